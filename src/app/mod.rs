@@ -1,0 +1,1 @@
+//! The TUI's state, its key table and its update function.

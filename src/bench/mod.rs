@@ -1,0 +1,1 @@
+//! Measuring a device's ceilings and the strategies against them.

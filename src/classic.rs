@@ -1,0 +1,1 @@
+//! The arithmetic and the files of the classic `smoother` program.

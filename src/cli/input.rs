@@ -1,0 +1,1 @@
+//! Options that say which field to read.

@@ -1,0 +1,34 @@
+//! Results go to stdout; notices and errors to stderr, one line each.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
+
+use anyhow::{Context, Result};
+
+/// Prints a result and a newline. A reader that has closed the pipe wanted no more.
+pub fn print(text: impl Display) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write to standard output"),
+    }
+}
+
+pub fn print_json(value: &serde_json::Value) -> Result<()> {
+    print(format_args!("{value:#}"))
+}
+
+pub fn notice(text: impl Display) {
+    to_stderr("note", &text.to_string());
+}
+
+pub fn error(error: &anyhow::Error) {
+    to_stderr("error", &format!("{error:#}"));
+}
+
+fn to_stderr(label: &str, text: &str) {
+    // With stderr gone there is nowhere left to report a failure.
+    let _ = writeln!(io::stderr(), "{label}: {}", crate::text::printable(text));
+}

@@ -1,0 +1,1 @@
+//! Colour maps and value ranges.

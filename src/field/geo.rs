@@ -1,0 +1,1 @@
+//! Where a field's cells lie in the world.

@@ -1,0 +1,79 @@
+//! The built-in fields.
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::{Field, Shape, Window, rows_per_task};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Pattern {
+    /// Four quadrants of ±1 with steep sides, as in the classic smoother
+    Step,
+    /// A single 1 at the centre of a field of zeros
+    Impulse,
+    /// Uniform noise between −1 and 1, the same on every run
+    Noise,
+    /// A board of ±1, eight squares along the shorter side
+    Checker,
+    /// Zeros, with ones along the first row: a plate with one hot edge
+    Plate,
+}
+
+impl Pattern {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Step => "step",
+            Self::Impulse => "impulse",
+            Self::Noise => "noise",
+            Self::Checker => "checker",
+            Self::Plate => "plate",
+        }
+    }
+
+    pub fn generate(self, shape: Shape) -> Result<Field> {
+        let mut field = Field::zeros(shape)?;
+        self.fill(shape, shape.whole(), field.values_mut());
+        Ok(field)
+    }
+
+    /// Writes the part `window` of a field of size `shape` to `values`.
+    pub fn fill(self, shape: Shape, window: Window, values: &mut [f32]) {
+        let ramps: Vec<f64> = window.col_range().map(|col| ramp(col, shape.cols)).collect();
+        let square = shape.rows.min(shape.cols).div_ceil(8);
+        let lines = values.par_chunks_mut(window.cols).with_min_len(rows_per_task(window.cols));
+        lines.zip(window.row_range()).for_each(|(line, row)| {
+            let cells = line.iter_mut().zip(window.col_range());
+            match self {
+                Self::Step => {
+                    let down = ramp(row, shape.rows);
+                    cells.zip(&ramps).for_each(|((cell, _), along)| *cell = (along * down) as f32);
+                }
+                Self::Impulse => {
+                    cells.for_each(|(cell, col)| *cell = f32::from((row, col) == (shape.rows / 2, shape.cols / 2)));
+                }
+                Self::Noise => cells.for_each(|(cell, col)| *cell = noise(row as u32, col as u32)),
+                Self::Checker => {
+                    cells.for_each(|(cell, col)| *cell = [1.0, -1.0][(row / square + col / square) % 2]);
+                }
+                Self::Plate => line.fill(f32::from(row == 0)),
+            }
+        });
+    }
+}
+
+/// One axis of `step`. The position is rounded to `f32` as the classic program rounds it.
+fn ramp(index: usize, cells: usize) -> f64 {
+    let position = index as f32 * (1.0 / cells as f64) as f32;
+    ((f64::from(position) - 0.5) / 0.01).tanh()
+}
+
+/// A hash of the position, so that any part of the field can be made on its own.
+fn noise(row: u32, col: u32) -> f32 {
+    let mix = |mut bits: u32| {
+        bits = (bits ^ (bits >> 16)).wrapping_mul(0x85eb_ca6b);
+        bits = (bits ^ (bits >> 13)).wrapping_mul(0xc2b2_ae35);
+        bits ^ (bits >> 16)
+    };
+    let bits = mix(mix(row.wrapping_add(0x9e37_79b9)) ^ col.wrapping_mul(0x9e37_79b1));
+    (bits >> 8) as f32 / (1 << 23) as f32 - 1.0
+}

@@ -1,0 +1,65 @@
+//! The largest inputs that are accepted, and the memory that there is for them.
+
+use anyhow::{Result, ensure};
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+
+/// Cells along one axis. Shaders index a row or a column, with its halo, as an `i32`.
+pub const MAX_SIDE: usize = 1 << 28;
+/// Cells in one field: 1 TiB of `f32`.
+pub const MAX_CELLS: u64 = 1 << 38;
+/// Radius of one iteration, in cells.
+pub const MAX_RADIUS: usize = 100_000;
+/// Iterations in one run. A leap's weights lose about `n × 1e-16` of their value.
+pub const MAX_ITERATIONS: u64 = 1_000_000_000;
+
+/// Bytes that this process can still allocate, under a container's limit and `ulimit -v` too.
+pub fn available_memory() -> u64 {
+    let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
+    let system = System::new_with_specifics(wanted);
+    // A platform that reports nothing sets no limit.
+    let machine = Some(system.available_memory()).filter(|&bytes| bytes > 0);
+    let container = system.cgroup_limits().map(|group| group.total_memory.saturating_sub(group.rss));
+    [machine, container, address_space_left()].into_iter().flatten().min().unwrap_or(u64::MAX)
+}
+
+#[cfg(target_os = "linux")]
+fn address_space_left() -> Option<u64> {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::As).current?;
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let size = status.lines().find_map(|line| line.strip_prefix("VmSize:"))?;
+    let used_kib: u64 = size.split_whitespace().next()?.parse().ok()?;
+    Some(limit.saturating_sub(used_kib << 10))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn address_space_left() -> Option<u64> {
+    None
+}
+
+/// Refuses an allocation that would not fit, before it is made. `what` starts the message.
+pub fn ensure_memory(bytes: u64, what: &str) -> Result<()> {
+    // Asking the system takes longer than a small allocation does.
+    if bytes < 16 << 20 {
+        return Ok(());
+    }
+    let available = available_memory();
+    ensure!(
+        bytes <= available,
+        "{what} needs {} of memory, and {} is available",
+        format_bytes(bytes),
+        format_bytes(available)
+    );
+    Ok(())
+}
+
+/// A byte count in binary units, such as `1.5 GiB`.
+pub fn format_bytes(bytes: u64) -> String {
+    const UNITS: [&str; 6] = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+    match bytes.max(1).ilog2() / 10 {
+        0 => format!("{bytes} B"),
+        power => {
+            let value = bytes as f64 / (1u64 << (10 * power)) as f64;
+            format!("{value:.1} {}", UNITS[power as usize - 1])
+        }
+    }
+}

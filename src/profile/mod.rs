@@ -1,0 +1,1 @@
+//! What the timed spans of a run add up to.

@@ -1,0 +1,1 @@
+//! The terminal: set-up, input, signals and restore.

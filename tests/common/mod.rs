@@ -1,0 +1,91 @@
+//! What the tests of the built program share.
+
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, Output},
+    sync::LazyLock,
+};
+
+use serde_json::Value;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_smooth-tui");
+
+/// The program, to be run in `dir` with `args` split as a shell would.
+pub fn command(dir: &Path, args: &str) -> Command {
+    let mut command = Command::new(BINARY);
+    command.current_dir(dir).args(shlex::split(args).expect("balanced quotes"));
+    command
+}
+
+pub fn stderr(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).into_owned()
+}
+
+/// Runs a command that must succeed, and returns its stdout.
+pub fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?} ended with {}: {}", output.status, stderr(&output));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+pub fn json(command: &mut Command) -> Value {
+    serde_json::from_str(&succeed(command.arg("--json"))).unwrap()
+}
+
+/// Runs a command that must end with status 2, and returns its stderr.
+pub fn refuse(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert_eq!(output.status.code(), Some(2), "{command:?}: {}", stderr(&output));
+    stderr(&output)
+}
+
+/// Says what is skipped, past the test harness's capture of `eprintln!`.
+pub fn skip(why: &str) {
+    use std::io::Write;
+    writeln!(std::io::stderr(), "skipped: {why}").unwrap();
+}
+
+/// Whether a wgpu adapter exists. In CI one must.
+pub fn has_gpu() -> bool {
+    static FOUND: LazyLock<bool> = LazyLock::new(|| {
+        let listing = json(&mut command(Path::new("."), "devices"));
+        let found = listing["devices"].as_array().unwrap().iter().any(|device| device["kind"] != "cpu");
+        assert!(found || std::env::var_os("CI").is_none(), "CI needs a wgpu adapter, such as lavapipe");
+        if !found {
+            skip("the GPU cases, since there is no wgpu adapter");
+        }
+        found
+    });
+    *FOUND
+}
+
+/// The values of `--device` to test.
+pub fn devices() -> &'static [&'static str] {
+    if has_gpu() { &["cpu", "gpu"] } else { &["cpu"] }
+}
+
+/// The folder of sample data beside the checkout, where there is one.
+pub fn shared() -> Option<PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
+    if !folder.is_dir() {
+        skip("the sample data, since there is no ../shared");
+        return None;
+    }
+    Some(folder)
+}
+
+/// The shape and the values of an `f32` .npy file.
+pub fn read_npy(path: &Path) -> (Vec<u64>, Vec<f32>) {
+    let file = npyz::NpyFile::new(std::io::BufReader::new(std::fs::File::open(path).unwrap())).unwrap();
+    (file.shape().to_vec(), file.into_vec().unwrap())
+}
+
+pub fn write_npy(path: &Path, shape: &[u64], values: &[f32]) {
+    use npyz::WriterBuilder;
+    let file = std::io::BufWriter::new(std::fs::File::create(path).unwrap());
+    let mut writer = npyz::WriteOptions::new().default_dtype().shape(shape).writer(file).begin_nd().unwrap();
+    writer.extend(values.iter().copied()).unwrap();
+    writer.finish().unwrap();
+}
