@@ -15,10 +15,11 @@ pub const MAX_ITERATIONS: u64 = 1_000_000_000;
 /// Bytes that this process can still allocate, under a container's limit and `ulimit -v` too.
 pub fn available_memory() -> u64 {
     let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
-    let system = System::new_with_specifics(wanted);
+    let system = System::new_with_specifics(wanted).ok();
     // A platform that reports nothing sets no limit.
-    let machine = Some(system.available_memory()).filter(|&bytes| bytes > 0);
-    let container = system.cgroup_limits().map(|group| group.total_memory.saturating_sub(group.rss));
+    let machine = system.as_ref().map(System::available_memory).filter(|&bytes| bytes > 0);
+    let container =
+        system.and_then(|system| system.cgroup_limits()).map(|group| group.total_memory.saturating_sub(group.rss));
     [machine, container, address_space_left()].into_iter().flatten().min().unwrap_or(u64::MAX)
 }
 

@@ -60,7 +60,9 @@ impl FromStr for Shape {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let side = |part: &str| part.trim().parse::<u64>().ok().context("expected N or WIDTHxHEIGHT, such as 1000 or 1920x1080");
+        let side = |part: &str| {
+            part.trim().parse::<u64>().ok().context("expected N or WIDTHxHEIGHT, such as 1000 or 1920x1080")
+        };
         let (cols, rows) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
         Self::checked(side(rows)?, side(cols)?)
     }

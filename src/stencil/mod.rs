@@ -9,6 +9,8 @@ pub use boundary::Boundary;
 pub use recipe::{Recipe, StencilKind};
 pub use taps::Taps;
 
+use crate::field::{Shape, Window};
+
 /// One value for each axis. x runs along a row, y across rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Axes<T> {
@@ -36,8 +38,21 @@ impl<T> Axes<T> {
         Axes { x: &self.x, y: &self.y }
     }
 
+    pub fn max(self) -> T
+    where
+        T: Ord,
+    {
+        self.x.max(self.y)
+    }
+
     pub fn all(&self, mut test: impl FnMut(&T) -> bool) -> bool {
         test(&self.x) && test(&self.y)
+    }
+}
+
+impl From<Shape> for Axes<usize> {
+    fn from(shape: Shape) -> Self {
+        Self { x: shape.cols, y: shape.rows }
     }
 }
 
@@ -96,6 +111,30 @@ impl Operator {
             Stencil::Gaussian(taps) => taps.as_ref().map(Taps::radius),
             Stencil::Laplace => Axes::both(1),
         }
+    }
+
+    /// The same iteration on a field of `shape`, with a stencil no wider than the field.
+    pub fn fitted(&self, shape: Shape) -> Self {
+        let stencil = match &self.stencil {
+            Stencil::Gaussian(taps) => {
+                let axes = taps.as_ref().zip(self.boundary).zip(shape.into());
+                Stencil::Gaussian(axes.map(|((taps, boundary), len)| taps.fitted(boundary, len)))
+            }
+            Stencil::Laplace => Stencil::Laplace,
+        };
+        Self { stencil, ..*self }
+    }
+
+    /// The cells that an iteration may change: all but those that `fixed` holds.
+    pub fn free_cells(&self, shape: Shape) -> Window {
+        let radius = self.radius();
+        Window::new(self.boundary.y.free_cells(shape.rows, radius.y), self.boundary.x.free_cells(shape.cols, radius.x))
+    }
+
+    /// Whether `fill` would multiply weights whose product underflows in `f32`.
+    pub fn fill_needs_f64(&self) -> bool {
+        let Stencil::Gaussian(taps) = &self.stencil else { return false };
+        self.missing == Missing::Fill && !taps.all(|taps| taps.half().iter().all(|&w| w == 0.0 || w > 1e-15))
     }
 
     /// The standard deviation, in cells, of the filter that `iterations` add up to.

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::Boundary;
 use crate::limits::MAX_RADIUS;
 
 /// A symmetric filter that sums to 1.
@@ -73,6 +74,21 @@ impl Taps {
 
     pub fn variance(&self) -> f64 {
         self.half.iter().enumerate().map(|(i, weight)| 2.0 * (i * i) as f64 * weight).sum()
+    }
+
+    /// The same filter on an axis of `len` cells, no wider than that axis: weights that fall on
+    /// the same cell are added up.
+    pub fn fitted(&self, boundary: Boundary, len: usize) -> Self {
+        if self.radius() <= len {
+            return self.clone();
+        }
+        let period = boundary.period(len);
+        let mut half = vec![0.0; period.map_or(len, |period| period / 2) + 1];
+        for (offset, weight) in self.half.iter().enumerate() {
+            let nearest = period.map_or(offset.min(len), |period| (offset % period).min(period - offset % period));
+            half[nearest] += if nearest == 0 && offset > 0 { 2.0 * weight } else { *weight };
+        }
+        Self::normalized(half)
     }
 
     /// `half` times `scale` in `f32`, with the whole filter's sum as near to `scale` as `f32`

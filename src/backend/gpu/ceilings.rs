@@ -1,0 +1,1 @@
+//! A GPU's ceilings: bandwidth, arithmetic and transfers.

@@ -1,0 +1,175 @@
+//! The options that say how to smooth, shared by the TUI and `run`.
+
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::ValueEnum;
+
+use crate::{
+    backend::DeviceChoice,
+    engine::{Settings, Strategy},
+    field::geo::{Axis, Geo, Width},
+    limits::{MAX_ITERATIONS, MAX_RADIUS},
+    stencil::{Axes, Boundary, Missing, Recipe, StencilKind},
+};
+
+/// A Gaussian's full width at half maximum, in σ: 2·√(2·ln 2).
+const FWHM_PER_SIGMA: f64 = 2.354_820_045_030_949_3;
+
+const BOUNDARY_HELP: &str = "\
+What lies beyond the edges; per axis as x=wrap,y=reflect
+[default: fixed for patterns, reflect for files]
+  fixed    cells within the radius of the edge keep their values
+  reflect  d c b a | a b c d
+  mirror     d c b | a b c d
+  nearest  a a a a | a b c d
+  wrap     a b c d | a b c d
+  zero     0 0 0 0 | a b c d";
+
+pub type PerAxis<T> = Axes<Option<T>>;
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Smoothing")]
+pub struct SmoothingArgs {
+    /// Width of one iteration, in cells or with a unit (5km, 0.5deg, 3arcsec); per axis as x=2,y=0
+    /// [default: 0.707, the 5×5 stencil]
+    #[arg(long, value_name = "S", value_parser = widths, allow_hyphen_values = true)]
+    pub sigma: Option<PerAxis<Width>>,
+
+    /// The width as full width at half maximum, which is 2.355 σ
+    #[arg(long, value_name = "F", value_parser = widths, allow_hyphen_values = true, conflicts_with = "sigma")]
+    pub fwhm: Option<PerAxis<Width>>,
+
+    /// Where the Gaussian is cut off, in the same forms [default: 4 σ, or 2 without --sigma]
+    #[arg(long, value_name = "R", value_parser = widths, allow_hyphen_values = true)]
+    pub radius: Option<PerAxis<Width>>,
+
+    #[arg(long, value_name = "B", value_parser = boundaries, help = BOUNDARY_HELP)]
+    pub boundary: Option<PerAxis<Boundary>>,
+
+    /// How missing cells are treated
+    #[arg(long, value_name = "RULE", value_enum, default_value_t)]
+    pub missing: Missing,
+
+    /// The operator
+    #[arg(long, value_enum, default_value_t)]
+    pub stencil: StencilKind,
+
+    /// Stop once no cell changes by TOL in one iteration; -n is then the cap [default cap: 1000000]
+    #[arg(long, value_name = "TOL", value_parser = positive, allow_negative_numbers = true)]
+    pub until: Option<f64>,
+
+    /// auto, cpu, gpu, or an index or a name from `smooth-tui devices`
+    #[arg(long, default_value_t, help_heading = "Computing")]
+    pub device: DeviceChoice,
+
+    /// How iterations are computed
+    #[arg(long, value_enum, default_value_t, help_heading = "Computing")]
+    pub strategy: Strategy,
+
+    /// Size of a GPU workgroup, for the roundtrip, naive and tiled kernels
+    #[arg(long, value_name = "WxH", value_parser = workgroup, help_heading = "Computing")]
+    pub workgroup: Option<[u32; 2]>,
+
+    /// Verify against a plain f64 computation on the CPU
+    #[arg(long, help_heading = "Computing")]
+    pub check: bool,
+
+    /// The error that a check allows, relative to max|f| [default: the larger of 1e-5 and 2e-7 × N]
+    #[arg(long, value_name = "T", value_parser = non_negative, allow_negative_numbers = true, help_heading = "Computing")]
+    pub tolerance: Option<f64>,
+}
+
+impl SmoothingArgs {
+    /// The smoothing in cells for a field that lies as `geo` says, and what the user should know.
+    pub fn recipe(&self, geo: &Geo, is_pattern: bool) -> Result<(Recipe, Vec<String>)> {
+        let mut notices = Vec::new();
+        let mut in_cells = |flag: &str, widths: Option<PerAxis<Width>>| {
+            cells(widths.unwrap_or_default(), geo, &mut notices).with_context(|| flag.to_owned())
+        };
+        let sigma = match self.fwhm {
+            Some(_) => in_cells("--fwhm", self.fwhm)?.map(|fwhm| Some(fwhm? / FWHM_PER_SIGMA)),
+            None => in_cells("--sigma", self.sigma)?,
+        };
+        let radius = in_cells("--radius", self.radius)?.map(|cells| Some(cells?.round() as usize));
+        ensure!(radius.all(|radius| radius.unwrap_or(0) <= MAX_RADIUS), "--radius may be {MAX_RADIUS} cells at most");
+        let default = if is_pattern { Boundary::Fixed } else { Boundary::Reflect };
+        let given = self.boundary.unwrap_or_default();
+        if geo.is_global() && given.x.is_none() {
+            notices.push("this grid goes round the globe: --boundary x=wrap smooths across its seam".to_owned());
+        }
+        let boundary = given.map(|boundary| boundary.unwrap_or(default));
+        let recipe = Recipe { stencil: self.stencil, sigma, radius, boundary, missing: self.missing };
+        recipe.operator()?;
+        Ok((recipe, notices))
+    }
+
+    pub fn settings(&self, recipe: &Recipe) -> Result<Settings> {
+        Ok(Settings { operator: recipe.operator()?, strategy: self.strategy, workgroup: self.workgroup })
+    }
+}
+
+fn cells(widths: PerAxis<Width>, geo: &Geo, notices: &mut Vec<String>) -> Result<PerAxis<f64>> {
+    let mut convert = |width: Option<Width>, axis: Axis| -> Result<Option<f64>> {
+        let Some(width) = width else { return Ok(None) };
+        let (cells, said) = geo.cells_for(width, axis)?;
+        for notice in said {
+            if !notices.contains(&notice) {
+                notices.push(notice);
+            }
+        }
+        Ok(Some(cells))
+    };
+    Ok(Axes { x: convert(widths.x, Axis::X)?, y: convert(widths.y, Axis::Y)? })
+}
+
+/// `VALUE` for both axes, or `x=VALUE`, `y=VALUE` or both with a comma between.
+fn per_axis<T: Clone>(text: &str, parse: impl Fn(&str) -> Result<T>) -> Result<PerAxis<T>> {
+    if !text.contains('=') {
+        ensure!(!text.contains(','), "for two values name the axes, as in x=…,y=…; the decimal mark is a point");
+        return Ok(Axes::both(Some(parse(text.trim())?)));
+    }
+    let mut axes = Axes { x: None, y: None };
+    for part in text.split(',') {
+        let (name, value) = part.split_once('=').with_context(|| format!("'{part}' names no axis; write x=… or y=…"))?;
+        let axis = match name.trim() {
+            "x" | "X" => &mut axes.x,
+            "y" | "Y" => &mut axes.y,
+            other => bail!("the axes are x and y, not '{other}'"),
+        };
+        ensure!(axis.replace(parse(value.trim())?).is_none(), "{} is given twice", name.trim());
+    }
+    Ok(axes)
+}
+
+pub fn widths(text: &str) -> Result<PerAxis<Width>> {
+    per_axis(text, |width| Width::from_str(width).map_err(|error| anyhow!("{error}")))
+}
+
+pub fn boundaries(text: &str) -> Result<PerAxis<Boundary>> {
+    per_axis(text, |name| {
+        let known = Boundary::ALL.map(Boundary::name).join(", ");
+        Boundary::from_str(name, true).map_err(|_| anyhow!("'{name}' is no boundary; choose from {known}"))
+    })
+}
+
+pub fn workgroup(text: &str) -> Result<[u32; 2]> {
+    let sides = text.split_once(['x', 'X', '×']).and_then(|(x, y)| Some([x.parse().ok()?, y.parse().ok()?]));
+    let fits = |&[x, y]: &[u32; 2]| (1..=1024).contains(&x.saturating_mul(y));
+    sides.filter(fits).context("expected WIDTHxHEIGHT with 1 to 1024 invocations in all, such as 32x8")
+}
+
+/// A count of iterations, which may be written as `1e6` or `1_000_000`.
+pub fn iterations(text: &str) -> Result<u64> {
+    let count = text.replace('_', "").parse().ok().filter(|count: &f64| count.fract() == 0.0);
+    let allowed = count.filter(|count| (0.0..=MAX_ITERATIONS as f64).contains(count));
+    Ok(allowed.with_context(|| format!("expected a whole number from 0 to {MAX_ITERATIONS}"))? as u64)
+}
+
+pub fn non_negative(text: &str) -> Result<f64> {
+    text.parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0).context("expected a number, 0 or more")
+}
+
+fn positive(text: &str) -> Result<f64> {
+    non_negative(text).ok().filter(|&value| value > 0.0).context("expected a number above 0")
+}

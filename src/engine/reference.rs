@@ -1,0 +1,147 @@
+//! The mathematics, written plainly in `f64`. It shares no kernel code with what it checks.
+
+use rayon::prelude::*;
+
+use crate::{
+    field::{Field, Shape, rows_per_task},
+    stencil::{Axes, Boundary, Missing, Operator, Stencil},
+};
+
+/// `iterations` of `operator`, one at a time. NaN marks a missing cell.
+pub fn iterate(field: &Field, operator: &Operator, iterations: u64) -> Vec<f64> {
+    let shape = field.shape();
+    let mut cells: Vec<f64> = field.values().iter().map(|&value| f64::from(value)).collect();
+    let (mut next, mut between) = (cells.clone(), cells.clone());
+    let (mut covers, mut channel) = (Vec::new(), Vec::new());
+    let masked = cells.iter().any(|cell| cell.is_nan());
+    let free = operator.free_cells(shape);
+    for iteration in 0..iterations {
+        if masked {
+            if iteration == 0 || operator.missing == Missing::Fill {
+                cells.par_iter().map(|cell| f64::from(!cell.is_nan())).collect_into_vec(&mut channel);
+                covers.resize(cells.len(), 0.0);
+                apply(operator, shape, &channel, 1.0, &mut between, &mut covers);
+            }
+            cells.par_iter().map(|&cell| if cell.is_nan() { 0.0 } else { cell }).collect_into_vec(&mut channel);
+        }
+        apply(operator, shape, if masked { &channel } else { &cells }, 0.0, &mut between, &mut next);
+        for_rows(&mut cells, shape, |row, line| {
+            for col in free.col_range().filter(|_| free.row_range().contains(&row)) {
+                let (old, sum) = (line[col], next[row * shape.cols + col]);
+                line[col] =
+                    if masked { settle(operator.missing, old, sum, covers[row * shape.cols + col]) } else { sum };
+            }
+        });
+    }
+    cells
+}
+
+/// The same result as [`iterate`] for a Gaussian on a full field with periodic boundaries, from
+/// the weights convolved with themselves, for runs too long to step.
+pub fn compose(field: &Field, taps: Axes<&[f64]>, boundary: Axes<Boundary>, iterations: u64) -> Vec<f64> {
+    let shape = field.shape();
+    let mut cells: Vec<f64> = field.values().iter().map(|&value| f64::from(value)).collect();
+    let mut between = cells.clone();
+    let axes = taps.zip(boundary).zip(shape.into());
+    let weights = axes.map(|((half, boundary), len)| power(&mirrored(half), iterations, boundary.period(len)));
+    along_rows(shape, &cells, &weights.x, boundary.x, 0.0, &mut between);
+    across_rows(shape, &between, &weights.y, boundary.y, 0.0, &mut cells);
+    cells
+}
+
+fn settle(rule: Missing, old: f64, sum: f64, cover: f64) -> f64 {
+    match rule {
+        _ if cover == 0.0 => old,
+        Missing::Fill => sum / cover,
+        _ if old.is_nan() => old,
+        Missing::Normalize => sum / cover,
+        Missing::Conserve => sum + old * (1.0 - cover),
+    }
+}
+
+/// G(cells), with `outside` beyond a `zero` edge.
+fn apply(operator: &Operator, shape: Shape, cells: &[f64], outside: f64, between: &mut [f64], out: &mut [f64]) {
+    let boundary = operator.boundary;
+    match &operator.stencil {
+        Stencil::Gaussian(taps) => {
+            along_rows(shape, cells, &mirrored(taps.x.half()), boundary.x, outside, between);
+            across_rows(shape, between, &mirrored(taps.y.half()), boundary.y, outside, out);
+        }
+        Stencil::Laplace => {
+            along_rows(shape, cells, &[0.25, 0.0, 0.25], boundary.x, outside, between);
+            across_rows(shape, cells, &[0.25, 0.0, 0.25], boundary.y, outside, out);
+            out.iter_mut().zip(between).for_each(|(sum, along)| *sum += *along);
+        }
+    }
+}
+
+fn along_rows(shape: Shape, cells: &[f64], weights: &[f64], boundary: Boundary, outside: f64, out: &mut [f64]) {
+    let radius = weights.len() as isize / 2;
+    for_rows(out, shape, |row, line| {
+        let own = &cells[row * shape.cols..][..shape.cols];
+        let beyond = |col: isize| boundary.source(col, shape.cols).map_or(outside, |col| own[col]);
+        let mut extended: Vec<f64> = Vec::with_capacity(shape.cols + weights.len());
+        extended.extend((-radius..0).map(beyond));
+        extended.extend(own);
+        extended.extend((0..radius).map(|past| beyond(shape.cols as isize + past)));
+        line.fill(0.0);
+        for (offset, weight) in weights.iter().enumerate() {
+            line.iter_mut().zip(&extended[offset..]).for_each(|(sum, cell)| *sum += weight * cell);
+        }
+    });
+}
+
+fn across_rows(shape: Shape, cells: &[f64], weights: &[f64], boundary: Boundary, outside: f64, out: &mut [f64]) {
+    let radius = weights.len() as isize / 2;
+    for_rows(out, shape, |row, line| {
+        line.fill(0.0);
+        for (offset, weight) in (-radius..).zip(weights) {
+            match boundary.source(row as isize + offset, shape.rows) {
+                Some(row) => {
+                    line.iter_mut().zip(&cells[row * shape.cols..]).for_each(|(sum, cell)| *sum += weight * cell)
+                }
+                None => line.iter_mut().for_each(|sum| *sum += weight * outside),
+            }
+        }
+    });
+}
+
+fn for_rows(cells: &mut [f64], shape: Shape, each: impl Fn(usize, &mut [f64]) + Sync) {
+    let lines = cells.par_chunks_mut(shape.cols).with_min_len(rows_per_task(shape.cols).div_ceil(4));
+    lines.enumerate().for_each(|(row, line)| each(row, line));
+}
+
+fn mirrored(half: &[f64]) -> Vec<f64> {
+    half[1..].iter().rev().chain(half).copied().collect()
+}
+
+/// `weights` convolved with itself `times` times, by repeated squaring.
+fn power(weights: &[f64], times: u64, period: Option<usize>) -> Vec<f64> {
+    if times == 0 {
+        return vec![1.0];
+    }
+    let half = power(weights, times / 2, period);
+    let square = convolve(&half, &half, period);
+    if times.is_multiple_of(2) { square } else { convolve(&square, weights, period) }
+}
+
+/// Drops negligible tails, and folds what is longer than `period` onto it.
+fn convolve(a: &[f64], b: &[f64], period: Option<usize>) -> Vec<f64> {
+    let mut product = vec![0.0; a.len() + b.len() - 1];
+    for (offset, weight) in a.iter().enumerate() {
+        product[offset..].iter_mut().zip(b).for_each(|(sum, other)| *sum += weight * other);
+    }
+    let negligible = product.iter().take_while(|&&weight| weight < 1e-20).count();
+    let kept = &product[negligible..product.len() - negligible];
+    let Some(period) = period.filter(|&period| period + 1 < kept.len()) else { return kept.to_vec() };
+    let mut folded = vec![0.0; period / 2 * 2 + 1];
+    for (offset, weight) in (-(kept.len() as isize / 2)..).zip(kept) {
+        folded[(offset + period as isize / 2).rem_euclid(period as isize) as usize] += weight;
+    }
+    // With an even period the two ends are one cell, and share its weight.
+    if period.is_multiple_of(2) {
+        folded[0] /= 2.0;
+        folded[period] = folded[0];
+    }
+    folded
+}

@@ -1,0 +1,43 @@
+//! The rungs of the offload ladder.
+
+use std::fmt;
+
+/// How iterations are computed. All give the same field within the tolerance.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, clap::ValueEnum)]
+pub enum Strategy {
+    /// The fastest: fused or leap
+    #[default]
+    Auto,
+    /// Upload, smooth, copy back and download, every iteration
+    Roundtrip,
+    /// The field stays on the device; every weight at every cell
+    Naive,
+    /// Two separable passes through fast memory
+    Tiled,
+    /// Several iterations for each trip to memory
+    Fused,
+    /// Many iterations as one filter; steps where that cannot be right
+    Leap,
+}
+
+impl Strategy {
+    /// From the slowest up.
+    pub const LADDER: [Self; 5] = [Self::Roundtrip, Self::Naive, Self::Tiled, Self::Fused, Self::Leap];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Roundtrip => "roundtrip",
+            Self::Naive => "naive",
+            Self::Tiled => "tiled",
+            Self::Fused => "fused",
+            Self::Leap => "leap",
+        }
+    }
+}
+
+impl fmt::Display for Strategy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

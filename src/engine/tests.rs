@@ -1,0 +1,1 @@
+//! The engine against known answers and the reference.

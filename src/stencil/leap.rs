@@ -1,1 +1,0 @@
-//! Many iterations as one filter.
