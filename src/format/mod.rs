@@ -1,1 +1,28 @@
-//! Reading and writing files: one module per format.
+//! Reading and writing fields in the formats that users have.
+//!
+//! [`Source::open`] recognises a file by its content and lists its [`Variable`]s.
+//! [`Source::select`] turns `--field`, `--slice`, `--nodata` and `--window` into a [`Selection`],
+//! whose layers are read whole or a window at a time. An [`Output`] writes a result of the same
+//! shape, with the selection's metadata, through an [`AtomicFile`].
+
+mod atomic;
+mod blob;
+mod guard;
+mod npy;
+mod output;
+mod pattern;
+mod reader;
+mod sample;
+mod select;
+mod selection;
+mod source;
+mod strided;
+mod write;
+
+pub use atomic::{AtomicFile, leave_signals_to_caller};
+pub use guard::panic_is_caught;
+pub use output::{Output, OutputOptions, is_same_file};
+pub use reader::{Dimension, Variable};
+pub use select::{ChoiceNeeded, Request, Slice};
+pub use selection::{Layer, LayerRows, Selection};
+pub use source::{Origin, Source};

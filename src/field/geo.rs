@@ -1,1 +1,0 @@
-//! Where a field's cells lie in the world.

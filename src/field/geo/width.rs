@@ -1,0 +1,176 @@
+//! Widths in physical units, and their size in cells.
+
+use std::{fmt, str::FromStr};
+
+use anyhow::{Context, Error, Result, bail, ensure};
+
+use super::{Axis, Frame, Geo, Grid};
+use crate::text::number;
+
+/// One degree of a great circle on a sphere of the Earth's mean radius, 6371.0088 km.
+const METRES_PER_DEGREE: f64 = 6_371_008.8 * std::f64::consts::PI / 180.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Cells,
+    Km,
+    M,
+    Deg,
+    Arcmin,
+    Arcsec,
+}
+
+/// A length or an angle, such as `2`, `5km` or `3arcsec`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Width {
+    pub value: f64,
+    pub unit: Unit,
+}
+
+/// Every spelling, with a longer one before any that it ends in. The first of a unit is printed.
+const SUFFIXES: [(&str, Unit); 10] = [
+    ("km", Unit::Km),
+    ("m", Unit::M),
+    ("deg", Unit::Deg),
+    ("degrees", Unit::Deg),
+    ("degree", Unit::Deg),
+    ("°", Unit::Deg),
+    ("arcmin", Unit::Arcmin),
+    ("arcsec", Unit::Arcsec),
+    ("cells", Unit::Cells),
+    ("px", Unit::Cells),
+];
+
+impl FromStr for Width {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim().to_lowercase();
+        let split = SUFFIXES.iter().find_map(|&(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)));
+        let (digits, unit) = split.unwrap_or((&text, Unit::Cells));
+        let value: f64 = (digits.trim().parse().ok())
+            .context("expected a number of cells, or a number with km, m, deg, arcmin or arcsec, such as 2 or 5km")?;
+        ensure!(value.is_finite() && value >= 0.0, "a width must be a finite number, 0 or more");
+        Ok(Self { value, unit })
+    }
+}
+
+impl fmt::Display for Width {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let suffix = SUFFIXES.iter().find(|&&(_, unit)| unit == self.unit && unit != Unit::Cells);
+        write!(f, "{}{}", self.value, suffix.map_or("", |(suffix, _)| suffix))
+    }
+}
+
+enum Measure {
+    Metres(f64),
+    Degrees(f64),
+}
+
+impl Geo {
+    /// `width` in cells along `axis`, with notices about what the conversion assumed.
+    pub fn cells_for(&self, width: Width, axis: Axis) -> Result<(f64, Vec<String>)> {
+        let measure = match width.unit {
+            _ if width.value == 0.0 => return Ok((0.0, vec![])),
+            Unit::Cells => return Ok((width.value, vec![])),
+            Unit::Km => Measure::Metres(width.value * 1000.0),
+            Unit::M => Measure::Metres(width.value),
+            Unit::Deg => Measure::Degrees(width.value),
+            Unit::Arcmin => Measure::Degrees(width.value / 60.0),
+            Unit::Arcsec => Measure::Degrees(width.value / 3600.0),
+        };
+        let cells = || {
+            let grid = self.grid.as_ref().context("the input gives no cell size")?;
+            let step = grid.step(axis).context("the input's coordinates are not evenly spaced")?;
+            let (extent, notice) = in_frame(grid, measure, axis)?;
+            anyhow::Ok((extent / step, Vec::from_iter(notice)))
+        };
+        cells().map_err(|cause| anyhow::anyhow!("cannot use the width {width}: {cause}; give it in cells"))
+    }
+}
+
+/// `measure` in the unit of the grid's coordinates.
+fn in_frame(grid: &Grid, measure: Measure, axis: Axis) -> Result<(f64, Option<String>)> {
+    let taken_as = |unit| Some(format!("the file names no unit for its cell size, which is taken to be in {unit}"));
+    Ok(match (&grid.frame, measure) {
+        (Frame::Metres(unit), Measure::Metres(metres)) => (metres / unit, None),
+        (Frame::LonLat | Frame::Sky(_), Measure::Degrees(degrees)) => (degrees, None),
+        (Frame::LonLat, Measure::Metres(metres)) if axis == Axis::Y => (metres / METRES_PER_DEGREE, None),
+        (Frame::LonLat, Measure::Metres(metres)) => along_parallel(grid, metres)?,
+        (Frame::Unnamed, Measure::Degrees(degrees)) if fits_the_globe(grid) => (degrees, taken_as("degrees")),
+        (Frame::Unnamed, Measure::Metres(_)) if fits_the_globe(grid) && grid.step(axis) < Some(1.0) => {
+            bail!("the file names no unit for its coordinates, and they could be degrees")
+        }
+        (Frame::Unnamed, Measure::Metres(metres)) => (metres, taken_as("metres")),
+        (Frame::Metres(_) | Frame::Unnamed, Measure::Degrees(_)) => bail!("the cell size is a length, not an angle"),
+        (Frame::Sky(_), Measure::Metres(_)) => bail!("the cell size is an angle on the sky, not a length"),
+        (Frame::Other([x, y]), _) => bail!("the axes are {x} and {y}, which give no cell size"),
+    })
+}
+
+fn corners(grid: &Grid) -> [[f64; 2]; 2] {
+    [grid.centre(0, 0), grid.centre(grid.shape.rows - 1, grid.shape.cols - 1)]
+}
+
+fn fits_the_globe(grid: &Grid) -> bool {
+    corners(grid).iter().all(|[x, y]| x.abs() <= 360.0 && y.abs() <= 90.0)
+}
+
+/// Degrees of longitude at the central latitude. Meridians converge, so elsewhere they span another length.
+fn along_parallel(grid: &Grid, metres: f64) -> Result<(f64, Option<String>)> {
+    let [first, last] = corners(grid).map(|[_, latitude]| latitude);
+    let centre = (first + last) / 2.0;
+    ensure!(centre.abs() < 90.0, "the grid's central latitude is {centre}°");
+    let shrink = |latitude: f64| latitude.to_radians().cos();
+    let end = |latitude: f64| {
+        format!("{:+.1} % at {}°", 100.0 * (shrink(latitude) / shrink(centre) - 1.0), number(latitude, 4))
+    };
+    let notice = format!(
+        "the east-west width is converted at the central latitude, {}°; at the grid's ends it is off by {} and {}",
+        number(centre, 4),
+        end(first),
+        end(last)
+    );
+    Ok((metres / (METRES_PER_DEGREE * shrink(centre)), Some(notice)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::field::{
+        Shape,
+        geo::{Affine, Placement, tests::geo},
+    };
+
+    fn cells(geo: &Geo, width: &str, axis: Axis) -> Result<(f64, Vec<String>)> {
+        geo.cells_for(width.parse()?, axis)
+    }
+
+    #[test]
+    fn widths_print_as_they_parse() {
+        for text in ["2", "0.5deg", "5km", "30m", "3arcsec", "1.5arcmin"] {
+            assert_eq!(text.parse::<Width>().unwrap().to_string(), text);
+        }
+        assert!(["", "km", "-1", "nan", "inf", "5 miles", "3mm"].iter().all(|text| text.parse::<Width>().is_err()));
+    }
+
+    #[test]
+    fn a_degree_of_longitude_is_half_as_long_at_sixty_north() {
+        let affine = Affine::upright([0.0, 70.5], 1.0, -1.0);
+        let north = geo(Shape::new(21, 5), Placement::Affine(affine), Frame::LonLat);
+        let (x, notices) = cells(&north, "111.195km", Axis::X).unwrap();
+        assert!((x - 2.0).abs() < 1e-5, "{x}");
+        assert!(notices[0].contains("-31.6 % at 70° and +28.6 % at 50°"), "{notices:?}");
+        assert!((cells(&north, "111.195km", Axis::Y).unwrap().0 - 1.0).abs() < 1e-5);
+        assert_eq!(cells(&north, "90arcmin", Axis::X).unwrap(), (1.5, vec![]));
+    }
+
+    #[test]
+    fn a_unit_needs_a_cell_size_of_its_kind() {
+        let feet = Placement::Affine(Affine::upright([0.0, 0.0], 10.0, -10.0));
+        let map = geo(Shape::new(3, 3), feet, Frame::Metres(0.3048));
+        assert!((cells(&map, "6.096m", Axis::Y).unwrap().0 - 2.0).abs() < 1e-12);
+        assert!(cells(&map, "1deg", Axis::X).unwrap_err().to_string().contains("not an angle"));
+        assert!(cells(&Geo::default(), "1km", Axis::X).unwrap_err().to_string().contains("no cell size"));
+    }
+}

@@ -1,0 +1,104 @@
+//! Named temporary files, removed on drop and when a signal ends the process.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    sync::{
+        Arc, Mutex, MutexGuard, Once, PoisonError,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
+    thread,
+    time::Duration,
+};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use tempfile::TempPath;
+
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static CALLER_HANDLES_SIGNALS: AtomicBool = AtomicBool::new(false);
+
+/// For a caller that ends the process itself on a signal: unfinished files are then only removed.
+pub fn leave_signals_to_caller() {
+    CALLER_HANDLES_SIGNALS.store(true, Ordering::Relaxed);
+}
+
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub struct Temporary {
+    path: PathBuf,
+    /// Removes the file when dropped; `None` once it has its final name.
+    owner: Option<TempPath>,
+}
+
+impl Temporary {
+    /// Has `create` make a file under a fresh name in `folder`.
+    pub fn make<T>(folder: &Path, create: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(T, Self)> {
+        watch_signals();
+        let mut unfinished = unfinished();
+        let (made, owner) = tempfile::Builder::new().prefix(".smooth-tui-").make_in(folder, create)?.into_parts();
+        unfinished.push(owner.to_path_buf());
+        Ok((made, Self { path: owner.to_path_buf(), owner: Some(owner) }))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn rename(mut self, to: &Path) -> io::Result<()> {
+        Ok(self.owner.take().ok_or(io::ErrorKind::NotFound)?.persist(to)?)
+    }
+
+    /// Fails if `to` exists, and can then be tried again.
+    pub fn rename_new(&mut self, to: &Path) -> io::Result<()> {
+        self.owner.take().ok_or(io::ErrorKind::NotFound)?.persist_noclobber(to).map_err(|failure| {
+            self.owner = Some(failure.path);
+            failure.error
+        })
+    }
+}
+
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        self.owner = None;
+        unfinished().retain(|path| *path != self.path);
+    }
+}
+
+/// A polled flag is the one way to hear of a signal that works on every platform.
+fn watch_signals() {
+    static WATCHER: Once = Once::new();
+    WATCHER.call_once(|| {
+        let caught = Arc::new(AtomicUsize::new(0));
+        let mut signals = vec![SIGINT, SIGTERM];
+        // Under nohup, which takes stderr off the terminal, a hang-up must stay ignored.
+        #[cfg(unix)]
+        signals.extend(io::IsTerminal::is_terminal(&io::stderr()).then_some(signal_hook::consts::SIGHUP));
+        for signal in signals {
+            // Without the handler the file is still written; only the clean-up is lost.
+            let _ = signal_hook::flag::register_usize(signal, caught.clone(), signal as usize);
+        }
+        thread::spawn(move || {
+            loop {
+                thread::sleep(Duration::from_millis(25));
+                if let signal @ 1.. = caught.swap(0, Ordering::Relaxed) {
+                    let unfinished = unfinished();
+                    unfinished.iter().for_each(|path| drop(fs::remove_file(path)));
+                    if !CALLER_HANDLES_SIGNALS.load(Ordering::Relaxed) {
+                        let _ = signal_hook::low_level::emulate_default_handler(signal as i32);
+                    }
+                }
+            }
+        });
+    });
+}
+
+/// Makes a write past `ulimit -f` an error to report, where it would end the process.
+pub fn survive_file_size_limit() {
+    #[cfg(unix)]
+    {
+        static HANDLER: Once = Once::new();
+        HANDLER.call_once(|| drop(signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())));
+    }
+}

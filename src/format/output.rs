@@ -1,0 +1,143 @@
+//! An output file, from the check that it can be written to its commit.
+
+use std::{
+    fs::File,
+    io::{BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{
+    atomic::{AtomicFile, cannot_write},
+    selection::Selection,
+    write::{self, Encoder, Job, Plan, RawRows},
+};
+use crate::field::{Field, RowSink};
+
+#[derive(Clone, Debug, Default)]
+pub struct OutputOptions {
+    /// Allow writing over the input.
+    pub force: bool,
+    /// The command line, for formats that keep a history.
+    pub command: String,
+    /// Give the unfinished file a name, so that other processes can [`Output::join`] it.
+    pub shared: bool,
+}
+
+enum Body {
+    Raw(RawRows),
+    /// Encoded once the last layer has come; the earlier ones wait here.
+    Encoded(Encoder, Vec<Field>),
+}
+
+/// Takes one layer for each of a selection's, whole or in bands, and appears on commit.
+pub struct Output {
+    file: AtomicFile,
+    body: Body,
+    layers: usize,
+    notices: Vec<String>,
+}
+
+impl Output {
+    /// Call it before the work: it refuses a path that cannot be written, and a format that cannot hold `selection`.
+    pub fn create(path: &Path, selection: &Selection, options: &OutputOptions) -> Result<Self> {
+        let is_input = selection.source().origin().path().is_some_and(|input| is_same_file(input, path));
+        ensure!(options.force || !is_input, "{} is the input; add --force to write over it", path.display());
+        let job = Job::new(path, selection, &options.command)?;
+        let (plan, notices) = write::plan(job).with_context(|| cannot_write(path))?;
+        let file = if options.shared { AtomicFile::create_named(path) } else { AtomicFile::create(path) }?;
+        let body = match plan {
+            Plan::Raw(layout) => {
+                Body::Raw(layout.start(file.file(), path, selection).with_context(|| cannot_write(path))?)
+            }
+            Plan::Encoded(encoder) => Body::Encoded(encoder, vec![]),
+        };
+        Ok(Self { file, body, layers: selection.layers(), notices })
+    }
+
+    /// The extension that keeps the most of the input's metadata.
+    pub fn natural_extension(selection: &Selection) -> &'static str {
+        write::natural_extension(selection)
+    }
+
+    /// Whether [`Self::sink`] works.
+    pub fn streams(&self) -> bool {
+        matches!(self.body, Body::Raw(_))
+    }
+
+    /// Writes a whole layer. Layers come in order.
+    pub fn write(&mut self, layer: usize, field: &Field) -> Result<()> {
+        match &mut self.body {
+            Body::Raw(rows) => rows.layer(layer).write(0, field.values()),
+            Body::Encoded(_, earlier) if layer + 1 < self.layers => {
+                crate::limits::ensure_memory(field.shape().bytes(), "holding every slice until it is written")?;
+                earlier.push(field.clone());
+                Ok(())
+            }
+            Body::Encoded(encode, earlier) => {
+                let layers: Vec<&Field> = earlier.iter().chain([field]).collect();
+                let mut writer = BufWriter::with_capacity(1 << 18, self.file.file());
+                let notices = encode(&layers, &mut writer).and_then(|notices| Ok(writer.flush().map(|()| notices)?));
+                self.notices.extend(notices.with_context(|| cannot_write(self.file.path()))?);
+                Ok(())
+            }
+        }
+    }
+
+    /// Takes a layer in bands of rows, in any order.
+    pub fn sink(&self, layer: usize) -> Result<Box<dyn RowSink>> {
+        let Body::Raw(rows) = &self.body else { bail!(cannot_stream(self.file.path())) };
+        Ok(Box::new(rows.layer(layer)))
+    }
+
+    /// The unfinished file of a `shared` output, for [`Self::join`].
+    pub fn shared_path(&self) -> Result<&Path> {
+        ensure!(self.streams(), cannot_stream(self.file.path()));
+        self.file.temporary_path().with_context(|| format!("{} is not a regular file", self.file.path().display()))
+    }
+
+    /// A sink into the output that another process created for `path` and the same selection.
+    /// Drop it before that process commits.
+    pub fn join(shared_path: &Path, path: &Path, selection: &Selection, layer: usize) -> Result<Box<dyn RowSink>> {
+        let (Plan::Raw(layout), _) = write::plan(Job::new(path, selection, "")?)? else { bail!(cannot_stream(path)) };
+        let file = File::options().write(true).open(shared_path);
+        let file = file.with_context(|| format!("{}: its folder must be shared by every rank", cannot_write(path)))?;
+        Ok(Box::new(layout.join(file, path, selection)?.layer(layer)))
+    }
+
+    /// What the format could not keep, as far as is known yet.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
+    }
+
+    /// Puts the file in place, and returns [`Self::notices`].
+    pub fn commit(self) -> Result<Vec<String>> {
+        self.file.commit().map(|()| self.notices)
+    }
+
+    /// See [`AtomicFile::commit_new`].
+    pub fn commit_new(self) -> Result<PathBuf> {
+        self.file.commit_new()
+    }
+}
+
+fn cannot_stream(path: &Path) -> String {
+    format!("{} cannot be written a band at a time; write .npy, .tif or .fits", path.display())
+}
+
+/// Whether two paths lead to one existing file. `-` is standard input.
+#[cfg(unix)]
+pub fn is_same_file(input: &Path, output: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let identity =
+        |path: &Path| path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
+    let input = identity(if input == "-" { Path::new("/dev/stdin") } else { input });
+    input.is_some() && input == identity(output)
+}
+
+/// Whether two paths lead to one existing file.
+#[cfg(not(unix))]
+pub fn is_same_file(input: &Path, output: &Path) -> bool {
+    input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output))
+}

@@ -1,0 +1,118 @@
+//! What every format's reader provides.
+
+use std::fmt;
+
+use anyhow::Result;
+
+use super::sample::{Rounding, Sample};
+use crate::field::{Shape, Window, geo::Geo};
+
+/// A dimension in front of the rows and columns: time, band, page, channel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dimension {
+    pub name: String,
+    pub len: usize,
+}
+
+impl Dimension {
+    pub fn new(name: impl Into<String>, len: usize) -> Self {
+        Self { name: name.into(), len }
+    }
+}
+
+/// An array in a file: one layer of `shape` for each index into `dimensions`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    /// What `--field` takes to choose it.
+    pub name: String,
+    /// A longer name, or another that `--field` takes where it is unique.
+    pub title: Option<String>,
+    pub shape: Shape,
+    pub dimensions: Vec<Dimension>,
+    pub units: Option<String>,
+    pub sample: Sample,
+    /// The last dimension is red, green and blue, read as luma unless one is chosen.
+    pub is_colour: bool,
+    /// Coordinates, bounds and the like, which are read only when asked for by name.
+    pub is_auxiliary: bool,
+}
+
+impl Variable {
+    pub(super) fn new(name: impl Into<String>, shape: Shape, sample: Sample) -> Self {
+        let name = name.into();
+        Self {
+            name,
+            title: None,
+            shape,
+            dimensions: vec![],
+            units: None,
+            sample,
+            is_colour: false,
+            is_auxiliary: false,
+        }
+    }
+
+    pub fn layers(&self) -> usize {
+        self.dimensions.iter().fold(1, |count, dimension| count.saturating_mul(dimension.len))
+    }
+}
+
+/// One line for a list, such as `u: 9×9 float32, time 10, level 2, m/s`.
+impl fmt::Display for Variable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.name)?;
+        self.title.iter().try_for_each(|title| write!(f, " ({title})"))?;
+        write!(f, ": {} {}", self.shape, self.sample)?;
+        self.dimensions.iter().try_for_each(|Dimension { name, len }| write!(f, ", {name} {len}"))?;
+        self.units.iter().try_for_each(|units| write!(f, ", {units}"))
+    }
+}
+
+/// The cells that are wanted of one layer.
+#[derive(Clone, Copy)]
+pub struct Part<'a> {
+    pub variable: usize,
+    /// One index for each of the variable's dimensions.
+    pub index: &'a [usize],
+    pub window: Window,
+    /// The user's own value for missing.
+    pub nodata: Option<f64>,
+}
+
+/// What goes with a layer into an output file.
+#[derive(Default)]
+pub struct Metadata {
+    pub geo: Geo,
+    /// The value that stands for missing in the file.
+    pub nodata: Option<f64>,
+    pub native: Native,
+}
+
+/// Metadata that only a file of the same format can take.
+#[derive(Default)]
+pub enum Native {
+    #[default]
+    None,
+}
+
+pub trait Reader: Send + Sync {
+    fn variables(&self) -> &[Variable];
+
+    /// Fills `cells`, with NaN for missing.
+    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Rounding>;
+
+    /// For the whole of the layer at `index`.
+    fn metadata(&self, _variable: usize, _index: &[usize]) -> Result<Metadata> {
+        Ok(Metadata::default())
+    }
+
+    /// Whether a window is read in memory that does not grow with the layer.
+    fn streams(&self) -> bool {
+        false
+    }
+
+    /// What the user should know about how the file was understood.
+    fn notices(&self) -> Vec<String> {
+        vec![]
+    }
+}
