@@ -1,1 +1,0 @@
-//! The arithmetic and the files of the classic `smoother` program.
