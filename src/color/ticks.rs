@@ -49,13 +49,19 @@ pub fn linear_ticks(lo: f64, hi: f64, at_most: usize) -> Vec<Tick> {
     round_values(lo, hi, at_most).into_iter().map(tick).collect()
 }
 
-/// Ticks for a logarithmic axis, where `0 < lo < hi`: powers of ten, if two lie on it.
+/// Ticks for a logarithmic axis, where `0 < lo < hi`: 1, 2 and 5 in each decade if they fit,
+/// else powers of ten, and on a short axis evenly spaced values.
 pub fn decade_ticks(lo: f64, hi: f64, at_most: usize) -> Vec<Tick> {
-    let (powers, _) = multiples(lo.log10(), hi.log10(), at_most.max(2), round_steps(0));
-    let values = if powers.len() < 2 {
+    let on_axis = |value: &f64| (lo * (1.0 - 1e-6)..=hi * (1.0 + 1e-6)).contains(value);
+    let mut round: Vec<f64> = round_steps(lo.log10().floor() as i32).map(|(value, _)| value).filter(on_axis).collect();
+    if round.len() > at_most {
+        let (powers, _) = multiples(lo.log10(), hi.log10(), at_most.max(2), round_steps(0));
+        round = powers.into_iter().map(|power| 10f64.powf(power)).collect();
+    }
+    let values = if round.len() < 2 || hi < 8.0 * lo {
         round_values(lo, hi, at_most.min(5))
     } else {
-        powers.into_iter().map(|power| 10f64.powf(power)).map(|value| (value, text::number(value, 1))).collect()
+        round.into_iter().map(|value| (value, text::number(value, 1))).collect()
     };
     let position = |value: f64| ((value / lo).ln() / (hi / lo).ln()).clamp(0.0, 1.0);
     values.into_iter().map(|(value, label)| Tick { position: position(value), label }).collect()
@@ -94,10 +100,11 @@ mod tests {
     }
 
     #[test]
-    fn logarithmic_labels_are_powers_of_ten() {
+    fn logarithmic_labels_suit_the_span() {
         assert_eq!(labels(decade_ticks(0.5, 2000.0, 6)), "1 10 100 1000");
         assert_eq!(labels(decade_ticks(1e-8, 1.0, 5)), "1e-8 1e-6 1e-4 0.01 1");
         assert_eq!(labels(decade_ticks(20.0, 80.0, 6)), "20 40 60 80");
+        assert_eq!(labels(decade_ticks(0.011, 0.6, 8)), "0.02 0.05 0.1 0.2 0.5");
     }
 
     #[test]

@@ -106,7 +106,9 @@ impl Layout {
     /// Draws `figure`, which need not be the one that was laid out: its panels are fitted into the slots.
     pub fn draw(&self, figure: &Figure) -> Canvas {
         let mut canvas = Canvas::new(self.width, self.height);
-        self.draw_heading(&mut canvas, figure);
+        let separator = if figure.caption.is_empty() { "" } else { " · " };
+        let caption = format!("iteration {}{separator}{}", figure.iteration, figure.caption);
+        draw_heading(&mut canvas, &figure.title, &caption, self.style.em);
         let has_missing = |panel: &Panel| panel.preview.values().iter().any(|value| value.is_nan());
         let any_missing = figure.panels.iter().any(has_missing);
         for (panel, slot) in figure.panels.iter().zip(&self.slots) {
@@ -130,20 +132,15 @@ impl Layout {
         let (width, height) = (size.cols as i32, size.rows as i32);
         Rect::new(slot.x + (slot.width - width) / 2, slot.y + (slot.height - height) / 2, width, height)
     }
+}
 
-    fn draw_heading(&self, canvas: &mut Canvas, figure: &Figure) {
-        let em = self.style.em;
-        let mut caption = format!("iteration {}", figure.iteration);
-        if !figure.caption.is_empty() {
-            caption += &format!(" · {}", figure.caption);
-        }
-        let lines = [
-            (8 * em / 5, Pen { size: 7 * em / 5, color: INK }, &figure.title),
-            (31 * em / 10, Pen { size: em, color: FAINT_INK }, &caption),
-        ];
-        for (y, pen, text) in lines {
-            canvas.text((em, y), Anchor::Start, pen, &pen.shortened(text, self.width - 2 * em));
-        }
+pub fn draw_heading(canvas: &mut Canvas, title: &str, caption: &str, em: i32) {
+    let lines = [
+        (8 * em / 5, Pen { size: 7 * em / 5, color: INK }, title),
+        (31 * em / 10, Pen { size: em, color: FAINT_INK }, caption),
+    ];
+    for (y, pen, text) in lines {
+        canvas.text((em, y), Anchor::Start, pen, &pen.shortened(text, canvas.width - 2 * em));
     }
 }
 

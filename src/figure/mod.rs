@@ -1,6 +1,7 @@
-//! Pictures for people: PNG figures of a field, and GIF recordings of a run.
+//! Pictures for people: PNG figures of a field, GIF recordings of a run, and charts.
 
 mod canvas;
+mod chart;
 mod gif;
 mod heatmap;
 mod layout;
@@ -9,8 +10,11 @@ use std::io::Write;
 
 use anyhow::Result;
 
-pub use self::gif::GifRecorder;
 use self::layout::{Layout, Style};
+pub use self::{
+    chart::{Chart, Series, write_charts},
+    gif::GifRecorder,
+};
 use crate::{
     color::Scale,
     field::{Field, Shape, Window},
