@@ -6,6 +6,7 @@ mod bench;
 mod classic;
 mod cli;
 mod color;
+mod contain;
 mod engine;
 mod field;
 mod figure;

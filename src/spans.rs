@@ -82,6 +82,11 @@ impl Span {
         }
     }
 
+    /// One call whose times a device will fill in.
+    pub fn pending(name: &'static str, work: Work) -> Self {
+        Self::since(now(), name, work)
+    }
+
     pub fn end(&self) -> Duration {
         self.start + self.duration
     }

@@ -4,6 +4,7 @@ mod bench;
 mod diff;
 mod info;
 mod input;
+mod options;
 mod output;
 mod smoother;
 mod tui;

@@ -131,7 +131,8 @@ fn per_axis<T: Clone>(text: &str, parse: impl Fn(&str) -> Result<T>) -> Result<P
     }
     let mut axes = Axes { x: None, y: None };
     for part in text.split(',') {
-        let (name, value) = part.split_once('=').with_context(|| format!("'{part}' names no axis; write x=… or y=…"))?;
+        let (name, value) =
+            part.split_once('=').with_context(|| format!("'{part}' names no axis; write x=… or y=…"))?;
         let axis = match name.trim() {
             "x" | "X" => &mut axes.x,
             "y" | "Y" => &mut axes.y,

@@ -165,6 +165,24 @@ impl Engine {
         self.uncut
     }
 
+    /// What the present is held to, as the result of all the iterations since the load.
+    pub fn check(&self) -> check::Check {
+        check::Check {
+            operator: self.settings.operator.clone(),
+            shape: self.shape,
+            iterations: self.iteration,
+            masked: self.input.missing > 0,
+            magnitude: self.input.magnitude(),
+            tolerance: None,
+            uncut: self.uncut,
+        }
+    }
+
+    /// The rows at which the device passes from one buffer to the next.
+    pub fn seams(&self) -> Vec<usize> {
+        self.backend.seams(Slot::Field)
+    }
+
     pub fn read(&mut self, window: Window) -> Result<Field> {
         self.read_slot(Slot::Field, window)
     }

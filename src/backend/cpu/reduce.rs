@@ -11,8 +11,8 @@ pub fn largest_change(before: &[f32], after: &[f32]) -> f32 {
     // The bits of non-negative floats order as integers do, and an integer maximum vectorises.
     let largest_bits = |(before, after): (&[f32], &[f32])| {
         dispatch!(Level::new(), _simd => before.iter().zip(after).fold(0, |largest: u32, (before, after)| {
-            let change = if before.is_nan() { f32::INFINITY } else { (after - before).abs() };
-            largest.max(if after.is_nan() { 0 } else { change.to_bits() })
+            let change = if before.is_nan() { 0.0 } else { (after - before).abs() };
+            largest.max(if before.is_nan() == after.is_nan() { change } else { f32::INFINITY }.to_bits())
         }))
     };
     f32::from_bits(before.par_chunks(CHUNK).zip(after.par_chunks(CHUNK)).map(largest_bits).max().unwrap_or(0))

@@ -1,0 +1,96 @@
+// Any filter along rows, which may also thin the cells out or fill them in.
+//
+// Four results are a sum of 4×4 matrices times aligned quads of the source. Result quad `q` starts
+// at source quad `first + q / phases * stride` and uses the matrices of phase `q % phases`.
+
+{% include "boundary.wgsl" %}
+{% include "missing.wgsl" %}
+
+struct Params {
+    first_group: vec2u,
+    rows: i32,
+    source_row: i32,
+    source_cols: i32,
+    // Pitches are in quads.
+    source_pitch: i32,
+    result_row: i32,
+    result_pitch: i32,
+    first: i32,
+    stride: i32,
+    phases: i32,
+    matrices: i32,
+}
+
+var<immediate> params: Params;
+@group(0) @binding(0) var<storage, read_write> result: array<vec4f>;
+@group(0) @binding(1) var<storage, read> source: array<vec4u>;
+// By matrix, then column, then phase, so that neighbouring invocations read neighbouring weights.
+@group(0) @binding(2) var<storage, read> weights: array<vec4f>;
+
+// Rows that an invocation makes, so that each matrix is used several times.
+{% set rows = range(4) %}
+
+fn edge_quad(line: i32, quad: i32) -> vec4u {
+    var bits = vec4(0u);
+    for (var i = 0; i < 4; i++) {
+        let col = source_x(4 * quad + i, params.source_cols);
+        if col >= 0 {
+            bits[i] = source[line + (col >> 2u)][col & 3];
+        }
+    }
+    return bits;
+}
+
+@compute @workgroup_size(32, 4)
+fn main(@builtin(global_invocation_id) global_id: vec3u) {
+    let id = global_id.xy + params.first_group * vec2(32u, 4u);
+    let top = 4 * i32(id.y);
+    if i32(id.x) >= params.result_pitch || top >= params.rows {
+        return;
+    }
+    let phase = i32(id.x % u32(params.phases));
+    let first = params.first + i32(id.x / u32(params.phases)) * params.stride;
+{% for r in rows %}
+    let line_{{ r }} = (params.source_row + min(top + {{ r }}, params.rows - 1)) * params.source_pitch;
+    var total_{{ r }} = vec4(0.0);
+{% endfor %}
+    let whole_quads = u32(params.source_cols) >> 2u;
+    // Summing in blocks keeps the small weights of a long filter from being rounded away.
+    for (var block = 0; block < params.matrices; block += 32) {
+{% for r in rows %}
+        var sum_{{ r }} = vec4(0.0);
+{% endfor %}
+        for (var m = block; m < min(block + 32, params.matrices); m++) {
+            let quad = first + m;
+{% for r in rows %}
+            var bits_{{ r }}: vec4u;
+{% endfor %}
+            if u32(quad) < whole_quads {
+{% for r in rows %}
+                bits_{{ r }} = source[line_{{ r }} + quad];
+{% endfor %}
+            } else {
+{% for r in rows %}
+                bits_{{ r }} = edge_quad(line_{{ r }}, quad);
+{% endfor %}
+            }
+{% for i in range(4) %}
+            let column_{{ i }} = weights[(4 * m + {{ i }}) * params.phases + phase];
+{% endfor %}
+{% for r in rows %}
+            let cells_{{ r }} = {{ decode }}(bits_{{ r }});
+{% for i in range(4) %}
+            sum_{{ r }} = fma(column_{{ i }}, vec4(cells_{{ r }}[{{ i }}]), sum_{{ r }});
+{% endfor %}
+{% endfor %}
+        }
+{% for r in rows %}
+        total_{{ r }} += sum_{{ r }};
+{% endfor %}
+    }
+{% for r in rows %}
+    if top + {{ r }} < params.rows {
+        result[(params.result_row + top + {{ r }}) * params.result_pitch + i32(id.x)] {{ "+=" if adds else "=" }} total_{{ r }};
+    }
+{% endfor %}
+}

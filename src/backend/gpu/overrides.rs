@@ -1,0 +1,56 @@
+//! Switches that make one adapter behave as other hardware does, or fail on cue.
+//! `docs/architecture.md` lists them.
+
+use anyhow::{Context, Result, bail};
+
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    /// Rows that a slab may own.
+    pub slab_rows: Option<usize>,
+    /// Bytes of device memory.
+    pub memory: Option<u64>,
+    /// Registers for the running sums of `fused`.
+    pub registers: Option<usize>,
+    pub no_subgroups: bool,
+    pub no_timestamps: bool,
+    /// Transfer through staging buffers although the device shares the host's memory.
+    pub staging: bool,
+    /// Submissions after which the device is lost.
+    pub lose_device: Option<u64>,
+    /// Allocations after which every one fails.
+    pub allocation: Option<u64>,
+}
+
+impl Overrides {
+    pub fn from_env() -> Result<Self> {
+        let mut overrides = Self::default();
+        for name in ["SMOOTH_TUI_GPU", "SMOOTH_TUI_FAULT"] {
+            overrides.apply(&std::env::var(name).unwrap_or_default()).context(name)?;
+        }
+        Ok(overrides)
+    }
+
+    /// Takes a list such as `slab-rows:40,no-subgroups`.
+    pub fn apply(&mut self, list: &str) -> Result<()> {
+        for entry in list.split(',').filter(|entry| !entry.is_empty()) {
+            let (name, value) = entry.split_once(':').unwrap_or((entry, ""));
+            let number = || value.parse::<u64>().with_context(|| format!("write {name}:N"));
+            match name {
+                "slab-rows" => self.slab_rows = Some(number()?.max(1) as usize),
+                "memory" => self.memory = Some(number()?),
+                "registers" => self.registers = Some(number()? as usize),
+                "no-subgroups" => self.no_subgroups = true,
+                "no-timestamps" => self.no_timestamps = true,
+                "staging" => self.staging = true,
+                "lose-device" => self.lose_device = Some(number()?),
+                "allocation" => self.allocation = Some(number()?),
+                _ => bail!("'{name}' is no switch"),
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn tune(name: &str, default: usize) -> usize {
+    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
+}

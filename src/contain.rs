@@ -1,0 +1,36 @@
+//! Turns a dependency's panic into an ordinary error.
+
+use std::{
+    cell::Cell,
+    panic::{self, AssertUnwindSafe},
+    sync::Once,
+};
+
+thread_local! {
+    static CONTAINED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// For a panic hook to ask: this thread's panic will become an error, so the hook should do nothing.
+pub fn panic_is_caught() -> bool {
+    CONTAINED.get()
+}
+
+/// Runs `work` on this thread. A panic is neither printed nor passed on: its first line is returned.
+pub fn panics<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    static QUIET_HOOK: Once = Once::new();
+    QUIET_HOOK.call_once(|| {
+        let previous = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !panic_is_caught() {
+                previous(info);
+            }
+        }));
+    });
+    let outer = CONTAINED.replace(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    CONTAINED.set(outer);
+    result.map_err(|payload| {
+        let cause = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        cause.and_then(|text| text.lines().next()).unwrap_or("no cause given").to_owned()
+    })
+}
