@@ -82,7 +82,7 @@ pub fn default_shape(device: &DeviceInfo) -> Shape {
     let side = match device.kind {
         DeviceKind::Discrete => 8192,
         DeviceKind::Integrated | DeviceKind::Cpu => 4096,
-        DeviceKind::Software => 2048,
+        DeviceKind::Software => 1024,
     };
     Shape::new(side, side)
 }

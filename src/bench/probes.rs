@@ -10,6 +10,7 @@ use crate::{
     backend::{
         self, Backend, DeviceInfo, DeviceKind, Slot,
         cpu::ceilings::{CpuRig, FACTOR, FMA_ROUNDS, Probe, Rig, noise},
+        gpu::ceilings::GpuRig,
     },
     field::{Field, Shape, Window},
     profile::Ceilings,
@@ -51,7 +52,11 @@ pub fn ceilings(device: &DeviceInfo) -> Result<Ceilings> {
         Ok(ceiling.rate)
     };
     // Well beyond the caches, which hold up to 100 MB on a discrete GPU.
-    let side = if device.kind == DeviceKind::Discrete { 8192 } else { 4096 };
+    let side = match device.kind {
+        DeviceKind::Discrete => 8192,
+        DeviceKind::Integrated | DeviceKind::Cpu => 4096,
+        DeviceKind::Software => 2048,
+    };
     let memory = time_probes(device, Shape::new(side, side), &[Probe::Copy], SAMPLING)?;
     let arithmetic = time_probes(device, matrix_shape(device), &[Probe::MultiplyAdd], SAMPLING)?;
     let mut transfers = Vec::new();
@@ -80,7 +85,7 @@ pub fn matrix_shape(device: &DeviceInfo) -> Shape {
 pub fn time_probes(device: &DeviceInfo, shape: Shape, probes: &[Probe], sampling: Duration) -> Result<Vec<Ceiling>> {
     let mut rig: Box<dyn Rig> = match device.kind {
         DeviceKind::Cpu => Box::new(CpuRig::new(shape)?),
-        _ => anyhow::bail!("the ceilings of a GPU are not built yet"),
+        _ => Box::new(GpuRig::new(device, shape)?),
     };
     probes.iter().map(|&probe| time_probe(rig.as_mut(), shape, probe, sampling)).collect()
 }

@@ -123,7 +123,7 @@ fn verify(engine: &mut Engine, input: &Input, budget: Budget) -> Result<(Verdict
         engine.advance(check.iterations)?;
     }
     check.uncut = engine.left_tails_uncut();
-    let windows = check.windows(&[], seconds);
+    let windows = check.windows(&engine.seams(), seconds);
     let verdict = check.run(&windows, |window| Ok(input.field.crop(window)), |window| engine.read(window))?;
     Ok((verdict, check.iterations))
 }

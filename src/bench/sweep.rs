@@ -8,7 +8,7 @@ use super::{
     timing::{Budget, Timing, timed},
 };
 use crate::{
-    backend::{self, DeviceFault, DeviceInfo, DeviceKind},
+    backend::{self, DeviceInfo, DeviceKind},
     engine::{Engine, Settings, Strategy},
     field::Shape,
 };
@@ -104,6 +104,11 @@ pub fn sizes(plan: &Plan, cpu: &DeviceInfo, input: &Input, progress: Progress) -
     })
 }
 
+/// Whether the device cannot take a workgroup of that size, or its tile.
+fn is_refusal(error: &anyhow::Error) -> bool {
+    error.to_string().starts_with("--workgroup")
+}
+
 /// Sweeps those of `naive` and `tiled` that were named, or both. Sizes beyond the device are left out.
 pub fn workgroups(plan: &Plan, input: &Input, progress: Progress) -> Result<Vec<WorkgroupPoint>> {
     let mut strategies = vec![Strategy::Naive, Strategy::Tiled];
@@ -119,7 +124,7 @@ pub fn workgroups(plan: &Plan, input: &Input, progress: Progress) -> Result<Vec<
         for &strategy in &strategies {
             engine.set_strategy(strategy);
             let rung = match Rung::measure(&mut engine, input, plan.iterations, BUDGET) {
-                Err(error) if matches!(error.downcast_ref(), Some(DeviceFault::Unsuitable(_))) => continue,
+                Err(error) if is_refusal(&error) => continue,
                 result => result?,
             };
             let (gcells_per_s, spread, passed) = (rung.gcells_per_s(), rung.timing.spread, rung.verdict.passed());

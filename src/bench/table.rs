@@ -62,7 +62,8 @@ impl Report {
         sections.extend(self.cpu_ladder.iter().map(|ladder| self.ladder_section(ladder, false)));
         sections.extend(self.sizes.iter().map(|sweep| self.sizes_section(sweep)));
         sections.extend(self.workgroups.iter().map(|points| workgroups_section(points)));
-        let mut key = "Wall-clock medians after a warm-up, ± half the distance between the quartiles.\n\
+        let mut key = "Medians after a warm-up, ± half the distance between the quartiles.\n\
+                       Ceiling kernels are timed by the GPU's clock where there is one, all else by the wall clock.\n\
                        Errors are the largest against f64, relative to max|f|."
             .to_owned();
         if let Some(serial) = &self.serial {

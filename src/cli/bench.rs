@@ -1,10 +1,166 @@
 //! The `bench` command.
 
-use super::Outcome;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use indicatif::ProgressBar;
+
+use super::{
+    Outcome,
+    options::{self, PerAxis},
+    output,
+};
+use crate::{
+    backend::{DeviceChoice, DeviceKind, Fallback},
+    bench::{self, Plan, Sweep},
+    engine::Strategy,
+    field::Shape,
+    format::AtomicFile,
+    stencil::{Axes, Boundary, Missing, Recipe, StencilKind},
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  smooth-tui bench
+  smooth-tui bench --sweep size,workgroup --png bench.png
+  smooth-tui bench --brief --strategy fused,leap --size 16384 -n 1000 --boundary reflect --json";
+
+/// Time the strategies against each other and against this device's ceilings
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct BenchArgs {
+    /// Size of the field of noise [default: 8192 on a discrete GPU, 1024 on a software adapter, else 4096]
+    #[arg(long, value_name = "N|WxH")]
+    size: Option<Shape>,
+
+    /// Iterations in one sample; a slow strategy is timed on fewer, and the report says so
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 100, value_parser = options::iterations)]
+    iterations: u64,
+
+    /// auto, cpu, gpu, or an index or a name from `smooth-tui devices`
+    #[arg(long, default_value_t)]
+    device: DeviceChoice,
+
+    /// The strategies to time, with commas between [default: every rung of the ladder]
+    #[arg(long, value_name = "LIST", value_enum, value_delimiter = ',')]
+    strategy: Vec<Strategy>,
+
+    /// Size of a GPU workgroup, for the roundtrip, naive and tiled kernels
+    #[arg(long, value_name = "WxH", value_parser = options::workgroup)]
+    workgroup: Option<[u32; 2]>,
+
+    /// Time only the copy kernel and the strategies: no other ceiling, and no CPU beside a GPU
+    #[arg(long)]
+    brief: bool,
+
+    /// Also vary these, with commas between
+    #[arg(long, value_name = "LIST", value_enum, value_delimiter = ',')]
+    sweep: Vec<Sweep>,
+
+    /// Draw the sweeps and a roofline; on a GPU, the size sweep unless another is named
+    #[arg(long, value_name = "OUT", conflicts_with = "brief")]
+    png: Option<PathBuf>,
+
+    /// Print one JSON object in place of the tables
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    smoothing: SmoothingArgs,
+}
 
 #[derive(clap::Args)]
-pub struct BenchArgs {}
+#[command(next_help_heading = "Smoothing")]
+struct SmoothingArgs {
+    /// Width of one iteration in cells [default: 0.707, the 5×5 stencil]
+    #[arg(long, value_name = "S", value_parser = options::non_negative, allow_negative_numbers = true)]
+    sigma: Option<f64>,
 
-pub fn main(_args: BenchArgs) -> anyhow::Result<Outcome> {
-    anyhow::bail!("this command is not built yet")
+    /// Where the Gaussian is cut off, in cells [default: 4 σ, or 2 without --sigma]
+    #[arg(long, value_name = "R")]
+    radius: Option<usize>,
+
+    /// fixed, reflect, mirror, nearest, wrap or zero; per axis as x=wrap,y=reflect [default: fixed]
+    #[arg(long, value_name = "B", value_parser = options::boundaries)]
+    boundary: Option<PerAxis<Boundary>>,
+
+    /// The operator
+    #[arg(long, value_enum, default_value_t)]
+    stencil: StencilKind,
+
+    /// The part of the cells that is missing, at random, such as 0.3
+    #[arg(long, value_name = "FRACTION", default_value_t = 0.0, value_parser = fraction, allow_negative_numbers = true)]
+    holes: f64,
+
+    /// How those cells are treated
+    #[arg(long, value_name = "RULE", value_enum, default_value_t)]
+    missing: Missing,
+}
+
+fn fraction(text: &str) -> Result<f64> {
+    text.parse().ok().filter(|part| (0.0..1.0).contains(part)).context("expected a number from 0 to below 1")
+}
+
+impl BenchArgs {
+    fn plan(&self) -> Result<Plan> {
+        ensure!(self.iterations > 0, "-n 0 leaves nothing to time");
+        let SmoothingArgs { sigma, radius, boundary, stencil, holes, missing } = self.smoothing;
+        if missing != Missing::default() && holes == 0.0 {
+            output::notice("--missing changes nothing without --holes");
+        }
+        let boundary = boundary.unwrap_or_default().map(|given| given.unwrap_or(Boundary::Fixed));
+        let recipe = Recipe { stencil, sigma: Axes::both(sigma), radius: Axes::both(radius), boundary, missing };
+        let operator = recipe.operator()?;
+
+        let device = self.device.resolve(Fallback::Software)?;
+        let on_gpu = device.kind != DeviceKind::Cpu;
+        ensure!(on_gpu || self.sweep.is_empty(), "--sweep needs a GPU, and the device is {device}");
+        let draws_default_sweep = on_gpu && self.png.is_some() && self.sweep.is_empty();
+
+        let mut strategies = if self.strategy.is_empty() { Strategy::LADDER.to_vec() } else { self.strategy.clone() };
+        strategies.sort();
+        strategies.dedup();
+        Ok(Plan {
+            shape: self.size.unwrap_or_else(|| bench::default_shape(&device)),
+            device,
+            iterations: self.iterations,
+            operator,
+            options: recipe.arguments().join(" "),
+            holes,
+            strategies,
+            workgroup: self.workgroup,
+            brief: self.brief,
+            sweeps: if draws_default_sweep { vec![Sweep::Size] } else { self.sweep.clone() },
+        })
+    }
+}
+
+pub fn main(args: BenchArgs) -> Result<Outcome> {
+    let plan = args.plan()?;
+    let png = args.png.as_deref().map(AtomicFile::create).transpose()?;
+
+    if cfg!(debug_assertions) {
+        output::notice("this is a debug build, which is slow on the CPU; time one made with --release");
+    }
+
+    // It has no ticker: a thread that redraws would disturb the CPU's timings.
+    let status = ProgressBar::new_spinner();
+    let report = plan.measure(&|subject| status.set_message(format!("timing {}", crate::text::printable(subject))));
+    status.finish_and_clear();
+    let report = report?;
+
+    if args.json {
+        output::print_json(&report.json())?;
+    } else {
+        output::print(report.table())?;
+    }
+    if let Some(mut file) = png {
+        report.write_png(&mut file)?;
+        file.commit()?;
+    }
+    if report.passed() {
+        return Ok(Outcome::Done);
+    }
+    output::notice("a kernel's result was wrong, so its time means nothing");
+    Ok(Outcome::CheckFailed)
 }

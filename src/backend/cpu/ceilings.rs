@@ -37,7 +37,7 @@ pub enum Probe {
 /// Three fields of one shape on a device. `a` and `b` are the upper and the lower half of a noise
 /// pattern of twice the rows. The arithmetic probes need a square with a multiple of 64 cells a side.
 pub trait Rig {
-    /// Launches `probe` `repeats` times, and returns the wall time until the last was done.
+    /// Launches `probe` `repeats` times, and returns how long that took, by the device's clock if it has one.
     fn run(&mut self, probe: Probe, repeats: u32) -> Result<Duration>;
 
     /// Some of `c`, counted row by row.
