@@ -1,10 +1,163 @@
-//! The `diff` command.
+//! The `diff` command: the largest difference between two fields, and where it is.
 
-use super::Outcome;
+use std::path::PathBuf;
 
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::{
+    Outcome,
+    info::{add_notices, bands},
+    input::ChoiceArgs,
+    output,
+};
+use crate::{
+    field::{RowSource, Summary},
+    format::{Request, Selection, Source},
+    text::number,
+};
+
+/// Compare two fields: the largest difference, and where it is
 #[derive(clap::Args)]
-pub struct DiffArgs {}
+pub struct DiffArgs {
+    /// A file in any supported format; - for standard input
+    #[arg(value_hint = clap::ValueHint::FilePath)]
+    a: PathBuf,
+    /// The file to compare it with
+    #[arg(value_hint = clap::ValueHint::FilePath)]
+    b: PathBuf,
+    /// The difference allowed, relative to the largest |value| in either file
+    #[arg(long, value_name = "T", default_value = "1e-5", allow_hyphen_values = true)]
+    tolerance: f64,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    choice: ChoiceArgs,
+}
 
-pub fn main(_args: DiffArgs) -> anyhow::Result<Outcome> {
-    anyhow::bail!("this command is not built yet")
+#[derive(Clone, Copy)]
+struct Cell {
+    slice: usize,
+    row: usize,
+    col: usize,
+    values: [f32; 2],
+}
+
+#[derive(Default)]
+struct Comparison {
+    largest: f64,
+    /// Where that is, among the cells that are valid in both.
+    worst: Option<Cell>,
+    /// Cells that are missing in only one, and the first of them.
+    unmatched: u64,
+    first_unmatched: Option<Cell>,
+    magnitude: f32,
+}
+
+pub fn main(args: DiffArgs) -> Result<Outcome> {
+    ensure!(args.tolerance >= 0.0 && args.tolerance.is_finite(), "--tolerance must be a finite number, 0 or more");
+    ensure!(args.a != *"-" || args.b != *"-", "only one of the files can be standard input");
+    let sources = [Source::open(&args.choice.origin(args.a))?, Source::open(&args.choice.origin(args.b))?];
+    let [a, b] = select_both(&sources, &args.choice.request())?;
+    let size = |side: &Selection| match side.layers() {
+        1 => format!("{} is {}", side.source().origin().name(), side.shape()),
+        layers => format!("{} is {layers} slices of {}", side.source().origin().name(), side.shape()),
+    };
+    ensure!((a.shape(), a.layers()) == (b.shape(), b.layers()), "the shapes differ: {}, and {}", size(&a), size(&b));
+
+    let found = Comparison::of(&a, &b)?;
+    let allowed = args.tolerance * f64::from(found.magnitude);
+    let passed = found.largest <= allowed && found.unmatched == 0;
+    if args.json {
+        let place = |cell: Cell| json!({ "slice": cell.slice, "row": cell.row, "col": cell.col });
+        output::print_json(&json!({
+            "rows": a.shape().rows, "cols": a.shape().cols, "slices": a.layers(),
+            "max_error": found.largest, "tolerance": allowed,
+            "slice": found.worst.map(|cell| cell.slice), "row": found.worst.map(|cell| cell.row),
+            "col": found.worst.map(|cell| cell.col), "values": found.worst.map(|cell| cell.values),
+            "missing_in_one": found.unmatched, "first_missing_in_one": found.first_unmatched.map(place),
+            "passed": passed,
+        }))?;
+    } else {
+        output::print(found.describe(allowed, passed, a.layers() > 1))?;
+    }
+    Ok(if passed { Outcome::Done } else { Outcome::CheckFailed })
+}
+
+/// `--field` and `--slice` may be meant for one file only, as when a slice is compared with its own result.
+fn select_both(sources: &[Source; 2], request: &Request) -> Result<[Selection; 2]> {
+    let has_fields = |source: &Source| source.choices().len() > 1;
+    let has_slices = |source: &Source| source.variables().iter().any(|variable| variable.layers() > 1);
+    let select = |own: &Source, other: &Source| {
+        own.select(request).or_else(|_| {
+            own.select(&Request {
+                field: request
+                    .field
+                    .clone()
+                    .filter(|_| has_fields(own) || !has_fields(other) && other.select(request).is_err()),
+                slice: request.slice.clone().filter(|_| has_slices(own) || !has_slices(other)),
+                ..request.clone()
+            })
+        })
+    };
+    Ok([select(&sources[0], &sources[1])?, select(&sources[1], &sources[0])?])
+}
+
+impl Comparison {
+    fn of(a: &Selection, b: &Selection) -> Result<Self> {
+        let (mut found, mut notices, mut cells) = (Self::default(), vec![], [vec![], vec![]]);
+        for slice in 0..a.layers() {
+            let mut sides = [a.rows(slice), b.rows(slice)];
+            for band in bands(a) {
+                for (side, cells) in sides.iter_mut().zip(&mut cells) {
+                    cells.resize(band.shape().cells(), 0.0);
+                    side.read(band, cells)?;
+                    found.magnitude = found.magnitude.max(Summary::of(cells).magnitude());
+                }
+                for (i, (&a, &b)) in cells[0].iter().zip(&cells[1]).enumerate() {
+                    found.add([a, b], || Cell {
+                        slice,
+                        row: band.row + i / band.cols,
+                        col: i % band.cols,
+                        values: [a, b],
+                    });
+                }
+            }
+            sides.iter().for_each(|side| add_notices(&mut notices, side.notices()));
+        }
+        notices.iter().for_each(output::notice);
+        Ok(found)
+    }
+
+    fn add(&mut self, [a, b]: [f32; 2], cell: impl Fn() -> Cell) {
+        let difference = (f64::from(a) - f64::from(b)).abs();
+        if a.is_nan() != b.is_nan() {
+            self.unmatched += 1;
+            self.first_unmatched.get_or_insert_with(cell);
+        } else if difference > self.largest || self.worst.is_none() && !a.is_nan() {
+            (self.largest, self.worst) = (difference, Some(cell()));
+        }
+    }
+
+    fn describe(&self, allowed: f64, passed: bool, has_slices: bool) -> String {
+        let place = |Cell { slice, row, col, values }: Cell| {
+            let [a, b] = values.map(|value| if value.is_nan() { "missing".into() } else { format!("{value:?}") });
+            let slice = if has_slices { format!("slice {slice}, ") } else { String::new() };
+            format!("{slice}row {row}, col {col} ({a} and {b})")
+        };
+        let largest = match self.worst {
+            Some(cell) => format!(
+                "largest difference {} of {} allowed, at {}",
+                number(self.largest, 4),
+                number(allowed, 4),
+                place(cell)
+            ),
+            None => "no cell is valid in both".into(),
+        };
+        let unmatched = self
+            .first_unmatched
+            .map(|cell| format!("\ncells missing in only one file: {}, the first at {}", self.unmatched, place(cell)));
+        format!("{}: {largest}{}", if passed { "same" } else { "different" }, unmatched.unwrap_or_default())
+    }
 }

@@ -1,10 +1,149 @@
-//! The `info` command.
+//! The `info` command: what a file holds.
 
-use super::Outcome;
+use std::path::PathBuf;
 
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{Outcome, input::ChoiceArgs, output};
+use crate::{
+    field::{
+        RowSource, Summary, Window,
+        geo::{Axis, Geo},
+    },
+    format::{Request, Selection, Slice, Source, Variable},
+    text::{number, printable},
+};
+
+/// Cells read at a time, so that a file larger than memory can be described.
+const BAND_CELLS: usize = 1 << 23;
+
+/// Show the fields, dimensions, units, cell size and statistics of a file
 #[derive(clap::Args)]
-pub struct InfoArgs {}
+pub struct InfoArgs {
+    /// The file; - for standard input
+    #[arg(value_hint = clap::ValueHint::FilePath)]
+    file: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    choice: ChoiceArgs,
+}
 
-pub fn main(_args: InfoArgs) -> anyhow::Result<Outcome> {
-    anyhow::bail!("this command is not built yet")
+/// One field, with statistics of the layers that `selection` covers.
+struct Report {
+    selection: Selection,
+    geo: Geo,
+    summary: Summary,
+}
+
+pub fn main(args: InfoArgs) -> Result<Outcome> {
+    let source = Source::open(&args.choice.origin(args.file))?;
+    let request = args.choice.request();
+    let names = match &request.field {
+        Some(name) => vec![name.clone()],
+        None => source.choices().into_iter().map(|variable| variable.name).collect(),
+    };
+    let (mut reports, mut notices) = (vec![], vec![]);
+    for name in names {
+        let request = Request { field: Some(name), ..request.clone() };
+        let every_slice =
+            |_| source.select(&Request { slice: request.slice.clone().or(Some(Slice::All)), ..request.clone() });
+        reports.push(Report::measure(source.select(&request).or_else(every_slice)?, &mut notices)?);
+    }
+    notices.iter().for_each(output::notice);
+    let choices = source.choices();
+    let others = source.variables().iter().filter(|variable| !choices.contains(variable));
+    let others: Vec<&str> = others.map(|variable| variable.name.as_str()).collect();
+    if args.json {
+        let fields: Vec<Value> = reports.iter().map(Report::json).collect();
+        let file = source.origin().name();
+        output::print_json(&json!({ "file": file, "format": source.format(), "fields": fields, "auxiliary": others }))?;
+    } else {
+        let mut lines = vec![format!("{}: {}", source.origin().name(), source.format())];
+        lines.extend(reports.iter().flat_map(Report::lines));
+        if !others.is_empty() {
+            lines.extend([String::new(), format!("coordinates and other arrays: {}", others.join(", "))]);
+        }
+        output::print(lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n"))?;
+    }
+    Ok(Outcome::Done)
+}
+
+/// `selection`'s rows, in bands of bounded size.
+pub fn bands(selection: &Selection) -> impl Iterator<Item = Window> + use<> {
+    let shape = selection.shape();
+    let rows = BAND_CELLS.div_ceil(shape.cols);
+    (0..shape.rows).step_by(rows).map(move |row| Window::new(row..shape.rows.min(row + rows), 0..shape.cols))
+}
+
+/// Adds those of `new` that have not been given yet. Of each kind, such as rounding, the first will do.
+pub fn add_notices(notices: &mut Vec<String>, new: Vec<String>) {
+    let kind = |notice: &str| notice.replace(|c: char| c.is_ascii_digit() || ".e-".contains(c), "");
+    for notice in new {
+        if !notices.iter().any(|known| kind(known) == kind(&notice)) {
+            notices.push(notice);
+        }
+    }
+}
+
+impl Report {
+    fn measure(selection: Selection, notices: &mut Vec<String>) -> Result<Self> {
+        let (mut summary, mut cells) = (Summary::EMPTY, vec![]);
+        for layer in 0..selection.layers() {
+            let mut rows = selection.rows(layer);
+            for band in bands(&selection) {
+                cells.resize(band.shape().cells(), 0.0);
+                rows.read(band, &mut cells)?;
+                summary = summary.merge(Summary::of(&cells));
+            }
+            add_notices(notices, rows.notices());
+        }
+        Ok(Self { geo: selection.geo()?, selection, summary })
+    }
+
+    fn json(&self) -> Value {
+        let Self { selection, geo, summary } = self;
+        let (variable, shape, range) = (selection.variable(), selection.shape(), summary.range());
+        let dimensions =
+            variable.dimensions.iter().map(|dimension| json!({ "name": dimension.name, "length": dimension.len }));
+        let cell_size = geo.grid.as_ref().and_then(|grid| {
+            Some(json!({ "x": grid.step(Axis::X)?, "y": grid.step(Axis::Y)?, "text": geo.cell_size()? }))
+        });
+        json!({
+            "name": variable.name, "title": variable.title, "type": variable.sample.to_string(), "units": geo.units,
+            "rows": shape.rows, "cols": shape.cols, "dimensions": dimensions.collect::<Vec<_>>(),
+            "cell_size": cell_size, "first_cell": geo.coordinates(0, 0),
+            "last_cell": geo.coordinates(shape.rows - 1, shape.cols - 1),
+            "slices": selection.layers(), "missing": summary.missing,
+            "min": range.map(|(min, _)| min), "max": range.map(|(_, max)| max), "mean": summary.mean(),
+        })
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let Self { selection, geo, summary } = self;
+        let (Variable { name, title, dimensions, sample, .. }, shape) = (selection.variable(), selection.shape());
+        let slices: Vec<String> =
+            dimensions.iter().map(|dimension| format!("{} {}", dimension.name, dimension.len)).collect();
+        let extent = geo.coordinates(0, 0).zip(geo.coordinates(shape.rows - 1, shape.cols - 1));
+        let scope =
+            if selection.layers() > 1 { format!(", over {} slices", selection.layers()) } else { String::new() };
+        let values = summary.range().zip(summary.mean()).map(|((min, max), mean)| {
+            format!("{} to {}, mean {}{scope}", number(min.into(), 7), number(max.into(), 7), number(mean, 7))
+        });
+        let share = 100.0 * summary.missing as f64 / (summary.missing + summary.valid) as f64;
+        let facts = [
+            ("size", Some(format!("{} rows × {} columns of {sample}", shape.rows, shape.cols))),
+            ("slices", (!slices.is_empty()).then(|| slices.join(" × "))),
+            ("units", geo.units.clone()),
+            ("cell size", geo.cell_size()),
+            ("centres", extent.map(|(first, last)| format!("{first} to {last}"))),
+            ("values", values),
+            ("missing", Some(format!("{} ({} %)", summary.missing, number(share, 3)))),
+        ];
+        let heading = format!("field {name}{}", title.as_ref().map_or(String::new(), |title| format!(": {title}")));
+        let facts = facts.into_iter().filter_map(|(label, fact)| Some(format!("  {label:<10} {}", fact?)));
+        [String::new(), heading].into_iter().chain(facts).collect()
+    }
 }

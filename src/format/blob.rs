@@ -13,6 +13,9 @@ use crate::limits::{self, format_bytes};
 /// Bytes held in memory for a pipe, a gzip file or a packed member of an archive.
 pub const MAX_UNPACKED: u64 = 16 << 30;
 
+/// The most bytes that one byte of deflate can stand for.
+pub const DEFLATE_RATIO: u64 = 1032;
+
 enum Store {
     File(File),
     Memory(Vec<u8>),
@@ -47,7 +50,9 @@ impl Blob {
             // As much again must stay free for the field that these bytes become.
             limits::ensure_memory(held + more as u64, "holding it unpacked")?;
             bytes.try_reserve_exact(more).context("there is not enough memory to hold it unpacked")?;
-            if stream.by_ref().take(more as u64).read_to_end(&mut bytes)? < more {
+            if stream.by_ref().take(more as u64).read_to_end(&mut bytes).context("the data is truncated or damaged")?
+                < more
+            {
                 return Ok(bytes.into());
             }
         }

@@ -7,16 +7,23 @@
 
 mod atomic;
 mod blob;
+mod fits;
 mod guard;
+mod netcdf;
 mod npy;
+mod npz;
 mod output;
 mod pattern;
+mod picture;
 mod reader;
 mod sample;
 mod select;
 mod selection;
 mod source;
 mod strided;
+mod text;
+mod tiff;
+mod wkt;
 mod write;
 
 pub use atomic::{AtomicFile, leave_signals_to_caller};
@@ -26,3 +33,5 @@ pub use reader::{Dimension, Variable};
 pub use select::{ChoiceNeeded, Request, Slice};
 pub use selection::{Layer, LayerRows, Selection};
 pub use source::{Origin, Source};
+#[cfg(fuzzing)]
+pub use text::fuzz_text;

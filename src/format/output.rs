@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     atomic::{AtomicFile, cannot_write},
+    guard::guarded,
     selection::Selection,
     write::{self, Encoder, Job, Plan, RawRows},
 };
@@ -37,6 +38,8 @@ pub struct Output {
     body: Body,
     layers: usize,
     notices: Vec<String>,
+    /// The text of a .prj file to go beside the output.
+    projection: Option<String>,
 }
 
 impl Output {
@@ -44,8 +47,8 @@ impl Output {
     pub fn create(path: &Path, selection: &Selection, options: &OutputOptions) -> Result<Self> {
         let is_input = selection.source().origin().path().is_some_and(|input| is_same_file(input, path));
         ensure!(options.force || !is_input, "{} is the input; add --force to write over it", path.display());
-        let job = Job::new(path, selection, &options.command)?;
-        let (plan, notices) = write::plan(job).with_context(|| cannot_write(path))?;
+        let mut job = Job::new(path, selection, &options.command)?;
+        let plan = guarded(|| job.plan()).with_context(|| cannot_write(path))?;
         let file = if options.shared { AtomicFile::create_named(path) } else { AtomicFile::create(path) }?;
         let body = match plan {
             Plan::Raw(layout) => {
@@ -53,7 +56,7 @@ impl Output {
             }
             Plan::Encoded(encoder) => Body::Encoded(encoder, vec![]),
         };
-        Ok(Self { file, body, layers: selection.layers(), notices })
+        Ok(Self { file, body, layers: selection.layers(), notices: job.notices, projection: job.projection })
     }
 
     /// The extension that keeps the most of the input's metadata.
@@ -100,7 +103,7 @@ impl Output {
     /// A sink into the output that another process created for `path` and the same selection.
     /// Drop it before that process commits.
     pub fn join(shared_path: &Path, path: &Path, selection: &Selection, layer: usize) -> Result<Box<dyn RowSink>> {
-        let (Plan::Raw(layout), _) = write::plan(Job::new(path, selection, "")?)? else { bail!(cannot_stream(path)) };
+        let Plan::Raw(layout) = Job::new(path, selection, "")?.plan()? else { bail!(cannot_stream(path)) };
         let file = File::options().write(true).open(shared_path);
         let file = file.with_context(|| format!("{}: its folder must be shared by every rank", cannot_write(path)))?;
         Ok(Box::new(layout.join(file, path, selection)?.layer(layer)))
@@ -113,13 +116,24 @@ impl Output {
 
     /// Puts the file in place, and returns [`Self::notices`].
     pub fn commit(self) -> Result<Vec<String>> {
-        self.file.commit().map(|()| self.notices)
+        let beside = projection_beside(self.file.path(), self.projection)?;
+        self.file.commit()?;
+        beside.map_or(Ok(()), AtomicFile::commit).map(|()| self.notices)
     }
 
     /// See [`AtomicFile::commit_new`].
     pub fn commit_new(self) -> Result<PathBuf> {
-        self.file.commit_new()
+        let path = self.file.commit_new()?;
+        let projection = self.projection.filter(|_| !path.with_extension("prj").exists());
+        projection_beside(&path, projection)?.map_or(Ok(()), AtomicFile::commit).map(|()| path)
     }
+}
+
+fn projection_beside(path: &Path, text: Option<String>) -> Result<Option<AtomicFile>> {
+    let Some(text) = text else { return Ok(None) };
+    let mut file = AtomicFile::create(&path.with_extension("prj"))?;
+    file.write_all(text.as_bytes())?;
+    Ok(Some(file))
 }
 
 fn cannot_stream(path: &Path) -> String {

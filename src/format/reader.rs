@@ -1,10 +1,18 @@
 //! What every format's reader provides.
 
-use std::fmt;
+use std::{
+    fmt,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use anyhow::Result;
 
-use super::sample::{Rounding, Sample};
+use super::{
+    fits, netcdf,
+    picture::Pixels,
+    sample::{Rounding, Sample},
+    tiff,
+};
 use crate::field::{Shape, Window, geo::Geo};
 
 /// A dimension in front of the rows and columns: time, band, page, channel.
@@ -31,7 +39,7 @@ pub struct Variable {
     pub dimensions: Vec<Dimension>,
     pub units: Option<String>,
     pub sample: Sample,
-    /// The last dimension is red, green and blue, read as luma unless one is chosen.
+    /// The last dimension starts with red, green and blue, read as luma unless one is chosen.
     pub is_colour: bool,
     /// Coordinates, bounds and the like, which are read only when asked for by name.
     pub is_auxiliary: bool,
@@ -50,6 +58,11 @@ impl Variable {
             is_colour: false,
             is_auxiliary: false,
         }
+    }
+
+    /// The place of the layer at `index` when all are counted in storage order.
+    pub(super) fn layer_number(&self, index: &[usize]) -> usize {
+        self.dimensions.iter().zip(index).fold(0, |layer, (dimension, i)| layer * dimension.len + i)
     }
 
     pub fn layers(&self) -> usize {
@@ -80,19 +93,26 @@ pub struct Part<'a> {
 }
 
 /// What goes with a layer into an output file.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Metadata {
     pub geo: Geo,
     /// The value that stands for missing in the file.
     pub nodata: Option<f64>,
+    /// The coordinate system, as well-known text.
+    pub wkt: Option<String>,
     pub native: Native,
 }
 
 /// Metadata that only a file of the same format can take.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub enum Native {
     #[default]
     None,
+    /// A picture with an alpha channel.
+    Transparent(Arc<Pixels>),
+    Tiff(Arc<tiff::Tags>),
+    NetCdf(Arc<netcdf::Dataset>, Box<netcdf::Entry>),
+    Fits(Arc<fits::Image>),
 }
 
 pub trait Reader: Send + Sync {
@@ -114,5 +134,24 @@ pub trait Reader: Send + Sync {
     /// What the user should know about how the file was understood.
     fn notices(&self) -> Vec<String> {
         vec![]
+    }
+}
+
+/// The variable that was last unpacked, kept so that its other slices come at once.
+pub struct Cache<T>(Mutex<Option<(usize, T)>>);
+
+impl<T> Default for Cache<T> {
+    fn default() -> Self {
+        Self(Mutex::new(None))
+    }
+}
+
+impl<T: Clone> Cache<T> {
+    pub fn get(&self, variable: usize, unpack: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = slot.take().filter(|(own, _)| *own == variable);
+        let value = kept.map_or_else(unpack, |(_, value)| Ok(value))?;
+        *slot = Some((variable, value.clone()));
+        Ok(value)
     }
 }

@@ -56,7 +56,7 @@ impl Sample {
     }
 
     /// `value` as this type would store it.
-    fn round(self, value: f64) -> f64 {
+    pub fn round(self, value: f64) -> f64 {
         match self {
             Self::F16 => f16::from_f64(value).to_f64(),
             Self::F32 => f64::from(value as f32),
@@ -110,13 +110,15 @@ pub struct Coding {
     pub valid: [f64; 2],
     pub scale: f64,
     pub offset: f64,
+    /// Bits to invert in a `U64` sample.
+    pub flip: u64,
 }
 
 impl Coding {
     pub const NATIVE_IS_BIG: bool = cfg!(target_endian = "big");
 
     pub fn new(sample: Sample, big_endian: bool) -> Self {
-        Self { sample, big_endian, nodata: vec![], valid: [f64::MIN, f64::MAX], scale: 1.0, offset: 0.0 }
+        Self { sample, big_endian, nodata: vec![], valid: [f64::MIN, f64::MAX], scale: 1.0, offset: 0.0, flip: 0 }
     }
 
     pub fn native(sample: Sample) -> Self {
@@ -176,7 +178,7 @@ impl Coding {
             Sample::I16 => decode!(i16, f64::from),
             Sample::U32 => decode!(u32, f64::from),
             Sample::I32 => decode!(i32, f64::from),
-            Sample::U64 => decode!(u64, |value| value as f64),
+            Sample::U64 => decode!(u64, |value| (value ^ self.flip) as f64),
             Sample::I64 => decode!(i64, |value| value as f64),
             Sample::F16 => decode!(f16, f64::from),
             Sample::F32 => decode!(f32, f64::from),
@@ -187,6 +189,7 @@ impl Coding {
 
     /// Fills `cells` from stored values.
     pub fn convert(&self, stored: impl Iterator<Item = f64>, cells: &mut [f32]) -> Result<Rounding> {
+        ensure!(self.scale.is_finite() && self.offset.is_finite(), "its scale or its offset is not a finite number");
         let (mut worst, packed) = (Rounding::default(), self.is_packed());
         let [low, high] = self.valid.map(|end| self.sample.round(end).clamp(f64::MIN, f64::MAX));
         for (cell, stored) in cells.iter_mut().zip(stored) {

@@ -11,10 +11,13 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     blob::Blob,
+    fits,
     guard::guarded,
-    npy,
+    netcdf, npy, npz,
     pattern::PatternReader,
+    picture,
     reader::{Reader, Variable},
+    text, tiff,
 };
 use crate::field::{Pattern, Shape};
 
@@ -70,7 +73,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// Reads the headers. Only a text table, a pipe and a gzip file are read through.
+    /// Reads the headers. Only text, a pipe and a gzip file are read through.
     pub fn open(origin: &Origin) -> Result<Self> {
         let (format, reader): (_, Box<dyn Reader>) = match origin {
             &Origin::Pattern(pattern, shape) => ("pattern", Box::new(PatternReader::new(pattern, shape))),
@@ -94,12 +97,54 @@ impl Source {
     }
 }
 
-fn open_file(path: &Path, _size: Option<Shape>) -> Result<(&'static str, Box<dyn Reader>)> {
-    let blob = load(path)?;
-    if blob.head(HEAD)?.starts_with(npy::MAGIC) {
-        return Ok(("NumPy .npy", npy::open(blob)?));
+type Open = fn(Blob) -> Result<Box<dyn Reader>>;
+
+enum Kind {
+    Binary(&'static str, Open),
+    Text,
+    Gzip,
+}
+
+fn recognise(head: &[u8]) -> Result<Kind> {
+    let other = match head {
+        [] => bail!("it is empty"),
+        _ if head.starts_with(npy::MAGIC) => return Ok(Kind::Binary("NumPy .npy", npy::open)),
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => return Ok(Kind::Binary("NumPy .npz", npz::open)),
+        [0x89, b'P', b'N', b'G', ..] => return Ok(Kind::Binary("PNG", picture::open_png)),
+        [0xff, 0xd8, 0xff, ..] => return Ok(Kind::Binary("JPEG", picture::open_jpeg)),
+        [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => return Ok(Kind::Binary("TIFF", tiff::open)),
+        [b'C', b'D', b'F', 1 | 2 | 5, ..] => return Ok(Kind::Binary("NetCDF", netcdf::open)),
+        [0x89, b'H', b'D', b'F', ..] => return Ok(Kind::Binary("NetCDF-4", netcdf::open)),
+        _ if head.starts_with(b"SIMPLE  =") => return Ok(Kind::Binary("FITS", fits::open)),
+        [0x1f, 0x8b, ..] => return Ok(Kind::Gzip),
+        _ if head.starts_with(b"version https://git-lfs") => "a Git LFS pointer; `git lfs pull` fetches the data",
+        [0x0e, 3, 0x13, 1, ..] => "HDF4; convert it to NetCDF or TIFF",
+        [b'G', b'R', b'I', b'B', ..] => "GRIB; convert it to NetCDF or TIFF",
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => "an Office document; save it as CSV",
+        _ if head.starts_with(b"MATLAB ") => "a MATLAB file; save the matrix as CSV or NetCDF",
+        [b'B', b'Z', b'h', _, 0x31, ..] | [0xfd, b'7', b'z', ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
+            "compressed; unpack it first"
+        }
+        _ if text::looks_like_text(head) => return Ok(Kind::Text),
+        _ => "not in a known format: .npy, .npz, text table, ESRI grid, PNG, JPEG, TIFF, NetCDF or FITS",
+    };
+    bail!("it is {other}")
+}
+
+fn open_file(path: &Path, size: Option<Shape>) -> Result<(&'static str, Box<dyn Reader>)> {
+    let mut blob = load(path)?;
+    if let Kind::Gzip = recognise(&blob.head(HEAD)?)? {
+        blob = spool(flate2::bufread::MultiGzDecoder::new(blob.reader())).context("unpacking its gzip data")?;
     }
-    bail!("it is not in a known format")
+    let (format, reader) = match recognise(&blob.head(HEAD)?)? {
+        Kind::Binary(format, open) => (format, open(blob)?),
+        Kind::Text => text::open(&blob, path, size)?,
+        Kind::Gzip => bail!("it is compressed twice; unpack it first"),
+    };
+    if let Some(size) = size.filter(|&size| reader.variables().iter().all(|variable| variable.shape != size)) {
+        bail!("it is {}, not the {size} of --size; --window reads a part", reader.variables()[0].shape);
+    }
+    Ok((format, reader))
 }
 
 fn load(path: &Path) -> Result<Blob> {
@@ -113,6 +158,10 @@ fn load(path: &Path) -> Result<Blob> {
     if metadata.is_file() && metadata.len() > 0 { Ok(Blob::of_file(file, metadata.len())) } else { spool(file) }
 }
 
-fn spool(stream: impl Read) -> Result<Blob> {
-    Blob::spool(stream)
+/// Looks at the start first, so that an endless stream of nothing useful is refused at once.
+fn spool(mut stream: impl Read) -> Result<Blob> {
+    let mut head = Vec::new();
+    stream.by_ref().take(HEAD as u64).read_to_end(&mut head).context("the data is truncated or damaged")?;
+    recognise(&head)?;
+    Blob::spool(head.as_slice().chain(stream))
 }

@@ -15,7 +15,7 @@ use crate::{
 };
 
 pub struct Layout {
-    header: Vec<u8>,
+    pub header: Vec<u8>,
     pub big_endian: bool,
     /// Written for a missing cell, in place of NaN.
     pub nodata: Option<f32>,
@@ -29,7 +29,7 @@ impl Layout {
     }
 
     fn body_bytes(&self, selection: &Selection) -> u64 {
-        (selection.shape().bytes() * selection.layers() as u64).next_multiple_of(self.block)
+        selection.shape().bytes().saturating_mul(selection.layers() as u64).min(1 << 62).next_multiple_of(self.block)
     }
 
     /// Writes the header and claims the room, so that a full disk shows before the work.

@@ -1,0 +1,100 @@
+//! Tells a header row and an index column from data, where they too are numbers.
+
+use anyhow::{Result, bail};
+
+use super::{
+    cell::{self, Kind, Mark},
+    dialect::{Line, Separator},
+};
+
+/// Headings, in lower case, of a column that numbers or places the rows.
+const INDEX_NAMES: [&str; 15] =
+    ["unnamed: 0", "index", "idx", "id", "row", "rows", "#", "no", "nr", "y", "y\\x", "y/x", "lat", "latitude", "time"];
+
+/// What is not data among rows of numbers.
+#[derive(Clone, Copy, Default)]
+pub struct Labels {
+    pub first_row: bool,
+    pub first_column: bool,
+}
+
+/// `header` is a line of names above `rows`, if there is one. `rows` has at least one line.
+pub fn find(
+    header: Option<Line>,
+    rows: &[Line],
+    separator: Separator,
+    mark: Mark,
+    notices: &mut Vec<String>,
+) -> Result<Labels> {
+    let cells = |line: &Line| -> Vec<String> { separator.split(line.text).map(String::from).collect() };
+    let numbers = |cells: &[String]| -> Vec<f64> {
+        let named = cells.iter().rposition(|text| !text.is_empty()).map_or(0, |last| last + 1);
+        cells[..named].iter().map(|text| cell::parse(text, mark).unwrap_or(f64::NAN)).collect()
+    };
+    let first_cells = |rows: &[Line]| -> Vec<f64> {
+        let first = |line: &Line| separator.split(line.text).next().and_then(|text| cell::parse(text, mark));
+        rows.iter().map(|line| first(line).unwrap_or(f64::NAN)).collect()
+    };
+    let top = cells(&rows[0]);
+    if let Some(names) = header.as_ref().map(cells) {
+        let column = first_cells(rows);
+        let corner = names[0].to_lowercase();
+        let first_column = names.len() + 1 == top.len() && counts(&column)
+            || names.len() == top.len() && corner.is_empty() && column.iter().any(|value| !value.is_nan())
+            || names.len() == top.len() && INDEX_NAMES.contains(&corner.as_str()) && is_monotonic(&column);
+        if !first_column && rows.len() > 2 && counts(&column) {
+            notices.push(
+                "the first column counts the rows, but has a name and is read as data; --window can leave it out"
+                    .into(),
+            );
+        }
+        return Ok(Labels { first_row: false, first_column });
+    }
+
+    let (line, below) = (rows[0].number, &rows[1..]);
+    let Some(second) = below.first().map(cells) else { return Ok(Labels::default()) };
+    let both = Labels { first_row: true, first_column: true };
+    let (across, down) = (numbers(&top[1..]), first_cells(below));
+    let labelled_rows = cell::kind(&second[0]) == Kind::Text;
+    if top.len() + 1 == second.len() && counts(&numbers(&top)) && (labelled_rows || counts(&down)) {
+        return Ok(both);
+    }
+    let corner_is_name = cell::kind(&top[0]) == Kind::Text && !top[0].starts_with(|c: char| c.is_ascii_digit());
+    if top[0].is_empty() && !across.is_empty() || corner_is_name {
+        let are_axes = is_monotonic(&across) && is_monotonic(&down);
+        let are_plainly_axes = across.len() + down.len() > 4 && is_even(&across) && is_even(&down);
+        if labelled_rows && (!corner_is_name || counts(&across) && across.len() > 2 && across[0] == 0.0)
+            || are_axes && (corner_is_name || counts(&down) && (counts(&across) || down.len() > 2) || are_plainly_axes)
+            || counts(&across) && across[0] == 0.0 && across.len() > 2 && down.iter().all(|value| value.fract() == 0.0)
+        {
+            return Ok(both);
+        }
+        if are_axes && across.len() > 2 && down.len() > 2 {
+            bail!(
+                "line {line} could be a header over an index column, or data that lacks its first cell; write NA there for data, or a name for a header"
+            );
+        }
+    } else if top.len() > 1 && top[0] == "0" && counts(&numbers(&top)) {
+        // pandas names its columns so, and writes every float with a decimal mark.
+        let is_whole = |text: &str| text.parse::<i64>().is_ok();
+        if top.iter().all(|text| is_whole(text)) && !below.iter().any(|row| separator.split(row.text).any(is_whole)) {
+            return Ok(Labels { first_row: true, first_column: false });
+        }
+        notices.push(format!("line {line} counts the columns, but is read as data; --window can leave it out"));
+    }
+    Ok(Labels::default())
+}
+
+/// 0, 1, 2, … or 1, 2, 3, …
+fn counts(values: &[f64]) -> bool {
+    matches!(values.first(), Some(0.0 | 1.0)) && values.windows(2).all(|pair| pair[1] == pair[0] + 1.0)
+}
+
+fn is_monotonic(values: &[f64]) -> bool {
+    values.iter().all(|value| value.is_finite())
+        && (values.is_sorted_by(|a, b| a < b) || values.is_sorted_by(|a, b| a > b))
+}
+
+fn is_even(values: &[f64]) -> bool {
+    values.windows(3).all(|v| (v[2] - 2.0 * v[1] + v[0]).abs() <= 1e-3 * (v[1] - v[0]).abs())
+}

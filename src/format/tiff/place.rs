@@ -1,0 +1,152 @@
+//! The tags that place a TIFF on the map, or give the size of its pixels.
+
+use anyhow::Result;
+use tiff::tags::Tag;
+
+use super::page::Directory;
+use crate::{
+    field::{
+        Shape, Window,
+        geo::{Affine, Frame, Grid, Placement},
+    },
+    format::wkt,
+};
+
+pub const RPC_COEFFICIENTS: Tag = Tag::Unknown(50844);
+
+// GeoTIFF keys.
+const MODEL_TYPE: u16 = 1024;
+const RASTER_TYPE: u16 = 1025;
+const GEOGRAPHIC_SYSTEM: u16 = 2048;
+const ANGULAR_UNIT: u16 = 2054;
+const PROJECTED_SYSTEM: u16 = 3072;
+const LINEAR_UNIT: u16 = 3076;
+const LINEAR_UNIT_SIZE: u16 = 3077;
+
+// Their values.
+const PROJECTED: u16 = 1;
+const GEOGRAPHIC: u16 = 2;
+const PIXEL_IS_AREA: u16 = 1;
+const PIXEL_IS_POINT: u16 = 2;
+const USER_DEFINED: u16 = 32767;
+const DEGREE: u16 = 9102;
+const LINEAR_UNITS: [(u16, f64); 4] = [(9001, 1.0), (9002, 0.3048), (9003, 1200.0 / 3937.0), (9036, 1000.0)];
+
+/// Each is empty where the tag is absent.
+#[derive(Clone, Default)]
+pub struct GeoTags {
+    pub scale: Vec<f64>,
+    pub tiepoints: Vec<f64>,
+    pub matrix: Vec<f64>,
+    pub keys: Vec<u16>,
+    pub doubles: Vec<f64>,
+    pub texts: Vec<u8>,
+    pub rpc: Vec<f64>,
+    /// Pixels per unit along x and y, as fractions, and the code of that unit.
+    pub resolution: Option<([[u32; 2]; 2], u16)>,
+}
+
+impl GeoTags {
+    pub fn parse(directory: &mut Directory) -> Result<Self> {
+        let unit = directory.integers(Tag::ResolutionUnit)?.first().map_or(2, |&unit| unit as u16);
+        let resolution = directory.ratio(Tag::XResolution)?.zip(directory.ratio(Tag::YResolution)?);
+        Ok(Self {
+            scale: directory.reals(Tag::ModelPixelScaleTag)?,
+            tiepoints: directory.reals(Tag::ModelTiepointTag)?,
+            matrix: directory.reals(Tag::ModelTransformationTag)?,
+            keys: directory.integers(Tag::GeoKeyDirectoryTag)?.into_iter().map(|key| key as u16).collect(),
+            doubles: directory.reals(Tag::GeoDoubleParamsTag)?,
+            texts: directory.bytes(Tag::GeoAsciiParamsTag)?,
+            rpc: directory.reals(RPC_COEFFICIENTS)?,
+            resolution: resolution.map(|(x, y)| ([x, y], unit)),
+        })
+    }
+
+    /// Tags for a grid from another format. `epsg` names its coordinate system.
+    pub fn of(affine: Affine, frame: &Frame, epsg: Option<u16>) -> Self {
+        let Affine { origin: [x, y], per_col, per_row } = affine;
+        let mut tags = Self::default();
+        if affine.is_upright() && per_col[0] > 0.0 && per_row[1] < 0.0 {
+            (tags.scale, tags.tiepoints) = (vec![per_col[0], -per_row[1], 0.0], vec![0.0, 0.0, 0.0, x, y, 0.0]);
+        } else {
+            tags.matrix =
+                [[per_col[0], per_row[0], 0.0, x], [per_col[1], per_row[1], 0.0, y], [0.0; 4], [0.0, 0.0, 0.0, 1.0]]
+                    .concat();
+        }
+        let system = epsg.unwrap_or(USER_DEFINED);
+        let keys = match *frame {
+            Frame::LonLat => [
+                (MODEL_TYPE, GEOGRAPHIC),
+                (RASTER_TYPE, PIXEL_IS_AREA),
+                (GEOGRAPHIC_SYSTEM, system),
+                (ANGULAR_UNIT, DEGREE),
+            ],
+            Frame::Metres(size)
+                if let Some(&(unit, _)) = LINEAR_UNITS.iter().find(|(_, known)| (known / size - 1.0).abs() < 1e-9) =>
+            {
+                [(MODEL_TYPE, PROJECTED), (RASTER_TYPE, PIXEL_IS_AREA), (PROJECTED_SYSTEM, system), (LINEAR_UNIT, unit)]
+            }
+            _ => return tags,
+        };
+        tags.keys = [1, 1, 0, keys.len() as u16]
+            .into_iter()
+            .chain(keys.into_iter().flat_map(|(key, value)| [key, 0, 1, value]))
+            .collect();
+        tags
+    }
+
+    /// The same for the cells inside `window`.
+    pub fn crop(mut self, window: Window) -> Self {
+        let (row, col) = (window.row as f64, window.col as f64);
+        if let ([dx, dy, ..], [_, _, _, x, y, _]) = (&self.scale[..], &mut self.tiepoints[..]) {
+            (*x, *y) = (*x + col * dx, *y - row * dy);
+        } else {
+            for [i, j, ..] in self.tiepoints.as_chunks_mut::<6>().0 {
+                (*i, *j) = (*i - col, *j - row);
+            }
+        }
+        for [per_col, per_row, _, origin] in self.matrix.as_chunks_mut::<4>().0 {
+            *origin += col * *per_col + row * *per_row;
+        }
+        if let [_, _, line_offset, sample_offset, ..] = &mut self.rpc[..] {
+            (*line_offset, *sample_offset) = (*line_offset - row, *sample_offset - col);
+        }
+        self
+    }
+
+    fn key(&self, id: u16) -> Option<u16> {
+        self.keys.as_chunks::<4>().0.iter().skip(1).find(|[key, ..]| *key == id).map(|&[_, _, _, value]| value)
+    }
+
+    /// `imagej_unit` is the unit of the resolution tags, where ImageJ has named one.
+    pub fn grid(&self, shape: Shape, imagej_unit: Option<&str>) -> Option<Grid> {
+        let mut affine = match (&self.scale[..], &self.tiepoints[..], &self.matrix[..]) {
+            (&[dx, dy, ..], &[i, j, _, x, y, ..], _) => Affine::upright([x - i * dx, y + j * dy], dx, -dy),
+            (_, _, &[a, b, _, x, d, e, _, y, ..]) => Affine { origin: [x, y], per_col: [a, d], per_row: [b, e] },
+            _ => {
+                let frame = Frame::Metres(wkt::metres_per(imagej_unit?)?);
+                let [dx, dy] = self.resolution?.0.map(|[pixels, units]| f64::from(units) / f64::from(pixels));
+                let affine = Affine::upright([0.0, dy * shape.rows as f64], dx, -dy);
+                return Some(Grid { shape, placement: Placement::Affine(affine), frame });
+            }
+        };
+        if self.key(RASTER_TYPE) == Some(PIXEL_IS_POINT) {
+            affine.origin = affine.at(-0.5, -0.5);
+        }
+        Some(Grid { shape, placement: Placement::Affine(affine), frame: self.frame().unwrap_or(Frame::Unnamed) })
+    }
+
+    fn frame(&self) -> Option<Frame> {
+        if self.key(MODEL_TYPE) == Some(GEOGRAPHIC) {
+            return matches!(self.key(ANGULAR_UNIT), None | Some(DEGREE | 9122)).then_some(Frame::LonLat);
+        }
+        let metres = match (self.key(LINEAR_UNIT), self.key(PROJECTED_SYSTEM)) {
+            (Some(USER_DEFINED), _) => *self.doubles.get(usize::from(self.key(LINEAR_UNIT_SIZE)?))?,
+            (Some(unit), _) => LINEAR_UNITS.iter().find(|(code, _)| *code == unit)?.1,
+            // Web Mercator and the UTM zones.
+            (None, Some(3857 | 32601..=32661 | 32701..=32761)) => 1.0,
+            (None, _) => return None,
+        };
+        Some(Frame::Metres(metres))
+    }
+}
