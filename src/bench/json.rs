@@ -33,6 +33,13 @@ impl Report {
 
     /// `beside_copy` says that the copy kernel ran on the same device.
     fn rung(&self, rung: &Rung, beside_copy: bool) -> Value {
+        let kernels = (rung.kernels.calls > 0).then(|| {
+            json!({
+                "seconds": rung.kernels.time.as_secs_f64() / rung.timing.samples as f64,
+                "gb_per_s": rung.kernels.gb_per_s(),
+                "gflop_per_s": rung.kernels.gflop_per_s(),
+            })
+        });
         json!({
             "ran": rung.ran.name(),
             "gcells_per_s": rung.gcells_per_s(),
@@ -46,11 +53,7 @@ impl Report {
             "rows": rung.shape.rows,
             "cols": rung.shape.cols,
             "iterations": rung.iterations,
-            "kernels": {
-                "seconds": rung.kernels.time.as_secs_f64() / rung.timing.samples as f64,
-                "gb_per_s": rung.kernels.gb_per_s(),
-                "gflop_per_s": rung.kernels.gflop_per_s(),
-            },
+            "kernels": kernels,
             "max_error": rung.verdict.max_error,
             "tolerance": rung.verdict.tolerance,
             "checked_iterations": rung.checked_iterations,

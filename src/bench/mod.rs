@@ -4,6 +4,7 @@ mod charts;
 mod json;
 mod probes;
 mod rung;
+mod serial;
 mod sweep;
 mod table;
 mod timing;
@@ -71,7 +72,7 @@ pub struct Report {
     ladder: Ladder,
     /// Beside a GPU.
     cpu_ladder: Option<Ladder>,
-    /// `naive` on the CPU.
+    /// The loop of `smoother` where it can do the job, else `naive` on the CPU.
     serial: Option<Rung>,
     sizes: Option<SizeSweep>,
     workgroups: Option<Vec<WorkgroupPoint>>,
@@ -107,7 +108,9 @@ impl Plan {
         let cpu_rungs =
             if on_gpu { cpu_ladder.as_ref() } else { Some(&ladder) }.map_or(&[][..], |ladder| &ladder.rungs);
         let serial = match cpu_rungs.iter().find(|rung| rung.asked == Strategy::Naive) {
-            None if !self.brief => on_cpu(SERIAL_CELLS, &[Strategy::Naive])?.rungs.pop(),
+            _ if self.is_classic() && !self.brief => Some(serial::measure(QUICK)?),
+            _ if self.brief => None,
+            None => on_cpu(SERIAL_CELLS, &[Strategy::Naive])?.rungs.pop(),
             timed_already => timed_already.cloned(),
         };
 
@@ -135,6 +138,10 @@ impl Plan {
             );
         }
         Ok(Input::new(field))
+    }
+
+    fn is_classic(&self) -> bool {
+        serial::does(&self.operator) && self.holes == 0.0
     }
 
     fn settings(&self) -> Settings {

@@ -68,7 +68,8 @@ impl Report {
             .to_owned();
         if let Some(serial) = &self.serial {
             let rate = figure(serial.gcells_per_s());
-            key += &format!("\nSpeed-ups are over the serial loop, naive on the CPU: {rate} Gcell-updates/s.");
+            let name = if self.plan.is_classic() { "the serial loop of `smoother`" } else { "naive on the CPU" };
+            key += &format!("\nSpeed-ups are over {name}: {rate} Gcell-updates/s.");
         }
         sections.push(key);
         sections.join("\n\n")

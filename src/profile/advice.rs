@@ -79,10 +79,18 @@ impl Profile {
                 remedy: "try --device cpu for speed, or install your GPU's driver",
             });
         }
+        if hardware == Hardware::Cpu && self.ran("naive") {
+            // It is far below both ceilings, which are those of all the cores.
+            return Some(Advice {
+                bound: Bound::Arithmetic,
+                evidence: format!("one core does it all, at {} GFLOP/s", number(kernels.gflop_per_s()?, 3)),
+                remedy: "try --strategy tiled, which adds threads and SIMD, or a GPU",
+            });
+        }
         let overheads = || self.transfer_advice().or_else(|| launch_advice(kernels, ceilings));
         let (bound, evidence) = roofline(kernels, ceilings);
         let overhead = if hardware == Hardware::Gpu { overheads() } else { None };
-        overhead.or(Some(Advice { bound, evidence, remedy: self.next_rung(bound, leaps, hardware) }))
+        overhead.or(Some(Advice { bound, evidence, remedy: self.next_rung(bound, leaps) }))
     }
 
     fn transfer_advice(&self) -> Option<Advice> {
@@ -108,15 +116,14 @@ impl Profile {
         kernels.max_by_key(|row| row.totals.time).is_some_and(|row| row.name.starts_with(name))
     }
 
-    fn next_rung(&self, bound: Bound, leaps: bool, hardware: Hardware) -> &'static str {
+    fn next_rung(&self, bound: Bound, leaps: bool) -> &'static str {
         match bound {
             _ if leaps => "a leap is the last rung, so only a faster device would help",
-            _ if self.ran("naive") && hardware == Hardware::Cpu => "try --strategy tiled, which adds threads and SIMD",
             _ if self.ran("naive") => "try --strategy tiled, which fetches each cell once and shares it",
-            Bound::Memory if !self.ran("fused") => {
+            Bound::Memory if self.ran("tiled") => {
                 "try --strategy fused, which does several iterations per trip to memory"
             }
-            _ => "try --strategy leap, which does many Gaussian iterations as one operation",
+            _ => "try --strategy leap, which does many Gaussian iterations at once where no cell is missing",
         }
     }
 }
@@ -143,12 +150,16 @@ fn roofline(kernels: Totals, ceilings: Option<&Ceilings>) -> (Bound, String) {
     let bandwidth = format!("{} GB/s", number(kernels.gb_per_s().unwrap_or(0.0), 3));
     let arithmetic = format!("{} GFLOP/s", number(kernels.gflop_per_s().unwrap_or(0.0), 3));
     let intensity = kernels.flops as f64 / kernels.bytes.max(1) as f64;
-    let reached =
-        |rate, share: f64| format!("the kernels reach {rate}, {:.0} % of this device's ceiling", 100.0 * share);
     let guessed = |rate| format!("so it seems from {} operations a byte, at {rate}", number(intensity, 2));
     match ceilings.map(|ceilings| shares(kernels, ceilings)) {
-        Some((memory, flops)) if memory >= flops => (Bound::Memory, reached(bandwidth, memory)),
-        Some((_, flops)) => (Bound::Arithmetic, reached(arithmetic, flops)),
+        Some((memory, flops)) => (
+            if memory >= flops { Bound::Memory } else { Bound::Arithmetic },
+            format!(
+                "the kernels reach {:.0} % of this device's bandwidth and {:.0} % of its arithmetic",
+                100.0 * memory,
+                100.0 * flops
+            ),
+        ),
         None if intensity < TYPICAL_BALANCE => (Bound::Memory, guessed(bandwidth)),
         None => (Bound::Arithmetic, guessed(arithmetic)),
     }
@@ -190,12 +201,20 @@ mod tests {
             }
             assert_eq!(profile.advice(Hardware::Software, None).unwrap().bound, Bound::SoftwareAdapter);
         }
+        let serial = run("naive", 1_000_000, FIELD, 6, 0).advice(Hardware::Cpu, Some(&CEILINGS)).unwrap();
+        assert_eq!(
+            (serial.bound, serial.evidence.as_str()),
+            (Bound::Arithmetic, "one core does it all, at 12 GFLOP/s")
+        );
         assert_eq!(Profile::default().advice(Hardware::Gpu, None), None);
     }
 
     #[test]
     fn the_sentence_gives_its_evidence() {
         let advice = run("tiled", 1000, FIELD, 2, 1).advice(Hardware::Gpu, Some(&CEILINGS)).unwrap().to_string();
-        assert!(advice.starts_with("Bound by memory: the kernels reach 2000 GB/s, 80 % of"), "{advice}");
+        assert!(
+            advice.starts_with("Bound by memory: the kernels reach 80 % of this device's bandwidth and 8 %"),
+            "{advice}"
+        );
     }
 }
