@@ -13,7 +13,7 @@ use crate::{
     field::{Field, Shape, Summary, Window},
     spans::Span,
     stencil::{
-        Operator, Stencil,
+        Boundary, Operator, Stencil,
         leap::{Costs, Filter},
     },
 };
@@ -51,6 +51,12 @@ pub struct Setup {
     pub masked: bool,
     /// Invocations in a workgroup along x and y, where the user chose.
     pub workgroup: Option<[u32; 2]>,
+}
+
+impl Default for Setup {
+    fn default() -> Self {
+        Self { operator: Operator::standard(Boundary::Fixed), masked: false, workgroup: None }
+    }
 }
 
 /// A failure of the device and not of the job: the CPU can still do it.

@@ -1,18 +1,30 @@
 //! The command line: arguments, and one module per subcommand.
 
 mod bench;
+mod devices;
 mod diff;
 mod info;
 mod input;
+mod manual;
 mod options;
 mod output;
+mod run;
 mod smoother;
 mod tui;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::{Parser, Subcommand};
+use anyhow::{Result, anyhow};
+use clap::{Parser, Subcommand, error::ErrorKind};
+
+const EXAMPLES: &str = "\
+Examples:
+  smooth-tui                                  watch a built-in field smooth; ? lists the keys
+  smooth-tui dem.tif --sigma 2                choose a smoothing of your own raster by eye
+  smooth-tui run dem.tif -n 100 -o out.tif    do it in a script
+  smooth-tui bench                            see what this machine can do
+
+Exit status: 0 done, 1 a check failed, 2 an error.";
 
 /// How a command that met no error ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +34,7 @@ pub enum Outcome {
 }
 
 #[derive(Parser)]
-#[command(name = "smooth-tui", version, about, args_conflicts_with_subcommands = true)]
+#[command(name = "smooth-tui", version, about, long_about = None, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -32,31 +44,93 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Smooth a field without a screen
+    Run(Box<run::RunArgs>),
+    /// Describe the fields of a file
     Info(info::InfoArgs),
+    /// Compare two fields: the largest difference, and where
     Diff(diff::DiffArgs),
+    /// List every device, its limits, and which one auto takes
+    Devices(devices::DevicesArgs),
+    /// Time the strategies against each other and against this device's ceilings
     Bench(bench::BenchArgs),
+    /// Stand in for the classic smoother program
     Smoother(smoother::SmootherArgs),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
 }
 
 fn dispatch(cli: Cli) -> Result<Outcome> {
-    match cli.command {
-        None => tui::main(cli.tui),
-        Some(Command::Info(args)) => info::main(args),
-        Some(Command::Diff(args)) => diff::main(args),
-        Some(Command::Bench(args)) => bench::main(args),
-        Some(Command::Smoother(args)) => smoother::main(args),
+    // The TUI keeps all of standard error off its screen by itself.
+    let Some(command) = cli.command else { return tui::main(cli.tui) };
+    crate::backend::gpu::silence_drivers();
+    match command {
+        Command::Run(args) => run::main(*args),
+        Command::Info(args) => info::main(args),
+        Command::Diff(args) => diff::main(args),
+        Command::Devices(args) => devices::main(args),
+        Command::Bench(args) => bench::main(args),
+        Command::Smoother(args) => smoother::main(args),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man => manual::man(),
     }
 }
 
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
+    // This starts the clock of the spans.
     crate::spans::now();
-    match dispatch(Cli::parse()) {
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => dispatch(cli),
+        Err(help) if matches!(help.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => help.exit(),
+        Err(mistake) => Err(anyhow!(one_line(&mistake))),
+    };
+    match outcome {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::CheckFailed) => ExitCode::from(1),
         Err(error) => {
             output::error(&error);
             ExitCode::from(2)
+        }
+    }
+}
+
+/// clap's message and tips, without its usage text.
+fn one_line(mistake: &clap::Error) -> String {
+    let text = mistake.render().to_string();
+    let paragraphs = text.trim_start_matches("error: ").split("\n\n");
+    let said = paragraphs.filter(|paragraph| !paragraph.starts_with("Usage:") && !paragraph.starts_with("For more"));
+    said.map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" ")).collect::<Vec<_>>().join("; ")
+}
+
+/// Parses `text` as the value of every option that has a parser of our own.
+#[cfg(fuzzing)]
+pub fn fuzz_options(text: &str) {
+    let flags = [
+        "sigma",
+        "fwhm",
+        "radius",
+        "boundary",
+        "until",
+        "device",
+        "workgroup",
+        "tolerance",
+        "iterations",
+        "memory",
+        "range",
+        "size",
+        "slice",
+        "nodata",
+        "window",
+    ];
+    for flag in flags {
+        let _ = Cli::try_parse_from(["smooth-tui", "run", &format!("--{flag}={text}")]);
+    }
+    for width in options::widths(text).iter().flat_map(|widths| [widths.x, widths.y]).flatten() {
+        if let Ok((cells, _)) = crate::field::geo::Geo::default().cells_for(width, crate::field::geo::Axis::X) {
+            let _ = crate::stencil::Taps::gaussian(Some(cells), None);
         }
     }
 }

@@ -174,3 +174,36 @@ pub fn non_negative(text: &str) -> Result<f64> {
 fn positive(text: &str) -> Result<f64> {
     non_negative(text).ok().filter(|&value| value > 0.0).context("expected a number above 0")
 }
+
+/// A size such as `512M` or `4G`, in powers of 1024.
+pub fn bytes(text: &str) -> Result<u64> {
+    let upper = text.trim().to_uppercase();
+    let size = upper.strip_suffix("IB").or(upper.strip_suffix('B')).unwrap_or(&upper);
+    let scaled = (1..).zip(['K', 'M', 'G', 'T']).find_map(|(power, unit)| Some((size.strip_suffix(unit)?, power)));
+    let (count, power) = scaled.unwrap_or((size, 0));
+    let count = positive(count.trim()).ok().context("expected a size such as 512M or 4G")?;
+    Ok((count * 1024f64.powi(power)) as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_and_counts_take_their_usual_spellings() {
+        assert_eq!(
+            ["512M", "4g", "1.5GiB", "64 kB", "1000"].map(|text| bytes(text).unwrap()),
+            [1 << 29, 1 << 32, 3 << 29, 1 << 16, 1000]
+        );
+        assert_eq!(["0", "1e6", "1_000"].map(|text| iterations(text).unwrap()), [0, 1_000_000, 1000]);
+        assert!(["", "M", "-1G", "4X"].iter().all(|text| bytes(text).is_err()));
+        assert!(["-1", "1.5", "1e10", "nan"].iter().all(|text| iterations(text).is_err()));
+    }
+
+    #[test]
+    fn an_axis_left_out_stays_unset() {
+        assert_eq!(boundaries("y=WRAP").unwrap(), Axes { x: None, y: Some(Boundary::Wrap) });
+        assert_eq!(boundaries("zero").unwrap(), Axes::both(Some(Boundary::Zero)));
+        assert!(["x=wrap,x=zero", "z=wrap", "wrap,zero", "x=wrap,zero"].iter().all(|text| boundaries(text).is_err()));
+    }
+}

@@ -20,6 +20,11 @@ pub fn print_json(value: &serde_json::Value) -> Result<()> {
     print(format_args!("{value:#}"))
 }
 
+/// Prints to stderr what would be a result, were stdout not taken.
+pub fn aside(text: &str) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
 pub fn notice(text: impl Display) {
     to_stderr("note", &text.to_string());
 }

@@ -75,8 +75,7 @@ impl Engine {
         match self.settings.strategy {
             Strategy::Roundtrip => Strategy::Roundtrip,
             _ if self.needs_f64() => Strategy::Naive,
-            Strategy::Auto | Strategy::Leap => Strategy::Fused,
-            chosen => chosen,
+            chosen => chosen.stepping(),
         }
     }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{padded::Padded, reference};
 use crate::{
-    field::{Field, Shape, Window},
+    field::{Field, Shape, Summary, Window},
     stencil::{self, Axes, Operator, Stencil, leap::UNCUT_TOLERANCE},
 };
 
@@ -53,6 +53,12 @@ pub struct Check {
 }
 
 impl Check {
+    /// For `iterations` on a field with the statistics `input`, at the default tolerance.
+    pub fn new(operator: &Operator, shape: Shape, iterations: u64, input: &Summary) -> Self {
+        let (masked, magnitude) = (input.missing > 0, input.magnitude());
+        Self { operator: operator.clone(), shape, iterations, masked, magnitude, tolerance: None, uncut: false }
+    }
+
     /// What to compare so that the reference takes roughly `seconds`: the whole field if that
     /// is enough, else as many of [`sample_windows`] as fit, and at least one.
     pub fn windows(&self, seams: &[usize], seconds: f64) -> Vec<Window> {
@@ -184,8 +190,7 @@ pub fn sample_windows(shape: Shape, seams: &[usize]) -> Vec<Window> {
     ]);
     let mut windows: Vec<Window> = Vec::new();
     for window in centres.into_iter().map(around) {
-        if windows.iter().all(|other| other.row.abs_diff(window.row) >= SIDE || other.col.abs_diff(window.col) >= SIDE)
-        {
+        if windows.iter().all(|other| !other.overlaps(window)) {
             windows.push(window);
         }
     }

@@ -2,11 +2,15 @@
 //! the library drive this one engine.
 
 mod advance;
+pub mod bands;
 pub mod check;
 mod explorer;
 mod history;
+pub mod job;
 pub mod live;
 mod padded;
+#[cfg(feature = "mpi")]
+pub mod ranks;
 pub mod reference;
 mod strategy;
 #[cfg(test)]
@@ -16,6 +20,7 @@ pub mod until;
 use std::{borrow::Cow, ops::ControlFlow, time::Duration};
 
 use anyhow::Result;
+use check::Check;
 pub use explorer::{Explorer, Moment, ParitySample};
 use rayon::prelude::*;
 pub use strategy::Strategy;
@@ -166,16 +171,8 @@ impl Engine {
     }
 
     /// What the present is held to, as the result of all the iterations since the load.
-    pub fn check(&self) -> check::Check {
-        check::Check {
-            operator: self.settings.operator.clone(),
-            shape: self.shape,
-            iterations: self.iteration,
-            masked: self.input.missing > 0,
-            magnitude: self.input.magnitude(),
-            tolerance: None,
-            uncut: self.uncut,
-        }
+    pub fn check(&self) -> Check {
+        Check { uncut: self.uncut, ..Check::new(&self.settings.operator, self.shape, self.iteration, &self.input) }
     }
 
     /// The rows at which the device passes from one buffer to the next.

@@ -32,6 +32,21 @@ impl Stretch {
                 (start, axis.min(core.end + halo) - start)
             }
         };
+        Self::starting(start, len, core, axis)
+    }
+
+    /// As many as `len` cells, with as deep a halo on each side as the ends of the axis allow.
+    pub fn of_len(core: Range<usize>, len: usize, axis: usize, boundary: Boundary) -> Self {
+        let len = len.min(axis);
+        let halo = (len - core.len()) / 2;
+        let start = match boundary {
+            Boundary::Wrap => (core.start + axis - halo) % axis,
+            _ => core.start.saturating_sub(halo).min(axis - len),
+        };
+        Self::starting(start, len, core, axis)
+    }
+
+    fn starting(start: usize, len: usize, core: Range<usize>, axis: usize) -> Self {
         let offset = (core.start + axis - start) % axis;
         Self { start, len, axis, core: offset..offset + core.len() }
     }

@@ -24,6 +24,11 @@ impl Strategy {
     /// From the slowest up.
     pub const LADDER: [Self; 5] = [Self::Roundtrip, Self::Naive, Self::Tiled, Self::Fused, Self::Leap];
 
+    /// The strategy that takes single steps in its place.
+    pub fn stepping(self) -> Self {
+        if matches!(self, Self::Auto | Self::Leap) { Self::Fused } else { self }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Auto => "auto",

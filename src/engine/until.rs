@@ -37,10 +37,14 @@ pub struct Convergence {
     pub reached: bool,
 }
 
+impl Convergence {
+    pub const START: Self = Self { iterations: 0, change: f64::INFINITY, reached: false };
+}
+
 /// Runs from iteration 0 until no cell changes by `mark`, or for `cap` iterations.
 pub fn converge(field: &mut impl Converging, mark: f64, cap: u64, watch: Watch) -> Result<Convergence> {
     const FINEST: u64 = MAX_CHANGES as u64;
-    let mut state = Convergence { iterations: 0, change: f64::INFINITY, reached: false };
+    let mut state = Convergence::START;
     let (mut batch, mut closing_in) = (48, false);
     while state.iterations < cap {
         let count = batch.min(cap - state.iterations);

@@ -8,7 +8,7 @@ mod shape;
 mod summary;
 
 pub use pattern::Pattern;
-pub use preview::bin;
+pub use preview::{bin, mean_line};
 pub use rows::{RowSink, RowSource};
 pub use shape::{Shape, Window};
 pub use summary::Summary;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Field, Shape, Summary, Window};
+use super::{Field, Shape, Window};
 
 /// The cells under pixel `index` when `cells` are spread over `pixels`. Never empty.
 pub fn bin(index: usize, pixels: usize, cells: usize) -> Range<usize> {
@@ -17,24 +17,30 @@ impl Field {
     pub fn preview(&self, window: Window, pixels: Shape) -> Field {
         let mut means = vec![0.0; pixels.cells()];
         means.par_chunks_mut(pixels.cols).enumerate().for_each(|(y, line)| {
-            // Columns are summed first, in a loop that vectorises.
-            let mut sums = vec![0f64; window.cols];
-            let mut counts = vec![0u32; window.cols];
-            for row in bin(y, pixels.rows, window.rows) {
-                let cells = &self.row(window.row + row)[window.col_range()];
-                for ((sum, count), &value) in sums.iter_mut().zip(&mut counts).zip(cells) {
-                    *sum += f64::from(if value.is_nan() { 0.0 } else { value });
-                    *count += u32::from(!value.is_nan());
-                }
-            }
-            for (x, mean) in line.iter_mut().enumerate() {
-                let cols = bin(x, pixels.cols, window.cols);
-                let valid = counts[cols.clone()].iter().map(|&count| u64::from(count)).sum();
-                let under = Summary { valid, sum: sums[cols].iter().sum(), ..Summary::EMPTY };
-                *mean = under.mean().map_or(f32::NAN, |mean| mean as f32);
-            }
+            let rows = bin(y, pixels.rows, window.rows).map(|row| &self.row(window.row + row)[window.col_range()]);
+            mean_line(rows, window.cols, line);
         });
         Field::new(pixels, means)
+    }
+}
+
+/// Spreads `rows` of `cols` cells over one `line` of pixels.
+pub fn mean_line<'a>(rows: impl Iterator<Item = &'a [f32]>, cols: usize, line: &mut [f32]) {
+    // Columns are summed first, in a loop that vectorises.
+    let (mut sums, mut counts) = (vec![0f64; cols], vec![0u32; cols]);
+    for cells in rows {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => {
+            for ((sum, count), &value) in sums.iter_mut().zip(&mut counts).zip(cells) {
+                *sum += f64::from(if value.is_nan() { 0.0 } else { value });
+                *count += u32::from(!value.is_nan());
+            }
+        });
+    }
+    let pixels = line.len();
+    for (x, mean) in line.iter_mut().enumerate() {
+        let under = bin(x, pixels, cols);
+        let valid: f64 = counts[under.clone()].iter().map(|&count| f64::from(count)).sum();
+        *mean = if valid > 0.0 { (sums[under].iter().sum::<f64>() / valid) as f32 } else { f32::NAN };
     }
 }
 

@@ -10,6 +10,12 @@ pub trait RowSource: Send {
 
     /// Fills `values` with the cells of `window`, which lies inside the field.
     fn read(&mut self, window: Window, values: &mut [f32]) -> Result<()>;
+
+    fn read_field(&mut self, window: Window) -> Result<Field> {
+        let mut field = Field::zeros(window.shape())?;
+        self.read(window, field.values_mut())?;
+        Ok(field)
+    }
 }
 
 /// A field that is written in bands of whole rows, in any order.
@@ -36,6 +42,16 @@ impl RowSource for &Field {
     fn read(&mut self, window: Window, values: &mut [f32]) -> Result<()> {
         self.copy_to(window, values);
         Ok(())
+    }
+}
+
+impl RowSource for Field {
+    fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    fn read(&mut self, window: Window, values: &mut [f32]) -> Result<()> {
+        (&mut &*self).read(window, values)
     }
 }
 

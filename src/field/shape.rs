@@ -94,6 +94,11 @@ impl Window {
         self.col..self.col + self.cols
     }
 
+    pub fn overlaps(self, other: Window) -> bool {
+        let meet = |a: Range<usize>, b: Range<usize>| a.start < b.end && b.start < a.end;
+        meet(self.row_range(), other.row_range()) && meet(self.col_range(), other.col_range())
+    }
+
     pub fn ensure_inside(self, shape: Shape) -> Result<()> {
         ensure!(
             self.row + self.rows <= shape.rows && self.col + self.cols <= shape.cols,

@@ -12,6 +12,12 @@ pub struct Summary {
     pub sum: f64,
 }
 
+impl Default for Summary {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
 impl Summary {
     pub const EMPTY: Self = Self { valid: 0, missing: 0, min: f32::INFINITY, max: f32::NEG_INFINITY, sum: 0.0 };
 

@@ -125,6 +125,17 @@ impl Operator {
         Self { stencil, ..*self }
     }
 
+    /// The same iteration, without leave to leap over a Gaussian's tails uncut.
+    pub fn exact(&self) -> Self {
+        let stencil = match &self.stencil {
+            Stencil::Gaussian(taps) => {
+                Stencil::Gaussian(taps.as_ref().map(|taps| Taps::normalized(taps.half().to_vec())))
+            }
+            Stencil::Laplace => Stencil::Laplace,
+        };
+        Self { stencil, ..*self }
+    }
+
     /// The cells that an iteration may change: all but those that `fixed` holds.
     pub fn free_cells(&self, shape: Shape) -> Window {
         let radius = self.radius();
@@ -158,6 +169,16 @@ impl Operator {
             let likely = (5.6 * sigma).ceil() as usize + radius + 6;
             if masked { support } else { support.min(likely) }
         })
+    }
+
+    /// The most of `iterations` whose [`reach`](Self::reach) is within `rows`; at least one, if any.
+    pub fn iterations_within(&self, rows: usize, iterations: u64, masked: bool) -> u64 {
+        let (mut fits, mut too_many) = (iterations.min(1), iterations + 1);
+        while fits + 1 < too_many {
+            let middle = fits.midpoint(too_many);
+            *(if self.reach(middle, masked).y <= rows { &mut fits } else { &mut too_many }) = middle;
+        }
+        fits
     }
 
     /// Multiplications and additions for one cell in one iteration, as two separable passes.

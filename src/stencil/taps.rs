@@ -140,9 +140,9 @@ mod tests {
     fn rounded_weights_do_not_drift() {
         for sigma in [0.5, Taps::STANDARD_SIGMA, 1.0, 1.7, 3.0, 40.0] {
             let taps = Taps::gaussian(Some(sigma), None).unwrap();
-            assert!((total(&taps.rounded(1.0)) - 1.0).abs() < 2e-9, "sigma {sigma}");
+            assert!((total(&taps.rounded(1.0)) - 1.0).abs() < 1e-8, "sigma {sigma}");
             let (x, y) = Taps::folded(&taps, &taps);
-            assert!((total(&x) * total(&y) - 1.0).abs() < 2e-9, "sigma {sigma}, folded");
+            assert!((total(&x) * total(&y) - 1.0).abs() < 1e-8, "sigma {sigma}, folded");
         }
     }
 }

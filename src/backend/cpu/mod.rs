@@ -21,7 +21,7 @@ use crate::{
     field::{Field, RowSink, Shape, Summary, Window},
     spans::{self, Span, Work},
     stencil::{
-        Boundary, Operator, Stencil,
+        Stencil,
         leap::{Costs, Filter, Form},
     },
 };
@@ -51,13 +51,11 @@ pub struct Cpu {
 
 impl Cpu {
     pub fn new() -> Self {
-        Self {
-            info: Self::describe(),
-            setup: Setup { operator: Operator::standard(Boundary::Fixed), masked: false, workgroup: None },
-            grids: HashMap::new(),
-            changes: Vec::new(),
-            spans: Vec::new(),
-        }
+        Self::with_setup(Setup::default())
+    }
+
+    pub fn with_setup(setup: Setup) -> Self {
+        Self { info: Self::describe(), setup, grids: HashMap::new(), changes: Vec::new(), spans: Vec::new() }
     }
 
     pub fn describe() -> DeviceInfo {

@@ -1,13 +1,45 @@
 //! Finding the adapters, best first.
 
-use std::sync::LazyLock;
+use std::sync::{
+    LazyLock,
+    atomic::{AtomicBool, Ordering},
+};
 
 use crate::backend::{DeviceInfo, DeviceKind};
 
 const NVIDIA: u32 = 0x10de;
 
+static SILENCED: AtomicBool = AtomicBool::new(false);
+
+/// Discards what drivers write to standard error as they load, such as Mesa's complaint about
+/// `XDG_RUNTIME_DIR`, unless the user has asked the Vulkan loader to speak.
+pub fn silence_drivers() {
+    SILENCED.store(std::env::var_os("VK_LOADER_DEBUG").is_none(), Ordering::Relaxed);
+}
+
+#[cfg(unix)]
+fn without_stderr<T>(load: impl FnOnce() -> T) -> T {
+    // Our own messages wait for the lock, and so are not lost.
+    let stderr = std::io::stderr().lock();
+    let (Ok(original), Ok(null)) = (rustix::io::dup(&stderr), std::fs::File::create("/dev/null")) else {
+        return load();
+    };
+    let _ = rustix::stdio::dup2_stderr(null);
+    let loaded = load();
+    let _ = rustix::stdio::dup2_stderr(original);
+    loaded
+}
+
+#[cfg(not(unix))]
+fn without_stderr<T>(load: impl FnOnce() -> T) -> T {
+    load()
+}
+
 /// Loading the drivers takes long, so it is done once.
-static ADAPTERS: LazyLock<Vec<wgpu::Adapter>> = LazyLock::new(|| {
+static ADAPTERS: LazyLock<Vec<wgpu::Adapter>> =
+    LazyLock::new(|| if SILENCED.load(Ordering::Relaxed) { without_stderr(load) } else { load() });
+
+fn load() -> Vec<wgpu::Adapter> {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
         backends: wgpu::Backends::PRIMARY,
         flags: wgpu::InstanceFlags::empty().with_env(),
@@ -25,7 +57,7 @@ static ADAPTERS: LazyLock<Vec<wgpu::Adapter>> = LazyLock::new(|| {
     }
     adapters.sort_by_key(|adapter| kind(&adapter.get_info()));
     adapters
-});
+}
 
 pub fn adapter(index: usize) -> &'static wgpu::Adapter {
     &ADAPTERS[index]

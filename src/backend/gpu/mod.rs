@@ -19,7 +19,7 @@ mod wide;
 
 use std::{collections::HashMap, ops::Range};
 
-pub use adapters::adapters;
+pub use adapters::{adapters, silence_drivers};
 use anyhow::Result;
 use context::Context;
 use fused::Fused;
@@ -34,7 +34,7 @@ use crate::{
     field::{Field, Shape, Summary, Window},
     spans::{Span, Work},
     stencil::{
-        Boundary, Operator, Stencil,
+        Stencil,
         leap::{Costs, Filter, Form},
     },
 };
@@ -60,7 +60,7 @@ impl Gpu {
         Ok(Self {
             context: Context::open(info, overrides)?,
             info: info.clone(),
-            setup: Setup { operator: Operator::standard(Boundary::Fixed), masked: false, workgroup: None },
+            setup: Setup::default(),
             grids: HashMap::new(),
             pool: Pool::default(),
             changes: 0,

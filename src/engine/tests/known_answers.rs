@@ -30,8 +30,17 @@ fn an_impulse_spreads_with_the_stencils_variance() {
         let moment = |cell: (usize, &f32)| (cell.0 % 101).abs_diff(50).pow(2) as f64 * f64::from(*cell.1);
         let variance: f64 = result.values().iter().enumerate().map(moment).sum();
         assert!((variance / (36.0 * (2.0 * ONE + 8.0 * TWO) / TOTAL) - 1.0).abs() < 2e-5, "{what}: {variance}");
-        assert!(result.values().iter().all(|value| !value.is_subnormal() || what.starts_with("naive")), "{what}");
     });
+}
+
+#[test]
+fn an_impulse_on_the_cpu_decays_to_zeros_and_not_to_denormals() {
+    let start = Pattern::Impulse.generate(Shape::new(201, 201)).unwrap();
+    let mut engine = loaded(cpu(), &start, &Operator::standard(Boundary::Fixed), Strategy::Fused);
+    engine.advance(60).unwrap();
+    let result = present(&mut engine);
+    assert!(result.values().iter().all(|value| !value.is_subnormal()));
+    assert_eq!(result.get(5, 5), 0.0);
 }
 
 #[test]

@@ -15,8 +15,10 @@ fn assert_at(explorer: &mut Explorer, start: &Field, iteration: u64) {
     assert_eq!(explorer.iteration(), iteration);
     let wanted = crate::engine::reference::iterate(start, explorer.operator(), iteration);
     let found = explorer.read(start.shape().whole()).unwrap();
-    let agree =
-        |(&found, wanted): (&f32, f64)| (f64::from(found) - wanted).abs() < 2e-5 || (found.is_nan() && wanted.is_nan());
+    let allowed = crate::stencil::default_tolerance(iteration) * f64::from(start.summary().magnitude());
+    let agree = |(&found, wanted): (&f32, f64)| {
+        (f64::from(found) - wanted).abs() < allowed || (found.is_nan() && wanted.is_nan())
+    };
     assert!(found.values().iter().zip(wanted).all(agree));
 }
 
