@@ -1,0 +1,130 @@
+//! Writing what was captured: figures, recordings and values.
+
+use std::{
+    io::BufWriter,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+
+use super::shell;
+use crate::{
+    app::{Export, Product, View},
+    engine::live::Stage,
+    figure::{Figure, GifRecorder, Panel},
+    format::{AtomicFile, Output, OutputOptions},
+    ui::words,
+};
+
+/// A recording under way, and what its last frame was of.
+struct Recording {
+    gif: GifRecorder<BufWriter<AtomicFile>>,
+    last: Option<Stage>,
+}
+
+#[derive(Default)]
+pub struct Exporter {
+    /// A recording that has failed keeps its error until it is ended.
+    recording: Option<Result<Recording>>,
+}
+
+impl Exporter {
+    /// Returns a line for the user, where there is something to tell.
+    pub fn write(&mut self, export: &Export) -> Result<Option<String>> {
+        match &export.shot.product {
+            Product::Figure => {
+                let mut file = BufWriter::new(AtomicFile::create(&default_name(export, "png"))?);
+                with_figure(export, |figure| figure.write_png(&mut file))?;
+                Ok(Some(format!("exported {}", commit(file)?.display())))
+            }
+            Product::Values(path) => write_values(export, path.as_deref()).map(Some),
+            Product::GifFrame => {
+                let had_failed = matches!(self.recording, Some(Err(_)));
+                let recording = self.record(export);
+                match self.recording.insert(recording) {
+                    Err(error) if !had_failed => anyhow::bail!("the recording has failed: {error:#}"),
+                    _ => Ok(None),
+                }
+            }
+            Product::LastGifFrame => {
+                let gif = self.record(export)?.gif;
+                let frames = words::count(gif.frames(), "frame");
+                Ok(Some(format!("recorded {}, {frames}", commit(gif.finish()?)?.display())))
+            }
+        }
+    }
+
+    fn record(&mut self, export: &Export) -> Result<Recording> {
+        let mut recording = self.recording.take().unwrap_or_else(|| {
+            let file = AtomicFile::create(&default_name(export, "gif"))?;
+            Ok(Recording { gif: GifRecorder::new(BufWriter::new(file)), last: None })
+        })?;
+        let stage = &export.capture.stage;
+        if recording.last.replace(stage.clone()).as_ref() != Some(stage) {
+            with_figure(export, |figure| recording.gif.add(figure))?;
+        }
+        Ok(recording)
+    }
+}
+
+fn default_name(export: &Export, extension: &str) -> PathBuf {
+    format!("smooth-{:06}.{extension}", export.capture.stage.iteration).into()
+}
+
+fn commit(file: BufWriter<AtomicFile>) -> Result<PathBuf> {
+    file.into_inner().map_err(|failure| failure.into_error())?.commit_new()
+}
+
+fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
+    let selection = &export.shot.dataset.selection;
+    // A .png of values would be taken for a figure, and has too few digits.
+    let extension = Some(Output::natural_extension(selection)).filter(|&natural| natural != "png").unwrap_or("npy");
+    let path = match path {
+        Some(path) if path.extension().is_none() => path.with_extension(extension),
+        Some(path) => path.to_owned(),
+        None => default_name(export, extension),
+    };
+    ensure!(!path.starts_with("~"), "cannot write {}: spell out the folder that ~ stands for", path.display());
+    // Nothing is written over, the input least of all: a name that is taken gets a number.
+    let options = OutputOptions { force: true, command: shell::run_command(&export.arguments), shared: false };
+    let mut output = Output::create(&path, selection, &options)?;
+    output.write(0, &export.capture.picture.now)?;
+    let notices = output.notices().to_vec();
+    let wrote = format!("wrote {}", output.commit_new()?.display());
+    Ok([wrote].into_iter().chain(notices).collect::<Vec<_>>().join("; "))
+}
+
+fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&Figure) -> Result<()>) -> Result<()> {
+    let (dataset, stage, view) = (&shot.dataset, &capture.stage, shot.coloring.view);
+    let heatmap = shot.coloring.heatmap(&capture.picture, &dataset.summary).context("the view was not captured")?;
+    let panels = heatmap.previews.iter().zip(view.titles()).map(|(preview, &title)| Panel {
+        preview,
+        window: heatmap.window,
+        scale: heatmap.scale,
+        title: if view == View::Field { String::new() } else { title.to_owned() },
+        flip_rows: dataset.geo.flip_rows(),
+    });
+    let (operator, boundary) = (stage.recipe.operator()?, words::boundary(&stage.recipe));
+    let parameters = [
+        ("command", shell::run_command(arguments)),
+        ("stencil", words::stencil(&stage.recipe).to_owned()),
+        ("sigma", words::sigma(&stage.recipe, 9)),
+        ("radius", words::per_axis(operator.radius().map(|radius| radius.to_string()))),
+        ("boundary", boundary.clone()),
+        ("missing", stage.recipe.missing.name().to_owned()),
+        ("device", stage.setup.device.to_string()),
+        ("strategy", stage.setup.stepping.to_string()),
+        ("view", view.name().to_owned()),
+        ("window", heatmap.window.to_string()),
+        ("colormap", heatmap.scale.map.name().to_owned()),
+        ("range", heatmap.scale.range().to_string()),
+    ];
+    draw(&Figure {
+        title: dataset.selection.label(0),
+        caption: format!("σ {} cells · {boundary}", words::sigma_reached(stage)),
+        iteration: stage.iteration,
+        units: dataset.geo.units.clone().unwrap_or_default(),
+        panels: panels.collect(),
+        parameters: parameters.map(|(key, value)| (key.to_owned(), value)).into(),
+    })
+}

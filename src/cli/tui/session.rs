@@ -1,0 +1,243 @@
+//! The main loop. Every other thread sends to it, and it waits for none of them.
+
+use std::{
+    sync::mpsc::{self, Receiver, Sender},
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, anyhow};
+
+use super::{TuiArgs, export::Exporter, load, shell};
+use crate::{
+    app::{self, App, Effect, Export, Input, Options, Tone},
+    bench,
+    cli::{
+        Outcome,
+        options::{self, SmoothingArgs},
+        output,
+    },
+    engine::live::{self, Remote},
+    format::{self, Source},
+    term::{self, Terminal},
+    ui::{Graphics, Look},
+};
+
+/// The shortest time between two screens.
+const DRAW_PERIOD: Duration = Duration::from_millis(8);
+/// How long a key's screen waits for the engine's frame, so that both arrive as one.
+const ENGINE_GRACE: Duration = Duration::from_millis(15);
+/// How long the exit waits for the engine to close its device.
+const ENGINE_PATIENCE: Duration = Duration::from_millis(250);
+
+enum Message {
+    Terminal(term::Event),
+    App(app::Event),
+}
+
+enum Ending {
+    Quit { at_once: bool },
+    Signal(i32),
+    Closed,
+    Crashed(String),
+    Failed(anyhow::Error),
+}
+
+#[derive(Clone)]
+struct Outbox(Sender<Message>);
+
+impl Outbox {
+    fn send(&self, event: app::Event) {
+        // Nobody listens once the loop has ended.
+        let _ = self.0.send(Message::App(event));
+    }
+
+    fn for_terminal(&self) -> impl Fn(term::Event) + Clone + Send + use<> {
+        let sender = self.0.clone();
+        move |event| drop(sender.send(Message::Terminal(event)))
+    }
+
+    fn spawn(&self, name: &str, work: impl FnOnce(Outbox) + Send + 'static) -> JoinHandle<()> {
+        let outbox = self.clone();
+        term::spawn(name, self.for_terminal(), move || work(outbox))
+    }
+}
+
+struct Session {
+    app: App,
+    /// `None` once the screen has been given back.
+    terminal: Option<Terminal>,
+    inbox: Receiver<Message>,
+    outbox: Outbox,
+    engine: Remote,
+    exporter: Sender<Export>,
+    smoothing: SmoothingArgs,
+}
+
+pub fn run(args: TuiArgs) -> Result<Outcome> {
+    let (sender, inbox) = mpsc::channel();
+    let outbox = Outbox(sender);
+    let look = Look::choose(args.color, args.ascii, args.graphics, |name| std::env::var(name).ok());
+    let terminal = Terminal::open(look, !args.no_mouse, outbox.for_terminal())?;
+    format::leave_signals_to_caller();
+
+    let origin = args.input.origin();
+    let options = Options {
+        name: origin.name(),
+        request: args.input.request(),
+        colors: args.colors,
+        first_iteration: args.iterations,
+        check: args.smoothing.check,
+        real_pixels: look.graphics != Graphics::Blocks,
+        parse_iteration: options::iterations,
+        parse_sigma: load::sigma_in_cells,
+    };
+    let app = App::new(options, terminal.size());
+    terminal.draw(&app);
+
+    outbox.spawn("open", move |outbox| outbox.send(app::Event::Opened(Source::open(&origin))));
+    let (engine, engine_thread) = start_engine(&args.smoothing, &outbox);
+    let exporter = start_exporter(&outbox);
+    let mut session =
+        Session { app, terminal: Some(terminal), inbox, outbox, engine, exporter, smoothing: args.smoothing };
+
+    let mut ending = session.interact();
+    let commands = session.app.repeat_arguments();
+    session.terminal = None;
+    if let Ending::Quit { at_once: false } = ending {
+        ending = session.finish_exports().unwrap_or(ending);
+    }
+    drop(session);
+
+    let outcome = match ending {
+        Ending::Signal(signal) => term::die_of(signal),
+        Ending::Closed => term::exit_now(2),
+        Ending::Quit { .. } => print_commands(&commands).map(|()| Outcome::Done),
+        Ending::Crashed(panic) => Err(anyhow!("this is a fault in smooth-tui: {}", panic.replace('\n', " "))),
+        Ending::Failed(error) => Err(error),
+    };
+    let deadline = Instant::now() + ENGINE_PATIENCE;
+    while !engine_thread.is_finished() {
+        if Instant::now() > deadline {
+            term::exit_now(outcome.inspect_err(output::error).map_or(2, |_| 0));
+        }
+        thread::sleep(Duration::from_millis(2));
+    }
+    outcome
+}
+
+fn print_commands(commands: &[Vec<std::ffi::OsString>]) -> Result<()> {
+    for (arguments, heading) in commands.iter().zip([None, Some("# and for the whole file:")]) {
+        heading.map(output::print).transpose()?;
+        output::print(shell::run_command(arguments))?;
+    }
+    Ok(())
+}
+
+fn start_engine(smoothing: &SmoothingArgs, outbox: &Outbox) -> (Remote, JoinHandle<()>) {
+    let (surveys, reports) = (outbox.clone(), outbox.clone());
+    let config = live::Config {
+        device: smoothing.device.clone(),
+        strategy: smoothing.strategy,
+        workgroup: smoothing.workgroup,
+        tolerance: smoothing.tolerance,
+        until: smoothing.until,
+        survey: Box::new(move |device| surveys.send(app::Event::Surveyed(device.clone(), bench::ceilings(device)))),
+    };
+    let (remote, body) = live::engine(config, move |report| reports.send(app::Event::Engine(report)));
+    (remote, outbox.spawn("engine", |_| body()))
+}
+
+fn start_exporter(outbox: &Outbox) -> Sender<Export> {
+    let (sender, exports) = mpsc::channel();
+    outbox.spawn("export", move |outbox| {
+        let mut exporter = Exporter::default();
+        exports.iter().for_each(|export| outbox.send(app::Event::Exported(exporter.write(&export))));
+    });
+    sender
+}
+
+impl Session {
+    fn interact(&mut self) -> Ending {
+        let mut drawn = Instant::now();
+        // When the first event came that the screen does not show yet.
+        let mut changed: Option<Instant> = None;
+        loop {
+            let grace = if self.app.is_waiting() { ENGINE_GRACE } else { Duration::ZERO };
+            let wait =
+                changed.map(|at| (at + grace).max(drawn + DRAW_PERIOD).saturating_duration_since(Instant::now()));
+            let first = match wait {
+                None => self.inbox.recv().ok(),
+                Some(wait) if !wait.is_zero() => self.inbox.recv_timeout(wait).ok(),
+                Some(_) => {
+                    self.terminal.iter().for_each(|terminal| terminal.draw(&self.app));
+                    (drawn, changed) = (Instant::now(), None);
+                    continue;
+                }
+            };
+            if let Some(message) = first {
+                changed.get_or_insert_with(Instant::now);
+                if let Some(ending) = self.handle(message) {
+                    return ending;
+                }
+            }
+        }
+    }
+
+    /// Waits, with the screen given back, for what was asked to be written. Ctrl-C works again here.
+    fn finish_exports(&mut self) -> Option<Ending> {
+        while self.app.exports_under_way() > 0 {
+            self.app.message = None;
+            match self.inbox.recv().ok()? {
+                Message::Terminal(term::Event::Input(_) | term::Event::Suspend) => {}
+                message => {
+                    if let Some(ending) = self.handle(message) {
+                        return Some(ending);
+                    }
+                }
+            }
+            match self.app.message.take() {
+                Some((Tone::Error, error)) => return Some(Ending::Failed(anyhow!(error))),
+                news => news.into_iter().for_each(|(_, news)| output::notice(news)),
+            }
+        }
+        None
+    }
+
+    fn handle(&mut self, message: Message) -> Option<Ending> {
+        let event = match message {
+            Message::App(event) => event,
+            Message::Terminal(term::Event::Input(input)) => app::Event::Input(input),
+            Message::Terminal(term::Event::Suspend) => return self.suspend(false),
+            Message::Terminal(term::Event::Signal(signal)) => return Some(Ending::Signal(signal)),
+            Message::Terminal(term::Event::Closed) => return Some(Ending::Closed),
+            Message::Terminal(term::Event::Crashed(panic)) => return Some(Ending::Crashed(panic)),
+        };
+        let mut ending = None;
+        for effect in self.app.update(event) {
+            match effect {
+                Effect::Engine(command) => self.engine.send(command),
+                Effect::Load(selection) => {
+                    let smoothing = self.smoothing.clone();
+                    self.outbox.spawn("read", move |outbox| {
+                        outbox.send(app::Event::Loaded(load::read(selection, &smoothing)))
+                    });
+                }
+                Effect::Export(export) => drop(self.exporter.send(export)),
+                Effect::Suspend => ending = ending.or(self.suspend(true)),
+                Effect::Quit { at_once } => ending = Some(Ending::Quit { at_once }),
+                Effect::Fail(error) => ending = Some(Ending::Failed(error)),
+            }
+        }
+        ending
+    }
+
+    fn suspend(&mut self, whole_job: bool) -> Option<Ending> {
+        let terminal = self.terminal.as_ref()?;
+        if let Err(error) = terminal.suspend(whole_job) {
+            return Some(Ending::Failed(error));
+        }
+        self.outbox.send(app::Event::Input(Input::Resize(terminal.size())));
+        None
+    }
+}

@@ -1,0 +1,81 @@
+//! Entering and leaving the full screen, and the gate through which everything is written to it.
+
+use std::{
+    io,
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+        mpsc,
+    },
+    thread,
+    time::Duration,
+};
+
+use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
+
+use super::tty;
+
+/// Alternate screen, no cursor, no wrapping at the right edge.
+const ENTER: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l";
+/// Buttons and drags in SGR form. crossterm would also ask for every bare motion, which wakes an idle program.
+const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
+/// Starts by ending the synchronized update that an interrupted picture leaves open.
+const LEAVE: &str = "\x1b[?2026l\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l";
+
+/// How long a terminal that takes no output may hold up the exit.
+const PATIENCE: Duration = Duration::from_millis(600);
+/// The most that is written between two looks at whether the screen is still ours.
+const PIECE: usize = 1024;
+
+static ACTIVE: AtomicBool = AtomicBool::new(false);
+static MOUSE: AtomicBool = AtomicBool::new(false);
+static WRITING: Mutex<()> = Mutex::new(());
+
+pub fn enter(mouse: bool) -> io::Result<()> {
+    enable_raw_mode()?;
+    MOUSE.store(mouse, Ordering::SeqCst);
+    let _turn = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
+    ACTIVE.store(true, Ordering::SeqCst);
+    tty::divert_streams()?;
+    #[cfg(windows)]
+    if mouse {
+        crossterm::execute!(io::stdout(), crossterm::event::EnableMouseCapture)?;
+    }
+    tty::write([ENTER, if mouse { MOUSE_ON } else { "" }].concat().as_bytes())
+}
+
+/// Restores every mode. It is safe to repeat, and never waits long.
+pub fn leave() {
+    if !ACTIVE.swap(false, Ordering::SeqCst) {
+        return;
+    }
+    let mouse = MOUSE.load(Ordering::SeqCst);
+    let (done, written) = mpsc::channel();
+    let write = move || {
+        let _turn = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
+        let _ = done.send(tty::write([if mouse { MOUSE_OFF } else { "" }, LEAVE].concat().as_bytes()));
+    };
+    if thread::Builder::new().spawn(write.clone()).is_err() {
+        write();
+    }
+    let _ = written.recv_timeout(PATIENCE);
+    #[cfg(windows)]
+    if mouse {
+        let _ = crossterm::execute!(io::stdout(), crossterm::event::DisableMouseCapture);
+    }
+    let _ = disable_raw_mode();
+    tty::restore_streams();
+}
+
+/// Writes to the screen for as long as it is ours.
+pub fn write(bytes: &[u8]) -> io::Result<()> {
+    for piece in bytes.chunks(PIECE) {
+        let _turn = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
+        if !ACTIVE.load(Ordering::SeqCst) {
+            break;
+        }
+        tty::write(piece)?;
+    }
+    Ok(())
+}
