@@ -89,10 +89,11 @@ impl Rounding {
         if other.error > self.error { other } else { self }
     }
 
-    /// 0.1 is not an `f32`, but comes back from one with all its digits: that is no loss.
+    /// 0.1 is not an `f32`, but comes back from one with all its digits: that is no loss. Nor is
+    /// the last digit of an `f32` that was printed with 15.
     pub fn notice(self) -> Option<String> {
         let rounded = self.value as f32;
-        (self.error > 0.0 && rounded.to_string().parse() != Ok(self.value)).then(|| {
+        (self.error > 1e-14 * self.value.abs() && rounded.to_string().parse() != Ok(self.value)).then(|| {
             let error = number(self.error, 2);
             format!("f32 keeps about 7 digits, and the input has more: rounding loses up to {error} of a value")
         })

@@ -51,6 +51,12 @@ impl Separator {
         candidates.into_iter().max_by_key(rank).unwrap_or(Self(None))
     }
 
+    pub fn without_last_cell(self, line: &str) -> &str {
+        let start = self.split(line).last().map_or(0, |cell| cell.as_ptr().addr() - line.as_ptr().addr());
+        &line
+            [..line[..start].rfind(|c: char| self.0.map_or(c.is_whitespace(), |separator| c == separator)).unwrap_or(0)]
+    }
+
     /// The cells of a line, without quotes and padding.
     pub fn split(self, line: &str) -> impl Iterator<Item = &str> {
         let is_padding = move |c: char| c.is_whitespace() && Some(c) != self.0;

@@ -85,6 +85,33 @@ pub fn find(
     Ok(Labels::default())
 }
 
+/// Cuts off a last column that is text in every row, or that has an empty heading and counts the rows.
+pub fn cut_last_column(lines: &mut [Line], separator: Separator) -> Option<String> {
+    let has_number = |line: &Line| separator.split(line.text).any(|text| cell::kind(text) == Kind::Number);
+    let (first, end) = (lines.iter().position(has_number)?, lines.iter().rposition(has_number)?);
+    let width = separator.split(lines[end].text).count();
+    let last_cell = |line: &Line<'_>| {
+        separator.split(line.text).enumerate().last().filter(|(i, _)| i + 1 == width).map(|(_, text)| text.to_string())
+    };
+    let rows = &lines[first..=end];
+    let is_remark = |line: &Line| last_cell(line).is_some_and(|text| cell::kind(&text) == Kind::Text);
+    let is_index = || {
+        let number = |line: &Line| last_cell(line).and_then(|text| text.parse().ok()).unwrap_or(f64::NAN);
+        let heading =
+            lines[..first].last().filter(|line| separator.split(line.text).filter(|text| text.is_empty()).count() == 1);
+        width > 2
+            && heading.and_then(last_cell).as_deref() == Some("")
+            && counts(&rows.iter().map(number).collect::<Vec<_>>())
+    };
+    if width < 2 || rows.len() < 2 || !(rows.iter().all(is_remark) || is_index()) {
+        return None;
+    }
+    for line in lines.iter_mut().filter(|line| last_cell(line).is_some()) {
+        line.text = separator.without_last_cell(line.text);
+    }
+    Some("read as labels, not as data: the last column".into())
+}
+
 /// 0, 1, 2, … or 1, 2, 3, …
 fn counts(values: &[f64]) -> bool {
     matches!(values.first(), Some(0.0 | 1.0)) && values.windows(2).all(|pair| pair[1] == pair[0] + 1.0)

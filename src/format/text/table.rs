@@ -22,9 +22,10 @@ use crate::{
 const MAX_LINE: usize = 64 << 20;
 
 pub fn parse(text: &str, size: Option<Shape>) -> Result<Parsed> {
-    let lines = content_lines(text)?;
+    let mut lines = content_lines(text)?;
     let separator = Separator::detect(&lines);
     let mut table = Table { separator, notices: vec![] };
+    table.notices.extend(labels::cut_last_column(&mut lines, separator));
     let (header, rows) = table.find_rows(&lines)?;
     let mark = decimal_mark(rows, separator)?;
     let labels = labels::find(header, rows, separator, mark, &mut table.notices)?;
@@ -149,6 +150,14 @@ impl Table {
             first += 1;
         }
 
+        let dashes = |line: &Line| self.separator.split(line.text).filter(|&text| text == "-").count();
+        let has_units_row = first > 0
+            && first + 1 < end
+            && dashes(&lines[first]) == typical.cells
+            && lines[first + 1..end].iter().all(|line| dashes(line) == 0);
+        let names_end = first;
+        first += usize::from(has_units_row);
+
         // Rows of nothing but separators are missing cells where the table writes those so, and padding otherwise.
         let has_gap = |line: &Line| {
             !self.is_blank(line)
@@ -156,6 +165,8 @@ impl Table {
         };
         let is_empty_row = |line: &&Line| self.is_blank(line) && self.census(line).cells == typical.cells;
         let before = lines[..first].iter().rev().take_while(is_empty_row).count();
+        let follows_title = first > before && self.census(&lines[first - before - 1]).texts + 1 < typical.cells;
+        let before = if follows_title { 0 } else { before };
         let after = lines[end..].iter().take_while(is_empty_row).count();
         if before + after > 0 && lines[first..end].iter().any(has_gap) {
             (first, end) = (first - before, end + after);
@@ -178,7 +189,11 @@ impl Table {
             let census = self.census(line);
             census.cells > 1 && census.cells.abs_diff(typical.cells) <= 1 && 2 * census.empty <= census.cells
         };
-        Ok((lines[..first].iter().rfind(|line| !self.is_blank(line)).copied().filter(names_columns), rows))
+        // Of several lines of headings, such as names and then units, one that starts empty shows an index column.
+        let above = lines[..names_end].iter().rev().skip_while(|line| self.is_blank(line));
+        let is_unnamed = |line: &&Line| self.separator.split(line.text).next() == Some("");
+        let mut headings = above.take_while(|line| names_columns(line));
+        Ok((headings.clone().find(is_unnamed).or(headings.next()).copied(), rows))
     }
 
     /// Whether `line` is the count of rows and columns that some programs put first.

@@ -142,9 +142,12 @@ impl Band<'_> {
                 coding.convert((0..part.cols).map(|i| bit_field(bytes, first + i * step, page.bits)), line)?
             });
         }
-        if rows.next == page.chunk.rows && matches!(page.codec, Codec::Deflate) {
-            // The read past the end is what checks the checksum.
-            rows.bytes.read(&mut [0]).context("the data is damaged")?;
+        let is_finished = rows.next == page.chunk.rows || part.row + part.rows == page.shape.rows;
+        if is_finished && matches!(page.codec, Codec::Deflate) {
+            // The read past the end, and past a tile's padding, is what checks the checksum.
+            let padding = ((page.chunk.rows - rows.next) as u64).saturating_mul(page.row_bytes() as u64);
+            let mut rest = rows.bytes.by_ref().take(padding.saturating_add(1));
+            std::io::copy(&mut rest, &mut std::io::sink()).context("the data is damaged")?;
         }
         if rows.keep > 1 {
             page.paused.swap(Some(rows));

@@ -130,6 +130,10 @@ impl GeoTags {
                 return Some(Grid { shape, placement: Placement::Affine(affine), frame });
             }
         };
+        // GDAL writes the identity for an image that has no place, such as one with only RPCs.
+        if affine == Affine::upright([0.0; 2], 1.0, 1.0) {
+            return None;
+        }
         if self.key(RASTER_TYPE) == Some(PIXEL_IS_POINT) {
             affine.origin = affine.at(-0.5, -0.5);
         }

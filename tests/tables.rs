@@ -1,0 +1,106 @@
+//! Tables and ESRI grids as people save them: read rightly, or refused with the cause and the place.
+
+mod common;
+
+use std::{fs, process::Output};
+
+use common::{command, read_npy, stderr};
+
+const NAN: f32 = f32::NAN;
+
+/// What the program printed, and the rows that it read.
+fn read(bytes: &[u8], options: &str) -> (Output, String) {
+    let scratch = tempfile::tempdir().unwrap();
+    fs::write(scratch.path().join("input"), bytes).unwrap();
+    let output =
+        command(scratch.path(), &format!("run input -n 0 --device cpu -o out.npy {options}")).output().unwrap();
+    let rows = output.status.success().then(|| {
+        let (shape, values) = read_npy(&scratch.path().join("out.npy"));
+        format!("{:?}", values.chunks(shape[1] as usize).collect::<Vec<_>>())
+    });
+    (output, rows.unwrap_or_default())
+}
+
+#[track_caller]
+fn assert_reads<const N: usize>(text: impl AsRef<[u8]>, expected: &[[f32; N]]) {
+    let (output, rows) = read(text.as_ref(), "");
+    assert_eq!(rows, format!("{expected:?}"), "{:?}: {}", String::from_utf8_lossy(text.as_ref()), stderr(&output));
+}
+
+#[test]
+fn one_table_in_many_dresses() {
+    let expected = [[8.5, 1200.0, -3.0], [5.0, 16.25, 2.0], [7.0, 0.5, 4.0]];
+    for text in [
+        "8.5,1200,-3\n5,16.25,2\n7,.5,4",
+        "\u{feff}8.5, 1200, -3\r\n5, 16.25, 2\r\n\r\n7, 0.5, 4\r\n\u{1a}",
+        "8.5\t1200\t-3\t\r5\t16.25\t2\t\r7\t0.5\t4\t\r",
+        "sep=;\n8,5;1.200;−3\n5;16,25;2\n7;0,5;4\n",
+        "8,5 1200 -3\n5 16,25 2\n7 0,5 4\n",
+        "\"8.5\",\"1,200\",\"-3\"\n\"5\",\"16.25\",\"2\"\n\"7\",\"0.5\",\"4\"\n",
+        "# comment\n  8.5D0  1.2E+003 \t-3 # remark\n  5  16.25  +2\n% comment\n  7  5d-1  4\n",
+        "3 3\n8.5 1200 -3\n5 16.25 2\n7 0.5 4\nSaved on 3 May by the logger\n",
+        "Run 7, plate 2,,\n,,\na,b,c\n-,-,-\n8.5,1200,-3\n5,16.25,2\n7,0.5,4\n,,\n,,\n",
+        ",0,1,2\n0,8.5,1200,-3\n1,5,16.25,2\n2,7,0.5,4\n",
+        "0,1,2\n8.5,1200.0,-3.0\n5.0,16.25,2.0\n7.0,0.5,4.0\n",
+        "lat,10.5,11.0,11.5\n40.2,8.5,1200,-3\n40.1,5,16.25,2\n40.0,7,0.5,4\n",
+        ",10.5,11.0,11.5\n40.2,8.5,1200,-3\n40.1,5,16.25,2\n40.0,7,0.5,4\n",
+        "\"V1\" \"V2\" \"V3\"\n\"1\" 8.5 1200 -3\n\"2\" 5 16.25 2\n\"3\" 7 0.5 4\n",
+        "well,a,b,c,remarks\nA,8.5,1200,-3,ok\nB,5,16.25,2,\"wet, cold\"\nC,7,0.5,4,ok\n",
+        "a,b,c,\n8.5,1200,-3,0\n5,16.25,2,1\n7,0.5,4,2\n",
+        "NCOLS 3\nNROWS 3\nXLLCENTER 1,5\nYLLCENTER 2\nDX 1\nDY 2\n8,5 1200 -3 5\n16,25 2 7 0,5 4",
+    ] {
+        assert_reads(text, &expected);
+    }
+    let text = "\u{feff}Höhe\n8.5\t1200\t-3\n5\t16.25\t2\n7\t0.5\t4\n";
+    assert_reads(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), &expected);
+    assert_reads(text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>(), &expected);
+    assert_reads(b"H\xf6he\n8.5|1200|-3\n5|16.25|2\n7|0.5|4\n", &expected);
+}
+
+#[test]
+fn missing_cells_keep_their_place() {
+    assert_reads(",2,9\n#N/A,inf,1\n4,NA,\n", &[[NAN, 2.0, 9.0], [NAN, NAN, 1.0], [4.0, NAN, NAN]]);
+    assert_reads(",,\n,2,\n1,3,4\n", &[[NAN, NAN, NAN], [NAN, 2.0, NAN], [1.0, 3.0, 4.0]]);
+    assert_reads("Title,,\n,,\n5,,1\n2,3,4\n", &[[5.0, NAN, 1.0], [2.0, 3.0, 4.0]]);
+    assert_reads("a,b,c\n5,2,\n3,4,\n", &[[5.0, 2.0, NAN], [3.0, 4.0, NAN]]);
+    assert_reads("ncols 2\nnrows 1\nNODATA_value -3.40282e+38\n-3.4028234663852886e+38 5", &[[NAN, 5.0]]);
+}
+
+#[test]
+fn numbers_that_look_like_labels_stay_data() {
+    assert_reads("0,1,2\n3,4,5\n", &[[0.0, 1.0, 2.0], [3.0, 4.0, 5.0]]);
+    assert_reads("a,b\n1,7\n2,8\n3,9\n", &[[1.0, 7.0], [2.0, 8.0], [3.0, 9.0]]);
+    assert_reads("1,5\n2,5\n", &[[1.0, 5.0], [2.0, 5.0]]);
+    assert_reads("height\n4\n6\n", &[[4.0], [6.0]]);
+    assert_reads("7", &[[7.0]]);
+}
+
+#[test]
+fn size_folds_one_value_a_line() {
+    assert_eq!(read(b"1.0e+00 \n2 \n3 \n4 \n5 \n6 \n", "--size 3x2").1, "[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]");
+    assert!(stderr(&read(b"1\n2\n3\n", "--size 2").0).contains("it has 3 values"));
+}
+
+#[test]
+fn what_is_doubtful_is_refused_with_its_place() {
+    for (text, cause) in [
+        ("1,2,3\n4,5\n6,7,8\n", "line 2 has 2 cells"),
+        ("1 2\n4 5 6\n6 7 8\n1 2 3\n", "line 1 has 2 cells"),
+        ("1,2,3\n4,5,6\n7,8", "line 3 has 2 cells"),
+        ("1,x2,3\n4,5,6\n7,8,9\n", "line 1, column 2: \"x2\" is not a number"),
+        ("1,2,3\n4,5,6\n7,8,9e\n", "line 3, column 3"),
+        ("1,234\t5\n6\t7\n", "line 1: the comma in \"1,234\" could mark decimals or thousands"),
+        ("1,5;2\n2.5;3\n", "line 2, column 1: \"2.5\" has a decimal point"),
+        (",1,2,7\n3,4,5,6\n5,7,8,9\n9,1,2,3\n", "line 1 could be a header"),
+        ("1e39,1\n", "beyond the range of f32"),
+        ("1e999,1\n", "beyond the range of f32"),
+        ("", "it is empty"),
+        ("only words\n", "nor a table of numbers"),
+        ("ncols 2\nnrows 2\n1 2 3", "ends after 3 of the 4 values"),
+        ("ncols 2\nnrows 1\n1 2\n3", "line 4: there are more values"),
+        ("ncols 2\n1 2", "lacks nrows"),
+    ] {
+        let (output, _) = read(text.as_bytes(), "");
+        assert!(output.status.code() == Some(2) && stderr(&output).contains(cause), "{text:?}: {}", stderr(&output));
+    }
+}

@@ -1,0 +1,180 @@
+//! Outputs: every format reads back, and a failure harms nothing.
+
+mod common;
+
+use std::{fs, path::Path, process::Command};
+
+use common::{command, json, refuse, stderr, succeed};
+use tempfile::TempDir;
+
+/// A scratch folder with copies of some of tests/inputs.
+fn folder(names: &[&str]) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for name in names {
+        fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs").join(name), folder.path().join(name))
+            .unwrap();
+    }
+    folder
+}
+
+fn run(folder: &TempDir, args: &str) -> Command {
+    command(folder.path(), &format!("run --device cpu {args}"))
+}
+
+fn names(folder: &TempDir) -> Vec<String> {
+    let mut names: Vec<_> =
+        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().to_string_lossy().into_owned()).collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn every_format_holds_the_values_of_every_other() {
+    let inputs = ["strips.tif", "imagej.tif", "hdf5.nc", "classic.nc", "rice.fits", "rgba.png"];
+    let folder = folder(&inputs);
+    let one = ["npy", "csv", "tsv", "txt", "asc", "tif", "nc", "fits", "png"].map(|extension| ("1", extension));
+    let all = ["npy", "tif", "nc", "fits"].map(|extension| ("all", extension));
+    for input in inputs {
+        for (slice, extension) in one.into_iter().chain(all) {
+            succeed(&mut run(&folder, &format!("{input} -n 0 --slice {slice} -o out.{extension}")));
+            succeed(&mut command(
+                folder.path(),
+                &format!("diff {input} out.{extension} --slice {slice} --tolerance 0"),
+            ));
+        }
+    }
+    succeed(&mut run(&folder, "rgba.png -n 0 --slice all -o out.png"));
+    succeed(&mut command(folder.path(), "diff rgba.png out.png --slice all --tolerance 0"));
+}
+
+#[test]
+fn a_window_stays_where_it_was() {
+    let folder = folder(&["strips.tif", "grid.asc", "hdf5.nc"]);
+    for (input, output, first_cell) in [
+        ("strips.tif", "out.tif", "x 500105 m y 4099925 m"),
+        ("strips.tif", "out.nc", "x 500105 m y 4099925 m"),
+        ("strips.tif", "out.asc", "x 500105 y 4099925"),
+        ("grid.asc", "out.tif", "x 500105 y 4099925"),
+        ("hdf5.nc", "out.nc", "180°E 60°N"),
+        ("hdf5.nc", "out.tif", "180°E 60°N"),
+    ] {
+        succeed(&mut run(&folder, &format!("{input} --slice 0 --window 2,3,2,2 -o {output}")));
+        assert_eq!(
+            json(&mut command(folder.path(), &format!("info {output}")))["fields"][0]["first_cell"],
+            first_cell,
+            "{input} to {output}"
+        );
+    }
+    assert!(
+        stderr(&run(&folder, "hdf5.nc --slice 0 -o out.asc").output().unwrap())
+            .contains("cannot take this input's coordinates")
+    );
+}
+
+#[test]
+fn a_result_that_lands_on_nodata_stays_valid() {
+    let folder = folder(&[]);
+    fs::write(folder.path().join("a.asc"), "ncols 1\nnrows 1\nNODATA_value 0\n1e-60").unwrap();
+    for output in ["b.asc", "b.tif", "b.nc"] {
+        succeed(&mut run(&folder, &format!("a.asc -n 0 -o {output}")));
+        assert_eq!(json(&mut command(folder.path(), &format!("info {output}")))["fields"][0]["missing"], 0, "{output}");
+    }
+}
+
+#[test]
+fn what_cannot_be_written_is_refused_and_leaves_nothing() {
+    let folder = folder(&["strips.tif"]);
+    let before = fs::read(folder.path().join("strips.tif")).unwrap();
+    // With this much work, a refusal that came after it would never come.
+    let endless = "--size 2000 -n 900000000 --strategy naive";
+    for (args, cause) in [
+        (&*format!("{endless} -o none/out.npy"), "the folder none does not exist"),
+        (&format!("{endless} -o out.xyz"), "its extension must name a format"),
+        ("strips.tif --slice all -o out.csv", ".csv holds one slice, not 3"),
+        ("strips.tif --slice 0 -o ./strips.tif", "--force"),
+        ("--size 8 -o out.png", "whole numbers from 0 to 65535"),
+    ] {
+        let message = refuse(&mut run(&folder, args));
+        assert!(message.contains(cause), "{args}: {message}");
+    }
+    assert_eq!(names(&folder), ["strips.tif"]);
+    assert_eq!(fs::read(folder.path().join("strips.tif")).unwrap(), before);
+    succeed(&mut run(&folder, "strips.tif --slice 2 -n 0 -o strips.tif --force"));
+    assert_eq!(json(&mut command(folder.path(), "info strips.tif"))["fields"][0]["min"], 200.0);
+}
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::{
+        ffi::OsStr,
+        os::unix::{
+            ffi::OsStrExt,
+            fs::{PermissionsExt, symlink},
+        },
+        time::{Duration, Instant},
+    };
+
+    use rustix::process::{Pid, Signal, kill_process};
+
+    use super::*;
+
+    #[test]
+    fn a_link_stays_a_link_and_a_private_file_private() {
+        let folder = folder(&["table.csv"]);
+        let target = folder.path().join("table.csv");
+        fs::set_permissions(&target, fs::Permissions::from_mode(0o600)).unwrap();
+        symlink("table.csv", folder.path().join("link.csv")).unwrap();
+        succeed(&mut run(&folder, "--pattern plate --size 2 -n 0 -o link.csv"));
+        assert_eq!(fs::read_to_string(&target).unwrap(), "1,1\n0,0\n");
+        assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert!(folder.path().join("link.csv").is_symlink());
+    }
+
+    #[test]
+    fn a_full_disk_is_an_error_and_keeps_the_old_file() {
+        let folder = folder(&[]);
+        succeed(&mut run(&folder, "--size 8 -o /dev/null"));
+        assert!(refuse(&mut run(&folder, "--size 8 -o /dev/full")).contains("cannot write /dev/full: No space"));
+        for name in ["old.npy", "old.csv"] {
+            fs::write(folder.path().join(name), "old").unwrap();
+            let script = format!("ulimit -f 8; exec \"$0\" run --device cpu --size 200 -o {name}");
+            let message = refuse(Command::new("sh").current_dir(&folder).args(["-c", &script, common::BINARY]));
+            assert!(message.contains(&format!("cannot write {name}")), "{message}");
+            assert_eq!(fs::read_to_string(folder.path().join(name)).unwrap(), "old");
+        }
+        assert_eq!(names(&folder), ["old.csv", "old.npy"]);
+    }
+
+    #[test]
+    fn a_signal_leaves_no_partial_file() {
+        let folder = folder(&[]);
+        fs::write(folder.path().join("old.npy"), "old").unwrap();
+        for signal in [Signal::INT, Signal::TERM] {
+            let mut child = run(&folder, "--size 500 -n 900000000 --strategy naive -o old.npy").spawn().unwrap();
+            let is_output = |link: &Path| link.starts_with(&folder) && !link.ends_with("old.npy");
+            let has_output_open = || {
+                let open = fs::read_dir(format!("/proc/{}/fd", child.id())).unwrap();
+                open.flatten().any(|entry| fs::read_link(entry.path()).is_ok_and(|link| is_output(&link)))
+            };
+            let deadline = Instant::now() + Duration::from_secs(20);
+            while !has_output_open() && Instant::now() < deadline {
+                std::thread::sleep(Duration::from_millis(2));
+            }
+            kill_process(Pid::from_child(&child), signal).unwrap();
+            assert!(!child.wait().unwrap().success() && Instant::now() < deadline);
+            assert_eq!(names(&folder), ["old.npy"]);
+            assert_eq!(fs::read_to_string(folder.path().join("old.npy")).unwrap(), "old");
+        }
+    }
+
+    #[test]
+    fn names_need_not_be_utf8() {
+        let folder = folder(&["grid.asc"]);
+        let input = OsStr::from_bytes(b"h\xf6he.asc");
+        fs::rename(folder.path().join("grid.asc"), folder.path().join(input)).unwrap();
+        for output in [&b"\xff.tif"[..], b"\xff.fits", b"\xff.nc", b"\xff.png"].map(OsStr::from_bytes) {
+            succeed(run(&folder, "-n 0 -o").args([output, input]));
+            succeed(command(folder.path(), "diff").args([input, output]));
+        }
+    }
+}
