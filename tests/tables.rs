@@ -76,6 +76,11 @@ fn numbers_that_look_like_labels_stay_data() {
 }
 
 #[test]
+fn a_long_count_over_other_integers_is_a_header() {
+    assert_reads("0,1,2,3,4,5\n9,4,7,7,1,8\n", &[[9.0, 4.0, 7.0, 7.0, 1.0, 8.0]]);
+}
+
+#[test]
 fn size_folds_one_value_a_line() {
     assert_eq!(read(b"1.0e+00 \n2 \n3 \n4 \n5 \n6 \n", "--size 3x2").1, "[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]");
     assert!(stderr(&read(b"1\n2\n3\n", "--size 2").0).contains("it has 3 values"));

@@ -29,9 +29,9 @@ mod write;
 pub use atomic::{AtomicFile, leave_signals_to_caller};
 pub use guard::panic_is_caught;
 pub use output::{Output, OutputOptions, is_same_file};
-pub use reader::{Dimension, Variable};
+pub use reader::Variable;
 pub use select::{ChoiceNeeded, Request, Slice};
-pub use selection::{Layer, LayerRows, Selection};
+pub use selection::{Layer, Selection};
 pub use source::{Origin, Source};
 #[cfg(fuzzing)]
 pub use text::fuzz_text;

@@ -7,6 +7,7 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 use super::{
     blob::Blob,
+    guard::guarded,
     reader::{Dimension, Part, Reader, Variable},
     sample::{Coding, Rounding, Sample},
     strided::Strided,
@@ -81,7 +82,8 @@ fn read_header(stream: impl Read) -> Result<(NpyHeader, u64)> {
     // The parser's time doubles with each level of nesting, which only records have.
     let brackets = head[10..end].iter().filter(|byte| b"([{".contains(byte)).count();
     ensure!(brackets <= 4, "the array holds records, not plain numbers; save one of its columns");
-    let header = NpyHeader::from_reader(Cursor::new(&head)).ok().context("the .npy header is damaged")?;
+    let header = guarded(|| Ok(NpyHeader::from_reader(Cursor::new(&head))?));
+    let header = header.ok().context("the .npy header is damaged, or its shape is too large")?;
     Ok((header, end as u64))
 }
 

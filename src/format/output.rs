@@ -1,7 +1,6 @@
 //! An output file, from the check that it can be written to its commit.
 
 use std::{
-    fs::File,
     io::{BufWriter, Write},
     path::{Path, PathBuf},
 };
@@ -22,7 +21,7 @@ pub struct OutputOptions {
     pub force: bool,
     /// The command line, for formats that keep a history.
     pub command: String,
-    /// Give the unfinished file a name, so that other processes can [`Output::join`] it.
+    /// Give the unfinished file a name, so that other processes can join it.
     pub shared: bool,
 }
 
@@ -95,6 +94,7 @@ impl Output {
     }
 
     /// The unfinished file of a `shared` output, for [`Self::join`].
+    #[cfg(feature = "mpi")]
     pub fn shared_path(&self) -> Result<&Path> {
         ensure!(self.streams(), cannot_stream(self.file.path()));
         self.file.temporary_path().with_context(|| format!("{} is not a regular file", self.file.path().display()))
@@ -102,9 +102,10 @@ impl Output {
 
     /// A sink into the output that another process created for `path` and the same selection.
     /// Drop it before that process commits.
+    #[cfg(feature = "mpi")]
     pub fn join(shared_path: &Path, path: &Path, selection: &Selection, layer: usize) -> Result<Box<dyn RowSink>> {
         let Plan::Raw(layout) = Job::new(path, selection, "")?.plan()? else { bail!(cannot_stream(path)) };
-        let file = File::options().write(true).open(shared_path);
+        let file = std::fs::File::options().write(true).open(shared_path);
         let file = file.with_context(|| format!("{}: its folder must be shared by every rank", cannot_write(path)))?;
         Ok(Box::new(layout.join(file, path, selection)?.layer(layer)))
     }

@@ -4,7 +4,7 @@ mod sky;
 mod width;
 
 pub use sky::{Projection, Sky};
-pub use width::{Unit, Width};
+pub use width::Width;
 
 use super::{Shape, Window};
 use crate::text::number;

@@ -42,6 +42,7 @@ impl Temporary {
         Ok((made, Self { path: owner.to_path_buf(), owner: Some(owner) }))
     }
 
+    #[cfg(feature = "mpi")]
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -78,6 +78,7 @@ impl Storage for Bytes {
 }
 
 pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
+    blob.ensure_holds(0, hdf5_length(&blob.head(64)?).unwrap_or(0), "its data")?;
     let file = NcFile::from_storage(Arc::new(Bytes(blob.clone()))).context(DAMAGED)?;
     let mut entries = vec![];
     collect(file.root_group().context(DAMAGED)?, "", &mut entries);
@@ -97,6 +98,17 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
     }
     ensure!(!variables.is_empty(), "the NetCDF file holds no array of numbers");
     Ok(Box::new(NetCdf { dataset: Arc::new(dataset), fields, variables }))
+}
+
+/// The length that an HDF5 superblock gives its file, which the decoder does not check.
+fn hdf5_length(head: &[u8]) -> Option<u64> {
+    let (address_bytes, at) = match *head.strip_prefix(b"\x89HDF\r\n\x1a\n")? {
+        [0, _, _, _, _, size, ..] => (size, 40),
+        [1, _, _, _, _, size, ..] => (size, 44),
+        [2 | 3, size, ..] => (size, 28),
+        _ => return None,
+    };
+    (address_bytes == 8).then_some(u64::from_le_bytes(*head.get(at..)?.first_chunk()?))
 }
 
 fn collect(group: &NcGroup, prefix: &str, entries: &mut Vec<Entry>) {

@@ -111,9 +111,9 @@ pub fn parse(text: &str, projection: Option<String>) -> Result<Parsed> {
 /// Such grids hold `f32`, and print the header's value and the cells' with different numbers of digits.
 fn is_nodata(value: f64, nodata: f64) -> bool {
     let is_extreme = |value: f64| value.abs() >= 3.4028e38;
-    let are_whole = value.fract() == 0.0 && nodata.fract() == 0.0 && nodata.abs() < 1e10;
+    let is_exact = nodata == 0.0 || value.fract() == 0.0 && nodata.fract() == 0.0 && nodata.abs() < 1e10;
     value == nodata
-        || !are_whole && value as f32 == nodata as f32
+        || !is_exact && value as f32 == nodata as f32
         || is_extreme(value) && is_extreme(nodata) && value * nodata > 0.0
 }
 

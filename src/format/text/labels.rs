@@ -77,7 +77,10 @@ pub fn find(
     } else if top.len() > 1 && top[0] == "0" && counts(&numbers(&top)) {
         // pandas names its columns so, and writes every float with a decimal mark.
         let is_whole = |text: &str| text.parse::<i64>().is_ok();
-        if top.iter().all(|text| is_whole(text)) && !below.iter().any(|row| separator.split(row.text).any(is_whole)) {
+        let is_over_floats = !below.iter().any(|row| separator.split(row.text).any(is_whole));
+        // A field whose first row is such a long, exact ramp goes on as a ramp.
+        let is_over_other_data = top.len() >= 6 && !is_monotonic(&numbers(&second)) && !is_even(&numbers(&second));
+        if top.iter().all(|text| is_whole(text)) && (is_over_floats || is_over_other_data) {
             return Ok(Labels { first_row: true, first_column: false });
         }
         notices.push(format!("line {line} counts the columns, but is read as data; --window can leave it out"));

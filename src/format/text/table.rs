@@ -159,16 +159,17 @@ impl Table {
         first += usize::from(has_units_row);
 
         // Rows of nothing but separators are missing cells where the table writes those so, and padding otherwise.
-        let has_gap = |line: &Line| {
-            !self.is_blank(line)
-                && self.separator.split(line.text.trim_end_matches([',', ';', '\t', '|'])).skip(1).any(str::is_empty)
+        let has_gaps = |rows: &[Line]| {
+            // A separator at the end of every line is no gap.
+            let usual = rows.first().map_or(0, |line| self.census(line).empty.min(1));
+            rows.iter().map(|line| self.census(line)).any(|census| census.empty != usual && census.empty < census.cells)
         };
         let is_empty_row = |line: &&Line| self.is_blank(line) && self.census(line).cells == typical.cells;
         let before = lines[..first].iter().rev().take_while(is_empty_row).count();
         let follows_title = first > before && self.census(&lines[first - before - 1]).texts + 1 < typical.cells;
         let before = if follows_title { 0 } else { before };
         let after = lines[end..].iter().take_while(is_empty_row).count();
-        if before + after > 0 && lines[first..end].iter().any(has_gap) {
+        if before + after > 0 && has_gaps(&lines[first..end]) {
             (first, end) = (first - before, end + after);
         }
         let rows = &lines[first..end];
