@@ -27,7 +27,6 @@ mod wkt;
 mod write;
 
 pub use atomic::{AtomicFile, leave_signals_to_caller};
-pub use guard::panic_is_caught;
 pub use output::{Output, OutputOptions, is_same_file};
 pub use reader::Variable;
 pub use select::{ChoiceNeeded, Request, Slice};

@@ -15,10 +15,8 @@ pub enum Mark {
 
 /// The value of `cell`, with NaN for missing; `None` if it is not a number.
 pub fn parse(cell: &str, mark: Mark) -> Option<f64> {
-    if mark == Mark::Point || !cell.contains('.') {
-        if let Some(value) = parse_plain(cell) {
-            return Some(value);
-        }
+    if let Some(value) = parse_plain(cell).filter(|_| mark == Mark::Point || !cell.contains('.')) {
+        return Some(value);
     }
     let lower = cell.to_lowercase();
     let unsigned = lower.strip_prefix(['-', '+']).filter(|rest| rest.len() > 1).unwrap_or(&lower);

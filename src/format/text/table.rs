@@ -26,6 +26,8 @@ pub fn parse(text: &str, size: Option<Shape>) -> Result<Parsed> {
     let separator = Separator::detect(&lines);
     let mut table = Table { separator, notices: vec![] };
     table.notices.extend(labels::cut_last_column(&mut lines, separator));
+    // A line of tabs is a row only where tabs separate cells.
+    lines.retain(|line| !line.text.trim().is_empty() || separator.split(line.text).nth(1).is_some());
     let (header, rows) = table.find_rows(&lines)?;
     let mark = decimal_mark(rows, separator)?;
     let labels = labels::find(header, rows, separator, mark, &mut table.notices)?;
