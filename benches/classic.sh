@@ -23,6 +23,6 @@ sh -c "$exact"
 cmp start.txt function.txt
 cmp result.txt smooth-function.txt
 sh -c "$default"
-./smooth-tui diff result.txt smooth-function.txt --tolerance 2e-4
+./smooth-tui diff result.txt smooth-function.txt --size "${2:-1000}" --tolerance 2e-4
 
 hyperfine --shell=none --warmup 2 "./classic $arguments" "$exact" "$default"

@@ -145,7 +145,7 @@ impl Report {
     }
 
     fn sizes_section(&self, sweep: &SizeSweep) -> String {
-        let best = largest(sweep.points.iter().map(|point| point.gpu / point.cpu));
+        let best = largest(sweep.points.iter().map(|point| point.gpu / point.cpu)).max(1.0);
         let rows = sweep.points.iter().map(|point| {
             let mut row = vec![format!("{0}×{0}", point.side)];
             row.extend([point.gpu, point.gpu_with_transfers, point.cpu].map(figure));

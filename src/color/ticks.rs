@@ -59,7 +59,7 @@ pub fn decade_ticks(lo: f64, hi: f64, at_most: usize) -> Vec<Tick> {
         round = powers.into_iter().map(|power| 10f64.powf(power)).collect();
     }
     let values = if round.len() < 2 || hi < 8.0 * lo {
-        round_values(lo, hi, at_most.min(5))
+        round_values(lo, hi, at_most.min(7))
     } else {
         round.into_iter().map(|value| (value, text::number(value, 1))).collect()
     };

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::{
-    canvas::{Anchor, Canvas, FAINT_INK, INK, PAPER, Pen, Rect},
+    canvas::{Anchor, Canvas, FAINT_INK, INK, Pen, Rect},
     layout::draw_heading,
 };
 use crate::color::{Rgb, Tick, decade_ticks};
@@ -84,11 +84,13 @@ impl Chart {
         let mut colors = COLORS.into_iter().cycle();
         for (series, index) in self.series.iter().zip(0..) {
             let color = if series.is_limit { FAINT_INK } else { colors.next().unwrap_or(INK) };
-            series.draw(canvas, &series.points.iter().map(place).collect::<Vec<_>>(), color);
+            // Each line's marks are smaller than the last's, so that two lines that coincide both show.
+            let mark = if series.points.len() > 1 { (9.0 - 2.0 * index as f32).max(4.0) } else { 8.0 };
+            series.draw(canvas, &series.points.iter().map(place).collect::<Vec<_>>(), color, mark);
 
             let (x, y) = (plot.x + index % 2 * plot.width / 2, plot.bottom() + 9 * EM / 2 + index / 2 * LEGEND_LINE);
             let key = if series.is_limit { &[0, EM][..] } else { &[EM / 2] };
-            series.draw(canvas, &key.iter().map(|dx| ((x + dx) as f32, y as f32)).collect::<Vec<_>>(), color);
+            series.draw(canvas, &key.iter().map(|dx| ((x + dx) as f32, y as f32)).collect::<Vec<_>>(), color, mark);
             let name = SMALL_PEN.shortened(&series.name, plot.width / 2 - 2 * EM);
             canvas.text((x + 3 * EM / 2, y), Anchor::Start, SMALL_PEN, &name);
         }
@@ -116,13 +118,12 @@ impl Chart {
 }
 
 impl Series {
-    fn draw(&self, canvas: &mut Canvas, pixels: &[(f32, f32)], color: Rgb) {
+    fn draw(&self, canvas: &mut Canvas, pixels: &[(f32, f32)], color: Rgb, mark_radius: f32) {
         for &[from, to] in pixels.array_windows() {
             stroke(canvas, from, to, 1.5, color);
         }
         for &point in pixels.iter().filter(|_| !self.is_limit) {
-            stroke(canvas, point, point, 8.5, PAPER);
-            stroke(canvas, point, point, 7.0, color);
+            stroke(canvas, point, point, mark_radius, color);
         }
     }
 }
