@@ -17,7 +17,7 @@ const BUDGET: Budget = Budget::from_millis(60, 60, 30);
 const SMALLEST_SIDE: usize = 16;
 /// Both sides have levelled off by here, and the CPU would take long beyond.
 const LARGEST_SIDE: usize = 8192;
-const WORKGROUPS: [[u32; 2]; 9] = [[2, 2], [4, 4], [8, 4], [8, 8], [16, 8], [16, 16], [32, 8], [8, 32], [32, 32]];
+const WORKGROUPS: [[u32; 2]; 9] = [[2, 2], [4, 4], [8, 4], [8, 8], [16, 8], [16, 16], [64, 4], [4, 64], [32, 32]];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Sweep {

@@ -6,7 +6,7 @@ mod trace;
 
 use std::{cmp::Reverse, collections::VecDeque, time::Duration};
 
-pub use advice::{Advice, Bound, Ceilings, Hardware};
+pub use advice::{Ceilings, Hardware};
 pub use table::{COLUMNS, align};
 
 use crate::spans::{Clock, Launch, Span, Work};
