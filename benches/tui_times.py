@@ -92,7 +92,7 @@ def full_speed(tui: Tui, seconds: float) -> float:
     rate = (frames[-1][0] - frames[0][0]) / elapsed
     report("frame rate", f"{(len(frames) - 1) / elapsed:.1f} frames/s")
     report("iteration rate", f"{rate:.1f} /s")
-    share = re.search(r"using ([\d.]+ %)", tui.text())
+    share = re.search(r"frames take ([\d.]+ %)", tui.text())
     report("device time spent on frames", share[1] if share else "not on screen")
     return rate
 

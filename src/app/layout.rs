@@ -65,14 +65,14 @@ pub enum Panel {
 
 impl Panel {
     /// The least height, with the border, and the height beyond which it gains nothing.
-    fn heights(self) -> (u16, u16) {
+    fn heights(self, width: u16) -> (u16, u16) {
         match self {
             Self::Timings => (11, 11),
             Self::Parity => (5, 8),
             Self::Tried => (4, 8),
             Self::Transect | Self::Histogram | Self::Change => (7, 40),
-            Self::Profile => (8, 60),
-            Self::Advice => (6, 7),
+            Self::Profile => (10, 16),
+            Self::Advice => (3 + 200 / width.max(25), 3 + 200 / width.max(25)),
             Self::Timeline => (7, 7),
             Self::Ceilings => (10, 10),
         }
@@ -106,8 +106,8 @@ impl Page {
         match self {
             Self::Overview => &[&[Timings], &[Parity, Tried], &[Transect], &[Histogram, Change]],
             Self::Data => &[&[Transect], &[Histogram], &[Change]],
-            Self::Profiler => &[&[Profile], &[Advice], &[Timeline], &[Timings]],
-            Self::Device => &[&[Timeline], &[Ceilings], &[Advice], &[Tried], &[Profile]],
+            Self::Profiler => &[&[Profile], &[Advice], &[Timeline], &[Timings], &[Histogram, Change]],
+            Self::Device => &[&[Timeline], &[Ceilings], &[Tried], &[Advice], &[Timings], &[Transect]],
         }
     }
 }
@@ -161,7 +161,7 @@ impl Layout {
         // A field that is wider than its box leaves room for the transect right under it.
         let used = (f64::from(body.width.saturating_sub(2)) / aspect).ceil() as u16;
         let spare = body.height.saturating_sub(used.saturating_add(2 + bar_height));
-        if spare >= Panel::Transect.heights().0 && body.width >= FIELD_WIDTH {
+        if spare >= Panel::Transect.heights(body.width).0 && body.width >= FIELD_WIDTH {
             layout.panels.push((Panel::Transect, body.cut_bottom(spare.min(body.height / 3).max(7))));
         }
         layout.stack(page, side);
@@ -188,7 +188,7 @@ impl Layout {
         let mut rows: Vec<(&[Panel], u16, u16)> = Vec::new();
         let mut spare = side.height;
         for row in page.rows().iter().flat_map(|row| row.chunks(abreast)).filter(|row| !self.shows(row[0])) {
-            let (least, most) = row[0].heights();
+            let (least, most) = row[0].heights(side.width);
             if least <= spare || rows.is_empty() {
                 rows.push((row, least.min(spare), most));
                 spare = spare.saturating_sub(least);

@@ -28,7 +28,7 @@ impl App {
         Some(Sight {
             framing: self.coloring.view.framing(placement.window, placement.resolution()),
             probe: self.probe,
-            // More points than characters, so that the plot can show what lies between them.
+            // Several points a character, so that the plot can average them evenly.
             transect: self.layout.area_of(Panel::Transect).map(|area| 4 * usize::from(area.width)),
             histogram: self.layout.shows(Panel::Histogram),
         })

@@ -13,6 +13,10 @@ const HISTORY: usize = 128;
 /// Rates are averaged over this much of the latest run.
 const RATE_WINDOW: Duration = Duration::from_secs(2);
 
+const TIMELINE_FRAMES: usize = 8;
+/// A longer gap between frames would dwarf them on the timeline.
+const PAUSE: Duration = Duration::from_millis(100);
+
 /// The latest samples of one quantity.
 #[derive(Clone, Debug, Default)]
 pub struct Series(VecDeque<f64>);
@@ -86,8 +90,8 @@ pub struct Timings {
     pub leap: Option<(u64, Duration)>,
     pub profile: Profile,
     beats: VecDeque<Beat>,
-    /// When the work of each of the latest frames began, in seconds.
-    frame_starts: Series,
+    /// The spans of the latest frames that moved the field, since the last pause.
+    pub timeline: VecDeque<Vec<Span>>,
 }
 
 fn total<'a>(spans: impl IntoIterator<Item = &'a Span>) -> Duration {
@@ -103,8 +107,8 @@ impl Timings {
     pub fn record(&mut self, frame: &Frame, running: bool) -> Option<f64> {
         let spent = &frame.spent;
         let spans = [&spent.loading, &spent.seeking, &spent.stepping, &spent.showing].into_iter().flatten();
-        if let Some(start) = spans.clone().map(|span| span.start).min() {
-            self.frame_starts.push(start.as_secs_f64());
+        if [&spent.loading, &spent.seeking, &spent.stepping].iter().any(|spans| !spans.is_empty()) {
+            self.extend_timeline(spans.clone().cloned().collect());
         }
         self.profile.extend(spans.cloned());
         let uploads = || spent.loading.iter().filter(|span| span.work == Work::Upload);
@@ -153,11 +157,13 @@ impl Timings {
         self.beats.clear();
     }
 
-    /// When the latest `count` frames began. Those before a pause do not count: it would dwarf them.
-    pub fn start_of_frames(&self, count: usize) -> Option<Duration> {
-        let starts = self.frame_starts.latest(count);
-        let unbroken = starts.chunk_by(|earlier, later| later - earlier < 0.2).next_back()?;
-        Some(Duration::from_secs_f64(unbroken[0]))
+    fn extend_timeline(&mut self, frame: Vec<Span>) {
+        let last_end = self.timeline.back().and_then(|spans| spans.iter().map(Span::end).max());
+        if last_end.is_some_and(|end| frame.iter().all(|span| span.start > end + PAUSE)) {
+            self.timeline.clear();
+        }
+        self.timeline.push_back(frame);
+        self.timeline.drain(..self.timeline.len().saturating_sub(TIMELINE_FRAMES));
     }
 
     pub fn rates(&self) -> Option<Rates> {

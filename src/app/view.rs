@@ -97,7 +97,7 @@ impl Coloring {
     }
 
     /// The colour map and the range in a few words.
-    pub fn describe(self) -> String {
+    pub fn describe(self, in_color: bool) -> String {
         let range = match self.range {
             RangeMode::Locked => "locked",
             RangeMode::Following => "following",
@@ -105,7 +105,8 @@ impl Coloring {
             other => other.name(),
         };
         match self.view {
-            View::Field | View::Compare => format!("{} · {range}", self.map.name()),
+            View::Field | View::Compare if in_color => format!("{} · {range}", self.map.name()),
+            View::Field | View::Compare => range.to_owned(),
             View::Removed if self.range == RangeMode::Percentile => range.to_owned(),
             View::Removed | View::Error => String::new(),
         }

@@ -6,6 +6,8 @@ mod painter;
 mod panics;
 #[cfg(unix)]
 mod signals;
+#[cfg(all(test, unix))]
+mod tests;
 mod tty;
 
 use std::io::{self, IsTerminal};
@@ -71,16 +73,13 @@ impl Terminal {
     }
 
     /// Gives the screen back to the shell, and returns once the process is continued.
+    #[cfg_attr(not(unix), expect(unused_variables, reason = "without job control this only redraws"))]
     pub fn suspend(&self, whole_job: bool) -> Result<()> {
-        if cfg!(unix) {
-            modes::leave();
-            #[cfg(unix)]
-            signals::stop(whole_job);
-            modes::enter(self.mouse).context("cannot take the terminal back")?;
-            self.painter.start_over();
-        }
-        let _ = whole_job;
-        Ok(())
+        modes::leave();
+        #[cfg(unix)]
+        signals::stop(whole_job);
+        self.painter.start_over();
+        modes::enter(self.mouse).context("cannot take the terminal back")
     }
 }
 

@@ -188,7 +188,7 @@ mod tests {
 
     #[test]
     fn a_slow_link_gets_all_the_text_and_the_picture_in_turns() {
-        let mut terminal = vt100::Parser::new(5, 5, 0);
+        let mut terminal = vt100::Parser::default();
         let mut canvas = Canvas::new(Graphics::Blocks);
         let mut paint = |screen, slow| {
             let mut write = |bytes: &[u8]| {

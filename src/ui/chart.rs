@@ -1,6 +1,6 @@
 //! Small charts from block characters, which every font has.
 
-use ratatui::layout::Rect;
+use ratatui::{layout::Rect, style::Color};
 
 use super::{
     look::Ink,
@@ -8,6 +8,8 @@ use super::{
 };
 use crate::color::Tick;
 
+/// A pale orange, since inks that suit both black and white have no contrast with each other.
+const ON_BAR: Color = Color::Indexed(223);
 const EIGHTHS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 /// One bar for each column, of a height from 0 to 1. Even the lowest shows; `None` does not.
@@ -29,16 +31,16 @@ pub fn dots(pen: &mut Pen, area: Rect, heights: impl IntoIterator<Item = Option<
         let mut style = pen.look.style(ink);
         let is_on_bar = pen.buffer.cell((x, y)).is_some_and(|cell| matches!(cell.symbol(), "▅" | "▆" | "▇" | "█"));
         if is_on_bar && !pen.look.uses_ramp() {
-            style.bg = pen.look.style(under).fg;
+            (style.fg, style.bg) = (Some(ON_BAR), pen.look.style(under).fg);
         }
         pen.put(x, y, '•', style);
     }
 }
 
-/// The latest `samples`, against the right edge, from zero up to their largest.
+/// `samples`, from zero up to their largest.
 pub fn sparkline(pen: &mut Pen, area: Rect, samples: &[f64], ink: Ink) {
     let top = samples.iter().copied().filter(|sample| sample.is_finite()).fold(f64::MIN_POSITIVE, f64::max);
-    let area = rest(area, area.width.saturating_sub(samples.len() as u16), 0);
+
     // The gap at the top keeps stacked sparklines apart.
     bars(pen, area, samples.iter().map(|sample| Some(0.87 * sample / top)), ink);
 }

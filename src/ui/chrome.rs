@@ -79,6 +79,7 @@ fn identity(app: &App, room: u16) -> Phrase {
             describe("", &name, &shape, device),
             describe("", &name, &shape, &brief_device),
             describe("", &words::shorten(&name, left_for_name.into()), "", &brief_device),
+            phrase![Strong name],
         ],
     )
 }

@@ -7,7 +7,6 @@ use ratatui::{
 
 use super::{
     chart,
-    heatmap::ramp_glyph,
     pen::{Pen, line, phrase, rect, rest, width},
 };
 use crate::{
@@ -58,10 +57,10 @@ fn gradient(pen: &mut Pen, bar: Rect, scale: &Scale) {
     for x in 0..bar.width {
         let position = f64::from(x) / f64::from(bar.width.max(2) - 1);
         if pen.look.uses_ramp() {
-            pen.put(bar.x + x, bar.y, ramp_glyph(position), Style::new());
+            pen.put(bar.x + x, bar.y, pen.look.glyph(position), Style::new());
         } else {
             // The lower half only, which leaves a gap under the picture.
-            pen.put(bar.x + x, bar.y, '▄', Style::new().fg(pen.look.color(scale.map.color(position))));
+            pen.put(bar.x + x, bar.y, '▄', Style::new().fg(pen.look.shade(scale.map, position)));
         }
     }
 }

@@ -16,8 +16,8 @@ use crate::{
     text::{duration, number},
 };
 
-/// Frames on the timeline, for each 40 columns of it.
-const FRAMES: usize = 2;
+/// Columns of the timeline for each frame.
+const FRAME_WIDTH: u16 = 14;
 
 const LANES: [(&str, &[Work], Ink); 4] = [
     ("host", &[Work::Host], Ink::Faint),
@@ -29,17 +29,17 @@ const LANES: [(&str, &[Work], Ink); 4] = [
 /// Each column's height is the part of its time for which the lane was busy.
 pub fn timeline(pen: &mut Pen, app: &App, area: Rect) {
     let inside = pen.panel(area, &phrase![Strong "timeline", Faint " of the last frames"], &[]);
-    let (spans, plot) = (app.timings.profile.timeline(), rest(inside, 9, 0));
-    let Some(end) = spans.iter().map(Span::end).max() else { return };
-    let oldest = spans.iter().map(|span| span.start).min().unwrap_or(end);
-    let start =
-        app.timings.start_of_frames(FRAMES * usize::from(plot.width / 40 + 1)).unwrap_or(oldest).clamp(oldest, end);
+    let plot = rest(inside, 9, 0);
+    let frames = app.timings.timeline.iter().rev().take(usize::from(plot.width / FRAME_WIDTH).max(1));
+    let spans: Vec<&Span> = frames.flatten().collect();
+    let Some(start) = spans.iter().map(|span| span.start).min() else { return };
+    let end = spans.iter().map(|span| span.end()).fold(start, Duration::max);
     let slot = ((end - start) / u32::from(plot.width.max(1))).max(Duration::from_nanos(1));
     for (index, (name, works, ink)) in (0..).zip(LANES) {
         pen.left(line(inside, index), &phrase![Plain name]);
         let busy = |column: u16| {
             let from = start + slot * u32::from(column);
-            let overlap = |span: &Span| span.end().min(from + slot).saturating_sub(span.start.max(from));
+            let overlap = |span: &&Span| span.end().min(from + slot).saturating_sub(span.start.max(from));
             let time: Duration = spans.iter().filter(|span| works.contains(&span.work)).map(overlap).sum();
             (!time.is_zero()).then(|| 0.87 * time.div_duration_f64(slot).min(1.0))
         };

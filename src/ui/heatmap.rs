@@ -3,7 +3,10 @@
 //! The newest frame is resampled to the present view, so that zoom and pan answer before the device does.
 
 use image::{Rgba, RgbaImage};
-use ratatui::{layout::Rect, style::Style};
+use ratatui::{
+    layout::Rect,
+    style::{Color, Style},
+};
 
 use super::{
     Bitmap, Graphics,
@@ -17,14 +20,6 @@ use crate::{
     field::Field,
     text::number,
 };
-
-/// From low to high; a missing cell is blank.
-const RAMP: [char; 9] = ['.', ':', '-', '=', '+', '*', '#', '%', '@'];
-const PROBE: char = 'X';
-
-pub fn ramp_glyph(position: f64) -> char {
-    RAMP[((position * RAMP.len() as f64) as usize).min(RAMP.len() - 1)]
-}
 
 pub fn draw(pen: &mut Pen, app: &App) -> Vec<Bitmap> {
     border(pen, app);
@@ -57,7 +52,7 @@ fn border(pen: &mut Pen, app: &App) {
     let zoom =
         app.placement().filter(|_| !app.viewport.is_fitted()).map(|placed| format!(" {}", placed.window.shape()));
     let (titles, zoom) = (app.coloring.view.titles(), zoom.unwrap_or_default());
-    let colors = phrase![Faint app.coloring.describe()];
+    let colors = phrase![Faint app.coloring.describe(!pen.look.uses_ramp())];
     pen.panel(area, &phrase![Strong titles[0], Faint zoom], if titles.len() == 1 { &colors } else { &[] });
     if let (Some(title), Some(second)) = (titles.get(1), app.layout.pictures.get(1)) {
         pen.label_border(rest(line(area, 0), second.x - 1 - area.x, 0), &phrase![Strong title], &colors);
@@ -78,7 +73,7 @@ fn reading(app: &App, room: u16) -> Phrase {
     let units = dataset.geo.units.as_ref().filter(|_| !values.now.is_nan());
     let units = units.map(|units| phrase![Plain format!(" {units}")]).unwrap_or_default();
     let (label, value) = match app.coloring.view {
-        View::Removed => (" lost ", values.start - values.now),
+        View::Removed => (" removed ", values.start - values.now),
         _ => (" = ", values.now),
     };
     let value = phrase![Faint label, Strong words::exact(value)];
@@ -146,7 +141,7 @@ impl Picture<'_> {
             let (x, y) = ((x / self.density.0) as u16, (y / self.density.1) as u16);
             // A cell's value is written on the line above its middle.
             let glyph = if pen.look.uses_ramp() {
-                PROBE
+                'X'
             } else if is_labelled {
                 '^'
             } else {
@@ -160,9 +155,9 @@ impl Picture<'_> {
         if look.uses_ramp() {
             let positions = halves.map(|value| self.scale().position(value?));
             let position = positions.into_iter().flatten().reduce(f64::midpoint);
-            return (position.map_or(' ', ramp_glyph), Style::new());
+            return (position.map_or(' ', |position| look.glyph(position)), Style::new());
         }
-        match halves.map(|value| Some(look.color(self.scale().color(value?)))) {
+        match halves.map(|value| Some(self.color(look, value?))) {
             // A blank is shorter to send, and has no seam in any font.
             [Some(upper), Some(lower)] if upper == lower => (' ', Style::new().bg(lower)),
             [Some(upper), Some(lower)] => ('▀', Style::new().fg(upper).bg(lower)),
@@ -172,12 +167,16 @@ impl Picture<'_> {
         }
     }
 
+    fn color(&self, look: Look, value: f32) -> Color {
+        let map = self.scale().map;
+        self.scale().position(value).map_or_else(|| look.color(map.missing()), |position| look.shade(map, position))
+    }
+
     /// Puts a glyph on the heatmap, in a colour that shows there.
     fn mark(&self, pen: &mut Pen, area: Rect, (x, y): (u16, u16), glyph: char, ink: Ink) {
         let mut style = pen.look.style(ink);
         if let Some(value) = self.halves(x, y).into_iter().flatten().next().filter(|_| !pen.look.uses_ramp()) {
-            let color = self.scale().color(value);
-            style = style.bg(pen.look.color(color)).fg(pen.look.color(contrast(color)));
+            style = style.bg(self.color(pen.look, value)).fg(pen.look.color(contrast(self.scale().color(value))));
         }
         if x < area.width && y < area.height {
             pen.put(area.x + x, area.y + y, glyph, style);

@@ -2,7 +2,7 @@
 
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::color::Rgb;
+use crate::color::{Colormap, Rgb};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum ColorChoice {
@@ -94,6 +94,30 @@ impl Look {
         }
     }
 
+    /// The colour at `position`, from 0 to 1, on `map`.
+    pub fn shade(self, map: Colormap, position: f64) -> Color {
+        // The nearest palette colours would jump about in hue and lightness; these rise steadily.
+        let steps: &[u8] = match map {
+            _ if self.color == ColorChoice::True => &[],
+            Colormap::Viridis => &[53, 54, 55, 24, 25, 30, 31, 36, 71, 41, 77, 113, 149, 184, 226],
+            Colormap::Magma => &[16, 233, 17, 53, 54, 90, 125, 161, 167, 203, 209, 215, 222, 223, 229],
+            Colormap::Cividis => &[17, 18, 237, 238, 24, 60, 242, 243, 101, 137, 143, 179, 185, 221, 227],
+            Colormap::Diverging => &[17, 24, 25, 32, 74, 117, 153, 255, 224, 217, 209, 167, 160, 124, 52],
+            Colormap::Grey => &[],
+        };
+        if steps.is_empty() { self.color(map.color(position)) } else { Color::Indexed(pick(steps, position)) }
+    }
+
+    /// What stands for `position`, from 0 to 1, without colour. A missing cell is blank.
+    pub fn glyph(self, position: f64) -> char {
+        let ramp: &[char] = if self.ascii {
+            &['.', ':', '-', '=', '+', '*', '#', '%', '@']
+        } else {
+            &['·', ':', '+', '░', '▒', '▓', '█']
+        };
+        pick(ramp, position)
+    }
+
     /// Mid-tones from the fixed part of the palette, each with a contrast of 3.5 or more on black and on white.
     pub fn style(self, ink: Ink) -> Style {
         let index = match ink {
@@ -111,6 +135,10 @@ impl Look {
     }
 }
 
+fn pick<T: Copy>(steps: &[T], position: f64) -> T {
+    steps[((position * steps.len() as f64) as usize).min(steps.len() - 1)]
+}
+
 /// Among the colour cube and the greys; the first sixteen colours differ from theme to theme.
 fn nearest_in_palette(rgb: Rgb) -> u8 {
     const LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
@@ -118,9 +146,7 @@ fn nearest_in_palette(rgb: Rgb) -> u8 {
     let mean = rgb.iter().map(|&value| u16::from(value)).sum::<u16>() / 3;
     let grey = (mean.saturating_sub(3) / 10).min(23) as u8;
     let distance = |other: Rgb| rgb.iter().zip(other).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
-    // A grey in the middle of a coloured map reads as a gap, so it has to be far the nearer.
-    let is_neutral = distance([mean as u8; 3]) < 400;
-    if is_neutral && distance([8 + 10 * grey; 3]) < distance(step.map(|i| LEVELS[i])) {
+    if distance([8 + 10 * grey; 3]) < distance(step.map(|i| LEVELS[i])) {
         232 + grey
     } else {
         (16 + 36 * step[0] + 6 * step[1] + step[2]) as u8

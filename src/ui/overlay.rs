@@ -11,7 +11,7 @@ use crate::{
     format::Variable,
 };
 
-const HELP_COLUMN: u16 = 37;
+const HELP_COLUMN: u16 = 38;
 const MOUSE_HELP: [(&str, &str); 3] = [("click", "probe"), ("drag", "pan"), ("wheel", "zoom")];
 
 /// Returns the area that it covered.
@@ -40,11 +40,11 @@ fn help(pen: &mut Pen, room: Rect, scroll: usize) -> Rect {
             .chain(bindings.iter().map(|binding| entry(&binding.label(), binding.help)))
             .collect()
     };
-    let [step, smooth, look, files, program] = keys::GROUPS.each_ref().map(group);
-    let mouse = [heading("Mouse")].into_iter().chain(MOUSE_HELP.map(|(keys, help)| entry(keys, help))).collect();
+    let [step, smooth, mut look, files, program] = keys::GROUPS.each_ref().map(group);
+    look.extend(MOUSE_HELP.map(|(keys, help)| entry(keys, help)));
     let columns = match room.width >= 2 * HELP_COLUMN + 4 {
-        true => vec![vec![step, smooth, program], vec![look, files, mouse]],
-        false => vec![vec![step, smooth, look, files, mouse, program]],
+        true => vec![vec![step, smooth, program], vec![look, files]],
+        false => vec![vec![step, smooth, look, files, program]],
     };
     let is_roomy = room.height >= 26 || columns.len() == 1;
     let columns: Vec<Vec<Phrase>> =
@@ -62,7 +62,7 @@ fn help(pen: &mut Pen, room: Rect, scroll: usize) -> Rect {
 }
 
 fn picker(pen: &mut Pen, room: Rect, choices: &[Variable], selected: usize) -> Rect {
-    let area = centred(room, 76, choices.len() + 2);
+    let area = centred(room, 80, choices.len() + 2);
     let place = format!("{} of {}", selected + 1, choices.len());
     let inside = pen.panel(area, &phrase![Strong "pick a field"], &phrase![Faint place]);
     let height = usize::from(inside.height);

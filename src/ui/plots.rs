@@ -11,12 +11,15 @@ use super::{
 use crate::{
     app::App,
     color::{decade_ticks, index_ticks, linear_ticks},
-    field::{Summary, bin},
+    field::{Field, Summary, bin},
     text::number,
 };
 
+/// Characters for a label on the vertical axis. It is fixed, since the labels depend on the plot's width.
+const VALUE_WIDTH: usize = 6;
+
 fn legend() -> Phrase {
-    phrase![Warm "• ", Faint "start ", Accent "█ ", Faint "now"]
+    phrase![Warm "• ", Faint "start ", Accent "■ ", Faint "now"]
 }
 
 /// The parts of `values` that fall on each of `columns`.
@@ -28,16 +31,22 @@ pub fn transect(pen: &mut Pen, app: &App, area: Rect) {
     let row = app.frame().map_or(app.probe.0, |frame| frame.probe.0.0);
     let inside = pen.panel(area, &phrase![Strong "profile", Faint format!(" of row {row}")], &legend());
     let Some((frame, transect)) = app.frame().and_then(|frame| Some((frame, frame.transect.as_ref()?))) else { return };
-    let Some((low, high)) = transect.start.summary().merge(transect.now.summary()).range() else {
+    let columns = inside.width.saturating_sub(VALUE_WIDTH as u16 + 1).max(1);
+    let means =
+        |line: &Field| -> Vec<_> { spread(line.values(), columns).map(|part| Summary::of(part).mean()).collect() };
+    let (start, now) = (means(&transect.start), means(&transect.now));
+    let valid = || start.iter().chain(&now).flatten().copied();
+    let Some((low, high)) = valid().reduce(f64::min).zip(valid().reduce(f64::max)) else {
         return pen.placeholder(inside, "every cell of this row is missing");
     };
-    let (low, high) = (f64::from(low), f64::from(high));
-    let (plot, axis) = chart::frame(pen, inside, &number(low, 4), &number(high, 4));
-    let height = |values: &[f32]| {
-        Summary::of(values).mean().map(|mean| if high > low { (mean - low) / (high - low) } else { 0.5 })
+    let label = |value| {
+        let fitting = (1..=5).rev().map(|digits| number(value, digits)).find(|label| label.len() <= VALUE_WIDTH);
+        format!("{:>VALUE_WIDTH$}", fitting.unwrap_or_default())
     };
-    chart::bars(pen, plot, spread(transect.now.values(), plot.width).map(height), Ink::Accent);
-    chart::dots(pen, plot, spread(transect.start.values(), plot.width).map(height), Ink::Warm, Ink::Accent);
+    let (plot, axis) = chart::frame(pen, inside, &label(low), &label(high));
+    let height = |mean: &Option<f64>| mean.map(|mean| if high > low { (mean - low) / (high - low) } else { 0.5 });
+    chart::bars(pen, plot, now.iter().map(height), Ink::Accent);
+    chart::dots(pen, plot, start.iter().map(height), Ink::Warm, Ink::Accent);
 
     let window = frame.picture.window;
     chart::axis(pen, axis, &index_ticks(window.col_range(), usize::from(axis.width / 9)));
@@ -59,15 +68,14 @@ pub fn histogram(pen: &mut Pen, app: &App, area: Rect) {
         return pen.placeholder(inside, &format!("every cell started as {}", number(low, 6)));
     }
     let Some(counts) = &frame.histogram else { return };
-    // The labels depend on the plot's width, which their fixed width keeps from depending on them.
-    let columns = inside.width.saturating_sub(7);
+    let columns = inside.width.saturating_sub(VALUE_WIDTH as u16 + 1);
     let shares = |counts: &[u64]| -> Vec<f64> {
         let total = counts.iter().sum::<u64>().max(1) as f64;
         spread(counts, columns).map(|part| part.iter().sum::<u64>() as f64 / total).collect()
     };
     let (start, now) = (shares(&counts.start), shares(&counts.now));
     let top = start.iter().chain(&now).copied().fold(0.0, f64::max);
-    let (plot, axis) = chart::frame(pen, inside, "0", &format!("{:>6}", words::percent(top)));
+    let (plot, axis) = chart::frame(pen, inside, "0", &format!("{:>VALUE_WIDTH$}", words::percent(top)));
     let height = |&share: &f64| (share > 0.0).then_some(share / top);
     chart::bars(pen, plot, now.iter().map(height), Ink::Accent);
     chart::dots(pen, plot, start.iter().map(height), Ink::Warm, Ink::Accent);

@@ -68,13 +68,13 @@ fn rates(app: &App, room: u16) -> Vec<Phrase> {
         let (iterations, frames) = (number(rates.iterations_per_s, 3), number(rates.frames_per_s, 2));
         let say = |unit: &str, device: &str| {
             let share = words::percent(rates.frame_share);
-            phrase![Plain iterations, Faint unit, Plain frames, Faint " fps, using ", Plain share, Faint device]
+            phrase![Plain iterations, Faint unit, Plain frames, Faint " fps · frames take ", Plain share, Faint device]
         };
-        fitting(room, [say(" iterations/s · ", " of the device's time"), say(" it/s · ", " of it"), say("/s · ", "")])
+        fitting(room, [say(" iterations/s · ", " of the device's time"), say(" it/s · ", ""), say("/s · ", "")])
     });
     let load = timings
         .load
-        .map(|(bytes, time)| phrase![Faint format!("first upload: {} in {}", format_bytes(bytes), duration(time))]);
+        .map(|(bytes, time)| phrase![Faint format!("loaded {} in {}", format_bytes(bytes), duration(time))]);
     let leap =
         timings.leap.map(|(count, time)| phrase![Faint format!("leap: {count} equivalent in {}", duration(time))]);
     [Some(throughput), pace, leap, load].into_iter().flatten().collect()
@@ -98,7 +98,7 @@ pub fn tried(pen: &mut Pen, app: &App, area: Rect) {
         let ink = if is_present(trial) { Ink::Strong } else { Ink::Plain };
         let label =
             vec![(Ink::Faint, format!("{device:<8} ")), (ink, format!("{:<9} {time:>6} ", trial.setup.stepping))];
-        let (area, figure) = (line(inside, index), vec![(ink, format!("{:>7}", number(rate(&trial.iteration), 3)))]);
+        let (area, figure) = (line(inside, index), vec![(ink, format!(" {:>7}", number(rate(&trial.iteration), 3)))]);
         pen.left(area, &label);
         pen.right(area, &figure);
         let room = rest(Rect { width: area.width.saturating_sub(width(&figure)), ..area }, width(&label), 0);

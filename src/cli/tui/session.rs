@@ -32,7 +32,7 @@ const ENGINE_PATIENCE: Duration = Duration::from_millis(250);
 
 enum Message {
     Terminal(term::Event),
-    App(app::Event),
+    App(Box<app::Event>),
 }
 
 enum Ending {
@@ -49,7 +49,7 @@ struct Outbox(Sender<Message>);
 impl Outbox {
     fn send(&self, event: app::Event) {
         // Nobody listens once the loop has ended.
-        let _ = self.0.send(Message::App(event));
+        let _ = self.0.send(Message::App(Box::new(event)));
     }
 
     fn for_terminal(&self) -> impl Fn(term::Event) + Clone + Send + use<> {
@@ -206,7 +206,7 @@ impl Session {
 
     fn handle(&mut self, message: Message) -> Option<Ending> {
         let event = match message {
-            Message::App(event) => event,
+            Message::App(event) => *event,
             Message::Terminal(term::Event::Input(input)) => app::Event::Input(input),
             Message::Terminal(term::Event::Suspend) => return self.suspend(false),
             Message::Terminal(term::Event::Signal(signal)) => return Some(Ending::Signal(signal)),

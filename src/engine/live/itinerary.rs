@@ -59,7 +59,12 @@ impl Itinerary {
     }
 
     pub fn head_for(&mut self, to: u64, present: u64, by_steps: bool) {
-        let earlier = self.goal.unwrap_or(Goal { from: present, to, by_steps, since: spans::now() });
+        let earlier = self.goal.filter(|goal| goal.to != present).unwrap_or(Goal {
+            from: present,
+            to,
+            by_steps,
+            since: spans::now(),
+        });
         self.goal = Some(Goal { to: to.min(MAX_ITERATIONS), by_steps: by_steps && earlier.by_steps, ..earlier });
     }
 

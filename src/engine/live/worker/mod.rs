@@ -1,5 +1,7 @@
 //! The engine thread's loop: take commands, do one batch of work, publish a frame.
 
+mod motion;
+
 use std::{
     mem,
     ops::ControlFlow,
@@ -15,24 +17,20 @@ use anyhow::{Context, Result};
 use super::{
     Capture, Command, Config, Frame, Message, Pace, Picture, Report, Setup, Sight, Spent, Stage, Subject,
     camera::Camera,
-    itinerary::{Goal, Itinerary},
-    pace::{Batches, FULL_SPEED_PERIOD, Ration},
+    itinerary::Itinerary,
+    pace::{Batches, Ration},
     parity::Checker,
 };
 use crate::{
     backend::{self, Backend, DeviceChoice, DeviceInfo, Fallback},
     engine::{Explorer, Settings, Strategy},
     field::Field,
-    limits::MAX_ITERATIONS,
     spans::{self, Span},
     stencil::Recipe,
-    text,
 };
 
 /// A seek that takes longer than this shows where it has got to, this often.
 const PROGRESS_PERIOD: Duration = Duration::from_millis(150);
-/// The longest batch, where making a frame is itself slow.
-const LONGEST_BATCH: Duration = Duration::from_millis(100);
 
 struct Worker<'a> {
     config: Config,
@@ -50,6 +48,7 @@ struct Worker<'a> {
     sight: Option<Sight>,
     running: bool,
     converged: bool,
+    largest_batch: u64,
     pace: Pace,
     batches: Batches,
     next_beat: Duration,
@@ -101,6 +100,7 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
         sight: None,
         running: false,
         converged: false,
+        largest_batch: u64::MAX,
         pace: Pace::default(),
         batches: Batches::default(),
         next_beat: Duration::ZERO,
@@ -236,7 +236,7 @@ impl Worker<'_> {
         if recipe != self.stage.recipe || !is_new_field {
             self.explorer.set_operator(recipe.operator()?)?;
         }
-        (self.stage.recipe, self.converged) = (recipe, false);
+        (self.stage.recipe, self.converged, self.largest_batch) = (recipe, false, u64::MAX);
         self.changes.clear();
         self.set_up_anew();
         self.spent.loading = self.take_spans()?;
@@ -284,73 +284,6 @@ impl Worker<'_> {
         Ok(if is_same_device { spans } else { Vec::new() })
     }
 
-    fn travel(&mut self, goal: Goal) -> Result<()> {
-        let present = self.explorer.iteration();
-        if goal.by_steps && goal.to > present {
-            self.advance(self.batch_size().min(goal.to - present), true)?;
-        } else if goal.to != present {
-            let (began, mut lowest) = (spans::now(), goal.from);
-            self.explorer.seek(goal.to, &mut |iteration| {
-                lowest = lowest.min(iteration);
-                self.peeked = self.peeked.take().or_else(|| self.inbox.try_recv().ok());
-                let is_wanted = self.peeked.is_some() || spans::now() > began + PROGRESS_PERIOD;
-                if is_wanted { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-            })?;
-            self.itinerary.goal = Some(Goal { from: lowest, ..goal });
-            let spans = self.take_spans()?;
-            self.spent.seeking.extend(spans);
-        }
-        self.itinerary.goal.take_if(|goal| goal.to == self.explorer.iteration());
-        self.frame_is_owed = true;
-        Ok(())
-    }
-
-    fn batch_size(&self) -> u64 {
-        let showing = self.last_frame.1;
-        let time = FULL_SPEED_PERIOD.saturating_sub(showing).max(2 * showing).min(LONGEST_BATCH);
-        self.batches.size(time, self.explorer.depth())
-    }
-
-    fn run_one_frame(&mut self) -> Result<()> {
-        let (began, left) = (spans::now(), MAX_ITERATIONS - self.explorer.iteration());
-        if left == 0 {
-            self.stop(format!("{MAX_ITERATIONS} iterations are the most there can be"));
-            return Ok(());
-        }
-        let (wanted, period) = self.pace.beat().unwrap_or((u64::MAX, Duration::ZERO));
-        let count = self.batch_size().min(wanted).min(left);
-        self.advance(count, self.statistics.is_due(began) || count == 1)?;
-        // Lateness of up to a beat is made good, so that timers do not slow the pace.
-        self.next_beat = (self.next_beat + period.mul_f64(count as f64 / wanted as f64)).max(began);
-        self.frame_is_owed = true;
-        Ok(())
-    }
-
-    fn advance(&mut self, count: u64, may_measure: bool) -> Result<()> {
-        // A measured iteration is a plain step, which has no place in a leap's figures.
-        let is_plotted = may_measure && self.stage.setup.stepping != Strategy::Leap;
-        let began = spans::now();
-        let change = self.explorer.advance(count, self.config.until.is_some() || is_plotted)?;
-        self.batches.record(count, spans::now() - began);
-        let spans = self.take_spans()?;
-        self.spent.stepping.extend(spans);
-        self.stage.setup.stepping = self.explorer.strategy_used();
-        let Some(change) = change else { return Ok(()) };
-        self.changes.push((self.explorer.iteration(), change));
-        if let Some(mark) = self.config.until
-            && !mem::replace(&mut self.converged, change < mark)
-            && self.converged
-        {
-            self.stop(format!("converged: no cell changes by {} any more", text::number(mark, 6)));
-        }
-        Ok(())
-    }
-
-    fn stop(&mut self, reason: String) {
-        self.running = false;
-        (self.report)(Report::Stopped(reason));
-    }
-
     fn stage(&self) -> Stage {
         Stage { iteration: self.explorer.iteration(), ..self.stage.clone() }
     }
@@ -380,7 +313,8 @@ impl Worker<'_> {
             self.statistics.spend(pictured, spans::now());
         }
 
-        self.spent.showing = self.take_spans()?;
+        let spans = self.take_spans()?;
+        self.spent.showing.extend(spans);
         (self.last_frame, self.frame_is_owed) = ((spans::now(), pictured - began), false);
         (self.report)(Report::Frame(Box::new(Frame {
             stage: self.stage(),

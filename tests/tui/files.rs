@@ -1,0 +1,102 @@
+//! Choosing fields, exporting, and the command that is printed on quit.
+
+use std::{ffi::OsStr, fs, io::Write, os::unix::ffi::OsStrExt, path::Path, process::Command};
+
+use tempfile::tempdir;
+
+use crate::{SMALL, common, pty::Tui};
+
+fn write_field(path: &Path, shape: &[u64]) {
+    let values: Vec<f32> = (0..shape.iter().product()).map(|cell| (cell * cell % 97) as f32).collect();
+    common::write_npy(path, shape, &values);
+}
+
+/// Runs a printed command in a real shell, and compares its result with `written`.
+fn assert_repeats(dir: &Path, command: &str, written: &str) {
+    let script = format!("smooth-tui() {{ \"$0\" \"$@\"; }}; {command} -o again.npy");
+    common::succeed(Command::new("bash").current_dir(dir).args(["-c", &script, common::BINARY]));
+    common::succeed(&mut common::command(dir, &format!("diff {written} again.npy")));
+}
+
+#[test]
+fn the_printed_command_repeats_what_was_on_screen() {
+    let dir = tempdir().unwrap();
+    write_field(&dir.path().join("it's a $field.npy"), &[3, 30, 50]);
+    for device in common::devices() {
+        let mut tui = Tui::start(dir.path(), &format!("\"it's a \\$field.npy\" --device {device}")).ready();
+        tui.press("nnn]").wait_for(" 1 50×30").press("sgn\rg9\rbi5\rodn").wait_for("iteration 9 ").wait_for("mirror");
+        let printed = tui.press(&format!("W{device}\r")).wait_for("wrote").quit();
+        assert!(printed[0].contains("--slice 1 --sigma 5 --boundary mirror -n 9"), "{printed:?}");
+        assert_repeats(dir.path(), &printed[0], &format!("{device}.npy"));
+    }
+}
+
+#[test]
+fn a_window_is_also_offered_for_the_whole_file() {
+    let dir = tempdir().unwrap();
+    write_field(&dir.path().join("big.npy"), &[40, 40]);
+    let printed =
+        Tui::start(dir.path(), "big.npy --window 5,5,10,20 --device cpu -n 2").wait_for("iteration 2 ").quit();
+    assert_eq!(printed[0], "smooth-tui run big.npy --window 5,5,10,20 --boundary reflect -n 2");
+    assert_eq!(printed[2], "smooth-tui run big.npy --boundary reflect -n 2");
+}
+
+#[test]
+fn a_hostile_name_is_shown_as_text_and_still_repeats() {
+    let dir = tempdir().unwrap();
+    // Other systems take only UTF-8.
+    let name = OsStr::from_bytes(if cfg!(target_os = "linux") { b"\x1b]0;x\x07\xff.npy" } else { b"\x1b]0;x\x07.npy" });
+    write_field(&dir.path().join(name), &[9, 9]);
+    let mut tui = Tui::start_with(dir.path(), vec![name, "--device=cpu".as_ref()], &[]);
+    let printed = tui.wait_for(r"\u{1b}]0;x").press("nw").wait_for("wrote").wait_for("iteration 1 ").quit();
+    assert!(!tui.output().contains("\x1b]"));
+    assert_repeats(dir.path(), &printed[0], "smooth-000001.npy");
+}
+
+#[test]
+fn a_figure_records_its_parameters_and_replaces_no_file() {
+    let dir = tempdir().unwrap();
+    fs::write(dir.path().join("smooth-000010.png"), "precious").unwrap();
+    Tui::start(dir.path(), SMALL).press("nnnnnnnnnnvven").wait_for("exported smooth-000010-2.png");
+    assert_eq!(fs::read(dir.path().join("smooth-000010.png")).unwrap(), b"precious");
+    let file = std::io::BufReader::new(fs::File::open(dir.path().join("smooth-000010-2.png")).unwrap());
+    let png = png::Decoder::new(file).read_info().unwrap();
+    let texts = &png.info().uncompressed_latin1_text;
+    let text = |key: &str| texts.iter().find(|chunk| chunk.keyword == key).map(|chunk| chunk.text.as_str());
+    assert_eq!(["iteration", "boundary", "view"].map(text), ["10", "fixed", "removed"].map(Some));
+}
+
+#[test]
+fn quitting_completes_exports_and_the_recording() {
+    let dir = tempdir().unwrap();
+    let mut tui = Tui::start(dir.path(), SMALL).ready();
+    tui.press("R").wait_for("REC").press("n").wait_for("iteration 1 ").press("ne").quit();
+    assert!(dir.path().join("smooth-000002.png").is_file());
+    let mut gif = gif::Decoder::new(fs::File::open(dir.path().join("smooth-000000.gif")).unwrap()).unwrap();
+    assert_eq!(std::iter::from_fn(|| gif.read_next_frame().unwrap().map(|_| ())).count(), 3);
+}
+
+#[test]
+fn a_failed_export_is_a_status_line() {
+    let dir = tempdir().unwrap();
+    let mut tui = Tui::start(dir.path(), SMALL).ready();
+    tui.press("Wnowhere/a.npy\r").wait_for("cannot write nowhere/a.npy");
+    fs::remove_dir(dir.path()).unwrap();
+    tui.press("e").wait_for("cannot write smooth-000000.png").press("n").wait_for("iteration 1 ").quit();
+}
+
+#[test]
+fn a_file_of_several_fields_opens_the_picker() {
+    let dir = tempdir().unwrap();
+    let mut archive = zip::ZipWriter::new(fs::File::create(dir.path().join("two.npz")).unwrap());
+    for (name, shape) in [("depth.npy", [8, 9]), ("speed.npy", [6, 7])] {
+        write_field(&dir.path().join(name), &shape);
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(&fs::read(dir.path().join(name)).unwrap()).unwrap();
+    }
+    archive.finish().unwrap();
+    let mut tui = Tui::start(dir.path(), "two.npz --device cpu");
+    tui.wait_for("pick a field").press("j\r").wait_for("two.npz speed 7×6");
+    tui.press("nnfk\r").wait_for("two.npz depth 9×8").wait_for("iteration 2 ");
+    assert_eq!(tui.quit(), ["smooth-tui run two.npz --field depth --boundary reflect -n 2"]);
+}

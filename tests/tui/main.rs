@@ -1,0 +1,13 @@
+//! The interactive view, through a pseudo-terminal.
+
+#![cfg(unix)]
+
+#[path = "../common/mod.rs"]
+mod common;
+mod exploring;
+mod files;
+mod pty;
+mod terminal;
+
+/// A field that every device steps in no time.
+const SMALL: &str = "--pattern noise --size 60x40 --device cpu";
