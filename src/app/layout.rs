@@ -69,7 +69,7 @@ impl Panel {
         match self {
             Self::Timings => (11, 11),
             Self::Parity => (5, 8),
-            Self::Tried => (4, 8),
+            Self::Tried => (5, 8),
             Self::Transect | Self::Histogram | Self::Change => (7, 40),
             Self::Profile => (10, 16),
             Self::Advice => (3 + 200 / width.max(25), 3 + 200 / width.max(25)),

@@ -162,7 +162,7 @@ fn remark(app: &App) -> Vec<Phrase> {
     if let Some(selection) = &app.loading {
         return vec![phrase![Warm format!("reading {}…", selection.label(0))], phrase![Warm "reading…"]];
     }
-    if app.is_waiting() && !app.running {
+    if app.dataset.is_some() && app.is_waiting() && !app.running {
         return vec![phrase![Warm "working…"]];
     }
     let Some((frame, dataset)) = &app.shown else { return Vec::new() };

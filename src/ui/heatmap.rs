@@ -36,6 +36,7 @@ pub fn draw(pen: &mut Pen, app: &App) -> Vec<Bitmap> {
                 picture.draw_characters(pen, area);
                 bitmaps.extend((pen.look.graphics != Graphics::Blocks).then(|| picture.bitmap(area)));
             }
+            _ if app.overlay.is_some() => {}
             _ if app.dataset.is_none() => pen.placeholder(area, &format!("reading {}…", app.options.name)),
             _ if app.shown.is_none() => pen.placeholder(area, "opening the device…"),
             _ => {}

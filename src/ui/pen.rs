@@ -19,7 +19,7 @@ pub type Phrase = Vec<(Ink, String)>;
 
 /// `phrase![Faint "min ", Plain value]`
 macro_rules! phrase {
-    ($($ink:ident $text:expr),* $(,)?) => { vec![$(($crate::ui::look::Ink::$ink, ($text).to_string())),*] };
+    ($($ink:ident $text:expr),* $(,)?) => { Vec::from([$(($crate::ui::look::Ink::$ink, ($text).to_string())),*]) };
 }
 pub(super) use phrase;
 

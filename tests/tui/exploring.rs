@@ -21,10 +21,15 @@ fn presses_are_counted_exactly_even_before_the_device_is_open() {
 #[test]
 fn space_runs_and_pauses() {
     let dir = tempdir().unwrap();
-    let mut tui = Tui::start(dir.path(), &format!("{SMALL} -n 5"));
+    let mut tui = Tui::start(dir.path(), "--size 600 --device cpu -n 5");
     tui.wait_for("iteration 5 ").press(" ").wait_until("ten iterations", |tui| tui.iteration() >= 15);
-    tui.press("+++++").wait_for("full speed").wait_until("a thousand", |tui| tui.iteration() > 1000).wait_for(" fps");
-    tui.press(" ").wait_for("‖");
+    tui.press("+++++").wait_for("full speed").wait_until("a hundred", |tui| tui.iteration() > 100).wait_for(" fps");
+    // At full speed the change is measured only now and then, but it must go on being measured.
+    tui.press("\t").wait_for("per step, largest");
+    let change =
+        |tui: &Tui| tui.screen().lines().find_map(|line| Some(line.split_once("per step, largest")?.1.to_owned()));
+    let earlier = change(&tui);
+    tui.wait_until("another change", |tui| change(tui) != earlier).press(" ").wait_for("‖");
 }
 
 #[test]
@@ -85,7 +90,7 @@ fn a_lost_device_costs_nothing() {
             tui.press("n");
         }
         assert!(has_said_so || tui.output().contains("on the CPU"), "{fault}");
-        tui.press(&format!("W{name}\r")).wait_for("wrote").wait_for("CPU · fused");
+        tui.press(&format!("W{name}\r")).wait_for("wrote").wait_for("(CPU) · fused");
         common::succeed(&mut common::command(dir.path(), &format!("diff expected.npy {name}")));
     }
 }

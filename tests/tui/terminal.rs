@@ -105,7 +105,8 @@ fn over_a_slow_link_frames_are_dropped_and_keys_stay_live() {
     tui.wait_until("a second's iterations", |tui| tui.iteration() > first + 32);
     tui.press("c").wait_for("magma");
     // A whole frame is about 35 kB.
-    assert!(tui.far().bytes.len() - before < 10_000 * (tui.iteration() - first) as usize);
+    let received = tui.far().bytes.len() - before;
+    assert!(received < 10_000 * (tui.iteration() - first) as usize);
     tui.quit();
 }
 
@@ -130,7 +131,7 @@ fn options_and_environment_choose_what_is_sent() {
         ("", ("COLORTERM", ""), "48;5;", "8;2;"),
         ("", ("NO_COLOR", "1"), "▒", "8;5;"),
         ("--color 256", ("NO_COLOR", "1"), "48;5;", "8;2;"),
-        ("--ascii", ("NO_COLOR", ""), "+ field -", "─"),
+        ("--ascii", ("NO_COLOR", ""), "+-----", "─"),
         ("--no-mouse", ("NO_COLOR", ""), "\x1b[?1049h", "\x1b[?1000h"),
         // Nothing asks the terminal about itself.
         ("--graphics kitty", ("NO_COLOR", ""), "\x1b_G", "\x1b[c"),

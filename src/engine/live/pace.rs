@@ -74,6 +74,8 @@ pub struct Ration {
 impl Ration {
     /// Time between two turns, as a multiple of what one costs: each rationed job gets about 2 %.
     const REST: u32 = 50;
+    /// Figures that change faster than this cannot be read.
+    const SHORTEST_REST: Duration = Duration::from_millis(250);
     /// However dear a job is, its result should not look frozen.
     const LONGEST_REST: Duration = Duration::from_secs(2);
 
@@ -82,7 +84,7 @@ impl Ration {
     }
 
     pub fn spend(&mut self, began: Duration, ended: Duration) {
-        self.next = ended + (ended.saturating_sub(began) * Self::REST).min(Self::LONGEST_REST);
+        self.next = ended + (ended.saturating_sub(began) * Self::REST).clamp(Self::SHORTEST_REST, Self::LONGEST_REST);
     }
 }
 

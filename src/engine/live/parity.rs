@@ -4,7 +4,6 @@ use std::{
     panic::{self, AssertUnwindSafe},
     sync::{Arc, mpsc::Sender},
     thread,
-    time::Duration,
 };
 
 use anyhow::Result;
@@ -16,9 +15,6 @@ use crate::{
     field::{Field, Shape, Window, bin},
     spans,
 };
-
-/// While running, the least time from one verdict to the next sample.
-const REST: Duration = Duration::from_millis(200);
 
 pub struct Judgement {
     round: u64,
@@ -37,7 +33,7 @@ pub struct Checker {
     /// Counts the resets, so that a late verdict on an earlier set-up is dropped.
     round: u64,
     ration: Ration,
-    rested: Duration,
+
     /// The iteration last sampled, the windows taken there, and whether they have come round again.
     lap: (u64, Vec<Window>, bool),
     /// The latest errors of each window.
@@ -56,7 +52,7 @@ impl Checker {
             judging: false,
             round: 0,
             ration: Ration::default(),
-            rested: Duration::ZERO,
+
             lap: Default::default(),
             patches: Vec::new(),
             picture: None,
@@ -65,7 +61,7 @@ impl Checker {
 
     pub fn reset(&mut self) {
         self.round += 1;
-        (self.ration, self.rested, self.lap, self.picture) = Default::default();
+        (self.ration, self.lap, self.picture) = Default::default();
         self.patches.clear();
     }
 
@@ -75,7 +71,7 @@ impl Checker {
         if self.lap.0 != explorer.iteration() {
             self.lap = (explorer.iteration(), Vec::new(), false);
         }
-        let is_early = running && !(self.ration.is_due(began) && began >= self.rested);
+        let is_early = running && !self.ration.is_due(began);
         if !self.enabled || self.judging || self.lap.2 || is_early {
             return Ok(());
         }
@@ -102,7 +98,7 @@ impl Checker {
         if judgement.round != self.round {
             return None;
         }
-        (self.rested, self.picture) = (spans::now() + REST, None);
+        self.picture = None;
         self.patches.retain(|(window, _)| *window != judgement.window);
         self.patches.push((judgement.window, errors));
         let covered: usize = self.patches.iter().map(|(window, _)| window.shape().cells()).sum();

@@ -53,6 +53,7 @@ struct Worker<'a> {
     batches: Batches,
     next_beat: Duration,
     statistics: Ration,
+    measuring: Ration,
     /// When the last frame was made, and what its pictures cost.
     last_frame: (Duration, Duration),
     frame_is_owed: bool,
@@ -105,6 +106,7 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
         batches: Batches::default(),
         next_beat: Duration::ZERO,
         statistics: Ration::default(),
+        measuring: Ration::default(),
         last_frame: Default::default(),
         frame_is_owed: true,
         changes: Vec::new(),

@@ -54,7 +54,11 @@ impl Worker<'_> {
         }
         let (wanted, period) = self.pace.beat().unwrap_or((u64::MAX, Duration::ZERO));
         let count = self.batch_size().min(wanted).min(left);
-        self.advance(count, self.statistics.is_due(began) || count == 1)?;
+        let is_due = self.measuring.is_due(began);
+        if is_due {
+            self.measuring.spend(began, began);
+        }
+        self.advance(count, is_due || count == 1)?;
         // Lateness of up to a beat is made good, so that timers do not slow the pace.
         self.next_beat = (self.next_beat + period.mul_f64(count as f64 / wanted as f64)).max(began);
         self.frame_is_owed = true;
