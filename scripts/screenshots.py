@@ -157,6 +157,8 @@ def make_screen(terminal: Terminal) -> None:
         terminal.press("n" + ("s" if iteration % 4 == 0 and iteration < 16 else ""))
         terminal.wait_for(f"iteration {iteration} ")
     terminal.wait_for("parity ok")
+    terminal.press(" ")
+    time.sleep(1.5)
     terminal.picture().save(ASSETS / "screen.png", optimize=True)
 
 
@@ -205,7 +207,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         write_terrain(Path(name) / "terrain.asc")
         for make, cols, rows, options in [
-            (make_screen, 170, 44, ["--strategy", "roundtrip"]),
+            (make_screen, 172, 48, ["--strategy", "roundtrip"]),
             (make_demo, 116, 34, []),
         ]:
             terminal = Terminal(

@@ -35,17 +35,19 @@ pub fn timeline(pen: &mut Pen, app: &App, area: Rect) {
     let Some(start) = spans.iter().map(|span| span.start).min() else { return };
     let end = spans.iter().map(|span| span.end()).fold(start, Duration::max);
     let slot = ((end - start) / u32::from(plot.width.max(1))).max(Duration::from_nanos(1));
-    for (index, (name, works, ink)) in (0..).zip(LANES) {
-        pen.left(line(inside, index), &phrase![Plain name]);
+    let height = (inside.height.saturating_sub(1) / LANES.len() as u16).max(1);
+    for (index, (name, works, ink)) in (0..).step_by(height.into()).zip(LANES) {
+        pen.left(line(inside, index + height - 1), &phrase![Plain name]);
         let busy = |column: u16| {
             let from = start + slot * u32::from(column);
             let overlap = |span: &&Span| span.end().min(from + slot).saturating_sub(span.start.max(from));
             let time: Duration = spans.iter().filter(|span| works.contains(&span.work)).map(overlap).sum();
             (!time.is_zero()).then(|| 0.87 * time.div_duration_f64(slot).min(1.0))
         };
-        chart::bars(pen, line(plot, index), (0..plot.width).map(busy), ink);
+        let lane = rest(plot, 0, index);
+        chart::bars(pen, Rect { height: height.min(lane.height), ..lane }, (0..plot.width).map(busy), ink);
     }
-    let axis = line(plot, LANES.len() as u16);
+    let axis = line(plot, height * LANES.len() as u16);
     pen.left(axis, &phrase![Faint format!("−{}", duration(end - start))]);
     pen.right(axis, &phrase![Faint "last frame"]);
 }

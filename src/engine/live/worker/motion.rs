@@ -58,7 +58,7 @@ impl Worker<'_> {
         if is_due {
             self.measuring.spend(began, began);
         }
-        self.advance(count, is_due || count == 1)?;
+        self.advance(count, is_due || wanted == 1)?;
         // Lateness of up to a beat is made good, so that timers do not slow the pace.
         self.next_beat = (self.next_beat + period.mul_f64(count as f64 / wanted as f64)).max(began);
         self.frame_is_owed = true;
@@ -70,13 +70,19 @@ impl Worker<'_> {
         let is_plotted = may_measure && self.stage.setup.stepping != Strategy::Leap;
         let began = spans::now();
         let change = self.explorer.advance(count, self.config.until.is_some() || is_plotted)?;
-        self.batches.record(count, spans::now() - began);
-        // Measuring the change is for the screen, and must not count against the strategy.
+        let mut took = spans::now() - began;
+        // Measuring the change is for the screen, and must count against neither the strategy nor the next batch.
         let field_bytes = self.explorer.start().shape().bytes();
         for span in self.take_spans()? {
             let is_measuring = span.name == "change" || (span.work == Work::Download && span.bytes < field_bytes);
-            if is_measuring { &mut self.spent.showing } else { &mut self.spent.stepping }.push(span);
+            if is_measuring {
+                took = took.saturating_sub(span.duration);
+                self.spent.showing.push(span);
+            } else {
+                self.spent.stepping.push(span);
+            }
         }
+        self.batches.record(count, took);
         self.stage.setup.stepping = self.explorer.strategy_used();
         let Some(change) = change else { return Ok(()) };
         self.changes.push((self.explorer.iteration(), change));
