@@ -38,6 +38,15 @@ fn main(@builtin(global_invocation_id) global_id: vec3u) {
     if id.x >= params.pitch || top >= params.bottom {
         return;
     }
+    if top >= params.radius && top + 8 + params.radius <= params.rows {
+        filter_inner(top, id.x);
+    } else {
+        filter_edge(top, id.x);
+    }
+}
+
+{% for place in ["inner", "edge"] %}
+fn filter_{{ place }}(top: i32, quad: i32) {
 {% for channel in channels %}
     {% for r in rows %}var {{ channel }}_{{ r }} = vec4(0.0); {% endfor +%}
 {% endfor %}
@@ -49,13 +58,17 @@ fn main(@builtin(global_invocation_id) global_id: vec3u) {
 {% endfor %}
         for (var pair = block; pair < min(block + 128, count); pair += 2) {
 {% for k in range(2) %}
-            let row_{{ k }} = source_y(top - params.radius + pair + {{ k }}, params.rows);
+            let at_{{ k }} = top - params.radius + pair + {{ k }};
+            let row_{{ k }} = {{ "at_" ~ k if place == "inner" else "source_y(at_" ~ k ~ ", params.rows)" }};
 {% endfor %}
 {% for k in range(2) %}
             let weights_{{ k }} = array(weights[2 * (pair + {{ k }})], weights[2 * (pair + {{ k }}) + 1]);
 {% for channel in channels %}
             let {{ channel }}_read_{{ k }} = select(
-                {{ channel }}[max(row_{{ k }}, 0) * params.pitch + id.x], vec4({{ loop.index0 }}.0), row_{{ k }} < 0);
+                {{ channel }}[max(row_{{ k }}, 0) * params.pitch + quad],
+                vec4({{ loop.index0 }}.0),
+                {{ "false" if place == "inner" else "row_" ~ k ~ " < 0" }},
+            );
 {% for r in rows %}
             {{ channel }}_part_{{ r }} = fma({{ channel }}_read_{{ k }}, vec4(weights_{{ k }}[{{ r // 4 }}][{{ r % 4 }}]), {{ channel }}_part_{{ r }});
 {% endfor %}
@@ -67,9 +80,10 @@ fn main(@builtin(global_invocation_id) global_id: vec3u) {
 {% endfor %}
     }
 {% for r in rows %}
-    store(top + {{ r }}, id.x, values_{{ r }}, {{ "masks_" ~ r if missing else "vec4(1.0)" }});
+    store(top + {{ r }}, quad, values_{{ r }}, {{ "masks_" ~ r if missing else "vec4(1.0)" }});
 {% endfor %}
 }
+{% endfor %}
 
 fn store(row: i32, quad: i32, sum: vec4f, cover: vec4f) {
     if row >= params.bottom {

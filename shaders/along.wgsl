@@ -30,15 +30,10 @@ var<immediate> params: Params;
 // Rows that an invocation makes, so that each matrix is used several times.
 {% set rows = range(4) %}
 
-fn edge_quad(line: i32, quad: i32) -> vec4u {
-    var bits = vec4(0u);
-    for (var i = 0; i < 4; i++) {
-        let col = source_x(4 * quad + i, params.source_cols);
-        if col >= 0 {
-            bits[i] = source[line + (col >> 2u)][col & 3];
-        }
-    }
-    return bits;
+fn edge_quad(line: i32, cols: vec4i) -> vec4u {
+    let quad = line + (max(cols, vec4(0)) >> vec4(2u));
+    let part = cols & vec4(3);
+    return select(vec4({% for c in "xyzw" %}source[quad.{{ c }}][part.{{ c }}], {% endfor %}), vec4(0u), cols < vec4(0));
 }
 
 @compute @workgroup_size(32, 4)
@@ -70,8 +65,9 @@ fn main(@builtin(global_invocation_id) global_id: vec3u) {
                 bits_{{ r }} = source[line_{{ r }} + quad];
 {% endfor %}
             } else {
+                let cols = vec4({% for i in range(4) %}source_x(4 * quad + {{ i }}, params.source_cols), {% endfor %});
 {% for r in rows %}
-                bits_{{ r }} = edge_quad(line_{{ r }}, quad);
+                bits_{{ r }} = edge_quad(line_{{ r }}, cols);
 {% endfor %}
             }
 {% for i in range(4) %}

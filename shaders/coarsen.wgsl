@@ -31,34 +31,42 @@ var<immediate> params: Params;
 {# A long filter's small weights survive only if each stride's are summed apart. #}
 {% set sum = "part" if long else "sum" %}
 
-@compute @workgroup_size(64)
-fn main(@builtin(global_invocation_id) global_id: vec3u) {
-    let id = vec2i(global_id.xy + params.first_group * vec2(64u, 1u));
-    if id.x >= params.pitch {
-        return;
+fn load(first_row: i32, quad: i32) -> array<vec4f, {{ group }}> {
+    if first_row >= params.own_top && first_row + {{ group }} <= params.own_bottom {
+        let first = (first_row - params.stored_top) * params.pitch + quad;
+        return array({% for g in range(group) %}source[first + {{ g }} * params.pitch], {% endfor %});
     }
-    let first_sample = id.y * params.samples_each;
+{% for g in range(group) %}
+    let row_{{ g }} = source_y(first_row + {{ g }}, params.rows);
+    let own_{{ g }} = clamp(row_{{ g }}, params.own_top, params.own_bottom - 1);
+    let cells_{{ g }} = select(vec4(0.0), source[(own_{{ g }} - params.stored_top) * params.pitch + quad], own_{{ g }} == row_{{ g }});
+{% endfor %}
+    return array({% for g in range(group) %}cells_{{ g }}, {% endfor %});
+}
+
+@compute @workgroup_size(64)
+fn main(@builtin(workgroup_id) group_id: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let group = vec2i(group_id.xy + params.first_group);
+    // Lanes past the end repeat the last quad, so that all take the same path.
+    let quad = min(64 * group.x + i32(lane), params.pitch - 1);
+    let first_sample = group.y * params.samples_each;
     let end_sample = min(first_sample + params.samples_each, params.samples);
     {% for k in range(span) %}var sum_{{ k }} = vec4(0.0); {% endfor +%}
+    var next = load(params.first + first_sample * params.stride, quad);
     for (var newest = first_sample; newest < end_sample + {{ span - 1 }}; newest++) {
 {% if long %}
         {% for k in range(span) %}var part_{{ k }} = vec4(0.0); {% endfor +%}
 {% endif %}
         for (var phase = 0; phase < params.stride; phase += {{ group }}) {
-            // Several loads are under way at once. The weights past the stride's end are 0.
-{% for g in range(group) %}
-            let row_{{ g }} = source_y(params.first + newest * params.stride + min(phase + {{ g }}, params.stride - 1), params.rows);
-{% endfor %}
-{% for g in range(group) %}
-            let own_{{ g }} = clamp(row_{{ g }}, params.own_top, params.own_bottom - 1);
-            let cells_{{ g }} = select(vec4(0.0), source[(own_{{ g }} - params.stored_top) * params.pitch + id.x], own_{{ g }} == row_{{ g }});
-{% endfor %}
+            // The next rows load while these are summed. The weights past the stride's end are 0.
+            let cells = next;
+            next = load(params.first + newest * params.stride + min(phase + {{ group }}, params.stride), quad);
 {% for g in range(group) %}
 {% for k in range(span) %}
 {% if k % 4 == 0 %}
             let weights_{{ g }}_{{ k // 4 }} = weights[(phase + {{ g }}) * {{ (span + 3) // 4 }} + {{ k // 4 }}];
 {% endif %}
-            {{ sum }}_{{ k }} = fma(cells_{{ g }}, vec4(weights_{{ g }}_{{ k // 4 }}[{{ k % 4 }}]), {{ sum }}_{{ k }});
+            {{ sum }}_{{ k }} = fma(cells[{{ g }}], vec4(weights_{{ g }}_{{ k // 4 }}[{{ k % 4 }}]), {{ sum }}_{{ k }});
 {% endfor %}
 {% endfor %}
         }
@@ -67,7 +75,7 @@ fn main(@builtin(global_invocation_id) global_id: vec3u) {
 {% endif %}
         let oldest = newest - {{ span - 1 }};
         if oldest >= first_sample {
-            result[oldest * params.pitch + id.x] = sum_{{ span - 1 }};
+            result[oldest * params.pitch + quad] = sum_{{ span - 1 }};
         }
         {% for k in range(1, span) | reverse %}sum_{{ k }} = sum_{{ k - 1 }}; {% endfor +%}
         sum_0 = vec4(0.0);

@@ -27,7 +27,8 @@ struct Params {
 
 var<immediate> params: Params;
 @group(0) @binding(0) var<storage, read_write> result: array<vec4u>;
-@group(0) @binding(1) var<storage, read> source: array<vec4u>;
+// Never written. As writable, its loads keep their place ahead of the stores, and so of their use.
+@group(0) @binding(1) var<storage, read_write> source: array<vec4u>;
 @group(0) @binding(2) var<storage, read> covers: array<vec4u>;
 
 {% set cells = 4 * quads %}
@@ -54,9 +55,6 @@ fn inner_{{ buffer }}(row: i32, col: i32, mapped: vec4i) -> vec4u {
 // `mapped` holds the columns that the four from `col` on stand for.
 fn edge_{{ buffer }}(row: i32, col: i32, mapped: vec4i) -> vec4u {
     let line = max(source_y(row, params.rows), 0) * params.pitch;
-    if col >= 0 && col + 4 <= params.cols {
-        return {{ buffer }}[line + (col >> 2u)];
-    }
     let quad = line + (mapped >> vec4(2u));
     let part = mapped & vec4(3);
     return vec4({% for c in "xyzw" %}{{ buffer }}[quad.{{ c }}][part.{{ c }}], {% endfor %});
@@ -66,7 +64,7 @@ fn edge_{{ buffer }}(row: i32, col: i32, mapped: vec4i) -> vec4u {
 {% for place in ["inner", "edge"] %}
 {% set edge = place == "edge" %}
 {# Rows are loaded this far ahead, to hide the latency of memory. #}
-{% set ahead = 1 if edge else rows_ahead %}
+{% set ahead = edge_rows_ahead if edge else rows_ahead %}
 // Makes rows `top..bottom` of the columns from `col` on that lie in `first_col..end_col`.
 fn walk_{{ place }}(lane: u32, col: i32, first_col: i32, end_col: i32, top: i32, bottom: i32) {
 {% for q in range(quads) %}
@@ -108,10 +106,15 @@ fn walk_{{ place }}(lane: u32, col: i32, first_col: i32, end_col: i32, top: i32,
 {% include "fused_level.wgsl" %}
 {% endfor %}
 
+        // What is not wanted is stored out of bounds, which wgpu drops or clamps to a spare quad at
+        // the end. A branch here would cut the loop into blocks, and NVIDIA's compiler then delays
+        // the sums and the loads until it runs out of registers.
         let finished = row - LAG;
+        let wanted = u32(finished - top) < u32(bottom - top);
 {% for q in range(quads) %}
-        if writes_{{ q }} && finished >= top && finished < bottom {
-            let index = finished * params.pitch + (col_{{ q }} >> 2u);
+        {
+            let place = u32(finished * params.pitch + (col_{{ q }} >> 2u));
+            let index = select(arrayLength(&result), place, wanted & writes_{{ q }});
             let bits = bitcast<vec4u>(vec4({% for i in range(4) %}cell_{{ 4 * q + i }}, {% endfor %}));
 {% if making_covers %}
             result[index] = select(bits, vec4(0u), are_missing(source[index]));
@@ -128,10 +131,21 @@ fn walk_{{ place }}(lane: u32, col: i32, first_col: i32, end_col: i32, top: i32,
 }
 {% endfor %}
 
+// Teams on an edge are slower, so they start first, and the launch does not end waiting for them.
+fn edges_first(group: vec2i) -> vec2i {
+    let size = vec2(params.groups, (params.bottom - params.top - 1) / params.team_rows + 1);
+    let sides = min(size.x, 3);
+    let order = group.y * size.x + group.x;
+    let later = order - sides * size.y;
+    let middle = max(size.x - sides, 1);
+    let turned = select(vec2(order % sides, order / sides), vec2(sides + later % middle, later / middle), later >= 0);
+    return (turned + 2 * size - vec2(2, 1)) % size;
+}
+
 @compute @workgroup_size({{ lanes }})
 fn main(
     @builtin(workgroup_id) group_id: vec3u,
-{% if subgroups %}
+{% if subgroups and not one_subgroup %}
     @builtin(subgroup_invocation_id) lane: u32,
     @builtin(subgroup_size) subgroup_size: u32,
     @builtin(subgroup_id) team: u32,
@@ -140,13 +154,14 @@ fn main(
     // The driver may have made subgroups of another size than the host planned for.
     let width = {{ cells }} * i32(min(subgroup_size, {{ lanes }}u));
 {% else %}
-    @builtin(local_invocation_index) lane: u32,
+    @builtin({{ "subgroup_invocation_id" if subgroups else "local_invocation_index" }}) lane: u32,
 ) {
+    // As constants, these let the compiler see that the lanes never part ways.
     let team = 0;
     let teams = 1;
     let width = {{ cells * lanes }};
 {% endif %}
-    let group = vec2i(group_id.xy + params.first_group);
+    let group = edges_first(vec2i(group_id.xy + params.first_group));
     let top = params.top + group.y * params.team_rows;
     let bottom = min(top + params.team_rows, params.bottom);
     let advance = width - 2 * OVERLAP;

@@ -44,9 +44,9 @@
             let weight_{{ slot }} = select({{ weight }}, 0.0, held_y(at + {{ slot - ry }}, params.rows));
 {% elif edge and boundary.y == "nearest" %}
             // The first and the last row also stand for all the rows beyond them.
-            let weight_{{ slot }} = select(0.0, {{ weight }}, u32(at) < u32(params.rows))
-                + select(0.0, {{ beyond[slot] }}, at == 0)
-                + select(0.0, {{ beyond[2 * ry - slot] }}, at == params.rows - 1);
+            var weight_{{ slot }} = select(0.0, {{ weight }}, u32(at) < u32(params.rows));
+            weight_{{ slot }} = select(weight_{{ slot }}, {{ from_here[slot] }}, at == 0);
+            weight_{{ slot }} = select(weight_{{ slot }}, {{ from_here[2 * ry - slot] }}, at == params.rows - 1);
 {% else %}
             let weight_{{ slot }} = {{ weight }};
 {% endif %}

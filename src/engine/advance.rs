@@ -11,7 +11,7 @@ use super::{Engine, Strategy, Watch};
 use crate::{
     backend::{Kernel, Slot},
     field::{Field, Shape, Window},
-    spans::{self, Work},
+    spans::{self, Span, Work},
     stencil::{
         Missing,
         leap::{self, Leap},
@@ -87,15 +87,18 @@ impl Engine {
         }
     }
 
-    /// Adds the time of `work` to the compute time, less what the host spent preparing it.
+    /// Adds to the compute time that from the first submission of `work` until its end, less what
+    /// the host spent compiling and planning in between.
     fn timed<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let start = spans::now();
-        let earlier = self.spans.len();
+        let (called, earlier) = (spans::now(), self.spans.len());
         let result = work(self)?;
-        let elapsed = spans::now() - start;
+        let end = spans::now();
         self.spans.extend(self.backend.take_spans()?);
-        let preparing = self.spans[earlier..].iter().filter(|span| span.work == Work::Host && span.start >= start);
-        self.compute += elapsed.saturating_sub(preparing.map(|span| span.duration).sum());
+        let (host, device): (Vec<&Span>, Vec<&Span>) =
+            self.spans[earlier..].iter().partition(|span| span.work == Work::Host);
+        let start = device.iter().map(|span| span.start).filter(|&start| start >= called).min().unwrap_or(called);
+        let preparing = host.iter().filter(|span| span.start >= start).map(|span| span.duration);
+        self.compute += end.saturating_sub(start + preparing.sum());
         Ok(result)
     }
 

@@ -18,7 +18,7 @@ use crate::{
     spans::{self, Launch, Span, Work},
 };
 
-/// Every kernel has one layout: binding 0 is written, and the others are read.
+/// Storage buffers that a kernel may bind.
 const BINDINGS: usize = 5;
 const PARAMETER_BYTES: u32 = 64;
 const AMD: u32 = 0x1002;
@@ -48,6 +48,7 @@ impl Drop for Buffer {
 #[derive(Clone)]
 pub struct Pipeline {
     raw: wgpu::ComputePipeline,
+    layout: wgpu::BindGroupLayout,
     block: [u32; 2],
     parameters: Arc<[String]>,
 }
@@ -71,7 +72,6 @@ pub struct Context {
     pub shares_memory: bool,
     pub(super) staging: Staging,
     pub(super) timer: Timer,
-    layout: wgpu::BindGroupLayout,
     pipelines: HashMap<String, Pipeline>,
     /// Stands in for the bindings that a kernel does not use.
     unused: wgpu::Buffer,
@@ -117,18 +117,6 @@ impl Context {
             });
         });
 
-        let entries: [_; BINDINGS] = std::array::from_fn(|binding| wgpu::BindGroupLayoutEntry {
-            binding: binding as u32,
-            visibility: wgpu::ShaderStages::COMPUTE,
-            ty: wgpu::BindingType::Buffer {
-                ty: wgpu::BufferBindingType::Storage { read_only: binding > 0 },
-                has_dynamic_offset: false,
-                min_binding_size: None,
-            },
-            count: None,
-        });
-        let layout =
-            device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
         let adapter = adapter.get_info();
         // AMD's integrated GPUs reach memory that the host caches over a slower, snooped bus.
         let unified = info.kind != DeviceKind::Discrete && adapter.vendor != AMD && !overrides.staging;
@@ -150,7 +138,6 @@ impl Context {
             adapter,
             overrides,
             timer,
-            layout,
             fault,
         })
     }
@@ -211,19 +198,31 @@ impl Context {
         let start = spans::now();
         let source = source();
         let parameters = shaders::parameter_names(&source).into();
+        let entries: [_; BINDINGS] = std::array::from_fn(|binding| wgpu::BindGroupLayoutEntry {
+            binding: binding as u32,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: wgpu::BindingType::Buffer {
+                ty: wgpu::BufferBindingType::Storage { read_only: !shaders::is_writable(&source, binding) },
+                has_dynamic_offset: false,
+                min_binding_size: None,
+            },
+            count: None,
+        });
+        let layout =
+            self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
         let label = key.split(' ').next();
         let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor {
             label,
             source: wgpu::ShaderSource::Wgsl(source.into()),
         });
-        let layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+        let pipeline_layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             label,
-            bind_group_layouts: &[Some(&self.layout)],
+            bind_group_layouts: &[Some(&layout)],
             immediate_size: PARAMETER_BYTES,
         });
         let raw = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
-            layout: Some(&layout),
+            layout: Some(&pipeline_layout),
             module: &module,
             entry_point: Some("main"),
             compilation_options: wgpu::PipelineCompilationOptions {
@@ -233,7 +232,10 @@ impl Context {
             cache: None,
         });
         self.ensure_alive()?;
-        let pipeline = Pipeline { raw, block, parameters };
+        let pipeline = Pipeline { raw, layout, block, parameters };
+        if self.kind == DeviceKind::Software {
+            self.launch_empty(&pipeline)?;
+        }
         // Every new σ is a new kernel, and a user may try them all day.
         if self.pipelines.len() >= 64 {
             self.pipelines.clear();
@@ -241,6 +243,32 @@ impl Context {
         self.pipelines.insert(key.to_owned(), pipeline.clone());
         self.timer.record(Span::since(start, "compile", Work::Host));
         Ok(pipeline)
+    }
+
+    /// lavapipe compiles a kernel only when it is first launched, even on no workgroups.
+    fn launch_empty(&mut self, pipeline: &Pipeline) -> Result<()> {
+        let buffers: [_; BINDINGS] =
+            std::array::from_fn(|_| raw_buffer(&self.device, "unused", 16, wgpu::BufferUsages::STORAGE));
+        let bindings = self.bind(pipeline, buffers.each_ref());
+        let mut pass = self.encoder().begin_compute_pass(&Default::default());
+        pass.set_pipeline(&pipeline.raw);
+        pass.set_bind_group(0, &bindings, &[]);
+        pass.set_immediates(0, &[0; PARAMETER_BYTES as usize]);
+        pass.dispatch_workgroups(0, 1, 1);
+        drop(pass);
+        self.finish()
+    }
+
+    fn bind(&self, pipeline: &Pipeline, buffers: [&wgpu::Buffer; BINDINGS]) -> wgpu::BindGroup {
+        let entries: [_; BINDINGS] = std::array::from_fn(|binding| wgpu::BindGroupEntry {
+            binding: binding as u32,
+            resource: buffers[binding].as_entire_binding(),
+        });
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &pipeline.layout,
+            entries: &entries,
+        })
     }
 
     /// A launch of `groups` workgroups. `buffers` starts with the one that is written, and
@@ -257,17 +285,10 @@ impl Context {
             "{:?}",
             pipeline.parameters
         );
-        let entries: [_; BINDINGS] = std::array::from_fn(|binding| wgpu::BindGroupEntry {
-            binding: binding as u32,
-            resource: buffers.get(binding).map_or(&self.unused, |buffer| &buffer.raw).as_entire_binding(),
-        });
+        let buffers = std::array::from_fn(|binding| buffers.get(binding).map_or(&self.unused, |buffer| &buffer.raw));
         Dispatch {
             pipeline: pipeline.clone(),
-            bindings: self.device.create_bind_group(&wgpu::BindGroupDescriptor {
-                label: None,
-                layout: &self.layout,
-                entries: &entries,
-            }),
+            bindings: self.bind(pipeline, buffers),
             parameters: parameters.iter().map(|&(_, value)| value as i32).collect(),
             groups: groups.map(|count| count as u32),
         }

@@ -7,7 +7,6 @@ use super::{
     context::{Context, Dispatch, parameters},
     grid::Plane,
     layout::Layout,
-    overrides::tune,
     shaders::literals,
     step::{self, MAX_TILED_RADIUS},
 };
@@ -18,6 +17,9 @@ use crate::{
 
 /// The most rows that one pass uses up of a halo.
 pub const MAX_LAG: usize = 32;
+const MAX_DEPTH: usize = 8;
+/// Longer walks repeat less work, but leave the device half idle at the end of a launch.
+const MAX_ROWS_PER_LEVEL: usize = 28;
 const INTEL: u32 = 0x8086;
 
 pub struct Fused {
@@ -57,28 +59,32 @@ impl Fused {
             ),
             false => (64, 64),
         };
-        // NVIDIA's and AMD's cards give a lane 255 registers, and other GPUs about half that.
+        // NVIDIA's and AMD's cards have about twice the registers of other GPUs. Measured on an H100,
+        // more than 96 for the sums leaves too few lanes running to hide the loads.
         let roomy = context.kind == DeviceKind::Discrete && adapter.vendor != INTEL;
-        let registers = context.overrides.registers.unwrap_or(if roomy { 192 } else { 96 });
-        let registers = if setup.masked { registers * tune("T_MASKED", 4) / 6 } else { registers };
-        let quads = tune("T_QUADS", 2);
+        let registers = context.overrides.registers.unwrap_or(if roomy { 96 } else { 64 });
+        // One quad a lane makes every load and store whole; a narrow team needs two, or it is all overlap.
+        let quads = if radius_x <= 4 && fewest_lanes >= 32 { 1 } else { 2 };
         let widest_overlap = (4 * quads * fewest_lanes * 3 / 8) / 4 * 4;
-        let depth =
-            (registers / (8 * quads * radius_y)).min(widest_overlap / radius_x.max(1)).clamp(1, tune("T_MAXDEPTH", 8));
+        let depth = (registers / (8 * quads * radius_y)).min(widest_overlap / radius_x.max(1)).clamp(1, MAX_DEPTH);
 
-        // The weights that the first row of a `nearest` edge takes over, in each row that it feeds.
+        // The weight of the first row of a `nearest` edge, with those of the rows beyond it, in each row that it feeds.
         let full: Vec<f64> = across[1..].iter().rev().chain(&across).map(|&weight| weight.into()).collect();
-        let beyond: Vec<f32> = (1..=full.len()).map(|next| full[next..].iter().sum::<f64>() as f32).collect();
+        let from_here: Vec<f32> = (0..full.len()).map(|slot| full[slot..].iter().sum::<f64>() as f32).collect();
+        let quads_ahead = if setup.masked { 2 } else { 4 };
         let mut variant = step::variant(setup);
         variant["along"] = json!(literals(&along));
         variant["across"] = json!(literals(&across));
-        variant["beyond"] = json!(literals(&beyond));
+        variant["from_here"] = json!(literals(&from_here));
         variant["subgroups"] = json!(subgroups);
+        variant["one_subgroup"] = json!(fewest_lanes == lanes && adapter.subgroup_max_size as usize == lanes);
         variant["lanes"] = json!(lanes);
         variant["quads"] = json!(quads);
-        variant["rows_ahead"] = json!(if roomy { tune("T_AHEAD", 2) } else { 1 });
+        variant["rows_ahead"] = json!(if roomy { quads_ahead / quads } else { 1 });
+        variant["edge_rows_ahead"] = json!(if roomy { 2 / quads } else { 1 });
         let teams = match context.kind {
-            DeviceKind::Discrete => tune("T_TEAMS", 1024),
+            // wgpu does not tell a GPU's size. This is what an H100 runs at once.
+            DeviceKind::Discrete => 132 * 12,
             DeviceKind::Integrated => 256,
             _ => 4 * rayon::current_num_threads(),
         };
@@ -95,7 +101,13 @@ impl Fused {
         covers: Option<&Plane>,
         to: &Plane,
     ) -> Result<Vec<Dispatch>> {
-        self.launches_of(self.variant.clone(), context, layout, levels, [to, from, covers.unwrap_or(from)])
+        self.launches_of(
+            self.variant.clone(),
+            context,
+            layout,
+            levels,
+            &[to, from].into_iter().chain(covers).collect::<Vec<_>>(),
+        )
     }
 
     /// Computes G(m) of `cells` into `covers`.
@@ -108,7 +120,7 @@ impl Fused {
     ) -> Result<Vec<Dispatch>> {
         let mut variant = self.variant.clone();
         variant["making_covers"] = json!(true);
-        self.launches_of(variant, context, layout, 1, [covers, cells, cells])
+        self.launches_of(variant, context, layout, 1, &[covers, cells])
     }
 
     fn launches_of(
@@ -117,7 +129,7 @@ impl Fused {
         context: &mut Context,
         layout: &Layout,
         levels: usize,
-        planes: [&Plane; 3],
+        planes: &[&Plane],
     ) -> Result<Vec<Dispatch>> {
         let overlap = (levels * self.radius_x).next_multiple_of(4);
         variant["levels"] = json!(levels);
@@ -128,10 +140,7 @@ impl Fused {
         let launches = layout.slabs.iter().enumerate().map(|(index, slab)| {
             let own = slab.own_local();
             // A team repeats a few rows at each end, so it takes many, unless that leaves the device idle.
-            let team_rows = own
-                .len()
-                .div_ceil((self.teams / groups).max(1))
-                .clamp(tune("T_MINROWS", 8), tune("T_ROWS", 42) * levels);
+            let team_rows = own.len().div_ceil((self.teams / groups).max(1)).clamp(8, MAX_ROWS_PER_LEVEL * levels);
             let parameters = parameters! {
                 rows: slab.stored_rows,
                 cols: cols,
@@ -143,7 +152,7 @@ impl Fused {
             };
             context.dispatch(
                 &kernel,
-                &planes.map(|plane| &plane[index]),
+                &planes.iter().map(|plane| &plane[index]).collect::<Vec<_>>(),
                 parameters,
                 [groups, own.len().div_ceil(team_rows)],
             )

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{
     context::{Buffer, Context, Dispatch, parameters},
-    layout::{self, Layout},
+    layout::{self, Layout, SPARE_ROWS},
     transfer::Rows,
 };
 use crate::{
@@ -37,7 +37,11 @@ pub struct Corner<'a> {
 }
 
 pub fn plane(context: &mut Context, layout: &Layout, label: &str) -> Result<Plane> {
-    layout.slabs.iter().map(|slab| context.buffer(label, 4 * (slab.stored_rows * layout.pitch) as u64)).collect()
+    layout
+        .slabs
+        .iter()
+        .map(|slab| context.buffer(label, 4 * ((slab.stored_rows + SPARE_ROWS) * layout.pitch) as u64))
+        .collect()
 }
 
 pub fn copy_rectangle(context: &mut Context, from: Corner, to: Corner, shape: Shape) -> Result<Dispatch> {

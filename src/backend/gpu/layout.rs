@@ -47,6 +47,9 @@ pub struct Layout {
     pub slabs: Vec<Slab>,
 }
 
+/// Rows past the end of a slab, where a store that is out of bounds may land.
+pub const SPARE_ROWS: usize = 1;
+
 /// Rows start on 32 bytes, the unit in which GPUs fetch.
 pub fn pitch(cols: usize) -> usize {
     cols.next_multiple_of(8)
@@ -56,7 +59,7 @@ impl Layout {
     /// `None` where `max_bytes` does not hold a useful slab with `halo` rows on each side.
     pub fn new(shape: Shape, boundary: Boundary, halo: usize, max_bytes: u64, max_own: usize) -> Option<Self> {
         let pitch = pitch(shape.cols);
-        let capacity = (max_bytes / (4 * pitch as u64)) as usize;
+        let capacity = ((max_bytes / (4 * pitch as u64)) as usize).saturating_sub(SPARE_ROWS);
         if shape.rows <= capacity.min(max_own) {
             let slab = Slab { own: 0..shape.rows, stored_top: 0, stored_rows: shape.rows };
             return Some(Self { shape, pitch, halo: usize::MAX, slabs: vec![slab] });

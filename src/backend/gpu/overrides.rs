@@ -50,7 +50,3 @@ impl Overrides {
         Ok(())
     }
 }
-
-pub fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
-}

@@ -50,6 +50,10 @@ pub fn literals(weights: &[f32]) -> Vec<String> {
     weights.iter().map(|weight| format!("{weight:e}f")).collect()
 }
 
+pub fn is_writable(source: &str, binding: usize) -> bool {
+    source.contains(&format!("@binding({binding}) var<storage, read_write>"))
+}
+
 /// The names of the fields of a shader's `Params`, after `first_group`.
 pub fn parameter_names(source: &str) -> Vec<String> {
     let body = source.split("struct Params {").nth(1).and_then(|rest| rest.split('}').next()).unwrap_or_default();

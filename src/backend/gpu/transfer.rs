@@ -9,7 +9,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use wgpu::{BufferUsages, MapMode};
 
-use super::{context::Context, overrides::tune};
+use super::context::Context;
 use crate::{
     backend::DeviceFault,
     field::rows_per_task,
@@ -17,6 +17,8 @@ use crate::{
 };
 
 const RING: usize = 3;
+/// Larger ones take so long to allocate that 1 GiB moves at half the speed.
+const CHUNK_BYTES: usize = 16 << 20;
 
 /// Idle staging buffers, unmapped.
 #[derive(Default)]
@@ -41,7 +43,7 @@ impl Rows<'_> {
     }
 
     fn chunk_rows(&self) -> usize {
-        (tune("T_CHUNK", 16) << 20).div_ceil(4 * self.pitch)
+        CHUNK_BYTES.div_ceil(4 * self.pitch)
     }
 
     fn pack(&self, values: &[f32], mut mapped: wgpu::BufferViewMut) {
@@ -158,14 +160,8 @@ impl Context {
     }
 
     fn staging_buffer(&mut self, mode: MapMode, bytes: u64) -> Result<wgpu::Buffer> {
-        let cached =
-            tune("T_CACHED", 1) == 1 && self.device.features().contains(wgpu::Features::MAPPABLE_PRIMARY_BUFFERS);
         let (idle, usage) = match mode {
             MapMode::Read => (&mut self.staging.down, BufferUsages::MAP_READ | BufferUsages::COPY_DST),
-            // Asking to read it too gets ordinary host memory, and not a slow window onto the device.
-            MapMode::Write if cached => {
-                (&mut self.staging.up, BufferUsages::MAP_READ | BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC)
-            }
             MapMode::Write => (&mut self.staging.up, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC),
         };
         match idle.pop().filter(|buffer| buffer.size() >= bytes) {

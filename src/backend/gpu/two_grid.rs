@@ -11,7 +11,6 @@ use super::{
     context::{Context, Dispatch, parameters},
     grid::Grid,
     layout::{self, Slab},
-    overrides::tune,
     pool::Pool,
     step::boundary_names,
 };
@@ -27,6 +26,10 @@ const COARSE: &str = "the coarse field";
 /// Coarse across rows, at full width.
 const MIDDLE: &str = "filtered rows";
 const LANES: usize = 64;
+/// Workgroups of `coarsen` that an H100 runs at once.
+const WALKS: usize = 768;
+/// Rows that a workgroup of `refine` makes.
+const REFINED_ROWS: usize = 64;
 
 pub fn filter(
     context: &mut Context,
@@ -54,14 +57,6 @@ pub fn filter(
         [("leap, coarsen", job.coarsen(context, adds)?, 0), ("leap, refine", job.refine(context)?, filter.iterations)];
     for (name, launches, iterations) in halves {
         let (bytes, flops) = (layout.shape.bytes() + coarse_bytes, filter.flops(layout.shape) / 2);
-        if tune("T_SPLIT", 0) == 1 {
-            for (launch, name) in
-                launches.iter().zip(if iterations == 0 { ["v down", "h down"] } else { ["h up", "v up"] })
-            {
-                context.run(Span::pending(name, Work::Kernel), [launch])?;
-            }
-            continue;
-        }
         context.run(Span { iterations, leap: true, bytes, flops, ..Span::pending(name, Work::Kernel) }, &launches)?;
     }
     grid.overwritten();
@@ -80,7 +75,7 @@ struct Job<'a> {
 impl Job<'_> {
     fn coarsen(&self, context: &mut Context, adds: bool) -> Result<Vec<Dispatch>> {
         let (layout, y) = (&self.grid.layout, &self.axes.y);
-        let (span, group) = (rounded_span(y.down_span()), y.stride.min(tune("T_GROUP", 4)));
+        let (span, group) = (rounded_span(y.down_span()), rows_at_once(y.stride));
         let weight = |phase: usize, k: usize| y.down.get(k * y.stride + phase).filter(|_| phase < y.stride);
         let weights = context.table("weights", &table(y.stride.next_multiple_of(group), span, weight))?;
         let variant = json!({"boundary": boundary_names(self.filter.boundary), "span": span, "group": group, "long": y.stride > 64});
@@ -93,7 +88,7 @@ impl Job<'_> {
         for (slab, buffer) in layout.slabs.iter().zip(&self.grid.cells) {
             for samples in self.samples_fed_by(slab) {
                 // Each walk repeats a span of rows, so there are no more than fill the device.
-                let samples_each = samples.len().div_ceil((tune("T_WALKS", 1024) / groups).max(1)).max(4);
+                let samples_each = samples.len().div_ceil((WALKS / groups).max(1)).max(4);
                 let samples_each = samples_each.min((8192 / y.stride).max(1));
                 let parameters = parameters! {
                     rows: layout.shape.rows,
@@ -134,7 +129,7 @@ impl Job<'_> {
         let along_kernel = Along::kernel(context, Boundary::Zero, Decode::Plain, false)?;
 
         let mut launches = Vec::new();
-        let samples_each = tune("T_REFINE", 64).div_ceil(y.stride);
+        let samples_each = REFINED_ROWS.div_ceil(y.stride);
         for (index, slab, rows) in layout.owners(free.row_range()) {
             let (strides, most) = (rows.start / y.stride..rows.end.div_ceil(y.stride), self.middle_rows + 1 - y.span);
             for first in strides.clone().step_by(most) {
@@ -191,6 +186,12 @@ impl Job<'_> {
     fn coarse(&self, row: usize) -> Lines<'_> {
         Lines { buffer: &self.pool[COARSE], row, cols: self.axes.x.samples }
     }
+}
+
+/// The rows that `coarsen` loads together: about four, with the least left over in a stride.
+fn rows_at_once(stride: usize) -> usize {
+    let groups = [4, 3, 5].into_iter().filter(|&group| group == 4 || stride < 16);
+    groups.min_by_key(|&group| stride.next_multiple_of(group)).unwrap_or(4).min(stride)
 }
 
 /// Few spans mean few kernels to compile: nearly every leap then shares one.

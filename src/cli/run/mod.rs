@@ -262,7 +262,7 @@ impl LayerWork<'_, '_> {
                 account.check.run(&windows, |part| Ok(input.crop(part)), |part| Ok(result.crop(part)))
             })
         });
-        if *layer == 0 {
+        if *layer == 0 && task.args.gif.is_some() {
             host_phase(&mut runner.spans, "animation", || figures.animate(input, &account))?;
         }
         Ok((account, verdict.transpose()?))
