@@ -123,8 +123,9 @@ impl DeviceChoice {
             return Ok(Cpu::describe());
         }
         let devices = devices();
+        let takes_software = fallback == Fallback::Software || gpu::Overrides::from_env()?.as_hardware;
         let matches = |(index, device): &(usize, &DeviceInfo)| match self {
-            Self::Auto => device.kind != DeviceKind::Software || fallback == Fallback::Software,
+            Self::Auto => device.kind != DeviceKind::Software || takes_software,
             Self::Cpu | Self::Gpu => device.kind != DeviceKind::Cpu,
             Self::Index(wanted) => index == wanted,
             Self::Name(name) => device.name.to_lowercase().contains(&name.to_lowercase()),

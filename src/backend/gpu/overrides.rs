@@ -15,6 +15,8 @@ pub struct Overrides {
     pub no_timestamps: bool,
     /// Transfer through staging buffers although the device shares the host's memory.
     pub staging: bool,
+    /// Let `auto` take a software adapter as it would a real GPU.
+    pub as_hardware: bool,
     /// Submissions after which the device is lost.
     pub lose_device: Option<u64>,
     /// Allocations after which every one fails.
@@ -42,6 +44,7 @@ impl Overrides {
                 "no-subgroups" => self.no_subgroups = true,
                 "no-timestamps" => self.no_timestamps = true,
                 "staging" => self.staging = true,
+                "as-hardware" => self.as_hardware = true,
                 "lose-device" => self.lose_device = Some(number()?),
                 "allocation" => self.allocation = Some(number()?),
                 _ => bail!("'{name}' is no switch"),

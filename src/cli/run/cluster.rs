@@ -113,7 +113,7 @@ mod with_mpi {
     impl<'a> Lead<'a> {
         fn new(task: &'a Task<'a>) -> Result<Self> {
             let output = task.create_output(true)?;
-            ensure!(output.as_ref().is_none_or(Output::streams), "MPI ranks write only .npy and TIFF files");
+            ensure!(output.as_ref().is_none_or(Output::streams), "MPI ranks write only .npy, TIFF and FITS files");
             let shared = output.as_ref().map(Output::shared_path).transpose()?;
             let shared = shared
                 .map_or(Some(""), |path| path.to_str())

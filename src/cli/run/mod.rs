@@ -183,7 +183,7 @@ impl<'a> Task<'a> {
         let obstacle = if !self.selection.streams() {
             "only .npy and TIFF files are read in bands; convert this one, or take a part with --window"
         } else if output.is_some_and(|output| !output.streams()) {
-            "only .npy and TIFF files are written in bands"
+            "only .npy, TIFF and FITS files are written in bands"
         } else if self.args.gif.is_some() {
             "--gif needs the whole field; take a part with --window"
         } else {

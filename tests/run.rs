@@ -1,0 +1,195 @@
+//! `run`, `devices`, `completions` and `man`, as a script uses them.
+
+mod common;
+
+use std::{fs, path::Path, process::Stdio};
+
+use common::{command, devices, has_gpu, json, read_npy, refuse, stderr, succeed, write_npy};
+use tempfile::tempdir;
+
+fn files_in(dir: &Path) -> Vec<String> {
+    let mut names: Vec<_> =
+        fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().file_name().to_string_lossy().into_owned()).collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn the_json_has_the_documented_fields() {
+    let dir = tempdir().unwrap();
+    for device in devices() {
+        let report = json(&mut command(
+            dir.path(),
+            &format!("run --pattern checker --size 48x32 -n 7 --strategy fused --check --device {device}"),
+        ));
+        assert_eq!(
+            (&report["rows"], &report["cols"], &report["iterations"], &report["missing"]),
+            (&32.into(), &48.into(), &7.into(), &0.into())
+        );
+        // The border is fixed, and the board has as many squares of each colour.
+        assert_eq!((report["min"].as_f64(), report["max"].as_f64()), (Some(-1.0), Some(1.0)));
+        assert!(report["mean"].as_f64().unwrap().abs() < 1e-6);
+        assert_eq!(
+            (&report["strategy"], &report["parity"]["passed"], &report["parity"]["tolerance"]),
+            (&"fused".into(), &true.into(), &1e-5.into())
+        );
+        assert_eq!(report["device"]["kind"] == "cpu", *device == "cpu");
+        let compute = report["seconds"]["compute"].as_f64().unwrap();
+        assert!((report["gcells_per_s"].as_f64().unwrap() * compute * 1e9 / (48.0 * 32.0 * 7.0) - 1.0).abs() < 1e-9);
+        assert!(compute <= report["seconds"]["total"].as_f64().unwrap());
+    }
+    assert!(json(&mut command(dir.path(), "run --size 8"))["parity"].is_null());
+}
+
+#[test]
+fn a_failed_check_and_an_unreached_mark_end_with_status_1() {
+    let dir = tempdir().unwrap();
+    for (args, says) in [("--check --tolerance 1e-12", "FAIL"), ("--until 1e-9", "NOT reached")] {
+        let output =
+            command(dir.path(), &format!("run --pattern noise --size 64 -n 9 -o out.npy {args}")).output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        assert!(String::from_utf8_lossy(&output.stdout).contains(says));
+        assert_eq!(read_npy(&dir.path().join("out.npy")).0, [64, 64]);
+    }
+}
+
+#[test]
+fn a_bad_option_gets_one_line_that_names_it() {
+    let dir = tempdir().unwrap();
+    let cases = [
+        ("--sigma -1", "--sigma"),
+        ("--sigma 2,5", "x=…"),
+        ("--sigma 5km", "cell size"),
+        ("--sigma 1e9", "100000"),
+        ("--boundary edge", "reflect"),
+        ("--strategy fastest", "fused"),
+        ("--stencil laplace --sigma 2", "laplace"),
+        ("--size 0", "no cells"),
+        ("--size 1000000x1000000", "too large"),
+        ("-n 1e12", "1000000000"),
+        ("--device nonesuch", "nonesuch"),
+        ("--workgroup 64x64", "1024"),
+        ("--memory lots", "512M"),
+        ("--png a.png --gif a.png", "both name"),
+        ("--sigmo 2", "--sigma"),
+        ("absent.npy", "absent.npy"),
+    ];
+    for (args, names) in cases {
+        let message = refuse(&mut command(dir.path(), &format!("run {args}")));
+        assert!(message.contains(names) && message.lines().count() == 1, "{args}: {message}");
+    }
+    assert!(files_in(dir.path()).is_empty());
+}
+
+#[test]
+fn a_full_width_at_half_maximum_halves_the_peak_there() {
+    let dir = tempdir().unwrap();
+    succeed(&mut command(dir.path(), "run --pattern impulse --size 41x1 --fwhm x=6,y=0 -o out.npy"));
+    let (_, values) = read_npy(&dir.path().join("out.npy"));
+    assert!((values[23] / values[20] - 0.5).abs() < 1e-6);
+}
+
+#[test]
+fn a_short_job_stays_on_the_cpu() {
+    assert_eq!(json(&mut command(Path::new("."), "run --size 200 -n 10"))["device"]["kind"], "cpu");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn without_a_driver_the_cpu_works_and_devices_says_why() {
+    let driverless = |args: &str| {
+        let mut command = command(Path::new("."), args);
+        command.env("VK_DRIVER_FILES", "/nonexistent").env("VK_ICD_FILENAMES", "/nonexistent");
+        command
+    };
+    assert_eq!(json(&mut driverless("run --size 64 --strategy tiled --check"))["device"]["backend"], "cpu");
+    assert!(refuse(&mut driverless("run --size 64 --device gpu")).contains("no GPU"));
+    let listing = succeed(&mut driverless("devices"));
+    assert!(listing.contains("No hardware GPU") && listing.contains("VK_DRIVER_FILES"), "{listing}");
+}
+
+#[test]
+fn a_failing_gpu_is_replaced_unless_it_was_named() {
+    if !has_gpu() {
+        return;
+    }
+    let dir = tempdir().unwrap();
+    let job = "run --pattern noise --size 90 -n 30 --strategy tiled --check";
+    for fault in ["lose-device:2", "allocation:1"] {
+        let faulty = |device: &str| {
+            let mut command = command(dir.path(), &format!("{job} --device {device} -o {device}.npy"));
+            command.env("SMOOTH_TUI_FAULT", fault).env("SMOOTH_TUI_GPU", "as-hardware");
+            command
+        };
+        let output = faulty("auto").output().unwrap();
+        assert!(
+            output.status.success() && stderr(&output).contains("the CPU did the work"),
+            "{fault}: {}",
+            stderr(&output)
+        );
+        let message = refuse(&mut faulty("gpu"));
+        assert!(message.contains("the GPU") && message.lines().count() == 1, "{message}");
+        assert_eq!(files_in(dir.path()), ["auto.npy"]);
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    for args in ["man", "completions zsh", "devices", "run --size 8 --json", "--help"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = command(Path::new("."), args).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+        assert_eq!((output.status.code(), stderr(&output)), (Some(0), String::new()), "{args}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_and_an_unwritable_folder_are_named() {
+    let dir = tempdir().unwrap();
+    let full = fs::File::create("/dev/full").unwrap();
+    assert!(refuse(command(dir.path(), "run --size 8").stdout(full)).contains("No space left"));
+    for flag in ["--png", "--gif", "--stats", "--trace"] {
+        assert!(
+            refuse(&mut command(dir.path(), &format!("run --size 8 {flag} /dev/full"))).contains("No space left"),
+            "{flag}"
+        );
+        // Not even root may write there. The run would take hours, so the refusal came first.
+        let endless = format!("run --size 2000 -n 1e9 --strategy naive --device cpu {flag} /proc/self/out");
+        assert!(refuse(&mut command(dir.path(), &endless)).contains("/proc/self/out"), "{flag}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_cap_on_memory_is_refused_before_it_is_hit() {
+    let dir = tempdir().unwrap();
+    let mut capped = std::process::Command::new("sh");
+    capped.current_dir(dir.path()).args([
+        "-c",
+        "ulimit -v 2000000; exec \"$0\" run --size 40000 -o out.csv",
+        common::BINARY,
+    ]);
+    assert!(refuse(&mut capped).contains("of memory"));
+}
+
+#[test]
+fn only_force_writes_over_the_input() {
+    let dir = tempdir().unwrap();
+    write_npy(&dir.path().join("in.npy"), &[1, 3], &[0.0, 3.0, 0.0]);
+    for flag in ["-o", "--png", "--stats"] {
+        assert!(refuse(&mut command(dir.path(), &format!("run in.npy {flag} ./in.npy"))).contains("--force"));
+    }
+    assert_eq!(read_npy(&dir.path().join("in.npy")).1, [0.0, 3.0, 0.0]);
+}
+
+#[test]
+fn the_manual_and_the_completions_cover_every_command() {
+    let (man, bash) =
+        (succeed(&mut command(Path::new("."), "man")), succeed(&mut command(Path::new("."), "completions bash")));
+    for name in ["run", "info", "diff", "devices", "bench", "smoother"] {
+        assert!(man.contains(&format!("SMOOTH-TUI {}", name.to_uppercase())) && bash.contains(name), "{name}");
+    }
+    let help = succeed(&mut command(Path::new("."), "run --help"));
+    assert!(help.contains("d c b a | a b c d") && help.contains("Examples:"));
+}
