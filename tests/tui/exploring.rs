@@ -18,6 +18,13 @@ fn presses_are_counted_exactly_even_before_the_device_is_open() {
     }
 }
 
+/// A reader that waits for an edge, as crossterm's default one does, stalls after 1024 bytes.
+#[test]
+fn a_long_burst_of_keys_is_read_to_its_end() {
+    let dir = tempdir().unwrap();
+    Tui::start(dir.path(), SMALL).ready().press(&"n".repeat(3000)).wait_for("iteration 3000 ");
+}
+
 #[test]
 fn space_runs_and_pauses() {
     let dir = tempdir().unwrap();
