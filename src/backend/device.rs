@@ -118,7 +118,7 @@ pub fn devices() -> Vec<DeviceInfo> {
 }
 
 impl DeviceChoice {
-    pub fn resolve(&self, fallback: Fallback) -> Result<DeviceInfo> {
+    pub(crate) fn resolve(&self, fallback: Fallback) -> Result<DeviceInfo> {
         if *self == Self::Cpu {
             return Ok(Cpu::describe());
         }

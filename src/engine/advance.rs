@@ -137,25 +137,26 @@ impl Engine {
     /// the joint does not get as far as the outer halves, which are copied back.
     pub(super) fn leap_once(&mut self, slot: Slot, leap: &Leap) -> Result<()> {
         let Shape { rows, cols } = self.shape;
-        let across = |range: Range<usize>| Window::new(range, 0..cols);
-        let along = |range: Range<usize>| Window::new(0..rows, range);
-        let axes: [(Slot, usize, usize, &dyn Fn(Range<usize>) -> Window); 2] =
-            [(Slot::RowBands, leap.bands.y, rows, &across), (Slot::ColBands, leap.bands.x, cols, &along)];
-        let axes = axes.iter().filter(|(_, band, ..)| *band > 0);
+        let axes = [(Slot::RowBands, leap.bands.y, rows), (Slot::ColBands, leap.bands.x, cols)];
+        let axes = axes.into_iter().filter(|&(_, band, _)| band > 0);
+        let strip = |bands: Slot, first: usize, count: usize| match bands {
+            Slot::RowBands => Window::new(first..first + count, 0..cols),
+            _ => Window::new(0..rows, first..first + count),
+        };
         let backend = &mut self.backend;
-        for &(bands, band, len, window) in axes.clone() {
-            backend.allocate(bands, window(0..4 * band).shape())?;
+        for (bands, band, len) in axes.clone() {
+            backend.allocate(bands, strip(bands, 0, 4 * band).shape())?;
             for (from, to) in [(0, 0), (len - 2 * band, 2 * band)] {
-                let target = window(to..to);
-                backend.copy(slot, window(from..from + 2 * band), bands, target.row, target.col)?;
+                let target = strip(bands, to, 0);
+                backend.copy(slot, strip(bands, from, 2 * band), bands, target.row, target.col)?;
             }
             backend.step(bands, Kernel::Fused, leap.filter.iterations)?;
         }
         backend.filter(slot, &leap.filter)?;
-        for &(bands, band, len, window) in axes {
+        for (bands, band, len) in axes {
             for (from, to) in [(0, 0), (3 * band, len - band)] {
-                let target = window(to..to);
-                backend.copy(bands, window(from..from + band), slot, target.row, target.col)?;
+                let target = strip(bands, to, 0);
+                backend.copy(bands, strip(bands, from, band), slot, target.row, target.col)?;
             }
         }
         Ok(())

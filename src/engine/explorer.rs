@@ -55,10 +55,6 @@ impl Explorer {
         self.engine.device()
     }
 
-    pub fn operator(&self) -> &Operator {
-        &self.engine.settings.operator
-    }
-
     /// As it was chosen, which may be `auto`.
     pub fn strategy(&self) -> Strategy {
         self.strategy

@@ -21,7 +21,7 @@ use std::{borrow::Cow, ops::ControlFlow, time::Duration};
 
 use anyhow::Result;
 use check::Check;
-pub use explorer::{Explorer, Moment, ParitySample};
+pub use explorer::{Explorer, Moment};
 use rayon::prelude::*;
 pub use strategy::Strategy;
 
@@ -153,11 +153,6 @@ impl Engine {
 
     pub fn iteration(&self) -> u64 {
         self.iteration
-    }
-
-    /// Statistics of the field as it was loaded.
-    pub fn input(&self) -> &Summary {
-        &self.input
     }
 
     /// Wall time spent advancing since the load, without compiling shaders or planning.

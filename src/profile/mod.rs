@@ -185,11 +185,6 @@ impl Profile {
         rows
     }
 
-    /// The latest spans, in the order in which they were recorded.
-    pub fn timeline(&self) -> &VecDeque<Span> {
-        &self.timeline
-    }
-
     /// The kernels that stepped, whose `gb_per_s` and `gflop_per_s` are the achieved rates.
     pub fn stepping(&self) -> Totals {
         self.sum(|row| row.work == Work::Kernel && !row.leap)

@@ -42,6 +42,7 @@ pub fn refuse(command: &mut Command) -> String {
 }
 
 /// Says what is skipped, past the test harness's capture of `eprintln!`.
+#[expect(clippy::explicit_write)]
 pub fn skip(why: &str) {
     use std::io::Write;
     writeln!(std::io::stderr(), "skipped: {why}").unwrap();

@@ -149,7 +149,7 @@ impl Backend for Cpu {
         let shape = grid.field.shape();
         let operator = &setup.operator;
         let missing = setup.masked.then_some(operator.missing);
-        let (name, depth) = match (kernel, tiles::depth(operator)) {
+        let (name, depth) = match (kernel, tiles::depth(operator, shape)) {
             (Kernel::Naive, _) => ("naive", 1),
             (_, 0) => ("wide", 1),
             (Kernel::Tiled, _) => ("tiled", 1),
@@ -160,7 +160,7 @@ impl Backend for Cpu {
             let levels = depth.min(iterations - pass * depth) as usize;
             grid.pass(|source, target| match &operator.stencil {
                 _ if kernel == Kernel::Naive => naive::step(source, target, operator, missing),
-                Stencil::Gaussian(taps) if tiles::depth(operator) == 0 => {
+                Stencil::Gaussian(taps) if name == "wide" => {
                     wide::filter(source, target, taps, operator.boundary, operator.free_cells(shape), missing);
                 }
                 _ => tiles::step(source, target, operator, missing, levels),
@@ -232,7 +232,7 @@ impl Backend for Cpu {
         Ok(std::mem::take(&mut self.spans))
     }
 
-    fn costs(&self, _shape: Shape) -> Costs {
+    fn costs(&self, shape: Shape) -> Costs {
         // From a Zen 3 core with AVX2. A few cores are enough to fill the memory bus.
         let threads = rayon::current_num_threads() as f64;
         Costs {
@@ -240,7 +240,7 @@ impl Backend for Cpu {
             tap: 0.028e-9 / threads,
             wide_tap: 0.035e-9 / threads,
             launch: 10e-6,
-            depth: tiles::depth(&self.setup.operator),
+            depth: tiles::depth(&self.setup.operator, shape),
             max_direct_radius: usize::MAX,
             max_coarse_cells: usize::MAX,
         }

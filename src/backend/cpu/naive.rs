@@ -2,7 +2,10 @@
 
 use std::ops::{AddAssign, Mul};
 
-use super::{missing::Channel, patch::extend_row};
+use super::{
+    missing::{Channel, settle_cell},
+    patch::extend_row,
+};
 use crate::{
     field::Field,
     stencil::{Missing, Operator, Stencil},
@@ -26,12 +29,7 @@ pub fn step(source: &Field, target: &mut Field, operator: &Operator, missing: Op
         let [sums, covers] = [Channel::Values, Channel::Mask]
             .map(|channel| row_sums(source, row, operator, &weights, |cell| channel.of(cell).into()));
         for col in free.col_range() {
-            let (old, sum, cover) = (out[col], sums[col], covers[col]);
-            out[col] = match rule {
-                _ if cover == 0.0 || (old.is_nan() && rule != Missing::Fill) => old,
-                Missing::Conserve => (sum + f64::from(old) * (1.0 - cover)) as f32,
-                Missing::Normalize | Missing::Fill => (sum / cover) as f32,
-            };
+            out[col] = settle_cell(rule, out[col], sums[col], covers[col]);
         }
     }
 }

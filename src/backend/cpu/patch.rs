@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::simd::{self, ALIGN, Scratch};
+use super::{
+    missing::Channel,
+    simd::{ALIGN, Scratch},
+};
 use crate::{
     field::Field,
     stencil::{Axes, Boundary, Operator},
@@ -42,25 +45,45 @@ pub struct Extent {
     pub cols: usize,
 }
 
+/// The most columns in a patch.
+pub const MAX_COLS: usize = 560;
+/// Rows are padded so that a kernel may run past their ends to finish its vectors. As an odd number
+/// of cache lines, they fall on different cache sets.
+pub const PITCH: usize = MAX_COLS + 2 * ALIGN;
+/// Rows above and below a patch, which a kernel may read and write to no effect.
+pub const MARGIN_ROWS: usize = 8;
+
 pub struct Patch<'a> {
+    /// From the top of the margin.
     pub cells: &'a mut [f32],
-    pub pitch: usize,
     pub extent: Extent,
 }
 
 impl<'a> Patch<'a> {
-    /// Rows are padded so that a kernel may run past their ends to finish its vectors.
     pub fn new(scratch: &'a mut Scratch, extent: Extent) -> Self {
-        let pitch = simd::pitch(extent.cols + 2 * ALIGN);
-        Self { cells: scratch.cells(extent.rows * pitch), pitch, extent }
+        assert!(extent.cols <= MAX_COLS);
+        Self { cells: scratch.cells((extent.rows + 2 * MARGIN_ROWS + 1) * PITCH), extent }
     }
 
     pub fn row(&self, row: usize) -> &[f32] {
-        &self.cells[row * self.pitch..][..self.extent.cols]
+        &self.cells[(MARGIN_ROWS + row) * PITCH..][..self.extent.cols]
     }
 
     pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
-        &mut self.cells[row * self.pitch..][..self.extent.cols]
+        &mut self.cells[(MARGIN_ROWS + row) * PITCH..][..self.extent.cols]
+    }
+
+    /// A row with enough of its padding to make whole vectors.
+    pub fn padded_row(&mut self, row: usize) -> &mut [f32] {
+        &mut self.cells[(MARGIN_ROWS + row) * PITCH..][..self.extent.cols.next_multiple_of(ALIGN)]
+    }
+
+    /// Becomes one channel of `other`.
+    pub fn extract(&mut self, channel: Channel, other: &Patch) {
+        self.extent = other.extent;
+        for row in 0..other.extent.rows {
+            channel.extract(other.row(row), self.row_mut(row));
+        }
     }
 
     pub fn gather(&mut self, field: &Field, boundary: Axes<Boundary>) {
@@ -85,16 +108,27 @@ impl<'a> Patch<'a> {
     /// Gives up `rim` cells on every side, and leaves the rest where they are.
     pub fn crop(&mut self, rim: usize) {
         self.shrink(rim);
-        self.cells = &mut std::mem::take(&mut self.cells)[rim * self.pitch + rim..];
+        self.cells = &mut std::mem::take(&mut self.cells)[rim * PITCH + rim..];
+    }
+
+    /// Whether [`restore_edges`](Self::restore_edges) has anything to do.
+    pub fn has_edges(&self, field: &Field, operator: &Operator) -> bool {
+        let (free_rows, free_cols) = self.free_cells(field, operator);
+        (!operator.boundary.y.is_periodic() && free_rows.len() < self.extent.rows)
+            || (!operator.boundary.x.is_periodic() && free_cols.len() < self.extent.cols)
+    }
+
+    /// Its rows and columns that lie in the field and are not held.
+    fn free_cells(&self, field: &Field, operator: &Operator) -> (Range<usize>, Range<usize>) {
+        let (Extent { top, left, rows, cols }, free) = (self.extent, operator.free_cells(field.shape()));
+        let signed = |range: Range<usize>| range.start as isize..range.end as isize;
+        (local(signed(free.row_range()), top, rows), local(signed(free.col_range()), left, cols))
     }
 
     /// Applies the boundaries that smoothing does not preserve. `field` is any earlier iteration.
     pub fn restore_edges(&mut self, field: &Field, operator: &Operator) {
-        let Extent { top, left, rows, cols } = self.extent;
-        let (boundary, free) = (operator.boundary, operator.free_cells(field.shape()));
-        let signed = |range: Range<usize>| range.start as isize..range.end as isize;
-        let free_rows = local(signed(free.row_range()), top, rows);
-        let free_cols = local(signed(free.col_range()), left, cols);
+        let (Extent { rows, cols, .. }, boundary) = (self.extent, operator.boundary);
+        let (free_rows, free_cols) = self.free_cells(field, operator);
         // Held cells and the zeros outside never change, so they are read again.
         if matches!(boundary.x, Boundary::Fixed | Boundary::Zero) {
             self.gather_part(field, boundary, 0..rows, 0..free_cols.start);
@@ -114,8 +148,8 @@ impl<'a> Patch<'a> {
         }
         if boundary.y == Boundary::Nearest {
             for row in (0..free_rows.start).chain(free_rows.end..rows) {
-                let edge = row.clamp(free_rows.start, free_rows.end - 1) * self.pitch;
-                self.cells.copy_within(edge..edge + cols, row * self.pitch);
+                let edge = (MARGIN_ROWS + row.clamp(free_rows.start, free_rows.end - 1)) * PITCH;
+                self.cells.copy_within(edge..edge + cols, (MARGIN_ROWS + row) * PITCH);
             }
         }
     }

@@ -25,6 +25,10 @@ impl Scratch {
     }
 }
 
+/// Cells on the stack that start on a cache line.
+#[repr(align(64))]
+pub struct Line<const N: usize>(pub [f32; N]);
+
 /// A row length for at least `cols` cells whose rows fall on different cache sets.
 pub fn pitch(cols: usize) -> usize {
     (cols.div_ceil(ALIGN) | 1) * ALIGN

@@ -7,18 +7,18 @@ use rayon::prelude::*;
 
 use super::{
     missing::{self, Channel},
-    patch::{Extent, Patch},
+    patch::{Extent, MAX_COLS, Patch},
     simd::Scratch,
     sweep::{self, Sweep},
 };
 use crate::{
-    field::{Field, rows_per_task},
+    field::{Field, Shape, rows_per_task},
     stencil::{Missing, Operator},
 };
 
 /// With its halo a tile is about 350 KiB, which fits the L2 cache of any recent core.
 const TILE_ROWS: usize = 128;
-const TILE_COLS: usize = 512;
+const TILE_COLS: usize = MAX_COLS - 2 * HALO;
 /// Cells of halo that a fused pass uses up. More saves trips to memory but repeats more work.
 const HALO: usize = 24;
 
@@ -27,10 +27,12 @@ thread_local! {
 }
 
 /// Iterations in one fused pass; 0 where the stencil is too wide for tiles.
-pub fn depth(operator: &Operator) -> usize {
+pub fn depth(operator: &Operator, shape: Shape) -> usize {
+    // Around a small tile, a deep halo would be most of the work.
+    let halo = HALO.min(band_rows(shape).min(shape.rows).min(shape.cols) / 5);
     match operator.radius().max() {
         radius if radius > sweep::MAX_RADIUS => 0,
-        radius => HALO / radius.max(1),
+        radius => (halo / radius.max(1)).max(1),
     }
 }
 
@@ -38,7 +40,7 @@ pub fn step(source: &Field, target: &mut Field, operator: &Operator, missing: Op
     let shape = source.shape();
     let job = Job { source, operator, sweep: Sweep::new(&operator.stencil), levels };
     let halo = levels * job.sweep.radius;
-    let band_rows = even_share(shape.rows, TILE_ROWS).max(rows_per_task(shape.cols).min(TILE_ROWS));
+    let band_rows = band_rows(shape);
     // Missing cells take three patches instead of one.
     let widest = if missing.is_some() { TILE_COLS / 2 } else { TILE_COLS };
     let tile_cols = shape.cols.div_ceil(shape.cols.div_ceil(widest));
@@ -65,9 +67,10 @@ pub fn step(source: &Field, target: &mut Field, operator: &Operator, missing: Op
     });
 }
 
-/// The size of equal parts of `len`, none over `most`, that keep every thread busy to the end.
-fn even_share(len: usize, most: usize) -> usize {
-    len.div_ceil(len.div_ceil(most).next_multiple_of(rayon::current_num_threads()))
+/// Rows in equal bands that keep every thread busy to the end, where that is worth its while.
+fn band_rows(shape: Shape) -> usize {
+    let bands = shape.rows.div_ceil(TILE_ROWS).next_multiple_of(rayon::current_num_threads());
+    shape.rows.div_ceil(bands.max(1)).max(rows_per_task(shape.cols).min(TILE_ROWS))
 }
 
 /// Turns what [`sweep::FLOOR`] left behind into the zeros that it stood for.
@@ -98,28 +101,24 @@ impl Job<'_> {
         let radius = self.sweep.radius;
         // `fill` divides by the smallest weights, which would magnify the floor.
         let floor = if rule == Missing::Fill { 0.0 } else { sweep::FLOOR };
-        let mut cover = self.filtered(patch, Channel::Mask, 0.0, covers);
+        let (mut sum, mut cover) = (Patch::new(sums, patch.extent), Patch::new(covers, patch.extent));
         for level in 0..self.levels {
-            if level > 0 && rule == Missing::Fill {
-                cover = self.filtered(patch, Channel::Mask, 0.0, covers);
-            } else if level > 0 {
+            if level == 0 || rule == Missing::Fill {
+                cover.extract(Channel::Mask, patch);
+                self.sweep.apply(&mut cover, 0.0);
+            } else {
                 cover.crop(radius);
             }
-            let sum = self.filtered(patch, Channel::Values, floor, sums);
+            // Elsewhere `settle` has left the values there.
+            if level == 0 || patch.has_edges(self.source, self.operator) {
+                sum.extract(Channel::Values, patch);
+            }
+            self.sweep.apply(&mut sum, floor);
             patch.crop(radius);
             for row in 0..patch.extent.rows {
-                missing::settle(rule, patch.row_mut(row), sum.row(row), cover.row(row));
+                missing::settle(rule, patch.padded_row(row), sum.padded_row(row), cover.padded_row(row));
             }
             patch.restore_edges(self.source, self.operator);
         }
-    }
-
-    fn filtered<'s>(&self, patch: &Patch, channel: Channel, floor: f32, scratch: &'s mut Scratch) -> Patch<'s> {
-        let mut result = Patch::new(scratch, patch.extent);
-        for row in 0..patch.extent.rows {
-            channel.extract(patch.row(row), result.row_mut(row));
-        }
-        self.sweep.apply(&mut result, floor);
-        result
     }
 }

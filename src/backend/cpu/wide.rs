@@ -40,7 +40,9 @@ pub fn filter(
             let cells = i * cols + free.col..i * cols + free.col + free.cols;
             match missing {
                 _ if !free.row_range().contains(&(top + i)) => {}
-                Some(rule) => missing::settle(rule, &mut line[free.col_range()], &sums[cells.clone()], &covers[cells]),
+                Some(rule) => {
+                    missing::settle(rule, &mut line[free.col_range()], &mut sums[cells.clone()], &covers[cells])
+                }
                 None => line[free.col_range()].copy_from_slice(&sums[cells]),
             }
         }

@@ -14,11 +14,13 @@ const SEAMS: usize = 32;
 /// Half the size of the windows on a seam.
 const NEAR: usize = 32;
 
+/// Windows and their cells, by urgency and then by place.
+type Kept = BTreeMap<(usize, usize, usize), (Window, Field)>;
+
 pub struct Evidence {
     shape: Shape,
     sink: Option<Box<dyn RowSink>>,
-    /// By urgency, and then by place.
-    windows: Option<BTreeMap<(usize, usize, usize), (Window, Field)>>,
+    windows: Option<Kept>,
     preview: Option<Preview>,
 }
 

@@ -13,7 +13,7 @@ fn explorer(backend: Box<dyn Backend>, start: &Field, strategy: Strategy) -> Exp
 #[track_caller]
 fn assert_at(explorer: &mut Explorer, start: &Field, iteration: u64) {
     assert_eq!(explorer.iteration(), iteration);
-    let wanted = crate::engine::reference::iterate(start, explorer.operator(), iteration);
+    let wanted = crate::engine::reference::iterate(start, &Operator::standard(Boundary::Reflect), iteration);
     let found = explorer.read(start.shape().whole()).unwrap();
     let allowed = crate::stencil::default_tolerance(iteration) * f64::from(start.summary().magnitude());
     let agree = |(&found, wanted): (&f32, f64)| {
