@@ -4,15 +4,8 @@ mod common;
 
 use std::{fs, path::Path, process::Stdio};
 
-use common::{command, devices, has_gpu, json, read_npy, refuse, stderr, succeed, write_npy};
+use common::{command, devices, files_in, has_gpu, json, read_npy, refuse, stderr, succeed, write_npy};
 use tempfile::tempdir;
-
-fn files_in(dir: &Path) -> Vec<String> {
-    let mut names: Vec<_> =
-        fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().file_name().to_string_lossy().into_owned()).collect();
-    names.sort();
-    names
-}
 
 #[test]
 fn the_json_has_the_documented_fields() {
@@ -70,7 +63,8 @@ fn a_bad_option_gets_one_line_that_names_it() {
         ("--device nonesuch", "nonesuch"),
         ("--workgroup 64x64", "1024"),
         ("--memory lots", "512M"),
-        ("--png a.png --gif a.png", "both name"),
+        ("--png a.png -o a.png", "both name"),
+        ("--png a.pdf", "end in .png"),
         ("--sigmo 2", "--sigma"),
         ("absent.npy", "absent.npy"),
     ];
@@ -78,6 +72,7 @@ fn a_bad_option_gets_one_line_that_names_it() {
         let message = refuse(&mut command(dir.path(), &format!("run {args}")));
         assert!(message.contains(names) && message.lines().count() == 1, "{args}: {message}");
     }
+    assert!(refuse(&mut command(dir.path(), "dem.tif -o x.tif")).contains("smooth-tui run"));
     assert!(files_in(dir.path()).is_empty());
 }
 
@@ -177,7 +172,7 @@ fn a_cap_on_memory_is_refused_before_it_is_hit() {
 fn only_force_writes_over_the_input() {
     let dir = tempdir().unwrap();
     write_npy(&dir.path().join("in.npy"), &[1, 3], &[0.0, 3.0, 0.0]);
-    for flag in ["-o", "--png", "--stats"] {
+    for flag in ["-o", "--trace", "--stats"] {
         assert!(refuse(&mut command(dir.path(), &format!("run in.npy {flag} ./in.npy"))).contains("--force"));
     }
     assert_eq!(read_npy(&dir.path().join("in.npy")).1, [0.0, 3.0, 0.0]);

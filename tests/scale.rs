@@ -69,6 +69,12 @@ fn streaming_gives_the_whole_fields_result() {
 }
 
 #[test]
+fn a_streamed_check_covers_everything_where_that_is_quick() {
+    let report = json(&mut command(inputs().path(), "run full.npy -n 3 --memory 200K --check"));
+    assert!(report["parity"]["coverage"].as_f64().unwrap() > 0.999_999);
+}
+
+#[test]
 fn streaming_reads_and_writes_tiff_on_every_device() {
     let dir = inputs();
     succeed(&mut command(dir.path(), "run holes.npy -n 0 -o in.tif"));

@@ -15,7 +15,10 @@ mod tui;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
-use clap::{Parser, Subcommand, error::ErrorKind};
+use clap::{
+    CommandFactory, Parser, Subcommand,
+    error::{ContextKind, ErrorKind},
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -99,10 +102,27 @@ pub fn main() -> ExitCode {
 
 /// clap's message and tips, without its usage text.
 fn one_line(mistake: &clap::Error) -> String {
+    if let Some(option) = option_of_run(mistake) {
+        return format!("{option} is an option of `smooth-tui run`, which works without a screen");
+    }
     let text = mistake.render().to_string();
     let paragraphs = text.trim_start_matches("error: ").split("\n\n");
     let said = paragraphs.filter(|paragraph| !paragraph.starts_with("Usage:") && !paragraph.starts_with("For more"));
     said.map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" ")).collect::<Vec<_>>().join("; ")
+}
+
+/// The option that was refused, if the TUI was given one of `run`'s.
+fn option_of_run(mistake: &clap::Error) -> Option<String> {
+    let given =
+        mistake.get(ContextKind::InvalidArg).filter(|_| mistake.kind() == ErrorKind::UnknownArgument)?.to_string();
+    let command = Cli::command();
+    let in_tui = std::env::args_os().nth(1).is_some_and(|first| command.find_subcommand(first).is_none());
+    let spellings = |option: &clap::Arg| {
+        [option.get_long().map(|long| format!("--{long}")), option.get_short().map(|short| format!("-{short}"))]
+    };
+    let known =
+        command.find_subcommand("run")?.get_arguments().flat_map(spellings).flatten().any(|spelling| spelling == given);
+    (in_tui && known).then_some(given)
 }
 
 /// Parses `text` as the value of every option that has a parser of our own.

@@ -11,6 +11,9 @@ use crate::{
 /// Weights that one thread of the reference applies in about a second.
 const TAPS_PER_SECOND: f64 = 2.5e9;
 
+/// What a comparison holds, in fields of `f32`: up to five of `f64`, the input, the result and the errors.
+const FIELDS_HELD: u64 = 13;
+
 /// Errors and tolerances are relative to max|f| of the input.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Verdict {
@@ -63,14 +66,24 @@ impl Check {
     /// is enough, else as many of [`sample_windows`] as fit, and at least one.
     pub fn windows(&self, seams: &[usize], seconds: f64) -> Vec<Window> {
         let whole = self.shape.whole();
-        // The reference holds up to five fields of `f64`.
-        let fits = self.shape.bytes() * 12 <= crate::limits::available_memory();
+        let fits = self.shape.bytes() * FIELDS_HELD <= crate::limits::available_memory();
         if fits && self.seconds_for(whole) <= seconds {
             return vec![whole];
         }
         let windows = self.affordable(sample_windows(self.shape, seams), seconds);
         let total: f64 = windows.iter().map(|&window| self.seconds_for(window)).sum();
         if fits && total >= self.seconds_for(whole) { vec![whole] } else { windows }
+    }
+
+    /// Strips of rows that cover the field, if they can be compared in `seconds` and `memory` bytes.
+    pub fn strips(&self, seconds: f64, memory: u64) -> Option<Vec<Window>> {
+        let Shape { rows, cols } = self.shape;
+        let held = (memory / (FIELDS_HELD * Shape::new(1, cols).bytes())) as usize;
+        let each =
+            held.checked_sub(2 * self.operator.reach(self.iterations, self.masked).y).filter(|&each| each > 0)?;
+        let strips: Vec<_> =
+            (0..rows).step_by(each).map(|top| Window::new(top..rows.min(top + each), 0..cols)).collect();
+        (strips.iter().map(|&strip| self.seconds_for(strip)).sum::<f64>() <= seconds).then_some(strips)
     }
 
     /// The first of `windows` that the reference gets through in `seconds`, and at least one.

@@ -72,7 +72,8 @@ pub fn converge(field: &mut impl Converging, mark: f64, cap: u64, watch: Watch) 
             None => {
                 state =
                     Convergence { iterations: state.iterations + count, change: changes[changes.len() - 1], ..state };
-                if !closing_in && field.wants_longer(start.elapsed()) {
+                // The last batch is run twice, so it stays a small part of the whole.
+                if !closing_in && field.wants_longer(start.elapsed()) && 8 * batch <= state.iterations + 1024 {
                     batch *= 2;
                 }
                 if watch(state.iterations) == ControlFlow::Break(()) {

@@ -87,9 +87,9 @@ impl Profile {
                 remedy: "try --strategy tiled, which adds threads and SIMD, or a GPU",
             });
         }
-        let overheads = || self.transfer_advice().or_else(|| launch_advice(kernels, ceilings));
         let (bound, evidence) = roofline(kernels, ceilings);
-        let overhead = if hardware == Hardware::Gpu { overheads() } else { None };
+        let overhead =
+            self.transfer_advice().filter(|_| hardware == Hardware::Gpu).or_else(|| launch_advice(kernels, ceilings));
         overhead.or(Some(Advice { bound, evidence, remedy: self.next_rung(bound, leaps) }))
     }
 
@@ -123,7 +123,7 @@ impl Profile {
             Bound::Memory if self.ran("tiled") => {
                 "try --strategy fused, which does several iterations per trip to memory"
             }
-            _ => "try --strategy leap, which does many Gaussian iterations at once where no cell is missing",
+            _ => "stepping goes no faster, but a Gaussian with no missing cell and no --until can use --strategy leap",
         }
     }
 }
@@ -133,7 +133,7 @@ fn launch_advice(kernels: Totals, ceilings: Option<&Ceilings>) -> Option<Advice>
     (kernels.mean() < SHORT_LAUNCH && !busy).then(|| Advice {
         bound: Bound::Launches,
         evidence: format!("a kernel lasts only {}, too short to fill the device", duration(kernels.mean())),
-        remedy: "try a larger field, or --strategy leap, which needs few launches",
+        remedy: "a larger field would use it better, and --strategy leap, where it applies, needs few launches",
     })
 }
 

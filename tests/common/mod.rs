@@ -77,6 +77,14 @@ pub fn shared() -> Option<PathBuf> {
     Some(folder)
 }
 
+/// The names in `dir`, sorted.
+pub fn files_in(dir: &Path) -> Vec<String> {
+    let entries = std::fs::read_dir(dir).unwrap();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().to_string_lossy().into_owned()).collect();
+    names.sort();
+    names
+}
+
 /// The shape and the values of an `f32` .npy file.
 pub fn read_npy(path: &Path) -> (Vec<u64>, Vec<f32>) {
     let file = npyz::NpyFile::new(std::io::BufReader::new(std::fs::File::open(path).unwrap())).unwrap();

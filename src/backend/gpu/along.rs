@@ -3,7 +3,10 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::context::{Buffer, Context, Dispatch, Pipeline, parameters};
+use super::{
+    context::{Buffer, Context},
+    kernel::{Dispatch, Pipeline, parameters},
+};
 use crate::stencil::{Boundary, Taps, leap::Resampling};
 
 /// What the kernel makes of a stored cell.

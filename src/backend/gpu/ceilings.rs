@@ -5,7 +5,8 @@ use std::{ops::Range, time::Duration};
 use anyhow::Result;
 
 use super::{
-    context::{Buffer, Context, Dispatch, parameters},
+    context::{Buffer, Context},
+    kernel::{Dispatch, parameters},
     overrides::Overrides,
 };
 use crate::{

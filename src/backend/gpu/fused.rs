@@ -4,8 +4,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{
-    context::{Context, Dispatch, parameters},
+    context::Context,
     grid::Plane,
+    kernel::{Dispatch, parameters},
     layout::Layout,
     shaders::literals,
     step::{self, MAX_TILED_RADIUS},

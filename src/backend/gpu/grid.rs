@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{
-    context::{Buffer, Context, Dispatch, parameters},
+    context::{Buffer, Context},
+    kernel::{Dispatch, parameters},
     layout::{self, Layout, SPARE_ROWS},
     transfer::Rows,
 };

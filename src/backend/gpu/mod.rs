@@ -6,6 +6,7 @@ pub mod ceilings;
 mod context;
 mod fused;
 mod grid;
+mod kernel;
 mod layout;
 mod overrides;
 mod pool;

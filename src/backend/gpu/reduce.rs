@@ -6,8 +6,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{
-    context::{Buffer, Context, Dispatch, parameters},
+    context::{Buffer, Context},
     grid::Grid,
+    kernel::{Dispatch, parameters},
     pool::Pool,
 };
 use crate::{

@@ -4,9 +4,10 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::{
-    context::{Context, Dispatch, parameters},
+    context::Context,
     fused::Fused,
     grid::{Grid, Plane, halo_launches, plane},
+    kernel::{Dispatch, parameters},
     layout::Layout,
     shaders::literals,
 };

@@ -8,8 +8,9 @@ use serde_json::json;
 
 use super::{
     along::{Along, Decode, Lines},
-    context::{Context, Dispatch, parameters},
+    context::Context,
     grid::Grid,
+    kernel::{Dispatch, parameters},
     layout::{self, Slab},
     pool::Pool,
     step::boundary_names,

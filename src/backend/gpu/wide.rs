@@ -5,8 +5,9 @@ use serde_json::json;
 
 use super::{
     along::{Along, Decode, Lines},
-    context::{Context, Dispatch, parameters},
+    context::Context,
     grid::{Grid, Plane, halo_launches},
+    kernel::{Dispatch, parameters},
     pool::Pool,
     step::boundary_names,
 };

@@ -75,7 +75,10 @@ mod with_mpi {
                 host_phase(&mut spans, "write", || {
                     evidence.write(ranks.share(ranks.rank(), shape).start, result.values())
                 })?;
-                args.smoothing.check.then(|| evidence.verdict(&account.check, &mut source, CHECK_SECONDS)).transpose()
+                args.smoothing
+                    .check
+                    .then(|| evidence.verdict(&account.check, &mut source, CHECK_SECONDS, 0))
+                    .transpose()
             })())?;
             let verdict = verdict.map(|verdict| ranks.merge_verdicts(verdict));
             if let Some(report) = &mut report {

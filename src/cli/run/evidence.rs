@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::{
-    engine::check::{Check, Verdict, sample_windows},
+    engine::{
+        bands::{Scratch, Store},
+        check::{Check, Verdict, sample_windows},
+    },
     field::{Field, RowSink, RowSource, Shape, Window, bin},
 };
 
@@ -21,6 +24,8 @@ pub struct Evidence {
     shape: Shape,
     sink: Option<Box<dyn RowSink>>,
     windows: Option<Kept>,
+    /// All of a result that is small enough to be checked whole.
+    copy: Option<Box<dyn Store>>,
     preview: Option<Preview>,
 }
 
@@ -30,8 +35,17 @@ impl Evidence {
             shape,
             sink,
             windows: for_check.then(BTreeMap::new),
+            copy: None,
             preview: pixels.map(|pixels| Preview::new(shape, pixels)),
         }
+    }
+
+    /// Also keeps the whole result for the check, unless it is large.
+    pub fn keep_copy(&mut self, scratch: &Scratch) -> Result<()> {
+        if self.windows.is_some() && self.shape.bytes() <= 1 << 30 {
+            self.copy = Some(scratch.create(self.shape)?);
+        }
+        Ok(())
     }
 
     pub fn preview(&mut self) -> Option<Field> {
@@ -48,8 +62,11 @@ impl Evidence {
         Ok(preview.finish())
     }
 
-    /// Compares as many of the windows as the reference gets through in about `seconds`.
-    pub fn verdict(&self, check: &Check, input: &mut dyn RowSource, seconds: f64) -> Result<Verdict> {
+    /// Compares as much as the reference gets through in about `seconds` and `memory` bytes.
+    pub fn verdict(&mut self, check: &Check, input: &mut dyn RowSource, seconds: f64, memory: u64) -> Result<Verdict> {
+        if let Some((copy, strips)) = self.copy.as_mut().zip(check.strips(seconds, memory)) {
+            return check.run(&strips, |part| input.read_field(part), |part| copy.read_field(part));
+        }
         let kept: Vec<_> = self.windows.iter().flat_map(BTreeMap::values).collect();
         let windows = check.affordable(kept.iter().map(|(window, _)| *window).collect(), seconds);
         let result =
@@ -96,6 +113,7 @@ impl RowSink for Evidence {
         if let Some(preview) = &mut self.preview {
             preview.add(first_row, values);
         }
+        self.copy.as_mut().map_or(Ok(()), |copy| copy.write(first_row, values))?;
         self.sink.as_mut().map_or(Ok(()), |sink| sink.write(first_row, values))
     }
 }

@@ -141,7 +141,7 @@ pub fn main(args: RunArgs) -> Result<Outcome> {
 
 impl<'a> Task<'a> {
     fn new(args: &'a RunArgs) -> Result<Self> {
-        args.ensure_distinct_paths()?;
+        args.check_paths()?;
         let (selection, smoothing) = (args.input.select()?, &args.smoothing);
         let (recipe, mut notices) = smoothing.recipe(&selection.geo()?, selection.source().origin().is_pattern())?;
         let iterations = args.iterations.unwrap_or(if smoothing.until.is_some() { UNTIL_CAP } else { 1 });
@@ -157,6 +157,9 @@ impl<'a> Task<'a> {
             notices.push(
                 "the boundary is fixed and every cell is within the radius of an edge, so nothing changes".to_owned(),
             );
+        }
+        if smoothing.tolerance.is_some() && !smoothing.check {
+            notices.push("--tolerance has no effect without --check".to_owned());
         }
         Ok(Self { args, selection, recipe, job, notices })
     }
@@ -181,7 +184,7 @@ impl<'a> Task<'a> {
             return Ok(None);
         }
         let obstacle = if !self.selection.streams() {
-            "only .npy and TIFF files are read in bands; convert this one, or take a part with --window"
+            "this file cannot be read in bands, as .npy and TIFF can; convert it, or take a part with --window"
         } else if output.is_some_and(|output| !output.streams()) {
             "only .npy, TIFF and FITS files are written in bands"
         } else if self.args.gif.is_some() {
@@ -204,7 +207,7 @@ impl<'a> Task<'a> {
 
 impl RunArgs {
     /// `-o` has its own check against the input, which `--force` lifts.
-    fn ensure_distinct_paths(&self) -> Result<()> {
+    fn check_paths(&self) -> Result<()> {
         let named = [
             ("-o", &self.output),
             ("--png", &self.png),
@@ -221,6 +224,13 @@ impl RunArgs {
                 flag == "-o" || self.force || !over_input,
                 "{flag} {} is the input; add --force to write over it",
                 path.display()
+            );
+            let other_kind = path.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case(&flag[2..]));
+            ensure!(
+                !(matches!(flag, "--png" | "--gif") && other_kind),
+                "{flag} {}: the name must end in .{}",
+                path.display(),
+                &flag[2..]
             );
             if let Some((other, _)) = named[..index].iter().find(|(_, other)| absolute(other) == absolute(path)) {
                 bail!("{other} and {flag} both name {}", path.display());
@@ -272,12 +282,13 @@ impl LayerWork<'_, '_> {
         let Self { task, layer, runner, figures, bar } = self;
         let mut source = task.selection.rows(*layer);
         let sink = output.map(|output| output.sink(*layer)).transpose()?;
-        let mut evidence = Evidence::new(source.shape(), sink, task.args.smoothing.check, figures.pixels(*layer));
         // The system's temporary folder is often small, or is memory itself.
         let beside_output = task.args.output.as_deref().map(std::path::absolute).transpose().context("-o")?;
         let folder = beside_output.and_then(|path| Some(path.parent()?.to_owned())).unwrap_or_else(std::env::temp_dir);
-        let mut account =
-            runner.stream(&mut source, &mut evidence, budget, Scratch::Folder(folder), &bar.of_layer(*layer))?;
+        let scratch = Scratch::Folder(folder);
+        let mut evidence = Evidence::new(source.shape(), sink, task.args.smoothing.check, figures.pixels(*layer));
+        evidence.keep_copy(&scratch)?;
+        let mut account = runner.stream(&mut source, &mut evidence, budget, scratch, &bar.of_layer(*layer))?;
         runner.notices.extend(source.notices());
         if let Some(after) = evidence.preview() {
             let before = Evidence::preview_of(&mut source, after.shape())?;
@@ -287,7 +298,7 @@ impl LayerWork<'_, '_> {
         let verdict = task.args.smoothing.check.then(|| {
             bar.checking();
             let seconds = CHECK_SECONDS / task.selection.layers() as f64;
-            host_phase(&mut runner.spans, "check", || evidence.verdict(&account.check, &mut source, seconds))
+            host_phase(&mut runner.spans, "check", || evidence.verdict(&account.check, &mut source, seconds, budget))
         });
         Ok((account, verdict.transpose()?))
     }

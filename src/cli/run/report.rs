@@ -220,5 +220,10 @@ fn profile_table(account: &Account, profile: &Profile) -> String {
     // The profile stands without the ceilings, should the device have no room to measure them.
     let ceilings = bench::ceilings(&account.device).ok();
     let advice = profile.advice(hardware, ceilings.as_ref()).map(|advice| format!("\n\n{advice}"));
-    profile.table(ceilings.as_ref()).trim_end().to_owned() + &advice.unwrap_or_default()
+    let repeated = if account.convergence.is_some() {
+        "\n--until ran its last iterations twice, to find the first under the mark."
+    } else {
+        ""
+    };
+    profile.table(ceilings.as_ref()).trim_end().to_owned() + repeated + &advice.unwrap_or_default()
 }

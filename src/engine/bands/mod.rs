@@ -18,8 +18,7 @@ use std::{
 
 use anyhow::Result;
 use plan::{Budget, Pass};
-pub use store::Scratch;
-use store::Store;
+pub use store::{Scratch, Store};
 use worker::{Findings, MissingCells, Worker};
 
 use super::{
@@ -109,8 +108,7 @@ impl<'a> Banded<'a> {
             convergence,
             input: self.input,
             summary: result,
-            // Workers share the device, and each one's time includes its waits for the other.
-            compute: compute / self.budget.workers as u32,
+            compute,
             seams: self.seams,
         })
     }
@@ -159,6 +157,7 @@ impl<'a> Banded<'a> {
         };
         let (source, sink, next) = (Mutex::new(source), Mutex::new(sink), AtomicUsize::new(0));
         let (bands, start, progress) = (pass.bands(), self.iteration as f64, self.progress);
+        let turn = Mutex::new(());
         let work = |worker: &mut Worker| {
             let mut findings = Findings::default();
             loop {
@@ -166,7 +165,7 @@ impl<'a> Banded<'a> {
                 let Some(band) = bands.get(index) else { return Ok(findings) };
                 let report =
                     |done: u64| progress(start + (index as u64 * pass.iterations + done) as f64 / bands.len() as f64);
-                let found = worker.smooth(pass, band, &source, &sink, &report);
+                let found = worker.smooth(pass, band, &source, &sink, &turn, &report);
                 findings = findings.merge(found.inspect_err(|_| next.store(bands.len(), Ordering::Relaxed))?);
             }
         };

@@ -41,9 +41,9 @@ impl Budget {
         let rows = (memory / row_bytes).min(shape.rows as u64) as usize;
         ensure!(
             rows >= least,
-            "{} of memory is too little: the smallest band of a {shape} field takes {}",
-            format_bytes(memory),
-            format_bytes(least as u64 * row_bytes)
+            "the smallest band of a {shape} field takes {} of memory, and there is only {} for bands",
+            format_bytes(least as u64 * row_bytes),
+            format_bytes(memory)
         );
         Ok(Self { workers, rows, shape })
     }

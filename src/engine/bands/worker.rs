@@ -67,6 +67,7 @@ impl Worker {
         band: &Band,
         source: &Mutex<&mut dyn RowSource>,
         sink: &Mutex<&mut dyn RowSink>,
+        turn: &Mutex<()>,
         report: &dyn Fn(u64),
     ) -> Result<Findings> {
         let (cols, core) = (pass.shape.cols, band.stretch.core.clone());
@@ -93,6 +94,8 @@ impl Worker {
             let mut kept = Some(field);
             let given = kept.take_if(|_| engine.device().kind == DeviceKind::Cpu).map(Cow::Owned);
             engine.load_part(given.or(kept.as_ref().map(Cow::Borrowed)).expect("one of the two"), whole)?;
+            // Workers that computed side by side would also transfer side by side, with the device idle.
+            let turn = locked(turn);
             if pass.measured > 0 {
                 findings.changes = engine.advance_measured(pass.iterations, pass.measured, core.clone())?;
             } else {
@@ -101,6 +104,7 @@ impl Worker {
                     ControlFlow::Continue(())
                 })?;
             }
+            drop(turn);
             field = match kept {
                 Some(mut field) => engine
                     .read_into(Window::new(core, 0..cols), &mut field.values_mut()[own.clone()])
