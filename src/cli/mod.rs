@@ -128,26 +128,15 @@ fn option_of_run(mistake: &clap::Error) -> Option<String> {
 /// Parses `text` as the value of every option that has a parser of our own.
 #[cfg(fuzzing)]
 pub fn fuzz_options(text: &str) {
-    let flags = [
-        "sigma",
-        "fwhm",
-        "radius",
-        "boundary",
-        "until",
-        "device",
-        "workgroup",
-        "tolerance",
-        "iterations",
-        "memory",
-        "range",
-        "size",
-        "slice",
-        "nodata",
-        "window",
-    ];
-    for flag in flags {
-        let _ = Cli::try_parse_from(["smooth-tui", "run", &format!("--{flag}={text}")]);
-    }
+    use crate::{
+        backend::DeviceChoice,
+        color::ValueRange,
+        field::{Shape, Window},
+        format::Slice,
+    };
+    let _ = (options::boundaries(text), options::workgroup(text), options::iterations(text), options::bytes(text));
+    let _ = (text.parse::<Shape>(), text.parse::<Window>(), text.parse::<Slice>());
+    let _ = (text.parse::<ValueRange>(), text.parse::<DeviceChoice>());
     for width in options::widths(text).iter().flat_map(|widths| [widths.x, widths.y]).flatten() {
         if let Ok((cells, _)) = crate::field::geo::Geo::default().cells_for(width, crate::field::geo::Axis::X) {
             let _ = crate::stencil::Taps::gaussian(Some(cells), None);

@@ -240,6 +240,7 @@ impl Backend for Cpu {
             tap: 0.028e-9 / threads,
             wide_tap: 0.035e-9 / threads,
             launch: 10e-6,
+            repeated_cells: 0,
             depth: tiles::depth(&self.setup.operator, shape),
             max_direct_radius: usize::MAX,
             max_coarse_cells: usize::MAX,

@@ -207,10 +207,10 @@ impl Backend for Gpu {
 
     fn costs(&self, shape: Shape) -> Costs {
         // The first row is an H100's; an integrated GPU is taken as a fiftieth of that.
-        let (copy, tap, wide_tap, launch) = match self.info.kind {
-            DeviceKind::Discrete => (2.7e-12, 0.05e-12, 0.08e-12, 10e-6),
-            DeviceKind::Integrated => (135e-12, 2.5e-12, 4e-12, 20e-6),
-            _ => (1.5e-9, 0.15e-9, 0.3e-9, 100e-6),
+        let (copy, tap, wide_tap, launch, repeated_cells) = match self.info.kind {
+            DeviceKind::Discrete => (2.7e-12, 0.05e-12, 0.08e-12, 10e-6, 14_000_000),
+            DeviceKind::Integrated => (135e-12, 2.5e-12, 4e-12, 20e-6, 1_000_000),
+            _ => (1.5e-9, 0.15e-9, 0.3e-9, 100e-6, 0),
         };
         let too_wide = self.setup.operator.radius().max() > step::MAX_TILED_RADIUS;
         Costs {
@@ -218,6 +218,7 @@ impl Backend for Gpu {
             tap,
             wide_tap,
             launch,
+            repeated_cells,
             depth: Fused::new(&self.context, &self.setup).map_or(usize::from(!too_wide), |fused| fused.depth),
             max_direct_radius: self.layout(shape).map_or(0, |layout| layout.halo),
             // The coarse field's rows are padded.

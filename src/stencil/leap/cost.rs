@@ -17,6 +17,8 @@ pub struct Costs {
     pub wide_tap: f64,
     /// Seconds that a kernel takes however small the field.
     pub launch: f64,
+    /// The most cells that `fused` does twice in a pass, to give all of the device something to do.
+    pub repeated_cells: usize,
     /// Iterations that `fused` makes in one trip to memory; 0 where the stencil is too wide.
     pub depth: usize,
     /// The widest direct filter across rows.
@@ -33,7 +35,7 @@ impl Costs {
         }
         let passes = iterations.div_ceil(self.depth as u64) as f64;
         let taps = (radius.x + radius.y + 1) as f64 * 2.0 * iterations as f64 / passes;
-        passes * self.kernel(cells, 1.0, taps * self.tap)
+        passes * (self.launch + self.kernel(cells + self.repeated_cells.min(2 * cells), 1.0, taps * self.tap))
     }
 
     /// Seconds for one filter, if the device can run it.
@@ -57,9 +59,15 @@ impl Costs {
     /// Seconds to step the bands along the edges.
     pub(super) fn bands(&self, operator: &Operator, shape: Shape, bands: Axes<usize>, iterations: u64) -> f64 {
         // A band is nearly all edge, where a kernel is slower.
-        const NARROW: f64 = 1.5;
+        const NARROW: f64 = 1.2;
+        // Copying a band out and back, and waiting for it all, in launches.
+        const HANDLING: f64 = 30.0;
         let sizes = [4 * bands.x * shape.rows, 4 * bands.y * shape.cols];
-        sizes.iter().filter(|&&cells| cells > 0).map(|&cells| NARROW * self.stepping(operator, cells, iterations)).sum()
+        sizes
+            .iter()
+            .filter(|&&cells| cells > 0)
+            .map(|&cells| NARROW * self.stepping(operator, cells, iterations) + HANDLING * self.launch)
+            .sum()
     }
 
     fn direct(&self, radius: Axes<usize>, cells: usize) -> f64 {
