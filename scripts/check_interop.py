@@ -140,6 +140,24 @@ def check_places(convert: Converter) -> None:
         same(after["field"][:], np.ma.masked_equal(CUBE[0], 7))
 
 
+def check_units(convert: Converter) -> None:
+    source = convert.folder / "in.nc"
+    for (unit, metres), epsg in itertools.product((("km", 1000), ("ft", 0.3048), ("mm", 0.001)), (None, 32633)):
+        with netCDF4.Dataset(source, "w") as file:
+            for name, length, step in (("y", 37, -2), ("x", 45, 2)):
+                file.createDimension(name, length)
+                file.createVariable(name, "f8", (name,)).units = unit
+                file[name][:] = step * np.arange(length)
+            file.createVariable("heat", "f4", ("y", "x"))[:] = CUBE[0]
+            if epsg:
+                file.createVariable("crs", "i4").crs_wkt = rasterio.CRS.from_epsg(epsg).to_wkt()
+                file["heat"].grid_mapping = "crs"
+        for extension in ("tif", "asc"):
+            with rasterio.open(convert(source, extension)) as after:
+                same(after.res[0] * after.crs.units_factor[1], 2 * metres)
+                assert not epsg or after.crs.to_epsg() == epsg, (unit, extension)
+
+
 def check_netcdf(convert: Converter, source: Path, name: str) -> None:
     output = convert(source, "nc", "--field", name, "--slice", "all")
     with netCDF4.Dataset(source) as before, netCDF4.Dataset(output) as after:
@@ -217,7 +235,8 @@ def check_fits_kinds(convert: Converter) -> None:
 
 
 def checks() -> Iterator[tuple[str, Callable[[Converter], None]]]:
-    for own in (check_npy, check_tables, check_tiff_layouts, check_places, check_netcdf_kinds, check_fits_kinds):
+    maps = (check_tiff_layouts, check_places, check_units)
+    for own in (check_npy, check_tables, *maps, check_netcdf_kinds, check_fits_kinds):
         yield own.__name__, own
     if not SAMPLES.is_dir():
         print("skipped: the sample data, since there is no ../shared")

@@ -4,7 +4,7 @@ mod common;
 
 use std::{fs, path::Path, process::Command};
 
-use common::{command, json, refuse, stderr, succeed};
+use common::{command, json, refuse, stderr, succeed, write_npy};
 use tempfile::TempDir;
 
 /// A scratch folder with copies of some of tests/inputs.
@@ -101,6 +101,89 @@ fn what_cannot_be_written_is_refused_and_leaves_nothing() {
     assert_eq!(fs::read(folder.path().join("strips.tif")).unwrap(), before);
     succeed(&mut run(&folder, "strips.tif --slice 2 -n 0 -o strips.tif --force"));
     assert_eq!(json(&mut command(folder.path(), "info strips.tif"))["fields"][0]["min"], 200.0);
+}
+
+/// The notices of a run that succeeds.
+fn notices(folder: &TempDir, args: &str) -> String {
+    let output = run(folder, args).output().unwrap();
+    assert!(output.status.success(), "{args}: {}", stderr(&output));
+    stderr(&output)
+}
+
+#[test]
+fn a_cell_keeps_its_size_in_any_unit() {
+    let folder = folder(&["km.nc", "grid.asc", "stack.ome.tif"]);
+    fs::write(folder.path().join("grid.prj"), r#"PROJCS["a",UNIT["Foot",0.3048]]"#).unwrap();
+    for (input, size) in [("km.nc", "2000 m × 2000 m"), ("grid.asc", "9.144 m × 9.144 m")] {
+        for output in ["out.tif", "out.asc", "out.nc"] {
+            succeed(&mut run(&folder, &format!("{input} -o {output}")));
+            let info = json(&mut command(folder.path(), &format!("info {output}")));
+            assert_eq!(info["fields"][0]["cell_size"]["text"], size, "{input} to {output}");
+        }
+    }
+    succeed(&mut run(&folder, "stack.ome.tif --slice all --window 1,1,3,4 -o out.ome.tif"));
+    let info = &json(&mut command(folder.path(), "info out.ome.tif"))["fields"][0];
+    assert_eq!(info["cell_size"]["text"], "0.2 µm × 0.2 µm");
+    assert_eq!(info["dimensions"], serde_json::json!([{"name": "z", "length": 2}, {"name": "channel", "length": 3}]));
+    assert!(notices(&folder, "stack.ome.tif --slice 1,2 -o one.tif").contains("OME metadata"));
+}
+
+#[test]
+fn a_width_is_a_length_on_the_ground() {
+    let folder = folder(&["mercator.tif", "mars.tif", "lon-lat.nc", "imagej.tif"]);
+    for (input, width, cells) in [
+        // Mercator doubles lengths at 60°, and a degree is 59.2747 km on Mars.
+        ("mercator.tif", "50m", "1"),
+        ("mars.tif", "59.2747km", "1"),
+        ("lon-lat.nc", "2deg", "1"),
+        // Rows are 2° of longitude apart, and the central latitude is 5°.
+        ("lon-lat.nc", "222.39km", "x=1,y=1.00382"),
+        ("imagej.tif --slice 0", "0.5µm", "1"),
+        ("imagej.tif --slice 0", "500nm", "1"),
+    ] {
+        succeed(&mut run(&folder, &format!("{input} --sigma {width} --radius 3 -o a.npy")));
+        succeed(&mut run(&folder, &format!("{input} --sigma {cells} --radius 3 -o b.npy")));
+        succeed(&mut command(folder.path(), "diff a.npy b.npy --tolerance 1e-5"));
+    }
+}
+
+#[test]
+fn an_older_prj_is_reported_and_left_alone() {
+    let folder = folder(&["strips.tif"]);
+    assert!(!notices(&folder, "strips.tif --slice 0 -o out.asc").contains("out.prj"));
+    fs::write(folder.path().join("out.prj"), "old").unwrap();
+    assert!(notices(&folder, "strips.tif --slice 0 -o out.asc").contains("out.prj was there before"));
+    assert_eq!(fs::read_to_string(folder.path().join("out.prj")).unwrap(), "old");
+}
+
+#[test]
+fn what_is_no_picture_is_not_smoothed_in_silence() {
+    let folder = folder(&["time-last.nc", "classic.nc"]);
+    assert!(refuse(&mut run(&folder, "time-last.nc --slice all")).contains(r#"transpose(..., "lat", "lon")"#));
+    assert!(notices(&folder, "time-last.nc --slice 0").contains("lon × time"));
+    succeed(&mut command(folder.path(), "info time-last.nc"));
+    assert!(!notices(&folder, "classic.nc --slice all").contains("last two"));
+    write_npy(&folder.path().join("rgb.npy"), &[5, 6, 3], &[0.0; 90]);
+    assert!(notices(&folder, "rgb.npy --slice all").contains("moveaxis"));
+    for (text, is_list) in [
+        ("x,y,z\n3,1,5\n2,7,6\n", true),
+        ("lat,lon,t\n1,4,5\n2,7,6\n", true),
+        ("0 0 5\n1 0 6\n0 1 7\n1 1 8\n", true),
+        ("0 0 5\n1 0 6\n2 1 7\n1 1 8\n", false),
+    ] {
+        fs::write(folder.path().join("a.txt"), text).unwrap();
+        assert_eq!(notices(&folder, "a.txt").contains("list of points"), is_list, "{text}");
+    }
+}
+
+#[test]
+fn a_png_does_not_round_the_field_away() {
+    let folder = folder(&[]);
+    for (values, fits) in [([0.1, 0.9], false), ([0.0, 1.0], true), ([0.1, 900.4], true)] {
+        write_npy(&folder.path().join("a.npy"), &[1, 2], &values);
+        let output = run(&folder, "a.npy -n 0 -o a.png").output().unwrap();
+        assert_eq!((output.status.success(), stderr(&output).contains("--png")), (fits, !fits), "{values:?}");
+    }
 }
 
 #[cfg(target_os = "linux")]

@@ -78,11 +78,10 @@ pub fn bands(selection: &Selection) -> impl Iterator<Item = Window> + use<> {
     (0..shape.rows).step_by(rows).map(move |row| Window::new(row..shape.rows.min(row + rows), 0..shape.cols))
 }
 
-/// Adds those of `new` that have not been given yet. Of each kind, such as rounding, the first will do.
+/// Adds those of `new` that have not been given yet.
 pub fn add_notices(notices: &mut Vec<String>, new: Vec<String>) {
-    let kind = |notice: &str| notice.replace(|c: char| c.is_ascii_digit() || ".e-".contains(c), "");
     for notice in new {
-        if !notices.iter().any(|known| kind(known) == kind(&notice)) {
+        if !notices.contains(&notice) {
             notices.push(notice);
         }
     }

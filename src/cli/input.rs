@@ -67,6 +67,8 @@ impl InputArgs {
 
     /// Opens the input and chooses from it. [`Selection::arguments`] is the way back.
     pub fn select(&self) -> Result<Selection> {
-        Source::open(&self.origin())?.select(&self.request())
+        let selection = Source::open(&self.origin())?.select(&self.request())?;
+        selection.ensure_slices_are_maps()?;
+        Ok(selection)
     }
 }

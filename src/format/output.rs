@@ -1,6 +1,7 @@
 //! An output file, from the check that it can be written to its commit.
 
 use std::{
+    borrow::Cow,
     io::{BufWriter, Write},
     path::{Path, PathBuf},
 };
@@ -39,6 +40,9 @@ pub struct Output {
     notices: Vec<String>,
     /// The text of a .prj file to go beside the output.
     projection: Option<String>,
+    /// See [`Job::sidecars`].
+    sidecars: &'static [&'static str],
+    buffered_bytes: u64,
 }
 
 impl Output {
@@ -55,7 +59,8 @@ impl Output {
             }
             Plan::Encoded(encoder) => Body::Encoded(encoder, vec![]),
         };
-        Ok(Self { file, body, layers: selection.layers(), notices: job.notices, projection: job.projection })
+        let (sidecars, Job { notices, projection, buffered_bytes, .. }) = (job.sidecars(), job);
+        Ok(Self { file, body, layers: selection.layers(), notices, projection, sidecars, buffered_bytes })
     }
 
     /// The extension that keeps the most of the input's metadata.
@@ -68,6 +73,12 @@ impl Output {
         matches!(self.body, Body::Raw(_))
     }
 
+    /// The memory that writing will take, beyond the layer that is handed over. 0 for a streamed format.
+    #[allow(dead_code)]
+    pub fn buffered_bytes(&self) -> u64 {
+        self.buffered_bytes
+    }
+
     /// Writes a whole layer. Layers come in order.
     pub fn write(&mut self, layer: usize, field: &Field) -> Result<()> {
         match &mut self.body {
@@ -78,9 +89,9 @@ impl Output {
                 Ok(())
             }
             Body::Encoded(encode, earlier) => {
-                let layers: Vec<&Field> = earlier.iter().chain([field]).collect();
+                let layers = earlier.drain(..).map(Cow::Owned).chain([Cow::Borrowed(field)]).collect();
                 let mut writer = BufWriter::with_capacity(1 << 18, self.file.file());
-                let notices = encode(&layers, &mut writer).and_then(|notices| Ok(writer.flush().map(|()| notices)?));
+                let notices = encode(layers, &mut writer).and_then(|notices| Ok(writer.flush().map(|()| notices)?));
                 self.notices.extend(notices.with_context(|| cannot_write(self.file.path()))?);
                 Ok(())
             }
@@ -116,7 +127,8 @@ impl Output {
     }
 
     /// Puts the file in place, and returns [`Self::notices`].
-    pub fn commit(self) -> Result<Vec<String>> {
+    pub fn commit(mut self) -> Result<Vec<String>> {
+        self.notices.extend(stale_sidecars(self.file.path(), self.sidecars));
         let beside = projection_beside(self.file.path(), self.projection)?;
         self.file.commit()?;
         beside.map_or(Ok(()), AtomicFile::commit).map(|()| self.notices)
@@ -135,6 +147,25 @@ fn projection_beside(path: &Path, text: Option<String>) -> Result<Option<AtomicF
     let mut file = AtomicFile::create(&path.with_extension("prj"))?;
     file.write_all(text.as_bytes())?;
     Ok(Some(file))
+}
+
+/// Notices of older files that would place the one at `path`. They are the user's, and so they stay.
+fn stale_sidecars(path: &Path, extensions: &[&str]) -> Vec<String> {
+    let own = extensions.iter().map(|extension| path.with_extension(extension)).find(|sidecar| sidecar.is_file());
+    // GDAL's often holds only statistics.
+    let gdal = Some(path.with_added_extension("aux.xml")).filter(|sidecar| {
+        sidecar.is_file()
+            && std::fs::read_to_string(sidecar)
+                .is_ok_and(|text| text.contains("<SRS") || text.contains("<GeoTransform"))
+    });
+    let notice = |sidecar: PathBuf| {
+        format!(
+            "{} was there before and can misplace {}; remove it unless it fits the new grid",
+            sidecar.display(),
+            path.display()
+        )
+    };
+    own.into_iter().chain(gdal).map(notice).collect()
 }
 
 fn cannot_stream(path: &Path) -> String {

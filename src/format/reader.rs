@@ -43,6 +43,26 @@ pub struct Variable {
     pub is_colour: bool,
     /// Coordinates, bounds and the like, which are read only when asked for by name.
     pub is_auxiliary: bool,
+    pub misorder: Option<Misorder>,
+}
+
+/// A variable has both axes of a map, but not as its last two dimensions.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Misorder {
+    /// The dimensions that are the rows and the columns.
+    pub last: [String; 2],
+    /// The map's y and x.
+    pub map: [String; 2],
+    /// Their coordinates say so, and not just their names.
+    pub is_certain: bool,
+}
+
+impl fmt::Display for Misorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { last: [rows, cols], map: [y, x], .. } = self;
+        write!(f, "a slice is the last two dimensions, {rows} × {cols}, and not the map, {y} × {x}; ")?;
+        write!(f, "put those last, as xarray's .transpose(..., {y:?}, {x:?}) does")
+    }
 }
 
 impl Variable {
@@ -57,6 +77,7 @@ impl Variable {
             sample,
             is_colour: false,
             is_auxiliary: false,
+            misorder: None,
         }
     }
 

@@ -5,8 +5,6 @@ use std::fmt;
 use anyhow::{Result, ensure};
 use half::f16;
 
-use crate::text::number;
-
 /// The type in which a file stores a value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Sample {
@@ -93,10 +91,8 @@ impl Rounding {
     /// the last digit of an `f32` that was printed with 15.
     pub fn notice(self) -> Option<String> {
         let rounded = self.value as f32;
-        (self.error > 1e-14 * self.value.abs() && rounded.to_string().parse() != Ok(self.value)).then(|| {
-            let error = number(self.error, 2);
-            format!("f32 keeps about 7 digits, and the input has more: rounding loses up to {error} of a value")
-        })
+        (self.error > 1e-14 * self.value.abs() && rounded.to_string().parse() != Ok(self.value))
+            .then(|| "f32 keeps about 7 digits, and the input has more, which are rounded off".into())
     }
 }
 

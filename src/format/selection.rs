@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::{
     blob::zeroed,
@@ -186,7 +186,31 @@ impl Selection {
     /// What the user should know about how the input is understood.
     pub fn notices(&self) -> Vec<String> {
         let luma = "the picture is in colour and is read as Rec. 709 luma; --slice 0, 1 or 2 picks a channel";
-        self.source.reader.notices().into_iter().chain(self.is_luma().then(|| luma.into())).collect()
+        let own = self.is_luma().then(|| luma.into()).into_iter().chain(self.order_notice());
+        self.source.reader.notices().into_iter().chain(own).collect()
+    }
+
+    /// Where the last two dimensions seem not to be the picture.
+    fn order_notice(&self) -> Option<String> {
+        let Variable { misorder, dimensions, shape, is_colour, .. } = self.variable();
+        let height = dimensions.last()?.len;
+        let has_channels_last = !is_colour && shape.cols <= 4 && height.min(shape.rows) > 4;
+        misorder.as_ref().map(ToString::to_string).or(has_channels_last.then(|| {
+            format!(
+                "a slice is the last two dimensions, {} × {}; if the last is channels or time, put it first, as numpy.moveaxis(a, -1, 0) does",
+                shape.rows, shape.cols
+            )
+        }))
+    }
+
+    /// Refuses to take every slice across the map. One such section can be meant, and gets a notice.
+    pub fn ensure_slices_are_maps(&self) -> Result<()> {
+        match &self.variable().misorder {
+            Some(misorder) if misorder.is_certain && self.pick == Pick::All => {
+                bail!("--slice all does not fit {}: {misorder}", self.source.origin().name())
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Reads layer number `layer`, which is below [`Self::layers`].

@@ -68,3 +68,32 @@ SKY = fits.Header({"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CRVAL1": 150.0, 
 SKY.update(CRPIX1=40.0, CRPIX2=-20.0, CDELT1=-0.1, CDELT2=0.1, CROTA2=30.0)
 fits.PrimaryHDU(MARKED, SKY).writeto(HERE / "cube.fits", overwrite=True)
 fits.CompImageHDU(MARKED, SKY).writeto(HERE / "rice.fits", overwrite=True)
+
+
+def placed(name: str, crs: str, north: float, step: float) -> None:
+    transform = rasterio.Affine(step, 0, 0, 0, -step, north)
+    with rasterio.open(HERE / name, "w", "GTiff", 6, 5, 1, crs, transform, np.dtype("f4")) as file:
+        file.write(FLOATS[:1].astype("f4"))
+
+
+def ordered(name: str, values: np.ndarray, **units: str) -> None:
+    """Each dimension has a coordinate that runs 0, 2, 4, ..., but y runs south."""
+    with netCDF4.Dataset(HERE / name, "w", format="NETCDF3_CLASSIC") as file:
+        for (axis, unit), length in zip(units.items(), values.shape, strict=True):
+            file.createDimension(axis, length)
+            file.createVariable(axis, "f8", (axis,)).units = unit
+            file[axis][:] = (-2 if axis == "y" else 2) * np.arange(length)
+        file.createVariable("heat", "f4", tuple(units))[:] = values
+
+
+placed("mercator.tif", "EPSG:3857", 8_399_737.89 + 250, 100)  # The centre is at 60°N.
+placed("mars.tif", "IAU_2015:49900", 2.5, 1)
+ordered("km.nc", FLOATS[0], y="km", x="km")
+ordered("lon-lat.nc", FLOATS[0], lon="degrees_east", lat="degrees_north")
+ordered("time-last.nc", np.moveaxis(FLOATS, 0, -1), lat="degrees_north", lon="degrees_east", time="days")
+tifffile.imwrite(
+    HERE / "stack.ome.tif",
+    np.stack([CUBE, CUBE + 300]).astype("u2"),
+    photometric="minisblack",
+    metadata={"axes": "ZCYX", "PhysicalSizeX": 0.2, "PhysicalSizeY": 0.2},
+)

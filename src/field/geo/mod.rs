@@ -24,6 +24,27 @@ pub struct Geo {
     pub grid: Option<Grid>,
     /// The format draws row 0 at the bottom, whatever the coordinates are.
     pub bottom_up: bool,
+    pub ground: Ground,
+}
+
+/// How the coordinates relate to lengths on the ground.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Ground {
+    /// The equatorial radius in metres, where the file gives one.
+    pub radius: Option<f64>,
+    pub stretch: Stretch,
+}
+
+/// How a map projection changes lengths.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Stretch {
+    /// Not enough to matter, as far as is known.
+    #[default]
+    Slight,
+    /// By the secant of the latitude, with y counted from the equator.
+    Mercator,
+    /// By much, as on other maps of the whole world.
+    Large,
 }
 
 /// The coordinates of every cell.
@@ -82,6 +103,38 @@ impl Affine {
 }
 
 impl Grid {
+    /// Gives coordinates that are lengths in a unit of `metres`.
+    pub fn convert(&mut self, metres: f64) {
+        let Frame::Metres(unit) = &mut self.frame else { return };
+        // One unit is printed with various numbers of digits.
+        if (*unit / metres - 1.0).abs() < 1e-9 {
+            return;
+        }
+        let factor = std::mem::replace(unit, metres) / metres;
+        let scale = |value: &mut f64| *value *= factor;
+        match &mut self.placement {
+            Placement::Affine(Affine { origin, per_col, per_row }) => {
+                origin.iter_mut().chain(per_col).chain(per_row).for_each(scale);
+            }
+            Placement::Centres { x, y } => x.iter_mut().chain(y).for_each(scale),
+        }
+    }
+
+    /// The same for a file that stores the map's y along its rows. The cells must be evenly spaced.
+    pub fn transposed(&self) -> Option<Self> {
+        let Affine { origin, per_col, per_row } = self.affine()?;
+        let [origin, per_col, per_row] = [origin, per_col, per_row].map(|[x, y]| [y, x]);
+        Some(Self { placement: Placement::Affine(Affine { origin, per_col, per_row }), ..self.clone() })
+    }
+
+    /// The axis that runs most nearly east and west.
+    fn eastward(&self) -> Axis {
+        match self.placement {
+            Placement::Affine(Affine { per_col: [x, y], .. }) if y.abs() > x.abs() => Axis::Y,
+            _ => Axis::X,
+        }
+    }
+
     pub fn centre(&self, row: usize, col: usize) -> [f64; 2] {
         match &self.placement {
             Placement::Affine(affine) => affine.at(row as f64 + 0.5, col as f64 + 0.5),
@@ -161,9 +214,9 @@ impl Geo {
 
     /// Whether the columns go once around the globe, so that the last adjoins the first.
     pub fn is_global(&self) -> bool {
-        self.grid.as_ref().filter(|grid| grid.frame == Frame::LonLat).is_some_and(|grid| {
-            grid.step(Axis::X).is_some_and(|step| (step * grid.shape.cols as f64 - 360.0).abs() < step / 2.0)
-        })
+        self.grid.as_ref().filter(|grid| grid.frame == Frame::LonLat && grid.eastward() == Axis::X).is_some_and(
+            |grid| grid.step(Axis::X).is_some_and(|step| (step * grid.shape.cols as f64 - 360.0).abs() < step / 2.0),
+        )
     }
 
     /// The same for the cells inside `window`.

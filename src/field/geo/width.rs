@@ -4,17 +4,21 @@ use std::{fmt, str::FromStr};
 
 use anyhow::{Context, Error, Result, bail, ensure};
 
-use super::{Axis, Frame, Geo, Grid};
+use super::{Axis, Frame, Geo, Grid, Ground, Stretch};
 use crate::text::number;
 
-/// One degree of a great circle on a sphere of the Earth's mean radius, 6371.0088 km.
-const METRES_PER_DEGREE: f64 = 6_371_008.8 * std::f64::consts::PI / 180.0;
+const EARTH_MEAN_RADIUS: f64 = 6_371_008.8;
+const EARTH_EQUATORIAL_RADIUS: f64 = 6_378_137.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
     Cells,
     Km,
     M,
+    Cm,
+    Mm,
+    Um,
+    Nm,
     Deg,
     Arcmin,
     Arcsec,
@@ -28,8 +32,15 @@ pub struct Width {
 }
 
 /// Every spelling, with a longer one before any that it ends in. The first of a unit is printed.
-const SUFFIXES: [(&str, Unit); 10] = [
+const SUFFIXES: [(&str, Unit); 16] = [
     ("km", Unit::Km),
+    ("cm", Unit::Cm),
+    ("mm", Unit::Mm),
+    ("um", Unit::Um),
+    // The micro sign, and the Greek letter.
+    ("\u{b5}m", Unit::Um),
+    ("\u{3bc}m", Unit::Um),
+    ("nm", Unit::Nm),
     ("m", Unit::M),
     ("deg", Unit::Deg),
     ("degrees", Unit::Deg),
@@ -49,7 +60,7 @@ impl FromStr for Width {
         let split = SUFFIXES.iter().find_map(|&(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)));
         let (digits, unit) = split.unwrap_or((&text, Unit::Cells));
         let value: f64 = (digits.trim().parse().ok())
-            .context("expected a number of cells, or a number with km, m, deg, arcmin or arcsec, such as 2 or 5km")?;
+            .context("expected a number of cells, or a number with km, m, cm, mm, um, nm, deg, arcmin or arcsec, such as 2 or 5km")?;
         ensure!(value.is_finite() && value >= 0.0, "a width must be a finite number, 0 or more");
         Ok(Self { value, unit })
     }
@@ -75,6 +86,10 @@ impl Geo {
             Unit::Cells => return Ok((width.value, vec![])),
             Unit::Km => Measure::Metres(width.value * 1000.0),
             Unit::M => Measure::Metres(width.value),
+            Unit::Cm => Measure::Metres(width.value * 1e-2),
+            Unit::Mm => Measure::Metres(width.value * 1e-3),
+            Unit::Um => Measure::Metres(width.value * 1e-6),
+            Unit::Nm => Measure::Metres(width.value * 1e-9),
             Unit::Deg => Measure::Degrees(width.value),
             Unit::Arcmin => Measure::Degrees(width.value / 60.0),
             Unit::Arcsec => Measure::Degrees(width.value / 3600.0),
@@ -82,7 +97,7 @@ impl Geo {
         let cells = || {
             let grid = self.grid.as_ref().context("the input gives no cell size")?;
             let step = grid.step(axis).context("the input's coordinates are not evenly spaced")?;
-            let (extent, notice) = in_frame(grid, measure, axis)?;
+            let (extent, notice) = in_frame(grid, self.ground, measure, axis)?;
             anyhow::Ok((extent / step, Vec::from_iter(notice)))
         };
         cells().map_err(|cause| anyhow::anyhow!("cannot use the width {width}: {cause}; give it in cells"))
@@ -90,13 +105,30 @@ impl Geo {
 }
 
 /// `measure` in the unit of the grid's coordinates.
-fn in_frame(grid: &Grid, measure: Measure, axis: Axis) -> Result<(f64, Option<String>)> {
+fn in_frame(grid: &Grid, ground: Ground, measure: Measure, axis: Axis) -> Result<(f64, Option<String>)> {
     let taken_as = |unit| Some(format!("the file names no unit for its cell size, which is taken to be in {unit}"));
+    // For any of the Earth's ellipsoids, the mean radius is nearer than the equatorial one.
+    let radius = ground.radius.filter(|radius| radius.is_normal() && (radius / EARTH_MEAN_RADIUS - 1.0).abs() > 0.01);
+    let degrees = |metres: f64| (metres / radius.unwrap_or(EARTH_MEAN_RADIUS)).to_degrees();
     Ok(match (&grid.frame, measure) {
-        (Frame::Metres(unit), Measure::Metres(metres)) => (metres / unit, None),
+        (Frame::Metres(unit), Measure::Metres(metres)) => match ground.stretch {
+            Stretch::Slight => (metres / unit, None),
+            Stretch::Mercator => {
+                let radius = radius.unwrap_or(EARTH_EQUATORIAL_RADIUS);
+                let latitudes = |y: f64| (y * unit / radius).sinh().atan().to_degrees();
+                at_central_latitude(grid, metres / unit, latitudes, "on this Mercator map the width")?
+            }
+            Stretch::Large => {
+                let notice =
+                    "the width is measured on the map, whose projection can make it far from that on the ground";
+                (metres / unit, Some(notice.into()))
+            }
+        },
         (Frame::LonLat | Frame::Sky(_), Measure::Degrees(degrees)) => (degrees, None),
-        (Frame::LonLat, Measure::Metres(metres)) if axis == Axis::Y => (metres / METRES_PER_DEGREE, None),
-        (Frame::LonLat, Measure::Metres(metres)) => along_parallel(grid, metres)?,
+        (Frame::LonLat, Measure::Metres(metres)) if axis != grid.eastward() => (degrees(metres), None),
+        (Frame::LonLat, Measure::Metres(metres)) => {
+            at_central_latitude(grid, degrees(metres), |y| y, "the east-west width")?
+        }
         (Frame::Unnamed, Measure::Degrees(degrees)) if fits_the_globe(grid) => (degrees, taken_as("degrees")),
         (Frame::Unnamed, Measure::Metres(_)) if fits_the_globe(grid) && grid.step(axis) < Some(1.0) => {
             bail!("the file names no unit for its coordinates, and they could be degrees")
@@ -104,7 +136,7 @@ fn in_frame(grid: &Grid, measure: Measure, axis: Axis) -> Result<(f64, Option<St
         (Frame::Unnamed, Measure::Metres(metres)) => (metres, taken_as("metres")),
         (Frame::Metres(_) | Frame::Unnamed, Measure::Degrees(_)) => bail!("the cell size is a length, not an angle"),
         (Frame::Sky(_), Measure::Metres(_)) => bail!("the cell size is an angle on the sky, not a length"),
-        (Frame::Other([x, y]), _) => bail!("the axes are {x} and {y}, which give no cell size"),
+        (Frame::Other([x, y]), _) => bail!("the axes are {x} and {y}, which are not the two axes of a map"),
     })
 }
 
@@ -116,22 +148,29 @@ fn fits_the_globe(grid: &Grid) -> bool {
     corners(grid).iter().all(|[x, y]| x.abs() <= 360.0 && y.abs() <= 90.0)
 }
 
-/// Degrees of longitude at the central latitude. Meridians converge, so elsewhere they span another length.
-fn along_parallel(grid: &Grid, metres: f64) -> Result<(f64, Option<String>)> {
-    let [first, last] = corners(grid).map(|[_, latitude]| latitude);
-    let centre = (first + last) / 2.0;
+/// What spans the same ground at the central latitude as `extent` does at the equator. Meridians converge,
+/// so elsewhere it spans another length. `latitude` takes a y coordinate.
+fn at_central_latitude(
+    grid: &Grid,
+    extent: f64,
+    latitude: impl Fn(f64) -> f64,
+    what: &str,
+) -> Result<(f64, Option<String>)> {
+    let [first, last] = corners(grid).map(|[_, y]| y);
+    // Rounded, so that the equator prints as 0.
+    let [first, centre, last] = [first, (first + last) / 2.0, last].map(|y| (latitude(y) * 1e6).round() / 1e6);
     ensure!(centre.abs() < 90.0, "the grid's central latitude is {centre}°");
     let shrink = |latitude: f64| latitude.to_radians().cos();
     let end = |latitude: f64| {
         format!("{:+.1} % at {}°", 100.0 * (shrink(latitude) / shrink(centre) - 1.0), number(latitude, 4))
     };
     let notice = format!(
-        "the east-west width is converted at the central latitude, {}°; at the grid's ends it is off by {} and {}",
+        "{what} is converted at the central latitude, {}°; at the grid's ends it is off by {} and {}",
         number(centre, 4),
         end(first),
         end(last)
     );
-    Ok((metres / (METRES_PER_DEGREE * shrink(centre)), Some(notice)))
+    Ok((extent / shrink(centre), Some(notice)))
 }
 
 #[cfg(test)]
@@ -148,10 +187,10 @@ mod tests {
 
     #[test]
     fn widths_print_as_they_parse() {
-        for text in ["2", "0.5deg", "5km", "30m", "3arcsec", "1.5arcmin"] {
+        for text in ["2", "0.5deg", "5km", "30m", "3mm", "0.4um", "5nm", "3arcsec", "1.5arcmin"] {
             assert_eq!(text.parse::<Width>().unwrap().to_string(), text);
         }
-        assert!(["", "km", "-1", "nan", "inf", "5 miles", "3mm"].iter().all(|text| text.parse::<Width>().is_err()));
+        assert!(["", "km", "-1", "nan", "inf", "5 miles", "3pm"].iter().all(|text| text.parse::<Width>().is_err()));
     }
 
     #[test]
@@ -163,6 +202,13 @@ mod tests {
         assert!(notices[0].contains("-31.6 % at 70° and +28.6 % at 50°"), "{notices:?}");
         assert!((cells(&north, "111.195km", Axis::Y).unwrap().0 - 1.0).abs() < 1e-5);
         assert_eq!(cells(&north, "90arcmin", Axis::X).unwrap(), (1.5, vec![]));
+    }
+
+    #[test]
+    fn the_equator_prints_as_zero() {
+        let centres = Placement::Centres { x: vec![0.0, 1.0], y: vec![-0.1 - 0.2, 0.3] };
+        let (_, notices) = cells(&geo(Shape::new(2, 2), centres, Frame::LonLat), "1km", Axis::X).unwrap();
+        assert!(notices[0].contains("latitude, 0°"), "{notices:?}");
     }
 
     #[test]

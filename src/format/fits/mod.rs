@@ -186,7 +186,8 @@ impl Reader for Fits {
 
     fn metadata(&self, variable: usize, _index: &[usize]) -> Result<Metadata> {
         let image = &self.images[variable];
-        let geo = Geo { units: None, grid: wcs::grid(&image.header, self.variables[variable].shape), bottom_up: true };
+        let geo =
+            Geo { grid: wcs::grid(&image.header, self.variables[variable].shape), bottom_up: true, ..Geo::default() };
         Ok(Metadata { geo, native: Native::Fits(image.clone()), ..Metadata::default() })
     }
 

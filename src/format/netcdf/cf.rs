@@ -10,9 +10,10 @@ use super::{DAMAGED, Dataset, Entry, sample};
 use crate::{
     field::{
         Shape,
-        geo::{Frame, Grid, Placement},
+        geo::{Axis, Frame, Grid, Ground, Placement, Stretch},
     },
     format::{
+        reader::Misorder,
         sample::{Coding, Sample},
         wkt,
     },
@@ -94,6 +95,48 @@ pub fn wkt(dataset: &Dataset, entry: &Entry) -> Option<String> {
         .find_map(|holder| text(&holder.variable, "crs_wkt").or_else(|| text(&holder.variable, "spatial_ref")))
 }
 
+/// From the well-known text, or else the grid mapping's own attributes.
+pub fn ground(dataset: &Dataset, entry: &Entry, wkt: Option<&str>) -> Ground {
+    let holders = dataset.referenced(entry);
+    let number = |key| holders.iter().find_map(|holder| numbers(&holder.variable, key).first().copied());
+    let method = holders.iter().find_map(|holder| text(&holder.variable, "grid_mapping_name"));
+    wkt.map(wkt::ground).unwrap_or(Ground {
+        // Some files give it in km, against the conventions.
+        radius: number("earth_radius").or(number("semi_major_axis")).filter(|&metres| metres > 1e4),
+        stretch: method.as_deref().map_or(Stretch::Slight, wkt::stretch),
+    })
+}
+
+/// The axis of a map that a dimension is, and whether its coordinate says so, or only its name.
+fn map_axis(dataset: &Dataset, entry: &Entry, dimension: usize) -> Option<(Axis, bool)> {
+    let coordinate = dataset.coordinate(entry, dimension);
+    let attribute = |key| coordinate.and_then(|own| text(&own.variable, key)).unwrap_or_default().to_lowercase();
+    let (units, name) = (attribute("units"), entry.variable.dimensions[dimension].name.to_lowercase());
+    let compass = units.strip_prefix("degree").unwrap_or_default().trim_start_matches(['s', '_', ' ']);
+    let axes = [(Axis::X, 'e', ["x", "lon", "longitude"]), (Axis::Y, 'n', ["y", "lat", "latitude"])];
+    let stated = axes.iter().find(|(_, direction, [letter, _, long])| {
+        compass.starts_with(*direction)
+            || attribute("axis") == *letter
+            || [long.to_string(), format!("projection_{letter}_coordinate")].contains(&attribute("standard_name"))
+    });
+    let named = axes.iter().find(|(.., names)| names.contains(&&*name));
+    stated.or(named).map(|&(axis, ..)| (axis, stated.is_some()))
+}
+
+pub fn misorder(dataset: &Dataset, entry: &Entry) -> Option<Misorder> {
+    let dimensions = &entry.variable.dimensions;
+    let rows = dimensions.len().checked_sub(2)?;
+    let find = |wanted| {
+        (0..dimensions.len()).rev().filter(|&i| dimensions[i].size > 1).find_map(|i| {
+            map_axis(dataset, entry, i).filter(|&(axis, _)| axis == wanted).map(|(_, is_stated)| (i, is_stated))
+        })
+    };
+    let ((y, y_is_stated), (x, x_is_stated)) = (find(Axis::Y)?, find(Axis::X)?);
+    let name = |i: usize| dimensions[i].name.clone();
+    let is_certain = y_is_stated && x_is_stated;
+    (y.min(x) < rows).then(|| Misorder { last: [rows, rows + 1].map(name), map: [y, x].map(name), is_certain })
+}
+
 /// From the coordinate variables of the last two dimensions.
 pub fn grid(dataset: &Dataset, entry: &Entry, shape: Shape, wkt: Option<&str>) -> Result<Option<Grid>> {
     let rank = entry.variable.ndim();
@@ -101,7 +144,15 @@ pub fn grid(dataset: &Dataset, entry: &Entry, shape: Shape, wkt: Option<&str>) -
         |back| dataset.coordinate(entry, rank.checked_sub(back)?).filter(|axis| sample(&axis.variable.dtype).is_some());
     let (Some(x), Some(y)) = (axis(1), axis(2)) else { return Ok(None) };
     let placement = Placement::Centres { x: centres(dataset, x)?, y: centres(dataset, y)? };
-    Ok(Some(Grid { shape, placement, frame: frame([&x.variable, &y.variable], wkt) }))
+    let grid = Grid { shape, placement, frame: frame([&x.variable, &y.variable], wkt) };
+    let is = |back: usize, wanted| map_axis(dataset, entry, rank - back).is_some_and(|(axis, _)| axis == wanted);
+    if is(1, Axis::Y) && is(2, Axis::X) {
+        let frame = frame([&y.variable, &x.variable], wkt);
+        if let Some(transposed) = grid.transposed().filter(|_| !matches!(frame, Frame::Other(_))) {
+            return Ok(Some(Grid { frame, ..transposed }));
+        }
+    }
+    Ok(Some(grid))
 }
 
 fn centres(dataset: &Dataset, Entry { path, variable }: &Entry) -> Result<Vec<f64>> {

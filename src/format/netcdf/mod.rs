@@ -92,6 +92,7 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
     for entry in &dataset.entries {
         if let Some(mut variable) = describe(entry).with_context(|| format!("the variable {}", entry.path))? {
             variable.is_auxiliary |= referenced.contains(&&*entry.path);
+            variable.misorder = cf::misorder(&dataset, entry);
             variables.push(variable);
             fields.push(entry.clone());
         }
@@ -193,7 +194,8 @@ impl Reader for NetCdf {
         let grid = cf::grid(&self.dataset, entry, self.variables[variable].shape, wkt.as_deref())?;
         let nodata = cf::Packing::of(&entry.variable, sample(&entry.variable.dtype).unwrap_or_default()).declared_fill;
         let native = Native::NetCdf(self.dataset.clone(), Box::new(entry.clone()));
-        Ok(Metadata { geo: Geo { grid, ..Geo::default() }, nodata, wkt, native })
+        let ground = cf::ground(&self.dataset, entry, wkt.as_deref());
+        Ok(Metadata { geo: Geo { grid, ground, ..Geo::default() }, nodata, wkt, native })
     }
 
     fn streams(&self) -> bool {

@@ -104,6 +104,7 @@ pub fn parse(text: &str, projection: Option<String>) -> Result<Parsed> {
     let frame = projection.as_deref().map_or(Frame::Unnamed, wkt::frame);
     parsed.metadata.geo.grid =
         header.affine(shape)?.map(|affine| Grid { shape, placement: Placement::Affine(affine), frame });
+    parsed.metadata.geo.ground = projection.as_deref().map(wkt::ground).unwrap_or_default();
     (parsed.metadata.nodata, parsed.metadata.wkt) = (nodata, projection);
     Ok(parsed)
 }

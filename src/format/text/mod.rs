@@ -5,6 +5,7 @@ mod dialect;
 mod encoding;
 mod esri;
 mod labels;
+mod points;
 mod table;
 
 pub use encoding::looks_like_text;

@@ -10,7 +10,7 @@ use super::{
     cell::{self, Kind, Mark},
     dialect::{Line, Separator, decimal_mark},
     encoding::excerpt,
-    labels,
+    labels, points,
 };
 use crate::{
     field::{Shape, rows_per_task},
@@ -41,6 +41,8 @@ pub fn parse(text: &str, size: Option<Shape>) -> Result<Parsed> {
     let columns = table.find_columns(header, rows, has_index)?;
     let mut shape = Shape::checked(rows.len() as u64, columns.len() as u64)?;
     let values = table.read(rows, columns, mark)?;
+    let names: Vec<&str> = header.iter().flat_map(|line| separator.split(line.text).take(4)).collect();
+    table.notices.extend(points::notice(&names, &values, shape.cols));
     match size {
         Some(size) if shape.cols == 1 => {
             ensure!(

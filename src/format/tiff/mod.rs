@@ -6,6 +6,7 @@
 mod chunk;
 mod codec;
 pub mod notes;
+mod ome;
 mod page;
 pub mod place;
 
@@ -163,8 +164,9 @@ impl Reader for Tiff {
 
     fn metadata(&self, variable: usize, index: &[usize]) -> Result<Metadata> {
         let (Series { tags, pages, .. }, _, band) = self.locate(variable, index);
-        let grid = tags.geo.grid(pages[0].shape, tags.notes.imagej("unit"));
-        let geo = Geo { units: tags.notes.band(band, "unittype").map(String::from), grid, bottom_up: false };
+        let grid = tags.geo.grid(pages[0].shape, &tags.notes);
+        let units = tags.notes.band(band, "unittype").map(String::from);
+        let geo = Geo { units, grid, bottom_up: false, ground: tags.geo.ground() };
         Ok(Metadata { geo, nodata: tags.notes.nodata, wkt: None, native: Native::Tiff(tags.clone()) })
     }
 

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use tiff::tags::Tag;
 
-use super::page::Directory;
+use super::{ome::Ome, page::Directory};
 use crate::format::reader::Dimension;
 
 pub const GDAL_METADATA: Tag = Tag::Unknown(42112);
@@ -87,6 +87,10 @@ impl Notes {
         lines.filter_map(|line| line.split_once('=')).find(|(name, _)| *name == key).map(|(_, value)| value.trim())
     }
 
+    pub fn ome(&self) -> Option<Ome<'_>> {
+        Ome::parse(&self.description)
+    }
+
     pub fn imagej_count(&self, key: &str) -> Option<usize> {
         self.imagej(key)?.parse().ok()
     }
@@ -100,8 +104,10 @@ impl Notes {
         let shaped = stated["shape"].as_array().into_iter().flatten().filter_map(serde_json::Value::as_u64);
         let shaped = shaped.enumerate().map(|(i, len)| Dimension::new(format!("axis{i}"), len as usize));
 
+        let ome = self.ome().map(|ome| ome.dimensions()).unwrap_or_default();
+
         let (mut dimensions, mut count) = (vec![], 1usize);
-        for dimension in hyperstack.chain(shaped).filter(|dimension| dimension.len > 1) {
+        for dimension in hyperstack.chain(shaped).chain(ome).filter(|dimension| dimension.len > 1) {
             if count < pages {
                 count = count.saturating_mul(dimension.len);
                 dimensions.push(dimension);

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use tiff::tags::Tag;
 
-use super::page::Directory;
+use super::{notes::Notes, page::Directory};
 use crate::{
     field::{
         Shape, Window,
-        geo::{Affine, Frame, Grid, Placement},
+        geo::{Affine, Frame, Grid, Ground, Placement, Stretch},
     },
     format::wkt,
 };
@@ -19,7 +19,9 @@ const MODEL_TYPE: u16 = 1024;
 const RASTER_TYPE: u16 = 1025;
 const GEOGRAPHIC_SYSTEM: u16 = 2048;
 const ANGULAR_UNIT: u16 = 2054;
+const SEMI_MAJOR_AXIS: u16 = 2057;
 const PROJECTED_SYSTEM: u16 = 3072;
+const PROJECTION_METHOD: u16 = 3075;
 const LINEAR_UNIT: u16 = 3076;
 const LINEAR_UNIT_SIZE: u16 = 3077;
 
@@ -30,7 +32,8 @@ const PIXEL_IS_AREA: u16 = 1;
 const PIXEL_IS_POINT: u16 = 2;
 const USER_DEFINED: u16 = 32767;
 const DEGREE: u16 = 9102;
-const LINEAR_UNITS: [(u16, f64); 4] = [(9001, 1.0), (9002, 0.3048), (9003, 1200.0 / 3937.0), (9036, 1000.0)];
+const METRE: u16 = 9001;
+const LINEAR_UNITS: [(u16, f64); 4] = [(METRE, 1.0), (9002, 0.3048), (9003, 1200.0 / 3937.0), (9036, 1000.0)];
 
 /// Each is empty where the tag is absent.
 #[derive(Clone, Default)]
@@ -63,7 +66,30 @@ impl GeoTags {
     }
 
     /// Tags for a grid from another format. `epsg` names its coordinate system.
-    pub fn of(affine: Affine, frame: &Frame, epsg: Option<u16>) -> Self {
+    pub fn of(mut affine: Affine, frame: &Frame, epsg: Option<u16>) -> Self {
+        let system = epsg.unwrap_or(USER_DEFINED);
+        let keys = match *frame {
+            Frame::LonLat => vec![
+                (MODEL_TYPE, GEOGRAPHIC),
+                (RASTER_TYPE, PIXEL_IS_AREA),
+                (GEOGRAPHIC_SYSTEM, system),
+                (ANGULAR_UNIT, DEGREE),
+            ],
+            Frame::Metres(size) => {
+                let known = LINEAR_UNITS.into_iter().find(|(_, known)| (known / size - 1.0).abs() < 1e-9);
+                if known.is_none() {
+                    let Affine { origin, per_col, per_row } = &mut affine;
+                    origin.iter_mut().chain(per_col).chain(per_row).for_each(|value| *value *= size);
+                }
+                // GDAL takes a projected system that has no definition to be in metres, whatever its unit.
+                let model = if epsg.is_some() { PROJECTED } else { USER_DEFINED };
+                let mut keys = vec![(MODEL_TYPE, model), (RASTER_TYPE, PIXEL_IS_AREA)];
+                keys.extend(epsg.map(|code| (PROJECTED_SYSTEM, code)));
+                keys.push((LINEAR_UNIT, known.map_or(METRE, |(unit, _)| unit)));
+                keys
+            }
+            _ => vec![],
+        };
         let Affine { origin: [x, y], per_col, per_row } = affine;
         let mut tags = Self::default();
         if affine.is_upright() && per_col[0] > 0.0 && per_row[1] < 0.0 {
@@ -73,21 +99,9 @@ impl GeoTags {
                 [[per_col[0], per_row[0], 0.0, x], [per_col[1], per_row[1], 0.0, y], [0.0; 4], [0.0, 0.0, 0.0, 1.0]]
                     .concat();
         }
-        let system = epsg.unwrap_or(USER_DEFINED);
-        let keys = match *frame {
-            Frame::LonLat => [
-                (MODEL_TYPE, GEOGRAPHIC),
-                (RASTER_TYPE, PIXEL_IS_AREA),
-                (GEOGRAPHIC_SYSTEM, system),
-                (ANGULAR_UNIT, DEGREE),
-            ],
-            Frame::Metres(size)
-                if let Some(&(unit, _)) = LINEAR_UNITS.iter().find(|(_, known)| (known / size - 1.0).abs() < 1e-9) =>
-            {
-                [(MODEL_TYPE, PROJECTED), (RASTER_TYPE, PIXEL_IS_AREA), (PROJECTED_SYSTEM, system), (LINEAR_UNIT, unit)]
-            }
-            _ => return tags,
-        };
+        if keys.is_empty() {
+            return tags;
+        }
         tags.keys = [1, 1, 0, keys.len() as u16]
             .into_iter()
             .chain(keys.into_iter().flat_map(|(key, value)| [key, 0, 1, value]))
@@ -118,14 +132,29 @@ impl GeoTags {
         self.keys.as_chunks::<4>().0.iter().skip(1).find(|[key, ..]| *key == id).map(|&[_, _, _, value]| value)
     }
 
-    /// `imagej_unit` is the unit of the resolution tags, where ImageJ has named one.
-    pub fn grid(&self, shape: Shape, imagej_unit: Option<&str>) -> Option<Grid> {
+    pub fn ground(&self) -> Ground {
+        let stretch = match (self.key(PROJECTED_SYSTEM), self.key(PROJECTION_METHOD)) {
+            (Some(3395 | 3785 | 3832 | 3857), _) => Stretch::Mercator,
+            // Mercator with other parameters, equirectangular, Miller, Robinson, sinusoidal, cylindrical equal-area.
+            (Some(3410 | 3994 | 4087 | 6933 | 32662), _) | (_, Some(7 | 17 | 20 | 23 | 24 | 28)) => Stretch::Large,
+            _ => Stretch::Slight,
+        };
+        let radius = self.key(SEMI_MAJOR_AXIS).and_then(|place| self.doubles.get(usize::from(place)).copied());
+        Ground { radius, stretch }
+    }
+
+    /// Without a place on the map, the size of a pixel is the one that ImageJ or OME gives in `notes`.
+    pub fn grid(&self, shape: Shape, notes: &Notes) -> Option<Grid> {
         let mut affine = match (&self.scale[..], &self.tiepoints[..], &self.matrix[..]) {
             (&[dx, dy, ..], &[i, j, _, x, y, ..], _) => Affine::upright([x - i * dx, y + j * dy], dx, -dy),
             (_, _, &[a, b, _, x, d, e, _, y, ..]) => Affine { origin: [x, y], per_col: [a, d], per_row: [b, e] },
             _ => {
-                let frame = Frame::Metres(wkt::metres_per(imagej_unit?)?);
-                let [dx, dy] = self.resolution?.0.map(|[pixels, units]| f64::from(units) / f64::from(pixels));
+                let imagej = || {
+                    let size = self.resolution?.0.map(|[pixels, units]| f64::from(units) / f64::from(pixels));
+                    Some((size, wkt::metres_per(notes.imagej("unit")?)?))
+                };
+                let ([dx, dy], unit) = imagej().or_else(|| notes.ome()?.pixel_size())?;
+                let frame = Frame::Metres(unit);
                 let affine = Affine::upright([0.0, dy * shape.rows as f64], dx, -dy);
                 return Some(Grid { shape, placement: Placement::Affine(affine), frame });
             }

@@ -10,13 +10,14 @@ mod tiff;
 
 pub use raw::RawRows;
 
-use std::{io::Write, path::Path};
+use std::{borrow::Cow, io::Write, path::Path};
 
 use anyhow::{Result, bail, ensure};
 
 use super::{
     reader::{Metadata, Native},
     selection::Selection,
+    wkt,
 };
 use crate::field::{
     Field,
@@ -24,7 +25,7 @@ use crate::field::{
 };
 
 /// Writes all the layers, and returns notices.
-pub type Encoder = Box<dyn Fn(&[&Field], &mut dyn Write) -> Result<Vec<String>> + Send>;
+pub type Encoder = Box<dyn Fn(Vec<Cow<Field>>, &mut dyn Write) -> Result<Vec<String>> + Send>;
 
 pub enum Plan {
     Raw(raw::Layout),
@@ -42,6 +43,8 @@ pub struct Job {
     pub notices: Vec<String>,
     /// The text of a .prj file to go beside the output.
     pub projection: Option<String>,
+    /// The memory that an encoder takes at its peak, beyond the last layer.
+    pub buffered_bytes: u64,
 }
 
 impl Job {
@@ -51,8 +54,22 @@ impl Job {
             None if path.metadata().is_ok_and(|file| !file.is_file()) => "npy".into(),
             None => String::new(),
         };
-        let (selection, metadata) = (selection.clone(), selection.metadata(0)?);
-        Ok(Self { extension, selection, metadata, command: command.into(), notices: vec![], projection: None })
+        let (selection, mut metadata) = (selection.clone(), selection.metadata(0)?);
+        // NetCDF can have coordinates in km and a system in metres; other formats have one unit for both.
+        if let (Some(grid), Some(Frame::Metres(unit))) =
+            (&mut metadata.geo.grid, metadata.wkt.as_deref().map(wkt::frame))
+        {
+            grid.convert(unit);
+        }
+        Ok(Self {
+            extension,
+            selection,
+            metadata,
+            command: command.into(),
+            notices: vec![],
+            projection: None,
+            buffered_bytes: 0,
+        })
     }
 
     pub fn plan(&mut self) -> Result<Plan> {
@@ -67,6 +84,15 @@ impl Job {
             "fits" | "fit" | "fts" => Ok(fits::plan(self)),
             "png" => png::plan(self),
             _ => bail!("its extension must name a format: .npy, .csv, .tsv, .txt, .asc, .tif, .nc, .fits or .png"),
+        }
+    }
+
+    /// The extensions of files that are not written, but would place the output if they lay beside it.
+    pub fn sidecars(&self) -> &'static [&'static str] {
+        match self.extension.as_str() {
+            "asc" if self.projection.is_none() => &["prj", "PRJ"],
+            "tif" | "tiff" => &["tfw"],
+            _ => &[],
         }
     }
 

@@ -31,24 +31,39 @@ const STORAGE: [&str; 9] = [
 ];
 
 pub fn plan(job: &mut Job) -> Result<Plan> {
-    // The writer builds the file in memory.
-    let bytes = job.selection.shape().bytes().saturating_mul(job.selection.layers() as u64);
-    ensure_memory(bytes.saturating_mul(4), "building a NetCDF file")?;
+    let layer_bytes = job.selection.shape().bytes();
+    let field_bytes = layer_bytes.saturating_mul(job.selection.layers() as u64);
+    let mut companion_bytes = 0;
     let mut builder = NcFileBuilder::new();
     let (field, format) = match job.metadata.native.clone() {
         Native::NetCdf(dataset, entry) => {
             let is_hdf5 = matches!(dataset.file.format(), NcFormat::Nc4 | NcFormat::Nc4Classic);
-            let copier = Copier { builder: &mut builder, dataset: &dataset, dimensions: HashMap::new() };
+            let copier = Copier {
+                builder: &mut builder,
+                dataset: &dataset,
+                dimensions: HashMap::new(),
+                bytes: &mut companion_bytes,
+            };
             (copier.copy(&entry, job)?, if is_hdf5 { NcWriteFormat::Nc4 } else { NcWriteFormat::AutoClassic })
         }
         _ => (describe(&mut builder, job)?, NcWriteFormat::AutoClassic),
     };
+    // The writer builds the file in memory, and holds this many copies of each variable at its peak.
+    let copies = if format == NcWriteFormat::Nc4 { 6 } else { 4 };
+    let needed = field_bytes.saturating_add(companion_bytes).saturating_mul(copies);
+    let ensure_room = |bytes| ensure_memory(bytes, "building a NetCDF file, unlike .npy, .tif or .fits,");
+    ensure_room(needed.saturating_add(layer_bytes))?;
+    job.buffered_bytes = needed;
     let nodata = job.nodata().unwrap_or(f32::NAN);
     builder.add_variable_attribute(field, "_FillValue", NcAttrValue::Floats(vec![nodata]))?;
     Ok(Plan::Encoded(Box::new(move |layers, out| {
+        // The work has taken memory since the plan. That of the earlier layers comes back as they are copied.
+        ensure_room(needed - (field_bytes - layer_bytes))?;
         let mut builder = builder.clone();
-        let values: Vec<f32> =
-            layers.iter().flat_map(|layer| layer.values()).map(|&value| stand_in(value, nodata)).collect();
+        let mut values = Vec::with_capacity(field_bytes as usize / 4);
+        for layer in layers {
+            values.extend(layer.values().iter().map(|&value| stand_in(value, nodata)));
+        }
         builder.write_variable(field, &values)?;
         drop(values);
         builder.write(out, NcWriteOptions { format })?;
@@ -88,6 +103,9 @@ fn describe(builder: &mut NcFileBuilder, job: &mut Job) -> Result<VariableId> {
     }
     if affine.is_some() {
         job.lose_coordinate_system();
+        if job.metadata.wkt.is_some() {
+            job.notices.push(".nc keeps the position, but not the coordinate system of the .prj".into());
+        }
     }
     let field = builder.add_variable::<f32>("field", &dimensions)?;
     job.metadata.geo.units.iter().try_for_each(|units| builder.add_variable_attribute(field, "units", chars(units)))?;
@@ -101,6 +119,8 @@ struct Copier<'a> {
     dataset: &'a Dataset,
     /// Each dimension by name, with the start and the length of the part that is kept.
     dimensions: HashMap<String, (DimensionId, usize, usize)>,
+    /// The size of the variables copied so far.
+    bytes: &'a mut u64,
 }
 
 fn portable(attributes: &[NcAttribute]) -> impl Iterator<Item = &NcAttribute> {
@@ -188,6 +208,8 @@ impl Copier<'_> {
             parts.iter().fold(32, |bytes, &(.., len)| bytes.saturating_mul(len as u64)),
             "copying the coordinates",
         )?;
+        let size = variable.dtype.size().unwrap_or(8) as u64;
+        *self.bytes += parts.iter().fold(size, |bytes, &(.., len)| bytes * len as u64);
         let ids: Vec<DimensionId> = parts.iter().map(|&(id, ..)| id).collect();
         let part = NcSliceInfo { selections: parts.iter().map(|&(_, start, len)| span(start, len)).collect() };
         let (file, builder, name) = (&self.dataset.file, &mut *self.builder, &variable.name);

@@ -6,14 +6,21 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::{Job, Plan, raw::stand_in};
-use crate::field::{Field, geo::Affine, rows_per_task};
+use crate::{
+    field::{
+        Field,
+        geo::{Affine, Frame},
+        rows_per_task,
+    },
+    format::wkt,
+};
 
 /// The customary nodata of an ESRI grid, whose readers do not all know NaN.
 const ESRI_NODATA: f32 = -9999.0;
 
 pub fn plan_table(job: &Job, separator: char) -> Result<Plan> {
     job.ensure_one_layer()?;
-    Ok(Plan::Encoded(Box::new(move |layers, out| write_rows(layers[0], separator, None, out).map(|()| vec![]))))
+    Ok(Plan::Encoded(Box::new(move |layers, out| write_rows(&layers[0], separator, None, out).map(|()| vec![]))))
 }
 
 pub fn plan_grid(job: &mut Job) -> Result<Plan> {
@@ -22,7 +29,12 @@ pub fn plan_grid(job: &mut Job) -> Result<Plan> {
     let affine = job.affine(|affine| affine.is_upright() && affine.per_col[0] > 0.0 && affine.per_row[1] < 0.0);
     if affine.is_some() {
         job.lose_coordinate_system();
-        job.projection = job.metadata.wkt.clone();
+        // Without a .prj, lengths are taken for metres.
+        let unit = match job.map().map(|grid| &grid.frame) {
+            Some(&Frame::Metres(unit)) if unit != 1.0 => Some(wkt::local(unit)),
+            _ => None,
+        };
+        job.projection = job.metadata.wkt.clone().or(unit);
     }
     let affine = affine.unwrap_or(Affine::upright([0.0, shape.rows as f64], 1.0, -1.0));
     let ([west, south], dx, dy) = (affine.at(shape.rows as f64, 0.0), affine.per_col[0], -affine.per_row[1]);
@@ -37,7 +49,7 @@ pub fn plan_grid(job: &mut Job) -> Result<Plan> {
     push_number(&mut header, nodata);
     Ok(Plan::Encoded(Box::new(move |layers, out| {
         writeln!(out, "{header}")?;
-        write_rows(layers[0], ' ', Some(nodata), out).map(|()| vec![])
+        write_rows(&layers[0], ' ', Some(nodata), out).map(|()| vec![])
     })))
 }
 

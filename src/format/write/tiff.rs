@@ -54,6 +54,16 @@ pub fn plan(job: &mut Job) -> Result<Plan> {
     let last = selection.dimensions().last().map_or(1, |dimension| dimension.len);
     let bands = if source.is_some_and(|tags| tags.bands == 1) { 1 } else { last };
     ensure!(bands <= u16::MAX.into(), "a TIFF holds 65535 bands, not {bands}; write .npy, .nc or .fits");
+    let ome = source.and_then(|tags| tags.notes.ome()).map(|ome| {
+        let is_whole =
+            selection.layers() == selection.variable().layers() && source.is_some_and(|tags| tags.bands == 1);
+        ome.rewritten(selection.shape(), selection.layers()).filter(|_| is_whole)
+    });
+    if ome == Some(None) {
+        job.notices.push(
+            "the OME metadata, with the pixel size, is left out: it is kept for all slices of a file with one grey image".into(),
+        );
+    }
     let had_none = source.is_some_and(|tags| !tags.is_masked) && job.metadata.nodata.is_none();
     let image = Image {
         shape: selection.shape(),
@@ -65,7 +75,7 @@ pub fn plan(job: &mut Job) -> Result<Plan> {
             (!source.is_some_and(|tags| tags.white_is_zero)).into()
         },
         geo,
-        description: description(job, source, bands),
+        description: ome.flatten().unwrap_or_else(|| description(job, source, bands)),
         gdal_metadata: gdal_metadata(job, source, bands),
         nodata: job.nodata().or((!had_none).then_some(f32::NAN)),
     };
