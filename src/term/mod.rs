@@ -15,6 +15,7 @@ use std::io::{self, IsTerminal};
 use anyhow::{Context, Result, ensure};
 
 pub use panics::spawn;
+pub use tty::restore_streams;
 
 use crate::{
     app::{App, Input, ScreenSize},
@@ -37,7 +38,7 @@ pub enum Event {
     Crashed(String),
 }
 
-/// Holds the screen, and gives it back when dropped.
+/// Holds the screen, and gives it back when dropped. Stdout and stderr stay diverted until [`restore_streams`].
 pub struct Terminal {
     painter: painter::Painter,
     look: Look,
@@ -58,7 +59,7 @@ impl Terminal {
         crossterm::style::force_color_output(true);
         panics::hold_messages();
         let terminal = Self { painter: painter::Painter::start(look.graphics, send.clone()), look, mouse };
-        modes::enter(mouse).context(USE_RUN)?;
+        modes::enter(mouse).inspect_err(|_| restore_streams()).context(USE_RUN)?;
         input::watch(send);
         Ok(terminal)
     }
@@ -88,6 +89,16 @@ impl Drop for Terminal {
         modes::leave();
         panics::release_messages();
     }
+}
+
+/// Prints a line where stdout led before it was diverted.
+pub fn print(line: &str) -> Result<()> {
+    tty::write(format!("{line}\n").as_bytes()).context("cannot write to standard output")
+}
+
+/// The same for stderr, whose failure there is nowhere to report.
+pub fn print_to_stderr(line: &str) {
+    let _ = tty::write_stderr(format!("{line}\n").as_bytes());
 }
 
 /// Ends the process as `signal` would have, so that the parent sees the cause.

@@ -45,7 +45,7 @@ pub fn enter(mouse: bool) -> io::Result<()> {
     tty::write([ENTER, if mouse { MOUSE_ON } else { "" }].concat().as_bytes())
 }
 
-/// Restores every mode. It is safe to repeat, and never waits long.
+/// Restores every mode, but not the streams, to which a driver may yet print. It is safe to repeat, and never waits long.
 pub fn leave() {
     if !ACTIVE.swap(false, Ordering::SeqCst) {
         return;
@@ -65,7 +65,6 @@ pub fn leave() {
         let _ = crossterm::execute!(io::stdout(), crossterm::event::DisableMouseCapture);
     }
     let _ = disable_raw_mode();
-    tty::restore_streams();
 }
 
 /// Writes to the screen for as long as it is ours.

@@ -5,7 +5,6 @@
 
 use std::{
     backtrace::{Backtrace, BacktraceStatus},
-    io::{self, Write},
     panic::{self, AssertUnwindSafe},
     sync::{
         Mutex, Once, PoisonError,
@@ -14,7 +13,7 @@ use std::{
     thread::{self, JoinHandle},
 };
 
-use super::Event;
+use super::{Event, print_to_stderr};
 
 static HOLDING: AtomicBool = AtomicBool::new(false);
 static LAST_MESSAGE: Mutex<String> = Mutex::new(String::new());
@@ -39,7 +38,7 @@ pub fn hold_messages() {
 pub fn release_messages() {
     HOLDING.store(false, Ordering::SeqCst);
     if thread::panicking() {
-        let _ = writeln!(io::stderr(), "{}", last_message());
+        print_to_stderr(&last_message());
     }
 }
 

@@ -2,14 +2,14 @@
 
 #[cfg(unix)]
 pub use platform::wait_for_hangup;
-pub use platform::{divert_streams, open, restore_streams, size, write};
+pub use platform::{divert_streams, open, restore_streams, size, write, write_stderr};
 
 #[cfg(unix)]
 mod platform {
     use std::{
         fs::File,
         io::{self, IsTerminal, Write},
-        os::fd::{AsFd, OwnedFd},
+        os::fd::AsFd,
         sync::OnceLock,
     };
 
@@ -24,7 +24,7 @@ mod platform {
     struct Streams {
         screen: File,
         /// Only where it is a terminal: a log file may keep what drivers say.
-        stderr: Option<OwnedFd>,
+        stderr: Option<File>,
     }
 
     static STREAMS: OnceLock<Streams> = OnceLock::new();
@@ -32,13 +32,21 @@ mod platform {
     pub fn open() -> io::Result<()> {
         let screen = io::stdout().as_fd().try_clone_to_owned()?.into();
         let stderr = io::stderr().is_terminal().then(|| io::stderr().as_fd().try_clone_to_owned()).transpose()?;
-        STREAMS.get_or_init(|| Streams { screen, stderr });
+        STREAMS.get_or_init(|| Streams { screen, stderr: stderr.map(File::from) });
         Ok(())
     }
 
     pub fn write(bytes: &[u8]) -> io::Result<()> {
         let mut screen = &STREAMS.get().ok_or(io::ErrorKind::NotConnected)?.screen;
         screen.write_all(bytes)
+    }
+
+    /// Reaches the user even while stderr is diverted.
+    pub fn write_stderr(bytes: &[u8]) -> io::Result<()> {
+        match STREAMS.get().and_then(|streams| streams.stderr.as_ref()) {
+            Some(mut stderr) => stderr.write_all(bytes),
+            None => io::stderr().write_all(bytes),
+        }
     }
 
     pub fn size() -> ScreenSize {
@@ -94,6 +102,10 @@ mod platform {
     pub fn write(bytes: &[u8]) -> io::Result<()> {
         let mut stdout = io::stdout().lock();
         stdout.write_all(bytes).and_then(|()| stdout.flush())
+    }
+
+    pub fn write_stderr(bytes: &[u8]) -> io::Result<()> {
+        io::stderr().write_all(bytes)
     }
 
     pub fn size() -> ScreenSize {

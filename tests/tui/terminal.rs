@@ -154,3 +154,14 @@ fn what_drivers_print_never_reaches_the_screen() {
     let mut tui = Tui::start_with(dir.path(), vec!["--size=50", "--device=gpu"], &[chatty]).ready();
     assert!(!tui.press("n").wait_for("iteration 1 ").output().contains('\n'));
 }
+
+#[test]
+fn a_driver_that_is_still_opening_adds_nothing_to_the_last_line() {
+    let (dir, chatty) = (tempdir().unwrap(), [("VK_LOADER_DEBUG", "all"), ("XDG_RUNTIME_DIR", "")]);
+    let mut tui = Tui::start_with(dir.path(), vec!["absent.tif"], &chatty);
+    assert_eq!(tui.wait_for_exit().exit_code(), 2);
+    assert!(tui.output().matches('\n').count() == 1 && tui.screen().contains("absent.tif"), "{}", tui.screen());
+
+    let printed = Tui::start_with(dir.path(), vec!["--size=50"], &chatty).wait_for("iteration 0").quit();
+    assert!(printed.iter().all(|line| line.starts_with("smooth-tui run ")), "{printed:?}");
+}

@@ -15,11 +15,11 @@ use crate::{
     cli::{
         Outcome,
         options::{self, SmoothingArgs},
-        output,
     },
     engine::live::{self, Remote},
     format::{self, Source},
     term::{self, Terminal},
+    text::printable,
     ui::{Graphics, Look},
 };
 
@@ -119,17 +119,23 @@ pub fn run(args: TuiArgs) -> Result<Outcome> {
     let deadline = Instant::now() + ENGINE_PATIENCE;
     while !engine_thread.is_finished() {
         if Instant::now() > deadline {
-            term::exit_now(outcome.inspect_err(output::error).map_or(2, |_| 0));
+            term::exit_now(outcome.inspect_err(|error| tell("error", &format!("{error:#}"))).map_or(2, |_| 0));
         }
         thread::sleep(Duration::from_millis(2));
     }
+    // Only now can no driver print any more.
+    term::restore_streams();
     outcome
+}
+
+fn tell(label: &str, text: &str) {
+    term::print_to_stderr(&format!("{label}: {}", printable(text)));
 }
 
 fn print_commands(commands: &[Vec<std::ffi::OsString>]) -> Result<()> {
     for (arguments, heading) in commands.iter().zip([None, Some("# and for the whole file:")]) {
-        heading.map(output::print).transpose()?;
-        output::print(shell::run_command(arguments))?;
+        heading.map(term::print).transpose()?;
+        term::print(&shell::run_command(arguments))?;
     }
     Ok(())
 }
@@ -198,7 +204,7 @@ impl Session {
             }
             match self.app.message.take() {
                 Some((Tone::Error, error)) => return Some(Ending::Failed(anyhow!(error))),
-                news => news.into_iter().for_each(|(_, news)| output::notice(news)),
+                news => news.into_iter().for_each(|(_, news)| tell("note", &news)),
             }
         }
         None
