@@ -4,7 +4,7 @@ use std::{collections::VecDeque, ffi::OsString, path::PathBuf, sync::Arc, time::
 
 use anyhow::Result;
 
-use super::{App, Coloring, Dataset, Effect, View};
+use super::{App, Coloring, Dataset, Effect, GivenWidth, View};
 use crate::{
     engine::{
         Strategy,
@@ -13,12 +13,14 @@ use crate::{
     field::Shape,
     figure,
     format::Selection,
+    stencil::{Axes, Recipe},
 };
 
 /// A GIF is played at about this rate, so a run is recorded at it.
 const GIF_FRAME_PERIOD: Duration = Duration::from_millis(80);
 /// Each export under way may hold a whole field.
 const MOST_UNDER_WAY: usize = 8;
+const PARITY_IS_OFF: &str = "there is no parity error to export: press p first";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Product {
@@ -35,6 +37,9 @@ pub struct Shot {
     pub product: Product,
     pub dataset: Arc<Dataset>,
     pub coloring: Coloring,
+    pub width: Option<GivenWidth>,
+    /// The file's row and column of the field's first cell.
+    pub corner: (usize, usize),
 }
 
 pub struct Export {
@@ -52,8 +57,19 @@ pub struct Exports {
     recording: Option<(View, Duration, Option<Stage>)>,
 }
 
-pub fn run_arguments(selection: &Selection, stage: &Stage, more: &[String]) -> Vec<OsString> {
-    let mut options = stage.recipe.arguments();
+pub fn run_arguments(
+    selection: &Selection,
+    stage: &Stage,
+    width: Option<&GivenWidth>,
+    more: &[String],
+) -> Vec<OsString> {
+    let mut options = match width.filter(|width| width.describes(&stage.recipe)) {
+        Some(width) => {
+            let given = vec![if width.is_fwhm { "--fwhm" } else { "--sigma" }.to_owned(), width.text.clone()];
+            [given, Recipe { sigma: Axes::default(), ..stage.recipe }.arguments()].concat()
+        }
+        None => stage.recipe.arguments(),
+    };
     options.extend(["-n".to_owned(), stage.iteration.to_string()]);
     // Left to itself, `run` may leap with a wide Gaussian's tails uncut, which is not quite what was shown.
     let is_wide = !stage.recipe.sigma.all(|sigma| sigma.is_none_or(|sigma| sigma < 4.0));
@@ -81,7 +97,13 @@ impl App {
             Product::GifFrame | Product::LastGifFrame => picture(figure::gif_preview_shape),
             Product::Values(_) => Subject::Values,
         }));
-        self.exports.capturing.push_back(Shot { product, dataset, coloring: Coloring { view, ..self.coloring } });
+        self.exports.capturing.push_back(Shot {
+            product,
+            dataset,
+            coloring: Coloring { view, ..self.coloring },
+            width: self.width.clone(),
+            corner: self.in_file((0, 0)),
+        });
     }
 
     fn export(&mut self, product: Product, doing: &str) {
@@ -92,7 +114,14 @@ impl App {
         self.say(doing);
     }
 
+    fn view_is_blank(&self) -> bool {
+        self.coloring.view == View::Error && !self.parity.enabled
+    }
+
     pub(super) fn export_figure(&mut self) {
+        if self.view_is_blank() {
+            return self.notify(PARITY_IS_OFF);
+        }
         self.export(Product::Figure, "exporting…");
     }
 
@@ -104,6 +133,8 @@ impl App {
         if let Some((view, ..)) = self.exports.recording.take() {
             self.shoot(Product::LastGifFrame, view);
             self.say("finishing the GIF…");
+        } else if self.view_is_blank() {
+            self.notify(PARITY_IS_OFF);
         } else {
             self.exports.recording =
                 Some((self.coloring.view, Duration::ZERO, self.frame().map(|frame| frame.stage.clone())));
@@ -128,7 +159,7 @@ impl App {
         let Some(shot) = self.exports.capturing.pop_front() else { return };
         match capture {
             Ok(capture) => {
-                let arguments = run_arguments(&shot.dataset.selection, &capture.stage, &[]);
+                let arguments = run_arguments(&shot.dataset.selection, &capture.stage, shot.width.as_ref(), &[]);
                 self.exports.writing += 1;
                 self.effects.push(Effect::Export(Export { shot, capture, arguments }));
             }

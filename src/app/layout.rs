@@ -67,9 +67,9 @@ impl Panel {
     /// The least height, with the border, and the height beyond which it gains nothing.
     fn heights(self, width: u16) -> (u16, u16) {
         match self {
-            Self::Timings => (11, 11),
+            Self::Timings => (9, 11),
             Self::Parity => (5, 8),
-            Self::Tried => (5, 8),
+            Self::Tried => (7, 8),
             Self::Transect | Self::Histogram | Self::Change => (7, 40),
             Self::Profile => (10, 16),
             Self::Advice => (3 + 200 / width.max(25), 3 + 200 / width.max(25)),
@@ -115,6 +115,7 @@ impl Page {
 /// The narrowest that a panel and a field beside it can be.
 const PANEL_WIDTH: u16 = 42;
 const FIELD_WIDTH: u16 = 34;
+const ONE_LINE_PANEL: u16 = 3;
 /// Below this width, the header takes two lines so that it can show both iteration and parity.
 const ONE_LINE_HEADER: u16 = 36;
 
@@ -134,7 +135,7 @@ pub struct Layout {
 
 impl Layout {
     /// For `pictures` of a field of the shape `field`, side by side.
-    pub fn new(cols: u16, rows: u16, field: Shape, pictures: u16, page: Page) -> Self {
+    pub fn new(cols: u16, rows: u16, field: Shape, pictures: u16, page: Page, is_checking: bool) -> Self {
         let mut body = Area { x: 0, y: 0, width: cols, height: rows };
         let mut layout = Self {
             header: body.cut_top(if cols < ONE_LINE_HEADER { 2 } else { 1 }),
@@ -164,7 +165,7 @@ impl Layout {
         if spare >= Panel::Transect.heights(body.width).0 && body.width >= FIELD_WIDTH {
             layout.panels.push((Panel::Transect, body.cut_bottom(spare.min(body.height / 3).max(7))));
         }
-        layout.stack(page, side);
+        layout.stack(page, side, is_checking);
         layout.divide_field(body, pictures, bar_height);
         layout
     }
@@ -180,7 +181,7 @@ impl Layout {
         self.pictures = (0..pictures).map(picture).filter(|picture| !picture.is_empty()).collect();
     }
 
-    fn stack(&mut self, page: Page, mut side: Area) {
+    fn stack(&mut self, page: Page, mut side: Area, is_checking: bool) {
         if side.width < 16 || side.height < 3 {
             return;
         }
@@ -188,11 +189,16 @@ impl Layout {
         let mut rows: Vec<(&[Panel], u16, u16)> = Vec::new();
         let mut spare = side.height;
         for row in page.rows().iter().flat_map(|row| row.chunks(abreast)).filter(|row| !self.shows(row[0])) {
-            let (least, most) = row[0].heights(side.width);
+            let (least, most) = row[0].heights(side.width).max(row[row.len() - 1].heights(side.width));
             if least <= spare || rows.is_empty() {
                 rows.push((row, least.min(spare), most));
                 spare = spare.saturating_sub(least);
             }
+        }
+        // Only after the choice of panels, so that `p` takes none of them away.
+        if let Some((_, height, most)) = rows.iter_mut().find(|(row, ..)| !is_checking && *row == [Panel::Parity]) {
+            spare += height.saturating_sub(ONE_LINE_PANEL);
+            (*height, *most) = (ONE_LINE_PANEL, ONE_LINE_PANEL);
         }
         for _ in 0..spare {
             let row = rows.iter_mut().min_by_key(|(_, height, most)| (height >= most, *height));
@@ -235,17 +241,25 @@ mod tests {
     #[test]
     fn every_panel_is_on_some_page_at_80_by_24() {
         use Panel::*;
-        let pages = Page::ALL.map(|page| Layout::new(80, 24, SQUARE, 1, page));
+        let pages = Page::ALL.map(|page| Layout::new(80, 24, SQUARE, 1, page, true));
         for panel in [Timings, Parity, Tried, Transect, Histogram, Change, Profile, Advice, Timeline, Ceilings] {
             assert!(pages.iter().any(|layout| layout.shows(panel)), "{panel:?}");
         }
     }
 
     #[test]
+    fn the_whole_ladder_fits_at_80_by_24() {
+        for is_checking in [false, true] {
+            let tried = Layout::new(80, 24, SQUARE, 1, Page::Overview, is_checking).area_of(Panel::Tried).unwrap();
+            assert!(usize::from(tried.height - 2) >= crate::engine::Strategy::LADDER.len());
+        }
+    }
+
+    #[test]
     fn panels_give_way_before_the_heatmap() {
-        let narrow = Layout::new(60, 24, SQUARE, 1, Page::Overview);
+        let narrow = Layout::new(60, 24, SQUARE, 1, Page::Overview, true);
         assert_eq!((narrow.panels.len(), narrow.pictures[0].width), (0, 58));
-        let compared = Layout::new(80, 24, SQUARE, 2, Page::Overview);
+        let compared = Layout::new(80, 24, SQUARE, 2, Page::Overview, true);
         assert_eq!((compared.panels.len(), compared.pictures[1].width), (0, 38));
     }
 }

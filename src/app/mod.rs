@@ -25,6 +25,7 @@ pub use input::{Input, Key, Mouse, ScreenSize};
 pub use layout::{Area, Layout, Page, Panel};
 pub use overlay::{Overlay, Question};
 pub use timings::{Series, Timings, Trial};
+pub use tuning::GivenWidth;
 pub use view::{Coloring, Heatmap, View};
 pub use viewport::{Canvas, Placement, Viewport};
 
@@ -35,8 +36,11 @@ use crate::{
     field::{Field, Shape, Summary, geo::Geo},
     format::{Request, Selection, Source},
     profile::Ceilings,
-    stencil::{Axes, Recipe},
+    stencil::{Axes, Boundary, Recipe},
 };
+
+/// Gives a width, and notices about its conversion to cells.
+type ParseSigma = fn(&str, &Geo) -> Result<(GivenWidth, Vec<String>)>;
 
 /// What the command line settles.
 pub struct Options {
@@ -50,7 +54,7 @@ pub struct Options {
     pub real_pixels: bool,
     /// These two read what the user types as the options of the same meaning are read.
     pub parse_iteration: fn(&str) -> Result<u64>,
-    pub parse_sigma: fn(&str, &Geo) -> Result<Axes<Option<f64>>>,
+    pub parse_sigma: ParseSigma,
 }
 
 /// The layer that is being smoothed.
@@ -65,6 +69,7 @@ pub struct Loaded {
     pub field: Arc<Field>,
     /// What the command line means for this layer.
     pub recipe: Recipe,
+    pub width: Option<GivenWidth>,
     pub notices: Vec<String>,
 }
 
@@ -118,6 +123,9 @@ pub struct App {
 
     pub recipe: Option<Recipe>,
     recipe_is_edited: bool,
+    pub width: Option<GivenWidth>,
+    /// The command line's, which may differ between the axes.
+    given_boundary: Option<Axes<Boundary>>,
     pub running: bool,
     pub pace: Pace,
     pub parity: Parity,
@@ -160,6 +168,8 @@ impl App {
             early_keys: Vec::new(),
             recipe: None,
             recipe_is_edited: false,
+            width: None,
+            given_boundary: None,
             running: false,
             pace: Pace::default(),
             parity: Parity::new(options.check),
@@ -202,7 +212,7 @@ impl App {
     fn settle(&mut self) {
         let shape = self.shape().unwrap_or(Shape::new(1, 1));
         let pictures = self.coloring.view.titles().len() as u16;
-        self.layout = Layout::new(self.size.cols, self.size.rows, shape, pictures, self.page);
+        self.layout = Layout::new(self.size.cols, self.size.rows, shape, pictures, self.page, self.parity.enabled);
         if let Some(sight) = self.wanted_sight().filter(|sight| Some(*sight) != self.sight) {
             self.sight = Some(sight);
             self.command(Command::Look(sight));
@@ -242,6 +252,11 @@ impl App {
         self.dataset.as_ref().map(|dataset| dataset.selection.shape())
     }
 
+    /// The file's row and column of a cell, which differ from the field's under `--window`.
+    pub fn in_file(&self, (row, col): (usize, usize)) -> (usize, usize) {
+        self.options.request.window.map_or((row, col), |window| (window.row + row, window.col + col))
+    }
+
     pub fn frame(&self) -> Option<&Frame> {
         self.shown.as_ref().map(|(frame, _)| &**frame)
     }
@@ -265,7 +280,7 @@ impl App {
         let Some((frame, dataset)) = &self.shown else { return Vec::new() };
         let selections = [Some(dataset.selection.clone()), dataset.selection.whole()].into_iter().flatten();
         let colors = self.coloring.arguments();
-        let arguments = |selection| exports::run_arguments(&selection, &frame.stage, &colors);
+        let arguments = |selection| exports::run_arguments(&selection, &frame.stage, self.width.as_ref(), &colors);
         selections.map(arguments).collect()
     }
 }

@@ -100,7 +100,10 @@ impl App {
                 Ok(iteration) => self.travel(Command::GoTo(iteration)),
                 Err(error) => self.complain(&error.context(format!("cannot go to {answer}"))),
             },
-            Question::Sigma => self.set_sigma((self.options.parse_sigma)(answer, &dataset.geo)),
+            Question::Sigma => match (self.options.parse_sigma)(answer, &dataset.geo) {
+                Ok((width, notices)) => self.set_width(width, &notices),
+                Err(error) => self.complain(&error),
+            },
             Question::FileName => self.write_values(Some(answer.into())),
         }
     }

@@ -50,7 +50,7 @@ impl App {
         if let Some(next) = self.load_next.take() {
             return self.load(next);
         }
-        let Loaded { dataset, field, recipe, notices } = match loaded {
+        let Loaded { dataset, field, recipe, width, notices } = match loaded {
             Ok(loaded) => *loaded,
             Err(error) if self.dataset.is_none() => return self.effects.push(Effect::Fail(error)),
             Err(error) => return self.complain(&error),
@@ -58,6 +58,8 @@ impl App {
         if self.shape() != Some(field.shape()) {
             (self.viewport, self.probe) = (Viewport::FIT, (field.shape().rows / 2, field.shape().cols / 2));
         }
+        self.given_boundary = Some(recipe.boundary);
+        self.carry_width(width, &dataset.geo);
         let recipe = self.recipe.filter(|_| self.recipe_is_edited).unwrap_or(recipe);
         let is_new_variable = |known: &Selection| known.variable().name != dataset.selection.variable().name;
         if self.dataset.as_ref().is_none_or(|known| is_new_variable(&known.selection)) {

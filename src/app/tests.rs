@@ -14,7 +14,6 @@ use crate::{
     field::{Pattern, Window},
     format::Origin,
     spans::{Clock, Span, Work},
-    stencil::Boundary,
 };
 
 pub struct Rig {
@@ -37,7 +36,10 @@ impl Rig {
             check: false,
             real_pixels: false,
             parse_iteration: |text| Ok(text.parse()?),
-            parse_sigma: |text, _| Ok(Axes::both(Some(text.parse()?))),
+            parse_sigma: |text, _| {
+                let sigma = Axes::both(Some(text.parse()?));
+                Ok((GivenWidth { is_fwhm: false, text: text.to_owned(), sigma }, Vec::new()))
+            },
         };
         let app = App::new(options, ScreenSize { cols, rows, font: None });
         Self { app, commands: Vec::new(), start: Arc::new(start), geo, iteration: 0 }
@@ -82,7 +84,13 @@ impl Rig {
                 Effect::Load(selection) => {
                     let dataset = Dataset { selection, geo: self.geo.clone(), summary: self.start.summary() };
                     let (field, recipe) = (self.start.clone(), Recipe::standard(Boundary::Reflect));
-                    answers.push(Event::Loaded(Ok(Box::new(Loaded { dataset, field, recipe, notices: Vec::new() }))));
+                    answers.push(Event::Loaded(Ok(Box::new(Loaded {
+                        dataset,
+                        field,
+                        recipe,
+                        width: None,
+                        notices: Vec::new(),
+                    }))));
                 }
                 Effect::Engine(command) => {
                     frame_is_owed = true;
@@ -157,6 +165,7 @@ impl Rig {
             journey: None,
             picture: Picture { window, now: shown.now, start: Some(shown.start), error: Some(error) },
             probe: (sight.probe, StartAndNow { start: start.get(row, col), now: now.get(row, col) }),
+            probe_error: Some(2e-6),
             transect: Some(previews(Window { row, rows: 1, ..window }, Shape::new(1, window.cols))),
             summary: now.summary(),
             histogram: Some(StartAndNow { start: counts(start), now: counts(&now) }),

@@ -15,7 +15,8 @@ use super::{
 use crate::{
     app::{App, Overlay, Tone, keys},
     color::RangeMode,
-    stencil::StencilKind,
+    engine::live::Pace,
+    stencil::{Missing, StencilKind},
     text::{number, printable},
 };
 
@@ -115,10 +116,10 @@ pub fn status(pen: &mut Pen, app: &App) -> Rect {
     } else if let Some((tone, text)) = &app.message {
         return message(pen, app, *tone, text);
     } else {
-        let (settings, remark) = (settings(app), remark(app));
+        let (settings, remark) = settings_and_remark(app, area.width);
         pen.left(area, &settings);
         let room = area.width.saturating_sub(width(&settings) + 2);
-        pen.right(area, &fitting(room, remark.into_iter().chain([Phrase::new()])));
+        pen.right(area, &activity(app, room).unwrap_or(remark));
     }
     area
 }
@@ -143,48 +144,79 @@ fn message(pen: &mut Pen, app: &App, tone: Tone, text: &str) -> Rect {
     area
 }
 
-/// What one iteration does, and how fast they come.
-fn settings(app: &App) -> Phrase {
-    let Some((recipe, dataset)) = app.recipe.zip(app.dataset.as_ref()) else {
-        let keys = app.early_keys.len() as u64;
-        return if keys > 0 { phrase![Faint format!("{} waiting", words::count(keys, "key"))] } else { Phrase::new() };
-    };
-    let stencil = match recipe.stencil {
-        StencilKind::Gaussian => phrase![Plain format!("σ {}", words::sigma(&recipe, 3)), Faint " a step"],
-        StencilKind::Laplace => phrase![Plain words::stencil(&recipe)],
-    };
-    let missing = if dataset.summary.missing > 0 { recipe.missing.name() } else { "" };
-    joined([stencil, phrase![Plain words::boundary(&recipe)], phrase![Plain missing], phrase![Plain app.pace]])
+/// The most useful remark that fits, beside the fullest settings that leave room for it.
+fn settings_and_remark(app: &App, room: u16) -> (Phrase, Phrase) {
+    let settings = settings(app);
+    let fits = |left: &Phrase, right: &Phrase| width(left).saturating_add(width(right)).saturating_add(2) <= room;
+    let pair = remarks(app).into_iter().find_map(|(remark, is_pressing)| {
+        let forms = if is_pressing { &settings[..] } else { &settings[..1] };
+        Some((forms.iter().find(|form| fits(form, &remark))?.clone(), remark))
+    });
+    pair.unwrap_or_else(|| (fitting(room, settings), Phrase::new()))
 }
 
-/// The most useful thing to add, in ever shorter forms.
-fn remark(app: &App) -> Vec<Phrase> {
-    if let Some(selection) = &app.loading {
-        return vec![phrase![Warm format!("reading {}…", selection.label(0))], phrase![Warm "reading…"]];
-    }
-    if app.dataset.is_some() && app.is_waiting() && !app.running {
-        return vec![phrase![Warm "working…"]];
-    }
+/// What one iteration does, and how fast they come, in ever shorter forms. Only defaults are left out.
+fn settings(app: &App) -> Vec<Phrase> {
+    let Some((recipe, dataset)) = app.recipe.zip(app.dataset.as_ref()) else {
+        let keys = app.early_keys.len() as u64;
+        return vec![if keys > 0 {
+            phrase![Faint format!("{} waiting", words::count(keys, "key"))]
+        } else {
+            Phrase::new()
+        }];
+    };
+    let size = match app.width.as_ref().filter(|given| given.describes(&recipe)) {
+        Some(given) => format!("{} {}", if given.is_fwhm { "FWHM" } else { "σ" }, given.text),
+        None => format!("σ {}", words::sigma(&recipe, 3)),
+    };
+    let form = |with_pace: bool, in_full: bool| {
+        let stencil = match recipe.stencil {
+            StencilKind::Gaussian => phrase![Plain size, Faint if in_full { " a step" } else { "" }],
+            StencilKind::Laplace => phrase![Plain words::stencil(&recipe)],
+        };
+        let has_rule = dataset.summary.missing > 0 && (in_full || recipe.missing != Missing::default());
+        let missing = has_rule.then(|| phrase![Plain recipe.missing.name()]);
+        let pace = (with_pace || app.pace != Pace::default()).then(|| phrase![Plain app.pace]);
+        joined([stencil, phrase![Plain words::boundary(&recipe)]].into_iter().chain(missing).chain(pace))
+    };
+    vec![form(true, true), form(false, true), form(false, false)]
+}
+
+/// Work under way, which takes the remark's place.
+fn activity(app: &App, room: u16) -> Option<Phrase> {
+    let forms = match &app.loading {
+        Some(selection) => vec![phrase![Warm format!("reading {}…", selection.label(0))], phrase![Warm "reading…"]],
+        None if app.dataset.is_some() && app.is_waiting() && !app.running => vec![phrase![Warm "working…"]],
+        None => return None,
+    };
+    forms.into_iter().find(|form| width(form) <= room)
+}
+
+/// Things to add, the most useful first, and whether the settings should make room for each.
+fn remarks(app: &App) -> Vec<(Phrase, bool)> {
     let Some((frame, dataset)) = &app.shown else { return Vec::new() };
     let span = |range: Option<(f32, f32)>| range.map_or(0.0, |(low, high)| f64::from(high) - f64::from(low));
     let looks_flat = span(frame.picture.now.summary().range()) < 0.04 * span(dataset.summary.range());
     let hint = (looks_flat && app.coloring.range == RangeMode::Locked)
         .then(|| phrase![Key "a", Faint " stretches the colours"]);
+    let slice = words::slice(&dataset.selection).map(|slice| phrase![Strong slice]);
     let place = dataset.geo.coordinates(app.probe.0, app.probe.1).map(|place| phrase![Plain place]);
     let statistics = |digits| {
         let ((min, max), mean) = frame.summary.range().zip(frame.summary.mean())?;
         let [min, max, mean] = [min.into(), max.into(), mean].map(|value| number(value, digits));
         Some(phrase![Faint "min ", Plain min, Faint " max ", Plain max, Faint " mean ", Plain mean])
     };
+    let all = |parts: &[&Option<Phrase>]| joined(parts.iter().copied().flatten().cloned());
     let choices = [
-        [hint.clone(), place.clone(), statistics(6)],
-        [hint.clone(), place.clone(), None],
-        [hint, None, None],
-        [place, None, None],
-        [statistics(4), None, None],
-        [statistics(2), None, None],
+        (all(&[&hint, &slice, &place, &statistics(6)]), false),
+        (all(&[&hint, &slice, &place]), true),
+        (all(&[&slice, &place]), true),
+        (all(&[&slice]), true),
+        (all(&[&place]), true),
+        (all(&[&statistics(4)]), false),
+        (all(&[&statistics(2)]), false),
     ];
-    choices.into_iter().map(|parts| joined(parts.into_iter().flatten())).filter(|choice| width(choice) > 0).collect()
+    choices.into_iter().filter(|(choice, _)| width(choice) > 0).collect()
 }
 
 pub fn footer(pen: &mut Pen, app: &App) {

@@ -65,21 +65,23 @@ fn border(pen: &mut Pen, app: &App) {
 
 /// The probe's cell and its exact value.
 fn reading(app: &App, room: u16) -> Phrase {
-    let (row, col) = app.probe;
+    let (row, col) = app.in_file(app.probe);
     let place = phrase![Faint "row ", Plain row, Faint " col ", Plain col];
     let Some((frame, dataset)) = app.shown.as_ref().filter(|(frame, _)| frame.probe.0 == app.probe) else {
         return place;
     };
     let values = &frame.probe.1;
-    let units = dataset.geo.units.as_ref().filter(|_| !values.now.is_nan());
-    let units = units.map(|units| phrase![Plain format!(" {units}")]).unwrap_or_default();
-    let (label, value) = match app.coloring.view {
-        View::Removed => (" removed ", values.start - values.now),
+    let (label, value) = match (app.coloring.view, frame.probe_error) {
+        (View::Removed, _) => (" removed ", values.start - values.now),
+        (View::Error, Some(error)) => (" error ", error),
+        (View::Error, None) if !values.now.is_nan() => return [place, phrase![Faint " not checked"]].concat(),
         _ => (" = ", values.now),
     };
+    let units = dataset.geo.units.as_ref().filter(|_| !value.is_nan());
+    let units = units.map(|units| phrase![Plain format!(" {units}")]).unwrap_or_default();
     let value = phrase![Faint label, Strong words::exact(value)];
-    let was = match frame.stage.iteration {
-        0 => Phrase::new(),
+    let was = match (frame.stage.iteration, app.coloring.view) {
+        (0, _) | (_, View::Error) => Phrase::new(),
         _ => phrase![Faint format!(", was {}", words::exact(values.start))],
     };
     let brief = phrase![Plain format!("{row},{col}")];

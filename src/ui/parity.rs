@@ -32,14 +32,18 @@ pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
         return pen.placeholder(inside, text);
     };
     let (error, tolerance) = (number(worst.verdict.max_error, 2), number(worst.verdict.tolerance, 2));
-    let size =
-        |unit: &str| phrase![Faint "worst ", Strong error, Faint " of ", Plain tolerance, Faint " allowed", Faint unit];
-    let place = phrase![Faint "at row ", Plain worst.verdict.row, Faint " col ", Plain worst.verdict.col];
+    let size = |unit: &str| phrase![Faint "worst ", Strong error, Faint unit, Plain tolerance, Faint " allowed"];
+    let (row, col) = app.in_file((worst.verdict.row, worst.verdict.col));
+    let place = phrase![Faint "at row ", Plain row, Faint " col ", Plain col];
     let cells = format!("{} of cells", words::percent(latest.verdict.coverage));
-    let steps = format!("steps {}–{}", latest.from, latest.from + latest.iterations);
+    let steps = format!("{} on a copy", words::count(latest.iterations, "step"));
     let tails = if latest.verdict.uncut { ", tails uncut" } else { "" };
     let covered = [format!("{cells}{tails}, {steps}"), format!("{cells}{tails}")].map(|text| phrase![Faint text]);
-    let lines = [fitting(inside.width, [size(", × max|f|"), size("")]), place, fitting(inside.width, covered)];
+    let lines = [
+        fitting(inside.width, [size(" of the largest value, "), size(" of max|f|, "), size(", ")]),
+        place,
+        fitting(inside.width, covered),
+    ];
     pen.lines(inside, &lines);
     // With no line to itself, the history goes beside the place.
     let room = match inside.height {

@@ -28,7 +28,7 @@ fn spread<T>(values: &[T], columns: u16) -> impl Iterator<Item = &[T]> {
 }
 
 pub fn transect(pen: &mut Pen, app: &App, area: Rect) {
-    let row = app.frame().map_or(app.probe.0, |frame| frame.probe.0.0);
+    let (row, _) = app.in_file(app.frame().map_or(app.probe, |frame| frame.probe.0));
     let inside = pen.panel(area, &phrase![Strong "profile", Faint format!(" of row {row}")], &legend());
     let Some((frame, transect)) = app.frame().and_then(|frame| Some((frame, frame.transect.as_ref()?))) else { return };
     let columns = inside.width.saturating_sub(VALUE_WIDTH as u16 + 1).max(1);
@@ -49,7 +49,8 @@ pub fn transect(pen: &mut Pen, app: &App, area: Rect) {
     chart::dots(pen, plot, start.iter().map(height), Ink::Warm, Ink::Accent);
 
     let window = frame.picture.window;
-    chart::axis(pen, axis, &index_ticks(window.col_range(), usize::from(axis.width / 9)));
+    let (_, first) = app.in_file((window.row, window.col));
+    chart::axis(pen, axis, &index_ticks(first..first + window.cols, usize::from(axis.width / 9)));
     let along = (frame.probe.0.1.saturating_sub(window.col) as f64 + 0.5) / window.cols as f64;
     let x = axis.x + (along * f64::from(axis.width)) as u16;
     // The probe's column is marked unless a label is in the way.

@@ -62,6 +62,7 @@ fn rates(app: &App, room: u16) -> Vec<Phrase> {
             Key format!("{} Gcell/s", number(gcells_per_s(app, seconds), 3)),
             Faint if is_leaping { " equivalent, by leaps" } else { " in the kernel" },
         ],
+        None if app.iteration() > 0 => phrase![Key "n", Faint " or ", Key "space", Faint " times this set-up"],
         None => phrase![Key "n", Faint " steps, ", Key "space", Faint " runs"],
     };
     let pace = timings.rates().map(|rates| {
@@ -103,7 +104,10 @@ pub fn tried(pen: &mut Pen, app: &App, area: Rect) {
         pen.right(area, &figure);
         let room = rest(Rect { width: area.width.saturating_sub(width(&figure)), ..area }, width(&label), 0);
         if is_leap(trial) {
-            pen.left(room, &fitting(room.width, [phrase![Faint "equivalent"], phrase![Faint "equiv"]]));
+            pen.left(
+                room,
+                &fitting(room.width, [phrase![Faint "equivalent"], phrase![Faint "equiv"], phrase![Faint "eq."]]),
+            );
         } else {
             chart::gauge(pen, room, rate(&trial.iteration) / fastest, Ink::Accent);
         }

@@ -8,6 +8,7 @@ use crate::{
         Strategy,
         live::{Setup, Stage},
     },
+    format::Selection,
     stencil::{Axes, Recipe, StencilKind, Taps},
     text::number,
 };
@@ -33,6 +34,12 @@ pub fn sigma(recipe: &Recipe, digits: usize) -> String {
 pub fn sigma_reached(stage: &Stage) -> String {
     let reached = stage.recipe.operator().map(|operator| operator.sigma_after(stage.iteration));
     reached.map_or_else(|_| String::new(), |sigma| per_axis(sigma.map(|sigma| number(sigma, 3))))
+}
+
+/// Such as `u, time 3, level 1`, where the field has several slices.
+pub fn slice(selection: &Selection) -> Option<String> {
+    let label = (selection.variable().layers() > 1).then(|| selection.label(0))?;
+    Some(label.strip_prefix(&selection.source().origin().name())?.trim_start().to_owned())
 }
 
 pub fn strategy(setup: &Setup) -> String {

@@ -43,7 +43,8 @@ fn space_runs_and_pauses() {
 fn a_check_that_cannot_pass_says_so() {
     let dir = tempdir().unwrap();
     let mut tui = Tui::start(dir.path(), &format!("{SMALL} --check --tolerance 1e-12"));
-    tui.wait_for("parity FAIL").press("vvv").wait_for("parity error").press("p").wait_for("press p to compare");
+    tui.wait_for("parity FAIL").press("vvv").wait_for("col 30 error ");
+    tui.press("p").wait_for("press p to compare").wait_for("col 30 not checked");
 }
 
 #[test]
@@ -79,6 +80,13 @@ fn strategies_and_devices_that_were_tried_stand_side_by_side() {
     } else {
         tui.wait_for("there is no other device");
     }
+}
+
+#[test]
+fn the_boundaries_come_round_to_the_pair_that_was_given() {
+    let dir = tempdir().unwrap();
+    let mut tui = Tui::start(dir.path(), &format!("{SMALL} --boundary x=wrap,y=zero")).ready();
+    tui.press("o").wait_for("· fixed ·").press("oooooo").wait_for("· x=wrap,y=zero ·");
 }
 
 #[test]

@@ -11,6 +11,20 @@ fn write_field(path: &Path, shape: &[u64]) {
     common::write_npy(path, shape, &values);
 }
 
+/// `globe.asc`, in cells of 10°.
+fn write_globe(dir: &Path) {
+    let header = "ncols 36\nnrows 18\nxllcorner -180\nyllcorner -90\ncellsize 10\n";
+    let row: Vec<_> = (0..36).map(|col| (col * col % 7).to_string()).collect();
+    fs::write(dir.join("globe.asc"), header.to_owned() + &(row.join(" ") + "\n").repeat(18)).unwrap();
+    let wkt = r#"GEOGCS["WGS 84",DATUM["WGS_1984",SPHEROID["WGS 84",6378137,298.257223563]],UNIT["degree",0.0174532925199433]]"#;
+    fs::write(dir.join("globe.prj"), wkt).unwrap();
+}
+
+fn png_text(path: &Path, key: &str) -> String {
+    let png = png::Decoder::new(std::io::BufReader::new(fs::File::open(path).unwrap())).read_info().unwrap();
+    png.info().uncompressed_latin1_text.iter().find(|chunk| chunk.keyword == key).unwrap().text.clone()
+}
+
 /// Runs a printed command in a real shell, and compares its result with `written`.
 fn assert_repeats(dir: &Path, command: &str, written: &str) {
     let script = format!("smooth-tui() {{ \"$0\" \"$@\"; }}; {command} -o again.npy");
@@ -59,11 +73,68 @@ fn a_figure_records_its_parameters_and_replaces_no_file() {
     fs::write(dir.path().join("smooth-000010.png"), "precious").unwrap();
     Tui::start(dir.path(), SMALL).press("nnnnnnnnnnvven").wait_for("exported smooth-000010-2.png");
     assert_eq!(fs::read(dir.path().join("smooth-000010.png")).unwrap(), b"precious");
-    let file = std::io::BufReader::new(fs::File::open(dir.path().join("smooth-000010-2.png")).unwrap());
-    let png = png::Decoder::new(file).read_info().unwrap();
-    let texts = &png.info().uncompressed_latin1_text;
-    let text = |key: &str| texts.iter().find(|chunk| chunk.keyword == key).map(|chunk| chunk.text.as_str());
-    assert_eq!(["iteration", "boundary", "view"].map(text), ["10", "fixed", "removed"].map(Some));
+    let texts = ["iteration", "boundary", "view"].map(|key| png_text(&dir.path().join("smooth-000010-2.png"), key));
+    assert_eq!(texts, ["10", "fixed", "removed"]);
+}
+
+#[test]
+fn the_parity_error_is_exported_only_once_it_is_known() {
+    let dir = tempdir().unwrap();
+    let mut tui = Tui::start(dir.path(), SMALL).ready();
+    tui.press("nvvve").wait_for("press p first").press("n").wait_for("iteration 2 ");
+    tui.press("R").wait_for("press p first").press("p").wait_for("parity ok").press("e").wait_for("exported").quit();
+    let files: Vec<_> = dir.path().read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    assert_eq!(files, ["smooth-000002.png"]);
+}
+
+#[test]
+fn rows_and_columns_are_the_files_under_a_window() {
+    let dir = tempdir().unwrap();
+    let values: Vec<f32> = (0..100 * 100).map(|cell| cell as f32).collect();
+    common::write_npy(&dir.path().join("ramp.npy"), &[100, 100], &values);
+    let mut tui = Tui::start(dir.path(), "ramp.npy --window 30,50,10,20 --device cpu");
+    tui.wait_for("row 35 col 60 = 3560").press("e").wait_for("exported").press("\t").wait_for("of row 35");
+    assert_eq!(png_text(&dir.path().join("smooth-000000.png"), "window"), "30,50,10,20");
+}
+
+#[test]
+fn a_width_keeps_its_unit_until_it_is_stepped() {
+    let dir = tempdir().unwrap();
+    write_globe(dir.path());
+    let mut tui = Tui::start(dir.path(), "globe.asc --device cpu").ready();
+    tui.press("i1500km\r").wait_for("central latitude").press("n").wait_for("σ 1500km").wait_for("iteration 1 ");
+    let printed = tui.press("Wshown.npy\r").wait_for("wrote").quit();
+    assert_eq!(printed, ["smooth-tui run globe.asc --sigma 1500km --boundary reflect -n 1"]);
+    assert_repeats(dir.path(), &printed[0], "shown.npy");
+
+    for (keys, shown, option) in [("n", "FWHM 30deg", "--fwhm 30deg"), (">n", "σ 1.5 a step", "--sigma 1.5")] {
+        let mut tui = Tui::start(dir.path(), "globe.asc --fwhm 30deg --device cpu").ready();
+        let printed = tui.press(keys).wait_for(shown).wait_for("iteration 1 ").quit();
+        assert_eq!(printed, [format!("smooth-tui run globe.asc {option} --boundary reflect -n 1")]);
+    }
+}
+
+#[test]
+fn a_global_grid_is_offered_its_seam_and_keeps_its_coordinates_in_view() {
+    let dir = tempdir().unwrap();
+    write_globe(dir.path());
+    let mut tui = Tui::start(dir.path(), "globe.asc --device cpu").ready();
+    tui.press("o").wait_for("x=wrap,y=reflect").resize(56, 24);
+    tui.wait_until("the coordinates without the pace", |tui| {
+        let screen = tui.screen();
+        screen.contains("5°E 5°S") && screen.contains("x=wrap,y=reflect") && !screen.contains("per frame")
+    });
+}
+
+#[test]
+fn the_status_line_names_the_slice() {
+    let dir = tempdir().unwrap();
+    let name = "a-name-so-long-that-the-header-has-no-room-for-more.npy";
+    write_field(&dir.path().join(name), &[3, 8, 8]);
+    let mut tui = Tui::start(dir.path(), &format!("{name} --device cpu")).ready();
+    tui.resize(80, 24).press("n]]").wait_until("the slice", |tui| {
+        tui.screen().lines().any(|line| line.contains("reflect") && line.trim_end().ends_with(" 2"))
+    });
 }
 
 #[test]

@@ -11,10 +11,13 @@ use super::shell;
 use crate::{
     app::{Export, Product, View},
     engine::live::Stage,
+    field::Window,
     figure::{Figure, GifRecorder, Panel},
     format::{AtomicFile, Output, OutputOptions},
     ui::words,
 };
+
+const UNCHECKED: &str = "the parity check has not reached the cells in view yet";
 
 /// A recording under way, and what its last frame was of.
 struct Recording {
@@ -33,6 +36,7 @@ impl Exporter {
     pub fn write(&mut self, export: &Export) -> Result<Option<String>> {
         match &export.shot.product {
             Product::Figure => {
+                ensure!(!is_unchecked(export), "cannot export: {UNCHECKED}");
                 let mut file = BufWriter::new(AtomicFile::create(&default_name(export, "png"))?);
                 with_figure(export, |figure| figure.write_png(&mut file))?;
                 Ok(Some(format!("exported {}", commit(file)?.display())))
@@ -48,6 +52,7 @@ impl Exporter {
             }
             Product::LastGifFrame => {
                 let gif = self.record(export)?.gif;
+                ensure!(gif.frames() > 0, "nothing was recorded: {UNCHECKED}");
                 let frames = words::count(gif.frames(), "frame");
                 Ok(Some(format!("recorded {}, {frames}", commit(gif.finish()?)?.display())))
             }
@@ -60,11 +65,16 @@ impl Exporter {
             Ok(Recording { gif: GifRecorder::new(BufWriter::new(file)), last: None })
         })?;
         let stage = &export.capture.stage;
-        if recording.last.replace(stage.clone()).as_ref() != Some(stage) {
+        if !is_unchecked(export) && recording.last.replace(stage.clone()).as_ref() != Some(stage) {
             with_figure(export, |figure| recording.gif.add(figure))?;
         }
         Ok(recording)
     }
+}
+
+/// A picture of the parity error without a verdict would show every cell as missing.
+fn is_unchecked(export: &Export) -> bool {
+    export.capture.picture.error.as_ref().is_some_and(|error| error.summary().range().is_none())
 }
 
 fn default_name(export: &Export, extension: &str) -> PathBuf {
@@ -97,9 +107,11 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
 fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&Figure) -> Result<()>) -> Result<()> {
     let (dataset, stage, view) = (&shot.dataset, &capture.stage, shot.coloring.view);
     let heatmap = shot.coloring.heatmap(&capture.picture, &dataset.summary).context("the view was not captured")?;
+    let (row, col) = shot.corner;
+    let window = Window { row: row + heatmap.window.row, col: col + heatmap.window.col, ..heatmap.window };
     let panels = heatmap.previews.iter().zip(view.titles()).map(|(preview, &title)| Panel {
         preview,
-        window: heatmap.window,
+        window,
         scale: heatmap.scale,
         title: if view == View::Field { String::new() } else { title.to_owned() },
         flip_rows: dataset.geo.flip_rows(),
@@ -115,7 +127,7 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         ("device", stage.setup.device.to_string()),
         ("strategy", stage.setup.stepping.to_string()),
         ("view", view.name().to_owned()),
-        ("window", heatmap.window.to_string()),
+        ("window", window.to_string()),
         ("colormap", heatmap.scale.map.name().to_owned()),
         ("range", heatmap.scale.range().to_string()),
     ];

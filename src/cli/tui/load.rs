@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::{
-    app::{Dataset, Loaded},
-    cli::options::{self, SmoothingArgs},
+    app::{Dataset, GivenWidth, Loaded},
+    cli::options::{self, PerAxis, SmoothingArgs},
     field::geo::{Axis, Geo, Width},
     format::{Layer, Selection},
     stencil::Axes,
@@ -17,13 +17,34 @@ pub fn read(selection: Selection, smoothing: &SmoothingArgs) -> Result<Box<Loade
     let (recipe, about_recipe) = smoothing.recipe(&selection.geo()?, selection.source().origin().is_pattern())?;
     let Layer { field, geo, mut notices } = selection.read(0)?;
     notices.extend(about_recipe);
+    let width = smoothing.fwhm.or(smoothing.sigma).map(|widths| GivenWidth {
+        is_fwhm: smoothing.fwhm.is_some(),
+        text: spelling(widths),
+        sigma: recipe.sigma,
+    });
     let dataset = Dataset { selection, geo, summary: field.summary() };
-    Ok(Box::new(Loaded { dataset, field: Arc::new(field), recipe, notices }))
+    Ok(Box::new(Loaded { dataset, field: Arc::new(field), recipe, width, notices }))
 }
 
-pub fn sigma_in_cells(text: &str, geo: &Geo) -> Result<Axes<Option<f64>>> {
-    let widths = options::widths(text)?;
-    let cells =
-        |width: Option<Width>, axis| width.map(|width| geo.cells_for(width, axis).map(|(cells, _)| cells)).transpose();
-    Ok(Axes { x: cells(widths.x, Axis::X)?, y: cells(widths.y, Axis::Y)? })
+/// With notices about what its conversion to cells assumed.
+pub fn typed_sigma(text: &str, geo: &Geo) -> Result<(GivenWidth, Vec<String>)> {
+    let (widths, mut notices) = (options::widths(text)?, Vec::new());
+    let mut in_cells = |width: Option<Width>, axis| {
+        let Some(width) = width else { return anyhow::Ok(None) };
+        let (cells, said) = geo.cells_for(width, axis)?;
+        notices.extend(said);
+        Ok(Some(cells))
+    };
+    let sigma = Axes { x: in_cells(widths.x, Axis::X)?, y: in_cells(widths.y, Axis::Y)? };
+    Ok((GivenWidth { is_fwhm: false, text: spelling(widths), sigma }, notices))
+}
+
+fn spelling(widths: PerAxis<Width>) -> String {
+    match (widths.x, widths.y) {
+        (Some(x), Some(y)) if x == y => x.to_string(),
+        (x, y) => {
+            let named = [x.map(|x| format!("x={x}")), y.map(|y| format!("y={y}"))];
+            named.into_iter().flatten().collect::<Vec<_>>().join(",")
+        }
+    }
 }

@@ -90,7 +90,7 @@ pub fn run(args: TuiArgs) -> Result<Outcome> {
         check: args.smoothing.check,
         real_pixels: look.graphics != Graphics::Blocks,
         parse_iteration: options::iterations,
-        parse_sigma: load::sigma_in_cells,
+        parse_sigma: load::typed_sigma,
     };
     let app = App::new(options, terminal.size());
     terminal.draw(&app);

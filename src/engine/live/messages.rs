@@ -109,6 +109,8 @@ pub struct Frame {
     pub picture: Picture,
     /// The cell, and its exact values.
     pub probe: ((usize, usize), StartAndNow<f32>),
+    /// That cell's parity error, where it has been checked.
+    pub probe_error: Option<f32>,
     pub transect: Option<StartAndNow<Arc<Field>>>,
     /// While running, these two may be a few frames old.
     pub summary: Summary,

@@ -106,6 +106,11 @@ impl Checker {
         Some(check)
     }
 
+    pub fn error_at(&self, (row, col): (usize, usize)) -> Option<f32> {
+        let cell = Window::new(row..row + 1, col..col + 1);
+        Some(largest_errors(&self.patches, cell, cell.shape()).get(0, 0)).filter(|error| !error.is_nan())
+    }
+
     /// The largest error under each pixel: a mean would hide one bad cell.
     pub fn picture(&mut self, window: Window, pixels: Shape) -> Arc<Field> {
         let known = self.picture.take().filter(|(shown, picture)| *shown == window && picture.shape() == pixels);

@@ -325,6 +325,7 @@ impl Worker<'_> {
             journey: self.itinerary.goal.map(|goal| (goal.from, goal.to)),
             picture,
             probe,
+            probe_error: self.checker.error_at(sight.probe),
             transect,
             summary,
             histogram,
