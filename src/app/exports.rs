@@ -161,7 +161,7 @@ impl App {
             Ok(capture) => {
                 let arguments = run_arguments(&shot.dataset.selection, &capture.stage, shot.width.as_ref(), &[]);
                 self.exports.writing += 1;
-                self.effects.push(Effect::Export(Export { shot, capture, arguments }));
+                self.effects.push(Effect::Export(Box::new(Export { shot, capture, arguments })));
             }
             Err(error) => self.complain(&error.context("cannot export")),
         }

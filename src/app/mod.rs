@@ -87,7 +87,7 @@ pub enum Effect {
     Engine(Command),
     /// To be answered by [`Event::Loaded`].
     Load(Selection),
-    Export(Export),
+    Export(Box<Export>),
     Suspend,
     /// Exports that are under way are to be completed first, unless it is `at_once`.
     Quit {

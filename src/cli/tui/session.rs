@@ -229,7 +229,7 @@ impl Session {
                         outbox.send(app::Event::Loaded(load::read(selection, &smoothing)))
                     });
                 }
-                Effect::Export(export) => drop(self.exporter.send(export)),
+                Effect::Export(export) => drop(self.exporter.send(*export)),
                 Effect::Suspend => ending = ending.or(self.suspend(true)),
                 Effect::Quit { at_once } => ending = Some(Ending::Quit { at_once }),
                 Effect::Fail(error) => ending = Some(Ending::Failed(error)),
