@@ -36,9 +36,7 @@ def font(bold: bool) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(f"DejaVuSansMono{'-Bold' if bold else ''}.ttf", 13)
 
 
-def draw_character(
-    pen: ImageDraw.ImageDraw, x: int, y: int, glyph: str, ink: str, bold: bool
-) -> None:
+def draw_character(pen: ImageDraw.ImageDraw, x: int, y: int, glyph: str, ink: str, bold: bool) -> None:
     """Blocks and lines are drawn to fill the character, as terminals do."""
     if glyph in BLOCKS:
         top, bottom = (y + HEIGHT * eighths // 8 for eighths in BLOCKS[glyph])
@@ -83,9 +81,7 @@ def render(capture: str, cols: int, rows: int, theme: tuple[str, str]) -> Image.
 class Terminal:
     """A command in a tmux server of its own."""
 
-    def __init__(
-        self, command: Sequence[str], cols: int, rows: int, folder: Path
-    ) -> None:
+    def __init__(self, command: Sequence[str], cols: int, rows: int, folder: Path) -> None:
         self.socket, self.cols, self.rows = (
             folder / f"tmux-{time.monotonic_ns()}",
             cols,
@@ -106,18 +102,14 @@ class Terminal:
 
     def tmux(self, *arguments: str) -> str:
         command = ["tmux", "-u", "-f", "/dev/null", "-S", str(self.socket), *arguments]
-        return subprocess.run(
-            command, capture_output=True, check=True, encoding="utf-8"
-        ).stdout
+        return subprocess.run(command, capture_output=True, check=True, encoding="utf-8").stdout
 
     def press(self, keys: str) -> None:
         self.tmux("send-keys", "-l", "--", keys)
 
     def wait_for(self, text: str) -> None:
         deadline = time.monotonic() + 60
-        while (
-            text not in (shown := self.tmux("capture-pane", "-p")) or "working" in shown
-        ):
+        while text not in (shown := self.tmux("capture-pane", "-p")) or "working" in shown:
             if time.monotonic() > deadline:
                 raise TimeoutError(f"no {text!r} in:\n{shown}")
             time.sleep(0.02)
@@ -135,15 +127,11 @@ class Terminal:
 def write_terrain(path: Path, side: int = 384) -> None:
     """Ridges from folded fractal noise, with a survey's speckle on top, as an ESRI grid."""
     dice = np.random.default_rng(11)
-    frequency = (
-        np.hypot(*np.meshgrid(np.fft.fftfreq(side), np.fft.fftfreq(side))) * side
-    )
+    frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(side), np.fft.fftfreq(side))) * side
     height = 0.05 * dice.standard_normal((side, side))
     for octave in range(5):
         spectrum = np.fft.fft2(dice.standard_normal((side, side)))
-        waves = np.fft.ifft2(
-            spectrum * np.exp(-((frequency / 2.4 / 2**octave) ** 2))
-        ).real
+        waves = np.fft.ifft2(spectrum * np.exp(-((frequency / 2.4 / 2**octave) ** 2))).real
         height += 0.62**octave * (1 - np.abs(waves / waves.std())).clip(-0.6) ** 2
     metres = 420 + 1900 * (height - height.min()) / np.ptp(height)
     header = f"ncols {side}\nnrows {side}\nxllcorner 0\nyllcorner 0\ncellsize 30"
@@ -186,9 +174,7 @@ def make_demo(terminal: Terminal) -> None:
     show("z", "magma", 500)
     show("z", "magma", 700)
     show("e", "exported", 1800)
-    frames = [
-        render(capture, terminal.cols, terminal.rows, DARK) for capture, _ in captures
-    ]
+    frames = [render(capture, terminal.cols, terminal.rows, DARK) for capture, _ in captures]
     first, *others = (frame.quantize(255, dither=Image.Dither.NONE) for frame in frames)
     durations = [milliseconds for _, milliseconds in captures]
     first.save(
@@ -210,9 +196,7 @@ def main() -> None:
             (make_screen, 172, 48, ["--strategy", "roundtrip"]),
             (make_demo, 116, 34, []),
         ]:
-            terminal = Terminal(
-                [binary, "terrain.asc", *options], cols, rows, Path(name)
-            )
+            terminal = Terminal([binary, "terrain.asc", *options], cols, rows, Path(name))
             try:
                 make(terminal)
             finally:

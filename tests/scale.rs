@@ -110,6 +110,8 @@ fn what_cannot_be_streamed_is_refused_with_the_cause() {
     let dir = inputs();
     assert!(refuse(&mut command(dir.path(), "run full.npy --memory 1K")).contains("smallest band"));
     assert!(refuse(&mut command(dir.path(), "run full.npy --memory 100K -o out.csv")).contains("written in bands"));
+    // The field fits twice over, but NetCDF is built in memory.
+    assert!(refuse(&mut command(dir.path(), "run full.npy --memory 500K -o out.nc")).contains("written in bands"));
 }
 
 #[cfg(unix)]

@@ -21,13 +21,6 @@ fn run(folder: &TempDir, args: &str) -> Command {
     command(folder.path(), &format!("run --device cpu {args}"))
 }
 
-fn names(folder: &TempDir) -> Vec<String> {
-    let mut names: Vec<_> =
-        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().to_string_lossy().into_owned()).collect();
-    names.sort();
-    names
-}
-
 #[test]
 fn every_format_holds_the_values_of_every_other() {
     let inputs = ["strips.tif", "imagej.tif", "hdf5.nc", "classic.nc", "rice.fits", "rgba.png"];
@@ -97,7 +90,7 @@ fn what_cannot_be_written_is_refused_and_leaves_nothing() {
         let message = refuse(&mut run(&folder, args));
         assert!(message.contains(cause), "{args}: {message}");
     }
-    assert_eq!(names(&folder), ["strips.tif"]);
+    assert_eq!(common::files_in(folder.path()), ["strips.tif"]);
     assert_eq!(fs::read(folder.path().join("strips.tif")).unwrap(), before);
     succeed(&mut run(&folder, "strips.tif --slice 2 -n 0 -o strips.tif --force"));
     assert_eq!(json(&mut command(folder.path(), "info strips.tif"))["fields"][0]["min"], 200.0);
@@ -225,7 +218,7 @@ mod linux {
             assert!(message.contains(&format!("cannot write {name}")), "{message}");
             assert_eq!(fs::read_to_string(folder.path().join(name)).unwrap(), "old");
         }
-        assert_eq!(names(&folder), ["old.csv", "old.npy"]);
+        assert_eq!(common::files_in(folder.path()), ["old.csv", "old.npy"]);
     }
 
     #[test]
@@ -245,7 +238,7 @@ mod linux {
             }
             kill_process(Pid::from_child(&child), signal).unwrap();
             assert!(!child.wait().unwrap().success() && Instant::now() < deadline);
-            assert_eq!(names(&folder), ["old.npy"]);
+            assert_eq!(common::files_in(folder.path()), ["old.npy"]);
             assert_eq!(fs::read_to_string(folder.path().join("old.npy")).unwrap(), "old");
         }
     }

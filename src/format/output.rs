@@ -74,7 +74,6 @@ impl Output {
     }
 
     /// The memory that writing will take, beyond the layer that is handed over. 0 for a streamed format.
-    #[allow(dead_code)]
     pub fn buffered_bytes(&self) -> u64 {
         self.buffered_bytes
     }

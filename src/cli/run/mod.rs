@@ -178,6 +178,9 @@ impl<'a> Task<'a> {
     fn streaming_budget(&self, runner: &Runner, output: Option<&Output>) -> Result<Option<u64>> {
         let shape = self.selection.shape();
         let needed = (shape.bytes() as f64 * runner.fields_needed(self.keeps_input())) as u64;
+        // Some formats are built in memory, beside the result and any input that is kept.
+        let held = shape.bytes() * (1 + u64::from(self.keeps_input()));
+        let needed = needed.max(held + output.map_or(0, Output::buffered_bytes));
         let available = limits::available_memory();
         // Device memory, where it is the host's, and a leap's edges can double what a run takes.
         if self.args.memory.map_or(needed <= available / 10 * 9, |memory| 2 * needed <= memory.min(available)) {

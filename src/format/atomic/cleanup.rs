@@ -72,10 +72,10 @@ fn watch_signals() {
     static WATCHER: Once = Once::new();
     WATCHER.call_once(|| {
         let caught = Arc::new(AtomicUsize::new(0));
-        let mut signals = vec![SIGINT, SIGTERM];
+        let signals = [SIGINT, SIGTERM].into_iter();
         // Under nohup, which takes stderr off the terminal, a hang-up must stay ignored.
         #[cfg(unix)]
-        signals.extend(io::IsTerminal::is_terminal(&io::stderr()).then_some(signal_hook::consts::SIGHUP));
+        let signals = signals.chain(io::IsTerminal::is_terminal(&io::stderr()).then_some(signal_hook::consts::SIGHUP));
         for signal in signals {
             // Without the handler the file is still written; only the clean-up is lost.
             let _ = signal_hook::flag::register_usize(signal, caught.clone(), signal as usize);
