@@ -54,9 +54,9 @@ def starting_and_idling(start: Start) -> None:
         report("first heatmap", ms(time.monotonic() - tui.started))
         tui.pump_for(1)
         cpu, written = tui.cpu_seconds(), tui.bytes_read
-        tui.pump_for(3)
-        share = (tui.cpu_seconds() - cpu) / 3
-        report("idle", f"{share:.1%} of a core, {tui.bytes_read - written} bytes")
+        tui.pump_for(15)
+        share = (tui.cpu_seconds() - cpu) / 15
+        report("idle", f"{share:.2%} of a core, {tui.bytes_read - written} bytes")
 
 
 def key_latency(tui: Tui) -> None:
