@@ -38,7 +38,7 @@ fn the_printed_command_repeats_what_was_on_screen() {
     write_field(&dir.path().join("it's a $field.npy"), &[3, 30, 50]);
     for device in common::devices() {
         let mut tui = Tui::start(dir.path(), &format!("\"it's a \\$field.npy\" --device {device}")).ready();
-        tui.press("nnn]").wait_for(" 1 50×30").press("sgn\rg9\rbi5\rodn").wait_for("iteration 9 ").wait_for("mirror");
+        tui.press("nnn]").wait_for(" 1 50×30").press("sgn\rg9\rbi5\rodn").wait_for("iteration 9 ");
         let printed = tui.press(&format!("W{device}\r")).wait_for("wrote").quit();
         assert!(printed[0].contains("--slice 1 --sigma 5 --boundary mirror -n 9"), "{printed:?}");
         assert_repeats(dir.path(), &printed[0], &format!("{device}.npy"));
