@@ -1,4 +1,4 @@
-// Missing cells. The twin of `backend/cpu/missing.rs`.
+// Missing cells. The twin of `engine/device/cpu/missing.rs`.
 //
 // A compiler may assume that no float is NaN, so cells are stored and tested as integers, and a
 // missing one is never made a float.

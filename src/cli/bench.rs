@@ -11,12 +11,14 @@ use super::{
     output,
 };
 use crate::{
-    backend::{DeviceChoice, DeviceKind, Fallback},
-    bench::{self, Plan, Sweep},
-    engine::Strategy,
-    field::Shape,
+    engine::{
+        Strategy,
+        device::{DeviceChoice, DeviceKind, Fallback},
+        field::Shape,
+        operator::{Axes, Boundary, Missing, Recipe, StencilKind},
+    },
     format::AtomicFile,
-    stencil::{Axes, Boundary, Missing, Recipe, StencilKind},
+    report::bench::{self, Plan, Sweep},
 };
 
 const EXAMPLES: &str = "\
@@ -145,7 +147,8 @@ pub fn main(args: BenchArgs) -> Result<Outcome> {
 
     // It has no ticker: a thread that redraws would disturb the CPU's timings.
     let status = ProgressBar::new_spinner();
-    let report = plan.measure(&|subject| status.set_message(format!("timing {}", crate::text::printable(subject))));
+    let report =
+        plan.measure(&|subject| status.set_message(format!("timing {}", crate::engine::text::printable(subject))));
     status.finish_and_clear();
     let report = report?;
 

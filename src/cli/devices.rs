@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Outcome, output};
-use crate::{
-    backend::{self, DeviceChoice, DeviceInfo, Fallback},
+use crate::engine::{
+    device::{self, DeviceChoice, DeviceInfo, Fallback},
     limits::format_bytes,
 };
 
@@ -18,7 +18,7 @@ pub struct DevicesArgs {
 }
 
 pub fn main(args: DevicesArgs) -> Result<Outcome> {
-    let devices = backend::devices();
+    let devices = device::devices();
     let [tui, run] = [Fallback::Software, Fallback::Cpu].map(|fallback| DeviceChoice::Auto.resolve(fallback));
     let [tui, run] = [tui?, run?].map(|chosen| devices.iter().position(|device| *device == chosen));
     let advice = devices.iter().all(|device| !device.kind.is_hardware_gpu()).then(|| why_no_gpu(&Machine::probe()));
@@ -103,7 +103,7 @@ fn why_no_gpu(machine: &Machine) -> String {
     let hidden = machine
         .hidden_by
         .as_ref()
-        .map(|setting| format!("\n{} is set, which may hide a GPU.", crate::text::printable(setting)));
+        .map(|setting| format!("\n{} is set, which may hide a GPU.", crate::engine::text::printable(setting)));
     format!("No hardware GPU was found; everything still works on the CPU.\n{cause}{}", hidden.unwrap_or_default())
 }
 

@@ -12,9 +12,11 @@ use super::{
     output,
 };
 use crate::{
-    field::{RowSource, Summary},
+    engine::{
+        field::{RowSource, Summary},
+        text::number,
+    },
     format::{Request, Selection, Source},
-    text::number,
 };
 
 /// Compare two fields: the largest difference, and where it is

@@ -7,12 +7,14 @@ use serde_json::{Value, json};
 
 use super::{Outcome, input::ChoiceArgs, output};
 use crate::{
-    field::{
-        RowSource, Summary, Window,
-        geo::{Axis, Geo},
+    engine::{
+        field::{
+            RowSource, Summary, Window,
+            geo::{Axis, Geo},
+        },
+        text::{number, printable},
     },
     format::{Request, Selection, Slice, Source, Variable},
-    text::{number, printable},
 };
 
 /// Cells read at a time, so that a file larger than memory can be described.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::{
-    field::{Pattern, Shape, Window},
+    engine::field::{Pattern, Shape, Window},
     format::{Origin, Request, Selection, Slice, Source},
 };
 

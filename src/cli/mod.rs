@@ -68,7 +68,7 @@ enum Command {
 fn dispatch(cli: Cli) -> Result<Outcome> {
     // The TUI keeps all of standard error off its screen by itself.
     let Some(command) = cli.command else { return tui::main(cli.tui) };
-    crate::backend::gpu::silence_drivers();
+    crate::engine::device::gpu::silence_drivers();
     match command {
         Command::Run(args) => run::main(*args),
         Command::Info(args) => info::main(args),
@@ -84,7 +84,7 @@ fn dispatch(cli: Cli) -> Result<Outcome> {
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
     // This starts the clock of the spans.
-    crate::spans::now();
+    crate::engine::spans::now();
     let outcome = match Cli::try_parse() {
         Ok(cli) => dispatch(cli),
         Err(help) if matches!(help.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => help.exit(),
@@ -129,17 +129,21 @@ fn option_of_run(mistake: &clap::Error) -> Option<String> {
 #[cfg(fuzzing)]
 pub fn fuzz_options(text: &str) {
     use crate::{
-        backend::DeviceChoice,
-        color::ValueRange,
-        field::{Shape, Window},
+        engine::{
+            device::DeviceChoice,
+            field::{Shape, Window},
+        },
         format::Slice,
+        report::color::ValueRange,
     };
     let _ = (options::boundaries(text), options::workgroup(text), options::iterations(text), options::bytes(text));
     let _ = (text.parse::<Shape>(), text.parse::<Window>(), text.parse::<Slice>());
     let _ = (text.parse::<ValueRange>(), text.parse::<DeviceChoice>());
     for width in options::widths(text).iter().flat_map(|widths| [widths.x, widths.y]).flatten() {
-        if let Ok((cells, _)) = crate::field::geo::Geo::default().cells_for(width, crate::field::geo::Axis::X) {
-            let _ = crate::stencil::Taps::gaussian(Some(cells), None);
+        if let Ok((cells, _)) =
+            crate::engine::field::geo::Geo::default().cells_for(width, crate::engine::field::geo::Axis::X)
+        {
+            let _ = crate::engine::operator::Taps::gaussian(Some(cells), None);
         }
     }
 }

@@ -5,12 +5,12 @@ use std::str::FromStr;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 
-use crate::{
-    backend::DeviceChoice,
-    engine::{Settings, Strategy},
+use crate::engine::{
+    Settings, Strategy,
+    device::DeviceChoice,
     field::geo::{Axis, Geo, Width},
     limits::{MAX_ITERATIONS, MAX_RADIUS},
-    stencil::{Axes, Boundary, Missing, Recipe, StencilKind},
+    operator::{Axes, Boundary, Missing, Recipe, StencilKind},
 };
 
 /// A Gaussian's full width at half maximum, in σ: 2·√(2·ln 2).

@@ -35,5 +35,5 @@ pub fn error(error: &anyhow::Error) {
 
 fn to_stderr(label: &str, text: &str) {
     // With stderr gone there is nowhere left to report a failure.
-    let _ = writeln!(io::stderr(), "{label}: {}", crate::text::printable(text));
+    let _ = writeln!(io::stderr(), "{label}: {}", crate::engine::text::printable(text));
 }

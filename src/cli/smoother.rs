@@ -6,13 +6,15 @@ use anyhow::Result;
 
 use super::Outcome;
 use crate::{
-    backend::{self, DeviceChoice, DeviceKind, Fallback},
-    classic,
-    engine::{Engine, Settings, Strategy},
-    field::{Field, Pattern, Shape},
+    engine::{
+        Engine, Settings, Strategy,
+        device::{self, DeviceChoice, DeviceKind, Fallback},
+        field::{Field, Pattern, Shape},
+        limits::MAX_ITERATIONS,
+        operator::{Boundary, Operator},
+    },
     format::AtomicFile,
-    limits::MAX_ITERATIONS,
-    stencil::{Boundary, Operator},
+    report::classic,
 };
 
 /// Cell updates that a CPU gets through while a GPU would still be starting.
@@ -73,7 +75,7 @@ fn smooth(start: &Field, args: &SmootherArgs) -> Result<Field> {
         return classic::smooth(start, args.iterations);
     }
     let settings = Settings::new(Operator::standard(Boundary::Fixed), args.strategy);
-    let mut engine = Engine::new(backend::open_device(&device)?, settings);
+    let mut engine = Engine::new(device::open_device(&device)?, settings);
     engine.load(Cow::Borrowed(start))?;
     engine.advance(args.iterations)?;
     engine.take_field()

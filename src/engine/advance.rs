@@ -8,14 +8,14 @@ use std::{
 use anyhow::Result;
 
 use super::{Engine, Strategy, Watch};
-use crate::{
-    backend::{Kernel, Slot},
+use crate::engine::{
+    device::{Kernel, Slot},
     field::{Field, Shape, Window},
-    spans::{self, Span, Work},
-    stencil::{
+    operator::{
         Missing,
         leap::{self, Leap},
     },
+    spans::{self, Span, Work},
 };
 
 /// Short enough for keys to stay live, and long enough to hide the wait between batches.

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::{padded::Padded, reference};
-use crate::{
+use crate::engine::{
     field::{Field, Shape, Summary, Window},
-    stencil::{self, Axes, Operator, Stencil, leap::UNCUT_TOLERANCE},
+    operator::{self, Axes, Operator, Stencil, leap::UNCUT_TOLERANCE},
 };
 
 /// Weights that one thread of the reference applies in about a second.
@@ -66,7 +66,7 @@ impl Check {
     /// is enough, else as many of [`sample_windows`] as fit, and at least one.
     pub fn windows(&self, seams: &[usize], seconds: f64) -> Vec<Window> {
         let whole = self.shape.whole();
-        let fits = self.shape.bytes() * FIELDS_HELD <= crate::limits::available_memory();
+        let fits = self.shape.bytes() * FIELDS_HELD <= crate::engine::limits::available_memory();
         if fits && self.seconds_for(whole) <= seconds {
             return vec![whole];
         }
@@ -118,7 +118,7 @@ impl Check {
         let allowance = if self.uncut { UNCUT_TOLERANCE } else { 0.0 };
         let mut verdict = Verdict {
             max_error: 0.0,
-            tolerance: self.tolerance.unwrap_or(stencil::default_tolerance(self.iterations) + allowance),
+            tolerance: self.tolerance.unwrap_or(operator::default_tolerance(self.iterations) + allowance),
             row: window.row,
             col: window.col,
             coverage: window.shape().cells() as f64 / self.shape.cells() as f64,

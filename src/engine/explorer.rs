@@ -9,11 +9,11 @@ use super::{
     check::{Check, Verdict, sample_windows},
     history::History,
 };
-use crate::{
-    backend::{Backend, DeviceFault, DeviceInfo, Slot, cpu::Cpu},
+use crate::engine::{
+    device::{Backend, DeviceFault, DeviceInfo, Slot, cpu::Cpu},
     field::{Field, Shape, Summary, Window},
+    operator::Operator,
     spans::Span,
-    stencil::Operator,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

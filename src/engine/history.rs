@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{
+use crate::engine::{
     field::{Field, Shape},
     limits,
 };

@@ -11,12 +11,12 @@ use super::{
     check::Check,
     until::{Convergence, converge},
 };
-use crate::{
-    backend::{self, Backend, DeviceChoice, DeviceFault, DeviceInfo, DeviceKind, Fallback, Setup, cpu::Cpu},
+use crate::engine::{
+    device::{self, Backend, DeviceChoice, DeviceFault, DeviceInfo, DeviceKind, Fallback, Setup, cpu::Cpu},
     field::{Field, RowSink, RowSource, Shape, Summary},
     limits::format_bytes,
+    operator::leap,
     spans::{self, Span},
-    stencil::leap,
 };
 
 /// About what it takes to load a GPU's driver, open it and compile a kernel.
@@ -82,7 +82,7 @@ impl Runner {
     pub fn prepare(&mut self, shape: Shape) {
         let choice = self.choice(shape, false);
         if choice != DeviceChoice::Cpu && self.job.iterations > 0 {
-            self.opening = std::thread::Builder::new().spawn(move || backend::open(&choice, Fallback::Cpu)).ok();
+            self.opening = std::thread::Builder::new().spawn(move || device::open(&choice, Fallback::Cpu)).ok();
         }
     }
 
@@ -166,7 +166,7 @@ impl Runner {
         }
         let backend = match self.opening.take() {
             Some(opening) => opening.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            None => backend::open(&self.choice(shape, masked), Fallback::Cpu),
+            None => device::open(&self.choice(shape, masked), Fallback::Cpu),
         };
         Ok(Engine::new(backend?, self.job.settings.clone()))
     }

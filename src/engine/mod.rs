@@ -2,19 +2,26 @@
 //! the library drive this one engine.
 
 mod advance;
+pub mod api;
 pub mod bands;
 pub mod check;
+pub mod contain;
+pub mod device;
 mod explorer;
+pub mod field;
 mod history;
 pub mod job;
-pub mod live;
+pub mod limits;
+pub mod operator;
 mod padded;
 #[cfg(feature = "mpi")]
 pub mod ranks;
 pub mod reference;
+pub mod spans;
 mod strategy;
 #[cfg(test)]
 mod tests;
+pub mod text;
 pub mod until;
 
 use std::{borrow::Cow, ops::ControlFlow, time::Duration};
@@ -25,11 +32,11 @@ pub use explorer::{Explorer, Moment};
 use rayon::prelude::*;
 pub use strategy::Strategy;
 
-use crate::{
-    backend::{Backend, DeviceFault, DeviceInfo, DeviceKind, Setup, Slot},
+use crate::engine::{
+    device::{Backend, DeviceFault, DeviceInfo, DeviceKind, Setup, Slot},
     field::{Field, Shape, Summary, Window},
-    spans::{self, Span},
-    stencil::{Missing, Operator, leap::Leap},
+    operator::{Missing, Operator, leap::Leap},
+    spans::Span,
 };
 
 /// Told the iteration reached, every few tens of milliseconds; it may call the work off.

@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use crate::{
+use crate::engine::{
     field::{Field, Shape, Window},
-    stencil::{Axes, Boundary},
+    operator::{Axes, Boundary},
 };
 
 /// Consecutive cells of one axis, which under `wrap` may run past its end and start again.

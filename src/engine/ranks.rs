@@ -21,11 +21,11 @@ use super::{
     job::{Account, Job, Progress},
     until::{Converging, converge},
 };
-use crate::{
-    backend::{self, DeviceChoice, DeviceInfo, Fallback},
+use crate::engine::{
+    device::{self, DeviceChoice, DeviceInfo, Fallback},
     field::{Field, RowSource, Shape, Summary, Window},
+    operator::Boundary,
     spans::{Span, host_phase},
-    stencil::Boundary,
 };
 
 /// An error that rank 0 reports, so that this rank should end without a word.
@@ -131,7 +131,7 @@ impl Ranks {
                 operator: if each == job.iterations { operator.clone() } else { operator.exact() },
                 ..job.settings.clone()
             };
-            let mut engine = Engine::new(backend::open_device(&self.device(&job.device)?)?, settings);
+            let mut engine = Engine::new(device::open_device(&self.device(&job.device)?)?, settings);
             engine.load_part(Cow::Owned(field), input).map(|()| engine)
         })())?;
 
@@ -185,7 +185,7 @@ impl Ranks {
             return Ok(first);
         }
         let alike = |device: &DeviceInfo| (device.kind, device.backend) == (first.kind, first.backend);
-        let peers: Vec<_> = backend::devices().into_iter().filter(alike).collect();
+        let peers: Vec<_> = device::devices().into_iter().filter(alike).collect();
         Ok(peers[self.local_rank % peers.len()].clone())
     }
 

@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::{
+use crate::engine::{
     field::{Field, Shape, rows_per_task},
-    stencil::{Axes, Boundary, Missing, Operator, Stencil},
+    operator::{Axes, Boundary, Missing, Operator, Stencil},
 };
 
 /// `iterations` of `operator`, one at a time. NaN marks a missing cell.

@@ -8,14 +8,14 @@ mod travel;
 use std::{borrow::Cow, io::Write, sync::LazyLock};
 
 use super::{Engine, Settings, Strategy, check::Check};
-use crate::{
-    backend::{
+use crate::engine::{
+    device::{
         Backend, DeviceChoice, DeviceInfo, Fallback,
         cpu::Cpu,
         gpu::{Gpu, Overrides},
     },
     field::{Field, Pattern, Shape},
-    stencil::{Axes, Boundary, Missing, Operator, Stencil, Taps},
+    operator::{Axes, Boundary, Missing, Operator, Stencil, Taps},
 };
 
 /// The best adapter with `switches` applied, where there is one. In CI there must be.

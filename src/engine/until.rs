@@ -11,7 +11,7 @@ use std::{
 use anyhow::Result;
 
 use super::{Engine, Watch};
-use crate::backend::{MAX_CHANGES, Slot};
+use crate::engine::device::{MAX_CHANGES, Slot};
 
 /// A field that can go forward, and back to one saved iteration.
 pub trait Converging {

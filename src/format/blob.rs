@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use crate::limits::{self, format_bytes};
+use crate::engine::limits::{self, format_bytes};
 
 /// Bytes held in memory for a pipe, a gzip file or a packed member of an archive.
 pub const MAX_UNPACKED: u64 = 16 << 30;

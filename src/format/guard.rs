@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 
-use crate::contain;
+use crate::engine::contain;
 
 /// Runs `decode` on this thread, with a panic neither printed nor passed on.
 pub fn guarded<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {

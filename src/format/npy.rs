@@ -12,7 +12,7 @@ use super::{
     sample::{Coding, Rounding, Sample},
     strided::Strided,
 };
-use crate::field::Shape;
+use crate::engine::field::Shape;
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy itself refuses longer headers.

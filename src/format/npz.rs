@@ -14,7 +14,7 @@ use super::{
     reader::{Cache, Part, Reader, Variable},
     sample::Rounding,
 };
-use crate::limits::format_bytes;
+use crate::engine::limits::format_bytes;
 
 type Archive = ZipArchive<BufReader<Cursor>>;
 

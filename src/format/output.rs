@@ -14,7 +14,7 @@ use super::{
     selection::Selection,
     write::{self, Encoder, Job, Plan, RawRows},
 };
-use crate::field::{Field, RowSink};
+use crate::engine::field::{Field, RowSink};
 
 #[derive(Clone, Debug, Default)]
 pub struct OutputOptions {
@@ -83,7 +83,7 @@ impl Output {
         match &mut self.body {
             Body::Raw(rows) => rows.layer(layer).write(0, field.values()),
             Body::Encoded(_, earlier) if layer + 1 < self.layers => {
-                crate::limits::ensure_memory(field.shape().bytes(), "holding every slice until it is written")?;
+                crate::engine::limits::ensure_memory(field.shape().bytes(), "holding every slice until it is written")?;
                 earlier.push(field.clone());
                 Ok(())
             }

@@ -6,7 +6,7 @@ use super::{
     reader::{Part, Reader, Variable},
     sample::{Coding, Rounding, Sample},
 };
-use crate::field::{Pattern, Shape};
+use crate::engine::field::{Pattern, Shape};
 
 pub struct PatternReader(Pattern, [Variable; 1]);
 

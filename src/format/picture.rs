@@ -12,7 +12,7 @@ use super::{
     sample::{Coding, Rounding, Sample},
     strided::Strided,
 };
-use crate::field::{Shape, Window};
+use crate::engine::field::{Shape, Window};
 
 /// Decoded pixels: interleaved channels of 8 bits, or of 16 big-endian.
 pub struct Pixels {

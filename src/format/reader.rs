@@ -13,7 +13,7 @@ use super::{
     sample::{Rounding, Sample},
     tiff,
 };
-use crate::field::{Shape, Window, geo::Geo};
+use crate::engine::field::{Shape, Window, geo::Geo};
 
 /// A dimension in front of the rows and columns: time, band, page, channel.
 #[derive(Clone, Debug, PartialEq, Eq)]

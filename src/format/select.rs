@@ -9,7 +9,7 @@ use super::{
     selection::{Pick, Selection},
     source::Source,
 };
-use crate::field::Window;
+use crate::engine::field::Window;
 
 /// The value of `--slice`.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -12,7 +12,7 @@ use super::{
     select::{Request, Slice},
     source::{Origin, Source},
 };
-use crate::field::{Field, RowSource, Shape, Window, geo::Geo};
+use crate::engine::field::{Field, RowSource, Shape, Window, geo::Geo};
 
 /// Rec. 709 weights of red, green and blue.
 const LUMA: [f64; 3] = [0.2126, 0.7152, 0.0722];

@@ -19,7 +19,7 @@ use super::{
     reader::{Reader, Variable},
     text, tiff,
 };
-use crate::field::{Pattern, Shape};
+use crate::engine::field::{Pattern, Shape};
 
 /// Bytes that are enough to recognise any format.
 const HEAD: usize = 4096;

@@ -7,7 +7,7 @@ use super::{
     blob::Blob,
     sample::{Coding, Rounding},
 };
-use crate::field::Window;
+use crate::engine::field::Window;
 
 /// Bytes read at a time: few enough to be still in the cache when they are converted.
 const PIECE: usize = 256 << 10;

@@ -1,6 +1,6 @@
 //! The little that is needed from a coordinate system in well-known text, and from names of units.
 
-use crate::field::geo::{Frame, Ground, Stretch};
+use crate::engine::field::geo::{Frame, Ground, Stretch};
 
 pub fn frame(wkt: &str) -> Frame {
     let wkt = wkt.trim_start().to_uppercase();

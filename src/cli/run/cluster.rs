@@ -44,7 +44,11 @@ mod with_mpi {
     use anyhow::{Context, Result, ensure};
 
     use super::super::{CHECK_SECONDS, RunArgs, Task, evidence::Evidence, progress::Bar, report::Report};
-    use crate::{cli::Outcome, engine::ranks::Ranks, field::RowSink, format::Output, spans::host_phase};
+    use crate::{
+        cli::Outcome,
+        engine::{field::RowSink, ranks::Ranks, spans::host_phase},
+        format::Output,
+    };
 
     pub fn run(args: &RunArgs, ranks: &Ranks) -> Result<Outcome> {
         let leads = ranks.rank() == 0;

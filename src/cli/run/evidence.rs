@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::{
-    engine::{
-        bands::{Scratch, Store},
-        check::{Check, Verdict, sample_windows},
-    },
+use crate::engine::{
+    bands::{Scratch, Store},
+    check::{Check, Verdict, sample_windows},
     field::{Field, RowSink, RowSource, Shape, Window, bin},
 };
 
@@ -137,7 +135,7 @@ impl Preview {
             let rows = bin(y, pixels.rows, self.shape.rows);
             if band.contains(&rows.start) {
                 let cells = &values[(rows.start - first_row) * cols..(rows.end.min(band.end) - first_row) * cols];
-                crate::field::mean_line(cells.chunks(cols), cols, line);
+                crate::engine::field::mean_line(cells.chunks(cols), cols, line);
             }
         }
     }

@@ -6,14 +6,18 @@ use anyhow::Result;
 
 use super::{Task, command_line};
 use crate::{
-    backend,
-    color::{Levels, Scale},
-    engine::{Engine, Settings, job::Account},
-    field::{Field, Shape, Summary, Window, geo::Geo},
-    figure::{self, Figure, GifRecorder, Panel},
+    engine::{
+        Engine, Settings, device,
+        field::{Field, Shape, Summary, Window, geo::Geo},
+        job::Account,
+        operator::Axes,
+        text,
+    },
     format::AtomicFile,
-    stencil::Axes,
-    text,
+    report::{
+        color::{Levels, Scale},
+        figure::{self, Figure, GifRecorder, Panel},
+    },
 };
 
 const FRAMES: u64 = 40;
@@ -59,7 +63,7 @@ impl<'a> Figures<'a> {
         let Some(mut file) = self.gif.take() else { return Ok(()) };
         let (whole, pixels) = (input.shape().whole(), figure::gif_preview_shape(input.shape()));
         let settings = Settings::new(self.task.job.settings.operator.clone(), Default::default());
-        let mut engine = Engine::new(backend::open_device(&account.device)?, settings);
+        let mut engine = Engine::new(device::open_device(&account.device)?, settings);
         engine.load(Cow::Owned(input))?;
         let scale = self.scale(&engine.preview(whole, pixels)?, &account.input);
         let mut recorder = GifRecorder::new(BufWriter::new(&mut file));

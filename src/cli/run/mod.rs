@@ -20,13 +20,13 @@ use crate::{
     engine::{
         bands::Scratch,
         check::Verdict,
+        field::RowSource,
         job::{Account, Job, Runner},
+        limits::{self, format_bytes},
+        operator::Recipe,
+        spans::host_phase,
     },
-    field::RowSource,
     format::{self, Output, OutputOptions, Selection},
-    limits::{self, format_bytes},
-    spans::host_phase,
-    stencil::Recipe,
 };
 
 const UNTIL_CAP: u64 = 1_000_000;
@@ -86,7 +86,7 @@ pub struct RunArgs {
     trace: Option<PathBuf>,
 
     #[command(flatten)]
-    color: crate::color::ColorArgs,
+    color: crate::report::color::ColorArgs,
 
     #[command(flatten)]
     input: InputArgs,

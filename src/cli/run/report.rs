@@ -7,15 +7,21 @@ use serde_json::{Value, json};
 
 use super::Task;
 use crate::{
-    backend::DeviceKind,
-    bench,
     cli::{Outcome, output},
-    engine::{Strategy, check::Verdict, job::Account},
+    engine::{
+        Strategy,
+        check::Verdict,
+        device::DeviceKind,
+        job::Account,
+        operator::Axes,
+        spans::{self, Span, Work},
+        text::{duration, number, printable},
+    },
     format::AtomicFile,
-    profile::{Hardware, Profile},
-    spans::{self, Span, Work},
-    stencil::Axes,
-    text::{duration, number, printable},
+    report::{
+        bench,
+        profile::{Hardware, Profile},
+    },
 };
 
 pub struct Report<'a> {

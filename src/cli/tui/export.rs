@@ -9,12 +9,14 @@ use anyhow::{Context, Result, ensure};
 
 use super::shell;
 use crate::{
-    app::{Export, Product, View},
-    engine::live::Stage,
-    field::Window,
-    figure::{Figure, GifRecorder, Panel},
+    engine::field::Window,
     format::{AtomicFile, Output, OutputOptions},
-    ui::words,
+    report::figure::{Figure, GifRecorder, Panel},
+    tui::{
+        app::{Export, Product, View},
+        live::Stage,
+        ui::words,
+    },
 };
 
 const UNCHECKED: &str = "the parity check has not reached the cells in view yet";

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::{
-    app::{Dataset, GivenWidth, Loaded},
     cli::options::{self, PerAxis, SmoothingArgs},
-    field::geo::{Axis, Geo, Width},
+    engine::{
+        field::geo::{Axis, Geo, Width},
+        operator::Axes,
+    },
     format::{Layer, Selection},
-    stencil::Axes,
+    tui::app::{Dataset, GivenWidth, Loaded},
 };
 
 pub fn read(selection: Selection, smoothing: &SmoothingArgs) -> Result<Box<Loaded>> {

@@ -13,8 +13,8 @@ use super::{
     options::{self, SmoothingArgs},
 };
 use crate::{
-    color::ColorArgs,
-    ui::{ColorChoice, Graphics},
+    report::color::ColorArgs,
+    tui::ui::{ColorChoice, Graphics},
 };
 
 #[derive(clap::Args)]

@@ -10,17 +10,19 @@ use anyhow::{Result, anyhow};
 
 use super::{TuiArgs, export::Exporter, load, shell};
 use crate::{
-    app::{self, App, Effect, Export, Input, Options, Tone},
-    bench,
     cli::{
         Outcome,
         options::{self, SmoothingArgs},
     },
-    engine::live::{self, Remote},
+    engine::text::printable,
     format::{self, Source},
-    term::{self, Terminal},
-    text::printable,
-    ui::{Graphics, Look},
+    report::bench,
+    tui::{
+        app::{self, App, Effect, Export, Input, Options, Tone},
+        live::{self, Remote},
+        term::{self, Terminal},
+        ui::{Graphics, Look},
+    },
 };
 
 /// The shortest time between two screens.

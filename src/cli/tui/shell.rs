@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 
-use crate::text::printable;
+use crate::engine::text::printable;
 
 pub fn run_command(arguments: &[OsString]) -> String {
     let words: Vec<String> = arguments.iter().map(|argument| quote(argument)).collect();

@@ -27,8 +27,8 @@ use super::{
     job::{Account, Job, Progress},
     until::{Converging, converge},
 };
-use crate::{
-    backend::{self, DeviceInfo},
+use crate::engine::{
+    device::{self, DeviceInfo},
     field::{RowSink, RowSource, Shape, Summary},
     spans::Span,
 };
@@ -94,7 +94,7 @@ impl<'a> Banded<'a> {
         let operator = if at_once { settings.operator.clone() } else { settings.operator.exact() };
         for _ in 0..self.budget.workers {
             let settings = Settings { operator: operator.clone(), ..settings.clone() };
-            self.workers.push(Worker::new(Engine::new(backend::open_device(self.device)?, settings)));
+            self.workers.push(Worker::new(Engine::new(device::open_device(self.device)?, settings)));
         }
         let convergence =
             until.map(|mark| converge(&mut self, mark, *iterations, &mut |_| ControlFlow::Continue(()))).transpose()?;

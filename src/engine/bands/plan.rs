@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-use crate::{
-    backend::DeviceKind,
-    engine::{Strategy, job::Job, padded::Stretch},
+use crate::engine::{
+    Strategy,
+    device::DeviceKind,
     field::Shape,
+    job::Job,
     limits::format_bytes,
-    stencil::{Boundary, Operator},
+    operator::{Boundary, Operator},
+    padded::Stretch,
 };
 
 pub struct Budget {

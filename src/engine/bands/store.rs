@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use crate::field::{Field, RowSink, RowSource, Shape, Window};
+use crate::engine::field::{Field, RowSink, RowSource, Shape, Window};
 
 pub trait Store: RowSource + RowSink {}
 

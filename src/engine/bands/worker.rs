@@ -10,9 +10,9 @@ use std::{
 use anyhow::Result;
 
 use super::plan::{Band, Pass};
-use crate::{
-    backend::DeviceKind,
-    engine::{Engine, Strategy},
+use crate::engine::{
+    Engine, Strategy,
+    device::DeviceKind,
     field::{Field, RowSink, RowSource, Shape, Summary, Window},
     spans::{Span, host_phase},
 };

@@ -8,7 +8,7 @@ use proptest::{
 };
 
 use super::*;
-use crate::{backend::BINS, field::Window};
+use crate::engine::{device::BINS, field::Window};
 
 const RULES: [Option<Missing>; 4] = [None, Some(Missing::Normalize), Some(Missing::Conserve), Some(Missing::Fill)];
 
@@ -137,7 +137,7 @@ fn reductions_on_the_device_match_the_hosts() {
             assert!(same(&engine.preview(window, pixels).unwrap(), &start.preview(window, pixels)), "{pixels}");
         }
 
-        let counts = engine.backend.histogram(crate::backend::Slot::Field, 2.5, 3.5).unwrap();
+        let counts = engine.backend.histogram(crate::engine::device::Slot::Field, 2.5, 3.5).unwrap();
         let below = start.values().iter().filter(|&&value| value < 3.0).count() as u64;
         assert_eq!((counts[..BINS / 2].iter().sum::<u64>(), counts.iter().sum::<u64>()), (below, wanted.valid));
     }

@@ -3,7 +3,7 @@
 use std::{ops::ControlFlow, sync::Arc};
 
 use super::*;
-use crate::{backend::DeviceKind, engine::Explorer};
+use crate::engine::{Explorer, device::DeviceKind};
 
 fn explorer(backend: Box<dyn Backend>, start: &Field, strategy: Strategy) -> Explorer {
     let settings = Settings::new(Operator::standard(Boundary::Reflect), strategy);
@@ -15,7 +15,7 @@ fn assert_at(explorer: &mut Explorer, start: &Field, iteration: u64) {
     assert_eq!(explorer.iteration(), iteration);
     let wanted = crate::engine::reference::iterate(start, &Operator::standard(Boundary::Reflect), iteration);
     let found = explorer.read(start.shape().whole()).unwrap();
-    let allowed = crate::stencil::default_tolerance(iteration) * f64::from(start.summary().magnitude());
+    let allowed = crate::engine::operator::default_tolerance(iteration) * f64::from(start.summary().magnitude());
     let agree = |(&found, wanted): (&f32, f64)| {
         (f64::from(found) - wanted).abs() < allowed || (found.is_nan() && wanted.is_nan())
     };

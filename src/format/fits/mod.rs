@@ -15,7 +15,7 @@ use super::{
     sample::{Coding, Rounding, Sample},
     strided::Strided,
 };
-use crate::{
+use crate::engine::{
     field::{Shape, geo::Geo},
     limits::{ensure_memory, format_bytes},
 };

@@ -2,7 +2,7 @@
 
 use super::header::Header;
 use crate::{
-    field::{
+    engine::field::{
         Shape,
         geo::{Affine, Frame, Grid, Placement, Projection, Sky},
     },

@@ -8,16 +8,18 @@ use netcdf_writer::{
 
 use super::{DAMAGED, Dataset, Entry, sample};
 use crate::{
-    field::{
-        Shape,
-        geo::{Axis, Frame, Grid, Ground, Placement, Stretch},
+    engine::{
+        field::{
+            Shape,
+            geo::{Axis, Frame, Grid, Ground, Placement, Stretch},
+        },
+        limits::ensure_memory,
     },
     format::{
         reader::Misorder,
         sample::{Coding, Sample},
         wkt,
     },
-    limits::ensure_memory,
 };
 
 pub fn text(variable: &NcVariable, key: &str) -> Option<String> {

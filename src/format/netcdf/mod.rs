@@ -14,7 +14,7 @@ use super::{
     reader::{Dimension, Metadata, Native, Part, Reader, Variable},
     sample::{Rounding, Sample},
 };
-use crate::{
+use crate::engine::{
     field::{Shape, geo::Geo},
     limits::ensure_memory,
 };

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use crate::limits::ensure_memory;
+use crate::engine::limits::ensure_memory;
 
 /// Whether the text is UTF-16, and if so whether big-endian. Without a mark, digits show by their zero bytes.
 fn utf16_order(bytes: &[u8]) -> Option<bool> {

@@ -14,7 +14,7 @@ use super::{
     encoding::excerpt,
 };
 use crate::{
-    field::{
+    engine::field::{
         Shape,
         geo::{Affine, Frame, Grid, Placement},
     },

@@ -20,7 +20,7 @@ use super::{
     reader::{Metadata, Part, Reader, Variable},
     sample::{Coding, Rounding, Sample},
 };
-use crate::field::{Shape, rows_per_task};
+use crate::engine::field::{Shape, rows_per_task};
 
 /// The numbers of a text file, as they were written.
 struct Parsed {

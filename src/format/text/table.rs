@@ -13,9 +13,11 @@ use super::{
     labels, points,
 };
 use crate::{
-    field::{Shape, rows_per_task},
+    engine::{
+        field::{Shape, rows_per_task},
+        limits::{ensure_memory, format_bytes},
+    },
     format::blob::zeroed,
-    limits::{ensure_memory, format_bytes},
 };
 
 /// Bytes in one line: room for millions of columns.

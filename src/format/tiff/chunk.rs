@@ -16,7 +16,7 @@ use super::{
     page::Page,
 };
 use crate::{
-    field::Window,
+    engine::field::Window,
     format::{
         blob::{Blob, zeroed},
         guard::guarded,

@@ -23,7 +23,7 @@ use super::{
     reader::{Dimension, Metadata, Native, Part, Reader, Variable},
     sample::{Coding, Rounding},
 };
-use crate::field::{Window, geo::Geo};
+use crate::engine::field::{Window, geo::Geo};
 
 const MAX_PAGES: usize = 1 << 20;
 const DAMAGED: &str = "the TIFF's directory is truncated or damaged";

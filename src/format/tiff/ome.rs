@@ -1,7 +1,7 @@
 //! The XML in which an OME-TIFF gives the shape of its stack and the size of its pixels.
 
 use crate::{
-    field::Shape,
+    engine::field::Shape,
     format::{reader::Dimension, wkt},
 };
 

@@ -10,7 +10,7 @@ use tiff::{
 
 use super::{DAMAGED, chunk::Paused, codec::Codec};
 use crate::{
-    field::Shape,
+    engine::field::Shape,
     format::{
         blob::{Blob, Cursor},
         sample::Sample,

@@ -5,7 +5,7 @@ use tiff::tags::Tag;
 
 use super::{notes::Notes, page::Directory};
 use crate::{
-    field::{
+    engine::field::{
         Shape, Window,
         geo::{Affine, Frame, Grid, Ground, Placement, Stretch},
     },

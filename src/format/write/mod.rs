@@ -19,7 +19,7 @@ use super::{
     selection::Selection,
     wkt,
 };
-use crate::field::{
+use crate::engine::field::{
     Field,
     geo::{Affine, Frame, Grid},
 };

@@ -8,13 +8,12 @@ use netcdf_writer::{DimensionId, NcFileBuilder, NcWriteFormat, NcWriteOptions, V
 
 use super::{Job, Plan, raw::stand_in};
 use crate::{
-    field::geo::Frame,
+    engine::{field::geo::Frame, limits::ensure_memory},
     format::{
         netcdf::{Dataset, Entry, span},
         reader::Native,
         selection::Pick,
     },
-    limits::ensure_memory,
 };
 
 /// Attributes that describe the field's stored numbers, and would misdescribe the new ones.

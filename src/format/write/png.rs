@@ -7,7 +7,7 @@ use png::{BitDepth, ColorType};
 
 use super::{Job, Plan};
 use crate::{
-    field::{Field, Summary},
+    engine::field::{Field, Summary},
     format::{blob::zeroed, reader::Native, sample::Sample},
 };
 

@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result};
 
 use crate::{
-    field::{RowSink, Shape},
+    engine::field::{RowSink, Shape},
     format::{atomic::cannot_write, sample::Coding, selection::Selection},
 };
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Job, Plan, raw::stand_in};
 use crate::{
-    field::{
+    engine::field::{
         Field,
         geo::{Affine, Frame},
         rows_per_task,

@@ -11,7 +11,7 @@ use tiff::{
 
 use super::{Job, Plan, raw::Layout};
 use crate::{
-    field::Shape,
+    engine::field::Shape,
     format::{
         reader::Native,
         sample::Coding,

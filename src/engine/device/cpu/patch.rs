@@ -1,0 +1,156 @@
+//! A rectangle of the extended field, copied to where it stays in the cache.
+
+use std::ops::Range;
+
+use super::{
+    missing::Channel,
+    simd::{ALIGN, Scratch},
+};
+use crate::engine::{
+    field::Field,
+    operator::{Axes, Boundary, Operator},
+};
+
+/// Fills `out` with the cells of `line` from position `first` on, extended by `boundary`.
+pub fn extend_line(line: &[f32], first: isize, boundary: Boundary, out: &mut [f32]) {
+    let inside = local(0..line.len() as isize, first, out.len());
+    if !inside.is_empty() {
+        out[inside.clone()].copy_from_slice(&line[inside.start.wrapping_add_signed(first)..][..inside.len()]);
+    }
+    for i in (0..inside.start).chain(inside.end..out.len()) {
+        out[i] = boundary.source(first + i as isize, line.len()).map_or(0.0, |col| line[col]);
+    }
+}
+
+/// Fills `out` with row `row` of the extended field, from column `first` on.
+pub fn extend_row(field: &Field, row: isize, first: isize, boundary: Axes<Boundary>, out: &mut [f32]) {
+    match boundary.y.source(row, field.shape().rows) {
+        Some(row) => extend_line(field.row(row), first, boundary.x, out),
+        None => out.fill(0.0),
+    }
+}
+
+/// The part of `positions` that falls on `len` cells starting at `first`, counted from there.
+fn local(positions: Range<isize>, first: isize, len: usize) -> Range<usize> {
+    let clamp = |position: isize| (position - first).clamp(0, len as isize) as usize;
+    clamp(positions.start)..clamp(positions.end)
+}
+
+/// Where a patch lies in the extended field.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub top: isize,
+    pub left: isize,
+    pub rows: usize,
+    pub cols: usize,
+}
+
+/// The most columns in a patch.
+pub const MAX_COLS: usize = 560;
+/// Rows are padded so that a kernel may run past their ends to finish its vectors. As an odd number
+/// of cache lines, they fall on different cache sets.
+pub const PITCH: usize = MAX_COLS + 2 * ALIGN;
+/// Rows above and below a patch, which a kernel may read and write to no effect.
+pub const MARGIN_ROWS: usize = 8;
+
+pub struct Patch<'a> {
+    /// From the top of the margin.
+    pub cells: &'a mut [f32],
+    pub extent: Extent,
+}
+
+impl<'a> Patch<'a> {
+    pub fn new(scratch: &'a mut Scratch, extent: Extent) -> Self {
+        assert!(extent.cols <= MAX_COLS);
+        Self { cells: scratch.cells((extent.rows + 2 * MARGIN_ROWS + 1) * PITCH), extent }
+    }
+
+    pub fn row(&self, row: usize) -> &[f32] {
+        &self.cells[(MARGIN_ROWS + row) * PITCH..][..self.extent.cols]
+    }
+
+    pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
+        &mut self.cells[(MARGIN_ROWS + row) * PITCH..][..self.extent.cols]
+    }
+
+    /// A row with enough of its padding to make whole vectors.
+    pub fn padded_row(&mut self, row: usize) -> &mut [f32] {
+        &mut self.cells[(MARGIN_ROWS + row) * PITCH..][..self.extent.cols.next_multiple_of(ALIGN)]
+    }
+
+    /// Becomes one channel of `other`.
+    pub fn extract(&mut self, channel: Channel, other: &Patch) {
+        self.extent = other.extent;
+        for row in 0..other.extent.rows {
+            channel.extract(other.row(row), self.row_mut(row));
+        }
+    }
+
+    pub fn gather(&mut self, field: &Field, boundary: Axes<Boundary>) {
+        self.gather_part(field, boundary, 0..self.extent.rows, 0..self.extent.cols);
+    }
+
+    fn gather_part(&mut self, field: &Field, boundary: Axes<Boundary>, rows: Range<usize>, cols: Range<usize>) {
+        let Extent { top, left, .. } = self.extent;
+        for row in rows.filter(|_| !cols.is_empty()) {
+            let out = &mut self.row_mut(row)[cols.clone()];
+            extend_row(field, top + row as isize, left + cols.start as isize, boundary, out);
+        }
+    }
+
+    /// Gives up `rim` cells on every side, after a sweep has moved the rest to the first corner.
+    pub fn shrink(&mut self, rim: usize) {
+        let Extent { top, left, rows, cols } = self.extent;
+        self.extent =
+            Extent { top: top + rim as isize, left: left + rim as isize, rows: rows - 2 * rim, cols: cols - 2 * rim };
+    }
+
+    /// Gives up `rim` cells on every side, and leaves the rest where they are.
+    pub fn crop(&mut self, rim: usize) {
+        self.shrink(rim);
+        self.cells = &mut std::mem::take(&mut self.cells)[rim * PITCH + rim..];
+    }
+
+    /// Whether [`restore_edges`](Self::restore_edges) has anything to do.
+    pub fn has_edges(&self, field: &Field, operator: &Operator) -> bool {
+        let (free_rows, free_cols) = self.free_cells(field, operator);
+        (!operator.boundary.y.is_periodic() && free_rows.len() < self.extent.rows)
+            || (!operator.boundary.x.is_periodic() && free_cols.len() < self.extent.cols)
+    }
+
+    /// Its rows and columns that lie in the field and are not held.
+    fn free_cells(&self, field: &Field, operator: &Operator) -> (Range<usize>, Range<usize>) {
+        let (Extent { top, left, rows, cols }, free) = (self.extent, operator.free_cells(field.shape()));
+        let signed = |range: Range<usize>| range.start as isize..range.end as isize;
+        (local(signed(free.row_range()), top, rows), local(signed(free.col_range()), left, cols))
+    }
+
+    /// Applies the boundaries that smoothing does not preserve. `field` is any earlier iteration.
+    pub fn restore_edges(&mut self, field: &Field, operator: &Operator) {
+        let (Extent { rows, cols, .. }, boundary) = (self.extent, operator.boundary);
+        let (free_rows, free_cols) = self.free_cells(field, operator);
+        // Held cells and the zeros outside never change, so they are read again.
+        if matches!(boundary.x, Boundary::Fixed | Boundary::Zero) {
+            self.gather_part(field, boundary, 0..rows, 0..free_cols.start);
+            self.gather_part(field, boundary, 0..rows, free_cols.end..cols);
+        }
+        if matches!(boundary.y, Boundary::Fixed | Boundary::Zero) {
+            self.gather_part(field, boundary, 0..free_rows.start, 0..cols);
+            self.gather_part(field, boundary, free_rows.end..rows, 0..cols);
+        }
+        if boundary.x == Boundary::Nearest && free_cols.len() < cols {
+            for row in 0..rows {
+                let line = self.row_mut(row);
+                let (first, last) = (line[free_cols.start], line[free_cols.end - 1]);
+                line[..free_cols.start].fill(first);
+                line[free_cols.end..].fill(last);
+            }
+        }
+        if boundary.y == Boundary::Nearest {
+            for row in (0..free_rows.start).chain(free_rows.end..rows) {
+                let edge = (MARGIN_ROWS + row.clamp(free_rows.start, free_rows.end - 1)) * PITCH;
+                self.cells.copy_within(edge..edge + cols, (MARGIN_ROWS + row) * PITCH);
+            }
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! `tiled` and `fused`: one or several iterations on tiles that stay in a core's cache.
+
+use std::cell::RefCell;
+
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
+use super::{
+    missing::{self, Channel},
+    patch::{Extent, MAX_COLS, Patch},
+    simd::Scratch,
+    sweep::{self, Sweep},
+};
+use crate::engine::{
+    field::{Field, Shape, rows_per_task},
+    operator::{Missing, Operator},
+};
+
+/// With its halo a tile is about 350 KiB, which fits the L2 cache of any recent core.
+const TILE_ROWS: usize = 128;
+const TILE_COLS: usize = MAX_COLS - 2 * HALO;
+/// Cells of halo that a fused pass uses up. More saves trips to memory but repeats more work.
+const HALO: usize = 24;
+
+thread_local! {
+    static SCRATCH: RefCell<[Scratch; 3]> = RefCell::default();
+}
+
+/// Iterations in one fused pass; 0 where the stencil is too wide for tiles.
+pub fn depth(operator: &Operator, shape: Shape) -> usize {
+    // Around a small tile, a deep halo would be most of the work.
+    let halo = HALO.min(band_rows(shape).min(shape.rows).min(shape.cols) / 5);
+    match operator.radius().max() {
+        radius if radius > sweep::MAX_RADIUS => 0,
+        radius => (halo / radius.max(1)).max(1),
+    }
+}
+
+pub fn step(source: &Field, target: &mut Field, operator: &Operator, missing: Option<Missing>, levels: usize) {
+    let shape = source.shape();
+    let job = Job { source, operator, sweep: Sweep::new(&operator.stencil), levels };
+    let halo = levels * job.sweep.radius;
+    let band_rows = band_rows(shape);
+    // Missing cells take three patches instead of one.
+    let widest = if missing.is_some() { TILE_COLS / 2 } else { TILE_COLS };
+    let tile_cols = shape.cols.div_ceil(shape.cols.div_ceil(widest));
+    target.values_mut().par_chunks_mut(band_rows * shape.cols).enumerate().for_each(|(band, out)| {
+        SCRATCH.with_borrow_mut(|[cells, sums, covers]| {
+            for left in (0..shape.cols).step_by(tile_cols) {
+                let extent = Extent {
+                    top: (band * band_rows) as isize - halo as isize,
+                    left: left as isize - halo as isize,
+                    rows: out.len() / shape.cols + 2 * halo,
+                    cols: tile_cols.min(shape.cols - left) + 2 * halo,
+                };
+                let mut patch = Patch::new(cells, extent);
+                patch.gather(source, operator.boundary);
+                match missing.filter(|_| (0..extent.rows).any(|row| missing::any_missing(patch.row(row)))) {
+                    Some(rule) => job.masked(&mut patch, rule, sums, covers),
+                    None => job.full(&mut patch),
+                }
+                for (row, line) in out.chunks_mut(shape.cols).enumerate() {
+                    store_without_floor(patch.row(row), &mut line[left..]);
+                }
+            }
+        });
+    });
+}
+
+/// Rows in equal bands that keep every thread busy to the end, where that is worth its while.
+fn band_rows(shape: Shape) -> usize {
+    let bands = shape.rows.div_ceil(TILE_ROWS).next_multiple_of(rayon::current_num_threads());
+    shape.rows.div_ceil(bands.max(1)).max(rows_per_task(shape.cols).min(TILE_ROWS))
+}
+
+/// Turns what [`sweep::FLOOR`] left behind into the zeros that it stood for.
+fn store_without_floor(cells: &[f32], out: &mut [f32]) {
+    dispatch!(Level::new(), _simd => {
+        for (out, &cell) in out.iter_mut().zip(cells) {
+            *out = if cell.abs() < 100.0 * sweep::FLOOR { 0.0 } else { cell };
+        }
+    });
+}
+
+struct Job<'a> {
+    source: &'a Field,
+    operator: &'a Operator,
+    sweep: Sweep,
+    levels: usize,
+}
+
+impl Job<'_> {
+    fn full(&self, patch: &mut Patch) {
+        for _ in 0..self.levels {
+            self.sweep.apply(patch, sweep::FLOOR);
+            patch.restore_edges(self.source, self.operator);
+        }
+    }
+
+    fn masked(&self, patch: &mut Patch, rule: Missing, sums: &mut Scratch, covers: &mut Scratch) {
+        let radius = self.sweep.radius;
+        // `fill` divides by the smallest weights, which would magnify the floor.
+        let floor = if rule == Missing::Fill { 0.0 } else { sweep::FLOOR };
+        let (mut sum, mut cover) = (Patch::new(sums, patch.extent), Patch::new(covers, patch.extent));
+        for level in 0..self.levels {
+            if level == 0 || rule == Missing::Fill {
+                cover.extract(Channel::Mask, patch);
+                self.sweep.apply(&mut cover, 0.0);
+            } else {
+                cover.crop(radius);
+            }
+            // Elsewhere `settle` has left the values there.
+            if level == 0 || patch.has_edges(self.source, self.operator) {
+                sum.extract(Channel::Values, patch);
+            }
+            self.sweep.apply(&mut sum, floor);
+            patch.crop(radius);
+            for row in 0..patch.extent.rows {
+                missing::settle(rule, patch.padded_row(row), sum.padded_row(row), cover.padded_row(row));
+            }
+            patch.restore_edges(self.source, self.operator);
+        }
+    }
+}

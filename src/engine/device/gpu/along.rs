@@ -1,0 +1,110 @@
+//! Filters along rows, as the matrices that `shaders/along.wgsl` applies.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{
+    context::{Buffer, Context},
+    kernel::{Dispatch, Pipeline, parameters},
+};
+use crate::engine::operator::{Boundary, Taps, leap::Resampling};
+
+/// What the kernel makes of a stored cell.
+#[derive(Clone, Copy)]
+pub enum Decode {
+    Plain,
+    Values,
+    Mask,
+}
+
+/// Rows of a buffer, from `row` on.
+#[derive(Clone, Copy)]
+pub struct Lines<'a> {
+    pub buffer: &'a Buffer,
+    pub row: usize,
+    pub cols: usize,
+}
+
+pub struct Along {
+    weights: Buffer,
+    /// These three count quads.
+    first: isize,
+    stride: usize,
+    matrices: usize,
+    phases: usize,
+}
+
+impl Along {
+    pub fn direct(context: &mut Context, taps: &Taps) -> Result<Self> {
+        Self::strided(context, &taps.full(), -(taps.radius() as isize), 1)
+    }
+
+    pub fn down(context: &mut Context, axis: &Resampling) -> Result<Self> {
+        Self::strided(context, &axis.down, axis.first, axis.stride)
+    }
+
+    pub fn up(context: &mut Context, axis: &Resampling) -> Result<Self> {
+        let weight = |result: usize, cell: usize| {
+            axis.up_weights(result % axis.stride).get(cell.checked_sub(result / axis.stride)?)
+        };
+        Self::new(context, 0, 1, axis.stride, (axis.span + 3).div_ceil(4), weight)
+    }
+
+    /// Result `i` is `weights` times the cells from `first + i·stride` on.
+    fn strided(context: &mut Context, weights: &[f32], first: isize, stride: usize) -> Result<Self> {
+        let lead = first.rem_euclid(4) as usize;
+        let weight = |result: usize, cell: usize| weights.get(cell.checked_sub(lead + result * stride)?);
+        Self::new(context, first.div_euclid(4), stride, 1, (lead + 3 * stride + weights.len()).div_ceil(4), weight)
+    }
+
+    /// `weight` takes a result and a cell, both counted from the start of a period of the pattern.
+    fn new<'w>(
+        context: &mut Context,
+        first: isize,
+        stride: usize,
+        phases: usize,
+        matrices: usize,
+        weight: impl Fn(usize, usize) -> Option<&'w f32>,
+    ) -> Result<Self> {
+        let results = 4 * phases;
+        let table: Vec<f32> =
+            (0..4 * matrices * results).map(|i| weight(i % results, i / results).copied().unwrap_or(0.0)).collect();
+        Ok(Self { weights: context.table("weights", &table)?, first, stride, matrices, phases })
+    }
+
+    /// With `adds`, results are added to what is there.
+    pub fn kernel(context: &mut Context, boundary: Boundary, decode: Decode, adds: bool) -> Result<Pipeline> {
+        let decode = match decode {
+            Decode::Plain => "bitcast<vec4f>",
+            Decode::Values => "values_of",
+            Decode::Mask => "mask_of",
+        };
+        context.kernel(
+            "along",
+            [32, 4],
+            &json!({"boundary": {"x": boundary.name(), "y": "zero"}, "decode": decode, "adds": adds}),
+        )
+    }
+
+    pub fn launch(&self, context: &Context, kernel: &Pipeline, from: Lines, to: Lines, rows: usize) -> Dispatch {
+        let [source_pitch, result_pitch] = [from, to].map(|lines| super::layout::pitch(lines.cols) / 4);
+        let parameters = parameters! {
+            rows: rows,
+            source_row: from.row,
+            source_cols: from.cols,
+            source_pitch: source_pitch,
+            result_row: to.row,
+            result_pitch: result_pitch,
+            first: self.first,
+            stride: self.stride,
+            phases: self.phases,
+            matrices: self.matrices,
+        };
+        context.dispatch(
+            kernel,
+            &[to.buffer, from.buffer, &self.weights],
+            parameters,
+            [result_pitch.div_ceil(32), rows.div_ceil(16)],
+        )
+    }
+}

@@ -1,0 +1,229 @@
+//! An open device: its buffers, its queue, and its failures.
+
+use std::{
+    collections::HashMap,
+    ops::Deref,
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use anyhow::{Context as _, Result};
+
+use super::{adapters, kernel::Pipeline, overrides::Overrides, timer::Timer, transfer::Staging};
+use crate::engine::{
+    device::{DeviceFault, DeviceInfo, DeviceKind},
+    limits::format_bytes,
+    spans::{self, Span, Work},
+};
+
+const AMD: u32 = 0x1002;
+
+/// A storage buffer that counts towards the device's memory while it lives.
+pub struct Buffer {
+    raw: wgpu::Buffer,
+    in_use: Arc<AtomicU64>,
+}
+
+impl Deref for Buffer {
+    type Target = wgpu::Buffer;
+
+    fn deref(&self) -> &wgpu::Buffer {
+        &self.raw
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        self.in_use.fetch_sub(self.raw.size(), Ordering::Relaxed);
+    }
+}
+
+pub struct Context {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub kind: DeviceKind,
+    pub adapter: wgpu::AdapterInfo,
+    pub overrides: Overrides,
+    /// Whether buffers can be mapped where they are, so that transfers need no staging.
+    pub shares_memory: bool,
+    pub(super) staging: Staging,
+    pub(super) timer: Timer,
+    pub(super) pipelines: HashMap<String, Pipeline>,
+    /// Stands in for the bindings that a kernel does not use.
+    pub(super) unused: wgpu::Buffer,
+    pub(super) encoder: Option<wgpu::CommandEncoder>,
+    pub(super) unsubmitted_launches: usize,
+    submissions: u64,
+    allocations: u64,
+    in_use: Arc<AtomicU64>,
+    /// The first thing to go wrong, after which nothing the device says can be trusted.
+    fault: Arc<OnceLock<DeviceFault>>,
+}
+
+impl Context {
+    pub fn open(info: &DeviceInfo, overrides: Overrides) -> Result<Self> {
+        let start = spans::now();
+        let adapter = adapters::adapter(info.adapter.context("the CPU is no wgpu adapter")?);
+        let mut wanted = wgpu::Features::IMMEDIATES | wgpu::Features::MAPPABLE_PRIMARY_BUFFERS;
+        wanted.set(wgpu::Features::SUBGROUP, !overrides.no_subgroups);
+        wanted.set(wgpu::Features::TIMESTAMP_QUERY, !overrides.no_timestamps);
+        let features = wanted & adapter.features();
+        let request = wgpu::DeviceDescriptor {
+            required_features: features,
+            required_limits: adapter.limits(),
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.request_device(&request))
+            .map_err(|error| DeviceFault::Lost(format!("{} could not be opened: {error}", info.name)))?;
+
+        let fault = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (Arc::clone(&fault), Arc::clone(&fault));
+        device.on_uncaptured_error(Arc::new(move |error| {
+            on_error.get_or_init(|| match error {
+                wgpu::Error::OutOfMemory { .. } => {
+                    DeviceFault::OutOfMemory("the driver refused an allocation".to_owned())
+                }
+                other => DeviceFault::Lost(other.to_string().split_whitespace().collect::<Vec<_>>().join(" ")),
+            });
+        }));
+        device.set_device_lost_callback(move |_, message| {
+            on_loss.get_or_init(|| {
+                DeviceFault::Lost(if message.is_empty() { "the driver gave no reason".to_owned() } else { message })
+            });
+        });
+
+        let adapter = adapter.get_info();
+        // AMD's integrated GPUs reach memory that the host caches over a slower, snooped bus.
+        let unified = info.kind != DeviceKind::Discrete && adapter.vendor != AMD && !overrides.staging;
+        let mut timer = Timer::new(&device, &queue);
+        timer.record(Span::since(start, "open device", Work::Host));
+        Ok(Self {
+            unused: raw_buffer(&device, "unused", 16, wgpu::BufferUsages::STORAGE),
+            shares_memory: unified && features.contains(wgpu::Features::MAPPABLE_PRIMARY_BUFFERS),
+            staging: Staging::default(),
+            kind: info.kind,
+            pipelines: HashMap::new(),
+            encoder: None,
+            unsubmitted_launches: 0,
+            submissions: 0,
+            allocations: 0,
+            in_use: Arc::default(),
+            device,
+            queue,
+            adapter,
+            overrides,
+            timer,
+            fault,
+        })
+    }
+
+    /// The largest buffer that a kernel can bind and index.
+    pub fn max_buffer_bytes(&self) -> u64 {
+        let limits = self.device.limits();
+        limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(1 << 31)
+    }
+
+    /// A storage buffer of zeros.
+    pub fn buffer(&mut self, label: &str, bytes: u64) -> Result<Buffer> {
+        let mut usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
+        usage.set(wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::MAP_WRITE, self.shares_memory);
+        let bytes = bytes.max(16).next_multiple_of(16);
+        let total = self.in_use.load(Ordering::Relaxed) + bytes;
+        // Such a driver hands out the host's memory, and the kernel kills a process that overdraws it.
+        let overdrawn =
+            self.kind != DeviceKind::Discrete && crate::engine::limits::ensure_memory(bytes, label).is_err();
+        self.allocations += 1;
+        let refused = self.overrides.memory.is_some_and(|memory| total > memory)
+            || self.overrides.allocation.is_some_and(|allowed| self.allocations > allowed);
+        if overdrawn || refused || bytes > self.max_buffer_bytes() {
+            return Err(out_of_memory(label, bytes));
+        }
+        let raw = self.checked_buffer(label, bytes, usage)?;
+        self.in_use.fetch_add(bytes, Ordering::Relaxed);
+        Ok(Buffer { raw, in_use: Arc::clone(&self.in_use) })
+    }
+
+    /// A small buffer that holds `values`.
+    pub fn table<T: bytemuck::Pod>(&mut self, label: &str, values: &[T]) -> Result<Buffer> {
+        let buffer = self.buffer(label, size_of_val(values) as u64)?;
+        self.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(values));
+        Ok(buffer)
+    }
+
+    pub(super) fn checked_buffer(&self, label: &str, bytes: u64, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
+        self.ensure_alive()?;
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let buffer = raw_buffer(&self.device, label, bytes, usage);
+        pollster::block_on(scope.pop()).map_or(Ok(buffer), |_| Err(out_of_memory(label, bytes)))
+    }
+
+    /// Where copies are recorded, in order with the launches.
+    pub fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
+        self.encoder.get_or_insert_with(|| self.device.create_command_encoder(&Default::default()))
+    }
+
+    /// Hands the device what has been recorded.
+    pub fn submit(&mut self) -> Option<wgpu::SubmissionIndex> {
+        self.submissions += 1;
+        self.unsubmitted_launches = 0;
+        let commands = self.encoder.take().map(wgpu::CommandEncoder::finish);
+        self.timer.submitted();
+        let index = self.queue.submit(commands);
+        if self.overrides.lose_device.is_some_and(|after| self.submissions > after) {
+            self.device.destroy();
+        }
+        index
+    }
+
+    /// Waits until the device is idle.
+    pub fn finish(&mut self) -> Result<()> {
+        if self.encoder.is_some() {
+            self.ensure_alive()?;
+            self.submit();
+        }
+        self.wait(None)
+    }
+
+    /// Waits for one submission, or for all.
+    pub fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
+        self.ensure_alive()?;
+        // wgpu reports some losses of the device by panicking.
+        let polled = crate::engine::contain::panics(|| {
+            self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None })
+        });
+        if let Err(why) = polled.and_then(|status| status.map_err(|error| error.to_string())) {
+            self.fault.get_or_init(|| DeviceFault::Lost(why));
+        }
+        self.ensure_alive()
+    }
+
+    /// Waits for the device, and returns the spans since the last call.
+    pub fn take_spans(&mut self) -> Result<Vec<Span>> {
+        self.collect_timestamps()?;
+        Ok(self.timer.take())
+    }
+
+    pub(super) fn collect_timestamps(&mut self) -> Result<()> {
+        let Some((queries, resolved, count)) = self.timer.outstanding() else { return Ok(()) };
+        self.encoder().resolve_query_set(&queries, 0..count, &resolved, 0);
+        let mut ticks = vec![0u64; count as usize];
+        self.fetch(&resolved, bytemuck::cast_slice_mut(&mut ticks))?;
+        self.timer.resolve(&ticks);
+        Ok(())
+    }
+
+    pub(super) fn ensure_alive(&self) -> Result<()> {
+        self.fault.get().map_or(Ok(()), |fault| Err(fault.clone().into()))
+    }
+}
+
+pub(super) fn raw_buffer(device: &wgpu::Device, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+    device.create_buffer(&wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false })
+}
+
+fn out_of_memory(label: &str, bytes: u64) -> anyhow::Error {
+    DeviceFault::OutOfMemory(format!("no room for {} of {label}", format_bytes(bytes))).into()
+}

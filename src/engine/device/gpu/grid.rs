@@ -1,0 +1,166 @@
+//! A field on the device, and copies into, out of and between such fields.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{
+    context::{Buffer, Context},
+    kernel::{Dispatch, parameters},
+    layout::{self, Layout, SPARE_ROWS},
+    transfer::Rows,
+};
+use crate::engine::{
+    field::{Shape, Window},
+    spans::{Span, Work},
+};
+
+/// One buffer for each slab.
+pub type Plane = Vec<Buffer>;
+
+pub struct Grid {
+    pub layout: Layout,
+    pub cells: Plane,
+    /// Where the next pass is written, and the field before the last one until then.
+    pub spare: Option<Plane>,
+    /// G(m) for `fused`, while the missing cells stay where they are.
+    pub covers: Option<Plane>,
+    /// Whether rows were written since the halos were last brought up to date.
+    pub halos_stale: bool,
+}
+
+/// A place in a buffer of rows.
+#[derive(Clone, Copy)]
+pub struct Corner<'a> {
+    pub buffer: &'a Buffer,
+    pub pitch: usize,
+    pub row: usize,
+    pub col: usize,
+}
+
+pub fn plane(context: &mut Context, layout: &Layout, label: &str) -> Result<Plane> {
+    layout
+        .slabs
+        .iter()
+        .map(|slab| context.buffer(label, 4 * ((slab.stored_rows + SPARE_ROWS) * layout.pitch) as u64))
+        .collect()
+}
+
+pub fn copy_rectangle(context: &mut Context, from: Corner, to: Corner, shape: Shape) -> Result<Dispatch> {
+    let kernel = context.kernel("copy", [64, 4], &json!({}))?;
+    let parameters = parameters! {
+        rows: shape.rows,
+        cols: shape.cols,
+        source_start: from.row * from.pitch + from.col,
+        source_pitch: from.pitch,
+        result_start: to.row * to.pitch + to.col,
+        result_pitch: to.pitch,
+    };
+    Ok(context.dispatch(
+        &kernel,
+        &[to.buffer, from.buffer],
+        parameters,
+        [shape.cols.div_ceil(64), shape.rows.div_ceil(16)],
+    ))
+}
+
+/// The launches that bring the halos of `plane` up to date.
+pub fn halo_launches(context: &mut Context, layout: &Layout, plane: &Plane) -> Result<Vec<Dispatch>> {
+    let mut launches = Vec::new();
+    for copy in layout.halo_copies() {
+        let corner = |buffer, row| Corner { buffer, pitch: layout.pitch, row, col: 0 };
+        let shape = Shape::new(copy.rows, layout.shape.cols);
+        let (from, to) = (corner(&plane[copy.from], copy.from_row), corner(&plane[copy.to], copy.to_row));
+        if copy.from == copy.to {
+            // A halo that wraps all the way round. A kernel cannot read the buffer that it writes.
+            let between = context.buffer("halo", 4 * (copy.rows * layout.pitch) as u64)?;
+            let between = Corner { buffer: &between, row: 0, ..from };
+            launches
+                .extend([copy_rectangle(context, from, between, shape)?, copy_rectangle(context, between, to, shape)?]);
+        } else {
+            launches.push(copy_rectangle(context, from, to, shape)?);
+        }
+    }
+    Ok(launches)
+}
+
+impl Grid {
+    pub fn new(context: &mut Context, layout: Layout) -> Result<Self> {
+        Ok(Self { cells: plane(context, &layout, "the field")?, layout, spare: None, covers: None, halos_stale: false })
+    }
+
+    /// Readies the grid for a kernel that reads `cells`, halos too, and writes the plane returned.
+    pub fn begin_pass(&mut self, context: &mut Context) -> Result<Plane> {
+        if std::mem::take(&mut self.halos_stale) {
+            let launches = halo_launches(context, &self.layout, &self.cells)?;
+            context.run(Span::pending("halos", Work::Support), &launches)?;
+        }
+        self.spare.take().map_or_else(|| plane(context, &self.layout, "the next iteration"), Ok)
+    }
+
+    pub fn overwritten(&mut self) {
+        (self.halos_stale, self.covers) = (true, None);
+    }
+
+    pub fn write(&mut self, context: &mut Context, first_row: usize, values: &[f32]) -> Result<()> {
+        let cols = self.layout.shape.cols;
+        for (index, slab, rows) in self.layout.owners(first_row..first_row + values.len() / cols) {
+            let to = Rows {
+                buffer: &self.cells[index],
+                pitch: self.layout.pitch,
+                first: slab.local(rows.start),
+                cols: 0..cols,
+            };
+            context.upload(to, &values[(rows.start - first_row) * cols..][..rows.len() * cols])?;
+        }
+        self.overwritten();
+        Ok(())
+    }
+
+    pub fn read(&self, context: &mut Context, window: Window, values: &mut [f32]) -> Result<()> {
+        for (index, slab, rows) in self.layout.owners(window.row_range()) {
+            let values = &mut values[(rows.start - window.row) * window.cols..][..rows.len() * window.cols];
+            let from = self.corner(index, rows.start, window.col);
+            if context.shares_memory || 2 * window.cols > self.layout.pitch {
+                let first = slab.local(rows.start);
+                context.download(
+                    Rows { buffer: from.buffer, pitch: from.pitch, first, cols: window.col_range() },
+                    values,
+                )?;
+                continue;
+            }
+            // Whole rows would be mostly waste, so the window is gathered on the device first.
+            let pitch = layout::pitch(window.cols);
+            let buffer = context.buffer("a window", 4 * (rows.len() * pitch) as u64)?;
+            let shape = Shape::new(rows.len(), window.cols);
+            let launch = copy_rectangle(context, from, Corner { buffer: &buffer, pitch, row: 0, col: 0 }, shape)?;
+            context.run(Span { bytes: 2 * shape.bytes(), ..Span::pending("copy", Work::Support) }, [&launch])?;
+            context.download(Rows { buffer: &buffer, pitch, first: 0, cols: 0..window.cols }, values)?;
+        }
+        Ok(())
+    }
+
+    /// Copies `window` of `source` here, with its first cell at `row`, `col`.
+    pub fn paste(
+        &mut self,
+        context: &mut Context,
+        source: &Grid,
+        window: Window,
+        row: usize,
+        col: usize,
+    ) -> Result<()> {
+        let mut launches = Vec::new();
+        for (from, _, read) in source.layout.owners(window.row_range()) {
+            for (to, _, written) in self.layout.owners(read.start - window.row + row..read.end - window.row + row) {
+                let from = source.corner(from, written.start - row + window.row, window.col);
+                let shape = Shape::new(written.len(), window.cols);
+                launches.push(copy_rectangle(context, from, self.corner(to, written.start, col), shape)?);
+            }
+        }
+        self.overwritten();
+        context.run(Span { bytes: 2 * window.shape().bytes(), ..Span::pending("copy", Work::Support) }, &launches)
+    }
+
+    fn corner(&self, slab: usize, row: usize, col: usize) -> Corner<'_> {
+        Corner { buffer: &self.cells[slab], pitch: self.layout.pitch, row: self.layout.slabs[slab].local(row), col }
+    }
+}

@@ -1,0 +1,202 @@
+//! Compiling kernels, and launching them under a timer.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{
+    context::{Buffer, Context, raw_buffer},
+    shaders,
+};
+use crate::engine::{
+    device::DeviceKind,
+    spans::{self, Launch, Span, Work},
+};
+
+/// Storage buffers that a kernel may bind.
+const BINDINGS: usize = 5;
+const PARAMETER_BYTES: u32 = 64;
+/// Launches after which the device is given what has been recorded, so that it need not wait.
+const LAUNCHES_PER_SUBMISSION: usize = 24;
+
+#[derive(Clone)]
+pub struct Pipeline {
+    raw: wgpu::ComputePipeline,
+    layout: wgpu::BindGroupLayout,
+    block: [u32; 2],
+    parameters: Arc<[String]>,
+}
+
+/// One launch of a kernel.
+#[derive(Clone)]
+pub struct Dispatch {
+    pipeline: Pipeline,
+    bindings: wgpu::BindGroup,
+    parameters: Vec<i32>,
+    groups: [u32; 2],
+}
+
+impl Context {
+    /// The kernel of `shaders/{name}.wgsl` for `variant`, whose workgroups are of size `block`.
+    pub fn kernel(&mut self, name: &str, block: [u32; 2], variant: &serde_json::Value) -> Result<Pipeline> {
+        self.compile(&format!("{name} {variant}"), block, || shaders::render(name, variant))
+    }
+
+    /// Compiles the entry point `main` of `source`, once for each `key`. The shader's immediate
+    /// data is a `struct Params` that starts with `first_group: vec2u`, to be added to its
+    /// workgroup's id: a large launch is made in parts.
+    pub fn compile(&mut self, key: &str, block: [u32; 2], source: impl FnOnce() -> String) -> Result<Pipeline> {
+        if let Some(pipeline) = self.pipelines.get(key) {
+            return Ok(pipeline.clone());
+        }
+        // With the device idle, the time can be taken off a run's without flattering it.
+        self.finish()?;
+        let start = spans::now();
+        let source = source();
+        let parameters = shaders::parameter_names(&source).into();
+        let entries: [_; BINDINGS] = std::array::from_fn(|binding| wgpu::BindGroupLayoutEntry {
+            binding: binding as u32,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: wgpu::BindingType::Buffer {
+                ty: wgpu::BufferBindingType::Storage { read_only: !shaders::is_writable(&source, binding) },
+                has_dynamic_offset: false,
+                min_binding_size: None,
+            },
+            count: None,
+        });
+        let layout =
+            self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
+        let label = key.split(' ').next();
+        let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor {
+            label,
+            source: wgpu::ShaderSource::Wgsl(source.into()),
+        });
+        let pipeline_layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label,
+            bind_group_layouts: &[Some(&layout)],
+            immediate_size: PARAMETER_BYTES,
+        });
+        let raw = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: Some(&pipeline_layout),
+            module: &module,
+            entry_point: Some("main"),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
+            cache: None,
+        });
+        self.ensure_alive()?;
+        let pipeline = Pipeline { raw, layout, block, parameters };
+        if self.kind == DeviceKind::Software {
+            self.launch_empty(&pipeline)?;
+        }
+        // Every new σ is a new kernel, and a user may try them all day.
+        if self.pipelines.len() >= 64 {
+            self.pipelines.clear();
+        }
+        self.pipelines.insert(key.to_owned(), pipeline.clone());
+        self.timer.record(Span::since(start, "compile", Work::Host));
+        Ok(pipeline)
+    }
+
+    /// lavapipe compiles a kernel only when it is first launched, even on no workgroups.
+    fn launch_empty(&mut self, pipeline: &Pipeline) -> Result<()> {
+        let buffers: [_; BINDINGS] =
+            std::array::from_fn(|_| raw_buffer(&self.device, "unused", 16, wgpu::BufferUsages::STORAGE));
+        let bindings = self.bind(pipeline, buffers.each_ref());
+        let mut pass = self.encoder().begin_compute_pass(&Default::default());
+        pass.set_pipeline(&pipeline.raw);
+        pass.set_bind_group(0, &bindings, &[]);
+        pass.set_immediates(0, &[0; PARAMETER_BYTES as usize]);
+        pass.dispatch_workgroups(0, 1, 1);
+        drop(pass);
+        self.finish()
+    }
+
+    fn bind(&self, pipeline: &Pipeline, buffers: [&wgpu::Buffer; BINDINGS]) -> wgpu::BindGroup {
+        let entries: [_; BINDINGS] = std::array::from_fn(|binding| wgpu::BindGroupEntry {
+            binding: binding as u32,
+            resource: buffers[binding].as_entire_binding(),
+        });
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &pipeline.layout,
+            entries: &entries,
+        })
+    }
+
+    /// A launch of `groups` workgroups. `buffers` starts with the one that is written, and
+    /// `parameters` are the fields of the shader's `Params` after `first_group`.
+    pub fn dispatch(
+        &self,
+        pipeline: &Pipeline,
+        buffers: &[&Buffer],
+        parameters: &[(&str, i64)],
+        groups: [usize; 2],
+    ) -> Dispatch {
+        debug_assert!(
+            parameters.iter().map(|(name, _)| name).eq(pipeline.parameters.iter()),
+            "{:?}",
+            pipeline.parameters
+        );
+        let buffers = std::array::from_fn(|binding| buffers.get(binding).map_or(&self.unused, |buffer| buffer));
+        Dispatch {
+            pipeline: pipeline.clone(),
+            bindings: self.bind(pipeline, buffers),
+            parameters: parameters.iter().map(|&(_, value)| value as i32).collect(),
+            groups: groups.map(|count| count as u32),
+        }
+    }
+
+    /// Queues `launches`, and times them together as `span`.
+    pub fn run<'a>(&mut self, span: Span, launches: impl IntoIterator<Item = &'a Dispatch>) -> Result<()> {
+        self.ensure_alive()?;
+        let mut launches = launches.into_iter().peekable();
+        let Some(first) = launches.peek() else { return Ok(()) };
+        let span = Span { launch: Some(Launch { grid: first.groups, block: first.pipeline.block }), ..span };
+        if !self.timer.has_room() {
+            self.collect_timestamps()?;
+        }
+        let limit = self.device.limits().max_compute_workgroups_per_dimension;
+        let start = spans::now();
+        let encoder = self.encoder.get_or_insert_with(|| self.device.create_command_encoder(&Default::default()));
+        let timestamp_writes = self.timer.next_writes();
+        let on_device_clock = timestamp_writes.is_some();
+        let mut pass =
+            encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some(span.name), timestamp_writes });
+        for launch in launches {
+            pass.set_pipeline(&launch.pipeline.raw);
+            pass.set_bind_group(0, &launch.bindings, &[]);
+            let mut words = [0; PARAMETER_BYTES as usize / 4];
+            words[2..][..launch.parameters.len()].copy_from_slice(&launch.parameters);
+            let [width, height] = launch.groups;
+            for y in (0..height).step_by(limit as usize) {
+                for x in (0..width).step_by(limit as usize) {
+                    (words[0], words[1]) = (x as i32, y as i32);
+                    pass.set_immediates(0, bytemuck::cast_slice(&words));
+                    pass.dispatch_workgroups(limit.min(width - x), limit.min(height - y), 1);
+                }
+            }
+            self.unsubmitted_launches += 1;
+        }
+        drop(pass);
+        if on_device_clock {
+            self.timer.expect(Span { start, ..span });
+        } else {
+            self.finish()?;
+            self.timer.record(Span { start, duration: spans::now() - start, ..span });
+        }
+        if self.unsubmitted_launches >= LAUNCHES_PER_SUBMISSION {
+            self.submit();
+        }
+        Ok(())
+    }
+}
+
+/// The fields of a shader's `Params`, by name and in order.
+macro_rules! parameters {
+    ($($name:ident: $value:expr),* $(,)?) => { &[$((stringify!($name), $value as i64)),*] };
+}
+pub(super) use parameters;

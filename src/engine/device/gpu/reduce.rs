@@ -1,0 +1,169 @@
+//! Kernels that make a little from a whole field, so that only that comes back.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{
+    context::{Buffer, Context},
+    grid::Grid,
+    kernel::{Dispatch, parameters},
+    pool::Pool,
+};
+use crate::engine::{
+    device::{BINS, DeviceKind},
+    field::{Field, Shape, Summary, Window, bin},
+    spans::{Span, Work},
+};
+
+const RESULTS: &str = "results";
+const LANES: usize = 128;
+/// The most workgroups in a scan of one slab.
+const MAX_GROUPS: usize = 4096;
+
+/// `Part` in `shaders/summary.wgsl`.
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+struct Part {
+    low: f32,
+    high: f32,
+    sum: f32,
+    valid: u32,
+}
+
+pub fn preview(context: &mut Context, pool: &mut Pool, grid: &Grid, window: Window, pixels: Shape) -> Result<Field> {
+    let bins = |start: usize, pixels: usize, cells: usize| {
+        (0..pixels).map(move |i| bin(i, pixels, cells)).map(move |bin| [start + bin.start, start + bin.end])
+    };
+    let rows: Vec<[usize; 2]> = bins(window.row, pixels.rows, window.rows).collect();
+    let table: Vec<[i32; 2]> = bins(window.col, pixels.cols, window.cols)
+        .chain(rows.iter().copied())
+        .map(|bin| bin.map(|end| end as i32))
+        .collect();
+    let table = context.table("bins", &table)?;
+    let kernel = context.kernel("preview", [LANES as u32, 1], &json!({}))?;
+    pool.reserve_zeroed(context, RESULTS, 2 * pixels.bytes())?;
+
+    let team = 1 << (window.cols / pixels.cols).clamp(1, 32).ilog2();
+    let launches = grid.layout.owners(window.row_range()).map(|(index, slab, own)| {
+        let lines =
+            rows.partition_point(|&[_, end]| end <= own.start)..rows.partition_point(|&[start, _]| start < own.end);
+        let parameters = parameters! {
+            pitch: grid.layout.pitch,
+            own_top: own.start,
+            own_bottom: own.end,
+            stored_top: slab.stored_top,
+            pixel_cols: pixels.cols,
+            first_pixel_row: lines.start,
+            team: team,
+        };
+        context.dispatch(
+            &kernel,
+            &[&pool[RESULTS], &grid.cells[index], &table],
+            parameters,
+            [(pixels.cols * team).div_ceil(LANES), lines.len()],
+        )
+    });
+    let launches: Vec<_> = launches.collect();
+    context.run(Span { bytes: window.shape().bytes(), ..Span::pending("downsample", Work::Downsample) }, &launches)?;
+    let totals: Vec<[f32; 2]> = context.read_back(&pool[RESULTS], pixels.cells())?;
+    Ok(Field::new(
+        pixels,
+        totals.iter().map(|&[sum, count]| if count > 0.0 { sum / count } else { f32::NAN }).collect(),
+    ))
+}
+
+pub fn summarize(context: &mut Context, pool: &mut Pool, grid: &Grid) -> Result<Summary> {
+    pool.reserve(context, RESULTS, (grid.cells.len() * MAX_GROUPS * size_of::<Part>()) as u64)?;
+    let mut parts = 0;
+    let next_output = |groups| {
+        parts += groups;
+        parts - groups
+    };
+    Scan::new("summary", grid, &pool[RESULTS]).run(context, next_output)?;
+    let parts = context.read_back::<Part>(&pool[RESULTS], parts)?.into_iter().filter(|part| part.valid > 0);
+    let summaries = parts.map(|part| Summary {
+        valid: part.valid.into(),
+        missing: 0,
+        min: part.low,
+        max: part.high,
+        sum: part.sum.into(),
+    });
+    let summary = summaries.fold(Summary::EMPTY, Summary::merge);
+    Ok(Summary { missing: grid.layout.shape.cells() as u64 - summary.valid, ..summary })
+}
+
+pub fn histogram(context: &mut Context, pool: &mut Pool, grid: &Grid, low: f32, high: f32) -> Result<Vec<u64>> {
+    // Each slab has counts of its own, since a whole field's may not fit 32 bits.
+    let words = grid.cells.len() * BINS;
+    pool.reserve_zeroed(context, RESULTS, 4 * words as u64)?;
+    let density = (BINS as f32 / (high - low)).min(f32::MAX);
+    let mut outputs = (0..).step_by(BINS);
+    let scan = Scan { variant: json!({"bins": BINS}), low, density, ..Scan::new("histogram", grid, &pool[RESULTS]) };
+    scan.run(context, |_| outputs.next().unwrap_or_default())?;
+    let counts: Vec<u32> = context.read_back(&pool[RESULTS], words)?;
+    Ok((0..BINS).map(|bin| counts[bin..].iter().step_by(BINS).map(|&count| u64::from(count)).sum()).collect())
+}
+
+/// Raises word `output` of `changes` to the largest change in `rows` between the grid's two planes.
+pub fn record_change(
+    context: &mut Context,
+    grid: &Grid,
+    rows: Range<usize>,
+    changes: &Buffer,
+    output: usize,
+) -> Result<()> {
+    Scan { rows, with_previous: true, ..Scan::new("change", grid, changes) }.run(context, |_| output)
+}
+
+/// A kernel built on `shaders/scan.wgsl`.
+struct Scan<'a> {
+    name: &'static str,
+    variant: Value,
+    grid: &'a Grid,
+    rows: Range<usize>,
+    with_previous: bool,
+    results: &'a Buffer,
+    low: f32,
+    density: f32,
+}
+
+impl<'a> Scan<'a> {
+    fn new(name: &'static str, grid: &'a Grid, results: &'a Buffer) -> Self {
+        let rows = 0..grid.layout.shape.rows;
+        Self { name, variant: json!({}), grid, rows, with_previous: false, results, low: 0.0, density: 0.0 }
+    }
+
+    /// `output` is told each slab's number of workgroups, and says where its results go.
+    fn run(&self, context: &mut Context, mut output: impl FnMut(usize) -> usize) -> Result<()> {
+        let layout = &self.grid.layout;
+        let kernel = context.kernel(self.name, [LANES as u32, 1], &self.variant)?;
+        let pitch = layout.pitch / 4;
+        // A software driver pays dearly for each workgroup's barriers.
+        let quads_each = if context.kind == DeviceKind::Software { 64 } else { 4 };
+        let launches = layout.owners(self.rows.clone()).map(|(index, slab, rows)| {
+            let groups = (rows.len() * pitch).div_ceil(LANES * quads_each).min(MAX_GROUPS);
+            let parameters = parameters! {
+                cols: layout.shape.cols,
+                pitch: pitch,
+                first: slab.local(rows.start) * pitch,
+                end: slab.local(rows.end) * pitch,
+                step: groups * LANES,
+                output: output(groups),
+                low: self.low.to_bits(),
+                density: self.density.to_bits(),
+            };
+            let previous = self.grid.spare.as_ref().unwrap_or(&self.grid.cells);
+            context.dispatch(
+                &kernel,
+                &[self.results, &self.grid.cells[index], &previous[index]],
+                parameters,
+                [groups, 1],
+            )
+        });
+        let launches: Vec<Dispatch> = launches.collect();
+        let bytes = Shape::new(self.rows.len(), layout.shape.cols).bytes() * if self.with_previous { 2 } else { 1 };
+        context.run(Span { bytes, ..Span::pending(self.name, Work::Support) }, &launches)
+    }
+}

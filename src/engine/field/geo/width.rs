@@ -1,0 +1,222 @@
+//! Widths in physical units, and their size in cells.
+
+use std::{fmt, str::FromStr};
+
+use anyhow::{Context, Error, Result, bail, ensure};
+
+use super::{Axis, Frame, Geo, Grid, Ground, Stretch};
+use crate::engine::text::number;
+
+const EARTH_MEAN_RADIUS: f64 = 6_371_008.8;
+const EARTH_EQUATORIAL_RADIUS: f64 = 6_378_137.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Cells,
+    Km,
+    M,
+    Cm,
+    Mm,
+    Um,
+    Nm,
+    Deg,
+    Arcmin,
+    Arcsec,
+}
+
+/// A length or an angle, such as `2`, `5km` or `3arcsec`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Width {
+    pub value: f64,
+    pub unit: Unit,
+}
+
+/// Every spelling, with a longer one before any that it ends in. The first of a unit is printed.
+const SUFFIXES: [(&str, Unit); 16] = [
+    ("km", Unit::Km),
+    ("cm", Unit::Cm),
+    ("mm", Unit::Mm),
+    ("um", Unit::Um),
+    // The micro sign, and the Greek letter.
+    ("\u{b5}m", Unit::Um),
+    ("\u{3bc}m", Unit::Um),
+    ("nm", Unit::Nm),
+    ("m", Unit::M),
+    ("deg", Unit::Deg),
+    ("degrees", Unit::Deg),
+    ("degree", Unit::Deg),
+    ("°", Unit::Deg),
+    ("arcmin", Unit::Arcmin),
+    ("arcsec", Unit::Arcsec),
+    ("cells", Unit::Cells),
+    ("px", Unit::Cells),
+];
+
+impl FromStr for Width {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim().to_lowercase();
+        let split = SUFFIXES.iter().find_map(|&(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)));
+        let (digits, unit) = split.unwrap_or((&text, Unit::Cells));
+        let value: f64 = (digits.trim().parse().ok())
+            .context("expected a number of cells, or a number with km, m, cm, mm, um, nm, deg, arcmin or arcsec, such as 2 or 5km")?;
+        ensure!(value.is_finite() && value >= 0.0, "a width must be a finite number, 0 or more");
+        Ok(Self { value, unit })
+    }
+}
+
+impl fmt::Display for Width {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let suffix = SUFFIXES.iter().find(|&&(_, unit)| unit == self.unit && unit != Unit::Cells);
+        write!(f, "{}{}", self.value, suffix.map_or("", |(suffix, _)| suffix))
+    }
+}
+
+enum Measure {
+    Metres(f64),
+    Degrees(f64),
+}
+
+impl Geo {
+    /// `width` in cells along `axis`, with notices about what the conversion assumed.
+    pub fn cells_for(&self, width: Width, axis: Axis) -> Result<(f64, Vec<String>)> {
+        let measure = match width.unit {
+            _ if width.value == 0.0 => return Ok((0.0, vec![])),
+            Unit::Cells => return Ok((width.value, vec![])),
+            Unit::Km => Measure::Metres(width.value * 1000.0),
+            Unit::M => Measure::Metres(width.value),
+            Unit::Cm => Measure::Metres(width.value * 1e-2),
+            Unit::Mm => Measure::Metres(width.value * 1e-3),
+            Unit::Um => Measure::Metres(width.value * 1e-6),
+            Unit::Nm => Measure::Metres(width.value * 1e-9),
+            Unit::Deg => Measure::Degrees(width.value),
+            Unit::Arcmin => Measure::Degrees(width.value / 60.0),
+            Unit::Arcsec => Measure::Degrees(width.value / 3600.0),
+        };
+        let cells = || {
+            let grid = self.grid.as_ref().context("the input gives no cell size")?;
+            let step = grid.step(axis).context("the input's coordinates are not evenly spaced")?;
+            let (extent, notice) = in_frame(grid, self.ground, measure, axis)?;
+            anyhow::Ok((extent / step, Vec::from_iter(notice)))
+        };
+        cells().map_err(|cause| anyhow::anyhow!("cannot use the width {width}: {cause}; give it in cells"))
+    }
+}
+
+/// `measure` in the unit of the grid's coordinates.
+fn in_frame(grid: &Grid, ground: Ground, measure: Measure, axis: Axis) -> Result<(f64, Option<String>)> {
+    let taken_as = |unit| Some(format!("the file names no unit for its cell size, which is taken to be in {unit}"));
+    // For any of the Earth's ellipsoids, the mean radius is nearer than the equatorial one.
+    let radius = ground.radius.filter(|radius| radius.is_normal() && (radius / EARTH_MEAN_RADIUS - 1.0).abs() > 0.01);
+    let degrees = |metres: f64| (metres / radius.unwrap_or(EARTH_MEAN_RADIUS)).to_degrees();
+    Ok(match (&grid.frame, measure) {
+        (Frame::Metres(unit), Measure::Metres(metres)) => match ground.stretch {
+            Stretch::Slight => (metres / unit, None),
+            Stretch::Mercator => {
+                let radius = radius.unwrap_or(EARTH_EQUATORIAL_RADIUS);
+                let latitudes = |y: f64| (y * unit / radius).sinh().atan().to_degrees();
+                at_central_latitude(grid, metres / unit, latitudes, "on this Mercator map the width")?
+            }
+            Stretch::Large => {
+                let notice =
+                    "the width is measured on the map, whose projection can make it far from that on the ground";
+                (metres / unit, Some(notice.into()))
+            }
+        },
+        (Frame::LonLat | Frame::Sky(_), Measure::Degrees(degrees)) => (degrees, None),
+        (Frame::LonLat, Measure::Metres(metres)) if axis != grid.eastward() => (degrees(metres), None),
+        (Frame::LonLat, Measure::Metres(metres)) => {
+            at_central_latitude(grid, degrees(metres), |y| y, "the east-west width")?
+        }
+        (Frame::Unnamed, Measure::Degrees(degrees)) if fits_the_globe(grid) => (degrees, taken_as("degrees")),
+        (Frame::Unnamed, Measure::Metres(_)) if fits_the_globe(grid) && grid.step(axis) < Some(1.0) => {
+            bail!("the file names no unit for its coordinates, and they could be degrees")
+        }
+        (Frame::Unnamed, Measure::Metres(metres)) => (metres, taken_as("metres")),
+        (Frame::Metres(_) | Frame::Unnamed, Measure::Degrees(_)) => bail!("the cell size is a length, not an angle"),
+        (Frame::Sky(_), Measure::Metres(_)) => bail!("the cell size is an angle on the sky, not a length"),
+        (Frame::Other([x, y]), _) => bail!("the axes are {x} and {y}, which are not the two axes of a map"),
+    })
+}
+
+fn corners(grid: &Grid) -> [[f64; 2]; 2] {
+    [grid.centre(0, 0), grid.centre(grid.shape.rows - 1, grid.shape.cols - 1)]
+}
+
+fn fits_the_globe(grid: &Grid) -> bool {
+    corners(grid).iter().all(|[x, y]| x.abs() <= 360.0 && y.abs() <= 90.0)
+}
+
+/// What spans the same ground at the central latitude as `extent` does at the equator. Meridians converge,
+/// so elsewhere it spans another length. `latitude` takes a y coordinate.
+fn at_central_latitude(
+    grid: &Grid,
+    extent: f64,
+    latitude: impl Fn(f64) -> f64,
+    what: &str,
+) -> Result<(f64, Option<String>)> {
+    let [first, last] = corners(grid).map(|[_, y]| y);
+    // Rounded, so that the equator prints as 0.
+    let [first, centre, last] = [first, (first + last) / 2.0, last].map(|y| (latitude(y) * 1e6).round() / 1e6);
+    ensure!(centre.abs() < 90.0, "the grid's central latitude is {centre}°");
+    let shrink = |latitude: f64| latitude.to_radians().cos();
+    let end = |latitude: f64| {
+        format!("{:+.1} % at {}°", 100.0 * (shrink(latitude) / shrink(centre) - 1.0), number(latitude, 4))
+    };
+    let notice = format!(
+        "{what} is converted at the central latitude, {}°; at the grid's ends it is off by {} and {}",
+        number(centre, 4),
+        end(first),
+        end(last)
+    );
+    Ok((extent / shrink(centre), Some(notice)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::field::{
+        Shape,
+        geo::{Affine, Placement, tests::geo},
+    };
+
+    fn cells(geo: &Geo, width: &str, axis: Axis) -> Result<(f64, Vec<String>)> {
+        geo.cells_for(width.parse()?, axis)
+    }
+
+    #[test]
+    fn widths_print_as_they_parse() {
+        for text in ["2", "0.5deg", "5km", "30m", "3mm", "0.4um", "5nm", "3arcsec", "1.5arcmin"] {
+            assert_eq!(text.parse::<Width>().unwrap().to_string(), text);
+        }
+        assert!(["", "km", "-1", "nan", "inf", "5 miles", "3pm"].iter().all(|text| text.parse::<Width>().is_err()));
+    }
+
+    #[test]
+    fn a_degree_of_longitude_is_half_as_long_at_sixty_north() {
+        let affine = Affine::upright([0.0, 70.5], 1.0, -1.0);
+        let north = geo(Shape::new(21, 5), Placement::Affine(affine), Frame::LonLat);
+        let (x, notices) = cells(&north, "111.195km", Axis::X).unwrap();
+        assert!((x - 2.0).abs() < 1e-5, "{x}");
+        assert!(notices[0].contains("-31.6 % at 70° and +28.6 % at 50°"), "{notices:?}");
+        assert!((cells(&north, "111.195km", Axis::Y).unwrap().0 - 1.0).abs() < 1e-5);
+        assert_eq!(cells(&north, "90arcmin", Axis::X).unwrap(), (1.5, vec![]));
+    }
+
+    #[test]
+    fn the_equator_prints_as_zero() {
+        let centres = Placement::Centres { x: vec![0.0, 1.0], y: vec![-0.1 - 0.2, 0.3] };
+        let (_, notices) = cells(&geo(Shape::new(2, 2), centres, Frame::LonLat), "1km", Axis::X).unwrap();
+        assert!(notices[0].contains("latitude, 0°"), "{notices:?}");
+    }
+
+    #[test]
+    fn a_unit_needs_a_cell_size_of_its_kind() {
+        let feet = Placement::Affine(Affine::upright([0.0, 0.0], 10.0, -10.0));
+        let map = geo(Shape::new(3, 3), feet, Frame::Metres(0.3048));
+        assert!((cells(&map, "6.096m", Axis::Y).unwrap().0 - 2.0).abs() < 1e-12);
+        assert!(cells(&map, "1deg", Axis::X).unwrap_err().to_string().contains("not an angle"));
+        assert!(cells(&Geo::default(), "1km", Axis::X).unwrap_err().to_string().contains("no cell size"));
+    }
+}

@@ -1,0 +1,110 @@
+//! A grid of `f32` cells, in which NaN marks a missing cell.
+
+pub mod geo;
+mod pattern;
+mod preview;
+mod rows;
+mod shape;
+mod summary;
+
+pub use pattern::Pattern;
+pub use preview::{bin, mean_line};
+pub use rows::{RowSink, RowSource};
+pub use shape::{Shape, Window};
+pub use summary::Summary;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::engine::limits;
+
+/// Cells in row-major order. Row 0 is the first stored row.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    shape: Shape,
+    values: Vec<f32>,
+}
+
+impl Field {
+    /// `values` holds `shape.cells()` cells, each finite or NaN.
+    pub fn new(shape: Shape, values: Vec<f32>) -> Self {
+        assert_eq!(values.len(), shape.cells(), "values do not fill a {shape} field");
+        Self { shape, values }
+    }
+
+    /// A field of zeros, or an error where memory is short.
+    pub fn zeros(shape: Shape) -> Result<Self> {
+        limits::ensure_memory(shape.bytes(), &format!("a {shape} field"))?;
+        let values = bytemuck::allocation::try_zeroed_vec(shape.cells())
+            .map_err(|()| anyhow::anyhow!("there is not enough memory for a {shape} field"))?;
+        Ok(Self { shape, values })
+    }
+
+    /// A small field from a function of row and column.
+    pub fn from_fn(shape: Shape, mut cell: impl FnMut(usize, usize) -> f32) -> Self {
+        Self::new(shape, (0..shape.cells()).map(|i| cell(i / shape.cols, i % shape.cols)).collect())
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    pub fn values_mut(&mut self) -> &mut [f32] {
+        &mut self.values
+    }
+
+    pub fn into_values(self) -> Vec<f32> {
+        self.values
+    }
+
+    pub fn row(&self, row: usize) -> &[f32] {
+        &self.values[row * self.shape.cols..][..self.shape.cols]
+    }
+
+    pub fn get(&self, row: usize, col: usize) -> f32 {
+        self.row(row)[col]
+    }
+
+    /// A copy of the cells inside `window`.
+    pub fn crop(&self, window: Window) -> Field {
+        let mut values = vec![0.0; window.shape().cells()];
+        self.copy_to(window, &mut values);
+        Field::new(window.shape(), values)
+    }
+
+    pub fn copy_to(&self, window: Window, values: &mut [f32]) {
+        let lines = values.par_chunks_mut(window.cols).with_min_len(rows_per_task(window.cols));
+        lines.zip(window.row_range()).for_each(|(line, row)| line.copy_from_slice(&self.row(row)[window.col_range()]));
+    }
+
+    /// Copies `window` of `source` here, with its first cell at `row`, `col`.
+    pub fn paste(&mut self, source: &Field, window: Window, row: usize, col: usize) {
+        let cols = self.shape.cols;
+        self.values[row * cols..][..window.rows * cols]
+            .par_chunks_mut(cols)
+            .with_min_len(rows_per_task(window.cols))
+            .enumerate()
+            .for_each(|(i, target)| {
+                target[col..col + window.cols].copy_from_slice(&source.row(window.row + i)[window.col_range()]);
+            });
+    }
+
+    pub fn summary(&self) -> Summary {
+        Summary::of(&self.values)
+    }
+}
+
+/// Rows of `cols` cells that are worth handing to another thread.
+pub fn rows_per_task(cols: usize) -> usize {
+    (1usize << 15).div_ceil(cols.max(1))
+}
+
+/// Copies on every core: one alone cannot fill the memory bus.
+pub fn copy_cells(source: &[f32], target: &mut [f32]) {
+    const CHUNK: usize = 1 << 16;
+    target.par_chunks_mut(CHUNK).zip(source.par_chunks(CHUNK)).for_each(|(to, from)| to.copy_from_slice(from));
+}

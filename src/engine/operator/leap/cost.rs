@@ -1,0 +1,82 @@
+//! A rough model of what stepping and filtering take on a device.
+
+use super::{Form, Resampling};
+use crate::engine::{
+    field::Shape,
+    operator::{Axes, Operator},
+};
+
+/// A device's speeds and limits. Only the ratios between the times matter.
+#[derive(Clone, Copy, Debug)]
+pub struct Costs {
+    /// Seconds to read and write one cell.
+    pub copy: f64,
+    /// Seconds for one weight at one cell, in a kernel that holds its operands in registers.
+    pub tap: f64,
+    /// As `tap`, in a kernel that loads each operand from the cache.
+    pub wide_tap: f64,
+    /// Seconds that a kernel takes however small the field.
+    pub launch: f64,
+    /// The most cells that `fused` does twice in a pass, to give all of the device something to do.
+    pub repeated_cells: usize,
+    /// Iterations that `fused` makes in one trip to memory; 0 where the stencil is too wide.
+    pub depth: usize,
+    /// The widest direct filter across rows.
+    pub max_direct_radius: usize,
+    pub max_coarse_cells: usize,
+}
+
+impl Costs {
+    /// Seconds for `iterations` steps on `cells`.
+    pub fn stepping(&self, operator: &Operator, cells: usize, iterations: u64) -> f64 {
+        let radius = operator.radius();
+        if self.depth == 0 {
+            return iterations as f64 * self.direct(radius, cells);
+        }
+        let passes = iterations.div_ceil(self.depth as u64) as f64;
+        let taps = (radius.x + radius.y + 1) as f64 * 2.0 * iterations as f64 / passes;
+        passes * (self.launch + self.kernel(cells + self.repeated_cells.min(2 * cells), 1.0, taps * self.tap))
+    }
+
+    /// Seconds for one filter, if the device can run it.
+    pub(super) fn filter(&self, form: &Form, shape: Shape) -> Option<f64> {
+        match form {
+            Form::Direct(taps) => (taps.y.radius() <= self.max_direct_radius)
+                .then(|| self.direct(taps.as_ref().map(|taps| taps.radius()), shape.cells())),
+            Form::TwoGrid(Axes { x, y }) => {
+                let fits = y.down_span() <= Resampling::MAX_SPAN && x.samples * y.samples <= self.max_coarse_cells;
+                let middle = y.samples * shape.cols;
+                let pass = |cells: usize, axis: &Resampling, tap: f64| {
+                    let taps = (axis.down_span() + axis.span) as f64 / 2.0;
+                    2.0 * self.kernel(cells, 0.5 + 0.5 / axis.stride as f64, taps * tap)
+                };
+                let across = pass(middle * y.stride, y, self.tap);
+                fits.then(|| across + pass(y.samples * x.samples * x.stride, x, self.wide_tap))
+            }
+        }
+    }
+
+    /// Seconds to step the bands along the edges.
+    pub(super) fn bands(&self, operator: &Operator, shape: Shape, bands: Axes<usize>, iterations: u64) -> f64 {
+        // A band is nearly all edge, where a kernel is slower.
+        const NARROW: f64 = 1.2;
+        // Copying a band out and back, and waiting for it all, in launches.
+        const HANDLING: f64 = 30.0;
+        let sizes = [4 * bands.x * shape.rows, 4 * bands.y * shape.cols];
+        sizes
+            .iter()
+            .filter(|&&cells| cells > 0)
+            .map(|&cells| NARROW * self.stepping(operator, cells, iterations) + HANDLING * self.launch)
+            .sum()
+    }
+
+    fn direct(&self, radius: Axes<usize>, cells: usize) -> f64 {
+        [radius.x, radius.y].map(|radius| self.kernel(cells, 1.0, (2 * radius + 1) as f64 * self.wide_tap)).iter().sum()
+    }
+
+    /// Moving data and arithmetic overlap, but not perfectly.
+    fn kernel(&self, cells: usize, copies: f64, arithmetic: f64) -> f64 {
+        let moving = copies * self.copy;
+        self.launch + cells as f64 * (moving.max(arithmetic) + 0.25 * moving.min(arithmetic))
+    }
+}

@@ -1,0 +1,228 @@
+//! `bench`: the strategies against each other, and against the ceilings of a device.
+
+mod charts;
+mod json;
+mod probes;
+mod rung;
+mod serial;
+mod sweep;
+mod table;
+mod timing;
+
+use anyhow::Result;
+pub use probes::ceilings;
+use rayon::prelude::*;
+pub use sweep::Sweep;
+
+use self::{
+    probes::Ceiling,
+    rung::{Input, Rung},
+    sweep::{SizeSweep, WorkgroupPoint},
+    timing::Budget,
+};
+use crate::engine::{
+    Engine, Settings, Strategy,
+    device::{
+        self, Backend, DeviceInfo, DeviceKind,
+        cpu::{Cpu, ceilings::Probe},
+    },
+    field::{Pattern, Shape, Window},
+    operator::Operator,
+};
+
+/// The CPU beside a GPU is timed on no more cells than this, which is well beyond its caches.
+const CPU_CELLS: usize = 4096 * 4096;
+/// The serial loop is bound by arithmetic, so its rate does not depend on the size.
+const SERIAL_CELLS: usize = 2048 * 2048;
+const QUICK: Budget = Budget::from_millis(200, 200, 200);
+const THOROUGH: Budget = Budget::from_millis(400, 1000, 400);
+
+/// Told what is measured next.
+pub type Progress<'a> = &'a dyn Fn(&str);
+
+/// What to measure.
+pub struct Plan {
+    pub device: DeviceInfo,
+    pub shape: Shape,
+    pub iterations: u64,
+    pub operator: Operator,
+    /// The options that gave `operator`, for the report.
+    pub options: String,
+    /// The part of the cells that is missing.
+    pub holes: f64,
+    pub strategies: Vec<Strategy>,
+    pub workgroup: Option<[u32; 2]>,
+    /// Only the copy kernel and `strategies`, on `device` alone.
+    pub brief: bool,
+    pub sweeps: Vec<Sweep>,
+}
+
+/// The strategies on one device.
+struct Ladder {
+    device: DeviceInfo,
+    rungs: Vec<Rung>,
+    /// Too slow to time at this radius.
+    skipped: Vec<Strategy>,
+}
+
+pub struct Report {
+    plan: Plan,
+    /// The copy kernel comes first.
+    ceilings: Vec<Ceiling>,
+    ladder: Ladder,
+    /// Beside a GPU.
+    cpu_ladder: Option<Ladder>,
+    /// The loop of `smoother` where it can do the job, else `naive` on the CPU.
+    serial: Option<Rung>,
+    sizes: Option<SizeSweep>,
+    workgroups: Option<Vec<WorkgroupPoint>>,
+}
+
+/// A field that is large enough to leave the caches of `device`, and quick to time.
+pub fn default_shape(device: &DeviceInfo) -> Shape {
+    let side = match device.kind {
+        DeviceKind::Discrete => 8192,
+        DeviceKind::Integrated | DeviceKind::Cpu => 4096,
+        DeviceKind::Software => 1024,
+    };
+    Shape::new(side, side)
+}
+
+impl Plan {
+    pub fn measure(self, progress: Progress) -> Result<Report> {
+        let on_gpu = self.device.kind != DeviceKind::Cpu;
+        let budget = if self.brief || self.device.kind.is_hardware_gpu() { THOROUGH } else { QUICK };
+        let input = self.input()?;
+        let mut backend = device::open_device(&self.device)?;
+
+        progress("ceilings");
+        let ceilings = self.ceilings(backend.as_mut(), &input, budget)?;
+        let ladder = self.ladder(Engine::new(backend, self.settings()), &input, &self.strategies, budget, progress)?;
+
+        let cpu = Cpu::describe();
+        let on_cpu = |cells, strategies| {
+            let part = input.corner(rung::at_most(self.shape, cells));
+            self.ladder(self.engine(&cpu)?, &part, strategies, QUICK, progress)
+        };
+        let cpu_ladder = (on_gpu && !self.brief).then(|| on_cpu(CPU_CELLS, &self.strategies)).transpose()?;
+        let cpu_rungs =
+            if on_gpu { cpu_ladder.as_ref() } else { Some(&ladder) }.map_or(&[][..], |ladder| &ladder.rungs);
+        let serial = match cpu_rungs.iter().find(|rung| rung.asked == Strategy::Naive) {
+            _ if self.is_classic() && !self.brief => Some(serial::measure(QUICK)?),
+            _ if self.brief => None,
+            None => on_cpu(SERIAL_CELLS, &[Strategy::Naive])?.rungs.pop(),
+            timed_already => timed_already.cloned(),
+        };
+
+        let wanted = |sweep| self.sweeps.contains(&sweep);
+        let sizes = wanted(Sweep::Size).then(|| sweep::sizes(&self, &cpu, &input, progress)).transpose()?;
+        let workgroups = wanted(Sweep::Workgroup).then(|| sweep::workgroups(&self, &input, progress)).transpose()?;
+        Ok(Report { plan: self, ceilings, ladder, cpu_ladder, serial, sizes, workgroups })
+    }
+
+    /// Noise, with holes where a second noise field is lowest.
+    fn input(&self) -> Result<Input> {
+        let mut field = Pattern::Noise.generate(self.shape)?;
+        if self.holes > 0.0 {
+            let Shape { rows, cols } = self.shape;
+            let threshold = (2.0 * self.holes - 1.0) as f32;
+            let lines = field.values_mut().par_chunks_mut(cols).enumerate();
+            lines.for_each_init(
+                || vec![0.0; cols],
+                |dice, (row, line)| {
+                    Pattern::Noise.fill(self.shape, Window { row: rows + row, col: 0, rows: 1, cols }, dice);
+                    for (cell, &die) in line.iter_mut().zip(&*dice) {
+                        *cell = if die < threshold { f32::NAN } else { *cell };
+                    }
+                },
+            );
+        }
+        Ok(Input::new(field))
+    }
+
+    fn is_classic(&self) -> bool {
+        serial::does(&self.operator) && self.holes == 0.0
+    }
+
+    fn settings(&self) -> Settings {
+        Settings { operator: self.operator.clone(), strategy: Strategy::Auto, workgroup: self.workgroup }
+    }
+
+    fn engine(&self, device: &DeviceInfo) -> Result<Engine> {
+        Ok(Engine::new(device::open_device(device)?, self.settings()))
+    }
+
+    fn ceilings(&self, backend: &mut dyn Backend, input: &Input, budget: Budget) -> Result<Vec<Ceiling>> {
+        let time = |shape, probes: &[Probe]| probes::time_probes(&self.device, shape, probes, budget.sampling);
+        if self.brief {
+            return time(self.shape, &[Probe::Copy]);
+        }
+        let mut ceilings = time(self.shape, &probes::STREAM)?;
+        if self.device.kind != DeviceKind::Cpu {
+            ceilings.extend(probes::time_transfers(backend, &input.field, budget.sampling)?);
+        }
+        ceilings.extend(time(probes::matrix_shape(&self.device), &probes::COMPUTE)?);
+        Ok(ceilings)
+    }
+
+    fn ladder(
+        &self,
+        mut engine: Engine,
+        input: &Input,
+        strategies: &[Strategy],
+        budget: Budget,
+        progress: Progress,
+    ) -> Result<Ladder> {
+        let mut ladder = Ladder { device: engine.device().clone(), rungs: Vec::new(), skipped: Vec::new() };
+        let whole = input.field.shape();
+        for &strategy in strategies {
+            progress(&format!("{strategy} on {}", ladder.device));
+            let Some(shape) = rung::affordable_part(whole, &self.operator, strategy, ladder.device.kind) else {
+                ladder.skipped.push(strategy);
+                continue;
+            };
+            let part = (shape != whole).then(|| input.corner(shape));
+            engine.set_strategy(strategy);
+            ladder.rungs.push(Rung::measure(&mut engine, part.as_ref().unwrap_or(input), self.iterations, budget)?);
+        }
+        Ok(ladder)
+    }
+}
+
+impl Report {
+    /// Whether every kernel's result was right.
+    pub fn passed(&self) -> bool {
+        self.ceilings.iter().all(|ceiling| ceiling.passed)
+            && self.ladders().flat_map(|ladder| &ladder.rungs).chain(&self.serial).all(|rung| rung.verdict.passed())
+            && self.sizes.iter().flat_map(|sweep| &sweep.points).all(|point| point.passed)
+            && self.workgroups.iter().flatten().all(|point| point.passed)
+    }
+
+    fn ladders(&self) -> impl Iterator<Item = &Ladder> {
+        std::iter::once(&self.ladder).chain(&self.cpu_ladder)
+    }
+
+    fn copy_gcells_per_s(&self) -> f64 {
+        self.ceilings[0].timing.rate(self.plan.shape.cells() as f64)
+    }
+
+    fn rate_over_copy(&self, rung: &Rung) -> f64 {
+        rung.gcells_per_s() / self.copy_gcells_per_s()
+    }
+
+    /// The time for the whole field and all the iterations at the rung's rate, in copy kernels.
+    fn time_in_copies(&self, rung: &Rung) -> f64 {
+        self.plan.iterations as f64 / self.rate_over_copy(rung)
+    }
+
+    fn speedup(&self, rung: &Rung) -> Option<f64> {
+        Some(rung.gcells_per_s() / self.serial.as_ref()?.gcells_per_s())
+    }
+
+    /// The job, in one line.
+    fn caption(&self) -> String {
+        let Plan { shape, iterations, options, holes, .. } = &self.plan;
+        let holes = if *holes > 0.0 { format!(" --holes {holes}") } else { String::new() };
+        format!("{shape} cells of noise · -n {iterations} {options}{holes}")
+    }
+}

@@ -1,0 +1,175 @@
+//! Timing one strategy through the engine, and checking what it computed.
+
+use std::{borrow::Cow, ops::ControlFlow, time::Instant};
+
+use anyhow::Result;
+
+use super::timing::{Budget, Timing};
+use crate::{
+    engine::{
+        Engine, Strategy,
+        check::{Check, Verdict, sample_windows},
+        device::DeviceKind,
+        field::{Field, Shape, Summary},
+        operator::{Missing, Operator, Stencil},
+        spans::Work,
+    },
+    report::profile::{Profile, Totals},
+};
+
+/// A field to time on, scanned once.
+pub struct Input {
+    pub field: Field,
+    summary: Summary,
+}
+
+impl Input {
+    pub fn new(field: Field) -> Self {
+        Self { summary: field.summary(), field }
+    }
+
+    /// The first `shape` cells.
+    pub fn corner(&self, shape: Shape) -> Self {
+        Self::new(self.field.crop(shape.whole()))
+    }
+
+    pub fn load(&self, engine: &mut Engine) -> Result<()> {
+        engine.load_part(Cow::Borrowed(&self.field), self.summary)
+    }
+}
+
+/// One strategy's measurement. It may be of fewer iterations or cells than were asked for.
+#[derive(Clone, Debug)]
+pub struct Rung {
+    pub asked: Strategy,
+    pub ran: Strategy,
+    pub shape: Shape,
+    pub iterations: u64,
+    pub timing: Timing,
+    /// The smoothing kernels of all the samples.
+    pub kernels: Totals,
+    pub verdict: Verdict,
+    pub checked_iterations: u64,
+}
+
+impl Rung {
+    /// Equivalent ones for a leap.
+    pub fn gcells_per_s(&self) -> f64 {
+        self.timing.rate(self.shape.cells() as f64 * self.iterations as f64)
+    }
+
+    pub fn is_leap(&self) -> bool {
+        self.ran == Strategy::Leap
+    }
+
+    /// Times up to `iterations` of the engine's strategy on `input`.
+    pub fn measure(engine: &mut Engine, input: &Input, iterations: u64, budget: Budget) -> Result<Self> {
+        // The warm-up finds how many iterations fit a sample. The clock starts after the first
+        // batch, which compiles the shaders.
+        input.load(engine)?;
+        let mut started = None;
+        engine.advance_watched(iterations, &mut |_| {
+            let over = started.get_or_insert_with(Instant::now).elapsed() >= budget.longest_sample;
+            if over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        let iterations = engine.iteration();
+        let (verdict, checked_iterations) = verify(engine, input, budget)?;
+
+        // Under `fill` the holes close, and later iterations would have less to do.
+        let reloads = input.summary.missing > 0 && engine.settings().operator.missing == Missing::Fill;
+        engine.take_spans()?;
+        let mut profile = Profile::default();
+        let timing = Timing::measure(budget.sampling, || {
+            if reloads {
+                input.load(engine)?;
+            }
+            let before = engine.compute_time();
+            engine.advance(iterations)?;
+            profile.extend(engine.take_spans()?);
+            Ok(engine.compute_time() - before)
+        })?;
+        Ok(Self {
+            asked: engine.settings().strategy,
+            ran: engine.strategy_used(),
+            shape: engine.shape(),
+            iterations,
+            timing,
+            kernels: profile.totals(Work::Kernel),
+            verdict,
+            checked_iterations,
+        })
+    }
+}
+
+/// Holds the engine's present field to the reference. Where even one window of so many iterations
+/// would take too long, a shorter run is checked. Returns the iterations with the verdict.
+fn verify(engine: &mut Engine, input: &Input, budget: Budget) -> Result<(Verdict, u64)> {
+    let seconds = budget.checking.as_secs_f64();
+    let mut check = Check {
+        operator: engine.settings().operator.clone(),
+        shape: engine.shape(),
+        iterations: engine.iteration(),
+        masked: input.summary.missing > 0,
+        magnitude: input.summary.magnitude(),
+        tolerance: None,
+        uncut: false,
+    };
+    let corner = sample_windows(check.shape, &[])[0];
+    while check.iterations > 1 && check.affordable(vec![corner; 2], 4.0 * seconds).len() < 2 {
+        check.iterations /= 2;
+    }
+    if check.iterations < engine.iteration() {
+        input.load(engine)?;
+        engine.advance(check.iterations)?;
+    }
+    check.uncut = engine.left_tails_uncut();
+    let windows = check.windows(&engine.seams(), seconds);
+    let verdict = check.run(&windows, |window| Ok(input.field.crop(window)), |window| engine.read(window))?;
+    Ok((verdict, check.iterations))
+}
+
+/// The part of `shape` on which one iteration of `strategy` ends within a second or so, or `None`
+/// where that part would be mostly edge. Only the naive kernel, whose cost grows with the square
+/// of the radius, needs less than the whole.
+pub fn affordable_part(shape: Shape, operator: &Operator, strategy: Strategy, device: DeviceKind) -> Option<Shape> {
+    let radius = operator.radius();
+    let taps = match (strategy, &operator.stencil) {
+        (Strategy::Roundtrip | Strategy::Naive, Stencil::Gaussian(_)) => (2 * radius.x + 1) * (2 * radius.y + 1),
+        _ => return Some(shape),
+    };
+    let most_taps = match device {
+        DeviceKind::Discrete => 1e11,
+        DeviceKind::Integrated => 1e10,
+        DeviceKind::Software | DeviceKind::Cpu => 4.2e8,
+    };
+    let part = at_most(shape, (most_taps / taps as f64) as usize);
+    let roomy = |side: usize, whole: usize, radius: usize| side == whole || side >= 16 * radius;
+    (roomy(part.rows, shape.rows, radius.y) && roomy(part.cols, shape.cols, radius.x)).then_some(part)
+}
+
+/// `shape`, with its longer side halved until it has no more than `cells`.
+pub fn at_most(mut shape: Shape, cells: usize) -> Shape {
+    while shape.cells() > cells.max(1) {
+        *(if shape.rows >= shape.cols { &mut shape.rows } else { &mut shape.cols }) /= 2;
+    }
+    shape
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::operator::{Axes, Boundary, Recipe};
+
+    #[test]
+    fn only_the_naive_kernel_is_given_less_than_the_field() {
+        let field = Shape::new(16384, 16384);
+        let part = |sigma, strategy, device| {
+            let recipe = Recipe { sigma: Axes::both(sigma), ..Recipe::standard(Boundary::Fixed) };
+            affordable_part(field, &recipe.operator().unwrap(), strategy, device)
+        };
+        assert_eq!(part(None, Strategy::Naive, DeviceKind::Discrete), Some(field));
+        assert_eq!(part(None, Strategy::Naive, DeviceKind::Cpu), Some(Shape::new(4096, 4096)));
+        assert_eq!(part(Some(100.0), Strategy::Naive, DeviceKind::Cpu), None);
+        assert_eq!(part(Some(100.0), Strategy::Fused, DeviceKind::Cpu), Some(field));
+    }
+}

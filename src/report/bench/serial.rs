@@ -1,0 +1,55 @@
+//! The serial loop of `smoother`, over which speed-ups are reckoned.
+
+use anyhow::Result;
+
+use super::{
+    rung::Rung,
+    timing::{Budget, Timing, timed},
+};
+use crate::{
+    engine::{
+        Strategy,
+        check::Check,
+        field::{Pattern, Shape},
+        operator::{Boundary, Operator},
+    },
+    report::{classic, profile::Totals},
+};
+
+/// The loop is bound by arithmetic, so a small field gives its rate.
+const SHAPE: Shape = Shape::new(512, 512);
+/// Enough to hide its two allocations, and too few for its arithmetic to drift.
+const ITERATIONS: u64 = 32;
+
+/// Whether the loop does the work of `operator`, edges apart.
+pub fn does(operator: &Operator) -> bool {
+    operator.stencil == Operator::standard(Boundary::Fixed).stencil
+}
+
+/// The compiler vectorises this loop as it would one in C. The CPU's `naive` takes any stencil and
+/// sums in `f64`, so a speed-up over that would flatter every rung.
+pub fn measure(budget: Budget) -> Result<Rung> {
+    let start = Pattern::Noise.generate(SHAPE)?;
+    let result = classic::smooth(&start, ITERATIONS)?;
+    let timing = Timing::measure(budget.sampling, || timed(|| classic::smooth(&start, ITERATIONS).map(drop)))?;
+    let check = Check {
+        operator: Operator::standard(Boundary::Fixed),
+        shape: SHAPE,
+        iterations: ITERATIONS,
+        masked: false,
+        magnitude: start.summary().magnitude(),
+        tolerance: None,
+        uncut: false,
+    };
+    let windows = check.windows(&[], budget.checking.as_secs_f64());
+    Ok(Rung {
+        asked: Strategy::Naive,
+        ran: Strategy::Naive,
+        shape: SHAPE,
+        iterations: ITERATIONS,
+        timing,
+        kernels: Totals::default(),
+        verdict: check.run(&windows, |window| Ok(start.crop(window)), |window| Ok(result.crop(window)))?,
+        checked_iterations: ITERATIONS,
+    })
+}

@@ -1,0 +1,99 @@
+//! Drawing a panel with its axes, and a colour bar.
+
+use super::{
+    Panel,
+    canvas::{Anchor, Canvas, FAINT_INK, Pen, Rect},
+    layout::Style,
+};
+use crate::report::color::{Colormap, Rgb, Scale, Tick, index_ticks};
+
+fn tick_pen(style: Style) -> Pen {
+    Pen { size: style.em * 9 / 10, ..style.pen() }
+}
+
+fn tick_length(style: Style) -> i32 {
+    style.em / 3
+}
+
+/// The pixel at `position` along `length` pixels.
+fn offset(position: f64, length: i32) -> i32 {
+    ((position * f64::from(length)) as i32).min(length - 1)
+}
+
+fn row_label_width(panel: &Panel, style: Style) -> i32 {
+    tick_pen(style).width(&(panel.window.row_range().end - 1).to_string())
+}
+
+/// The room that the row axis takes, left of the heatmap.
+pub fn row_axis_width(panel: &Panel, style: Style) -> i32 {
+    row_label_width(panel, style) + 2 * style.em
+}
+
+pub fn draw_panel(canvas: &mut Canvas, panel: &Panel, area: Rect, style: Style) {
+    let pixels = panel.preview.shape();
+    let colors: Vec<Rgb> = panel.preview.values().iter().map(|&value| panel.scale.color(value)).collect();
+    canvas.paint(area, |x, y| {
+        let row = y * pixels.rows / area.height as usize;
+        let row = if panel.flip_rows { pixels.rows - 1 - row } else { row };
+        colors[row * pixels.cols + x * pixels.cols / area.width as usize]
+    });
+    canvas.outline(area, FAINT_INK);
+    let title = style.pen().shortened(&panel.title, area.width.max(16 * style.em));
+    canvas.text((area.centre().0, area.y - style.em), Anchor::Middle, style.pen(), &title);
+    draw_row_axis(canvas, panel, area, style);
+    draw_column_axis(canvas, panel, area, style);
+}
+
+fn draw_row_axis(canvas: &mut Canvas, panel: &Panel, area: Rect, style: Style) {
+    let (em, length) = (style.em, tick_length(style));
+    for tick in index_ticks(panel.window.row_range(), (area.height / (3 * em)).clamp(2, 9) as usize) {
+        let y = area.y + offset(if panel.flip_rows { 1.0 - tick.position } else { tick.position }, area.height);
+        canvas.fill(Rect::new(area.x - length, y, length, 1), FAINT_INK);
+        canvas.text((area.x - length - em / 4, y), Anchor::End, tick_pen(style), &tick.label);
+    }
+    let x = area.x - row_label_width(panel, style) - 3 * em / 2;
+    canvas.text((x, area.centre().1), Anchor::Upright, style.pen(), "row");
+}
+
+fn draw_column_axis(canvas: &mut Canvas, panel: &Panel, area: Rect, style: Style) {
+    let (em, length) = (style.em, tick_length(style));
+    let widest = tick_pen(style).width(&panel.window.col_range().end.to_string());
+    for tick in index_ticks(panel.window.col_range(), (area.width / (widest + 2 * em)).min(9) as usize) {
+        let x = area.x + offset(tick.position, area.width);
+        canvas.fill(Rect::new(x, area.bottom(), 1, length), FAINT_INK);
+        canvas.text((x, area.bottom() + em), Anchor::Middle, tick_pen(style), &tick.label);
+    }
+    canvas.text((area.centre().0, area.bottom() + 12 * em / 5), Anchor::Middle, style.pen(), "column");
+}
+
+fn bar_ticks(scale: &Scale, bar: Rect, style: Style) -> Vec<Tick> {
+    let ticks = scale.ticks((bar.height / (2 * style.em)).min(9) as usize);
+    ticks.into_iter().map(|tick| Tick { label: tick.label.replace('-', "−"), ..tick }).collect()
+}
+
+pub fn bar_label_width(scale: &Scale, bar: Rect, style: Style) -> i32 {
+    bar_ticks(scale, bar, style).iter().map(|tick| tick_pen(style).width(&tick.label)).max().unwrap_or(0)
+}
+
+pub fn draw_bar(canvas: &mut Canvas, scale: &Scale, units: &str, bar: Rect, style: Style) {
+    let (em, length) = (style.em, tick_length(style));
+    canvas.paint(bar, |_, y| scale.map.color(1.0 - y as f64 / f64::from(bar.height - 1)));
+    canvas.outline(bar, FAINT_INK);
+    for tick in bar_ticks(scale, bar, style) {
+        let y = bar.y + offset(1.0 - tick.position, bar.height);
+        canvas.fill(Rect::new(bar.right(), y, length, 1), FAINT_INK);
+        canvas.text((bar.right() + length + em / 4, y), Anchor::Start, tick_pen(style), &tick.label);
+    }
+    let name = if units.is_empty() { "value" } else { units };
+    let label = if scale.is_logarithmic() { format!("{name} (log scale)") } else { name.to_owned() };
+    let x = bar.right() + bar_label_width(scale, bar, style) + 3 * em / 2;
+    canvas.text((x, bar.centre().1), Anchor::Upright, style.pen(), &style.pen().shortened(&label, bar.height + 3 * em));
+}
+
+/// A swatch under the colour bar.
+pub fn draw_missing_key(canvas: &mut Canvas, map: Colormap, bar: Rect, style: Style) {
+    let swatch = Rect::new(bar.x, bar.bottom() + 19 * style.em / 10, bar.width, bar.width);
+    canvas.fill(swatch, map.missing());
+    canvas.outline(swatch, FAINT_INK);
+    canvas.text((swatch.right() + style.em / 2, swatch.centre().1), Anchor::Start, tick_pen(style), "missing");
+}

@@ -1,0 +1,159 @@
+//! Where the parts of a figure go.
+//!
+//! ```text
+//! title
+//! iteration N · caption
+//!            panel title            panel title
+//!      row ┌─────────────┐    row ┌─────────────┐ █ units
+//!          └─────────────┘        └─────────────┘ █
+//!              column                 column      ▪ missing
+//! ```
+
+use super::{
+    Figure, Panel,
+    canvas::{Anchor, Canvas, FAINT_INK, INK, Pen, Rect},
+    heatmap,
+};
+use crate::engine::field::Shape;
+
+/// Sizes in pixels.
+#[derive(Clone, Copy, Debug)]
+pub struct Style {
+    /// The largest heatmap.
+    bounds: Shape,
+    /// The height of ordinary text, and the unit of every margin.
+    pub em: i32,
+    /// The least room for a colour bar's labels, in ems. A recording's labels change as it goes.
+    label_room: i32,
+}
+
+impl Style {
+    pub const PRINT: Self = Self { bounds: Shape::new(1024, 1280), em: 26, label_room: 2 };
+    pub const ANIMATION: Self = Self { bounds: Shape::new(512, 640), em: 15, label_room: 4 };
+
+    pub fn pen(self) -> Pen {
+        Pen { size: self.em, color: INK }
+    }
+
+    /// The least side of a heatmap. The cells of a thinner field are stretched to it.
+    fn least_side(self) -> usize {
+        3 * self.em as usize
+    }
+
+    pub fn preview_shape(self, cells: Shape) -> Shape {
+        let image = self.image_shape(cells, self.bounds);
+        Shape::new(image.rows.min(cells.rows), image.cols.min(cells.cols))
+    }
+
+    /// Small fields grow by a whole factor, so that every cell is the same sharp square.
+    fn image_shape(self, cells: Shape, bounds: Shape) -> Shape {
+        let image = match (bounds.rows / cells.rows).min(bounds.cols / cells.cols) {
+            0 => cells.shrunk_to(bounds),
+            factor => Shape::new(cells.rows * factor, cells.cols * factor),
+        };
+        Shape::new(image.rows.max(self.least_side()), image.cols.max(self.least_side()))
+    }
+}
+
+/// The places of one panel's heatmap and colour bar.
+#[derive(Clone, Copy, Debug)]
+struct Slot {
+    image: Rect,
+    bar: Option<Rect>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Layout {
+    style: Style,
+    width: i32,
+    height: i32,
+    slots: Vec<Slot>,
+}
+
+impl Layout {
+    pub fn new(figure: &Figure, style: Style) -> Self {
+        let em = style.em;
+        let stacked = figure.panels.iter().all(|panel| panel.window.cols >= 2 * panel.window.rows);
+        let titled = figure.panels.iter().any(|panel| !panel.title.is_empty());
+        let (mut left, mut top) = (0, 9 * em / 2);
+        let mut layout = Self { style, width: 26 * em, height: top, slots: Vec::new() };
+        for (index, panel) in figure.panels.iter().enumerate() {
+            let size = style.image_shape(panel.window.shape(), style.bounds);
+            let (width, height) = (size.cols as i32, size.rows as i32);
+            let title_overhang = (style.pen().width(&panel.title).min(16 * em) - width).max(0) / 2;
+            let x = left + (em + heatmap::row_axis_width(panel, style)).max(title_overhang + em);
+            let bar_height = height.max(6 * em);
+            let bar_y = top + if titled { 3 * em / 2 } else { 0 };
+            let image = Rect::new(x, bar_y + (bar_height - height) / 2, width, height);
+
+            let shares_next_bar =
+                !stacked && figure.panels.get(index + 1).is_some_and(|next| next.scale == panel.scale);
+            let bar = (!shares_next_bar).then(|| Rect::new(image.right() + 3 * em / 2, bar_y, em, bar_height));
+            let right = bar.map_or(image.right() + em / 2, |bar| {
+                let labels = heatmap::bar_label_width(&panel.scale, bar, style).max(style.label_room * em);
+                bar.right() + labels + 3 * em
+            });
+            let (right, bottom) = (right.max(image.right() + title_overhang), bar_y + bar_height + 4 * em);
+
+            layout.slots.push(Slot { image, bar });
+            layout.width = layout.width.max(right);
+            layout.height = layout.height.max(bottom);
+            (left, top) = if stacked { (0, bottom) } else { (right, top) };
+        }
+        layout
+    }
+
+    /// Draws `figure`, which need not be the one that was laid out: its panels are fitted into the slots.
+    pub fn draw(&self, figure: &Figure) -> Canvas {
+        let mut canvas = Canvas::new(self.width, self.height);
+        let separator = if figure.caption.is_empty() { "" } else { " · " };
+        let caption = format!("iteration {}{separator}{}", figure.iteration, figure.caption);
+        draw_heading(&mut canvas, &figure.title, &caption, self.style.em);
+        let has_missing = |panel: &Panel| panel.preview.values().iter().any(|value| value.is_nan());
+        let any_missing = figure.panels.iter().any(has_missing);
+        for (panel, slot) in figure.panels.iter().zip(&self.slots) {
+            heatmap::draw_panel(&mut canvas, panel, self.fit(panel, slot.image), self.style);
+            if let Some(bar) = slot.bar {
+                heatmap::draw_bar(&mut canvas, &panel.scale, &figure.units, bar, self.style);
+                if any_missing {
+                    heatmap::draw_missing_key(&mut canvas, panel.scale.map, bar, self.style);
+                }
+            }
+        }
+        canvas
+    }
+
+    fn fit(&self, panel: &Panel, slot: Rect) -> Rect {
+        let room = Shape::new(slot.height as usize, slot.width as usize);
+        let mut size = self.style.image_shape(panel.window.shape(), self.style.bounds);
+        if size.rows > room.rows || size.cols > room.cols {
+            size = self.style.image_shape(panel.window.shape(), room);
+        }
+        let (width, height) = (size.cols as i32, size.rows as i32);
+        Rect::new(slot.x + (slot.width - width) / 2, slot.y + (slot.height - height) / 2, width, height)
+    }
+}
+
+pub fn draw_heading(canvas: &mut Canvas, title: &str, caption: &str, em: i32) {
+    let lines = [
+        (8 * em / 5, Pen { size: 7 * em / 5, color: INK }, title),
+        (31 * em / 10, Pen { size: em, color: FAINT_INK }, caption),
+    ];
+    for (y, pen, text) in lines {
+        canvas.text((em, y), Anchor::Start, pen, &pen.shortened(text, canvas.width - 2 * em));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn previews_keep_proportions_and_never_exceed_the_cells() {
+        let preview = |rows, cols| Style::PRINT.preview_shape(Shape::new(rows, cols));
+        assert_eq!(preview(37, 50), Shape::new(37, 50));
+        assert_eq!(preview(16384, 8192), Shape::new(1024, 512));
+        assert_eq!(preview(1, 100_000), Shape::new(1, 1280));
+        assert_eq!(preview(10, 100_000), Shape::new(10, 1280));
+    }
+}

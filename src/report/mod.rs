@@ -1,0 +1,7 @@
+//! What is made of a run for people to look at: colours, figures, the profile and `bench`.
+
+pub mod bench;
+pub mod classic;
+pub mod color;
+pub mod figure;
+pub mod profile;

@@ -1,0 +1,220 @@
+//! What limits a run, and what to try.
+
+use std::{fmt, time::Duration};
+
+use super::{Profile, Totals};
+use crate::engine::{
+    spans::Work,
+    text::{duration, number},
+};
+
+/// A launch costs a GPU a few microseconds, so a kernel shorter than this is mostly overhead.
+const SHORT_LAUNCH: Duration = Duration::from_micros(15);
+/// Operations per byte at which devices turn from memory-bound to arithmetic-bound, roughly.
+/// It stands in for measured ceilings.
+const TYPICAL_BALANCE: f64 = 10.0;
+
+/// The best rates that simple kernels reached on a device.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ceilings {
+    /// Bytes read plus bytes written by a copy.
+    pub memory_gb_per_s: f64,
+    pub gflop_per_s: f64,
+    /// `None` on the CPU, which has nothing to transfer.
+    pub upload_gb_per_s: Option<f64>,
+    pub download_gb_per_s: Option<f64>,
+}
+
+/// What ran the kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hardware {
+    Gpu,
+    /// A GPU driver that runs on the CPU, such as lavapipe.
+    Software,
+    Cpu,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    Transfers,
+    Launches,
+    Memory,
+    Arithmetic,
+    SoftwareAdapter,
+}
+
+/// Displayed as one sentence.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Advice {
+    pub bound: Bound,
+    evidence: String,
+    remedy: &'static str,
+}
+
+impl fmt::Display for Advice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdict = match self.bound {
+            Bound::Transfers => "Bound by transfers",
+            Bound::Launches => "Bound by launches",
+            Bound::Memory => "Bound by memory",
+            Bound::Arithmetic => "Bound by arithmetic",
+            Bound::SoftwareAdapter => "This is a software adapter",
+        };
+        write!(f, "{verdict}: {}; {}.", self.evidence, self.remedy)
+    }
+}
+
+impl Profile {
+    /// `None` until a kernel has run. It judges stepping or leaping, whichever took longer.
+    pub fn advice(&self, hardware: Hardware, ceilings: Option<&Ceilings>) -> Option<Advice> {
+        let leaps = self.leaping().time > self.stepping().time;
+        let kernels = if leaps { self.leaping() } else { self.stepping() };
+        if kernels.calls == 0 {
+            return None;
+        }
+        if hardware == Hardware::Software {
+            return Some(Advice {
+                bound: Bound::SoftwareAdapter,
+                evidence: "its kernels run on the CPU, so these times say little about a GPU".to_owned(),
+                remedy: "try --device cpu for speed, or install your GPU's driver",
+            });
+        }
+        if hardware == Hardware::Cpu && self.ran("naive") {
+            // It is far below both ceilings, which are those of all the cores.
+            return Some(Advice {
+                bound: Bound::Arithmetic,
+                evidence: format!("one core does it all, at {} GFLOP/s", number(kernels.gflop_per_s()?, 3)),
+                remedy: "try --strategy tiled, which adds threads and SIMD, or a GPU",
+            });
+        }
+        let (bound, evidence) = roofline(kernels, ceilings);
+        let overhead =
+            self.transfer_advice().filter(|_| hardware == Hardware::Gpu).or_else(|| launch_advice(kernels, ceilings));
+        overhead.or(Some(Advice { bound, evidence, remedy: self.next_rung(bound, leaps) }))
+    }
+
+    fn transfer_advice(&self) -> Option<Advice> {
+        let (uploads, kernels) = (self.totals(Work::Upload), self.totals(Work::Kernel));
+        let moving = uploads.time + self.totals(Work::Download).time;
+        // A kernel reads and writes a field, so uploads of half its bytes are one field for each launch.
+        let every_iteration =
+            !self.ran("fused") && self.stepping().iterations > 1 && uploads.bytes as f64 > 0.4 * kernels.bytes as f64;
+        (moving > kernels.time).then(|| Advice {
+            bound: Bound::Transfers,
+            evidence: format!("copies took {} and kernels {}", duration(moving), duration(kernels.time)),
+            remedy: if every_iteration {
+                "keep the field on the device between iterations, with --strategy naive"
+            } else {
+                "more iterations would share that cost, and for so little work --device cpu may be faster"
+            },
+        })
+    }
+
+    /// Whether the kernel that took longest is `name`, or a variant of it.
+    fn ran(&self, name: &str) -> bool {
+        let kernels = self.rows.iter().filter(|row| row.work == Work::Kernel);
+        kernels.max_by_key(|row| row.totals.time).is_some_and(|row| row.name.starts_with(name))
+    }
+
+    fn next_rung(&self, bound: Bound, leaps: bool) -> &'static str {
+        match bound {
+            _ if leaps => "a leap is the last rung, so only a faster device would help",
+            _ if self.ran("naive") => "try --strategy tiled, which fetches each cell once and shares it",
+            Bound::Memory if self.ran("tiled") => {
+                "try --strategy fused, which does several iterations per trip to memory"
+            }
+            _ => "stepping goes no faster, but a Gaussian with no missing cell and no --until can use --strategy leap",
+        }
+    }
+}
+
+fn launch_advice(kernels: Totals, ceilings: Option<&Ceilings>) -> Option<Advice> {
+    let busy = ceilings.map(|ceilings| shares(kernels, ceilings)).is_some_and(|(a, b)| a.max(b) > 0.5);
+    (kernels.mean() < SHORT_LAUNCH && !busy).then(|| Advice {
+        bound: Bound::Launches,
+        evidence: format!("a kernel lasts only {}, too short to fill the device", duration(kernels.mean())),
+        remedy: "a larger field would use it better, and --strategy leap, where it applies, needs few launches",
+    })
+}
+
+/// The parts of the memory ceiling and of the arithmetic ceiling that were reached.
+fn shares(kernels: Totals, ceilings: &Ceilings) -> (f64, f64) {
+    (
+        kernels.gb_per_s().unwrap_or(0.0) / ceilings.memory_gb_per_s,
+        kernels.gflop_per_s().unwrap_or(0.0) / ceilings.gflop_per_s,
+    )
+}
+
+/// The ceiling that the kernels come nearer to, and the figures that say so.
+fn roofline(kernels: Totals, ceilings: Option<&Ceilings>) -> (Bound, String) {
+    let bandwidth = format!("{} GB/s", number(kernels.gb_per_s().unwrap_or(0.0), 3));
+    let arithmetic = format!("{} GFLOP/s", number(kernels.gflop_per_s().unwrap_or(0.0), 3));
+    let intensity = kernels.flops as f64 / kernels.bytes.max(1) as f64;
+    let guessed = |rate| format!("so it seems from {} operations a byte, at {rate}", number(intensity, 2));
+    match ceilings.map(|ceilings| shares(kernels, ceilings)) {
+        Some((memory, flops)) => (
+            if memory >= flops { Bound::Memory } else { Bound::Arithmetic },
+            format!(
+                "the kernels reach {:.0} % of this device's bandwidth and {:.0} % of its arithmetic",
+                100.0 * memory,
+                100.0 * flops
+            ),
+        ),
+        None if intensity < TYPICAL_BALANCE => (Bound::Memory, guessed(bandwidth)),
+        None => (Bound::Arithmetic, guessed(arithmetic)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::tests::span, *};
+    use crate::engine::spans::Span;
+
+    const FIELD: u64 = 1_000_000_000;
+    const CEILINGS: Ceilings =
+        Ceilings { memory_gb_per_s: 2500.0, gflop_per_s: 50_000.0, upload_gb_per_s: None, download_gb_per_s: None };
+
+    /// 100 launches that each take `launch_us`, after `uploads` of 50 ms.
+    fn run(name: &'static str, launch_us: u64, bytes: u64, flops_per_byte: u64, uploads: u64) -> Profile {
+        let (bytes, flops) = (200 * bytes, 200 * bytes * flops_per_byte);
+        let mut profile = Profile::default();
+        profile.extend([
+            Span { bytes: uploads * FIELD, ..span("upload", Work::Upload, 0, uploads * 50_000, uploads) },
+            Span { iterations: 100, bytes, flops, ..span(name, Work::Kernel, 0, 100 * launch_us, 100) },
+        ]);
+        profile
+    }
+
+    #[test]
+    fn each_bound_is_recognised_with_and_without_ceilings() {
+        let cases = [
+            (run("naive", 1000, FIELD, 2, 100), Bound::Transfers, "--strategy naive"),
+            (run("tiled", 200, FIELD, 2, 1), Bound::Transfers, "more iterations"),
+            (run("tiled", 3, 1000, 2, 0), Bound::Launches, "larger field"),
+            (run("tiled", 1000, FIELD, 2, 1), Bound::Memory, "--strategy fused"),
+            (run("fused", 2000, FIELD, 30, 1), Bound::Arithmetic, "--strategy leap"),
+        ];
+        for (profile, bound, remedy) in cases {
+            for ceilings in [None, Some(&CEILINGS)] {
+                let advice = profile.advice(Hardware::Gpu, ceilings).unwrap();
+                assert!(advice.bound == bound && advice.remedy.contains(remedy), "{advice}");
+            }
+            assert_eq!(profile.advice(Hardware::Software, None).unwrap().bound, Bound::SoftwareAdapter);
+        }
+        let serial = run("naive", 1_000_000, FIELD, 6, 0).advice(Hardware::Cpu, Some(&CEILINGS)).unwrap();
+        assert_eq!(
+            (serial.bound, serial.evidence.as_str()),
+            (Bound::Arithmetic, "one core does it all, at 12 GFLOP/s")
+        );
+        assert_eq!(Profile::default().advice(Hardware::Gpu, None), None);
+    }
+
+    #[test]
+    fn the_sentence_gives_its_evidence() {
+        let advice = run("tiled", 1000, FIELD, 2, 1).advice(Hardware::Gpu, Some(&CEILINGS)).unwrap().to_string();
+        assert!(
+            advice.starts_with("Bound by memory: the kernels reach 80 % of this device's bandwidth and 8 %"),
+            "{advice}"
+        );
+    }
+}

@@ -1,0 +1,177 @@
+//! Exports. Each is first captured by the engine, in its turn among the keys, and then written elsewhere.
+
+use std::{collections::VecDeque, ffi::OsString, path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::Result;
+
+use super::{App, Coloring, Dataset, Effect, GivenWidth, View};
+use crate::{
+    engine::{
+        Strategy,
+        field::Shape,
+        operator::{Axes, Recipe},
+    },
+    format::Selection,
+    report::figure,
+    tui::live::{Capture, Command, Stage, Subject},
+};
+
+/// A GIF is played at about this rate, so a run is recorded at it.
+const GIF_FRAME_PERIOD: Duration = Duration::from_millis(80);
+/// Each export under way may hold a whole field.
+const MOST_UNDER_WAY: usize = 8;
+const PARITY_IS_OFF: &str = "there is no parity error to export: press p first";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Product {
+    Figure,
+    /// To this file, or to a new one that is named after the iteration.
+    Values(Option<PathBuf>),
+    GifFrame,
+    /// Ends the recording, after this frame if it shows anything new.
+    LastGifFrame,
+}
+
+/// How the screen was set when an export was asked for.
+pub struct Shot {
+    pub product: Product,
+    pub dataset: Arc<Dataset>,
+    pub coloring: Coloring,
+    pub width: Option<GivenWidth>,
+    /// The file's row and column of the field's first cell.
+    pub corner: (usize, usize),
+}
+
+pub struct Export {
+    pub shot: Shot,
+    pub capture: Capture,
+    /// The arguments of `run` that give the same field.
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Default)]
+pub struct Exports {
+    capturing: VecDeque<Shot>,
+    writing: usize,
+    /// While recording: the view, which a GIF keeps throughout, and when its last frame was taken of what.
+    recording: Option<(View, Duration, Option<Stage>)>,
+}
+
+pub fn run_arguments(
+    selection: &Selection,
+    stage: &Stage,
+    width: Option<&GivenWidth>,
+    more: &[String],
+) -> Vec<OsString> {
+    let mut options = match width.filter(|width| width.describes(&stage.recipe)) {
+        Some(width) => {
+            let given = vec![if width.is_fwhm { "--fwhm" } else { "--sigma" }.to_owned(), width.text.clone()];
+            [given, Recipe { sigma: Axes::default(), ..stage.recipe }.arguments()].concat()
+        }
+        None => stage.recipe.arguments(),
+    };
+    options.extend(["-n".to_owned(), stage.iteration.to_string()]);
+    // Left to itself, `run` may leap with a wide Gaussian's tails uncut, which is not quite what was shown.
+    let is_wide = !stage.recipe.sigma.all(|sigma| sigma.is_none_or(|sigma| sigma < 4.0));
+    if is_wide && stage.setup.stepping != Strategy::Leap {
+        options.extend(["--strategy".to_owned(), Strategy::Fused.to_string()]);
+    }
+    selection.arguments().into_iter().chain(options.iter().chain(more).map(OsString::from)).collect()
+}
+
+impl App {
+    pub fn exports_under_way(&self) -> usize {
+        self.exports.capturing.len() + self.exports.writing
+    }
+
+    pub fn is_recording(&self) -> bool {
+        self.exports.recording.is_some()
+    }
+
+    fn shoot(&mut self, product: Product, view: View) {
+        let (Some(dataset), Some(placement)) = (self.dataset.clone(), self.placement()) else { return };
+        let picture =
+            |size: fn(Shape) -> Shape| Subject::Picture(view.framing(placement.window, size(placement.window.shape())));
+        self.command(Command::Capture(match product {
+            Product::Figure => picture(figure::preview_shape),
+            Product::GifFrame | Product::LastGifFrame => picture(figure::gif_preview_shape),
+            Product::Values(_) => Subject::Values,
+        }));
+        self.exports.capturing.push_back(Shot {
+            product,
+            dataset,
+            coloring: Coloring { view, ..self.coloring },
+            width: self.width.clone(),
+            corner: self.in_file((0, 0)),
+        });
+    }
+
+    fn export(&mut self, product: Product, doing: &str) {
+        if self.exports_under_way() >= MOST_UNDER_WAY {
+            return self.notify("earlier exports are still being written; try again in a moment");
+        }
+        self.shoot(product, self.coloring.view);
+        self.say(doing);
+    }
+
+    fn view_is_blank(&self) -> bool {
+        self.coloring.view == View::Error && !self.parity.enabled
+    }
+
+    pub(super) fn export_figure(&mut self) {
+        if self.view_is_blank() {
+            return self.notify(PARITY_IS_OFF);
+        }
+        self.export(Product::Figure, "exporting…");
+    }
+
+    pub(super) fn write_values(&mut self, path: Option<PathBuf>) {
+        self.export(Product::Values(path), "writing…");
+    }
+
+    pub(super) fn toggle_recording(&mut self) {
+        if let Some((view, ..)) = self.exports.recording.take() {
+            self.shoot(Product::LastGifFrame, view);
+            self.say("finishing the GIF…");
+        } else if self.view_is_blank() {
+            self.notify(PARITY_IS_OFF);
+        } else {
+            self.exports.recording =
+                Some((self.coloring.view, Duration::ZERO, self.frame().map(|frame| frame.stage.clone())));
+            self.shoot(Product::GifFrame, self.coloring.view);
+            self.say("recording: step or run, then press R again");
+        }
+    }
+
+    /// Frames that come faster than the GIF is written are left out of a run, but not of single steps.
+    pub(super) fn record_frame(&mut self) {
+        let (Some((view, taken, of)), Some(frame)) = (&self.exports.recording, self.frame()) else { return };
+        let room = if self.running { 1 } else { MOST_UNDER_WAY };
+        let is_due = !self.running || frame.at >= *taken + GIF_FRAME_PERIOD;
+        if is_due && frame.journey.is_none() && self.exports_under_way() < room && of.as_ref() != Some(&frame.stage) {
+            let view = *view;
+            self.exports.recording = Some((view, frame.at, Some(frame.stage.clone())));
+            self.shoot(Product::GifFrame, view);
+        }
+    }
+
+    pub(super) fn on_captured(&mut self, capture: Result<Capture>) {
+        let Some(shot) = self.exports.capturing.pop_front() else { return };
+        match capture {
+            Ok(capture) => {
+                let arguments = run_arguments(&shot.dataset.selection, &capture.stage, shot.width.as_ref(), &[]);
+                self.exports.writing += 1;
+                self.effects.push(Effect::Export(Box::new(Export { shot, capture, arguments })));
+            }
+            Err(error) => self.complain(&error.context("cannot export")),
+        }
+    }
+
+    pub(super) fn on_exported(&mut self, outcome: Result<Option<String>>) {
+        self.exports.writing -= 1;
+        match outcome {
+            Ok(news) => news.into_iter().for_each(|news| self.say(news)),
+            Err(error) => self.complain(&error),
+        }
+    }
+}

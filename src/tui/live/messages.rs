@@ -1,0 +1,165 @@
+//! What goes into the engine's thread, and what comes out.
+
+use std::{sync::Arc, time::Duration};
+
+use super::Pace;
+use crate::engine::{
+    Strategy,
+    check::Verdict,
+    device::DeviceInfo,
+    field::{Field, Shape, Summary, Window},
+    operator::Recipe,
+    spans::Span,
+};
+
+/// Commands take effect in the order in which they were sent.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    /// Replaces the field, and brings it to the present iteration.
+    Load(Arc<Field>, Recipe),
+    /// Recomputes the present iteration from the start.
+    SetRecipe(Recipe),
+    NextStrategy,
+    NextDevice,
+    Run(bool),
+    SetPace(Pace),
+    Step,
+    Back,
+    GoTo(u64),
+    /// Stays at whichever iteration has been reached.
+    Cancel,
+    Parity(bool),
+    Look(Sight),
+    /// Answered by exactly one [`Report::Captured`].
+    Capture(Subject),
+    /// Lends the idle device to [`super::Config::survey`].
+    Survey,
+}
+
+/// A picture to be made.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Framing {
+    pub window: Window,
+    pub pixels: Shape,
+    pub with_start: bool,
+    pub with_error: bool,
+}
+
+/// What every frame is to hold.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sight {
+    pub framing: Framing,
+    /// Row and column.
+    pub probe: (usize, usize),
+    /// Points along the probe's row, across the window.
+    pub transect: Option<usize>,
+    pub histogram: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Subject {
+    Picture(Framing),
+    Values,
+}
+
+/// Previews of one window, all of one size.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Picture {
+    pub window: Window,
+    pub now: Arc<Field>,
+    pub start: Option<Arc<Field>>,
+    /// The largest parity error under each pixel; missing where nothing was checked.
+    pub error: Option<Arc<Field>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StartAndNow<T> {
+    pub start: T,
+    pub now: T,
+}
+
+/// What computes the iterations.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setup {
+    pub device: DeviceInfo,
+    /// The one that was asked for, which may be `auto`.
+    pub strategy: Strategy,
+    /// The one that really runs.
+    pub stepping: Strategy,
+}
+
+/// Which field is on the device, and how far it has come.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stage {
+    /// How many [`Command::Load`]s have taken effect.
+    pub loads: u64,
+    pub iteration: u64,
+    pub recipe: Recipe,
+    pub setup: Setup,
+}
+
+#[derive(Clone, Debug)]
+pub struct Frame {
+    pub stage: Stage,
+    /// When it was made, on the clock of the spans.
+    pub at: Duration,
+    /// How many commands have been taken up.
+    pub answered: u64,
+    /// During long work, the iteration at which it began and the one that it is to reach.
+    pub journey: Option<(u64, u64)>,
+    pub picture: Picture,
+    /// The cell, and its exact values.
+    pub probe: ((usize, usize), StartAndNow<f32>),
+    /// That cell's parity error, where it has been checked.
+    pub probe_error: Option<f32>,
+    pub transect: Option<StartAndNow<Arc<Field>>>,
+    /// While running, these two may be a few frames old.
+    pub summary: Summary,
+    /// Counts in equal bins between the extremes of the start.
+    pub histogram: Option<StartAndNow<Arc<Vec<u64>>>>,
+    /// Iterations, and the largest change that each made.
+    pub changes: Vec<(u64, f64)>,
+    pub spent: Spent,
+}
+
+/// The spans since the last frame, by what they were for.
+#[derive(Clone, Debug, Default)]
+pub struct Spent {
+    pub loading: Vec<Span>,
+    /// Seeks take the fastest way, so these say nothing about the chosen strategy.
+    pub seeking: Vec<Span>,
+    pub stepping: Vec<Span>,
+    pub showing: Vec<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Capture {
+    pub stage: Stage,
+    /// For [`Subject::Values`], the whole field is `now`.
+    pub picture: Picture,
+}
+
+/// One comparison with the CPU's reference.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Check {
+    /// Its coverage is that of all the windows checked so far.
+    pub verdict: Verdict,
+    /// The iterations that were compared start here.
+    pub from: u64,
+    pub iterations: u64,
+}
+
+#[derive(Debug)]
+pub enum Report {
+    Frame(Box<Frame>),
+    /// `None` says that earlier checks no longer apply.
+    Checked(Option<Check>),
+    Captured(anyhow::Result<Capture>),
+    /// Running has ended by itself, for this reason.
+    Stopped(String),
+    Notice(String),
+    /// A command could not be carried out, and things are as they were.
+    Refused(anyhow::Error),
+    /// The engine has ended.
+    Failed(anyhow::Error),
+}

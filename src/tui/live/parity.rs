@@ -1,0 +1,150 @@
+//! The live parity check: samples are taken between batches and judged on other threads.
+
+use std::{
+    panic::{self, AssertUnwindSafe},
+    sync::{Arc, mpsc::Sender},
+    thread,
+};
+
+use anyhow::Result;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::{Check, Message, pace::Ration};
+use crate::engine::{
+    Explorer,
+    field::{Field, Shape, Window, bin},
+    spans,
+};
+
+pub struct Judgement {
+    round: u64,
+    window: Window,
+    /// With each cell's error; or the judge's panic.
+    outcome: thread::Result<(Check, Field)>,
+}
+
+pub struct Checker {
+    pub enabled: bool,
+    tolerance: Option<f64>,
+    /// Apart from the global pool, in which the CPU backend would queue behind the reference.
+    judges: ThreadPool,
+    outbox: Sender<Message>,
+    judging: bool,
+    /// Counts the resets, so that a late verdict on an earlier set-up is dropped.
+    round: u64,
+    ration: Ration,
+
+    /// The iteration last sampled, the windows taken there, and whether they have come round again.
+    lap: (u64, Vec<Window>, bool),
+    /// The latest errors of each window.
+    patches: Vec<(Window, Field)>,
+    picture: Option<(Window, Arc<Field>)>,
+}
+
+impl Checker {
+    pub fn new(tolerance: Option<f64>, outbox: Sender<Message>) -> Result<Self> {
+        let threads = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+        Ok(Self {
+            enabled: false,
+            tolerance,
+            judges: ThreadPoolBuilder::new().num_threads(threads).build()?,
+            outbox,
+            judging: false,
+            round: 0,
+            ration: Ration::default(),
+
+            lap: Default::default(),
+            patches: Vec::new(),
+            picture: None,
+        })
+    }
+
+    pub fn reset(&mut self) {
+        self.round += 1;
+        (self.ration, self.lap, self.picture) = Default::default();
+        self.patches.clear();
+    }
+
+    /// Takes a sample if one is due. Paused, it goes once round the windows and then rests.
+    pub fn sample(&mut self, explorer: &mut Explorer, running: bool) -> Result<()> {
+        let began = spans::now();
+        if self.lap.0 != explorer.iteration() {
+            self.lap = (explorer.iteration(), Vec::new(), false);
+        }
+        let is_early = running && !self.ration.is_due(began);
+        if !self.enabled || self.judging || self.lap.2 || is_early {
+            return Ok(());
+        }
+        let sample = explorer.parity_sample(self.tolerance)?;
+        self.ration.spend(began, spans::now());
+        self.lap.2 = self.lap.1.contains(&sample.window) || sample.window.shape() == explorer.start().shape();
+        self.lap.1.push(sample.window);
+        self.judging = true;
+        let (round, outbox) = (self.round, self.outbox.clone());
+        self.judges.spawn(move || {
+            let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+                let (verdict, errors) = sample.verdict();
+                (Check { verdict, from: sample.from, iterations: sample.check.iterations }, errors)
+            }));
+            let _ = outbox.send(Message::Judged(Judgement { round, window: sample.window, outcome }));
+        });
+        Ok(())
+    }
+
+    /// The check, unless it is out of date.
+    pub fn accept(&mut self, judgement: Judgement, field: Shape) -> Option<Check> {
+        let (mut check, errors) = judgement.outcome.unwrap_or_else(|cause| panic::resume_unwind(cause));
+        self.judging = false;
+        if judgement.round != self.round {
+            return None;
+        }
+        self.picture = None;
+        self.patches.retain(|(window, _)| *window != judgement.window);
+        self.patches.push((judgement.window, errors));
+        let covered: usize = self.patches.iter().map(|(window, _)| window.shape().cells()).sum();
+        check.verdict.coverage = (covered as f64 / field.cells() as f64).min(1.0);
+        Some(check)
+    }
+
+    pub fn error_at(&self, (row, col): (usize, usize)) -> Option<f32> {
+        let cell = Window::new(row..row + 1, col..col + 1);
+        Some(largest_errors(&self.patches, cell, cell.shape()).get(0, 0)).filter(|error| !error.is_nan())
+    }
+
+    /// The largest error under each pixel: a mean would hide one bad cell.
+    pub fn picture(&mut self, window: Window, pixels: Shape) -> Arc<Field> {
+        let known = self.picture.take().filter(|(shown, picture)| *shown == window && picture.shape() == pixels);
+        let made = known.unwrap_or_else(|| (window, Arc::new(largest_errors(&self.patches, window, pixels))));
+        self.picture.insert(made).1.clone()
+    }
+}
+
+fn largest_errors(patches: &[(Window, Field)], window: Window, pixels: Shape) -> Field {
+    Field::from_fn(pixels, |y, x| {
+        let (rows, cols) = (bin(y, pixels.rows, window.rows), bin(x, pixels.cols, window.cols));
+        let mut largest = f32::NAN;
+        for (patch, errors) in patches {
+            let inside = |first: usize, end: usize, offset: usize, len: usize| {
+                first.saturating_sub(offset).min(len)..end.saturating_sub(offset).min(len)
+            };
+            let cols = inside(window.col + cols.start, window.col + cols.end, patch.col, patch.cols);
+            for row in inside(window.row + rows.start, window.row + rows.end, patch.row, patch.rows) {
+                largest = errors.row(row)[cols.clone()].iter().fold(largest, |most, error| most.max(error.abs()));
+            }
+        }
+        largest
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_bad_cell_shows_in_full_and_unchecked_cells_are_missing() {
+        let errors = Field::from_fn(Shape::new(4, 4), |row, col| if (row, col) == (3, 3) { -0.5 } else { 0.0 });
+        let picture = largest_errors(&[(Window::new(0..4, 2..6), errors)], Window::new(0..8, 0..8), Shape::new(2, 2));
+        assert_eq!(picture.row(0), [0.0, 0.5]);
+        assert!(picture.row(1).iter().all(|error| error.is_nan()));
+    }
+}

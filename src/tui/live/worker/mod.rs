@@ -1,0 +1,337 @@
+//! The engine thread's loop: take commands, do one batch of work, publish a frame.
+
+mod motion;
+
+use std::{
+    mem,
+    ops::ControlFlow,
+    sync::{
+        Arc,
+        mpsc::{Receiver, Sender},
+    },
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+
+use super::{
+    Capture, Command, Config, Frame, Message, Pace, Picture, Report, Setup, Sight, Spent, Stage, Subject,
+    camera::Camera,
+    itinerary::Itinerary,
+    pace::{Batches, Ration},
+    parity::Checker,
+};
+use crate::engine::{
+    Explorer, Settings, Strategy,
+    device::{self, Backend, DeviceChoice, DeviceInfo, Fallback},
+    field::Field,
+    operator::Recipe,
+    spans::{self, Span},
+};
+
+/// A seek that takes longer than this shows where it has got to, this often.
+const PROGRESS_PERIOD: Duration = Duration::from_millis(150);
+
+struct Worker<'a> {
+    config: Config,
+    inbox: Receiver<Message>,
+    /// What a seek took from the inbox in order to see that there was something.
+    peeked: Option<Message>,
+    report: &'a dyn Fn(Report),
+    explorer: Explorer,
+    stage: Stage,
+    /// The last device that `d` tried, which it must get past if that failed.
+    tried_device: Option<DeviceInfo>,
+    itinerary: Itinerary,
+    camera: Camera,
+    checker: Checker,
+    sight: Option<Sight>,
+    running: bool,
+    converged: bool,
+    largest_batch: u64,
+    pace: Pace,
+    batches: Batches,
+    next_beat: Duration,
+    statistics: Ration,
+    measuring: Ration,
+    /// When the last frame was made, and what its pictures cost.
+    last_frame: (Duration, Duration),
+    frame_is_owed: bool,
+    changes: Vec<(u64, f64)>,
+    spent: Spent,
+}
+
+fn open(choice: &DeviceChoice, report: &dyn Fn(Report)) -> Result<Box<dyn Backend>> {
+    device::open(choice, Fallback::Software).or_else(|error| {
+        if *choice != DeviceChoice::Auto {
+            return Err(error);
+        }
+        report(Report::Notice(format!("{error:#}; computing on the CPU")));
+        device::open(&DeviceChoice::Cpu, Fallback::Cpu)
+    })
+}
+
+pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, report: &dyn Fn(Report)) -> Result<()> {
+    let backend = open(&config.device, report)?;
+    if config.device == DeviceChoice::Auto && backend.info().adapter.is_none() {
+        report(Report::Notice("no GPU is in use, so the CPU computes; `smooth-tui devices` says why".into()));
+    }
+    let mut itinerary = Itinerary::default();
+    itinerary.answered = 1;
+    let (field, recipe) = loop {
+        match inbox.recv()? {
+            Message::Command(Command::Load(field, recipe)) => break (field, recipe),
+            Message::Command(command) => itinerary.add(command),
+            Message::Judged(_) | Message::Stop => return Ok(()),
+        }
+    };
+    let settings = Settings { operator: recipe.operator()?, strategy: config.strategy, workgroup: config.workgroup };
+    let explorer = Explorer::new(backend, field, settings)?;
+    let mut worker = Worker {
+        stage: Stage { loads: 1, iteration: 0, recipe, setup: setup_of(&explorer) },
+        checker: Checker::new(config.tolerance, outbox)?,
+        config,
+        inbox,
+        peeked: None,
+        report,
+        explorer,
+        tried_device: None,
+        itinerary,
+        camera: Camera::default(),
+        sight: None,
+        running: false,
+        converged: false,
+        largest_batch: u64::MAX,
+        pace: Pace::default(),
+        batches: Batches::default(),
+        next_beat: Duration::ZERO,
+        statistics: Ration::default(),
+        measuring: Ration::default(),
+        last_frame: Default::default(),
+        frame_is_owed: true,
+        changes: Vec::new(),
+        spent: Spent::default(),
+    };
+    worker.spent.loading = worker.take_spans()?;
+    while worker.receive().is_continue() {
+        worker.turn()?;
+    }
+    Ok(())
+}
+
+/// Until something has run, the strategy that was asked for is taken at its word.
+fn setup_of(explorer: &Explorer) -> Setup {
+    let strategy = explorer.strategy();
+    let stepping = if strategy == Strategy::Auto { explorer.strategy_used() } else { strategy };
+    Setup { device: explorer.device().clone(), strategy, stepping }
+}
+
+impl Worker<'_> {
+    /// Takes all that has come, after waiting for as long as there is nothing to do.
+    fn receive(&mut self) -> ControlFlow<()> {
+        let mut message = self.peeked.take().or_else(|| {
+            if !self.itinerary.is_idle() || (self.frame_is_owed && self.sight.is_some()) {
+                self.inbox.try_recv().ok()
+            } else if self.running {
+                self.inbox.recv_timeout(self.next_beat.saturating_sub(spans::now())).ok()
+            } else {
+                self.inbox.recv().ok()
+            }
+        });
+        loop {
+            match message {
+                None => return ControlFlow::Continue(()),
+                Some(Message::Stop) => return ControlFlow::Break(()),
+                Some(Message::Command(command)) => self.itinerary.add(command),
+                Some(Message::Judged(judgement)) => {
+                    if let Some(check) = self.checker.accept(judgement, self.explorer.start().shape()) {
+                        (self.report)(Report::Checked(Some(check)));
+                        self.frame_is_owed |= self.sight.is_some_and(|sight| sight.framing.with_error);
+                    }
+                }
+            }
+            message = self.inbox.try_recv().ok();
+        }
+    }
+
+    fn turn(&mut self) -> Result<()> {
+        let answered = self.itinerary.answered;
+        while let Some(command) = self.itinerary.next() {
+            self.obey(command)?;
+        }
+        self.frame_is_owed |= self.itinerary.answered > answered;
+        match self.itinerary.goal {
+            Some(goal) => self.travel(goal)?,
+            None if self.running && spans::now() >= self.next_beat => self.run_one_frame()?,
+            None => {}
+        }
+        // A short replay would only flash earlier iterations on the screen.
+        let is_hushed = self
+            .itinerary
+            .goal
+            .is_some_and(|goal| !goal.by_steps && spans::now() < goal.since.max(self.last_frame.0) + PROGRESS_PERIOD);
+        if let Some(sight) = self.sight.filter(|_| self.frame_is_owed && !is_hushed) {
+            self.publish(sight)?;
+        }
+        if self.itinerary.goal.is_none() {
+            self.checker.sample(&mut self.explorer, self.running)?;
+            self.notice_recovery();
+        }
+        Ok(())
+    }
+
+    fn obey(&mut self, command: Command) -> Result<()> {
+        let present = self.explorer.iteration();
+        let destination = self.itinerary.destination(present);
+        match command {
+            Command::Load(field, recipe) => {
+                self.stage.loads += 1;
+                self.sight = None;
+                self.restart(Some(field), recipe)?;
+            }
+            Command::SetRecipe(recipe) => {
+                if let Err(error) = self.restart(None, recipe) {
+                    (self.report)(Report::Refused(error));
+                    self.restart(None, self.stage.recipe)?;
+                }
+            }
+            Command::NextStrategy => {
+                let ladder = Strategy::LADDER;
+                let shown = setup_of(&self.explorer).stepping;
+                let rung = ladder.iter().position(|&rung| rung == shown).map_or(0, |rung| rung + 1);
+                self.explorer.set_strategy(ladder[rung % ladder.len()]);
+                self.set_up_anew();
+            }
+            Command::NextDevice => match self.next_device() {
+                Ok(()) => {
+                    self.set_up_anew();
+                    self.spent.loading = self.take_spans()?;
+                }
+                Err(error) => (self.report)(Report::Refused(error)),
+            },
+            Command::Run(running) => (self.running, self.next_beat) = (running, spans::now()),
+            Command::SetPace(pace) => (self.pace, self.next_beat) = (pace, spans::now()),
+            Command::Step => self.itinerary.head_for(destination + 1, present, true),
+            Command::Back => self.itinerary.head_for(destination.saturating_sub(1), present, false),
+            Command::GoTo(iteration) => self.itinerary.head_for(iteration, present, false),
+            Command::Cancel => {}
+            Command::Parity(enabled) => {
+                self.checker.enabled = enabled;
+                self.forget_checks();
+            }
+            Command::Look(sight) => self.sight = Some(sight),
+            Command::Capture(subject) => {
+                let capture = self.capture(subject);
+                (self.report)(Report::Captured(capture));
+                // An export's readback would drown the frames' own in the timings.
+                self.take_spans()?;
+            }
+            Command::Survey => (self.config.survey)(self.explorer.device()),
+        }
+        Ok(())
+    }
+
+    /// Starts again from iteration 0, and heads back to where the field was.
+    fn restart(&mut self, field: Option<Arc<Field>>, recipe: Recipe) -> Result<()> {
+        self.itinerary.head_for(self.itinerary.destination(self.explorer.iteration()), 0, false);
+        let is_new_field = field.map(|field| self.explorer.set_start(field)).transpose()?.is_some();
+        if recipe != self.stage.recipe || !is_new_field {
+            self.explorer.set_operator(recipe.operator()?)?;
+        }
+        (self.stage.recipe, self.converged, self.largest_batch) = (recipe, false, u64::MAX);
+        self.changes.clear();
+        self.set_up_anew();
+        self.spent.loading = self.take_spans()?;
+        Ok(())
+    }
+
+    fn next_device(&mut self) -> Result<()> {
+        let devices = device::devices();
+        let present = self.explorer.device();
+        let last = self.tried_device.as_ref().unwrap_or(present);
+        let after = devices.iter().position(|device| device.adapter == last.adapter).map_or(0, |index| index + 1);
+        let mut others = devices[after..].iter().chain(&devices).filter(|device| device.adapter != present.adapter);
+        let next = others.next().context("there is no other device; `smooth-tui devices` says why")?;
+        self.tried_device = Some(next.clone());
+        let moved = device::open_device(next).and_then(|backend| self.explorer.set_device(backend));
+        moved.with_context(|| format!("cannot move to {next}"))
+    }
+
+    /// Forgets what was learnt of the last device, strategy or recipe.
+    fn set_up_anew(&mut self) {
+        self.stage.setup = setup_of(&self.explorer);
+        (self.batches, self.statistics, self.camera, self.spent) = Default::default();
+        self.tried_device = None;
+        self.forget_checks();
+    }
+
+    fn forget_checks(&mut self) {
+        self.checker.reset();
+        (self.report)(Report::Checked(None));
+    }
+
+    fn notice_recovery(&mut self) {
+        self.explorer.take_notices().into_iter().map(Report::Notice).for_each(self.report);
+        if self.explorer.device().adapter != self.stage.setup.device.adapter {
+            self.set_up_anew();
+            self.frame_is_owed = true;
+        }
+    }
+
+    /// None, where the device has just been lost: they would be booked to the wrong one.
+    fn take_spans(&mut self) -> Result<Vec<Span>> {
+        let spans = self.explorer.take_spans()?;
+        let is_same_device = self.explorer.device().adapter == self.stage.setup.device.adapter;
+        self.notice_recovery();
+        Ok(if is_same_device { spans } else { Vec::new() })
+    }
+
+    fn stage(&self) -> Stage {
+        Stage { iteration: self.explorer.iteration(), ..self.stage.clone() }
+    }
+
+    fn capture(&mut self, subject: Subject) -> Result<Capture> {
+        let picture = match subject {
+            Subject::Picture(framing) => self.camera.picture(&mut self.explorer, &mut self.checker, framing)?,
+            Subject::Values => {
+                let window = self.explorer.start().shape().whole();
+                Picture { window, now: Arc::new(self.explorer.read(window)?), start: None, error: None }
+            }
+        };
+        Ok(Capture { stage: self.stage(), picture })
+    }
+
+    fn publish(&mut self, sight: Sight) -> Result<()> {
+        let (began, explorer) = (spans::now(), &mut self.explorer);
+        let picture = self.camera.picture(explorer, &mut self.checker, sight.framing)?;
+        let probe = (sight.probe, Camera::probe(explorer, sight.probe)?);
+        let transect = self.camera.transect(explorer, &sight)?;
+
+        let pictured = spans::now();
+        let refresh = (!self.running && self.itinerary.goal.is_none()) || self.statistics.is_due(began);
+        let summary = self.camera.summary(explorer, refresh)?;
+        let histogram = if sight.histogram { self.camera.histogram(explorer, refresh)? } else { None };
+        if refresh {
+            self.statistics.spend(pictured, spans::now());
+        }
+
+        let spans = self.take_spans()?;
+        self.spent.showing.extend(spans);
+        (self.last_frame, self.frame_is_owed) = ((spans::now(), pictured - began), false);
+        (self.report)(Report::Frame(Box::new(Frame {
+            stage: self.stage(),
+            at: self.last_frame.0,
+            answered: self.itinerary.answered,
+            journey: self.itinerary.goal.map(|goal| (goal.from, goal.to)),
+            picture,
+            probe,
+            probe_error: self.checker.error_at(sight.probe),
+            transect,
+            summary,
+            histogram,
+            changes: mem::take(&mut self.changes),
+            spent: mem::take(&mut self.spent),
+        })));
+        Ok(())
+    }
+}

@@ -1,0 +1,68 @@
+//! Drawing, from `&App`. This file divides the screen as `app::Layout` says; each panel has its own.
+
+mod ascii;
+mod chart;
+mod chrome;
+mod color_bar;
+mod device;
+mod heatmap;
+mod look;
+mod overlay;
+mod parity;
+mod pen;
+mod plots;
+mod profiler;
+#[cfg(test)]
+mod tests;
+mod timings;
+pub mod words;
+
+pub use look::{ColorChoice, Graphics, Look};
+use ratatui::{buffer::Buffer, layout::Rect};
+
+use self::pen::{Pen, rect};
+use crate::tui::app::{App, Panel};
+
+/// A picture for the terminal to show in its own pixels.
+#[derive(Debug, PartialEq)]
+pub struct Bitmap {
+    pub area: Rect,
+    pub pixels: image::RgbaImage,
+}
+
+pub struct Screen {
+    pub buffer: Buffer,
+    pub bitmaps: Vec<Bitmap>,
+}
+
+pub fn draw(app: &App, look: Look) -> Screen {
+    let mut buffer = Buffer::empty(Rect::new(0, 0, app.size.cols, app.size.rows));
+    let pen = &mut Pen { buffer: &mut buffer, look };
+    chrome::header(pen, app);
+    let mut bitmaps = heatmap::draw(pen, app);
+    color_bar::draw(pen, app);
+    for &(panel, area) in &app.layout.panels {
+        let draw = match panel {
+            Panel::Timings => timings::per_iteration,
+            Panel::Tried => timings::tried,
+            Panel::Parity => parity::draw,
+            Panel::Transect => plots::transect,
+            Panel::Histogram => plots::histogram,
+            Panel::Change => plots::change,
+            Panel::Profile => profiler::table,
+            Panel::Advice => profiler::advice,
+            Panel::Timeline => device::timeline,
+            Panel::Ceilings => device::ceilings,
+        };
+        draw(pen, app, rect(area));
+    }
+    chrome::tabs(pen, app);
+    chrome::footer(pen, app);
+    let covered = [chrome::status(pen, app), overlay::draw(pen, app)];
+    // Text cannot be laid over a bitmap, so the half blocks under it show for a while.
+    bitmaps.retain(|bitmap| covered.iter().all(|cover| cover.is_empty() || !cover.intersects(bitmap.area)));
+    if look.ascii {
+        ascii::convert(&mut buffer);
+    }
+    Screen { buffer, bitmaps }
+}

@@ -1,0 +1,90 @@
+//! The help and the picker of fields, over the middle of the screen.
+
+use ratatui::{layout::Rect, style::Modifier};
+
+use super::{
+    look::Ink,
+    pen::{Pen, Phrase, line, phrase, rest},
+};
+use crate::{
+    format::Variable,
+    tui::app::{App, Overlay, keys},
+};
+
+const HELP_COLUMN: u16 = 38;
+const MOUSE_HELP: [(&str, &str); 3] = [("click", "probe"), ("drag", "pan"), ("wheel", "zoom")];
+
+/// Returns the area that it covered.
+pub fn draw(pen: &mut Pen, app: &App) -> Rect {
+    let header = app.layout.header.height;
+    let room = Rect::new(0, header, app.size.cols, app.size.rows - header - app.layout.footer.height);
+    match &app.overlay {
+        _ if room.width < 6 || room.height < 3 => Rect::ZERO,
+        Some(Overlay::Help { scroll }) => help(pen, room, *scroll),
+        Some(Overlay::Picker { choices, selected }) => picker(pen, room, choices, *selected),
+        _ => Rect::ZERO,
+    }
+}
+
+fn centred(room: Rect, width: u16, height: usize) -> Rect {
+    let (width, height) = (width.min(room.width), height.min(room.height.into()) as u16);
+    Rect::new(room.x + (room.width - width) / 2, room.y + (room.height - height) / 2, width, height)
+}
+
+fn help(pen: &mut Pen, room: Rect, scroll: usize) -> Rect {
+    let entry = |keys: &str, help: &str| phrase![Key format!("{keys:>9}"), Plain format!("  {help}")];
+    let heading = |name: &str| phrase![Strong format!("{:11}{name}", "")];
+    let group = |(name, bindings): &(&str, &[keys::Binding])| -> Vec<Phrase> {
+        [heading(name)]
+            .into_iter()
+            .chain(bindings.iter().map(|binding| entry(&binding.label(), binding.help)))
+            .collect()
+    };
+    let [step, smooth, mut look, files, program] = keys::GROUPS.each_ref().map(group);
+    look.extend(MOUSE_HELP.map(|(keys, help)| entry(keys, help)));
+    let columns = match room.width >= 2 * HELP_COLUMN + 4 {
+        true => vec![vec![step, smooth, program], vec![look, files]],
+        false => vec![vec![step, smooth, look, files, program]],
+    };
+    let is_roomy = room.height >= 26 || columns.len() == 1;
+    let columns: Vec<Vec<Phrase>> =
+        columns.iter().map(|groups| if is_roomy { groups.join(&Phrase::new()) } else { groups.concat() }).collect();
+    let height = columns.iter().map(Vec::len).max().unwrap_or(0);
+
+    let area = centred(room, HELP_COLUMN * columns.len() as u16 + 4, height + 2);
+    let hidden = (height + 2).saturating_sub(area.height.into());
+    let more = if scroll < hidden { "↓ more" } else { "" };
+    let inside = pen.panel(area, &phrase![Strong "keys"], &phrase![Faint more]);
+    for (index, column) in (0..).zip(&columns) {
+        pen.lines(rest(inside, index * HELP_COLUMN, 0), column.get(scroll.min(hidden)..).unwrap_or_default());
+    }
+    area
+}
+
+fn picker(pen: &mut Pen, room: Rect, choices: &[Variable], selected: usize) -> Rect {
+    let area = centred(room, 80, choices.len() + 2);
+    let place = format!("{} of {}", selected + 1, choices.len());
+    let inside = pen.panel(area, &phrase![Strong "pick a field"], &phrase![Faint place]);
+    let height = usize::from(inside.height);
+    let first = selected.saturating_sub(height / 2).min(choices.len().saturating_sub(height));
+    let name_width = choices.iter().map(|choice| choice.name.chars().count()).max().unwrap_or(0).min(30);
+    let size = |choice: &Variable| match choice.layers() {
+        1 => choice.shape.to_string(),
+        layers => format!("{} × {layers}", choice.shape),
+    };
+    let size_width = choices.iter().map(|choice| size(choice).chars().count()).max().unwrap_or(0);
+    for (row, (index, choice)) in (0..inside.height).zip(choices.iter().enumerate().skip(first)) {
+        let units = choice.units.as_ref().map(|units| format!(" [{units}]")).unwrap_or_default();
+        let (mark, ink) = if index == selected { ("▶ ", Ink::Key) } else { ("  ", Ink::Plain) };
+        let text = [
+            (ink, format!("{mark}{:name_width$}  ", choice.name)),
+            (Ink::Plain, format!("{:size_width$}  ", size(choice))),
+            (Ink::Faint, format!("{}{units}", choice.title.as_deref().unwrap_or_default())),
+        ];
+        pen.left(line(inside, row), &text);
+        if index == selected {
+            pen.buffer.set_style(line(inside, row), Modifier::BOLD);
+        }
+    }
+    area
+}

@@ -1,0 +1,54 @@
+//! The comparison with the CPU's reference.
+
+use ratatui::layout::Rect;
+
+use super::{
+    chart,
+    look::Ink,
+    pen::{Pen, Phrase, fitting, phrase, rest},
+    words,
+};
+use crate::{engine::text::number, tui::app::App};
+
+fn ink(app: &App) -> Ink {
+    match (app.parity.enabled, app.parity.passed()) {
+        (false, _) => Ink::Faint,
+        (true, None) => Ink::Warm,
+        (true, Some(true)) => Ink::Good,
+        (true, Some(false)) => Ink::Bad,
+    }
+}
+
+pub fn verdict(app: &App) -> Phrase {
+    vec![(ink(app), app.parity.label().to_owned())]
+}
+
+pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
+    let parity = &app.parity;
+    let checks = if parity.count > 0 { words::count(parity.count, "check") } else { String::new() };
+    let inside = pen.panel(area, &verdict(app), &phrase![Faint checks]);
+    let (Some(worst), Some(latest)) = (parity.worst, parity.latest) else {
+        let text = if parity.enabled { "the CPU is computing the reference" } else { "p compares with the CPU in f64" };
+        return pen.placeholder(inside, text);
+    };
+    let (error, tolerance) = (number(worst.verdict.max_error, 2), number(worst.verdict.tolerance, 2));
+    let size = |unit: &str| phrase![Faint "worst ", Strong error, Faint unit, Plain tolerance, Faint " allowed"];
+    let (row, col) = app.in_file((worst.verdict.row, worst.verdict.col));
+    let place = phrase![Faint "at row ", Plain row, Faint " col ", Plain col];
+    let cells = format!("{} of cells", words::percent(latest.verdict.coverage));
+    let steps = format!("{} on a copy", words::count(latest.iterations, "step"));
+    let tails = if latest.verdict.uncut { ", tails uncut" } else { "" };
+    let covered = [format!("{cells}{tails}, {steps}"), format!("{cells}{tails}")].map(|text| phrase![Faint text]);
+    let lines = [
+        fitting(inside.width, [size(" of the largest value, "), size(" of max|f|, "), size(", ")]),
+        place,
+        fitting(inside.width, covered),
+    ];
+    pen.lines(inside, &lines);
+    // With no line to itself, the history goes beside the place.
+    let room = match inside.height {
+        4.. => rest(inside, 0, 3),
+        _ => rest(super::pen::line(inside, 1), super::pen::width(&lines[1]) + 2, 0),
+    };
+    chart::sparkline(pen, room, &parity.errors.latest(room.width.into()), ink(app));
+}

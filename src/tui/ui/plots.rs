@@ -1,0 +1,116 @@
+//! The plots of the data: the line profile, the histogram and the change per iteration.
+
+use ratatui::layout::Rect;
+
+use super::{
+    chart,
+    look::Ink,
+    pen::{Pen, Phrase, phrase},
+    words,
+};
+use crate::{
+    engine::{
+        field::{Field, Summary, bin},
+        text::number,
+    },
+    report::color::{decade_ticks, index_ticks, linear_ticks},
+    tui::app::App,
+};
+
+/// Characters for a label on the vertical axis. It is fixed, since the labels depend on the plot's width.
+const VALUE_WIDTH: usize = 6;
+
+fn legend() -> Phrase {
+    phrase![Warm "• ", Faint "start ", Accent "■ ", Faint "now"]
+}
+
+/// The parts of `values` that fall on each of `columns`.
+fn spread<T>(values: &[T], columns: u16) -> impl Iterator<Item = &[T]> {
+    (0..columns.into()).map(move |column| &values[bin(column, columns.into(), values.len())])
+}
+
+pub fn transect(pen: &mut Pen, app: &App, area: Rect) {
+    let (row, _) = app.in_file(app.frame().map_or(app.probe, |frame| frame.probe.0));
+    let inside = pen.panel(area, &phrase![Strong "profile", Faint format!(" of row {row}")], &legend());
+    let Some((frame, transect)) = app.frame().and_then(|frame| Some((frame, frame.transect.as_ref()?))) else { return };
+    let columns = inside.width.saturating_sub(VALUE_WIDTH as u16 + 1).max(1);
+    let means =
+        |line: &Field| -> Vec<_> { spread(line.values(), columns).map(|part| Summary::of(part).mean()).collect() };
+    let (start, now) = (means(&transect.start), means(&transect.now));
+    let valid = || start.iter().chain(&now).flatten().copied();
+    let Some((low, high)) = valid().reduce(f64::min).zip(valid().reduce(f64::max)) else {
+        return pen.placeholder(inside, "every cell of this row is missing");
+    };
+    let label = |value| {
+        let fitting = (1..=5).rev().map(|digits| number(value, digits)).find(|label| label.len() <= VALUE_WIDTH);
+        format!("{:>VALUE_WIDTH$}", fitting.unwrap_or_default())
+    };
+    let (plot, axis) = chart::frame(pen, inside, &label(low), &label(high));
+    let height = |mean: &Option<f64>| mean.map(|mean| if high > low { (mean - low) / (high - low) } else { 0.5 });
+    chart::bars(pen, plot, now.iter().map(height), Ink::Accent);
+    chart::dots(pen, plot, start.iter().map(height), Ink::Warm, Ink::Accent);
+
+    let window = frame.picture.window;
+    let (_, first) = app.in_file((window.row, window.col));
+    chart::axis(pen, axis, &index_ticks(first..first + window.cols, usize::from(axis.width / 9)));
+    let along = (frame.probe.0.1.saturating_sub(window.col) as f64 + 0.5) / window.cols as f64;
+    let x = axis.x + (along * f64::from(axis.width)) as u16;
+    // The probe's column is marked unless a label is in the way.
+    if x < axis.right() && pen.buffer.cell((x, axis.y)).is_some_and(|cell| cell.symbol() == " ") {
+        pen.put(x, axis.y, '^', pen.look.style(Ink::Strong));
+    }
+}
+
+pub fn histogram(pen: &mut Pen, app: &App, area: Rect) {
+    let inside = pen.panel(area, &phrase![Strong "histogram"], &legend());
+    let Some((frame, dataset)) = &app.shown else { return };
+    let Some((low, high)) = dataset.summary.range().map(|(low, high)| (f64::from(low), f64::from(high))) else {
+        return pen.placeholder(inside, "every cell is missing");
+    };
+    if low == high {
+        return pen.placeholder(inside, &format!("every cell started as {}", number(low, 6)));
+    }
+    let Some(counts) = &frame.histogram else { return };
+    let columns = inside.width.saturating_sub(VALUE_WIDTH as u16 + 1);
+    let shares = |counts: &[u64]| -> Vec<f64> {
+        let total = counts.iter().sum::<u64>().max(1) as f64;
+        spread(counts, columns).map(|part| part.iter().sum::<u64>() as f64 / total).collect()
+    };
+    let (start, now) = (shares(&counts.start), shares(&counts.now));
+    let top = start.iter().chain(&now).copied().fold(0.0, f64::max);
+    let (plot, axis) = chart::frame(pen, inside, "0", &format!("{:>VALUE_WIDTH$}", words::percent(top)));
+    let height = |&share: &f64| (share > 0.0).then_some(share / top);
+    chart::bars(pen, plot, now.iter().map(height), Ink::Accent);
+    chart::dots(pen, plot, start.iter().map(height), Ink::Warm, Ink::Accent);
+    chart::axis(pen, axis, &linear_ticks(low, high, usize::from(axis.width / 8)));
+}
+
+/// Both axes are logarithmic, on which diffusion is a straight line.
+pub fn change(pen: &mut Pen, app: &App, area: Rect) {
+    let changes = app.changes.up_to(app.iteration());
+    let latest = changes.last().map(|&(_, change)| phrase![Plain number(change, 3)]).unwrap_or_default();
+    let inside = pen.panel(area, &phrase![Strong "change", Faint " per step, largest"], &latest);
+    let points: Vec<(f64, f64)> = (changes.iter().filter(|(_, change)| change.is_normal()))
+        .map(|&(iteration, change)| ((iteration as f64).log10(), change.log10()))
+        .collect();
+    let Some(&(end, _)) = points.last() else {
+        return pen
+            .placeholder(inside, if changes.is_empty() { "step or run to see it fall" } else { "nothing to plot" });
+    };
+    let (low, high) = points.iter().fold((f64::MAX, f64::MIN), |(low, high), &(_, y)| (low.min(y), high.max(y)));
+    let (low, high, end) = (low.floor().min(high.ceil() - 1.0), high.ceil(), end.max(1.0));
+    let (plot, axis) = chart::frame(pen, inside, &number(10f64.powf(low), 1), &number(10f64.powf(high), 1));
+    let step = end / f64::from(plot.width.max(2) - 1);
+    let height = |column: u16| {
+        let x = f64::from(column) * step;
+        let after = points.partition_point(|point| point.0 < x - step / 2.0);
+        let y = match (after.checked_sub(1).map(|before| points[before]), *points.get(after)?) {
+            (_, (at, y)) if at <= x + step / 2.0 => y,
+            (Some((x0, y0)), (x1, y1)) => y0 + (y1 - y0) * (x - x0) / (x1 - x0),
+            (None, _) => return None,
+        };
+        Some((y - low) / (high - low))
+    };
+    chart::bars(pen, plot, (0..plot.width).map(height), Ink::Good);
+    chart::axis(pen, axis, &decade_ticks(1.0, 10f64.powf(end), usize::from(axis.width / 6)));
+}

@@ -1,0 +1,111 @@
+//! Whole screens. The snapshots are without colour, so that the heatmap shows in them as glyphs.
+
+use ratatui::{
+    backend::{Backend, TestBackend},
+    style::Color,
+};
+
+use super::*;
+use crate::{
+    engine::field::{Field, Shape, geo::Geo},
+    report::color::Colormap,
+    tui::app::{Event, Input, ScreenSize, tests::Rig},
+};
+
+fn look(color: ColorChoice) -> Look {
+    Look::choose(color, false, Graphics::Blocks, |_| None)
+}
+
+fn text(app: &App, look: Look) -> String {
+    let buffer = draw(app, look).buffer;
+    let mut backend = TestBackend::new(app.size.cols, app.size.rows);
+    backend.draw(Buffer::empty(buffer.area).diff(&buffer).into_iter()).unwrap();
+    backend.to_string()
+}
+
+#[test]
+fn screens() {
+    let cases = [
+        ("start", 80, 24, ""),
+        ("overview", 80, 24, "nnnnp"),
+        ("data", 80, 24, "nnnn\t"),
+        ("profiler", 80, 24, "nnnn\t\t"),
+        ("device", 80, 24, "nnnn\t\t\t"),
+        ("compare", 80, 24, "g30\rv"),
+        ("removed", 80, 24, "g30\rvv"),
+        ("cells", 80, 24, "zzzzzz"),
+        ("help", 80, 24, "?"),
+        ("large", 250, 70, "nnnnp"),
+        ("small", 44, 14, "ng12"),
+        ("tiny", 14, 5, "n"),
+    ];
+    for (name, cols, rows, keys) in cases {
+        insta::assert_snapshot!(name, text(Rig::new(cols, rows).keys(keys), look(ColorChoice::Never)));
+    }
+}
+
+/// Low at the top left, high at the top right, missing at the bottom left.
+fn quadrants(geo: Geo) -> Rig {
+    Rig::opening(80, 24, Field::new(Shape::new(2, 2), vec![0.0, 10.0, f32::NAN, 5.0]), geo).open()
+}
+
+fn corners(app: &App, color: ColorChoice) -> [Color; 3] {
+    let (buffer, area) = (draw(app, look(color)).buffer, rect(app.layout.pictures[0]));
+    [(area.x, area.y), (area.right() - 1, area.y), (area.x, area.bottom() - 1)].map(|at| buffer[at].bg)
+}
+
+#[test]
+fn cells_have_the_maps_colours_and_missing_ones_their_own() {
+    let rgb = |[r, g, b]: [u8; 3]| Color::Rgb(r, g, b);
+    let (low, high, missing) = (rgb([68, 1, 84]), rgb([253, 231, 37]), rgb(Colormap::Viridis.missing()));
+    let mut rig = quadrants(Geo::default());
+    assert_eq!(corners(&rig.app, ColorChoice::True), [low, high, missing]);
+    assert_eq!(corners(&rig.app, ColorChoice::Palette), [53, 226, 246].map(Color::Indexed));
+    assert_eq!(corners(rig.keys("cccc"), ColorChoice::True)[..2], [rgb([0; 3]), rgb([255; 3])]);
+    let north_up = corners(&quadrants(Geo { bottom_up: true, ..Geo::default() }).app, ColorChoice::True);
+    assert_eq!([north_up[0], north_up[2]], [missing, low]);
+}
+
+#[test]
+fn what_was_removed_is_centred_on_zero() {
+    let mut rig = Rig::new(80, 24);
+    let scale = rig.keys("nvv").heatmap.as_ref().unwrap().scale;
+    assert_eq!((scale.map, scale.range().lo), (Colormap::Diverging, -scale.range().hi));
+}
+
+#[test]
+fn plain_terminals_get_no_colour_and_ascii_ones_nothing_else() {
+    let mut rig = Rig::new(130, 50);
+    let ascii = Look::choose(ColorChoice::True, true, Graphics::Blocks, |_| None);
+    for keys in ["nnp", "\t", "\t", "\t", "v", "v", "v", "?", "?g"] {
+        let app = rig.keys(keys);
+        let screen = text(app, ascii);
+        assert!(screen.is_ascii() && screen.matches('?').count() <= 1, "{screen}");
+        let plain = draw(app, look(ColorChoice::Never)).buffer;
+        assert!(plain.content.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)));
+    }
+}
+
+#[test]
+fn control_characters_in_metadata_are_spelled_out() {
+    let screen = text(&quadrants(Geo { units: Some("\x1b[2J".into()), ..Geo::default() }).app, look(ColorChoice::True));
+    assert!(screen.contains(r"= 5 \u{1b}[2J"), "{screen}");
+}
+
+#[test]
+fn every_size_shows_the_iteration_and_the_parity_if_they_fit() {
+    let widths = (0..14).chain([15, 16, 20, 35, 36, 41, 42, 75, 76, 77, 84, 110, 168]);
+    let heights = (0..14).chain([24, 33]);
+    for keys in ["nnp", "nnp\tv", "nnp\t\tvv", "nnp\t\t\tvvv", "nnpzzzzzzi1", "nnp?", "nnpgx\r"] {
+        let field = Field::from_fn(Shape::new(9, 14), |row, col| (row * col) as f32);
+        let mut rig = Rig::opening(80, 24, field, Geo::default()).open();
+        rig.keys(keys);
+        for (cols, rows) in widths.clone().flat_map(|cols| heights.clone().map(move |rows| (cols, rows))) {
+            rig.send(Event::Input(Input::Resize(ScreenSize { cols, rows, font: None })));
+            let buffer = draw(&rig.app, look(ColorChoice::Palette)).buffer;
+            let screen: String = buffer.content.iter().map(|cell| cell.symbol()).collect();
+            let is_complete = screen.contains("iteration 2") && screen.contains("parity ok");
+            assert!(is_complete || cols < 11 || rows < 2, "{keys:?} at {cols}×{rows}: {screen}");
+        }
+    }
+}

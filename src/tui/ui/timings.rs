@@ -1,0 +1,117 @@
+//! The time of an iteration, and of every device and strategy that has been tried.
+
+use ratatui::layout::Rect;
+
+use super::{
+    chart,
+    look::Ink,
+    pen::{Pen, Phrase, fitting, line, phrase, rest, width},
+    words::{self, brief_seconds},
+};
+use crate::{
+    engine::{
+        Strategy,
+        limits::format_bytes,
+        spans::Clock,
+        text::{duration, number},
+    },
+    tui::app::{App, Series, Trial},
+};
+
+fn gcells_per_s(app: &App, seconds: f64) -> f64 {
+    app.shape().map_or(0.0, |shape| shape.cells() as f64) / seconds / 1e9
+}
+
+pub fn per_iteration(pen: &mut Pen, app: &App, area: Rect) {
+    let timings = &app.timings;
+    let clock = match timings.clock {
+        Some(Clock::Device) => "GPU timestamps",
+        Some(Clock::Wall) => "wall clock",
+        None => "",
+    };
+    let inside = pen.panel(area, &phrase![Strong "time per iteration"], &phrase![Faint clock]);
+    let batch = if timings.batch > 1 { format!("batch÷{}", timings.batch) } else { String::new() };
+    let row = |name: &str, [last, median, max]: [String; 3]| {
+        (format!("{name:<11}"), format!("{last:>6}"), format!(" {median:>6} {max:>6} "))
+    };
+    let (name, last, others) = row(&batch, ["last", "median", "max"].map(String::from));
+    pen.left(line(inside, 0), &phrase![Faint name, Faint last, Faint others]);
+    let series = [
+        ("kernel", &timings.kernel, Ink::Accent),
+        ("downsample", &timings.downsample, Ink::Good),
+        ("upload", &timings.upload, Ink::Warm),
+        ("readback", &timings.readback, Ink::Warm),
+    ];
+    for (index, (name, series, ink)) in (1..).zip(series) {
+        let times = [series.last(), series.median(), series.max()];
+        let (name, last, others) =
+            row(name, times.map(|time| time.filter(|&time| time > 0.0).map_or("–".into(), brief_seconds)));
+        let text = phrase![Plain name, Strong last, Plain others];
+        pen.left(line(inside, index), &text);
+        let room = rest(line(inside, index), width(&text), 0);
+        if series.max().is_some_and(|max| max > 0.0) {
+            chart::sparkline(pen, room, &series.latest(room.width.into()), ink);
+        }
+    }
+    pen.lines(rest(inside, 0, 5), &rates(app, inside.width));
+}
+
+fn rates(app: &App, room: u16) -> Vec<Phrase> {
+    let timings = &app.timings;
+    let is_leaping = app.frame().is_some_and(|frame| frame.stage.setup.stepping == Strategy::Leap);
+    let throughput = match timings.kernel.median() {
+        Some(seconds) => phrase![
+            Key format!("{} Gcell/s", number(gcells_per_s(app, seconds), 3)),
+            Faint if is_leaping { " equivalent, by leaps" } else { " in the kernel" },
+        ],
+        None if app.iteration() > 0 => phrase![Key "n", Faint " or ", Key "space", Faint " times this set-up"],
+        None => phrase![Key "n", Faint " steps, ", Key "space", Faint " runs"],
+    };
+    let pace = timings.rates().map(|rates| {
+        let (iterations, frames) = (number(rates.iterations_per_s, 3), number(rates.frames_per_s, 2));
+        let say = |unit: &str, device: &str| {
+            let share = words::percent(rates.frame_share);
+            phrase![Plain iterations, Faint unit, Plain frames, Faint " fps · frames take ", Plain share, Faint device]
+        };
+        fitting(room, [say(" iterations/s · ", " of the device's time"), say(" it/s · ", ""), say("/s · ", "")])
+    });
+    let load = timings
+        .load
+        .map(|(bytes, time)| phrase![Faint format!("loaded {} in {}", format_bytes(bytes), duration(time))]);
+    let leap =
+        timings.leap.map(|(count, time)| phrase![Faint format!("leap: {count} equivalent in {}", duration(time))]);
+    [Some(throughput), pace, leap, load].into_iter().flatten().collect()
+}
+
+pub fn tried(pen: &mut Pen, app: &App, area: Rect) {
+    let inside = pen.panel(area, &phrase![Strong "tried", Faint " with transfers"], &phrase![Faint "Gcell/s"]);
+    let Some(setup) = app.frame().map(|frame| &frame.stage.setup).filter(|_| !app.trials.is_empty()) else {
+        return pen.placeholder(inside, "s and d try another strategy or device");
+    };
+    let rate = |series: &Series| series.median().map_or(0.0, |seconds| gcells_per_s(app, seconds));
+    let is_leap = |trial: &Trial| trial.setup.stepping == Strategy::Leap;
+    let is_present = |trial: &Trial| (&trial.setup.device, trial.setup.stepping) == (&setup.device, setup.stepping);
+    let fastest =
+        app.trials.iter().filter(|trial| !is_leap(trial)).map(|trial| rate(&trial.iteration)).fold(0.0, f64::max);
+    let present = app.trials.iter().position(is_present).unwrap_or(0);
+    let hidden = (present + 1).saturating_sub(inside.height.into());
+    for (index, trial) in (0..inside.height).zip(&app.trials[hidden..]) {
+        let device = words::shorten(words::device(&trial.setup.device).trim_start_matches("NVIDIA "), 8);
+        let time = trial.iteration.median().map(brief_seconds).unwrap_or_default();
+        let ink = if is_present(trial) { Ink::Strong } else { Ink::Plain };
+        let label =
+            vec![(Ink::Faint, format!("{device:<8} ")), (ink, format!("{:<9} {time:>6} ", trial.setup.stepping))];
+        let (area, figure) = (line(inside, index), vec![(ink, format!(" {:>7}", number(rate(&trial.iteration), 3)))]);
+        pen.left(area, &label);
+        pen.right(area, &figure);
+        let room = rest(Rect { width: area.width.saturating_sub(width(&figure)), ..area }, width(&label), 0);
+        if is_leap(trial) {
+            pen.left(
+                room,
+                &fitting(room.width, [phrase![Faint "equivalent"], phrase![Faint "equiv"], phrase![Faint "eq."]]),
+            );
+        } else {
+            chart::gauge(pen, room, rate(&trial.iteration) / fastest, Ink::Accent);
+        }
+    }
+}

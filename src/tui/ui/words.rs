@@ -1,0 +1,133 @@
+//! Short descriptions, shared by the screen and the exports.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::{
+    engine::{
+        Strategy,
+        device::DeviceInfo,
+        operator::{Axes, Recipe, StencilKind, Taps},
+        text::number,
+    },
+    format::Selection,
+    tui::live::{Setup, Stage},
+};
+
+pub fn per_axis(values: Axes<String>) -> String {
+    if values.x == values.y { values.x } else { format!("x={},y={}", values.x, values.y) }
+}
+
+pub fn boundary(recipe: &Recipe) -> String {
+    per_axis(recipe.boundary.map(|boundary| boundary.name().to_owned()))
+}
+
+pub fn stencil(recipe: &Recipe) -> &'static str {
+    if recipe.stencil == StencilKind::Laplace { "laplace" } else { "gaussian" }
+}
+
+/// Of one iteration, in cells. The Laplace stencil spreads as far as the default Gaussian does.
+pub fn sigma(recipe: &Recipe, digits: usize) -> String {
+    per_axis(recipe.sigma.map(|sigma| number(sigma.unwrap_or(Taps::STANDARD_SIGMA), digits)))
+}
+
+/// Of all the iterations so far, in cells.
+pub fn sigma_reached(stage: &Stage) -> String {
+    let reached = stage.recipe.operator().map(|operator| operator.sigma_after(stage.iteration));
+    reached.map_or_else(|_| String::new(), |sigma| per_axis(sigma.map(|sigma| number(sigma, 3))))
+}
+
+/// Such as `u, time 3, level 1`, where the field has several slices.
+pub fn slice(selection: &Selection) -> Option<String> {
+    let label = (selection.variable().layers() > 1).then(|| selection.label(0))?;
+    Some(label.strip_prefix(&selection.source().origin().name())?.trim_start().to_owned())
+}
+
+pub fn strategy(setup: &Setup) -> String {
+    match setup.strategy {
+        asked if asked == Strategy::Auto || asked == setup.stepping => setup.stepping.to_string(),
+        asked => format!("{} for {asked}", setup.stepping),
+    }
+}
+
+/// The name without the details that drivers append, as in `llvmpipe (LLVM 15.0.6, 256 bits)`.
+pub fn device(device: &DeviceInfo) -> &str {
+    if device.adapter.is_none() { "CPU" } else { device.name.split(" (").next().unwrap_or_default() }
+}
+
+pub fn count(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{} %", number(100.0 * share, if share < 0.995 { 2 } else { 3 }))
+}
+
+/// A cell's value with the fewest digits that tell it from any other `f32`.
+pub fn exact(value: f32) -> String {
+    match value.abs() {
+        _ if value.is_nan() => "missing".to_owned(),
+        0.0 | 1e-4..1e9 => format!("{}", value + 0.0),
+        _ => format!("{value:e}"),
+    }
+}
+
+/// A time in six characters at most.
+pub fn brief_seconds(seconds: f64) -> String {
+    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
+    let (scale, unit) = units.into_iter().find(|&(scale, _)| seconds >= scale * 0.9995).unwrap_or((1e-9, "ns"));
+    match seconds / scale {
+        0.0 => "0".to_owned(),
+        value @ ..9.995 => format!("{value:.2}{unit}"),
+        value @ ..99.95 => format!("{value:.1}{unit}"),
+        value => format!("{value:.0}{unit}"),
+    }
+}
+
+/// The longest start of `text` that fits in `width` columns.
+fn head(text: &str, width: usize) -> &str {
+    let mut used = 0;
+    let overflows = |(_, c): &(usize, char)| {
+        used += c.width().unwrap_or(0);
+        used > width
+    };
+    &text[..text.char_indices().find(overflows).map_or(text.len(), |(index, _)| index)]
+}
+
+pub fn shorten(text: &str, width: usize) -> String {
+    match width {
+        _ if text.width() <= width => text.to_owned(),
+        0 => String::new(),
+        _ => format!("{}…", head(text, width - 1)),
+    }
+}
+
+/// Breaks at spaces, and within a word only where it is longer than a line.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let (mut lines, mut rest) = (Vec::new(), text.trim());
+    while !head(rest, width).is_empty() {
+        let most = head(rest, width);
+        let ends_word = rest[most.len()..].chars().next().is_none_or(|next| next == ' ');
+        let end = if ends_word { most.len() } else { most.rfind(' ').unwrap_or(most.len()) };
+        lines.push(rest[..end].to_owned());
+        rest = rest[end..].trim_start();
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_cut_and_wrapped_by_its_width_on_screen() {
+        assert_eq!(shorten("標高モデル.tif", 6), "標高…");
+        assert_eq!(wrap("cannot write a/long/path now", 8), ["cannot", "write", "a/long/p", "ath now"]);
+        assert!(wrap("標高", 1).is_empty());
+    }
+
+    #[test]
+    fn values_are_exact_and_times_brief() {
+        assert_eq!([1432.6172, -0.0, 1e-30, f32::NAN].map(exact), ["1432.6172", "0", "1e-30", "missing"]);
+        assert_eq!([0.0, 9.999e-6, 1.234e-3, 0.25].map(brief_seconds), ["0", "10.0µs", "1.23ms", "250ms"]);
+    }
+}
