@@ -2,19 +2,52 @@
 
 use std::{fmt, str::FromStr};
 
-use anyhow::{Context, Error, Result, bail, ensure};
-
 use super::{Axis, Frame, Geo, Grid, Ground, Stretch};
 use crate::engine::text::number;
 
 const EARTH_MEAN_RADIUS: f64 = 6_371_008.8;
 const EARTH_EQUATORIAL_RADIUS: f64 = 6_378_137.0;
 
+const METRES_PER_FOOT: f64 = 0.3048;
+
+/// Why a width cannot be read or used.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum WidthError {
+    #[error(
+        "expected a number of cells, or a number with km, m, ft, cm, mm, um, nm, deg, arcmin, arcsec or mas, such as 2 or 5km"
+    )]
+    Unreadable,
+    #[error("a width must be a finite number, 0 or more")]
+    OutOfRange,
+    #[error("cannot use the width {width}: {cause}; give it in cells")]
+    Unusable { width: Width, cause: Mismatch },
+}
+
+/// Why a grid gives a length or an angle no size in cells.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Mismatch {
+    #[error("the input gives no cell size")]
+    NoCellSize,
+    #[error("the input's coordinates are not evenly spaced")]
+    Uneven,
+    #[error("the file names no unit for its coordinates, and they could be degrees")]
+    PerhapsDegrees,
+    #[error("the cell size is a length, not an angle")]
+    CellsAreLengths,
+    #[error("the cell size is an angle on the sky, not a length")]
+    CellsAreAngles,
+    #[error("the axes are {0} and {1}, which give no cell size on a map")]
+    NoMap(String, String),
+    #[error("the grid's central latitude is {0}°")]
+    CentredOnPole(f64),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
     Cells,
     Km,
     M,
+    Ft,
     Cm,
     Mm,
     Um,
@@ -22,6 +55,7 @@ pub enum Unit {
     Deg,
     Arcmin,
     Arcsec,
+    Mas,
 }
 
 /// A length or an angle, such as `2`, `5km` or `3arcsec`.
@@ -32,7 +66,7 @@ pub struct Width {
 }
 
 /// Every spelling, with a longer one before any that it ends in. The first of a unit is printed.
-const SUFFIXES: [(&str, Unit); 16] = [
+const SUFFIXES: [(&str, Unit); 18] = [
     ("km", Unit::Km),
     ("cm", Unit::Cm),
     ("mm", Unit::Mm),
@@ -42,26 +76,29 @@ const SUFFIXES: [(&str, Unit); 16] = [
     ("\u{3bc}m", Unit::Um),
     ("nm", Unit::Nm),
     ("m", Unit::M),
+    ("ft", Unit::Ft),
     ("deg", Unit::Deg),
     ("degrees", Unit::Deg),
     ("degree", Unit::Deg),
     ("°", Unit::Deg),
     ("arcmin", Unit::Arcmin),
     ("arcsec", Unit::Arcsec),
+    ("mas", Unit::Mas),
     ("cells", Unit::Cells),
     ("px", Unit::Cells),
 ];
 
 impl FromStr for Width {
-    type Err = Error;
+    type Err = WidthError;
 
-    fn from_str(text: &str) -> Result<Self> {
+    fn from_str(text: &str) -> Result<Self, WidthError> {
         let text = text.trim().to_lowercase();
         let split = SUFFIXES.iter().find_map(|&(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)));
         let (digits, unit) = split.unwrap_or((&text, Unit::Cells));
-        let value: f64 = (digits.trim().parse().ok())
-            .context("expected a number of cells, or a number with km, m, cm, mm, um, nm, deg, arcmin or arcsec, such as 2 or 5km")?;
-        ensure!(value.is_finite() && value >= 0.0, "a width must be a finite number, 0 or more");
+        let value: f64 = digits.trim().parse().map_err(|_| WidthError::Unreadable)?;
+        if !(value.is_finite() && value >= 0.0) {
+            return Err(WidthError::OutOfRange);
+        }
         Ok(Self { value, unit })
     }
 }
@@ -80,12 +117,13 @@ enum Measure {
 
 impl Geo {
     /// `width` in cells along `axis`, with notices about what the conversion assumed.
-    pub fn cells_for(&self, width: Width, axis: Axis) -> Result<(f64, Vec<String>)> {
+    pub fn cells_for(&self, width: Width, axis: Axis) -> Result<(f64, Vec<String>), WidthError> {
         let measure = match width.unit {
             _ if width.value == 0.0 => return Ok((0.0, vec![])),
             Unit::Cells => return Ok((width.value, vec![])),
             Unit::Km => Measure::Metres(width.value * 1000.0),
             Unit::M => Measure::Metres(width.value),
+            Unit::Ft => Measure::Metres(width.value * METRES_PER_FOOT),
             Unit::Cm => Measure::Metres(width.value * 1e-2),
             Unit::Mm => Measure::Metres(width.value * 1e-3),
             Unit::Um => Measure::Metres(width.value * 1e-6),
@@ -93,19 +131,20 @@ impl Geo {
             Unit::Deg => Measure::Degrees(width.value),
             Unit::Arcmin => Measure::Degrees(width.value / 60.0),
             Unit::Arcsec => Measure::Degrees(width.value / 3600.0),
+            Unit::Mas => Measure::Degrees(width.value / 3_600_000.0),
         };
         let cells = || {
-            let grid = self.grid.as_ref().context("the input gives no cell size")?;
-            let step = grid.step(axis).context("the input's coordinates are not evenly spaced")?;
+            let grid = self.grid.as_ref().ok_or(Mismatch::NoCellSize)?;
+            let step = grid.step(axis).ok_or(Mismatch::Uneven)?;
             let (extent, notice) = in_frame(grid, self.ground, measure, axis)?;
-            anyhow::Ok((extent / step, Vec::from_iter(notice)))
+            Ok((extent / step, Vec::from_iter(notice)))
         };
-        cells().map_err(|cause| anyhow::anyhow!("cannot use the width {width}: {cause}; give it in cells"))
+        cells().map_err(|cause| WidthError::Unusable { width, cause })
     }
 }
 
 /// `measure` in the unit of the grid's coordinates.
-fn in_frame(grid: &Grid, ground: Ground, measure: Measure, axis: Axis) -> Result<(f64, Option<String>)> {
+fn in_frame(grid: &Grid, ground: Ground, measure: Measure, axis: Axis) -> Result<(f64, Option<String>), Mismatch> {
     let taken_as = |unit| Some(format!("the file names no unit for its cell size, which is taken to be in {unit}"));
     // For any of the Earth's ellipsoids, the mean radius is nearer than the equatorial one.
     let radius = ground.radius.filter(|radius| radius.is_normal() && (radius / EARTH_MEAN_RADIUS - 1.0).abs() > 0.01);
@@ -131,12 +170,12 @@ fn in_frame(grid: &Grid, ground: Ground, measure: Measure, axis: Axis) -> Result
         }
         (Frame::Unnamed, Measure::Degrees(degrees)) if fits_the_globe(grid) => (degrees, taken_as("degrees")),
         (Frame::Unnamed, Measure::Metres(_)) if fits_the_globe(grid) && grid.step(axis) < Some(1.0) => {
-            bail!("the file names no unit for its coordinates, and they could be degrees")
+            return Err(Mismatch::PerhapsDegrees);
         }
         (Frame::Unnamed, Measure::Metres(metres)) => (metres, taken_as("metres")),
-        (Frame::Metres(_) | Frame::Unnamed, Measure::Degrees(_)) => bail!("the cell size is a length, not an angle"),
-        (Frame::Sky(_), Measure::Metres(_)) => bail!("the cell size is an angle on the sky, not a length"),
-        (Frame::Other([x, y]), _) => bail!("the axes are {x} and {y}, which are not the two axes of a map"),
+        (Frame::Metres(_) | Frame::Unnamed, Measure::Degrees(_)) => return Err(Mismatch::CellsAreLengths),
+        (Frame::Sky(_), Measure::Metres(_)) => return Err(Mismatch::CellsAreAngles),
+        (Frame::Other([x, y]), _) => return Err(Mismatch::NoMap(x.clone(), y.clone())),
     })
 }
 
@@ -155,11 +194,13 @@ fn at_central_latitude(
     extent: f64,
     latitude: impl Fn(f64) -> f64,
     what: &str,
-) -> Result<(f64, Option<String>)> {
+) -> Result<(f64, Option<String>), Mismatch> {
     let [first, last] = corners(grid).map(|[_, y]| y);
     // Rounded, so that the equator prints as 0.
     let [first, centre, last] = [first, (first + last) / 2.0, last].map(|y| (latitude(y) * 1e6).round() / 1e6);
-    ensure!(centre.abs() < 90.0, "the grid's central latitude is {centre}°");
+    if centre.abs() >= 90.0 {
+        return Err(Mismatch::CentredOnPole(centre));
+    }
     let shrink = |latitude: f64| latitude.to_radians().cos();
     let end = |latitude: f64| {
         format!("{:+.1} % at {}°", 100.0 * (shrink(latitude) / shrink(centre) - 1.0), number(latitude, 4))
@@ -181,13 +222,13 @@ mod tests {
         geo::{Affine, Placement, tests::geo},
     };
 
-    fn cells(geo: &Geo, width: &str, axis: Axis) -> Result<(f64, Vec<String>)> {
+    fn cells(geo: &Geo, width: &str, axis: Axis) -> Result<(f64, Vec<String>), WidthError> {
         geo.cells_for(width.parse()?, axis)
     }
 
     #[test]
     fn widths_print_as_they_parse() {
-        for text in ["2", "0.5deg", "5km", "30m", "3mm", "0.4um", "5nm", "3arcsec", "1.5arcmin"] {
+        for text in ["2", "0.5deg", "5km", "30m", "3mm", "0.4um", "5nm", "3arcsec", "1.5arcmin", "20ft", "40mas"] {
             assert_eq!(text.parse::<Width>().unwrap().to_string(), text);
         }
         assert!(["", "km", "-1", "nan", "inf", "5 miles", "3pm"].iter().all(|text| text.parse::<Width>().is_err()));
@@ -202,6 +243,7 @@ mod tests {
         assert!(notices[0].contains("-31.6 % at 70° and +28.6 % at 50°"), "{notices:?}");
         assert!((cells(&north, "111.195km", Axis::Y).unwrap().0 - 1.0).abs() < 1e-5);
         assert_eq!(cells(&north, "90arcmin", Axis::X).unwrap(), (1.5, vec![]));
+        assert_eq!(cells(&north, "7200000mas", Axis::X).unwrap(), (2.0, vec![]));
     }
 
     #[test]
@@ -216,6 +258,7 @@ mod tests {
         let feet = Placement::Affine(Affine::upright([0.0, 0.0], 10.0, -10.0));
         let map = geo(Shape::new(3, 3), feet, Frame::Metres(0.3048));
         assert!((cells(&map, "6.096m", Axis::Y).unwrap().0 - 2.0).abs() < 1e-12);
+        assert!((cells(&map, "30ft", Axis::X).unwrap().0 - 3.0).abs() < 1e-12);
         assert!(cells(&map, "1deg", Axis::X).unwrap_err().to_string().contains("not an angle"));
         assert!(cells(&Geo::default(), "1km", Axis::X).unwrap_err().to_string().contains("no cell size"));
     }
