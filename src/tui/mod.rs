@@ -2,5 +2,8 @@
 
 pub mod app;
 pub mod live;
+mod main_loop;
 pub mod term;
 pub mod ui;
+
+pub use main_loop::{Computing, Launch, Tuned, run};

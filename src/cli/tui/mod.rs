@@ -1,9 +1,8 @@
-//! The interactive view: its options, and the wiring between screen, engine and files.
+//! The options of the interactive view.
 
-mod export;
-mod load;
-mod session;
-mod shell;
+mod smoothing;
+
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -14,7 +13,11 @@ use super::{
 };
 use crate::{
     report::color::ColorArgs,
-    tui::ui::{ColorChoice, Graphics},
+    tui::{
+        self, Computing, Launch,
+        app::Options,
+        ui::{ColorChoice, Graphics, Theme},
+    },
 };
 
 #[derive(clap::Args)]
@@ -50,5 +53,32 @@ pub struct TuiArgs {
 }
 
 pub fn main(args: TuiArgs) -> Result<Outcome> {
-    session::run(args)
+    let origin = args.input.origin();
+    let given = args.smoothing;
+    let options = Options {
+        name: origin.name(),
+        request: args.input.request(),
+        colors: args.colors,
+        first_iteration: args.iterations,
+        check: given.check,
+        real_pixels: args.graphics != Graphics::Blocks,
+        parse_iteration: options::iterations,
+        parse_sigma: smoothing::typed_sigma,
+    };
+    let computing = Computing {
+        device: given.device.clone(),
+        strategy: given.strategy,
+        workgroup: given.workgroup,
+        tolerance: given.tolerance,
+        until: given.until,
+    };
+    tui::run(Launch {
+        origin,
+        options,
+        smoothing: Arc::new(move |origin, geo| smoothing::tune(&given, origin, geo)),
+        computing,
+        theme: Theme::choose(args.color, args.ascii, args.graphics, |name| std::env::var(name).ok()),
+        mouse: !args.no_mouse,
+    })?;
+    Ok(Outcome::Done)
 }

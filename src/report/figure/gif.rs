@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use super::{
     Figure,
     canvas::{Canvas, INK, PAPER},
-    layout::{Layout, Style},
+    layout::Sheet,
+    style::Style,
 };
 use crate::report::color::Rgb;
 
@@ -28,7 +29,7 @@ pub struct GifRecorder<W: Write> {
 
 struct Stream<W: Write> {
     encoder: gif::Encoder<W>,
-    layout: Layout,
+    layout: Sheet,
     /// The newest frame, whose delay depends on whether another follows.
     held: gif::Frame<'static>,
 }
@@ -47,7 +48,7 @@ impl<W: Write> GifRecorder<W> {
             stream.encoder.write_frame(&stream.held)?;
             stream.held = indexed(&stream.layout.draw(figure), figure, FRAME_DELAY);
         } else {
-            let layout = Layout::new(figure, Style::ANIMATION);
+            let layout = Sheet::new(figure, Style::ANIMATION);
             let held = indexed(&layout.draw(figure), figure, END_DELAY);
             let out = self.out.take().context("the recording has already failed")?;
             let mut encoder = gif::Encoder::new(out, held.width, held.height, &[])?;

@@ -3,7 +3,7 @@
 use super::{
     Panel,
     canvas::{Anchor, Canvas, FAINT_INK, Pen, Rect},
-    layout::Style,
+    style::Style,
 };
 use crate::report::color::{Colormap, Rgb, Scale, Tick, index_ticks};
 

@@ -13,47 +13,9 @@ use super::{
     Figure, Panel,
     canvas::{Anchor, Canvas, FAINT_INK, INK, Pen, Rect},
     heatmap,
+    style::Style,
 };
 use crate::engine::field::Shape;
-
-/// Sizes in pixels.
-#[derive(Clone, Copy, Debug)]
-pub struct Style {
-    /// The largest heatmap.
-    bounds: Shape,
-    /// The height of ordinary text, and the unit of every margin.
-    pub em: i32,
-    /// The least room for a colour bar's labels, in ems. A recording's labels change as it goes.
-    label_room: i32,
-}
-
-impl Style {
-    pub const PRINT: Self = Self { bounds: Shape::new(1024, 1280), em: 26, label_room: 2 };
-    pub const ANIMATION: Self = Self { bounds: Shape::new(512, 640), em: 15, label_room: 4 };
-
-    pub fn pen(self) -> Pen {
-        Pen { size: self.em, color: INK }
-    }
-
-    /// The least side of a heatmap. The cells of a thinner field are stretched to it.
-    fn least_side(self) -> usize {
-        3 * self.em as usize
-    }
-
-    pub fn preview_shape(self, cells: Shape) -> Shape {
-        let image = self.image_shape(cells, self.bounds);
-        Shape::new(image.rows.min(cells.rows), image.cols.min(cells.cols))
-    }
-
-    /// Small fields grow by a whole factor, so that every cell is the same sharp square.
-    fn image_shape(self, cells: Shape, bounds: Shape) -> Shape {
-        let image = match (bounds.rows / cells.rows).min(bounds.cols / cells.cols) {
-            0 => cells.shrunk_to(bounds),
-            factor => Shape::new(cells.rows * factor, cells.cols * factor),
-        };
-        Shape::new(image.rows.max(self.least_side()), image.cols.max(self.least_side()))
-    }
-}
 
 /// The places of one panel's heatmap and colour bar.
 #[derive(Clone, Copy, Debug)]
@@ -63,14 +25,14 @@ struct Slot {
 }
 
 #[derive(Clone, Debug)]
-pub struct Layout {
+pub struct Sheet {
     style: Style,
     width: i32,
     height: i32,
     slots: Vec<Slot>,
 }
 
-impl Layout {
+impl Sheet {
     pub fn new(figure: &Figure, style: Style) -> Self {
         let em = style.em;
         let stacked = figure.panels.iter().all(|panel| panel.window.cols >= 2 * panel.window.rows);
@@ -141,19 +103,5 @@ pub fn draw_heading(canvas: &mut Canvas, title: &str, caption: &str, em: i32) {
     ];
     for (y, pen, text) in lines {
         canvas.text((em, y), Anchor::Start, pen, &pen.shortened(text, canvas.width - 2 * em));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn previews_keep_proportions_and_never_exceed_the_cells() {
-        let preview = |rows, cols| Style::PRINT.preview_shape(Shape::new(rows, cols));
-        assert_eq!(preview(37, 50), Shape::new(37, 50));
-        assert_eq!(preview(16384, 8192), Shape::new(1024, 512));
-        assert_eq!(preview(1, 100_000), Shape::new(1, 1280));
-        assert_eq!(preview(10, 100_000), Shape::new(10, 1280));
     }
 }

@@ -2,51 +2,23 @@
 
 mod canvas;
 mod chart;
+mod content;
 mod gif;
 mod heatmap;
 mod layout;
+mod style;
 
 use std::io::Write;
 
 use anyhow::Result;
 
-use self::layout::{Layout, Style};
 pub use self::{
     chart::{Chart, Series, write_charts},
+    content::{Figure, Panel},
     gif::GifRecorder,
 };
-use crate::{
-    engine::field::{Field, Shape, Window},
-    report::color::Scale,
-};
-
-/// One heatmap.
-#[derive(Clone, Debug)]
-pub struct Panel<'a> {
-    /// `window` at the size that [`preview_shape`] or [`gif_preview_shape`] gives. Any other is resampled.
-    pub preview: &'a Field,
-    /// The cells that the preview covers, which label the axes.
-    pub window: Window,
-    pub scale: Scale,
-    /// May be empty.
-    pub title: String,
-    /// Draws the first row at the bottom, to put north up.
-    pub flip_rows: bool,
-}
-
-/// One or two panels under a heading. Panels with equal scales share a colour bar.
-#[derive(Clone, Debug, Default)]
-pub struct Figure<'a> {
-    pub title: String,
-    /// Follows the iteration on the second line, such as `σ 2.2 cells · reflect`. May be empty.
-    pub caption: String,
-    pub iteration: u64,
-    /// Of the values. May be empty.
-    pub units: String,
-    pub panels: Vec<Panel<'a>>,
-    /// Keys and values for a PNG's text chunks, beside `Software`, `Title` and `iteration`.
-    pub parameters: Vec<(String, String)>,
-}
+use self::{layout::Sheet, style::Style};
+use crate::engine::field::Shape;
 
 /// The size of the preview that a PNG figure of `cells` needs.
 pub fn preview_shape(cells: Shape) -> Shape {
@@ -66,7 +38,7 @@ impl Figure<'_> {
                 text.push((key.to_owned(), value));
             }
         }
-        Layout::new(self, Style::PRINT).draw(self).write_png(out, &text)
+        Sheet::new(self, Style::PRINT).draw(self).write_png(out, &text)
     }
 }
 
@@ -75,7 +47,10 @@ mod tests {
     use std::io::Cursor;
 
     use super::*;
-    use crate::report::color::{Colormap, Rgb};
+    use crate::{
+        engine::field::Field,
+        report::color::{Colormap, Rgb, Scale},
+    };
 
     const LOW: Rgb = [0x44, 0x01, 0x54];
     const HIGH: Rgb = [0xfd, 0xe7, 0x25];

@@ -1,19 +1,21 @@
 //! The app against a stand-in engine, which answers at once with reference values and fixed times.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use super::*;
 use crate::{
     engine::{
         Strategy,
         check::Verdict,
-        device::{BINS, DeviceKind},
-        field::{Pattern, Window},
+        device::{BINS, DeviceInfo, DeviceKind},
+        field::{Field, Pattern, Shape, Window, geo::Geo},
+        operator::{Axes, Boundary, Recipe},
         reference,
         spans::{Clock, Span, Work},
     },
-    format::Origin,
-    tui::live::{Check, Picture, Setup, Spent, Stage, StartAndNow},
+    format::{Origin, Request, Source},
+    report::{color::ColorArgs, profile::Ceilings},
+    tui::live::{Check, Command, Frame, Picture, Report, Setup, Spent, Stage, StartAndNow},
 };
 
 pub struct Rig {
@@ -82,10 +84,10 @@ impl Rig {
         for effect in self.app.update(event) {
             match effect {
                 Effect::Load(selection) => {
-                    let dataset = Dataset { selection, geo: self.geo.clone(), summary: self.start.summary() };
+                    let layer = LayerInfo { selection, geo: self.geo.clone(), summary: self.start.summary() };
                     let (field, recipe) = (self.start.clone(), Recipe::standard(Boundary::Reflect));
                     answers.push(Event::Loaded(Ok(Box::new(Loaded {
-                        dataset,
+                        layer,
                         field,
                         recipe,
                         width: None,

@@ -13,7 +13,7 @@ pub struct Viewport {
 
 /// The pixels that a picture may take.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Canvas {
+pub struct Surface {
     pub pixels: Shape,
     /// Pixels across a character and down it.
     pub density: (usize, usize),
@@ -21,11 +21,11 @@ pub struct Canvas {
     pub flipped: bool,
 }
 
-/// A window of cells, laid on a canvas.
+/// A window of cells, laid on a surface.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Placement {
     pub window: Window,
-    /// The part of the canvas that it covers.
+    /// The part of the surface that it covers.
     pub pixels: Window,
     pub flipped: bool,
 }
@@ -41,13 +41,13 @@ impl Viewport {
     }
 
     /// Pixels to a cell.
-    fn scale(&self, field: Shape, canvas: Canvas) -> f64 {
-        let fit = fit_scale(field, canvas);
+    fn scale(&self, field: Shape, surface: Surface) -> f64 {
+        let fit = fit_scale(field, surface);
         self.zoom.map_or(fit, |zoom| 2f64.powi(zoom).max(fit))
     }
 
-    pub fn place(&self, field: Shape, canvas: Canvas) -> Placement {
-        let scale = self.scale(field, canvas);
+    pub fn place(&self, field: Shape, surface: Surface) -> Placement {
+        let scale = self.scale(field, surface);
         let axis = |cells: usize, room: usize, centre: f64, density: usize| {
             let shown = ((room as f64 / scale + 1e-6) as usize).clamp(1, cells);
             let first = ((centre - shown as f64 / 2.0).round().max(0.0) as usize).min(cells - shown);
@@ -56,26 +56,26 @@ impl Viewport {
             let margin = (room - covered) / 2 / density * density;
             (first..first + shown, margin..margin + covered)
         };
-        let (rows, down) = axis(field.rows, canvas.pixels.rows, self.centre.0, canvas.density.1);
-        let (cols, across) = axis(field.cols, canvas.pixels.cols, self.centre.1, canvas.density.0);
-        Placement { window: Window::new(rows, cols), pixels: Window::new(down, across), flipped: canvas.flipped }
+        let (rows, down) = axis(field.rows, surface.pixels.rows, self.centre.0, surface.density.1);
+        let (cols, across) = axis(field.cols, surface.pixels.cols, self.centre.1, surface.density.0);
+        Placement { window: Window::new(rows, cols), pixels: Window::new(down, across), flipped: surface.flipped }
     }
 
     /// Zooms in or out by a power of two, keeping `anchor` (row, column) where it is on screen.
-    pub fn zoom(&mut self, closer: bool, anchor: (f64, f64), field: Shape, canvas: Canvas) {
-        let (before, fit) = (self.scale(field, canvas), fit_scale(field, canvas));
+    pub fn zoom(&mut self, closer: bool, anchor: (f64, f64), field: Shape, surface: Surface) {
+        let (before, fit) = (self.scale(field, surface), fit_scale(field, surface));
         // A step that would hardly show is skipped.
         let zoom = if closer { (before * 1.3).log2().ceil() } else { (before / 1.3).log2().floor() };
-        let zoom = (zoom as i32).min((CLOSEST * canvas.density.0).ilog2() as i32);
+        let zoom = (zoom as i32).min((CLOSEST * surface.density.0).ilog2() as i32);
         let after = 2f64.powi(zoom);
         if after < fit * 1.3 {
             *self = Self::FIT;
             return;
         }
-        let (row, col) = middle(self.place(field, canvas).window);
+        let (row, col) = middle(self.place(field, surface).window);
         let toward = |centre: f64, anchor: f64| anchor + (centre - anchor) * before / after;
         *self = Self { zoom: Some(zoom), centre: (toward(row, anchor.0), toward(col, anchor.1)) };
-        self.pan((0.0, 0.0), field, canvas);
+        self.pan((0.0, 0.0), field, surface);
     }
 
     pub fn centre_on(&mut self, centre: (f64, f64)) {
@@ -83,9 +83,9 @@ impl Viewport {
     }
 
     /// Moves the view by `pixels` to the right and down, as far as the field goes.
-    pub fn pan(&mut self, pixels: (f64, f64), field: Shape, canvas: Canvas) {
-        let (scale, window) = (self.scale(field, canvas), self.place(field, canvas).window);
-        let down = if canvas.flipped { -pixels.1 } else { pixels.1 };
+    pub fn pan(&mut self, pixels: (f64, f64), field: Shape, surface: Surface) {
+        let (scale, window) = (self.scale(field, surface), self.place(field, surface).window);
+        let down = if surface.flipped { -pixels.1 } else { pixels.1 };
         let axis = |centre: f64, by: f64, shown: usize, cells: usize| {
             let (least, most) = (shown as f64 / 2.0, cells as f64 - shown as f64 / 2.0);
             (centre.clamp(least, most) + by / scale).clamp(least, most)
@@ -97,16 +97,16 @@ impl Viewport {
     }
 
     /// Moves the view just far enough to show the cell at `row`, `col`.
-    pub fn reveal(&mut self, (row, col): (usize, usize), field: Shape, canvas: Canvas) {
-        let window = self.place(field, canvas).window;
+    pub fn reveal(&mut self, (row, col): (usize, usize), field: Shape, surface: Surface) {
+        let window = self.place(field, surface).window;
         let first = |first: usize, shown: usize, cell: usize| first.clamp((cell + 1).saturating_sub(shown), cell);
         let (row, col) = (first(window.row, window.rows, row), first(window.col, window.cols, col));
         self.centre = middle(Window { row, col, ..window });
     }
 }
 
-fn fit_scale(field: Shape, canvas: Canvas) -> f64 {
-    (canvas.pixels.rows as f64 / field.rows as f64).min(canvas.pixels.cols as f64 / field.cols as f64)
+fn fit_scale(field: Shape, surface: Surface) -> f64 {
+    (surface.pixels.rows as f64 / field.rows as f64).min(surface.pixels.cols as f64 / field.cols as f64)
 }
 
 fn middle(window: Window) -> (f64, f64) {
@@ -114,13 +114,13 @@ fn middle(window: Window) -> (f64, f64) {
 }
 
 impl Placement {
-    /// The column, with its fraction, at `x` pixels from the canvas's left edge.
+    /// The column, with its fraction, at `x` pixels from the surface's left edge.
     pub fn col_at(&self, x: f64) -> Option<f64> {
         let along = (x - self.pixels.col as f64) / self.pixels.cols as f64;
         (0.0..1.0).contains(&along).then_some(self.window.col as f64 + along * self.window.cols as f64)
     }
 
-    /// The row, with its fraction, at `y` pixels from the canvas's top edge.
+    /// The row, with its fraction, at `y` pixels from the surface's top edge.
     pub fn row_at(&self, y: f64) -> Option<f64> {
         let down = (y - self.pixels.row as f64) / self.pixels.rows as f64;
         let down = if self.flipped { 1.0 - down } else { down };
@@ -156,45 +156,45 @@ mod tests {
 
     use super::*;
 
-    const CANVAS: Canvas = Canvas { pixels: Shape::new(40, 60), density: (1, 2), flipped: false };
+    const SURFACE: Surface = Surface { pixels: Shape::new(40, 60), density: (1, 2), flipped: false };
 
     #[test]
     fn a_fitted_field_keeps_its_cells_square() {
-        let placed = Viewport::FIT.place(Shape::new(1000, 500), CANVAS);
+        let placed = Viewport::FIT.place(Shape::new(1000, 500), SURFACE);
         assert_eq!((placed.window, placed.pixels), (Window::new(0..1000, 0..500), Window::new(0..40, 20..40)));
     }
 
     #[test]
     fn zooming_holds_the_anchor_and_ends_at_single_cells() {
         let (field, mut view) = (Shape::new(4000, 6000), Viewport::FIT);
-        let before = view.place(field, CANVAS).pixel_of((1050, 4550));
-        view.zoom(true, (1050.5, 4550.5), field, CANVAS);
-        assert_eq!(view.place(field, CANVAS).pixel_of((1050, 4550)), before);
-        (0..20).for_each(|_| view.zoom(true, (1050.5, 4550.5), field, CANVAS));
-        assert_eq!(view.place(field, CANVAS).window.shape(), Shape::new(5, 7));
-        (0..20).for_each(|_| view.zoom(false, (0.0, 0.0), field, CANVAS));
+        let before = view.place(field, SURFACE).pixel_of((1050, 4550));
+        view.zoom(true, (1050.5, 4550.5), field, SURFACE);
+        assert_eq!(view.place(field, SURFACE).pixel_of((1050, 4550)), before);
+        (0..20).for_each(|_| view.zoom(true, (1050.5, 4550.5), field, SURFACE));
+        assert_eq!(view.place(field, SURFACE).window.shape(), Shape::new(5, 7));
+        (0..20).for_each(|_| view.zoom(false, (0.0, 0.0), field, SURFACE));
         assert!(view.is_fitted());
     }
 
     proptest! {
         #[test]
-        fn the_view_stays_inside_field_and_canvas(
+        fn the_view_stays_inside_field_and_surface(
             (rows, cols, height, width) in (1..5000usize, 1..5000usize, 1..70usize, 1..250usize),
             flipped: bool,
             moves in prop::collection::vec((any::<bool>(), -99.0..99.0, 0.0..1.0f64), 0..20),
         ) {
             let field = Shape::new(rows, cols);
-            let canvas = Canvas { pixels: Shape::new(2 * height, width), flipped, ..CANVAS };
+            let surface = Surface { pixels: Shape::new(2 * height, width), flipped, ..SURFACE };
             let mut view = Viewport::FIT;
-            prop_assert_eq!(view.place(field, canvas).window, field.whole());
+            prop_assert_eq!(view.place(field, surface).window, field.whole());
             for (closer, shift, at) in moves {
                 let cell = ((at * rows as f64) as usize, (at * cols as f64) as usize);
-                view.zoom(closer, (cell.0 as f64, cell.1 as f64), field, canvas);
-                view.pan((shift, -shift), field, canvas);
-                view.reveal(cell, field, canvas);
-                let placed = view.place(field, canvas);
+                view.zoom(closer, (cell.0 as f64, cell.1 as f64), field, surface);
+                view.pan((shift, -shift), field, surface);
+                view.reveal(cell, field, surface);
+                let placed = view.place(field, surface);
                 prop_assert!(placed.window.ensure_inside(field).is_ok());
-                prop_assert!(placed.pixels.ensure_inside(canvas.pixels).is_ok());
+                prop_assert!(placed.pixels.ensure_inside(surface.pixels).is_ok());
                 prop_assert!(placed.pixel_of(cell).is_some());
             }
         }

@@ -1,5 +1,6 @@
 //! The terminal: its modes, its input, and the thread that writes to it.
 
+mod event;
 mod input;
 mod modes;
 mod painter;
@@ -14,34 +15,19 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, ensure};
 
+pub use event::Event;
 pub use panics::spawn;
 pub use tty::restore_streams;
 
 use crate::tui::{
-    app::{App, Input, ScreenSize},
-    ui::{self, Look},
+    app::{App, ScreenSize},
+    ui::{self, Theme},
 };
-
-/// Something that happened at the terminal or to the process.
-#[derive(Debug)]
-pub enum Event {
-    Input(Input),
-    /// The process was asked to stop until it is continued.
-    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix has job control"))]
-    Suspend,
-    /// The process was asked to end by this signal.
-    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix has these signals"))]
-    Signal(i32),
-    /// The terminal has gone.
-    Closed,
-    /// A thread panicked with this message.
-    Crashed(String),
-}
 
 /// Holds the screen, and gives it back when dropped. Stdout and stderr stay diverted until [`restore_streams`].
 pub struct Terminal {
     painter: painter::Painter,
-    look: Look,
+    theme: Theme,
     mouse: bool,
 }
 
@@ -49,16 +35,16 @@ const USE_RUN: &str = "the interactive view needs a terminal; use `smooth-tui ru
 
 impl Terminal {
     /// Takes over the screen. `send` is called from other threads with everything that happens.
-    pub fn open(look: Look, mouse: bool, send: impl Fn(Event) + Clone + Send + 'static) -> Result<Self> {
+    pub fn open(theme: Theme, mouse: bool, send: impl Fn(Event) + Clone + Send + 'static) -> Result<Self> {
         let dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
         ensure!(io::stdout().is_terminal() && !dumb, USE_RUN);
         tty::open().context(USE_RUN)?;
         #[cfg(unix)]
         signals::watch(send.clone()).context("cannot watch for signals")?;
-        // `look` has taken NO_COLOR into account, and --color overrides it.
+        // `theme` has taken NO_COLOR into account, and --color overrides it.
         crossterm::style::force_color_output(true);
         panics::hold_messages();
-        let terminal = Self { painter: painter::Painter::start(look.graphics, send.clone()), look, mouse };
+        let terminal = Self { painter: painter::Painter::start(theme.graphics, send.clone()), theme, mouse };
         modes::enter(mouse).inspect_err(|_| restore_streams()).context(USE_RUN)?;
         input::watch(send);
         Ok(terminal)
@@ -70,7 +56,7 @@ impl Terminal {
 
     /// Returns at once; a picture that the terminal is too slow to take is dropped.
     pub fn draw(&self, app: &App) {
-        self.painter.show(ui::draw(app, self.look));
+        self.painter.show(ui::draw(app, self.theme));
     }
 
     /// Gives the screen back to the shell, and returns once the process is continued.

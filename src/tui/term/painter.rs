@@ -45,15 +45,15 @@ impl Painter {
         let painter = Self::default();
         let inbox = painter.clone();
         spawn("painter", send.clone(), move || {
-            let mut canvas = Canvas::new(graphics);
+            let mut mirror = Mirror::new(graphics);
             loop {
                 let (screen, stale) = inbox.wait();
                 if stale {
-                    canvas = Canvas::new(graphics);
+                    mirror = Mirror::new(graphics);
                 }
                 let began = Instant::now();
                 let overtaken = || began.elapsed() > TURN && inbox.mailbox().screen.is_some();
-                if canvas.paint(screen, &mut modes::write, overtaken).is_err() {
+                if mirror.paint(screen, &mut modes::write, overtaken).is_err() {
                     return send(Event::Closed);
                 }
             }
@@ -89,14 +89,14 @@ impl Painter {
 type Change<'a> = (u16, u16, &'a Cell);
 
 /// What the terminal shows.
-struct Canvas {
+struct Mirror {
     shown: Buffer,
     next_row: u16,
     graphics: Graphics,
     encoded: Vec<(Bitmap, Protocol)>,
 }
 
-impl Canvas {
+impl Mirror {
     fn new(graphics: Graphics) -> Self {
         Self { shown: Buffer::empty(Rect::ZERO), next_row: 0, graphics, encoded: Vec::new() }
     }
@@ -189,13 +189,13 @@ mod tests {
     #[test]
     fn a_slow_link_gets_all_the_text_and_the_picture_in_turns() {
         let mut terminal = vt100::Parser::default();
-        let mut canvas = Canvas::new(Graphics::Blocks);
+        let mut mirror = Mirror::new(Graphics::Blocks);
         let mut paint = |screen, slow| {
             let mut write = |bytes: &[u8]| {
                 terminal.process(bytes);
                 Ok(())
             };
-            canvas.paint(screen, &mut write, || slow).unwrap();
+            mirror.paint(screen, &mut write, || slow).unwrap();
             let shades = (1..5).map(|row| terminal.screen().cell(row, 0).unwrap().bgcolor());
             (terminal.screen().rows(0, 5).next().unwrap(), shades.collect::<Vec<_>>())
         };

@@ -13,7 +13,7 @@ use std::{
     thread::{self, JoinHandle},
 };
 
-use super::{Event, print_to_stderr};
+use super::{Event, tty};
 
 static HOLDING: AtomicBool = AtomicBool::new(false);
 static LAST_MESSAGE: Mutex<String> = Mutex::new(String::new());
@@ -38,7 +38,8 @@ pub fn hold_messages() {
 pub fn release_messages() {
     HOLDING.store(false, Ordering::SeqCst);
     if thread::panicking() {
-        print_to_stderr(&last_message());
+        // There is nowhere to report a failure of stderr.
+        let _ = tty::write_stderr(format!("{}\n", last_message()).as_bytes());
     }
 }
 

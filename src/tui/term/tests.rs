@@ -12,8 +12,8 @@ const INSIDE: &str = "SMOOTH_TUI_TEST_PANIC";
 fn panic_on_screen() {
     let (sender, events) = std::sync::mpsc::channel();
     let send = move |event| drop(sender.send(event));
-    let look = Look::choose(ColorChoice::Never, false, Graphics::Blocks, |_| None);
-    let _terminal = Terminal::open(look, true, send.clone()).unwrap();
+    let theme = Theme::choose(ColorChoice::Never, false, Graphics::Blocks, |_| None);
+    let _terminal = Terminal::open(theme, true, send.clone()).unwrap();
     assert!(std::panic::catch_unwind(|| panic!("a recovered fault")).is_err());
     spawn("doomed", send, || panic!("a fatal fault"));
     let crash = events.iter().find(|event| matches!(event, Event::Crashed(_)));

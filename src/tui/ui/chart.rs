@@ -3,8 +3,8 @@
 use ratatui::{layout::Rect, style::Color};
 
 use super::{
-    look::Ink,
     pen::{Pen, line, phrase, rest, width},
+    theme::Ink,
 };
 use crate::report::color::Tick;
 
@@ -18,7 +18,7 @@ pub fn bars(pen: &mut Pen, area: Rect, heights: impl IntoIterator<Item = Option<
         let Some(height) = height else { continue };
         let eighths = ((height.clamp(0.0, 1.0) * f64::from(area.height) * 8.0).round() as usize).max(1);
         for (level, y) in (area.top()..area.bottom()).rev().enumerate().take(eighths.div_ceil(8)) {
-            pen.put(x, y, EIGHTHS[(eighths - 8 * level).min(8) - 1], pen.look.style(ink));
+            pen.put(x, y, EIGHTHS[(eighths - 8 * level).min(8) - 1], pen.theme.style(ink));
         }
     }
 }
@@ -28,10 +28,10 @@ pub fn dots(pen: &mut Pen, area: Rect, heights: impl IntoIterator<Item = Option<
     for (x, height) in (area.left()..area.right()).zip(heights).filter(|_| area.height > 0) {
         let Some(height) = height else { continue };
         let y = area.bottom() - 1 - ((height.clamp(0.0, 1.0) * f64::from(area.height)) as u16).min(area.height - 1);
-        let mut style = pen.look.style(ink);
+        let mut style = pen.theme.style(ink);
         let is_on_bar = pen.buffer.cell((x, y)).is_some_and(|cell| matches!(cell.symbol(), "▅" | "▆" | "▇" | "█"));
-        if is_on_bar && !pen.look.uses_ramp() {
-            (style.fg, style.bg) = (Some(ON_BAR), pen.look.style(under).fg);
+        if is_on_bar && !pen.theme.uses_ramp() {
+            (style.fg, style.bg) = (Some(ON_BAR), pen.theme.style(under).fg);
         }
         pen.put(x, y, '•', style);
     }
@@ -50,7 +50,7 @@ pub fn gauge(pen: &mut Pen, area: Rect, share: f64, ink: Ink) {
     let filled = (share.clamp(0.0, 1.0) * f64::from(area.width)).ceil() as u16;
     for x in (0..area.width).filter(|_| area.height > 0) {
         let (glyph, ink) = if x < filled { ('■', ink) } else { ('·', Ink::Border) };
-        pen.put(area.x + x, area.y, glyph, pen.look.style(ink));
+        pen.put(area.x + x, area.y, glyph, pen.theme.style(ink));
     }
 }
 

@@ -7,9 +7,9 @@ use ratatui::{
 };
 
 use super::{
-    look::Ink,
     parity,
     pen::{Pen, Phrase, fitting, line, phrase, rect, rest, width},
+    theme::Ink,
     words,
 };
 use crate::{
@@ -64,7 +64,7 @@ pub fn header(pen: &mut Pen, app: &App) {
 }
 
 fn identity(app: &App, room: u16) -> Phrase {
-    let selection = app.shown.as_ref().map(|(_, dataset)| dataset).or(app.dataset.as_ref()).map(|data| &data.selection);
+    let selection = app.shown.as_ref().map(|(_, layer)| layer).or(app.layer.as_ref()).map(|data| &data.selection);
     let name = printable(&selection.map_or_else(|| app.options.name.clone(), |selection| selection.label(0)));
     let shape = selection.map(|selection| format!(" {}", selection.shape())).unwrap_or_default();
     let setup = app.frame().map(|frame| &frame.stage.setup);
@@ -161,7 +161,7 @@ fn settings_and_remark(app: &App, room: u16) -> (Phrase, Phrase) {
 
 /// What one iteration does, and how fast they come, in ever shorter forms. Only defaults are left out.
 fn settings(app: &App) -> Vec<Phrase> {
-    let Some((recipe, dataset)) = app.recipe.zip(app.dataset.as_ref()) else {
+    let Some((recipe, layer)) = app.recipe.zip(app.layer.as_ref()) else {
         let keys = app.early_keys.len() as u64;
         return vec![if keys > 0 {
             phrase![Faint format!("{} waiting", words::count(keys, "key"))]
@@ -178,7 +178,7 @@ fn settings(app: &App) -> Vec<Phrase> {
             StencilKind::Gaussian => phrase![Plain size, Faint if in_full { " a step" } else { "" }],
             StencilKind::Laplace => phrase![Plain words::stencil(&recipe)],
         };
-        let has_rule = dataset.summary.missing > 0 && (in_full || recipe.missing != Missing::default());
+        let has_rule = layer.summary.missing > 0 && (in_full || recipe.missing != Missing::default());
         let missing = has_rule.then(|| phrase![Plain recipe.missing.name()]);
         let pace = (with_pace || app.pace != Pace::default()).then(|| phrase![Plain app.pace]);
         joined([stencil, phrase![Plain words::boundary(&recipe)]].into_iter().chain(missing).chain(pace))
@@ -190,7 +190,7 @@ fn settings(app: &App) -> Vec<Phrase> {
 fn activity(app: &App, room: u16) -> Option<Phrase> {
     let forms = match &app.loading {
         Some(selection) => vec![phrase![Warm format!("reading {}…", selection.label(0))], phrase![Warm "reading…"]],
-        None if app.dataset.is_some() && app.is_waiting() && !app.running => vec![phrase![Warm "working…"]],
+        None if app.layer.is_some() && app.is_waiting() && !app.running => vec![phrase![Warm "working…"]],
         None => return None,
     };
     forms.into_iter().find(|form| width(form) <= room)
@@ -198,13 +198,13 @@ fn activity(app: &App, room: u16) -> Option<Phrase> {
 
 /// Things to add, the most useful first, and whether the settings should make room for each.
 fn remarks(app: &App) -> Vec<(Phrase, bool)> {
-    let Some((frame, dataset)) = &app.shown else { return Vec::new() };
+    let Some((frame, layer)) = &app.shown else { return Vec::new() };
     let span = |range: Option<(f32, f32)>| range.map_or(0.0, |(low, high)| f64::from(high) - f64::from(low));
-    let looks_flat = span(frame.picture.now.summary().range()) < 0.04 * span(dataset.summary.range());
+    let looks_flat = span(frame.picture.now.summary().range()) < 0.04 * span(layer.summary.range());
     let hint = (looks_flat && app.coloring.range == RangeMode::Locked)
         .then(|| phrase![Key "a", Faint " stretches the colours"]);
-    let slice = words::slice(&dataset.selection).map(|slice| phrase![Strong slice]);
-    let place = dataset.geo.coordinates(app.probe.0, app.probe.1).map(|place| phrase![Plain place]);
+    let slice = words::slice(&layer.selection).map(|slice| phrase![Strong slice]);
+    let place = layer.geo.coordinates(app.probe.0, app.probe.1).map(|place| phrase![Plain place]);
     let statistics = |digits| {
         let ((min, max), mean) = frame.summary.range().zip(frame.summary.mean())?;
         let [min, max, mean] = [min.into(), max.into(), mean].map(|value| number(value, digits));

@@ -18,7 +18,7 @@ use crate::{
 const WIDEST: u16 = 120;
 
 pub fn draw(pen: &mut Pen, app: &App) {
-    let (Some(heatmap), Some((frame, dataset))) = (&app.heatmap, &app.shown) else { return };
+    let (Some(heatmap), Some((frame, layer))) = (&app.heatmap, &app.shown) else { return };
     let area = rect(app.layout.color_bar);
     let area = area.inner(Margin::new((area.width.saturating_sub(WIDEST) / 2).max(1), 0));
     if area.is_empty() || (app.coloring.view == View::Error && !app.parity.enabled) {
@@ -27,7 +27,7 @@ pub fn draw(pen: &mut Pen, app: &App) {
     let (scale, range) = (&heatmap.scale, heatmap.scale.range());
     // Enough digits to tell the two ends apart.
     let digits = (range.lo.abs().max(range.hi.abs()) / (range.hi - range.lo)).log10().max(0.0) as usize + 3;
-    let units = dataset.geo.units.as_ref().filter(|units| units.len() <= usize::from(area.width / 4));
+    let units = layer.geo.units.as_ref().filter(|units| units.len() <= usize::from(area.width / 4));
     let low = phrase![Plain number(range.lo, digits), Plain " "];
     let high = phrase![Plain " ", Plain number(range.hi, digits), Faint units.map(|units| format!(" {units}")).unwrap_or_default()];
 
@@ -37,11 +37,11 @@ pub fn draw(pen: &mut Pen, app: &App) {
         _ => (frame.summary.missing > 0).then_some(" missing"),
     };
     if let Some(gap) =
-        gap.filter(|gap| !pen.look.uses_ramp() && bar.width >= width(&low) + width(&high) + gap.len() as u16 + 12)
+        gap.filter(|gap| !pen.theme.uses_ramp() && bar.width >= width(&low) + width(&high) + gap.len() as u16 + 12)
     {
         pen.right(bar, &phrase![Faint gap]);
         bar.width -= gap.len() as u16 + 3;
-        pen.put(bar.right() + 2, bar.y, '█', Style::new().fg(pen.look.color(scale.map.missing())));
+        pen.put(bar.right() + 2, bar.y, '█', Style::new().fg(pen.theme.color(scale.map.missing())));
     }
     pen.left(bar, &low);
     pen.right(bar, &high);
@@ -56,11 +56,11 @@ pub fn draw(pen: &mut Pen, app: &App) {
 fn gradient(pen: &mut Pen, bar: Rect, scale: &Scale) {
     for x in 0..bar.width {
         let position = f64::from(x) / f64::from(bar.width.max(2) - 1);
-        if pen.look.uses_ramp() {
-            pen.put(bar.x + x, bar.y, pen.look.glyph(position), Style::new());
+        if pen.theme.uses_ramp() {
+            pen.put(bar.x + x, bar.y, pen.theme.glyph(position), Style::new());
         } else {
             // The lower half only, which leaves a gap under the picture.
-            pen.put(bar.x + x, bar.y, '▄', Style::new().fg(pen.look.shade(scale.map, position)));
+            pen.put(bar.x + x, bar.y, '▄', Style::new().fg(pen.theme.shade(scale.map, position)));
         }
     }
 }

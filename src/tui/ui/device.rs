@@ -6,8 +6,8 @@ use ratatui::layout::Rect;
 
 use super::{
     chart,
-    look::Ink,
     pen::{Pen, line, phrase, rest},
+    theme::Ink,
     words,
 };
 use crate::{

@@ -10,8 +10,8 @@ use ratatui::{
 
 use super::{
     Bitmap, Graphics,
-    look::{Ink, Look},
     pen::{Pen, Phrase, fitting, line, phrase, rect, rest},
+    theme::{Ink, Theme},
     words,
 };
 use crate::{
@@ -22,7 +22,7 @@ use crate::{
 
 pub fn draw(pen: &mut Pen, app: &App) -> Vec<Bitmap> {
     border(pen, app);
-    let is_current = app.shown.as_ref().is_some_and(|(_, dataset)| Some(dataset.selection.shape()) == app.shape());
+    let is_current = app.shown.as_ref().is_some_and(|(_, layer)| Some(layer.selection.shape()) == app.shape());
     let mut bitmaps = Vec::new();
     for (index, area) in app.layout.pictures.iter().copied().map(rect).enumerate() {
         match (&app.heatmap, app.placement()) {
@@ -30,13 +30,13 @@ pub fn draw(pen: &mut Pen, app: &App) -> Vec<Bitmap> {
                 pen.placeholder(area, "press p to compare the device with the CPU, cell by cell");
             }
             (Some(heatmap), Some(placement)) if is_current => {
-                let (density, probe) = (app.canvas().density, placement.pixel_of(app.probe));
+                let (density, probe) = (app.surface().density, placement.pixel_of(app.probe));
                 let picture = Picture { preview: &heatmap.previews[index], heatmap, placement, density, probe };
                 picture.draw_characters(pen, area);
-                bitmaps.extend((pen.look.graphics != Graphics::Blocks).then(|| picture.bitmap(area)));
+                bitmaps.extend((pen.theme.graphics != Graphics::Blocks).then(|| picture.bitmap(area)));
             }
             _ if app.overlay.is_some() => {}
-            _ if app.dataset.is_none() => pen.placeholder(area, &format!("reading {}…", app.options.name)),
+            _ if app.layer.is_none() => pen.placeholder(area, &format!("reading {}…", app.options.name)),
             _ if app.shown.is_none() => pen.placeholder(area, "opening the device…"),
             _ => {}
         }
@@ -52,12 +52,12 @@ fn border(pen: &mut Pen, app: &App) {
     let zoom =
         app.placement().filter(|_| !app.viewport.is_fitted()).map(|placed| format!(" {}", placed.window.shape()));
     let (titles, zoom) = (app.coloring.view.titles(), zoom.unwrap_or_default());
-    let colors = phrase![Faint app.coloring.describe(!pen.look.uses_ramp())];
+    let colors = phrase![Faint app.coloring.describe(!pen.theme.uses_ramp())];
     pen.panel(area, &phrase![Strong titles[0], Faint zoom], if titles.len() == 1 { &colors } else { &[] });
     if let (Some(title), Some(second)) = (titles.get(1), app.layout.pictures.get(1)) {
         pen.label_border(rest(line(area, 0), second.x - 1 - area.x, 0), &phrase![Strong title], &colors);
     }
-    if app.dataset.is_some() {
+    if app.layer.is_some() {
         pen.label_border(line(area, area.height - 1), &reading(app, area.width - 4), &[]);
     }
 }
@@ -66,7 +66,7 @@ fn border(pen: &mut Pen, app: &App) {
 fn reading(app: &App, room: u16) -> Phrase {
     let (row, col) = app.in_file(app.probe);
     let place = phrase![Faint "row ", Plain row, Faint " col ", Plain col];
-    let Some((frame, dataset)) = app.shown.as_ref().filter(|(frame, _)| frame.probe.0 == app.probe) else {
+    let Some((frame, layer)) = app.shown.as_ref().filter(|(frame, _)| frame.probe.0 == app.probe) else {
         return place;
     };
     let values = &frame.probe.1;
@@ -76,7 +76,7 @@ fn reading(app: &App, room: u16) -> Phrase {
         (View::Error, None) if !values.now.is_nan() => return [place, phrase![Faint " not checked"]].concat(),
         _ => (" = ", values.now),
     };
-    let units = dataset.geo.units.as_ref().filter(|_| !value.is_nan());
+    let units = layer.geo.units.as_ref().filter(|_| !value.is_nan());
     let units = units.map(|units| phrase![Plain format!(" {units}")]).unwrap_or_default();
     let value = phrase![Faint label, Strong words::exact(value)];
     let was = match (frame.stage.iteration, app.coloring.view) {
@@ -97,7 +97,7 @@ struct Picture<'a> {
     preview: &'a Field,
     heatmap: &'a Heatmap,
     placement: Placement,
-    /// The canvas's pixels across a character and down it.
+    /// The surface's pixels across a character and down it.
     density: (usize, usize),
     probe: Option<(usize, usize)>,
 }
@@ -113,7 +113,7 @@ impl Picture<'_> {
         &self.heatmap.scale
     }
 
-    /// The preview's column at `x` pixels from the canvas's left edge.
+    /// The preview's column at `x` pixels from the surface's left edge.
     fn col_at(&self, x: f64) -> Option<usize> {
         let window = self.heatmap.window;
         index_at(self.placement.col_at(x)?, window.col, window.cols, self.preview.shape().cols)
@@ -134,7 +134,7 @@ impl Picture<'_> {
     fn draw_characters(&self, pen: &mut Pen, area: Rect) {
         for y in 0..area.height {
             for x in 0..area.width {
-                let (glyph, style) = self.character(pen.look, self.halves(x, y));
+                let (glyph, style) = self.character(pen.theme, self.halves(x, y));
                 pen.put(area.x + x, area.y + y, glyph, style);
             }
         }
@@ -142,7 +142,7 @@ impl Picture<'_> {
         if let Some((x, y)) = self.probe {
             let (x, y) = ((x / self.density.0) as u16, (y / self.density.1) as u16);
             // A cell's value is written on the line above its middle.
-            let glyph = if pen.look.uses_ramp() {
+            let glyph = if pen.theme.uses_ramp() {
                 'X'
             } else if is_labelled {
                 '^'
@@ -153,13 +153,13 @@ impl Picture<'_> {
         }
     }
 
-    fn character(&self, look: Look, halves: [Option<f32>; 2]) -> (char, Style) {
-        if look.uses_ramp() {
+    fn character(&self, theme: Theme, halves: [Option<f32>; 2]) -> (char, Style) {
+        if theme.uses_ramp() {
             let positions = halves.map(|value| self.scale().position(value?));
             let position = positions.into_iter().flatten().reduce(f64::midpoint);
-            return (position.map_or(' ', |position| look.glyph(position)), Style::new());
+            return (position.map_or(' ', |position| theme.glyph(position)), Style::new());
         }
-        match halves.map(|value| Some(self.color(look, value?))) {
+        match halves.map(|value| Some(self.color(theme, value?))) {
             // A blank is shorter to send, and has no seam in any font.
             [Some(upper), Some(lower)] if upper == lower => (' ', Style::new().bg(lower)),
             [Some(upper), Some(lower)] => ('▀', Style::new().fg(upper).bg(lower)),
@@ -169,16 +169,16 @@ impl Picture<'_> {
         }
     }
 
-    fn color(&self, look: Look, value: f32) -> Color {
+    fn color(&self, theme: Theme, value: f32) -> Color {
         let map = self.scale().map;
-        self.scale().position(value).map_or_else(|| look.color(map.missing()), |position| look.shade(map, position))
+        self.scale().position(value).map_or_else(|| theme.color(map.missing()), |position| theme.shade(map, position))
     }
 
     /// Puts a glyph on the heatmap, in a colour that shows there.
     fn mark(&self, pen: &mut Pen, area: Rect, (x, y): (u16, u16), glyph: char, ink: Ink) {
-        let mut style = pen.look.style(ink);
-        if let Some(value) = self.halves(x, y).into_iter().flatten().next().filter(|_| !pen.look.uses_ramp()) {
-            style = style.bg(self.color(pen.look, value)).fg(pen.look.color(contrast(self.scale().color(value))));
+        let mut style = pen.theme.style(ink);
+        if let Some(value) = self.halves(x, y).into_iter().flatten().next().filter(|_| !pen.theme.uses_ramp()) {
+            style = style.bg(self.color(pen.theme, value)).fg(pen.theme.color(contrast(self.scale().color(value))));
         }
         if x < area.width && y < area.height {
             pen.put(area.x + x, area.y + y, glyph, style);

@@ -1,12 +1,12 @@
 //! Drawing, from `&App`. This file divides the screen as `app::Layout` says; each panel has its own.
 
 mod ascii;
+mod bitmap;
 mod chart;
 mod chrome;
 mod color_bar;
 mod device;
 mod heatmap;
-mod look;
 mod overlay;
 mod parity;
 mod pen;
@@ -14,30 +14,25 @@ mod plots;
 mod profiler;
 #[cfg(test)]
 mod tests;
+mod theme;
 mod timings;
 pub mod words;
 
-pub use look::{ColorChoice, Graphics, Look};
+pub use bitmap::Bitmap;
 use ratatui::{buffer::Buffer, layout::Rect};
+pub use theme::{ColorChoice, Graphics, Theme};
 
 use self::pen::{Pen, rect};
 use crate::tui::app::{App, Panel};
-
-/// A picture for the terminal to show in its own pixels.
-#[derive(Debug, PartialEq)]
-pub struct Bitmap {
-    pub area: Rect,
-    pub pixels: image::RgbaImage,
-}
 
 pub struct Screen {
     pub buffer: Buffer,
     pub bitmaps: Vec<Bitmap>,
 }
 
-pub fn draw(app: &App, look: Look) -> Screen {
+pub fn draw(app: &App, theme: Theme) -> Screen {
     let mut buffer = Buffer::empty(Rect::new(0, 0, app.size.cols, app.size.rows));
-    let pen = &mut Pen { buffer: &mut buffer, look };
+    let pen = &mut Pen { buffer: &mut buffer, theme };
     chrome::header(pen, app);
     let mut bitmaps = heatmap::draw(pen, app);
     color_bar::draw(pen, app);
@@ -61,7 +56,7 @@ pub fn draw(app: &App, look: Look) -> Screen {
     let covered = [chrome::status(pen, app), overlay::draw(pen, app)];
     // Text cannot be laid over a bitmap, so the half blocks under it show for a while.
     bitmaps.retain(|bitmap| covered.iter().all(|cover| cover.is_empty() || !cover.intersects(bitmap.area)));
-    if look.ascii {
+    if theme.ascii {
         ascii::convert(&mut buffer);
     }
     Screen { buffer, bitmaps }

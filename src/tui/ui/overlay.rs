@@ -3,8 +3,8 @@
 use ratatui::{layout::Rect, style::Modifier};
 
 use super::{
-    look::Ink,
     pen::{Pen, Phrase, line, phrase, rest},
+    theme::Ink,
 };
 use crate::{
     format::Variable,

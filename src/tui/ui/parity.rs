@@ -4,8 +4,8 @@ use ratatui::layout::Rect;
 
 use super::{
     chart,
-    look::Ink,
     pen::{Pen, Phrase, fitting, phrase, rest},
+    theme::Ink,
     words,
 };
 use crate::{engine::text::number, tui::app::App};

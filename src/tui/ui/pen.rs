@@ -9,7 +9,7 @@ use ratatui::{
 use unicode_width::UnicodeWidthStr;
 
 use super::{
-    look::{Ink, Look},
+    theme::{Ink, Theme},
     words::shorten,
 };
 use crate::{engine::text::printable, tui::app::Area};
@@ -19,7 +19,7 @@ pub type Phrase = Vec<(Ink, String)>;
 
 /// `phrase![Faint "min ", Plain value]`
 macro_rules! phrase {
-    ($($ink:ident $text:expr),* $(,)?) => { Vec::from([$(($crate::tui::ui::look::Ink::$ink, ($text).to_string())),*]) };
+    ($($ink:ident $text:expr),* $(,)?) => { Vec::from([$(($crate::tui::ui::theme::Ink::$ink, ($text).to_string())),*]) };
 }
 pub(super) use phrase;
 
@@ -56,7 +56,7 @@ pub fn rest(area: Rect, left: u16, top: u16) -> Rect {
 
 pub struct Pen<'a> {
     pub buffer: &'a mut Buffer,
-    pub look: Look,
+    pub theme: Theme,
 }
 
 impl Pen<'_> {
@@ -77,7 +77,7 @@ impl Pen<'_> {
             let text = shorten(&printable(text), area.width.into());
             let used = (text.width() as u16).min(area.width);
             Clear.render(Rect { width: used, height: 1, ..area }, self.buffer);
-            self.buffer.set_stringn(area.x, area.y, &text, area.width.into(), self.look.style(*ink));
+            self.buffer.set_stringn(area.x, area.y, &text, area.width.into(), self.theme.style(*ink));
             area = rest(area, used, 0);
         }
     }
@@ -104,7 +104,7 @@ impl Pen<'_> {
     /// Draws a box with a title and, if there is room, a remark. Returns the inside, less a margin.
     pub fn panel(&mut self, area: Rect, title: &[(Ink, String)], remark: &[(Ink, String)]) -> Rect {
         Clear.render(area, self.buffer);
-        let block = Block::bordered().border_type(BorderType::Rounded).border_style(self.look.style(Ink::Border));
+        let block = Block::bordered().border_type(BorderType::Rounded).border_style(self.theme.style(Ink::Border));
         block.render(area, self.buffer);
         self.label_border(line(area, 0), title, remark);
         area.inner(Margin::new(2, 1))

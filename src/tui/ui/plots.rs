@@ -4,8 +4,8 @@ use ratatui::layout::Rect;
 
 use super::{
     chart,
-    look::Ink,
     pen::{Pen, Phrase, phrase},
+    theme::Ink,
     words,
 };
 use crate::{
@@ -57,14 +57,14 @@ pub fn transect(pen: &mut Pen, app: &App, area: Rect) {
     let x = axis.x + (along * f64::from(axis.width)) as u16;
     // The probe's column is marked unless a label is in the way.
     if x < axis.right() && pen.buffer.cell((x, axis.y)).is_some_and(|cell| cell.symbol() == " ") {
-        pen.put(x, axis.y, '^', pen.look.style(Ink::Strong));
+        pen.put(x, axis.y, '^', pen.theme.style(Ink::Strong));
     }
 }
 
 pub fn histogram(pen: &mut Pen, app: &App, area: Rect) {
     let inside = pen.panel(area, &phrase![Strong "histogram"], &legend());
-    let Some((frame, dataset)) = &app.shown else { return };
-    let Some((low, high)) = dataset.summary.range().map(|(low, high)| (f64::from(low), f64::from(high))) else {
+    let Some((frame, layer)) = &app.shown else { return };
+    let Some((low, high)) = layer.summary.range().map(|(low, high)| (f64::from(low), f64::from(high))) else {
         return pen.placeholder(inside, "every cell is missing");
     };
     if low == high {

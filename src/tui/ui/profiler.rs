@@ -4,8 +4,8 @@ use ratatui::layout::Rect;
 use unicode_width::UnicodeWidthStr;
 
 use super::{
-    look::Ink,
     pen::{Pen, Phrase, phrase},
+    theme::Ink,
     words,
 };
 use crate::{

@@ -12,12 +12,12 @@ use crate::{
     tui::app::{Event, Input, ScreenSize, tests::Rig},
 };
 
-fn look(color: ColorChoice) -> Look {
-    Look::choose(color, false, Graphics::Blocks, |_| None)
+fn theme(color: ColorChoice) -> Theme {
+    Theme::choose(color, false, Graphics::Blocks, |_| None)
 }
 
-fn text(app: &App, look: Look) -> String {
-    let buffer = draw(app, look).buffer;
+fn text(app: &App, theme: Theme) -> String {
+    let buffer = draw(app, theme).buffer;
     let mut backend = TestBackend::new(app.size.cols, app.size.rows);
     backend.draw(Buffer::empty(buffer.area).diff(&buffer).into_iter()).unwrap();
     backend.to_string()
@@ -40,7 +40,7 @@ fn screens() {
         ("tiny", 14, 5, "n"),
     ];
     for (name, cols, rows, keys) in cases {
-        insta::assert_snapshot!(name, text(Rig::new(cols, rows).keys(keys), look(ColorChoice::Never)));
+        insta::assert_snapshot!(name, text(Rig::new(cols, rows).keys(keys), theme(ColorChoice::Never)));
     }
 }
 
@@ -50,7 +50,7 @@ fn quadrants(geo: Geo) -> Rig {
 }
 
 fn corners(app: &App, color: ColorChoice) -> [Color; 3] {
-    let (buffer, area) = (draw(app, look(color)).buffer, rect(app.layout.pictures[0]));
+    let (buffer, area) = (draw(app, theme(color)).buffer, rect(app.layout.pictures[0]));
     [(area.x, area.y), (area.right() - 1, area.y), (area.x, area.bottom() - 1)].map(|at| buffer[at].bg)
 }
 
@@ -76,19 +76,20 @@ fn what_was_removed_is_centred_on_zero() {
 #[test]
 fn plain_terminals_get_no_colour_and_ascii_ones_nothing_else() {
     let mut rig = Rig::new(130, 50);
-    let ascii = Look::choose(ColorChoice::True, true, Graphics::Blocks, |_| None);
+    let ascii = Theme::choose(ColorChoice::True, true, Graphics::Blocks, |_| None);
     for keys in ["nnp", "\t", "\t", "\t", "v", "v", "v", "?", "?g"] {
         let app = rig.keys(keys);
         let screen = text(app, ascii);
         assert!(screen.is_ascii() && screen.matches('?').count() <= 1, "{screen}");
-        let plain = draw(app, look(ColorChoice::Never)).buffer;
+        let plain = draw(app, theme(ColorChoice::Never)).buffer;
         assert!(plain.content.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)));
     }
 }
 
 #[test]
 fn control_characters_in_metadata_are_spelled_out() {
-    let screen = text(&quadrants(Geo { units: Some("\x1b[2J".into()), ..Geo::default() }).app, look(ColorChoice::True));
+    let screen =
+        text(&quadrants(Geo { units: Some("\x1b[2J".into()), ..Geo::default() }).app, theme(ColorChoice::True));
     assert!(screen.contains(r"= 5 \u{1b}[2J"), "{screen}");
 }
 
@@ -102,7 +103,7 @@ fn every_size_shows_the_iteration_and_the_parity_if_they_fit() {
         rig.keys(keys);
         for (cols, rows) in widths.clone().flat_map(|cols| heights.clone().map(move |rows| (cols, rows))) {
             rig.send(Event::Input(Input::Resize(ScreenSize { cols, rows, font: None })));
-            let buffer = draw(&rig.app, look(ColorChoice::Palette)).buffer;
+            let buffer = draw(&rig.app, theme(ColorChoice::Palette)).buffer;
             let screen: String = buffer.content.iter().map(|cell| cell.symbol()).collect();
             let is_complete = screen.contains("iteration 2") && screen.contains("parity ok");
             assert!(is_complete || cols < 11 || rows < 2, "{keys:?} at {cols}×{rows}: {screen}");

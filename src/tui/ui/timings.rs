@@ -4,8 +4,8 @@ use ratatui::layout::Rect;
 
 use super::{
     chart,
-    look::Ink,
     pen::{Pen, Phrase, fitting, line, phrase, rest, width},
+    theme::Ink,
     words::{self, brief_seconds},
 };
 use crate::{

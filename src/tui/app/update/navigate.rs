@@ -1,6 +1,6 @@
 //! Zooming, panning and probing, by keys and by mouse.
 
-use super::{App, Canvas, Mouse, Overlay, Panel, Placement};
+use crate::tui::app::{App, Mouse, Overlay, Panel, Placement, Surface};
 use crate::{engine::field::Shape, tui::live::Sight};
 
 /// The font's size in pixels, where the terminal has not published it.
@@ -8,19 +8,19 @@ const USUAL_FONT: (u16, u16) = (10, 20);
 
 impl App {
     /// The pixels of one picture. A screen with no room for any still has one, so that frames keep coming.
-    pub fn canvas(&self) -> Canvas {
+    pub fn surface(&self) -> Surface {
         let area = self.layout.pictures.first().copied().unwrap_or_default();
         let (across, down) = if self.options.real_pixels { self.size.font.unwrap_or(USUAL_FONT) } else { (1, 2) };
         let density = (usize::from(across.min(64)), usize::from(down.min(128)));
-        Canvas {
+        Surface {
             pixels: Shape::new(usize::from(area.height.max(1)) * density.1, usize::from(area.width.max(1)) * density.0),
             density,
-            flipped: self.dataset.as_ref().is_some_and(|dataset| dataset.geo.flip_rows()),
+            flipped: self.layer.as_ref().is_some_and(|layer| layer.geo.flip_rows()),
         }
     }
 
     pub fn placement(&self) -> Option<Placement> {
-        Some(self.viewport.place(self.shape()?, self.canvas()))
+        Some(self.viewport.place(self.shape()?, self.surface()))
     }
 
     pub(super) fn wanted_sight(&self) -> Option<Sight> {
@@ -36,9 +36,9 @@ impl App {
 
     /// Keeps `anchor` still on screen; without one, brings the probe to the middle.
     pub(super) fn zoom(&mut self, closer: bool, anchor: Option<(f64, f64)>) {
-        let (Some(shape), canvas) = (self.shape(), self.canvas()) else { return };
+        let (Some(shape), surface) = (self.shape(), self.surface()) else { return };
         let probe = (self.probe.0 as f64 + 0.5, self.probe.1 as f64 + 0.5);
-        self.viewport.zoom(closer, anchor.unwrap_or(probe), shape, canvas);
+        self.viewport.zoom(closer, anchor.unwrap_or(probe), shape, surface);
         if anchor.is_none() {
             self.viewport.centre_on(probe);
         }
@@ -47,12 +47,12 @@ impl App {
 
     /// Moves by one pixel of the half blocks, or by one cell where cells are larger.
     pub(super) fn move_probe(&mut self, right: i8, down: i8) {
-        let (Some(shape), Some(placement), canvas) = (self.shape(), self.placement(), self.canvas()) else { return };
-        let stride = (placement.cells_per_pixel() * canvas.density.0 as f64).round().max(1.0) as isize;
-        let down = if canvas.flipped { -down } else { down };
+        let (Some(shape), Some(placement), surface) = (self.shape(), self.placement(), self.surface()) else { return };
+        let stride = (placement.cells_per_pixel() * surface.density.0 as f64).round().max(1.0) as isize;
+        let down = if surface.flipped { -down } else { down };
         let moved = |at: usize, by: i8, len: usize| at.saturating_add_signed(isize::from(by) * stride).min(len - 1);
         self.probe = (moved(self.probe.0, down, shape.rows), moved(self.probe.1, right, shape.cols));
-        self.viewport.reveal(self.probe, shape, canvas);
+        self.viewport.reveal(self.probe, shape, surface);
     }
 
     pub(super) fn pan_by_key(&mut self, right: i8, down: i8) {
@@ -60,13 +60,13 @@ impl App {
             return self.say("the whole field is in view; z zooms in");
         }
         let quarter = |side: usize, by: i8| side as f64 / 4.0 * f64::from(by);
-        let pixels = self.canvas().pixels;
+        let pixels = self.surface().pixels;
         self.pan((quarter(pixels.cols, right), quarter(pixels.rows, down)));
     }
 
     fn pan(&mut self, pixels: (f64, f64)) {
         if let Some(shape) = self.shape() {
-            self.viewport.pan(pixels, shape, self.canvas());
+            self.viewport.pan(pixels, shape, self.surface());
             self.keep_probe_in_view();
         }
     }
@@ -81,7 +81,7 @@ impl App {
     /// Row and column, with their fractions, under the upper half of a character.
     fn position_under(&self, x: u16, y: u16) -> Option<(f64, f64)> {
         let area = self.layout.pictures.iter().find(|area| area.contains(x, y))?;
-        let (placement, (across, down)) = (self.placement()?, self.canvas().density);
+        let (placement, (across, down)) = (self.placement()?, self.surface().density);
         let row = placement.row_at((f64::from(y - area.y) + 0.25) * down as f64)?;
         Some((row, placement.col_at((f64::from(x - area.x) + 0.5) * across as f64)?))
     }
@@ -104,7 +104,7 @@ impl App {
             }
             (Mouse::Drag, Some(_)) if self.viewport.is_fitted() => self.probe_at(under),
             (Mouse::Drag, Some(((from_x, from_y), _))) => {
-                let (across, down) = self.canvas().density;
+                let (across, down) = self.surface().density;
                 let moved = |from: u16, to: u16, density: usize| (f64::from(from) - f64::from(to)) * density as f64;
                 self.pan((moved(from_x, x, across), moved(from_y, y, down)));
                 self.drag = Some(((x, y), true));

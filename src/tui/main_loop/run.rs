@@ -8,20 +8,21 @@ use std::{
 
 use anyhow::{Result, anyhow};
 
-use super::{TuiArgs, export::Exporter, load, shell};
+use super::{
+    export::Exporter,
+    launch::{Computing, Launch, Smoothing},
+    load,
+    outbox::{Message, Outbox},
+    shell,
+};
 use crate::{
-    cli::{
-        Outcome,
-        options::{self, SmoothingArgs},
-    },
     engine::text::printable,
     format::{self, Source},
     report::bench,
     tui::{
-        app::{self, App, Effect, Export, Input, Options, Tone},
+        app::{self, App, Effect, Export, Input, Tone},
         live::{self, Remote},
         term::{self, Terminal},
-        ui::{Graphics, Look},
     },
 };
 
@@ -32,11 +33,6 @@ const ENGINE_GRACE: Duration = Duration::from_millis(15);
 /// How long the exit waits for the engine to close its device.
 const ENGINE_PATIENCE: Duration = Duration::from_millis(250);
 
-enum Message {
-    Terminal(term::Event),
-    App(Box<app::Event>),
-}
-
 enum Ending {
     Quit { at_once: bool },
     Signal(i32),
@@ -45,27 +41,7 @@ enum Ending {
     Failed(anyhow::Error),
 }
 
-#[derive(Clone)]
-struct Outbox(Sender<Message>);
-
-impl Outbox {
-    fn send(&self, event: app::Event) {
-        // Nobody listens once the loop has ended.
-        let _ = self.0.send(Message::App(Box::new(event)));
-    }
-
-    fn for_terminal(&self) -> impl Fn(term::Event) + Clone + Send + use<> {
-        let sender = self.0.clone();
-        move |event| drop(sender.send(Message::Terminal(event)))
-    }
-
-    fn spawn(&self, name: &str, work: impl FnOnce(Outbox) + Send + 'static) -> JoinHandle<()> {
-        let outbox = self.clone();
-        term::spawn(name, self.for_terminal(), move || work(outbox))
-    }
-}
-
-struct Session {
+struct MainLoop {
     app: App,
     /// `None` once the screen has been given back.
     terminal: Option<Terminal>,
@@ -73,48 +49,37 @@ struct Session {
     outbox: Outbox,
     engine: Remote,
     exporter: Sender<Export>,
-    smoothing: SmoothingArgs,
+    smoothing: Smoothing,
 }
 
-pub fn run(args: TuiArgs) -> Result<Outcome> {
+/// Holds the terminal until the user quits, and then prints the command that repeats what was on screen.
+pub fn run(launch: Launch) -> Result<()> {
+    let Launch { origin, options, smoothing, computing, theme, mouse } = launch;
     let (sender, inbox) = mpsc::channel();
     let outbox = Outbox(sender);
-    let look = Look::choose(args.color, args.ascii, args.graphics, |name| std::env::var(name).ok());
-    let terminal = Terminal::open(look, !args.no_mouse, outbox.for_terminal())?;
+    let terminal = Terminal::open(theme, mouse, outbox.for_terminal())?;
     format::leave_signals_to_caller();
 
-    let origin = args.input.origin();
-    let options = Options {
-        name: origin.name(),
-        request: args.input.request(),
-        colors: args.colors,
-        first_iteration: args.iterations,
-        check: args.smoothing.check,
-        real_pixels: look.graphics != Graphics::Blocks,
-        parse_iteration: options::iterations,
-        parse_sigma: load::typed_sigma,
-    };
     let app = App::new(options, terminal.size());
     terminal.draw(&app);
 
     outbox.spawn("open", move |outbox| outbox.send(app::Event::Opened(Source::open(&origin))));
-    let (engine, engine_thread) = start_engine(&args.smoothing, &outbox);
+    let (engine, engine_thread) = start_engine(computing, &outbox);
     let exporter = start_exporter(&outbox);
-    let mut session =
-        Session { app, terminal: Some(terminal), inbox, outbox, engine, exporter, smoothing: args.smoothing };
+    let mut main_loop = MainLoop { app, terminal: Some(terminal), inbox, outbox, engine, exporter, smoothing };
 
-    let mut ending = session.interact();
-    let commands = session.app.repeat_arguments();
-    session.terminal = None;
+    let mut ending = main_loop.interact();
+    let commands = main_loop.app.repeat_arguments();
+    main_loop.terminal = None;
     if let Ending::Quit { at_once: false } = ending {
-        ending = session.finish_exports().unwrap_or(ending);
+        ending = main_loop.finish_exports().unwrap_or(ending);
     }
-    drop(session);
+    drop(main_loop);
 
     let outcome = match ending {
         Ending::Signal(signal) => term::die_of(signal),
         Ending::Closed => term::exit_now(2),
-        Ending::Quit { .. } => print_commands(&commands).map(|()| Outcome::Done),
+        Ending::Quit { .. } => print_commands(&commands),
         Ending::Crashed(panic) => Err(anyhow!("this is a fault in smooth-tui: {}", panic.replace('\n', " "))),
         Ending::Failed(error) => Err(error),
     };
@@ -142,14 +107,14 @@ fn print_commands(commands: &[Vec<std::ffi::OsString>]) -> Result<()> {
     Ok(())
 }
 
-fn start_engine(smoothing: &SmoothingArgs, outbox: &Outbox) -> (Remote, JoinHandle<()>) {
+fn start_engine(computing: Computing, outbox: &Outbox) -> (Remote, JoinHandle<()>) {
     let (surveys, reports) = (outbox.clone(), outbox.clone());
     let config = live::Config {
-        device: smoothing.device.clone(),
-        strategy: smoothing.strategy,
-        workgroup: smoothing.workgroup,
-        tolerance: smoothing.tolerance,
-        until: smoothing.until,
+        device: computing.device,
+        strategy: computing.strategy,
+        workgroup: computing.workgroup,
+        tolerance: computing.tolerance,
+        until: computing.until,
         survey: Box::new(move |device| surveys.send(app::Event::Surveyed(device.clone(), bench::ceilings(device)))),
     };
     let (remote, body) = live::engine(config, move |report| reports.send(app::Event::Engine(report)));
@@ -165,7 +130,7 @@ fn start_exporter(outbox: &Outbox) -> Sender<Export> {
     sender
 }
 
-impl Session {
+impl MainLoop {
     fn interact(&mut self) -> Ending {
         let mut drawn = Instant::now();
         // When the first event came that the screen does not show yet.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{App, Changes, Effect, Loaded, Overlay, Parity, Series, Timings, Trial, Viewport, keys::Turn};
+use crate::tui::app::{App, Changes, Effect, Loaded, Overlay, Parity, Series, Timings, Trial, Viewport, keys::Turn};
 use crate::{
     engine::device::DeviceInfo,
     format::{ChoiceNeeded, Selection, Source},
@@ -37,7 +37,7 @@ impl App {
     }
 
     pub(super) fn turn_slice(&mut self, turn: Turn) {
-        let shown = self.dataset.as_ref().map(|dataset| &dataset.selection);
+        let shown = self.layer.as_ref().map(|layer| &layer.selection);
         let latest = self.load_next.as_ref().or(self.loading.as_ref()).or(shown);
         match latest.and_then(|selection| selection.neighbour(turn == Turn::Next)) {
             Some(selection) => self.load(selection),
@@ -50,26 +50,26 @@ impl App {
         if let Some(next) = self.load_next.take() {
             return self.load(next);
         }
-        let Loaded { dataset, field, recipe, width, notices } = match loaded {
+        let Loaded { layer, field, recipe, width, notices } = match loaded {
             Ok(loaded) => *loaded,
-            Err(error) if self.dataset.is_none() => return self.effects.push(Effect::Fail(error)),
+            Err(error) if self.layer.is_none() => return self.effects.push(Effect::Fail(error)),
             Err(error) => return self.complain(&error),
         };
         if self.shape() != Some(field.shape()) {
             (self.viewport, self.probe) = (Viewport::FIT, (field.shape().rows / 2, field.shape().cols / 2));
         }
         self.given_boundary = Some(recipe.boundary);
-        self.carry_width(width, &dataset.geo);
+        self.carry_width(width, &layer.geo);
         let recipe = self.recipe.filter(|_| self.recipe_is_edited).unwrap_or(recipe);
-        let is_new_variable = |known: &Selection| known.variable().name != dataset.selection.variable().name;
-        if self.dataset.as_ref().is_none_or(|known| is_new_variable(&known.selection)) {
+        let is_new_variable = |known: &Selection| known.variable().name != layer.selection.variable().name;
+        if self.layer.as_ref().is_none_or(|known| is_new_variable(&known.selection)) {
             notices.iter().for_each(|notice| self.notify(notice));
-            let slices = dataset.selection.variable().layers();
-            if slices > 1 && !dataset.selection.variable().is_colour {
+            let slices = layer.selection.variable().layers();
+            if slices > 1 && !layer.selection.variable().is_colour {
                 self.notify(&format!("[ and ] go through the {slices} slices"));
             }
         }
-        (self.dataset, self.recipe, self.sight) = (Some(Arc::new(dataset)), Some(recipe), None);
+        (self.layer, self.recipe, self.sight) = (Some(Arc::new(layer)), Some(recipe), None);
         self.loads += 1;
         self.command(Command::Load(field, recipe));
         if self.loads == 1 {
@@ -107,7 +107,7 @@ impl App {
     }
 
     fn on_frame(&mut self, frame: Box<Frame>) {
-        let Some(dataset) = self.dataset.clone().filter(|_| frame.stage.loads == self.loads) else { return };
+        let Some(layer) = self.layer.clone().filter(|_| frame.stage.loads == self.loads) else { return };
         let (stage, before) = (&frame.stage, self.frame().map(|frame| frame.stage.clone()));
         if let Some(before) = before {
             let is_other_problem = (before.loads, before.recipe) != (stage.loads, stage.recipe);
@@ -128,7 +128,7 @@ impl App {
             // The engine may have refused the last change.
             self.recipe = Some(stage.recipe);
         }
-        self.shown = Some((frame, dataset));
+        self.shown = Some((frame, layer));
         self.recolor();
         self.record_frame();
     }
@@ -148,7 +148,7 @@ impl App {
 
     pub(super) fn recolor(&mut self) {
         let shown = self.shown.as_ref();
-        self.heatmap = shown.and_then(|(frame, dataset)| self.coloring.heatmap(&frame.picture, &dataset.summary));
+        self.heatmap = shown.and_then(|(frame, layer)| self.coloring.heatmap(&frame.picture, &layer.summary));
     }
 
     pub(super) fn on_surveyed(&mut self, device: DeviceInfo, ceilings: Result<Ceilings>) {

@@ -88,7 +88,7 @@ fn commit(file: BufWriter<AtomicFile>) -> Result<PathBuf> {
 }
 
 fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
-    let selection = &export.shot.dataset.selection;
+    let selection = &export.shot.layer.selection;
     // A .png of values would be taken for a figure, and has too few digits.
     let extension = Some(Output::natural_extension(selection)).filter(|&natural| natural != "png").unwrap_or("npy");
     let path = match path {
@@ -107,8 +107,8 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
 }
 
 fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&Figure) -> Result<()>) -> Result<()> {
-    let (dataset, stage, view) = (&shot.dataset, &capture.stage, shot.coloring.view);
-    let heatmap = shot.coloring.heatmap(&capture.picture, &dataset.summary).context("the view was not captured")?;
+    let (layer, stage, view) = (&shot.layer, &capture.stage, shot.coloring.view);
+    let heatmap = shot.coloring.heatmap(&capture.picture, &layer.summary).context("the view was not captured")?;
     let (row, col) = shot.corner;
     let window = Window { row: row + heatmap.window.row, col: col + heatmap.window.col, ..heatmap.window };
     let panels = heatmap.previews.iter().zip(view.titles()).map(|(preview, &title)| Panel {
@@ -116,7 +116,7 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         window,
         scale: heatmap.scale,
         title: if view == View::Field { String::new() } else { title.to_owned() },
-        flip_rows: dataset.geo.flip_rows(),
+        flip_rows: layer.geo.flip_rows(),
     });
     let (operator, boundary) = (stage.recipe.operator()?, words::boundary(&stage.recipe));
     let parameters = [
@@ -134,10 +134,10 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         ("range", heatmap.scale.range().to_string()),
     ];
     draw(&Figure {
-        title: dataset.selection.label(0),
+        title: layer.selection.label(0),
         caption: format!("σ {} cells · {boundary}", words::sigma_reached(stage)),
         iteration: stage.iteration,
-        units: dataset.geo.units.clone().unwrap_or_default(),
+        units: layer.geo.units.clone().unwrap_or_default(),
         panels: panels.collect(),
         parameters: parameters.map(|(key, value)| (key.to_owned(), value)).into(),
     })

@@ -1,6 +1,4 @@
-//! Reading a layer, and the widths that are typed for it.
-
-use std::sync::Arc;
+//! The smoothing options, and the widths that are typed, in the cells of an input.
 
 use anyhow::Result;
 
@@ -10,22 +8,18 @@ use crate::{
         field::geo::{Axis, Geo, Width},
         operator::Axes,
     },
-    format::{Layer, Selection},
-    tui::app::{Dataset, GivenWidth, Loaded},
+    format::Origin,
+    tui::{Tuned, app::GivenWidth},
 };
 
-pub fn read(selection: Selection, smoothing: &SmoothingArgs) -> Result<Box<Loaded>> {
-    // An option that does not suit the file is refused before the long read.
-    let (recipe, about_recipe) = smoothing.recipe(&selection.geo()?, selection.source().origin().is_pattern())?;
-    let Layer { field, geo, mut notices } = selection.read(0)?;
-    notices.extend(about_recipe);
+pub fn tune(smoothing: &SmoothingArgs, origin: &Origin, geo: &Geo) -> Result<Tuned> {
+    let (recipe, notices) = smoothing.recipe(geo, origin.is_pattern())?;
     let width = smoothing.fwhm.or(smoothing.sigma).map(|widths| GivenWidth {
         is_fwhm: smoothing.fwhm.is_some(),
         text: spelling(widths),
         sigma: recipe.sigma,
     });
-    let dataset = Dataset { selection, geo, summary: field.summary() };
-    Ok(Box::new(Loaded { dataset, field: Arc::new(field), recipe, width, notices }))
+    Ok(Tuned { recipe, width, notices })
 }
 
 /// With notices about what its conversion to cells assumed.

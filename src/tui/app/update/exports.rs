@@ -1,10 +1,10 @@
 //! Exports. Each is first captured by the engine, in its turn among the keys, and then written elsewhere.
 
-use std::{collections::VecDeque, ffi::OsString, path::PathBuf, sync::Arc, time::Duration};
+use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use anyhow::Result;
 
-use super::{App, Coloring, Dataset, Effect, GivenWidth, View};
+use crate::tui::app::{App, Coloring, Effect, Export, GivenWidth, Product, View, shot::Shot};
 use crate::{
     engine::{
         Strategy,
@@ -22,47 +22,7 @@ const GIF_FRAME_PERIOD: Duration = Duration::from_millis(80);
 const MOST_UNDER_WAY: usize = 8;
 const PARITY_IS_OFF: &str = "there is no parity error to export: press p first";
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Product {
-    Figure,
-    /// To this file, or to a new one that is named after the iteration.
-    Values(Option<PathBuf>),
-    GifFrame,
-    /// Ends the recording, after this frame if it shows anything new.
-    LastGifFrame,
-}
-
-/// How the screen was set when an export was asked for.
-pub struct Shot {
-    pub product: Product,
-    pub dataset: Arc<Dataset>,
-    pub coloring: Coloring,
-    pub width: Option<GivenWidth>,
-    /// The file's row and column of the field's first cell.
-    pub corner: (usize, usize),
-}
-
-pub struct Export {
-    pub shot: Shot,
-    pub capture: Capture,
-    /// The arguments of `run` that give the same field.
-    pub arguments: Vec<OsString>,
-}
-
-#[derive(Default)]
-pub struct Exports {
-    capturing: VecDeque<Shot>,
-    writing: usize,
-    /// While recording: the view, which a GIF keeps throughout, and when its last frame was taken of what.
-    recording: Option<(View, Duration, Option<Stage>)>,
-}
-
-pub fn run_arguments(
-    selection: &Selection,
-    stage: &Stage,
-    width: Option<&GivenWidth>,
-    more: &[String],
-) -> Vec<OsString> {
+fn run_arguments(selection: &Selection, stage: &Stage, width: Option<&GivenWidth>, more: &[String]) -> Vec<OsString> {
     let mut options = match width.filter(|width| width.describes(&stage.recipe)) {
         Some(width) => {
             let given = vec![if width.is_fwhm { "--fwhm" } else { "--sigma" }.to_owned(), width.text.clone()];
@@ -80,6 +40,15 @@ pub fn run_arguments(
 }
 
 impl App {
+    /// The arguments of `run` that give what is on screen; then the same for the whole file, under `--window`.
+    pub fn repeat_arguments(&self) -> Vec<Vec<OsString>> {
+        let Some((frame, layer)) = &self.shown else { return Vec::new() };
+        let selections = [Some(layer.selection.clone()), layer.selection.whole()].into_iter().flatten();
+        let colors = self.coloring.arguments();
+        let arguments = |selection| run_arguments(&selection, &frame.stage, self.width.as_ref(), &colors);
+        selections.map(arguments).collect()
+    }
+
     pub fn exports_under_way(&self) -> usize {
         self.exports.capturing.len() + self.exports.writing
     }
@@ -89,7 +58,7 @@ impl App {
     }
 
     fn shoot(&mut self, product: Product, view: View) {
-        let (Some(dataset), Some(placement)) = (self.dataset.clone(), self.placement()) else { return };
+        let (Some(layer), Some(placement)) = (self.layer.clone(), self.placement()) else { return };
         let picture =
             |size: fn(Shape) -> Shape| Subject::Picture(view.framing(placement.window, size(placement.window.shape())));
         self.command(Command::Capture(match product {
@@ -99,7 +68,7 @@ impl App {
         }));
         self.exports.capturing.push_back(Shot {
             product,
-            dataset,
+            layer,
             coloring: Coloring { view, ..self.coloring },
             width: self.width.clone(),
             corner: self.in_file((0, 0)),
@@ -159,7 +128,7 @@ impl App {
         let Some(shot) = self.exports.capturing.pop_front() else { return };
         match capture {
             Ok(capture) => {
-                let arguments = run_arguments(&shot.dataset.selection, &capture.stage, shot.width.as_ref(), &[]);
+                let arguments = run_arguments(&shot.layer.selection, &capture.stage, shot.width.as_ref(), &[]);
                 self.exports.writing += 1;
                 self.effects.push(Effect::Export(Box::new(Export { shot, capture, arguments })));
             }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{App, keys::Turn};
+use crate::tui::app::{App, GivenWidth, keys::Turn};
 use crate::{
     engine::{
         field::geo::Geo,
@@ -14,22 +14,6 @@ use crate::{
 /// The widths that the keys go through.
 const WIDTHS: [f64; 19] =
     [0.3, 0.5, Taps::STANDARD_SIGMA, 1., 1.5, 2., 3., 4., 6., 8., 12., 16., 24., 32., 48., 64., 96., 128., 256.];
-
-/// A width as the user gave it, with its unit.
-#[derive(Clone, Debug, PartialEq)]
-pub struct GivenWidth {
-    pub is_fwhm: bool,
-    pub text: String,
-    /// What it comes to, in cells.
-    pub sigma: Axes<Option<f64>>,
-}
-
-impl GivenWidth {
-    /// False where the engine has yet to take the width up, or has refused it.
-    pub fn describes(&self, recipe: &Recipe) -> bool {
-        self.sigma == recipe.sigma
-    }
-}
 
 impl App {
     /// Says whether the edit was valid.
@@ -89,7 +73,7 @@ impl App {
 
     /// A pair of rules that is worth offering comes after its rule for y.
     pub(super) fn next_boundary(&mut self) {
-        let is_global = self.dataset.as_ref().is_some_and(|dataset| dataset.geo.is_global());
+        let is_global = self.layer.as_ref().is_some_and(|layer| layer.geo.is_global());
         let round_the_globe = is_global.then_some(Axes { x: Boundary::Wrap, y: Boundary::Reflect });
         let pairs = [self.given_boundary, round_the_globe, self.recipe.map(|recipe| recipe.boundary)];
         let mut cycle = Vec::new();
@@ -104,7 +88,7 @@ impl App {
     }
 
     pub(super) fn next_missing_rule(&mut self) {
-        if self.dataset.as_ref().is_some_and(|dataset| dataset.summary.missing == 0) {
+        if self.layer.as_ref().is_some_and(|layer| layer.summary.missing == 0) {
             return self.say("this field has no missing cells");
         }
         let rules = [Missing::Normalize, Missing::Conserve, Missing::Fill];

@@ -34,7 +34,7 @@ pub enum Graphics {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Look {
+pub struct Theme {
     /// Never `Auto`.
     color: ColorChoice,
     pub ascii: bool,
@@ -55,7 +55,7 @@ pub enum Ink {
     Bad,
 }
 
-impl Look {
+impl Theme {
     /// `variable` looks up the environment.
     pub fn choose(
         color: ColorChoice,
@@ -159,7 +159,7 @@ mod tests {
 
     fn depth(choice: ColorChoice, environment: &[(&str, &str)]) -> ColorChoice {
         let variable = |name: &str| environment.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).into());
-        Look::choose(choice, false, Graphics::Blocks, variable).color
+        Theme::choose(choice, false, Graphics::Blocks, variable).color
     }
 
     #[test]
@@ -181,9 +181,9 @@ mod tests {
 
     #[test]
     fn text_is_readable_on_black_and_on_white() {
-        let look = Look::choose(ColorChoice::Palette, false, Graphics::Blocks, |_| None);
+        let theme = Theme::choose(ColorChoice::Palette, false, Graphics::Blocks, |_| None);
         for ink in [Ink::Faint, Ink::Border, Ink::Accent, Ink::Good, Ink::Warm, Ink::Bad] {
-            let Some(Color::Indexed(index)) = look.style(ink).fg else { panic!("{ink:?} has no colour") };
+            let Some(Color::Indexed(index)) = theme.style(ink).fg else { panic!("{ink:?} has no colour") };
             let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
             let rgb = match index {
                 232.. => [8 + 10 * (index - 232); 3],

@@ -1,6 +1,6 @@
 //! What each key does.
 
-use super::{
+use crate::tui::app::{
     App, Effect, Key, Overlay, Page, Question, View, Viewport,
     history::Parity,
     keys::{self, Action, Turn},
@@ -18,7 +18,7 @@ impl App {
             return;
         }
         let needs_field = !is_urgent && !matches!(action, Some(Action::Quit | Action::Help | Action::Page(_)));
-        if self.dataset.is_none() && needs_field {
+        if self.layer.is_none() && needs_field {
             if self.early_keys.len() < MOST_EARLY_KEYS {
                 self.early_keys.push(key);
             }

@@ -1,0 +1,34 @@
+//! What a figure shows.
+
+use crate::{
+    engine::field::{Field, Window},
+    report::color::Scale,
+};
+
+/// One heatmap.
+#[derive(Clone, Debug)]
+pub struct Panel<'a> {
+    /// `window` at the size that [`super::preview_shape`] or [`super::gif_preview_shape`] gives. Any other is resampled.
+    pub preview: &'a Field,
+    /// The cells that the preview covers, which label the axes.
+    pub window: Window,
+    pub scale: Scale,
+    /// May be empty.
+    pub title: String,
+    /// Draws the first row at the bottom, to put north up.
+    pub flip_rows: bool,
+}
+
+/// One or two panels under a heading. Panels with equal scales share a colour bar.
+#[derive(Clone, Debug, Default)]
+pub struct Figure<'a> {
+    pub title: String,
+    /// Follows the iteration on the second line, such as `σ 2.2 cells · reflect`. May be empty.
+    pub caption: String,
+    pub iteration: u64,
+    /// Of the values. May be empty.
+    pub units: String,
+    pub panels: Vec<Panel<'a>>,
+    /// Keys and values for a PNG's text chunks, beside `Software`, `Title` and `iteration`.
+    pub parameters: Vec<(String, String)>,
+}

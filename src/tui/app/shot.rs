@@ -1,0 +1,41 @@
+//! Exports on their way from a key to a file.
+
+use std::{collections::VecDeque, ffi::OsString, path::PathBuf, sync::Arc, time::Duration};
+
+use super::{Coloring, GivenWidth, LayerInfo, View};
+use crate::tui::live::{Capture, Stage};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Product {
+    Figure,
+    /// To this file, or to a new one that is named after the iteration.
+    Values(Option<PathBuf>),
+    GifFrame,
+    /// Ends the recording, after this frame if it shows anything new.
+    LastGifFrame,
+}
+
+/// How the screen was set when an export was asked for.
+pub struct Shot {
+    pub product: Product,
+    pub layer: Arc<LayerInfo>,
+    pub coloring: Coloring,
+    pub width: Option<GivenWidth>,
+    /// The file's row and column of the field's first cell.
+    pub corner: (usize, usize),
+}
+
+pub struct Export {
+    pub shot: Shot,
+    pub capture: Capture,
+    /// The arguments of `run` that give the same field.
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Default)]
+pub struct Exports {
+    pub capturing: VecDeque<Shot>,
+    pub writing: usize,
+    /// While recording: the view, which a GIF keeps throughout, and when its last frame was taken of what.
+    pub recording: Option<(View, Duration, Option<Stage>)>,
+}

@@ -1,0 +1,46 @@
+//! How events change the state: one file for each kind of change.
+
+mod actions;
+mod exports;
+mod navigate;
+mod overlay;
+mod reports;
+mod tuning;
+
+use super::{App, Effect, Event, Input, Layout, Panel};
+use crate::{engine::field::Shape, tui::live::Command};
+
+impl App {
+    pub fn update(&mut self, event: Event) -> Vec<Effect> {
+        match event {
+            Event::Input(Input::Key(key)) => self.on_key(key),
+            Event::Input(Input::Mouse { kind, x, y }) => self.on_mouse(kind, x, y),
+            Event::Input(Input::Resize(size)) => self.size = size,
+            Event::Opened(source) => self.on_opened(source),
+            Event::Loaded(loaded) => self.on_loaded(loaded),
+            Event::Engine(report) => self.on_report(report),
+            Event::Surveyed(device, ceilings) => self.on_surveyed(device, ceilings),
+            Event::Exported(outcome) => self.on_exported(outcome),
+        }
+        self.settle();
+        std::mem::take(&mut self.effects)
+    }
+
+    /// Brings the layout up to date, and asks the engine for whatever the screen now needs.
+    pub(super) fn settle(&mut self) {
+        let shape = self.shape().unwrap_or(Shape::new(1, 1));
+        let pictures = self.coloring.view.titles().len() as u16;
+        self.layout = Layout::new(self.size.cols, self.size.rows, shape, pictures, self.page, self.parity.enabled);
+        if let Some(sight) = self.wanted_sight().filter(|sight| Some(*sight) != self.sight) {
+            self.sight = Some(sight);
+            self.command(Command::Look(sight));
+        }
+        if let Some(device) = self.frame().map(|frame| &frame.stage.setup.device)
+            && self.layout.shows(Panel::Ceilings)
+            && self.ceilings.iter().all(|(asked, _)| asked != device)
+        {
+            self.ceilings.push((device.clone(), None));
+            self.command(Command::Survey);
+        }
+    }
+}

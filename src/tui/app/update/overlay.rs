@@ -1,0 +1,94 @@
+//! What takes the keys for a while: the help, a question, and the picker of fields.
+
+use crate::tui::app::{App, Effect, Key, Mouse, Overlay, Question, keys};
+use crate::{format::Request, tui::live::Command};
+
+/// Longer than any path.
+const LONGEST_ANSWER: usize = 4096;
+
+impl App {
+    pub(super) fn ask(&mut self, question: Question) {
+        self.overlay = Some(Overlay::Prompt { question, answer: String::new() });
+    }
+
+    pub(super) fn open_picker(&mut self) {
+        let (Some(source), Some(layer)) = (&self.source, &self.layer) else { return };
+        let choices = source.variables().to_vec();
+        if choices.len() < 2 {
+            return self.say("there is no other field here");
+        }
+        let selected = choices.iter().position(|choice| choice.name == layer.selection.variable().name).unwrap_or(0);
+        self.overlay = Some(Overlay::Picker { choices, selected });
+    }
+
+    /// Gives `key` to the overlay, and says whether that was the end of it.
+    pub(super) fn overlay_takes(&mut self, key: Key) -> bool {
+        let Some(mut overlay) = self.overlay.take() else { return false };
+        let (is_up, is_down) = (matches!(key, Key::Up | Key::Char('k')), matches!(key, Key::Down | Key::Char('j')));
+        let moved =
+            |at: usize, count: usize| (at + usize::from(is_down)).saturating_sub(usize::from(is_up)).min(count - 1);
+        match (&mut overlay, key) {
+            // With no field chosen there is nothing to go back to.
+            (Overlay::Picker { .. }, Key::Escape) if self.layer.is_none() => self.quit(),
+            (_, Key::Escape) | (Overlay::Help { .. }, Key::Char('?') | Key::Enter) => return true,
+            (Overlay::Help { scroll }, _) if is_up || is_down => *scroll = moved(*scroll, keys::bindings().count()),
+            // A key read in the help can be tried at once.
+            (Overlay::Help { .. }, _) => return false,
+
+            (Overlay::Prompt { question, answer }, Key::Enter) => {
+                self.answer(*question, answer.trim());
+                return true;
+            }
+            (Overlay::Prompt { question: Question::Iteration, .. }, Key::Char('q')) => return false,
+            (Overlay::Prompt { answer, .. }, Key::Char(c)) if answer.len() < LONGEST_ANSWER => answer.push(c),
+            (Overlay::Prompt { answer, .. }, Key::Backspace) => drop(answer.pop()),
+            (Overlay::Prompt { answer, .. }, Key::Ctrl('u')) => answer.clear(),
+            (Overlay::Prompt { .. }, _) => {}
+
+            (Overlay::Picker { choices, selected }, Key::Enter) => {
+                self.pick(&choices[*selected].name);
+                return true;
+            }
+            (Overlay::Picker { .. }, Key::Char('q')) => return false,
+            (Overlay::Picker { choices, selected }, _) => *selected = moved(*selected, choices.len()),
+        }
+        self.overlay = Some(overlay);
+        true
+    }
+
+    pub(super) fn scroll_overlay(&mut self, mouse: Mouse) {
+        match mouse {
+            Mouse::WheelUp => self.on_key(Key::Up),
+            Mouse::WheelDown => self.on_key(Key::Down),
+            Mouse::Press if matches!(self.overlay, Some(Overlay::Help { .. })) => self.overlay = None,
+            _ => {}
+        }
+    }
+
+    fn answer(&mut self, question: Question, answer: &str) {
+        let Some(layer) = self.layer.as_ref().filter(|_| !answer.is_empty()) else { return };
+        match question {
+            Question::Iteration => match (self.options.parse_iteration)(answer) {
+                Ok(iteration) => self.travel(Command::GoTo(iteration)),
+                Err(error) => self.complain(&error.context(format!("cannot go to {answer}"))),
+            },
+            Question::Sigma => match (self.options.parse_sigma)(answer, &layer.geo) {
+                Ok((width, notices)) => self.set_width(width, &notices),
+                Err(error) => self.complain(&error),
+            },
+            Question::FileName => self.write_values(Some(answer.into())),
+        }
+    }
+
+    fn pick(&mut self, name: &str) {
+        let Some(source) = &self.source else { return };
+        let request = Request { field: Some(name.to_owned()), ..self.options.request.clone() };
+        // The slice on the command line may have been meant for a field of other dimensions.
+        let first_slice = |_| source.select_one(&Request { slice: None, ..request.clone() });
+        match source.select_one(&request).or_else(first_slice) {
+            Ok(selection) => self.load(selection),
+            Err(error) if self.layer.is_none() => self.effects.push(Effect::Fail(error)),
+            Err(error) => self.complain(&error),
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! The main loop, and the threads that read and write files for it.
+
+mod export;
+mod launch;
+mod load;
+mod outbox;
+mod run;
+mod shell;
+
+pub use launch::{Computing, Launch, Tuned};
+pub use run::run;
