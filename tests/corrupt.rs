@@ -13,6 +13,9 @@ use std::{
 use common::{command, stderr};
 use rayon::prelude::*;
 
+/// How the program reports a panic that it caught in its own code, and not in a library's.
+const OUR_PANIC: &str = "a bug in smooth-tui";
+
 /// Runs `info` on `bytes`, and returns the error, if there is one.
 fn outcome(bytes: &[u8], what: &str) -> Option<String> {
     let scratch = tempfile::tempdir().unwrap();
@@ -28,7 +31,7 @@ fn outcome(bytes: &[u8], what: &str) -> Option<String> {
     let errors: Vec<&str> = text.lines().filter(|line| !line.starts_with("note: ")).collect();
     match (output.status.code(), &errors[..]) {
         (Some(0), []) => None,
-        (Some(2), [line]) if line.starts_with("error: ") => Some(line.to_string()),
+        (Some(2), [line]) if line.starts_with("error: ") && !line.contains(OUR_PANIC) => Some(line.to_string()),
         _ => panic!("{what}: {}: {text}", output.status),
     }
 }

@@ -185,8 +185,10 @@ mod linux {
         ffi::OsStr,
         os::unix::{
             ffi::OsStrExt,
-            fs::{PermissionsExt, symlink},
+            fs::{FileExt, PermissionsExt, symlink},
         },
+        process::{Child, Stdio},
+        sync::{Arc, atomic::AtomicBool},
         time::{Duration, Instant},
     };
 
@@ -221,23 +223,59 @@ mod linux {
         assert_eq!(common::files_in(folder.path()), ["old.csv", "old.npy"]);
     }
 
+    /// Waits for `condition`, but not for ever.
+    fn comes_true(mut condition: impl FnMut() -> bool) -> bool {
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while Instant::now() < deadline {
+            if condition() {
+                return true;
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        false
+    }
+
+    fn has_open(child: &Child, is_wanted: impl Fn(&Path) -> bool) -> bool {
+        let open = fs::read_dir(format!("/proc/{}/fd", child.id())).into_iter().flatten();
+        open.flatten().any(|entry| fs::read_link(entry.path()).is_ok_and(|link| is_wanted(&link)))
+    }
+
+    #[test]
+    fn an_input_rewritten_during_a_streamed_run_is_an_error() {
+        let folder = folder(&[]);
+        let input = folder.path().join("in.npy");
+        write_npy(&input, &[2000, 1000], &vec![1.0; 2_000_000]);
+        fs::write(folder.path().join("old.npy"), "old").unwrap();
+        let mut command = run(&folder, "in.npy -n 300 --strategy naive --memory 8M -o old.npy");
+        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        assert!(comes_true(|| has_open(&child, |link| link == input)));
+        // The last cell is rewritten for as long as the run lasts, so some read comes after a change.
+        let file = fs::File::options().write(true).open(&input).unwrap();
+        let last_cell = file.metadata().unwrap().len() - 4;
+        assert!(comes_true(|| {
+            file.write_all_at(&2f32.to_le_bytes(), last_cell).unwrap();
+            child.try_wait().unwrap().is_some()
+        }));
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.code() == Some(2) && stderr(&output).contains("changed while"), "{}", stderr(&output));
+        assert_eq!(fs::read_to_string(folder.path().join("old.npy")).unwrap(), "old");
+    }
+
     #[test]
     fn a_signal_leaves_no_partial_file() {
         let folder = folder(&[]);
         fs::write(folder.path().join("old.npy"), "old").unwrap();
+        // A background job ignores SIGINT and hands that on. A signal that has a handler is reset for a child instead.
+        signal_hook::flag::register_conditional_default(signal_hook::consts::SIGINT, Arc::new(AtomicBool::new(true)))
+            .unwrap();
         for signal in [Signal::INT, Signal::TERM] {
             let mut child = run(&folder, "--size 500 -n 900000000 --strategy naive -o old.npy").spawn().unwrap();
             let is_output = |link: &Path| link.starts_with(&folder) && !link.ends_with("old.npy");
-            let has_output_open = || {
-                let open = fs::read_dir(format!("/proc/{}/fd", child.id())).unwrap();
-                open.flatten().any(|entry| fs::read_link(entry.path()).is_ok_and(|link| is_output(&link)))
-            };
-            let deadline = Instant::now() + Duration::from_secs(20);
-            while !has_output_open() && Instant::now() < deadline {
-                std::thread::sleep(Duration::from_millis(2));
-            }
+            let was_writing = comes_true(|| has_open(&child, is_output));
             kill_process(Pid::from_child(&child), signal).unwrap();
-            assert!(!child.wait().unwrap().success() && Instant::now() < deadline);
+            let ended = comes_true(|| child.try_wait().unwrap().is_some());
+            child.kill().unwrap();
+            assert!(was_writing && ended && !child.wait().unwrap().success(), "{signal:?}");
             assert_eq!(common::files_in(folder.path()), ["old.npy"]);
             assert_eq!(fs::read_to_string(folder.path().join("old.npy")).unwrap(), "old");
         }

@@ -1,9 +1,10 @@
 //! The bytes of an input, on disk or in memory, readable at any offset from many threads.
 
 use std::{
-    fs::File,
+    fs::{File, Metadata},
     io::{self, BufReader, Read, Seek, SeekFrom},
     sync::Arc,
+    time::SystemTime,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -16,8 +17,15 @@ pub const MAX_UNPACKED: u64 = 16 << 30;
 /// The most bytes that one byte of deflate can stand for.
 pub const DEFLATE_RATIO: u64 = 1032;
 
+type Stamp = (u64, Option<SystemTime>);
+
+fn stamp(metadata: &Metadata) -> Stamp {
+    (metadata.len(), metadata.modified().ok())
+}
+
 enum Store {
-    File(File),
+    /// With its length and time of modification when it was opened.
+    File(File, Stamp),
     Memory(Vec<u8>),
 }
 
@@ -35,8 +43,19 @@ impl From<Vec<u8>> for Blob {
 }
 
 impl Blob {
-    pub fn of_file(file: File, len: u64) -> Self {
-        Self { store: Arc::new(Store::File(file)), start: 0, len }
+    pub fn of_file(file: File, metadata: &Metadata) -> Self {
+        Self { store: Arc::new(Store::File(file, stamp(metadata))), start: 0, len: metadata.len() }
+    }
+
+    /// Refuses a file that was written to since it was opened. One that was replaced under its name is still whole.
+    pub fn ensure_unchanged(&self) -> Result<()> {
+        if let Store::File(file, opened) = &*self.store {
+            ensure!(
+                stamp(&file.metadata()?) == *opened,
+                "it changed while it was being read; try again once it is complete"
+            );
+        }
+        Ok(())
     }
 
     /// Takes in all of a stream that cannot be read out of order, up to the limits.
@@ -81,7 +100,7 @@ impl Blob {
 
     fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         match &*self.store {
-            Store::File(file) => read_exact_at(file, buffer, self.start + offset),
+            Store::File(file, _) => read_exact_at(file, buffer, self.start + offset),
             Store::Memory(bytes) => {
                 buffer.copy_from_slice(&bytes[(self.start + offset) as usize..][..buffer.len()]);
                 Ok(())

@@ -64,7 +64,7 @@ impl Array {
     pub fn read(&self, blob: &Blob, part: Part, cells: &mut [f32]) -> Result<Rounding> {
         let (leading, &[per_row, per_col]) = self.strides.split_last_chunk().expect("two or more");
         let start = self.start + leading.iter().zip(part.index).map(|(stride, &i)| stride * i as u64).sum::<u64>();
-        let coding = self.coding.clone().with_nodata(part.nodata);
+        let coding = self.coding.clone().with_nodata(part.nodata).less(part.less);
         Strided { start, per_row, per_col }.read(blob, &coding, part.window, cells)
     }
 }

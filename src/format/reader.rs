@@ -39,6 +39,8 @@ pub struct Variable {
     pub dimensions: Vec<Dimension>,
     pub units: Option<String>,
     pub sample: Sample,
+    /// The stored numbers have a scale or an offset.
+    pub is_packed: bool,
     /// The last dimension starts with red, green and blue, read as luma unless one is chosen.
     pub is_colour: bool,
     /// Coordinates, bounds and the like, which are read only when asked for by name.
@@ -75,6 +77,7 @@ impl Variable {
             dimensions: vec![],
             units: None,
             sample,
+            is_packed: false,
             is_colour: false,
             is_auxiliary: false,
             misorder: None,
@@ -111,6 +114,8 @@ pub struct Part<'a> {
     pub window: Window,
     /// The user's own value for missing.
     pub nodata: Option<f64>,
+    /// Subtracted from each value before it is rounded to `f32`. 0 unless the variable is finer than `f32`.
+    pub less: f64,
 }
 
 /// What goes with a layer into an output file.

@@ -53,6 +53,11 @@ impl Sample {
         matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::F80)
     }
 
+    /// Whether it has values that an `f32` lacks.
+    pub fn is_finer_than_f32(self) -> bool {
+        self.bytes() >= 4 && self != Self::F32
+    }
+
     /// `value` as this type would store it.
     pub fn round(self, value: f64) -> f64 {
         match self {
@@ -109,13 +114,24 @@ pub struct Coding {
     pub offset: f64,
     /// Bits to invert in a `U64` sample.
     pub flip: u64,
+    /// Subtracted from each value before it is rounded to `f32`.
+    less: f64,
 }
 
 impl Coding {
     pub const NATIVE_IS_BIG: bool = cfg!(target_endian = "big");
 
     pub fn new(sample: Sample, big_endian: bool) -> Self {
-        Self { sample, big_endian, nodata: vec![], valid: [f64::MIN, f64::MAX], scale: 1.0, offset: 0.0, flip: 0 }
+        Self {
+            sample,
+            big_endian,
+            nodata: vec![],
+            valid: [f64::MIN, f64::MAX],
+            scale: 1.0,
+            offset: 0.0,
+            flip: 0,
+            less: 0.0,
+        }
     }
 
     pub fn native(sample: Sample) -> Self {
@@ -133,7 +149,11 @@ impl Coding {
         self
     }
 
-    fn is_packed(&self) -> bool {
+    pub fn less(self, less: f64) -> Self {
+        Self { less, ..self }
+    }
+
+    pub fn is_packed(&self) -> bool {
         (self.scale, self.offset) != (1.0, 0.0)
     }
 
@@ -142,6 +162,7 @@ impl Coding {
         self.sample == Sample::F32
             && self.big_endian == Self::NATIVE_IS_BIG
             && !self.is_packed()
+            && self.less == 0.0
             && self.valid == [f64::MIN, f64::MAX]
     }
 
@@ -195,8 +216,8 @@ impl Coding {
                 continue;
             }
             let value = if packed { stored * self.scale + self.offset } else { stored };
-            *cell = value as f32;
-            worst = worst.worse(Rounding { value, error: (f64::from(*cell) - value).abs() });
+            *cell = (value - self.less) as f32;
+            worst = worst.worse(Rounding { value, error: (f64::from(value as f32) - value).abs() });
         }
         ensure!(
             worst.error.is_finite(),

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use anyhow::{Context, Result, bail};
+use rayon::prelude::*;
 
 use super::{
     blob::zeroed,
@@ -82,6 +83,11 @@ impl Selection {
     /// Whether [`Self::rows`] reads in bounded memory. It works for every format.
     pub fn streams(&self) -> bool {
         self.source.reader.streams()
+    }
+
+    /// Whether the stored values can have more digits than an `f32`, so that [`LayerRows::read_less`] keeps more.
+    pub fn is_finer_than_f32(&self) -> bool {
+        self.variable().is_packed || self.variable().sample.is_finer_than_f32()
     }
 
     /// The next or the previous slice, going round at the ends; `None` where there is no other.
@@ -239,24 +245,42 @@ impl LayerRows {
         self.selection.notices().into_iter().chain(self.rounding.notice()).collect()
     }
 
-    fn read_channel(&mut self, channel: Option<usize>, window: Window, cells: &mut [f32]) -> Result<()> {
+    /// Fills `values` with the cells of `window` less `offset`, which is subtracted before they are rounded to `f32`.
+    pub fn read_less(&mut self, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
+        let corner = self.selection.window;
+        let window = Window { row: corner.row + window.row, col: corner.col + window.col, ..window };
+        let done = if self.selection.is_luma() {
+            self.read_luma(window, offset, values)
+        } else {
+            self.read_channel(None, window, offset, values)
+        };
+        // A change explains any damage that the read met.
+        self.selection.source.ensure_unchanged().and(done).with_context(|| self.selection.source.origin().cannot_read())
+    }
+
+    fn read_channel(&mut self, channel: Option<usize>, window: Window, offset: f64, cells: &mut [f32]) -> Result<()> {
         let Selection { source, variable, nodata, .. } = &self.selection;
         let index: Vec<usize> = self.index.iter().copied().chain(channel).collect();
+        let less = if self.selection.is_finer_than_f32() { offset } else { 0.0 };
         // A colour is nodata only where all its channels are, which `read_luma` finds.
-        let part = Part { variable: *variable, index: &index, window, nodata: nodata.filter(|_| channel.is_none()) };
+        let part =
+            Part { variable: *variable, index: &index, window, nodata: nodata.filter(|_| channel.is_none()), less };
         self.rounding = self.rounding.worse(guarded(|| source.reader.read(part, cells))?);
+        if less != offset {
+            cells.par_iter_mut().with_min_len(1 << 16).for_each(|cell| *cell = (f64::from(*cell) - offset) as f32);
+        }
         Ok(())
     }
 
-    fn read_luma(&mut self, window: Window, cells: &mut [f32]) -> Result<()> {
+    fn read_luma(&mut self, window: Window, offset: f64, cells: &mut [f32]) -> Result<()> {
         let band_rows = (1usize << 22).div_ceil(window.cols);
-        let nodata = self.selection.nodata.map(|value| [value as f32; 3]);
+        let nodata = self.selection.nodata.map(|value| [(value - offset) as f32; 3]);
         let mut others: Vec<f32> = zeroed(2 * cells.len().min(band_rows * window.cols) as u64, "the colour channels")?;
         for (i, red) in cells.chunks_mut(band_rows * window.cols).enumerate() {
             let band = Window { row: window.row + i * band_rows, rows: red.len() / window.cols, ..window };
             let (green, blue) = others[..2 * red.len()].split_at_mut(red.len());
             for (channel, cells) in [&mut *red, &mut *green, &mut *blue].into_iter().enumerate() {
-                self.read_channel(Some(channel), band, cells)?;
+                self.read_channel(Some(channel), band, offset, cells)?;
             }
             for ((cell, &green), &blue) in red.iter_mut().zip(&*green).zip(&*blue) {
                 let colour = [*cell, green, blue];
@@ -274,13 +298,36 @@ impl RowSource for LayerRows {
     }
 
     fn read(&mut self, window: Window, values: &mut [f32]) -> Result<()> {
-        let corner = self.selection.window;
-        let window = Window { row: corner.row + window.row, col: corner.col + window.col, ..window };
-        let done = if self.selection.is_luma() {
-            self.read_luma(window, values)
-        } else {
-            self.read_channel(None, window, values)
-        };
-        done.with_context(|| self.selection.source.origin().cannot_read())
+        self.read_less(window, 0.0, values)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn select(path: &std::path::Path) -> Selection {
+        let source = Source::open(&Origin::File { path: path.into(), size: None }).unwrap();
+        source.select_one(&Request::default()).unwrap()
+    }
+
+    #[test]
+    fn an_offset_comes_off_before_the_rounding() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.txt");
+        fs::write(&path, "1000000000.25 999999999.5").unwrap();
+        let mut cells = [0.0; 2];
+        select(&path).rows(0).read_less(Window::new(0..1, 0..2), 1e9, &mut cells).unwrap();
+        assert_eq!(cells, [0.25, -0.5]);
+
+        for (name, is_finer) in
+            [("big.tif", true), ("tiles.tif", false), ("hdf5.nc", true), ("cube.fits", false), ("fortran.npy", true)]
+        {
+            let selection = select(&std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs").join(name));
+            selection.rows(0).read_less(Window::new(4..5, 0..2), 40.5, &mut cells).unwrap();
+            assert_eq!((cells, selection.is_finer_than_f32()), ([-0.5, 0.5], is_finer), "{name}");
+        }
     }
 }

@@ -69,17 +69,19 @@ impl Origin {
 pub struct Source {
     origin: Origin,
     format: &'static str,
+    /// The file, where cells are still to be read from it.
+    file: Option<Blob>,
     pub(super) reader: Arc<dyn Reader>,
 }
 
 impl Source {
     /// Reads the headers. Only text, a pipe and a gzip file are read through.
     pub fn open(origin: &Origin) -> Result<Self> {
-        let (format, reader): (_, Box<dyn Reader>) = match origin {
-            &Origin::Pattern(pattern, shape) => ("pattern", Box::new(PatternReader::new(pattern, shape))),
+        let (format, reader, file): (_, Box<dyn Reader>, _) = match origin {
+            &Origin::Pattern(pattern, shape) => ("pattern", Box::new(PatternReader::new(pattern, shape)), None),
             Origin::File { path, size } => guarded(|| open_file(path, *size)).with_context(|| origin.cannot_read())?,
         };
-        Ok(Self { origin: origin.clone(), format, reader: reader.into() })
+        Ok(Self { origin: origin.clone(), format, file, reader: reader.into() })
     }
 
     pub fn origin(&self) -> &Origin {
@@ -89,6 +91,10 @@ impl Source {
     /// The format's name, such as `NetCDF`.
     pub fn format(&self) -> &'static str {
         self.format
+    }
+
+    pub(super) fn ensure_unchanged(&self) -> Result<()> {
+        self.file.as_ref().map_or(Ok(()), Blob::ensure_unchanged)
     }
 
     /// At least one.
@@ -131,20 +137,22 @@ fn recognise(head: &[u8]) -> Result<Kind> {
     bail!("it is {other}")
 }
 
-fn open_file(path: &Path, size: Option<Shape>) -> Result<(&'static str, Box<dyn Reader>)> {
-    let mut blob = load(path)?;
+fn open_file(path: &Path, size: Option<Shape>) -> Result<(&'static str, Box<dyn Reader>, Option<Blob>)> {
+    let file = load(path)?;
+    let mut blob = file.clone();
     if let Kind::Gzip = recognise(&blob.head(HEAD)?)? {
         blob = spool(flate2::bufread::MultiGzDecoder::new(blob.reader())).context("unpacking its gzip data")?;
     }
-    let (format, reader) = match recognise(&blob.head(HEAD)?)? {
-        Kind::Binary(format, open) => (format, open(blob)?),
-        Kind::Text => text::open(&blob, path, size)?,
+    let ((format, reader), still_needed) = match recognise(&blob.head(HEAD)?)? {
+        Kind::Binary(format, open) => ((format, open(blob.clone())?), Some(blob)),
+        Kind::Text => (text::open(&blob, path, size)?, None),
         Kind::Gzip => bail!("it is compressed twice; unpack it first"),
     };
     if let Some(size) = size.filter(|&size| reader.variables().iter().all(|variable| variable.shape != size)) {
         bail!("it is {}, not the {size} of --size; --window reads a part", reader.variables()[0].shape);
     }
-    Ok((format, reader))
+    file.ensure_unchanged()?;
+    Ok((format, reader, still_needed))
 }
 
 fn load(path: &Path) -> Result<Blob> {
@@ -155,7 +163,7 @@ fn load(path: &Path) -> Result<Blob> {
     ensure!(!path.is_dir(), "it is a folder, not a file");
     let file = File::open(path)?;
     let metadata = file.metadata()?;
-    if metadata.is_file() && metadata.len() > 0 { Ok(Blob::of_file(file, metadata.len())) } else { spool(file) }
+    if metadata.is_file() && metadata.len() > 0 { Ok(Blob::of_file(file, &metadata)) } else { spool(file) }
 }
 
 /// Looks at the start first, so that an endless stream of nothing useful is refused at once.

@@ -132,6 +132,7 @@ impl Image {
             title: title.map(|name| format!("{name}{version}")),
             dimensions: self.axes.iter().enumerate().skip(2).rev().map(dimension).collect(),
             units: self.header.text("BUNIT").map(String::from),
+            is_packed: self.coding.is_packed() && unsigned.is_none(),
             is_auxiliary: self.axes.len() < 2,
             ..Variable::new(number.to_string(), shape, unsigned.unwrap_or(self.coding.sample))
         })
@@ -173,6 +174,7 @@ impl Reader for Fits {
         let coding = image
             .coding
             .clone()
+            .less(part.less)
             .with_nodata(stored.map(|value| if image.coding.sample.is_float() { value } else { value.round() }));
         let per_col = coding.sample.bytes() as u64;
         let start = (variable.layer_number(part.index) * variable.shape.cells()) as u64 * per_col;

@@ -150,12 +150,14 @@ fn describe(Entry { path, variable }: &Entry) -> Result<Option<Variable>> {
     };
     let leading = &variable.dimensions[..lengths.len().saturating_sub(2)];
     let shape = Shape::checked(if lengths.len() > 1 { lengths[leading.len()] } else { 1 }, cols)?;
+    let coding = cf::Packing::of(variable, sample).coding;
     Ok(Some(Variable {
+        is_packed: coding.is_packed(),
         title: cf::text(variable, "long_name").filter(|title| title != path),
         dimensions: leading.iter().map(|dimension| Dimension::new(&dimension.name, dimension.size as usize)).collect(),
         units: cf::text(variable, "units"),
         is_auxiliary: lengths.len() < 2 || ["_bnds", "_bounds"].iter().any(|end| path.ends_with(end)),
-        ..Variable::new(path, shape, cf::Packing::of(variable, sample).coding.sample)
+        ..Variable::new(path, shape, coding.sample)
     }))
 }
 
@@ -168,10 +170,10 @@ impl Reader for NetCdf {
         &self.variables
     }
 
-    fn read(&self, Part { variable, index, window, nodata }: Part, cells: &mut [f32]) -> Result<Rounding> {
+    fn read(&self, Part { variable, index, window, nodata, less }: Part, cells: &mut [f32]) -> Result<Rounding> {
         let Entry { path, variable } = &self.fields[variable];
         let mut packing = cf::Packing::of(variable, sample(&variable.dtype).unwrap_or_default());
-        packing.coding = packing.coding.with_nodata(nodata);
+        packing.coding = packing.coding.with_nodata(nodata).less(less);
         let (band_rows, mut worst) = ((1usize << 22).div_ceil(window.cols), Rounding::default());
         for (i, cells) in cells.chunks_mut(band_rows * window.cols).enumerate() {
             let rows = (variable.ndim() > 1).then(|| span(window.row + i * band_rows, cells.len() / window.cols));

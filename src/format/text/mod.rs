@@ -53,8 +53,8 @@ impl Reader for Parsed {
         &self.variable
     }
 
-    fn read(&self, Part { window, nodata, .. }: Part, cells: &mut [f32]) -> Result<Rounding> {
-        let (coding, cols) = (Coding::native(Sample::F64).with_nodata(nodata), self.variable[0].shape.cols);
+    fn read(&self, Part { window, nodata, less, .. }: Part, cells: &mut [f32]) -> Result<Rounding> {
+        let (coding, cols) = (Coding::native(Sample::F64).with_nodata(nodata).less(less), self.variable[0].shape.cols);
         let lines = cells.par_chunks_mut(window.cols).with_min_len(rows_per_task(window.cols)).zip(window.row_range());
         lines
             .map(|(line, row)| coding.convert(self.values[row * cols + window.col..].iter().copied(), line))
@@ -76,7 +76,8 @@ pub fn fuzz_text(bytes: &[u8]) {
     let Ok((_, reader)) = open(&bytes.to_vec().into(), Path::new("-"), None) else { return };
     let shape = reader.variables()[0].shape;
     let mut cells = vec![0.0; shape.cells()];
-    if reader.read(Part { variable: 0, index: &[], window: shape.whole(), nodata: None }, &mut cells).is_ok() {
+    if reader.read(Part { variable: 0, index: &[], window: shape.whole(), nodata: None, less: 0.0 }, &mut cells).is_ok()
+    {
         assert!(cells.iter().all(|cell| !cell.is_infinite()));
     }
 }

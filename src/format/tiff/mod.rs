@@ -116,7 +116,8 @@ impl Series {
             .band(0, "unittype")
             .filter(|&units| (1..page.bands()).all(|band| notes.band(band, "unittype") == Some(units)));
         let variable = Variable::new(number.to_string(), page.shape, page.sample);
-        Ok(Variable { dimensions, units: units.map(String::from), is_colour: page.is_colour(), ..variable })
+        let is_packed = notes.items.iter().any(|item| matches!(item.role.as_deref(), Some("scale" | "offset")));
+        Ok(Variable { is_packed, dimensions, units: units.map(String::from), is_colour: page.is_colour(), ..variable })
     }
 }
 
@@ -148,8 +149,9 @@ impl Reader for Tiff {
     fn read(&self, part: Part, cells: &mut [f32]) -> Result<Rounding> {
         let (series, number, band) = self.locate(part.variable, part.index);
         let (page, notes) = (&series.pages[number], &series.tags.notes);
-        let mut coding =
-            Coding::new(page.sample, page.big_endian).with_nodata(notes.nodata.into_iter().chain(part.nodata));
+        let mut coding = Coding::new(page.sample, page.big_endian)
+            .with_nodata(notes.nodata.into_iter().chain(part.nodata))
+            .less(part.less);
         (coding.scale, coding.offset) =
             (notes.band_number(band, "scale")?.unwrap_or(1.0), notes.band_number(band, "offset")?.unwrap_or(0.0));
         let rounding = page.read(&self.blob, band, &coding, notes.nodata.unwrap_or(0.0), part.window, cells)?;
