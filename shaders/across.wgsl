@@ -1,7 +1,7 @@
 // A filter of any width across rows, which finishes an iteration that `along.wgsl` began.
 
 {% include "boundary.wgsl" %}
-{% include "missing.wgsl" %}
+{% include "settle.wgsl" %}
 
 struct Params {
     first_group: vec2u,

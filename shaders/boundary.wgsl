@@ -21,13 +21,4 @@ fn source_{{ axis }}(index: i32, len: i32) -> i32 {
     return min(phase, 2 * len - 2 - phase);
 {% endif %}
 }
-
-// Whether `fixed` holds the cells at `index`.
-fn held_{{ axis }}(index: i32, len: i32) -> bool {
-{% if rule == "fixed" and radius %}
-    return index < {{ radius[axis] }} || index >= len - {{ radius[axis] }};
-{% else %}
-    return false;
-{% endif %}
-}
 {% endfor %}

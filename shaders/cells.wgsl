@@ -1,7 +1,8 @@
 // What the kernels that make one cell an invocation share.
 
 {% include "boundary.wgsl" %}
-{% include "missing.wgsl" %}
+{% include "held.wgsl" %}
+{% include "settle.wgsl" %}
 
 struct Params {
     first_group: vec2u,

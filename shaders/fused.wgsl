@@ -9,6 +9,7 @@
 // computes that field, by the very operations that it later applies to the values.
 
 {% include "boundary.wgsl" %}
+{% include "held.wgsl" %}
 {% include "missing.wgsl" %}
 
 struct Params {
@@ -32,6 +33,7 @@ var<immediate> params: Params;
 @group(0) @binding(2) var<storage, read> covers: array<vec4u>;
 
 {% set cells = 4 * quads %}
+{% set subgroups = exchange != "workgroup_memory" %}
 {% set rx = along | length - 1 %}
 {% set ry = across | length - 1 %}
 {% set masked = missing and not making_covers %}
@@ -66,15 +68,19 @@ fn edge_{{ buffer }}(row: i32, col: i32, mapped: vec4i) -> vec4u {
 {# Rows are loaded this far ahead, to hide the latency of memory. #}
 {% set ahead = edge_rows_ahead if edge else rows_ahead %}
 // Makes rows `top..bottom` of the columns from `col` on that lie in `first_col..end_col`.
-fn walk_{{ place }}(lane: u32, col: i32, first_col: i32, end_col: i32, top: i32, bottom: i32) {
+fn walk_{{ place }}(lane: u32, col: i32, first_col: i32, end_col: i32, top: i32, bottom: i32, spare: i32) {
+    // The walk starts early enough to end on a whole turn of its loop.
+    let start = bottom + LAG - (bottom - top + 2 * LAG + {{ ahead - 1 }}) / {{ ahead }} * {{ ahead }};
 {% for q in range(quads) %}
     let col_{{ q }} = col + {{ 4 * q }};
     let mapped_{{ q }} = max(vec4({% for i in range(4) %}source_x(col_{{ q }} + {{ i }}, params.cols), {% endfor %}), vec4(0));
     let writes_{{ q }} = col_{{ q }} >= max(first_col, 0) && col_{{ q }} < min(end_col, params.cols);
+    let origin_{{ q }} = select(spare, col_{{ q }} >> 2u, writes_{{ q }});
+    let stride_{{ q }} = select(0, params.pitch, writes_{{ q }});
 {% for a in range(ahead) %}
-    var next_{{ a }}_{{ q }} = {{ place }}_source(top - LAG + {{ a }}, col_{{ q }}, mapped_{{ q }});
+    var next_{{ a }}_{{ q }} = {{ place }}_source(start + {{ a }}, col_{{ q }}, mapped_{{ q }});
 {% if masked %}
-    var next_cover_{{ a }}_{{ q }} = {{ place }}_covers(top - LAG + {{ a - first_covered * ry }}, col_{{ q }}, mapped_{{ q }});
+    var next_cover_{{ a }}_{{ q }} = {{ place }}_covers(start + {{ a - first_covered * ry }}, col_{{ q }}, mapped_{{ q }});
 {% endif %}
 {% endfor %}
 {% endfor %}
@@ -84,7 +90,7 @@ fn walk_{{ place }}(lane: u32, col: i32, first_col: i32, end_col: i32, top: i32,
 {% endfor %}
 {% endfor %}
 
-    for (var first_row = top - LAG; first_row < bottom + LAG; first_row += {{ ahead }}) {
+    for (var first_row = start; first_row < bottom + LAG; first_row += {{ ahead }}) {
 {% for a in range(ahead) %}
     {
         let row = first_row + {{ a }};
@@ -106,23 +112,20 @@ fn walk_{{ place }}(lane: u32, col: i32, first_col: i32, end_col: i32, top: i32,
 {% include "fused_level.wgsl" %}
 {% endfor %}
 
-        // What is not wanted is stored out of bounds, which wgpu drops or clamps to a spare quad at
-        // the end. A branch here would cut the loop into blocks, and NVIDIA's compiler then delays
-        // the sums and the loads until it runs out of registers.
+        // Every lane stores every row, since a branch here would cut the loop into blocks, and NVIDIA's
+        // compiler then delays the sums and the loads until it runs out of registers. Rows above `top`
+        // land on that row, which the lane stores last. A lane in the overlap stores to `spare`.
         let finished = row - LAG;
-        let wanted = u32(finished - top) < u32(bottom - top);
 {% for q in range(quads) %}
         {
-            let place = u32(finished * params.pitch + (col_{{ q }} >> 2u));
-            let index = select(arrayLength(&result), place, wanted & writes_{{ q }});
-            let bits = bitcast<vec4u>(vec4({% for i in range(4) %}cell_{{ 4 * q + i }}, {% endfor %}));
+            let index = origin_{{ q }} + max(finished, top) * stride_{{ q }};
+            var bits = bitcast<vec4u>(vec4({% for i in range(4) %}cell_{{ 4 * q + i }}, {% endfor %}));
 {% if making_covers %}
-            result[index] = select(bits, vec4(0u), are_missing(source[index]));
+            bits = select(bits, vec4(0u), are_missing(source[index]));
 {% elif masked %}
-            result[index] = select(vec4(MISSING), bits, cover_{{ levels }}_{{ q }} > vec4(0.0));
-{% else %}
-            result[index] = bits;
+            bits = select(vec4(MISSING), bits, cover_{{ levels }}_{{ q }} > vec4(0.0));
 {% endif %}
+            result[index] = bits;
         }
 {% endfor %}
     }
@@ -145,35 +148,54 @@ fn edges_first(group: vec2i) -> vec2i {
 @compute @workgroup_size({{ lanes }})
 fn main(
     @builtin(workgroup_id) group_id: vec3u,
-{% if subgroups and not one_subgroup %}
+{% if exchange == "subgroups" %}
     @builtin(subgroup_invocation_id) lane: u32,
-    @builtin(subgroup_size) subgroup_size: u32,
+    @builtin(subgroup_size) team_lanes: u32,
     @builtin(subgroup_id) team: u32,
     @builtin(num_subgroups) teams: u32,
 ) {
-    // The driver may have made subgroups of another size than the host planned for.
-    let width = {{ cells }} * i32(min(subgroup_size, {{ lanes }}u));
-{% else %}
-    @builtin({{ "subgroup_invocation_id" if subgroups else "local_invocation_index" }}) lane: u32,
+    // A shuffle must find a lane beside its own. Unwritten results fail the kernel's trial.
+    if teams * team_lanes != {{ lanes }}u {
+        return;
+    }
+{% elif exchange == "one_subgroup" %}
+    @builtin(subgroup_invocation_id) lane: u32,
+    @builtin(subgroup_size) subgroup_size: u32,
+    @builtin(num_subgroups) subgroups: u32,
 ) {
-    // As constants, these let the compiler see that the lanes never part ways.
-    let team = 0;
-    let teams = 1;
-    let width = {{ cells * lanes }};
+    // A shuffle must find a lane beside its own. Unwritten results fail the kernel's trial.
+    if subgroups != 1u || subgroup_size != {{ lanes }}u {
+        return;
+    }
+{% else %}
+    @builtin(local_invocation_index) lane: u32,
+) {
 {% endif %}
+{% if exchange != "subgroups" %}
+    // As constants, these let the compiler see that the lanes never part ways.
+    let team = 0u;
+    let teams = 1u;
+    let team_lanes = {{ lanes }}u;
+{% endif %}
+    let width = {{ cells }} * i32(team_lanes);
     let group = edges_first(vec2i(group_id.xy + params.first_group));
     let top = params.top + group.y * params.team_rows;
     let bottom = min(top + params.team_rows, params.bottom);
     let advance = width - 2 * OVERLAP;
+    if advance <= 0 {
+        return;
+    }
+    // This lane's own quad in the room after the last row.
+    let spare = params.rows * params.pitch + (group.y * params.groups + group.x) * {{ lanes }} + i32(team * team_lanes + lane);
     // Loads start on a 32-byte boundary.
     let origin = -((OVERLAP + 7) & -8);
     let first = origin + (group.x * i32(teams) + i32(team)) * advance;
     for (var left = first; left + OVERLAP < params.cols; left += params.groups * i32(teams) * advance) {
         let col = left + {{ cells }} * i32(lane);
         if left >= {{ rx }} && left + width + {{ rx }} <= params.cols && top >= LAG && bottom + LAG <= params.rows {
-            walk_inner(lane, col, left + OVERLAP, left + width - OVERLAP, top, bottom);
+            walk_inner(lane, col, left + OVERLAP, left + width - OVERLAP, top, bottom, spare);
         } else {
-            walk_edge(lane, col, left + OVERLAP, left + width - OVERLAP, top, bottom);
+            walk_edge(lane, col, left + OVERLAP, left + width - OVERLAP, top, bottom, spare);
         }
     }
 }

@@ -4,7 +4,8 @@
 
 @group(0) @binding(0) var<storage, read_write> result: array<atomic<u32>>;
 
-const BINS = {{ bins }}u;
+// As `device::BINS`.
+const BINS = 1024u;
 
 var<workgroup> counts: array<atomic<u32>, BINS>;
 

@@ -1,4 +1,4 @@
-// Missing cells. The twin of `engine/device/cpu/missing.rs`.
+// How a missing cell is stored and read.
 //
 // A compiler may assume that no float is NaN, so cells are stored and tested as integers, and a
 // missing one is never made a float.
@@ -29,34 +29,3 @@ fn quotient(sum: f32, cover: f32) -> f32 {
     let rough = sum * reciprocal;
     return fma(fma(-rough, cover, sum), reciprocal, rough);
 }
-
-// A `Sum` is G(f), with G(m) beside it where cells may be missing. `settle` makes the next cell.
-{% if missing %}
-alias Sum = vec2f;
-
-fn term(bits: u32) -> Sum {
-    let absent = is_missing(bits);
-    return vec2(bitcast<f32>(select(bits, 0u, absent)), select(1.0, 0.0, absent));
-}
-
-fn settle(old: u32, sum: Sum) -> u32 {
-    if sum.y == 0.0 {{ "" if missing == "fill" else "|| is_missing(old)" }} {
-        return old;
-    }
-{% if missing == "conserve" %}
-    return bitcast<u32>(fma(bitcast<f32>(old), 1.0 - sum.y, sum.x));
-{% else %}
-    return bitcast<u32>(quotient(sum.x, sum.y));
-{% endif %}
-}
-{% else %}
-alias Sum = f32;
-
-fn term(bits: u32) -> Sum {
-    return bitcast<f32>(bits);
-}
-
-fn settle(old: u32, sum: Sum) -> u32 {
-    return bitcast<u32>(sum);
-}
-{% endif %}

@@ -1,24 +1,33 @@
 //! Iterated Gaussian smoothing of two-dimensional fields, on any GPU or on the CPU.
 //!
-//! [`smooth`] is the whole library: it takes a slice of `f32` and [`Options`], which name the
-//! [`Device`]. The `smooth-tui` program adds the screen, the file formats and the profiler.
+//! [`smooth`] takes a slice of `f32` and [`Options`], which name the [`Device`]. A [`Smoother`] does
+//! the same for one field after another, and keeps its device open.
+//!
+//! The default feature `program` adds the `smooth-tui` program, with its screen, file formats and
+//! profiler. A library needs none of that: depend on this crate with `default-features = false`.
 
+// The program uses more of the engine than the public functions do.
+#![cfg_attr(not(feature = "program"), allow(dead_code, unused_imports))]
+
+#[cfg(feature = "program")]
 mod cli;
 mod engine;
+#[cfg(feature = "program")]
 mod format;
+#[cfg(feature = "program")]
 mod report;
+#[cfg(feature = "program")]
 mod tui;
 
-#[cfg(fuzzing)]
-#[doc(hidden)]
-pub use cli::fuzz_options;
+#[cfg(feature = "program")]
 #[doc(hidden)]
 pub use cli::main;
 pub use engine::{
-    api::{Error, Options, smooth},
+    Error, ErrorKind,
+    api::{Cancel, Options, Smoother, smooth},
     device::DeviceChoice as Device,
     operator::{Boundary, Missing},
 };
 #[cfg(fuzzing)]
 #[doc(hidden)]
-pub use format::fuzz_text;
+pub use {cli::fuzz_options, format::fuzz_text};

@@ -1,10 +1,10 @@
-//! The acceptance cases and the sample data of ../shared, through the real binary on every device.
+//! Known answers, and the acceptance cases and the sample data of ../shared, through the real binary on every device.
 
 mod common;
 
 use std::{fs, path::Path, process::Command};
 
-use common::{command, devices, json, read_npy, refuse, shared, succeed};
+use common::{command, devices, json, read_npy, refuse, shared, succeed, write_npy};
 use serde_json::Value;
 
 fn entries(path: &Path) -> Vec<Value> {
@@ -27,6 +27,38 @@ fn assert_near(found: Option<f64>, expected: &Value, tolerance: f64, place: &str
         (found, expected) => found == expected,
     };
     assert!(agrees, "{place}: {found:?} is not {expected}");
+}
+
+/// Worked out by hand. A σ of 1/√(2·ln 2) at radius 1 has the weights ¼, ½, ¼.
+#[test]
+fn a_row_of_four_gives_the_answers_worked_out_by_hand() {
+    const GAP: f32 = f32::NAN;
+    let full = [8.0, 0.0, 4.0, 16.0];
+    let holed = [8.0, GAP, 4.0, 16.0];
+    let cases = [
+        (full, "--boundary x=fixed", [8.0, 3.0, 6.0, 16.0]),
+        (full, "--boundary x=reflect", [6.0, 3.0, 6.0, 13.0]),
+        (full, "--boundary x=mirror", [4.0, 3.0, 6.0, 10.0]),
+        (full, "--boundary x=nearest", [6.0, 3.0, 6.0, 13.0]),
+        (full, "--boundary x=wrap", [8.0, 3.0, 6.0, 11.0]),
+        (full, "--boundary x=zero", [4.0, 3.0, 6.0, 9.0]),
+        (full, "-n 2", [5.25, 4.5, 7.0, 11.25]),
+        (holed, "--missing normalize", [8.0, GAP, 8.0, 13.0]),
+        (holed, "--missing conserve", [8.0, GAP, 7.0, 13.0]),
+        (holed, "--missing fill", [8.0, 6.0, 8.0, 13.0]),
+    ];
+    let scratch = tempfile::tempdir().unwrap();
+    for (input, options, expected) in cases {
+        write_npy(&scratch.path().join("in.npy"), &[1, 4], &input);
+        for device in devices() {
+            let job = format!("run in.npy --fwhm x=2,y=0 --radius 1 {options} --device {device} -o out.npy");
+            succeed(&mut command(scratch.path(), &job));
+            let (_, found) = read_npy(&scratch.path().join("out.npy"));
+            let agrees =
+                |(found, wanted): (&f32, f32)| (found - wanted).abs() < 1e-5 || (found.is_nan() && wanted.is_nan());
+            assert!(found.len() == 4 && found.iter().zip(expected).all(agrees), "{job}: {found:?}");
+        }
+    }
 }
 
 #[test]

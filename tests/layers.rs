@@ -21,6 +21,8 @@ struct File {
     imported: BTreeMap<String, Name>,
     /// Every path that it depends on. A re-export is not one.
     paths: Vec<Name>,
+    /// Words outside its comments that look like command-line flags.
+    flags: Vec<String>,
 }
 
 impl File {
@@ -94,6 +96,10 @@ impl Tree {
     fn add(&mut self, module: Name, code: &str) {
         let mut file = File::default();
         file.visit_file(&syn::parse_file(code).unwrap());
+        let lines = code.lines().filter(|line| !line.trim_start().starts_with("//"));
+        let words = lines.flat_map(|line| line.split([' ', '"']));
+        let is_flag = |word: &&str| word.strip_prefix("--").is_some_and(|name| name.starts_with(char::is_alphabetic));
+        file.flags = words.filter(is_flag).map(String::from).collect();
         self.0.insert(module, file);
     }
 
@@ -159,12 +165,31 @@ fn folders_import_one_way() {
 }
 
 #[test]
+fn the_engine_names_no_flag_and_sets_no_panic_hook() {
+    for (module, file) in
+        Tree::of_crate().0.iter().filter(|(module, _)| module.first().is_some_and(|top| top == "engine"))
+    {
+        assert_eq!(file.flags, [""; 0], "{module:?}");
+        assert!(file.paths.iter().all(|path| !path.contains(&"set_hook".to_owned())), "{module:?}");
+    }
+}
+
+#[test]
+fn cargo_finds_one_package_in_a_clone() {
+    for entry in fs::read_dir(env!("CARGO_MANIFEST_DIR")).unwrap().map(Result::unwrap) {
+        let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
+        assert!(is_hidden || !entry.path().join("Cargo.toml").exists(), "{entry:?} would stop `cargo install --git`");
+    }
+}
+
+#[test]
 fn each_library_stays_in_its_own_folders() {
-    let homes: [(&str, &[&str]); 5] = [
+    let homes: [(&str, &[&str]); 6] = [
+        ("anyhow", &["format", "report", "tui", "cli"]),
         ("wgpu", &["engine/device/gpu"]),
         ("ratatui", &["tui/ui", "tui/term"]),
         ("crossterm", &["tui/term"]),
-        ("mpi", &["engine/ranks"]),
+        ("mpi", &["engine/team/ranks"]),
         ("indicatif", &["cli"]),
     ];
     let tree = Tree::of_crate();

@@ -84,9 +84,46 @@ fn a_full_width_at_half_maximum_halves_the_peak_there() {
     assert!((values[23] / values[20] - 0.5).abs() < 1e-6);
 }
 
+/// `auto` takes the software adapter for a GPU, and the CPU is one slow core.
+fn beside_a_gpu(dir: &Path, args: &str) -> std::process::Command {
+    let mut command = command(dir, args);
+    command.env("SMOOTH_TUI_GPU", "as-hardware").env("RAYON_NUM_THREADS", "1");
+    command
+}
+
+/// Jobs that could take hours, and so are worth a GPU, but that `--until` ends at once.
+const WORTH_A_GPU: &str = "--until 10 -n 1e9";
+
 #[test]
-fn a_short_job_stays_on_the_cpu() {
-    assert_eq!(json(&mut command(Path::new("."), "run --size 200 -n 10"))["device"]["kind"], "cpu");
+fn auto_takes_the_gpu_only_where_it_would_be_faster() {
+    if !has_gpu() {
+        return;
+    }
+    let on_cpu = |mut command: std::process::Command| json(&mut command)["device"]["kind"] == "cpu";
+    let long_job = || beside_a_gpu(Path::new("."), &format!("run --size 200 {WORTH_A_GPU}"));
+    assert!(on_cpu(beside_a_gpu(Path::new("."), "run --size 200 -n 10")));
+    assert!(!on_cpu(long_job()));
+    let mut slow_card = long_job();
+    slow_card.env("SMOOTH_TUI_GPU", "as-hardware,slowdown:4096");
+    assert!(on_cpu(slow_card));
+}
+
+#[test]
+fn holes_in_a_later_slice_bring_in_the_gpu() {
+    if !has_gpu() {
+        return;
+    }
+    let dir = tempdir().unwrap();
+    // A full field leaps in no time. Filling one cell takes one batch, but is priced as stepping throughout.
+    let mut values: Vec<f32> = (0..3 * 40 * 40).map(|cell| (cell % 7) as f32).collect();
+    values[3 * 40 * 40 - 50] = f32::NAN;
+    write_npy(&dir.path().join("stack.npy"), &[3, 40, 40], &values);
+    let opened = |options: &str| {
+        let args = format!("run stack.npy -n 1e7 --missing fill --stats stats.csv {options}");
+        succeed(&mut beside_a_gpu(dir.path(), &args));
+        fs::read_to_string(dir.path().join("stats.csv")).unwrap().contains("\"open device\",1,")
+    };
+    assert_eq!([opened("--slice 0"), opened("--slice all")], [false, true]);
 }
 
 #[cfg(target_os = "linux")]

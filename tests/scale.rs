@@ -126,16 +126,24 @@ fn a_full_disk_leaves_nothing_behind() {
     assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 2);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn under_a_cap_on_memory_every_size_runs_whole_or_in_bands() {
+    for side in [3500, 4000, 4500, 5000, 6000] {
+        let script = format!("ulimit -v 500000; exec \"$0\" run --size {side} --until 10 --device cpu");
+        succeed(Command::new("sh").env("RAYON_NUM_THREADS", "2").args(["-c", &script, common::BINARY]));
+    }
+}
+
 #[cfg(not(feature = "mpi"))]
 #[test]
-fn a_build_without_mpi_says_how_to_get_one() {
+fn a_build_without_mpi_just_runs_on_every_rank() {
     let dir = inputs();
-    for (rank, status) in [("0", 2), ("1", 0)] {
-        let mut launched = command(dir.path(), "run full.npy -o out.npy");
-        let output = launched.env("OMPI_COMM_WORLD_SIZE", "2").env("OMPI_COMM_WORLD_RANK", rank).output().unwrap();
-        assert_eq!((output.status.code(), stderr(&output).contains("--features mpi")), (Some(status), rank == "0"));
+    for rank in ["0", "1"] {
+        let mut launched = command(dir.path(), &format!("run full.npy -o {rank}.npy"));
+        succeed(launched.env("OMPI_COMM_WORLD_SIZE", "2").env("OMPI_COMM_WORLD_RANK", rank));
+        assert_eq!(read_npy(&dir.path().join(format!("{rank}.npy"))).0, [ROWS as u64, COLS as u64]);
     }
-    assert!(!dir.path().join("out.npy").exists());
 }
 
 #[cfg(feature = "mpi")]
@@ -168,13 +176,27 @@ mod ranks {
     }
 
     #[test]
+    fn ranks_that_name_different_files_are_separate_jobs() {
+        let dir = inputs();
+        let mut launch = mpirun(dir.path(), 2, "run full.npy -n 9 -o a.npy");
+        succeed(launch.args([":", "-n", "1", common::BINARY]).args("run holes.npy -n 4 -o b.npy".split(' ')));
+        for (job, output) in [("full.npy -n 9", "a.npy"), ("holes.npy -n 4", "b.npy")] {
+            succeed(&mut command(dir.path(), &format!("run {job} -o alone.npy")));
+            succeed(&mut command(dir.path(), &format!("diff alone.npy {output}")));
+        }
+        let mut at_odds = mpirun(dir.path(), 1, "run full.npy -n 9 -o c.npy");
+        at_odds.args([":", "-n", "1", common::BINARY]).args("run full.npy -n 4 -o c.npy".split(' '));
+        assert!(refuse(&mut at_odds).contains("differ in how"));
+    }
+
+    #[test]
     fn a_failing_rank_ends_the_job_with_its_message_and_no_output() {
         let dir = inputs();
         let job = "run full.npy -n 50 -o out.npy";
         let mut one_bad_rank = mpirun(dir.path(), 2, &format!("{job} --device cpu"));
         one_bad_rank.args([":", "-n", "1", common::BINARY]).args(job.split(' ')).args(["--device", "nonesuch"]);
         let message = refuse(&mut one_bad_rank);
-        assert_eq!(message.matches("rank 2: --device nonesuch").count(), 1, "{message}");
+        assert_eq!(message.matches("rank 2: device nonesuch: no such").count(), 1, "{message}");
         assert_eq!(refuse(&mut mpirun(dir.path(), 3, "run absent.npy -o out.npy")).matches("absent.npy").count(), 1);
         assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 2);
     }

@@ -18,7 +18,7 @@ use crate::{
         operator::{Axes, Boundary, Missing, Recipe, StencilKind},
     },
     format::AtomicFile,
-    report::bench::{self, Plan, Sweep},
+    report::bench::{self, Benchmark, Sweep},
 };
 
 const EXAMPLES: &str = "\
@@ -104,7 +104,7 @@ fn fraction(text: &str) -> Result<f64> {
 }
 
 impl BenchArgs {
-    fn plan(&self) -> Result<Plan> {
+    fn benchmark(&self) -> Result<Benchmark> {
         ensure!(self.iterations > 0, "-n 0 leaves nothing to time");
         let SmoothingArgs { sigma, radius, boundary, stencil, holes, missing } = self.smoothing;
         if missing != Missing::default() && holes == 0.0 {
@@ -122,7 +122,7 @@ impl BenchArgs {
         let mut strategies = if self.strategy.is_empty() { Strategy::LADDER.to_vec() } else { self.strategy.clone() };
         strategies.sort();
         strategies.dedup();
-        Ok(Plan {
+        Ok(Benchmark {
             shape: self.size.unwrap_or_else(|| bench::default_shape(&device)),
             device,
             iterations: self.iterations,
@@ -138,7 +138,7 @@ impl BenchArgs {
 }
 
 pub fn main(args: BenchArgs) -> Result<Outcome> {
-    let plan = args.plan()?;
+    let benchmark = args.benchmark()?;
     let png = args.png.as_deref().map(AtomicFile::create).transpose()?;
 
     if cfg!(debug_assertions) {
@@ -148,7 +148,7 @@ pub fn main(args: BenchArgs) -> Result<Outcome> {
     // It has no ticker: a thread that redraws would disturb the CPU's timings.
     let status = ProgressBar::new_spinner();
     let report =
-        plan.measure(&|subject| status.set_message(format!("timing {}", crate::engine::text::printable(subject))));
+        benchmark.measure(&|subject| status.set_message(format!("timing {}", crate::engine::text::printable(subject))));
     status.finish_and_clear();
     let report = report?;
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Outcome, output};
 use crate::engine::{
-    device::{self, DeviceChoice, DeviceInfo, Fallback},
+    device::{self, Detail, DeviceChoice, DeviceInfo, Fallback, gpu::VISIBILITY_VARIABLES},
     limits::format_bytes,
 };
 
@@ -37,13 +37,13 @@ pub fn main(args: DevicesArgs) -> Result<Outcome> {
         output::print(format_args!("{index}  {device}, {}{taken}", device.kind.name()))?;
         for (name, value) in &device.details {
             let value = match value {
-                Value::String(text) => text.clone(),
-                Value::Number(bytes) if name.ends_with("_bytes") => format_bytes(bytes.as_u64().unwrap_or_default()),
-                Value::Array(ends) if ends[0] == ends[1] => ends[0].to_string(),
-                Value::Array(ends) => format!("{} to {}", ends[0], ends[1]),
-                Value::Bool(true) => "yes".to_owned(),
-                Value::Bool(false) | Value::Null => "none".to_owned(),
-                other => other.to_string(),
+                Detail::Text(text) => text.clone(),
+                Detail::Count(count) => count.to_string(),
+                Detail::Bytes(bytes) => format_bytes(*bytes),
+                Detail::Range(Some([least, most])) if least == most => least.to_string(),
+                Detail::Range(Some([least, most])) => format!("{least} to {most}"),
+                Detail::Flag(true) => "yes".to_owned(),
+                Detail::Flag(false) | Detail::Range(None) => "none".to_owned(),
             };
             output::print(format_args!("     {:<27}{value}", name.trim_end_matches("_bytes").replace('_', " ")))?;
         }
@@ -55,7 +55,7 @@ pub fn main(args: DevicesArgs) -> Result<Outcome> {
 fn describe(index: usize, device: &DeviceInfo) -> Value {
     let mut object = json!({"index": index, "name": device.name, "backend": device.backend, "kind": device.kind});
     for (name, value) in &device.details {
-        object[*name] = value.clone();
+        object[*name] = json!(value);
     }
     object
 }
@@ -78,8 +78,9 @@ impl Machine {
             read("class").filter(|class| class.starts_with("0x03") || class.starts_with("0x12"))?;
             Some(read("vendor")?.trim().to_owned())
         });
+        let schedulers = VISIBILITY_VARIABLES.map(|(_, name)| name);
         Self {
-            hidden_by: ["CUDA_VISIBLE_DEVICES", "VK_DRIVER_FILES", "VK_ICD_FILENAMES"].into_iter().find_map(set),
+            hidden_by: schedulers.into_iter().chain(["VK_DRIVER_FILES", "VK_ICD_FILENAMES"]).find_map(set),
             vendors: vendors.collect(),
         }
     }

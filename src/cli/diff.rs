@@ -12,11 +12,8 @@ use super::{
     output,
 };
 use crate::{
-    engine::{
-        field::{RowSource, Summary},
-        text::number,
-    },
-    format::{Request, Selection, Source},
+    engine::{field::Summary, text::number},
+    format::{Request, RowSource, Selection, Source},
 };
 
 /// Compare two fields: the largest difference, and where it is

@@ -9,12 +9,12 @@ use super::{Outcome, input::ChoiceArgs, output};
 use crate::{
     engine::{
         field::{
-            RowSource, Summary, Window,
+            Summary, Window,
             geo::{Axis, Geo},
         },
         text::{number, printable},
     },
-    format::{Request, Selection, Slice, Source, Variable},
+    format::{Request, RowSource, Selection, Slice, Source, Variable},
 };
 
 /// Cells read at a time, so that a file larger than memory can be described.

@@ -8,6 +8,7 @@ mod input;
 mod manual;
 mod options;
 mod output;
+mod quiet;
 mod run;
 mod smoother;
 mod tui;
@@ -20,6 +21,8 @@ use clap::{
     error::{ContextKind, ErrorKind},
 };
 
+pub use self::output::Outcome;
+
 const EXAMPLES: &str = "\
 Examples:
   smooth-tui                                  watch a built-in field smooth; ? lists the keys
@@ -28,13 +31,6 @@ Examples:
   smooth-tui bench                            see what this machine can do
 
 Exit status: 0 done, 1 a check failed, 2 an error.";
-
-/// How a command that met no error ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Done,
-    CheckFailed,
-}
 
 #[derive(Parser)]
 #[command(name = "smooth-tui", version, about, long_about = None, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
@@ -68,7 +64,7 @@ enum Command {
 fn dispatch(cli: Cli) -> Result<Outcome> {
     // The TUI keeps all of standard error off its screen by itself.
     let Some(command) = cli.command else { return tui::main(cli.tui) };
-    crate::engine::device::gpu::silence_drivers();
+    quiet::hide_driver_messages();
     match command {
         Command::Run(args) => run::main(*args),
         Command::Info(args) => info::main(args),
@@ -85,6 +81,7 @@ fn dispatch(cli: Cli) -> Result<Outcome> {
 pub fn main() -> ExitCode {
     // This starts the clock of the spans.
     crate::engine::spans::now();
+    quiet::hide_caught_panics();
     let outcome = match Cli::try_parse() {
         Ok(cli) => dispatch(cli),
         Err(help) if matches!(help.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => help.exit(),

@@ -100,6 +100,11 @@ impl SmoothingArgs {
         }
         let boundary = given.map(|boundary| boundary.unwrap_or(default));
         let recipe = Recipe { stencil: self.stencil, sigma, radius, boundary, missing: self.missing };
+        let has_width = self.sigma.or(self.fwhm).or(self.radius).is_some();
+        ensure!(
+            self.stencil != StencilKind::Laplace || !has_width,
+            "--stencil laplace has no width: leave out --sigma, --fwhm and --radius"
+        );
         recipe.operator()?;
         Ok((recipe, notices))
     }

@@ -7,6 +7,15 @@ use std::{
 
 use anyhow::{Context, Result};
 
+use crate::engine::{self, ErrorKind};
+
+/// How a command that met no error ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Done,
+    CheckFailed,
+}
+
 /// Prints a result and a newline. A reader that has closed the pipe wanted no more.
 pub fn print(text: impl Display) -> Result<()> {
     let mut stdout = io::stdout().lock();
@@ -30,7 +39,13 @@ pub fn notice(text: impl Display) {
 }
 
 pub fn error(error: &anyhow::Error) {
-    to_stderr("error", &format!("{error:#}"));
+    // The engine knows no flags, so the way out is added here.
+    let advice = match error.downcast_ref::<engine::Error>() {
+        Some(cause) if cause.kind() == ErrorKind::NoSuchDevice => "; `smooth-tui devices` says what --device can take",
+        Some(cause) if cause.is_gpu_failure() => "; --device cpu does not need the GPU",
+        _ => "",
+    };
+    to_stderr("error", &format!("{error:#}{advice}"));
 }
 
 fn to_stderr(label: &str, text: &str) {

@@ -1,24 +1,24 @@
 //! The `smoother` command.
 
-use std::{borrow::Cow, path::Path};
+use std::path::Path;
 
 use anyhow::Result;
 
-use super::Outcome;
+use super::{Outcome, output};
 use crate::{
     engine::{
-        Engine, Settings, Strategy,
-        device::{self, DeviceChoice, DeviceKind, Fallback},
+        Engine, Job, Settings, Strategy,
+        device::{DeviceChoice, DeviceKind, Fallback},
         field::{Field, Pattern, Shape},
         limits::MAX_ITERATIONS,
         operator::{Boundary, Operator},
+        run::Observer,
+        stream::Cells,
+        team::Alone,
     },
     format::AtomicFile,
     report::classic,
 };
-
-/// Cell updates that a CPU gets through while a GPU would still be starting.
-const SMALL_JOB: f64 = 2e9;
 
 const DETAILS: &str = "\
 With --device cpu --strategy naive, the arithmetic is the original's, and so are the files, byte for
@@ -68,15 +68,23 @@ pub fn main(args: SmootherArgs) -> Result<Outcome> {
 }
 
 fn smooth(start: &Field, args: &SmootherArgs) -> Result<Field> {
-    let small = start.shape().cells() as f64 * (args.iterations as f64) < SMALL_JOB;
-    let choice = if args.device == DeviceChoice::Auto && small { &DeviceChoice::Cpu } else { &args.device };
-    let device = choice.resolve(Fallback::Cpu)?;
-    if device.kind == DeviceKind::Cpu && args.strategy == Strategy::Naive {
+    if args.strategy == Strategy::Naive && args.device.resolve(Fallback::Cpu)?.kind == DeviceKind::Cpu {
         return classic::smooth(start, args.iterations);
     }
     let settings = Settings::new(Operator::standard(Boundary::Fixed), args.strategy);
-    let mut engine = Engine::new(device::open_device(&device)?, settings);
-    engine.load(Cow::Borrowed(start))?;
-    engine.advance(args.iterations)?;
-    engine.take_field()
+    let job = Job::new(settings, args.device.clone(), args.iterations);
+    let shape = start.shape();
+    let mut result = Field::zeros(shape)?;
+    let mut source = Cells { shape, values: start.values() };
+    let mut sink = Cells { shape, values: result.values_mut() };
+    Engine::default().run(&job, &mut source, &mut sink, &Notices, &Alone)?;
+    Ok(result)
+}
+
+struct Notices;
+
+impl Observer for Notices {
+    fn notice(&self, text: String) {
+        output::notice(text);
+    }
 }

@@ -1,16 +1,23 @@
 //! The library's public face.
 
-use std::fmt;
+use std::{
+    ops::ControlFlow,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
-use anyhow::ensure;
-
-use crate::engine::{
-    Settings, Strategy,
+use super::{
+    Engine, Error, Job, Settings, Strategy,
     device::DeviceChoice,
+    error::require,
     field::{Field, Shape},
-    job::{Job, Runner},
     limits::MAX_ITERATIONS,
     operator::{Axes, Boundary, Missing, Recipe},
+    run::Observer,
+    stream::Cells,
+    team::Alone,
 };
 
 /// How to smooth. The default is one iteration of the 5×5 stencil exp(−(i² + j²)), with
@@ -21,11 +28,17 @@ pub struct Options {
     recipe: Recipe,
     iterations: u64,
     device: DeviceChoice,
+    cancel: Cancel,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { recipe: Recipe::standard(Boundary::Reflect), iterations: 1, device: DeviceChoice::Auto }
+        Self {
+            recipe: Recipe::standard(Boundary::Reflect),
+            iterations: 1,
+            device: DeviceChoice::Auto,
+            cancel: Cancel::default(),
+        }
     }
 }
 
@@ -64,21 +77,97 @@ impl Options {
     pub fn device(self, device: DeviceChoice) -> Self {
         Self { device, ..self }
     }
-}
 
-/// Why a field could not be smoothed. It displays as one line that names the cause.
-#[derive(Debug)]
-pub struct Error(anyhow::Error);
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#}", self.0)
+    /// Lets `cancel` stop the work, from any thread.
+    pub fn cancel_with(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
     }
 }
 
-impl std::error::Error for Error {}
+/// A switch that stops every smoothing whose [`Options`] hold it. Its clones are the same switch.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    /// Ends those calls with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) after the batch
+    /// of iterations in hand, and later ones at once.
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Observer for Cancel {
+    fn progress(&self, _slice: usize, _iterations: f64) -> ControlFlow<()> {
+        if self.0.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+/// Smooths one field after another. It opens a GPU when a call first needs one, and keeps it, with
+/// its compiled kernels and its working memory, until it is dropped.
+///
+/// ```
+/// use smooth_tui::{Options, Smoother};
+///
+/// let mut smoother = Smoother::new();
+/// let options = Options::default().sigma(2.0, 2.0);
+/// let mut result = vec![0.0; 40 * 30];
+/// for level in [280.0, 290.0] {
+///     smoother.smooth_into(&vec![level; 40 * 30], 40, &options, &mut result)?;
+///     assert!(result.iter().all(|cell| (cell - level).abs() < 1e-3));
+/// }
+/// # Ok::<(), smooth_tui::Error>(())
+/// ```
+#[derive(Default)]
+pub struct Smoother {
+    engine: Engine,
+}
+
+impl std::fmt::Debug for Smoother {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Smoother").finish_non_exhaustive()
+    }
+}
+
+impl Smoother {
+    /// A smoother with no device open yet.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// As [`smooth`], into `result`.
+    ///
+    /// # Errors
+    ///
+    /// As [`smooth`], or if `result` is not as long as `values`. After an error, `result` may hold
+    /// some finished rows, and the smoother can be used again.
+    pub fn smooth_into(
+        &mut self,
+        values: &[f32],
+        cols: usize,
+        options: &Options,
+        result: &mut [f32],
+    ) -> Result<(), Error> {
+        let shape = shape_of(values, cols)?;
+        require!(result.len() == values.len(), "there is room for {} results of {}", result.len(), values.len());
+        require!(options.iterations <= MAX_ITERATIONS, "there may be {MAX_ITERATIONS} iterations at most");
+        let settings = Settings::new(options.recipe.operator()?, Strategy::Auto);
+        let job = Job::new(settings, options.device.clone(), options.iterations);
+        let mut source = Cells { shape, values };
+        let mut sink = Cells { shape, values: result };
+        self.engine.run(&job, &mut source, &mut sink, &options.cancel, &Alone).map(drop)
+    }
+}
+
+fn shape_of(values: &[f32], cols: usize) -> Result<Shape, Error> {
+    let count = values.len();
+    require!(cols > 0 && count.is_multiple_of(cols), "{count} values are no whole number of rows of {cols}");
+    Shape::checked((count / cols) as u64, cols as u64)
+}
 
 /// Smooths a field stored row by row, `cols` cells to a row. Missing cells come back as NaN.
+///
+/// Each call opens its device anew. For more than one, keep a [`Smoother`].
 ///
 /// ```
 /// use smooth_tui::{Boundary, Options, smooth};
@@ -96,26 +185,9 @@ impl std::error::Error for Error {}
 /// # Errors
 ///
 /// If `values` is not a whole number of rows, an option is out of range, memory is short, or a
-/// device that was asked for is absent or fails.
+/// device that was asked for is absent or fails. [`Error::kind`] says which.
 pub fn smooth(values: &[f32], cols: usize, options: &Options) -> Result<Vec<f32>, Error> {
-    try_smooth(values, cols, options).map_err(Error)
-}
-
-fn try_smooth(values: &[f32], cols: usize, options: &Options) -> anyhow::Result<Vec<f32>> {
-    ensure!(
-        cols > 0 && values.len().is_multiple_of(cols),
-        "{} values are no whole number of rows of {cols}",
-        values.len()
-    );
-    ensure!(options.iterations <= MAX_ITERATIONS, "there may be {MAX_ITERATIONS} iterations at most");
-    let shape = Shape::checked((values.len() / cols) as u64, cols as u64)?;
-    let settings = Settings::new(options.recipe.operator()?, Strategy::Auto);
-    let mut runner =
-        Runner::new(Job { settings, device: options.device.clone(), iterations: options.iterations, until: None }, 1);
-    runner.prepare(shape);
-    let mut field = Field::zeros(shape)?;
-    for (cell, &value) in field.values_mut().iter_mut().zip(values) {
-        *cell = if value.is_finite() { value } else { f32::NAN };
-    }
-    Ok(runner.smooth(field, false, &|_| ())?.result.into_values())
+    let mut result = Field::zeros(shape_of(values, cols)?)?;
+    Smoother::new().smooth_into(values, cols, options, result.values_mut())?;
+    Ok(result.into_values())
 }

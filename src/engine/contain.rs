@@ -3,29 +3,19 @@
 use std::{
     cell::Cell,
     panic::{self, AssertUnwindSafe},
-    sync::Once,
 };
 
 thread_local! {
     static CONTAINED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// For a panic hook to ask: this thread's panic will become an error, so the hook should do nothing.
+/// For a program's panic hook to ask: this thread's panic will become an error, so it need not be printed.
 pub fn panic_is_caught() -> bool {
     CONTAINED.get()
 }
 
-/// Runs `work` on this thread. A panic is neither printed nor passed on: its first line is returned.
+/// Runs `work` on this thread. A panic is not passed on: its first line is returned.
 pub fn panics<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    static QUIET_HOOK: Once = Once::new();
-    QUIET_HOOK.call_once(|| {
-        let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !panic_is_caught() {
-                previous(info);
-            }
-        }));
-    });
     let outer = CONTAINED.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(work));
     CONTAINED.set(outer);

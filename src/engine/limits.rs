@@ -1,6 +1,7 @@
 //! The largest inputs that are accepted, and the memory that there is for them.
 
-use anyhow::{Result, ensure};
+use super::{Error, ErrorKind, Result};
+
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 /// Cells along one axis. Shaders index a row or a column, with its halo, as an `i32`.
@@ -11,6 +12,8 @@ pub const MAX_CELLS: u64 = 1 << 38;
 pub const MAX_RADIUS: usize = 100_000;
 /// Iterations in one run. A leap's weights lose about `n × 1e-16` of their value.
 pub const MAX_ITERATIONS: u64 = 1_000_000_000;
+/// Asking the system for its free memory takes longer than an allocation below this does.
+const UNCHECKED_BYTES: u64 = 16 << 20;
 
 /// Bytes that this process can still allocate, under a container's limit and `ulimit -v` too.
 pub fn available_memory() -> u64 {
@@ -39,18 +42,15 @@ fn address_space_left() -> Option<u64> {
 
 /// Refuses an allocation that would not fit, before it is made. `what` starts the message.
 pub fn ensure_memory(bytes: u64, what: &str) -> Result<()> {
-    // Asking the system takes longer than a small allocation does.
-    if bytes < 16 << 20 {
+    if bytes < UNCHECKED_BYTES {
         return Ok(());
     }
     let available = available_memory();
-    ensure!(
-        bytes <= available,
-        "{what} needs {} of memory, and {} is available",
-        format_bytes(bytes),
-        format_bytes(available)
-    );
-    Ok(())
+    if bytes <= available {
+        return Ok(());
+    }
+    let [bytes, available] = [bytes, available].map(format_bytes);
+    Err(Error::new(ErrorKind::OutOfMemory, format!("{what} needs {bytes} of memory, and {available} is available")))
 }
 
 /// A byte count in binary units, such as `1.5 GiB`.

@@ -11,6 +11,9 @@ pub fn now() -> Duration {
     EPOCH.elapsed()
 }
 
+/// The name of the kernel that measures the largest change.
+pub const CHANGE: &str = "change";
+
 /// What a span's time went on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Work {

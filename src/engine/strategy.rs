@@ -3,7 +3,8 @@
 use std::fmt;
 
 /// How iterations are computed. All give the same field within the tolerance.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "program", derive(clap::ValueEnum))]
 pub enum Strategy {
     /// The fastest: fused or leap
     #[default]
@@ -14,6 +15,9 @@ pub enum Strategy {
     Naive,
     /// Two separable passes through fast memory
     Tiled,
+    /// What `tiled` and `fused` come to for a large radius: two passes through the device's memory
+    #[cfg_attr(feature = "program", value(skip))]
+    Wide,
     /// Several iterations for each trip to memory
     Fused,
     /// Many iterations as one filter; steps where that cannot be right
@@ -26,7 +30,11 @@ impl Strategy {
 
     /// The strategy that takes single steps in its place.
     pub fn stepping(self) -> Self {
-        if matches!(self, Self::Auto | Self::Leap) { Self::Fused } else { self }
+        if self.may_leap() { Self::Fused } else { self }
+    }
+
+    pub fn may_leap(self) -> bool {
+        matches!(self, Self::Auto | Self::Leap)
     }
 
     pub fn name(self) -> &'static str {
@@ -35,6 +43,7 @@ impl Strategy {
             Self::Roundtrip => "roundtrip",
             Self::Naive => "naive",
             Self::Tiled => "tiled",
+            Self::Wide => "wide",
             Self::Fused => "fused",
             Self::Leap => "leap",
         }

@@ -11,10 +11,11 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{
     atomic::{AtomicFile, cannot_write},
     guard::guarded,
+    row_traits::RowSink,
     selection::Selection,
     write::{self, Encoder, Job, Plan, RawRows},
 };
-use crate::engine::field::{Field, RowSink};
+use crate::engine::field::Field;
 
 #[derive(Clone, Debug, Default)]
 pub struct OutputOptions {
@@ -104,7 +105,6 @@ impl Output {
     }
 
     /// The unfinished file of a `shared` output, for [`Self::join`].
-    #[cfg(feature = "mpi")]
     pub fn shared_path(&self) -> Result<&Path> {
         ensure!(self.streams(), cannot_stream(self.file.path()));
         self.file.temporary_path().with_context(|| format!("{} is not a regular file", self.file.path().display()))
@@ -112,7 +112,6 @@ impl Output {
 
     /// A sink into the output that another process created for `path` and the same selection.
     /// Drop it before that process commits.
-    #[cfg(feature = "mpi")]
     pub fn join(shared_path: &Path, path: &Path, selection: &Selection, layer: usize) -> Result<Box<dyn RowSink>> {
         let Plan::Raw(layout) = Job::new(path, selection, "")?.plan()? else { bail!(cannot_stream(path)) };
         let file = std::fs::File::options().write(true).open(shared_path);

@@ -9,11 +9,12 @@ use super::{
     blob::zeroed,
     guard::guarded,
     reader::{Dimension, Metadata, Part, Variable},
+    row_traits::RowSource,
     sample::Rounding,
     select::{Request, Slice},
     source::{Origin, Source},
 };
-use crate::engine::field::{Field, RowSource, Shape, Window, geo::Geo};
+use crate::engine::field::{Field, Shape, Window, geo::Geo};
 
 /// Rec. 709 weights of red, green and blue.
 const LUMA: [f64; 3] = [0.2126, 0.7152, 0.0722];
@@ -293,10 +294,6 @@ impl LayerRows {
 }
 
 impl RowSource for LayerRows {
-    fn shape(&self) -> Shape {
-        self.selection.shape()
-    }
-
     fn read(&mut self, window: Window, values: &mut [f32]) -> Result<()> {
         self.read_less(window, 0.0, values)
     }

@@ -4,4 +4,6 @@ pub mod bench;
 pub mod classic;
 pub mod color;
 pub mod figure;
+pub mod previews;
 pub mod profile;
+mod recipe;

@@ -110,6 +110,18 @@ fn a_lost_device_costs_nothing() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn near_a_cap_on_memory_it_stays_and_says_so() {
+    let dir = tempdir().unwrap();
+    // A step and a parity sample each need one more field, of 137 MiB.
+    let mut tui = Tui::start(dir.path(), "--size 6000 --device cpu").ready();
+    tui.cap_memory(100 << 20);
+    tui.press("n").wait_for("cannot go on").wait_for("iteration 0 ");
+    tui.press("p").wait_for("cannot check parity").wait_for("parity off");
+    tui.cap_memory(1 << 40).press("n").wait_for("iteration 1 ");
+}
+
 #[test]
 fn the_mouse_probes_exact_values_and_zooms() {
     let dir = tempdir().unwrap();

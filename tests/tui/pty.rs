@@ -72,6 +72,18 @@ impl Tui {
         Self::start_with(dir, shlex::split(args).unwrap(), &[])
     }
 
+    /// From now on the program can map only `bytes` more than it has.
+    #[cfg(target_os = "linux")]
+    pub fn cap_memory(&mut self, bytes: u64) -> &mut Self {
+        use rustix::process::{Resource, Rlimit, prlimit};
+        let id = self.child.process_id().unwrap();
+        let sizes = std::fs::read_to_string(format!("/proc/{id}/statm")).unwrap();
+        let mapped = sizes.split(' ').next().unwrap().parse::<u64>().unwrap() * 4096;
+        let limit = Rlimit { current: Some(mapped + bytes), maximum: None };
+        prlimit(Pid::from_raw(id as i32), Resource::As, limit).unwrap();
+        self
+    }
+
     pub fn start_with(dir: &Path, args: Vec<impl AsRef<OsStr>>, environment: &[(&str, &str)]) -> Self {
         let pty = native_pty_system().openpty(size(100, 30)).unwrap();
         let mut command = CommandBuilder::new(crate::common::BINARY);

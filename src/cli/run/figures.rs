@@ -2,24 +2,31 @@
 
 use std::{borrow::Cow, io::BufWriter};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::{Task, command_line};
+use super::{args::command_line, task::Task};
 use crate::{
     engine::{
-        Engine, Settings, device,
-        field::{Field, Shape, Summary, Window, geo::Geo},
-        job::Account,
+        Engine, Settings, Strategy,
+        field::{Field, Summary, Window, geo::Geo},
+        limits::{self, format_bytes},
         operator::Axes,
+        run::Report,
+        session::{Moment, unwatched},
+        spans::{Span, host_phase},
+        stream::Source,
         text,
     },
     format::AtomicFile,
     report::{
         color::{Levels, Scale},
         figure::{self, Figure, GifRecorder, Panel},
+        previews::BandPreview,
     },
 };
 
+/// An animation holds the field, and the next iteration.
+const ANIMATED_FIELDS: u64 = 2;
 const FRAMES: u64 = 40;
 
 pub struct Figures<'a> {
@@ -27,53 +34,86 @@ pub struct Figures<'a> {
     geo: Geo,
     png: Option<AtomicFile>,
     gif: Option<AtomicFile>,
+    /// Of the result, for the figure.
+    after: Option<BandPreview>,
 }
 
 impl<'a> Figures<'a> {
     pub fn new(task: &'a Task<'a>) -> Result<Self> {
         let [png, gif] =
             [&task.args.png, &task.args.gif].map(|path| path.as_deref().map(AtomicFile::create).transpose());
-        Ok(Self { task, geo: task.selection.geo()?, png: png?, gif: gif? })
+        let shape = task.selection.shape();
+        if task.args.gif.is_some() {
+            let needed = ANIMATED_FIELDS * shape.bytes();
+            let memory = limits::available_memory().min(task.args.memory.unwrap_or(u64::MAX));
+            ensure!(
+                needed <= memory,
+                "a {shape} field needs {} of memory and there is {}, but --gif needs the whole field; take a part with --window",
+                format_bytes(needed),
+                format_bytes(memory)
+            );
+        }
+        let after = task.args.png.as_ref().map(|_| BandPreview::new(shape, figure::preview_shape(shape)));
+        Ok(Self { task, geo: task.selection.geo()?, png: png?, gif: gif?, after })
     }
 
-    /// The size of the previews that the figure needs of `layer`, if any.
-    pub fn pixels(&self, layer: usize) -> Option<Shape> {
-        (self.png.is_some() && layer == 0).then(|| figure::preview_shape(self.task.selection.shape()))
+    /// The preview that the run is to fill, if one is needed.
+    pub fn after(&mut self) -> Option<&mut BandPreview> {
+        self.after.as_mut()
     }
 
-    pub fn preview(&self, layer: usize, field: &Field) -> Option<Field> {
-        self.pixels(layer).map(|pixels| field.preview(field.shape().whole(), pixels))
+    /// Draws what was asked for, once the run has ended.
+    pub fn draw(
+        &mut self,
+        engine: &mut Engine,
+        source: &mut dyn Source,
+        report: &Report,
+        spans: &mut Vec<Span>,
+    ) -> Result<()> {
+        if let Some(after) = self.after.take() {
+            engine.free_fields();
+            host_phase(spans, "figure", || {
+                let before = BandPreview::of_source(source, after.pixels.shape())?;
+                self.compare(&before.pixels, &after.pixels, report)
+            })?;
+        }
+        if self.gif.is_some() {
+            host_phase(spans, "animation", || self.animate(engine, source, report))?;
+        }
+        Ok(())
     }
 
-    pub fn draw(&mut self, before: &Field, after: &Field, account: &Account) -> Result<()> {
-        let scale = self.scale(before, &account.input);
+    fn compare(&mut self, before: &Field, after: &Field, report: &Report) -> Result<()> {
+        let scale = self.scale(before, &report.first_input);
         let panels = vec![self.panel(before, scale, "before"), self.panel(after, scale, "after")];
-        let mut figure = self.figure(account.check.iterations, panels);
+        let mut figure = self.figure(report.first_iterations, panels);
         figure.parameters = vec![
             ("command".to_owned(), command_line()),
             ("smoothing".to_owned(), self.task.recipe.arguments().join(" ")),
-            ("device".to_owned(), account.device.to_string()),
-            ("strategy".to_owned(), account.strategy.to_string()),
+            ("device".to_owned(), report.device.to_string()),
+            ("strategy".to_owned(), report.strategy.to_string()),
         ];
         self.png.as_mut().map_or(Ok(()), |file| figure.write_png(file))
     }
 
     /// Runs the smoothing again with stops for frames, so that they leave the result and its timings alone.
-    pub fn animate(&mut self, input: Field, account: &Account) -> Result<()> {
+    fn animate(&mut self, engine: &mut Engine, source: &mut dyn Source, report: &Report) -> Result<()> {
         let Some(mut file) = self.gif.take() else { return Ok(()) };
+        engine.free_fields();
+        let input = source.read_field(0, source.shape().whole())?;
         let (whole, pixels) = (input.shape().whole(), figure::gif_preview_shape(input.shape()));
-        let settings = Settings::new(self.task.job.settings.operator.clone(), Default::default());
-        let mut engine = Engine::new(device::open_device(&account.device)?, settings);
-        engine.load(Cow::Owned(input))?;
-        let scale = self.scale(&engine.preview(whole, pixels)?, &account.input);
+        let settings = Settings::new(self.task.job.settings.operator.clone(), Strategy::Auto);
+        let session = engine.session(report, settings);
+        session.load(Cow::Owned(input), report.first_input)?;
+        let scale = self.scale(&session.preview(Moment::Present, whole, pixels)?, &report.first_input);
         let mut recorder = GifRecorder::new(BufWriter::new(&mut file));
         // The width grows with the root of the iterations, so these stops widen it evenly.
         let mut stops: Vec<u64> =
-            (0..=FRAMES).map(|frame| (account.check.iterations * frame * frame).div_ceil(FRAMES * FRAMES)).collect();
+            (0..=FRAMES).map(|frame| (report.first_iterations * frame * frame).div_ceil(FRAMES * FRAMES)).collect();
         stops.dedup();
         for stop in stops {
-            engine.advance(stop - engine.iteration())?;
-            let preview = engine.preview(whole, pixels)?;
+            session.advance(stop - session.iteration(), &mut unwatched)?;
+            let preview = session.preview(Moment::Present, whole, pixels)?;
             recorder.add(&self.figure(stop, vec![self.panel(&preview, scale, "")]))?;
         }
         recorder.finish()?.into_inner().map_err(std::io::IntoInnerError::into_error)?;

@@ -2,9 +2,8 @@
 
 use std::{convert::Infallible, fmt, str::FromStr};
 
-use anyhow::{Result, bail};
-
-use super::{Backend, cpu::Cpu, gpu};
+use super::{Device, DeviceInfo, DeviceKind, cpu::Cpu, gpu};
+use crate::engine::{Error, ErrorKind, Result};
 
 /// Which device to compute on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,59 +47,6 @@ impl fmt::Display for DeviceChoice {
     }
 }
 
-/// In order of preference.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum DeviceKind {
-    Discrete,
-    Integrated,
-    /// A GPU driver that runs on the CPU, such as lavapipe.
-    Software,
-    Cpu,
-}
-
-impl DeviceKind {
-    pub fn is_hardware_gpu(self) -> bool {
-        self < Self::Software
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Discrete => "discrete",
-            Self::Integrated => "integrated",
-            Self::Software => "software",
-            Self::Cpu => "cpu",
-        }
-    }
-}
-
-/// Serialises as the `device` object of the JSON reports.
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
-pub struct DeviceInfo {
-    pub name: String,
-    /// `vulkan`, `metal`, `dx12` or `cpu`.
-    pub backend: &'static str,
-    pub kind: DeviceKind,
-    /// Position among the adapters; `None` for the CPU.
-    #[serde(skip)]
-    pub adapter: Option<usize>,
-    /// Limits and abilities, by the names that `devices --json` gives them.
-    #[serde(skip)]
-    pub details: Vec<(&'static str, serde_json::Value)>,
-}
-
-impl fmt::Display for DeviceInfo {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let api = match self.backend {
-            "vulkan" => "Vulkan",
-            "metal" => "Metal",
-            "dx12" => "DirectX 12",
-            _ => "CPU",
-        };
-        write!(f, "{} ({api})", self.name)
-    }
-}
-
 /// What `auto` takes where there is no hardware GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fallback {
@@ -130,25 +76,32 @@ impl DeviceChoice {
             Self::Index(wanted) => index == wanted,
             Self::Name(name) => device.name.to_lowercase().contains(&name.to_lowercase()),
         };
-        match devices.iter().enumerate().find(matches) {
-            Some((_, device)) => Ok(device.clone()),
-            None if *self == Self::Gpu => bail!("--device gpu: no GPU was found; `smooth-tui devices` says why"),
-            None => {
-                let listed: Vec<_> =
-                    devices.iter().enumerate().map(|(i, device)| format!("{i} ({})", device.name)).collect();
-                bail!("--device {self}: no such device; choose auto, cpu, gpu, {}", listed.join(", "))
-            }
+        if let Some((_, device)) = devices.iter().enumerate().find(matches) {
+            return Ok(device.clone());
         }
+        let listed: Vec<_> = devices.iter().enumerate().map(|(i, device)| format!("{i} ({})", device.name)).collect();
+        let message = match self {
+            Self::Gpu => "no GPU was found".to_owned(),
+            _ => format!("device {self}: no such device; choose auto, cpu, gpu, {}", listed.join(", ")),
+        };
+        Err(Error::new(ErrorKind::NoSuchDevice, message))
+    }
+
+    /// For the process that has `turn` others before it on this machine. They take its GPUs in turn.
+    pub(crate) fn resolve_in_turn(&self, fallback: Fallback, turn: usize) -> Result<DeviceInfo> {
+        let first = self.resolve(fallback)?;
+        if !matches!(self, Self::Auto | Self::Gpu) || first.adapter.is_none() {
+            return Ok(first);
+        }
+        let alike = |device: &DeviceInfo| (device.kind, device.backend) == (first.kind, first.backend);
+        let peers: Vec<_> = devices().into_iter().filter(alike).collect();
+        Ok(peers[turn % peers.len()].clone())
     }
 }
 
-pub fn open(choice: &DeviceChoice, fallback: Fallback) -> Result<Box<dyn Backend>> {
-    open_device(&choice.resolve(fallback)?)
-}
-
-pub fn open_device(device: &DeviceInfo) -> Result<Box<dyn Backend>> {
+pub fn open(device: &DeviceInfo) -> Result<Box<dyn Device>> {
     Ok(match device.adapter {
-        Some(_) => Box::new(gpu::Gpu::open(device)?),
+        Some(_) => Box::new(gpu::Gpu::open(device, gpu::Overrides::from_env()?)?),
         None => Box::new(Cpu::new()),
     })
 }

@@ -3,20 +3,22 @@
 pub mod geo;
 mod pattern;
 mod preview;
-mod rows;
 mod shape;
 mod summary;
 
 pub use pattern::Pattern;
 pub use preview::{bin, mean_line};
-pub use rows::{RowSink, RowSource};
 pub use shape::{Shape, Window};
 pub use summary::Summary;
 
-use anyhow::Result;
+use std::ops::Range;
+
 use rayon::prelude::*;
 
-use crate::engine::limits;
+use super::{Error, ErrorKind, Result, limits};
+
+/// Cells that are worth handing to another thread.
+pub const CELLS_PER_TASK: usize = 1 << 16;
 
 /// Cells in row-major order. Row 0 is the first stored row.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,8 +37,9 @@ impl Field {
     /// A field of zeros, or an error where memory is short.
     pub fn zeros(shape: Shape) -> Result<Self> {
         limits::ensure_memory(shape.bytes(), &format!("a {shape} field"))?;
-        let values = bytemuck::allocation::try_zeroed_vec(shape.cells())
-            .map_err(|()| anyhow::anyhow!("there is not enough memory for a {shape} field"))?;
+        let values = bytemuck::allocation::try_zeroed_vec(shape.cells()).map_err(|()| {
+            Error::new(ErrorKind::OutOfMemory, format!("there is not enough memory for a {shape} field"))
+        })?;
         Ok(Self { shape, values })
     }
 
@@ -65,6 +68,19 @@ impl Field {
         &self.values[row * self.shape.cols..][..self.shape.cols]
     }
 
+    pub fn rows(&self, rows: Range<usize>) -> &[f32] {
+        &self.values[rows.start * self.shape.cols..rows.end * self.shape.cols]
+    }
+
+    pub fn rows_mut(&mut self, rows: Range<usize>) -> &mut [f32] {
+        &mut self.values[rows.start * self.shape.cols..rows.end * self.shape.cols]
+    }
+
+    /// Overwrites whole rows.
+    pub fn set_rows(&mut self, first_row: usize, values: &[f32]) {
+        copy_cells(values, &mut self.values[first_row * self.shape.cols..][..values.len()]);
+    }
+
     pub fn get(&self, row: usize, col: usize) -> f32 {
         self.row(row)[col]
     }
@@ -77,8 +93,7 @@ impl Field {
     }
 
     pub fn copy_to(&self, window: Window, values: &mut [f32]) {
-        let lines = values.par_chunks_mut(window.cols).with_min_len(rows_per_task(window.cols));
-        lines.zip(window.row_range()).for_each(|(line, row)| line.copy_from_slice(&self.row(row)[window.col_range()]));
+        window.for_each_line(values, |row, line| line.copy_from_slice(&self.row(row)[window.col_range()]));
     }
 
     /// Copies `window` of `source` here, with its first cell at `row`, `col`.
@@ -98,13 +113,23 @@ impl Field {
     }
 }
 
+impl Window {
+    /// Calls `each`, on every core, with each of its rows and that row's part of `values`.
+    pub fn for_each_line(self, values: &mut [f32], each: impl Fn(usize, &mut [f32]) + Sync) {
+        let lines = values.par_chunks_mut(self.cols).with_min_len(rows_per_task(self.cols));
+        lines.zip(self.row_range()).for_each(|(line, row)| each(row, line));
+    }
+}
+
 /// Rows of `cols` cells that are worth handing to another thread.
 pub fn rows_per_task(cols: usize) -> usize {
-    (1usize << 15).div_ceil(cols.max(1))
+    (CELLS_PER_TASK / 2).div_ceil(cols.max(1))
 }
 
 /// Copies on every core: one alone cannot fill the memory bus.
 pub fn copy_cells(source: &[f32], target: &mut [f32]) {
-    const CHUNK: usize = 1 << 16;
-    target.par_chunks_mut(CHUNK).zip(source.par_chunks(CHUNK)).for_each(|(to, from)| to.copy_from_slice(from));
+    target
+        .par_chunks_mut(CELLS_PER_TASK)
+        .zip(source.par_chunks(CELLS_PER_TASK))
+        .for_each(|(to, from)| to.copy_from_slice(from));
 }

@@ -1,11 +1,12 @@
 //! The built-in fields.
 
-use anyhow::Result;
 use rayon::prelude::*;
 
 use super::{Field, Shape, Window, rows_per_task};
+use crate::engine::Result;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "program", derive(clap::ValueEnum))]
 pub enum Pattern {
     /// Four quadrants of ±1 with steep sides, as in the classic smoother
     Step,

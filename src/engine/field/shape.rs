@@ -2,9 +2,11 @@
 
 use std::{fmt, ops::Range, str::FromStr};
 
-use anyhow::{Context, Error, Result, bail, ensure};
-
-use crate::engine::limits::{MAX_CELLS, MAX_SIDE};
+use crate::engine::{
+    Error, Result,
+    error::require,
+    limits::{MAX_CELLS, MAX_SIDE},
+};
 
 /// The size of a field. Written and parsed as width × height.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,8 +22,8 @@ impl Shape {
 
     /// A shape from numbers that a user or a file gave.
     pub fn checked(rows: u64, cols: u64) -> Result<Self> {
-        ensure!(rows > 0 && cols > 0, "a {cols}×{rows} field has no cells");
-        ensure!(
+        require!(rows > 0 && cols > 0, "a {cols}×{rows} field has no cells");
+        require!(
             rows.max(cols) <= MAX_SIDE as u64 && rows * cols <= MAX_CELLS,
             "a {cols}×{rows} field is too large: the limits are {MAX_SIDE} cells a side and {MAX_CELLS} in all"
         );
@@ -61,7 +63,9 @@ impl FromStr for Shape {
 
     fn from_str(text: &str) -> Result<Self> {
         let side = |part: &str| {
-            part.trim().parse::<u64>().ok().context("expected N or WIDTHxHEIGHT, such as 1000 or 1920x1080")
+            part.trim()
+                .parse::<u64>()
+                .map_err(|_| Error::invalid("expected N or WIDTHxHEIGHT, such as 1000 or 1920x1080"))
         };
         let (cols, rows) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
         Self::checked(side(rows)?, side(cols)?)
@@ -100,7 +104,7 @@ impl Window {
     }
 
     pub fn ensure_inside(self, shape: Shape) -> Result<()> {
-        ensure!(
+        require!(
             self.row + self.rows <= shape.rows && self.col + self.cols <= shape.cols,
             "the window {self} reaches outside the field, which has {} rows and {} columns",
             shape.rows,
@@ -122,7 +126,7 @@ impl FromStr for Window {
     fn from_str(text: &str) -> Result<Self> {
         let numbers: Result<Vec<u32>, _> = text.split(',').map(|part| part.trim().parse()).collect();
         let Ok(&[row, col, rows, cols]) = numbers.as_deref() else {
-            bail!("expected ROW,COL,HEIGHT,WIDTH as four whole numbers, such as 0,0,500,800");
+            return Err(Error::invalid("expected ROW,COL,HEIGHT,WIDTH as four whole numbers, such as 0,0,500,800"));
         };
         let Shape { rows, cols } = Shape::checked(rows.into(), cols.into())?;
         Ok(Self { row: row as usize, col: col as usize, rows, cols })

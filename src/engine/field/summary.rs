@@ -69,6 +69,10 @@ impl Summary {
         }
     }
 
+    pub fn cells(&self) -> u64 {
+        self.valid + self.missing
+    }
+
     /// The smallest and the largest valid value.
     pub fn range(&self) -> Option<(f32, f32)> {
         (self.valid > 0).then_some((self.min, self.max))

@@ -1,7 +1,8 @@
 //! What lies beyond the edge of a field. `shaders/boundary.wgsl` is its twin.
 
 /// The rule at the two ends of one axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "program", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Boundary {
     /// Cells within the radius of the edge keep their values

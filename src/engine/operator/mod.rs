@@ -12,7 +12,7 @@ pub use taps::Taps;
 use crate::engine::field::{Shape, Window};
 
 /// One value for each axis. x runs along a row, y across rows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct Axes<T> {
     pub x: T,
     pub y: T,
@@ -57,7 +57,8 @@ impl From<Shape> for Axes<usize> {
 }
 
 /// How missing cells take part in an iteration.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "program", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Missing {
     /// Average over the valid neighbours only; missing cells stay missing
@@ -176,7 +177,11 @@ impl Operator {
         let (mut fits, mut too_many) = (iterations.min(1), iterations + 1);
         while fits + 1 < too_many {
             let middle = fits.midpoint(too_many);
-            *(if self.reach(middle, masked).y <= rows { &mut fits } else { &mut too_many }) = middle;
+            if self.reach(middle, masked).y <= rows {
+                fits = middle;
+            } else {
+                too_many = middle;
+            }
         }
         fits
     }

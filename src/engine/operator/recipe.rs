@@ -1,12 +1,10 @@
-//! A smoothing as a user states it, and the options that repeat it.
-
-use std::fmt::Display;
-
-use anyhow::{Result, ensure};
+//! A smoothing as a user states it.
 
 use super::{Axes, Boundary, Missing, Operator, Stencil, Taps};
+use crate::engine::{Result, error::require};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "program", derive(clap::ValueEnum))]
 pub enum StencilKind {
     /// A Gaussian-weighted mean of the cells within the radius
     #[default]
@@ -44,35 +42,13 @@ impl Recipe {
                 y: Taps::gaussian(self.sigma.y, self.radius.y)?,
             }),
             StencilKind::Laplace => {
-                ensure!(
+                require!(
                     self.sigma.all(Option::is_none) && self.radius.all(Option::is_none),
-                    "--stencil laplace has no width: leave out --sigma, --fwhm and --radius"
+                    "the laplace stencil has no width: leave out sigma, fwhm and radius"
                 );
                 Stencil::Laplace
             }
         };
         Ok(Operator { stencil, boundary: self.boundary, missing: self.missing })
-    }
-
-    /// Command-line options that give this recipe, unquoted. The boundary is always among them.
-    pub fn arguments(&self) -> Vec<String> {
-        let options = [
-            ("--stencil", (self.stencil == StencilKind::Laplace).then(|| "laplace".to_owned())),
-            ("--sigma", per_axis(self.sigma)),
-            ("--radius", per_axis(self.radius)),
-            ("--boundary", per_axis(self.boundary.map(|boundary| Some(boundary.name())))),
-            ("--missing", (self.missing != Missing::default()).then(|| self.missing.name().to_owned())),
-        ];
-        options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
-    }
-}
-
-fn per_axis<T: Display + PartialEq>(values: Axes<Option<T>>) -> Option<String> {
-    match (values.x, values.y) {
-        (None, None) => None,
-        (Some(x), Some(y)) if x == y => Some(x.to_string()),
-        (Some(x), Some(y)) => Some(format!("x={x},y={y}")),
-        (Some(x), None) => Some(format!("x={x}")),
-        (None, Some(y)) => Some(format!("y={y}")),
     }
 }

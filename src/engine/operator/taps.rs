@@ -1,9 +1,7 @@
 //! The weights along one axis.
 
-use anyhow::{Result, ensure};
-
 use super::Boundary;
-use crate::engine::limits::MAX_RADIUS;
+use crate::engine::{Result, error::require, limits::MAX_RADIUS};
 
 /// A symmetric filter that sums to 1.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,13 +28,13 @@ impl Taps {
     /// The filter for what a user gave, in cells. With neither, it is the standard one.
     pub fn gaussian(sigma: Option<f64>, radius: Option<usize>) -> Result<Self> {
         let width = sigma.unwrap_or(Self::STANDARD_SIGMA);
-        ensure!(width.is_finite() && width >= 0.0, "sigma must be 0 or more, not {width}");
+        require!(width.is_finite() && width >= 0.0, "sigma must be 0 or more, not {width}");
         if width == 0.0 {
             return Ok(Self::identity());
         }
         let default_radius = sigma.map_or(Self::STANDARD_RADIUS, |sigma| (4.0 * sigma + 0.5) as usize);
         let cells = radius.unwrap_or(default_radius);
-        ensure!(
+        require!(
             cells <= MAX_RADIUS,
             "the radius may be {MAX_RADIUS} cells at most (sigma {} by default); for more smoothing, run more iterations",
             MAX_RADIUS / 4

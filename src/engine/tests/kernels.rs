@@ -17,7 +17,7 @@ fn against_the_reference(
     cases: u32,
     strategies: &[Strategy],
     widths: &[Option<[f64; 2]>],
-    open: impl Fn() -> Option<Box<dyn Backend>>,
+    open: impl Fn() -> Option<Box<dyn Device>>,
 ) {
     let side = |most: usize| prop_oneof![1 => 1..6usize, 1 => 6..40usize, 3 => 40..most];
     let boundary = || select(Boundary::ALL.to_vec());
@@ -27,16 +27,17 @@ fn against_the_reference(
     let seed = RngSeed::Fixed(u64::from(cases));
     let config = ProptestConfig { cases, rng_seed: seed, failure_persistence: None, ..ProptestConfig::default() };
     let outcome = TestRunner::new(config).run(&case, |((rows, cols, sigma, boundary, rule, iterations), strategy)| {
-        let Some(backend) = open() else { return Ok(()) };
+        let Some(device) = open() else { return Ok(()) };
         let mut operator =
             Operator { missing: rule.unwrap_or_default(), ..gaussian(sigma.unwrap_or([1.0; 2]), boundary) };
         if sigma.is_none() {
             operator.stencil = Stencil::Laplace;
         }
         let start = if rule.is_some() { holed(rows, cols) } else { noise(rows, cols) };
-        let mut engine = loaded(backend, &start, &operator, strategy);
-        engine.advance(iterations).unwrap();
-        assert_parity(&mut engine, &start, Some(3e-6));
+        let mut session = loaded(device, &start, &operator, strategy);
+        session.advance(iterations, &mut unwatched).unwrap();
+        assert_parity(&mut session, &start, Some(3e-6));
+        assert_eq!(session.take_notices(), [""; 0], "the kernel that was asked for must be the one that ran");
         Ok(())
     });
     outcome.unwrap();
@@ -93,11 +94,30 @@ fn gpu_wide() {
 fn gpu_fused_at_a_large_gpus_depth_under_every_boundary() {
     let start = noise(150, 263);
     for boundary in Boundary::ALL {
-        let Some(backend) = gpu("registers:192,slab-rows:80") else { return };
-        let mut engine = loaded(backend, &start, &Operator::standard(boundary), Strategy::Fused);
-        engine.advance(12).unwrap();
-        assert_parity(&mut engine, &start, Some(1e-6));
+        let Some(device) = gpu("registers:192,slab-rows:80") else { return };
+        let mut session = loaded(device, &start, &Operator::standard(boundary), Strategy::Fused);
+        session.advance(12, &mut unwatched).unwrap();
+        assert_parity(&mut session, &start, Some(1e-6));
     }
+}
+
+#[test]
+fn each_vendors_variant_of_fused_runs() {
+    for (cases, vendor) in (3..).zip(["nvidia", "amd", "intel", "apple"]) {
+        let open = || gpu(&format!("tuning:{vendor}"));
+        against_the_reference(cases, &[Strategy::Fused], &NARROW[..4], open);
+    }
+}
+
+#[test]
+fn a_tuned_kernel_that_is_wrong_gives_way_with_a_notice() {
+    let start = noise(60, 300);
+    // No device has subgroups of this size.
+    let Some(device) = gpu("subgroup-size:96") else { return };
+    let mut session = loaded(device, &start, &Operator::standard(Boundary::Wrap), Strategy::Fused);
+    session.advance(2, &mut unwatched).unwrap();
+    assert_parity(&mut session, &start, Some(1e-6));
+    assert!(session.take_notices()[0].contains("without subgroups"));
 }
 
 #[test]
@@ -112,19 +132,19 @@ fn fill_keeps_the_ratios_of_the_smallest_weights() {
         missing: Missing::Fill,
         ..Operator::standard(Boundary::Reflect)
     };
-    for (backend, radius) in devices("").map(|backend| (backend, 8)).chain([(cpu(), 14)]) {
-        let mut engine = loaded(backend, &start, &with_radius(radius), Strategy::Auto);
-        engine.advance(2).unwrap();
-        assert_parity(&mut engine, &start, None);
+    for (device, radius) in devices("").map(|device| (device, 8)).chain([(cpu(), 14)]) {
+        let mut session = loaded(device, &start, &with_radius(radius), Strategy::Auto);
+        session.advance(2, &mut unwatched).unwrap();
+        assert_parity(&mut session, &start, None);
     }
 }
 
 #[test]
 fn reductions_on_the_device_match_the_hosts() {
     let start = holed(131, 203);
-    for backend in [gpu("slab-rows:40,staging"), gpu("")].into_iter().flatten() {
-        let mut engine = loaded(backend, &start, &Operator::standard(Boundary::Wrap), Strategy::Fused);
-        let (found, wanted) = (engine.summary().unwrap(), start.summary());
+    for device in [gpu("slab-rows:40,staging"), gpu("")].into_iter().flatten() {
+        let mut session = loaded(device, &start, &Operator::standard(Boundary::Wrap), Strategy::Fused);
+        let (found, wanted) = (session.summary().unwrap(), start.summary());
         assert_eq!((found.missing, found.range()), (wanted.missing, wanted.range()));
         assert!((found.sum / wanted.sum - 1.0).abs() < 1e-6);
 
@@ -132,12 +152,15 @@ fn reductions_on_the_device_match_the_hosts() {
         let same = |a: &Field, b: &Field| {
             a.values().iter().zip(b.values()).all(|(a, b)| (a - b).abs() < 1e-5 || (a.is_nan() && b.is_nan()))
         };
-        assert!(same(&engine.read(window).unwrap(), &start.crop(window)));
+        assert!(same(&session.read(Moment::Present, window).unwrap(), &start.crop(window)));
         for pixels in [Shape::new(1, 1), Shape::new(10, 7), Shape::new(113, 69), Shape::new(300, 150)] {
-            assert!(same(&engine.preview(window, pixels).unwrap(), &start.preview(window, pixels)), "{pixels}");
+            assert!(
+                same(&session.preview(Moment::Present, window, pixels).unwrap(), &start.preview(window, pixels)),
+                "{pixels}"
+            );
         }
 
-        let counts = engine.backend.histogram(crate::engine::device::Slot::Field, 2.5, 3.5).unwrap();
+        let counts = session.histogram(Moment::Present, 2.5, 3.5).unwrap();
         let below = start.values().iter().filter(|&&value| value < 3.0).count() as u64;
         assert_eq!((counts[..BINS / 2].iter().sum::<u64>(), counts.iter().sum::<u64>()), (below, wanted.valid));
     }
@@ -146,8 +169,8 @@ fn reductions_on_the_device_match_the_hosts() {
 #[test]
 fn a_field_taller_than_one_dispatch() {
     let start = noise(270_000, 2);
-    let Some(backend) = gpu("") else { return };
-    let mut engine = loaded(backend, &start, &Operator::standard(Boundary::Wrap), Strategy::Naive);
-    engine.advance(1).unwrap();
-    assert_parity(&mut engine, &start, None);
+    let Some(device) = gpu("") else { return };
+    let mut session = loaded(device, &start, &Operator::standard(Boundary::Wrap), Strategy::Naive);
+    session.advance(1, &mut unwatched).unwrap();
+    assert_parity(&mut session, &start, None);
 }

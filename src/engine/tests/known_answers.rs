@@ -1,24 +1,24 @@
 //! Results that follow from the mathematics alone, since the kernels and the reference could
 //! share a mistake.
 
-use std::{f64::consts::PI, ops::ControlFlow};
+use std::f64::consts::PI;
 
 use super::*;
-use crate::engine::until::converge;
+use crate::engine::check::windows;
 
 /// The weights exp(−i²) for |i| ≤ 2, before they are scaled.
-const ONE: f64 = 0.367_879_441_171_442_33;
-const TWO: f64 = 0.018_315_638_888_734_18;
-const TOTAL: f64 = 1.0 + 2.0 * ONE + 2.0 * TWO;
+pub const ONE: f64 = 0.367_879_441_171_442_33;
+pub const TWO: f64 = 0.018_315_638_888_734_18;
+pub const TOTAL: f64 = 1.0 + 2.0 * ONE + 2.0 * TWO;
 
 fn each_result(start: &Field, operator: &Operator, iterations: u64, judge: impl Fn(&Field, &str)) {
-    for backend in devices("") {
-        let mut engine = Engine::new(backend, Settings::new(operator.clone(), Strategy::Auto));
+    for device in devices("") {
+        let mut session = Session::new(device, Settings::new(operator.clone(), Strategy::Auto));
         for strategy in Strategy::LADDER.into_iter().skip(1) {
-            engine.set_strategy(strategy);
-            engine.load(Cow::Borrowed(start)).unwrap();
-            engine.advance(iterations).unwrap();
-            judge(&present(&mut engine), &format!("{strategy} on {}", engine.device().name));
+            session.set_strategy(strategy);
+            session.load(Cow::Borrowed(start), start.summary()).unwrap();
+            session.advance(iterations, &mut unwatched).unwrap();
+            judge(&present(&mut session), &format!("{strategy} on {}", session.device().name));
         }
     }
 }
@@ -36,9 +36,9 @@ fn an_impulse_spreads_with_the_stencils_variance() {
 #[test]
 fn an_impulse_on_the_cpu_decays_to_zeros_and_not_to_denormals() {
     let start = Pattern::Impulse.generate(Shape::new(201, 201)).unwrap();
-    let mut engine = loaded(cpu(), &start, &Operator::standard(Boundary::Fixed), Strategy::Fused);
-    engine.advance(60).unwrap();
-    let result = present(&mut engine);
+    let mut session = loaded(cpu(), &start, &Operator::standard(Boundary::Fixed), Strategy::Fused);
+    session.advance(60, &mut unwatched).unwrap();
+    let result = present(&mut session);
     assert!(result.values().iter().all(|value| !value.is_subnormal()));
     assert_eq!(result.get(5, 5), 0.0);
 }
@@ -78,48 +78,10 @@ fn the_sum_is_kept_under_wrap_and_by_conserve() {
 fn huge_and_tiny_fields_keep_their_digits() {
     for factor in [f32::MAX, 1e-38] {
         let start = Field::from_fn(Shape::new(12, 20), |row, col| factor * (1.0 - 0.1 * ((row + col) % 3) as f32));
-        for backend in devices("") {
-            let mut engine = loaded(backend, &start, &Operator::standard(Boundary::Wrap), Strategy::Fused);
-            engine.advance(3).unwrap();
-            assert_parity(&mut engine, &start, None);
-        }
-    }
-}
-
-/// The plate with one hot edge, as a series of sines that decay away from it.
-#[test]
-fn laplace_converges_to_the_series_solution_of_the_plate() {
-    const SIDE: usize = 41;
-    let start = Pattern::Plate.generate(Shape::new(SIDE, SIDE)).unwrap();
-    let operator = Operator { stencil: Stencil::Laplace, ..Operator::standard(Boundary::Fixed) };
-    let series = |row: usize, col: usize| -> f64 {
-        let [depth, x] = [row, col].map(|index| index as f64 / (SIDE - 1) as f64);
-        let term = |k: f64| 4.0 / (k * PI) * (k * PI * x).sin() * (k * PI * (1.0 - depth)).sinh() / (k * PI).sinh();
-        (1..99).step_by(2).map(|k| term(f64::from(k))).sum()
-    };
-    for backend in devices("") {
-        let mut engine = loaded(backend, &start, &operator, Strategy::Auto);
-        assert!(converge(&mut engine, 2e-7, 100_000, &mut |_| ControlFlow::Continue(())).unwrap().reached);
-        let result = present(&mut engine);
-        for (row, col) in [(20, 20), (10, 20), (10, 10), (30, 8), (35, 30)] {
-            assert!((f64::from(result.get(row, col)) - series(row, col)).abs() < 5e-4, "at {row}, {col}");
-        }
-    }
-}
-
-/// A sinusoid of height 1 changes by gainⁿ⁻¹·(1 − gain) in iteration n.
-#[test]
-fn until_finds_the_first_iteration_under_the_mark() {
-    let omega = 2.0 * PI / 64.0;
-    let start = Field::from_fn(Shape::new(4, 64), |_, col| (omega * col as f64).cos() as f32);
-    let gain = (1.0 + 2.0 * ONE * omega.cos() + 2.0 * TWO * (2.0 * omega).cos()) / TOTAL;
-    for first in [1, 48, 49, 700] {
-        let mark = gain.powf(first as f64 - 1.5) * (1.0 - gain);
-        for backend in devices("") {
-            let mut engine = loaded(backend, &start, &Operator::standard(Boundary::Wrap), Strategy::Auto);
-            let found = converge(&mut engine, mark, 5000, &mut |_| ControlFlow::Continue(())).unwrap();
-            assert_eq!((found.iterations, found.reached, engine.iteration()), (first, true, first));
-            assert_parity(&mut engine, &start, None);
+        for device in devices("") {
+            let mut session = loaded(device, &start, &Operator::standard(Boundary::Wrap), Strategy::Fused);
+            session.advance(3, &mut unwatched).unwrap();
+            assert_parity(&mut session, &start, None);
         }
     }
 }
@@ -127,13 +89,15 @@ fn until_finds_the_first_iteration_under_the_mark() {
 #[test]
 fn parity_fails_when_one_cell_is_wrong() {
     let start = noise(300, 400);
-    let mut engine = loaded(cpu(), &start, &Operator::standard(Boundary::Wrap), Strategy::Fused);
-    engine.advance(5).unwrap();
-    let windows = crate::engine::check::sample_windows(start.shape(), &[]);
+    let mut session = loaded(cpu(), &start, &Operator::standard(Boundary::Wrap), Strategy::Fused);
+    session.advance(5, &mut unwatched).unwrap();
+    let windows = windows::samples(start.shape().whole(), &[]);
     for (wrong_by, passes) in [(0.0, true), (3e-5, false), (f32::NAN, false)] {
-        let mut result = present(&mut engine);
+        let mut result = present(&mut session);
         result.values_mut()[299 * 400 + 398] += wrong_by;
-        let verdict = engine.check().run(&windows, |part| Ok(start.crop(part)), |part| Ok(result.crop(part))).unwrap();
+        let check = session.check();
+        let worst = check.compare_windows(&windows, |part| Ok(start.crop(part)), |part| Ok(result.crop(part)));
+        let verdict = check.verdict(worst.unwrap());
         assert_eq!(verdict.passed(), passes, "{verdict:?}");
         assert!(passes || (verdict.row, verdict.col) == (299, 398));
     }

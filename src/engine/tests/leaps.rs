@@ -23,7 +23,7 @@ fn hard_field(kind: usize, shape: Shape, sigma: f64) -> Field {
     Field::from_fn(shape, |row, col| ((omega * row as f64).cos() + (omega * col as f64).cos()) as f32)
 }
 
-fn leaps_hold(cases: u32, open: impl Fn() -> Option<Box<dyn Backend>>) {
+fn leaps_hold(cases: u32, open: impl Fn() -> Option<Box<dyn Device>>) {
     let side = || prop_oneof![1 => 1..12usize, 4 => 12..260usize];
     let boundary = || select(PERIODIC.to_vec());
     let iterations = prop_oneof![1..40u64, 40..400u64, 2001..3_000_000u64];
@@ -32,13 +32,13 @@ fn leaps_hold(cases: u32, open: impl Fn() -> Option<Box<dyn Backend>>) {
     let seed = RngSeed::Fixed(u64::from(cases));
     let config = ProptestConfig { cases, rng_seed: seed, failure_persistence: None, ..ProptestConfig::default() };
     let outcome = TestRunner::new(config).run(&case, |(rows, cols, sigma, boundary, iterations, kind)| {
-        let Some(backend) = open() else { return Ok(()) };
+        let Some(device) = open() else { return Ok(()) };
         let operator = gaussian(sigma, boundary);
         let start = hard_field(kind, Shape::new(rows, cols), operator.sigma_after(iterations).x);
-        let mut engine = loaded(backend, &start, &operator, Strategy::Leap);
-        engine.advance(iterations).unwrap();
-        assert_eq!(engine.strategy_used(), Strategy::Leap);
-        assert_parity(&mut engine, &start, Some(1e-5));
+        let mut session = loaded(device, &start, &operator, Strategy::Leap);
+        session.advance(iterations, &mut unwatched).unwrap();
+        assert_eq!(session.strategy_used(), Strategy::Leap);
+        assert_parity(&mut session, &start, Some(1e-5));
         Ok(())
     });
     outcome.unwrap();
@@ -60,11 +60,11 @@ fn other_boundaries_leap_with_stepped_edges() {
     use Boundary::{Fixed, Nearest, Wrap, Zero};
     let start = noise(330, 310);
     for boundary in [[Fixed, Fixed], [Nearest, Zero], [Wrap, Fixed], [Zero, Wrap]] {
-        for backend in devices("slab-rows:120") {
-            let mut engine = loaded(backend, &start, &gaussian([0.6; 2], boundary), Strategy::Leap);
-            engine.advance(151).unwrap();
-            assert_eq!(engine.strategy_used(), Strategy::Leap);
-            assert_parity(&mut engine, &start, Some(5e-6));
+        for device in devices("slab-rows:120") {
+            let mut session = loaded(device, &start, &gaussian([0.6; 2], boundary), Strategy::Leap);
+            session.advance(151, &mut unwatched).unwrap();
+            assert_eq!(session.strategy_used(), Strategy::Leap);
+            assert_parity(&mut session, &start, Some(5e-6));
         }
     }
 }
@@ -72,14 +72,18 @@ fn other_boundaries_leap_with_stepped_edges() {
 #[test]
 fn wide_iterations_under_every_boundary() {
     let start = hard_field(3, Shape::new(420, 370), 0.0);
-    for (boundary, (sigma, iterations)) in
-        Boundary::ALL.into_iter().zip([(20.0, 1), (12.0, 3), (900.0, 1), (30.0, 1), (9.0, 2), (25.0, 1)])
-    {
-        for backend in devices("") {
-            let mut engine = loaded(backend, &start, &gaussian([sigma; 2], [boundary; 2]), Strategy::Leap);
-            engine.advance(iterations).unwrap();
-            let tolerance = if engine.left_tails_uncut() { 3e-4 } else { 1e-5 };
-            assert_parity(&mut engine, &start, Some(tolerance));
+    let jobs = [(20.0, 1), (12.0, 3), (900.0, 1), (30.0, 1), (9.0, 2), (25.0, 1)];
+    for (boundary, (sigma, iterations)) in Boundary::ALL.into_iter().zip(jobs) {
+        let by_default = gaussian([sigma; 2], [boundary; 2]);
+        // The manual lets only a default radius leave the tails uncut.
+        let taps = Taps::gaussian(Some(sigma), Some((4.0 * sigma + 0.5) as usize)).unwrap();
+        let cut = Operator { stencil: Stencil::Gaussian(Axes::both(taps)), ..by_default.clone() };
+        for (operator, tolerance) in [(by_default, 3e-4), (cut, 1e-5)] {
+            for device in devices("") {
+                let mut session = loaded(device, &start, &operator, Strategy::Leap);
+                session.advance(iterations, &mut unwatched).unwrap();
+                assert_parity(&mut session, &start, Some(tolerance));
+            }
         }
     }
 }
@@ -89,10 +93,10 @@ fn a_radius_that_was_given_is_kept_to() {
     let start = hard_field(3, Shape::new(200, 200), 0.0);
     let taps = Taps::gaussian(Some(20.0), Some(20)).unwrap();
     let operator = Operator { stencil: Stencil::Gaussian(Axes::both(taps)), ..Operator::standard(Boundary::Wrap) };
-    for backend in devices("") {
-        let mut engine = loaded(backend, &start, &operator, Strategy::Leap);
-        engine.advance(4).unwrap();
-        assert_parity(&mut engine, &start, Some(1e-5));
+    for device in devices("") {
+        let mut session = loaded(device, &start, &operator, Strategy::Leap);
+        session.advance(4, &mut unwatched).unwrap();
+        assert_parity(&mut session, &start, Some(1e-5));
     }
 }
 
@@ -100,10 +104,10 @@ fn a_radius_that_was_given_is_kept_to() {
 fn a_long_leap_on_a_long_axis_loses_no_weight() {
     for shape in [Shape::new(6000, 1), Shape::new(1, 6000)] {
         let start = Field::from_fn(shape, |row, col| if row + col < 5000 { 1.0 } else { 0.5 });
-        for backend in devices("") {
-            let mut engine = loaded(backend, &start, &Operator::standard(Boundary::Reflect), Strategy::Leap);
-            engine.advance(20_000_000).unwrap();
-            assert_parity(&mut engine, &start, Some(5e-6));
+        for device in devices("") {
+            let mut session = loaded(device, &start, &Operator::standard(Boundary::Reflect), Strategy::Leap);
+            session.advance(20_000_000, &mut unwatched).unwrap();
+            assert_parity(&mut session, &start, Some(5e-6));
         }
     }
 }
@@ -117,10 +121,10 @@ fn where_a_leap_cannot_be_right_it_steps_and_says_so() {
         (noise(20, 20), Operator::standard(Boundary::Fixed)),
     ];
     for (start, operator) in cases {
-        let mut engine = loaded(cpu(), &start, &operator, Strategy::Leap);
-        engine.advance(60).unwrap();
-        assert_eq!(engine.strategy_used(), Strategy::Fused);
-        assert_parity(&mut engine, &start, None);
+        let mut session = loaded(cpu(), &start, &operator, Strategy::Leap);
+        session.advance(60, &mut unwatched).unwrap();
+        assert_eq!(session.strategy_used(), Strategy::Fused);
+        assert_parity(&mut session, &start, None);
     }
 }
 
@@ -128,7 +132,7 @@ fn where_a_leap_cannot_be_right_it_steps_and_says_so() {
 fn the_two_references_agree() {
     let (start, operator) = (noise(9, 30), gaussian([0.7, 1.2], [Boundary::Mirror, Boundary::Wrap]));
     let Stencil::Gaussian(taps) = &operator.stencil else { unreachable!() };
-    let composed = crate::engine::reference::compose(&start, taps.as_ref().map(Taps::half), operator.boundary, 77);
-    let stepped = crate::engine::reference::iterate(&start, &operator, 77);
+    let composed = reference::compose(&start, taps.as_ref().map(Taps::half), operator.boundary, 77);
+    let stepped = reference::iterate(&start, &operator, 77);
     assert!(composed.iter().zip(stepped).all(|(a, b)| (a - b).abs() < 1e-13));
 }

@@ -42,7 +42,6 @@ impl Temporary {
         Ok((made, Self { path: owner.to_path_buf(), owner: Some(owner) }))
     }
 
-    #[cfg(feature = "mpi")]
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -81,7 +81,6 @@ impl AtomicFile {
         &self.file
     }
 
-    #[cfg(feature = "mpi")]
     pub(super) fn temporary_path(&self) -> Option<&Path> {
         if let Stage::Named(temporary) = &self.stage { Some(temporary.path()) } else { None }
     }

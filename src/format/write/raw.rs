@@ -10,8 +10,8 @@ use std::{
 use anyhow::{Context, Result};
 
 use crate::{
-    engine::field::{RowSink, Shape},
-    format::{atomic::cannot_write, sample::Coding, selection::Selection},
+    engine::field::Shape,
+    format::{RowSink, atomic::cannot_write, sample::Coding, selection::Selection},
 };
 
 pub struct Layout {

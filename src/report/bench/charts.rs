@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::{
-    Report,
+    Measurements,
     probes::{ARITHMETIC, BANDWIDTH},
     sweep::{SizePoint, SizeSweep, WorkgroupPoint},
 };
@@ -18,11 +18,11 @@ fn series(name: &str, points: Vec<(f64, f64)>) -> Series {
     Series { name: name.to_owned(), points, is_limit: false }
 }
 
-impl Report {
+impl Measurements {
     pub fn write_png(&self, out: impl Write) -> Result<()> {
         let charts = [self.sizes.as_ref().map(sizes), self.workgroups.as_deref().map(workgroups), self.roofline()];
         let charts: Vec<Chart> = charts.into_iter().flatten().collect();
-        write_charts(&self.plan.device.to_string(), &self.caption(), &charts, out)
+        write_charts(&self.benchmark.device.to_string(), &self.caption(), &charts, out)
     }
 
     /// Each kernel's rate against its operations per byte, under the two ceilings.

@@ -2,18 +2,18 @@
 
 use serde_json::{Value, json};
 
-use super::{Ladder, Report, rung::Rung};
+use super::{Ladder, Measurements, rung::Rung};
 
-impl Report {
+impl Measurements {
     pub fn json(&self) -> Value {
-        let plan = &self.plan;
+        let benchmark = &self.benchmark;
         json!({
-            "device": plan.device,
-            "rows": plan.shape.rows,
-            "cols": plan.shape.cols,
-            "iterations": plan.iterations,
-            "options": plan.options,
-            "holes": plan.holes,
+            "device": benchmark.device,
+            "rows": benchmark.shape.rows,
+            "cols": benchmark.shape.cols,
+            "iterations": benchmark.iterations,
+            "options": benchmark.options,
+            "holes": benchmark.holes,
             "copy_gcells_per_s": self.copy_gcells_per_s(),
             "strategies": self.strategies(&self.ladder, true),
             "skipped": self.ladder.skipped.iter().map(|strategy| strategy.name()).collect::<Value>(),

@@ -1,5 +1,6 @@
 //! `bench`: the strategies against each other, and against the ceilings of a device.
 
+mod benchmark;
 mod charts;
 mod json;
 mod probes;
@@ -10,24 +11,23 @@ mod table;
 mod timing;
 
 use anyhow::Result;
+pub use benchmark::{Benchmark, Sweep};
 pub use probes::ceilings;
-use rayon::prelude::*;
-pub use sweep::Sweep;
 
 use self::{
+    benchmark::Progress,
     probes::Ceiling,
     rung::{Input, Rung},
     sweep::{SizeSweep, WorkgroupPoint},
     timing::Budget,
 };
 use crate::engine::{
-    Engine, Settings, Strategy,
+    Session, Strategy,
     device::{
-        self, Backend, DeviceInfo, DeviceKind,
+        DeviceInfo, DeviceKind,
         cpu::{Cpu, ceilings::Probe},
     },
-    field::{Pattern, Shape, Window},
-    operator::Operator,
+    field::Shape,
 };
 
 /// The CPU beside a GPU is timed on no more cells than this, which is well beyond its caches.
@@ -37,26 +37,6 @@ const SERIAL_CELLS: usize = 2048 * 2048;
 const QUICK: Budget = Budget::from_millis(200, 200, 200);
 const THOROUGH: Budget = Budget::from_millis(400, 1000, 400);
 
-/// Told what is measured next.
-pub type Progress<'a> = &'a dyn Fn(&str);
-
-/// What to measure.
-pub struct Plan {
-    pub device: DeviceInfo,
-    pub shape: Shape,
-    pub iterations: u64,
-    pub operator: Operator,
-    /// The options that gave `operator`, for the report.
-    pub options: String,
-    /// The part of the cells that is missing.
-    pub holes: f64,
-    pub strategies: Vec<Strategy>,
-    pub workgroup: Option<[u32; 2]>,
-    /// Only the copy kernel and `strategies`, on `device` alone.
-    pub brief: bool,
-    pub sweeps: Vec<Sweep>,
-}
-
 /// The strategies on one device.
 struct Ladder {
     device: DeviceInfo,
@@ -65,8 +45,8 @@ struct Ladder {
     skipped: Vec<Strategy>,
 }
 
-pub struct Report {
-    plan: Plan,
+pub struct Measurements {
+    benchmark: Benchmark,
     /// The copy kernel comes first.
     ceilings: Vec<Ceiling>,
     ladder: Ladder,
@@ -88,21 +68,21 @@ pub fn default_shape(device: &DeviceInfo) -> Shape {
     Shape::new(side, side)
 }
 
-impl Plan {
-    pub fn measure(self, progress: Progress) -> Result<Report> {
+impl Benchmark {
+    pub fn measure(self, progress: Progress) -> Result<Measurements> {
         let on_gpu = self.device.kind != DeviceKind::Cpu;
         let budget = if self.brief || self.device.kind.is_hardware_gpu() { THOROUGH } else { QUICK };
         let input = self.input()?;
-        let mut backend = device::open_device(&self.device)?;
+        let mut session = self.session(&self.device)?;
 
         progress("ceilings");
-        let ceilings = self.ceilings(backend.as_mut(), &input, budget)?;
-        let ladder = self.ladder(Engine::new(backend, self.settings()), &input, &self.strategies, budget, progress)?;
+        let ceilings = self.ceilings(&mut session, &input, budget)?;
+        let ladder = self.ladder(session, &input, &self.strategies, budget, progress)?;
 
         let cpu = Cpu::describe();
         let on_cpu = |cells, strategies| {
             let part = input.corner(rung::at_most(self.shape, cells));
-            self.ladder(self.engine(&cpu)?, &part, strategies, QUICK, progress)
+            self.ladder(self.session(&cpu)?, &part, strategies, QUICK, progress)
         };
         let cpu_ladder = (on_gpu && !self.brief).then(|| on_cpu(CPU_CELLS, &self.strategies)).transpose()?;
         let cpu_rungs =
@@ -117,49 +97,17 @@ impl Plan {
         let wanted = |sweep| self.sweeps.contains(&sweep);
         let sizes = wanted(Sweep::Size).then(|| sweep::sizes(&self, &cpu, &input, progress)).transpose()?;
         let workgroups = wanted(Sweep::Workgroup).then(|| sweep::workgroups(&self, &input, progress)).transpose()?;
-        Ok(Report { plan: self, ceilings, ladder, cpu_ladder, serial, sizes, workgroups })
+        Ok(Measurements { benchmark: self, ceilings, ladder, cpu_ladder, serial, sizes, workgroups })
     }
 
-    /// Noise, with holes where a second noise field is lowest.
-    fn input(&self) -> Result<Input> {
-        let mut field = Pattern::Noise.generate(self.shape)?;
-        if self.holes > 0.0 {
-            let Shape { rows, cols } = self.shape;
-            let threshold = (2.0 * self.holes - 1.0) as f32;
-            let lines = field.values_mut().par_chunks_mut(cols).enumerate();
-            lines.for_each_init(
-                || vec![0.0; cols],
-                |dice, (row, line)| {
-                    Pattern::Noise.fill(self.shape, Window { row: rows + row, col: 0, rows: 1, cols }, dice);
-                    for (cell, &die) in line.iter_mut().zip(&*dice) {
-                        *cell = if die < threshold { f32::NAN } else { *cell };
-                    }
-                },
-            );
-        }
-        Ok(Input::new(field))
-    }
-
-    fn is_classic(&self) -> bool {
-        serial::does(&self.operator) && self.holes == 0.0
-    }
-
-    fn settings(&self) -> Settings {
-        Settings { operator: self.operator.clone(), strategy: Strategy::Auto, workgroup: self.workgroup }
-    }
-
-    fn engine(&self, device: &DeviceInfo) -> Result<Engine> {
-        Ok(Engine::new(device::open_device(device)?, self.settings()))
-    }
-
-    fn ceilings(&self, backend: &mut dyn Backend, input: &Input, budget: Budget) -> Result<Vec<Ceiling>> {
+    fn ceilings(&self, session: &mut Session, input: &Input, budget: Budget) -> Result<Vec<Ceiling>> {
         let time = |shape, probes: &[Probe]| probes::time_probes(&self.device, shape, probes, budget.sampling);
         if self.brief {
             return time(self.shape, &[Probe::Copy]);
         }
         let mut ceilings = time(self.shape, &probes::STREAM)?;
         if self.device.kind != DeviceKind::Cpu {
-            ceilings.extend(probes::time_transfers(backend, &input.field, budget.sampling)?);
+            ceilings.extend(probes::time_transfers(session, input, budget.sampling)?);
         }
         ceilings.extend(time(probes::matrix_shape(&self.device), &probes::COMPUTE)?);
         Ok(ceilings)
@@ -167,13 +115,13 @@ impl Plan {
 
     fn ladder(
         &self,
-        mut engine: Engine,
+        mut session: Session,
         input: &Input,
         strategies: &[Strategy],
         budget: Budget,
         progress: Progress,
     ) -> Result<Ladder> {
-        let mut ladder = Ladder { device: engine.device().clone(), rungs: Vec::new(), skipped: Vec::new() };
+        let mut ladder = Ladder { device: session.device().clone(), rungs: Vec::new(), skipped: Vec::new() };
         let whole = input.field.shape();
         for &strategy in strategies {
             progress(&format!("{strategy} on {}", ladder.device));
@@ -182,14 +130,14 @@ impl Plan {
                 continue;
             };
             let part = (shape != whole).then(|| input.corner(shape));
-            engine.set_strategy(strategy);
-            ladder.rungs.push(Rung::measure(&mut engine, part.as_ref().unwrap_or(input), self.iterations, budget)?);
+            session.set_strategy(strategy);
+            ladder.rungs.push(Rung::measure(&mut session, part.as_ref().unwrap_or(input), self.iterations, budget)?);
         }
         Ok(ladder)
     }
 }
 
-impl Report {
+impl Measurements {
     /// Whether every kernel's result was right.
     pub fn passed(&self) -> bool {
         self.ceilings.iter().all(|ceiling| ceiling.passed)
@@ -203,7 +151,7 @@ impl Report {
     }
 
     fn copy_gcells_per_s(&self) -> f64 {
-        self.ceilings[0].timing.rate(self.plan.shape.cells() as f64)
+        self.ceilings[0].timing.rate(self.benchmark.shape.cells() as f64)
     }
 
     fn rate_over_copy(&self, rung: &Rung) -> f64 {
@@ -212,7 +160,7 @@ impl Report {
 
     /// The time for the whole field and all the iterations at the rung's rate, in copy kernels.
     fn time_in_copies(&self, rung: &Rung) -> f64 {
-        self.plan.iterations as f64 / self.rate_over_copy(rung)
+        self.benchmark.iterations as f64 / self.rate_over_copy(rung)
     }
 
     fn speedup(&self, rung: &Rung) -> Option<f64> {
@@ -221,7 +169,7 @@ impl Report {
 
     /// The job, in one line.
     fn caption(&self) -> String {
-        let Plan { shape, iterations, options, holes, .. } = &self.plan;
+        let Benchmark { shape, iterations, options, holes, .. } = &self.benchmark;
         let holes = if *holes > 0.0 { format!(" --holes {holes}") } else { String::new() };
         format!("{shape} cells of noise · -n {iterations} {options}{holes}")
     }

@@ -5,15 +5,21 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::timing::{Timing, timed};
+use super::{
+    rung::Input,
+    timing::{Timing, timed},
+};
 use crate::{
     engine::{
+        Session, Settings, Strategy,
         device::{
-            self, Backend, DeviceInfo, DeviceKind, Slot,
+            self, DeviceInfo, DeviceKind,
             cpu::ceilings::{CpuRig, FACTOR, FMA_ROUNDS, Probe, Rig, noise},
             gpu::ceilings::GpuRig,
         },
         field::{Field, Shape, Window},
+        operator::{Boundary, Operator},
+        session::Moment,
     },
     report::profile::Ceilings,
 };
@@ -64,7 +70,9 @@ pub fn ceilings(device: &DeviceInfo) -> Result<Ceilings> {
     let mut transfers = Vec::new();
     if device.kind != DeviceKind::Cpu {
         let field = noise(Shape::new(2048, 4096).whole())?;
-        transfers.extend(time_transfers(device::open_device(device)?.as_mut(), &field, SAMPLING)?);
+        let settings = Settings::new(Operator::standard(Boundary::Fixed), Strategy::Auto);
+        let mut session = Session::new(device::open(device)?, settings);
+        transfers.extend(time_transfers(&mut session, &Input::new(field), SAMPLING)?);
     }
     Ok(Ceilings {
         memory_gb_per_s: rate(&memory[0])?,
@@ -96,7 +104,7 @@ fn time_probe(rig: &mut dyn Rig, shape: Shape, probe: Probe, sampling: Duration)
     rig.run(probe, 1)?;
     // Many launches to a sample, so that the wait for the last does not count.
     let repeats = (sampling / 6).div_duration_f64(rig.run(probe, 1)?).clamp(1.0, MOST_REPEATS) as u32;
-    let timing = Timing::measure(sampling, || Ok(rig.run(probe, repeats)? / repeats))?;
+    let timing = Timing::measure(sampling, || anyhow::Ok(rig.run(probe, repeats)? / repeats))?;
 
     let (name, what, fields_moved, flops_per_cell, tolerance) = match probe {
         Probe::Copy => ("copy", "c = a".to_owned(), 2, 0, 0.0),
@@ -150,18 +158,19 @@ fn expected(shape: Shape, probe: Probe, window: Window) -> Result<Vec<f64>> {
 }
 
 /// The upload and the download of `field`, as the engine makes them. It must come back unchanged.
-pub fn time_transfers(backend: &mut dyn Backend, field: &Field, sampling: Duration) -> Result<[Ceiling; 2]> {
+pub fn time_transfers(session: &mut Session, input: &Input, sampling: Duration) -> Result<[Ceiling; 2]> {
+    let field = &input.field;
     let shape = field.shape();
-    backend.allocate(Slot::Field, shape)?;
-    let mut upload = || timed(|| backend.write(Slot::Field, 0, field.values()).and_then(|()| backend.finish()));
+    input.load(session)?;
+    let mut upload = || timed(|| session.write_rows(0, 0, field.values()));
     upload()?;
     let upload = Timing::measure(sampling, upload)?;
 
     let mut returned = Field::zeros(shape)?;
-    let mut download = || timed(|| backend.read(Slot::Field, shape.whole(), returned.values_mut()));
+    let mut download = || timed(|| session.read_into(Moment::Present, shape.whole(), returned.values_mut()));
     download()?;
     let download = Timing::measure(sampling, download)?;
-    backend.take_spans()?;
+    session.take_spans()?;
 
     let error = |(sent, back): (&f32, &f32)| match (sent.is_nan(), back.is_nan()) {
         (true, true) => 0.0,
@@ -194,11 +203,11 @@ mod tests {
     struct Flawed(CpuRig, usize);
 
     impl Rig for Flawed {
-        fn run(&mut self, probe: Probe, repeats: u32) -> Result<Duration> {
+        fn run(&mut self, probe: Probe, repeats: u32) -> crate::engine::Result<Duration> {
             self.0.run(probe, repeats)
         }
 
-        fn output(&mut self, cells: Range<usize>) -> Result<Vec<f32>> {
+        fn output(&mut self, cells: Range<usize>) -> crate::engine::Result<Vec<f32>> {
             let flaw = |(value, cell): (f32, usize)| if cell + 1 == self.1 { value + 0.01 } else { value };
             Ok(self.0.output(cells.clone())?.into_iter().zip(cells).map(flaw).collect())
         }

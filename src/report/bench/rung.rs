@@ -1,17 +1,17 @@
-//! Timing one strategy through the engine, and checking what it computed.
+//! Timing one strategy through the session, and checking what it computed.
 
 use std::{borrow::Cow, ops::ControlFlow, time::Instant};
-
-use anyhow::Result;
 
 use super::timing::{Budget, Timing};
 use crate::{
     engine::{
-        Engine, Strategy,
-        check::{Check, Verdict, sample_windows},
+        Result, Session, Strategy,
+        check::{self, Verdict, windows},
         device::DeviceKind,
         field::{Field, Shape, Summary},
+        limits,
         operator::{Missing, Operator, Stencil},
+        session::{Moment, unwatched},
         spans::Work,
     },
     report::profile::{Profile, Totals},
@@ -33,8 +33,8 @@ impl Input {
         Self::new(self.field.crop(shape.whole()))
     }
 
-    pub fn load(&self, engine: &mut Engine) -> Result<()> {
-        engine.load_part(Cow::Borrowed(&self.field), self.summary)
+    pub fn load(&self, session: &mut Session) -> Result<()> {
+        session.load(Cow::Borrowed(&self.field), self.summary)
     }
 }
 
@@ -62,36 +62,36 @@ impl Rung {
         self.ran == Strategy::Leap
     }
 
-    /// Times up to `iterations` of the engine's strategy on `input`.
-    pub fn measure(engine: &mut Engine, input: &Input, iterations: u64, budget: Budget) -> Result<Self> {
+    /// Times up to `iterations` of the session's strategy on `input`.
+    pub fn measure(session: &mut Session, input: &Input, iterations: u64, budget: Budget) -> Result<Self> {
         // The warm-up finds how many iterations fit a sample. The clock starts after the first
         // batch, which compiles the shaders.
-        input.load(engine)?;
+        input.load(session)?;
         let mut started = None;
-        engine.advance_watched(iterations, &mut |_| {
+        session.advance(iterations, &mut |_| {
             let over = started.get_or_insert_with(Instant::now).elapsed() >= budget.longest_sample;
             if over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
-        let iterations = engine.iteration();
-        let (verdict, checked_iterations) = verify(engine, input, budget)?;
+        let iterations = session.iteration();
+        let (verdict, checked_iterations) = verify(session, input, budget)?;
 
         // Under `fill` the holes close, and later iterations would have less to do.
-        let reloads = input.summary.missing > 0 && engine.settings().operator.missing == Missing::Fill;
-        engine.take_spans()?;
+        let reloads = input.summary.missing > 0 && session.settings().operator.missing == Missing::Fill;
+        session.take_spans()?;
         let mut profile = Profile::default();
         let timing = Timing::measure(budget.sampling, || {
             if reloads {
-                input.load(engine)?;
+                input.load(session)?;
             }
-            let before = engine.compute_time();
-            engine.advance(iterations)?;
-            profile.extend(engine.take_spans()?);
-            Ok(engine.compute_time() - before)
+            let before = session.effort().compute;
+            session.advance(iterations, &mut unwatched)?;
+            profile.extend(session.take_spans()?);
+            Ok(session.effort().compute - before)
         })?;
         Ok(Self {
-            asked: engine.settings().strategy,
-            ran: engine.strategy_used(),
-            shape: engine.shape(),
+            asked: session.settings().strategy,
+            ran: session.strategy_used(),
+            shape: session.shape(),
             iterations,
             timing,
             kernels: profile.totals(Work::Kernel),
@@ -101,31 +101,25 @@ impl Rung {
     }
 }
 
-/// Holds the engine's present field to the reference. Where even one window of so many iterations
+/// Holds the session's present field to the reference. Where even one window of so many iterations
 /// would take too long, a shorter run is checked. Returns the iterations with the verdict.
-fn verify(engine: &mut Engine, input: &Input, budget: Budget) -> Result<(Verdict, u64)> {
+fn verify(session: &mut Session, input: &Input, budget: Budget) -> Result<(Verdict, u64)> {
     let seconds = budget.checking.as_secs_f64();
-    let mut check = Check {
-        operator: engine.settings().operator.clone(),
-        shape: engine.shape(),
-        iterations: engine.iteration(),
-        masked: input.summary.missing > 0,
-        magnitude: input.summary.magnitude(),
-        tolerance: None,
-        uncut: false,
-    };
-    let corner = sample_windows(check.shape, &[])[0];
-    while check.iterations > 1 && check.affordable(vec![corner; 2], 4.0 * seconds).len() < 2 {
-        check.iterations /= 2;
+    let whole = session.shape().whole();
+    let corner = windows::samples(whole, &[])[0];
+    let mut shorter = session.check();
+    while shorter.iterations > 1 && shorter.seconds_for(&[corner]) > 2.0 * seconds {
+        shorter.iterations /= 2;
     }
-    if check.iterations < engine.iteration() {
-        input.load(engine)?;
-        engine.advance(check.iterations)?;
+    if shorter.iterations < session.iteration() {
+        input.load(session)?;
+        session.advance(shorter.iterations, &mut unwatched)?;
     }
-    check.uncut = engine.left_tails_uncut();
-    let windows = check.windows(&engine.seams(), seconds);
-    let verdict = check.run(&windows, |window| Ok(input.field.crop(window)), |window| engine.read(window))?;
-    Ok((verdict, check.iterations))
+    let check = session.check();
+    let windows = check.windows(whole, &session.seams(), check::Budget { seconds, bytes: limits::available_memory() });
+    let start = |window| Ok(input.field.crop(window));
+    let worst = check.compare_windows(&windows, start, |window| session.read(Moment::Present, window))?;
+    Ok((check.verdict(worst), check.iterations))
 }
 
 /// The part of `shape` on which one iteration of `strategy` ends within a second or so, or `None`
@@ -150,7 +144,11 @@ pub fn affordable_part(shape: Shape, operator: &Operator, strategy: Strategy, de
 /// `shape`, with its longer side halved until it has no more than `cells`.
 pub fn at_most(mut shape: Shape, cells: usize) -> Shape {
     while shape.cells() > cells.max(1) {
-        *(if shape.rows >= shape.cols { &mut shape.rows } else { &mut shape.cols }) /= 2;
+        if shape.rows >= shape.cols {
+            shape.rows /= 2;
+        } else {
+            shape.cols /= 2;
+        }
     }
     shape
 }

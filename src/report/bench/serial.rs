@@ -32,16 +32,8 @@ pub fn measure(budget: Budget) -> Result<Rung> {
     let start = Pattern::Noise.generate(SHAPE)?;
     let result = classic::smooth(&start, ITERATIONS)?;
     let timing = Timing::measure(budget.sampling, || timed(|| classic::smooth(&start, ITERATIONS).map(drop)))?;
-    let check = Check {
-        operator: Operator::standard(Boundary::Fixed),
-        shape: SHAPE,
-        iterations: ITERATIONS,
-        masked: false,
-        magnitude: start.summary().magnitude(),
-        tolerance: None,
-        uncut: false,
-    };
-    let windows = check.windows(&[], budget.checking.as_secs_f64());
+    let check = Check::new(&Operator::standard(Boundary::Fixed), SHAPE, ITERATIONS, start.summary());
+    let (worst, _) = check.compare(SHAPE.whole(), &start, &result);
     Ok(Rung {
         asked: Strategy::Naive,
         ran: Strategy::Naive,
@@ -49,7 +41,7 @@ pub fn measure(budget: Budget) -> Result<Rung> {
         iterations: ITERATIONS,
         timing,
         kernels: Totals::default(),
-        verdict: check.run(&windows, |window| Ok(start.crop(window)), |window| Ok(result.crop(window)))?,
+        verdict: check.verdict(worst),
         checked_iterations: ITERATIONS,
     })
 }

@@ -3,14 +3,15 @@
 use anyhow::Result;
 
 use super::{
-    Plan, Progress,
+    benchmark::{Benchmark, Progress},
     rung::{Input, Rung, affordable_part},
     timing::{Budget, Timing, timed},
 };
 use crate::engine::{
-    Engine, Settings, Strategy,
+    ErrorKind, Session, Settings, Strategy,
     device::{self, DeviceInfo, DeviceKind},
     field::Shape,
+    session::Moment,
 };
 
 const BUDGET: Budget = Budget::from_millis(60, 60, 30);
@@ -18,14 +19,6 @@ const SMALLEST_SIDE: usize = 16;
 /// Both sides have levelled off by here, and the CPU would take long beyond.
 const LARGEST_SIDE: usize = 8192;
 const WORKGROUPS: [[u32; 2]; 9] = [[2, 2], [4, 4], [8, 4], [8, 8], [16, 8], [16, 16], [64, 4], [4, 64], [32, 32]];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Sweep {
-    /// Square fields up to --size, on the GPU and on all the CPU's cores
-    Size,
-    /// Block sizes of the naive and tiled kernels
-    Workgroup,
-}
 
 /// Rates are in Gcell-updates/s.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -65,26 +58,29 @@ fn overtakes_at(points: &[SizePoint], gpu: impl Fn(&SizePoint) -> f64) -> Option
 }
 
 /// Sweeps the strategy that was named, where just one was, and otherwise `fused`.
-pub fn sizes(plan: &Plan, cpu: &DeviceInfo, input: &Input, progress: Progress) -> Result<SizeSweep> {
-    let strategy = if let [only] = plan.strategies[..] { only } else { Strategy::Fused };
-    let (mut on_gpu, mut on_cpu) = (plan.engine(&plan.device)?, plan.engine(cpu)?);
+pub fn sizes(benchmark: &Benchmark, cpu: &DeviceInfo, input: &Input, progress: Progress) -> Result<SizeSweep> {
+    let strategy = if let [only] = benchmark.strategies[..] { only } else { Strategy::Fused };
+    let (mut on_gpu, mut on_cpu) = (benchmark.session(&benchmark.device)?, benchmark.session(cpu)?);
     on_gpu.set_strategy(strategy);
     on_cpu.set_strategy(strategy);
-    let largest = plan.shape.rows.min(plan.shape.cols).min(LARGEST_SIDE);
-    let affordable = |shape| affordable_part(shape, &plan.operator, strategy, DeviceKind::Cpu) == Some(shape);
+    let largest = benchmark.shape.rows.min(benchmark.shape.cols).min(LARGEST_SIDE);
+    let affordable = |shape| affordable_part(shape, &benchmark.operator, strategy, DeviceKind::Cpu) == Some(shape);
     let sides = std::iter::successors(Some(SMALLEST_SIDE.min(largest)), |side| Some(side * 2));
 
     let (mut points, mut equivalent) = (Vec::new(), false);
     for side in sides.take_while(|&side| side <= largest && affordable(Shape::new(side, side))) {
         progress(&format!("size {side}"));
         let part = input.corner(Shape::new(side, side));
-        let gpu = Rung::measure(&mut on_gpu, &part, plan.iterations, BUDGET)?;
-        let cpu = Rung::measure(&mut on_cpu, &part, plan.iterations, BUDGET)?;
+        let gpu = Rung::measure(&mut on_gpu, &part, benchmark.iterations, BUDGET)?;
+        let cpu = Rung::measure(&mut on_cpu, &part, benchmark.iterations, BUDGET)?;
         let mut result = part.field.clone();
         let transfers = Timing::measure(BUDGET.sampling, || {
-            timed(|| part.load(&mut on_gpu).and_then(|()| on_gpu.read_into(gpu.shape.whole(), result.values_mut())))
+            timed(|| {
+                part.load(&mut on_gpu)
+                    .and_then(|()| on_gpu.read_into(Moment::Present, gpu.shape.whole(), result.values_mut()))
+            })
         })?;
-        let giga_updates = gpu.shape.cells() as f64 * plan.iterations as f64 / 1e9;
+        let giga_updates = gpu.shape.cells() as f64 * benchmark.iterations as f64 / 1e9;
         equivalent |= gpu.is_leap() || cpu.is_leap();
         points.push(SizePoint {
             side,
@@ -104,27 +100,26 @@ pub fn sizes(plan: &Plan, cpu: &DeviceInfo, input: &Input, progress: Progress) -
     })
 }
 
-/// Whether the device cannot take a workgroup of that size, or its tile.
-fn is_refusal(error: &anyhow::Error) -> bool {
-    error.to_string().starts_with("--workgroup")
-}
-
 /// Sweeps those of `naive` and `tiled` that were named, or both. Sizes beyond the device are left out.
-pub fn workgroups(plan: &Plan, input: &Input, progress: Progress) -> Result<Vec<WorkgroupPoint>> {
+pub fn workgroups(benchmark: &Benchmark, input: &Input, progress: Progress) -> Result<Vec<WorkgroupPoint>> {
     let mut strategies = vec![Strategy::Naive, Strategy::Tiled];
-    if strategies.iter().any(|strategy| plan.strategies.contains(strategy)) {
-        strategies.retain(|strategy| plan.strategies.contains(strategy));
+    if strategies.iter().any(|strategy| benchmark.strategies.contains(strategy)) {
+        strategies.retain(|strategy| benchmark.strategies.contains(strategy));
     }
-    strategies.retain(|&rung| affordable_part(plan.shape, &plan.operator, rung, plan.device.kind) == Some(plan.shape));
+    strategies.retain(|&rung| {
+        affordable_part(benchmark.shape, &benchmark.operator, rung, benchmark.device.kind) == Some(benchmark.shape)
+    });
     let mut points = Vec::new();
     for workgroup @ [x, y] in WORKGROUPS {
         progress(&format!("workgroup {x}×{y}"));
-        let settings = Settings { workgroup: Some(workgroup), ..Settings::new(plan.operator.clone(), Strategy::Naive) };
-        let mut engine = Engine::new(device::open_device(&plan.device)?, settings);
+        let settings =
+            Settings { workgroup: Some(workgroup), ..Settings::new(benchmark.operator.clone(), Strategy::Naive) };
+        let mut session = Session::new(device::open(&benchmark.device)?, settings);
         for &strategy in &strategies {
-            engine.set_strategy(strategy);
-            let rung = match Rung::measure(&mut engine, input, plan.iterations, BUDGET) {
-                Err(error) if is_refusal(&error) => continue,
+            session.set_strategy(strategy);
+            let rung = match Rung::measure(&mut session, input, benchmark.iterations, BUDGET) {
+                // The device cannot take a workgroup of that size, or its tile.
+                Err(error) if error.kind() == ErrorKind::InvalidInput => continue,
                 result => result?,
             };
             let (gcells_per_s, spread, passed) = (rung.gcells_per_s(), rung.timing.spread, rung.verdict.passed());

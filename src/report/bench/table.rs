@@ -1,7 +1,7 @@
 //! The report for people.
 
 use super::{
-    Ladder, Report,
+    Ladder, Measurements,
     rung::Rung,
     sweep::{SizeSweep, WorkgroupPoint},
 };
@@ -54,10 +54,10 @@ fn section(title: &str, headings: &[&str], rows: Vec<Vec<String>>, left: &[usize
     body.fold(printable(title), |text, line| format!("{text}\n  {line}"))
 }
 
-impl Report {
+impl Measurements {
     pub fn table(&self) -> String {
-        let mut heading = format!("{}\n{}", printable(&self.plan.device.to_string()), self.caption());
-        if self.plan.device.kind == DeviceKind::Software {
+        let mut heading = format!("{}\n{}", printable(&self.benchmark.device.to_string()), self.caption());
+        if self.benchmark.device.kind == DeviceKind::Software {
             heading += "\nThis adapter is software that runs on the CPU: its figures say little about a GPU.";
         }
         let mut sections = vec![heading, self.ceilings_section(), self.ladder_section(&self.ladder, true)];
@@ -70,7 +70,7 @@ impl Report {
             .to_owned();
         if let Some(serial) = &self.serial {
             let rate = figure(serial.gcells_per_s());
-            let name = if self.plan.is_classic() { "the serial loop of `smoother`" } else { "naive on the CPU" };
+            let name = if self.benchmark.is_classic() { "the serial loop of `smoother`" } else { "naive on the CPU" };
             key += &format!("\nSpeed-ups are over {name}: {rate} Gcell-updates/s.");
         }
         sections.push(key);
@@ -137,8 +137,9 @@ impl Report {
     fn shortcuts(&self, rung: &Rung) -> Option<String> {
         let iterations = |count| format!("{count} iteration{}", if count == 1 { "" } else { "s" });
         let parts = [
-            (rung.shape != self.plan.shape).then(|| format!("on {} cells", rung.shape)),
-            (rung.iterations != self.plan.iterations).then(|| format!("timed over {}", iterations(rung.iterations))),
+            (rung.shape != self.benchmark.shape).then(|| format!("on {} cells", rung.shape)),
+            (rung.iterations != self.benchmark.iterations)
+                .then(|| format!("timed over {}", iterations(rung.iterations))),
             (rung.checked_iterations != rung.iterations)
                 .then(|| format!("checked after {}", iterations(rung.checked_iterations))),
         ];

@@ -2,8 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
-
 const LEAST_SAMPLES: usize = 3;
 const MOST_SAMPLES: usize = 200;
 
@@ -39,7 +37,7 @@ pub struct Timing {
 
 impl Timing {
     /// Calls `sample`, which has been warmed up, for about `sampling`.
-    pub fn measure(sampling: Duration, mut sample: impl FnMut() -> Result<Duration>) -> Result<Self> {
+    pub fn measure<E>(sampling: Duration, mut sample: impl FnMut() -> Result<Duration, E>) -> Result<Self, E> {
         let start = Instant::now();
         let mut seconds = Vec::new();
         while seconds.len() < LEAST_SAMPLES || (start.elapsed() < sampling && seconds.len() < MOST_SAMPLES) {
@@ -63,7 +61,7 @@ impl Timing {
 }
 
 /// The wall time of `work`.
-pub fn timed(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
+pub fn timed<E>(work: impl FnOnce() -> Result<(), E>) -> Result<Duration, E> {
     let start = Instant::now();
     work()?;
     Ok(start.elapsed())

@@ -7,14 +7,14 @@ use crate::{
     engine::device::DeviceInfo,
     format::{Selection, Source},
     report::profile::Ceilings,
-    tui::live::{Command, Report},
+    tui::live::{Command, Update},
 };
 
 pub enum Event {
     Input(Input),
     Opened(Result<Source>),
     Loaded(Result<Box<Loaded>>),
-    Engine(Report),
+    Engine(Update),
     Surveyed(DeviceInfo, Result<Ceilings>),
     /// Answers one [`Effect::Export`], with what there is to say about it.
     Exported(Result<Option<String>>),

@@ -6,16 +6,15 @@ use super::*;
 use crate::{
     engine::{
         Strategy,
-        check::Verdict,
+        check::{Verdict, reference},
         device::{BINS, DeviceInfo, DeviceKind},
         field::{Field, Pattern, Shape, Window, geo::Geo},
         operator::{Axes, Boundary, Recipe},
-        reference,
         spans::{Clock, Span, Work},
     },
     format::{Origin, Request, Source},
     report::{color::ColorArgs, profile::Ceilings},
-    tui::live::{Check, Command, Frame, Picture, Report, Setup, Spent, Stage, StartAndNow},
+    tui::live::{Check, Command, Frame, Picture, Setup, Spent, Stage, StartAndNow, Update},
 };
 
 pub struct Rig {
@@ -103,7 +102,7 @@ impl Rig {
             }
         }
         if frame_is_owed {
-            self.send(Event::Engine(Report::Frame(Box::new(self.frame(self.iteration.saturating_sub(before))))));
+            self.send(Event::Engine(Update::Frame(Box::new(self.frame(self.iteration.saturating_sub(before))))));
         }
         answers.into_iter().for_each(|answer| self.send(answer));
     }
@@ -115,7 +114,7 @@ impl Rig {
             Command::Parity(true) => {
                 let verdict =
                     Verdict { max_error: 1.2e-7, tolerance: 1e-5, row: 3, col: 40, coverage: 1.0, uncut: false };
-                return Some(Event::Engine(Report::Checked(Some(Check {
+                return Some(Event::Engine(Update::Checked(Some(Check {
                     verdict,
                     from: self.iteration,
                     iterations: 4,

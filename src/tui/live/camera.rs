@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Framing, Picture, Sight, StartAndNow, parity::Checker};
+use super::{Framing, Picture, Sight, StartAndNow, explorer::Explorer, parity::Checker};
 use crate::engine::{
-    Explorer, Moment,
     field::{Field, Shape, Summary, Window},
+    session::Moment,
 };
 
 /// Enough for the picture, the transect and a recording, of the start and of the present.

@@ -30,7 +30,7 @@ pub enum Command {
     Cancel,
     Parity(bool),
     Look(Sight),
-    /// Answered by exactly one [`Report::Captured`].
+    /// Answered by exactly one [`Update::Captured`].
     Capture(Subject),
     /// Lends the idle device to [`super::Config::survey`].
     Survey,
@@ -150,10 +150,12 @@ pub struct Check {
 }
 
 #[derive(Debug)]
-pub enum Report {
+pub enum Update {
     Frame(Box<Frame>),
     /// `None` says that earlier checks no longer apply.
     Checked(Option<Check>),
+    /// The check has been switched off, for this reason.
+    CheckEnded(String),
     Captured(anyhow::Result<Capture>),
     /// Running has ended by itself, for this reason.
     Stopped(String),

@@ -1,41 +1,25 @@
 //! The engine on a thread of its own: commands go in, frames come out, and neither side waits for the other.
 
 mod camera;
+mod explorer;
+mod history;
 mod itinerary;
 mod messages;
 mod pace;
 mod parity;
+#[cfg(test)]
+mod tests;
 mod worker;
 
 use std::sync::mpsc;
 
 pub use messages::{
-    Capture, Check, Command, Frame, Framing, Picture, Report, Setup, Sight, Spent, Stage, StartAndNow, Subject,
+    Capture, Check, Command, Frame, Framing, Picture, Setup, Sight, Spent, Stage, StartAndNow, Subject, Update,
 };
 pub use pace::Pace;
+pub use worker::Config;
 
-use crate::engine::{
-    Strategy,
-    device::{DeviceChoice, DeviceInfo},
-};
-
-pub struct Config {
-    pub device: DeviceChoice,
-    pub strategy: Strategy,
-    pub workgroup: Option<[u32; 2]>,
-    /// Of the parity check, where the user gave one.
-    pub tolerance: Option<f64>,
-    /// Running pauses once no cell changes by this much.
-    pub until: Option<f64>,
-    /// Measures a device while the engine keeps off it.
-    pub survey: Box<dyn Fn(&DeviceInfo) + Send>,
-}
-
-enum Message {
-    Command(Command),
-    Judged(parity::Judgement),
-    Stop,
-}
+use self::worker::Message;
 
 /// The sending end. Dropping it stops the engine after the batch in hand.
 pub struct Remote(mpsc::Sender<Message>);
@@ -55,12 +39,12 @@ impl Drop for Remote {
 
 /// A remote, and the body of the thread that obeys it. That thread opens the device at once, and
 /// starts work with the first [`Command::Load`]. `report` must not block.
-pub fn engine(config: Config, report: impl Fn(Report) + Send + 'static) -> (Remote, impl FnOnce() + Send) {
+pub fn engine(config: Config, report: impl Fn(Update) + Send + 'static) -> (Remote, impl FnOnce() + Send) {
     let (sender, inbox) = mpsc::channel();
     let remote = Remote(sender.clone());
     let body = move || {
         if let Err(error) = worker::run(config, inbox, sender, &report) {
-            report(Report::Failed(error));
+            report(Update::Failed(error));
         }
     };
     (remote, body)

@@ -2,21 +2,20 @@
 
 use std::{
     panic::{self, AssertUnwindSafe},
-    sync::{Arc, mpsc::Sender},
+    sync::Arc,
     thread,
 };
 
 use anyhow::Result;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::{Check, Message, pace::Ration};
+use super::{Check, explorer::Explorer, pace::Ration};
 use crate::engine::{
-    Explorer,
     field::{Field, Shape, Window, bin},
     spans,
 };
 
-pub struct Judgement {
+pub struct Comparison {
     round: u64,
     window: Window,
     /// With each cell's error; or the judge's panic.
@@ -28,7 +27,7 @@ pub struct Checker {
     tolerance: Option<f64>,
     /// Apart from the global pool, in which the CPU backend would queue behind the reference.
     judges: ThreadPool,
-    outbox: Sender<Message>,
+    outbox: Arc<dyn Fn(Comparison) + Send + Sync>,
     judging: bool,
     /// Counts the resets, so that a late verdict on an earlier set-up is dropped.
     round: u64,
@@ -42,13 +41,13 @@ pub struct Checker {
 }
 
 impl Checker {
-    pub fn new(tolerance: Option<f64>, outbox: Sender<Message>) -> Result<Self> {
+    pub fn new(tolerance: Option<f64>, outbox: impl Fn(Comparison) + Send + Sync + 'static) -> Result<Self> {
         let threads = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
         Ok(Self {
             enabled: false,
             tolerance,
             judges: ThreadPoolBuilder::new().num_threads(threads).build()?,
-            outbox,
+            outbox: Arc::new(outbox),
             judging: false,
             round: 0,
             ration: Ration::default(),
@@ -61,7 +60,9 @@ impl Checker {
 
     pub fn reset(&mut self) {
         self.round += 1;
-        (self.ration, self.lap, self.picture) = Default::default();
+        self.ration = Ration::default();
+        self.lap = Default::default();
+        self.picture = None;
         self.patches.clear();
     }
 
@@ -86,21 +87,21 @@ impl Checker {
                 let (verdict, errors) = sample.verdict();
                 (Check { verdict, from: sample.from, iterations: sample.check.iterations }, errors)
             }));
-            let _ = outbox.send(Message::Judged(Judgement { round, window: sample.window, outcome }));
+            outbox(Comparison { round, window: sample.window, outcome });
         });
         Ok(())
     }
 
     /// The check, unless it is out of date.
-    pub fn accept(&mut self, judgement: Judgement, field: Shape) -> Option<Check> {
-        let (mut check, errors) = judgement.outcome.unwrap_or_else(|cause| panic::resume_unwind(cause));
+    pub fn accept(&mut self, comparison: Comparison, field: Shape) -> Option<Check> {
+        let (mut check, errors) = comparison.outcome.unwrap_or_else(|cause| panic::resume_unwind(cause));
         self.judging = false;
-        if judgement.round != self.round {
+        if comparison.round != self.round {
             return None;
         }
         self.picture = None;
-        self.patches.retain(|(window, _)| *window != judgement.window);
-        self.patches.push((judgement.window, errors));
+        self.patches.retain(|(window, _)| *window != comparison.window);
+        self.patches.push((comparison.window, errors));
         let covered: usize = self.patches.iter().map(|(window, _)| window.shape().cells()).sum();
         check.verdict.coverage = (covered as f64 / field.cells() as f64).min(1.0);
         Some(check)

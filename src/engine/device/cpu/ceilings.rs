@@ -5,11 +5,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
 use fearless_simd::{Level, Simd, dispatch, prelude::*};
 use rayon::prelude::*;
 
-use crate::engine::field::{Field, Pattern, Shape, Window, copy_cells};
+use crate::engine::{
+    Result,
+    field::{Field, Pattern, Shape, Window, copy_cells},
+};
 
 /// Multiply-adds for each cell: enough that reading and writing it does not count.
 pub const FMA_ROUNDS: u32 = 2048;

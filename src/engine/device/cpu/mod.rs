@@ -1,4 +1,4 @@
-//! The CPU backend: threads, and vector instructions chosen at run time.
+//! The CPU: threads, and vector instructions chosen at run time.
 
 pub mod ceilings;
 mod missing;
@@ -11,16 +11,16 @@ mod tiles;
 mod two_grid;
 mod wide;
 
-use std::{collections::HashMap, ops::Range, sync::LazyLock};
+use std::{ops::Range, sync::LazyLock};
 
-use anyhow::Result;
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
-use super::{Backend, DeviceInfo, DeviceKind, Kernel, Setup, Slot};
+use super::{Detail, Device, DeviceInfo, DeviceKind, FieldId, Kernel, Setup, Steps, fields::Fields};
 use crate::engine::{
-    field::{Field, RowSink, Shape, Summary, Window},
+    Result,
+    field::{Field, Shape, Summary, Window},
     operator::{
-        Stencil,
+        Operator, Stencil,
         leap::{Costs, Filter, Form},
     },
     spans::{self, Span, Work},
@@ -33,8 +33,12 @@ struct Grid {
 }
 
 impl Grid {
+    fn take_spare(&mut self) -> Result<Field> {
+        self.spare.take().map_or_else(|| Field::zeros(self.field.shape()), Ok)
+    }
+
     fn pass(&mut self, kernel: impl FnOnce(&Field, &mut Field)) -> Result<()> {
-        let mut target = self.spare.take().map_or_else(|| Field::zeros(self.field.shape()), Ok)?;
+        let mut target = self.take_spare()?;
         kernel(&self.field, &mut target);
         self.spare = Some(std::mem::replace(&mut self.field, target));
         Ok(())
@@ -43,19 +47,13 @@ impl Grid {
 
 pub struct Cpu {
     info: DeviceInfo,
-    setup: Setup,
-    grids: HashMap<Slot, Grid>,
-    changes: Vec<f32>,
+    grids: Fields<Grid>,
     spans: Vec<Span>,
 }
 
 impl Cpu {
     pub fn new() -> Self {
-        Self::with_setup(Setup::default())
-    }
-
-    pub fn with_setup(setup: Setup) -> Self {
-        Self { info: Self::describe(), setup, grids: HashMap::new(), changes: Vec::new(), spans: Vec::new() }
+        Self { info: Self::describe(), grids: Fields::default(), spans: Vec::new() }
     }
 
     pub fn describe() -> DeviceInfo {
@@ -64,116 +62,128 @@ impl Cpu {
             let brand = system.as_ref().ok().and_then(|system| system.cpus().first()).map(|cpu| cpu.brand().trim());
             brand.filter(|brand| !brand.is_empty()).unwrap_or("CPU").to_owned()
         });
-        let details = vec![("threads", rayon::current_num_threads().into()), ("simd", simd::name().into())];
+        let threads = Detail::Count(rayon::current_num_threads() as u64);
+        let details = vec![("threads", threads), ("simd", Detail::Text(simd::name()))];
         DeviceInfo { name: NAME.clone(), backend: "cpu", kind: DeviceKind::Cpu, adapter: None, details }
     }
 
-    fn grid(&mut self, slot: Slot) -> &mut Grid {
-        self.grids.get_mut(&slot).expect("the slot was allocated")
-    }
-
-    /// Runs `job` on the field in `slot`, and records that it moved `cells`.
+    /// Runs `task` on the grids, and records that it moved `cells`.
     fn timed<T>(
         &mut self,
-        slot: Slot,
         name: &'static str,
         work: Work,
         cells: usize,
-        job: impl FnOnce(&mut Grid) -> T,
+        task: impl FnOnce(&mut Fields<Grid>) -> T,
     ) -> T {
         let start = spans::now();
-        let result = job(self.grid(slot));
+        let result = task(&mut self.grids);
         self.spans.push(Span { bytes: 4 * cells as u64, ..Span::since(start, name, work) });
         result
     }
 
-    fn cells(&self, slot: Slot) -> usize {
-        self.grids[&slot].field.shape().cells()
+    fn shape(&self, field: FieldId) -> Shape {
+        self.grids[field].field.shape()
     }
 }
 
-impl Backend for Cpu {
+/// From a Zen 3 core with AVX2.
+pub fn costs(setup: &Setup, shape: Shape) -> Costs {
+    /// Cores that are enough to fill the memory bus.
+    const BUS_THREADS: f64 = 6.0;
+    /// Missing cells take a division, and three patches in the cache.
+    const MASKED_SLOWDOWN: f64 = 2.5;
+    let threads = rayon::current_num_threads() as f64;
+    let arithmetic = if setup.masked { MASKED_SLOWDOWN } else { 1.0 } / threads;
+    Costs {
+        copy: 0.7e-9 / threads.min(BUS_THREADS),
+        tap: 0.028e-9 * arithmetic,
+        wide_tap: 0.035e-9 * arithmetic,
+        launch: 10e-6,
+        repeated_cells: 0,
+        depth: tiles::depth(&setup.operator, shape),
+        max_direct_radius: usize::MAX,
+        max_coarse_cells: usize::MAX,
+    }
+}
+
+impl Device for Cpu {
     fn info(&self) -> &DeviceInfo {
         &self.info
     }
 
-    fn configure(&mut self, setup: Setup) -> Result<()> {
-        if setup.operator != self.setup.operator {
-            self.grids.clear();
-        }
-        self.setup = setup;
+    fn allocate(&mut self, shape: Shape, _operator: &Operator) -> Result<FieldId> {
+        Ok(self.grids.insert(Grid { field: Field::zeros(shape)?, spare: None }))
+    }
+
+    fn free(&mut self, field: FieldId) -> Result<()> {
+        self.grids.remove(field);
         Ok(())
     }
 
-    fn allocate(&mut self, slot: Slot, shape: Shape) -> Result<()> {
-        if self.grids.get(&slot).is_none_or(|grid| grid.field.shape() != shape) {
-            self.grids.remove(&slot);
-            self.adopt(slot, Field::zeros(shape)?)?;
-        }
+    fn clear(&mut self) {
+        self.grids.clear();
+    }
+
+    fn hand_over(&mut self, field: FieldId, values: Field) -> Result<Option<Field>> {
+        let grid = &mut self.grids[field];
+        // Fresh pages cost as much as a pass, so the memory that it replaces becomes the spare.
+        grid.spare = Some(std::mem::replace(&mut grid.field, values));
+        Ok(None)
+    }
+
+    fn take_back(&mut self, field: FieldId, _room: Option<Field>) -> Result<Field> {
+        let grid = &mut self.grids[field];
+        let spare = grid.take_spare()?;
+        Ok(std::mem::replace(&mut grid.field, spare))
+    }
+
+    fn write(&mut self, field: FieldId, first_row: usize, values: &[f32]) -> Result<()> {
+        self.timed("copy in", Work::Upload, values.len(), |grids| grids[field].field.set_rows(first_row, values));
         Ok(())
     }
 
-    fn adopt(&mut self, slot: Slot, field: Field) -> Result<()> {
-        let spare = self.grids.remove(&slot).and_then(|grid| grid.spare).filter(|spare| spare.shape() == field.shape());
-        self.grids.insert(slot, Grid { field, spare });
+    fn read(&mut self, field: FieldId, window: Window, values: &mut [f32]) -> Result<()> {
+        self.timed("copy out", Work::Download, values.len(), |grids| grids[field].field.copy_to(window, values));
         Ok(())
     }
 
-    fn release(&mut self, slot: Slot) -> Option<Field> {
-        // The spare stays for the next field, since fresh pages cost as much as a pass.
-        let grid = self.grids.get_mut(&slot)?;
-        Some(std::mem::replace(&mut grid.field, Field::new(Shape::new(0, 0), Vec::new())))
-    }
-
-    fn write(&mut self, slot: Slot, first_row: usize, values: &[f32]) -> Result<()> {
-        self.timed(slot, "copy in", Work::Upload, values.len(), |grid| grid.field.write(first_row, values))
-    }
-
-    fn read(&mut self, slot: Slot, window: Window, values: &mut [f32]) -> Result<()> {
-        self.timed(slot, "copy out", Work::Download, values.len(), |grid| grid.field.copy_to(window, values));
+    fn copy(&mut self, from: FieldId, window: Window, to: FieldId, row: usize, col: usize) -> Result<()> {
+        self.timed("copy", Work::Support, 2 * window.shape().cells(), |grids| {
+            let [source, target] = grids.pair(from, to);
+            target.field.paste(&source.field, window, row, col);
+        });
         Ok(())
     }
 
-    fn copy(&mut self, from: Slot, window: Window, to: Slot, row: usize, col: usize) -> Result<()> {
-        let source = self.grids.remove(&from).expect("the slot was allocated");
-        let cells = 2 * window.shape().cells();
-        self.timed(to, "copy", Work::Support, cells, |grid| grid.field.paste(&source.field, window, row, col));
-        self.grids.insert(from, source);
-        Ok(())
+    fn kernel_for(&self, setup: &Setup, asked: Kernel) -> Kernel {
+        let is_wide = setup.operator.radius().max() > sweep::MAX_RADIUS;
+        if is_wide && asked != Kernel::Naive { Kernel::Wide } else { asked }
     }
 
-    fn step(&mut self, slot: Slot, kernel: Kernel, iterations: u64) -> Result<()> {
+    fn step(&mut self, field: FieldId, steps: Steps) -> Result<()> {
         let start = spans::now();
-        let setup = self.setup.clone();
-        let grid = self.grid(slot);
-        let shape = grid.field.shape();
-        let operator = &setup.operator;
-        let missing = setup.masked.then_some(operator.missing);
-        let (name, depth) = match (kernel, tiles::depth(operator, shape)) {
-            (Kernel::Naive, _) => ("naive", 1),
-            (_, 0) => ("wide", 1),
-            (Kernel::Tiled, _) => ("tiled", 1),
-            (Kernel::Fused, depth) => ("fused", depth as u64),
-        };
+        let Steps { setup, kernel, iterations, .. } = steps;
+        let (operator, missing, shape) = (&setup.operator, setup.missing(), self.shape(field));
+        let depth = if kernel == Kernel::Fused { tiles::depth(operator, shape) as u64 } else { 1 };
         let passes = iterations.div_ceil(depth);
         for pass in 0..passes {
             let levels = depth.min(iterations - pass * depth) as usize;
-            grid.pass(|source, target| match &operator.stencil {
-                _ if kernel == Kernel::Naive => naive::step(source, target, operator, missing),
-                Stencil::Gaussian(taps) if name == "wide" => {
+            self.grids[field].pass(|source, target| match (kernel, &operator.stencil) {
+                (Kernel::Naive, _) => naive::step(source, target, operator, missing),
+                (Kernel::Wide, Stencil::Gaussian(taps)) => {
                     wide::filter(source, target, taps, operator.boundary, operator.free_cells(shape), missing);
                 }
                 _ => tiles::step(source, target, operator, missing, levels),
             })?;
         }
-        let span = Span { calls: passes, bytes: 2 * passes * shape.bytes(), ..Span::since(start, name, Work::Kernel) };
-        self.spans.push(super::stepped(span, slot, operator, kernel, shape, iterations));
+        let span = Span::since(start, kernel.name(), Work::Kernel);
+        self.spans.push(steps.describe(Span { calls: passes, bytes: 2 * passes * shape.bytes(), ..span }, shape));
         Ok(())
     }
 
-    fn filter(&mut self, slot: Slot, filter: &Filter) -> Result<()> {
+    fn filter(&mut self, field: FieldId, filter: &Filter) -> Result<()> {
         let start = spans::now();
-        let grid = self.grid(slot);
+        let grid = &mut self.grids[field];
         let shape = grid.field.shape();
         let name = match &filter.form {
             Form::Direct(taps) => {
@@ -195,33 +205,27 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    fn record_change(&mut self, slot: Slot, rows: Range<usize>) -> Result<()> {
-        let cols = self.grid(slot).field.shape().cols;
-        let cells = rows.start * cols..rows.end * cols;
-        let change = self.timed(slot, "change", Work::Support, 2 * cells.len(), |grid| {
-            let before = grid.spare.as_ref().expect("a step came first");
-            reduce::largest_change(&before.values()[cells.clone()], &grid.field.values()[cells])
-        });
-        self.changes.push(change);
-        Ok(())
+    fn largest_change(&mut self, field: FieldId, rows: Range<usize>) -> Result<f32> {
+        let cells = 2 * rows.len() * self.shape(field).cols;
+        Ok(self.timed(spans::CHANGE, Work::Support, cells, |grids| {
+            let Grid { field, spare } = &grids[field];
+            let before = spare.as_ref().expect("a step came first");
+            reduce::largest_change(before.rows(rows.clone()), field.rows(rows))
+        }))
     }
 
-    fn take_changes(&mut self) -> Result<Vec<f32>> {
-        Ok(std::mem::take(&mut self.changes))
-    }
-
-    fn preview(&mut self, slot: Slot, window: Window, pixels: Shape) -> Result<Field> {
+    fn preview(&mut self, field: FieldId, window: Window, pixels: Shape) -> Result<Field> {
         let cells = window.shape().cells();
-        Ok(self.timed(slot, "downsample", Work::Downsample, cells, |grid| grid.field.preview(window, pixels)))
+        Ok(self.timed("downsample", Work::Downsample, cells, |grids| grids[field].field.preview(window, pixels)))
     }
 
-    fn summarize(&mut self, slot: Slot) -> Result<Summary> {
-        Ok(self.timed(slot, "summary", Work::Support, self.cells(slot), |grid| grid.field.summary()))
+    fn summarize(&mut self, field: FieldId) -> Result<Summary> {
+        Ok(self.timed("summary", Work::Support, self.shape(field).cells(), |grids| grids[field].field.summary()))
     }
 
-    fn histogram(&mut self, slot: Slot, low: f32, high: f32) -> Result<Vec<u64>> {
-        let count = |grid: &mut Grid| reduce::histogram(grid.field.values(), low, high);
-        Ok(self.timed(slot, "histogram", Work::Support, self.cells(slot), count))
+    fn histogram(&mut self, field: FieldId, low: f32, high: f32) -> Result<Vec<u64>> {
+        let count = |grids: &mut Fields<Grid>| reduce::histogram(grids[field].field.values(), low, high);
+        Ok(self.timed("histogram", Work::Support, self.shape(field).cells(), count))
     }
 
     fn finish(&mut self) -> Result<()> {
@@ -232,18 +236,7 @@ impl Backend for Cpu {
         Ok(std::mem::take(&mut self.spans))
     }
 
-    fn costs(&self, shape: Shape) -> Costs {
-        // From a Zen 3 core with AVX2. A few cores are enough to fill the memory bus.
-        let threads = rayon::current_num_threads() as f64;
-        Costs {
-            copy: 0.7e-9 / threads.min(6.0),
-            tap: 0.028e-9 / threads,
-            wide_tap: 0.035e-9 / threads,
-            launch: 10e-6,
-            repeated_cells: 0,
-            depth: tiles::depth(&self.setup.operator, shape),
-            max_direct_radius: usize::MAX,
-            max_coarse_cells: usize::MAX,
-        }
+    fn costs(&self, setup: &Setup, shape: Shape) -> Costs {
+        costs(setup, shape)
     }
 }

@@ -36,10 +36,10 @@ pub fn depth(operator: &Operator, shape: Shape) -> usize {
     }
 }
 
-pub fn step(source: &Field, target: &mut Field, operator: &Operator, missing: Option<Missing>, levels: usize) {
+pub fn step(source: &Field, target: &mut Field, operator: &Operator, missing: Option<Missing>, count: usize) {
     let shape = source.shape();
-    let job = Job { source, operator, sweep: Sweep::new(&operator.stencil), levels };
-    let halo = levels * job.sweep.radius;
+    let levels = Levels { source, operator, sweep: Sweep::new(&operator.stencil), count };
+    let halo = count * levels.sweep.radius;
     let band_rows = band_rows(shape);
     // Missing cells take three patches instead of one.
     let widest = if missing.is_some() { TILE_COLS / 2 } else { TILE_COLS };
@@ -56,8 +56,8 @@ pub fn step(source: &Field, target: &mut Field, operator: &Operator, missing: Op
                 let mut patch = Patch::new(cells, extent);
                 patch.gather(source, operator.boundary);
                 match missing.filter(|_| (0..extent.rows).any(|row| missing::any_missing(patch.row(row)))) {
-                    Some(rule) => job.masked(&mut patch, rule, sums, covers),
-                    None => job.full(&mut patch),
+                    Some(rule) => levels.masked(&mut patch, rule, sums, covers),
+                    None => levels.full(&mut patch),
                 }
                 for (row, line) in out.chunks_mut(shape.cols).enumerate() {
                     store_without_floor(patch.row(row), &mut line[left..]);
@@ -82,16 +82,17 @@ fn store_without_floor(cells: &[f32], out: &mut [f32]) {
     });
 }
 
-struct Job<'a> {
+/// The iterations of one pass.
+struct Levels<'a> {
     source: &'a Field,
     operator: &'a Operator,
     sweep: Sweep,
-    levels: usize,
+    count: usize,
 }
 
-impl Job<'_> {
+impl Levels<'_> {
     fn full(&self, patch: &mut Patch) {
-        for _ in 0..self.levels {
+        for _ in 0..self.count {
             self.sweep.apply(patch, sweep::FLOOR);
             patch.restore_edges(self.source, self.operator);
         }
@@ -102,7 +103,7 @@ impl Job<'_> {
         // `fill` divides by the smallest weights, which would magnify the floor.
         let floor = if rule == Missing::Fill { 0.0 } else { sweep::FLOOR };
         let (mut sum, mut cover) = (Patch::new(sums, patch.extent), Patch::new(covers, patch.extent));
-        for level in 0..self.levels {
+        for level in 0..self.count {
             if level == 0 || rule == Missing::Fill {
                 cover.extract(Channel::Mask, patch);
                 self.sweep.apply(&mut cover, 0.0);

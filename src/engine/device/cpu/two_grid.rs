@@ -1,7 +1,6 @@
 //! The two-grid filter, in place. The passes across rows touch the whole field, once each; those
 //! along rows see only the coarse rows.
 
-use anyhow::Result;
 use rayon::prelude::*;
 
 use super::{
@@ -9,6 +8,7 @@ use super::{
     simd::{self, Scratch, Store, combine},
 };
 use crate::engine::{
+    Result,
     field::{Field, Shape, Window},
     operator::{Axes, Boundary, leap::Resampling},
 };
@@ -31,8 +31,7 @@ pub fn filter(field: &mut Field, axes: &Axes<Resampling>, boundary: Axes<Boundar
 /// Makes the coarse rows from `top` on. Groups of rows are added to the sums that they feed.
 fn coarsen(field: &Field, Axes { x, y }: &Axes<Resampling>, boundary: Axes<Boundary>, top: usize, out: &mut [f32]) {
     let (cols, count) = (field.shape().cols, out.len() / x.samples);
-    // A long filter's small weights survive only if enough of them are summed first.
-    let group = if y.stride > 64 { 32 } else { 8 };
+    let group = if y.is_long() { 32 } else { 8 };
     let strip_cols = BLOCK_CELLS / group;
     let (strip_pitch, pitch, open_sums) =
         (simd::pitch(strip_cols), simd::pitch(cols), (y.down.len() + group) / y.stride + 1);

@@ -26,14 +26,14 @@ pub fn filter(
     missing: Option<Missing>,
 ) {
     let cols = source.shape().cols;
-    let job = Job { source, weights: taps.as_ref().map(Taps::full), boundary };
+    let separable = Separable { source, weights: taps.as_ref().map(Taps::full), boundary };
     let bands = target.values_mut().par_chunks_mut(BAND_ROWS * cols).enumerate();
     bands.for_each_init(<[Scratch; 3]>::default, |[work, sums, covers], (band, out)| {
         let top = band * BAND_ROWS;
         let (sums, covers) = (sums.cells(out.len()), covers.cells(if missing.is_some() { out.len() } else { 0 }));
-        job.band(top, missing.map(|_| Channel::Values), sums, work);
+        separable.band(top, missing.map(|_| Channel::Values), sums, work);
         if missing.is_some() {
-            job.band(top, Some(Channel::Mask), covers, work);
+            separable.band(top, Some(Channel::Mask), covers, work);
         }
         for (i, line) in out.chunks_mut(cols).enumerate() {
             line.copy_from_slice(source.row(top + i));
@@ -49,13 +49,13 @@ pub fn filter(
     });
 }
 
-struct Job<'a> {
+struct Separable<'a> {
     source: &'a Field,
     weights: Axes<Vec<f32>>,
     boundary: Axes<Boundary>,
 }
 
-impl Job<'_> {
+impl Separable<'_> {
     /// Filters the rows from `top` on into `out`.
     fn band(&self, top: usize, channel: Option<Channel>, out: &mut [f32], scratch: &mut Scratch) {
         let cols = self.source.shape().cols;

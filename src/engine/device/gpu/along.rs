@@ -1,20 +1,50 @@
 //! Filters along rows, as the matrices that `shaders/along.wgsl` applies.
 
-use anyhow::Result;
-use serde_json::json;
-
 use super::{
-    context::{Buffer, Context},
-    kernel::{Dispatch, Pipeline, parameters},
+    buffer::Buffer,
+    context::Context,
+    kernel::{Dispatch, parameters},
+    pipeline::Pipeline,
+    shaders::Shader,
 };
-use crate::engine::operator::{Boundary, Taps, leap::Resampling};
+use crate::engine::{
+    Result,
+    operator::{Axes, Boundary, Taps, leap::Resampling},
+};
 
 /// What the kernel makes of a stored cell.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, serde::Serialize)]
 pub enum Decode {
+    #[serde(rename = "bitcast<vec4f>")]
     Plain,
+    #[serde(rename = "values_of")]
     Values,
+    #[serde(rename = "mask_of")]
     Mask,
+}
+
+#[derive(Debug, serde::Serialize)]
+pub struct AlongShader {
+    boundary: Axes<&'static str>,
+    decode: Decode,
+    /// Whether results are added to what is there.
+    adds: bool,
+}
+
+impl AlongShader {
+    pub fn new(boundary: Boundary, decode: Decode, adds: bool) -> Self {
+        Self { boundary: Axes::both(boundary.name()), decode, adds }
+    }
+}
+
+impl Shader for AlongShader {
+    fn name(&self) -> &'static str {
+        "along"
+    }
+
+    fn block(&self) -> [u32; 2] {
+        [32, 4]
+    }
 }
 
 /// Rows of a buffer, from `row` on.
@@ -70,20 +100,6 @@ impl Along {
         let table: Vec<f32> =
             (0..4 * matrices * results).map(|i| weight(i % results, i / results).copied().unwrap_or(0.0)).collect();
         Ok(Self { weights: context.table("weights", &table)?, first, stride, matrices, phases })
-    }
-
-    /// With `adds`, results are added to what is there.
-    pub fn kernel(context: &mut Context, boundary: Boundary, decode: Decode, adds: bool) -> Result<Pipeline> {
-        let decode = match decode {
-            Decode::Plain => "bitcast<vec4f>",
-            Decode::Values => "values_of",
-            Decode::Mask => "mask_of",
-        };
-        context.kernel(
-            "along",
-            [32, 4],
-            &json!({"boundary": {"x": boundary.name(), "y": "zero"}, "decode": decode, "adds": adds}),
-        )
     }
 
     pub fn launch(&self, context: &Context, kernel: &Pipeline, from: Lines, to: Lines, rows: usize) -> Dispatch {

@@ -2,14 +2,14 @@
 
 use std::{ops::Range, time::Duration};
 
-use anyhow::Result;
-
 use super::{
-    context::{Buffer, Context},
+    buffer::Buffer,
+    context::Context,
     kernel::{Dispatch, parameters},
     overrides::Overrides,
 };
 use crate::engine::{
+    Result,
     device::{
         DeviceInfo,
         cpu::ceilings::{FACTOR, Probe, Rig},

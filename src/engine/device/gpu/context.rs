@@ -2,43 +2,26 @@
 
 use std::{
     collections::HashMap,
-    ops::Deref,
     sync::{
         Arc, OnceLock,
         atomic::{AtomicU64, Ordering},
     },
 };
 
-use anyhow::{Context as _, Result};
-
-use super::{adapters, kernel::Pipeline, overrides::Overrides, timer::Timer, transfer::Staging};
+use super::{
+    adapters,
+    buffer::{Buffer, Staging, raw_buffer},
+    overrides::Overrides,
+    pipeline::Pipeline,
+    timer::Timer,
+    tuning::{AMD, Tuning},
+};
 use crate::engine::{
-    device::{DeviceFault, DeviceInfo, DeviceKind},
-    limits::format_bytes,
+    Error, Result, contain,
+    device::{DeviceInfo, DeviceKind},
+    limits::{self, format_bytes},
     spans::{self, Span, Work},
 };
-
-const AMD: u32 = 0x1002;
-
-/// A storage buffer that counts towards the device's memory while it lives.
-pub struct Buffer {
-    raw: wgpu::Buffer,
-    in_use: Arc<AtomicU64>,
-}
-
-impl Deref for Buffer {
-    type Target = wgpu::Buffer;
-
-    fn deref(&self) -> &wgpu::Buffer {
-        &self.raw
-    }
-}
-
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        self.in_use.fetch_sub(self.raw.size(), Ordering::Relaxed);
-    }
-}
 
 pub struct Context {
     pub device: wgpu::Device,
@@ -59,13 +42,13 @@ pub struct Context {
     allocations: u64,
     in_use: Arc<AtomicU64>,
     /// The first thing to go wrong, after which nothing the device says can be trusted.
-    fault: Arc<OnceLock<DeviceFault>>,
+    fault: Arc<OnceLock<Error>>,
 }
 
 impl Context {
     pub fn open(info: &DeviceInfo, overrides: Overrides) -> Result<Self> {
         let start = spans::now();
-        let adapter = adapters::adapter(info.adapter.context("the CPU is no wgpu adapter")?);
+        let adapter = adapters::adapter(info.adapter.expect("the CPU is not opened through wgpu"));
         let mut wanted = wgpu::Features::IMMEDIATES | wgpu::Features::MAPPABLE_PRIMARY_BUFFERS;
         wanted.set(wgpu::Features::SUBGROUP, !overrides.no_subgroups);
         wanted.set(wgpu::Features::TIMESTAMP_QUERY, !overrides.no_timestamps);
@@ -77,21 +60,19 @@ impl Context {
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&request))
-            .map_err(|error| DeviceFault::Lost(format!("{} could not be opened: {error}", info.name)))?;
+            .map_err(|error| Error::device_lost(&format!("{} could not be opened: {error}", info.name)))?;
 
         let fault = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (Arc::clone(&fault), Arc::clone(&fault));
         device.on_uncaptured_error(Arc::new(move |error| {
             on_error.get_or_init(|| match error {
-                wgpu::Error::OutOfMemory { .. } => {
-                    DeviceFault::OutOfMemory("the driver refused an allocation".to_owned())
-                }
-                other => DeviceFault::Lost(other.to_string().split_whitespace().collect::<Vec<_>>().join(" ")),
+                wgpu::Error::OutOfMemory { .. } => Error::out_of_device_memory("the driver refused an allocation"),
+                other => Error::device_lost(&other.to_string().split_whitespace().collect::<Vec<_>>().join(" ")),
             });
         }));
         device.set_device_lost_callback(move |_, message| {
             on_loss.get_or_init(|| {
-                DeviceFault::Lost(if message.is_empty() { "the driver gave no reason".to_owned() } else { message })
+                Error::device_lost(if message.is_empty() { "the driver gave no reason" } else { &message })
             });
         });
 
@@ -120,6 +101,15 @@ impl Context {
         })
     }
 
+    pub fn tuning(&self) -> Tuning {
+        let sizes = [self.adapter.subgroup_min_size, self.adapter.subgroup_max_size].map(|size| size as usize);
+        let sizes = self.overrides.subgroup_size.map_or(sizes, |claimed| [claimed; 2]);
+        let subgroups = self.device.features().contains(wgpu::Features::SUBGROUP).then_some(sizes);
+        let real = Tuning::new(self.adapter.vendor, self.kind, subgroups);
+        let tuning = self.overrides.tuning.map_or(real, |other| other.on(real));
+        Tuning { registers: self.overrides.registers.unwrap_or(tuning.registers), ..tuning }
+    }
+
     /// The largest buffer that a kernel can bind and index.
     pub fn max_buffer_bytes(&self) -> u64 {
         let limits = self.device.limits();
@@ -133,17 +123,14 @@ impl Context {
         let bytes = bytes.max(16).next_multiple_of(16);
         let total = self.in_use.load(Ordering::Relaxed) + bytes;
         // Such a driver hands out the host's memory, and the kernel kills a process that overdraws it.
-        let overdrawn =
-            self.kind != DeviceKind::Discrete && crate::engine::limits::ensure_memory(bytes, label).is_err();
+        let overdrawn = self.kind != DeviceKind::Discrete && limits::ensure_memory(bytes, label).is_err();
         self.allocations += 1;
         let refused = self.overrides.memory.is_some_and(|memory| total > memory)
             || self.overrides.allocation.is_some_and(|allowed| self.allocations > allowed);
         if overdrawn || refused || bytes > self.max_buffer_bytes() {
             return Err(out_of_memory(label, bytes));
         }
-        let raw = self.checked_buffer(label, bytes, usage)?;
-        self.in_use.fetch_add(bytes, Ordering::Relaxed);
-        Ok(Buffer { raw, in_use: Arc::clone(&self.in_use) })
+        Ok(Buffer::counted(self.checked_buffer(label, bytes, usage)?, &self.in_use))
     }
 
     /// A small buffer that holds `values`.
@@ -191,11 +178,9 @@ impl Context {
     pub fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
         self.ensure_alive()?;
         // wgpu reports some losses of the device by panicking.
-        let polled = crate::engine::contain::panics(|| {
-            self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None })
-        });
+        let polled = contain::panics(|| self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None }));
         if let Err(why) = polled.and_then(|status| status.map_err(|error| error.to_string())) {
-            self.fault.get_or_init(|| DeviceFault::Lost(why));
+            self.fault.get_or_init(|| Error::device_lost(&why));
         }
         self.ensure_alive()
     }
@@ -204,6 +189,21 @@ impl Context {
     pub fn take_spans(&mut self) -> Result<Vec<Span>> {
         self.collect_timestamps()?;
         Ok(self.timer.take())
+    }
+
+    /// Runs `work`, which is no part of the run, and records all that it does as one phase on the host.
+    pub fn aside<T>(&mut self, name: &'static str, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let earlier = self.take_spans()?;
+        let start = spans::now();
+        let result = work(self);
+        let compiles = self.take_spans()?.into_iter().filter(|span| span.work == Work::Host);
+        let mut aside = Span::since(start, name, Work::Host);
+        for compile in compiles {
+            aside.duration = aside.duration.saturating_sub(compile.duration);
+            self.timer.record(compile);
+        }
+        earlier.into_iter().chain([aside]).for_each(|span| self.timer.record(span));
+        result
     }
 
     pub(super) fn collect_timestamps(&mut self) -> Result<()> {
@@ -216,14 +216,10 @@ impl Context {
     }
 
     pub(super) fn ensure_alive(&self) -> Result<()> {
-        self.fault.get().map_or(Ok(()), |fault| Err(fault.clone().into()))
+        self.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
     }
 }
 
-pub(super) fn raw_buffer(device: &wgpu::Device, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
-    device.create_buffer(&wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false })
-}
-
-fn out_of_memory(label: &str, bytes: u64) -> anyhow::Error {
-    DeviceFault::OutOfMemory(format!("no room for {} of {label}", format_bytes(bytes))).into()
+fn out_of_memory(label: &str, bytes: u64) -> Error {
+    Error::out_of_device_memory(&format!("no room for {} of {label}", format_bytes(bytes)))
 }

@@ -1,18 +1,20 @@
 //! A field on the device, and copies into, out of and between such fields.
 
-use anyhow::Result;
-use serde_json::json;
-
 use super::{
-    context::{Buffer, Context},
+    buffer::Buffer,
+    context::Context,
     kernel::{Dispatch, parameters},
-    layout::{self, Layout, SPARE_ROWS},
+    layout::{self, Layout},
+    shaders::Plain,
     transfer::Rows,
 };
 use crate::engine::{
+    Result,
     field::{Shape, Window},
     spans::{Span, Work},
 };
+
+pub const COPY: Plain = Plain { name: "copy", block: [64, 4] };
 
 /// One buffer for each slab.
 pub type Plane = Vec<Buffer>;
@@ -38,15 +40,11 @@ pub struct Corner<'a> {
 }
 
 pub fn plane(context: &mut Context, layout: &Layout, label: &str) -> Result<Plane> {
-    layout
-        .slabs
-        .iter()
-        .map(|slab| context.buffer(label, 4 * ((slab.stored_rows + SPARE_ROWS) * layout.pitch) as u64))
-        .collect()
+    layout.slabs().iter().map(|_| context.buffer(label, layout.slab_bytes())).collect()
 }
 
 pub fn copy_rectangle(context: &mut Context, from: Corner, to: Corner, shape: Shape) -> Result<Dispatch> {
-    let kernel = context.kernel("copy", [64, 4], &json!({}))?;
+    let kernel = context.kernel(&COPY)?;
     let parameters = parameters! {
         rows: shape.rows,
         cols: shape.cols,
@@ -66,19 +64,11 @@ pub fn copy_rectangle(context: &mut Context, from: Corner, to: Corner, shape: Sh
 /// The launches that bring the halos of `plane` up to date.
 pub fn halo_launches(context: &mut Context, layout: &Layout, plane: &Plane) -> Result<Vec<Dispatch>> {
     let mut launches = Vec::new();
-    for copy in layout.halo_copies() {
+    for copy in layout.partition.halo_copies() {
         let corner = |buffer, row| Corner { buffer, pitch: layout.pitch, row, col: 0 };
         let shape = Shape::new(copy.rows, layout.shape.cols);
         let (from, to) = (corner(&plane[copy.from], copy.from_row), corner(&plane[copy.to], copy.to_row));
-        if copy.from == copy.to {
-            // A halo that wraps all the way round. A kernel cannot read the buffer that it writes.
-            let between = context.buffer("halo", 4 * (copy.rows * layout.pitch) as u64)?;
-            let between = Corner { buffer: &between, row: 0, ..from };
-            launches
-                .extend([copy_rectangle(context, from, between, shape)?, copy_rectangle(context, between, to, shape)?]);
-        } else {
-            launches.push(copy_rectangle(context, from, to, shape)?);
-        }
+        launches.push(copy_rectangle(context, from, to, shape)?);
     }
     Ok(launches)
 }
@@ -98,12 +88,13 @@ impl Grid {
     }
 
     pub fn overwritten(&mut self) {
-        (self.halos_stale, self.covers) = (true, None);
+        self.halos_stale = true;
+        self.covers = None;
     }
 
     pub fn write(&mut self, context: &mut Context, first_row: usize, values: &[f32]) -> Result<()> {
         let cols = self.layout.shape.cols;
-        for (index, slab, rows) in self.layout.owners(first_row..first_row + values.len() / cols) {
+        for (index, slab, rows) in self.layout.partition.owners(first_row..first_row + values.len() / cols) {
             let to = Rows {
                 buffer: &self.cells[index],
                 pitch: self.layout.pitch,
@@ -117,7 +108,7 @@ impl Grid {
     }
 
     pub fn read(&self, context: &mut Context, window: Window, values: &mut [f32]) -> Result<()> {
-        for (index, slab, rows) in self.layout.owners(window.row_range()) {
+        for (index, slab, rows) in self.layout.partition.owners(window.row_range()) {
             let values = &mut values[(rows.start - window.row) * window.cols..][..rows.len() * window.cols];
             let from = self.corner(index, rows.start, window.col);
             if context.shares_memory || 2 * window.cols > self.layout.pitch {
@@ -149,8 +140,10 @@ impl Grid {
         col: usize,
     ) -> Result<()> {
         let mut launches = Vec::new();
-        for (from, _, read) in source.layout.owners(window.row_range()) {
-            for (to, _, written) in self.layout.owners(read.start - window.row + row..read.end - window.row + row) {
+        for (from, _, read) in source.layout.partition.owners(window.row_range()) {
+            for (to, _, written) in
+                self.layout.partition.owners(read.start - window.row + row..read.end - window.row + row)
+            {
                 let from = source.corner(from, written.start - row + window.row, window.col);
                 let shape = Shape::new(written.len(), window.cols);
                 launches.push(copy_rectangle(context, from, self.corner(to, written.start, col), shape)?);
@@ -161,6 +154,6 @@ impl Grid {
     }
 
     fn corner(&self, slab: usize, row: usize, col: usize) -> Corner<'_> {
-        Corner { buffer: &self.cells[slab], pitch: self.layout.pitch, row: self.layout.slabs[slab].local(row), col }
+        Corner { buffer: &self.cells[slab], pitch: self.layout.pitch, row: self.layout.slabs()[slab].local(row), col }
     }
 }

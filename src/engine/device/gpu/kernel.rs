@@ -1,31 +1,21 @@
 //! Compiling kernels, and launching them under a timer.
 
-use std::sync::Arc;
-
-use anyhow::Result;
-
 use super::{
-    context::{Buffer, Context, raw_buffer},
-    shaders,
+    buffer::{Buffer, raw_buffer},
+    context::Context,
+    pipeline::{BINDINGS, PARAMETER_BYTES, Pipeline},
+    shaders::Shader,
 };
 use crate::engine::{
+    Result,
     device::DeviceKind,
     spans::{self, Launch, Span, Work},
 };
 
-/// Storage buffers that a kernel may bind.
-const BINDINGS: usize = 5;
-const PARAMETER_BYTES: u32 = 64;
 /// Launches after which the device is given what has been recorded, so that it need not wait.
 const LAUNCHES_PER_SUBMISSION: usize = 24;
-
-#[derive(Clone)]
-pub struct Pipeline {
-    raw: wgpu::ComputePipeline,
-    layout: wgpu::BindGroupLayout,
-    block: [u32; 2],
-    parameters: Arc<[String]>,
-}
+/// Every new σ is a new kernel, and a user may try them all day.
+const MOST_PIPELINES: usize = 64;
 
 /// One launch of a kernel.
 #[derive(Clone)]
@@ -37,14 +27,11 @@ pub struct Dispatch {
 }
 
 impl Context {
-    /// The kernel of `shaders/{name}.wgsl` for `variant`, whose workgroups are of size `block`.
-    pub fn kernel(&mut self, name: &str, block: [u32; 2], variant: &serde_json::Value) -> Result<Pipeline> {
-        self.compile(&format!("{name} {variant}"), block, || shaders::render(name, variant))
+    pub fn kernel(&mut self, shader: &impl Shader) -> Result<Pipeline> {
+        self.compile(&format!("{} {shader:?}", shader.name()), shader.block(), || shader.wgsl())
     }
 
-    /// Compiles the entry point `main` of `source`, once for each `key`. The shader's immediate
-    /// data is a `struct Params` that starts with `first_group: vec2u`, to be added to its
-    /// workgroup's id: a large launch is made in parts.
+    /// Compiles `source` once for each `key`, whose first word names it. See [`Pipeline::new`].
     pub fn compile(&mut self, key: &str, block: [u32; 2], source: impl FnOnce() -> String) -> Result<Pipeline> {
         if let Some(pipeline) = self.pipelines.get(key) {
             return Ok(pipeline.clone());
@@ -52,48 +39,12 @@ impl Context {
         // With the device idle, the time can be taken off a run's without flattering it.
         self.finish()?;
         let start = spans::now();
-        let source = source();
-        let parameters = shaders::parameter_names(&source).into();
-        let entries: [_; BINDINGS] = std::array::from_fn(|binding| wgpu::BindGroupLayoutEntry {
-            binding: binding as u32,
-            visibility: wgpu::ShaderStages::COMPUTE,
-            ty: wgpu::BindingType::Buffer {
-                ty: wgpu::BufferBindingType::Storage { read_only: !shaders::is_writable(&source, binding) },
-                has_dynamic_offset: false,
-                min_binding_size: None,
-            },
-            count: None,
-        });
-        let layout =
-            self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
-        let label = key.split(' ').next();
-        let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label,
-            source: wgpu::ShaderSource::Wgsl(source.into()),
-        });
-        let pipeline_layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            label,
-            bind_group_layouts: &[Some(&layout)],
-            immediate_size: PARAMETER_BYTES,
-        });
-        let raw = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label,
-            layout: Some(&pipeline_layout),
-            module: &module,
-            entry_point: Some("main"),
-            compilation_options: wgpu::PipelineCompilationOptions {
-                zero_initialize_workgroup_memory: false,
-                ..Default::default()
-            },
-            cache: None,
-        });
+        let pipeline = Pipeline::new(&self.device, key.split(' ').next().unwrap_or(key), block, source());
         self.ensure_alive()?;
-        let pipeline = Pipeline { raw, layout, block, parameters };
         if self.kind == DeviceKind::Software {
             self.launch_empty(&pipeline)?;
         }
-        // Every new σ is a new kernel, and a user may try them all day.
-        if self.pipelines.len() >= 64 {
+        if self.pipelines.len() >= MOST_PIPELINES {
             self.pipelines.clear();
         }
         self.pipelines.insert(key.to_owned(), pipeline.clone());
@@ -174,7 +125,7 @@ impl Context {
             let [width, height] = launch.groups;
             for y in (0..height).step_by(limit as usize) {
                 for x in (0..width).step_by(limit as usize) {
-                    (words[0], words[1]) = (x as i32, y as i32);
+                    words[..2].copy_from_slice(&[x as i32, y as i32]);
                     pass.set_immediates(0, bytemuck::cast_slice(&words));
                     pass.dispatch_workgroups(limit.min(width - x), limit.min(height - y), 1);
                 }

@@ -1,7 +1,8 @@
-//! The wgpu backend. No other module names wgpu.
+//! The GPU, through wgpu. No other module names wgpu.
 
 mod adapters;
 mod along;
+mod buffer;
 pub mod ceilings;
 mod context;
 mod fused;
@@ -9,146 +10,186 @@ mod grid;
 mod kernel;
 mod layout;
 mod overrides;
+mod pipeline;
 mod pool;
 mod reduce;
 mod shaders;
 mod step;
+#[cfg(test)]
+mod tests;
 mod timer;
 mod transfer;
+mod trial;
+mod tuning;
 mod two_grid;
+mod visible;
 mod wide;
 
-use std::{collections::HashMap, ops::Range};
+use std::{collections::HashSet, ops::Range};
 
-pub use adapters::{adapters, silence_drivers};
-use anyhow::Result;
-use context::Context;
-use fused::Fused;
-use grid::Grid;
-use layout::Layout;
+pub use adapters::{adapters, wrap_loading};
 pub use overrides::Overrides;
-use pool::Pool;
-use wide::Wide;
+pub use visible::VISIBILITY_VARIABLES;
 
-use super::{Backend, DeviceFault, DeviceInfo, DeviceKind, Kernel, MAX_CHANGES, Setup, Slot, stepped};
+use self::{context::Context, fused::Fused, grid::Grid, layout::Layout, pool::Pool, tuning::Tuning, wide::Wide};
+use super::{Device, DeviceInfo, DeviceKind, FieldId, Kernel, Setup, Steps, fields::Fields};
 use crate::engine::{
+    Error, ErrorKind, Result,
     field::{Field, Shape, Summary, Window},
     operator::{
-        Stencil,
+        Operator, Stencil,
         leap::{Costs, Filter, Form},
     },
     spans::{Span, Work},
 };
 
-const CHANGES: &str = "changes";
+/// What a card is taken to be when it has no room to be measured.
+const UNMEASURED_SLOWDOWN: f64 = 16.0;
 
 pub struct Gpu {
     info: DeviceInfo,
-    setup: Setup,
-    grids: HashMap<Slot, Grid>,
+    grids: Fields<Grid>,
     pool: Pool,
-    /// Changes recorded and not yet read.
-    changes: usize,
+    /// `None` once no variant of `fused` can be trusted.
+    tuning: Option<Tuning>,
+    /// The variants of `fused` that have passed their trial.
+    trusted: HashSet<String>,
+    /// `None` for a software adapter, which is not like a slower card.
+    slowdown: Option<f64>,
+    notices: Vec<String>,
     context: Context,
 }
 
 impl Gpu {
-    pub fn open(info: &DeviceInfo) -> Result<Self> {
-        Self::open_with(info, Overrides::from_env()?)
-    }
-
-    pub fn open_with(info: &DeviceInfo, overrides: Overrides) -> Result<Self> {
+    pub fn open(info: &DeviceInfo, overrides: Overrides) -> Result<Self> {
+        let mut context = Context::open(info, overrides)?;
+        let slowdown = match context.overrides.slowdown {
+            None if info.kind == DeviceKind::Software => None,
+            None => match context.aside("measure device", trial::slowdown) {
+                Err(error) if error.kind() == ErrorKind::OutOfDeviceMemory => Some(UNMEASURED_SLOWDOWN),
+                measured => Some(measured?),
+            },
+            given => given,
+        };
         Ok(Self {
-            context: Context::open(info, overrides)?,
             info: info.clone(),
-            setup: Setup::default(),
-            grids: HashMap::new(),
+            grids: Fields::default(),
             pool: Pool::default(),
-            changes: 0,
+            tuning: Some(context.tuning()),
+            trusted: HashSet::new(),
+            slowdown,
+            notices: Vec::new(),
+            context,
         })
     }
 
-    fn layout(&self, shape: Shape) -> Result<Layout> {
-        let operator = &self.setup.operator;
+    fn layout(&self, shape: Shape, operator: &Operator) -> Result<Layout> {
         let halo = fused::MAX_LAG.max(operator.radius().y);
         let max_own = self.context.overrides.slab_rows.unwrap_or(usize::MAX);
         Layout::new(shape, operator.boundary.y, halo, self.context.max_buffer_bytes(), max_own).ok_or_else(|| {
-            DeviceFault::Unsuitable(format!(
-                "{} rows of a {shape} field do not fit one of its buffers",
-                2 * halo + halo / 2 + 1
-            ))
-            .into()
+            Error::unsupported(&format!("one of its buffers does not hold enough rows of a {shape} field"))
         })
+    }
+
+    fn fused(&self, setup: &Setup) -> Option<Fused> {
+        Fused::new(self.tuning?, setup)
+    }
+
+    /// The fused kernel for `steps`, once each variant that they need has been right on a tiny field.
+    /// Drivers differ most in what that kernel rests on, so a wrong one gives way to a plainer one.
+    fn trusted_fused(&mut self, steps: Steps) -> Result<Option<Fused>> {
+        let Some(fused) = self.fused(steps.setup) else { return Ok(None) };
+        for (levels, _) in step::passes(steps.iterations, fused.depth as u64) {
+            let variant = format!("{:?}", fused.shader(levels as usize));
+            if self.trusted.contains(&variant) {
+                continue;
+            }
+            if !self.context.aside("try kernel", |context| trial::is_right(context, &fused, steps.setup, levels))? {
+                self.tuning = self.tuning.and_then(Tuning::step_down);
+                let instead = if self.tuning.is_some() { "one without subgroups" } else { "the tiled one" };
+                let name = &self.info.name;
+                self.notices.push(format!("the fused kernel is wrong on {name}, so {instead} does its work"));
+                return self.trusted_fused(steps);
+            }
+            self.trusted.insert(variant);
+        }
+        Ok(Some(fused))
     }
 }
 
-fn grid(grids: &mut HashMap<Slot, Grid>, slot: Slot) -> &mut Grid {
-    grids.get_mut(&slot).expect("the slot was allocated")
-}
-
-impl Backend for Gpu {
+impl Device for Gpu {
     fn info(&self) -> &DeviceInfo {
         &self.info
     }
 
-    fn configure(&mut self, setup: Setup) -> Result<()> {
-        if setup.operator != self.setup.operator {
-            (self.grids, self.pool) = Default::default();
-        }
-        self.setup = setup;
-        Ok(())
+    fn allocate(&mut self, shape: Shape, operator: &Operator) -> Result<FieldId> {
+        let layout = self.layout(shape, operator)?;
+        Ok(self.grids.insert(Grid::new(&mut self.context, layout)?))
     }
 
-    fn allocate(&mut self, slot: Slot, shape: Shape) -> Result<()> {
-        if self.grids.get(&slot).is_none_or(|grid| grid.layout.shape != shape) {
-            // The old buffers are freed only once the work on them is done.
-            if self.grids.remove(&slot).is_some() {
-                self.context.finish()?;
-            }
-            let layout = self.layout(shape)?;
-            self.grids.insert(slot, Grid::new(&mut self.context, layout)?);
-        }
-        Ok(())
+    fn free(&mut self, field: FieldId) -> Result<()> {
+        self.grids.remove(field);
+        // Its buffers are freed only once the work on them is done.
+        self.context.finish()
     }
 
-    fn release(&mut self, slot: Slot) -> Option<Field> {
-        self.grids.remove(&slot);
-        None
+    fn clear(&mut self) {
+        self.grids.clear();
+        self.pool = Pool::default();
+        // A failure here is remembered, and the next call reports it.
+        let _ = self.context.finish();
     }
 
-    fn write(&mut self, slot: Slot, first_row: usize, values: &[f32]) -> Result<()> {
-        grid(&mut self.grids, slot).write(&mut self.context, first_row, values)
+    fn hand_over(&mut self, field: FieldId, values: Field) -> Result<Option<Field>> {
+        self.write(field, 0, values.values()).map(|()| Some(values))
     }
 
-    fn read(&mut self, slot: Slot, window: Window, values: &mut [f32]) -> Result<()> {
-        self.grids[&slot].read(&mut self.context, window, values)
+    fn take_back(&mut self, field: FieldId, room: Option<Field>) -> Result<Field> {
+        let shape = self.grids[field].layout.shape;
+        let mut values = room.map_or_else(|| Field::zeros(shape), Ok)?;
+        self.read(field, shape.whole(), values.values_mut()).map(|()| values)
     }
 
-    fn copy(&mut self, from: Slot, window: Window, to: Slot, row: usize, col: usize) -> Result<()> {
-        let [Some(source), Some(target)] = self.grids.get_disjoint_mut([&from, &to]) else {
-            unreachable!("both slots were allocated");
-        };
+    fn write(&mut self, field: FieldId, first_row: usize, values: &[f32]) -> Result<()> {
+        self.grids[field].write(&mut self.context, first_row, values)
+    }
+
+    fn read(&mut self, field: FieldId, window: Window, values: &mut [f32]) -> Result<()> {
+        self.grids[field].read(&mut self.context, window, values)
+    }
+
+    fn copy(&mut self, from: FieldId, window: Window, to: FieldId, row: usize, col: usize) -> Result<()> {
+        let [source, target] = self.grids.pair(from, to);
         target.paste(&mut self.context, source, window, row, col)
     }
 
-    fn step(&mut self, slot: Slot, kernel: Kernel, iterations: u64) -> Result<()> {
-        let (operator, grid) = (&self.setup.operator, grid(&mut self.grids, slot));
-        let widest = if kernel == Kernel::Naive { step::MAX_NAIVE_RADIUS } else { step::MAX_TILED_RADIUS };
-        match &operator.stencil {
-            Stencil::Gaussian(taps) if operator.radius().max() > widest => {
-                let shape = grid.layout.shape;
-                let span = Span { bytes: 4 * shape.bytes(), ..Span::pending("wide", Work::Kernel) };
-                let span = stepped(span, slot, operator, Kernel::Tiled, shape, 1);
-                let missing = self.setup.masked.then_some(operator.missing);
-                let wide = Wide { taps, boundary: operator.boundary, free: operator.free_cells(shape), missing };
-                wide.run(&mut self.context, &mut self.pool, grid, iterations, &span)
-            }
-            _ => step::step(&mut self.context, grid, slot, &self.setup, kernel, iterations),
+    fn kernel_for(&self, setup: &Setup, asked: Kernel) -> Kernel {
+        let widest = if asked == Kernel::Naive { step::MAX_NAIVE_RADIUS } else { step::MAX_TILED_RADIUS };
+        match asked {
+            _ if setup.operator.radius().max() > widest => Kernel::Wide,
+            Kernel::Fused if self.fused(setup).is_none() => Kernel::Tiled,
+            _ => asked,
         }
     }
 
-    fn filter(&mut self, slot: Slot, filter: &Filter) -> Result<()> {
-        let grid = grid(&mut self.grids, slot);
+    fn step(&mut self, field: FieldId, steps: Steps) -> Result<()> {
+        let fused = if steps.kernel == Kernel::Fused { self.trusted_fused(steps)? } else { None };
+        let steps = Steps { kernel: self.kernel_for(steps.setup, steps.kernel), ..steps };
+        let operator = &steps.setup.operator;
+        let grid = &mut self.grids[field];
+        let (Kernel::Wide, Stencil::Gaussian(taps)) = (steps.kernel, &operator.stencil) else {
+            return step::step(&mut self.context, grid, steps, fused.as_ref());
+        };
+        let shape = grid.layout.shape;
+        let span = Span { bytes: 4 * shape.bytes(), ..Span::pending(steps.kernel.name(), Work::Kernel) };
+        let span = Steps { iterations: 1, ..steps }.describe(span, shape);
+        let missing = steps.setup.missing();
+        let wide = Wide { taps, boundary: operator.boundary, free: operator.free_cells(shape), missing };
+        wide.run(&mut self.context, &mut self.pool, grid, steps.iterations, &span)
+    }
+
+    fn filter(&mut self, field: FieldId, filter: &Filter) -> Result<()> {
+        let grid = &mut self.grids[field];
         match &filter.form {
             Form::TwoGrid(axes) => two_grid::filter(&mut self.context, &mut self.pool, grid, filter, axes),
             Form::Direct(taps) => {
@@ -166,35 +207,24 @@ impl Backend for Gpu {
         }
     }
 
-    fn record_change(&mut self, slot: Slot, rows: Range<usize>) -> Result<()> {
-        if self.changes == 0 {
-            self.pool.reserve_zeroed(&mut self.context, CHANGES, 4 * MAX_CHANGES as u64)?;
-        }
-        self.changes += 1;
-        reduce::record_change(&mut self.context, &self.grids[&slot], rows, &self.pool[CHANGES], self.changes - 1)
+    fn largest_change(&mut self, field: FieldId, rows: Range<usize>) -> Result<f32> {
+        reduce::largest_change(&mut self.context, &mut self.pool, &self.grids[field], rows)
     }
 
-    fn take_changes(&mut self) -> Result<Vec<f32>> {
-        match std::mem::take(&mut self.changes) {
-            0 => Ok(Vec::new()),
-            count => self.context.read_back(&self.pool[CHANGES], count),
-        }
+    fn preview(&mut self, field: FieldId, window: Window, pixels: Shape) -> Result<Field> {
+        reduce::preview(&mut self.context, &mut self.pool, &self.grids[field], window, pixels)
     }
 
-    fn preview(&mut self, slot: Slot, window: Window, pixels: Shape) -> Result<Field> {
-        reduce::preview(&mut self.context, &mut self.pool, &self.grids[&slot], window, pixels)
+    fn summarize(&mut self, field: FieldId) -> Result<Summary> {
+        reduce::summarize(&mut self.context, &mut self.pool, &self.grids[field])
     }
 
-    fn summarize(&mut self, slot: Slot) -> Result<Summary> {
-        reduce::summarize(&mut self.context, &mut self.pool, &self.grids[&slot])
+    fn histogram(&mut self, field: FieldId, low: f32, high: f32) -> Result<Vec<u64>> {
+        reduce::histogram(&mut self.context, &mut self.pool, &self.grids[field], low, high)
     }
 
-    fn histogram(&mut self, slot: Slot, low: f32, high: f32) -> Result<Vec<u64>> {
-        reduce::histogram(&mut self.context, &mut self.pool, &self.grids[&slot], low, high)
-    }
-
-    fn seams(&self, slot: Slot) -> Vec<usize> {
-        self.grids[&slot].layout.slabs.iter().skip(1).map(|slab| slab.own.start).collect()
+    fn seams(&self, field: FieldId) -> Vec<usize> {
+        self.grids[field].layout.partition.seams()
     }
 
     fn finish(&mut self) -> Result<()> {
@@ -205,24 +235,30 @@ impl Backend for Gpu {
         self.context.take_spans()
     }
 
-    fn costs(&self, shape: Shape) -> Costs {
-        // The first row is an H100's; an integrated GPU is taken as a fiftieth of that.
-        let (copy, tap, wide_tap, launch, repeated_cells) = match self.info.kind {
-            DeviceKind::Discrete => (2.7e-12, 0.05e-12, 0.08e-12, 10e-6, 14_000_000),
-            DeviceKind::Integrated => (135e-12, 2.5e-12, 4e-12, 20e-6, 1_000_000),
-            _ => (1.5e-9, 0.15e-9, 0.3e-9, 100e-6, 0),
+    fn take_notices(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.notices)
+    }
+
+    fn slowdown(&self) -> f64 {
+        self.slowdown.unwrap_or(1.0)
+    }
+
+    fn costs(&self, setup: &Setup, shape: Shape) -> Costs {
+        let lavapipe = Costs {
+            copy: 1.5e-9,
+            tap: 0.15e-9,
+            wide_tap: 0.3e-9,
+            launch: 100e-6,
+            repeated_cells: 0,
+            ..Costs::of_gpu(1.0)
         };
-        let too_wide = self.setup.operator.radius().max() > step::MAX_TILED_RADIUS;
+        let is_wide = setup.operator.radius().max() > step::MAX_TILED_RADIUS;
         Costs {
-            copy,
-            tap,
-            wide_tap,
-            launch,
-            repeated_cells,
-            depth: Fused::new(&self.context, &self.setup).map_or(usize::from(!too_wide), |fused| fused.depth),
-            max_direct_radius: self.layout(shape).map_or(0, |layout| layout.halo),
+            depth: self.fused(setup).map_or(usize::from(!is_wide), |fused| fused.depth),
+            max_direct_radius: self.layout(shape, &setup.operator).map_or(0, |layout| layout.halo),
             // The coarse field's rows are padded.
             max_coarse_cells: self.context.max_buffer_bytes() as usize / 5,
+            ..self.slowdown.map_or(lavapipe, Costs::of_gpu)
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Switches that make one adapter behave as other hardware does, or fail on cue.
 //! `docs/architecture.md` lists them.
 
-use anyhow::{Context, Result, bail};
+use super::tuning::Tuning;
+use crate::engine::{Error, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
@@ -11,6 +12,12 @@ pub struct Overrides {
     pub memory: Option<u64>,
     /// Registers for the running sums of `fused`.
     pub registers: Option<usize>,
+    /// Another vendor's variant of `fused`.
+    pub tuning: Option<Tuning>,
+    /// What the driver is taken to have said, rightly or not.
+    pub subgroup_size: Option<usize>,
+    /// In place of the measured one.
+    pub slowdown: Option<f64>,
     pub no_subgroups: bool,
     pub no_timestamps: bool,
     /// Transfer through staging buffers although the device shares the host's memory.
@@ -27,27 +34,32 @@ impl Overrides {
     pub fn from_env() -> Result<Self> {
         let mut overrides = Self::default();
         for name in ["SMOOTH_TUI_GPU", "SMOOTH_TUI_FAULT"] {
-            overrides.apply(&std::env::var(name).unwrap_or_default()).context(name)?;
+            overrides
+                .apply(&std::env::var(name).unwrap_or_default())
+                .map_err(|why| Error::invalid(format!("{name}: {why}")))?;
         }
         Ok(overrides)
     }
 
     /// Takes a list such as `slab-rows:40,no-subgroups`.
-    pub fn apply(&mut self, list: &str) -> Result<()> {
+    pub fn apply(&mut self, list: &str) -> Result<(), String> {
         for entry in list.split(',').filter(|entry| !entry.is_empty()) {
             let (name, value) = entry.split_once(':').unwrap_or((entry, ""));
-            let number = || value.parse::<u64>().with_context(|| format!("write {name}:N"));
+            let number = || value.parse::<u64>().map_err(|_| format!("write {name}:N"));
             match name {
                 "slab-rows" => self.slab_rows = Some(number()?.max(1) as usize),
                 "memory" => self.memory = Some(number()?),
                 "registers" => self.registers = Some(number()? as usize),
+                "tuning" => self.tuning = Some(Tuning::typical(value).ok_or("write tuning:VENDOR")?),
+                "subgroup-size" => self.subgroup_size = Some(number()? as usize),
+                "slowdown" => self.slowdown = Some(number()? as f64),
                 "no-subgroups" => self.no_subgroups = true,
                 "no-timestamps" => self.no_timestamps = true,
                 "staging" => self.staging = true,
                 "as-hardware" => self.as_hardware = true,
                 "lose-device" => self.lose_device = Some(number()?),
                 "allocation" => self.allocation = Some(number()?),
-                _ => bail!("'{name}' is no switch"),
+                _ => return Err(format!("'{name}' is no switch")),
             }
         }
         Ok(())

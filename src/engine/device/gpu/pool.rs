@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
-
-use super::context::{Buffer, Context};
+use super::{buffer::Buffer, context::Context};
+use crate::engine::Result;
 
 #[derive(Default)]
 pub struct Pool(HashMap<&'static str, Buffer>);

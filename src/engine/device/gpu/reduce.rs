@@ -2,25 +2,30 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
-use serde_json::{Value, json};
-
 use super::{
-    context::{Buffer, Context},
+    buffer::Buffer,
+    context::Context,
     grid::Grid,
     kernel::{Dispatch, parameters},
     pool::Pool,
+    shaders::Plain,
 };
 use crate::engine::{
+    Result,
     device::{BINS, DeviceKind},
     field::{Field, Shape, Summary, Window, bin},
-    spans::{Span, Work},
+    spans::{self, Span, Work},
 };
 
 const RESULTS: &str = "results";
 const LANES: usize = 128;
 /// The most workgroups in a scan of one slab.
 const MAX_GROUPS: usize = 4096;
+
+pub const PREVIEW: Plain = Plain { name: "preview", block: [LANES as u32, 1] };
+pub const SUMMARY: Plain = Plain { name: "summary", block: [LANES as u32, 1] };
+pub const HISTOGRAM: Plain = Plain { name: "histogram", block: [LANES as u32, 1] };
+pub const CHANGE: Plain = Plain { name: spans::CHANGE, block: [LANES as u32, 1] };
 
 /// `Part` in `shaders/summary.wgsl`.
 #[repr(C)]
@@ -42,18 +47,18 @@ pub fn preview(context: &mut Context, pool: &mut Pool, grid: &Grid, window: Wind
         .map(|bin| bin.map(|end| end as i32))
         .collect();
     let table = context.table("bins", &table)?;
-    let kernel = context.kernel("preview", [LANES as u32, 1], &json!({}))?;
+    let kernel = context.kernel(&PREVIEW)?;
     pool.reserve_zeroed(context, RESULTS, 2 * pixels.bytes())?;
 
     let team = 1 << (window.cols / pixels.cols).clamp(1, 32).ilog2();
-    let launches = grid.layout.owners(window.row_range()).map(|(index, slab, own)| {
+    let launches = grid.layout.partition.owners(window.row_range()).map(|(index, slab, own)| {
         let lines =
             rows.partition_point(|&[_, end]| end <= own.start)..rows.partition_point(|&[start, _]| start < own.end);
         let parameters = parameters! {
             pitch: grid.layout.pitch,
             own_top: own.start,
             own_bottom: own.end,
-            stored_top: slab.stored_top,
+            stored_top: slab.first,
             pixel_cols: pixels.cols,
             first_pixel_row: lines.start,
             team: team,
@@ -81,7 +86,7 @@ pub fn summarize(context: &mut Context, pool: &mut Pool, grid: &Grid) -> Result<
         parts += groups;
         parts - groups
     };
-    Scan::new("summary", grid, &pool[RESULTS]).run(context, next_output)?;
+    Scan::new(SUMMARY, grid, &pool[RESULTS]).run(context, next_output)?;
     let parts = context.read_back::<Part>(&pool[RESULTS], parts)?.into_iter().filter(|part| part.valid > 0);
     let summaries = parts.map(|part| Summary {
         valid: part.valid.into(),
@@ -100,27 +105,22 @@ pub fn histogram(context: &mut Context, pool: &mut Pool, grid: &Grid, low: f32, 
     pool.reserve_zeroed(context, RESULTS, 4 * words as u64)?;
     let density = (BINS as f32 / (high - low)).min(f32::MAX);
     let mut outputs = (0..).step_by(BINS);
-    let scan = Scan { variant: json!({"bins": BINS}), low, density, ..Scan::new("histogram", grid, &pool[RESULTS]) };
+    let scan = Scan { low, density, ..Scan::new(HISTOGRAM, grid, &pool[RESULTS]) };
     scan.run(context, |_| outputs.next().unwrap_or_default())?;
     let counts: Vec<u32> = context.read_back(&pool[RESULTS], words)?;
     Ok((0..BINS).map(|bin| counts[bin..].iter().step_by(BINS).map(|&count| u64::from(count)).sum()).collect())
 }
 
-/// Raises word `output` of `changes` to the largest change in `rows` between the grid's two planes.
-pub fn record_change(
-    context: &mut Context,
-    grid: &Grid,
-    rows: Range<usize>,
-    changes: &Buffer,
-    output: usize,
-) -> Result<()> {
-    Scan { rows, with_previous: true, ..Scan::new("change", grid, changes) }.run(context, |_| output)
+/// The largest change in `rows` between the grid's two planes.
+pub fn largest_change(context: &mut Context, pool: &mut Pool, grid: &Grid, rows: Range<usize>) -> Result<f32> {
+    pool.reserve_zeroed(context, RESULTS, size_of::<f32>() as u64)?;
+    Scan { rows, with_previous: true, ..Scan::new(CHANGE, grid, &pool[RESULTS]) }.run(context, |_| 0)?;
+    Ok(context.read_back(&pool[RESULTS], 1)?[0])
 }
 
 /// A kernel built on `shaders/scan.wgsl`.
 struct Scan<'a> {
-    name: &'static str,
-    variant: Value,
+    shader: Plain,
     grid: &'a Grid,
     rows: Range<usize>,
     with_previous: bool,
@@ -130,19 +130,19 @@ struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    fn new(name: &'static str, grid: &'a Grid, results: &'a Buffer) -> Self {
+    fn new(shader: Plain, grid: &'a Grid, results: &'a Buffer) -> Self {
         let rows = 0..grid.layout.shape.rows;
-        Self { name, variant: json!({}), grid, rows, with_previous: false, results, low: 0.0, density: 0.0 }
+        Self { shader, grid, rows, with_previous: false, results, low: 0.0, density: 0.0 }
     }
 
     /// `output` is told each slab's number of workgroups, and says where its results go.
     fn run(&self, context: &mut Context, mut output: impl FnMut(usize) -> usize) -> Result<()> {
         let layout = &self.grid.layout;
-        let kernel = context.kernel(self.name, [LANES as u32, 1], &self.variant)?;
+        let kernel = context.kernel(&self.shader)?;
         let pitch = layout.pitch / 4;
         // A software driver pays dearly for each workgroup's barriers.
         let quads_each = if context.kind == DeviceKind::Software { 64 } else { 4 };
-        let launches = layout.owners(self.rows.clone()).map(|(index, slab, rows)| {
+        let launches = layout.partition.owners(self.rows.clone()).map(|(index, slab, rows)| {
             let groups = (rows.len() * pitch).div_ceil(LANES * quads_each).min(MAX_GROUPS);
             let parameters = parameters! {
                 cols: layout.shape.cols,
@@ -164,6 +164,6 @@ impl<'a> Scan<'a> {
         });
         let launches: Vec<Dispatch> = launches.collect();
         let bytes = Shape::new(self.rows.len(), layout.shape.cols).bytes() * if self.with_previous { 2 } else { 1 };
-        context.run(Span { bytes, ..Span::pending(self.name, Work::Support) }, &launches)
+        context.run(Span { bytes, ..Span::pending(self.shader.name, Work::Support) }, &launches)
     }
 }

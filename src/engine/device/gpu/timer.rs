@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::context::raw_buffer;
+use super::buffer::raw_buffer;
 use crate::engine::spans::{self, Clock, Span};
 
 /// Two for each span. A query set holds 4,096 at most.

@@ -5,13 +5,12 @@
 
 use std::{collections::VecDeque, ops::Range};
 
-use anyhow::Result;
 use rayon::prelude::*;
 use wgpu::{BufferUsages, MapMode};
 
 use super::context::Context;
 use crate::engine::{
-    device::DeviceFault,
+    Error, Result,
     field::rows_per_task,
     spans::{self, Span, Work},
 };
@@ -19,13 +18,6 @@ use crate::engine::{
 const RING: usize = 3;
 /// Larger ones take so long to allocate that 1 GiB moves at half the speed.
 const CHUNK_BYTES: usize = 16 << 20;
-
-/// Idle staging buffers, unmapped.
-#[derive(Default)]
-pub struct Staging {
-    up: Vec<wgpu::Buffer>,
-    down: Vec<wgpu::Buffer>,
-}
 
 /// Some rows of a buffer, of which the host has only the columns `cols`.
 #[derive(Clone)]
@@ -183,6 +175,6 @@ impl Context {
     }
 }
 
-fn lost(error: wgpu::MapRangeError) -> DeviceFault {
-    DeviceFault::Lost(error.to_string())
+fn lost(error: wgpu::MapRangeError) -> Error {
+    Error::device_lost(&error.to_string())
 }

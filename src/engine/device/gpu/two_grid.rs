@@ -3,23 +3,22 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
-use serde_json::json;
-
 use super::{
-    along::{Along, Decode, Lines},
+    along::{Along, AlongShader, Decode, Lines},
     context::Context,
     grid::Grid,
     kernel::{Dispatch, parameters},
-    layout::{self, Slab},
+    layout,
     pool::Pool,
-    step::boundary_names,
+    shaders::Shader,
 };
 use crate::engine::{
+    Result,
     operator::{
         Axes, Boundary,
         leap::{Filter, Resampling},
     },
+    partition::Part,
     spans::{Span, Work},
 };
 
@@ -32,6 +31,43 @@ const WALKS: usize = 768;
 /// Rows that a workgroup of `refine` makes.
 const REFINED_ROWS: usize = 64;
 
+#[derive(Debug, serde::Serialize)]
+pub struct CoarsenShader {
+    pub boundary: Axes<&'static str>,
+    /// Sums that a row feeds.
+    pub span: usize,
+    /// Rows that are loaded together.
+    pub group: usize,
+    /// Whether each stride's rows are summed apart.
+    pub long: bool,
+}
+
+impl Shader for CoarsenShader {
+    fn name(&self) -> &'static str {
+        "coarsen"
+    }
+
+    fn block(&self) -> [u32; 2] {
+        [LANES as u32, 1]
+    }
+}
+
+#[derive(Debug, serde::Serialize)]
+pub struct RefineShader {
+    /// Coarse rows under a result.
+    pub span: usize,
+}
+
+impl Shader for RefineShader {
+    fn name(&self) -> &'static str {
+        "refine"
+    }
+
+    fn block(&self) -> [u32; 2] {
+        [LANES as u32, 1]
+    }
+}
+
 pub fn filter(
     context: &mut Context,
     pool: &mut Pool,
@@ -41,21 +77,23 @@ pub fn filter(
 ) -> Result<()> {
     let layout = &grid.layout;
     let row_bytes = 4 * layout.pitch as u64;
-    let tallest = layout.slabs.iter().map(|slab| slab.own.len()).max().unwrap_or_default();
+    let tallest = layout.slabs().iter().map(|slab| slab.own.len()).max().unwrap_or_default();
     let middle_rows = tallest / axes.y.stride + axes.y.span + axes.y.down_span() + 2;
     let middle_rows = middle_rows.min((context.max_buffer_bytes() / row_bytes) as usize);
     pool.reserve(context, MIDDLE, middle_rows as u64 * row_bytes)?;
     let coarse_bytes = 4 * (axes.y.samples * layout::pitch(axes.x.samples)) as u64;
-    let adds = layout.slabs.len() > 1;
+    let adds = layout.slabs().len() > 1;
     if adds {
         pool.reserve_zeroed(context, COARSE, coarse_bytes)?;
     } else {
         pool.reserve(context, COARSE, coarse_bytes)?;
     }
 
-    let job = Job { pool, grid, filter, axes, middle_rows };
-    let halves =
-        [("leap, coarsen", job.coarsen(context, adds)?, 0), ("leap, refine", job.refine(context)?, filter.iterations)];
+    let two_grid = TwoGrid { pool, grid, filter, axes, middle_rows };
+    let halves = [
+        ("leap, coarsen", two_grid.coarsen(context, adds)?, 0),
+        ("leap, refine", two_grid.refine(context)?, filter.iterations),
+    ];
     for (name, launches, iterations) in halves {
         let (bytes, flops) = (layout.shape.bytes() + coarse_bytes, filter.flops(layout.shape) / 2);
         context.run(Span { iterations, leap: true, bytes, flops, ..Span::pending(name, Work::Kernel) }, &launches)?;
@@ -64,7 +102,7 @@ pub fn filter(
     Ok(())
 }
 
-struct Job<'a> {
+struct TwoGrid<'a> {
     pool: &'a Pool,
     grid: &'a Grid,
     filter: &'a Filter,
@@ -73,20 +111,20 @@ struct Job<'a> {
     middle_rows: usize,
 }
 
-impl Job<'_> {
+impl TwoGrid<'_> {
     fn coarsen(&self, context: &mut Context, adds: bool) -> Result<Vec<Dispatch>> {
         let (layout, y) = (&self.grid.layout, &self.axes.y);
         let (span, group) = (rounded_span(y.down_span()), rows_at_once(y.stride));
         let weight = |phase: usize, k: usize| y.down.get(k * y.stride + phase).filter(|_| phase < y.stride);
         let weights = context.table("weights", &table(y.stride.next_multiple_of(group), span, weight))?;
-        let variant = json!({"boundary": boundary_names(self.filter.boundary), "span": span, "group": group, "long": y.stride > 64});
-        let across = context.kernel("coarsen", [LANES as u32, 1], &variant)?;
+        let boundary = self.filter.boundary.map(Boundary::name);
+        let across = context.kernel(&CoarsenShader { boundary, span, group, long: y.is_long() })?;
         let along = Along::down(context, &self.axes.x)?;
-        let along_kernel = Along::kernel(context, self.filter.boundary.x, Decode::Plain, adds)?;
+        let along_kernel = context.kernel(&AlongShader::new(self.filter.boundary.x, Decode::Plain, adds))?;
 
         let mut launches = Vec::new();
         let groups = (layout.pitch / 4).div_ceil(LANES);
-        for (slab, buffer) in layout.slabs.iter().zip(&self.grid.cells) {
+        for (slab, buffer) in layout.slabs().iter().zip(&self.grid.cells) {
             for samples in self.samples_fed_by(slab) {
                 // Each walk repeats a span of rows, so there are no more than fill the device.
                 let samples_each = samples.len().div_ceil((WALKS / groups).max(1)).max(4);
@@ -96,7 +134,7 @@ impl Job<'_> {
                     pitch: layout.pitch / 4,
                     own_top: slab.own.start,
                     own_bottom: slab.own.end,
-                    stored_top: slab.stored_top,
+                    stored_top: slab.first,
                     first: y.first + (samples.start * y.stride) as isize,
                     stride: y.stride,
                     samples: samples.len(),
@@ -125,13 +163,13 @@ impl Job<'_> {
         let (layout, y, free) = (&self.grid.layout, &self.axes.y, self.filter.free);
         let span = rounded_span(y.span);
         let weights = context.table("weights", &table(y.stride, span, |phase, k| y.up_weights(phase).get(k)))?;
-        let across = context.kernel("refine", [LANES as u32, 1], &json!({"span": span}))?;
+        let across = context.kernel(&RefineShader { span })?;
         let along = Along::up(context, &self.axes.x)?;
-        let along_kernel = Along::kernel(context, Boundary::Zero, Decode::Plain, false)?;
+        let along_kernel = context.kernel(&AlongShader::new(Boundary::Zero, Decode::Plain, false))?;
 
         let mut launches = Vec::new();
         let samples_each = REFINED_ROWS.div_ceil(y.stride);
-        for (index, slab, rows) in layout.owners(free.row_range()) {
+        for (index, slab, rows) in layout.partition.owners(free.row_range()) {
             let (strides, most) = (rows.start / y.stride..rows.end.div_ceil(y.stride), self.middle_rows + 1 - y.span);
             for first in strides.clone().step_by(most) {
                 let count = most.min(strides.end - first);
@@ -143,7 +181,7 @@ impl Job<'_> {
                     bottom: rows.end.min((first + count) * y.stride),
                     left: free.col,
                     right: free.col_range().end,
-                    stored_top: slab.stored_top,
+                    stored_top: slab.first,
                     stride: y.stride,
                     first_sample: first,
                     samples: samples,
@@ -162,9 +200,9 @@ impl Job<'_> {
     }
 
     /// The runs of coarse rows under which some row of `slab` lies, none longer than [`MIDDLE`].
-    fn samples_fed_by(&self, slab: &Slab) -> Vec<Range<usize>> {
+    fn samples_fed_by(&self, slab: &Part) -> Vec<Range<usize>> {
         let (y, rows) = (&self.axes.y, self.grid.layout.shape.rows);
-        let whole = self.grid.layout.slabs.len() == 1;
+        let whole = self.grid.layout.slabs().len() == 1;
         let owned = |row: isize| self.filter.boundary.y.source(row, rows).is_some_and(|row| slab.own.contains(&row));
         // The extended field moves by a row at a time, so a slab cannot hide between these.
         let probes = (0..y.down.len()).step_by(slab.own.len()).chain([y.down.len() - 1]);

@@ -1,17 +1,15 @@
 //! A separable filter of any width: along rows, then across them.
 
-use anyhow::Result;
-use serde_json::json;
-
 use super::{
-    along::{Along, Decode, Lines},
+    along::{Along, AlongShader, Decode, Lines},
     context::Context,
     grid::{Grid, Plane, halo_launches},
     kernel::{Dispatch, parameters},
     pool::Pool,
-    step::boundary_names,
+    shaders::Shader,
 };
 use crate::engine::{
+    Result,
     field::Window,
     operator::{Axes, Boundary, Missing, Taps},
     spans::Span,
@@ -21,6 +19,22 @@ use crate::engine::{
 const ROWS_EACH: usize = 8;
 const VALUES: &str = "filtered rows";
 const MASKS: &str = "filtered masks";
+
+#[derive(Debug, serde::Serialize)]
+pub struct AcrossShader {
+    pub boundary: Axes<&'static str>,
+    pub missing: Option<&'static str>,
+}
+
+impl Shader for AcrossShader {
+    fn name(&self) -> &'static str {
+        "across"
+    }
+
+    fn block(&self) -> [u32; 2] {
+        [32, 4]
+    }
+}
 
 pub struct Wide<'a> {
     pub taps: &'a Axes<Taps>,
@@ -65,25 +79,26 @@ impl Wide<'_> {
             |i: usize| (i / ROWS_EACH).checked_sub(i % ROWS_EACH).and_then(|tap| full.get(tap)).copied().unwrap_or(0.0);
         let weights =
             context.table("weights", &(0..(full.len() + ROWS_EACH - 1) * ROWS_EACH).map(weight).collect::<Vec<_>>())?;
-        let variant = json!({"boundary": boundary_names(self.boundary), "missing": self.missing.map(Missing::name)});
-        let across = context.kernel("across", [32, 4], &variant)?;
+        let shader =
+            AcrossShader { boundary: self.boundary.map(Boundary::name), missing: self.missing.map(Missing::name) };
+        let across = context.kernel(&shader)?;
 
         let mut launches = Vec::new();
-        for (slab, (from, to)) in layout.slabs.iter().zip(from.iter().zip(to)) {
+        for (slab, (from, to)) in layout.slabs().iter().zip(from.iter().zip(to)) {
             let lines = |buffer| Lines { buffer, row: 0, cols: layout.shape.cols };
             for &(decode, name) in channels {
-                let kernel = Along::kernel(context, self.boundary.x, decode, false)?;
-                launches.push(along.launch(context, &kernel, lines(from), lines(&pool[name]), slab.stored_rows));
+                let kernel = context.kernel(&AlongShader::new(self.boundary.x, decode, false))?;
+                launches.push(along.launch(context, &kernel, lines(from), lines(&pool[name]), slab.len));
             }
             let own = slab.own_local();
             let parameters = parameters! {
-                rows: slab.stored_rows,
+                rows: slab.len,
                 pitch: layout.pitch / 4,
                 top: own.start,
                 bottom: own.end,
                 radius: self.taps.y.radius(),
-                free_top: self.free.row as isize - slab.stored_top,
-                free_bottom: self.free.row_range().end as isize - slab.stored_top,
+                free_top: self.free.row as isize - slab.first,
+                free_bottom: self.free.row_range().end as isize - slab.first,
                 free_left: self.free.col,
                 free_right: self.free.col_range().end,
             };

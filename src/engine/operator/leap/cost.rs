@@ -6,7 +6,7 @@ use crate::engine::{
     operator::{Axes, Operator},
 };
 
-/// A device's speeds and limits. Only the ratios between the times matter.
+/// A device's speeds and limits.
 #[derive(Clone, Copy, Debug)]
 pub struct Costs {
     /// Seconds to read and write one cell.
@@ -27,6 +27,20 @@ pub struct Costs {
 }
 
 impl Costs {
+    /// A GPU that takes `slowdown` times as long as an H100 does, with no limits.
+    pub fn of_gpu(slowdown: f64) -> Self {
+        Self {
+            copy: 2.7e-12 * slowdown,
+            tap: 0.05e-12 * slowdown,
+            wide_tap: 0.08e-12 * slowdown,
+            launch: 10e-6,
+            repeated_cells: (14e6 / slowdown) as usize,
+            depth: 1,
+            max_direct_radius: usize::MAX,
+            max_coarse_cells: usize::MAX,
+        }
+    }
+
     /// Seconds for `iterations` steps on `cells`.
     pub fn stepping(&self, operator: &Operator, cells: usize, iterations: u64) -> f64 {
         let radius = operator.radius();

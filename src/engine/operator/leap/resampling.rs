@@ -48,6 +48,11 @@ impl Resampling {
         self.down.len().div_ceil(self.stride)
     }
 
+    /// Whether its small weights survive only if several are summed before they meet the rest.
+    pub fn is_long(&self) -> bool {
+        self.stride > 64
+    }
+
     /// The weights that make the results of one `phase`.
     pub fn up_weights(&self, phase: usize) -> &[f32] {
         &self.up[phase * self.span..][..self.span]

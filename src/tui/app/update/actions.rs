@@ -1,11 +1,13 @@
 //! What each key does.
 
-use crate::tui::app::{
-    App, Effect, Key, Overlay, Page, Question, View, Viewport,
-    history::Parity,
-    keys::{self, Action, Turn},
+use crate::tui::{
+    app::{
+        App, Effect, Key, Overlay, Page, Question, View, Viewport,
+        history::Parity,
+        keys::{self, Action, Turn},
+    },
+    live::Command,
 };
-use crate::tui::live::Command;
 
 /// More early keys than this are a stuck key or a paste gone wrong.
 const MOST_EARLY_KEYS: usize = 1 << 16;

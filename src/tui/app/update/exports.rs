@@ -4,7 +4,6 @@ use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use anyhow::Result;
 
-use crate::tui::app::{App, Coloring, Effect, Export, GivenWidth, Product, View, shot::Shot};
 use crate::{
     engine::{
         Strategy,
@@ -13,7 +12,10 @@ use crate::{
     },
     format::Selection,
     report::figure,
-    tui::live::{Capture, Command, Stage, Subject},
+    tui::{
+        app::{App, Coloring, Effect, Export, GivenWidth, Product, View, shot::Shot},
+        live::{Capture, Command, Stage, Subject},
+    },
 };
 
 /// A GIF is played at about this rate, so a run is recorded at it.

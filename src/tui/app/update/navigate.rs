@@ -1,7 +1,12 @@
 //! Zooming, panning and probing, by keys and by mouse.
 
-use crate::tui::app::{App, Mouse, Overlay, Panel, Placement, Surface};
-use crate::{engine::field::Shape, tui::live::Sight};
+use crate::{
+    engine::field::Shape,
+    tui::{
+        app::{App, Mouse, Overlay, Panel, Placement, Surface},
+        live::Sight,
+    },
+};
 
 /// The font's size in pixels, where the terminal has not published it.
 const USUAL_FONT: (u16, u16) = (10, 20);

@@ -1,7 +1,12 @@
 //! What takes the keys for a while: the help, a question, and the picker of fields.
 
-use crate::tui::app::{App, Effect, Key, Mouse, Overlay, Question, keys};
-use crate::{format::Request, tui::live::Command};
+use crate::{
+    format::Request,
+    tui::{
+        app::{App, Effect, Key, Mouse, Overlay, Question, keys},
+        live::Command,
+    },
+};
 
 /// Longer than any path.
 const LONGEST_ANSWER: usize = 4096;

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::tui::app::{App, Changes, Effect, Loaded, Overlay, Parity, Series, Timings, Trial, Viewport, keys::Turn};
 use crate::{
     engine::device::DeviceInfo,
     format::{ChoiceNeeded, Selection, Source},
     report::profile::Ceilings,
-    tui::live::{Command, Frame, Report},
+    tui::{
+        app::{App, Changes, Effect, Loaded, Overlay, Parity, Series, Timings, Trial, Viewport, keys::Turn},
+        live::{Command, Frame, Update},
+    },
 };
 
 impl App {
@@ -88,21 +90,25 @@ impl App {
         self.message = self.message.take().or(message);
     }
 
-    pub(super) fn on_report(&mut self, report: Report) {
+    pub(super) fn on_report(&mut self, report: Update) {
         match report {
-            Report::Frame(frame) => self.on_frame(frame),
-            Report::Checked(Some(check)) if self.parity.enabled => self.parity.record(check),
-            Report::Checked(_) => self.parity = Parity::new(self.parity.enabled),
-            Report::Captured(capture) => self.on_captured(capture),
-            Report::Stopped(reason) => {
+            Update::Frame(frame) => self.on_frame(frame),
+            Update::Checked(Some(check)) if self.parity.enabled => self.parity.record(check),
+            Update::Checked(_) => self.parity = Parity::new(self.parity.enabled),
+            Update::CheckEnded(reason) => {
+                self.parity = Parity::new(false);
+                self.complain(&anyhow::anyhow!(reason));
+            }
+            Update::Captured(capture) => self.on_captured(capture),
+            Update::Stopped(reason) => {
                 // A key may have crossed this report, so the engine is told what the screen will show.
                 self.running = false;
                 self.command(Command::Run(false));
                 self.notify(&reason);
             }
-            Report::Notice(notice) => self.notify(&notice),
-            Report::Refused(error) => self.complain(&error),
-            Report::Failed(error) => self.effects.push(Effect::Fail(error)),
+            Update::Notice(notice) => self.notify(&notice),
+            Update::Refused(error) => self.complain(&error),
+            Update::Failed(error) => self.effects.push(Effect::Fail(error)),
         }
     }
 

@@ -2,13 +2,15 @@
 
 use anyhow::{Result, ensure};
 
-use crate::tui::app::{App, GivenWidth, keys::Turn};
 use crate::{
     engine::{
         field::geo::Geo,
         operator::{Axes, Boundary, Missing, Recipe, StencilKind, Taps},
     },
-    tui::live::Command,
+    tui::{
+        app::{App, GivenWidth, keys::Turn},
+        live::Command,
+    },
 };
 
 /// The widths that the keys go through.
@@ -19,7 +21,7 @@ impl App {
     /// Says whether the edit was valid.
     fn edit_recipe(&mut self, edit: impl FnOnce(Recipe) -> Result<Recipe>) -> bool {
         let Some(before) = self.recipe else { return false };
-        let edited = edit(before).and_then(|recipe| recipe.operator().map(|_| recipe));
+        let edited = edit(before).and_then(|recipe| recipe.operator().map_err(anyhow::Error::from).map(|_| recipe));
         match edited {
             Ok(recipe) if recipe == before => {}
             Ok(recipe) => {

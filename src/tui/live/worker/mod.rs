@@ -15,15 +15,16 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{
-    Capture, Command, Config, Frame, Message, Pace, Picture, Report, Setup, Sight, Spent, Stage, Subject,
+    Capture, Command, Frame, Pace, Picture, Setup, Sight, Spent, Stage, Subject, Update,
     camera::Camera,
+    explorer::Explorer,
     itinerary::Itinerary,
     pace::{Batches, Ration},
-    parity::Checker,
+    parity::{Checker, Comparison},
 };
 use crate::engine::{
-    Explorer, Settings, Strategy,
-    device::{self, Backend, DeviceChoice, DeviceInfo, Fallback},
+    Error, ErrorKind, Settings, Strategy,
+    device::{self, Device, DeviceChoice, DeviceInfo, Fallback, cpu::Cpu},
     field::Field,
     operator::Recipe,
     spans::{self, Span},
@@ -32,12 +33,30 @@ use crate::engine::{
 /// A seek that takes longer than this shows where it has got to, this often.
 const PROGRESS_PERIOD: Duration = Duration::from_millis(150);
 
+pub struct Config {
+    pub device: DeviceChoice,
+    pub strategy: Strategy,
+    pub workgroup: Option<[u32; 2]>,
+    /// Of the parity check, where the user gave one.
+    pub tolerance: Option<f64>,
+    /// Running pauses once no cell changes by this much.
+    pub until: Option<f64>,
+    /// Measures a device while the engine keeps off it.
+    pub survey: Box<dyn Fn(&DeviceInfo) + Send>,
+}
+
+pub enum Message {
+    Command(Command),
+    Compared(Comparison),
+    Stop,
+}
+
 struct Worker<'a> {
     config: Config,
     inbox: Receiver<Message>,
     /// What a seek took from the inbox in order to see that there was something.
     peeked: Option<Message>,
-    report: &'a dyn Fn(Report),
+    report: &'a dyn Fn(Update),
     explorer: Explorer,
     stage: Stage,
     /// The last device that `d` tried, which it must get past if that failed.
@@ -61,20 +80,20 @@ struct Worker<'a> {
     spent: Spent,
 }
 
-fn open(choice: &DeviceChoice, report: &dyn Fn(Report)) -> Result<Box<dyn Backend>> {
-    device::open(choice, Fallback::Software).or_else(|error| {
-        if *choice != DeviceChoice::Auto {
-            return Err(error);
+fn open(choice: &DeviceChoice, report: &dyn Fn(Update)) -> Result<Box<dyn Device>> {
+    match choice.resolve(Fallback::Software).and_then(|info| device::open(&info)) {
+        Err(error) if *choice == DeviceChoice::Auto => {
+            report(Update::Notice(format!("{error}; computing on the CPU")));
+            Ok(Box::new(Cpu::new()))
         }
-        report(Report::Notice(format!("{error:#}; computing on the CPU")));
-        device::open(&DeviceChoice::Cpu, Fallback::Cpu)
-    })
+        opened => Ok(opened?),
+    }
 }
 
-pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, report: &dyn Fn(Report)) -> Result<()> {
-    let backend = open(&config.device, report)?;
-    if config.device == DeviceChoice::Auto && backend.info().adapter.is_none() {
-        report(Report::Notice("no GPU is in use, so the CPU computes; `smooth-tui devices` says why".into()));
+pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, report: &dyn Fn(Update)) -> Result<()> {
+    let device = open(&config.device, report)?;
+    if config.device == DeviceChoice::Auto && device.info().adapter.is_none() {
+        report(Update::Notice("no GPU is in use, so the CPU computes; `smooth-tui devices` says why".into()));
     }
     let mut itinerary = Itinerary::default();
     itinerary.answered = 1;
@@ -82,14 +101,14 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
         match inbox.recv()? {
             Message::Command(Command::Load(field, recipe)) => break (field, recipe),
             Message::Command(command) => itinerary.add(command),
-            Message::Judged(_) | Message::Stop => return Ok(()),
+            Message::Compared(_) | Message::Stop => return Ok(()),
         }
     };
     let settings = Settings { operator: recipe.operator()?, strategy: config.strategy, workgroup: config.workgroup };
-    let explorer = Explorer::new(backend, field, settings)?;
+    let explorer = Explorer::new(device, field, settings)?;
     let mut worker = Worker {
         stage: Stage { loads: 1, iteration: 0, recipe, setup: setup_of(&explorer) },
-        checker: Checker::new(config.tolerance, outbox)?,
+        checker: Checker::new(config.tolerance, move |comparison| drop(outbox.send(Message::Compared(comparison))))?,
         config,
         inbox,
         peeked: None,
@@ -119,6 +138,16 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
     Ok(())
 }
 
+/// A want of memory leaves the field as it was, so it need not end the program. Other errors do.
+fn shortage_in(outcome: Result<()>) -> Result<Option<Error>> {
+    match outcome.map_err(anyhow::Error::downcast::<Error>) {
+        Ok(()) => Ok(None),
+        Err(Ok(error)) if error.kind() == ErrorKind::OutOfMemory => Ok(Some(error)),
+        Err(Ok(error)) => Err(error.into()),
+        Err(Err(error)) => Err(error),
+    }
+}
+
 /// Until something has run, the strategy that was asked for is taken at its word.
 fn setup_of(explorer: &Explorer) -> Setup {
     let strategy = explorer.strategy();
@@ -143,9 +172,9 @@ impl Worker<'_> {
                 None => return ControlFlow::Continue(()),
                 Some(Message::Stop) => return ControlFlow::Break(()),
                 Some(Message::Command(command)) => self.itinerary.add(command),
-                Some(Message::Judged(judgement)) => {
-                    if let Some(check) = self.checker.accept(judgement, self.explorer.start().shape()) {
-                        (self.report)(Report::Checked(Some(check)));
+                Some(Message::Compared(comparison)) => {
+                    if let Some(check) = self.checker.accept(comparison, self.explorer.start().shape()) {
+                        (self.report)(Update::Checked(Some(check)));
                         self.frame_is_owed |= self.sight.is_some_and(|sight| sight.framing.with_error);
                     }
                 }
@@ -160,10 +189,15 @@ impl Worker<'_> {
             self.obey(command)?;
         }
         self.frame_is_owed |= self.itinerary.answered > answered;
-        match self.itinerary.goal {
-            Some(goal) => self.travel(goal)?,
-            None if self.running && spans::now() >= self.next_beat => self.run_one_frame()?,
-            None => {}
+        let moved = match self.itinerary.goal {
+            Some(goal) => self.travel(goal),
+            None if self.running && spans::now() >= self.next_beat => self.run_one_frame(),
+            None => Ok(()),
+        };
+        if let Some(shortage) = shortage_in(moved)? {
+            self.itinerary.goal = None;
+            self.frame_is_owed = true;
+            self.stop(format!("cannot go on: {shortage}"));
         }
         // A short replay would only flash earlier iterations on the screen.
         let is_hushed = self
@@ -174,7 +208,10 @@ impl Worker<'_> {
             self.publish(sight)?;
         }
         if self.itinerary.goal.is_none() {
-            self.checker.sample(&mut self.explorer, self.running)?;
+            if let Some(shortage) = shortage_in(self.checker.sample(&mut self.explorer, self.running))? {
+                self.checker.enabled = false;
+                (self.report)(Update::CheckEnded(format!("cannot check parity: {shortage}")));
+            }
             self.notice_recovery();
         }
         Ok(())
@@ -191,13 +228,14 @@ impl Worker<'_> {
             }
             Command::SetRecipe(recipe) => {
                 if let Err(error) = self.restart(None, recipe) {
-                    (self.report)(Report::Refused(error));
+                    (self.report)(Update::Refused(error));
                     self.restart(None, self.stage.recipe)?;
                 }
             }
             Command::NextStrategy => {
                 let ladder = Strategy::LADDER;
-                let shown = setup_of(&self.explorer).stepping;
+                let shown = self.explorer.strategy();
+                let shown = if shown == Strategy::Auto { Strategy::Fused } else { shown };
                 let rung = ladder.iter().position(|&rung| rung == shown).map_or(0, |rung| rung + 1);
                 self.explorer.set_strategy(ladder[rung % ladder.len()]);
                 self.set_up_anew();
@@ -207,10 +245,16 @@ impl Worker<'_> {
                     self.set_up_anew();
                     self.spent.loading = self.take_spans()?;
                 }
-                Err(error) => (self.report)(Report::Refused(error)),
+                Err(error) => (self.report)(Update::Refused(error)),
             },
-            Command::Run(running) => (self.running, self.next_beat) = (running, spans::now()),
-            Command::SetPace(pace) => (self.pace, self.next_beat) = (pace, spans::now()),
+            Command::Run(running) => {
+                self.running = running;
+                self.next_beat = spans::now();
+            }
+            Command::SetPace(pace) => {
+                self.pace = pace;
+                self.next_beat = spans::now();
+            }
             Command::Step => self.itinerary.head_for(destination + 1, present, true),
             Command::Back => self.itinerary.head_for(destination.saturating_sub(1), present, false),
             Command::GoTo(iteration) => self.itinerary.head_for(iteration, present, false),
@@ -222,7 +266,7 @@ impl Worker<'_> {
             Command::Look(sight) => self.sight = Some(sight),
             Command::Capture(subject) => {
                 let capture = self.capture(subject);
-                (self.report)(Report::Captured(capture));
+                (self.report)(Update::Captured(capture));
                 // An export's readback would drown the frames' own in the timings.
                 self.take_spans()?;
             }
@@ -238,7 +282,9 @@ impl Worker<'_> {
         if recipe != self.stage.recipe || !is_new_field {
             self.explorer.set_operator(recipe.operator()?)?;
         }
-        (self.stage.recipe, self.converged, self.largest_batch) = (recipe, false, u64::MAX);
+        self.stage.recipe = recipe;
+        self.converged = false;
+        self.largest_batch = u64::MAX;
         self.changes.clear();
         self.set_up_anew();
         self.spent.loading = self.take_spans()?;
@@ -253,25 +299,28 @@ impl Worker<'_> {
         let mut others = devices[after..].iter().chain(&devices).filter(|device| device.adapter != present.adapter);
         let next = others.next().context("there is no other device; `smooth-tui devices` says why")?;
         self.tried_device = Some(next.clone());
-        let moved = device::open_device(next).and_then(|backend| self.explorer.set_device(backend));
+        let moved = device::open(next).and_then(|device| self.explorer.set_device(device));
         moved.with_context(|| format!("cannot move to {next}"))
     }
 
     /// Forgets what was learnt of the last device, strategy or recipe.
     fn set_up_anew(&mut self) {
         self.stage.setup = setup_of(&self.explorer);
-        (self.batches, self.statistics, self.camera, self.spent) = Default::default();
+        self.batches = Batches::default();
+        self.statistics = Ration::default();
+        self.camera = Camera::default();
+        self.spent = Spent::default();
         self.tried_device = None;
         self.forget_checks();
     }
 
     fn forget_checks(&mut self) {
         self.checker.reset();
-        (self.report)(Report::Checked(None));
+        (self.report)(Update::Checked(None));
     }
 
     fn notice_recovery(&mut self) {
-        self.explorer.take_notices().into_iter().map(Report::Notice).for_each(self.report);
+        self.explorer.take_notices().into_iter().map(Update::Notice).for_each(self.report);
         if self.explorer.device().adapter != self.stage.setup.device.adapter {
             self.set_up_anew();
             self.frame_is_owed = true;
@@ -317,8 +366,9 @@ impl Worker<'_> {
 
         let spans = self.take_spans()?;
         self.spent.showing.extend(spans);
-        (self.last_frame, self.frame_is_owed) = ((spans::now(), pictured - began), false);
-        (self.report)(Report::Frame(Box::new(Frame {
+        self.last_frame = (spans::now(), pictured - began);
+        self.frame_is_owed = false;
+        (self.report)(Update::Frame(Box::new(Frame {
             stage: self.stage(),
             at: self.last_frame.0,
             answered: self.itinerary.answered,

@@ -12,7 +12,7 @@ use crate::{
         spans::{self, Work},
         text,
     },
-    tui::live::{Report, itinerary::Goal, pace::FULL_SPEED_PERIOD},
+    tui::live::{Update, itinerary::Goal, pace::FULL_SPEED_PERIOD},
 };
 
 /// The longest batch, where making a frame is itself slow.
@@ -74,7 +74,7 @@ impl Worker<'_> {
         // Measuring the change is for the screen, and must count against neither the strategy nor the next batch.
         let field_bytes = self.explorer.start().shape().bytes();
         for span in self.take_spans()? {
-            let is_measuring = span.name == "change" || (span.work == Work::Download && span.bytes < field_bytes);
+            let is_measuring = span.name == spans::CHANGE || (span.work == Work::Download && span.bytes < field_bytes);
             if is_measuring {
                 took = took.saturating_sub(span.duration);
                 self.spent.showing.push(span);
@@ -107,8 +107,8 @@ impl Worker<'_> {
         }
     }
 
-    fn stop(&mut self, reason: String) {
+    pub(super) fn stop(&mut self, reason: String) {
         self.running = false;
-        (self.report)(Report::Stopped(reason));
+        (self.report)(Update::Stopped(reason));
     }
 }

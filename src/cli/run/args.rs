@@ -1,0 +1,124 @@
+//! The options of `run`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+
+use crate::{
+    cli::{
+        input::InputArgs,
+        options::{self, SmoothingArgs},
+    },
+    engine::device::DeviceChoice,
+    format,
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  smooth-tui run dem.tif --sigma 90m -o smooth.tif
+  smooth-tui run sst.nc --field sst --slice all -n 20 --boundary x=wrap -o smooth.nc
+  smooth-tui run --pattern noise --size 4096 -n 1000 --check --profile
+  smooth-tui run --pattern plate --size 256 --stencil laplace --until 1e-6 --png plate.png
+  smooth-tui run mosaic.npy -n 100 --memory 2G -o smooth.npy";
+
+/// Smooth a field without a screen
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct RunArgs {
+    /// Iterations; 0 only converts [default: 1]
+    #[arg(short = 'n', long, value_name = "N", value_parser = options::iterations, allow_negative_numbers = true)]
+    pub iterations: Option<u64>,
+
+    /// Write the result as .npy, .csv, .tsv, .txt, .asc, .tif, .nc, .fits or .png
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+
+    /// Allow writing over the input
+    #[arg(long)]
+    pub force: bool,
+
+    /// Draw the field before and after
+    #[arg(long, value_name = "OUT")]
+    pub png: Option<PathBuf>,
+
+    /// Draw the run as an animation
+    #[arg(long, value_name = "OUT")]
+    pub gif: Option<PathBuf>,
+
+    /// Stream the field in bands so as to stay under SIZE, such as 512M or 4G
+    #[arg(long, value_name = "SIZE", value_parser = options::bytes)]
+    pub memory: Option<u64>,
+
+    /// Print one JSON object in place of the summary
+    #[arg(long)]
+    pub json: bool,
+
+    /// Print where the time went, and what to try
+    #[arg(long)]
+    pub profile: bool,
+
+    /// Write the totals of each kernel, transfer and host phase as CSV
+    #[arg(long, value_name = "OUT.csv")]
+    pub stats: Option<PathBuf>,
+
+    /// Write a timeline that Perfetto opens
+    #[arg(long, value_name = "OUT.json")]
+    pub trace: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub color: crate::report::color::ColorArgs,
+
+    #[command(flatten)]
+    pub input: InputArgs,
+
+    #[command(flatten)]
+    pub smoothing: SmoothingArgs,
+}
+
+impl RunArgs {
+    /// `-o` has its own check against the input, which `--force` lifts.
+    pub fn check_paths(&self) -> Result<()> {
+        let named = [
+            ("-o", &self.output),
+            ("--png", &self.png),
+            ("--gif", &self.gif),
+            ("--stats", &self.stats),
+            ("--trace", &self.trace),
+        ];
+        let named: Vec<(&str, &Path)> =
+            named.into_iter().filter_map(|(flag, path)| Some((flag, path.as_deref()?))).collect();
+        let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        for (index, &(flag, path)) in named.iter().enumerate() {
+            let over_input = self.input.file.as_deref().is_some_and(|input| format::is_same_file(input, path));
+            ensure!(
+                flag == "-o" || self.force || !over_input,
+                "{flag} {} is the input; add --force to write over it",
+                path.display()
+            );
+            let other_kind = path.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case(&flag[2..]));
+            ensure!(
+                !(matches!(flag, "--png" | "--gif") && other_kind),
+                "{flag} {}: the name must end in .{}",
+                path.display(),
+                &flag[2..]
+            );
+            if let Some((other, _)) = named[..index].iter().find(|(_, other)| absolute(other) == absolute(path)) {
+                bail!("{other} and {flag} both name {}", path.display());
+            }
+        }
+        Ok(())
+    }
+
+    /// The options that decide the result, as text that ranks can compare.
+    pub fn work(&self) -> String {
+        let smoothing = SmoothingArgs { device: DeviceChoice::Auto, ..self.smoothing.clone() };
+        format!("{:?}", (self.iterations, self.input.pattern, &self.input.choice, smoothing))
+    }
+}
+
+/// This process's command, quoted for a shell.
+pub fn command_line() -> String {
+    let arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
+    let quoted = arguments.map(|argument| shlex::try_quote(&argument).map_or_else(|_| argument.clone(), Into::into));
+    std::iter::once("smooth-tui".to_owned()).chain(quoted).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,215 @@
+//! The check: comparing a device's result with the reference, whole or in windows.
+
+pub mod reference;
+pub mod windows;
+
+use super::{
+    Result,
+    field::{Field, Shape, Summary, Window},
+    operator::{self, Axes, Operator, Stencil, leap::UNCUT_TOLERANCE},
+    partition::Part,
+};
+
+/// Weights that one thread of the reference applies in about a second.
+const TAPS_PER_SECOND: f64 = 2.5e9;
+/// For each cell, a comparison holds up to five `f64`, and the input, the result and the error.
+const BYTES_PER_CELL: u64 = 5 * 8 + 3 * 4;
+/// From this many iterations on, the reference composes a linear run instead of stepping it.
+const COMPOSED_FROM: u64 = 2001;
+
+/// The worst cell of those that were compared.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Difference {
+    /// In the field's units; infinite where a cell is missing on one side only.
+    pub error: f64,
+    pub row: usize,
+    pub col: usize,
+    /// How many cells were compared.
+    pub cells: usize,
+}
+
+impl Difference {
+    pub fn merge(self, other: Self) -> Self {
+        let worst = if other.error > self.error { other } else { self };
+        Self { cells: self.cells + other.cells, ..worst }
+    }
+}
+
+/// The outcome of a check. Errors and tolerances are relative to max|f| of the input.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Verdict {
+    pub max_error: f64,
+    pub tolerance: f64,
+    pub row: usize,
+    pub col: usize,
+    /// The share of the field's cells that were compared.
+    pub coverage: f64,
+    /// Whether a leap left the Gaussian's tails uncut, for which the default tolerance allows.
+    pub uncut: bool,
+}
+
+impl Verdict {
+    pub fn passed(&self) -> bool {
+        self.max_error <= self.tolerance
+    }
+
+    /// The one that uses up more of its tolerance.
+    pub fn worse(self, other: Self) -> Self {
+        let strain = |verdict: &Self| (!verdict.passed(), verdict.max_error / verdict.tolerance.max(f64::MIN_POSITIVE));
+        if strain(&other) > strain(&self) { other } else { self }
+    }
+}
+
+/// What a check may spend on the reference.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    pub seconds: f64,
+    pub bytes: u64,
+}
+
+/// What a result is held to.
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub operator: Operator,
+    pub shape: Shape,
+    pub iterations: u64,
+    pub input: Summary,
+    /// Whether cells may be missing.
+    pub masked: bool,
+    /// As the user gave it.
+    pub tolerance: Option<f64>,
+    pub uncut: bool,
+}
+
+impl Check {
+    /// For `iterations` on a field with the statistics `input`, at the default tolerance.
+    pub fn new(operator: &Operator, shape: Shape, iterations: u64, input: Summary) -> Self {
+        let masked = input.missing > 0;
+        Self { operator: operator.clone(), shape, iterations, input, masked, tolerance: None, uncut: false }
+    }
+
+    /// What to compare of `region`: all of it if the budget allows, else samples, and at least one.
+    pub fn windows(&self, region: Window, seams: &[usize], budget: Budget) -> Vec<Window> {
+        let mut samples = windows::samples(region, seams);
+        while samples.len() > 1 && self.seconds_for(&samples) > budget.seconds {
+            samples.pop();
+        }
+        let seconds = budget.seconds.max(self.seconds_for(&samples));
+        self.tiles(region, budget.bytes).filter(|tiles| self.seconds_for(tiles) <= seconds).unwrap_or(samples)
+    }
+
+    /// About how long the reference takes on `windows`.
+    pub fn seconds_for(&self, windows: &[Window]) -> f64 {
+        let taps = if self.composes() {
+            let reach = self.operator.reach(self.iterations, false).zip(Axes::from(self.shape));
+            let radius = reach.map(|(reach, len)| (2 * reach).min(len));
+            (2 * (radius.x + radius.y + 1)) as f64
+        } else {
+            let channels = if self.masked { 2.0 } else { 1.0 };
+            self.iterations as f64 * (self.operator.flops_per_cell() + 4.0) * channels
+        };
+        let cells: usize = windows.iter().map(|&window| self.padded_shape(window).cells()).sum();
+        // The reference is bound by memory, so more threads help less and less.
+        let speed = TAPS_PER_SECOND * (rayon::current_num_threads() as f64).powf(0.7);
+        cells as f64 * taps / speed
+    }
+
+    /// The input that decides `window`, from a function that reads any part of the input.
+    pub fn gather(&self, window: Window, mut read: impl FnMut(Window) -> Result<Field>) -> Result<Field> {
+        let parts = self.padded(window);
+        let mut input = Field::zeros(self.padded_shape(window))?;
+        for (row, rows) in parts.y.runs() {
+            for (col, cols) in parts.x.runs() {
+                let piece = read(Window::new(rows.clone(), cols))?;
+                input.paste(&piece, piece.shape().whole(), row, col);
+            }
+        }
+        Ok(input)
+    }
+
+    /// Compares `result`, the cells of `window`, given what [`gather`](Self::gather) returned.
+    /// Also returns each cell's error, with its sign.
+    pub fn compare(&self, window: Window, input: &Field, result: &Field) -> (Difference, Field) {
+        let expected = match &self.operator.stencil {
+            Stencil::Gaussian(taps) if self.composes() => {
+                let halves = taps.as_ref().map(|taps| taps.half());
+                reference::compose(input, halves, self.operator.boundary, self.iterations)
+            }
+            _ => reference::iterate(input, &self.operator, self.iterations),
+        };
+        let corner = self.padded(window).map(|part| part.own_local().start);
+        let mut worst = Difference { error: 0.0, row: window.row, col: window.col, cells: window.shape().cells() };
+        let errors = Field::from_fn(window.shape(), |row, col| {
+            let wanted = expected[(corner.y + row) * input.shape().cols + corner.x + col];
+            let found = f64::from(result.get(row, col));
+            let error = if wanted.is_nan() == found.is_nan() { (found - wanted).abs() } else { f64::INFINITY };
+            if error > worst.error {
+                worst = Difference { error, row: window.row + row, col: window.col + col, ..worst };
+            }
+            (found - wanted) as f32
+        });
+        (worst, errors)
+    }
+
+    /// The worst cell of `windows`, from functions that read the input and the result.
+    pub fn compare_windows(
+        &self,
+        windows: &[Window],
+        mut input: impl FnMut(Window) -> Result<Field>,
+        mut result: impl FnMut(Window) -> Result<Field>,
+    ) -> Result<Difference> {
+        let mut worst = Difference::default();
+        for &window in windows {
+            let (difference, _) = self.compare(window, &self.gather(window, &mut input)?, &result(window)?);
+            worst = worst.merge(difference);
+        }
+        Ok(worst)
+    }
+
+    pub fn verdict(&self, worst: Difference) -> Verdict {
+        let magnitude = f64::from(self.input.magnitude());
+        let allowance = if self.uncut { UNCUT_TOLERANCE } else { 0.0 };
+        Verdict {
+            max_error: worst.error / if magnitude > 0.0 { magnitude } else { 1.0 },
+            tolerance: self.tolerance.unwrap_or(operator::default_tolerance(self.iterations) + allowance),
+            row: worst.row,
+            col: worst.col,
+            coverage: worst.cells as f64 / self.shape.cells() as f64,
+            uncut: self.uncut,
+        }
+    }
+
+    /// Windows that cover `region`, each of which can be compared in `bytes`.
+    fn tiles(&self, region: Window, bytes: u64) -> Option<Vec<Window>> {
+        let cells = (bytes / BYTES_PER_CELL) as usize;
+        if self.padded_shape(region).cells() <= cells {
+            return Some(vec![region]);
+        }
+        let reach = self.operator.reach(self.iterations, self.masked).max();
+        // Smaller tiles than this would be mostly halo.
+        let side = cells.isqrt().checked_sub(2 * reach).filter(|&side| side > reach)?;
+        Some(windows::tiles(region, Shape::new(side, side)))
+    }
+
+    fn padded(&self, window: Window) -> Axes<Part> {
+        let halo = self.operator.reach(self.iterations, self.masked);
+        let boundary = self.operator.boundary;
+        Axes {
+            x: Part::new(window.col_range(), halo.x, self.shape.cols, boundary.x),
+            y: Part::new(window.row_range(), halo.y, self.shape.rows, boundary.y),
+        }
+    }
+
+    fn padded_shape(&self, window: Window) -> Shape {
+        let parts = self.padded(window);
+        Shape::new(parts.y.len, parts.x.len)
+    }
+
+    /// Whether the run is long and linear, so that the reference need not step.
+    fn composes(&self) -> bool {
+        matches!(self.operator.stencil, Stencil::Gaussian(_))
+            && !self.masked
+            && self.iterations >= COMPOSED_FROM
+            && self.operator.boundary.all(|boundary| boundary.is_periodic())
+    }
+}

@@ -1,0 +1,157 @@
+//! What the CPU and the GPU both do.
+
+use std::ops::Range;
+
+use super::{DeviceInfo, FieldId};
+use crate::engine::{
+    Result,
+    field::{Field, Shape, Summary, Window},
+    operator::{
+        Missing, Operator, Stencil,
+        leap::{Costs, Filter},
+    },
+    spans::Span,
+};
+
+/// Of a histogram.
+pub const BINS: usize = 1024;
+
+/// The ways to step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kernel {
+    Naive,
+    Tiled,
+    Wide,
+    Fused,
+}
+
+impl Kernel {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Naive => "naive",
+            Self::Tiled => "tiled",
+            Self::Wide => "wide",
+            Self::Fused => "fused",
+        }
+    }
+}
+
+/// What a step computes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setup {
+    pub operator: Operator,
+    /// Whether cells may be missing. Without, the kernels do not look.
+    pub masked: bool,
+    /// Invocations in a workgroup along x and y, where the user chose.
+    pub workgroup: Option<[u32; 2]>,
+}
+
+impl Setup {
+    /// The rule for missing cells, where there may be any.
+    pub fn missing(&self) -> Option<Missing> {
+        self.masked.then_some(self.operator.missing)
+    }
+}
+
+/// Some iterations of one kernel.
+#[derive(Clone, Copy)]
+pub struct Steps<'a> {
+    pub setup: &'a Setup,
+    /// One that [`Device::kernel_for`] gave.
+    pub kernel: Kernel,
+    pub iterations: u64,
+    /// Whether they are on a leap's edges. Its filter is then credited with the iterations.
+    pub within_leap: bool,
+}
+
+impl<'a> Steps<'a> {
+    pub fn new(setup: &'a Setup, kernel: Kernel, iterations: u64) -> Self {
+        Self { setup, kernel, iterations, within_leap: false }
+    }
+
+    /// Adds to a kernel's `span` what these steps amount to on a field of `shape`.
+    pub(super) fn describe(&self, span: Span, shape: Shape) -> Span {
+        let operator = &self.setup.operator;
+        let radius = operator.radius();
+        let flops_per_cell = match (self.kernel, &operator.stencil) {
+            (Kernel::Naive, Stencil::Gaussian(_)) => (2 * (2 * radius.x + 1) * (2 * radius.y + 1)) as f64,
+            _ => operator.flops_per_cell(),
+        };
+        let flops = (flops_per_cell * shape.cells() as f64 * self.iterations as f64) as u64;
+        if self.within_leap {
+            Span { name: "leap, edge bands", leap: true, flops, ..span }
+        } else {
+            Span { iterations: self.iterations, flops, ..span }
+        }
+    }
+}
+
+/// An open device. Work may run behind the caller's back; whatever returns data waits for it.
+pub trait Device: Send {
+    fn info(&self) -> &DeviceInfo;
+
+    /// A field with any values, for `operator` alone to work on.
+    fn allocate(&mut self, shape: Shape, operator: &Operator) -> Result<FieldId>;
+
+    fn free(&mut self, field: FieldId) -> Result<()>;
+
+    /// Frees every field and all working memory. Pipelines stay.
+    fn clear(&mut self);
+
+    /// Overwrites `field`. The CPU keeps `values` as it is, and any other device gives it back.
+    fn hand_over(&mut self, field: FieldId, values: Field) -> Result<Option<Field>>;
+
+    /// The values of `field`, which then has any. A GPU downloads into `room`, if there is some.
+    fn take_back(&mut self, field: FieldId, room: Option<Field>) -> Result<Field>;
+
+    /// Overwrites whole rows.
+    fn write(&mut self, field: FieldId, first_row: usize, values: &[f32]) -> Result<()>;
+
+    fn read(&mut self, field: FieldId, window: Window, values: &mut [f32]) -> Result<()>;
+
+    /// Copies `window` of `from` into another field, with its first cell at `row`, `col`.
+    fn copy(&mut self, from: FieldId, window: Window, to: FieldId, row: usize, col: usize) -> Result<()>;
+
+    /// `asked`, or the nearest kernel that can do `setup` here.
+    fn kernel_for(&self, setup: &Setup, asked: Kernel) -> Kernel;
+
+    fn step(&mut self, field: FieldId, steps: Steps) -> Result<()>;
+
+    fn filter(&mut self, field: FieldId, filter: &Filter) -> Result<()>;
+
+    /// The largest change in `rows` made by the last `step`, which was of one iteration.
+    /// A cell that turned valid changed infinitely.
+    fn largest_change(&mut self, field: FieldId, rows: Range<usize>) -> Result<f32>;
+
+    /// See [`Field::preview`].
+    fn preview(&mut self, field: FieldId, window: Window, pixels: Shape) -> Result<Field>;
+
+    fn summarize(&mut self, field: FieldId) -> Result<Summary>;
+
+    /// Counts of the valid cells in [`BINS`] equal parts of `low..high`. The outer bins also
+    /// take what lies beyond.
+    fn histogram(&mut self, field: FieldId, low: f32, high: f32) -> Result<Vec<u64>>;
+
+    /// The rows at which `field` passes from one buffer to the next.
+    fn seams(&self, _field: FieldId) -> Vec<usize> {
+        Vec::new()
+    }
+
+    /// Waits until the device is idle.
+    fn finish(&mut self) -> Result<()>;
+
+    /// The spans of the work done since the last call.
+    fn take_spans(&mut self) -> Result<Vec<Span>>;
+
+    /// What the user should be told, since the last call.
+    fn take_notices(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// A GPU's measured time for a copy, over an H100's.
+    fn slowdown(&self) -> f64 {
+        1.0
+    }
+
+    fn costs(&self, setup: &Setup, shape: Shape) -> Costs;
+}

@@ -1,0 +1,316 @@
+//! The plan for one slice: which device computes it, and in what parts.
+//!
+//! A plan is a pure function of the job and of [`Facts`]. A run that learns something new, such as
+//! that the field has holes or that the GPU is full, changes the facts and plans again.
+
+use super::{
+    Error, ErrorKind, Job, Result, Strategy,
+    device::{DeviceChoice, DeviceKind, Setup, cpu},
+    field::Shape,
+    limits::format_bytes,
+    operator::leap::{self, Costs},
+    partition::Partition,
+};
+
+/// About what it takes to load a GPU's driver, open it and compile a kernel.
+const GPU_START_SECONDS: f64 = 0.7;
+/// Submitting one slice's work to a GPU, and waiting for it and for its transfers.
+const GPU_VISIT_SECONDS: f64 = 0.5e-3;
+/// Bytes a second over the bus, in either direction.
+const BUS_RATE: f64 = 8e9;
+/// What a GPU's driver and the staging buffers add to the resident size.
+const DRIVER_BYTES: u64 = 512 << 20;
+/// Larger bands gain nothing, and leave less for the file cache.
+const MOST_BAND_BYTES: u64 = 8 << 30;
+/// With a GPU, one band is read or written while another is on the device.
+const GPU_BANDS_AT_ONCE: usize = 2;
+/// Each halo may be this part of a band if that spares a second pass, and otherwise the smaller part.
+const DEEPEST_HALO: f64 = 0.3;
+const USUAL_HALO: f64 = 1.0 / 6.0;
+
+/// What is known of the GPU that the job would take.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum GpuState {
+    Closed,
+    /// `slowdown` is its measured time for a copy, over an H100's.
+    Open {
+        kind: DeviceKind,
+        slowdown: f64,
+    },
+    /// There is none, or it has failed.
+    Unusable,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Facts {
+    /// Of this process's share of a slice.
+    pub shape: Shape,
+    pub slices: usize,
+    /// Whether other processes have the rest of the slice.
+    pub is_shared: bool,
+    pub holes: bool,
+    pub gpu: GpuState,
+    /// Bytes that the host can give.
+    pub host_memory: u64,
+    /// Bytes that the GPU can give, which shows only when it refuses more.
+    pub device_memory: u64,
+    /// Why the source or the sink cannot work in bands.
+    pub obstacle: Option<String>,
+    /// What the sink takes at its peak, beside the result.
+    pub buffered_bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Plan {
+    pub on_gpu: bool,
+    /// The rows that a band stores; `None` where the slice stays on the device whole.
+    pub band_rows: Option<usize>,
+    pub bands_at_once: usize,
+    pub host_bytes: u64,
+    pub device_bytes: u64,
+}
+
+impl Plan {
+    /// Fails where the memory does not hold the slice, nor the smallest band of it.
+    pub fn new(job: &Job, facts: &Facts) -> Result<Self> {
+        let gpu = match facts.gpu {
+            _ if !takes_gpu(job, facts) => None,
+            GpuState::Open { kind, .. } => Some(kind),
+            _ => Some(DeviceKind::Discrete),
+        };
+        let shape = facts.shape;
+        let cap = job.memory.unwrap_or(u64::MAX);
+        let driver = if gpu.is_some() { job.memory.map_or(0, |cap| DRIVER_BYTES.min(cap / 2)) } else { 0 };
+        let limit = facts.host_memory.min(cap - driver);
+
+        let whole = Footprint::new(job, facts, gpu, Residence::Whole).plan(shape, None);
+        let fits_gpu = whole.device_bytes <= facts.device_memory;
+        let needed = whole.host_bytes.max(shape.bytes() + facts.buffered_bytes);
+        if facts.is_shared || (fits_gpu && needed <= limit) {
+            return Ok(whole);
+        }
+        if let Some(obstacle) = &facts.obstacle {
+            // Leaps seldom take all that is set aside for them, so this is refused only if stepping cannot fit.
+            let least = (STEPPING_FIELDS * shape.bytes() as f64) as u64;
+            let least = least.max(shape.bytes() + facts.buffered_bytes);
+            let limit = facts.host_memory.min(cap);
+            if least > limit {
+                let [least, limit] = [least, limit].map(format_bytes);
+                let message = format!("a {shape} field needs {least} of memory and there is {limit}, but {obstacle}");
+                return Err(Error::new(ErrorKind::OutOfMemory, message));
+            }
+            if fits_gpu {
+                return Ok(whole);
+            }
+        }
+
+        let footprint = Footprint::new(job, facts, gpu, Residence::Bands);
+        let one_row = footprint.plan(shape, Some(1));
+        let memory = limit.min(facts.host_memory / 2).min(MOST_BAND_BYTES);
+        let rows = (memory / one_row.host_bytes).min(facts.device_memory / one_row.device_bytes.max(1));
+        let fewest_rows = shape.rows.min(3 * job.settings.operator.radius().y + 1) as u64;
+        if rows < fewest_rows {
+            let [least, memory] = [fewest_rows * one_row.host_bytes, memory].map(format_bytes);
+            let message = format!(
+                "the smallest band of a {shape} field takes {least} of memory, and there is only {memory} for bands"
+            );
+            return Err(Error::new(ErrorKind::OutOfMemory, message));
+        }
+        Ok(footprint.plan(shape, Some(shape.rows.min(rows as usize))))
+    }
+}
+
+/// One trip of every part through a device.
+pub struct Pass {
+    pub iterations: u64,
+    pub partition: Partition,
+}
+
+impl Pass {
+    /// The next pass towards `iterations`, in bands that store `band_rows`.
+    pub fn of_bands(job: &Job, facts: &Facts, band_rows: usize, iterations: u64) -> Self {
+        let (operator, rows) = (&job.settings.operator, facts.shape.rows);
+        let lasting =
+            |halo: f64| operator.iterations_within((halo * band_rows as f64) as usize, iterations, facts.holes);
+        let each = if band_rows == rows || lasting(DEEPEST_HALO) == iterations {
+            iterations
+        } else {
+            let passes = iterations.div_ceil(lasting(USUAL_HALO));
+            iterations.div_ceil(passes)
+        };
+        let halo = operator.reach(each, facts.holes).y;
+        let partition = Partition::within(rows, band_rows, halo, operator.boundary.y);
+        Self { iterations: each, partition: partition.expect("a band holds three radii") }
+    }
+
+    /// The longest pass of `ranks` that each keep one part of `rows`, and exchange halos between passes.
+    pub fn of_ranks(job: &Job, rows: usize, holes: bool, ranks: usize) -> Self {
+        // A sixteenth on each side costs an eighth more work, and makes exchanges rare.
+        const OWN_ROWS_PER_HALO_ROW: usize = 16;
+        let operator = &job.settings.operator;
+        let iterations = match ranks {
+            1 => job.iterations,
+            _ => operator.iterations_within(rows / ranks / OWN_ROWS_PER_HALO_ROW, job.iterations, holes),
+        };
+        let halo = operator.reach(iterations, holes).y;
+        Self { iterations, partition: Partition::new(rows, ranks, halo, operator.boundary.y) }
+    }
+}
+
+/// `auto` stays on the CPU for a job that ends there sooner.
+fn takes_gpu(job: &Job, facts: &Facts) -> bool {
+    if facts.gpu == GpuState::Unusable || job.device == DeviceChoice::Cpu || job.iterations == 0 {
+        return false;
+    }
+    if job.device != DeviceChoice::Auto || facts.is_shared {
+        return true;
+    }
+    if job.memory.is_some_and(|cap| cap < 2 * DRIVER_BYTES) {
+        return false;
+    }
+    let settings = &job.settings;
+    // Whoever picks a lower rung or a workgroup wants to see it on the GPU.
+    let is_for_speed = settings.strategy.stepping() == Strategy::Fused && settings.workgroup.is_none();
+    if !is_for_speed {
+        return true;
+    }
+
+    let setup = Setup { operator: settings.operator.fitted(facts.shape), masked: facts.holes, workgroup: None };
+    let on_cpu = cpu::costs(&setup, facts.shape);
+    let (start, slowdown) = match facts.gpu {
+        GpuState::Open { slowdown, .. } => (0.0, slowdown),
+        _ => (GPU_START_SECONDS / facts.slices as f64, 1.0),
+    };
+    let overhead = start + GPU_VISIT_SECONDS + 2.0 * facts.shape.bytes() as f64 / BUS_RATE;
+    let saved_share = 1.0 - Costs::of_gpu(slowdown).tap / on_cpu.tap;
+    let pays = |cpu_seconds: f64| cpu_seconds * saved_share > overhead;
+
+    // Planning a leap takes time itself, so that is left out where even stepping is quick.
+    let stepping = on_cpu.stepping(&setup.operator, facts.shape.cells(), job.iterations);
+    if !pays(stepping) || !job.may_leap() || facts.holes {
+        return pays(stepping);
+    }
+    let leap = leap::plan(&settings.operator, facts.shape, job.iterations, &on_cpu);
+    leap.is_none_or(|leap| pays(leap.cost * job.iterations as f64))
+}
+
+/// The present iteration and the next.
+const STEPPING_FIELDS: f64 = 2.0;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Residence {
+    Whole,
+    Bands,
+}
+
+/// The most memory that a part takes, in copies of itself.
+struct Footprint {
+    gpu: Option<DeviceKind>,
+    at_once: usize,
+    host: f64,
+    device: f64,
+}
+
+impl Footprint {
+    fn new(job: &Job, facts: &Facts, gpu: Option<DeviceKind>, residence: Residence) -> Self {
+        let settings = &job.settings;
+        let travels = settings.strategy == Strategy::Roundtrip;
+        let has_edge_bands = !settings.operator.boundary.all(|boundary| boundary.is_periodic());
+        // Each of these takes one field more.
+        let coarse_grid = job.may_leap();
+        let edge_bands = job.may_leap() && has_edge_bands;
+        let saved_iteration = job.until.is_some() && residence == Residence::Whole;
+        let covers = gpu.is_some() && facts.holes;
+        let extras = [coarse_grid, edge_bands, saved_iteration, covers, travels];
+        let working = STEPPING_FIELDS + extras.map(f64::from).iter().sum::<f64>();
+
+        let at_once = if gpu.is_some() && residence == Residence::Bands { GPU_BANDS_AT_ONCE } else { 1 };
+        let (host, device) = match gpu {
+            None => (working + f64::from(travels), 0.0),
+            Some(DeviceKind::Discrete) => (at_once as f64, working),
+            // This device's memory is the host's.
+            Some(_) => (at_once as f64 + working, working),
+        };
+        Self { gpu, at_once, host, device }
+    }
+
+    fn plan(&self, shape: Shape, band_rows: Option<usize>) -> Plan {
+        let bytes = Shape::new(band_rows.unwrap_or(shape.rows), shape.cols).bytes() as f64;
+        Plan {
+            on_gpu: self.gpu.is_some(),
+            band_rows,
+            bands_at_once: self.at_once,
+            host_bytes: (self.host * bytes) as u64,
+            device_bytes: (self.device * bytes) as u64,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::{
+        Settings,
+        operator::{Boundary, Operator},
+    };
+
+    const GIB: u64 = 1 << 30;
+
+    fn job(iterations: u64) -> Job {
+        Job::new(Settings::new(Operator::standard(Boundary::Reflect), Strategy::Auto), DeviceChoice::Auto, iterations)
+    }
+
+    fn facts(side: usize) -> Facts {
+        Facts {
+            shape: Shape::new(side, side),
+            slices: 1,
+            is_shared: false,
+            holes: false,
+            gpu: GpuState::Closed,
+            host_memory: 64 * GIB,
+            device_memory: u64::MAX,
+            obstacle: None,
+            buffered_bytes: 0,
+        }
+    }
+
+    /// Plans as a machine with four cores would.
+    fn plan(job: &Job, facts: &Facts) -> Plan {
+        let cores = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
+        cores.install(|| Plan::new(job, facts)).unwrap()
+    }
+
+    #[test]
+    fn holes_make_a_streamed_job_worth_a_gpu() {
+        let streamed = Job { memory: Some(GIB), ..job(10_000) };
+        let full = plan(&streamed, &facts(16384));
+        let holed = plan(&streamed, &Facts { holes: true, ..facts(16384) });
+        assert_eq!((full.on_gpu, holed.on_gpu), (false, true));
+        assert!(holed.band_rows.is_some() && holed.host_bytes + DRIVER_BYTES <= GIB);
+    }
+
+    #[test]
+    fn many_slices_or_an_open_gpu_make_a_short_job_worth_it() {
+        let job = Job { until: Some(1e-9), ..job(300) };
+        let open = GpuState::Open { kind: DeviceKind::Discrete, slowdown: 1.0 };
+        assert!(!plan(&job, &facts(1000)).on_gpu);
+        assert!(plan(&job, &Facts { slices: 365, ..facts(1000) }).on_gpu);
+        assert!(plan(&job, &Facts { gpu: open, ..facts(1000) }).on_gpu);
+    }
+
+    #[test]
+    fn a_card_that_measures_slower_than_the_cpu_is_left_alone() {
+        let with_card =
+            |slowdown| Facts { gpu: GpuState::Open { kind: DeviceKind::Discrete, slowdown }, ..facts(8000) };
+        let job = Job { until: Some(1e-9), ..job(100_000) };
+        assert_eq!([8.0, 256.0].map(|slowdown| plan(&job, &with_card(slowdown)).on_gpu), [true, false]);
+    }
+
+    #[test]
+    fn every_size_stays_under_the_cap() {
+        let job = Job { until: Some(0.1), memory: Some(GIB / 2), ..job(1000) };
+        for side in (1000..20_000).step_by(500) {
+            assert!(plan(&job, &facts(side)).host_bytes <= GIB / 2, "{side}");
+        }
+    }
+}

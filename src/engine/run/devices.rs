@@ -1,0 +1,102 @@
+//! The devices that an engine keeps open between slices, and between runs.
+
+use std::thread::JoinHandle;
+
+use crate::engine::{
+    Result, Session, Settings,
+    device::{self, Device, DeviceChoice, Fallback, cpu::Cpu},
+    plan::GpuState,
+};
+
+type Opened = Result<Option<Box<dyn Device>>>;
+
+#[derive(Default)]
+enum Gpu {
+    #[default]
+    Closed,
+    /// On a thread, so that the input can be read meanwhile.
+    Opening(JoinHandle<Opened>),
+    Open(Box<Session>),
+    /// The choice came to the CPU.
+    Absent,
+}
+
+#[derive(Default)]
+pub struct Devices {
+    cpu: Option<Session>,
+    /// What `gpu` is the answer to.
+    choice: DeviceChoice,
+    gpu: Gpu,
+}
+
+impl Devices {
+    /// Closes a GPU that was opened for another choice.
+    pub fn choose(&mut self, choice: &DeviceChoice) {
+        if *choice != self.choice && *choice != DeviceChoice::Cpu {
+            self.choice = choice.clone();
+            self.close_gpu();
+        }
+    }
+
+    pub fn gpu_state(&self) -> GpuState {
+        match &self.gpu {
+            Gpu::Closed | Gpu::Opening(_) => GpuState::Closed,
+            Gpu::Open(session) => GpuState::Open { kind: session.device().kind, slowdown: session.slowdown() },
+            Gpu::Absent => GpuState::Unusable,
+        }
+    }
+
+    /// `turn` counts the processes on this machine that come before this one.
+    pub fn start_opening(&mut self, turn: usize) {
+        if let Gpu::Closed = self.gpu {
+            let choice = self.choice.clone();
+            // Without a thread to spare, `finish_opening` does the work.
+            if let Ok(thread) = std::thread::Builder::new().spawn(move || open(&choice, turn)) {
+                self.gpu = Gpu::Opening(thread);
+            }
+        }
+    }
+
+    pub fn finish_opening(&mut self, turn: usize, settings: &Settings) -> Result<()> {
+        let opened = match std::mem::take(&mut self.gpu) {
+            Gpu::Opening(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            _ => open(&self.choice, turn),
+        };
+        self.gpu = opened?.map_or(Gpu::Absent, |device| Gpu::Open(Box::new(Session::new(device, settings.clone()))));
+        Ok(())
+    }
+
+    pub fn close_gpu(&mut self) {
+        // A driver that is still loading when the process ends can crash it.
+        if let Gpu::Opening(thread) = std::mem::take(&mut self.gpu) {
+            let _ = thread.join();
+        }
+    }
+
+    /// The GPU's session if it is wanted and open, else the CPU's. The other one frees its fields.
+    pub fn session(&mut self, on_gpu: bool, settings: &Settings) -> &mut Session {
+        let cpu = self.cpu.get_or_insert_with(|| Session::new(Box::new(Cpu::new()), settings.clone()));
+        let Gpu::Open(gpu) = &mut self.gpu else { return cpu };
+        let (wanted, other) = if on_gpu { (&mut **gpu, cpu) } else { (cpu, &mut **gpu) };
+        other.clear();
+        wanted
+    }
+
+    pub fn free_fields(&mut self) {
+        self.cpu = None;
+        if let Gpu::Open(gpu) = &mut self.gpu {
+            gpu.clear();
+        }
+    }
+}
+
+impl Drop for Devices {
+    fn drop(&mut self) {
+        self.close_gpu();
+    }
+}
+
+fn open(choice: &DeviceChoice, turn: usize) -> Opened {
+    let info = choice.resolve_in_turn(Fallback::Cpu, turn)?;
+    info.adapter.map(|_| device::open(&info)).transpose()
+}

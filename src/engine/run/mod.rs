@@ -1,0 +1,227 @@
+//! The one way to run a job: from a source to a sink, a slice at a time, by a plan.
+
+mod bands;
+mod delivery;
+mod devices;
+mod ports;
+mod report;
+mod until;
+mod whole;
+
+pub use ports::Observer;
+pub use report::Report;
+
+use self::{
+    bands::{Bands, Setback},
+    devices::Devices,
+    ports::{Ports, buffer, locked, uncancelled},
+    report::Smoothed,
+    whole::{Input, Whole},
+};
+use super::{
+    Error, ErrorKind, Job, Result, Session, Settings,
+    device::{DeviceChoice, DeviceInfo, Fallback},
+    error::require,
+    field::{Field, Shape},
+    limits::{self, format_bytes},
+    partition,
+    plan::{Facts, GpuState, Plan},
+    stream::{Sink, Source},
+    team::Team,
+};
+
+/// The share of the free memory that a run plans with. The rest is for threads and the allocator.
+const USABLE_MEMORY: f64 = 0.9;
+/// What the check may take beyond a cap on memory, which is kept to within 100 MiB.
+const CHECK_ALLOWANCE: u64 = 48 << 20;
+/// Asking the system for its free memory takes longer than smoothing a slice of up to this size.
+const SMALL_SLICE_BYTES: u64 = 1 << 20;
+const MEMORY_FOR_SMALL_SLICES: u64 = 256 << 20;
+
+/// Runs jobs, and keeps its devices and their pipelines from one to the next.
+#[derive(Default)]
+pub struct Engine {
+    devices: Devices,
+}
+
+impl Engine {
+    /// Smooths this rank's share of every slice of `source` into `sink`. The report is of the whole team.
+    pub fn run(
+        &mut self,
+        job: &Job,
+        source: &mut dyn Source,
+        sink: &mut dyn Sink,
+        observer: &dyn Observer,
+        team: &dyn Team,
+    ) -> Result<Report> {
+        let Shape { rows, cols } = source.shape();
+        require!(rows >= team.size(), "{} ranks are too many for {rows} rows", team.size());
+        self.devices.choose(&job.device);
+        let shape = Shape::new(partition::share(rows, team.rank(), team.size()).len(), cols);
+        let facts = Facts {
+            shape,
+            slices: source.slices(),
+            is_shared: team.size() > 1,
+            holes: false,
+            gpu: self.devices.gpu_state(),
+            host_memory: match shape.bytes() + sink.buffered_bytes() {
+                ..=SMALL_SLICE_BYTES => MEMORY_FOR_SMALL_SLICES,
+                _ => (limits::available_memory() as f64 * USABLE_MEMORY) as u64,
+            },
+            device_memory: u64::MAX,
+            obstacle: source.obstacle().or(sink.obstacle()),
+            buffered_bytes: sink.buffered_bytes(),
+        };
+        let ports = Ports::new(source, sink, observer);
+        let devices = &mut self.devices;
+        let mut run = Run { job, ports: &ports, team, devices, facts, planned: None, shortage: None, spare: None };
+        let slices: Vec<_> = (0..ports.slices).map(|slice| run.slice(slice)).collect::<Result<_>>()?;
+
+        let spans = std::mem::take(&mut *locked(&ports.spans));
+        let mut report = Report::new(&slices, job.settings.strategy.stepping(), spans);
+        // A conversion opens no device, but still answers for the one that was named.
+        if job.iterations == 0 && job.device != DeviceChoice::Auto {
+            report.device = team.agree(job.device.resolve(Fallback::Cpu))?;
+        }
+        Ok(report)
+    }
+
+    /// A session on the device that made `report`, with no field loaded.
+    pub fn session(&mut self, report: &Report, settings: Settings) -> &mut Session {
+        let session = self.devices.session(report.device.adapter.is_some(), &settings);
+        session.configure(settings);
+        session
+    }
+
+    /// Gives back the memory of the last run. The devices stay open.
+    pub fn free_fields(&mut self) {
+        self.devices.free_fields();
+    }
+}
+
+struct Run<'a, 'p> {
+    job: &'a Job,
+    ports: &'a Ports<'p>,
+    team: &'a dyn Team,
+    devices: &'a mut Devices,
+    facts: Facts,
+    /// The last plan, and what it was made from.
+    planned: Option<(Facts, Plan)>,
+    /// The failed allocation that the facts were last changed for.
+    shortage: Option<Error>,
+    /// The last slice's host memory.
+    spare: Option<Field>,
+}
+
+impl Run<'_, '_> {
+    /// Tries one plan after another. The source can be read again, so a failed one loses only time.
+    fn slice(&mut self, slice: usize) -> Result<(DeviceInfo, Smoothed)> {
+        loop {
+            let (plan, input) = self.team.agree(self.prepare(slice))?;
+            match self.follow(plan, slice, input) {
+                Ok(done) => return Ok(done),
+                Err(Setback::Holes) => self.facts.holes = true,
+                Err(Setback::Failed(error)) => self.recover(error, plan)?,
+            }
+        }
+    }
+
+    /// Opens the GPU and reads the slice, as far as the plan needs them. Each can change the plan.
+    fn prepare(&mut self, slice: usize) -> Result<(Plan, Option<Input>)> {
+        uncancelled(self.ports.observer.progress(slice, 0.0))?;
+        let turn = self.team.local_rank();
+        let mut input = None;
+        loop {
+            let plan = self.plan()?;
+            let must_open = plan.on_gpu && self.facts.gpu == GpuState::Closed;
+            let outcome = if plan.band_rows.is_none() && input.is_none() {
+                if must_open {
+                    self.devices.start_opening(turn);
+                }
+                self.read(slice).map(|read| input = Some(read))
+            } else if must_open {
+                let opened = self.devices.finish_opening(turn, &self.job.settings);
+                opened.map(|()| self.facts.gpu = self.devices.gpu_state())
+            } else {
+                return Ok((plan, input.filter(|_| plan.band_rows.is_none())));
+            };
+            outcome.or_else(|error| self.recover(error, plan))?;
+        }
+    }
+
+    fn plan(&mut self) -> Result<Plan> {
+        if let Some((_, plan)) = self.planned.as_ref().filter(|(facts, _)| *facts == self.facts) {
+            return Ok(*plan);
+        }
+        match Plan::new(self.job, &self.facts) {
+            Ok(plan) => Ok(self.planned.insert((self.facts.clone(), plan)).1),
+            Err(error) => match self.shortage.take() {
+                Some(shortage) if shortage.is_gpu_failure() => self.give_up_gpu(shortage).and_then(|()| self.plan()),
+                shortage => Err(shortage.unwrap_or(error)),
+            },
+        }
+    }
+
+    fn read(&mut self, slice: usize) -> Result<Input> {
+        let first_row = partition::share(self.ports.shape.rows, self.team.rank(), self.team.size()).start;
+        let mut field = buffer(self.spare.take(), self.facts.shape)?;
+        self.ports.read_rows(slice, first_row, field.values_mut())?;
+        let summary = self.ports.scan(field.values());
+        self.facts.holes = summary.missing > 0;
+        Ok(Input { field, summary })
+    }
+
+    fn follow(&mut self, plan: Plan, slice: usize, input: Option<Input>) -> Result<(DeviceInfo, Smoothed), Setback> {
+        let Self { job, ports, team, .. } = *self;
+        let session = self.devices.session(plan.on_gpu, &job.settings);
+        let device = session.device().clone();
+        let memory = self.facts.host_memory.min(job.memory.unwrap_or(u64::MAX));
+        let spare_bytes = memory.saturating_sub(plan.host_bytes) + CHECK_ALLOWANCE;
+        let Some(band_rows) = plan.band_rows else {
+            let Input { field, summary } = input.expect("a whole slice has been read");
+            let (smoothed, field) = Whole::new(job, ports, team, session, slice, summary).smooth(field, spare_bytes)?;
+            self.spare = Some(field);
+            return Ok((device, smoothed));
+        };
+        self.spare = None;
+        let bands = Bands::new(job, &self.facts, ports, session, slice, band_rows, plan.bands_at_once);
+        let smoothed = bands.smooth(spare_bytes)?;
+        if plan.on_gpu && self.facts.device_memory < u64::MAX {
+            let size = format_bytes(ports.shape.bytes());
+            let notice = format!("the field, of {size}, does not fit the GPU whole, and went through it in bands");
+            ports.observer.notice(notice);
+        }
+        Ok((device, smoothed))
+    }
+
+    /// Changes the facts so that the next plan avoids `error`, or passes it on.
+    fn recover(&mut self, error: Error, plan: Plan) -> Result<()> {
+        if error.is_gpu_failure() {
+            self.devices.close_gpu();
+            self.facts.gpu = GpuState::Closed;
+        }
+        // Ranks cannot change course one by one.
+        let can_shrink = !self.facts.is_shared;
+        match error.kind() {
+            ErrorKind::OutOfDeviceMemory if can_shrink => self.facts.device_memory = plan.device_bytes / 2,
+            ErrorKind::OutOfMemory if can_shrink && self.facts.obstacle.is_none() => {
+                self.devices.free_fields();
+                self.facts.host_memory = plan.host_bytes.min(self.facts.host_memory) * 3 / 4;
+            }
+            _ if error.is_gpu_failure() => return self.give_up_gpu(error),
+            _ => return Err(error),
+        }
+        self.shortage = Some(error);
+        Ok(())
+    }
+
+    /// Leaves the rest of the run to the CPU, unless a device was named.
+    fn give_up_gpu(&mut self, error: Error) -> Result<()> {
+        if self.job.device != DeviceChoice::Auto {
+            return Err(error);
+        }
+        self.ports.observer.notice(format!("{error}; the CPU did the work"));
+        self.facts.gpu = GpuState::Unusable;
+        Ok(())
+    }
+}

@@ -1,0 +1,79 @@
+//! What a run tells of itself.
+
+use std::time::Duration;
+
+use super::until::Convergence;
+use crate::engine::{Strategy, check::Verdict, device::DeviceInfo, field::Summary, session::Effort, spans::Span};
+
+/// How one slice was smoothed.
+pub struct Smoothed {
+    pub iterations: u64,
+    pub convergence: Option<Convergence>,
+    pub effort: Effort,
+    pub input: Summary,
+    pub result: Summary,
+    pub verdict: Option<Verdict>,
+}
+
+/// Of all the slices together.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// The one that computed for longest.
+    pub device: DeviceInfo,
+    /// The highest rung that ran.
+    pub strategy: Strategy,
+    /// The most that any slice took.
+    pub iterations: u64,
+    /// Of the slice that was slowest to converge.
+    pub convergence: Option<Convergence>,
+    /// Of the first slice, which is the one that figures show.
+    pub first_input: Summary,
+    pub first_iterations: u64,
+    pub result: Summary,
+    pub compute: Duration,
+    pub cell_updates: f64,
+    pub tails_uncut: bool,
+    pub verdict: Option<Verdict>,
+    pub spans: Vec<Span>,
+}
+
+impl Report {
+    /// `slices` holds at least one. `idle_strategy` is named where nothing was computed.
+    pub(super) fn new(slices: &[(DeviceInfo, Smoothed)], idle_strategy: Strategy, spans: Vec<Span>) -> Self {
+        let all = || slices.iter().map(|(_, slice)| slice);
+        let time_on = |on_gpu: bool| -> Duration {
+            let there = slices.iter().filter(|(device, _)| device.adapter.is_some() == on_gpu);
+            there.map(|(_, slice)| slice.effort.compute).sum()
+        };
+        let mostly_on_gpu = time_on(true) > time_on(false);
+        let (device, _) =
+            slices.iter().find(|(device, _)| device.adapter.is_some() == mostly_on_gpu).unwrap_or(&slices[0]);
+        let effort = all().map(|slice| slice.effort).fold(Effort::default(), Effort::merge);
+        let verdicts = || all().filter_map(|slice| slice.verdict);
+        let coverage = verdicts().map(|verdict| verdict.coverage).sum::<f64>() / slices.len() as f64;
+        let (_, first) = &slices[0];
+        Self {
+            device: device.clone(),
+            strategy: effort.strategy.unwrap_or(idle_strategy),
+            iterations: all().map(|slice| slice.iterations).fold(0, u64::max),
+            convergence: all().filter_map(|slice| slice.convergence).max_by_key(|end| (!end.reached, end.iterations)),
+            first_input: first.input,
+            first_iterations: first.iterations,
+            result: all().map(|slice| slice.result).fold(Summary::EMPTY, Summary::merge),
+            compute: effort.compute,
+            cell_updates: all().map(|slice| slice.input.cells() as f64 * slice.iterations as f64).sum(),
+            tails_uncut: effort.uncut,
+            verdict: verdicts().reduce(Verdict::worse).map(|worst| Verdict { coverage, ..worst }),
+            spans,
+        }
+    }
+
+    /// Whether the check, if any, passed, and the mark, if any, was reached.
+    pub fn succeeded(&self) -> bool {
+        self.verdict.is_none_or(|verdict| verdict.passed()) && self.convergence.is_none_or(|end| end.reached)
+    }
+
+    pub fn gcells_per_s(&self) -> f64 {
+        if self.compute.is_zero() { 0.0 } else { self.cell_updates / self.compute.as_secs_f64() / 1e9 }
+    }
+}

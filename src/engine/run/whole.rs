@@ -1,0 +1,153 @@
+//! A slice that stays on its device from the first iteration to the last.
+//!
+//! With several ranks each keeps its own part, and they exchange halos between passes. One process
+//! alone is the same with one part, no halo and one pass.
+
+use std::{borrow::Cow, time::Instant};
+
+use super::{
+    delivery::Delivery,
+    ports::Ports,
+    report::Smoothed,
+    until::{Convergence, Converging, converge},
+};
+use crate::engine::{
+    Error, Job, Result, Session,
+    field::{Field, Shape, Summary, Window},
+    partition::Part,
+    plan::Pass,
+    session::{Effort, Moment},
+    team::Team,
+};
+
+/// This rank's own rows of a slice.
+pub struct Input {
+    pub field: Field,
+    pub summary: Summary,
+}
+
+pub struct Whole<'a, 'p> {
+    job: &'a Job,
+    ports: &'a Ports<'p>,
+    team: &'a dyn Team,
+    session: &'a mut Session,
+    slice: usize,
+    /// Of the whole slice.
+    input: Summary,
+    pass: Pass,
+    /// The time spent on halos, which counts as computing.
+    exchanges: Effort,
+}
+
+impl<'a, 'p> Whole<'a, 'p> {
+    /// `own` describes this rank's rows.
+    pub fn new(
+        job: &'a Job,
+        ports: &'a Ports<'p>,
+        team: &'a dyn Team,
+        session: &'a mut Session,
+        slice: usize,
+        own: Summary,
+    ) -> Self {
+        let input = team.merge_summaries(own);
+        let pass = Pass::of_ranks(job, ports.shape.rows, input.missing > 0, team.size());
+        Self { job, ports, team, session, slice, input, pass, exchanges: Effort::default() }
+    }
+
+    /// Smooths this rank's rows. Also returns host memory that the next slice can be read into.
+    pub fn smooth(mut self, own: Field, spare_bytes: u64) -> Result<(Smoothed, Field)> {
+        let (job, team) = (self.job, self.team);
+        let mut field = team.agree(self.with_halos(own))?;
+        let mut convergence = job.until.map(|_| Convergence::START);
+        let mut effort = Effort::default();
+        let mut seams = Vec::new();
+        if job.iterations > 0 {
+            self.session.configure(job.settings_for_pass(self.pass.iterations));
+            team.agree(self.session.load(Cow::Owned(field), self.input))?;
+            match job.until {
+                Some(mark) => convergence = Some(converge(&mut self, mark, job.iterations)?),
+                None => self.advance(job.iterations, false).map(drop)?,
+            }
+            effort = self.session.effort().merge(self.exchanges);
+            effort.uncut = team.largest(effort.uncut.into()) > 0.0;
+            seams = self.session.seams();
+            field = team.agree(self.session.take_field())?;
+            team.agree(self.ports.collect(self.session))?;
+        }
+
+        let iterations = convergence.map_or(job.iterations, |end| end.iterations);
+        let mut delivery = Delivery::new(self.ports, job, self.slice, iterations, self.input.missing > 0, spare_bytes);
+        team.agree(delivery.deliver(self.part(), &field, &seams))?;
+        let (result, verdict) = delivery.finish(team, self.input, effort);
+        Ok((Smoothed { iterations, convergence, effort, input: self.input, result, verdict }, field))
+    }
+
+    fn part(&self) -> &Part {
+        &self.pass.partition.parts[self.team.rank()]
+    }
+
+    /// `own` with room around it, which the first exchange fills.
+    fn with_halos(&self, own: Field) -> Result<Field> {
+        let part = self.part();
+        if part.len == part.own.len() {
+            return Ok(own);
+        }
+        let mut field = Field::zeros(Shape::new(part.len, own.shape().cols))?;
+        field.set_rows(part.own_local().start, own.values());
+        Ok(field)
+    }
+
+    /// Returns the largest change of the last iteration in this rank's rows, if it is to be `measured`.
+    fn advance(&mut self, mut iterations: u64, measured: bool) -> Result<f64> {
+        let mut change = 0.0;
+        while iterations > 0 {
+            let count = self.pass.iterations.min(iterations);
+            iterations -= count;
+            if self.team.size() > 1 {
+                self.exchange_halos()?;
+            }
+            let rows = (measured && iterations == 0).then(|| self.part().own_local());
+            let advanced = self.ports.advance(self.session, count, rows, |done| (self.slice, done as f64));
+            change = self.team.agree(advanced)?;
+        }
+        Ok(change)
+    }
+
+    fn exchange_halos(&mut self) -> Result<()> {
+        let start = Instant::now();
+        let (rank, cols) = (self.team.rank(), self.ports.shape.cols);
+        let copies = self.pass.partition.halo_copies();
+        let outgoing = copies.iter().filter(|copy| copy.from == rank).map(|copy| {
+            let window = Window::new(copy.from_row..copy.from_row + copy.rows, 0..cols);
+            Ok((copy.to, self.session.read(Moment::Present, window)?))
+        });
+        let outgoing: Vec<_> = self.team.agree(outgoing.collect())?;
+        let arriving = || copies.iter().filter(|copy| copy.to == rank);
+        let incoming = arriving().map(|copy| Ok((copy.from, Field::zeros(Shape::new(copy.rows, cols))?)));
+        let mut incoming: Vec<_> = self.team.agree(incoming.collect())?;
+        self.ports.phase("exchange", || self.team.exchange(&outgoing, &mut incoming));
+        let iteration = self.session.iteration();
+        let written = arriving()
+            .zip(&incoming)
+            .try_for_each(|(copy, (_, rows))| self.session.write_rows(iteration, copy.to_row, rows.values()));
+        self.exchanges.compute += start.elapsed();
+        self.team.agree(written)
+    }
+}
+
+impl Converging for Whole<'_, '_> {
+    type Error = Error;
+
+    fn save(&mut self) -> Result<()> {
+        self.team.agree(self.session.checkpoint(Moment::Saved))
+    }
+
+    fn restore(&mut self) -> Result<()> {
+        self.team.agree(self.session.restore(Moment::Saved))
+    }
+
+    fn advance_measured(&mut self, iterations: u64) -> Result<f64> {
+        let own = self.advance(iterations, true)?;
+        Ok(self.team.largest(own))
+    }
+}

@@ -1,0 +1,314 @@
+//! What a session holds on its device, and moving values in and out.
+
+use std::{borrow::Cow, collections::HashMap, time::Duration};
+
+use super::units::Units;
+use crate::engine::{
+    Error, Result, Settings, Strategy,
+    check::Check,
+    device::{Device, DeviceInfo, DeviceKind, FieldId, Setup},
+    field::{Field, Shape, Summary, Window},
+    operator::leap::Leap,
+    spans::Span,
+};
+
+/// An iteration that a session can hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Moment {
+    Present,
+    /// A checkpoint that is meant to stay.
+    Start,
+    /// A checkpoint that is soon replaced, by another or by a parity sample.
+    Saved,
+}
+
+/// What a field on the device is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Role {
+    Iteration(Moment),
+    /// What `roundtrip` uploads each iteration.
+    Travelling,
+    /// The rows near the top and the bottom, during a leap.
+    RowEdges,
+    /// The columns near the left and the right, during a leap.
+    ColEdges,
+}
+
+pub(super) const PRESENT: Role = Role::Iteration(Moment::Present);
+
+/// How iterations were computed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Effort {
+    /// The highest rung that ran.
+    pub strategy: Option<Strategy>,
+    /// Whether a leap left a Gaussian's tails uncut.
+    pub uncut: bool,
+    /// Wall time, without compiling shaders or planning.
+    pub compute: Duration,
+}
+
+impl Effort {
+    pub fn merge(self, other: Self) -> Self {
+        Self {
+            strategy: self.strategy.max(other.strategy),
+            uncut: self.uncut || other.uncut,
+            compute: self.compute + other.compute,
+        }
+    }
+}
+
+/// Its device's pipelines and buffers serve every field that is loaded, for as long as they suit.
+pub struct Session {
+    pub(super) device: Box<dyn Device>,
+    pub(super) settings: Settings,
+    /// The settings as they apply to the present iteration.
+    pub(super) setup: Setup,
+    pub(super) shape: Shape,
+    pub(super) input: Summary,
+    pub(super) units: Units,
+    pub(super) iteration: u64,
+    fields: HashMap<Role, (FieldId, Shape)>,
+    /// The iterations at which the checkpoints were taken.
+    checkpoints: HashMap<Moment, u64>,
+    /// Host memory for the whole field, to download into.
+    pub(super) host: Option<Field>,
+    /// The iteration that `roundtrip` left in `host`.
+    pub(super) host_iteration: Option<u64>,
+    /// Iterations that took about one batch's time when last stepped.
+    pub(super) batch: u64,
+    /// Recent leaps, by the iterations that they were planned for.
+    pub(super) leaps: Vec<(u64, Option<Leap>)>,
+    /// Since the load.
+    pub(super) effort: Effort,
+    pub(super) spans: Vec<Span>,
+}
+
+impl Session {
+    /// A session with no field yet: [`load`](Self::load) comes next.
+    pub fn new(device: Box<dyn Device>, settings: Settings) -> Self {
+        Self {
+            device,
+            setup: Setup { operator: settings.operator.clone(), masked: false, workgroup: settings.workgroup },
+            settings,
+            shape: Shape::new(0, 0),
+            input: Summary::EMPTY,
+            units: Units::PLAIN,
+            iteration: 0,
+            fields: HashMap::new(),
+            checkpoints: HashMap::new(),
+            host: None,
+            host_iteration: None,
+            batch: 0,
+            leaps: Vec::new(),
+            effort: Effort::default(),
+            spans: Vec::new(),
+        }
+    }
+
+    /// After a change of operator, [`load`](Self::load) must come next.
+    pub fn configure(&mut self, settings: Settings) {
+        if settings.operator != self.settings.operator {
+            self.clear();
+        }
+        if settings != self.settings {
+            self.batch = 0;
+            self.effort.strategy = None;
+        }
+        self.setup.workgroup = settings.workgroup;
+        self.settings = settings;
+    }
+
+    pub fn set_strategy(&mut self, strategy: Strategy) {
+        self.configure(Settings { strategy, ..self.settings.clone() });
+    }
+
+    /// Frees every field. The device and its pipelines stay.
+    pub fn clear(&mut self) {
+        self.device.clear();
+        self.fields.clear();
+        self.leaps.clear();
+        self.host = None;
+        self.batch = 0;
+    }
+
+    /// Starts at iteration 0 of `field`. `input` describes it, or a larger field that it is part of.
+    /// The CPU works in an owned field without copying it.
+    pub fn load(&mut self, mut field: Cow<Field>, input: Summary) -> Result<()> {
+        if field.shape() != self.shape {
+            self.clear();
+        }
+        self.shape = field.shape();
+        self.input = input;
+        self.units = Units::new(&input, self.settings.operator.missing);
+        self.setup.operator = self.settings.operator.fitted(self.shape);
+        self.checkpoints.clear();
+        self.effort = Effort::default();
+        self.arrive_at(0);
+        if self.needs_f64() && self.device().kind != DeviceKind::Cpu {
+            return Err(Error::unsupported("filling with so large a radius needs weights too small for f32"));
+        }
+        if self.units != Units::PLAIN {
+            self.units.to_device(field.to_mut().values_mut());
+        }
+        let present = self.allocate(PRESENT, self.shape)?;
+        match field {
+            Cow::Borrowed(field) => self.device.write(present, 0, field.values())?,
+            Cow::Owned(field) => self.host = self.device.hand_over(present, field)?,
+        }
+        self.device.finish()
+    }
+
+    /// Overwrites whole rows with those of `iteration`, which becomes the present.
+    pub fn write_rows(&mut self, iteration: u64, first_row: usize, values: &[f32]) -> Result<()> {
+        let mut values = Cow::from(values);
+        if self.units != Units::PLAIN {
+            self.units.to_device(values.to_mut());
+        }
+        self.arrive_at(iteration);
+        self.device.write(self.id(PRESENT), first_row, &values)
+    }
+
+    /// Keeps a copy of the present on the device.
+    pub fn checkpoint(&mut self, moment: Moment) -> Result<()> {
+        self.duplicate(PRESENT, Role::Iteration(moment))?;
+        self.checkpoints.insert(moment, self.iteration);
+        Ok(())
+    }
+
+    /// Makes a checkpoint the present.
+    pub fn restore(&mut self, moment: Moment) -> Result<()> {
+        self.arrive_at(self.checkpoints[&moment]);
+        self.duplicate(Role::Iteration(moment), PRESENT)
+    }
+
+    pub fn device(&self) -> &DeviceInfo {
+        self.device.info()
+    }
+
+    /// See [`Device::slowdown`].
+    pub fn slowdown(&self) -> f64 {
+        self.device.slowdown()
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    pub fn iteration(&self) -> u64 {
+        self.iteration
+    }
+
+    /// Since the load, or since [`take_effort`](Self::take_effort).
+    pub fn effort(&self) -> Effort {
+        self.effort
+    }
+
+    pub fn take_effort(&mut self) -> Effort {
+        std::mem::take(&mut self.effort)
+    }
+
+    /// What the present is held to, as the result of all the iterations since the load.
+    pub fn check(&self) -> Check {
+        Check {
+            uncut: self.effort.uncut,
+            ..Check::new(&self.settings.operator, self.shape, self.iteration, self.input)
+        }
+    }
+
+    /// The rows at which the device passes from one buffer to the next.
+    pub fn seams(&self) -> Vec<usize> {
+        self.device.seams(self.id(PRESENT))
+    }
+
+    pub fn read(&mut self, moment: Moment, window: Window) -> Result<Field> {
+        let mut field = Field::zeros(window.shape())?;
+        self.read_into(moment, window, field.values_mut())?;
+        Ok(field)
+    }
+
+    pub fn read_into(&mut self, moment: Moment, window: Window, values: &mut [f32]) -> Result<()> {
+        self.device.read(self.id(Role::Iteration(moment)), window, values)?;
+        self.units.to_user(values);
+        Ok(())
+    }
+
+    /// The present, in the memory that was loaded if that was owned. [`load`](Self::load) must come next.
+    pub fn take_field(&mut self) -> Result<Field> {
+        let mut field = self.device.take_back(self.id(PRESENT), self.host.take())?;
+        self.units.to_user(field.values_mut());
+        Ok(field)
+    }
+
+    /// See [`Field::preview`].
+    pub fn preview(&mut self, moment: Moment, window: Window, pixels: Shape) -> Result<Field> {
+        let mut preview = self.device.preview(self.id(Role::Iteration(moment)), window, pixels)?;
+        self.units.to_user(preview.values_mut());
+        Ok(preview)
+    }
+
+    pub fn summary(&mut self) -> Result<Summary> {
+        let summary = self.device.summarize(self.id(PRESENT))?;
+        let mut extremes = [summary.min, summary.max];
+        if summary.valid > 0 {
+            self.units.to_user(&mut extremes);
+        }
+        Ok(Summary { min: extremes[0], max: extremes[1], sum: summary.sum / self.units.scale, ..summary })
+    }
+
+    /// See [`Device::histogram`].
+    pub fn histogram(&mut self, moment: Moment, low: f32, high: f32) -> Result<Vec<u64>> {
+        let mut ends = [low, high];
+        self.units.to_device(&mut ends);
+        self.device.histogram(self.id(Role::Iteration(moment)), ends[0], ends[1])
+    }
+
+    /// The spans of all the work since the last call, in no particular order.
+    pub fn take_spans(&mut self) -> Result<Vec<Span>> {
+        self.spans.extend(self.device.take_spans()?);
+        Ok(std::mem::take(&mut self.spans))
+    }
+
+    /// What the user should be told about the device.
+    pub fn take_notices(&mut self) -> Vec<String> {
+        self.device.take_notices()
+    }
+
+    pub(super) fn id(&self, role: Role) -> FieldId {
+        self.fields[&role].0
+    }
+
+    /// The field for `role`, of `shape` and with any values.
+    pub(super) fn allocate(&mut self, role: Role, shape: Shape) -> Result<FieldId> {
+        match self.fields.get(&role) {
+            Some(&(id, held)) if held == shape => return Ok(id),
+            Some(&(id, _)) => {
+                self.fields.remove(&role);
+                self.device.free(id)?;
+            }
+            None => {}
+        }
+        let id = self.device.allocate(shape, &self.setup.operator)?;
+        self.fields.insert(role, (id, shape));
+        Ok(id)
+    }
+
+    pub(super) fn duplicate(&mut self, from: Role, to: Role) -> Result<()> {
+        let target = self.allocate(to, self.shape)?;
+        self.device.copy(self.id(from), self.shape.whole(), target, 0, 0)
+    }
+
+    pub(super) fn needs_f64(&self) -> bool {
+        self.setup.masked && self.settings.operator.fill_needs_f64()
+    }
+
+    /// Forgets what was known of the present, which is about to be replaced.
+    fn arrive_at(&mut self, iteration: u64) {
+        self.iteration = iteration;
+        self.host_iteration = None;
+        self.setup.masked = self.input.missing > 0;
+    }
+}

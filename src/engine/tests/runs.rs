@@ -1,0 +1,84 @@
+//! Whole jobs, from memory to memory.
+
+use std::f64::consts::PI;
+
+use super::{
+    known_answers::{ONE, TOTAL, TWO},
+    *,
+};
+use crate::engine::{Engine, Job, run::Report, spans::Work, stream::Cells, team::Alone};
+
+fn choices() -> Vec<DeviceChoice> {
+    [Some(DeviceChoice::Cpu), gpu("").map(|_| DeviceChoice::Gpu)].into_iter().flatten().collect()
+}
+
+fn run(engine: &mut Engine, job: &Job, shape: Shape, values: &[f32]) -> (Vec<f32>, Report) {
+    let mut result = vec![0.0; values.len()];
+    let mut sink = Cells { shape, values: &mut result[..] };
+    let report = engine.run(job, &mut Cells { shape, values }, &mut sink, &(), &Alone).unwrap();
+    (result, report)
+}
+
+fn until(mark: f64, operator: &Operator, device: DeviceChoice) -> Job {
+    Job { until: Some(mark), ..Job::new(Settings::new(operator.clone(), Strategy::Auto), device, 100_000) }
+}
+
+fn calls(report: &Report, name: &str) -> usize {
+    report.spans.iter().filter(|span| span.name == name).count()
+}
+
+/// The plate with one hot edge, as a series of sines that decay away from it.
+#[test]
+fn laplace_converges_to_the_series_solution_of_the_plate() {
+    const SIDE: usize = 41;
+    let start = Pattern::Plate.generate(Shape::new(SIDE, SIDE)).unwrap();
+    let operator = Operator { stencil: Stencil::Laplace, ..Operator::standard(Boundary::Fixed) };
+    let series = |row: usize, col: usize| -> f64 {
+        let [depth, x] = [row, col].map(|index| index as f64 / (SIDE - 1) as f64);
+        let term = |k: f64| 4.0 / (k * PI) * (k * PI * x).sin() * (k * PI * (1.0 - depth)).sinh() / (k * PI).sinh();
+        (1..99).step_by(2).map(|k| term(f64::from(k))).sum()
+    };
+    for device in choices() {
+        let (result, report) =
+            run(&mut Engine::default(), &until(2e-7, &operator, device), start.shape(), start.values());
+        assert!(report.succeeded());
+        for (row, col) in [(20, 20), (10, 20), (10, 10), (30, 8), (35, 30)] {
+            assert!((f64::from(result[row * SIDE + col]) - series(row, col)).abs() < 5e-4, "at {row}, {col}");
+        }
+    }
+}
+
+/// A sinusoid of height 1 changes by gainⁿ⁻¹·(1 − gain) in iteration n.
+#[test]
+fn until_finds_the_first_iteration_under_the_mark_and_runs_no_other() {
+    let omega = 2.0 * PI / 64.0;
+    let start = Field::from_fn(Shape::new(40, 64), |_, col| (omega * col as f64).cos() as f32);
+    let gain = (1.0 + 2.0 * ONE * omega.cos() + 2.0 * TWO * (2.0 * omega).cos()) / TOTAL;
+    let mut engine = Engine::default();
+    for (first, memory) in [(1, None), (5, None), (5, Some(20_000)), (49, None), (700, None)] {
+        let mark = gain.powf(first as f64 - 1.5) * (1.0 - gain);
+        for device in choices().into_iter().filter(|device| memory.is_none() || *device == DeviceChoice::Cpu) {
+            let job = Job { memory, ..until(mark, &Operator::standard(Boundary::Wrap), device) };
+            let (result, report) = run(&mut engine, &job, start.shape(), start.values());
+            assert_eq!((report.iterations, report.succeeded()), (first, true));
+            assert!((f64::from(result[0]) - gain.powi(first as i32)).abs() < 1e-5);
+            let stepped: u64 =
+                report.spans.iter().filter(|span| span.work == Work::Kernel).map(|span| span.iterations).sum();
+            assert!(memory.is_some() || stepped <= first + first / 10, "{stepped} iterations for {first}");
+        }
+    }
+}
+
+#[test]
+fn a_gpu_is_opened_and_a_kernel_compiled_once_for_all_slices_bands_and_runs() {
+    if gpu("").is_none() {
+        return;
+    }
+    let stack = holed(3 * 120, 50);
+    let settings = Settings::new(Operator::standard(Boundary::Reflect), Strategy::Tiled);
+    let job = Job { memory: Some(100_000), ..Job::new(settings, DeviceChoice::Gpu, 2) };
+    let mut engine = Engine::default();
+    let [first, second] = [(); 2].map(|()| run(&mut engine, &job, Shape::new(120, 50), stack.values()).1);
+    assert!(calls(&first, "upload") > 3, "each slice takes several bands");
+    assert_eq!([calls(&first, "open device"), calls(&second, "open device"), calls(&second, "compile")], [1, 0, 0]);
+}

@@ -1,0 +1,245 @@
+//! A session that keeps its start, so that it can go back, change course and outlive its device.
+
+use std::{borrow::Cow, ops::ControlFlow, sync::Arc, time::Instant};
+
+use super::history::History;
+use crate::engine::{
+    ErrorKind, Result, Session, Settings, Strategy,
+    device::{Device, DeviceInfo, cpu::Cpu},
+    field::{Field, Shape, Summary, Window},
+    operator::Operator,
+    session::{Moment, ParitySample, Watch, unwatched},
+    spans::Span,
+};
+
+/// Every method that meets a failing GPU moves to the CPU, replays to the same iteration, leaves a
+/// notice and tries again.
+pub struct Explorer {
+    session: Session,
+    start: Arc<Field>,
+    start_summary: Summary,
+    /// As the user chose it. The session's differs while it seeks, and for `auto`.
+    strategy: Strategy,
+    history: History,
+    samples_taken: usize,
+    notices: Vec<String>,
+}
+
+impl Explorer {
+    pub fn new(device: Box<dyn Device>, start: Arc<Field>, settings: Settings) -> Result<Self> {
+        let mut explorer = Self {
+            strategy: settings.strategy,
+            session: Session::new(device, settings),
+            history: History::new(start.shape()),
+            start_summary: start.summary(),
+            start,
+            samples_taken: 0,
+            notices: Vec::new(),
+        };
+        explorer.set_strategy(explorer.strategy);
+        explorer.guarded(0, Self::load_start)?;
+        Ok(explorer)
+    }
+
+    pub fn device(&self) -> &DeviceInfo {
+        self.session.device()
+    }
+
+    /// As it was chosen, which may be `auto`.
+    pub fn strategy(&self) -> Strategy {
+        self.strategy
+    }
+
+    /// What [`advance`](Self::advance) really runs.
+    pub fn strategy_used(&self) -> Strategy {
+        self.session.strategy_used()
+    }
+
+    pub fn iteration(&self) -> u64 {
+        self.session.iteration()
+    }
+
+    /// Iterations that one launch makes. Multiples of it run fastest.
+    pub fn depth(&self) -> u64 {
+        self.session.depth()
+    }
+
+    pub fn start(&self) -> &Arc<Field> {
+        &self.start
+    }
+
+    pub fn start_summary(&self) -> &Summary {
+        &self.start_summary
+    }
+
+    /// Runs `iterations` more. With `measure`, the last is a step of its own, and its largest
+    /// change is returned.
+    pub fn advance(&mut self, iterations: u64, measure: bool) -> Result<Option<f64>> {
+        let target = self.iteration() + iterations;
+        let measured = measure && iterations > 0;
+        self.guarded(self.iteration(), |this| {
+            this.session.take_effort();
+            this.run_to(target - u64::from(measured), &mut unwatched)?;
+            let rows = 0..this.start.shape().rows;
+            if measured { this.session.advance_measured(1, rows, &mut unwatched) } else { Ok(None) }
+        })
+    }
+
+    /// Goes to any iteration by the fastest way. If `watch` calls it off, the field stays at the
+    /// iteration that it had reached.
+    pub fn seek(&mut self, target: u64, watch: Watch) -> Result<()> {
+        self.guarded(self.iteration(), |this| this.seek_unguarded(target, watch))
+    }
+
+    /// Goes back to iteration 0 under another operator.
+    pub fn set_operator(&mut self, operator: Operator) -> Result<()> {
+        self.session.configure(Settings { operator, ..self.session.settings().clone() });
+        self.set_start(Arc::clone(&self.start))
+    }
+
+    /// Goes to iteration 0 of another field.
+    pub fn set_start(&mut self, start: Arc<Field>) -> Result<()> {
+        if !Arc::ptr_eq(&start, &self.start) {
+            self.start_summary = start.summary();
+        }
+        self.history = History::new(start.shape());
+        self.start = start;
+        self.guarded(0, Self::load_start)
+    }
+
+    pub fn set_strategy(&mut self, strategy: Strategy) {
+        self.strategy = strategy;
+        self.session.set_strategy(if strategy == Strategy::Auto { Strategy::Fused } else { strategy });
+    }
+
+    /// Moves the field, at its iteration, to another device. After an error it is where it was.
+    pub fn set_device(&mut self, device: Box<dyn Device>) -> Result<()> {
+        let present = self.read(self.start.shape().whole())?;
+        let moved = Session::new(device, self.session.settings().clone());
+        let former = std::mem::replace(&mut self.session, moved);
+        let arrived = self.load_start().and_then(|()| self.session.write_rows(former.iteration(), 0, present.values()));
+        if arrived.is_err() {
+            self.session = former;
+        }
+        arrived
+    }
+
+    /// `window` at `pixels`, reduced on the device. See [`Field::preview`].
+    pub fn preview(&mut self, moment: Moment, window: Window, pixels: Shape) -> Result<Field> {
+        self.ask(|session| session.preview(moment, window, pixels))
+    }
+
+    /// The exact cells of the present iteration.
+    pub fn read(&mut self, window: Window) -> Result<Field> {
+        self.ask(|session| session.read(Moment::Present, window))
+    }
+
+    pub fn summary(&mut self) -> Result<Summary> {
+        self.ask(Session::summary)
+    }
+
+    /// See [`Device::histogram`].
+    pub fn histogram(&mut self, moment: Moment, low: f32, high: f32) -> Result<Vec<u64>> {
+        self.ask(|session| session.histogram(moment, low, high))
+    }
+
+    /// See [`Session::parity_sample`].
+    pub fn parity_sample(&mut self, tolerance: Option<f64>) -> Result<ParitySample> {
+        let turn = self.samples_taken;
+        self.samples_taken += 1;
+        self.ask(|session| session.parity_sample(turn, tolerance))
+    }
+
+    pub fn take_spans(&mut self) -> Result<Vec<Span>> {
+        self.ask(Session::take_spans)
+    }
+
+    /// What the user should be told, such as a move to the CPU.
+    pub fn take_notices(&mut self) -> Vec<String> {
+        [std::mem::take(&mut self.notices), self.session.take_notices()].concat()
+    }
+
+    fn load_start(&mut self) -> Result<()> {
+        self.session.load(Cow::Borrowed(&self.start), self.start_summary)?;
+        self.session.checkpoint(Moment::Start)
+    }
+
+    fn seek_unguarded(&mut self, target: u64, watch: Watch) -> Result<()> {
+        self.session.set_strategy(Strategy::Auto);
+        let arrived = self.rewind_for(target).and_then(|()| self.run_to(target, watch));
+        self.set_strategy(self.strategy);
+        arrived
+    }
+
+    /// Goes back as far as the best starting point for `target`.
+    fn rewind_for(&mut self, target: u64) -> Result<()> {
+        let present = self.session.iteration();
+        if present == target {
+            return Ok(());
+        }
+        // One leap from the start costs no more than one from here, and gathers no error.
+        if self.session.leaps_at_once(target) {
+            return self.session.restore(Moment::Start);
+        }
+        match self.history.before(target) {
+            Some((kept, _)) if (*kept..target).contains(&present) => Ok(()),
+            Some((kept, field)) => self.session.write_rows(*kept, 0, field.values()),
+            None if present < target => Ok(()),
+            None => self.session.restore(Moment::Start),
+        }
+    }
+
+    /// Advances to `target`, pausing for checkpoints on the way.
+    fn run_to(&mut self, target: u64, watch: Watch) -> Result<()> {
+        let mut flow = ControlFlow::Continue(());
+        while self.session.iteration() < target && flow.is_continue() {
+            let mut is_due = false;
+            let mut last = Instant::now();
+            let before = self.session.iteration();
+            self.session.advance(target - before, &mut |iteration| {
+                let spent = std::mem::replace(&mut last, Instant::now()).elapsed();
+                is_due = iteration > before && self.history.is_due(iteration, spent);
+                flow = watch(iteration);
+                if is_due { ControlFlow::Break(()) } else { flow }
+            })?;
+            if is_due {
+                self.keep_checkpoint()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn keep_checkpoint(&mut self) -> Result<()> {
+        match self.session.read(Moment::Present, self.start.shape().whole()) {
+            Ok(field) => self.history.keep(self.session.iteration(), field),
+            // Checkpoints only save time, so they give way.
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => self.history.give_up(),
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// For `question`s that leave the present as it is.
+    fn ask<T>(&mut self, mut question: impl FnMut(&mut Session) -> Result<T>) -> Result<T> {
+        self.guarded(self.iteration(), |this| question(&mut this.session))
+    }
+
+    /// Does `work`, which starts from `iteration`, on the CPU if the GPU fails at it.
+    fn guarded<T>(&mut self, iteration: u64, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        let error = match work(self) {
+            Err(error) if error.is_gpu_failure() => error,
+            done => return done,
+        };
+        let on_cpu = Session::new(Box::new(Cpu::new()), self.session.settings().clone());
+        let failed = std::mem::replace(&mut self.session, on_cpu);
+        if let Err(shortage) = self.load_start() {
+            // A GPU that is merely full can still show the field.
+            self.session = failed;
+            return Err(shortage);
+        }
+        drop(failed);
+        self.notices.push(format!("{error}; carrying on from iteration {iteration} on the CPU"));
+        self.seek_unguarded(iteration, &mut unwatched)?;
+        work(self)
+    }
+}
