@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{DeviceInfo, FieldId};
 use crate::engine::{
     Result,
-    field::{Field, Shape, Summary, Window},
+    field::{Field, Relief, Shape, Summary, Window},
     operator::{
         Missing, Operator, Stencil,
         leap::{Costs, Filter},
@@ -125,6 +125,9 @@ pub trait Device: Send {
 
     /// See [`Field::preview`].
     fn preview(&mut self, field: FieldId, window: Window, pixels: Shape) -> Result<Field>;
+
+    /// See [`Field::hillshade`].
+    fn hillshade(&mut self, field: FieldId, window: Window, pixels: Shape, relief: Relief) -> Result<Field>;
 
     fn summarize(&mut self, field: FieldId) -> Result<Summary>;
 

@@ -3,11 +3,14 @@
 pub mod geo;
 mod pattern;
 mod preview;
+mod relief;
 mod shape;
 mod summary;
+mod terrain;
 
 pub use pattern::Pattern;
 pub use preview::{bin, mean_line};
+pub use relief::Relief;
 pub use shape::{Shape, Window};
 pub use summary::Summary;
 

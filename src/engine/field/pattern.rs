@@ -2,12 +2,14 @@
 
 use rayon::prelude::*;
 
-use super::{Field, Shape, Window, rows_per_task};
+use super::{Field, Shape, Window, rows_per_task, terrain};
 use crate::engine::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "program", derive(clap::ValueEnum))]
 pub enum Pattern {
+    /// A landscape with detail at every scale
+    Terrain,
     /// Four quadrants of ±1 with steep sides, as in the classic smoother
     Step,
     /// A single 1 at the centre of a field of zeros
@@ -23,6 +25,7 @@ pub enum Pattern {
 impl Pattern {
     pub fn name(self) -> &'static str {
         match self {
+            Self::Terrain => "terrain",
             Self::Step => "step",
             Self::Impulse => "impulse",
             Self::Noise => "noise",
@@ -45,6 +48,7 @@ impl Pattern {
         lines.zip(window.row_range()).for_each(|(line, row)| {
             let cells = line.iter_mut().zip(window.col_range());
             match self {
+                Self::Terrain => cells.for_each(|(cell, col)| *cell = terrain::height(shape, row, col)),
                 Self::Step => {
                     let down = ramp(row, shape.rows);
                     cells.zip(&ramps).for_each(|((cell, _), along)| *cell = (along * down) as f32);
@@ -52,7 +56,7 @@ impl Pattern {
                 Self::Impulse => {
                     cells.for_each(|(cell, col)| *cell = f32::from((row, col) == (shape.rows / 2, shape.cols / 2)));
                 }
-                Self::Noise => cells.for_each(|(cell, col)| *cell = noise(row as u32, col as u32)),
+                Self::Noise => cells.for_each(|(cell, col)| *cell = terrain::noise(row as u32, col as u32)),
                 Self::Checker => {
                     cells.for_each(|(cell, col)| *cell = [1.0, -1.0][(row / square + col / square) % 2]);
                 }
@@ -66,15 +70,4 @@ impl Pattern {
 fn ramp(index: usize, cells: usize) -> f64 {
     let position = index as f32 * (1.0 / cells as f64) as f32;
     ((f64::from(position) - 0.5) / 0.01).tanh()
-}
-
-/// A hash of the position, so that any part of the field can be made on its own.
-fn noise(row: u32, col: u32) -> f32 {
-    let mix = |mut bits: u32| {
-        bits = (bits ^ (bits >> 16)).wrapping_mul(0x85eb_ca6b);
-        bits = (bits ^ (bits >> 13)).wrapping_mul(0xc2b2_ae35);
-        bits ^ (bits >> 16)
-    };
-    let bits = mix(mix(row.wrapping_add(0x9e37_79b9)) ^ col.wrapping_mul(0x9e37_79b1));
-    (bits >> 8) as f32 / (1 << 23) as f32 - 1.0
 }

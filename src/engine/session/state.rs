@@ -7,7 +7,7 @@ use crate::engine::{
     Error, Result, Settings, Strategy,
     check::Check,
     device::{Device, DeviceInfo, DeviceKind, FieldId, Setup},
-    field::{Field, Shape, Summary, Window},
+    field::{Field, Relief, Shape, Summary, Window},
     operator::leap::Leap,
     spans::Span,
 };
@@ -248,6 +248,11 @@ impl Session {
         let mut preview = self.device.preview(self.id(Role::Iteration(moment)), window, pixels)?;
         self.units.to_user(preview.values_mut());
         Ok(preview)
+    }
+
+    /// See [`Field::hillshade`].
+    pub fn hillshade(&mut self, moment: Moment, window: Window, pixels: Shape, relief: Relief) -> Result<Field> {
+        self.device.hillshade(self.id(Role::Iteration(moment)), window, pixels, relief.times(self.units.scale.recip()))
     }
 
     pub fn summary(&mut self) -> Result<Summary> {

@@ -8,7 +8,10 @@ use proptest::{
 };
 
 use super::*;
-use crate::engine::{device::BINS, field::Window};
+use crate::engine::{
+    device::BINS,
+    field::{Relief, Window},
+};
 
 const RULES: [Option<Missing>; 4] = [None, Some(Missing::Normalize), Some(Missing::Conserve), Some(Missing::Fill)];
 
@@ -158,6 +161,11 @@ fn reductions_on_the_device_match_the_hosts() {
                 same(&session.preview(Moment::Present, window, pixels).unwrap(), &start.preview(window, pixels)),
                 "{pixels}"
             );
+            let relief = Relief { across: 2.0, down: -3.0, latitudes: [-1.0, 0.015] };
+            for window in [window, start.shape().whole()] {
+                let light = session.hillshade(Moment::Present, window, pixels, relief).unwrap();
+                assert!(same(&light, &start.hillshade(window, pixels, relief)), "the hillshade at {pixels}");
+            }
         }
 
         let counts = session.histogram(Moment::Present, 2.5, 3.5).unwrap();

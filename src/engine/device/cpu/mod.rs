@@ -18,7 +18,7 @@ use sysinfo::{CpuRefreshKind, RefreshKind, System};
 use super::{Detail, Device, DeviceInfo, DeviceKind, FieldId, Kernel, Setup, Steps, fields::Fields};
 use crate::engine::{
     Result,
-    field::{Field, Shape, Summary, Window},
+    field::{Field, Relief, Shape, Summary, Window},
     operator::{
         Operator, Stencil,
         leap::{Costs, Filter, Form},
@@ -217,6 +217,12 @@ impl Device for Cpu {
     fn preview(&mut self, field: FieldId, window: Window, pixels: Shape) -> Result<Field> {
         let cells = window.shape().cells();
         Ok(self.timed("downsample", Work::Downsample, cells, |grids| grids[field].field.preview(window, pixels)))
+    }
+
+    fn hillshade(&mut self, field: FieldId, window: Window, pixels: Shape, relief: Relief) -> Result<Field> {
+        let cells = window.shape().cells();
+        Ok(self
+            .timed("hillshade", Work::Downsample, cells, |grids| grids[field].field.hillshade(window, pixels, relief)))
     }
 
     fn summarize(&mut self, field: FieldId) -> Result<Summary> {

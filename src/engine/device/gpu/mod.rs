@@ -7,6 +7,7 @@ pub mod ceilings;
 mod context;
 mod fused;
 mod grid;
+mod hillshade;
 mod kernel;
 mod layout;
 mod overrides;
@@ -35,7 +36,7 @@ use self::{context::Context, fused::Fused, grid::Grid, layout::Layout, pool::Poo
 use super::{Device, DeviceInfo, DeviceKind, FieldId, Kernel, Setup, Steps, fields::Fields};
 use crate::engine::{
     Error, ErrorKind, Result,
-    field::{Field, Shape, Summary, Window},
+    field::{Field, Relief, Shape, Summary, Window},
     operator::{
         Operator, Stencil,
         leap::{Costs, Filter, Form},
@@ -213,6 +214,10 @@ impl Device for Gpu {
 
     fn preview(&mut self, field: FieldId, window: Window, pixels: Shape) -> Result<Field> {
         reduce::preview(&mut self.context, &mut self.pool, &self.grids[field], window, pixels)
+    }
+
+    fn hillshade(&mut self, field: FieldId, window: Window, pixels: Shape, relief: Relief) -> Result<Field> {
+        hillshade::hillshade(&mut self.context, &mut self.pool, &self.grids[field], window, pixels, relief)
     }
 
     fn summarize(&mut self, field: FieldId) -> Result<Summary> {

@@ -37,7 +37,27 @@ struct Part {
     valid: u32,
 }
 
+/// A kernel that averages something over the cells under each pixel.
+pub struct Averaging<'a> {
+    pub shader: Plain,
+    /// Of its span.
+    pub name: &'static str,
+    /// Those that follow the ones of `shaders/preview.wgsl`.
+    pub parameters: &'a [(&'static str, i64)],
+}
+
 pub fn preview(context: &mut Context, pool: &mut Pool, grid: &Grid, window: Window, pixels: Shape) -> Result<Field> {
+    pixel_means(context, pool, grid, window, pixels, Averaging { shader: PREVIEW, name: "downsample", parameters: &[] })
+}
+
+pub fn pixel_means(
+    context: &mut Context,
+    pool: &mut Pool,
+    grid: &Grid,
+    window: Window,
+    pixels: Shape,
+    averaging: Averaging,
+) -> Result<Field> {
     let bins = |start: usize, pixels: usize, cells: usize| {
         (0..pixels).map(move |i| bin(i, pixels, cells)).map(move |bin| [start + bin.start, start + bin.end])
     };
@@ -47,7 +67,7 @@ pub fn preview(context: &mut Context, pool: &mut Pool, grid: &Grid, window: Wind
         .map(|bin| bin.map(|end| end as i32))
         .collect();
     let table = context.table("bins", &table)?;
-    let kernel = context.kernel(&PREVIEW)?;
+    let kernel = context.kernel(&averaging.shader)?;
     pool.reserve_zeroed(context, RESULTS, 2 * pixels.bytes())?;
 
     let team = 1 << (window.cols / pixels.cols).clamp(1, 32).ilog2();
@@ -66,12 +86,13 @@ pub fn preview(context: &mut Context, pool: &mut Pool, grid: &Grid, window: Wind
         context.dispatch(
             &kernel,
             &[&pool[RESULTS], &grid.cells[index], &table],
-            parameters,
+            &[parameters, averaging.parameters].concat(),
             [(pixels.cols * team).div_ceil(LANES), lines.len()],
         )
     });
     let launches: Vec<_> = launches.collect();
-    context.run(Span { bytes: window.shape().bytes(), ..Span::pending("downsample", Work::Downsample) }, &launches)?;
+    context
+        .run(Span { bytes: window.shape().bytes(), ..Span::pending(averaging.name, Work::Downsample) }, &launches)?;
     let totals: Vec<[f32; 2]> = context.read_back(&pool[RESULTS], pixels.cells())?;
     Ok(Field::new(
         pixels,

@@ -28,6 +28,7 @@ pub const SOURCES: &[(&str, &str)] = embedded![
     "fused",
     "fused_level",
     "held",
+    "hillshade",
     "histogram",
     "line",
     "missing",

@@ -51,7 +51,7 @@ impl Variants {
 
 fn variants() -> Variants {
     let mut variants = Variants::default();
-    [grid::COPY, reduce::PREVIEW, reduce::SUMMARY, reduce::HISTOGRAM, reduce::CHANGE]
+    [grid::COPY, reduce::PREVIEW, super::hillshade::HILLSHADE, reduce::SUMMARY, reduce::HISTOGRAM, reduce::CHANGE]
         .iter()
         .for_each(|s| variants.add(s));
     let vendors = ["nvidia", "amd", "intel", "apple"].map(|vendor| Tuning::typical(vendor).unwrap());
