@@ -7,6 +7,7 @@
 
 mod atomic;
 mod blob;
+mod calendar;
 mod fits;
 mod guard;
 mod netcdf;
@@ -22,6 +23,7 @@ mod scratch;
 mod select;
 mod selection;
 mod source;
+mod stack;
 mod stream;
 mod strided;
 mod text;
@@ -36,6 +38,7 @@ pub use row_traits::{RowSink, RowSource};
 pub use select::{ChoiceNeeded, Request, Slice};
 pub use selection::{Layer, Selection};
 pub use source::{Origin, Source};
+pub use stack::Place;
 pub use stream::{Destination, Reading, Writing};
 #[cfg(fuzzing)]
 pub use text::fuzz_text;

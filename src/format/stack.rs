@@ -1,0 +1,123 @@
+//! Where a slice lies along its leading dimensions, and the way to the others.
+
+use anyhow::{Context, Result, ensure};
+use netcdf_reader::NcSliceInfo;
+
+use super::{
+    calendar, fits,
+    guard::guarded,
+    netcdf::{self, cf},
+    reader::{Dimension, Native},
+    selection::{Pick, Selection},
+};
+use crate::engine::text::number;
+
+/// The digits of a coordinate. An `f32` has no more, and they tell apart the channels of a radio cube.
+const DIGITS: usize = 7;
+
+/// A slice's place along one leading dimension.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    /// Which of the variable's dimensions it is.
+    pub axis: usize,
+    pub dimension: String,
+    pub index: usize,
+    pub len: usize,
+    /// Such as `2017-08-20 01:00`, `850 hPa` or `1.420406 GHz`.
+    pub coordinate: Option<String>,
+}
+
+impl Selection {
+    /// One for each dimension that has several slices, other than the channels of a colour picture.
+    pub fn places(&self) -> Vec<Place> {
+        let variable = self.variable();
+        let stacked = &variable.dimensions[..variable.dimensions.len() - usize::from(variable.is_colour)];
+        let long = stacked.iter().enumerate().filter(|(_, dimension)| dimension.len > 1);
+        let place = |(axis, dimension): (usize, &Dimension)| {
+            let index = self.index_along(axis)?;
+            let coordinate = self.coordinate(axis, index);
+            Some(Place { axis, dimension: dimension.name.clone(), index, len: dimension.len, coordinate })
+        };
+        long.filter_map(place).collect()
+    }
+
+    /// `None` under `--slice all`, and for the channel of a colour picture that is read as luma.
+    pub fn index_along(&self, axis: usize) -> Option<usize> {
+        let Pick::One(index) = &self.pick else { return None };
+        index.get(axis).copied()
+    }
+
+    /// The slice at `index` along `axis`, and at this one's place along the others.
+    pub fn moved(&self, axis: usize, index: usize) -> Result<Self> {
+        let dimension = self.variable().dimensions.get(axis).context("there is no such dimension")?;
+        ensure!(index < dimension.len, "{} runs from 0 to {}", dimension.name, dimension.len - 1);
+        let mut indices = self.index(0);
+        indices.resize(indices.len().max(axis + 1), 0);
+        indices[axis] = index;
+        let mut moved = self.clone();
+        moved.pick = Pick::One(indices);
+        Ok(moved)
+    }
+
+    /// Red, green and blue, where this is the luma of a colour picture.
+    pub fn channels(&self) -> Option<[Self; 3]> {
+        let axis = self.variable().dimensions.len().checked_sub(1)?;
+        if !self.variable().is_colour || self.pick == Pick::All || self.index_along(axis).is_some() {
+            return None;
+        }
+        // A colour is nodata only where all its channels are, which the luma shows.
+        let mut unmasked = self.clone();
+        unmasked.nodata = None;
+        let [red, green, blue] = [0, 1, 2].map(|channel| unmasked.moved(axis, channel).ok());
+        Some([red?, green?, blue?])
+    }
+
+    /// A coordinate that cannot be read is left out, since the slice can be shown without it.
+    fn coordinate(&self, axis: usize, index: usize) -> Option<String> {
+        match self.metadata(0).ok()?.native {
+            Native::NetCdf(dataset, entry) => netcdf_coordinate(&dataset, &entry, axis, index),
+            Native::Fits(image) => fits_coordinate(&image, axis, index),
+            _ => None,
+        }
+    }
+}
+
+fn netcdf_coordinate(dataset: &netcdf::Dataset, field: &netcdf::Entry, axis: usize, index: usize) -> Option<String> {
+    let netcdf::Entry { path, variable } = dataset.coordinate(field, axis)?;
+    let one = NcSliceInfo { selections: vec![netcdf::span(index, 1)] };
+    let stored = *guarded(|| Ok(dataset.file.read_variable_slice_as_f64(path, &one)?)).ok()?.first()?;
+    let attribute = |key| variable.attribute(key)?.value.as_f64_vec()?.first().copied();
+    let value = stored * attribute("scale_factor").unwrap_or(1.0) + attribute("add_offset").unwrap_or(0.0);
+    let units = cf::text(variable, "units").unwrap_or_default();
+    let date = calendar::date(value, &units, cf::text(variable, "calendar").as_deref());
+    Some(date.unwrap_or_else(|| with_unit(value, &units)))
+}
+
+/// For a linear axis. FITS counts its axes from the fastest, and its pixels from 1.
+fn fits_coordinate(image: &fits::Image, axis: usize, index: usize) -> Option<String> {
+    let (header, n) = (&image.header, image.axes.len() - axis);
+    let value = |key: &str| header.values.get_float(&format!("{key}{n}"));
+    let kind = header.text(&format!("CTYPE{n}")).unwrap_or_default();
+    // An algorithm's code, as in `WAVE-LOG`, means that the axis is not linear. Older headers put a frame there.
+    let code = kind.get(5..).unwrap_or_default();
+    if ["LOG", "TAB", "GRI", "GRA"].contains(&code) || code.contains('2') {
+        return None;
+    }
+    let diagonal = |matrix: &str| value(&format!("{matrix}{n}_"));
+    let step = diagonal("CD").or_else(|| Some(value("CDELT")? * diagonal("PC").unwrap_or(1.0)))?;
+    let coordinate = value("CRVAL")? + (index as f64 + 1.0 - value("CRPIX").unwrap_or(0.0)) * step;
+    if kind == "STOKES" {
+        let names = ["YX", "XY", "YY", "XX", "LR", "RL", "LL", "RR", "0", "I", "Q", "U", "V"];
+        return names.get(usize::try_from(coordinate as i64 + 8).ok()?).map(|name| format!("Stokes {name}"));
+    }
+    let usual = [("FREQ", "Hz"), ("VRAD", "m/s"), ("VOPT", "m/s"), ("VELO", "m/s"), ("WAVE", "m"), ("AWAV", "m")];
+    let usual = usual.into_iter().find(|(name, _)| kind.starts_with(name)).map_or("", |(_, unit)| unit);
+    Some(with_unit(coordinate, header.text(&format!("CUNIT{n}")).unwrap_or(usual)))
+}
+
+fn with_unit(value: f64, unit: &str) -> String {
+    let multiples = [(1e12, "THz"), (1e9, "GHz"), (1e6, "MHz"), (1e3, "kHz")];
+    let larger = multiples.into_iter().find(|&(size, _)| unit.eq_ignore_ascii_case("Hz") && value.abs() >= size);
+    let (size, unit) = larger.unwrap_or((1.0, unit));
+    format!("{} {unit}", number(value / size, DIGITS)).trim_end().to_owned()
+}
