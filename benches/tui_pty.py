@@ -15,7 +15,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 END_OF_SCREEN = "\x1b[?2026l"
-COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# Colours, and the questions to the terminal, which this one leaves unanswered.
+IGNORED = re.compile(r"\x1b\[[0-9;]*m|\x1b\[>0q|\x1b_G[^\x1b]*\x1b\\")
 CONTROL = re.compile(r"\x1b\[([0-9;?]*)([A-Za-z])")
 
 
@@ -38,7 +39,8 @@ class Tui:
         self.bytes_read = 0
         self.on_screen: Callable[[], None] = lambda: None
         environment = {**os.environ, "TERM": "xterm-256color", "COLORTERM": "truecolor"}
-        environment.pop("NO_COLOR", None)
+        for name in ["NO_COLOR", "TMUX", "TERM_PROGRAM", "LC_TERMINAL"]:
+            environment.pop(name, None)
         self.started = time.monotonic()
         self.process = subprocess.Popen(
             command,
@@ -83,7 +85,7 @@ class Tui:
         written = self.pending + self.decoder.decode(data)
         *screens, self.pending = written.split(END_OF_SCREEN)
         for screen in screens:
-            self._apply(COLOUR.sub("", screen))
+            self._apply(IGNORED.sub("", screen))
             self.on_screen()
 
     def _apply(self, output: str) -> None:

@@ -24,6 +24,7 @@ from tui_pty import Tui
 
 Start = Callable[..., Tui]
 FULL_SPEED = "+++++ "
+COLOUR_MAP = re.compile("viridis|magma|cividis|diverging|grey|earth")
 PROBE_VALUE = re.compile(r"col \d+ = ")
 
 
@@ -59,13 +60,24 @@ def starting_and_idling(start: Start) -> None:
         report("idle", f"{share:.2%} of a core, {tui.bytes_read - written} bytes")
 
 
+def colour_map(tui: Tui) -> str:
+    """As the picture's border names it. The status line may list them all."""
+    found = COLOUR_MAP.search("".join(tui.lines[1]))
+    return found[0] if found else ""
+
+
+def has_left(tui: Tui, name: str) -> bool:
+    return colour_map(tui) != name
+
+
 def key_latency(tui: Tui) -> None:
     """`c` is answered by the screen alone; a pause has to reach the engine."""
     colours = []
-    for name in ["magma", "cividis", "diverging", "grey", "viridis"] * 4:
+    for _ in range(20):
         tui.pump_for(0.047)
+        before = colour_map(tui)
         tui.send("c")
-        colours.append(tui.wait_for(name))
+        colours.append(tui.wait(partial(has_left, tui, before)))
     report("key latency at full speed", spread(colours))
     pauses = []
     for _ in range(5):

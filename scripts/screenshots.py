@@ -1,29 +1,32 @@
 #!/usr/bin/env python3
-"""Pictures of the real screen: runs smooth-tui in tmux and draws what tmux holds.
+"""Pictures of the real screen after a bare launch.
 
     scripts/screenshots.py target/release/smooth-tui
 
-makes assets/screen.png and assets/demo.gif from a generated terrain. Needs tmux, numpy,
-pyte, Pillow and the DejaVu Sans Mono fonts. `Terminal` serves for any other picture.
+makes assets/screen.png from what tmux holds, and assets/demo.gif from an xterm. Needs tmux, xterm,
+Xvfb, xdotool, pyte, Pillow and the DejaVu Sans Mono fonts. `Terminal` serves for any other picture.
 """
 
 from __future__ import annotations
 
 import argparse
+import os
 import shlex
 import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 import pyte
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageGrab
 
 ASSETS = Path(__file__).resolve().parent.parent / "assets"
 WIDTH, HEIGHT, MARGIN = 8, 16, 10
+# An xterm cannot be asked what it shows, so it is given this long.
+START_SECONDS, SETTLE_SECONDS = 3.0, 1.5
 DARK, LIGHT = ("#d8dade", "#14161b"), ("#1c1e22", "#ffffff")
 # The part of a character that a block covers, in eighths from its top.
 BLOCKS = {"▀": (0, 4)} | {block: (7 - i, 8) for i, block in enumerate("▁▂▃▄▅▆▇█")}
@@ -71,9 +74,11 @@ def render(capture: str, cols: int, rows: int, theme: tuple[str, str]) -> Image.
         for col in range(cols):
             cell = screen.buffer[row][col]
             x, y = MARGIN + col * WIDTH, MARGIN + row * HEIGHT
-            if cell.bg != "default":
-                pen.rectangle((x, y, x + WIDTH - 1, y + HEIGHT - 1), fill=f"#{cell.bg}")
             ink = theme[0] if cell.fg == "default" else f"#{cell.fg}"
+            paper = theme[1] if cell.bg == "default" else f"#{cell.bg}"
+            if cell.reverse:
+                ink, paper = paper, ink
+            pen.rectangle((x, y, x + WIDTH - 1, y + HEIGHT - 1), fill=paper)
             draw_character(pen, x, y, cell.data, ink, cell.bold)
     return image
 
@@ -124,83 +129,72 @@ class Terminal:
         self.tmux("kill-server")
 
 
-def write_terrain(path: Path, side: int = 384) -> None:
-    """Ridges from folded fractal noise, with a survey's speckle on top, as an ESRI grid."""
-    dice = np.random.default_rng(11)
-    frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(side), np.fft.fftfreq(side))) * side
-    height = 0.05 * dice.standard_normal((side, side))
-    for octave in range(5):
-        spectrum = np.fft.fft2(dice.standard_normal((side, side)))
-        waves = np.fft.ifft2(spectrum * np.exp(-((frequency / 2.4 / 2**octave) ** 2))).real
-        height += 0.62**octave * (1 - np.abs(waves / waves.std())).clip(-0.6) ** 2
-    metres = 420 + 1900 * (height - height.min()) / np.ptp(height)
-    header = f"ncols {side}\nnrows {side}\nxllcorner 0\nyllcorner 0\ncellsize 30"
-    np.savetxt(path, metres, fmt="%.1f", header=header, comments="")
+class Xterm:
+    """A bare launch in a real xterm with sixels, on a display of its own."""
+
+    def __init__(self, binary: str, cols: int, rows: int, folder: Path) -> None:
+        server = ["Xvfb", "-displayfd", "1", "-screen", "0", "1920x1080x24", "-nolisten", "tcp"]
+        self.server = subprocess.Popen(server, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+        assert self.server.stdout is not None
+        self.display = f":{self.server.stdout.readline().strip()}"
+        self.environment = {"DISPLAY": self.display, "LANG": "C.UTF-8", "PATH": os.environ["PATH"]}
+        look = ["-fg", DARK[0], "-bg", DARK[1], "-fa", "DejaVu Sans Mono", "-fs", "10", "-b", str(MARGIN), "-bw", "0"]
+        command = ["xterm", "-ti", "vt340", "-geometry", f"{cols}x{rows}+0+0", *look, "-e", binary]
+        self.terminal = subprocess.Popen(command, env=self.environment, cwd=folder)
+        time.sleep(START_SECONDS)
+        window = self.xdotool("search", "--sync", "--class", "xterm").split()[0]
+        geometry = dict(line.split("=") for line in self.xdotool("getwindowgeometry", "--shell", window).split())
+        self.box = (0, 0, int(geometry["WIDTH"]), int(geometry["HEIGHT"]))
+        # Without a window manager, keys go to the window under the pointer.
+        self.xdotool("mousemove", "2", "2")
+
+    def xdotool(self, *arguments: str) -> str:
+        return subprocess.check_output(["xdotool", *arguments], env=self.environment, text=True)
+
+    def picture_after(self, keys: str) -> Image.Image:
+        if keys:
+            self.xdotool("type", "--", keys)
+        time.sleep(SETTLE_SECONDS)
+        return ImageGrab.grab(self.box, xdisplay=self.display)
+
+    def close(self) -> None:
+        for process in (self.terminal, self.server):
+            process.terminate()
+            process.wait()
 
 
-def make_screen(terminal: Terminal) -> None:
-    terminal.wait_for(" = ")
-    terminal.press("p")
-    for iteration in range(1, 17):
-        terminal.press("n" + ("s" if iteration % 4 == 0 and iteration < 16 else ""))
-        terminal.wait_for(f"iteration {iteration} ")
-    terminal.wait_for("parity ok")
-    terminal.press(" ")
-    time.sleep(1.5)
-    terminal.picture().save(ASSETS / "screen.png", optimize=True)
+def make_screen(binary: str, folder: Path) -> None:
+    """The half blocks that any terminal shows, with the panels."""
+    with closing(Terminal([binary], 200, 55, folder)) as terminal:
+        terminal.wait_for(" = ")
+        terminal.press("p")
+        for iteration in range(1, 4):
+            terminal.press("n")
+            terminal.wait_for(f"iteration {iteration} ")
+        terminal.press("r")
+        terminal.wait_for("iteration 0 ")
+        terminal.wait_for("parity ok")
+        terminal.picture().save(ASSETS / "screen.png", optimize=True)
 
 
-def make_demo(terminal: Terminal) -> None:
-    captures: list[tuple[str, int]] = []
-
-    def show(keys: str, text: str, milliseconds: int) -> None:
-        terminal.press(keys)
-        terminal.wait_for(text)
-        captures.append((terminal.capture(), milliseconds))
-
-    show("p", "parity ok", 1200)
-    for iteration in range(1, 4):
-        show("n", f"iteration {iteration} ", 300)
-    terminal.press(" ")
-    for _ in range(20):
-        time.sleep(0.1)
-        captures.append((terminal.capture(), 100))
-    show(" ", "‖", 700)
-    show("g40", "go to", 700)
-    show("\r", "iteration 40 ", 700)
-    show("v", "before", 1600)
-    show("v", "removed", 1600)
-    show("VVc", "magma", 700)
-    show("z", "magma", 500)
-    show("z", "magma", 700)
-    show("e", "exported", 1800)
-    frames = [render(capture, terminal.cols, terminal.rows, DARK) for capture, _ in captures]
-    first, *others = (frame.quantize(255, dither=Image.Dither.NONE) for frame in frames)
-    durations = [milliseconds for _, milliseconds in captures]
-    first.save(
-        ASSETS / "demo.gif",
-        save_all=True,
-        append_images=others,
-        duration=durations,
-        loop=0,
-    )
+def make_demo(binary: str, folder: Path) -> None:
+    """Keys, and the milliseconds for which the screen after them shows. The run is sampled by single steps."""
+    script = [("", 2200), ("p", 500), ("n", 900), ("n", 300), ("n", 200)]
+    script += [("n" * count, 200) for count in (2, 3, 5, 8)] + [("n" * 12, 900)]
+    script += [("rnv", 1200), ("zz", 2200), ("0v", 2000)]
+    with closing(Xterm(binary, 110, 35, folder)) as xterm:
+        first, *others = (xterm.picture_after(keys).quantize(255) for keys, _ in script)
+    durations = [milliseconds for _, milliseconds in script]
+    first.save(ASSETS / "demo.gif", save_all=True, append_images=others, duration=durations, loop=0)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
     binary = str(parser.parse_args().binary.resolve())
-    with tempfile.TemporaryDirectory() as name:
-        write_terrain(Path(name) / "terrain.asc")
-        for make, cols, rows, options in [
-            (make_screen, 172, 48, ["--strategy", "roundtrip"]),
-            (make_demo, 116, 34, []),
-        ]:
-            terminal = Terminal([binary, "terrain.asc", *options], cols, rows, Path(name))
-            try:
-                make(terminal)
-            finally:
-                terminal.close()
+    with tempfile.TemporaryDirectory() as folder:
+        make_screen(binary, Path(folder))
+        make_demo(binary, Path(folder))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ pub struct InputArgs {
     /// A .npy, .npz, text table, ESRI grid, PNG, JPEG, TIFF, NetCDF or FITS file; - for standard input
     #[arg(value_hint = clap::ValueHint::FilePath)]
     pub file: Option<PathBuf>,
-    /// A built-in field in place of FILE [default: step]
+    /// A built-in field in place of FILE [default: step, or terrain in the TUI if no option sets the field or the smoothing]
     #[arg(long, conflicts_with = "file", help_heading = "Input")]
     pub pattern: Option<Pattern>,
     #[command(flatten)]

@@ -25,7 +25,7 @@ pub use self::output::Outcome;
 
 const EXAMPLES: &str = "\
 Examples:
-  smooth-tui                                  watch a built-in field smooth; ? lists the keys
+  smooth-tui                                  watch a landscape melt; ? lists the keys
   smooth-tui dem.tif --sigma 2                choose a smoothing of your own raster by eye
   smooth-tui run dem.tif -n 100 -o out.tif    do it in a script
   smooth-tui bench                            see what this machine can do
@@ -131,11 +131,11 @@ pub fn fuzz_options(text: &str) {
             field::{Shape, Window},
         },
         format::Slice,
-        report::color::ValueRange,
+        report::color::GivenRange,
     };
     let _ = (options::boundaries(text), options::workgroup(text), options::iterations(text), options::bytes(text));
     let _ = (text.parse::<Shape>(), text.parse::<Window>(), text.parse::<Slice>());
-    let _ = (text.parse::<ValueRange>(), text.parse::<DeviceChoice>());
+    let _ = (text.parse::<GivenRange>(), text.parse::<DeviceChoice>());
     for width in options::widths(text).iter().flat_map(|widths| [widths.x, widths.y]).flatten() {
         if let Ok((cells, _)) =
             crate::engine::field::geo::Geo::default().cells_for(width, crate::engine::field::geo::Axis::X)

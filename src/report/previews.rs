@@ -1,10 +1,13 @@
 //! Previews of a run's first slice, made without holding it.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
+use super::color::{Levels, Preview, Sampler};
 use crate::engine::{
     Result,
-    field::{Field, Shape, Window, bin, mean_line},
+    field::{Field, Relief, Shape, Summary, Window, bin, mean_line},
     stream::{Scratch, Sink, Source},
 };
 
@@ -15,33 +18,66 @@ const BAND_CELLS: usize = 1 << 24;
 /// as its first one.
 pub struct BandPreview {
     shape: Shape,
-    pub pixels: Field,
+    values: Field,
+    light: Option<(Relief, Field)>,
+}
+
+/// Hands `look` the first slice, a band at a time, with the number of the band's first row.
+fn for_each_band(source: &mut dyn Source, mut look: impl FnMut(usize, &[f32])) -> Result<()> {
+    let Shape { rows, cols } = source.shape();
+    let band_rows = BAND_CELLS.div_ceil(cols);
+    for top in (0..rows).step_by(band_rows) {
+        look(top, source.read_field(0, Window::new(top..rows.min(top + band_rows), 0..cols))?.values());
+    }
+    Ok(())
+}
+
+/// Those of the first slice.
+pub fn levels_of(source: &mut dyn Source) -> Result<Levels> {
+    let (mut sampler, mut summary) = (Sampler::new(source.shape()), Summary::EMPTY);
+    for_each_band(source, |top, values| {
+        sampler.add(top, values);
+        summary = summary.merge(Summary::of(values));
+    })?;
+    Ok(sampler.finish(&summary))
 }
 
 impl BandPreview {
-    pub fn new(shape: Shape, pixels: Shape) -> Self {
-        Self { shape, pixels: Field::from_fn(pixels, |_, _| f32::NAN) }
+    pub fn new(shape: Shape, pixels: Shape, relief: Option<Relief>) -> Self {
+        let blank = || Field::from_fn(pixels, |_, _| f32::NAN);
+        Self { shape, values: blank(), light: relief.map(|relief| (relief, blank())) }
     }
 
-    pub fn of_source(source: &mut dyn Source, pixels: Shape) -> Result<Self> {
-        let Shape { rows, cols } = source.shape();
-        let mut preview = Self::new(source.shape(), pixels);
-        let band_rows = BAND_CELLS.div_ceil(cols);
-        for top in (0..rows).step_by(band_rows) {
-            preview.add(top, source.read_field(0, Window::new(top..rows.min(top + band_rows), 0..cols))?.values());
-        }
-        Ok(preview)
+    /// Fills it from the first slice, which `sampler` sees on the way.
+    pub fn read(&mut self, source: &mut dyn Source, sampler: &mut Sampler) -> Result<()> {
+        for_each_band(source, |top, values| {
+            self.add(top, values);
+            sampler.add(top, values);
+        })
+    }
+
+    pub fn finish(self) -> Preview {
+        Preview { light: self.light.map(|(_, light)| Arc::new(light)), ..Preview::plain(self.values) }
     }
 
     fn add(&mut self, first_row: usize, values: &[f32]) {
-        let pixels = self.pixels.shape();
         let Shape { rows, cols } = self.shape;
         let band = first_row..first_row + values.len() / cols;
-        self.pixels.values_mut().par_chunks_mut(pixels.cols).enumerate().for_each(|(y, line)| {
+        let pixels = self.values.shape();
+        let rows_under = |y: usize| {
             let under = bin(y, pixels.rows, rows);
-            if band.contains(&under.start) {
-                let cells = &values[(under.start - first_row) * cols..(under.end.min(band.end) - first_row) * cols];
-                mean_line(cells.chunks(cols), cols, line);
+            band.contains(&under.start).then(|| under.start - first_row..under.end.min(band.end) - first_row)
+        };
+        self.values.values_mut().par_chunks_mut(pixels.cols).enumerate().for_each(|(y, line)| {
+            if let Some(under) = rows_under(y) {
+                mean_line(values[under.start * cols..under.end * cols].chunks(cols), cols, line);
+            }
+        });
+        let Some((relief, light)) = &mut self.light else { return };
+        let relief = relief.below(first_row);
+        light.values_mut().par_chunks_mut(pixels.cols).enumerate().for_each(|(y, line)| {
+            if let Some(under) = rows_under(y) {
+                relief.shade_line(values, cols, Window::new(under, 0..cols), line);
             }
         });
     }

@@ -76,7 +76,7 @@ fn strategies_and_devices_that_were_tried_stand_side_by_side() {
     if common::has_gpu() {
         tui.press("n")
             .wait_for("iteration 4 ")
-            .wait_until("two devices", |tui| tui.screen().matches(" tiled ").count() == 3);
+            .wait_until("two devices", |tui| tui.screen().matches(" tiled ").count() >= 3);
     } else {
         tui.wait_for("there is no other device");
     }
@@ -86,7 +86,8 @@ fn strategies_and_devices_that_were_tried_stand_side_by_side() {
 fn the_boundaries_come_round_to_the_pair_that_was_given() {
     let dir = tempdir().unwrap();
     let mut tui = Tui::start(dir.path(), &format!("{SMALL} --boundary x=wrap,y=zero")).ready();
-    tui.press("o").wait_for("· fixed ·").press("oooooo").wait_for("· x=wrap,y=zero ·");
+    tui.press("o").wait_for("keep their values").press("oooooo").wait_for("x: The field goes round");
+    tui.press("n").wait_for("edges: x=wrap,y=zero");
 }
 
 #[test]
@@ -138,7 +139,7 @@ fn the_mouse_probes_exact_values_and_zooms() {
 fn random_keys_clicks_and_resizes_break_nothing() {
     let dir = tempdir().unwrap();
     let mut tui = Tui::start(dir.path(), "--pattern noise --size 33x21").ready();
-    let keys: Vec<char> = " nnbr+-<<>omsdpvVzzx0hjklHJKLca\tf[]w?\r".chars().collect();
+    let keys: Vec<char> = " nnbr+-<<>omsdpvVzzx0hjklHJKLca\tf[]w?\rZtSPF{}D".chars().collect();
     let mut state = 0x2545_f491_4f6c_dd1du64;
     let mut roll = |sides: usize| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);

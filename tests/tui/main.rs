@@ -6,7 +6,9 @@
 mod common;
 mod exploring;
 mod files;
+mod looks;
 mod pty;
+mod stacks;
 mod terminal;
 
 /// A field that every device steps in no time.

@@ -15,6 +15,8 @@ use rustix::process::{Pid, Signal, kill_process};
 /// Far longer than anything takes, even on a loaded machine.
 const DEADLINE: Duration = Duration::from_secs(60);
 
+pub type Rgb = [u8; 3];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Link {
     Fast,
@@ -84,19 +86,29 @@ impl Tui {
         self
     }
 
+    pub fn start_sized(dir: &Path, args: &str, cols: u16, rows: u16) -> Self {
+        Self::spawn(dir, shlex::split(args).unwrap(), &[], size(cols, rows))
+    }
+
     pub fn start_with(dir: &Path, args: Vec<impl AsRef<OsStr>>, environment: &[(&str, &str)]) -> Self {
-        let pty = native_pty_system().openpty(size(100, 30)).unwrap();
+        Self::spawn(dir, args, environment, size(100, 30))
+    }
+
+    fn spawn(dir: &Path, args: Vec<impl AsRef<OsStr>>, environment: &[(&str, &str)], size: PtySize) -> Self {
+        let pty = native_pty_system().openpty(size).unwrap();
         let mut command = CommandBuilder::new(crate::common::BINARY);
         command.args(args);
         command.cwd(dir);
-        ["NO_COLOR", "TMUX", "WT_SESSION"].into_iter().for_each(|name| command.env_remove(name));
+        ["NO_COLOR", "TMUX", "WT_SESSION", "TERM_PROGRAM", "LC_TERMINAL", "ZELLIJ"]
+            .into_iter()
+            .for_each(|name| command.env_remove(name));
         for (name, value) in [("TERM", "xterm-256color"), ("COLORTERM", "truecolor")].iter().chain(environment) {
             command.env(name, value);
         }
         let first_modes = format!("{:?}", pty.master.get_termios());
         let child = pty.slave.spawn_command(command).unwrap();
         let far = Far {
-            parser: vt100::Parser::new(30.try_into().unwrap(), 100.try_into().unwrap(), 0),
+            parser: vt100::Parser::new(size.rows.try_into().unwrap(), size.cols.try_into().unwrap(), 0),
             bytes: Vec::new(),
             link: Link::Fast,
             is_closed: false,
@@ -123,6 +135,27 @@ impl Tui {
 
     pub fn screen(&self) -> String {
         self.far().parser.screen().contents()
+    }
+
+    /// The two halves of every character that has a colour behind it, once the screen in hand is whole.
+    pub fn pixels(&self) -> Vec<Rgb> {
+        let start = Instant::now();
+        let far = loop {
+            let far = self.far();
+            if far.bytes.ends_with(b"\x1b[?2026l") || start.elapsed() > self.deadline {
+                break far;
+            }
+            drop(far);
+            thread::sleep(Duration::from_millis(1));
+        };
+        let rgb = |color| if let vt100::Color::Rgb(r, g, b) = color { Some([r, g, b]) } else { None };
+        let cells = (0..100).flat_map(|row| (0..200).map(move |col| (row, col)));
+        let halves = cells.filter_map(|(row, col)| {
+            let cell = far.parser.screen().cell(row, col)?;
+            let lower = rgb(cell.bgcolor())?;
+            Some([rgb(cell.fgcolor()).filter(|_| cell.contents() == "▀").unwrap_or(lower), lower])
+        });
+        halves.flatten().collect()
     }
 
     pub fn output(&self) -> String {

@@ -133,9 +133,11 @@ fn options_and_environment_choose_what_is_sent() {
         ("--color 256", ("NO_COLOR", "1"), "48;5;", "8;2;"),
         ("--ascii", ("NO_COLOR", ""), "+-----", "─"),
         ("--no-mouse", ("NO_COLOR", ""), "\x1b[?1049h", "\x1b[?1000h"),
-        // Nothing asks the terminal about itself.
+        ("", ("TERM", "xterm-kitty"), "a=T", "1337"),
+        ("", ("TERM_PROGRAM", "iTerm.app"), "\x1b]1337;File=", "a=T"),
+        ("--graphics blocks", ("TERM", "xterm-kitty"), "▀", "\x1b_G"),
         ("--graphics kitty", ("NO_COLOR", ""), "\x1b_G", "\x1b[c"),
-        ("--graphics sixel", ("NO_COLOR", ""), "\x1bP", "\x1b[c"),
+        ("--graphics sixel", ("NO_COLOR", ""), "\x1bP", "\x1b_G"),
         ("--graphics iterm2", ("NO_COLOR", ""), "\x1b]1337;File=", "\x1b[c"),
     ];
     for (option, variable, sent, unsent) in cases {
@@ -143,6 +145,20 @@ fn options_and_environment_choose_what_is_sent() {
         tui.wait_until(sent, |tui| tui.output().contains(sent) && tui.output().contains("mean")).quit();
         assert!(!tui.output().contains(unsent), "{option} {variable:?}");
     }
+}
+
+#[test]
+fn a_late_answer_brings_real_pixels_and_is_not_taken_for_keys() {
+    const SIXELS: &str = "q\"1;1;";
+    let dir = tempdir().unwrap();
+    let mut tui = Tui::start(dir.path(), SMALL).ready();
+    tui.press("P").wait_for("has not said");
+    assert!(tui.output().contains("\x1b[c") && !tui.output().contains(SIXELS));
+    // Taken for keys, these letters would rewind, run and quit.
+    tui.press("n\x1bP>|r q(1)\x1b\\\x1b[6;16;8t\x1b[?2;0;200;200S\x1b[?62;4c");
+    tui.wait_until("a picture of 25 characters", |tui| tui.output().contains(&format!("{SIXELS}200;")));
+    tui.wait_until("no half blocks", |tui| tui.pixels().is_empty()).wait_for("‖ iteration 1 ");
+    tui.press("P").wait_until("half blocks", |tui| !tui.pixels().is_empty()).quit();
 }
 
 #[test]

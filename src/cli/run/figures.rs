@@ -8,20 +8,19 @@ use super::{args::command_line, task::Task};
 use crate::{
     engine::{
         Engine, Settings, Strategy,
-        field::{Field, Summary, Window, geo::Geo},
+        field::{Window, geo::Geo},
         limits::{self, format_bytes},
-        operator::Axes,
         run::Report,
         session::{Moment, unwatched},
         spans::{Span, host_phase},
         stream::Source,
         text,
     },
-    format::AtomicFile,
+    format::{AtomicFile, Reading},
     report::{
-        color::{Levels, Scale},
+        color::{Levels, Look, Preview, Sampler, Scale, Shade, Shading, Stretch},
         figure::{self, Figure, GifRecorder, Panel},
-        previews::BandPreview,
+        previews::{BandPreview, levels_of},
     },
 };
 
@@ -32,6 +31,8 @@ const FRAMES: u64 = 40;
 pub struct Figures<'a> {
     task: &'a Task<'a>,
     geo: Geo,
+    look: Look,
+    shading: Option<Shading>,
     png: Option<AtomicFile>,
     gif: Option<AtomicFile>,
     /// Of the result, for the figure.
@@ -53,8 +54,19 @@ impl<'a> Figures<'a> {
                 format_bytes(memory)
             );
         }
-        let after = task.args.png.as_ref().map(|_| BandPreview::new(shape, figure::preview_shape(shape)));
-        Ok(Self { task, geo: task.selection.geo()?, png: png?, gif: gif?, after })
+        let (geo, look) = (task.selection.geo()?, task.args.color.look());
+        // The result is shaded as it passes, so the slopes of the input must be known before the run.
+        let is_shaded = look.shade == Shade::Hill && (task.args.png.is_some() || task.args.gif.is_some());
+        let levels = is_shaded.then(|| levels_of(&mut Reading::new(&task.selection))).transpose()?;
+        let shading = levels.and_then(|levels| look.shading(&geo, &levels));
+        let mut figures = Self { task, geo, look, shading, png: png?, gif: gif?, after: None };
+        figures.after = figures.png.is_some().then(|| figures.blank_preview());
+        Ok(figures)
+    }
+
+    fn blank_preview(&self) -> BandPreview {
+        let shape = self.task.selection.shape();
+        BandPreview::new(shape, figure::preview_shape(shape), self.shading.map(|shading| shading.relief))
     }
 
     /// The preview that the run is to fill, if one is needed.
@@ -73,8 +85,10 @@ impl<'a> Figures<'a> {
         if let Some(after) = self.after.take() {
             engine.free_fields();
             host_phase(spans, "figure", || {
-                let before = BandPreview::of_source(source, after.pixels.shape())?;
-                self.compare(&before.pixels, &after.pixels, report)
+                let (mut before, mut sampler) = (self.blank_preview(), Sampler::new(source.shape()));
+                before.read(source, &mut sampler)?;
+                let scale = self.look.scale_of(&sampler.finish(&report.first_input));
+                self.compare(&before.finish(), &after.finish(), scale, report)
             })?;
         }
         if self.gif.is_some() {
@@ -83,8 +97,7 @@ impl<'a> Figures<'a> {
         Ok(())
     }
 
-    fn compare(&mut self, before: &Field, after: &Field, report: &Report) -> Result<()> {
-        let scale = self.scale(before, &report.first_input);
+    fn compare(&mut self, before: &Preview, after: &Preview, scale: Scale, report: &Report) -> Result<()> {
         let panels = vec![self.panel(before, scale, "before"), self.panel(after, scale, "after")];
         let mut figure = self.figure(report.first_iterations, panels);
         figure.parameters = vec![
@@ -92,6 +105,10 @@ impl<'a> Figures<'a> {
             ("smoothing".to_owned(), self.task.recipe.arguments().join(" ")),
             ("device".to_owned(), report.device.to_string()),
             ("strategy".to_owned(), report.strategy.to_string()),
+            ("colormap".to_owned(), scale.map.name().to_owned()),
+            ("range".to_owned(), scale.range().to_string()),
+            ("stretch".to_owned(), scale.stretch().name().to_owned()),
+            ("shade".to_owned(), self.look.shade.name().to_owned()),
         ];
         self.png.as_mut().map_or(Ok(()), |file| figure.write_png(file))
     }
@@ -102,10 +119,10 @@ impl<'a> Figures<'a> {
         engine.free_fields();
         let input = source.read_field(0, source.shape().whole())?;
         let (whole, pixels) = (input.shape().whole(), figure::gif_preview_shape(input.shape()));
+        let scale = self.look.scale_of(&Levels::of(&input, &report.first_input));
         let settings = Settings::new(self.task.job.settings.operator.clone(), Strategy::Auto);
         let session = engine.session(report, settings);
         session.load(Cow::Owned(input), report.first_input)?;
-        let scale = self.scale(&session.preview(Moment::Present, whole, pixels)?, &report.first_input);
         let mut recorder = GifRecorder::new(BufWriter::new(&mut file));
         // The width grows with the root of the iterations, so these stops widen it evenly.
         let mut stops: Vec<u64> =
@@ -113,7 +130,10 @@ impl<'a> Figures<'a> {
         stops.dedup();
         for stop in stops {
             session.advance(stop - session.iteration(), &mut unwatched)?;
-            let preview = session.preview(Moment::Present, whole, pixels)?;
+            let mut preview = Preview::plain(session.preview(Moment::Present, whole, pixels)?);
+            if let Some(shading) = self.shading {
+                preview.light = Some(session.hillshade(Moment::Present, whole, pixels, shading.relief)?.into());
+            }
             recorder.add(&self.figure(stop, vec![self.panel(&preview, scale, "")]))?;
         }
         recorder.finish()?.into_inner().map_err(std::io::IntoInnerError::into_error)?;
@@ -125,24 +145,18 @@ impl<'a> Figures<'a> {
         [self.png, self.gif].into_iter().flatten().try_for_each(AtomicFile::commit)
     }
 
-    fn scale(&self, start: &Field, input: &Summary) -> Scale {
-        let (levels, color) = (Levels::of(start).with_extremes(input), &self.task.args.color);
-        Scale::new(color.colormap, color.range_mode(), &levels, &levels)
-    }
-
-    fn panel<'p>(&self, preview: &'p Field, scale: Scale, title: &str) -> Panel<'p> {
+    fn panel<'p>(&self, preview: &'p Preview, scale: Scale, title: &str) -> Panel<'p> {
         let window: Window = self.task.args.input.choice.window.unwrap_or(self.task.selection.shape().whole());
         Panel { preview, window, scale, title: title.to_owned(), flip_rows: self.geo.flip_rows() }
     }
 
     fn figure<'p>(&self, iteration: u64, panels: Vec<Panel<'p>>) -> Figure<'p> {
-        let operator = &self.task.job.settings.operator;
-        let per_axis = |Axes { x, y }: Axes<String>| if x == y { x } else { format!("{x} × {y}") };
-        let sigma = per_axis(operator.sigma_after(iteration).map(|sigma| text::number(sigma, 3)));
-        let boundary = per_axis(operator.boundary.map(|boundary| boundary.name().to_owned()));
+        let lacks_log =
+            self.look.stretch == Stretch::Log && panels.iter().any(|panel| panel.scale.stretch() != Stretch::Log);
+        let remark = if lacks_log { " · no positive value for a log scale" } else { "" };
         Figure {
             title: text::printable(&self.task.selection.label(0)),
-            caption: format!("σ {sigma} cells · {boundary}"),
+            caption: figure::caption(&self.task.job.settings.operator, iteration, self.shading) + remark,
             iteration,
             units: text::printable(self.geo.units.as_deref().unwrap_or_default()),
             panels,

@@ -12,13 +12,20 @@ use super::{
     options::{self, SmoothingArgs},
 };
 use crate::{
+    engine::field::{Pattern, Shape},
+    format::{Origin, Request},
     report::color::ColorArgs,
     tui::{
         self, Computing, Launch,
         app::Options,
-        ui::{ColorChoice, Graphics, Theme},
+        live::Pace,
+        term::GraphicsChoice,
+        ui::{ColorChoice, Theme},
     },
 };
+
+/// Twice as wide as high, as most terminals are, and small enough for any device to step at 32 frames a second.
+const SHOWCASE_SIZE: Shape = Shape::new(320, 640);
 
 #[derive(clap::Args)]
 pub struct TuiArgs {
@@ -45,7 +52,7 @@ pub struct TuiArgs {
 
     /// How the heatmap is drawn
     #[arg(long, value_enum, value_name = "KIND", default_value_t, help_heading = "Screen")]
-    graphics: Graphics,
+    graphics: GraphicsChoice,
 
     /// Leave the mouse to the terminal, for selecting text
     #[arg(long, help_heading = "Screen")]
@@ -53,15 +60,24 @@ pub struct TuiArgs {
 }
 
 pub fn main(args: TuiArgs) -> Result<Outcome> {
-    let origin = args.input.origin();
     let given = args.smoothing;
+    let is_untuned = smoothing::is_left_alone(&given);
+    let is_bare = is_untuned && sets_no_field(&args.input);
+    let origin = if is_bare { Origin::Pattern(Pattern::Terrain, SHOWCASE_SIZE) } else { args.input.origin() };
+    // A pattern from the list is shown off as the terrain is, unless the options say how to smooth.
+    let asked_for = (!is_bare).then(|| origin.clone());
+    let is_showcase = move |origin: &Origin| is_untuned && origin.is_pattern() && asked_for.as_ref() != Some(origin);
     let options = Options {
-        name: origin.name(),
+        origin,
         request: args.input.request(),
         colors: args.colors,
         first_iteration: args.iterations,
+        // At the usual pace the terrain would lose its detail in a blink.
+        pace: if is_bare { Pace::default().slower() } else { Pace::default() },
         check: given.check,
-        real_pixels: args.graphics != Graphics::Blocks,
+        has_workgroup: given.workgroup.is_some(),
+        pattern_size: SHOWCASE_SIZE,
+        home: std::env::home_dir(),
         parse_iteration: options::iterations,
         parse_sigma: smoothing::typed_sigma,
     };
@@ -73,12 +89,21 @@ pub fn main(args: TuiArgs) -> Result<Outcome> {
         until: given.until,
     };
     tui::run(Launch {
-        origin,
         options,
-        smoothing: Arc::new(move |origin, geo| smoothing::tune(&given, origin, geo)),
+        smoothing: Arc::new(move |origin, geo| {
+            if is_showcase(origin) { Ok(smoothing::showcase()) } else { smoothing::tune(&given, origin, geo) }
+        }),
         computing,
-        theme: Theme::choose(args.color, args.ascii, args.graphics, |name| std::env::var(name).ok()),
+        theme: Theme::choose(args.color, args.ascii, |name| std::env::var(name).ok()),
+        graphics: args.graphics,
         mouse: !args.no_mouse,
     })?;
     Ok(Outcome::Done)
+}
+
+fn sets_no_field(input: &InputArgs) -> bool {
+    input.file.is_none()
+        && input.pattern.is_none()
+        && input.choice.size.is_none()
+        && input.request() == Request::default()
 }

@@ -1,6 +1,20 @@
 //! The colour maps.
 
-use super::Rgb;
+/// An sRGB colour.
+pub type Rgb = [u8; 3];
+
+/// Evenly spaced stops of [`Colormap::Earth`], which rise in lightness.
+const EARTH: [Rgb; 9] = [
+    [18, 52, 102],
+    [38, 106, 118],
+    [62, 134, 92],
+    [112, 154, 84],
+    [166, 168, 96],
+    [196, 174, 120],
+    [208, 184, 156],
+    [230, 218, 208],
+    [252, 252, 252],
+];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Colormap {
@@ -16,9 +30,13 @@ pub enum Colormap {
     /// Black to white
     #[value(alias = "gray")]
     Grey,
+    /// Blue, green, tan, white; for heights
+    Earth,
 }
 
 impl Colormap {
+    pub const ALL: [Self; 6] = [Self::Viridis, Self::Magma, Self::Cividis, Self::Diverging, Self::Grey, Self::Earth];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Viridis => "viridis",
@@ -26,16 +44,7 @@ impl Colormap {
             Self::Cividis => "cividis",
             Self::Diverging => "diverging",
             Self::Grey => "grey",
-        }
-    }
-
-    pub fn next(self) -> Self {
-        match self {
-            Self::Viridis => Self::Magma,
-            Self::Magma => Self::Cividis,
-            Self::Cividis => Self::Diverging,
-            Self::Diverging => Self::Grey,
-            Self::Grey => Self::Viridis,
+            Self::Earth => "earth",
         }
     }
 
@@ -48,6 +57,12 @@ impl Colormap {
             Self::Cividis => colorous::CIVIDIS.eval_continuous(position).into_array(),
             Self::Diverging => colorous::RED_BLUE.eval_continuous(1.0 - position).into_array(),
             Self::Grey => [(position * 255.0).round() as u8; 3],
+            Self::Earth => {
+                let along = position * (EARTH.len() - 1) as f64;
+                let stop = (along as usize).min(EARTH.len() - 2);
+                let [low, high] = [EARTH[stop], EARTH[stop + 1]].map(|color| color.map(f64::from));
+                [0, 1, 2].map(|i| (low[i] + (high[i] - low[i]) * (along - stop as f64)).round() as u8)
+            }
         }
     }
 
@@ -56,16 +71,14 @@ impl Colormap {
         match self {
             Self::Viridis | Self::Magma => [150, 150, 150],
             Self::Diverging => [110, 110, 110],
-            // These two pass through grey.
-            Self::Cividis | Self::Grey => [168, 76, 96],
+            // These pass through grey, or near it.
+            Self::Cividis | Self::Grey | Self::Earth => [168, 76, 96],
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::ValueEnum;
-
     use super::*;
 
     #[test]
@@ -77,20 +90,12 @@ mod tests {
 
     #[test]
     fn no_value_looks_like_a_missing_cell() {
-        for &map in Colormap::value_variants() {
+        for map in Colormap::ALL {
             for step in 0..=255 {
                 let color = map.color(f64::from(step) / 255.0);
                 let distance: u32 = color.iter().zip(map.missing()).map(|(a, b)| u32::from(a.abs_diff(b))).sum();
                 assert!(distance > 60, "{map:?} at {step}: {color:?}");
             }
         }
-    }
-
-    #[test]
-    fn next_visits_every_map() {
-        let visited: Vec<_> =
-            std::iter::successors(Some(Colormap::default()), |map| Some(map.next())).take(6).collect();
-        assert_eq!(visited[..5], *Colormap::value_variants());
-        assert_eq!(visited[5], visited[0]);
     }
 }

@@ -1,31 +1,21 @@
-//! From values to colours: maps, ranges and the ticks of a colour bar.
+//! From values to colours: maps, ranges, stretches, shading and the ticks of a colour bar.
 
+mod brush;
+mod levels;
+mod look;
 mod map;
 mod range;
 mod scale;
+mod shade;
+mod stretch;
 mod ticks;
 
-pub use map::Colormap;
-pub use range::{Levels, RangeMode, ValueRange};
+pub use brush::{Brush, Preview};
+pub use levels::{Levels, Sampler};
+pub use look::{ColorArgs, Look};
+pub use map::{Colormap, Rgb};
+pub use range::{GivenRange, RangeMode, ValueRange};
 pub use scale::Scale;
+pub use shade::{Shade, Shading, looks_like_elevation};
+pub use stretch::Stretch;
 pub use ticks::{Tick, decade_ticks, index_ticks, linear_ticks};
-
-/// An sRGB colour.
-pub type Rgb = [u8; 3];
-
-/// The options that colour a heatmap.
-#[derive(Clone, Copy, Debug, Default, clap::Args)]
-pub struct ColorArgs {
-    /// Colours of the heatmap and its exports
-    #[arg(long, value_enum, value_name = "NAME", default_value_t)]
-    pub colormap: Colormap,
-    /// The values at the two ends of the colour bar [default: those of iteration 0]
-    #[arg(long, value_name = "LO,HI", allow_hyphen_values = true)]
-    pub range: Option<ValueRange>,
-}
-
-impl ColorArgs {
-    pub fn range_mode(&self) -> RangeMode {
-        self.range.map_or(RangeMode::Locked, RangeMode::Given)
-    }
-}

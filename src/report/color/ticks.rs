@@ -50,14 +50,18 @@ pub fn linear_ticks(lo: f64, hi: f64, at_most: usize) -> Vec<Tick> {
 }
 
 /// Ticks for a logarithmic axis, where `0 < lo < hi`: 1, 2 and 5 in each decade if they fit,
-/// else powers of ten, and on a short axis evenly spaced values.
+/// else 1 and 3, else powers of ten, and on a short axis evenly spaced values.
 pub fn decade_ticks(lo: f64, hi: f64, at_most: usize) -> Vec<Tick> {
     let on_axis = |value: &f64| (lo * (1.0 - 1e-6)..=hi * (1.0 + 1e-6)).contains(value);
-    let mut round: Vec<f64> = round_steps(lo.log10().floor() as i32).map(|(value, _)| value).filter(on_axis).collect();
-    if round.len() > at_most {
+    let in_each_decade = |digits: &[f64]| -> Vec<f64> {
+        let powers = lo.log10().floor() as i32..=hi.log10().ceil() as i32;
+        powers.flat_map(|power| digits.iter().map(move |digit| digit * 10f64.powi(power))).filter(on_axis).collect()
+    };
+    let fitting = [&[1.0, 2.0, 5.0][..], &[1.0, 3.0]].map(in_each_decade).into_iter().find(|all| all.len() <= at_most);
+    let round = fitting.unwrap_or_else(|| {
         let (powers, _) = multiples(lo.log10(), hi.log10(), at_most.max(2), round_steps(0));
-        round = powers.into_iter().map(|power| 10f64.powf(power)).collect();
-    }
+        powers.into_iter().map(|power| 10f64.powf(power)).collect()
+    });
     let values = if round.len() < 2 || hi < 8.0 * lo {
         round_values(lo, hi, at_most.min(7))
     } else {
@@ -65,6 +69,20 @@ pub fn decade_ticks(lo: f64, hi: f64, at_most: usize) -> Vec<Tick> {
     };
     let position = |value: f64| ((value / lo).ln() / (hi / lo).ln()).clamp(0.0, 1.0);
     values.into_iter().map(|(value, label)| Tick { position: position(value), label }).collect()
+}
+
+/// Ticks for any rising axis, given both ways between value and position: the roundest value in each equal part.
+pub fn curved_ticks(value_at: impl Fn(f64) -> f64, position_of: impl Fn(f64) -> f64, at_most: usize) -> Vec<Tick> {
+    let parts = at_most.max(2);
+    let tick = |part: usize| {
+        // The middle half of each part, so that neighbouring labels keep their distance.
+        let [lo, hi] = [0.25, 0.75].map(|edge| value_at((part as f64 + edge) / parts as f64));
+        let finest = (hi - lo).log10().floor().clamp(-300.0, 300.0) as i32 - 1;
+        let roundest = round_steps(finest).take(12).map(|(step, _)| (lo / step).ceil() * step).filter(|&at| at <= hi);
+        let value = roundest.last().unwrap_or(lo);
+        Tick { position: position_of(value), label: text::number(value, 12) }
+    };
+    (0..parts).map(tick).collect()
 }
 
 /// Ticks at the centres of round-numbered cells.

@@ -1,15 +1,15 @@
 //! What a figure shows.
 
 use crate::{
-    engine::field::{Field, Window},
-    report::color::Scale,
+    engine::field::Window,
+    report::color::{Preview, Scale},
 };
 
 /// One heatmap.
 #[derive(Clone, Debug)]
 pub struct Panel<'a> {
     /// `window` at the size that [`super::preview_shape`] or [`super::gif_preview_shape`] gives. Any other is resampled.
-    pub preview: &'a Field,
+    pub preview: &'a Preview,
     /// The cells that the preview covers, which label the axes.
     pub window: Window,
     pub scale: Scale,

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, io::Write};
 
 use anyhow::{Context, Result};
+use quantette::{ImageRef, Pipeline, deps::palette::Srgb};
 
 use super::{
     Figure,
@@ -46,10 +47,10 @@ impl<W: Write> GifRecorder<W> {
     pub fn add(&mut self, figure: &Figure) -> Result<()> {
         if let Some(stream) = &mut self.stream {
             stream.encoder.write_frame(&stream.held)?;
-            stream.held = indexed(&stream.layout.draw(figure), figure, FRAME_DELAY);
+            stream.held = indexed(&stream.layout.draw(figure), figure, FRAME_DELAY)?;
         } else {
             let layout = Sheet::new(figure, Style::ANIMATION);
-            let held = indexed(&layout.draw(figure), figure, END_DELAY);
+            let held = indexed(&layout.draw(figure), figure, END_DELAY)?;
             let out = self.out.take().context("the recording has already failed")?;
             let mut encoder = gif::Encoder::new(out, held.width, held.height, &[])?;
             encoder.set_repeat(gif::Repeat::Infinite)?;
@@ -81,8 +82,23 @@ fn palette(figure: &Figure) -> Vec<Rgb> {
     colors
 }
 
-fn indexed(canvas: &Canvas, figure: &Figure, delay: u16) -> gif::Frame<'static> {
-    let palette = palette(figure);
+fn indexed(canvas: &Canvas, figure: &Figure, delay: u16) -> Result<gif::Frame<'static>> {
+    let is_plain = figure.panels.iter().all(|panel| panel.preview.is_plain());
+    let (palette, indices) = if is_plain { by_palette(canvas, palette(figure)) } else { by_quantizing(canvas)? };
+    let (width, height) = (canvas.width as u16, canvas.height as u16);
+    Ok(gif::Frame { delay, ..gif::Frame::from_palette_pixels(width, height, indices, palette.into_flattened(), None) })
+}
+
+/// Shading and photographs have more colours than a GIF, so the best 256 are chosen for each frame.
+fn by_quantizing(canvas: &Canvas) -> Result<(Vec<Rgb>, Vec<u8>)> {
+    let pixels: Vec<Srgb<u8>> = canvas.pixels.iter().map(|&color| color.into()).collect();
+    let image =
+        ImageRef::new(canvas.width as u32, canvas.height as u32, &pixels).ok().context("the frame is too large")?;
+    let indexed = Pipeline::new().ditherer(None).input_image(image).output_srgb8_indexed_image();
+    Ok((indexed.palette().iter().map(|&color| color.into()).collect(), indexed.indices().to_vec()))
+}
+
+fn by_palette(canvas: &Canvas, palette: Vec<Rgb>) -> (Vec<Rgb>, Vec<u8>) {
     let distance = |a: Rgb, b: Rgb| a.iter().zip(b).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
     let nearest = |color| (0..palette.len()).min_by_key(|&index| distance(palette[index], color)).unwrap_or(0) as u8;
     let mut known = HashMap::new();
@@ -91,6 +107,5 @@ fn indexed(canvas: &Canvas, figure: &Figure, delay: u16) -> gif::Frame<'static> 
         let index = *known.entry(run[0]).or_insert_with(|| nearest(run[0]));
         indices.extend(std::iter::repeat_n(index, run.len()));
     }
-    let (width, height) = (canvas.width as u16, canvas.height as u16);
-    gif::Frame { delay, ..gif::Frame::from_palette_pixels(width, height, indices, palette.into_flattened(), None) }
+    (palette, indices)
 }

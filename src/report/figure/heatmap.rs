@@ -5,7 +5,7 @@ use super::{
     canvas::{Anchor, Canvas, FAINT_INK, Pen, Rect},
     style::Style,
 };
-use crate::report::color::{Colormap, Rgb, Scale, Tick, index_ticks};
+use crate::report::color::{Brush, Colormap, Scale, Stretch, Tick, index_ticks};
 
 fn tick_pen(style: Style) -> Pen {
     Pen { size: style.em * 9 / 10, ..style.pen() }
@@ -30,12 +30,11 @@ pub fn row_axis_width(panel: &Panel, style: Style) -> i32 {
 }
 
 pub fn draw_panel(canvas: &mut Canvas, panel: &Panel, area: Rect, style: Style) {
-    let pixels = panel.preview.shape();
-    let colors: Vec<Rgb> = panel.preview.values().iter().map(|&value| panel.scale.color(value)).collect();
+    let (pixels, brush) = (panel.preview.values.shape(), Brush::new(panel.preview, panel.scale));
     canvas.paint(area, |x, y| {
         let row = y * pixels.rows / area.height as usize;
         let row = if panel.flip_rows { pixels.rows - 1 - row } else { row };
-        colors[row * pixels.cols + x * pixels.cols / area.width as usize]
+        brush.color(row, x * pixels.cols / area.width as usize)
     });
     canvas.outline(area, FAINT_INK);
     let title = style.pen().shortened(&panel.title, area.width.max(16 * style.em));
@@ -85,7 +84,10 @@ pub fn draw_bar(canvas: &mut Canvas, scale: &Scale, units: &str, bar: Rect, styl
         canvas.text((bar.right() + length + em / 4, y), Anchor::Start, tick_pen(style), &tick.label);
     }
     let name = if units.is_empty() { "value" } else { units };
-    let label = if scale.is_logarithmic() { format!("{name} (log scale)") } else { name.to_owned() };
+    let label = match scale.stretch() {
+        Stretch::Linear => name.to_owned(),
+        stretch => format!("{name} ({} scale)", stretch.name()),
+    };
     let x = bar.right() + bar_label_width(scale, bar, style) + 3 * em / 2;
     canvas.text((x, bar.centre().1), Anchor::Upright, style.pen(), &style.pen().shortened(&label, bar.height + 3 * em));
 }

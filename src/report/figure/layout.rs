@@ -71,7 +71,7 @@ impl Sheet {
         let separator = if figure.caption.is_empty() { "" } else { " · " };
         let caption = format!("iteration {}{separator}{}", figure.iteration, figure.caption);
         draw_heading(&mut canvas, &figure.title, &caption, self.style.em);
-        let has_missing = |panel: &Panel| panel.preview.values().iter().any(|value| value.is_nan());
+        let has_missing = |panel: &Panel| panel.preview.values.values().iter().any(|value| value.is_nan());
         let any_missing = figure.panels.iter().any(has_missing);
         for (panel, slot) in figure.panels.iter().zip(&self.slots) {
             heatmap::draw_panel(&mut canvas, panel, self.fit(panel, slot.image), self.style);

@@ -18,7 +18,14 @@ pub use self::{
     gif::GifRecorder,
 };
 use self::{layout::Sheet, style::Style};
-use crate::engine::field::Shape;
+use crate::{
+    engine::{
+        field::Shape,
+        operator::{Axes, Operator},
+        text::number,
+    },
+    report::color::Shading,
+};
 
 /// The size of the preview that a PNG figure of `cells` needs.
 pub fn preview_shape(cells: Shape) -> Shape {
@@ -28,6 +35,15 @@ pub fn preview_shape(cells: Shape) -> Shape {
 /// The size of the preview that a GIF frame of `cells` needs.
 pub fn gif_preview_shape(cells: Shape) -> Shape {
     Style::ANIMATION.preview_shape(cells)
+}
+
+/// Such as `total σ 2.2 cells · edges: reflect · shaded`.
+pub fn caption(operator: &Operator, iteration: u64, shading: Option<Shading>) -> String {
+    let per_axis = |Axes { x, y }: Axes<String>| if x == y { x } else { format!("{x} × {y}") };
+    let sigma = per_axis(operator.sigma_after(iteration).map(|sigma| number(sigma, 3)));
+    let boundary = per_axis(operator.boundary.map(|boundary| boundary.name().to_owned()));
+    let shading = shading.map(|shading| format!(" · {}", shading.label())).unwrap_or_default();
+    format!("total σ {sigma} cells · edges: {boundary}{shading}")
 }
 
 impl Figure<'_> {
@@ -49,15 +65,15 @@ mod tests {
     use super::*;
     use crate::{
         engine::field::Field,
-        report::color::{Colormap, Rgb, Scale},
+        report::color::{Colormap, Preview, Rgb, Scale},
     };
 
     const LOW: Rgb = [0x44, 0x01, 0x54];
     const HIGH: Rgb = [0xfd, 0xe7, 0x25];
 
-    fn figure(field: &Field, flip_rows: bool) -> Figure<'_> {
+    fn figure(preview: &Preview, flip_rows: bool) -> Figure<'_> {
         let scale = Scale::linear(Colormap::Viridis, 0.0, 1.0);
-        let panel = Panel { preview: field, window: field.shape().whole(), scale, title: String::new(), flip_rows };
+        let panel = Panel { preview, window: preview.values.shape().whole(), scale, title: String::new(), flip_rows };
         Figure { title: "höhe 高.tif".into(), iteration: 12, panels: vec![panel], ..Figure::default() }
     }
 
@@ -69,7 +85,7 @@ mod tests {
 
     #[test]
     fn text_chunks_hold_the_parameters_in_any_script() {
-        let field = Field::from_fn(Shape::new(1, 1), |_, _| 0.0);
+        let field = Preview::plain(Field::from_fn(Shape::new(1, 1), |_, _| 0.0));
         let bytes = png(&Figure { parameters: vec![("sigma".into(), "2".into())], ..figure(&field, false) });
         let reader = png::Decoder::new(Cursor::new(bytes)).read_info().unwrap();
         let plain = &reader.info().uncompressed_latin1_text;
@@ -80,7 +96,7 @@ mod tests {
 
     #[test]
     fn cells_are_sharp_squares_and_rows_can_be_flipped() {
-        let field = Field::new(Shape::new(2, 1), vec![0.0, 1.0]);
+        let field = Preview::plain(Field::new(Shape::new(2, 1), vec![0.0, 1.0]));
         for (flip_rows, expected) in [(false, [LOW, HIGH]), (true, [HIGH, LOW])] {
             let picture = image::load_from_memory(&png(&figure(&field, flip_rows))).unwrap().to_rgb8();
             let runs = |line: Vec<Rgb>| {
@@ -99,7 +115,9 @@ mod tests {
         let fields = [(40, 60, 0.0), (60, 1, 1.0), (1, 5000, f32::NAN)];
         let mut recorder = GifRecorder::new(Vec::new());
         for (rows, cols, value) in fields {
-            recorder.add(&figure(&Field::from_fn(Shape::new(rows, cols), |_, _| value), false)).unwrap();
+            recorder
+                .add(&figure(&Preview::plain(Field::from_fn(Shape::new(rows, cols), |_, _| value)), false))
+                .unwrap();
         }
         let mut options = ::gif::DecodeOptions::new();
         options.set_color_output(::gif::ColorOutput::RGBA);

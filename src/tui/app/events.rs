@@ -1,17 +1,24 @@
 //! What `update` is told, and what it asks for.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
-use super::{Export, Input, Loaded};
+use super::{Entry, Export, Graphics, Input, Loaded, NoGraphics};
 use crate::{
     engine::device::DeviceInfo,
-    format::{Selection, Source},
+    format::{Origin, Selection, Source},
     report::profile::Ceilings,
     tui::live::{Command, Update},
 };
 
 pub enum Event {
     Input(Input),
+    /// What has been learnt of the terminal.
+    Graphics(Result<Graphics, NoGraphics>),
+    /// A moment has passed since the last [`Effect::StartMoment`].
+    MomentOver,
+    Listed(PathBuf, Result<Vec<Entry>>),
     Opened(Result<Source>),
     Loaded(Result<Box<Loaded>>),
     Engine(Update),
@@ -22,6 +29,13 @@ pub enum Event {
 
 pub enum Effect {
     Engine(Command),
+    /// To be answered by [`Event::Listed`].
+    List(PathBuf),
+    /// To be answered by [`Event::Opened`].
+    Open(Origin),
+    /// Looks again at whether the terminal can show pictures.
+    AskTerminal,
+    StartMoment,
     /// To be answered by [`Event::Loaded`].
     Load(Selection),
     Export(Box<Export>),

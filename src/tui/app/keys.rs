@@ -35,12 +35,17 @@ pub enum Action {
     ZoomIn,
     ZoomOut,
     Fit,
+    ZoomToSmoothing,
     /// Characters to the right and down.
     Probe(i8, i8),
     Pan(i8, i8),
     View(Turn),
     ColorMap,
     RangeMode,
+    Stretch,
+    Shade,
+    RealPixels,
+    WholeScreen,
     Page(Turn),
     Sigma(Turn),
     AskSigma,
@@ -49,8 +54,12 @@ pub enum Action {
     Strategy,
     Device,
     Parity,
+    Open,
     PickField,
     Slice(Turn),
+    StepAlong(Turn),
+    Dimension,
+    AskSlice,
     ExportFigure,
     WriteValues,
     AskFileName,
@@ -83,7 +92,7 @@ const fn bind(keys: &'static [(Key, Action)], help: &'static str) -> Binding {
     Binding { keys, help, hint: None }
 }
 
-use Action::{Page, Pan, Probe, Sigma, Slice, View};
+use Action::{Page, Pan, Probe, Sigma, Slice, StepAlong, View};
 use Turn::{Next, Previous};
 
 pub const GROUPS: [(&str, &[Binding]); 5] = [
@@ -92,35 +101,36 @@ pub const GROUPS: [(&str, &[Binding]); 5] = [
         &[
             bind(&[(Char(' '), Action::RunOrPause)], "run or pause").hinted("run", 2),
             bind(&[(Char('n'), Action::Step)], "one iteration on").hinted("step", 3),
-            bind(&[(Char('b'), Action::Back)], "one iteration back").hinted("back", 10),
-            bind(&[(Char('g'), Action::AskIteration)], "go to an iteration").hinted("go to", 11),
-            bind(&[(Char('r'), Action::Rewind)], "back to iteration 0").hinted("reset", 13),
+            bind(&[(Char('b'), Action::Back)], "one iteration back").hinted("back", 14),
+            bind(&[(Char('g'), Action::AskIteration)], "go to an iteration").hinted("go to", 15),
+            bind(&[(Char('r'), Action::Rewind)], "back to iteration 0").hinted("reset", 16),
             bind(&[(Char('+'), Action::Pace(Next)), (Char('-'), Action::Pace(Previous))], "faster, slower")
-                .hinted("speed", 8),
+                .hinted("speed", 12),
             bind(&[(Escape, Action::Cancel)], "cancel long work"),
         ],
     ),
     (
         "Smooth",
         &[
-            bind(&[(Char('<'), Sigma(Previous)), (Char('>'), Sigma(Next))], "narrower, wider σ").hinted("σ", 12),
+            bind(&[(Char('<'), Sigma(Previous)), (Char('>'), Sigma(Next))], "narrower, wider σ").hinted("σ", 13),
             bind(&[(Char('i'), Action::AskSigma)], "type σ"),
-            bind(&[(Char('o'), Action::Boundary)], "next boundary").hinted("boundary", 17),
+            bind(&[(Char('o'), Action::Boundary)], "next boundary").hinted("boundary", 20),
             bind(&[(Char('m'), Action::MissingRule)], "next missing-cell rule"),
-            bind(&[(Char('s'), Action::Strategy)], "next strategy").hinted("strategy", 15),
-            bind(&[(Char('d'), Action::Device)], "next device").hinted("device", 16),
-            bind(&[(Char('p'), Action::Parity)], "parity check on or off").hinted("parity", 4),
+            bind(&[(Char('s'), Action::Strategy)], "next strategy").hinted("strategy", 18),
+            bind(&[(Char('d'), Action::Device)], "next device").hinted("device", 19),
+            bind(&[(Char('p'), Action::Parity)], "parity check on or off").hinted("parity", 6),
         ],
     ),
     (
         "Look",
         &[
-            bind(&[(Char('v'), View(Next)), (Char('V'), View(Previous))], "next, previous view").hinted("view", 6),
+            bind(&[(Char('v'), View(Next)), (Char('V'), View(Previous))], "next, previous view").hinted("view", 4),
             bind(
                 &[(Char('z'), Action::ZoomIn), (Char('x'), Action::ZoomOut), (Char('0'), Action::Fit)],
                 "zoom in, out, fit",
             )
-            .hinted("zoom", 9),
+            .hinted("zoom", 10),
+            bind(&[(Char('Z'), Action::ZoomToSmoothing)], "zoom to the smoothing"),
             bind(
                 &[(Left, Probe(-1, 0)), (Down, Probe(0, 1)), (Up, Probe(0, -1)), (Right, Probe(1, 0))],
                 "move the probe",
@@ -138,19 +148,27 @@ pub const GROUPS: [(&str, &[Binding]); 5] = [
                 &[(Char('H'), Pan(-1, 0)), (Char('J'), Pan(0, 1)), (Char('K'), Pan(0, -1)), (Char('L'), Pan(1, 0))],
                 "pan",
             ),
-            bind(&[(Char('c'), Action::ColorMap)], "next colour map").hinted("colours", 14),
-            bind(&[(Char('a'), Action::RangeMode)], "next range mode").hinted("range", 18),
-            bind(&[(Tab, Page(Next))], "next panel page").hinted("panels", 7),
+            bind(&[(Char('c'), Action::ColorMap)], "next colour map").hinted("colours", 17),
+            bind(&[(Char('a'), Action::RangeMode)], "next range mode").hinted("range", 21),
+            bind(&[(Char('t'), Action::Stretch)], "next stretch").hinted("stretch", 22),
+            bind(&[(Char('S'), Action::Shade)], "hillshade on or off").hinted("shade", 11),
+            bind(&[(Char('P'), Action::RealPixels)], "real pixels or half blocks"),
+            bind(&[(Char('F'), Action::WholeScreen)], "picture on the whole screen").hinted("full", 9),
+            bind(&[(Tab, Page(Next))], "next panel page").hinted("panels", 8),
             bind(&[(BackTab, Page(Previous))], "previous panel page"),
         ],
     ),
     (
         "Files",
         &[
+            bind(&[(Char('O'), Action::Open)], "open a pattern or a file").hinted("open", 5),
             bind(&[(Char('f'), Action::PickField)], "pick a field"),
             bind(&[(Char('['), Slice(Previous)), (Char(']'), Slice(Next))], "previous, next slice"),
-            bind(&[(Char('e'), Action::ExportFigure)], "export the view as a PNG").hinted("export", 5),
-            bind(&[(Char('w'), Action::WriteValues)], "write the values").hinted("write", 19),
+            bind(&[(Char('{'), StepAlong(Previous)), (Char('}'), StepAlong(Next))], "step along one dimension"),
+            bind(&[(Char('D'), Action::Dimension)], "next dimension for that"),
+            bind(&[(Char('G'), Action::AskSlice)], "go to a slice"),
+            bind(&[(Char('e'), Action::ExportFigure)], "export the view as a PNG").hinted("export", 7),
+            bind(&[(Char('w'), Action::WriteValues)], "write the values").hinted("write", 23),
             bind(&[(Char('W'), Action::AskFileName)], "write them under a name"),
             bind(&[(Char('R'), Action::Record)], "start or end a GIF"),
         ],

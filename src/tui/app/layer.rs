@@ -1,14 +1,17 @@
 //! A layer that has been read, and the smoothing that the options give it.
 
-use std::sync::Arc;
-
 use crate::{
     engine::{
-        field::{Field, Summary, geo::Geo},
+        field::{Field, Shape, Summary, geo::Geo},
         operator::{Axes, Recipe},
     },
-    format::Selection,
+    format::{Origin, Place, Selection},
+    report::color::{Levels, looks_like_elevation},
+    tui::live::Start,
 };
+
+/// The probe does not start on a row that spans less than this share of the field's range.
+const DULL_ROW: f64 = 1e-3;
 
 /// A width as the user gave it, with its unit.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,11 +34,82 @@ pub struct LayerInfo {
     pub selection: Selection,
     pub geo: Geo,
     pub summary: Summary,
+    pub levels: Levels,
+    /// Where it lies along each leading dimension that has several slices.
+    pub places: Vec<Place>,
+    /// Row and column of a spot with much fine detail, where smoothing shows first.
+    pub landmark: (usize, usize),
+    pub first_probe: (usize, usize),
+    pub is_elevation: bool,
+    /// For a colour photograph, the value of a channel at its brightest.
+    pub white: Option<f32>,
+}
+
+impl LayerInfo {
+    /// `white` is as in the field of that name.
+    pub fn new(selection: Selection, geo: Geo, field: &Field, white: Option<f32>) -> Self {
+        let summary = field.summary();
+        let levels = Levels::of(field, &summary);
+        let landmark = landmark(field);
+        let middle = (field.shape().rows / 2, field.shape().cols / 2);
+        let span = |summary: &Summary| summary.range().map_or(0.0, |(min, max)| f64::from(max) - f64::from(min));
+        let is_dull = span(&Summary::of(field.row(middle.0))) < DULL_ROW * span(&summary);
+        Self {
+            places: selection.places(),
+            first_probe: if is_dull { landmark } else { middle },
+            is_elevation: looks_like_elevation(&selection, &geo, &levels),
+            selection,
+            geo,
+            summary,
+            levels,
+            landmark,
+            white,
+        }
+    }
+
+    pub fn origin(&self) -> &Origin {
+        self.selection.source().origin()
+    }
+
+    /// Whether the two are slices of one field.
+    pub fn is_same_field(&self, other: &Self) -> bool {
+        self.origin() == other.origin() && self.selection.variable().name == other.selection.variable().name
+    }
+}
+
+/// The most sharply curved stretch of a few rows, away from the edges. The middle wins a tie.
+fn landmark(field: &Field) -> (usize, usize) {
+    /// Few enough to cost nothing on the largest field.
+    const ROWS_EACH_WAY: usize = 24;
+    const STRETCH: usize = 16;
+    let Shape { rows, cols } = field.shape();
+    let middle = (rows / 2, cols / 2);
+    let inner = |len: usize| (len / 8).max(1)..len - (len / 8).max(1);
+    let curvature = |row: usize, col: usize| {
+        let around = [(row - 1, col), (row + 1, col), (row, col - 1), (row, col + 1)];
+        let sum: f64 = around.into_iter().map(|(row, col)| f64::from(field.get(row, col))).sum();
+        // `max` turns the NaN of a missing cell into 0.
+        (sum - 4.0 * f64::from(field.get(row, col))).abs().max(0.0)
+    };
+    let stride = (inner(rows).len() / (2 * ROWS_EACH_WAY)).max(1);
+    let outward = (0..=ROWS_EACH_WAY).flat_map(|step| [middle.0 + step * stride, middle.0.wrapping_sub(step * stride)]);
+    let mut best = (0.0, middle);
+    for row in outward.filter(|row| inner(rows).contains(row)) {
+        for first in inner(cols).step_by(STRETCH) {
+            let stretch = first..(first + STRETCH).min(inner(cols).end);
+            let score: f64 = stretch.clone().map(|col| curvature(row, col)).sum();
+            if score > best.0 {
+                let sharpest = stretch.max_by(|&a, &b| curvature(row, a).total_cmp(&curvature(row, b)));
+                best = (score, (row, sharpest.unwrap_or(first)));
+            }
+        }
+    }
+    best.1
 }
 
 pub struct Loaded {
     pub layer: LayerInfo,
-    pub field: Arc<Field>,
+    pub start: Start,
     /// What the command line means for this layer.
     pub recipe: Recipe,
     pub width: Option<GivenWidth>,

@@ -10,107 +10,8 @@
 //!  footer
 //! ```
 
+use super::{Area, Page, Panel};
 use crate::engine::field::Shape;
-
-/// A rectangle of characters.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Area {
-    pub x: u16,
-    pub y: u16,
-    pub width: u16,
-    pub height: u16,
-}
-
-impl Area {
-    pub fn is_empty(self) -> bool {
-        self.width == 0 || self.height == 0
-    }
-
-    pub fn contains(self, x: u16, y: u16) -> bool {
-        (self.x..self.x + self.width).contains(&x) && (self.y..self.y + self.height).contains(&y)
-    }
-
-    fn cut_top(&mut self, height: u16) -> Self {
-        let top = Self { height: height.min(self.height), ..*self };
-        (self.y, self.height) = (self.y + top.height, self.height - top.height);
-        top
-    }
-
-    fn cut_bottom(&mut self, height: u16) -> Self {
-        let height = height.min(self.height);
-        self.height -= height;
-        Self { y: self.y + self.height, height, ..*self }
-    }
-
-    fn cut_right(&mut self, width: u16) -> Self {
-        let width = width.min(self.width);
-        self.width -= width;
-        Self { x: self.x + self.width, width, ..*self }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Panel {
-    Timings,
-    Parity,
-    Tried,
-    Transect,
-    Histogram,
-    Change,
-    Profile,
-    Advice,
-    Timeline,
-    Ceilings,
-}
-
-impl Panel {
-    /// The least height, with the border, and the height beyond which it gains nothing.
-    fn heights(self, width: u16) -> (u16, u16) {
-        match self {
-            Self::Timings => (9, 11),
-            Self::Parity => (5, 8),
-            Self::Tried => (7, 8),
-            Self::Transect | Self::Histogram | Self::Change => (7, 40),
-            Self::Profile => (10, 16),
-            Self::Advice => (3 + 200 / width.max(25), 3 + 200 / width.max(25)),
-            Self::Timeline => (7, 7),
-            Self::Ceilings => (10, 10),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Page {
-    #[default]
-    Overview,
-    Data,
-    Profiler,
-    Device,
-}
-
-impl Page {
-    pub const ALL: [Self; 4] = [Self::Overview, Self::Data, Self::Profiler, Self::Device];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Overview => "overview",
-            Self::Data => "data",
-            Self::Profiler => "profiler",
-            Self::Device => "device",
-        }
-    }
-
-    /// Rows of panels; the last are the first to go on a low screen.
-    fn rows(self) -> &'static [&'static [Panel]] {
-        use Panel::*;
-        match self {
-            Self::Overview => &[&[Timings], &[Parity, Tried], &[Transect], &[Histogram, Change]],
-            Self::Data => &[&[Transect], &[Histogram], &[Change]],
-            Self::Profiler => &[&[Profile], &[Advice], &[Timeline], &[Timings], &[Histogram, Change]],
-            Self::Device => &[&[Timeline], &[Ceilings], &[Tried], &[Advice], &[Timings], &[Transect]],
-        }
-    }
-}
 
 /// The narrowest that a panel and a field beside it can be.
 const PANEL_WIDTH: u16 = 42;
@@ -118,12 +19,44 @@ const FIELD_WIDTH: u16 = 34;
 const ONE_LINE_PANEL: u16 = 3;
 /// Below this width, the header takes two lines so that it can show both iteration and parity.
 const ONE_LINE_HEADER: u16 = 36;
+/// Panels that nobody asked for must leave the picture this share of the width that it could have.
+const PICTURE_KEEPS: f64 = 0.76;
+
+/// Who gets the screen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Room {
+    /// The overview's panels show where they cost the picture little.
+    #[default]
+    Shared,
+    /// They have been asked for.
+    Panels,
+    Picture,
+}
+
+/// What there is to show. The pictures' place does not depend on which panels are empty, so it holds still.
+#[derive(Clone, Debug)]
+pub struct Needs {
+    /// Until there is one, there are no panels.
+    pub field: Option<Shape>,
+    /// How many stand side by side.
+    pub pictures: u16,
+    /// The most characters across and down that the terminal takes in one picture.
+    pub largest_picture: (u16, u16),
+    /// Whether the colour bar cannot be read from its two ends alone.
+    pub needs_ticks: bool,
+    pub page: Page,
+    pub room: Room,
+    /// The panels that have nothing to show yet.
+    pub empty: Vec<Panel>,
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Layout {
     pub header: Area,
     /// The box around pictures and colour bar; empty where there is no room for a border.
     pub border: Area,
+    /// The line that names the pictures: the top of the box, or one of its own.
+    pub titles: Area,
     pub pictures: Vec<Area>,
     pub color_bar: Area,
     pub panels: Vec<(Panel, Area)>,
@@ -134,71 +67,77 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// For `pictures` of a field of the shape `field`, side by side.
-    pub fn new(cols: u16, rows: u16, field: Shape, pictures: u16, page: Page, is_checking: bool) -> Self {
+    pub fn new(cols: u16, rows: u16, needs: &Needs) -> Self {
         let mut body = Area { x: 0, y: 0, width: cols, height: rows };
         let mut layout = Self {
             header: body.cut_top(if cols < ONE_LINE_HEADER { 2 } else { 1 }),
-            footer: body.cut_bottom(u16::from(rows >= 10)),
+            footer: body.cut_bottom(u16::from(rows >= 10 && needs.room != Room::Picture)),
             status: body.cut_bottom(u16::from(rows >= 4)),
             ..Self::default()
         };
-        let bar_height = if body.height >= 30 { 2 } else { u16::from(body.height >= 6) };
-        // A character is two pixels high.
-        let aspect = field.cols as f64 / field.rows as f64 * f64::from(pictures) * 2.0;
-        let wanted = (f64::from(body.height.saturating_sub(2 + bar_height)) * aspect + f64::from(pictures + 1)) as u16;
+        let has_ticks =
+            if needs.needs_ticks { body.height >= 12 } else { body.height >= 30 && needs.room != Room::Picture };
+        let bar_height = u16::from(body.height >= 6) + u16::from(has_ticks);
+        if needs.room == Room::Picture {
+            layout.titles = body.cut_top(u16::from(needs.pictures > 1 && body.height >= 6));
+        } else {
+            layout.place_panels(&mut body, needs, bar_height);
+            if body.width >= 12 && body.height >= 8 {
+                layout.border = body;
+                layout.titles = Area { height: 1, ..body };
+                body = body.at_most(body.width - 2, body.height - 2);
+            }
+        }
+        layout.color_bar = body.cut_bottom(bar_height);
+        let width = body.width.saturating_sub(needs.pictures - 1) / needs.pictures;
+        let (widest, highest) = needs.largest_picture;
+        let picture = |index| Area { x: body.x + index * (width + 1), width, ..body }.at_most(widest, highest);
+        layout.pictures = (0..needs.pictures).map(picture).filter(|picture| !picture.is_empty()).collect();
+        layout
+    }
 
-        let least = PANEL_WIDTH.max(cols / 4);
-        let is_asked_for = page != Page::Overview;
-        let field_needs = FIELD_WIDTH * if is_asked_for { 1 } else { pictures };
-        let side_width = match cols >= least + field_needs && body.height >= 8 {
-            true if is_asked_for => cols.saturating_sub(wanted).clamp(least.max(cols / 5 * 2), least.max(cols / 2)),
-            true => cols.saturating_sub(wanted).clamp(least, least.max(cols / 2)),
-            false if is_asked_for => cols,
-            false => 0,
-        };
-        let side = body.cut_right(side_width);
+    fn place_panels(&mut self, body: &mut Area, needs: &Needs, bar_height: u16) {
+        let Some(field) = needs.field else { return };
+        // A character is two pixels high.
+        let aspect = field.cols as f64 / field.rows as f64 * f64::from(needs.pictures) * 2.0;
+        let wanted = f64::from(body.height.saturating_sub(2 + bar_height)) * aspect + f64::from(needs.pictures + 1);
+        let side = body.cut_right(side_width(*body, wanted as u16, needs));
 
         // A field that is wider than its box leaves room for the transect right under it.
         let used = (f64::from(body.width.saturating_sub(2)) / aspect).ceil() as u16;
         let spare = body.height.saturating_sub(used.saturating_add(2 + bar_height));
-        if spare >= Panel::Transect.heights(body.width).0 && body.width >= FIELD_WIDTH {
-            layout.panels.push((Panel::Transect, body.cut_bottom(spare.min(body.height / 3).max(7))));
+        let (least, _) = Panel::Transect.heights(body.width);
+        if spare >= least && body.width >= FIELD_WIDTH {
+            self.panels.push((Panel::Transect, body.cut_bottom(spare.min(body.height / 3).max(least))));
         }
-        layout.stack(page, side, is_checking);
-        layout.divide_field(body, pictures, bar_height);
-        layout
+        self.stack(side, needs);
     }
 
-    fn divide_field(&mut self, mut area: Area, pictures: u16, bar_height: u16) {
-        if area.width >= 12 && area.height >= 8 {
-            self.border = area;
-            area = Area { x: area.x + 1, y: area.y + 1, width: area.width - 2, height: area.height - 2 };
-        }
-        self.color_bar = area.cut_bottom(bar_height);
-        let width = area.width.saturating_sub(pictures - 1) / pictures;
-        let picture = |index| Area { x: area.x + index * (width + 1), width, ..area };
-        self.pictures = (0..pictures).map(picture).filter(|picture| !picture.is_empty()).collect();
-    }
-
-    fn stack(&mut self, page: Page, mut side: Area, is_checking: bool) {
+    fn stack(&mut self, mut side: Area, needs: &Needs) {
         if side.width < 16 || side.height < 3 {
             return;
         }
         let abreast = if side.width >= 2 * PANEL_WIDTH { 2 } else { 1 };
-        let mut rows: Vec<(&[Panel], u16, u16)> = Vec::new();
+        let is_overview = needs.page == Page::Overview;
+        let is_empty = |panel: Panel| needs.empty.contains(&panel);
+        let gives_way = |panel: Panel| match panel {
+            Panel::Tried => is_overview && is_empty(panel),
+            Panel::Change => is_overview && (is_empty(panel) || (abreast == 1 && !self.shows(Panel::Transect))),
+            _ => self.shows(panel),
+        };
+        let heights = |panel: Panel| match panel {
+            Panel::Timings | Panel::Parity if is_empty(panel) => (ONE_LINE_PANEL, ONE_LINE_PANEL),
+            _ => panel.heights(side.width),
+        };
+        let mut rows: Vec<(Vec<Panel>, u16, u16)> = Vec::new();
         let mut spare = side.height;
-        for row in page.rows().iter().flat_map(|row| row.chunks(abreast)).filter(|row| !self.shows(row[0])) {
-            let (least, most) = row[0].heights(side.width).max(row[row.len() - 1].heights(side.width));
+        for row in needs.page.rows().iter().flat_map(|row| row.chunks(abreast)) {
+            let row: Vec<Panel> = row.iter().copied().filter(|&panel| !gives_way(panel)).collect();
+            let Some((least, most)) = row.iter().copied().map(heights).max() else { continue };
             if least <= spare || rows.is_empty() {
                 rows.push((row, least.min(spare), most));
                 spare = spare.saturating_sub(least);
             }
-        }
-        // Only after the choice of panels, so that `p` takes none of them away.
-        if let Some((_, height, most)) = rows.iter_mut().find(|(row, ..)| !is_checking && *row == [Panel::Parity]) {
-            spare += height.saturating_sub(ONE_LINE_PANEL);
-            (*height, *most) = (ONE_LINE_PANEL, ONE_LINE_PANEL);
         }
         for _ in 0..spare {
             let row = rows.iter_mut().min_by_key(|(_, height, most)| (height >= most, *height));
@@ -212,6 +151,10 @@ impl Layout {
             }
             self.panels.push((row[0], area));
         }
+    }
+
+    pub fn has_side_panels(&self) -> bool {
+        !self.tab_line.is_empty()
     }
 
     /// Where each page's name goes, with a space on either side; none where they do not all fit.
@@ -232,16 +175,42 @@ impl Layout {
     }
 }
 
+/// The width of the panels beside a box of pictures that would like to be `wanted` wide.
+fn side_width(body: Area, wanted: u16, needs: &Needs) -> u16 {
+    let cols = body.width;
+    let least = PANEL_WIDTH.max(cols / 4);
+    let is_asked_for = needs.page != Page::Overview || needs.room == Room::Panels;
+    let fits = cols >= least + FIELD_WIDTH && body.height >= 8;
+    let is_cheap = f64::from(cols.saturating_sub(least)) >= PICTURE_KEEPS * f64::from(wanted.min(cols));
+    let spare = cols.saturating_sub(wanted);
+    match (fits, is_asked_for) {
+        (true, true) if needs.page != Page::Overview => spare.clamp(least.max(cols / 5 * 2), least.max(cols / 2)),
+        (true, _) if is_asked_for || is_cheap => spare.clamp(least, least.max(cols / 2)),
+        (false, true) if needs.page != Page::Overview => cols,
+        _ => 0,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const SQUARE: Shape = Shape::new(1000, 1000);
+    fn square() -> Needs {
+        Needs {
+            field: Some(Shape::new(1000, 1000)),
+            pictures: 1,
+            largest_picture: (u16::MAX, u16::MAX),
+            needs_ticks: false,
+            page: Page::Overview,
+            room: Room::Shared,
+            empty: Vec::new(),
+        }
+    }
 
     #[test]
     fn every_panel_is_on_some_page_at_80_by_24() {
         use Panel::*;
-        let pages = Page::ALL.map(|page| Layout::new(80, 24, SQUARE, 1, page, true));
+        let pages = Page::ALL.map(|page| Layout::new(80, 24, &Needs { page, ..square() }));
         for panel in [Timings, Parity, Tried, Transect, Histogram, Change, Profile, Advice, Timeline, Ceilings] {
             assert!(pages.iter().any(|layout| layout.shows(panel)), "{panel:?}");
         }
@@ -249,17 +218,31 @@ mod tests {
 
     #[test]
     fn the_whole_ladder_fits_at_80_by_24() {
-        for is_checking in [false, true] {
-            let tried = Layout::new(80, 24, SQUARE, 1, Page::Overview, is_checking).area_of(Panel::Tried).unwrap();
+        for empty in [vec![], vec![Panel::Parity]] {
+            let tried = Layout::new(80, 24, &Needs { empty, ..square() }).area_of(Panel::Tried).unwrap();
             assert!(usize::from(tried.height - 2) >= crate::engine::Strategy::LADDER.len());
         }
     }
 
     #[test]
-    fn panels_give_way_before_the_heatmap() {
-        let narrow = Layout::new(60, 24, SQUARE, 1, Page::Overview, true);
-        assert_eq!((narrow.panels.len(), narrow.pictures[0].width), (0, 58));
-        let compared = Layout::new(80, 24, SQUARE, 2, Page::Overview, true);
-        assert_eq!((compared.panels.len(), compared.pictures[1].width), (0, 38));
+    fn panels_give_way_before_the_heatmap_unless_they_are_asked_for() {
+        let widths = |cols, needs: Needs| {
+            let layout = Layout::new(cols, 24, &needs);
+            (layout.has_side_panels(), layout.pictures[0].width)
+        };
+        let wide = || Needs { field: Some(Shape::new(90, 180)), ..square() };
+        assert_eq!(widths(60, square()), (false, 58));
+        assert_eq!(widths(80, Needs { pictures: 2, ..square() }), (false, 38));
+        assert_eq!(widths(80, wide()), (false, 78));
+        assert_eq!(widths(80, Needs { room: Room::Panels, ..wide() }), (true, 36));
+        assert_eq!(widths(80, Needs { room: Room::Picture, ..square() }), (false, 80));
+    }
+
+    #[test]
+    fn empty_panels_leave_their_room_to_plots_and_never_move_the_picture() {
+        let empty = vec![Panel::Timings, Panel::Parity, Panel::Tried, Panel::Change];
+        let (fresh, used) = (Layout::new(80, 24, &Needs { empty, ..square() }), Layout::new(80, 24, &square()));
+        assert!(fresh.shows(Panel::Timings) && fresh.shows(Panel::Histogram) && !fresh.shows(Panel::Tried));
+        assert_eq!(fresh.pictures, used.pictures);
     }
 }

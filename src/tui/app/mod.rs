@@ -1,6 +1,9 @@
 //! The state of the TUI, and how events change it. Nothing here does I/O: it asks for [`Effect`]s.
 
+mod area;
+mod choices;
 mod events;
+mod graphics;
 mod history;
 mod input;
 pub mod keys;
@@ -8,6 +11,7 @@ mod layer;
 mod layout;
 mod options;
 mod overlay;
+mod pages;
 mod shot;
 mod state;
 #[cfg(test)]
@@ -17,13 +21,17 @@ mod update;
 mod view;
 mod viewport;
 
+pub use area::Area;
+pub use choices::{Choices, brief_device};
 pub use events::{Effect, Event};
+pub use graphics::{Graphics, NoGraphics, Protocol};
 pub use history::{Changes, Parity};
 pub use input::{Input, Key, Mouse, ScreenSize};
 pub use layer::{GivenWidth, LayerInfo, Loaded};
-pub use layout::{Area, Layout, Page, Panel};
+pub use layout::{Layout, Needs, Room};
 pub use options::Options;
-pub use overlay::{Overlay, Question};
+pub use overlay::{Browser, Cycle, Entry, Overlay, Question};
+pub use pages::{Page, Panel};
 pub use shot::{Export, Product};
 pub use state::{App, Tone};
 pub use timings::{Series, Timings, Trial};

@@ -1,23 +1,45 @@
 //! What the command line settles.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::GivenWidth;
-use crate::{engine::field::geo::Geo, format::Request, report::color::ColorArgs};
+use crate::{
+    engine::field::{Shape, geo::Geo},
+    format::{Origin, Request},
+    report::color::ColorArgs,
+    tui::live::Pace,
+};
 
 /// Gives a width, and notices about its conversion to cells.
 type ParseSigma = fn(&str, &Geo) -> Result<(GivenWidth, Vec<String>)>;
 
 pub struct Options {
-    /// The input's name, shown until it is open.
-    pub name: String,
+    pub origin: Origin,
+    /// Applies to `origin`, and to no input that is opened later.
     pub request: Request,
     pub colors: ColorArgs,
     pub first_iteration: u64,
+    pub pace: Pace,
     pub check: bool,
-    /// Whether the heatmap is drawn in the terminal's own pixels.
-    pub real_pixels: bool,
+    pub has_workgroup: bool,
+    /// The size of a pattern that is picked from the list.
+    pub pattern_size: Shape,
+    /// What `~` stands for.
+    pub home: Option<PathBuf>,
     /// These two read what the user types as the options of the same meaning are read.
     pub parse_iteration: fn(&str) -> Result<u64>,
     pub parse_sigma: ParseSigma,
+}
+
+impl Options {
+    pub fn request_for(&self, origin: &Origin) -> Request {
+        if *origin == self.origin { self.request.clone() } else { Request::default() }
+    }
+
+    /// A range and an exaggeration suit only the input that they were given for.
+    pub fn colors_for(&self, origin: &Origin) -> ColorArgs {
+        if *origin == self.origin { self.colors } else { ColorArgs { range: None, exaggerate: None, ..self.colors } }
+    }
 }

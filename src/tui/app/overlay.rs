@@ -1,11 +1,19 @@
 //! What takes the keys for a while.
 
-use crate::format::Variable;
+use std::{ffi::OsString, path::PathBuf};
+
+use clap::ValueEnum;
+
+use crate::{
+    engine::field::Pattern,
+    format::{Source, Variable},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Question {
     Iteration,
     Sigma,
+    Slice,
     FileName,
 }
 
@@ -15,14 +23,71 @@ impl Question {
         match self {
             Self::Iteration => ("go to", "an iteration, such as 250 or 1e5"),
             Self::Sigma => ("σ of one iteration", "2, 5km or x=2,y=0"),
+            Self::Slice => ("go to slice", "an index from 0, such as 3, 3,1 or time=3"),
             Self::FileName => ("write to", "the extension picks the format"),
         }
     }
 }
 
-#[derive(Clone, Debug)]
 pub enum Overlay {
     Help { scroll: usize },
     Prompt { question: Question, answer: String },
-    Picker { choices: Vec<Variable>, selected: usize },
+    Picker { source: Source, choices: Vec<Variable>, selected: usize },
+    Browser(Browser),
+}
+
+/// A setting that a key goes round. Its choices are shown for a moment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cycle {
+    View,
+    Colors,
+    Range,
+    Stretch,
+    Shade,
+    Graphics,
+    Boundary,
+    Missing,
+    Strategy,
+    Device,
+    Dimension,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Entry {
+    Pattern(Pattern),
+    Folder(OsString),
+    File(OsString),
+}
+
+impl Entry {
+    pub fn name(&self) -> String {
+        match self {
+            Self::Pattern(pattern) => pattern.name().to_owned(),
+            Self::Folder(name) | Self::File(name) => name.to_string_lossy().into_owned(),
+        }
+    }
+}
+
+/// The list of patterns and files to open.
+#[derive(Default)]
+pub struct Browser {
+    /// Empty for the working directory, which alone has the patterns.
+    pub folder: PathBuf,
+    /// Those of the folder, once it has been read.
+    pub entries: Vec<Entry>,
+    pub typed: String,
+    /// Among the matches.
+    pub selected: usize,
+}
+
+impl Browser {
+    /// The entries whose names hold what was typed, with one of exactly that name first.
+    pub fn matches(&self) -> Vec<Entry> {
+        let patterns = Pattern::value_variants().iter().copied().map(Entry::Pattern);
+        let all = patterns.filter(|_| self.folder.as_os_str().is_empty()).chain(self.entries.iter().cloned());
+        let typed = self.typed.to_lowercase();
+        let mut matches: Vec<Entry> = all.filter(|entry| entry.name().to_lowercase().contains(&typed)).collect();
+        matches.sort_by_key(|entry| entry.name() != self.typed);
+        matches
+    }
 }

@@ -19,6 +19,8 @@ pub enum Product {
 pub struct Shot {
     pub product: Product,
     pub layer: Arc<LayerInfo>,
+    /// The slice that sets a locked range.
+    pub anchor: Arc<LayerInfo>,
     pub coloring: Coloring,
     pub width: Option<GivenWidth>,
     /// The file's row and column of the field's first cell.
@@ -27,7 +29,7 @@ pub struct Shot {
 
 pub struct Export {
     pub shot: Shot,
-    pub capture: Capture,
+    pub capture: Box<Capture>,
     /// The arguments of `run` that give the same field.
     pub arguments: Vec<OsString>,
 }

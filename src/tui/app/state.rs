@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Changes, Coloring, Effect, GivenWidth, Heatmap, Key, LayerInfo, Layout, Options, Overlay, Page, Parity, ScreenSize,
-    Timings, Trial, View, Viewport, shot::Exports,
+    Changes, Coloring, Cycle, Effect, GivenWidth, Graphics, Heatmap, Key, LayerInfo, Layout, Needs, NoGraphics,
+    Options, Overlay, Page, Panel, Parity, Room, ScreenSize, Timings, Trial, Viewport, shot::Exports,
 };
 use crate::{
     engine::{
@@ -12,8 +12,11 @@ use crate::{
         field::Shape,
         operator::{Axes, Boundary, Recipe},
     },
-    format::{Selection, Source},
-    report::profile::Ceilings,
+    format::Selection,
+    report::{
+        color::{GivenRange, Stretch},
+        profile::Ceilings,
+    },
     tui::live::{Command, Frame, Pace, Sight},
 };
 
@@ -29,16 +32,24 @@ pub struct App {
     pub size: ScreenSize,
     pub layout: Layout,
     pub page: Page,
+    pub room: Room,
+    pub graphics: Result<Graphics, NoGraphics>,
+    pub(super) wants_pixels: bool,
+    /// The setting whose choices are being shown.
+    pub cycling: Option<Cycle>,
     pub overlay: Option<Overlay>,
     /// Shown on the status line until the next key.
     pub message: Option<(Tone, String)>,
 
-    pub(super) source: Option<Source>,
     /// The layer that is being read, and the one to read after it.
     pub loading: Option<Selection>,
     pub(super) load_next: Option<Selection>,
     pub layer: Option<Arc<LayerInfo>>,
     pub(super) loads: u64,
+    /// Which of the layer's places `{` and `}` move along.
+    pub dimension: usize,
+    /// Whether another input has been asked for, which the keys that follow are meant for.
+    pub(super) is_opening: bool,
     /// Keys typed before there was a field to apply them to.
     pub early_keys: Vec<Key>,
 
@@ -52,6 +63,13 @@ pub struct App {
     pub parity: Parity,
 
     pub coloring: Coloring,
+    pub(super) look_is_edited: bool,
+    /// The slice whose iteration 0 sets a locked range and the shading, so that they hold across slices.
+    pub anchor: Option<Arc<LayerInfo>>,
+    /// The range that was given or chosen for this field, beside the usual modes.
+    pub(super) opening_range: Option<GivenRange>,
+    /// Whether the key for shading has been used, so that it need not be suggested.
+    pub knows_shade: bool,
     pub viewport: Viewport,
     /// Row and column.
     pub probe: (usize, usize),
@@ -63,6 +81,8 @@ pub struct App {
     pub shown: Option<(Box<Frame>, Arc<LayerInfo>)>,
     pub heatmap: Option<Heatmap>,
     pub timings: Timings,
+    /// Known once another has been asked for.
+    pub(super) devices: Vec<DeviceInfo>,
     pub trials: Vec<Trial>,
     pub changes: Changes,
     /// For each device that was asked: nothing yet, its ceilings, or why there are none.
@@ -81,20 +101,30 @@ impl App {
             page: Page::default(),
             overlay: None,
             message: None,
-            source: None,
+            room: Room::default(),
+            graphics: Err(NoGraphics::because("the terminal has not said that it can show pictures")),
+            wants_pixels: true,
+            cycling: None,
+            dimension: 0,
+            look_is_edited: false,
+            anchor: None,
+            opening_range: None,
+            knows_shade: false,
+            devices: Vec::new(),
             loading: None,
             load_next: None,
             layer: None,
             loads: 0,
+            is_opening: false,
             early_keys: Vec::new(),
             recipe: None,
             recipe_is_edited: false,
             width: None,
             given_boundary: None,
             running: false,
-            pace: Pace::default(),
+            pace: options.pace,
             parity: Parity::new(options.check),
-            coloring: Coloring { view: View::Field, map: options.colors.colormap, range: options.colors.range_mode() },
+            coloring: Coloring::default(),
             viewport: Viewport::FIT,
             probe: (0, 0),
             drag: None,
@@ -142,7 +172,35 @@ impl App {
 
     /// The file's row and column of a cell, which differ from the field's under `--window`.
     pub fn in_file(&self, (row, col): (usize, usize)) -> (usize, usize) {
-        self.options.request.window.map_or((row, col), |window| (window.row + row, window.col + col))
+        let window = self.layer.as_ref().and_then(|layer| self.options.request_for(layer.origin()).window);
+        window.map_or((row, col), |window| (window.row + row, window.col + col))
+    }
+
+    /// How the heatmap is drawn, unless it is in characters.
+    pub fn real_pixels(&self) -> Option<Graphics> {
+        // A sixel picture on the last line would scroll the screen.
+        self.graphics.as_ref().ok().copied().filter(|_| self.wants_pixels && self.size.rows >= 4)
+    }
+
+    pub(super) fn layout_for(&self, room: Room) -> Layout {
+        let empty = [
+            (Panel::Timings, self.timings.kernel.last().is_none() && self.timings.leap.is_none()),
+            (Panel::Parity, !self.parity.enabled),
+            (Panel::Tried, self.trials.len() < if room == Room::Panels { 1 } else { 2 }),
+            (Panel::Change, self.iteration() == 0),
+        ];
+        let (across, down) = self.density();
+        let largest = self.real_pixels().map_or((u16::MAX, u16::MAX), |graphics| graphics.largest);
+        let needs = Needs {
+            field: self.shape(),
+            pictures: self.coloring.view.titles().len() as u16,
+            largest_picture: ((largest.0 / across as u16).max(1), (largest.1 / down as u16).max(1)),
+            needs_ticks: self.coloring.look.wanted_stretch() != Stretch::Linear,
+            page: self.page,
+            room,
+            empty: empty.into_iter().filter_map(|(panel, is_empty)| is_empty.then_some(panel)).collect(),
+        };
+        Layout::new(self.size.cols, self.size.rows, &needs)
     }
 
     pub fn frame(&self) -> Option<&Frame> {

@@ -7,14 +7,17 @@ use crate::{
     engine::{
         Strategy,
         check::{Verdict, reference},
-        device::{BINS, DeviceInfo, DeviceKind},
+        device::{DeviceInfo, DeviceKind},
         field::{Field, Pattern, Shape, Window, geo::Geo},
         operator::{Axes, Boundary, Recipe},
         spans::{Clock, Span, Work},
     },
     format::{Origin, Request, Source},
-    report::{color::ColorArgs, profile::Ceilings},
-    tui::live::{Check, Command, Frame, Picture, Setup, Spent, Stage, StartAndNow, Update},
+    report::{
+        color::{ColorArgs, Preview, Scale},
+        profile::Ceilings,
+    },
+    tui::live::{Check, Command, Frame, Histogram, Pace, Picture, Setup, Spent, Stage, Start, StartAndNow, Update},
 };
 
 pub struct Rig {
@@ -30,12 +33,15 @@ impl Rig {
     /// With its file still unread.
     pub fn opening(cols: u16, rows: u16, start: Field, geo: Geo) -> Self {
         let options = Options {
-            name: "checker".into(),
+            origin: Origin::Pattern(Pattern::Checker, start.shape()),
             request: Request::default(),
             colors: ColorArgs::default(),
             first_iteration: 0,
+            pace: Pace::default(),
             check: false,
-            real_pixels: false,
+            has_workgroup: false,
+            pattern_size: Shape::new(20, 40),
+            home: Some("/home/ada".into()),
             parse_iteration: |text| Ok(text.parse()?),
             parse_sigma: |text, _| {
                 let sigma = Axes::both(Some(text.parse()?));
@@ -83,11 +89,12 @@ impl Rig {
         for effect in self.app.update(event) {
             match effect {
                 Effect::Load(selection) => {
-                    let layer = LayerInfo { selection, geo: self.geo.clone(), summary: self.start.summary() };
-                    let (field, recipe) = (self.start.clone(), Recipe::standard(Boundary::Reflect));
+                    let layer = LayerInfo::new(selection, self.geo.clone(), &self.start, None);
+                    let start = Start { field: self.start.clone(), red_and_blue: None };
+                    let recipe = Recipe::standard(Boundary::Reflect);
                     answers.push(Event::Loaded(Ok(Box::new(Loaded {
                         layer,
-                        field,
+                        start,
                         recipe,
                         width: None,
                         notices: Vec::new(),
@@ -139,10 +146,16 @@ impl Rig {
             start: Arc::new(start.preview(window, pixels)),
             now: Arc::new(now.preview(window, pixels)),
         };
-        let counts = |field: &Field| {
-            let (mut counts, top) = (vec![0; BINS], start.summary().max);
-            field.values().iter().for_each(|value| counts[((value / top * BINS as f32) as usize).min(BINS - 1)] += 1);
-            Arc::new(counts)
+        let shares = |field: &Field, scale: Scale| {
+            let mut shares = [0.0; 256];
+            for position in field.values().iter().filter_map(|&value| scale.position(value)) {
+                shares[((position * 256.0) as usize).min(255)] += 1.0 / field.shape().cells() as f64;
+            }
+            Arc::from(shares)
+        };
+        let shown = |field: &Field| Preview {
+            light: sight.framing.relief.map(|relief| Arc::new(field.hillshade(window, pixels, relief))),
+            ..Preview::plain(field.preview(window, pixels))
         };
         let at = Duration::from_micros(100 * self.iteration);
         let span = |name, work, start, micros, iterations| Span {
@@ -156,20 +169,23 @@ impl Rig {
         };
         let showing = vec![span("downsample", Work::Downsample, 50, 12, 0), span("readback", Work::Download, 65, 9, 0)];
         let stepping = Vec::from_iter((steps > 0).then(|| span("fused", Work::Kernel, 0, 40 + self.iteration, steps)));
-        let (shown, setup) =
-            (previews(window, pixels), Setup { device: device(), strategy: Strategy::Auto, stepping: Strategy::Fused });
+        let setup = Setup { device: device(), strategy: Strategy::Auto, stepping: Strategy::Fused };
         let error = Arc::new(Field::from_fn(pixels, |row, _| row as f32 * 1e-6));
         Frame {
             stage: Stage { loads: 1, iteration: self.iteration, recipe, setup },
             at,
             answered: self.app.commands_sent,
             journey: None,
-            picture: Picture { window, now: shown.now, start: Some(shown.start), error: Some(error) },
+            picture: Picture { window, now: shown(&now), start: Some(shown(start)), error: Some(error) },
             probe: (sight.probe, StartAndNow { start: start.get(row, col), now: now.get(row, col) }),
             probe_error: Some(2e-6),
             transect: Some(previews(Window { row, rows: 1, ..window }, Shape::new(1, window.cols))),
             summary: now.summary(),
-            histogram: Some(StartAndNow { start: counts(start), now: counts(&now) }),
+            histogram: sight.histogram.map(|scale| Histogram {
+                scale,
+                start: shares(start, scale),
+                now: shares(&now, scale),
+            }),
             changes: Vec::from_iter((steps > 0).then(|| (self.iteration, 20.0 / self.iteration as f64))),
             spent: Spent { stepping, showing, ..Spent::default() },
         }

@@ -1,10 +1,9 @@
 //! The views of a field, and the colours that each gets. The screen and the exports share them.
 
-use std::sync::Arc;
-
+use super::LayerInfo;
 use crate::{
-    engine::field::{Field, Shape, Summary, Window},
-    report::color::{Colormap, Levels, RangeMode, Scale},
+    engine::field::{Field, Shape, Window},
+    report::color::{Colormap, GivenRange, Levels, Look, Preview, RangeMode, Scale, Shading, Stretch},
     tui::live::{Framing, Picture},
 };
 
@@ -39,21 +38,29 @@ impl View {
         }
     }
 
-    pub fn framing(self, window: Window, pixels: Shape) -> Framing {
-        Framing {
-            window,
-            pixels,
-            with_start: matches!(self, Self::Compare | Self::Removed),
-            with_error: self == Self::Error,
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Field => "The present iteration",
+            Self::Compare => "Iteration 0 beside the present, on one scale",
+            Self::Removed => "What the smoothing has taken away",
+            Self::Error => "Where the device differs from the CPU's reference",
         }
+    }
+
+    /// Whether its colours stand for the field's own values.
+    pub fn shows_values(self) -> bool {
+        matches!(self, Self::Field | Self::Compare)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Coloring {
     pub view: View,
-    pub map: Colormap,
-    pub range: RangeMode,
+    pub look: Look,
+    /// Whether a photograph has its own colours. The look's map is then grey.
+    pub is_photo: bool,
+    /// What the look's shade comes to on this field.
+    pub shading: Option<Shading>,
 }
 
 /// A picture, ready to be drawn.
@@ -61,65 +68,72 @@ pub struct Coloring {
 pub struct Heatmap {
     pub window: Window,
     /// One for each of the view's titles.
-    pub previews: Vec<Arc<Field>>,
+    pub previews: Vec<Preview>,
     pub scale: Scale,
 }
 
 impl Coloring {
-    /// `None` where `picture` was made for another view. `start` summarises the cells of iteration 0.
-    pub fn heatmap(self, picture: &Picture, start: &Summary) -> Option<Heatmap> {
-        let locked = Levels::default().with_extremes(start);
-        let scale_of = |preview: &Field| match self.range {
-            RangeMode::Locked | RangeMode::Given(_) => Scale::new(self.map, self.range, &locked, &locked),
-            _ => Scale::new(self.map, self.range, &locked, &Levels::of(preview)),
-        };
+    /// `None` for a photograph's own colours.
+    pub fn map(self) -> Option<Colormap> {
+        (!self.is_photo).then_some(self.look.map)
+    }
+
+    pub fn framing(self, window: Window, pixels: Shape) -> Framing {
+        Framing {
+            window,
+            pixels,
+            with_start: matches!(self.view, View::Compare | View::Removed),
+            with_error: self.view == View::Error,
+            with_channels: self.is_photo && self.view.shows_values(),
+            relief: self.shading.filter(|_| self.view.shows_values()).map(|shading| shading.relief),
+        }
+    }
+
+    /// `None` where `picture` was made for another view. `start` has the levels that a locked range goes by.
+    pub fn heatmap(self, picture: &Picture, start: &Levels) -> Option<Heatmap> {
+        let now = &picture.now;
         let (previews, scale) = match self.view {
-            View::Field => (vec![picture.now.clone()], scale_of(&picture.now)),
-            View::Compare => (vec![picture.start.clone()?, picture.now.clone()], scale_of(&picture.now)),
+            View::Field => (vec![now.clone()], self.look.scale(start, &now.values)),
+            View::Compare => (vec![picture.start.clone()?, now.clone()], self.look.scale(start, &now.values)),
             View::Removed => {
-                let pairs = picture.start.as_ref()?.values().iter().zip(picture.now.values());
+                let pairs = picture.start.as_ref()?.values.values().iter().zip(now.values.values());
                 let difference = pairs.map(|(start, now)| (start - now).clamp(f32::MIN, f32::MAX));
-                let removed = Field::new(picture.now.shape(), difference.collect());
-                let mut levels = Levels::of(&removed);
-                if self.range == RangeMode::Percentile {
-                    levels.extremes = levels.bulk.filter(|(lo, hi)| lo < hi).or(levels.extremes);
-                }
-                (vec![Arc::new(removed)], Scale::new(Colormap::Diverging, RangeMode::Symmetric, &levels, &levels))
+                let removed = Field::new(now.values.shape(), difference.collect());
+                let scale = self.scale_of_removed(&removed);
+                (vec![Preview::plain(removed)], scale)
             }
             View::Error => {
                 let error = picture.error.clone()?;
                 let worst = error.summary().magnitude();
-                let top = if worst > 0.0 { worst } else { f32::EPSILON * start.magnitude().max(f32::MIN_POSITIVE) };
-                (vec![error], Scale::linear(Colormap::Magma, 0.0, top.into()))
+                let magnitude = start.extremes.map_or(0.0, |(min, max)| max.max(-min));
+                let top = if worst > 0.0 { worst } else { f32::EPSILON * magnitude.max(f32::MIN_POSITIVE) };
+                (vec![Preview::plain(error)], Scale::linear(Colormap::Magma, 0.0, top.into()))
             }
         };
         Some(Heatmap { window: picture.window, previews, scale })
     }
 
-    /// The colour map and the range in a few words.
-    pub fn describe(self, in_color: bool) -> String {
-        let range = match self.range {
-            RangeMode::Locked => "locked",
-            RangeMode::Following => "following",
-            RangeMode::Given(_) => "given",
-            other => other.name(),
-        };
-        match self.view {
-            View::Field | View::Compare if in_color => format!("{} · {range}", self.map.name()),
-            View::Field | View::Compare => range.to_owned(),
-            View::Removed if self.range == RangeMode::Percentile => range.to_owned(),
-            View::Removed | View::Error => String::new(),
+    /// The percentiles that the range goes by, if it does.
+    pub fn percentiles(self) -> Option<GivenRange> {
+        match self.look.range {
+            RangeMode::Percentile => Some(GivenRange::percentiles(2.0, 98.0)),
+            RangeMode::Given(given) => Some(given).filter(|given| given.is_in_percentiles()),
+            _ => None,
         }
     }
 
-    /// The options that give a figure these colours, as far as there are any.
-    pub fn arguments(self) -> Vec<String> {
-        let map = (self.map != Colormap::default()).then(|| ["--colormap".to_owned(), self.map.name().to_owned()]);
-        let range = if let RangeMode::Given(range) = self.range {
-            Some(["--range".to_owned(), range.to_string()])
-        } else {
-            None
-        };
-        [map, range].into_iter().flatten().flatten().collect()
+    /// Centred on 0. Outliers that the field's range leaves out are left out here too.
+    fn scale_of_removed(self, removed: &Field) -> Scale {
+        let summary = removed.summary();
+        let bulk = self.percentiles().and_then(|range| range.resolve(&Levels::of(removed, &summary)));
+        let most = bulk.map_or(summary.magnitude().into(), |(lo, hi)| hi.max(-lo));
+        let stretch = if self.look.wanted_stretch() == Stretch::Linear { Stretch::Linear } else { Stretch::Asinh };
+        Scale::linear(Colormap::Diverging, -most, most).stretched(stretch)
+    }
+
+    /// The options that give a figure of `layer` the look that the field has in `picture`.
+    pub fn arguments(self, picture: &Picture, start: &Levels, layer: &LayerInfo) -> Vec<String> {
+        let scale = self.look.scale(start, &picture.now.values);
+        self.look.arguments(&scale, self.shading, &layer.geo, &layer.levels)
     }
 }

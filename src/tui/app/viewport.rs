@@ -78,6 +78,13 @@ impl Viewport {
         self.pan((0.0, 0.0), field, surface);
     }
 
+    /// Zooms to at least `scale` pixels to a cell, or fits the field if that is as close.
+    pub fn zoom_to(&mut self, scale: f64, field: Shape, surface: Surface) {
+        let zoom = (scale.log2().ceil() as i32).min((CLOSEST / 2 * surface.density.0).ilog2() as i32);
+        self.zoom =
+            Some(zoom).filter(|&zoom| 2f64.powi(zoom) > fit_scale(field, surface) && scale > fit_scale(field, surface));
+    }
+
     pub fn centre_on(&mut self, centre: (f64, f64)) {
         self.centre = centre;
     }

@@ -4,18 +4,29 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Framing, Picture, Sight, StartAndNow, explorer::Explorer, parity::Checker};
+use super::{
+    Framing, Histogram, Picture, Sight, StartAndNow, channels::Channels, explorer::Explorer, histogram, parity::Checker,
+};
 use crate::engine::{
-    field::{Field, Shape, Summary, Window},
+    field::{Field, Relief, Shape, Summary, Window},
     session::Moment,
 };
+use crate::report::color::{Preview, Scale};
 
-/// Enough for the picture, the transect and a recording, of the start and of the present.
-const KEPT_PREVIEWS: usize = 6;
+/// Enough for the picture with its light and channels, the transect and a recording, of the start and of the present.
+const KEPT_PREVIEWS: usize = 18;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Values,
+    Light(Relief),
+    Channel(usize),
+}
 
 /// What a result is of. That of the start holds for every iteration.
 #[derive(Clone, Copy, PartialEq)]
 struct Of {
+    part: Part,
     iteration: Option<u64>,
     window: Window,
     pixels: Shape,
@@ -27,36 +38,71 @@ pub struct Camera {
     /// The most recently used come last.
     previews: Vec<(Of, Arc<Field>)>,
     summary: Option<(u64, Summary)>,
-    histogram: Option<(u64, StartAndNow<Arc<Vec<u64>>>)>,
+    histogram: Option<(u64, Histogram)>,
+}
+
+impl Of {
+    fn new(part: Part, moment: Moment, present: u64, window: Window, pixels: Shape) -> Self {
+        Self { part, iteration: (moment == Moment::Present).then_some(present), window, pixels }
+    }
+
+    fn is_outdated_by(&self, newer: &Self) -> bool {
+        self.part == newer.part && self.iteration.zip(newer.iteration).is_some_and(|(old, new)| old != new)
+    }
 }
 
 impl Camera {
-    fn preview(
-        &mut self,
-        explorer: &mut Explorer,
-        moment: Moment,
-        window: Window,
-        pixels: Shape,
-    ) -> Result<Arc<Field>> {
-        let present = Some(explorer.iteration());
-        let wanted = Of { iteration: present.filter(|_| moment == Moment::Present), window, pixels };
-        self.previews.retain(|(of, _)| of.iteration.is_none() || of.iteration == present);
+    fn kept(&mut self, wanted: Of, make: impl FnOnce() -> Result<Field>) -> Result<Arc<Field>> {
+        self.previews.retain(|(of, _)| !of.is_outdated_by(&wanted));
         let preview = match self.previews.iter().position(|(of, _)| *of == wanted) {
             Some(index) => self.previews.remove(index).1,
-            None => Arc::new(explorer.preview(moment, window, pixels)?),
+            None => Arc::new(make()?),
         };
         self.previews.push((wanted, preview.clone()));
         self.previews.drain(..self.previews.len().saturating_sub(KEPT_PREVIEWS));
         Ok(preview)
     }
 
-    pub fn picture(&mut self, explorer: &mut Explorer, checker: &mut Checker, framing: Framing) -> Result<Picture> {
-        let Framing { window, pixels, with_start, with_error } = framing;
+    fn values(&mut self, explorer: &mut Explorer, moment: Moment, window: Window, pixels: Shape) -> Result<Arc<Field>> {
+        let of = Of::new(Part::Values, moment, explorer.iteration(), window, pixels);
+        self.kept(of, || Ok(explorer.preview(moment, window, pixels)?))
+    }
+
+    fn preview(
+        &mut self,
+        explorer: &mut Explorer,
+        channels: Option<&mut Channels>,
+        moment: Moment,
+        Framing { window, pixels, relief, with_channels, .. }: Framing,
+    ) -> Result<Preview> {
+        let mut preview = Preview::plain(self.values(explorer, moment, window, pixels)?);
+        if let Some(relief) = relief {
+            let of = Of::new(Part::Light(relief), moment, explorer.iteration(), window, pixels);
+            preview.light = Some(self.kept(of, || Ok(explorer.hillshade(moment, window, pixels, relief)?))?);
+        }
+        if let Some(channels) = channels.filter(|_| with_channels) {
+            let mut channel = |index: usize| {
+                let of = Of::new(Part::Channel(index), moment, channels.iterations()[index], window, pixels);
+                self.kept(of, || channels.preview(index, moment, window, pixels))
+            };
+            preview.red_and_blue = Some([channel(0)?, channel(1)?]);
+        }
+        Ok(preview)
+    }
+
+    pub fn picture(
+        &mut self,
+        explorer: &mut Explorer,
+        mut channels: Option<&mut Channels>,
+        checker: &mut Checker,
+        framing: Framing,
+    ) -> Result<Picture> {
+        let Framing { window, pixels, with_start, with_error, .. } = framing;
         window.ensure_inside(explorer.start().shape())?;
         Ok(Picture {
             window,
-            now: self.preview(explorer, Moment::Present, window, pixels)?,
-            start: with_start.then(|| self.preview(explorer, Moment::Start, window, pixels)).transpose()?,
+            now: self.preview(explorer, channels.as_deref_mut(), Moment::Present, framing)?,
+            start: with_start.then(|| self.preview(explorer, channels, Moment::Start, framing)).transpose()?,
             error: with_error.then(|| checker.picture(window, pixels)),
         })
     }
@@ -70,8 +116,8 @@ impl Camera {
         let Some(points) = sight.transect else { return Ok(None) };
         let window = Window { row: sight.probe.0, rows: 1, ..sight.framing.window };
         let pixels = Shape::new(1, points.clamp(1, window.cols));
-        let start = self.preview(explorer, Moment::Start, window, pixels)?;
-        Ok(Some(StartAndNow { start, now: self.preview(explorer, Moment::Present, window, pixels)? }))
+        let start = self.values(explorer, Moment::Start, window, pixels)?;
+        Ok(Some(StartAndNow { start, now: self.values(explorer, Moment::Present, window, pixels)? }))
     }
 
     /// Without `refresh`, that of an earlier iteration will do.
@@ -85,16 +131,16 @@ impl Camera {
         Ok(self.summary.insert((iteration, summary)).1)
     }
 
-    /// `None` where no cell is valid.
-    pub fn histogram(&mut self, explorer: &mut Explorer, refresh: bool) -> Result<Option<StartAndNow<Arc<Vec<u64>>>>> {
-        let Some((low, high)) = explorer.start_summary().range() else { return Ok(None) };
-        let start = match &self.histogram {
-            Some((of, counts)) if *of == explorer.iteration() || !refresh => return Ok(Some(counts.clone())),
-            Some((_, counts)) => counts.start.clone(),
-            None => Arc::new(explorer.histogram(Moment::Start, low, high)?),
+    /// Without `refresh`, that of an earlier iteration will do.
+    pub fn histogram(&mut self, explorer: &mut Explorer, scale: Scale, refresh: bool) -> Result<Histogram> {
+        let iteration = explorer.iteration();
+        let mut count = |moment| histogram::along(scale, |low, high| Ok(explorer.histogram(moment, low, high)?));
+        let start = match self.histogram.as_ref().filter(|(_, known)| known.scale == scale) {
+            Some((of, known)) if *of == iteration || !refresh => return Ok(known.clone()),
+            Some((_, known)) => known.start.clone(),
+            None => count(Moment::Start)?,
         };
-        let counts = StartAndNow { start, now: Arc::new(explorer.histogram(Moment::Present, low, high)?) };
-        self.histogram = Some((explorer.iteration(), counts.clone()));
-        Ok(Some(counts))
+        let now = if iteration == 0 { start.clone() } else { count(Moment::Present)? };
+        Ok(self.histogram.insert((iteration, Histogram { scale, start, now })).1.clone())
     }
 }

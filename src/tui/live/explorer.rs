@@ -6,7 +6,7 @@ use super::history::History;
 use crate::engine::{
     ErrorKind, Result, Session, Settings, Strategy,
     device::{Device, DeviceInfo, cpu::Cpu},
-    field::{Field, Shape, Summary, Window},
+    field::{Field, Relief, Shape, Summary, Window},
     operator::Operator,
     session::{Moment, ParitySample, Watch, unwatched},
     spans::Span,
@@ -127,6 +127,10 @@ impl Explorer {
     /// `window` at `pixels`, reduced on the device. See [`Field::preview`].
     pub fn preview(&mut self, moment: Moment, window: Window, pixels: Shape) -> Result<Field> {
         self.ask(|session| session.preview(moment, window, pixels))
+    }
+
+    pub fn hillshade(&mut self, moment: Moment, window: Window, pixels: Shape, relief: Relief) -> Result<Field> {
+        self.ask(|session| session.hillshade(moment, window, pixels, relief))
     }
 
     /// The exact cells of the present iteration.

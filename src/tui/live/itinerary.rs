@@ -12,6 +12,8 @@ pub struct Goal {
     pub to: u64,
     /// By the chosen strategy, and not by the fastest way.
     pub by_steps: bool,
+    /// Its last iteration is a step of its own, whose change is measured.
+    pub is_measured: bool,
     pub since: Duration,
 }
 
@@ -63,9 +65,15 @@ impl Itinerary {
             from: present,
             to,
             by_steps,
+            is_measured: false,
             since: spans::now(),
         });
-        self.goal = Some(Goal { to: to.min(MAX_ITERATIONS), by_steps: by_steps && earlier.by_steps, ..earlier });
+        self.goal = Some(Goal {
+            to: to.min(MAX_ITERATIONS),
+            by_steps: by_steps && earlier.by_steps,
+            is_measured: false,
+            ..earlier
+        });
     }
 
     pub fn is_idle(&self) -> bool {

@@ -7,16 +7,25 @@ use crate::engine::{
     Strategy,
     check::Verdict,
     device::DeviceInfo,
-    field::{Field, Shape, Summary, Window},
+    field::{Field, Relief, Shape, Summary, Window},
     operator::Recipe,
     spans::Span,
 };
+use crate::report::color::{Preview, Scale};
+
+/// Iteration 0.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Start {
+    pub field: Arc<Field>,
+    /// Where the field is the luma of a photograph, two of its channels.
+    pub red_and_blue: Option<[Arc<Field>; 2]>,
+}
 
 /// Commands take effect in the order in which they were sent.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
     /// Replaces the field, and brings it to the present iteration.
-    Load(Arc<Field>, Recipe),
+    Load(Start, Recipe),
     /// Recomputes the present iteration from the start.
     SetRecipe(Recipe),
     NextStrategy,
@@ -43,6 +52,8 @@ pub struct Framing {
     pub pixels: Shape,
     pub with_start: bool,
     pub with_error: bool,
+    pub with_channels: bool,
+    pub relief: Option<Relief>,
 }
 
 /// What every frame is to hold.
@@ -53,12 +64,15 @@ pub struct Sight {
     pub probe: (usize, usize),
     /// Points along the probe's row, across the window.
     pub transect: Option<usize>,
-    pub histogram: bool,
+    /// The scale along which to count the cells.
+    pub histogram: Option<Scale>,
+    /// Whether the last iteration of a seek is to be measured.
+    pub change: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Subject {
-    Picture(Framing),
+    Picture { framing: Framing, screen: Framing },
     Values,
 }
 
@@ -66,8 +80,8 @@ pub enum Subject {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Picture {
     pub window: Window,
-    pub now: Arc<Field>,
-    pub start: Option<Arc<Field>>,
+    pub now: Preview,
+    pub start: Option<Preview>,
     /// The largest parity error under each pixel; missing where nothing was checked.
     pub error: Option<Arc<Field>>,
 }
@@ -76,6 +90,14 @@ pub struct Picture {
 pub struct StartAndNow<T> {
     pub start: T,
     pub now: T,
+}
+
+/// The shares of the valid cells in equal steps along a scale. The outer steps also take what lies beyond.
+#[derive(Clone, Debug)]
+pub struct Histogram {
+    pub scale: Scale,
+    pub start: Arc<[f64]>,
+    pub now: Arc<[f64]>,
 }
 
 /// What computes the iterations.
@@ -115,8 +137,7 @@ pub struct Frame {
     pub transect: Option<StartAndNow<Arc<Field>>>,
     /// While running, these two may be a few frames old.
     pub summary: Summary,
-    /// Counts in equal bins between the extremes of the start.
-    pub histogram: Option<StartAndNow<Arc<Vec<u64>>>>,
+    pub histogram: Option<Histogram>,
     /// Iterations, and the largest change that each made.
     pub changes: Vec<(u64, f64)>,
     pub spent: Spent,
@@ -137,6 +158,8 @@ pub struct Capture {
     pub stage: Stage,
     /// For [`Subject::Values`], the whole field is `now`.
     pub picture: Picture,
+    /// The same moment as the screen shows it.
+    pub screen: Option<Picture>,
 }
 
 /// One comparison with the CPU's reference.
@@ -156,10 +179,12 @@ pub enum Update {
     Checked(Option<Check>),
     /// The check has been switched off, for this reason.
     CheckEnded(String),
-    Captured(anyhow::Result<Capture>),
+    Captured(anyhow::Result<Box<Capture>>),
     /// Running has ended by itself, for this reason.
     Stopped(String),
     Notice(String),
+    /// Those that [`Command::NextDevice`] goes round.
+    Devices(Vec<DeviceInfo>),
     /// A command could not be carried out, and things are as they were.
     Refused(anyhow::Error),
     /// The engine has ended.

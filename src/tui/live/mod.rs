@@ -1,7 +1,9 @@
 //! The engine on a thread of its own: commands go in, frames come out, and neither side waits for the other.
 
 mod camera;
+mod channels;
 mod explorer;
+mod histogram;
 mod history;
 mod itinerary;
 mod messages;
@@ -14,7 +16,8 @@ mod worker;
 use std::sync::mpsc;
 
 pub use messages::{
-    Capture, Check, Command, Frame, Framing, Picture, Setup, Sight, Spent, Stage, StartAndNow, Subject, Update,
+    Capture, Check, Command, Frame, Framing, Histogram, Picture, Setup, Sight, Spent, Stage, Start, StartAndNow,
+    Subject, Update,
 };
 pub use pace::Pace;
 pub use worker::Config;

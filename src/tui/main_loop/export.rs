@@ -11,9 +11,12 @@ use super::shell;
 use crate::{
     engine::field::Window,
     format::{AtomicFile, Output, OutputOptions},
-    report::figure::{Figure, GifRecorder, Panel},
+    report::{
+        color::Shade,
+        figure::{self, Figure, GifRecorder, Panel},
+    },
     tui::{
-        app::{Export, Product, View},
+        app::{Export, Heatmap, Product, View},
         live::Stage,
         ui::words,
     },
@@ -100,7 +103,7 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     // Nothing is written over, the input least of all: a name that is taken gets a number.
     let options = OutputOptions { force: true, command: shell::run_command(&export.arguments), shared: false };
     let mut output = Output::create(&path, selection, &options)?;
-    output.write(0, &export.capture.picture.now)?;
+    output.write(0, &export.capture.picture.now.values)?;
     let notices = output.notices().to_vec();
     let wrote = format!("wrote {}", output.commit_new()?.display());
     Ok([wrote].into_iter().chain(notices).collect::<Vec<_>>().join("; "))
@@ -108,7 +111,11 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
 
 fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&Figure) -> Result<()>) -> Result<()> {
     let (layer, stage, view) = (&shot.layer, &capture.stage, shot.coloring.view);
-    let heatmap = shot.coloring.heatmap(&capture.picture, &layer.summary).context("the view was not captured")?;
+    let heatmap_of = |picture| shot.coloring.heatmap(picture, &shot.anchor.levels).context("the view was not captured");
+    // A range that follows the view is the screen's, whose pixels are not the figure's.
+    let scale = heatmap_of(capture.screen.as_ref().unwrap_or(&capture.picture))?.scale;
+    let heatmap = Heatmap { scale, ..heatmap_of(&capture.picture)? };
+    let shading = shot.coloring.shading.filter(|_| view.shows_values());
     let (row, col) = shot.corner;
     let window = Window { row: row + heatmap.window.row, col: col + heatmap.window.col, ..heatmap.window };
     let panels = heatmap.previews.iter().zip(view.titles()).map(|(preview, &title)| Panel {
@@ -132,10 +139,12 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         ("window", window.to_string()),
         ("colormap", heatmap.scale.map.name().to_owned()),
         ("range", heatmap.scale.range().to_string()),
+        ("stretch", scale.stretch().name().to_owned()),
+        ("shade", shading.map_or(Shade::None, |_| Shade::Hill).name().to_owned()),
     ];
     draw(&Figure {
-        title: layer.selection.label(0),
-        caption: format!("σ {} cells · {boundary}", words::sigma_reached(stage)),
+        title: words::title(layer, shot.coloring.is_photo && view.shows_values()),
+        caption: figure::caption(&operator, stage.iteration, shading),
         iteration: stage.iteration,
         units: layer.geo.units.clone().unwrap_or_default(),
         panels: panels.collect(),

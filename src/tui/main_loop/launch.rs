@@ -9,16 +9,17 @@ use crate::{
     format::Origin,
     tui::{
         app::{GivenWidth, Options},
+        term::GraphicsChoice,
         ui::Theme,
     },
 };
 
 pub struct Launch {
-    pub origin: Origin,
     pub options: Options,
     pub smoothing: Smoothing,
     pub computing: Computing,
     pub theme: Theme,
+    pub graphics: GraphicsChoice,
     pub mouse: bool,
 }
 

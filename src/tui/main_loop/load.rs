@@ -1,20 +1,77 @@
-//! Reading a layer.
+//! Reading a layer, and listing a folder.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::launch::{Smoothing, Tuned};
 use crate::{
+    engine::field::Field,
     format::{Layer, Selection},
-    tui::app::{LayerInfo, Loaded},
+    tui::{
+        app::{Entry, LayerInfo, Loaded},
+        live::Start,
+    },
 };
+
+/// The endings of the files that are listed. Any other can still be typed.
+const EXTENSIONS: [&str; 21] = [
+    "npy", "npz", "csv", "tsv", "txt", "dat", "xyz", "asc", "png", "jpg", "jpeg", "tif", "tiff", "nc", "nc4", "h5",
+    "fits", "fit", "fts", "fz", "gz",
+];
+/// A larger photograph is shown as luma, since its colours are smoothed on the CPU.
+const LARGEST_PHOTO: usize = 1 << 26;
 
 pub fn read(selection: Selection, smoothing: &Smoothing) -> Result<Box<Loaded>> {
     // An option that does not suit the file is refused before the long read.
     let Tuned { recipe, width, notices: about_recipe } = smoothing(selection.source().origin(), &selection.geo()?)?;
     let Layer { field, geo, mut notices } = selection.read(0)?;
     notices.extend(about_recipe);
-    let layer = LayerInfo { selection, geo, summary: field.summary() };
-    Ok(Box::new(Loaded { layer, field: Arc::new(field), recipe, width, notices }))
+    let red_and_blue = red_and_blue(&selection, &field)?;
+    let white = red_and_blue.as_ref().map(|[red, blue]| white([red, blue, &field]));
+    if white.is_some() {
+        notices.retain(|notice| !notice.contains("luma"));
+    }
+    let layer = LayerInfo::new(selection, geo, &field, white);
+    Ok(Box::new(Loaded { layer, start: Start { field: Arc::new(field), red_and_blue }, recipe, width, notices }))
+}
+
+/// The two channels that give a colour picture's `luma` its colours, missing where it is.
+fn red_and_blue(selection: &Selection, luma: &Field) -> Result<Option<[Arc<Field>; 2]>> {
+    let Some([red, _, blue]) = selection.channels().filter(|_| luma.shape().cells() <= LARGEST_PHOTO) else {
+        return Ok(None);
+    };
+    let read = |channel: Selection| {
+        let mut field = channel.read(0)?.field;
+        let cells = field.values_mut().iter_mut().zip(luma.values());
+        cells.filter(|(_, luma)| luma.is_nan()).for_each(|(cell, _)| *cell = f32::NAN);
+        anyhow::Ok(Arc::new(field))
+    };
+    Ok(Some([read(red)?, read(blue)?]))
+}
+
+/// The top of the usual range that holds these channels, or else their own.
+fn white(channels: [&Field; 3]) -> f32 {
+    let brightest = channels.map(|channel| channel.summary().max).into_iter().fold(0.0, f32::max);
+    [1.0, 255.0].into_iter().find(|&white| brightest <= white).unwrap_or(brightest)
+}
+
+/// Files that may hold a field, and then folders, each by name.
+pub fn list(folder: &Path) -> Result<Vec<Entry>> {
+    let folder = Path::new(".").join(folder);
+    let mut entries = Vec::new();
+    for entry in folder.read_dir().with_context(|| format!("cannot list {}", folder.display()))?.flatten() {
+        let (name, path) = (entry.file_name(), entry.path());
+        let is_known =
+            path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)));
+        if name.as_encoded_bytes().starts_with(b".") {
+            continue;
+        } else if path.is_dir() {
+            entries.push(Entry::Folder(name));
+        } else if is_known {
+            entries.push(Entry::File(name));
+        }
+    }
+    entries.sort_by_cached_key(|entry| (matches!(entry, Entry::Folder(_)), entry.name().to_lowercase()));
+    Ok(entries)
 }

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     engine::text::printable,
-    format::{self, Source},
+    format::{self, Origin, Source},
     report::bench,
     tui::{
         app::{self, App, Effect, Export, Input, Tone},
@@ -30,6 +30,8 @@ use crate::{
 const DRAW_PERIOD: Duration = Duration::from_millis(8);
 /// How long a key's screen waits for the engine's frame, so that both arrive as one.
 const ENGINE_GRACE: Duration = Duration::from_millis(15);
+/// How long the choices of a setting stay on screen.
+const MOMENT: Duration = Duration::from_millis(2500);
 /// How long the exit waits for the engine to close its device.
 const ENGINE_PATIENCE: Duration = Duration::from_millis(250);
 
@@ -50,23 +52,27 @@ struct MainLoop {
     engine: Remote,
     exporter: Sender<Export>,
     smoothing: Smoothing,
+    moment_ends: Option<Instant>,
 }
 
 /// Holds the terminal until the user quits, and then prints the command that repeats what was on screen.
 pub fn run(launch: Launch) -> Result<()> {
-    let Launch { origin, options, smoothing, computing, theme, mouse } = launch;
+    let Launch { options, smoothing, computing, theme, graphics, mouse } = launch;
     let (sender, inbox) = mpsc::channel();
     let outbox = Outbox(sender);
-    let terminal = Terminal::open(theme, mouse, outbox.for_terminal())?;
+    let terminal = Terminal::open(theme, graphics, mouse, outbox.for_terminal())?;
     format::leave_signals_to_caller();
 
-    let app = App::new(options, terminal.size());
+    let origin = options.origin.clone();
+    let mut app = App::new(options, terminal.size());
+    app.update(app::Event::Graphics(terminal.graphics()));
     terminal.draw(&app);
 
-    outbox.spawn("open", move |outbox| outbox.send(app::Event::Opened(Source::open(&origin))));
+    open(origin, &outbox);
     let (engine, engine_thread) = start_engine(computing, &outbox);
     let exporter = start_exporter(&outbox);
-    let mut main_loop = MainLoop { app, terminal: Some(terminal), inbox, outbox, engine, exporter, smoothing };
+    let mut main_loop =
+        MainLoop { app, terminal: Some(terminal), inbox, outbox, engine, exporter, smoothing, moment_ends: None };
 
     let mut ending = main_loop.interact();
     let commands = main_loop.app.repeat_arguments();
@@ -99,8 +105,12 @@ fn tell(label: &str, text: &str) {
     term::print_to_stderr(&format!("{label}: {}", printable(text)));
 }
 
-fn print_commands(commands: &[Vec<std::ffi::OsString>]) -> Result<()> {
-    for (arguments, heading) in commands.iter().zip([None, Some("# and for the whole file:")]) {
+fn open(origin: Origin, outbox: &Outbox) {
+    outbox.spawn("open", move |outbox| outbox.send(app::Event::Opened(Source::open(&origin))));
+}
+
+fn print_commands(commands: &[(Option<&str>, Vec<std::ffi::OsString>)]) -> Result<()> {
+    for (heading, arguments) in commands {
         heading.map(term::print).transpose()?;
         term::print(&shell::run_command(arguments))?;
     }
@@ -140,7 +150,7 @@ impl MainLoop {
             let wait =
                 changed.map(|at| (at + grace).max(drawn + DRAW_PERIOD).saturating_duration_since(Instant::now()));
             let first = match wait {
-                None => self.inbox.recv().ok(),
+                None => self.wait_for_message(),
                 Some(wait) if !wait.is_zero() => self.inbox.recv_timeout(wait).ok(),
                 Some(_) => {
                     self.terminal.iter().for_each(|terminal| terminal.draw(&self.app));
@@ -155,6 +165,15 @@ impl MainLoop {
                 }
             }
         }
+    }
+
+    fn wait_for_message(&mut self) -> Option<Message> {
+        let Some(end) = self.moment_ends else { return self.inbox.recv().ok() };
+        let left = end.checked_duration_since(Instant::now());
+        left.and_then(|left| self.inbox.recv_timeout(left).ok()).or_else(|| {
+            self.moment_ends = None;
+            Some(Message::App(Box::new(app::Event::MomentOver)))
+        })
     }
 
     /// Waits, with the screen given back, for what was asked to be written. Ctrl-C works again here.
@@ -180,7 +199,16 @@ impl MainLoop {
     fn handle(&mut self, message: Message) -> Option<Ending> {
         let event = match message {
             Message::App(event) => *event,
-            Message::Terminal(term::Event::Input(input)) => app::Event::Input(input),
+            Message::Terminal(term::Event::Input(input)) => {
+                // A pane that changes its size may have moved too.
+                if let (Input::Resize(_), Some(terminal)) = (input, &self.terminal) {
+                    terminal.ask_tmux(self.outbox.for_terminal());
+                }
+                app::Event::Input(input)
+            }
+            Message::Terminal(term::Event::Answer(answer)) => {
+                app::Event::Graphics(self.terminal.as_mut()?.learn(answer)?)
+            }
             Message::Terminal(term::Event::Suspend) => return self.suspend(false),
             Message::Terminal(term::Event::Signal(signal)) => return Some(Ending::Signal(signal)),
             Message::Terminal(term::Event::Closed) => return Some(Ending::Closed),
@@ -196,6 +224,16 @@ impl MainLoop {
                         outbox.send(app::Event::Loaded(load::read(selection, &smoothing)))
                     });
                 }
+                Effect::Open(origin) => open(origin, &self.outbox),
+                Effect::List(folder) => {
+                    let list =
+                        move |outbox: Outbox| outbox.send(app::Event::Listed(folder.clone(), load::list(&folder)));
+                    self.outbox.spawn("list", list);
+                }
+                Effect::AskTerminal => {
+                    self.terminal.iter().for_each(|terminal| terminal.ask_tmux(self.outbox.for_terminal()))
+                }
+                Effect::StartMoment => self.moment_ends = Some(Instant::now() + MOMENT),
                 Effect::Export(export) => drop(self.exporter.send(*export)),
                 Effect::Suspend => ending = ending.or(self.suspend(true)),
                 Effect::Quit { at_once } => ending = Some(Ending::Quit { at_once }),

@@ -1,83 +1,75 @@
-//! Keys and the mouse, read on a thread that is never joined.
+//! Keys, the mouse and the terminal's answers, read on a thread that is never joined.
 
-use crossterm::event::{self, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use std::{
+    fs::File,
+    io::{self, IsTerminal, Read},
+    os::fd::AsFd,
+    sync::{Mutex, MutexGuard, PoisonError},
+    thread,
+    time::{Duration, Instant},
+};
 
-use super::{Event, spawn, tty};
-use crate::tui::app::{Input, Key, Mouse};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::{Event, decoder::Decoder, event::Answer, spawn};
+
+/// How long an Esc may be the start of a sequence. An answer gets longer, since a slow link may cut it up.
+const ESCAPE_PATIENCE: Duration = Duration::from_millis(15);
+const ESCAPE_PATIENCE_FOR_ANSWERS: Duration = Duration::from_millis(120);
+/// For this long after the questions, an exit waits for the answers, which would otherwise be typed into the shell.
+const ANSWER_PATIENCE: Duration = Duration::from_millis(250);
+
+/// When the questions were sent, until the last is answered.
+static ASKED: Mutex<Option<Instant>> = Mutex::new(None);
+
+fn asked() -> MutexGuard<'static, Option<Instant>> {
+    ASKED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn expect_answers() {
+    *asked() = Some(Instant::now());
+}
+
+pub fn wait_for_answers() {
+    while asked().is_some_and(|since| since.elapsed() < ANSWER_PATIENCE) {
+        thread::sleep(Duration::from_millis(2));
+    }
+}
 
 pub fn watch(send: impl Fn(Event) + Clone + Send + 'static) {
     spawn("input", send.clone(), move || {
-        while let Ok(event) = event::read() {
-            translate(event).into_iter().for_each(|input| send(Event::Input(input)));
-        }
+        // Whatever ends the reading, there are no more keys to be had.
+        let _ = read_until_closed(&send);
         send(Event::Closed);
     });
 }
 
-fn translate(event: event::Event) -> Vec<Input> {
-    match event {
-        event::Event::Key(key) if key.kind != KeyEventKind::Release => {
-            // Esc and a key that arrive together look like Alt and that key. AltGr comes as Alt with Ctrl.
-            let escaped = key.modifiers - KeyModifiers::SHIFT == KeyModifiers::ALT && key.code.as_char().is_some();
-            escaped.then_some(Key::Escape).into_iter().chain(key_of(key)).map(Input::Key).collect()
+fn read_until_closed(send: &impl Fn(Event)) -> io::Result<()> {
+    let stdin = io::stdin();
+    let mut keyboard =
+        if stdin.is_terminal() { stdin.as_fd().try_clone_to_owned()?.into() } else { File::open("/dev/tty")? };
+    let (mut decoder, mut buffer) = (Decoder::default(), [0; 1024]);
+    loop {
+        let patience = if asked().is_some() { ESCAPE_PATIENCE_FOR_ANSWERS } else { ESCAPE_PATIENCE };
+        let timeout = Timespec::try_from(patience).ok().filter(|_| decoder.may_hold_escape());
+        let ready = poll(&mut [PollFd::new(&keyboard, PollFlags::IN)], timeout.as_ref());
+        let read = match ready {
+            Ok(0) => Ok(None),
+            Ok(_) => keyboard.read(&mut buffer).map(Some),
+            Err(error) => Err(error.into()),
+        };
+        let events = match read {
+            Ok(None) => decoder.flush(),
+            Ok(Some(0)) => return Ok(()),
+            Ok(Some(count)) => decoder.feed(&buffer[..count]),
+            Err(error) if matches!(error.kind(), io::ErrorKind::Interrupted | io::ErrorKind::WouldBlock) => continue,
+            Err(error) => return Err(error),
+        };
+        for event in events {
+            if matches!(event, Event::Answer(Answer::Attributes { .. })) {
+                *asked() = None;
+            }
+            send(event);
         }
-        event::Event::Mouse(mouse) => mouse_of(mouse).into_iter().collect(),
-        event::Event::Resize(..) => vec![Input::Resize(tty::size())],
-        _ => Vec::new(),
-    }
-}
-
-fn key_of(key: KeyEvent) -> Option<Key> {
-    let control = key.modifiers - KeyModifiers::SHIFT == KeyModifiers::CONTROL;
-    Some(match key.code {
-        KeyCode::Char('h') if control => Key::Backspace,
-        KeyCode::Char('j') if control => Key::Enter,
-        KeyCode::Char(c) if control => Key::Ctrl(c),
-        KeyCode::Char(c) => Key::Char(c),
-        KeyCode::Left => Key::Left,
-        KeyCode::Right => Key::Right,
-        KeyCode::Up => Key::Up,
-        KeyCode::Down => Key::Down,
-        KeyCode::Enter => Key::Enter,
-        KeyCode::Esc => Key::Escape,
-        KeyCode::Backspace => Key::Backspace,
-        KeyCode::Tab => Key::Tab,
-        KeyCode::BackTab => Key::BackTab,
-        _ => return None,
-    })
-}
-
-fn mouse_of(mouse: MouseEvent) -> Option<Input> {
-    let kind = match mouse.kind {
-        MouseEventKind::Down(MouseButton::Left) => Mouse::Press,
-        MouseEventKind::Drag(MouseButton::Left) => Mouse::Drag,
-        MouseEventKind::Up(MouseButton::Left) => Mouse::Release,
-        MouseEventKind::ScrollUp => Mouse::WheelUp,
-        MouseEventKind::ScrollDown => Mouse::WheelDown,
-        _ => return None,
-    };
-    Some(Input::Mouse { kind, x: mouse.column, y: mouse.row })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn typed(c: char, modifiers: KeyModifiers, kind: KeyEventKind) -> Vec<Input> {
-        translate(event::Event::Key(KeyEvent::new_with_kind(KeyCode::Char(c), modifiers, kind)))
-    }
-
-    #[test]
-    fn a_key_counts_once_although_windows_reports_its_release() {
-        assert_eq!(typed('n', KeyModifiers::NONE, KeyEventKind::Press), [Input::Key(Key::Char('n'))]);
-        assert_eq!(typed('n', KeyModifiers::NONE, KeyEventKind::Release), []);
-    }
-
-    #[test]
-    fn escape_is_not_lost_in_the_key_that_follows_it() {
-        let keys = [Key::Escape, Key::Char('q')].map(Input::Key);
-        assert_eq!(typed('q', KeyModifiers::ALT, KeyEventKind::Press), keys);
-        let alt_gr = KeyModifiers::ALT | KeyModifiers::CONTROL;
-        assert_eq!(typed('[', alt_gr, KeyEventKind::Press), [Input::Key(Key::Char('['))]);
     }
 }

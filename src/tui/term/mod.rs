@@ -1,6 +1,13 @@
 //! The terminal: its modes, its input, and the thread that writes to it.
 
+#[cfg(not(unix))]
+mod console;
+#[cfg(unix)]
+mod decoder;
+mod detect;
+mod encode;
 mod event;
+#[cfg(unix)]
 mod input;
 mod modes;
 mod painter;
@@ -9,18 +16,24 @@ mod panics;
 mod signals;
 #[cfg(all(test, unix))]
 mod tests;
+mod tmux;
 mod tty;
 
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, ensure};
 
+#[cfg(not(unix))]
+use console as input;
+pub use detect::GraphicsChoice;
+use detect::{ASK_SIXEL_LIMITS, Detector};
+use event::Answer;
 pub use event::Event;
 pub use panics::spawn;
 pub use tty::restore_streams;
 
 use crate::tui::{
-    app::{App, ScreenSize},
+    app::{App, Graphics, NoGraphics, ScreenSize},
     ui::{self, Theme},
 };
 
@@ -28,6 +41,7 @@ use crate::tui::{
 pub struct Terminal {
     painter: painter::Painter,
     theme: Theme,
+    detector: Detector,
     mouse: bool,
 }
 
@@ -35,7 +49,12 @@ const USE_RUN: &str = "the interactive view needs a terminal; use `smooth-tui ru
 
 impl Terminal {
     /// Takes over the screen. `send` is called from other threads with everything that happens.
-    pub fn open(theme: Theme, mouse: bool, send: impl Fn(Event) + Clone + Send + 'static) -> Result<Self> {
+    pub fn open(
+        theme: Theme,
+        graphics: GraphicsChoice,
+        mouse: bool,
+        send: impl Fn(Event) + Clone + Send + 'static,
+    ) -> Result<Self> {
         let dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
         ensure!(io::stdout().is_terminal() && !dumb, USE_RUN);
         tty::open().context(USE_RUN)?;
@@ -44,10 +63,43 @@ impl Terminal {
         // `theme` has taken NO_COLOR into account, and --color overrides it.
         crossterm::style::force_color_output(true);
         panics::hold_messages();
-        let terminal = Self { painter: painter::Painter::start(theme.graphics, send.clone()), theme, mouse };
+        let is_colorless = graphics == GraphicsChoice::Auto && theme.uses_ramp();
+        let graphics = if is_colorless { GraphicsChoice::Blocks } else { graphics };
+        let detector = Detector::new(graphics, |name| std::env::var(name).ok());
+        let terminal = Self { painter: painter::Painter::start(send.clone()), theme, detector, mouse };
         modes::enter(mouse).inspect_err(|_| restore_streams()).context(USE_RUN)?;
+        if let Some(questions) = terminal.detector.questions() {
+            input::expect_answers();
+            terminal.painter.send(questions);
+        }
+        terminal.ask_tmux(send.clone());
         input::watch(send);
         Ok(terminal)
+    }
+
+    /// As far as is known by now.
+    pub fn graphics(&self) -> Result<Graphics, NoGraphics> {
+        self.detector.graphics()
+    }
+
+    /// Takes in an answer, and returns [`Self::graphics`] if that has changed.
+    pub fn learn(&mut self, answer: Answer) -> Option<Result<Graphics, NoGraphics>> {
+        let (before, is_from_tmux) = (self.graphics(), matches!(answer, Answer::Tmux(_)));
+        self.detector.learn(answer);
+        if self.detector.has_true_color() {
+            self.theme.learn_of_true_color();
+        }
+        if is_from_tmux && self.detector.should_ask_through_tmux() {
+            self.painter.send(tmux::passthrough(ASK_SIXEL_LIMITS));
+        }
+        Some(self.graphics()).filter(|after| *after != before)
+    }
+
+    /// Under tmux, sends its present settings as an answer.
+    pub fn ask_tmux(&self, send: impl Fn(Event) + Clone + Send + 'static) {
+        if self.detector.asks_tmux() {
+            spawn("tmux", send.clone(), move || send(Event::Answer(Answer::Tmux(tmux::ask()))));
+        }
     }
 
     pub fn size(&self) -> ScreenSize {
@@ -72,6 +124,7 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
+        input::wait_for_answers();
         modes::leave();
         panics::release_messages();
     }

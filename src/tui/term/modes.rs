@@ -20,7 +20,9 @@ const ENTER: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l";
 /// Buttons and drags in SGR form. crossterm would also ask for every bare motion, which wakes an idle program.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
-/// Starts by ending the synchronized update that an interrupted picture leaves open.
+/// An interrupted picture leaves its string open, which would swallow whatever follows.
+const END_STRING: &str = "\x1b\\";
+/// Starts by ending the synchronized update that an interrupted screen leaves open.
 const LEAVE: &str = "\x1b[?2026l\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l";
 
 /// How long a terminal that takes no output may hold up the exit.
@@ -54,7 +56,7 @@ pub fn leave() {
     let (done, written) = mpsc::channel();
     let write = move || {
         let _turn = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
-        let _ = done.send(tty::write([if mouse { MOUSE_OFF } else { "" }, LEAVE].concat().as_bytes()));
+        let _ = done.send(tty::write([END_STRING, if mouse { MOUSE_OFF } else { "" }, LEAVE].concat().as_bytes()));
     };
     if thread::Builder::new().spawn(write.clone()).is_err() {
         write();

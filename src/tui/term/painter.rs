@@ -10,19 +10,16 @@ use std::{
 };
 
 use ratatui::{
-    backend::{Backend, CrosstermBackend},
-    buffer::{Buffer, Cell},
-    layout::Rect,
-    style::Color,
-    widgets::Widget,
-};
-use ratatui_image::{
-    Image,
-    protocol::{Protocol, iterm2::Iterm2, kitty::Kitty, sixel::Sixel},
+    buffer::Buffer,
+    style::{Color, Modifier},
 };
 
-use super::{Event, modes, spawn};
-use crate::tui::ui::{Bitmap, Graphics, Screen};
+use super::{
+    Event,
+    encode::{self, Change},
+    modes, spawn,
+};
+use crate::tui::ui::{Bitmap, Screen};
 
 const BEGIN_UPDATE: &[u8] = b"\x1b[?2026h";
 const END_UPDATE: &[u8] = b"\x1b[?2026l";
@@ -35,22 +32,28 @@ struct Mailbox {
     screen: Option<Screen>,
     /// What the terminal shows is no longer known.
     stale: bool,
+    /// To be written before the screen.
+    raw: String,
 }
 
 #[derive(Clone, Default)]
 pub struct Painter(Arc<(Mutex<Mailbox>, Condvar)>);
 
 impl Painter {
-    pub fn start(graphics: Graphics, send: impl Fn(Event) + Clone + Send + 'static) -> Self {
+    pub fn start(send: impl Fn(Event) + Clone + Send + 'static) -> Self {
         let painter = Self::default();
         let inbox = painter.clone();
         spawn("painter", send.clone(), move || {
-            let mut mirror = Mirror::new(graphics);
+            let mut mirror = Mirror::default();
             loop {
-                let (screen, stale) = inbox.wait();
+                let Mailbox { screen, stale, raw } = inbox.wait();
                 if stale {
-                    mirror = Mirror::new(graphics);
+                    mirror = Mirror::default();
                 }
+                if modes::write(raw.as_bytes()).is_err() {
+                    return send(Event::Closed);
+                }
+                let Some(screen) = screen else { continue };
                 let began = Instant::now();
                 let overtaken = || began.elapsed() > TURN && inbox.mailbox().screen.is_some();
                 if mirror.paint(screen, &mut modes::write, overtaken).is_err() {
@@ -66,6 +69,12 @@ impl Painter {
         self.0.1.notify_one();
     }
 
+    /// Writes a sequence that draws nothing, between two screens.
+    pub fn send(&self, sequence: String) {
+        self.mailbox().raw += &sequence;
+        self.0.1.notify_one();
+    }
+
     /// Makes the next screen be written whole.
     pub fn start_over(&self) {
         self.mailbox().stale = true;
@@ -75,32 +84,21 @@ impl Painter {
         self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn wait(&self) -> (Screen, bool) {
-        let mut mailbox = self.mailbox();
-        loop {
-            if let Some(screen) = mailbox.screen.take() {
-                return (screen, std::mem::take(&mut mailbox.stale));
-            }
-            mailbox = self.0.1.wait(mailbox).unwrap_or_else(PoisonError::into_inner);
-        }
+    fn wait(&self) -> Mailbox {
+        let is_empty = |mailbox: &mut Mailbox| mailbox.screen.is_none() && mailbox.raw.is_empty();
+        std::mem::take(&mut self.0.1.wait_while(self.mailbox(), is_empty).unwrap_or_else(PoisonError::into_inner))
     }
 }
 
-type Change<'a> = (u16, u16, &'a Cell);
-
 /// What the terminal shows.
+#[derive(Default)]
 struct Mirror {
     shown: Buffer,
     next_row: u16,
-    graphics: Graphics,
-    encoded: Vec<(Bitmap, Protocol)>,
+    bitmaps: Vec<Bitmap>,
 }
 
 impl Mirror {
-    fn new(graphics: Graphics) -> Self {
-        Self { shown: Buffer::empty(Rect::ZERO), next_row: 0, graphics, encoded: Vec::new() }
-    }
-
     fn paint(
         &mut self,
         Screen { mut buffer, bitmaps }: Screen,
@@ -110,22 +108,22 @@ impl Mirror {
         let resized = buffer.area != self.shown.area;
         if resized {
             self.shown = Buffer::empty(buffer.area);
-            self.encoded.clear();
+            self.bitmaps.clear();
         }
-        self.embed(bitmaps, &mut buffer)?;
+        self.make_room(&bitmaps, &mut buffer);
         let (mut picture, text): (Vec<Change>, Vec<Change>) =
             self.shown.diff(&buffer).into_iter().partition(|(_, _, cell)| cell.bg != Color::Reset);
-        if picture.is_empty() && text.is_empty() && !resized {
+        if picture.is_empty() && text.is_empty() && !resized && bitmaps == self.bitmaps {
             return Ok(());
         }
-        write(&[BEGIN_UPDATE, if resized { CLEAR } else { b"" }, &escapes(&text)?].concat())?;
+        write(&[BEGIN_UPDATE, if resized { CLEAR } else { b"" }, &encode::cells(&text)?].concat())?;
 
         let above = picture.partition_point(|&(_, y, _)| y < self.next_row);
         picture.rotate_left(above);
         let mut rows = picture.chunk_by(|a, b| a.1 == b.1);
         self.next_row = 0;
         for row in rows.by_ref() {
-            write(&escapes(row)?)?;
+            write(&encode::cells(row)?)?;
             if overtaken() {
                 self.next_row = row[0].1 + 1;
                 break;
@@ -136,47 +134,32 @@ impl Mirror {
             buffer[at] = self.shown[at].clone();
         }
         self.shown = buffer;
+        if !bitmaps.is_empty() && bitmaps.len() == self.bitmaps.len() {
+            // The last pictures are still up, so the text need not wait for the next to be encoded.
+            write(&[END_UPDATE, BEGIN_UPDATE].concat())?;
+        }
+        for (index, bitmap) in bitmaps.iter().enumerate().filter(|(_, bitmap)| !self.bitmaps.contains(bitmap)) {
+            write(&encode::bitmap(bitmap, index)?)?;
+        }
+        self.bitmaps = bitmaps;
         write(END_UPDATE)
     }
 
-    /// Puts `bitmaps` into `buffer` as escape sequences, encoding only those that have changed.
-    fn embed(&mut self, bitmaps: Vec<Bitmap>, buffer: &mut Buffer) -> io::Result<()> {
-        let mut before = std::mem::take(&mut self.encoded).into_iter();
-        for (index, bitmap) in bitmaps.into_iter().enumerate() {
-            let protocol = match before.next() {
-                Some((old, protocol)) if old == bitmap => protocol,
-                _ => encode(self.graphics, &bitmap, index as u32).map_err(io::Error::other)?,
-            };
-            Image::new(&protocol).render(bitmap.area, buffer);
-            self.encoded.push((bitmap, protocol));
+    /// Leaves blanks under the bitmaps. Where an earlier one lay otherwise, every character is written anew to wipe it.
+    fn make_room(&mut self, bitmaps: &[Bitmap], buffer: &mut Buffer) {
+        for old in self.bitmaps.extract_if(.., |old| !bitmaps.iter().any(|new| new.covers_the_same(old))) {
+            self.shown.set_style(old.area, Modifier::HIDDEN);
         }
-        Ok(())
+        for at in bitmaps.iter().flat_map(|bitmap| bitmap.area.positions()) {
+            buffer[at].reset();
+        }
     }
-}
-
-fn encode(graphics: Graphics, bitmap: &Bitmap, index: u32) -> Result<Protocol, ratatui_image::errors::Errors> {
-    let (image, size) = (bitmap.pixels.clone().into(), bitmap.area.as_size());
-    let in_tmux = std::env::var_os("TMUX").is_some();
-    Ok(match graphics {
-        // Kitty's images are shared by all programs in a window; sending one again replaces it.
-        Graphics::Kitty => {
-            let id = (std::process::id() % (1 << 21) + 1) * 4 + index;
-            Protocol::Kitty(Kitty::new(image, size, id, in_tmux, true, false)?)
-        }
-        Graphics::Iterm2 => Protocol::ITerm2(Iterm2::new(image, size, in_tmux)?),
-        // tmux draws sixels itself, in the right pane.
-        Graphics::Sixel | Graphics::Blocks => Protocol::Sixel(Sixel::new(image, size, false)?),
-    })
-}
-
-fn escapes(changes: &[Change]) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    CrosstermBackend::new(&mut bytes).draw(changes.iter().copied())?;
-    Ok(bytes)
 }
 
 #[cfg(test)]
 mod tests {
+    use ratatui::layout::Rect;
+
     use super::*;
 
     /// A title above four rows of picture.
@@ -189,7 +172,7 @@ mod tests {
     #[test]
     fn a_slow_link_gets_all_the_text_and_the_picture_in_turns() {
         let mut terminal = vt100::Parser::default();
-        let mut mirror = Mirror::new(Graphics::Blocks);
+        let mut mirror = Mirror::default();
         let mut paint = |screen, slow| {
             let mut write = |bytes: &[u8]| {
                 terminal.process(bytes);

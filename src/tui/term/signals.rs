@@ -25,13 +25,12 @@ pub fn watch(send: impl Fn(Event) + Clone + Send + 'static) -> io::Result<()> {
             match signal {
                 SIGTSTP if OWN_STOP.swap(false, Ordering::SeqCst) => {}
                 SIGTSTP => on_signal(Event::Suspend),
-                // crossterm listens too, but only from its first read on.
                 SIGWINCH => on_signal(Event::Input(Input::Resize(tty::size()))),
                 _ => on_signal(Event::Signal(signal)),
             }
         }
     });
-    // Not every hang-up comes with SIGHUP, and crossterm's reader spins instead of failing.
+    // Not every hang-up comes with SIGHUP, or ends the reading of keys.
     spawn("hangup", send.clone(), move || {
         if tty::wait_for_hangup() {
             send(Event::Closed);

@@ -5,15 +5,15 @@ use std::io::Read;
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 
 use super::*;
-use crate::tui::ui::{ColorChoice, Graphics};
+use crate::tui::ui::ColorChoice;
 
 const INSIDE: &str = "SMOOTH_TUI_TEST_PANIC";
 
 fn panic_on_screen() {
     let (sender, events) = std::sync::mpsc::channel();
     let send = move |event| drop(sender.send(event));
-    let theme = Theme::choose(ColorChoice::Never, false, Graphics::Blocks, |_| None);
-    let _terminal = Terminal::open(theme, true, send.clone()).unwrap();
+    let theme = Theme::choose(ColorChoice::Never, false, |_| None);
+    let _terminal = Terminal::open(theme, GraphicsChoice::Blocks, true, send.clone()).unwrap();
     assert!(std::panic::catch_unwind(|| panic!("a recovered fault")).is_err());
     spawn("doomed", send, || panic!("a fatal fault"));
     let crash = events.iter().find(|event| matches!(event, Event::Crashed(_)));

@@ -6,6 +6,7 @@ pub fn convert(buffer: &mut Buffer) {
     for cell in buffer.content.iter_mut().filter(|cell| !cell.symbol().is_ascii()) {
         cell.set_char(match cell.symbol().chars().next().unwrap_or(' ') {
             '─' | '–' | '−' | '━' => '-',
+            '±' => '+',
             '│' | '‖' => '|',
             '╭' | '╮' | '╰' | '╯' => '+',
             '▁' | '▂' => '_',

@@ -33,7 +33,7 @@ pub fn draw(pen: &mut Pen, app: &App) {
 
     let mut bar = line(area, 0);
     let gap = match app.coloring.view {
-        View::Error => heatmap.previews[0].values().iter().any(|error| error.is_nan()).then_some(" no check"),
+        View::Error => heatmap.previews[0].values.values().iter().any(|error| error.is_nan()).then_some(" no check"),
         _ => (frame.summary.missing > 0).then_some(" missing"),
     };
     if let Some(gap) =

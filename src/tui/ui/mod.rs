@@ -6,12 +6,16 @@ mod chart;
 mod chrome;
 mod color_bar;
 mod device;
+mod field_box;
+mod footer;
 mod heatmap;
 mod overlay;
+mod palette;
 mod parity;
 mod pen;
 mod plots;
 mod profiler;
+mod status;
 #[cfg(test)]
 mod tests;
 mod theme;
@@ -20,7 +24,7 @@ pub mod words;
 
 pub use bitmap::Bitmap;
 use ratatui::{buffer::Buffer, layout::Rect};
-pub use theme::{ColorChoice, Graphics, Theme};
+pub use theme::{ColorChoice, Theme};
 
 use self::pen::{Pen, rect};
 use crate::tui::app::{App, Panel};
@@ -34,6 +38,7 @@ pub fn draw(app: &App, theme: Theme) -> Screen {
     let mut buffer = Buffer::empty(Rect::new(0, 0, app.size.cols, app.size.rows));
     let pen = &mut Pen { buffer: &mut buffer, theme };
     chrome::header(pen, app);
+    field_box::draw(pen, app);
     let mut bitmaps = heatmap::draw(pen, app);
     color_bar::draw(pen, app);
     for &(panel, area) in &app.layout.panels {
@@ -52,8 +57,8 @@ pub fn draw(app: &App, theme: Theme) -> Screen {
         draw(pen, app, rect(area));
     }
     chrome::tabs(pen, app);
-    chrome::footer(pen, app);
-    let covered = [chrome::status(pen, app), overlay::draw(pen, app)];
+    footer::draw(pen, app);
+    let covered = [status::draw(pen, app), overlay::draw(pen, app)];
     // Text cannot be laid over a bitmap, so the half blocks under it show for a while.
     bitmaps.retain(|bitmap| covered.iter().all(|cover| cover.is_empty() || !cover.intersects(bitmap.area)));
     if theme.ascii {

@@ -1,5 +1,6 @@
-//! The help and the picker of fields, over the middle of the screen.
+//! The help, the picker of fields and the list of things to open, over the middle of the screen.
 
+use clap::ValueEnum;
 use ratatui::{layout::Rect, style::Modifier};
 
 use super::{
@@ -8,7 +9,7 @@ use super::{
 };
 use crate::{
     format::Variable,
-    tui::app::{App, Overlay, keys},
+    tui::app::{App, Browser, Entry, Overlay, keys},
 };
 
 const HELP_COLUMN: u16 = 38;
@@ -21,7 +22,11 @@ pub fn draw(pen: &mut Pen, app: &App) -> Rect {
     match &app.overlay {
         _ if room.width < 6 || room.height < 3 => Rect::ZERO,
         Some(Overlay::Help { scroll }) => help(pen, room, *scroll),
-        Some(Overlay::Picker { choices, selected }) => picker(pen, room, choices, *selected),
+        Some(Overlay::Picker { choices, selected, .. }) => picker(pen, room, choices, *selected),
+        Some(Overlay::Browser(browser)) => {
+            // A folder that cannot be listed is reported on the status line.
+            browse(pen, Rect { height: room.height - app.layout.status.height, ..room }, browser)
+        }
         _ => Rect::ZERO,
     }
 }
@@ -42,11 +47,12 @@ fn help(pen: &mut Pen, room: Rect, scroll: usize) -> Rect {
     };
     let [step, smooth, mut look, files, program] = keys::GROUPS.each_ref().map(group);
     look.extend(MOUSE_HELP.map(|(keys, help)| entry(keys, help)));
-    let columns = match room.width >= 2 * HELP_COLUMN + 4 {
-        true => vec![vec![step, smooth, program], vec![look, files]],
-        false => vec![vec![step, smooth, look, files, program]],
+    let columns = match (room.width - 4) / HELP_COLUMN {
+        3.. => vec![vec![step, smooth], vec![look], vec![files, program]],
+        2 => vec![vec![step, smooth, files], vec![look, program]],
+        _ => vec![vec![step, smooth, look, files, program]],
     };
-    let is_roomy = room.height >= 26 || columns.len() == 1;
+    let is_roomy = room.height >= 32 || columns.len() != 2;
     let columns: Vec<Vec<Phrase>> =
         columns.iter().map(|groups| if is_roomy { groups.join(&Phrase::new()) } else { groups.concat() }).collect();
     let height = columns.iter().map(Vec::len).max().unwrap_or(0);
@@ -85,6 +91,34 @@ fn picker(pen: &mut Pen, room: Rect, choices: &[Variable], selected: usize) -> R
         if index == selected {
             pen.buffer.set_style(line(inside, row), Modifier::BOLD);
         }
+    }
+    area
+}
+
+fn browse(pen: &mut Pen, room: Rect, browser: &Browser) -> Rect {
+    /// The box keeps its size while the list is narrowed down.
+    const HEIGHT: usize = 20;
+    let (area, matches) = (centred(room, 78, HEIGHT), browser.matches());
+    let place =
+        if matches.is_empty() { String::new() } else { format!("{} of {}", browser.selected + 1, matches.len()) };
+    let inside = pen.panel(area, &phrase![Strong "open a pattern or a file"], &phrase![Faint place]);
+    let folder = browser.folder.join("").display().to_string();
+    let example = if browser.typed.is_empty() { "  type a name or a path" } else { "" };
+    pen.left(line(inside, 0), &phrase![Key "› ", Faint folder, Strong browser.typed, Accent "█", Faint example]);
+    let list = rest(inside, 0, 2);
+    let height = usize::from(list.height);
+    let first = browser.selected.saturating_sub(height / 2).min(matches.len().saturating_sub(height));
+    for (row, (index, entry)) in (0..list.height).zip(matches.iter().enumerate().skip(first)) {
+        let (mark, ink) = if index == browser.selected { ("▶ ", Ink::Key) } else { ("  ", Ink::Plain) };
+        let (name, about) = match entry {
+            Entry::Pattern(pattern) => {
+                let about = pattern.to_possible_value().and_then(|value| value.get_help().map(ToString::to_string));
+                (format!("{:9}", entry.name()), about.unwrap_or_default())
+            }
+            Entry::Folder(_) => (entry.name(), "/".to_owned()),
+            Entry::File(_) => (entry.name(), String::new()),
+        };
+        pen.left(line(list, row), &[(ink, format!("{mark}{name}")), (Ink::Faint, about)]);
     }
     area
 }

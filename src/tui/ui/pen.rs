@@ -39,8 +39,18 @@ pub fn fitting(room: u16, choices: impl IntoIterator<Item = Phrase>) -> Phrase {
     last
 }
 
+/// The parts that are not empty, with a dot between them.
+pub fn joined(parts: impl IntoIterator<Item = Phrase>) -> Phrase {
+    parts.into_iter().filter(|part| width(part) > 0).collect::<Vec<_>>().join(&(Ink::Faint, " · ".to_owned()))
+}
+
 pub fn rect(area: Area) -> Rect {
     Rect::new(area.x, area.y, area.width, area.height)
+}
+
+/// A line across the screen, with a margin where there is room for one.
+pub fn padded(area: Rect) -> Rect {
+    area.inner(Margin::new(u16::from(area.width >= 40), 0))
 }
 
 /// Line `index` of `area`; empty beyond its end.

@@ -1,4 +1,4 @@
-//! The plots of the data: the line profile, the histogram and the change per iteration.
+//! The plots of the data: the values along a row, the histogram and the change per iteration.
 
 use ratatui::layout::Rect;
 
@@ -13,7 +13,7 @@ use crate::{
         field::{Field, Summary, bin},
         text::number,
     },
-    report::color::{decade_ticks, index_ticks, linear_ticks},
+    report::color::{decade_ticks, index_ticks},
     tui::app::App,
 };
 
@@ -31,7 +31,7 @@ fn spread<T>(values: &[T], columns: u16) -> impl Iterator<Item = &[T]> {
 
 pub fn transect(pen: &mut Pen, app: &App, area: Rect) {
     let (row, _) = app.in_file(app.frame().map_or(app.probe, |frame| frame.probe.0));
-    let inside = pen.panel(area, &phrase![Strong "profile", Faint format!(" of row {row}")], &legend());
+    let inside = pen.panel(area, &phrase![Strong "values", Faint format!(" along row {row}")], &legend());
     let Some((frame, transect)) = app.frame().and_then(|frame| Some((frame, frame.transect.as_ref()?))) else { return };
     let columns = inside.width.saturating_sub(VALUE_WIDTH as u16 + 1).max(1);
     let means =
@@ -72,9 +72,10 @@ pub fn histogram(pen: &mut Pen, app: &App, area: Rect) {
     }
     let Some(counts) = &frame.histogram else { return };
     let columns = inside.width.saturating_sub(VALUE_WIDTH as u16 + 1);
-    let shares = |counts: &[u64]| -> Vec<f64> {
-        let total = counts.iter().sum::<u64>().max(1) as f64;
-        spread(counts, columns).map(|part| part.iter().sum::<u64>() as f64 / total).collect()
+    // Columns take unequal numbers of steps, so each shows their mean, scaled to a column's share of the whole.
+    let shares = |steps: &[f64]| -> Vec<f64> {
+        let each = steps.len() as f64 / f64::from(columns.max(1));
+        spread(steps, columns).map(|part| part.iter().sum::<f64>() / part.len() as f64 * each).collect()
     };
     let (start, now) = (shares(&counts.start), shares(&counts.now));
     let top = start.iter().chain(&now).copied().fold(0.0, f64::max);
@@ -82,13 +83,19 @@ pub fn histogram(pen: &mut Pen, app: &App, area: Rect) {
     let height = |&share: &f64| (share > 0.0).then_some(share / top);
     chart::bars(pen, plot, now.iter().map(height), Ink::Accent);
     chart::dots(pen, plot, start.iter().map(height), Ink::Warm, Ink::Accent);
-    chart::axis(pen, axis, &linear_ticks(low, high, usize::from(axis.width / 8)));
+    chart::axis(pen, axis, &counts.scale.ticks(usize::from(axis.width / 8)));
 }
 
 /// Both axes are logarithmic, on which diffusion is a straight line.
 pub fn change(pen: &mut Pen, app: &App, area: Rect) {
     let changes = app.changes.up_to(app.iteration());
-    let latest = changes.last().map(|&(_, change)| phrase![Plain number(change, 3)]).unwrap_or_default();
+    let latest = changes
+        .last()
+        .map(|&(at, change)| match at == app.iteration() || app.running {
+            true => phrase![Plain number(change, 3)],
+            false => phrase![Plain number(change, 2), Faint format!(" at {at}")],
+        })
+        .unwrap_or_default();
     let inside = pen.panel(area, &phrase![Strong "change", Faint " per step, largest"], &latest);
     let points: Vec<(f64, f64)> = (changes.iter().filter(|(_, change)| change.is_normal()))
         .map(|&(iteration, change)| ((iteration as f64).log10(), change.log10()))

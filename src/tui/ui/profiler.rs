@@ -28,7 +28,7 @@ pub fn ink_of(track: Track) -> Ink {
 
 pub fn table(pen: &mut Pen, app: &App, area: Rect) {
     let legend = phrase![Accent "kernel ", Warm "transfer ", Faint "host"];
-    let inside = pen.panel(area, &phrase![Strong "profile"], &legend);
+    let inside = pen.panel(area, &phrase![Strong "profiler"], &legend);
     let rows = app.timings.profile.rows();
     let mut cells = vec![COLUMNS.map(String::from)];
     cells.extend(rows.iter().map(|row| row.cells()));

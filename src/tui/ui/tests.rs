@@ -13,7 +13,7 @@ use crate::{
 };
 
 fn theme(color: ColorChoice) -> Theme {
-    Theme::choose(color, false, Graphics::Blocks, |_| None)
+    Theme::choose(color, false, |_| None)
 }
 
 fn text(app: &App, theme: Theme) -> String {
@@ -34,6 +34,9 @@ fn screens() {
         ("compare", 80, 24, "g30\rv"),
         ("removed", 80, 24, "g30\rvv"),
         ("cells", 80, 24, "zzzzzz"),
+        ("choices", 80, 24, "no"),
+        ("whole", 80, 24, "nnpF"),
+        ("open", 80, 24, "Oe"),
         ("help", 80, 24, "?"),
         ("large", 250, 70, "nnnnp"),
         ("small", 44, 14, "ng12"),
@@ -76,8 +79,8 @@ fn what_was_removed_is_centred_on_zero() {
 #[test]
 fn plain_terminals_get_no_colour_and_ascii_ones_nothing_else() {
     let mut rig = Rig::new(130, 50);
-    let ascii = Theme::choose(ColorChoice::True, true, Graphics::Blocks, |_| None);
-    for keys in ["nnp", "\t", "\t", "\t", "v", "v", "v", "?", "?g"] {
+    let ascii = Theme::choose(ColorChoice::True, true, |_| None);
+    for keys in ["nnp", "\t", "\t", "\t", "v", "v", "v", "?", "?a", "S", "O", "\x1bg"] {
         let app = rig.keys(keys);
         let screen = text(app, ascii);
         assert!(screen.is_ascii() && screen.matches('?').count() <= 1, "{screen}");
@@ -97,7 +100,9 @@ fn control_characters_in_metadata_are_spelled_out() {
 fn every_size_shows_the_iteration_and_the_parity_if_they_fit() {
     let widths = (0..14).chain([15, 16, 20, 35, 36, 41, 42, 75, 76, 77, 84, 110, 168]);
     let heights = (0..14).chain([24, 33]);
-    for keys in ["nnp", "nnp\tv", "nnp\t\tvv", "nnp\t\t\tvvv", "nnpzzzzzzi1", "nnp?", "nnpgx\r"] {
+    for keys in
+        ["nnp", "nnp\tv", "nnp\t\tvv", "nnp\t\t\tvvv", "nnpzzzzzzi1", "nnp?", "nnpFvSt", "nnpO", "nnpa", "nnpgx\r"]
+    {
         let field = Field::from_fn(Shape::new(9, 14), |row, col| (row * col) as f32);
         let mut rig = Rig::opening(80, 24, field, Geo::default()).open();
         rig.keys(keys);

@@ -2,6 +2,7 @@
 
 use ratatui::style::{Color, Modifier, Style};
 
+use super::palette;
 use crate::report::color::{Colormap, Rgb};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -20,25 +21,11 @@ pub enum ColorChoice {
     Never,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Graphics {
-    /// Half-block characters, which work everywhere
-    #[default]
-    Blocks,
-    /// Real pixels, in kitty and Ghostty
-    Kitty,
-    /// Real pixels, in foot, xterm, Windows Terminal and others
-    Sixel,
-    /// Real pixels, in iTerm2 and WezTerm
-    Iterm2,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Theme {
-    /// Never `Auto`.
+    /// `Auto` stands for the palette, taken only because nothing better is known.
     color: ColorChoice,
     pub ascii: bool,
-    pub graphics: Graphics,
 }
 
 /// What a piece of text is for.
@@ -57,12 +44,7 @@ pub enum Ink {
 
 impl Theme {
     /// `variable` looks up the environment.
-    pub fn choose(
-        color: ColorChoice,
-        ascii: bool,
-        graphics: Graphics,
-        variable: impl Fn(&str) -> Option<String>,
-    ) -> Self {
+    pub fn choose(color: ColorChoice, ascii: bool, variable: impl Fn(&str) -> Option<String>) -> Self {
         let value = |name| variable(name).unwrap_or_default().to_lowercase();
         let has_any = |name, words: &[&str]| words.iter().any(|word| value(name).contains(word));
         // ssh drops COLORTERM, but passes TERM on.
@@ -76,10 +58,15 @@ impl Theme {
                 ColorChoice::Never
             }
             ColorChoice::Auto if is_true_color => ColorChoice::True,
-            ColorChoice::Auto => ColorChoice::Palette,
             chosen => chosen,
         };
-        Self { color, ascii, graphics }
+        Self { color, ascii }
+    }
+
+    pub fn learn_of_true_color(&mut self) {
+        if self.color == ColorChoice::Auto {
+            self.color = ColorChoice::True;
+        }
     }
 
     /// Whether values are shown by glyphs and not by colours.
@@ -90,22 +77,16 @@ impl Theme {
     pub fn color(self, rgb: Rgb) -> Color {
         match self.color {
             ColorChoice::True => Color::Rgb(rgb[0], rgb[1], rgb[2]),
-            _ => Color::Indexed(nearest_in_palette(rgb)),
+            _ => Color::Indexed(palette::nearest(rgb)),
         }
     }
 
     /// The colour at `position`, from 0 to 1, on `map`.
     pub fn shade(self, map: Colormap, position: f64) -> Color {
-        // The nearest palette colours would jump about in hue and lightness; these rise steadily.
-        let steps: &[u8] = match map {
-            _ if self.color == ColorChoice::True => &[],
-            Colormap::Viridis => &[53, 54, 55, 24, 25, 30, 31, 36, 71, 41, 77, 113, 149, 184, 226],
-            Colormap::Magma => &[16, 233, 17, 53, 54, 90, 125, 161, 167, 203, 209, 215, 222, 223, 229],
-            Colormap::Cividis => &[17, 18, 237, 238, 24, 60, 242, 243, 101, 137, 143, 179, 185, 221, 227],
-            Colormap::Diverging => &[17, 24, 25, 32, 74, 117, 153, 255, 224, 217, 209, 167, 160, 124, 52],
-            Colormap::Grey => &[],
-        };
-        if steps.is_empty() { self.color(map.color(position)) } else { Color::Indexed(pick(steps, position)) }
+        match palette::ramp(map).filter(|_| self.color != ColorChoice::True) {
+            Some(ramp) => Color::Indexed(palette::of_like_lightness(ramp, map, position)),
+            None => self.color(map.color(position)),
+        }
     }
 
     /// What stands for `position`, from 0 to 1, without colour. A missing cell is blank.
@@ -139,56 +120,30 @@ fn pick<T: Copy>(steps: &[T], position: f64) -> T {
     steps[((position * steps.len() as f64) as usize).min(steps.len() - 1)]
 }
 
-/// Among the colour cube and the greys; the first sixteen colours differ from theme to theme.
-fn nearest_in_palette(rgb: Rgb) -> u8 {
-    const LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
-    let step = rgb.map(|value| (0..6).min_by_key(|&i| LEVELS[i].abs_diff(value)).unwrap_or(0));
-    let mean = rgb.iter().map(|&value| u16::from(value)).sum::<u16>() / 3;
-    let grey = (mean.saturating_sub(3) / 10).min(23) as u8;
-    let distance = |other: Rgb| rgb.iter().zip(other).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
-    if distance([8 + 10 * grey; 3]) < distance(step.map(|i| LEVELS[i])) {
-        232 + grey
-    } else {
-        (16 + 36 * step[0] + 6 * step[1] + step[2]) as u8
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn depth(choice: ColorChoice, environment: &[(&str, &str)]) -> ColorChoice {
         let variable = |name: &str| environment.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).into());
-        Theme::choose(choice, false, Graphics::Blocks, variable).color
+        Theme::choose(choice, false, variable).color
     }
 
     #[test]
     fn the_option_outranks_no_color_which_outranks_the_terminal() {
         use ColorChoice::*;
-        assert_eq!(depth(Auto, &[("TERM", "xterm-256color"), ("NO_COLOR", "")]), Palette);
+        assert_eq!(depth(Auto, &[("TERM", "xterm-256color"), ("NO_COLOR", "")]), Auto);
         assert_eq!(depth(Auto, &[("TERM", "xterm-kitty")]), True);
         assert_eq!(depth(Auto, &[("COLORTERM", "truecolor"), ("NO_COLOR", "1")]), Never);
         assert_eq!(depth(Palette, &[("NO_COLOR", "1")]), Palette);
     }
 
     #[test]
-    fn palette_colours_stand_for_themselves() {
-        assert_eq!(
-            [[0, 0, 0], [255, 0, 0], [0, 135, 215], [128, 128, 128]].map(nearest_in_palette),
-            [16, 196, 32, 244]
-        );
-    }
-
-    #[test]
     fn text_is_readable_on_black_and_on_white() {
-        let theme = Theme::choose(ColorChoice::Palette, false, Graphics::Blocks, |_| None);
+        let theme = Theme::choose(ColorChoice::Palette, false, |_| None);
         for ink in [Ink::Faint, Ink::Border, Ink::Accent, Ink::Good, Ink::Warm, Ink::Bad] {
             let Some(Color::Indexed(index)) = theme.style(ink).fg else { panic!("{ink:?} has no colour") };
-            let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
-            let rgb = match index {
-                232.. => [8 + 10 * (index - 232); 3],
-                _ => [(index - 16) / 36, (index - 16) / 6 % 6, (index - 16) % 6].map(level),
-            };
+            let rgb = palette::rgb(index);
             let [r, g, b] = rgb.map(|value| ((f64::from(value) / 255.0 + 0.055) / 1.055).powf(2.4));
             let luminance = 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
             assert!(luminance / 0.05 >= 3.5 && 1.05 / luminance >= 3.5, "{ink:?}");

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::{
     chart,
-    pen::{Pen, Phrase, fitting, line, phrase, rest, width},
+    pen::{Pen, Phrase, fitting, joined, line, phrase, rest, width},
     theme::Ink,
     words::{self, brief_seconds},
 };
@@ -15,7 +15,7 @@ use crate::{
         spans::Clock,
         text::{duration, number},
     },
-    tui::app::{App, Series, Trial},
+    tui::app::{App, Series, Trial, brief_device},
 };
 
 fn gcells_per_s(app: &App, seconds: f64) -> f64 {
@@ -30,6 +30,9 @@ pub fn per_iteration(pen: &mut Pen, app: &App, area: Rect) {
         None => "",
     };
     let inside = pen.panel(area, &phrase![Strong "time per iteration"], &phrase![Faint clock]);
+    if timings.kernel.last().is_none() {
+        return pen.lines(inside, &rates(app, inside.width));
+    }
     let batch = if timings.batch > 1 { format!("batch÷{}", timings.batch) } else { String::new() };
     let row = |name: &str, [last, median, max]: [String; 3]| {
         (format!("{name:<11}"), format!("{last:>6}"), format!(" {median:>6} {max:>6} "))
@@ -54,6 +57,18 @@ pub fn per_iteration(pen: &mut Pen, app: &App, area: Rect) {
         }
     }
     pen.lines(rest(inside, 0, 5), &rates(app, inside.width));
+}
+
+/// The kernel's time and rate and the worst parity error, for a screen without their panels.
+pub fn brief(app: &App, room: u16) -> Phrase {
+    let seconds = app.timings.kernel.median();
+    let time = seconds.map(|seconds| phrase![Faint "kernel ", Plain brief_seconds(seconds)]).unwrap_or_default();
+    let rate = seconds.map(|seconds| phrase![Plain number(gcells_per_s(app, seconds), 3), Faint " Gcell/s"]);
+    let error = app.parity.worst.map(|check| phrase![Faint "parity error ", Plain number(check.verdict.max_error, 2)]);
+    let frames = app.timings.rates().filter(|_| app.running);
+    let frames = frames.map(|rates| phrase![Plain number(rates.frames_per_s, 2), Faint " fps"]);
+    let parts = [time, rate.unwrap_or_default(), error.unwrap_or_default(), frames.unwrap_or_default()];
+    fitting(room, (0..=parts.len()).rev().map(|count| joined(parts[..count].iter().cloned())))
 }
 
 fn rates(app: &App, room: u16) -> Vec<Phrase> {
@@ -96,7 +111,7 @@ pub fn tried(pen: &mut Pen, app: &App, area: Rect) {
     let present = app.trials.iter().position(is_present).unwrap_or(0);
     let hidden = (present + 1).saturating_sub(inside.height.into());
     for (index, trial) in (0..inside.height).zip(&app.trials[hidden..]) {
-        let device = words::shorten(words::device(&trial.setup.device).trim_start_matches("NVIDIA "), 8);
+        let device = words::shorten(brief_device(&trial.setup.device).trim_start_matches("NVIDIA "), 8);
         let time = trial.iteration.median().map(brief_seconds).unwrap_or_default();
         let ink = if is_present(trial) { Ink::Strong } else { Ink::Plain };
         let label =

@@ -5,12 +5,14 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use crate::{
     engine::{
         Strategy,
-        device::DeviceInfo,
         operator::{Axes, Recipe, StencilKind, Taps},
         text::number,
     },
-    format::Selection,
-    tui::live::{Setup, Stage},
+    format::Place,
+    tui::{
+        app::LayerInfo,
+        live::{Setup, Stage},
+    },
 };
 
 pub fn per_axis(values: Axes<String>) -> String {
@@ -36,10 +38,35 @@ pub fn sigma_reached(stage: &Stage) -> String {
     reached.map_or_else(|_| String::new(), |sigma| per_axis(sigma.map(|sigma| number(sigma, 3))))
 }
 
-/// Such as `u, time 3, level 1`, where the field has several slices.
-pub fn slice(selection: &Selection) -> Option<String> {
-    let label = (selection.variable().layers() > 1).then(|| selection.label(0))?;
-    Some(label.strip_prefix(&selection.source().origin().name())?.trim_start().to_owned())
+/// Such as `time 3, level 1`.
+pub fn indices(places: &[Place]) -> String {
+    places.iter().map(|place| format!("{} {}", place.dimension, place.index)).collect::<Vec<_>>().join(", ")
+}
+
+/// Such as `time 3/9: 2020-01-04 · level 1/1: 850 hPa`, where the second number is the last index.
+pub fn places(places: &[Place], with_count: bool) -> String {
+    let describe = |Place { dimension, index, len, coordinate, .. }: &Place| match coordinate {
+        Some(coordinate) if with_count => format!("{dimension} {index}/{}: {coordinate}", len - 1),
+        Some(coordinate) => coordinate.clone(),
+        None => format!("{dimension} {index}/{}", len - 1),
+    };
+    places.iter().map(describe).collect::<Vec<_>>().join(" · ")
+}
+
+/// The one channel of a colour picture that is shown, if it is only one.
+pub fn channel(layer: &LayerInfo) -> Option<String> {
+    let variable = layer.selection.variable();
+    let index =
+        layer.selection.index_along(variable.dimensions.len().checked_sub(1)?).filter(|_| variable.is_colour)?;
+    Some(["red", "green", "blue"].get(index).map_or(format!("channel {index}"), |name| format!("{name} channel")))
+}
+
+/// The file, field and slice, with the slice's coordinates.
+pub fn title(layer: &LayerInfo, is_photo: bool) -> String {
+    let label = layer.selection.label(0);
+    let label = if is_photo { label.trim_end_matches("luma").trim_end_matches([' ', ',']).to_owned() } else { label };
+    let coordinates: Vec<&str> = layer.places.iter().filter_map(|place| place.coordinate.as_deref()).collect();
+    if coordinates.is_empty() { label } else { format!("{label} ({})", coordinates.join(", ")) }
 }
 
 pub fn strategy(setup: &Setup) -> String {
@@ -47,11 +74,6 @@ pub fn strategy(setup: &Setup) -> String {
         asked if asked == Strategy::Auto || asked == setup.stepping => setup.stepping.to_string(),
         asked => format!("{} for {asked}", setup.stepping),
     }
-}
-
-/// The name without the details that drivers append, as in `llvmpipe (LLVM 15.0.6, 256 bits)`.
-pub fn device(device: &DeviceInfo) -> &str {
-    if device.adapter.is_none() { "CPU" } else { device.name.split(" (").next().unwrap_or_default() }
 }
 
 pub fn count(count: u64, noun: &str) -> String {

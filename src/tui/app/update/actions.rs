@@ -1,8 +1,10 @@
 //! What each key does.
 
+use std::path::PathBuf;
+
 use crate::tui::{
     app::{
-        App, Effect, Key, Overlay, Page, Question, View, Viewport,
+        App, Cycle, Effect, Key, Overlay, Question, Viewport,
         history::Parity,
         keys::{self, Action, Turn},
     },
@@ -20,12 +22,14 @@ impl App {
             return;
         }
         let needs_field = !is_urgent && !matches!(action, Some(Action::Quit | Action::Help | Action::Page(_)));
-        if self.layer.is_none() && needs_field {
+        let awaits_field = self.layer.is_none() || (self.is_opening && action != Some(Action::Cancel));
+        if awaits_field && needs_field {
             if self.early_keys.len() < MOST_EARLY_KEYS {
                 self.early_keys.push(key);
             }
         } else if let Some(action) = action {
             self.message = None;
+            self.cycling = None;
             self.act(action);
         }
     }
@@ -42,6 +46,7 @@ impl App {
                 self.timings.restart_rates();
                 self.command(Command::SetPace(self.pace));
             }
+            Action::Cancel if self.is_opening => self.give_up_opening(),
             Action::Cancel if self.is_waiting() => {
                 self.travel(Command::Cancel);
                 self.say("cancelled");
@@ -53,39 +58,33 @@ impl App {
             Action::Fit => self.viewport = Viewport::FIT,
             Action::Probe(right, down) => self.move_probe(right, down),
             Action::Pan(right, down) => self.pan_by_key(right, down),
-            Action::View(turn) => {
-                self.coloring.view = turn.among(&View::ALL, self.coloring.view);
-                self.recolor();
-            }
-            Action::ColorMap => {
-                self.coloring.map = self.coloring.map.next();
-                self.recolor();
-                if matches!(self.coloring.view, View::Removed | View::Error) {
-                    self.say(format!(
-                        "the field is now in {}; this view keeps its own colours",
-                        self.coloring.map.name()
-                    ));
-                }
-            }
-            Action::RangeMode => {
-                self.coloring.range = self.coloring.range.next(self.options.colors.range);
-                self.recolor();
-            }
-            Action::Page(turn) => self.page = turn.among(&Page::ALL, self.page),
+            Action::ZoomToSmoothing => self.zoom_to_smoothing(),
+            Action::View(turn) => self.turn_view(turn),
+            Action::ColorMap => self.next_colors(),
+            Action::RangeMode => self.next_range(),
+            Action::Stretch => self.next_stretch(),
+            Action::Shade => self.next_shade(),
+            Action::RealPixels => self.toggle_pixels(),
+            Action::WholeScreen => self.toggle_whole_screen(),
+            Action::Page(turn) => self.turn_page(turn),
 
             Action::Sigma(turn) => self.step_sigma(turn),
             Action::AskSigma => self.ask(Question::Sigma),
             Action::Boundary => self.next_boundary(),
             Action::MissingRule => self.next_missing_rule(),
-            Action::Strategy => self.command(Command::NextStrategy),
-            Action::Device => self.command(Command::NextDevice),
+            Action::Strategy => self.compute_otherwise(Command::NextStrategy, Cycle::Strategy),
+            Action::Device => self.compute_otherwise(Command::NextDevice, Cycle::Device),
             Action::Parity => {
                 self.parity = Parity::new(!self.parity.enabled);
                 self.command(Command::Parity(self.parity.enabled));
             }
 
+            Action::Open => self.browse(PathBuf::new()),
             Action::PickField => self.open_picker(),
             Action::Slice(turn) => self.turn_slice(turn),
+            Action::StepAlong(turn) => self.step_along(turn),
+            Action::Dimension => self.next_dimension(),
+            Action::AskSlice => self.ask(Question::Slice),
             Action::ExportFigure => self.export_figure(),
             Action::WriteValues => self.write_values(None),
             Action::AskFileName => self.ask(Question::FileName),
@@ -98,6 +97,12 @@ impl App {
         }
     }
 
+    fn compute_otherwise(&mut self, command: Command, cycle: Cycle) {
+        self.command(command);
+        self.show_choices(cycle);
+        self.show_timings();
+    }
+
     pub(super) fn quit(&mut self) {
         self.set_running(false);
         if self.is_recording() {
@@ -106,7 +111,7 @@ impl App {
         self.effects.push(Effect::Quit { at_once: false });
     }
 
-    fn set_running(&mut self, running: bool) {
+    pub(super) fn set_running(&mut self, running: bool) {
         if running != self.running {
             self.running = running;
             self.command(Command::Run(running));

@@ -10,7 +10,7 @@ use crate::{
         field::Shape,
         operator::{Axes, Recipe},
     },
-    format::Selection,
+    format::{Request, Selection, Slice},
     report::figure,
     tui::{
         app::{App, Coloring, Effect, Export, GivenWidth, Product, View, shot::Shot},
@@ -42,13 +42,23 @@ fn run_arguments(selection: &Selection, stage: &Stage, width: Option<&GivenWidth
 }
 
 impl App {
-    /// The arguments of `run` that give what is on screen; then the same for the whole file, under `--window`.
-    pub fn repeat_arguments(&self) -> Vec<Vec<OsString>> {
-        let Some((frame, layer)) = &self.shown else { return Vec::new() };
-        let selections = [Some(layer.selection.clone()), layer.selection.whole()].into_iter().flatten();
-        let colors = self.coloring.arguments();
-        let arguments = |selection| run_arguments(&selection, &frame.stage, self.width.as_ref(), &colors);
-        selections.map(arguments).collect()
+    /// The arguments of `run` that give what is on screen, and then those for more of the file, each under a heading.
+    pub fn repeat_arguments(&self) -> Vec<(Option<&'static str>, Vec<OsString>)> {
+        let (Some((frame, layer)), Some(anchor)) = (&self.shown, &self.anchor) else { return Vec::new() };
+        let look = self.coloring.arguments(&frame.picture, &anchor.levels, layer);
+        let request = self.options.request_for(layer.origin());
+        let is_all_asked = request.slice == Some(Slice::All);
+        let field = Some(layer.selection.variable().name.clone());
+        let all = layer.selection.source().select(&Request { field, slice: Some(Slice::All), ..request }).ok();
+        let shown = all.clone().filter(|_| is_all_asked).unwrap_or(layer.selection.clone());
+        let in_color = all.filter(|_| self.coloring.is_photo && !is_all_asked);
+        let selections = [
+            (None, Some(shown.clone())),
+            (Some("# and for the whole file:"), shown.whole()),
+            (Some("# and for every channel, in colour:"), in_color),
+        ];
+        let arguments = |selection| run_arguments(&selection, &frame.stage, self.width.as_ref(), &look);
+        selections.into_iter().filter_map(|(heading, selection)| Some((heading, arguments(selection?)))).collect()
     }
 
     pub fn exports_under_way(&self) -> usize {
@@ -60,9 +70,16 @@ impl App {
     }
 
     fn shoot(&mut self, product: Product, view: View) {
-        let (Some(layer), Some(placement)) = (self.layer.clone(), self.placement()) else { return };
-        let picture =
-            |size: fn(Shape) -> Shape| Subject::Picture(view.framing(placement.window, size(placement.window.shape())));
+        let (Some(layer), Some(anchor), Some(placement)) = (self.layer.clone(), self.anchor.clone(), self.placement())
+        else {
+            return;
+        };
+        let (coloring, window) = (Coloring { view, ..self.coloring }, placement.window);
+        let screen = coloring.framing(window, placement.resolution());
+        let picture = |size: fn(Shape) -> Shape| Subject::Picture {
+            framing: coloring.framing(window, size(window.shape())),
+            screen,
+        };
         self.command(Command::Capture(match product {
             Product::Figure => picture(figure::preview_shape),
             Product::GifFrame | Product::LastGifFrame => picture(figure::gif_preview_shape),
@@ -71,7 +88,8 @@ impl App {
         self.exports.capturing.push_back(Shot {
             product,
             layer,
-            coloring: Coloring { view, ..self.coloring },
+            anchor,
+            coloring,
             width: self.width.clone(),
             corner: self.in_file((0, 0)),
         });
@@ -126,11 +144,16 @@ impl App {
         }
     }
 
-    pub(super) fn on_captured(&mut self, capture: Result<Capture>) {
+    pub(super) fn on_captured(&mut self, capture: Result<Box<Capture>>) {
         let Some(shot) = self.exports.capturing.pop_front() else { return };
         match capture {
             Ok(capture) => {
-                let arguments = run_arguments(&shot.layer.selection, &capture.stage, shot.width.as_ref(), &[]);
+                let look = capture
+                    .screen
+                    .as_ref()
+                    .map(|screen| shot.coloring.arguments(screen, &shot.anchor.levels, &shot.layer));
+                let look = look.unwrap_or_default();
+                let arguments = run_arguments(&shot.layer.selection, &capture.stage, shot.width.as_ref(), &look);
                 self.exports.writing += 1;
                 self.effects.push(Effect::Export(Box::new(Export { shot, capture, arguments })));
             }

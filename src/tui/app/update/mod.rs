@@ -1,14 +1,17 @@
 //! How events change the state: one file for each kind of change.
 
 mod actions;
+mod browse;
 mod exports;
+mod look;
 mod navigate;
 mod overlay;
 mod reports;
+mod stack;
 mod tuning;
 
-use super::{App, Effect, Event, Input, Layout, Panel};
-use crate::{engine::field::Shape, tui::live::Command};
+use super::{App, Effect, Event, Input, Panel};
+use crate::tui::live::Command;
 
 impl App {
     pub fn update(&mut self, event: Event) -> Vec<Effect> {
@@ -16,6 +19,9 @@ impl App {
             Event::Input(Input::Key(key)) => self.on_key(key),
             Event::Input(Input::Mouse { kind, x, y }) => self.on_mouse(kind, x, y),
             Event::Input(Input::Resize(size)) => self.size = size,
+            Event::Graphics(graphics) => self.on_graphics(graphics),
+            Event::MomentOver => self.cycling = None,
+            Event::Listed(folder, entries) => self.on_listed(folder, entries),
             Event::Opened(source) => self.on_opened(source),
             Event::Loaded(loaded) => self.on_loaded(loaded),
             Event::Engine(report) => self.on_report(report),
@@ -28,9 +34,7 @@ impl App {
 
     /// Brings the layout up to date, and asks the engine for whatever the screen now needs.
     pub(super) fn settle(&mut self) {
-        let shape = self.shape().unwrap_or(Shape::new(1, 1));
-        let pictures = self.coloring.view.titles().len() as u16;
-        self.layout = Layout::new(self.size.cols, self.size.rows, shape, pictures, self.page, self.parity.enabled);
+        self.layout = self.layout_for(self.room);
         if let Some(sight) = self.wanted_sight().filter(|sight| Some(*sight) != self.sight) {
             self.sight = Some(sight);
             self.command(Command::Look(sight));

@@ -2,21 +2,34 @@
 
 use crate::{
     engine::field::Shape,
+    report::color::{Colormap, Scale},
     tui::{
-        app::{App, Mouse, Overlay, Panel, Placement, Surface},
+        app::{App, Mouse, Overlay, Panel, Placement, Protocol, Surface},
         live::Sight,
     },
 };
 
 /// The font's size in pixels, where the terminal has not published it.
 const USUAL_FONT: (u16, u16) = (10, 20);
+const WIDEST_USUAL_FONT: u16 = 15;
+/// Smoothing is lost in a pixel that is wider than this many σ.
+const SIGMAS_IN_A_PIXEL: f64 = 3.0;
+/// The characters that one σ spans where the smoothing is plain to see.
+const TELLING_WIDTH: f64 = 0.7;
 
 impl App {
+    /// Pixels across a character and down it.
+    pub fn density(&self) -> (usize, usize) {
+        let Some(graphics) = self.real_pixels() else { return (1, 2) };
+        let (across, down) = self.size.font.or(graphics.font).unwrap_or(USUAL_FONT);
+        // Kitty scales a picture to its characters, and one at a dense screen's full size would be slow to send.
+        let shrink = if graphics.protocol == Protocol::Kitty { across.div_ceil(WIDEST_USUAL_FONT) } else { 1 };
+        (usize::from((across / shrink).clamp(1, 64)), usize::from((down / shrink).clamp(1, 128)))
+    }
+
     /// The pixels of one picture. A screen with no room for any still has one, so that frames keep coming.
     pub fn surface(&self) -> Surface {
-        let area = self.layout.pictures.first().copied().unwrap_or_default();
-        let (across, down) = if self.options.real_pixels { self.size.font.unwrap_or(USUAL_FONT) } else { (1, 2) };
-        let density = (usize::from(across.min(64)), usize::from(down.min(128)));
+        let (area, density) = (self.layout.pictures.first().copied().unwrap_or_default(), self.density());
         Surface {
             pixels: Shape::new(usize::from(area.height.max(1)) * density.1, usize::from(area.width.max(1)) * density.0),
             density,
@@ -31,12 +44,54 @@ impl App {
     pub(super) fn wanted_sight(&self) -> Option<Sight> {
         let placement = self.placement()?;
         Some(Sight {
-            framing: self.coloring.view.framing(placement.window, placement.resolution()),
+            framing: self.coloring.framing(placement.window, placement.resolution()),
             probe: self.probe,
             // Several points a character, so that the plot can average them evenly.
             transect: self.layout.area_of(Panel::Transect).map(|area| 4 * usize::from(area.width)),
-            histogram: self.layout.shows(Panel::Histogram),
+            histogram: self.histogram_scale(),
+            change: self.layout.shows(Panel::Change),
         })
+    }
+
+    /// The field's colour scale. While running, one that moves with every frame is not followed.
+    fn histogram_scale(&self) -> Option<Scale> {
+        let (look, anchor) =
+            (self.coloring.look, self.anchor.as_ref().filter(|_| self.layout.shows(Panel::Histogram))?);
+        let asked = self.sight.and_then(|sight| sight.histogram).filter(|_| look.range.follows());
+        let scale = match (&self.heatmap, self.frame(), asked) {
+            (_, _, Some(asked)) if self.running && self.cycling.is_none() => asked,
+            (Some(heatmap), ..) if look.range.follows() && self.coloring.view.shows_values() => heatmap.scale,
+            (_, Some(frame), _) => look.scale(&anchor.levels, &frame.picture.now.values),
+            _ => look.scale_of(&anchor.levels),
+        };
+        Some(scale.in_map(Colormap::default()))
+    }
+
+    /// In cells, along the wider axis: that of all iterations so far, or of the first if there has been none.
+    fn sigma_to_see(&self) -> Option<f64> {
+        let sigma = self.recipe?.operator().ok()?.sigma_after(self.iteration().max(1));
+        Some(sigma.x.max(sigma.y)).filter(|&sigma| sigma > 0.0)
+    }
+
+    pub fn is_smoothing_too_fine(&self) -> bool {
+        let (Some(sigma), Some(placement)) = (self.sigma_to_see(), self.placement()) else { return false };
+        placement.cells_per_pixel() > (SIGMAS_IN_A_PIXEL * sigma).max(1.0)
+    }
+
+    /// Zooms in on the probe, or on a spot with much detail if the probe has not been moved.
+    pub(super) fn zoom_to_smoothing(&mut self) {
+        let (Some(layer), Some(sigma)) = (self.layer.clone(), self.sigma_to_see()) else {
+            return self.say("σ is 0, so nothing is smoothed");
+        };
+        let (shape, surface) = (layer.selection.shape(), self.surface());
+        self.viewport.zoom_to(TELLING_WIDTH * surface.density.0 as f64 / sigma, shape, surface);
+        if self.viewport.is_fitted() {
+            return self.say("the smoothing is wide enough to show in the whole field");
+        }
+        if self.probe == layer.first_probe {
+            self.probe = layer.landmark;
+        }
+        self.viewport.centre_on((self.probe.0 as f64 + 0.5, self.probe.1 as f64 + 0.5));
     }
 
     /// Keeps `anchor` still on screen; without one, brings the probe to the middle.
@@ -92,7 +147,7 @@ impl App {
     }
 
     pub(super) fn on_mouse(&mut self, kind: Mouse, x: u16, y: u16) {
-        if matches!(self.overlay, Some(Overlay::Help { .. } | Overlay::Picker { .. })) {
+        if matches!(self.overlay, Some(Overlay::Help { .. } | Overlay::Picker { .. } | Overlay::Browser(_))) {
             return self.scroll_overlay(kind);
         }
         let under = self.position_under(x, y);

@@ -1,9 +1,9 @@
 //! What takes the keys for a while: the help, a question, and the picker of fields.
 
 use crate::{
-    format::Request,
+    format::{Request, Source},
     tui::{
-        app::{App, Effect, Key, Mouse, Overlay, Question, keys},
+        app::{App, Key, Mouse, Overlay, Question, keys},
         live::Command,
     },
 };
@@ -17,18 +17,26 @@ impl App {
     }
 
     pub(super) fn open_picker(&mut self) {
-        let (Some(source), Some(layer)) = (&self.source, &self.layer) else { return };
+        let Some(layer) = &self.layer else { return };
+        let source = layer.selection.source().clone();
         let choices = source.variables().to_vec();
         if choices.len() < 2 {
             return self.say("there is no other field here");
         }
         let selected = choices.iter().position(|choice| choice.name == layer.selection.variable().name).unwrap_or(0);
-        self.overlay = Some(Overlay::Picker { choices, selected });
+        self.overlay = Some(Overlay::Picker { source, choices, selected });
     }
 
     /// Gives `key` to the overlay, and says whether that was the end of it.
     pub(super) fn overlay_takes(&mut self, key: Key) -> bool {
-        let Some(mut overlay) = self.overlay.take() else { return false };
+        let mut overlay = match self.overlay.take() {
+            None => return false,
+            Some(Overlay::Browser(browser)) => {
+                self.browser_takes(browser, key);
+                return true;
+            }
+            Some(overlay) => overlay,
+        };
         let (is_up, is_down) = (matches!(key, Key::Up | Key::Char('k')), matches!(key, Key::Down | Key::Char('j')));
         let moved =
             |at: usize, count: usize| (at + usize::from(is_down)).saturating_sub(usize::from(is_up)).min(count - 1);
@@ -48,14 +56,14 @@ impl App {
             (Overlay::Prompt { answer, .. }, Key::Char(c)) if answer.len() < LONGEST_ANSWER => answer.push(c),
             (Overlay::Prompt { answer, .. }, Key::Backspace) => drop(answer.pop()),
             (Overlay::Prompt { answer, .. }, Key::Ctrl('u')) => answer.clear(),
-            (Overlay::Prompt { .. }, _) => {}
+            (Overlay::Prompt { .. } | Overlay::Browser(_), _) => {}
 
-            (Overlay::Picker { choices, selected }, Key::Enter) => {
-                self.pick(&choices[*selected].name);
+            (Overlay::Picker { source, choices, selected }, Key::Enter) => {
+                self.pick(source, &choices[*selected].name);
                 return true;
             }
             (Overlay::Picker { .. }, Key::Char('q')) => return false,
-            (Overlay::Picker { choices, selected }, _) => *selected = moved(*selected, choices.len()),
+            (Overlay::Picker { choices, selected, .. }, _) => *selected = moved(*selected, choices.len()),
         }
         self.overlay = Some(overlay);
         true
@@ -81,19 +89,18 @@ impl App {
                 Ok((width, notices)) => self.set_width(width, &notices),
                 Err(error) => self.complain(&error),
             },
+            Question::Slice => self.go_to_slice(answer),
             Question::FileName => self.write_values(Some(answer.into())),
         }
     }
 
-    fn pick(&mut self, name: &str) {
-        let Some(source) = &self.source else { return };
-        let request = Request { field: Some(name.to_owned()), ..self.options.request.clone() };
+    fn pick(&mut self, source: &Source, name: &str) {
+        let request = Request { field: Some(name.to_owned()), ..self.options.request_for(source.origin()) };
         // The slice on the command line may have been meant for a field of other dimensions.
         let first_slice = |_| source.select_one(&Request { slice: None, ..request.clone() });
         match source.select_one(&request).or_else(first_slice) {
             Ok(selection) => self.load(selection),
-            Err(error) if self.layer.is_none() => self.effects.push(Effect::Fail(error)),
-            Err(error) => self.complain(&error),
+            Err(error) => self.cannot_open(error),
         }
     }
 }

@@ -5,27 +5,52 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::{
-    engine::device::DeviceInfo,
+    engine::{Strategy, device::DeviceInfo},
     format::{ChoiceNeeded, Selection, Source},
     report::profile::Ceilings,
     tui::{
-        app::{App, Changes, Effect, Loaded, Overlay, Parity, Series, Timings, Trial, Viewport, keys::Turn},
-        live::{Command, Frame, Update},
+        app::{App, Changes, Effect, Loaded, Overlay, Parity, Series, Timings, Tone, Trial, Viewport},
+        live::{Command, Frame, Setup, Update},
     },
 };
 
 impl App {
     pub(super) fn on_opened(&mut self, source: Result<Source>) {
-        match source.and_then(|source| self.source.insert(source).select_one(&self.options.request)) {
+        if self.layer.is_some() && !self.is_opening {
+            return;
+        }
+        let source = match source {
+            Ok(source) => source,
+            Err(error) => return self.cannot_open(error),
+        };
+        self.message.take_if(|(tone, _)| *tone == Tone::Plain);
+        match source.select_one(&self.options.request_for(source.origin())) {
             Ok(selection) => self.load(selection),
             Err(error) => match error.downcast_ref() {
                 Some(ChoiceNeeded::Field { choices, .. }) => {
-                    self.overlay = Some(Overlay::Picker { choices: choices.clone(), selected: 0 });
+                    self.overlay = Some(Overlay::Picker { choices: choices.clone(), source, selected: 0 });
+                    self.is_opening = false;
                     self.replay_early_keys();
                 }
-                _ => self.effects.push(Effect::Fail(error)),
+                _ => self.cannot_open(error),
             },
         }
+    }
+
+    /// Ends the program only if there is no field to stay with.
+    pub(super) fn cannot_open(&mut self, error: anyhow::Error) {
+        if self.layer.is_some() {
+            self.give_up_opening();
+            self.complain(&error);
+        } else {
+            self.effects.push(Effect::Fail(error));
+        }
+    }
+
+    /// The keys that were meant for the other input are dropped.
+    pub(super) fn give_up_opening(&mut self) {
+        self.is_opening = false;
+        self.early_keys.clear();
     }
 
     /// One layer is read at a time; of those asked for meanwhile, only the last matters.
@@ -38,44 +63,51 @@ impl App {
         }
     }
 
-    pub(super) fn turn_slice(&mut self, turn: Turn) {
-        let shown = self.layer.as_ref().map(|layer| &layer.selection);
-        let latest = self.load_next.as_ref().or(self.loading.as_ref()).or(shown);
-        match latest.and_then(|selection| selection.neighbour(turn == Turn::Next)) {
-            Some(selection) => self.load(selection),
-            None => self.say("this field has only one slice"),
-        }
-    }
-
     pub(super) fn on_loaded(&mut self, loaded: Result<Box<Loaded>>) {
         self.loading = None;
         if let Some(next) = self.load_next.take() {
             return self.load(next);
         }
-        let Loaded { layer, field, recipe, width, notices } = match loaded {
+        let Loaded { layer, start, recipe, width, notices } = match loaded {
             Ok(loaded) => *loaded,
-            Err(error) if self.layer.is_none() => return self.effects.push(Effect::Fail(error)),
-            Err(error) => return self.complain(&error),
+            Err(error) => return self.cannot_open(error),
         };
-        if self.shape() != Some(field.shape()) {
-            (self.viewport, self.probe) = (Viewport::FIT, (field.shape().rows / 2, field.shape().cols / 2));
+        let layer = Arc::new(layer);
+        let is_other_input = std::mem::take(&mut self.is_opening)
+            || self.layer.as_ref().is_some_and(|known| known.origin() != layer.origin());
+        if is_other_input {
+            self.travel(Command::GoTo(0));
+            self.recipe_is_edited = false;
+            self.look_is_edited = false;
         }
+        if is_other_input || self.shape() != Some(layer.selection.shape()) {
+            self.viewport = Viewport::FIT;
+            self.probe = layer.first_probe;
+        }
+        if is_other_input || self.layer.as_ref().is_none_or(|known| !known.is_same_field(&layer)) {
+            self.dimension = 0;
+            self.open_look(&layer);
+            notices.iter().for_each(|notice| self.notify(notice));
+        } else if self.anchor.as_ref().is_some_and(|anchor| anchor.levels.extremes.is_none_or(|(min, max)| min == max))
+        {
+            // A slice that is empty or constant gives no range to hold.
+            self.open_look(&layer);
+        } else if !self.look_is_edited && self.options.colors.colormap.is_none() {
+            self.coloring.is_photo = layer.white.is_some();
+        }
+        self.coloring.is_photo &= layer.white.is_some();
         self.given_boundary = Some(recipe.boundary);
         self.carry_width(width, &layer.geo);
         let recipe = self.recipe.filter(|_| self.recipe_is_edited).unwrap_or(recipe);
-        let is_new_variable = |known: &Selection| known.variable().name != layer.selection.variable().name;
-        if self.layer.as_ref().is_none_or(|known| is_new_variable(&known.selection)) {
-            notices.iter().for_each(|notice| self.notify(notice));
-            let slices = layer.selection.variable().layers();
-            if slices > 1 && !layer.selection.variable().is_colour {
-                self.notify(&format!("[ and ] go through the {slices} slices"));
-            }
-        }
-        (self.layer, self.recipe, self.sight) = (Some(Arc::new(layer)), Some(recipe), None);
+        self.layer = Some(layer);
+        self.recipe = Some(recipe);
+        self.sight = None;
+        self.recolor();
         self.loads += 1;
-        self.command(Command::Load(field, recipe));
+        self.command(Command::Load(start, recipe));
         if self.loads == 1 {
             self.command(Command::Parity(self.parity.enabled));
+            self.command(Command::SetPace(self.pace));
             self.command(Command::GoTo(self.options.first_iteration));
         }
         self.replay_early_keys();
@@ -106,6 +138,7 @@ impl App {
                 self.command(Command::Run(false));
                 self.notify(&reason);
             }
+            Update::Devices(devices) => self.devices = devices,
             Update::Notice(notice) => self.notify(&notice),
             Update::Refused(error) => self.complain(&error),
             Update::Failed(error) => self.effects.push(Effect::Fail(error)),
@@ -115,6 +148,9 @@ impl App {
     fn on_frame(&mut self, frame: Box<Frame>) {
         let Some(layer) = self.layer.clone().filter(|_| frame.stage.loads == self.loads) else { return };
         let (stage, before) = (&frame.stage, self.frame().map(|frame| frame.stage.clone()));
+        if before.as_ref().is_none_or(|before| before.setup != stage.setup) {
+            self.warn_of_idle_workgroup(&stage.setup);
+        }
         if let Some(before) = before {
             let is_other_problem = (before.loads, before.recipe) != (stage.loads, stage.recipe);
             if is_other_problem {
@@ -152,9 +188,14 @@ impl App {
         &mut self.trials[index].iteration
     }
 
-    pub(super) fn recolor(&mut self) {
-        let shown = self.shown.as_ref();
-        self.heatmap = shown.and_then(|(frame, layer)| self.coloring.heatmap(&frame.picture, &layer.summary));
+    fn warn_of_idle_workgroup(&mut self, setup: &Setup) {
+        let is_used = setup.device.adapter.is_some()
+            && matches!(setup.stepping, Strategy::Roundtrip | Strategy::Naive | Strategy::Tiled);
+        if self.options.has_workgroup && !is_used {
+            self.notify(
+                "--workgroup applies only to the roundtrip, naive and tiled strategies on a GPU; s and d lead there",
+            );
+        }
     }
 
     pub(super) fn on_surveyed(&mut self, device: DeviceInfo, ceilings: Result<Ceilings>) {

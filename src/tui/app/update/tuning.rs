@@ -5,10 +5,10 @@ use anyhow::{Result, ensure};
 use crate::{
     engine::{
         field::geo::Geo,
-        operator::{Axes, Boundary, Missing, Recipe, StencilKind, Taps},
+        operator::{Axes, Missing, Recipe, StencilKind, Taps},
     },
     tui::{
-        app::{App, GivenWidth, keys::Turn},
+        app::{App, Cycle, GivenWidth, keys::Turn},
         live::Command,
     },
 };
@@ -73,19 +73,9 @@ impl App {
         }
     }
 
-    /// A pair of rules that is worth offering comes after its rule for y.
     pub(super) fn next_boundary(&mut self) {
-        let is_global = self.layer.as_ref().is_some_and(|layer| layer.geo.is_global());
-        let round_the_globe = is_global.then_some(Axes { x: Boundary::Wrap, y: Boundary::Reflect });
-        let pairs = [self.given_boundary, round_the_globe, self.recipe.map(|recipe| recipe.boundary)];
-        let mut cycle = Vec::new();
-        for rule in Boundary::ALL {
-            for boundary in [Axes::both(rule)].into_iter().chain(pairs.into_iter().flatten()) {
-                if boundary.y == rule && !cycle.contains(&boundary) {
-                    cycle.push(boundary);
-                }
-            }
-        }
+        let cycle = self.boundary_cycle();
+        self.show_choices(Cycle::Boundary);
         self.edit_recipe(|recipe| Ok(Recipe { boundary: Turn::Next.among(&cycle, recipe.boundary), ..recipe }));
     }
 
@@ -93,6 +83,7 @@ impl App {
         if self.layer.as_ref().is_some_and(|layer| layer.summary.missing == 0) {
             return self.say("this field has no missing cells");
         }
+        self.show_choices(Cycle::Missing);
         let rules = [Missing::Normalize, Missing::Conserve, Missing::Fill];
         self.edit_recipe(|recipe| Ok(Recipe { missing: Turn::Next.among(&rules, recipe.missing), ..recipe }));
     }

@@ -1,9 +1,9 @@
 //! The engine thread's loop: take commands, do one batch of work, publish a frame.
 
 mod motion;
+mod showing;
 
 use std::{
-    mem,
     ops::ControlFlow,
     sync::{
         Arc,
@@ -15,8 +15,9 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{
-    Capture, Command, Frame, Pace, Picture, Setup, Sight, Spent, Stage, Subject, Update,
+    Command, Pace, Setup, Sight, Spent, Stage, Start, Update,
     camera::Camera,
+    channels::Channels,
     explorer::Explorer,
     itinerary::Itinerary,
     pace::{Batches, Ration},
@@ -63,6 +64,10 @@ struct Worker<'a> {
     tried_device: Option<DeviceInfo>,
     itinerary: Itinerary,
     camera: Camera,
+    red_and_blue: Option<[Arc<Field>; 2]>,
+    channels: Option<Channels>,
+    /// Whether a seek has come since the change was last measured.
+    has_jumped: bool,
     checker: Checker,
     sight: Option<Sight>,
     running: bool,
@@ -97,9 +102,9 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
     }
     let mut itinerary = Itinerary::default();
     itinerary.answered = 1;
-    let (field, recipe) = loop {
+    let (Start { field, red_and_blue }, recipe) = loop {
         match inbox.recv()? {
-            Message::Command(Command::Load(field, recipe)) => break (field, recipe),
+            Message::Command(Command::Load(start, recipe)) => break (start, recipe),
             Message::Command(command) => itinerary.add(command),
             Message::Compared(_) | Message::Stop => return Ok(()),
         }
@@ -117,6 +122,9 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
         tried_device: None,
         itinerary,
         camera: Camera::default(),
+        red_and_blue,
+        channels: None,
+        has_jumped: false,
         sight: None,
         running: false,
         converged: false,
@@ -131,6 +139,7 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
         changes: Vec::new(),
         spent: Spent::default(),
     };
+    worker.restart_channels();
     worker.spent.loading = worker.take_spans()?;
     while worker.receive().is_continue() {
         worker.turn()?;
@@ -189,6 +198,7 @@ impl Worker<'_> {
             self.obey(command)?;
         }
         self.frame_is_owed |= self.itinerary.answered > answered;
+        self.plan_measuring();
         let moved = match self.itinerary.goal {
             Some(goal) => self.travel(goal),
             None if self.running && spans::now() >= self.next_beat => self.run_one_frame(),
@@ -196,6 +206,7 @@ impl Worker<'_> {
         };
         if let Some(shortage) = shortage_in(moved)? {
             self.itinerary.goal = None;
+            self.has_jumped = false;
             self.frame_is_owed = true;
             self.stop(format!("cannot go on: {shortage}"));
         }
@@ -221,7 +232,8 @@ impl Worker<'_> {
         let present = self.explorer.iteration();
         let destination = self.itinerary.destination(present);
         match command {
-            Command::Load(field, recipe) => {
+            Command::Load(Start { field, red_and_blue }, recipe) => {
+                self.red_and_blue = red_and_blue;
                 self.stage.loads += 1;
                 self.sight = None;
                 self.restart(Some(field), recipe)?;
@@ -258,7 +270,7 @@ impl Worker<'_> {
             Command::Step => self.itinerary.head_for(destination + 1, present, true),
             Command::Back => self.itinerary.head_for(destination.saturating_sub(1), present, false),
             Command::GoTo(iteration) => self.itinerary.head_for(iteration, present, false),
-            Command::Cancel => {}
+            Command::Cancel => self.has_jumped = false,
             Command::Parity(enabled) => {
                 self.checker.enabled = enabled;
                 self.forget_checks();
@@ -266,7 +278,7 @@ impl Worker<'_> {
             Command::Look(sight) => self.sight = Some(sight),
             Command::Capture(subject) => {
                 let capture = self.capture(subject);
-                (self.report)(Update::Captured(capture));
+                (self.report)(Update::Captured(capture.map(Box::new)));
                 // An export's readback would drown the frames' own in the timings.
                 self.take_spans()?;
             }
@@ -286,13 +298,25 @@ impl Worker<'_> {
         self.converged = false;
         self.largest_batch = u64::MAX;
         self.changes.clear();
+        self.restart_channels();
         self.set_up_anew();
         self.spent.loading = self.take_spans()?;
         Ok(())
     }
 
+    /// A photograph whose colours cannot be held is shown in grey.
+    fn restart_channels(&mut self) {
+        self.channels = None;
+        let Some(starts) = &self.red_and_blue else { return };
+        match self.stage.recipe.operator().map_err(Into::into).and_then(|operator| Channels::new(starts, &operator)) {
+            Ok(channels) => self.channels = Some(channels),
+            Err(error) => (self.report)(Update::Notice(format!("cannot show the colours: {error:#}"))),
+        }
+    }
+
     fn next_device(&mut self) -> Result<()> {
         let devices = device::devices();
+        (self.report)(Update::Devices(devices.to_vec()));
         let present = self.explorer.device();
         let last = self.tried_device.as_ref().unwrap_or(present);
         let after = devices.iter().position(|device| device.adapter == last.adapter).map_or(0, |index| index + 1);
@@ -337,51 +361,5 @@ impl Worker<'_> {
 
     fn stage(&self) -> Stage {
         Stage { iteration: self.explorer.iteration(), ..self.stage.clone() }
-    }
-
-    fn capture(&mut self, subject: Subject) -> Result<Capture> {
-        let picture = match subject {
-            Subject::Picture(framing) => self.camera.picture(&mut self.explorer, &mut self.checker, framing)?,
-            Subject::Values => {
-                let window = self.explorer.start().shape().whole();
-                Picture { window, now: Arc::new(self.explorer.read(window)?), start: None, error: None }
-            }
-        };
-        Ok(Capture { stage: self.stage(), picture })
-    }
-
-    fn publish(&mut self, sight: Sight) -> Result<()> {
-        let (began, explorer) = (spans::now(), &mut self.explorer);
-        let picture = self.camera.picture(explorer, &mut self.checker, sight.framing)?;
-        let probe = (sight.probe, Camera::probe(explorer, sight.probe)?);
-        let transect = self.camera.transect(explorer, &sight)?;
-
-        let pictured = spans::now();
-        let refresh = (!self.running && self.itinerary.goal.is_none()) || self.statistics.is_due(began);
-        let summary = self.camera.summary(explorer, refresh)?;
-        let histogram = if sight.histogram { self.camera.histogram(explorer, refresh)? } else { None };
-        if refresh {
-            self.statistics.spend(pictured, spans::now());
-        }
-
-        let spans = self.take_spans()?;
-        self.spent.showing.extend(spans);
-        self.last_frame = (spans::now(), pictured - began);
-        self.frame_is_owed = false;
-        (self.report)(Update::Frame(Box::new(Frame {
-            stage: self.stage(),
-            at: self.last_frame.0,
-            answered: self.itinerary.answered,
-            journey: self.itinerary.goal.map(|goal| (goal.from, goal.to)),
-            picture,
-            probe,
-            probe_error: self.checker.error_at(sight.probe),
-            transect,
-            summary,
-            histogram,
-            changes: mem::take(&mut self.changes),
-            spent: mem::take(&mut self.spent),
-        })));
-        Ok(())
     }
 }

@@ -19,19 +19,42 @@ use crate::{
 const LONGEST_BATCH: Duration = Duration::from_millis(100);
 
 impl Worker<'_> {
+    /// While the change is on screen, a seek ends with a measured step. One that has ended without is done again.
+    pub(super) fn plan_measuring(&mut self) {
+        let present = self.explorer.iteration();
+        if self.running || !self.sight.is_some_and(|sight| sight.change) {
+            return;
+        }
+        if self.itinerary.goal.is_none() && self.has_jumped {
+            self.itinerary.head_for(present, present, false);
+        }
+        if let Some(goal) = self.itinerary.goal.as_mut().filter(|goal| !goal.by_steps && goal.to > 0) {
+            goal.is_measured |= goal.to != present || self.has_jumped;
+        }
+    }
+
     pub(super) fn travel(&mut self, goal: Goal) -> Result<()> {
         let present = self.explorer.iteration();
+        let seek_to = goal.to - u64::from(goal.is_measured);
         if goal.by_steps && goal.to > present {
             self.advance(self.batch_size().min(goal.to - present), true)?;
-        } else if goal.to != present {
+        } else if seek_to != present {
             let (began, mut lowest) = (spans::now(), goal.from);
-            self.explorer.seek(goal.to, &mut |iteration| {
+            self.explorer.seek(seek_to, &mut |iteration| {
                 lowest = lowest.min(iteration);
                 self.peeked = self.peeked.take().or_else(|| self.inbox.try_recv().ok());
                 let is_wanted = self.peeked.is_some() || spans::now() > began + PROGRESS_PERIOD;
                 if is_wanted { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             })?;
             self.itinerary.goal = Some(Goal { from: lowest, ..goal });
+            self.has_jumped = goal.to > 0;
+            let spans = self.take_spans()?;
+            self.spent.seeking.extend(spans);
+        }
+        if goal.is_measured && self.explorer.iteration() == seek_to {
+            let change = self.explorer.advance(1, true)?;
+            self.changes.extend(change.map(|change| (goal.to, change)));
+            self.has_jumped = false;
             let spans = self.take_spans()?;
             self.spent.seeking.extend(spans);
         }
@@ -85,6 +108,7 @@ impl Worker<'_> {
         self.batches.record(count, took);
         self.stage.setup.stepping = self.explorer.strategy_used();
         let Some(change) = change else { return Ok(()) };
+        self.has_jumped = false;
         self.changes.push((self.explorer.iteration(), change));
         if let Some(mark) = self.config.until {
             self.close_in(mark, change, count);

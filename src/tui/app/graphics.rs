@@ -1,0 +1,45 @@
+//! What the terminal can show in its own pixels.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    Kitty,
+    Sixel,
+    Iterm2,
+}
+
+impl Protocol {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kitty => "kitty",
+            Self::Sixel => "sixel",
+            Self::Iterm2 => "iTerm2",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Graphics {
+    pub protocol: Protocol,
+    /// Where pictures are passed through tmux: the column and row of this pane's corner on the terminal.
+    pub tmux_corner: Option<(u16, u16)>,
+    /// Width and height of a character in pixels, where the terminal has answered with them.
+    pub font: Option<(u16, u16)>,
+    /// Width and height of the largest picture, in pixels.
+    pub largest: (u16, u16),
+    /// The colours that a sixel picture may have.
+    pub colors: u16,
+}
+
+/// Why there are only half blocks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NoGraphics {
+    pub reason: String,
+    /// Whether it is worth telling unasked, since one setting would mend it.
+    pub is_mendable: bool,
+}
+
+impl NoGraphics {
+    pub fn because(reason: &str) -> Self {
+        Self { reason: reason.to_owned(), is_mendable: false }
+    }
+}

@@ -1,0 +1,64 @@
+//! The panels, and the pages that hold them.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Panel {
+    Timings,
+    Parity,
+    Tried,
+    Transect,
+    Histogram,
+    Change,
+    Profile,
+    Advice,
+    Timeline,
+    Ceilings,
+}
+
+impl Panel {
+    /// The least height, with the border, and the height beyond which it gains nothing.
+    pub(super) fn heights(self, width: u16) -> (u16, u16) {
+        match self {
+            Self::Timings => (9, 11),
+            Self::Parity => (5, 8),
+            Self::Tried => (7, 8),
+            Self::Transect | Self::Histogram | Self::Change => (7, 40),
+            Self::Profile => (10, 16),
+            Self::Advice => (3 + 200 / width.max(25), 3 + 200 / width.max(25)),
+            Self::Timeline => (7, 7),
+            Self::Ceilings => (10, 10),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Page {
+    #[default]
+    Overview,
+    Data,
+    Profiler,
+    Device,
+}
+
+impl Page {
+    pub const ALL: [Self; 4] = [Self::Overview, Self::Data, Self::Profiler, Self::Device];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Overview => "overview",
+            Self::Data => "data",
+            Self::Profiler => "profiler",
+            Self::Device => "device",
+        }
+    }
+
+    /// Rows of panels; the last are the first to go on a low screen.
+    pub(super) fn rows(self) -> &'static [&'static [Panel]] {
+        use Panel::*;
+        match self {
+            Self::Overview => &[&[Timings], &[Parity, Tried], &[Transect], &[Histogram, Change]],
+            Self::Data => &[&[Transect], &[Histogram], &[Change]],
+            Self::Profiler => &[&[Profile], &[Advice], &[Timeline], &[Timings], &[Histogram, Change]],
+            Self::Device => &[&[Timeline], &[Ceilings], &[Tried], &[Advice], &[Timings], &[Transect]],
+        }
+    }
+}

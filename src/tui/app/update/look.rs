@@ -1,0 +1,145 @@
+//! Changing how the field is shown.
+
+use std::sync::Arc;
+
+use crate::{
+    engine::field::Pattern,
+    format::Origin,
+    report::color::{Colormap, GivenRange, Look, RangeMode, Shade, Stretch},
+    tui::app::{App, Cycle, Effect, Graphics, LayerInfo, NoGraphics, Page, Room, View, keys::Turn},
+};
+
+impl App {
+    pub(super) fn show_choices(&mut self, cycle: Cycle) {
+        self.cycling = Some(cycle);
+        self.effects.push(Effect::StartMoment);
+    }
+
+    /// Chooses a look for a field that has just been opened. What the user has set by keys stays.
+    pub(super) fn open_look(&mut self, layer: &Arc<LayerInfo>) {
+        let given = self.options.colors_for(layer.origin());
+        let white = layer.white.filter(|_| given.colormap.is_none());
+        let look = match (layer.origin(), white) {
+            (Origin::Pattern(Pattern::Terrain, _), _) => Look {
+                map: given.colormap.unwrap_or(Colormap::Earth),
+                shade: given.shade.unwrap_or(Shade::Hill),
+                ..given.look()
+            },
+            (_, Some(white)) => {
+                let range = given.range.unwrap_or(GivenRange::values(0.0, white.into()));
+                Look { map: Colormap::Grey, range: RangeMode::Given(range), ..given.look() }
+            }
+            _ => given.robust_look(&layer.levels),
+        };
+        let former_range = self.opening_range.take().map(RangeMode::Given);
+        if let RangeMode::Given(range) = look.range {
+            self.opening_range = Some(range);
+        }
+        if !self.look_is_edited {
+            self.coloring.look = look;
+            self.coloring.is_photo = white.is_some();
+        } else if Some(self.coloring.look.range) == former_range {
+            self.coloring.look.range = look.range;
+        }
+        self.anchor = Some(layer.clone());
+    }
+
+    pub(super) fn recolor(&mut self) {
+        let Some(anchor) = &self.anchor else { return };
+        self.coloring.shading = self.coloring.look.shading(&anchor.geo, &anchor.levels);
+        // Until the first frame of another field comes, the last one keeps its colours.
+        if let Some((frame, _)) = self.shown.as_ref().filter(|(_, layer)| layer.is_same_field(anchor)) {
+            self.heatmap = self.coloring.heatmap(&frame.picture, &anchor.levels);
+        }
+    }
+
+    fn edit_look(&mut self, cycle: Cycle, look: Look) {
+        self.coloring.look = look;
+        self.look_is_edited = true;
+        self.show_choices(cycle);
+        self.recolor();
+    }
+
+    pub(super) fn turn_view(&mut self, turn: Turn) {
+        self.coloring.view = turn.among(&View::ALL, self.coloring.view);
+        self.show_choices(Cycle::View);
+        self.recolor();
+    }
+
+    pub(super) fn next_colors(&mut self) {
+        let map = Turn::Next.among(&self.color_cycle(), self.coloring.map());
+        self.coloring.is_photo = map.is_none();
+        self.edit_look(Cycle::Colors, Look { map: map.unwrap_or(Colormap::Grey), ..self.coloring.look });
+    }
+
+    /// Coming round to a locked range locks it to the slice that is shown.
+    pub(super) fn next_range(&mut self) {
+        self.anchor.clone_from(&self.layer);
+        let range = Turn::Next.among(&self.range_cycle(), self.coloring.look.range);
+        self.edit_look(Cycle::Range, Look { range, ..self.coloring.look });
+    }
+
+    pub(super) fn next_stretch(&mut self) {
+        let look = self.coloring.look;
+        let stretch = Turn::Next.among(&Stretch::ALL, look.wanted_stretch());
+        let range = if look.range == RangeMode::Logarithmic { RangeMode::Following } else { look.range };
+        self.edit_look(Cycle::Stretch, Look { stretch, range, ..look });
+    }
+
+    pub(super) fn next_shade(&mut self) {
+        self.knows_shade = true;
+        let shade = Turn::Next.among(&Shade::ALL, self.coloring.look.shade);
+        self.edit_look(Cycle::Shade, Look { shade, ..self.coloring.look });
+    }
+
+    pub(super) fn toggle_pixels(&mut self) {
+        match &self.graphics {
+            Ok(_) => {
+                self.wants_pixels = !self.wants_pixels;
+                self.show_choices(Cycle::Graphics);
+            }
+            Err(NoGraphics { reason, .. }) => {
+                self.notify(&reason.clone());
+                self.effects.push(Effect::AskTerminal);
+            }
+        }
+    }
+
+    pub(super) fn on_graphics(&mut self, graphics: Result<Graphics, NoGraphics>) {
+        match (&self.graphics, &graphics) {
+            (_, Err(none)) if none.is_mendable && self.graphics != graphics => self.notify(&none.reason),
+            (Err(none), Ok(_)) if self.message.as_ref().is_some_and(|(_, text)| *text == none.reason) => {
+                self.message = None;
+            }
+            _ => {}
+        }
+        self.graphics = graphics;
+    }
+
+    pub(super) fn toggle_whole_screen(&mut self) {
+        self.room = if self.room == Room::Picture { Room::Shared } else { Room::Picture };
+    }
+
+    /// Where the overview has given way to the picture, it is the first page that is turned to.
+    pub(super) fn turn_page(&mut self, turn: Turn) {
+        if self.room == Room::Picture {
+            self.room = Room::Shared;
+        } else if turn == Turn::Next && self.is_overview_hidden() {
+            self.room = Room::Panels;
+        } else {
+            self.page = turn.among(&Page::ALL, self.page);
+            self.room = Room::Shared;
+        }
+    }
+
+    fn is_overview_hidden(&self) -> bool {
+        self.page == Page::Overview && !self.layout.has_side_panels() && self.layout_for(Room::Panels).has_side_panels()
+    }
+
+    /// Whoever compares strategies or devices wants to see their times.
+    pub(super) fn show_timings(&mut self) {
+        if self.room == Room::Shared {
+            self.room = Room::Panels;
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! A histogram along a colour scale, from the device's histograms of equal bins.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::report::color::{Scale, Stretch};
+
+const STEPS: usize = 256;
+/// On a logarithmic scale, each further count looks this much closer at the low end.
+const CLOSER: f64 = 64.0;
+const MOST_COUNTS: usize = 8;
+
+/// The shares of the cells in equal steps along `scale`. `count` bins them equally between two values.
+pub fn along(scale: Scale, mut count: impl FnMut(f32, f32) -> Result<Vec<u64>>) -> Result<Arc<[f64]>> {
+    let (low, mut high) = (scale.range().lo, scale.range().hi);
+    // The share of the cells below each step, filled in from the coarsest count to the finest.
+    let mut below = [0.0; STEPS + 1];
+    for _ in 0..MOST_COUNTS {
+        let counts = count(low as f32, high as f32)?;
+        let total = counts.iter().sum::<u64>().max(1) as f64;
+        for (step, share) in below.iter_mut().enumerate().skip(1) {
+            let bin = (scale.value(step as f64 / STEPS as f64) - low) / (high - low) * counts.len() as f64;
+            // The last bin also holds all that is higher, so a coarser count knows better.
+            if bin < (counts.len() - 1) as f64 {
+                let whole: u64 = counts[..bin as usize].iter().sum();
+                *share = (whole as f64 + bin.fract() * counts[bin as usize] as f64) / total;
+            }
+        }
+        below[STEPS] = counts.iter().sum::<u64>() as f64 / total;
+        high /= CLOSER;
+        if scale.stretch() != Stretch::Log || high <= low {
+            break;
+        }
+    }
+    Ok(below.windows(2).map(|pair| (pair[1] - pair[0]).max(0.0)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::color::Colormap;
+
+    #[test]
+    fn values_spread_evenly_over_six_decades_are_level_on_a_log_scale() {
+        let values: Vec<f32> = (0..60_000).map(|step| 10f32.powf(step as f32 / 10_000.0)).collect();
+        let count = |low: f32, high: f32| {
+            let mut counts = vec![0; 1024];
+            values.iter().for_each(|value| counts[(((value - low) / (high - low) * 1024.0) as usize).min(1023)] += 1);
+            Ok(counts)
+        };
+        let shares = along(Scale::linear(Colormap::Grey, 1.0, 1e6).stretched(Stretch::Log), count).unwrap();
+        assert!(shares.iter().all(|share| (share * STEPS as f64 - 1.0).abs() < 0.05), "{shares:?}");
+    }
+}

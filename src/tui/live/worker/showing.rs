@@ -1,0 +1,76 @@
+//! Frames for the screen, and captures for exports.
+
+use std::{mem, sync::Arc, time::Duration};
+
+use anyhow::Result;
+
+use super::Worker;
+use crate::{
+    engine::spans,
+    report::color::Preview,
+    tui::live::{Capture, Frame, Framing, Picture, Sight, Subject, Update, camera::Camera},
+};
+
+/// How long each channel of a photograph may keep a frame waiting. They catch up in the frames that follow.
+const CHANNEL_PATIENCE: Duration = Duration::from_millis(30);
+
+impl Worker<'_> {
+    /// Also says whether the picture is complete, with its colours at the present iteration.
+    fn picture(&mut self, framing: Framing, patience: Duration) -> Result<(Picture, bool)> {
+        let is_complete = match self.channels.as_mut().filter(|_| framing.with_channels) {
+            Some(channels) => channels.follow(self.explorer.iteration(), patience)?,
+            None => true,
+        };
+        Ok((self.camera.picture(&mut self.explorer, self.channels.as_mut(), &mut self.checker, framing)?, is_complete))
+    }
+
+    pub(super) fn capture(&mut self, subject: Subject) -> Result<Capture> {
+        let (picture, screen) = match subject {
+            Subject::Picture { framing, screen } => {
+                (self.picture(framing, Duration::MAX)?.0, Some(self.picture(screen, Duration::MAX)?.0))
+            }
+            Subject::Values => {
+                let window = self.explorer.start().shape().whole();
+                let now = Preview::plain(Arc::new(self.explorer.read(window)?));
+                (Picture { window, now, start: None, error: None }, None)
+            }
+        };
+        Ok(Capture { stage: self.stage(), picture, screen })
+    }
+
+    pub(super) fn publish(&mut self, sight: Sight) -> Result<()> {
+        let began = spans::now();
+        let (picture, is_complete) = self.picture(sight.framing, CHANNEL_PATIENCE)?;
+        let explorer = &mut self.explorer;
+        let probe = (sight.probe, Camera::probe(explorer, sight.probe)?);
+        let transect = self.camera.transect(explorer, &sight)?;
+
+        let pictured = spans::now();
+        let refresh = (!self.running && self.itinerary.goal.is_none()) || self.statistics.is_due(began);
+        let summary = self.camera.summary(explorer, refresh)?;
+        let histogram = sight.histogram.map(|scale| self.camera.histogram(explorer, scale, refresh)).transpose()?;
+        if refresh {
+            self.statistics.spend(pictured, spans::now());
+        }
+
+        let spans = self.take_spans()?;
+        self.spent.showing.extend(spans);
+        self.last_frame = (spans::now(), pictured - began);
+        self.frame_is_owed = !is_complete;
+        (self.report)(Update::Frame(Box::new(Frame {
+            stage: self.stage(),
+            at: self.last_frame.0,
+            answered: self.itinerary.answered,
+            journey: self.itinerary.goal.map(|goal| (goal.from, goal.to)),
+            picture,
+            probe,
+            probe_error: self.checker.error_at(sight.probe),
+            transect,
+            summary,
+            histogram,
+            changes: mem::take(&mut self.changes),
+            spent: mem::take(&mut self.spent),
+        })));
+        Ok(())
+    }
+}

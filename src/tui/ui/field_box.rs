@@ -1,0 +1,125 @@
+//! What is written around the pictures: their titles, their look, the probe's reading, and the times in brief.
+
+use ratatui::layout::Rect;
+
+use super::{
+    pen::{Pen, Phrase, fitting, joined, line, phrase, rect, rest, width},
+    timings, words,
+};
+use crate::{
+    report::color::{RangeMode, Stretch},
+    tui::app::{App, Panel, View},
+};
+
+/// The corners of a border, and the spaces around its two labels.
+const BORDER_TRIM: u16 = 7;
+
+pub fn draw(pen: &mut Pen, app: &App) {
+    let border = rect(app.layout.border);
+    if !border.is_empty() {
+        pen.panel(border, &[], &[]);
+    }
+    titles(pen, app);
+    if !border.is_empty() && app.layer.is_some() {
+        let (reading, times) = base_line(app, border.width - BORDER_TRIM);
+        pen.label_border(line(border, border.height - 1), &reading, &times);
+    }
+}
+
+fn titles(pen: &mut Pen, app: &App) {
+    let (area, titles) = (rect(app.layout.titles), app.coloring.view.titles());
+    let zoom =
+        app.placement().filter(|_| !app.viewport.is_fitted()).map(|placed| format!(" {}", placed.window.shape()));
+    for (index, title) in titles.iter().enumerate().filter(|_| !area.is_empty()) {
+        let own = if index == 0 { area } else { rest(area, (area.width / 2).saturating_sub(1), 0) };
+        let title = phrase![Strong title, Faint zoom.as_deref().filter(|_| index == 0).unwrap_or_default()];
+        let room = own.width.saturating_sub(width(&title) + BORDER_TRIM);
+        let look = if index + 1 == titles.len() { look(app, !pen.theme.uses_ramp(), room) } else { Phrase::new() };
+        pen.label_border(Rect { height: 1, ..own }, &title, &look);
+    }
+}
+
+/// The colour map, the range, the stretch and the shading, as fully as `room` allows.
+fn look(app: &App, in_color: bool, room: u16) -> Phrase {
+    let (coloring, Some(heatmap)) = (app.coloring, &app.heatmap) else { return Phrase::new() };
+    let stretch = match heatmap.scale.stretch() {
+        _ if coloring.view == View::Error => return Phrase::new(),
+        Stretch::Linear if coloring.look.wanted_stretch() == Stretch::Log => "no positive value for log",
+        Stretch::Linear => "",
+        stretch => stretch.name(),
+    };
+    let percentiles = coloring.percentiles().map(|range| range.label()).unwrap_or_default();
+    if coloring.view == View::Removed {
+        return joined([phrase![Faint percentiles], phrase![Faint stretch]]);
+    }
+    let map = if in_color { coloring.map().map_or("photo", |map| map.name()) } else { "" };
+    let (range, brief_range) = range(app);
+    let shading = coloring.shading.map(|shading| shading.label()).unwrap_or_default();
+    let shaded = if shading.is_empty() { "" } else { "shaded" };
+    let telling_range = if coloring.look.range == RangeMode::Locked { "" } else { &brief_range };
+    let forms = [
+        [map, &range, stretch, &shading],
+        [map, &brief_range, stretch, &shading],
+        [map, telling_range, stretch, &shading],
+        [map, telling_range, stretch, shaded],
+        ["", telling_range, stretch, shaded],
+        ["", telling_range, "", ""],
+    ];
+    fitting(room, forms.map(|parts| joined(parts.map(|part| phrase![Faint part]))))
+}
+
+/// In full, and in brief.
+fn range(app: &App) -> (String, String) {
+    let other_slice =
+        app.anchor.as_ref().zip(app.layer.as_ref()).filter(|(anchor, layer)| anchor.places != layer.places);
+    let start = other_slice.map_or("the start".to_owned(), |(anchor, _)| words::indices(&anchor.places));
+    let both = |full: &str, brief: &str| (full.to_owned(), brief.to_owned());
+    match app.coloring.look.range {
+        RangeMode::Locked => both(&format!("range locked to {start}"), &format!("range of {start}")),
+        RangeMode::Following | RangeMode::Logarithmic => both("range following the view", "range of the view"),
+        RangeMode::Percentile => both("2–98 % of the view", "2–98 %"),
+        RangeMode::Symmetric => both("range symmetric about 0", "symmetric"),
+        RangeMode::Given(given) if given.is_in_percentiles() => {
+            (format!("{} of {start}", given.label()), given.label())
+        }
+        RangeMode::Given(given) => (format!("range {}", given.label()), given.label()),
+    }
+}
+
+/// The probe's reading, and beside it the times if their panel is not on screen.
+pub fn base_line(app: &App, room: u16) -> (Phrase, Phrase) {
+    let times = if app.layout.shows(Panel::Timings) { Phrase::new() } else { timings::brief(app, room / 2) };
+    let reading = reading(app, (room + 3).saturating_sub(if times.is_empty() { 0 } else { width(&times) + 3 }));
+    (reading, times)
+}
+
+/// The probe's cell and its exact value.
+fn reading(app: &App, room: u16) -> Phrase {
+    let (row, col) = app.in_file(app.probe);
+    let place = phrase![Faint "row ", Plain row, Faint " col ", Plain col];
+    let Some((frame, layer)) = app.shown.as_ref().filter(|(frame, _)| frame.probe.0 == app.probe) else {
+        return place;
+    };
+    let values = &frame.probe.1;
+    let (label, value) = match (app.coloring.view, frame.probe_error) {
+        (View::Removed, _) => (" removed ", values.start - values.now),
+        (View::Error, Some(error)) => (" error ", error),
+        (View::Error, None) if !values.now.is_nan() => return [place, phrase![Faint " not checked"]].concat(),
+        _ => (" = ", values.now),
+    };
+    let units = layer.geo.units.as_deref().or(layer.white.map(|_| "luma")).filter(|_| !value.is_nan());
+    let units = units.map(|units| phrase![Plain format!(" {units}")]).unwrap_or_default();
+    let value = phrase![Faint label, Strong words::exact(value)];
+    let was = match (frame.stage.iteration, app.coloring.view) {
+        (0, _) | (_, View::Error) => Phrase::new(),
+        _ => phrase![Faint format!(", was {}", words::exact(values.start))],
+    };
+    let brief = phrase![Plain format!("{row},{col}")];
+    let choices = [
+        [&place[..], &value, &units, &was],
+        [&place, &value, &units, &[]],
+        [&place, &value, &[], &[]],
+        [&brief, &value, &[], &[]],
+    ];
+    fitting(room, choices.map(|parts| parts.concat()))
+}

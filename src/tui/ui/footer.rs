@@ -1,0 +1,82 @@
+//! The last line: what is worth trying on this field, and the keys that fit.
+
+use super::pen::{Pen, Phrase, fitting, line, padded, phrase, rect, width};
+use crate::tui::app::{App, Overlay, keys};
+
+/// Tips leave this much of the line to help, quit, run and step.
+const KEYS_WIDTH: u16 = 33;
+/// A picture that spans less of the colour bar than this looks flat.
+const FLAT: f64 = 0.04;
+
+fn hint(key: &str, word: &str) -> Phrase {
+    phrase![Key key, Plain format!(" {word}  ")]
+}
+
+pub fn draw(pen: &mut Pen, app: &App) {
+    let area = padded(rect(app.layout.footer));
+    let choices = app.cycling.and_then(|cycle| app.choices(cycle)).filter(|_| app.message.is_none());
+    let mut hints = match (&app.overlay, choices.filter(|choices| !choices.meaning.is_empty())) {
+        (Some(Overlay::Prompt { .. }), _) => [hint("Enter", "accept"), hint("Esc", "cancel")].concat(),
+        (Some(Overlay::Picker { .. }), _) => {
+            [hint("↑ ↓", "choose"), hint("Enter", "open"), hint("Esc", "cancel")].concat()
+        }
+        (Some(Overlay::Browser(_)), _) => {
+            [hint("↑ ↓", "choose"), hint("Enter", "open"), hint("Backspace", "up a folder"), hint("Esc", "cancel")]
+                .concat()
+        }
+        (Some(Overlay::Help { .. }), _) => [hint("Esc", "close"), hint("↑ ↓", "scroll"), hint("q", "quit")].concat(),
+        (None, Some(choices)) => phrase![Faint choices.meaning],
+        (None, None) => {
+            let mut shown = Phrase::new();
+            for (key, text) in tips(app) {
+                let tip = phrase![Key key, Warm format!(" {text}  ")];
+                if width(&shown) + width(&tip) + KEYS_WIDTH <= area.width {
+                    shown.extend(tip);
+                }
+            }
+            let keys = keys_that_fit(app, area.width - width(&shown));
+            [shown, keys].concat()
+        }
+    };
+    hints.last_mut().into_iter().for_each(|(_, word)| word.truncate(word.trim_end().len()));
+    pen.left(line(area, 0), &hints);
+}
+
+/// Keys that would show more of this field, the most pressing first.
+fn tips(app: &App) -> Vec<(&'static str, &'static str)> {
+    let (Some((frame, layer)), Some(heatmap)) = (&app.shown, &app.heatmap) else { return Vec::new() };
+    let shows_values = app.coloring.view.shows_values();
+    let may_be_flat = shows_values && !app.coloring.look.range.follows();
+    let extremes = may_be_flat.then(|| frame.picture.now.values.summary().range()).flatten();
+    let spread = extremes
+        .filter(|(min, max)| min < max)
+        .and_then(|(min, max)| Some(heatmap.scale.position(max)? - heatmap.scale.position(min)?));
+    let wants_shade = shows_values && layer.is_elevation && app.coloring.shading.is_none() && !app.knows_shade;
+    let is_too_fine = app.is_smoothing_too_fine();
+    let too_fine = "zooms in: smoothing is finer than a pixel";
+    let tips = [
+        (spread.is_some_and(|spread| spread < FLAT), "a", "stretches the colours"),
+        (is_too_fine && app.iteration() > 0, "Z", too_fine),
+        (wants_shade, "S", "shades it: this looks like elevation"),
+        (layer.places.len() == 1 && app.iteration() == 0, "[ ]", "slices"),
+        (layer.places.len() > 1 && app.iteration() == 0, "[ ] { } D G", "move through the slices"),
+        (is_too_fine && app.iteration() == 0, "Z", too_fine),
+    ];
+    tips.into_iter().filter_map(|(applies, key, text)| applies.then_some((key, text))).collect()
+}
+
+fn keys_that_fit(app: &App, room: u16) -> Phrase {
+    let up_to = |limit: u8| {
+        let shown =
+            keys::bindings().filter_map(|binding| Some((binding, binding.hint.filter(|hint| hint.1 <= limit)?.0)));
+        let hints = shown.flat_map(|(binding, word)| match binding.keys[0] {
+            (key, keys::Action::RunOrPause) if app.running => hint(&key.label(), "pause"),
+            (_, keys::Action::Pace(_) | keys::Action::Sigma(_) | keys::Action::ZoomIn) => hint(&binding.label(), word),
+            (key, _) => hint(&key.label(), word),
+        });
+        hints.collect::<Phrase>()
+    };
+    // "pause" is two letters longer than "run", and must not push another key off.
+    let room = room + if app.running { 2 } else { 0 };
+    fitting(room, (0..keys::bindings().count() as u8).rev().map(up_to))
+}

@@ -1,0 +1,185 @@
+//! The status line: a question, a message, the choices of a setting, or the smoothing and where the probe is.
+
+use ratatui::{
+    layout::Rect,
+    style::Modifier,
+    widgets::{Clear, Widget},
+};
+
+use super::{
+    chrome, field_box,
+    pen::{Pen, Phrase, fitting, joined, padded, phrase, rect, rest, width},
+    theme::Ink,
+    words,
+};
+use crate::{
+    engine::{
+        operator::{Missing, StencilKind},
+        text::{number, printable},
+    },
+    tui::app::{App, Choices, Overlay, Room, Tone},
+};
+
+/// The most lines that a message may take from the panels.
+const MESSAGE_LINES: usize = 4;
+const LEAVE_HINT_WIDTH: u16 = 9;
+
+/// Returns the area that it took, which a long message extends upwards.
+pub fn draw(pen: &mut Pen, app: &App) -> Rect {
+    let area = padded(rect(app.layout.status));
+    if area.is_empty() {
+        return area;
+    }
+    if let Some(Overlay::Prompt { question, answer }) = &app.overlay {
+        let (words, example) = question.wording();
+        // The end of a long answer is the part being typed.
+        let room = usize::from(area.width).saturating_sub(words.len() + 4);
+        let tail: String = answer.chars().skip(answer.chars().count().saturating_sub(room)).collect();
+        let typed = phrase![Key format!("{words} › "), Strong tail, Accent "█"];
+        pen.left(area, &fitting(area.width, [[typed.clone(), phrase![Faint format!("  {example}")]].concat(), typed]));
+    } else if let Some((from, to)) = app.frame().and_then(|frame| frame.journey).filter(|(from, to)| to > &(from + 1)) {
+        let label = phrase![Plain format!("going to {to}  "), Key "Esc", Faint " cancels  "];
+        let share = app.iteration().saturating_sub(from) as f64 / (to - from) as f64;
+        pen.left(area, &label);
+        super::chart::gauge(pen, rest(area, width(&label), 0), share, Ink::Accent);
+    } else if let Some((tone, text)) = &app.message {
+        return message(pen, app, *tone, text);
+    } else if let Some(choices) = app.cycling.and_then(|cycle| app.choices(cycle)) {
+        list(pen, area, &choices);
+    } else if app.room == Room::Picture && app.layer.is_some() {
+        let (reading, times) = field_box::base_line(app, area.width.saturating_sub(LEAVE_HINT_WIDTH + 3));
+        pen.left(area, &reading);
+        pen.right(area, &joined([times, phrase![Key "F", Plain " back"]]));
+    } else {
+        let (settings, remark) = settings_and_remark(app, area.width);
+        pen.left(area, &settings);
+        let room = area.width.saturating_sub(width(&settings) + 2);
+        pen.right(area, &activity(app, room).unwrap_or(remark));
+    }
+    area
+}
+
+/// The chosen one stands out. Where not all fit, the first ones go.
+fn list(pen: &mut Pen, area: Rect, choices: &Choices) {
+    let setting = phrase![Key choices.setting, Plain " "];
+    pen.left(area, &setting);
+    let mut area = rest(area, width(&setting), 0);
+    let names: Vec<Phrase> = choices.names.iter().map(|name| phrase![Plain format!(" {name} ")]).collect();
+    let chosen = choices.chosen.unwrap_or(0);
+    let fits = |&first: &usize| names[first..=chosen].iter().map(|name| width(name)).sum::<u16>() <= area.width;
+    let first = (0..chosen).find(fits).unwrap_or(chosen);
+    for (index, name) in names.iter().enumerate().skip(first) {
+        pen.left(area, name);
+        if Some(index) == choices.chosen {
+            pen.buffer
+                .set_style(Rect { width: width(name).min(area.width), ..area }, Modifier::REVERSED | Modifier::BOLD);
+        }
+        area = rest(area, width(name), 0);
+    }
+}
+
+fn message(pen: &mut Pen, app: &App, tone: Tone, text: &str) -> Rect {
+    let status = rect(app.layout.status);
+    let ink = match tone {
+        Tone::Plain => Ink::Plain,
+        Tone::Notice => Ink::Warm,
+        Tone::Error => Ink::Bad,
+    };
+    let mut lines = words::wrap(&printable(text), padded(status).width.into());
+    let most = MESSAGE_LINES.min(usize::from(app.size.rows / 6)).max(1);
+    if lines.len() > most {
+        let overflow = lines.split_off(most - 1).join(" ");
+        lines.push(overflow);
+    }
+    let height = lines.len().max(1) as u16;
+    let area = Rect { y: status.y + 1 - height, height, ..status };
+    Clear.render(area, pen.buffer);
+    pen.lines(padded(area), &lines.into_iter().map(|line| vec![(ink, line)]).collect::<Vec<_>>());
+    area
+}
+
+/// The most useful remark that fits, beside the fullest settings that leave room for it.
+fn settings_and_remark(app: &App, room: u16) -> (Phrase, Phrase) {
+    let settings = settings(app);
+    let fits = |left: &Phrase, right: &Phrase| width(left).saturating_add(width(right)).saturating_add(2) <= room;
+    let pair = remarks(app).into_iter().find_map(|(remark, is_pressing)| {
+        let forms = if is_pressing { &settings[..] } else { &settings[..2] };
+        Some((forms.iter().find(|form| fits(form, &remark))?.clone(), remark))
+    });
+    pair.unwrap_or_else(|| (fitting(room, settings), Phrase::new()))
+}
+
+/// What one iteration does, and how fast they come, in ever shorter forms. Only defaults are left out.
+fn settings(app: &App) -> Vec<Phrase> {
+    let Some((recipe, layer)) = app.recipe.zip(app.layer.as_ref()) else {
+        let keys = app.early_keys.len() as u64;
+        return vec![if keys > 0 {
+            phrase![Faint format!("{} waiting", words::count(keys, "key"))]
+        } else {
+            Phrase::new()
+        }];
+    };
+    let given = app.width.as_ref().filter(|given| given.describes(&recipe));
+    let size = match given {
+        Some(given) => format!("{} {}", if given.is_fwhm { "FWHM" } else { "σ" }, given.text),
+        None => format!("σ {}", words::sigma(&recipe, 3)),
+    };
+    let is_in_cells = size.ends_with(|last: char| last.is_ascii_digit());
+    let total = app.frame().filter(|_| app.size.cols < chrome::WIDE_HEADER).map(|frame| {
+        phrase![Faint ", ", Plain words::sigma_reached(&frame.stage), Faint if is_in_cells { " in all" } else { " cells in all" }]
+    });
+    let form = |in_full: bool, with_total: bool| {
+        let stencil = match recipe.stencil {
+            StencilKind::Gaussian => phrase![Plain size, Plain if is_in_cells && in_full { " cells" } else { "" }],
+            StencilKind::Laplace => phrase![Plain words::stencil(&recipe)],
+        };
+        let stencil = match app.iteration() {
+            0 => [phrase![Key "n", Plain " applies "], stencil].concat(),
+            _ => [stencil, phrase![Faint " a step"], total.clone().filter(|_| with_total).unwrap_or_default()].concat(),
+        };
+        let edges = phrase![Faint "edges: ", Plain words::boundary(&recipe)];
+        let has_rule = layer.summary.missing > 0 && (in_full || recipe.missing != Missing::default());
+        let missing = has_rule.then(|| phrase![Faint "missing: ", Plain recipe.missing.name()]);
+        let pace = ((in_full && app.running) || app.pace != app.options.pace).then(|| phrase![Plain app.pace]);
+        joined([stencil, edges].into_iter().chain(missing).chain(pace))
+    };
+    vec![form(true, true), form(false, true), form(false, false)]
+}
+
+/// Work under way, which takes the remark's place.
+fn activity(app: &App, room: u16) -> Option<Phrase> {
+    let forms = match &app.loading {
+        Some(selection) => vec![phrase![Warm format!("reading {}…", selection.label(0))], phrase![Warm "reading…"]],
+        None if app.layer.is_some() && app.is_waiting() && !app.running => vec![phrase![Warm "working…"]],
+        None => return None,
+    };
+    forms.into_iter().find(|form| width(form) <= room)
+}
+
+/// Things to add, the most useful first, and whether the settings should make room for each.
+fn remarks(app: &App) -> Vec<(Phrase, bool)> {
+    let Some((frame, layer)) = &app.shown else { return Vec::new() };
+    let stack = |with_count| Some(words::places(&layer.places, with_count)).filter(|text| !text.is_empty());
+    let channel = words::channel(layer);
+    let [slice, brief_slice] =
+        [true, false].map(|with_count| Some(phrase![Strong stack(with_count).or(channel.clone())?]));
+    let indices = stack(false).map(|_| phrase![Strong words::indices(&layer.places)]);
+    let place = layer.geo.coordinates(app.probe.0, app.probe.1).map(|place| phrase![Plain place]);
+    let statistics = |digits| {
+        let ((min, max), mean) = frame.summary.range().zip(frame.summary.mean())?;
+        let [min, max, mean] = [min.into(), max.into(), mean].map(|value| number(value, digits));
+        Some(phrase![Faint "min ", Plain min, Faint " max ", Plain max, Faint " mean ", Plain mean])
+    };
+    let all = |parts: &[&Option<Phrase>]| joined(parts.iter().copied().flatten().cloned());
+    let choices = [
+        (all(&[&slice, &place, &statistics(6)]), false),
+        (all(&[&slice, &place]), true),
+        (all(&[&slice]), true),
+        (all(&[&brief_slice]), true),
+        (all(&[&indices]), true),
+        (all(&[&place]), true),
+        (all(&[&statistics(4)]), false),
+        (all(&[&statistics(2)]), false),
+    ];
+    choices.into_iter().filter(|(choice, _)| width(choice) > 0).collect()
+}

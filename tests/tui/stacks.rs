@@ -1,0 +1,36 @@
+//! Fields with leading dimensions. Each digit of a value in `inputs` is one of its indices.
+
+use std::path::Path;
+
+use crate::pty::Tui;
+
+fn open(arguments: &str) -> Tui {
+    let inputs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tui/inputs");
+    Tui::start(&inputs, &format!("{arguments} --device cpu")).ready()
+}
+
+#[test]
+fn each_dimension_is_stepped_apart_and_shows_its_coordinate() {
+    let mut tui = open("ocean.nc");
+    tui.wait_for("time 0/3: 2001-01-01 · depth 0/2: 0.5 m");
+    tui.press("}}").wait_for("= 2022").wait_for("2001-02-30");
+    tui.press("D{").wait_for("= 2222").wait_for("250 m");
+    tui.press("G1\r").wait_for("= 2122").press("Gtime=3\r").wait_for("= 3122").wait_for("2001-02-30 06:00");
+    tui.press("G1,2\r").wait_for("= 1222").press("G7\r").wait_for("depth runs from 0 to 2");
+    tui.press("Gheight=1\r").wait_for("the dimensions are: time, depth");
+    open("radio.fits").wait_for("1.41975 GHz").press("]]").wait_for("1.42025 GHz");
+}
+
+#[test]
+fn a_locked_range_holds_across_slices_and_reaches_the_printed_command() {
+    let printed = open("ocean.nc").press("]").wait_for("= 122").wait_for("time 0, depth 0").quit();
+    assert!(printed[0].ends_with("--slice 0,1 --boundary reflect -n 0 --range 0,33"), "{printed:?}");
+}
+
+#[test]
+fn all_slices_stay_in_the_printed_command() {
+    assert_eq!(
+        open("radio.fits --slice all").quit(),
+        ["smooth-tui run radio.fits --slice all --boundary reflect -n 0"]
+    );
+}
