@@ -58,6 +58,15 @@ pub fn bitmap(bitmap: &Bitmap, index: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Erases a bitmap that was passed through tmux, which would not send the blanks that it takes to be there already.
+pub fn wipe(bitmap: &Bitmap) -> String {
+    let Some((left, top)) = bitmap.graphics.tmux_corner else { return String::new() };
+    let area = bitmap.area;
+    let rows: String =
+        area.rows().map(|row| format!("{}\x1b[{}X", move_to(left + row.x, top + row.y), area.width)).collect();
+    tmux::passthrough(&format!("\x1b7\x1b[0m{rows}\x1b8"))
+}
+
 fn move_to(x: u16, y: u16) -> String {
     format!("\x1b[{};{}H", y + 1, x + 1)
 }

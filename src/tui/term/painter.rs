@@ -110,13 +110,13 @@ impl Mirror {
             self.shown = Buffer::empty(buffer.area);
             self.bitmaps.clear();
         }
-        self.make_room(&bitmaps, &mut buffer);
+        let wiping = self.make_room(&bitmaps, &mut buffer);
         let (mut picture, text): (Vec<Change>, Vec<Change>) =
             self.shown.diff(&buffer).into_iter().partition(|(_, _, cell)| cell.bg != Color::Reset);
         if picture.is_empty() && text.is_empty() && !resized && bitmaps == self.bitmaps {
             return Ok(());
         }
-        write(&[BEGIN_UPDATE, if resized { CLEAR } else { b"" }, &encode::cells(&text)?].concat())?;
+        write(&[BEGIN_UPDATE, if resized { CLEAR } else { b"" }, wiping.as_bytes(), &encode::cells(&text)?].concat())?;
 
         let above = picture.partition_point(|&(_, y, _)| y < self.next_row);
         picture.rotate_left(above);
@@ -146,13 +146,17 @@ impl Mirror {
     }
 
     /// Leaves blanks under the bitmaps. Where an earlier one lay otherwise, every character is written anew to wipe it.
-    fn make_room(&mut self, bitmaps: &[Bitmap], buffer: &mut Buffer) {
+    /// Returns what must be sent first.
+    fn make_room(&mut self, bitmaps: &[Bitmap], buffer: &mut Buffer) -> String {
+        let mut wiping = String::new();
         for old in self.bitmaps.extract_if(.., |old| !bitmaps.iter().any(|new| new.covers_the_same(old))) {
             self.shown.set_style(old.area, Modifier::HIDDEN);
+            wiping += &encode::wipe(&old);
         }
         for at in bitmaps.iter().flat_map(|bitmap| bitmap.area.positions()) {
             buffer[at].reset();
         }
+        wiping
     }
 }
 

@@ -44,9 +44,10 @@ pub fn header(pen: &mut Pen, app: &App) {
 }
 
 fn identity(app: &App, room: u16) -> Phrase {
-    let selection = app.shown.as_ref().map(|(_, layer)| layer).or(app.layer.as_ref()).map(|data| &data.selection);
-    let name = printable(&selection.map_or_else(|| app.options.origin.name(), |selection| selection.label(0)));
-    let shape = selection.map(|selection| format!(" {}", selection.shape())).unwrap_or_default();
+    let layer = app.shown.as_ref().map(|(_, layer)| layer).or(app.layer.as_ref());
+    let name = layer.map_or_else(|| app.options.origin.name(), |layer| words::label(layer, app.coloring.is_photo));
+    let name = printable(&name);
+    let shape = layer.map(|layer| format!(" {}", layer.selection.shape())).unwrap_or_default();
     let setup = app.frame().map(|frame| &frame.stage.setup);
     let device = setup.map_or("", |setup| brief_device(&setup.device));
     let whole_device = setup.map_or_else(String::new, |setup| setup.device.to_string());

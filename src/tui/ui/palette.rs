@@ -53,7 +53,7 @@ pub fn nearest(color: Rgb) -> u8 {
 /// halos; along these, both go one way. `None` where the nearest will do.
 pub fn ramp(map: Colormap) -> Option<&'static [u8]> {
     match map {
-        Colormap::Viridis => Some(&[53, 54, 24, 30, 36, 71, 77, 113, 149, 184, 226]),
+        Colormap::Viridis => Some(&[53, 24, 30, 36, 71, 77, 113, 149, 184, 226]),
         Colormap::Magma => Some(&[16, 233, 17, 53, 89, 125, 161, 167, 203, 209, 215, 222, 229]),
         Colormap::Cividis => Some(&[17, 237, 238, 239, 240, 241, 242, 243, 101, 137, 143, 179, 185, 221, 227]),
         Colormap::Earth => Some(&[17, 24, 29, 65, 107, 143, 180, 187, 188, 254, 231]),

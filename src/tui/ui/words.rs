@@ -61,10 +61,15 @@ pub fn channel(layer: &LayerInfo) -> Option<String> {
     Some(["red", "green", "blue"].get(index).map_or(format!("channel {index}"), |name| format!("{name} channel")))
 }
 
-/// The file, field and slice, with the slice's coordinates.
-pub fn title(layer: &LayerInfo, is_photo: bool) -> String {
+/// The file, field and slice. A photograph in its own colours is not called luma.
+pub fn label(layer: &LayerInfo, is_photo: bool) -> String {
     let label = layer.selection.label(0);
-    let label = if is_photo { label.trim_end_matches("luma").trim_end_matches([' ', ',']).to_owned() } else { label };
+    if is_photo { label.trim_end_matches("luma").trim_end_matches([' ', ',']).to_owned() } else { label }
+}
+
+/// The same with the slice's coordinates.
+pub fn title(layer: &LayerInfo, is_photo: bool) -> String {
+    let label = label(layer, is_photo);
     let coordinates: Vec<&str> = layer.places.iter().filter_map(|place| place.coordinate.as_deref()).collect();
     if coordinates.is_empty() { label } else { format!("{label} ({})", coordinates.join(", ")) }
 }
