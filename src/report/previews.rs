@@ -18,16 +18,17 @@ const BAND_CELLS: usize = 1 << 24;
 /// as its first one.
 pub struct BandPreview {
     shape: Shape,
-    values: Field,
+    /// Of the first slice, or of the three that are the channels of a colour picture.
+    slices: Vec<Field>,
     light: Option<(Relief, Field)>,
 }
 
-/// Hands `look` the first slice, a band at a time, with the number of the band's first row.
-fn for_each_band(source: &mut dyn Source, mut look: impl FnMut(usize, &[f32])) -> Result<()> {
+/// Hands `look` a slice, a band at a time, with the number of the band's first row.
+fn for_each_band(source: &mut dyn Source, slice: usize, mut look: impl FnMut(usize, &[f32])) -> Result<()> {
     let Shape { rows, cols } = source.shape();
     let band_rows = BAND_CELLS.div_ceil(cols);
     for top in (0..rows).step_by(band_rows) {
-        look(top, source.read_field(0, Window::new(top..rows.min(top + band_rows), 0..cols))?.values());
+        look(top, source.read_field(slice, Window::new(top..rows.min(top + band_rows), 0..cols))?.values());
     }
     Ok(())
 }
@@ -35,7 +36,7 @@ fn for_each_band(source: &mut dyn Source, mut look: impl FnMut(usize, &[f32])) -
 /// Those of the first slice.
 pub fn levels_of(source: &mut dyn Source) -> Result<Levels> {
     let (mut sampler, mut summary) = (Sampler::new(source.shape()), Summary::EMPTY);
-    for_each_band(source, |top, values| {
+    for_each_band(source, 0, |top, values| {
         sampler.add(top, values);
         summary = summary.merge(Summary::of(values));
     })?;
@@ -43,37 +44,43 @@ pub fn levels_of(source: &mut dyn Source) -> Result<Levels> {
 }
 
 impl BandPreview {
-    pub fn new(shape: Shape, pixels: Shape, relief: Option<Relief>) -> Self {
+    pub fn new(shape: Shape, pixels: Shape, slices: usize, relief: Option<Relief>) -> Self {
         let blank = || Field::from_fn(pixels, |_, _| f32::NAN);
-        Self { shape, values: blank(), light: relief.map(|relief| (relief, blank())) }
+        Self { shape, slices: vec![blank(); slices], light: relief.map(|relief| (relief, blank())) }
     }
 
-    /// Fills it from the first slice, which `sampler` sees on the way.
+    /// Fills it from `source`, whose first slice `sampler` sees on the way.
     pub fn read(&mut self, source: &mut dyn Source, sampler: &mut Sampler) -> Result<()> {
-        for_each_band(source, |top, values| {
-            self.add(top, values);
-            sampler.add(top, values);
-        })
+        for slice in 0..self.slices.len() {
+            for_each_band(source, slice, |top, values| {
+                self.add(slice, top, values);
+                if slice == 0 {
+                    sampler.add(top, values);
+                }
+            })?;
+        }
+        Ok(())
     }
 
     pub fn finish(self) -> Preview {
-        Preview { light: self.light.map(|(_, light)| Arc::new(light)), ..Preview::plain(self.values) }
+        Preview { light: self.light.map(|(_, light)| Arc::new(light)), ..Preview::of_slices(self.slices) }
     }
 
-    fn add(&mut self, first_row: usize, values: &[f32]) {
+    fn add(&mut self, slice: usize, first_row: usize, values: &[f32]) {
+        let Some(preview) = self.slices.get_mut(slice) else { return };
         let Shape { rows, cols } = self.shape;
         let band = first_row..first_row + values.len() / cols;
-        let pixels = self.values.shape();
+        let pixels = preview.shape();
         let rows_under = |y: usize| {
             let under = bin(y, pixels.rows, rows);
             band.contains(&under.start).then(|| under.start - first_row..under.end.min(band.end) - first_row)
         };
-        self.values.values_mut().par_chunks_mut(pixels.cols).enumerate().for_each(|(y, line)| {
+        preview.values_mut().par_chunks_mut(pixels.cols).enumerate().for_each(|(y, line)| {
             if let Some(under) = rows_under(y) {
                 mean_line(values[under.start * cols..under.end * cols].chunks(cols), cols, line);
             }
         });
-        let Some((relief, light)) = &mut self.light else { return };
+        let Some((relief, light)) = self.light.as_mut().filter(|_| slice == 0) else { return };
         let relief = relief.below(first_row);
         light.values_mut().par_chunks_mut(pixels.cols).enumerate().for_each(|(y, line)| {
             if let Some(under) = rows_under(y) {
@@ -91,8 +98,8 @@ pub struct Previewed<'a> {
 
 impl Previewed<'_> {
     fn look_at(&mut self, slice: usize, first_row: usize, values: &[f32]) {
-        if let (0, Some(preview)) = (slice, &mut self.preview) {
-            preview.add(first_row, values);
+        if let Some(preview) = &mut self.preview {
+            preview.add(slice, first_row, values);
         }
     }
 }

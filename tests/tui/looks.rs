@@ -46,7 +46,7 @@ fn one_step_of_a_bare_launch_changes_a_fifth_of_the_picture_at_80_by_24() {
 #[test]
 fn an_option_that_sets_the_smoothing_keeps_the_defaults_of_run() {
     let dir = tempdir().unwrap();
-    let mut tui = Tui::start(dir.path(), "--boundary fixed --device cpu").ready();
+    let mut tui = Tui::start(dir.path(), "--stencil gaussian --device cpu").ready();
     // The middle row of `step` is zero throughout.
     assert!(!tui.wait_for("step 1000×1000").wait_for("n applies σ 0.707").screen().contains("row 500 "));
     tui.wait_for("finer than a pixel").press("Z");
@@ -134,7 +134,15 @@ fn a_photograph_is_shown_and_smoothed_in_colour() {
         let shows = |tui: &Tui, color| tui.pixels().iter().filter(|&&own| difference(own, color) <= 1).count() > 100;
         tui.wait_until("both colours", |tui| shows(tui, [200, 40, 0]) && shows(tui, [0, 80, 240]));
         tui.press("n").wait_until("their mean", |tui| shows(tui, [100, 60, 120]));
-        assert!(tui.quit()[2].starts_with("smooth-tui run flag.png --slice all --sigma 9"));
+        run_printed(dir.path(), &tui.quit()[2], "--png run.png --gif run.gif");
+        let figure = image::open(dir.path().join("run.png")).unwrap().to_rgb8();
+        for color in [[200, 40, 0], [0, 80, 240], [100, 60, 120]] {
+            assert!(figure.pixels().filter(|own| difference(own.0, color) <= 1).count() > 100_000, "{color:?}");
+        }
+        let animation = gif::Decoder::new(fs::File::open(dir.path().join("run.gif")).unwrap()).unwrap();
+        let last = animation.into_iter().last().unwrap().unwrap();
+        let middle = last.buffer[usize::from(last.width) * usize::from(last.height / 2) + 200];
+        assert!(difference(last.palette.unwrap().as_chunks().0[usize::from(middle)], [100, 60, 120]) <= 2);
     }
 }
 

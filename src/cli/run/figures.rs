@@ -18,7 +18,7 @@ use crate::{
     },
     format::{AtomicFile, Reading},
     report::{
-        color::{Levels, Look, Preview, Sampler, Scale, Shade, Shading, Stretch},
+        color::{Colormap, Levels, Look, Preview, Sampler, Scale, Shade, Shading, Stretch},
         figure::{self, Figure, GifRecorder, Panel},
         previews::{BandPreview, levels_of},
     },
@@ -27,6 +27,8 @@ use crate::{
 /// An animation holds the field, and the next iteration.
 const ANIMATED_FIELDS: u64 = 2;
 const FRAMES: u64 = 40;
+/// Red, green and blue.
+const CHANNELS: usize = 3;
 
 pub struct Figures<'a> {
     task: &'a Task<'a>,
@@ -64,9 +66,16 @@ impl<'a> Figures<'a> {
         Ok(figures)
     }
 
+    /// How many slices make one picture.
+    fn slices(&self) -> usize {
+        let selection = &self.task.selection;
+        let has_channels = selection.variable().is_colour && selection.layers() >= CHANNELS;
+        if self.look.map == Colormap::Photo && has_channels { CHANNELS } else { 1 }
+    }
+
     fn blank_preview(&self) -> BandPreview {
         let shape = self.task.selection.shape();
-        BandPreview::new(shape, figure::preview_shape(shape), self.shading.map(|shading| shading.relief))
+        BandPreview::new(shape, figure::preview_shape(shape), self.slices(), self.shading.map(|shading| shading.relief))
     }
 
     /// The preview that the run is to fill, if one is needed.
@@ -117,20 +126,34 @@ impl<'a> Figures<'a> {
     fn animate(&mut self, engine: &mut Engine, source: &mut dyn Source, report: &Report) -> Result<()> {
         let Some(mut file) = self.gif.take() else { return Ok(()) };
         engine.free_fields();
-        let input = source.read_field(0, source.shape().whole())?;
-        let (whole, pixels) = (input.shape().whole(), figure::gif_preview_shape(input.shape()));
-        let scale = self.look.scale_of(&Levels::of(&input, &report.first_input));
+        let (whole, pixels) = (source.shape().whole(), figure::gif_preview_shape(source.shape()));
         let settings = Settings::new(self.task.job.settings.operator.clone(), Strategy::Auto);
         let session = engine.session(report, settings);
-        session.load(Cow::Owned(input), report.first_input)?;
-        let mut recorder = GifRecorder::new(BufWriter::new(&mut file));
         // The width grows with the root of the iterations, so these stops widen it evenly.
         let mut stops: Vec<u64> =
             (0..=FRAMES).map(|frame| (report.first_iterations * frame * frame).div_ceil(FRAMES * FRAMES)).collect();
         stops.dedup();
-        for stop in stops {
+
+        // A photograph's other channels go first, and their previews wait for those of the first slice.
+        let mut others = vec![Vec::new(); stops.len()];
+        for slice in 1..self.slices() {
+            let input = source.read_field(slice, whole)?;
+            let summary = input.summary();
+            session.load(Cow::Owned(input), summary)?;
+            for (stop, previews) in stops.iter().zip(&mut others) {
+                session.advance(stop - session.iteration(), &mut unwatched)?;
+                previews.push(session.preview(Moment::Present, whole, pixels)?);
+            }
+        }
+
+        let input = source.read_field(0, whole)?;
+        let scale = self.look.scale_of(&Levels::of(&input, &report.first_input));
+        session.load(Cow::Owned(input), report.first_input)?;
+        let mut recorder = GifRecorder::new(BufWriter::new(&mut file));
+        for (stop, mut slices) in stops.into_iter().zip(others) {
             session.advance(stop - session.iteration(), &mut unwatched)?;
-            let mut preview = Preview::plain(session.preview(Moment::Present, whole, pixels)?);
+            slices.insert(0, session.preview(Moment::Present, whole, pixels)?);
+            let mut preview = Preview::of_slices(slices);
             if let Some(shading) = self.shading {
                 preview.light = Some(session.hillshade(Moment::Present, whole, pixels, shading.relief)?.into());
             }
@@ -151,11 +174,13 @@ impl<'a> Figures<'a> {
     }
 
     fn figure<'p>(&self, iteration: u64, panels: Vec<Panel<'p>>) -> Figure<'p> {
+        let selection = &self.task.selection;
+        let title = if self.slices() == CHANNELS { selection.source().origin().name() } else { selection.label(0) };
         let lacks_log =
             self.look.stretch == Stretch::Log && panels.iter().any(|panel| panel.scale.stretch() != Stretch::Log);
         let remark = if lacks_log { " · no positive value for a log scale" } else { "" };
         Figure {
-            title: text::printable(&self.task.selection.label(0)),
+            title: text::printable(&title),
             caption: figure::caption(&self.task.job.settings.operator, iteration, self.shading) + remark,
             iteration,
             units: text::printable(self.geo.units.as_deref().unwrap_or_default()),

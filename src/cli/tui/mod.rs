@@ -1,5 +1,6 @@
 //! The options of the interactive view.
 
+mod given;
 mod smoothing;
 
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use super::{
 };
 use crate::{
     engine::field::{Pattern, Shape},
-    format::{Origin, Request},
+    format::Origin,
     report::color::ColorArgs,
     tui::{
         self, Computing, Launch,
@@ -29,6 +30,10 @@ const SHOWCASE_SIZE: Shape = Shape::new(320, 640);
 
 #[derive(clap::Args)]
 pub struct TuiArgs {
+    // This must come first, since clap removes each option from the matches as it reads it.
+    #[command(flatten)]
+    given: given::Given,
+
     #[command(flatten)]
     input: InputArgs,
 
@@ -60,13 +65,13 @@ pub struct TuiArgs {
 }
 
 pub fn main(args: TuiArgs) -> Result<Outcome> {
-    let given = args.smoothing;
-    let is_untuned = smoothing::is_left_alone(&given);
-    let is_bare = is_untuned && sets_no_field(&args.input);
+    let asked = args.smoothing;
+    let is_untuned = !args.given.smoothing;
+    let is_bare = is_untuned && !args.given.field;
     let origin = if is_bare { Origin::Pattern(Pattern::Terrain, SHOWCASE_SIZE) } else { args.input.origin() };
     // A pattern from the list is shown off as the terrain is, unless the options say how to smooth.
-    let asked_for = (!is_bare).then(|| origin.clone());
-    let is_showcase = move |origin: &Origin| is_untuned && origin.is_pattern() && asked_for.as_ref() != Some(origin);
+    let named = (!is_bare).then(|| origin.clone());
+    let is_showcase = move |origin: &Origin| is_untuned && origin.is_pattern() && named.as_ref() != Some(origin);
     let options = Options {
         origin,
         request: args.input.request(),
@@ -74,24 +79,24 @@ pub fn main(args: TuiArgs) -> Result<Outcome> {
         first_iteration: args.iterations,
         // At the usual pace the terrain would lose its detail in a blink.
         pace: if is_bare { Pace::default().slower() } else { Pace::default() },
-        check: given.check,
-        has_workgroup: given.workgroup.is_some(),
+        check: asked.check,
+        has_workgroup: asked.workgroup.is_some(),
         pattern_size: SHOWCASE_SIZE,
         home: std::env::home_dir(),
         parse_iteration: options::iterations,
         parse_sigma: smoothing::typed_sigma,
     };
     let computing = Computing {
-        device: given.device.clone(),
-        strategy: given.strategy,
-        workgroup: given.workgroup,
-        tolerance: given.tolerance,
-        until: given.until,
+        device: asked.device.clone(),
+        strategy: asked.strategy,
+        workgroup: asked.workgroup,
+        tolerance: asked.tolerance,
+        until: asked.until,
     };
     tui::run(Launch {
         options,
         smoothing: Arc::new(move |origin, geo| {
-            if is_showcase(origin) { Ok(smoothing::showcase()) } else { smoothing::tune(&given, origin, geo) }
+            if is_showcase(origin) { Ok(smoothing::showcase()) } else { smoothing::tune(&asked, origin, geo) }
         }),
         computing,
         theme: Theme::choose(args.color, args.ascii, |name| std::env::var(name).ok()),
@@ -99,11 +104,4 @@ pub fn main(args: TuiArgs) -> Result<Outcome> {
         mouse: !args.no_mouse,
     })?;
     Ok(Outcome::Done)
-}
-
-fn sets_no_field(input: &InputArgs) -> bool {
-    input.file.is_none()
-        && input.pattern.is_none()
-        && input.choice.size.is_none()
-        && input.request() == Request::default()
 }

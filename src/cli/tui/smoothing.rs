@@ -6,7 +6,7 @@ use crate::{
     cli::options::{self, PerAxis, SmoothingArgs},
     engine::{
         field::geo::{Axis, Geo, Width},
-        operator::{Axes, Boundary, Missing, Recipe, StencilKind},
+        operator::{Axes, Boundary, Recipe},
     },
     format::Origin,
     tui::{Tuned, app::GivenWidth},
@@ -14,14 +14,6 @@ use crate::{
 
 /// In cells: over half a pixel of the showcase at 80×24, so that one iteration shows there.
 const SHOWCASE_SIGMA: f64 = 5.0;
-
-pub fn is_left_alone(smoothing: &SmoothingArgs) -> bool {
-    [smoothing.sigma, smoothing.fwhm, smoothing.radius].iter().all(Option::is_none)
-        && smoothing.boundary.is_none()
-        && smoothing.until.is_none()
-        && smoothing.missing == Missing::default()
-        && smoothing.stencil == StencilKind::default()
-}
 
 /// The smoothing of a launch without options. Fixed edges would leave a rough frame around it.
 pub fn showcase() -> Tuned {

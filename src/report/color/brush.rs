@@ -27,6 +27,18 @@ impl Preview {
         Self { values: values.into(), light: None, red_and_blue: None }
     }
 
+    /// Of one slice, or of three that are red, green and blue.
+    pub fn of_slices(slices: Vec<Field>) -> Self {
+        let [red, green, blue] = match <[Field; 3]>::try_from(slices) {
+            Ok(channels) => channels,
+            Err(mut one) => return Self::plain(one.swap_remove(0)),
+        };
+        let luma =
+            |row, col| LUMA[0] * red.get(row, col) + LUMA[1] * green.get(row, col) + LUMA[2] * blue.get(row, col);
+        let luma = Field::from_fn(red.shape(), luma);
+        Self { red_and_blue: Some([Arc::new(red), Arc::new(blue)]), ..Self::plain(luma) }
+    }
+
     /// Whether every pixel has a colour of the map.
     pub fn is_plain(&self) -> bool {
         self.light.is_none() && self.red_and_blue.is_none()

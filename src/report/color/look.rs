@@ -68,6 +68,11 @@ impl ColorArgs {
     }
 }
 
+/// The value of white in a photograph: the top of the usual range that holds its `brightest` value, or else that.
+fn white(brightest: f64) -> f64 {
+    [1.0, 255.0].into_iter().find(|&white| brightest <= white).unwrap_or(brightest)
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Look {
     pub map: Colormap,
@@ -96,6 +101,7 @@ impl Look {
     pub fn scale_of(&self, levels: &Levels) -> Scale {
         let extremes = levels.extremes.map(|(min, max)| (f64::from(min), f64::from(max)));
         let ends = match self.range {
+            RangeMode::Locked if self.map == Colormap::Photo => extremes.map(|(min, max)| (min.min(0.0), white(max))),
             RangeMode::Locked | RangeMode::Following | RangeMode::Logarithmic => extremes,
             RangeMode::Percentile => GivenRange::percentiles(2.0, 98.0).resolve(levels),
             RangeMode::Symmetric => extremes.map(|(min, max)| max.max(-min)).map(|most| (-most, most)),
@@ -117,7 +123,8 @@ impl Look {
         let with = |range| Look { map: scale.map, range, stretch: scale.stretch(), ..*self }.scale_of(own);
         let range = match self.range {
             RangeMode::Given(given) if with(self.range) == *scale => Some(given.to_string()),
-            _ if with(RangeMode::Locked) == *scale => None,
+            // `run` would take a photograph's white from its first channel.
+            _ if with(RangeMode::Locked) == *scale && scale.map != Colormap::Photo => None,
             _ => Some(scale.range().to_string()),
         };
         let exaggeration = shading

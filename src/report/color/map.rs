@@ -32,9 +32,12 @@ pub enum Colormap {
     Grey,
     /// Blue, green, tan, white; for heights
     Earth,
+    /// A colour picture's own colours; `run` needs --slice all for them
+    Photo,
 }
 
 impl Colormap {
+    /// Those that any field can have.
     pub const ALL: [Self; 6] = [Self::Viridis, Self::Magma, Self::Cividis, Self::Diverging, Self::Grey, Self::Earth];
 
     pub fn name(self) -> &'static str {
@@ -45,6 +48,7 @@ impl Colormap {
             Self::Diverging => "diverging",
             Self::Grey => "grey",
             Self::Earth => "earth",
+            Self::Photo => "photo",
         }
     }
 
@@ -56,7 +60,7 @@ impl Colormap {
             Self::Magma => colorous::MAGMA.eval_continuous(position).into_array(),
             Self::Cividis => colorous::CIVIDIS.eval_continuous(position).into_array(),
             Self::Diverging => colorous::RED_BLUE.eval_continuous(1.0 - position).into_array(),
-            Self::Grey => [(position * 255.0).round() as u8; 3],
+            Self::Grey | Self::Photo => [(position * 255.0).round() as u8; 3],
             Self::Earth => {
                 let along = position * (EARTH.len() - 1) as f64;
                 let stop = (along as usize).min(EARTH.len() - 2);
@@ -72,7 +76,7 @@ impl Colormap {
             Self::Viridis | Self::Magma => [150, 150, 150],
             Self::Diverging => [110, 110, 110],
             // These pass through grey, or near it.
-            Self::Cividis | Self::Grey | Self::Earth => [168, 76, 96],
+            Self::Cividis | Self::Grey | Self::Earth | Self::Photo => [168, 76, 96],
         }
     }
 }

@@ -62,10 +62,6 @@ const EXPECTED: &str = "expected LO,HI as two numbers or percentiles, such as -1
 pub struct GivenRange([End; 2]);
 
 impl GivenRange {
-    pub const fn values(lo: f64, hi: f64) -> Self {
-        Self([End::Value(lo), End::Value(hi)])
-    }
-
     pub const fn percentiles(lo: f64, hi: f64) -> Self {
         Self([End::Percentile(lo), End::Percentile(hi)])
     }

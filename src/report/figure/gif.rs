@@ -89,12 +89,12 @@ fn indexed(canvas: &Canvas, figure: &Figure, delay: u16) -> Result<gif::Frame<'s
     Ok(gif::Frame { delay, ..gif::Frame::from_palette_pixels(width, height, indices, palette.into_flattened(), None) })
 }
 
-/// Shading and photographs have more colours than a GIF, so the best 256 are chosen for each frame.
+/// Shading and photographs have more colours than a GIF, so the best 256 are chosen for each frame, and dithered.
 fn by_quantizing(canvas: &Canvas) -> Result<(Vec<Rgb>, Vec<u8>)> {
     let pixels: Vec<Srgb<u8>> = canvas.pixels.iter().map(|&color| color.into()).collect();
     let image =
         ImageRef::new(canvas.width as u32, canvas.height as u32, &pixels).ok().context("the frame is too large")?;
-    let indexed = Pipeline::new().ditherer(None).input_image(image).output_srgb8_indexed_image();
+    let indexed = Pipeline::new().input_image(image).output_srgb8_indexed_image();
     Ok((indexed.palette().iter().map(|&color| color.into()).collect(), indexed.indices().to_vec()))
 }
 

@@ -46,10 +46,12 @@ impl App {
                 Choices::new("view", &View::ALL, &view, |view| view.name()).meaning(view.meaning())
             }
             Cycle::Colors => {
-                let chosen = self.coloring.map();
-                let meaning = chosen.map_or("The picture's own colours".to_owned(), |map| help(&map));
-                Choices::new("colours", &self.color_cycle(), &chosen, |map| map.map_or("photo", Colormap::name))
-                    .meaning(if is_own_colors { "For the field; this view keeps its own colours" } else { &meaning })
+                let meaning = match look.map {
+                    _ if is_own_colors => "For the field; this view keeps its own colours".to_owned(),
+                    Colormap::Photo => "The picture's own colours".to_owned(),
+                    map => help(&map),
+                };
+                Choices::new("colours", &self.color_cycle(), &look.map, |map| map.name()).meaning(meaning)
             }
             Cycle::Range => Choices::new("range", &self.range_cycle(), &look.range, |range| range_words(*range).0)
                 .meaning(range_words(look.range).1),
@@ -102,10 +104,9 @@ impl App {
         })
     }
 
-    /// `None` stands for a photograph's own colours.
-    pub(super) fn color_cycle(&self) -> Vec<Option<Colormap>> {
-        let own = self.layer.as_ref().and_then(|layer| layer.white).map(|_| None);
-        own.into_iter().chain(Colormap::ALL.map(Some)).collect()
+    pub(super) fn color_cycle(&self) -> Vec<Colormap> {
+        let own = self.layer.as_ref().is_some_and(|layer| layer.is_photo).then_some(Colormap::Photo);
+        own.into_iter().chain(Colormap::ALL).collect()
     }
 
     pub(super) fn range_cycle(&self) -> Vec<RangeMode> {

@@ -41,13 +41,13 @@ pub struct LayerInfo {
     pub landmark: (usize, usize),
     pub first_probe: (usize, usize),
     pub is_elevation: bool,
-    /// For a colour photograph, the value of a channel at its brightest.
-    pub white: Option<f32>,
+    /// Whether it is the luma of a colour picture whose channels have been read too.
+    pub is_photo: bool,
 }
 
 impl LayerInfo {
-    /// `white` is as in the field of that name.
-    pub fn new(selection: Selection, geo: Geo, field: &Field, white: Option<f32>) -> Self {
+    pub fn new(selection: Selection, geo: Geo, start: &Start) -> Self {
+        let field = &*start.field;
         let summary = field.summary();
         let levels = Levels::of(field, &summary);
         let landmark = landmark(field);
@@ -63,7 +63,7 @@ impl LayerInfo {
             summary,
             levels,
             landmark,
-            white,
+            is_photo: start.red_and_blue.is_some(),
         }
     }
 

@@ -89,8 +89,8 @@ impl Rig {
         for effect in self.app.update(event) {
             match effect {
                 Effect::Load(selection) => {
-                    let layer = LayerInfo::new(selection, self.geo.clone(), &self.start, None);
                     let start = Start { field: self.start.clone(), red_and_blue: None };
+                    let layer = LayerInfo::new(selection, self.geo.clone(), &start);
                     let recipe = Recipe::standard(Boundary::Reflect);
                     answers.push(Event::Loaded(Ok(Box::new(Loaded {
                         layer,

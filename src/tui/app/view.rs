@@ -57,8 +57,6 @@ impl View {
 pub struct Coloring {
     pub view: View,
     pub look: Look,
-    /// Whether a photograph has its own colours. The look's map is then grey.
-    pub is_photo: bool,
     /// What the look's shade comes to on this field.
     pub shading: Option<Shading>,
 }
@@ -73,9 +71,8 @@ pub struct Heatmap {
 }
 
 impl Coloring {
-    /// `None` for a photograph's own colours.
-    pub fn map(self) -> Option<Colormap> {
-        (!self.is_photo).then_some(self.look.map)
+    pub fn is_photo(self) -> bool {
+        self.look.map == Colormap::Photo
     }
 
     pub fn framing(self, window: Window, pixels: Shape) -> Framing {
@@ -84,7 +81,7 @@ impl Coloring {
             pixels,
             with_start: matches!(self.view, View::Compare | View::Removed),
             with_error: self.view == View::Error,
-            with_channels: self.is_photo && self.view.shows_values(),
+            with_channels: self.is_photo() && self.view.shows_values(),
             relief: self.shading.filter(|_| self.view.shows_values()).map(|shading| shading.relief),
         }
     }

@@ -143,7 +143,7 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         ("shade", shading.map_or(Shade::None, |_| Shade::Hill).name().to_owned()),
     ];
     draw(&Figure {
-        title: words::title(layer, shot.coloring.is_photo && view.shows_values()),
+        title: words::title(layer, shot.coloring.is_photo() && view.shows_values()),
         caption: figure::caption(&operator, stage.iteration, shading),
         iteration: stage.iteration,
         units: layer.geo.units.clone().unwrap_or_default(),

@@ -28,12 +28,11 @@ pub fn read(selection: Selection, smoothing: &Smoothing) -> Result<Box<Loaded>> 
     let Layer { field, geo, mut notices } = selection.read(0)?;
     notices.extend(about_recipe);
     let red_and_blue = red_and_blue(&selection, &field)?;
-    let white = red_and_blue.as_ref().map(|[red, blue]| white([red, blue, &field]));
-    if white.is_some() {
+    if red_and_blue.is_some() {
         notices.retain(|notice| !notice.contains("luma"));
     }
-    let layer = LayerInfo::new(selection, geo, &field, white);
-    Ok(Box::new(Loaded { layer, start: Start { field: Arc::new(field), red_and_blue }, recipe, width, notices }))
+    let start = Start { field: Arc::new(field), red_and_blue };
+    Ok(Box::new(Loaded { layer: LayerInfo::new(selection, geo, &start), start, recipe, width, notices }))
 }
 
 /// The two channels that give a colour picture's `luma` its colours, missing where it is.
@@ -48,12 +47,6 @@ fn red_and_blue(selection: &Selection, luma: &Field) -> Result<Option<[Arc<Field
         anyhow::Ok(Arc::new(field))
     };
     Ok(Some([read(red)?, read(blue)?]))
-}
-
-/// The top of the usual range that holds these channels, or else their own.
-fn white(channels: [&Field; 3]) -> f32 {
-    let brightest = channels.map(|channel| channel.summary().max).into_iter().fold(0.0, f32::max);
-    [1.0, 255.0].into_iter().find(|&white| brightest <= white).unwrap_or(brightest)
 }
 
 /// Files that may hold a field, and then folders, each by name.

@@ -45,7 +45,7 @@ pub fn header(pen: &mut Pen, app: &App) {
 
 fn identity(app: &App, room: u16) -> Phrase {
     let layer = app.shown.as_ref().map(|(_, layer)| layer).or(app.layer.as_ref());
-    let name = layer.map_or_else(|| app.options.origin.name(), |layer| words::label(layer, app.coloring.is_photo));
+    let name = layer.map_or_else(|| app.options.origin.name(), |layer| words::label(layer, app.coloring.is_photo()));
     let name = printable(&name);
     let shape = layer.map(|layer| format!(" {}", layer.selection.shape())).unwrap_or_default();
     let setup = app.frame().map(|frame| &frame.stage.setup);

@@ -52,11 +52,12 @@ fn look(app: &App, in_color: bool, room: u16) -> Phrase {
     if coloring.view == View::Removed {
         return joined([phrase![Faint percentiles], phrase![Faint stretch]]);
     }
-    let map = if in_color { coloring.map().map_or("photo", |map| map.name()) } else { "" };
+    let map = if in_color { coloring.look.map.name() } else { "" };
     let (range, brief_range) = range(app);
     let shading = coloring.shading.map(|shading| shading.label()).unwrap_or_default();
     let shaded = if shading.is_empty() { "" } else { "shaded" };
-    let telling_range = if coloring.look.range == RangeMode::Locked { "" } else { &brief_range };
+    let is_usual = coloring.look.range == RangeMode::Locked && held_from(app).is_none();
+    let telling_range = if is_usual { "" } else { &brief_range };
     let forms = [
         [map, &range, stretch, &shading],
         [map, &brief_range, stretch, &shading],
@@ -64,15 +65,20 @@ fn look(app: &App, in_color: bool, room: u16) -> Phrase {
         [map, telling_range, stretch, shaded],
         ["", telling_range, stretch, shaded],
         ["", telling_range, "", ""],
+        ["", if is_usual { "" } else { "range held" }, "", ""],
     ];
     fitting(room, forms.map(|parts| joined(parts.map(|part| phrase![Faint part]))))
 }
 
+/// The slice that sets the range, if it is not the one shown.
+fn held_from(app: &App) -> Option<String> {
+    let (anchor, layer) = app.anchor.as_ref().zip(app.layer.as_ref())?;
+    (anchor.places != layer.places).then(|| words::indices(&anchor.places))
+}
+
 /// In full, and in brief.
 fn range(app: &App) -> (String, String) {
-    let other_slice =
-        app.anchor.as_ref().zip(app.layer.as_ref()).filter(|(anchor, layer)| anchor.places != layer.places);
-    let start = other_slice.map_or("the start".to_owned(), |(anchor, _)| words::indices(&anchor.places));
+    let start = held_from(app).unwrap_or("the start".to_owned());
     let both = |full: &str, brief: &str| (full.to_owned(), brief.to_owned());
     match app.coloring.look.range {
         RangeMode::Locked => both(&format!("range locked to {start}"), &format!("range of {start}")),
@@ -107,7 +113,7 @@ fn reading(app: &App, room: u16) -> Phrase {
         (View::Error, None) if !values.now.is_nan() => return [place, phrase![Faint " not checked"]].concat(),
         _ => (" = ", values.now),
     };
-    let units = layer.geo.units.as_deref().or(layer.white.map(|_| "luma")).filter(|_| !value.is_nan());
+    let units = layer.geo.units.as_deref().or(layer.is_photo.then_some("luma")).filter(|_| !value.is_nan());
     let units = units.map(|units| phrase![Plain format!(" {units}")]).unwrap_or_default();
     let value = phrase![Faint label, Strong words::exact(value)];
     let was = match (frame.stage.iteration, app.coloring.view) {

@@ -53,7 +53,7 @@ fn tips(app: &App) -> Vec<(&'static str, &'static str)> {
         .and_then(|(min, max)| Some(heatmap.scale.position(max)? - heatmap.scale.position(min)?));
     let wants_shade = shows_values && layer.is_elevation && app.coloring.shading.is_none() && !app.knows_shade;
     let is_too_fine = app.is_smoothing_too_fine();
-    let too_fine = "zooms in: smoothing is finer than a pixel";
+    let too_fine = "zooms: smoothing is finer than a pixel";
     let tips = [
         (spread.is_some_and(|spread| spread < FLAT), "a", "stretches the colours"),
         (is_too_fine && app.iteration() > 0, "Z", too_fine),

@@ -51,7 +51,7 @@ impl App {
         let field = Some(layer.selection.variable().name.clone());
         let all = layer.selection.source().select(&Request { field, slice: Some(Slice::All), ..request }).ok();
         let shown = all.clone().filter(|_| is_all_asked).unwrap_or(layer.selection.clone());
-        let in_color = all.filter(|_| self.coloring.is_photo && !is_all_asked);
+        let in_color = all.filter(|_| layer.is_photo && self.coloring.is_photo() && !is_all_asked);
         let selections = [
             (None, Some(shown.clone())),
             (Some("# and for the whole file:"), shown.whole()),

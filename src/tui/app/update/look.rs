@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     engine::field::Pattern,
     format::Origin,
-    report::color::{Colormap, GivenRange, Look, RangeMode, Shade, Stretch},
+    report::color::{Colormap, Look, RangeMode, Shade, Stretch},
     tui::app::{App, Cycle, Effect, Graphics, LayerInfo, NoGraphics, Page, Room, View, keys::Turn},
 };
 
@@ -18,17 +18,11 @@ impl App {
     /// Chooses a look for a field that has just been opened. What the user has set by keys stays.
     pub(super) fn open_look(&mut self, layer: &Arc<LayerInfo>) {
         let given = self.options.colors_for(layer.origin());
-        let white = layer.white.filter(|_| given.colormap.is_none());
-        let look = match (layer.origin(), white) {
-            (Origin::Pattern(Pattern::Terrain, _), _) => Look {
-                map: given.colormap.unwrap_or(Colormap::Earth),
-                shade: given.shade.unwrap_or(Shade::Hill),
-                ..given.look()
-            },
-            (_, Some(white)) => {
-                let range = given.range.unwrap_or(GivenRange::values(0.0, white.into()));
-                Look { map: Colormap::Grey, range: RangeMode::Given(range), ..given.look() }
+        let look = match (layer.origin(), given.colormap) {
+            (Origin::Pattern(Pattern::Terrain, _), map) => {
+                Look { map: map.unwrap_or(Colormap::Earth), shade: given.shade.unwrap_or(Shade::Hill), ..given.look() }
             }
+            (_, None | Some(Colormap::Photo)) if layer.is_photo => Look { map: Colormap::Photo, ..given.look() },
             _ => given.robust_look(&layer.levels),
         };
         let former_range = self.opening_range.take().map(RangeMode::Given);
@@ -37,7 +31,6 @@ impl App {
         }
         if !self.look_is_edited {
             self.coloring.look = look;
-            self.coloring.is_photo = white.is_some();
         } else if Some(self.coloring.look.range) == former_range {
             self.coloring.look.range = look.range;
         }
@@ -67,9 +60,8 @@ impl App {
     }
 
     pub(super) fn next_colors(&mut self) {
-        let map = Turn::Next.among(&self.color_cycle(), self.coloring.map());
-        self.coloring.is_photo = map.is_none();
-        self.edit_look(Cycle::Colors, Look { map: map.unwrap_or(Colormap::Grey), ..self.coloring.look });
+        let map = Turn::Next.among(&self.color_cycle(), self.coloring.look.map);
+        self.edit_look(Cycle::Colors, Look { map, ..self.coloring.look });
     }
 
     /// Coming round to a locked range locks it to the slice that is shown.

@@ -92,10 +92,7 @@ impl App {
         {
             // A slice that is empty or constant gives no range to hold.
             self.open_look(&layer);
-        } else if !self.look_is_edited && self.options.colors.colormap.is_none() {
-            self.coloring.is_photo = layer.white.is_some();
         }
-        self.coloring.is_photo &= layer.white.is_some();
         self.given_boundary = Some(recipe.boundary);
         self.carry_width(width, &layer.geo);
         let recipe = self.recipe.filter(|_| self.recipe_is_edited).unwrap_or(recipe);
