@@ -81,6 +81,7 @@ pub fn main(args: TuiArgs) -> Result<Outcome> {
         pace: if is_bare { Pace::default().slower() } else { Pace::default() },
         check: asked.check,
         has_workgroup: asked.workgroup.is_some(),
+        names_graphics: args.graphics != GraphicsChoice::Auto,
         pattern_size: SHOWCASE_SIZE,
         home: std::env::home_dir(),
         parse_iteration: options::iterations,

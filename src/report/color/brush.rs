@@ -12,6 +12,9 @@ const SHADOW: f32 = 0.25;
 /// How far toward white the ground that faces the sun goes.
 const GLARE: f32 = 0.4;
 
+/// The share of a pixel's error that dithering passes on. With more, errors pile up into specks of the wrong colour.
+pub const DITHER: f32 = 0.6;
+
 /// A window of a field, reduced to pixels. All its parts have one shape.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Preview {

@@ -10,7 +10,7 @@ mod shade;
 mod stretch;
 mod ticks;
 
-pub use brush::{Brush, Preview};
+pub use brush::{Brush, DITHER, Preview};
 pub use levels::{Levels, Sampler};
 pub use look::{ColorArgs, Look};
 pub use map::{Colormap, Rgb};

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, io::Write};
 
 use anyhow::{Context, Result};
-use quantette::{ImageRef, Pipeline, deps::palette::Srgb};
+use quantette::{ImageRef, Pipeline, deps::palette::Srgb, dither::FloydSteinberg};
 
 use super::{
     Figure,
@@ -11,7 +11,7 @@ use super::{
     layout::Sheet,
     style::Style,
 };
-use crate::report::color::Rgb;
+use crate::report::color::{DITHER, Rgb};
 
 /// Hundredths of a second for which a frame shows.
 const FRAME_DELAY: u16 = 8;
@@ -94,7 +94,10 @@ fn by_quantizing(canvas: &Canvas) -> Result<(Vec<Rgb>, Vec<u8>)> {
     let pixels: Vec<Srgb<u8>> = canvas.pixels.iter().map(|&color| color.into()).collect();
     let image =
         ImageRef::new(canvas.width as u32, canvas.height as u32, &pixels).ok().context("the frame is too large")?;
-    let indexed = Pipeline::new().input_image(image).output_srgb8_indexed_image();
+    let indexed = Pipeline::new()
+        .ditherer(FloydSteinberg::with_error_diffusion(DITHER))
+        .input_image(image)
+        .output_srgb8_indexed_image();
     Ok((indexed.palette().iter().map(|&color| color.into()).collect(), indexed.indices().to_vec()))
 }
 

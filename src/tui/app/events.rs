@@ -16,6 +16,8 @@ pub enum Event {
     Input(Input),
     /// What has been learnt of the terminal.
     Graphics(Result<Graphics, NoGraphics>),
+    /// Real pixels take too long to reach the terminal.
+    SlowPictures,
     /// A moment has passed since the last [`Effect::StartMoment`].
     MomentOver,
     Listed(PathBuf, Result<Vec<Entry>>),

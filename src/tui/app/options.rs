@@ -24,6 +24,7 @@ pub struct Options {
     pub pace: Pace,
     pub check: bool,
     pub has_workgroup: bool,
+    pub names_graphics: bool,
     /// The size of a pattern that is picked from the list.
     pub pattern_size: Shape,
     /// What `~` stands for.

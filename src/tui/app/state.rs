@@ -35,6 +35,8 @@ pub struct App {
     pub room: Room,
     pub graphics: Result<Graphics, NoGraphics>,
     pub(super) wants_pixels: bool,
+    /// Whether that is the user's own choice, which a slow link does not overrule.
+    pub(super) has_chosen_pixels: bool,
     /// The setting whose choices are being shown.
     pub cycling: Option<Cycle>,
     pub overlay: Option<Overlay>,
@@ -104,6 +106,7 @@ impl App {
             room: Room::default(),
             graphics: Err(NoGraphics::because("the terminal has not said that it can show pictures")),
             wants_pixels: true,
+            has_chosen_pixels: options.names_graphics,
             cycling: None,
             dimension: 0,
             look_is_edited: false,

@@ -40,6 +40,7 @@ impl Rig {
             pace: Pace::default(),
             check: false,
             has_workgroup: false,
+            names_graphics: false,
             pattern_size: Shape::new(20, 40),
             home: Some("/home/ada".into()),
             parse_iteration: |text| Ok(text.parse()?),
@@ -269,4 +270,17 @@ fn a_batchs_time_is_divided_by_its_iterations() {
     let timings = &rig.keys("g10\r").timings;
     assert_eq!(timings.batch, 10);
     assert!((timings.kernel.last().unwrap() - 5e-6).abs() < 1e-12);
+}
+
+#[test]
+fn a_slow_link_brings_half_blocks_back_unless_the_user_insists() {
+    let mut rig = Rig::new(80, 24);
+    let sixel = Graphics { protocol: Protocol::Sixel, tmux_corner: None, font: None, largest: (999, 999), colors: 256 };
+    rig.send(Event::Graphics(Ok(sixel)));
+    assert_eq!(rig.app.real_pixels(), Some(sixel));
+    rig.send(Event::SlowPictures);
+    assert_eq!(rig.app.real_pixels(), None);
+    rig.keys("P");
+    rig.send(Event::SlowPictures);
+    assert_eq!(rig.app.real_pixels(), Some(sixel));
 }

@@ -209,6 +209,7 @@ impl MainLoop {
             Message::Terminal(term::Event::Answer(answer)) => {
                 app::Event::Graphics(self.terminal.as_mut()?.learn(answer)?)
             }
+            Message::Terminal(term::Event::SlowPictures) => app::Event::SlowPictures,
             Message::Terminal(term::Event::Suspend) => return self.suspend(false),
             Message::Terminal(term::Event::Signal(signal)) => return Some(Ending::Signal(signal)),
             Message::Terminal(term::Event::Closed) => return Some(Ending::Closed),

@@ -30,7 +30,7 @@ pub enum GraphicsChoice {
 #[derive(Default)]
 pub struct Detector {
     choice: GraphicsChoice,
-    pub is_in_tmux: bool,
+    is_in_tmux: bool,
     /// These two print the question about kitty's graphics as text.
     shows_questions: bool,
     /// As the terminal gave it, or until then as the environment has it.
@@ -112,6 +112,9 @@ impl Detector {
             GraphicsChoice::Sixel => Some(Protocol::Sixel),
             GraphicsChoice::Iterm2 => Some(Protocol::Iterm2),
         };
+        if chosen.is_none() && is_old_kitty(self.tmux.as_ref().map_or(&self.name, |tmux| &tmux.terminal)) {
+            return Err(NoGraphics::because("real pixels need kitty 0.28 or later"));
+        }
         if self.is_in_tmux {
             return self.through_tmux(chosen);
         }
@@ -151,6 +154,12 @@ impl Detector {
     }
 }
 
+/// kitty can place a picture by characters, as is done here, only from version 0.28 on.
+fn is_old_kitty(name: &str) -> bool {
+    let minor = name.strip_prefix("kitty(0.").and_then(|version| version.split('.').next()?.parse::<u32>().ok());
+    minor.is_some_and(|minor| minor < 28)
+}
+
 fn by_name(name: &str) -> Option<Protocol> {
     let known = [
         ("kitty", Protocol::Kitty),
@@ -185,6 +194,10 @@ mod tests {
         assert_eq!(protocol(GraphicsChoice::Auto, std::slice::from_ref(&xterm)), None);
         assert_eq!(protocol(GraphicsChoice::Auto, &[xterm.clone(), SIXEL]), Some(Protocol::Sixel));
         assert_eq!(protocol(GraphicsChoice::Kitty, &[xterm, SIXEL]), Some(Protocol::Kitty));
+        assert_eq!(
+            protocol(GraphicsChoice::Auto, &[Answer::Name("kitty(0.26.5)".into()), Answer::KittyGraphics]),
+            None
+        );
         assert_eq!(protocol(GraphicsChoice::Blocks, &[SIXEL]), None);
     }
 

@@ -15,7 +15,10 @@ use ratatui_image::{
 };
 
 use super::tmux;
-use crate::tui::{app::Protocol, ui::Bitmap};
+use crate::{
+    report::color::DITHER,
+    tui::{app::Protocol, ui::Bitmap},
+};
 
 /// More colours make a sixel picture longer to send, and hardly better.
 const MOST_SIXEL_COLORS: u16 = 255;
@@ -75,8 +78,8 @@ fn sixel(image: &RgbaImage, bitmap: &Bitmap) -> io::Result<String> {
     let colors = bitmap.graphics.colors;
     // A map alone has no more colours than a sixel picture.
     let needs_dither = colors < FEW_COLORS || (bitmap.is_still && !bitmap.preview.is_plain());
-    let dithered = EncodeOptions { max_colors: colors.min(MOST_SIXEL_COLORS), ..EncodeOptions::default() };
-    let options = if needs_dither { dithered } else { EncodeOptions { diffusion: 0.0, ..dithered } };
+    let diffusion = if needs_dither { DITHER } else { 0.0 };
+    let options = EncodeOptions { max_colors: colors.min(MOST_SIXEL_COLORS), diffusion, ..EncodeOptions::default() };
     let data =
         sixel_encode(image, image.width() as usize, image.height() as usize, &options).map_err(io::Error::other)?;
     // The last band's line feed would reach into the row below.

@@ -13,6 +13,8 @@ pub enum Event {
     /// The process was asked to end by this signal.
     #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix has these signals"))]
     Signal(i32),
+    /// The pictures of one screen took too long to get through.
+    SlowPictures,
     /// The terminal has gone.
     Closed,
     /// A thread panicked with this message.

@@ -27,6 +27,9 @@ const CLEAR: &[u8] = b"\x1b[0m\x1b[2J";
 /// How long a screen may keep a newer one waiting.
 const TURN: Duration = Duration::from_millis(30);
 
+/// Text has to wait for a picture in real pixels, and the screen seems stuck if that takes longer.
+const SLOWEST_PICTURES: Duration = Duration::from_millis(1500);
+
 #[derive(Default)]
 struct Mailbox {
     screen: Option<Screen>,
@@ -58,6 +61,9 @@ impl Painter {
                 let overtaken = || began.elapsed() > TURN && inbox.mailbox().screen.is_some();
                 if mirror.paint(screen, &mut modes::write, overtaken).is_err() {
                     return send(Event::Closed);
+                }
+                if !mirror.bitmaps.is_empty() && began.elapsed() > SLOWEST_PICTURES {
+                    send(Event::SlowPictures);
                 }
             }
         });

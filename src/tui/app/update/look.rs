@@ -88,6 +88,7 @@ impl App {
         match &self.graphics {
             Ok(_) => {
                 self.wants_pixels = !self.wants_pixels;
+                self.has_chosen_pixels = true;
                 self.show_choices(Cycle::Graphics);
             }
             Err(NoGraphics { reason, .. }) => {
@@ -106,6 +107,13 @@ impl App {
             _ => {}
         }
         self.graphics = graphics;
+    }
+
+    pub(super) fn on_slow_pictures(&mut self) {
+        if self.wants_pixels && !self.has_chosen_pixels {
+            self.wants_pixels = false;
+            self.notify("real pixels are slow to reach this terminal, so these are half blocks; P goes back");
+        }
     }
 
     pub(super) fn toggle_whole_screen(&mut self) {

@@ -20,6 +20,7 @@ impl App {
             Event::Input(Input::Mouse { kind, x, y }) => self.on_mouse(kind, x, y),
             Event::Input(Input::Resize(size)) => self.size = size,
             Event::Graphics(graphics) => self.on_graphics(graphics),
+            Event::SlowPictures => self.on_slow_pictures(),
             Event::MomentOver => self.cycling = None,
             Event::Listed(folder, entries) => self.on_listed(folder, entries),
             Event::Opened(source) => self.on_opened(source),

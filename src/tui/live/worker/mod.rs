@@ -1,6 +1,7 @@
 //! The engine thread's loop: take commands, do one batch of work, publish a frame.
 
 mod motion;
+mod setup;
 mod showing;
 
 use std::{
@@ -12,7 +13,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{
     Command, Pace, Setup, Sight, Spent, Stage, Start, Update,
@@ -27,8 +28,7 @@ use crate::engine::{
     Error, ErrorKind, Settings, Strategy,
     device::{self, Device, DeviceChoice, DeviceInfo, Fallback, cpu::Cpu},
     field::Field,
-    operator::Recipe,
-    spans::{self, Span},
+    spans,
 };
 
 /// A seek that takes longer than this shows where it has got to, this often.
@@ -285,78 +285,6 @@ impl Worker<'_> {
             Command::Survey => (self.config.survey)(self.explorer.device()),
         }
         Ok(())
-    }
-
-    /// Starts again from iteration 0, and heads back to where the field was.
-    fn restart(&mut self, field: Option<Arc<Field>>, recipe: Recipe) -> Result<()> {
-        self.itinerary.head_for(self.itinerary.destination(self.explorer.iteration()), 0, false);
-        let is_new_field = field.map(|field| self.explorer.set_start(field)).transpose()?.is_some();
-        if recipe != self.stage.recipe || !is_new_field {
-            self.explorer.set_operator(recipe.operator()?)?;
-        }
-        self.stage.recipe = recipe;
-        self.converged = false;
-        self.largest_batch = u64::MAX;
-        self.changes.clear();
-        self.restart_channels();
-        self.set_up_anew();
-        self.spent.loading = self.take_spans()?;
-        Ok(())
-    }
-
-    /// A photograph whose colours cannot be held is shown in grey.
-    fn restart_channels(&mut self) {
-        self.channels = None;
-        let Some(starts) = &self.red_and_blue else { return };
-        match self.stage.recipe.operator().map_err(Into::into).and_then(|operator| Channels::new(starts, &operator)) {
-            Ok(channels) => self.channels = Some(channels),
-            Err(error) => (self.report)(Update::Notice(format!("cannot show the colours: {error:#}"))),
-        }
-    }
-
-    fn next_device(&mut self) -> Result<()> {
-        let devices = device::devices();
-        (self.report)(Update::Devices(devices.to_vec()));
-        let present = self.explorer.device();
-        let last = self.tried_device.as_ref().unwrap_or(present);
-        let after = devices.iter().position(|device| device.adapter == last.adapter).map_or(0, |index| index + 1);
-        let mut others = devices[after..].iter().chain(&devices).filter(|device| device.adapter != present.adapter);
-        let next = others.next().context("there is no other device; `smooth-tui devices` says why")?;
-        self.tried_device = Some(next.clone());
-        let moved = device::open(next).and_then(|device| self.explorer.set_device(device));
-        moved.with_context(|| format!("cannot move to {next}"))
-    }
-
-    /// Forgets what was learnt of the last device, strategy or recipe.
-    fn set_up_anew(&mut self) {
-        self.stage.setup = setup_of(&self.explorer);
-        self.batches = Batches::default();
-        self.statistics = Ration::default();
-        self.camera = Camera::default();
-        self.spent = Spent::default();
-        self.tried_device = None;
-        self.forget_checks();
-    }
-
-    fn forget_checks(&mut self) {
-        self.checker.reset();
-        (self.report)(Update::Checked(None));
-    }
-
-    fn notice_recovery(&mut self) {
-        self.explorer.take_notices().into_iter().map(Update::Notice).for_each(self.report);
-        if self.explorer.device().adapter != self.stage.setup.device.adapter {
-            self.set_up_anew();
-            self.frame_is_owed = true;
-        }
-    }
-
-    /// None, where the device has just been lost: they would be booked to the wrong one.
-    fn take_spans(&mut self) -> Result<Vec<Span>> {
-        let spans = self.explorer.take_spans()?;
-        let is_same_device = self.explorer.device().adapter == self.stage.setup.device.adapter;
-        self.notice_recovery();
-        Ok(if is_same_device { spans } else { Vec::new() })
     }
 
     fn stage(&self) -> Stage {
