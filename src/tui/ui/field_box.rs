@@ -81,6 +81,7 @@ fn range(app: &App) -> (String, String) {
     let start = held_from(app).unwrap_or("the start".to_owned());
     let both = |full: &str, brief: &str| (full.to_owned(), brief.to_owned());
     match app.coloring.look.range {
+        RangeMode::Locked if app.coloring.is_photo() => both("black to white", ""),
         RangeMode::Locked => both(&format!("range locked to {start}"), &format!("range of {start}")),
         RangeMode::Following | RangeMode::Logarithmic => both("range following the view", "range of the view"),
         RangeMode::Percentile => both("2–98 % of the view", "2–98 %"),

@@ -125,7 +125,7 @@ fn settings(app: &App) -> Vec<Phrase> {
         None => format!("σ {}", words::sigma(&recipe, 3)),
     };
     let is_in_cells = size.ends_with(|last: char| last.is_ascii_digit());
-    let total = app.frame().filter(|_| app.size.cols < chrome::WIDE_HEADER).map(|frame| {
+    let total = app.frame().filter(|frame| frame.stage.iteration > 1 && app.size.cols < chrome::WIDE_HEADER).map(|frame| {
         phrase![Faint ", ", Plain words::sigma_reached(&frame.stage), Faint if is_in_cells { " in all" } else { " cells in all" }]
     });
     let form = |in_full: bool, with_total: bool| {
