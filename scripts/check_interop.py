@@ -170,7 +170,7 @@ def check_netcdf(convert: Converter, source: Path, name: str) -> None:
             np.testing.assert_array_equal(after[companion][:], before[companion][:])
             np.testing.assert_equal(after[companion].__dict__, before[companion].__dict__)
         assert " run " in after.history
-        assert after.history.endswith(getattr(before, "history", ""))
+        assert after.history.startswith(getattr(before, "history", ""))
 
 
 def check_netcdf_kinds(convert: Converter) -> None:

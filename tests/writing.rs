@@ -46,7 +46,7 @@ fn a_window_stays_where_it_was() {
     for (input, output, first_cell) in [
         ("strips.tif", "out.tif", "x 500105 m y 4099925 m"),
         ("strips.tif", "out.nc", "x 500105 m y 4099925 m"),
-        ("strips.tif", "out.asc", "x 500105 y 4099925"),
+        ("strips.tif", "out.asc", "x 500105 m y 4099925 m"),
         ("grid.asc", "out.tif", "x 500105 y 4099925"),
         ("hdf5.nc", "out.nc", "180°E 60°N"),
         ("hdf5.nc", "out.tif", "180°E 60°N"),
@@ -142,10 +142,10 @@ fn a_width_is_a_length_on_the_ground() {
 
 #[test]
 fn an_older_prj_is_reported_and_left_alone() {
-    let folder = folder(&["strips.tif"]);
-    assert!(!notices(&folder, "strips.tif --slice 0 -o out.asc").contains("out.prj"));
+    let folder = folder(&["grid.asc"]);
+    assert!(!notices(&folder, "grid.asc -o out.asc").contains("out.prj"));
     fs::write(folder.path().join("out.prj"), "old").unwrap();
-    assert!(notices(&folder, "strips.tif --slice 0 -o out.asc").contains("out.prj was there before"));
+    assert!(notices(&folder, "grid.asc -o out.asc").contains("out.prj was there before"));
     assert_eq!(fs::read_to_string(folder.path().join("out.prj")).unwrap(), "old");
 }
 

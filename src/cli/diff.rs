@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     engine::{field::Summary, text::number},
-    format::{Request, RowSource, Selection, Source},
+    format::{Dataset, Request, Selection},
 };
 
 /// Compare two fields: the largest difference, and where it is
@@ -57,13 +57,13 @@ struct Comparison {
 pub fn main(args: DiffArgs) -> Result<Outcome> {
     ensure!(args.tolerance >= 0.0 && args.tolerance.is_finite(), "--tolerance must be a finite number, 0 or more");
     ensure!(args.a != *"-" || args.b != *"-", "only one of the files can be standard input");
-    let sources = [Source::open(&args.choice.origin(args.a))?, Source::open(&args.choice.origin(args.b))?];
-    let [a, b] = select_both(&sources, &args.choice.request())?;
-    let size = |side: &Selection| match side.layers() {
-        1 => format!("{} is {}", side.source().origin().name(), side.shape()),
-        layers => format!("{} is {layers} slices of {}", side.source().origin().name(), side.shape()),
+    let datasets = [Dataset::open(&args.choice.origin(args.a))?, Dataset::open(&args.choice.origin(args.b))?];
+    let [a, b] = select_both(&datasets, &args.choice.request())?;
+    let size = |side: &Selection| match side.slices() {
+        1 => format!("{} is {}", side.dataset().origin().name(), side.shape()),
+        slices => format!("{} is {slices} slices of {}", side.dataset().origin().name(), side.shape()),
     };
-    ensure!((a.shape(), a.layers()) == (b.shape(), b.layers()), "the shapes differ: {}, and {}", size(&a), size(&b));
+    ensure!((a.shape(), a.slices()) == (b.shape(), b.slices()), "the shapes differ: {}, and {}", size(&a), size(&b));
 
     let found = Comparison::of(&a, &b)?;
     let allowed = args.tolerance * f64::from(found.magnitude);
@@ -71,7 +71,7 @@ pub fn main(args: DiffArgs) -> Result<Outcome> {
     if args.json {
         let place = |cell: Cell| json!({ "slice": cell.slice, "row": cell.row, "col": cell.col });
         output::print_json(&json!({
-            "rows": a.shape().rows, "cols": a.shape().cols, "slices": a.layers(),
+            "rows": a.shape().rows, "cols": a.shape().cols, "slices": a.slices(),
             "max_error": found.largest, "tolerance": allowed,
             "slice": found.worst.map(|cell| cell.slice), "row": found.worst.map(|cell| cell.row),
             "col": found.worst.map(|cell| cell.col), "values": found.worst.map(|cell| cell.values),
@@ -79,16 +79,16 @@ pub fn main(args: DiffArgs) -> Result<Outcome> {
             "passed": passed,
         }))?;
     } else {
-        output::print(found.describe(allowed, passed, a.layers() > 1))?;
+        output::print(found.describe(allowed, passed, a.slices() > 1))?;
     }
     Ok(if passed { Outcome::Done } else { Outcome::CheckFailed })
 }
 
 /// `--field` and `--slice` may be meant for one file only, as when a slice is compared with its own result.
-fn select_both(sources: &[Source; 2], request: &Request) -> Result<[Selection; 2]> {
-    let has_fields = |source: &Source| source.choices().len() > 1;
-    let has_slices = |source: &Source| source.variables().iter().any(|variable| variable.layers() > 1);
-    let select = |own: &Source, other: &Source| {
+fn select_both(datasets: &[Dataset; 2], request: &Request) -> Result<[Selection; 2]> {
+    let has_fields = |dataset: &Dataset| dataset.choices().len() > 1;
+    let has_slices = |dataset: &Dataset| dataset.variables().iter().any(|variable| variable.slices() > 1);
+    let select = |own: &Dataset, other: &Dataset| {
         own.select(request).or_else(|_| {
             own.select(&Request {
                 field: request
@@ -100,13 +100,13 @@ fn select_both(sources: &[Source; 2], request: &Request) -> Result<[Selection; 2
             })
         })
     };
-    Ok([select(&sources[0], &sources[1])?, select(&sources[1], &sources[0])?])
+    Ok([select(&datasets[0], &datasets[1])?, select(&datasets[1], &datasets[0])?])
 }
 
 impl Comparison {
     fn of(a: &Selection, b: &Selection) -> Result<Self> {
         let (mut found, mut notices, mut cells) = (Self::default(), vec![], [vec![], vec![]]);
-        for slice in 0..a.layers() {
+        for slice in 0..a.slices() {
             let mut sides = [a.rows(slice), b.rows(slice)];
             for band in bands(a) {
                 for (side, cells) in sides.iter_mut().zip(&mut cells) {

@@ -14,7 +14,7 @@ use crate::{
         },
         text::{number, printable},
     },
-    format::{Request, RowSource, Selection, Slice, Source, Variable},
+    format::{Dataset, Request, Selection, SliceChoice, Variable},
 };
 
 /// Cells read at a time, so that a file larger than memory can be described.
@@ -33,7 +33,7 @@ pub struct InfoArgs {
     choice: ChoiceArgs,
 }
 
-/// One field, with statistics of the layers that `selection` covers.
+/// One field, with statistics of the slices that `selection` covers.
 struct Report {
     selection: Selection,
     geo: Geo,
@@ -41,29 +41,31 @@ struct Report {
 }
 
 pub fn main(args: InfoArgs) -> Result<Outcome> {
-    let source = Source::open(&args.choice.origin(args.file))?;
+    let dataset = Dataset::open(&args.choice.origin(args.file))?;
     let request = args.choice.request();
     let names = match &request.field {
         Some(name) => vec![name.clone()],
-        None => source.choices().into_iter().map(|variable| variable.name).collect(),
+        None => dataset.choices().into_iter().map(|variable| variable.name).collect(),
     };
     let (mut reports, mut notices) = (vec![], vec![]);
     for name in names {
         let request = Request { field: Some(name), ..request.clone() };
         let every_slice =
-            |_| source.select(&Request { slice: request.slice.clone().or(Some(Slice::All)), ..request.clone() });
-        reports.push(Report::measure(source.select(&request).or_else(every_slice)?, &mut notices)?);
+            |_| dataset.select(&Request { slice: request.slice.clone().or(Some(SliceChoice::All)), ..request.clone() });
+        reports.push(Report::measure(dataset.select(&request).or_else(every_slice)?, &mut notices)?);
     }
     notices.iter().for_each(output::notice);
-    let choices = source.choices();
-    let others = source.variables().iter().filter(|variable| !choices.contains(variable));
+    let choices = dataset.choices();
+    let others = dataset.variables().iter().filter(|variable| !choices.contains(variable));
     let others: Vec<&str> = others.map(|variable| variable.name.as_str()).collect();
     if args.json {
         let fields: Vec<Value> = reports.iter().map(Report::json).collect();
-        let file = source.origin().name();
-        output::print_json(&json!({ "file": file, "format": source.format(), "fields": fields, "auxiliary": others }))?;
+        let file = dataset.origin().name();
+        output::print_json(
+            &json!({ "file": file, "format": dataset.format(), "fields": fields, "auxiliary": others }),
+        )?;
     } else {
-        let mut lines = vec![format!("{}: {}", source.origin().name(), source.format())];
+        let mut lines = vec![format!("{}: {}", dataset.origin().name(), dataset.format())];
         lines.extend(reports.iter().flat_map(Report::lines));
         if !others.is_empty() {
             lines.extend([String::new(), format!("coordinates and other arrays: {}", others.join(", "))]);
@@ -92,8 +94,8 @@ pub fn add_notices(notices: &mut Vec<String>, new: Vec<String>) {
 impl Report {
     fn measure(selection: Selection, notices: &mut Vec<String>) -> Result<Self> {
         let (mut summary, mut cells) = (Summary::EMPTY, vec![]);
-        for layer in 0..selection.layers() {
-            let mut rows = selection.rows(layer);
+        for slice in 0..selection.slices() {
+            let mut rows = selection.rows(slice);
             for band in bands(&selection) {
                 cells.resize(band.shape().cells(), 0.0);
                 rows.read(band, &mut cells)?;
@@ -117,7 +119,7 @@ impl Report {
             "rows": shape.rows, "cols": shape.cols, "dimensions": dimensions.collect::<Vec<_>>(),
             "cell_size": cell_size, "first_cell": geo.coordinates(0, 0),
             "last_cell": geo.coordinates(shape.rows - 1, shape.cols - 1),
-            "slices": selection.layers(), "missing": summary.missing,
+            "slices": selection.slices(), "missing": summary.missing,
             "min": range.map(|(min, _)| min), "max": range.map(|(_, max)| max), "mean": summary.mean(),
         })
     }
@@ -129,7 +131,7 @@ impl Report {
             dimensions.iter().map(|dimension| format!("{} {}", dimension.name, dimension.len)).collect();
         let extent = geo.coordinates(0, 0).zip(geo.coordinates(shape.rows - 1, shape.cols - 1));
         let scope =
-            if selection.layers() > 1 { format!(", over {} slices", selection.layers()) } else { String::new() };
+            if selection.slices() > 1 { format!(", over {} slices", selection.slices()) } else { String::new() };
         let values = summary.range().zip(summary.mean()).map(|((min, max), mean)| {
             format!("{} to {}, mean {}{scope}", number(min.into(), 7), number(max.into(), 7), number(mean, 7))
         });

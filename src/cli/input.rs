@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::{
     engine::field::{Pattern, Shape, Window},
-    format::{Origin, Request, Selection, Slice, Source},
+    format::{Dataset, Mark, Origin, Request, Selection, Separator, SliceChoice, TableOptions},
 };
 
 const DEFAULT_SIZE: Shape = Shape::new(1000, 1000);
@@ -34,18 +34,40 @@ pub struct ChoiceArgs {
     pub field: Option<String>,
     /// Indices from 0 into the leading dimensions (time, band, page, channel), or all
     #[arg(long, value_name = "I[,J]|all", help_heading = "Input")]
-    pub slice: Option<Slice>,
+    pub slice: Option<SliceChoice>,
     /// One more value that means missing
     #[arg(long, value_name = "V", allow_hyphen_values = true, help_heading = "Input")]
     pub nodata: Option<f64>,
     /// Read only this part of the field
     #[arg(long, value_name = "ROW,COL,HEIGHT,WIDTH", help_heading = "Input")]
     pub window: Option<Window>,
+    /// Whether a row names the columns [default: guessed]
+    #[arg(long, value_name = "yes|no", value_parser = yes_or_no, num_args = 0..=1, default_missing_value = "yes", help_heading = "Text tables")]
+    pub header: Option<bool>,
+    /// Whether the first column names the rows [default: guessed]
+    #[arg(long, value_name = "yes|no", value_parser = yes_or_no, num_args = 0..=1, default_missing_value = "yes", help_heading = "Text tables")]
+    pub index: Option<bool>,
+    /// What separates the cells: space, tab, or a character such as ';' [default: guessed]
+    #[arg(long, value_name = "C", help_heading = "Text tables")]
+    pub delimiter: Option<Separator>,
+    /// The decimal mark; the other one may group thousands [default: guessed]
+    #[arg(long, value_name = "point|comma", help_heading = "Text tables")]
+    pub decimal: Option<Mark>,
+}
+
+/// A number is refused: in pandas 0 names the header's row, and elsewhere it counts the rows to skip.
+fn yes_or_no(text: &str) -> Result<bool> {
+    match text.to_lowercase().as_str() {
+        "yes" | "true" => Ok(true),
+        "no" | "false" | "none" => Ok(false),
+        _ => bail!("expected yes or no"),
+    }
 }
 
 impl ChoiceArgs {
     pub fn origin(&self, path: PathBuf) -> Origin {
-        Origin::File { path, size: self.size }
+        let Self { size, header, index, delimiter, decimal, .. } = *self;
+        Origin::File { path, table: TableOptions { size, header, index, delimiter, decimal } }
     }
 
     pub fn request(&self) -> Request {
@@ -67,7 +89,7 @@ impl InputArgs {
 
     /// Opens the input and chooses from it. [`Selection::arguments`] is the way back.
     pub fn select(&self) -> Result<Selection> {
-        let selection = Source::open(&self.origin())?.select(&self.request())?;
+        let selection = Dataset::open(&self.origin())?.select(&self.request())?;
         selection.ensure_slices_are_maps()?;
         Ok(selection)
     }

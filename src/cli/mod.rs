@@ -130,11 +130,11 @@ pub fn fuzz_options(text: &str) {
             device::DeviceChoice,
             field::{Shape, Window},
         },
-        format::Slice,
+        format::SliceChoice,
         report::color::GivenRange,
     };
     let _ = (options::boundaries(text), options::workgroup(text), options::iterations(text), options::bytes(text));
-    let _ = (text.parse::<Shape>(), text.parse::<Window>(), text.parse::<Slice>());
+    let _ = (text.parse::<Shape>(), text.parse::<Window>(), text.parse::<SliceChoice>());
     let _ = (text.parse::<GivenRange>(), text.parse::<DeviceChoice>());
     for width in options::widths(text).iter().flat_map(|widths| [widths.x, widths.y]).flatten() {
         if let Ok((cells, _)) =

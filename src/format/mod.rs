@@ -1,44 +1,53 @@
 //! Reading and writing fields in the formats that users have.
 //!
-//! [`Source::open`] recognises a file by its content and lists its [`Variable`]s.
-//! [`Source::select`] turns `--field`, `--slice`, `--nodata` and `--window` into a [`Selection`],
-//! whose layers are read whole or a window at a time. An [`Output`] writes a result of the same
-//! shape, with the selection's metadata, through an [`AtomicFile`].
+//! [`Dataset::open`] recognises a file by its content and lists its [`Variable`]s.
+//! [`Dataset::select`] turns a [`Request`] into a [`Selection`], whose slices are read whole or a window at a time.
+//! An [`Output`] writes a result of the same shape, with the selection's metadata, through an [`AtomicFile`].
+//!
+//! Each format has a folder, with its reader beside its writer. The two meet only in `model`: a reader fills in
+//! variables and metadata, and a writer is given a plain description of what to write.
 
-mod atomic;
-mod blob;
-mod calendar;
+// What the formats share.
+mod crs;
+mod model;
+mod sidecar;
+mod storage;
+mod text;
+
+// The formats.
+mod esri;
 mod fits;
-mod guard;
 mod netcdf;
 mod npy;
-mod npz;
-mod output;
 mod pattern;
 mod picture;
-mod reader;
-mod row_traits;
-mod sample;
-mod scratch;
-mod select;
+mod table;
+mod tiff;
+
+// What the rest of the program uses.
+mod dataset;
+mod foreign;
+mod origin;
+mod output;
+mod recognise;
+mod request;
+mod rows;
 mod selection;
-mod source;
 mod stack;
 mod stream;
-mod strided;
-mod text;
-mod tiff;
-mod wkt;
-mod write;
+mod writers;
 
-pub use atomic::{AtomicFile, leave_signals_to_caller};
-pub use output::{Output, OutputOptions, is_same_file};
-pub use reader::Variable;
-pub use row_traits::{RowSink, RowSource};
-pub use select::{ChoiceNeeded, Request, Slice};
-pub use selection::{Layer, Selection};
-pub use source::{Origin, Source};
-pub use stack::Place;
-pub use stream::{Destination, Reading, Writing};
+pub use dataset::Dataset;
+pub use model::{Blur, Variable};
+pub use origin::Origin;
+pub use output::{Output, OutputOptions};
 #[cfg(fuzzing)]
-pub use text::fuzz_text;
+pub use recognise::fuzz_text;
+pub use request::{ChoiceNeeded, Request, SliceChoice};
+pub use rows::Slice;
+pub use selection::Selection;
+pub use stack::Place;
+pub use storage::{AtomicFile, is_same_file, leave_signals_to_caller};
+pub use stream::{Destination, Reading, Writing};
+pub use table::{Separator, TableOptions};
+pub use text::cell::Mark;

@@ -2,20 +2,22 @@
 
 use std::{
     borrow::Cow,
-    io::{BufWriter, Write},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{
-    atomic::{AtomicFile, cannot_write},
-    guard::guarded,
-    row_traits::RowSink,
+    model::{Blur, Body, Description, Draft, Encoder, widen_beam},
     selection::Selection,
-    write::{self, Encoder, Job, Plan, RawRows},
+    sidecar::Sidecars,
+    storage::{AtomicFile, RawRows, cannot_write, guarded, is_same_file},
+    writers,
 };
-use crate::engine::field::Field;
+use crate::engine::{
+    field::{Field, Shape},
+    limits::ensure_memory,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct OutputOptions {
@@ -25,83 +27,87 @@ pub struct OutputOptions {
     pub command: String,
     /// Give the unfinished file a name, so that other processes can join it.
     pub shared: bool,
+    /// What the smoothing does to the input's beam, if it has one.
+    pub blur: Blur,
 }
 
-enum Body {
+enum Pending {
     Raw(RawRows),
-    /// Encoded once the last layer has come; the earlier ones wait here.
+    /// Encoded once the last slice has come; the earlier ones wait here.
     Encoded(Encoder, Vec<Field>),
 }
 
-/// Takes one layer for each of a selection's, whole or in bands, and appears on commit.
+/// Takes one slice for each of a selection's, whole or in bands, and appears on commit.
 pub struct Output {
     file: AtomicFile,
-    body: Body,
-    layers: usize,
+    pending: Pending,
+    finish: Finish,
+    slices: usize,
     notices: Vec<String>,
-    /// The text of a .prj file to go beside the output.
-    projection: Option<String>,
-    /// See [`Job::sidecars`].
-    sidecars: &'static [&'static str],
+    sidecars: Sidecars,
     buffered_bytes: u64,
 }
 
 impl Output {
     /// Call it before the work: it refuses a path that cannot be written, and a format that cannot hold `selection`.
     pub fn create(path: &Path, selection: &Selection, options: &OutputOptions) -> Result<Self> {
-        let is_input = selection.source().origin().path().is_some_and(|input| is_same_file(input, path));
+        let is_input = is_input(path, selection);
         ensure!(options.force || !is_input, "{} is the input; add --force to write over it", path.display());
-        let mut job = Job::new(path, selection, &options.command)?;
-        let plan = guarded(|| job.plan()).with_context(|| cannot_write(path))?;
+        let (description, draft, finish) = prepare(path, selection, options)?;
         let file = if options.shared { AtomicFile::create_named(path) } else { AtomicFile::create(path) }?;
-        let body = match plan {
-            Plan::Raw(layout) => {
-                Body::Raw(layout.start(file.file(), path, selection).with_context(|| cannot_write(path))?)
+        let sidecars = Sidecars::new(&description, draft.prj, draft.aux_xml, is_input);
+        let slices = description.slices();
+        let pending = match draft.body {
+            Body::Raw(raw) => {
+                let rows = raw.start(file.file(), path, description.shape(), slices);
+                Pending::Raw(rows.with_context(|| cannot_write(path))?)
             }
-            Plan::Encoded(encoder) => Body::Encoded(encoder, vec![]),
+            Body::Encoded(encoder) => Pending::Encoded(encoder, vec![]),
         };
-        let (sidecars, Job { notices, projection, buffered_bytes, .. }) = (job.sidecars(), job);
-        Ok(Self { file, body, layers: selection.layers(), notices, projection, sidecars, buffered_bytes })
+        let finished_copy = if finish.changes_nothing() || pending.streams() { 0 } else { description.shape().bytes() };
+        let buffered_bytes = draft.buffered_bytes + finished_copy;
+        Ok(Self { file, pending, finish, slices, notices: draft.notices, sidecars, buffered_bytes })
     }
 
     /// The extension that keeps the most of the input's metadata.
     pub fn natural_extension(selection: &Selection) -> &'static str {
-        write::natural_extension(selection)
+        selection.dataset().format.natural_extension()
     }
 
-    /// Whether [`Self::sink`] works.
+    /// Whether [`Self::rows`] works.
     pub fn streams(&self) -> bool {
-        matches!(self.body, Body::Raw(_))
+        self.pending.streams()
     }
 
-    /// The memory that writing will take, beyond the layer that is handed over. 0 for a streamed format.
+    /// The memory that writing will take, beyond the slice that is handed over. 0 for a streamed format.
     pub fn buffered_bytes(&self) -> u64 {
         self.buffered_bytes
     }
 
-    /// Writes a whole layer. Layers come in order.
-    pub fn write(&mut self, layer: usize, field: &Field) -> Result<()> {
-        match &mut self.body {
-            Body::Raw(rows) => rows.layer(layer).write(0, field.values()),
-            Body::Encoded(_, earlier) if layer + 1 < self.layers => {
-                crate::engine::limits::ensure_memory(field.shape().bytes(), "holding every slice until it is written")?;
-                earlier.push(field.clone());
-                Ok(())
-            }
-            Body::Encoded(encode, earlier) => {
-                let layers = earlier.drain(..).map(Cow::Owned).chain([Cow::Borrowed(field)]).collect();
-                let mut writer = BufWriter::with_capacity(1 << 18, self.file.file());
-                let notices = encode(layers, &mut writer).and_then(|notices| Ok(writer.flush().map(|()| notices)?));
-                self.notices.extend(notices.with_context(|| cannot_write(self.file.path()))?);
-                Ok(())
-            }
+    /// Writes a whole slice. Slices come in order.
+    pub fn write(&mut self, slice: usize, field: &Field) -> Result<()> {
+        let Pending::Encoded(encode, earlier) = &mut self.pending else {
+            return self.rows(slice)?.write(0, field.values());
+        };
+        let is_last = slice + 1 == self.slices;
+        if !is_last || !self.finish.changes_nothing() {
+            ensure_memory(field.shape().bytes(), "holding every slice until it is written")?;
         }
+        let field = self.finish.field(field);
+        if !is_last {
+            earlier.push(field.into_owned());
+            return Ok(());
+        }
+        let slices = earlier.drain(..).map(Cow::Owned).chain([field]).collect();
+        self.notices
+            .extend(guarded(|| encode(slices, &mut self.file)).with_context(|| cannot_write(self.file.path()))?);
+        Ok(())
     }
 
-    /// Takes a layer in bands of rows, in any order.
-    pub fn sink(&self, layer: usize) -> Result<Box<dyn RowSink>> {
-        let Body::Raw(rows) = &self.body else { bail!(cannot_stream(self.file.path())) };
-        Ok(Box::new(rows.layer(layer)))
+    /// Takes a slice in bands of rows, in any order.
+    pub fn rows(&self, slice: usize) -> Result<RowWriter> {
+        let Pending::Raw(rows) = &self.pending else { bail!(cannot_stream(self.file.path())) };
+        Ok(RowWriter { rows: rows.slice(slice), finish: self.finish })
     }
 
     /// The unfinished file of a `shared` output, for [`Self::join`].
@@ -110,13 +116,16 @@ impl Output {
         self.file.temporary_path().with_context(|| format!("{} is not a regular file", self.file.path().display()))
     }
 
-    /// A sink into the output that another process created for `path` and the same selection.
+    /// A writer into the output that another process created for `path` and the same selection.
     /// Drop it before that process commits.
-    pub fn join(shared_path: &Path, path: &Path, selection: &Selection, layer: usize) -> Result<Box<dyn RowSink>> {
-        let Plan::Raw(layout) = Job::new(path, selection, "")?.plan()? else { bail!(cannot_stream(path)) };
+    pub fn join(shared_path: &Path, path: &Path, selection: &Selection, blur: Blur, slice: usize) -> Result<RowWriter> {
+        let (description, draft, finish) =
+            prepare(path, selection, &OutputOptions { blur, ..OutputOptions::default() })?;
+        let Body::Raw(raw) = draft.body else { bail!(cannot_stream(path)) };
         let file = std::fs::File::options().write(true).open(shared_path);
         let file = file.with_context(|| format!("{}: its folder must be shared by every rank", cannot_write(path)))?;
-        Ok(Box::new(layout.join(file, path, selection)?.layer(layer)))
+        let rows = raw.join(file, path, description.shape(), description.slices())?;
+        Ok(RowWriter { rows: rows.slice(slice), finish })
     }
 
     /// What the format could not keep, as far as is known yet.
@@ -126,62 +135,111 @@ impl Output {
 
     /// Puts the file in place, and returns [`Self::notices`].
     pub fn commit(mut self) -> Result<Vec<String>> {
-        self.notices.extend(stale_sidecars(self.file.path(), self.sidecars));
-        let beside = projection_beside(self.file.path(), self.projection)?;
-        self.file.commit()?;
-        beside.map_or(Ok(()), AtomicFile::commit).map(|()| self.notices)
+        self.notices.extend(self.sidecars.replace(self.file)?);
+        Ok(self.notices)
     }
 
     /// See [`AtomicFile::commit_new`].
     pub fn commit_new(self) -> Result<PathBuf> {
         let path = self.file.commit_new()?;
-        let projection = self.projection.filter(|_| !path.with_extension("prj").exists());
-        projection_beside(&path, projection)?.map_or(Ok(()), AtomicFile::commit).map(|()| path)
+        self.sidecars.add_beside(&path)?;
+        Ok(path)
     }
 }
 
-fn projection_beside(path: &Path, text: Option<String>) -> Result<Option<AtomicFile>> {
-    let Some(text) = text else { return Ok(None) };
-    let mut file = AtomicFile::create(&path.with_extension("prj"))?;
-    file.write_all(text.as_bytes())?;
-    Ok(Some(file))
+impl Pending {
+    fn streams(&self) -> bool {
+        matches!(self, Self::Raw(_))
+    }
 }
 
-/// Notices of older files that would place the one at `path`. They are the user's, and so they stay.
-fn stale_sidecars(path: &Path, extensions: &[&str]) -> Vec<String> {
-    let own = extensions.iter().map(|extension| path.with_extension(extension)).find(|sidecar| sidecar.is_file());
-    // GDAL's often holds only statistics.
-    let gdal = Some(path.with_added_extension("aux.xml")).filter(|sidecar| {
-        sidecar.is_file()
-            && std::fs::read_to_string(sidecar)
-                .is_ok_and(|text| text.contains("<SRS") || text.contains("<GeoTransform"))
-    });
-    let notice = |sidecar: PathBuf| {
-        format!(
-            "{} was there before and can misplace {}; remove it unless it fits the new grid",
-            sidecar.display(),
-            path.display()
-        )
+fn is_input(path: &Path, selection: &Selection) -> bool {
+    selection.dataset().origin().path().is_some_and(|input| is_same_file(input, path))
+}
+
+fn prepare(path: &Path, selection: &Selection, options: &OutputOptions) -> Result<(Description, Draft, Finish)> {
+    let mut metadata = selection.metadata()?;
+    let (gain, about_beam) = widen_beam(&metadata.geo, &mut metadata.resolution, options.blur);
+    let description = Description {
+        variable: selection.variable().clone(),
+        pick: selection.pick.clone(),
+        window: selection.window,
+        metadata,
+        history: options.command.clone(),
+        keeps_rest: is_input(path, selection),
+        extension: writers::extension(path),
+        natural_extension: Output::natural_extension(selection),
     };
-    own.into_iter().chain(gdal).map(notice).collect()
+    let mut draft = guarded(|| writers::draft(&description)).with_context(|| cannot_write(path))?;
+    ensure!(
+        !description.keeps_rest || draft.keeps_rest || selection.dataset().variables().len() == 1,
+        "{}: it is the input, whose other fields would be lost; write to another file",
+        cannot_write(path)
+    );
+    draft.notices.extend(about_beam);
+    let finish =
+        Finish { cols: selection.shape().cols, gain: gain as f32, repeats_first_column: selection.skips_last_column };
+    Ok((description, draft, finish))
+}
+
+/// What is still to be done to smoothed values before they are stored.
+#[derive(Clone, Copy)]
+struct Finish {
+    /// Of the smoothed field.
+    cols: usize,
+    /// The factor that makes values per beam refer to the new beam.
+    gain: f32,
+    /// The file has its first meridian again as its last column.
+    repeats_first_column: bool,
+}
+
+impl Finish {
+    fn changes_nothing(self) -> bool {
+        self.gain == 1.0 && !self.repeats_first_column
+    }
+
+    fn stored_cols(self) -> usize {
+        self.cols + usize::from(self.repeats_first_column)
+    }
+
+    fn rows(self, values: &[f32]) -> Vec<f32> {
+        let mut stored = Vec::with_capacity(values.len() / self.cols * self.stored_cols());
+        for row in values.chunks(self.cols) {
+            stored.extend(row.iter().map(|value| value * self.gain));
+            stored.extend(self.repeats_first_column.then_some(row[0] * self.gain));
+        }
+        stored
+    }
+
+    fn field(self, field: &Field) -> Cow<'_, Field> {
+        if self.changes_nothing() {
+            return Cow::Borrowed(field);
+        }
+        Cow::Owned(Field::new(Shape::new(field.shape().rows, self.stored_cols()), self.rows(field.values())))
+    }
+}
+
+/// Takes one slice in bands of whole rows, in any order.
+pub struct RowWriter {
+    rows: RawRows,
+    finish: Finish,
+}
+
+impl RowWriter {
+    pub fn write(&mut self, first_row: usize, values: &[f32]) -> Result<()> {
+        /// Cells that are copied at a time.
+        const PIECE: usize = 1 << 16;
+        if self.finish.changes_nothing() {
+            return self.rows.write(first_row, values);
+        }
+        let piece_rows = PIECE.div_ceil(self.finish.cols);
+        for (i, piece) in values.chunks(piece_rows * self.finish.cols).enumerate() {
+            self.rows.write(first_row + i * piece_rows, &self.finish.rows(piece))?;
+        }
+        Ok(())
+    }
 }
 
 fn cannot_stream(path: &Path) -> String {
     format!("{} cannot be written a band at a time; write .npy, .tif or .fits", path.display())
-}
-
-/// Whether two paths lead to one existing file. `-` is standard input.
-#[cfg(unix)]
-pub fn is_same_file(input: &Path, output: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    let identity =
-        |path: &Path| path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
-    let input = identity(if input == "-" { Path::new("/dev/stdin") } else { input });
-    input.is_some() && input == identity(output)
-}
-
-/// Whether two paths lead to one existing file.
-#[cfg(not(unix))]
-pub fn is_same_file(input: &Path, output: &Path) -> bool {
-    input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output))
 }

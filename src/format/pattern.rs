@@ -2,10 +2,7 @@
 
 use anyhow::Result;
 
-use super::{
-    reader::{Part, Reader, Variable},
-    sample::{Coding, Rounding, Sample},
-};
+use super::model::{Coding, Part, Reader, Sample, Survey, Variable};
 use crate::engine::field::{Pattern, Shape};
 
 pub struct PatternReader(Pattern, [Variable; 1]);
@@ -21,12 +18,12 @@ impl Reader for PatternReader {
         &self.1
     }
 
-    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Rounding> {
+    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
         self.0.fill(self.1[0].shape, part.window, cells);
-        if part.nodata.is_some() {
-            Coding::native(Sample::F32).with_nodata(part.nodata).mark_missing(cells);
+        if part.rules.nodata.is_some() {
+            Coding::native(Sample::F32).under(part.rules).mark_missing(cells);
         }
-        Ok(Rounding::default())
+        Ok(Survey::default())
     }
 
     fn streams(&self) -> bool {

@@ -1,14 +1,11 @@
 //! Where a slice lies along its leading dimensions, and the way to the others.
 
 use anyhow::{Context, Result, ensure};
-use netcdf_reader::NcSliceInfo;
 
 use super::{
-    calendar, fits,
-    guard::guarded,
-    netcdf::{self, cf},
-    reader::{Dimension, Native},
-    selection::{Pick, Selection},
+    model::{Coordinate, Dimension, Pick},
+    selection::Selection,
+    storage::guarded,
 };
 use crate::engine::text::number;
 
@@ -67,52 +64,18 @@ impl Selection {
         }
         // A colour is nodata only where all its channels are, which the luma shows.
         let mut unmasked = self.clone();
-        unmasked.nodata = None;
+        unmasked.ignores_nodata = true;
         let [red, green, blue] = [0, 1, 2].map(|channel| unmasked.moved(axis, channel).ok());
         Some([red?, green?, blue?])
     }
 
     /// A coordinate that cannot be read is left out, since the slice can be shown without it.
     fn coordinate(&self, axis: usize, index: usize) -> Option<String> {
-        match self.metadata(0).ok()?.native {
-            Native::NetCdf(dataset, entry) => netcdf_coordinate(&dataset, &entry, axis, index),
-            Native::Fits(image) => fits_coordinate(&image, axis, index),
-            _ => None,
+        match guarded(|| Ok(self.dataset().reader.coordinate(self.variable, axis, index))).ok()?? {
+            Coordinate::Number(value, unit) => Some(with_unit(value, &unit)),
+            Coordinate::Label(label) => Some(label),
         }
     }
-}
-
-fn netcdf_coordinate(dataset: &netcdf::Dataset, field: &netcdf::Entry, axis: usize, index: usize) -> Option<String> {
-    let netcdf::Entry { path, variable } = dataset.coordinate(field, axis)?;
-    let one = NcSliceInfo { selections: vec![netcdf::span(index, 1)] };
-    let stored = *guarded(|| Ok(dataset.file.read_variable_slice_as_f64(path, &one)?)).ok()?.first()?;
-    let attribute = |key| variable.attribute(key)?.value.as_f64_vec()?.first().copied();
-    let value = stored * attribute("scale_factor").unwrap_or(1.0) + attribute("add_offset").unwrap_or(0.0);
-    let units = cf::text(variable, "units").unwrap_or_default();
-    let date = calendar::date(value, &units, cf::text(variable, "calendar").as_deref());
-    Some(date.unwrap_or_else(|| with_unit(value, &units)))
-}
-
-/// For a linear axis. FITS counts its axes from the fastest, and its pixels from 1.
-fn fits_coordinate(image: &fits::Image, axis: usize, index: usize) -> Option<String> {
-    let (header, n) = (&image.header, image.axes.len() - axis);
-    let value = |key: &str| header.values.get_float(&format!("{key}{n}"));
-    let kind = header.text(&format!("CTYPE{n}")).unwrap_or_default();
-    // An algorithm's code, as in `WAVE-LOG`, means that the axis is not linear. Older headers put a frame there.
-    let code = kind.get(5..).unwrap_or_default();
-    if ["LOG", "TAB", "GRI", "GRA"].contains(&code) || code.contains('2') {
-        return None;
-    }
-    let diagonal = |matrix: &str| value(&format!("{matrix}{n}_"));
-    let step = diagonal("CD").or_else(|| Some(value("CDELT")? * diagonal("PC").unwrap_or(1.0)))?;
-    let coordinate = value("CRVAL")? + (index as f64 + 1.0 - value("CRPIX").unwrap_or(0.0)) * step;
-    if kind == "STOKES" {
-        let names = ["YX", "XY", "YY", "XX", "LR", "RL", "LL", "RR", "0", "I", "Q", "U", "V"];
-        return names.get(usize::try_from(coordinate as i64 + 8).ok()?).map(|name| format!("Stokes {name}"));
-    }
-    let usual = [("FREQ", "Hz"), ("VRAD", "m/s"), ("VOPT", "m/s"), ("VELO", "m/s"), ("WAVE", "m"), ("AWAV", "m")];
-    let usual = usual.into_iter().find(|(name, _)| kind.starts_with(name)).map_or("", |(_, unit)| unit);
-    Some(with_unit(coordinate, header.text(&format!("CUNIT{n}")).unwrap_or(usual)))
 }
 
 fn with_unit(value: f64, unit: &str) -> String {

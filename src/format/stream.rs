@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Output, Selection, scratch::ScratchFile, selection::LayerRows};
+use super::{model::Blur, output::Output, rows::SliceRows, selection::Selection, storage::ScratchFile};
 use crate::engine::{
     self, ErrorKind,
     field::{Field, Shape, Window},
@@ -18,7 +18,7 @@ fn for_engine<T>(result: Result<T>) -> engine::Result<T> {
 pub struct Reading<'a> {
     selection: &'a Selection,
     /// The slice that was read last.
-    open: (usize, LayerRows),
+    open: (usize, SliceRows),
     /// Of the slices before it.
     notices: Vec<String>,
 }
@@ -33,7 +33,7 @@ impl<'a> Reading<'a> {
         [self.notices.clone(), self.open.1.notices()].concat()
     }
 
-    fn rows(&mut self, slice: usize) -> &mut LayerRows {
+    fn rows(&mut self, slice: usize) -> &mut SliceRows {
         if self.open.0 != slice {
             let (_, finished) = std::mem::replace(&mut self.open, (slice, self.selection.rows(slice)));
             let news: Vec<_> = finished.notices().into_iter().filter(|notice| !self.notices.contains(notice)).collect();
@@ -49,7 +49,7 @@ impl Source for Reading<'_> {
     }
 
     fn slices(&self) -> usize {
-        self.selection.layers()
+        self.selection.slices()
     }
 
     fn read(&mut self, slice: usize, window: Window, values: &mut [f32]) -> engine::Result<()> {
@@ -71,6 +71,7 @@ pub enum Destination<'a> {
         shared: &'a Path,
         path: &'a Path,
         selection: &'a Selection,
+        blur: Blur,
     },
 }
 
@@ -100,10 +101,10 @@ impl<'a> Writing<'a> {
     fn write_rows(&mut self, slice: usize, first_row: usize, values: &[f32]) -> Result<()> {
         match &mut self.destination {
             Destination::Nowhere => Ok(()),
-            Destination::Own(output) if output.streams() => output.sink(slice)?.write(first_row, values),
+            Destination::Own(output) if output.streams() => output.rows(slice)?.write(first_row, values),
             Destination::Own(_) => self.gather(slice, first_row, values),
-            Destination::Joined { shared, path, selection } => {
-                Output::join(shared, path, selection, slice)?.write(first_row, values)
+            Destination::Joined { shared, path, selection, blur } => {
+                Output::join(shared, path, selection, *blur, slice)?.write(first_row, values)
             }
         }
     }

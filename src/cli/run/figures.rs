@@ -69,7 +69,7 @@ impl<'a> Figures<'a> {
     /// How many slices make one picture.
     fn slices(&self) -> usize {
         let selection = &self.task.selection;
-        let has_channels = selection.variable().is_colour && selection.layers() >= CHANNELS;
+        let has_channels = selection.variable().is_colour && selection.slices() >= CHANNELS;
         if self.look.map == Colormap::Photo && has_channels { CHANNELS } else { 1 }
     }
 
@@ -175,7 +175,7 @@ impl<'a> Figures<'a> {
 
     fn figure<'p>(&self, iteration: u64, panels: Vec<Panel<'p>>) -> Figure<'p> {
         let selection = &self.task.selection;
-        let title = if self.slices() == CHANNELS { selection.source().origin().name() } else { selection.label(0) };
+        let title = if self.slices() == CHANNELS { selection.dataset().origin().name() } else { selection.label(0) };
         let lacks_log =
             self.look.stretch == Stretch::Log && panels.iter().any(|panel| panel.scale.stretch() != Stretch::Log);
         let remark = if lacks_log { " · no positive value for a log scale" } else { "" };

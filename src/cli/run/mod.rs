@@ -40,7 +40,7 @@ fn lead(args: &RunArgs, team: &dyn Team) -> Result<Outcome> {
         let unfinished = agreed(team, output.as_ref().map(Output::shared_path).transpose())?;
         team.broadcast(0, unfinished.map(|path| path.to_string_lossy().into_owned()).unwrap_or_default());
     }
-    let progress = Progress::new(&task.job, task.selection.layers());
+    let progress = Progress::new(&task.job, task.selection.slices());
     task.notices.iter().for_each(|notice| progress.notice(notice.clone()));
 
     let mut engine = Engine::default();
@@ -72,7 +72,7 @@ fn follow(args: &RunArgs, team: &dyn Team) -> Result<()> {
     agreed(team, Ok(()))?;
     let shared = PathBuf::from(team.broadcast(0, String::new()));
     let destination = match &args.output {
-        Some(path) => Destination::Joined { shared: &shared, path, selection: &task.selection },
+        Some(path) => Destination::Joined { shared: &shared, path, selection: &task.selection, blur: task.blur() },
         None => Destination::Nowhere,
     };
     let mut sink = Writing::new(destination, task.selection.shape(), args.output.as_deref());

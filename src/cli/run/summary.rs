@@ -65,7 +65,7 @@ impl<'a> Printer<'a> {
     }
 
     fn json(&self, report: &Report, profile: &Profile) -> Value {
-        let (summary, shape) = (&report.result, self.task.selection.shape());
+        let (summary, shape) = (&report.result, self.task.selection.stored_shape());
         // JSON has no infinity.
         let finite = |value: f64| value.min(f64::MAX);
         let parity = report.verdict.map(|verdict| {
@@ -84,7 +84,7 @@ impl<'a> Printer<'a> {
             "strategy": report.strategy.name(),
             "rows": shape.rows,
             "cols": shape.cols,
-            "slices": self.task.selection.layers(),
+            "slices": self.task.selection.slices(),
             "iterations": report.iterations,
             "missing": summary.missing,
             "min": summary.range().map(|(min, _)| min),
@@ -108,9 +108,11 @@ impl<'a> Printer<'a> {
         let (selection, summary, iterations) = (&self.task.selection, &report.result, report.iterations);
         let mut lines = vec![(
             "input",
-            match selection.layers() {
-                1 => format!("{}, {}", selection.label(0), selection.shape()),
-                layers => format!("{}, {layers} slices of {}", selection.source().origin().name(), selection.shape()),
+            match selection.slices() {
+                1 => format!("{}, {}", selection.label(0), selection.stored_shape()),
+                slices => {
+                    format!("{}, {slices} slices of {}", selection.dataset().origin().name(), selection.stored_shape())
+                }
             },
         )];
         if iterations > 0 {

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::args::{RunArgs, command_line};
 use crate::{
     engine::{Job, Strategy, Verify, operator::Recipe, team::Team},
-    format::{Output, OutputOptions, Selection},
+    format::{Blur, Output, OutputOptions, Selection},
 };
 
 /// The iterations that `--until` may take where `-n` does not say.
@@ -25,9 +25,9 @@ impl<'a> Task<'a> {
             ensure_ranks_can_share(args, team)?;
         }
         args.check_paths()?;
-        let selection = args.input.select()?;
+        let mut selection = args.input.select()?;
         let smoothing = &args.smoothing;
-        let (recipe, mut notices) = smoothing.recipe(&selection.geo()?, selection.source().origin().is_pattern())?;
+        let (recipe, mut notices) = smoothing.recipe(&selection.geo()?, selection.dataset().origin().is_pattern())?;
         let job = Job {
             settings: smoothing.settings(&recipe)?,
             device: smoothing.device.clone(),
@@ -42,6 +42,9 @@ impl<'a> Task<'a> {
             let notice = "the boundary is fixed and every cell is within the radius of an edge, so nothing changes";
             notices.push(notice.to_owned());
         }
+        if job.iterations > 0 {
+            selection = selection.bounded_by(recipe.boundary.x)?;
+        }
         if smoothing.tolerance.is_some() && !smoothing.check {
             notices.push("--tolerance has no effect without --check".to_owned());
         }
@@ -52,11 +55,18 @@ impl<'a> Task<'a> {
         Ok(Self { args, selection, recipe, job, notices })
     }
 
+    pub fn blur(&self) -> Blur {
+        match self.job.until {
+            Some(_) => Blur::Other,
+            None => Blur::of(&self.job.settings.operator, self.job.iterations),
+        }
+    }
+
     /// With a team of several, the others can join it.
     pub fn create_output(&self, team: &dyn Team) -> Result<Option<Output>> {
         let Some(path) = &self.args.output else { return Ok(None) };
         let shared = team.size() > 1;
-        let options = OutputOptions { force: self.args.force, command: command_line(), shared };
+        let options = OutputOptions { force: self.args.force, command: command_line(), shared, blur: self.blur() };
         let output = Output::create(path, &self.selection, &options)?;
         ensure!(output.streams() || !shared, "MPI ranks write only .npy, TIFF and FITS files");
         Ok(Some(output))

@@ -1,4 +1,8 @@
-//! The world coordinates of a FITS image's first two axes.
+//! The world coordinates of a FITS image.
+
+use std::sync::Arc;
+
+use fitskit::HeaderValue;
 
 use super::header::Header;
 use crate::{
@@ -6,11 +10,16 @@ use crate::{
         Shape,
         geo::{Affine, Frame, Grid, Placement, Projection, Sky},
     },
-    format::wkt::metres_per,
+    format::{crs::metres_per, model::Coordinate},
 };
 
+/// The projections that have no parameters of their own: those about a point, then those of the whole sky.
+/// PAR is left out, since the library places it differently from the standard.
+const ZENITHAL: [&str; 5] = ["TAN", "SIN", "ARC", "STG", "ZEA"];
+const ALL_SKY: [&str; 6] = ["CAR", "MER", "CEA", "SFL", "MOL", "AIT"];
+
 pub fn grid(header: &Header, shape: Shape) -> Option<Grid> {
-    let number = |key: &str, axis: usize| header.values.get_float(&format!("{key}{}", axis + 1));
+    let number = |key: &str, axis: usize| header.number(&format!("{key}{}", axis + 1));
     let text = |key: &str| [1, 2].map(|axis| header.text(&format!("{key}{axis}")).unwrap_or_default());
     let (types, units) = (text("CTYPE"), text("CUNIT"));
     let names = types.map(|name| name.split('-').next().unwrap_or_default().to_string());
@@ -21,8 +30,8 @@ pub fn grid(header: &Header, shape: Shape) -> Option<Grid> {
     let (frame, scale, start) = match (units.map(|unit| degrees_per(unit, is_celestial)), units.map(metres_per)) {
         ([Some(x), Some(y)], _) => {
             let reference = [reference[0] * x, reference[1] * y];
-            let projection = projection(header, types[0], reference[1]);
-            (Frame::Sky(Sky { names, reference, projection }), [x, y], [0.0; 2])
+            let projection = projection(header, types, reference);
+            (Frame::Sky(Sky { names, projection }), [x, y], [0.0; 2])
         }
         (_, [Some(x), Some(y)]) if !names.iter().any(|name| name.contains("WAV")) => {
             (Frame::Metres(1.0), [x, y], [reference[0] * x, reference[1] * y])
@@ -38,9 +47,32 @@ pub fn grid(header: &Header, shape: Shape) -> Option<Grid> {
     Some(Grid { shape, placement: Placement::Affine(Affine { origin, per_col, per_row }), frame })
 }
 
+/// Of `index` along a linear axis, whose number `n` counts from 1 at the fastest, as FITS counts pixels too.
+pub fn coordinate(header: &Header, n: usize, index: usize) -> Option<Coordinate> {
+    let value = |key: &str| header.number(&format!("{key}{n}"));
+    let kind = header.text(&format!("CTYPE{n}")).unwrap_or_default();
+    // An algorithm's code, as in `WAVE-LOG`, means that the axis is not linear. Older headers put a frame there.
+    let code = kind.get(5..).unwrap_or_default();
+    if ["LOG", "TAB", "GRI", "GRA"].contains(&code) || code.contains('2') {
+        return None;
+    }
+    let diagonal = |matrix: &str| value(&format!("{matrix}{n}_"));
+    let step = diagonal("CD").or_else(|| Some(value("CDELT")? * diagonal("PC").unwrap_or(1.0)))?;
+    let coordinate = value("CRVAL")? + (index as f64 + 1.0 - value("CRPIX").unwrap_or(0.0)) * step;
+    if kind == "STOKES" {
+        let names = ["YX", "XY", "YY", "XX", "LR", "RL", "LL", "RR", "0", "I", "Q", "U", "V"];
+        return names
+            .get(usize::try_from(coordinate as i64 + 8).ok()?)
+            .map(|name| Coordinate::Label(format!("Stokes {name}")));
+    }
+    let usual = [("FREQ", "Hz"), ("VRAD", "m/s"), ("VOPT", "m/s"), ("VELO", "m/s"), ("WAVE", "m"), ("AWAV", "m")];
+    let usual = usual.into_iter().find(|(name, _)| kind.starts_with(name)).map_or("", |(_, unit)| unit);
+    Some(Coordinate::Number(coordinate, header.text(&format!("CUNIT{n}")).unwrap_or(usual).into()))
+}
+
 /// World units per pixel, from CD, or from CDELT with PC or CROTA2.
 fn matrix(header: &Header) -> Option<[[f64; 2]; 2]> {
-    let get = |key: &str| header.values.get_float(key);
+    let get = |key: &str| header.number(key);
     let elements = |key: &str| [1, 2].map(|i| [1, 2].map(|j| get(&format!("{key}{i}_{j}"))));
     let (cd, pc) = (elements("CD"), elements("PC"));
     let has_pc = pc != [[None; 2]; 2];
@@ -69,21 +101,49 @@ fn degrees_per(unit: &str, is_celestial: bool) -> Option<f64> {
     })
 }
 
-/// `None` where a position would need more than [`Sky`] computes: distortion, another pole, swapped axes.
-fn projection(header: &Header, first_type: &str, latitude: f64) -> Option<Projection> {
-    let pole = header.values.get_float("LONPOLE").unwrap_or(if latitude < 90.0 { 180.0 } else { 0.0 });
-    let has_parameters =
-        ["PV2_1", "PV2_2"].iter().any(|key| header.values.get_float(key).is_some_and(|value| value != 0.0));
-    let (axis, code) = first_type.split_at_checked(5)?;
-    if pole != 180.0 || has_parameters || !(axis == "RA---" || axis.ends_with("LON-")) {
+/// Takes degrees in the plane for its pixels.
+#[derive(Debug)]
+struct Plane(fitskit::Wcs);
+
+impl Projection for Plane {
+    fn position(&self, [x, y]: [f64; 2]) -> Option<[f64; 2]> {
+        self.0
+            .pixel_to_world(x, y)
+            .map(Into::into)
+            .filter(|position: &[f64; 2]| position.iter().all(|angle| angle.is_finite()))
+    }
+}
+
+/// `None` where the library would ignore a part of the header: a distortion, parameters, another pole, swapped axes.
+fn projection(header: &Header, types: [&str; 2], [longitude, latitude]: [f64; 2]) -> Option<Arc<dyn Projection>> {
+    let (axis, code) = types[0].split_at_checked(5)?;
+    let usual_pole = match code {
+        _ if ZENITHAL.contains(&code) => 180.0,
+        _ if ALL_SKY.contains(&code) => {
+            if latitude >= 0.0 {
+                0.0
+            } else {
+                180.0
+            }
+        }
+        _ => return None,
+    };
+    let default_pole = if latitude >= 90.0 { 0.0 } else { usual_pole };
+    let has_usual_pole = header.number("LONPOLE").unwrap_or(default_pole) == usual_pole
+        && (ZENITHAL.contains(&code) || header.number("LATPOLE").is_none_or(|pole| pole > 0.0));
+    let is_parameter =
+        |key: &str| header.number(key).is_some_and(|value| value != if code == "CEA" { 1.0 } else { 0.0 });
+    let has_more = ["PV2_1", "PV2_2"].into_iter().any(is_parameter)
+        || ["PLTRAH", "CPDIS1", "CPDIS2"].iter().any(|key| header.has(key));
+    if !has_usual_pole || has_more || !(axis == "RA---" || axis.ends_with("LON-")) {
         return None;
     }
-    Some(match code {
-        "TAN" => Projection::Gnomonic,
-        "SIN" => Projection::Orthographic,
-        "ARC" => Projection::Equidistant,
-        "STG" => Projection::Stereographic,
-        "ZEA" => Projection::EqualArea,
-        _ => return None,
-    })
+    let mut plane = fitskit::Header::new();
+    for (axis, name, reference) in [(1, types[0], longitude), (2, types[1], latitude)] {
+        plane.set(&format!("CTYPE{axis}"), HeaderValue::String(name.into()), None);
+        for (key, value) in [("CRVAL", reference), ("CRPIX", 0.0), ("CDELT", 1.0)] {
+            plane.set(&format!("{key}{axis}"), HeaderValue::Float(value), None);
+        }
+    }
+    Some(Arc::new(Plane(plane.wcs().ok()?)))
 }

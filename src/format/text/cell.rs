@@ -1,5 +1,9 @@
 //! One cell of text: a number as people write it, or a word for "missing".
 
+use std::{fmt, str::FromStr};
+
+use anyhow::{Error, Result, bail};
+
 /// Spellings of a missing value, in lower case.
 const MISSING: [&str; 22] = [
     "", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "null", "none", "nil", "missing", "nodata", "-", "--", "–", "—",
@@ -11,6 +15,24 @@ const MISSING: [&str; 22] = [
 pub enum Mark {
     Point,
     Comma,
+}
+
+impl FromStr for Mark {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_lowercase().as_str() {
+            "point" | "dot" | "." => Ok(Self::Point),
+            "comma" | "," => Ok(Self::Comma),
+            _ => bail!("expected point or comma"),
+        }
+    }
+}
+
+impl fmt::Display for Mark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Point { "point" } else { "comma" })
+    }
 }
 
 /// The value of `cell`, with NaN for missing; `None` if it is not a number.

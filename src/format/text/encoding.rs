@@ -1,47 +1,46 @@
 //! From the bytes of a text file to its lines.
 
-use anyhow::{Result, ensure};
+use std::borrow::Cow;
+
+use anyhow::Result;
 
 use crate::engine::limits::ensure_memory;
 
-/// Whether the text is UTF-16, and if so whether big-endian. Without a mark, digits show by their zero bytes.
-fn utf16_order(bytes: &[u8]) -> Option<bool> {
-    match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, 1..=0x7f, 0, ..] => Some(false),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, 1..=0x7f, ..] => Some(true),
-        _ => None,
-    }
-}
+const NO_BREAK_SPACE: u8 = 0xa0;
 
-fn units(bytes: &[u8], big_endian: bool) -> impl Iterator<Item = u16> {
-    let read = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
-    bytes.as_chunks().0.iter().map(move |&pair| read(pair))
+/// By the byte order mark, or else as UTF-8. What is not valid becomes U+FFFD.
+fn to_text(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 /// Judges by the first bytes of a file.
 pub fn looks_like_text(head: &[u8]) -> bool {
-    let is_binary = |unit: u16| matches!(unit, 0..=8 | 14..=25);
-    match utf16_order(head) {
-        Some(big_endian) => !units(head, big_endian).any(is_binary),
-        None => !head.iter().any(|&byte| is_binary(byte.into())),
-    }
+    let text = to_text(head);
+    !text.contains("\0\0") && !text.contains(|c| matches!(c, '\u{1}'..='\u{8}' | '\u{e}'..='\u{19}'))
 }
 
-/// UTF-8, UTF-16, or else Latin-1, which keeps the digits of any other 8-bit encoding. Lines end in LF or CRLF.
-pub fn decode(bytes: Vec<u8>) -> Result<String> {
+/// The text, with lines that end in LF or CRLF.
+///
+/// Numbers are ASCII, so two things that can stand among their digits are passed over: the single byte that is
+/// a no-break space in the 8-bit encodings, and the zero half of each character in UTF-16 that has no mark.
+pub fn decode(mut bytes: Vec<u8>) -> Result<String> {
     ensure_memory(2 * bytes.len() as u64, "parsing the text")?;
-    let mut text = match utf16_order(&bytes) {
-        Some(big_endian) => {
-            ensure!(bytes.len().is_multiple_of(2), "the file is truncated: it ends inside a UTF-16 character");
-            char::decode_utf16(units(&bytes, big_endian)).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
+    if bytes.contains(&NO_BREAK_SPACE) {
+        // After an ASCII byte, it is no part of a UTF-8 character.
+        let mut follows_ascii = true;
+        for byte in &mut bytes {
+            if follows_ascii && *byte == NO_BREAK_SPACE {
+                *byte = b' ';
+            }
+            follows_ascii = byte.is_ascii();
         }
-        None => {
-            let latin1 = |bytes: &[u8]| {
-                bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).iter().map(|&b| char::from(b)).collect()
-            };
-            String::from_utf8(bytes).unwrap_or_else(|error| latin1(error.as_bytes()))
-        }
-    };
+    }
+    let mut text = to_text(&bytes).into_owned();
+    drop(bytes);
+    // A run of zeros is damage, and stays to be refused.
+    if text.contains('\0') {
+        text = text.replace("\0\0", "\u{fffd}").replace('\0', "");
+    }
     // DOS programs end a file with Ctrl-Z.
     text.truncate(text.trim_end_matches('\u{1a}').len());
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());

@@ -1,12 +1,6 @@
 //! Reading a window of a page from its strips or tiles.
 
-use std::{
-    collections::VecDeque,
-    io::Read,
-    iter,
-    ops::Range,
-    sync::{Mutex, PoisonError},
-};
+use std::{iter, ops::Range};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -14,57 +8,19 @@ use rayon::prelude::*;
 use super::{
     codec::{self, Codec},
     page::Page,
+    unpacker::Unpacker,
 };
 use crate::{
     engine::field::Window,
     format::{
-        blob::{Blob, zeroed},
-        guard::guarded,
-        sample::{Coding, Rounding},
-        strided::Strided,
+        model::{Coding, Strided, Survey},
+        storage::{Blob, guarded},
     },
 };
 
 /// A chunk of more bytes than this is paused between reads, with this many bytes of its last rows,
 /// so that overlapping bands do not each unpack it from the top.
 const LARGE: usize = 16 << 20;
-
-/// A chunk that is being unpacked.
-struct Rows {
-    chunk: usize,
-    bytes: Box<dyn Read + Send>,
-    /// The rows just before `next`.
-    recent: VecDeque<Vec<u8>>,
-    keep: usize,
-    next: usize,
-}
-
-#[derive(Default)]
-pub struct Paused(Mutex<Option<Rows>>);
-
-impl Paused {
-    fn swap(&self, rows: Option<Rows>) -> Option<Rows> {
-        std::mem::replace(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), rows)
-    }
-}
-
-impl Rows {
-    fn get(&mut self, page: &Page, row: usize) -> Result<&[u8]> {
-        while self.next <= row {
-            let spare = if self.recent.len() >= self.keep { self.recent.pop_front() } else { None };
-            let mut bytes = spare.map_or_else(|| zeroed(page.row_bytes() as u64, "one row"), Ok)?;
-            self.bytes.read_exact(&mut bytes)?;
-            match page.predictor {
-                2 => codec::add_differences(&mut bytes, page.interleaved(), page.sample.bytes(), page.big_endian),
-                3 => codec::gather_float_bytes(&mut bytes, page.interleaved(), page.sample.bytes(), page.big_endian),
-                _ => {}
-            }
-            self.recent.push_back(bytes);
-            self.next += 1;
-        }
-        Ok(&self.recent[self.recent.len() - (self.next - row)])
-    }
-}
 
 /// One band of a page, and how its samples become cells.
 #[derive(Clone, Copy)]
@@ -80,6 +36,14 @@ struct Band<'a> {
 }
 
 impl Page {
+    fn undo_predictor(&self, row: &mut [u8]) {
+        match self.predictor {
+            2 => codec::add_differences(row, self.interleaved(), self.sample.bytes(), self.big_endian),
+            3 => codec::gather_float_bytes(row, self.interleaved(), self.sample.bytes(), self.big_endian),
+            _ => {}
+        }
+    }
+
     pub fn read(
         &self,
         blob: &Blob,
@@ -88,7 +52,7 @@ impl Page {
         absent: f64,
         window: Window,
         cells: &mut [f32],
-    ) -> Result<Rounding> {
+    ) -> Result<Survey> {
         let (first_chunk, sample) = if self.planar { (band * self.chunks.len() / self.samples, 0) } else { (0, band) };
         if self.is_one_block() {
             let size = self.sample.bytes();
@@ -103,14 +67,14 @@ impl Page {
             .map(|rows| (rest.split_off_mut(..rows.len() * window.cols).unwrap_or_default(), rows))
             .collect();
         let read_stripe = |(cells, rows): (&mut [f32], Range<usize>)| {
-            pieces(window.col_range(), self.chunk.cols).try_fold(Rounding::default(), |worst, cols| {
+            pieces(window.col_range(), self.chunk.cols).try_fold(Survey::default(), |survey, cols| {
                 let (target, part) = (&mut cells[cols.start - window.col..], Window::new(rows.clone(), cols));
-                let rounding = guarded(|| band.read_chunk(part, target, window.cols));
-                Ok(worst
-                    .worse(rounding.with_context(|| format!("the pixels from row {}, column {}", part.row, part.col))?))
+                let seen = guarded(|| band.read_chunk(part, target, window.cols));
+                Ok(survey
+                    .merge(seen.with_context(|| format!("the pixels from row {}, column {}", part.row, part.col))?))
             })
         };
-        stripes.into_par_iter().map(read_stripe).try_reduce(Rounding::default, |a, b| Ok(a.worse(b)))
+        stripes.into_par_iter().map(read_stripe).try_reduce(Survey::default, |a, b| Ok(a.merge(b)))
     }
 }
 
@@ -122,46 +86,41 @@ fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>
 
 impl Band<'_> {
     /// Reads `part`, which lies in one chunk, into lines of `cells` that start `pitch` apart.
-    fn read_chunk(self, part: Window, cells: &mut [f32], pitch: usize) -> Result<Rounding> {
+    fn read_chunk(self, part: Window, cells: &mut [f32], pitch: usize) -> Result<Survey> {
         let Self { page, coding, .. } = self;
         let chunk = self.first_chunk + part.row / page.chunk.rows * page.chunks_across() + part.col / page.chunk.cols;
         let (top, left) = (part.row % page.chunk.rows, part.col % page.chunk.cols);
         let mut lines = cells.chunks_mut(pitch).map(|line| &mut line[..part.cols]);
         if page.chunks[chunk].is_empty() {
             let absent = iter::repeat(page.sample.round(self.absent));
-            return lines.try_fold(Rounding::default(), |_, line| coding.convert(absent.clone(), line));
+            return lines.try_fold(Survey::default(), |_, line| coding.convert(absent.clone(), line));
         }
         let mut rows = self.start(chunk, top)?;
         let (first, step, size) = (left * page.interleaved() + self.sample, page.interleaved(), page.sample.bytes());
-        let mut worst = Rounding::default();
+        let mut survey = Survey::default();
         for (line, row) in lines.zip(top..) {
-            let bytes = rows.get(page, row).context("the data is truncated or damaged")?;
-            worst = worst.worse(if page.is_byte_aligned() {
+            let bytes =
+                rows.row(row, |bytes| page.undo_predictor(bytes)).context("the data is truncated or damaged")?;
+            survey = survey.merge(if page.is_byte_aligned() {
                 coding.decode(&bytes[first * size..], step * size, line)?
             } else {
                 coding.convert((0..part.cols).map(|i| bit_field(bytes, first + i * step, page.bits)), line)?
             });
         }
-        let is_finished = rows.next == page.chunk.rows || part.row + part.rows == page.shape.rows;
+        let is_finished = rows.rows_done() == page.chunk.rows || part.row + part.rows == page.shape.rows;
         if is_finished && matches!(page.codec, Codec::Deflate) {
-            // The read past the end, and past a tile's padding, is what checks the checksum.
-            let padding = ((page.chunk.rows - rows.next) as u64).saturating_mul(page.row_bytes() as u64);
-            let mut rest = rows.bytes.by_ref().take(padding.saturating_add(1));
-            std::io::copy(&mut rest, &mut std::io::sink()).context("the data is damaged")?;
+            rows.finish(page.chunk.rows).context("the data is damaged")?;
         }
-        if rows.keep > 1 {
-            page.paused.swap(Some(rows));
-        }
-        Ok(worst)
+        page.paused.offer(rows);
+        Ok(survey)
     }
 
     /// A stream from which row `top` of a chunk can be had.
-    fn start(self, chunk: usize, top: usize) -> Result<Rows> {
+    fn start(self, chunk: usize, top: usize) -> Result<Unpacker> {
         let page = self.page;
         let is_packed = !matches!(page.codec, Codec::None);
         let is_large = is_packed && page.row_bytes().saturating_mul(page.chunk.rows) > LARGE;
-        let paused = is_large.then(|| page.paused.swap(None)).flatten();
-        if let Some(rows) = paused.filter(|rows| rows.chunk == chunk && rows.next - rows.recent.len() <= top) {
+        if let Some(rows) = is_large.then(|| page.paused.resume(chunk, top)).flatten() {
             return Ok(rows);
         }
         let next = if is_packed { 0 } else { top };
@@ -169,7 +128,7 @@ impl Band<'_> {
         let packed = self.blob.part(start, page.chunks[chunk].end - start, "its pixels")?;
         let bytes = page.codec.unpack(&packed, page.chunk.cols, page.interleaved())?;
         let keep = if is_large { (LARGE / page.row_bytes()).clamp(2, 1 << 16) } else { 1 };
-        Ok(Rows { chunk, bytes, recent: VecDeque::new(), keep, next })
+        Ok(Unpacker::new(chunk, bytes, page.row_bytes(), next, keep))
     }
 }
 

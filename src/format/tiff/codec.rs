@@ -9,9 +9,11 @@ use anyhow::{Result, anyhow, bail, ensure};
 use weezl::{BitOrder, LzwStatus, decode::Configuration};
 
 use crate::format::{
-    blob::{Blob, DEFLATE_RATIO},
-    picture::jpeg_pixels,
+    picture::{JpegColours, jpeg_pixels},
+    storage::{Blob, DEFLATE_RATIO},
 };
+
+pub const CONVERT: &str = "`gdal_translate -co COMPRESS=DEFLATE FILE converted.tif` converts it";
 
 #[derive(Clone)]
 pub enum Codec {
@@ -20,16 +22,22 @@ pub enum Codec {
     Deflate,
     PackBits,
     Zstd,
-    /// With the tables that every chunk shares.
-    Jpeg(Arc<[u8]>),
+    Jpeg {
+        /// What every chunk shares.
+        tables: Arc<[u8]>,
+        colours: JpegColours,
+    },
 }
 
 impl Codec {
-    pub fn new(code: u64, jpeg_tables: Vec<u8>) -> Result<Self> {
+    pub fn new(code: u64, jpeg_tables: Vec<u8>, is_ycbcr: bool) -> Result<Self> {
         let name = match code {
             1 => return Ok(Self::None),
             5 => return Ok(Self::Lzw),
-            7 => return Ok(Self::Jpeg(jpeg_tables.into())),
+            7 => {
+                let colours = if is_ycbcr { JpegColours::Rgb } else { JpegColours::AsStored };
+                return Ok(Self::Jpeg { tables: jpeg_tables.into(), colours });
+            }
             8 | 32946 => return Ok(Self::Deflate),
             32773 => return Ok(Self::PackBits),
             50000 => return Ok(Self::Zstd),
@@ -42,7 +50,7 @@ impl Codec {
             50002 | 52546 => "JPEG XL".into(),
             _ => format!("number {code}"),
         };
-        bail!("its compression, {name}, is not supported; `gdal_translate -co COMPRESS=DEFLATE` converts it")
+        bail!("its compression, {name}, is not supported; {CONVERT}")
     }
 
     /// The most bytes that one packed byte can stand for.
@@ -51,7 +59,7 @@ impl Codec {
             Self::None => 1,
             Self::PackBits => 64,
             Self::Deflate => DEFLATE_RATIO,
-            Self::Lzw | Self::Jpeg(_) => 4096,
+            Self::Lzw | Self::Jpeg { .. } => 4096,
             Self::Zstd => 1 << 16,
         }
     }
@@ -73,13 +81,13 @@ impl Codec {
                     Configuration::with_tiff_size_switch(BitOrder::Msb, 8).with_yield_on_full_buffer(true).build();
                 Box::new(Lzw { input, decoder })
             }
-            Self::Jpeg(tables) => {
+            Self::Jpeg { tables, colours } => {
                 // The tables are a JPEG of their own: drop its end marker, and the chunk's start marker.
                 let mut bytes = packed.head(usize::MAX)?;
                 if tables.len() > 4 && bytes.len() > 2 {
                     bytes.splice(..2, tables[..tables.len() - 2].iter().copied());
                 }
-                let (pixels, width, channels) = jpeg_pixels(&bytes.into())?;
+                let (pixels, width, channels) = jpeg_pixels(&bytes, *colours)?;
                 ensure!(
                     (width, channels) == (cols, samples),
                     "its JPEG data is not of the size that its directory gives"

@@ -3,53 +3,21 @@
 use anyhow::{Context, Result};
 use tiff::tags::Tag;
 
-use super::{ome::Ome, page::Directory};
-use crate::format::reader::Dimension;
-
-pub const GDAL_METADATA: Tag = Tag::Unknown(42112);
-
-/// One `<Item>` of GDAL's metadata, with its XML escapes as they are.
-#[derive(Clone)]
-pub struct Item {
-    pub name: String,
-    pub band: Option<usize>,
-    pub role: Option<String>,
-    pub domain: Option<String>,
-    pub value: String,
-}
-
-impl Item {
-    fn parse(xml: &str) -> Option<Self> {
-        let (attributes, rest) = xml.split_once('>')?;
-        let attribute =
-            |name: &str| Some(attributes.split_once(&format!(" {name}=\""))?.1.split_once('"')?.0.to_string());
-        Some(Self {
-            name: attribute("name")?,
-            band: attribute("sample").and_then(|band| band.parse().ok()),
-            role: attribute("role"),
-            domain: attribute("domain"),
-            value: rest.split_once("</Item>")?.0.into(),
-        })
-    }
-
-    pub fn to_xml(&self) -> String {
-        let band = self.band.map(|band| band.to_string());
-        let attributes = [
-            ("name", Some(&self.name)),
-            ("sample", band.as_ref()),
-            ("role", self.role.as_ref()),
-            ("domain", self.domain.as_ref()),
-        ];
-        let attributes: String =
-            attributes.iter().filter_map(|(name, value)| Some(format!(" {name}=\"{}\"", (*value)?))).collect();
-        format!("  <Item{attributes}>{}</Item>\n", self.value)
-    }
-}
+use super::{
+    directory::Directory,
+    gdal::{self, GDAL_METADATA, Item},
+    ome::Ome,
+};
+use crate::format::model::Dimension;
 
 pub struct Notes {
     pub nodata: Option<f64>,
     pub items: Vec<Item>,
     pub description: String,
+    /// The size of a pixel that OME gives along x and y, in a unit of so many metres.
+    pub ome_pixel_size: Option<([f64; 2], f64)>,
+    /// Why a text tag was passed over.
+    pub damage: Option<String>,
 }
 
 impl Notes {
@@ -64,11 +32,30 @@ impl Notes {
                     .with_context(|| format!("its nodata tag, {text:?}, is not a number"))?,
             ),
         };
-        let items = directory.text(GDAL_METADATA)?.split("<Item").skip(1).filter_map(Item::parse).collect();
-        Ok(Self { nodata, items, description: directory.text(Tag::ImageDescription)? })
+        let xml = directory.text(GDAL_METADATA)?;
+        let (items, mut damage) = match gdal::parse(&xml) {
+            Ok(items) => (items, None),
+            Err(cause) if xml.contains("\"scale\"") || xml.contains("\"offset\"") => {
+                return Err(cause.context("its GDAL metadata, which gives a scale or an offset, is damaged"));
+            }
+            Err(cause) => (vec![], Some(format!("the TIFF's GDAL metadata is damaged and is passed over: {cause}"))),
+        };
+        let description = directory.text(Tag::ImageDescription)?;
+        let ome = Ome::parse(&description);
+        if ome.is_none() && description.contains("<OME") {
+            damage = Some("the TIFF's OME metadata is damaged and is passed over".into());
+        }
+        let ome_pixel_size = ome.and_then(|ome| ome.pixel_size());
+        Ok(Self { nodata, items, description, ome_pixel_size, damage })
     }
 
-    /// A band's `scale`, `offset` or `unittype`.
+    /// A value for each band, which together mean missing.
+    pub fn nodata_colour(&self) -> Option<Vec<f64>> {
+        let item = self.items.iter().find(|item| item.is_named("NODATA_VALUES"))?;
+        item.value.split_whitespace().map(|value| value.parse().ok()).collect()
+    }
+
+    /// A band's `scale`, `offset`, `unittype` or `description`.
     pub fn band(&self, band: usize, role: &str) -> Option<&str> {
         let item = self.items.iter().find(|item| item.band == Some(band) && item.role.as_deref() == Some(role));
         item.map(|item| item.value.trim()).filter(|value| !value.is_empty())

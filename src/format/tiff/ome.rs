@@ -1,31 +1,27 @@
 //! The XML in which an OME-TIFF gives the shape of its stack and the size of its pixels.
 
+use roxmltree::{Document, Node};
+
 use crate::{
     engine::field::Shape,
-    format::{reader::Dimension, wkt},
+    format::{crs::metres_per, model::Dimension, text::xml},
 };
 
-/// A description, cut around the attributes of its first `<Pixels>`.
-pub struct Ome<'a> {
-    before: &'a str,
-    pixels: &'a str,
-    after: &'a str,
-}
+/// A description, of which the first image counts.
+pub struct Ome<'a>(Document<'a>);
 
 impl<'a> Ome<'a> {
     pub fn parse(description: &'a str) -> Option<Self> {
-        let (before, rest) = description.split_once("<Pixels").filter(|(before, _)| before.contains("<OME"))?;
-        let (pixels, after) = rest.split_once('>')?;
-        Some(Self { before, pixels, after })
+        let document = Document::parse(description.trim()).ok()?;
+        document.root_element().has_tag_name("OME").then_some(Self(document))
     }
 
-    fn attributes(&self) -> impl Iterator<Item = (&str, &str)> {
-        let mut parts = self.pixels.split('"');
-        std::iter::from_fn(move || Some((parts.next()?.trim().trim_end_matches('='), parts.next()?)))
+    fn elements(&self, name: &'static str) -> impl Iterator<Item = Node<'_, 'a>> {
+        self.0.descendants().filter(move |node| node.has_tag_name(name))
     }
 
     fn get(&self, key: &str) -> Option<&str> {
-        self.attributes().find(|(name, _)| *name == key).map(|(_, value)| value)
+        self.elements("Pixels").next()?.attribute(key)
     }
 
     /// Slowest first.
@@ -42,7 +38,7 @@ impl<'a> Ome<'a> {
     pub fn pixel_size(&self) -> Option<([f64; 2], f64)> {
         let side = |axis: char| {
             let size: f64 = self.get(&format!("PhysicalSize{axis}"))?.parse().ok()?;
-            let unit = wkt::metres_per(self.get(&format!("PhysicalSize{axis}Unit")).unwrap_or("um"))?;
+            let unit = metres_per(self.get(&format!("PhysicalSize{axis}Unit")).unwrap_or("um"))?;
             (size.is_normal() && size > 0.0).then_some((size, unit))
         };
         let ((dx, unit), (dy, y_unit)) = (side('X')?, side('Y')?);
@@ -52,23 +48,22 @@ impl<'a> Ome<'a> {
     /// The description for `pages` pages of `f32`, if those are all the planes of the only image.
     pub fn rewritten(&self, shape: Shape, pages: usize) -> Option<String> {
         let planes = self.dimensions().iter().fold(1usize, |count, dimension| count.saturating_mul(dimension.len));
-        if planes != pages || self.after.contains("<Pixels") || self.pixels.ends_with('/') {
+        let [pixels] = self.elements("Pixels").collect::<Vec<_>>()[..] else { return None };
+        if planes != pages {
             return None;
         }
-        let stale = ["Type", "SizeX", "SizeY", "SignificantBits", "BigEndian"];
-        let mut text = format!(r#"{}<Pixels Type="float" SizeX="{}" SizeY="{}""#, self.before, shape.cols, shape.rows);
-        text.extend(
-            self.attributes()
-                .filter(|(name, _)| !stale.contains(name))
-                .map(|(name, value)| format!(r#" {name}="{value}""#)),
-        );
-        text.push('>');
+        let change = |attribute: roxmltree::Attribute| {
+            let replacement = match attribute.name() {
+                "Type" => r#"Type="float""#.into(),
+                "SizeX" => format!(r#"SizeX="{}""#, shape.cols),
+                "SizeY" => format!(r#"SizeY="{}""#, shape.rows),
+                "SignificantBits" | "BigEndian" => String::new(),
+                _ => return None,
+            };
+            Some((attribute.range(), replacement))
+        };
         // A <UUID> would send readers to the input file for its plane.
-        let mut rest = self.after;
-        while let Some((kept, link)) = rest.split_once("<UUID") {
-            text += kept;
-            rest = link.split_once("</UUID>")?.1;
-        }
-        Some(text + rest)
+        let links = self.elements("UUID").map(|link| (link.range(), String::new()));
+        Some(xml::edit(self.0.input_text(), pixels.attributes().filter_map(change).chain(links).collect()))
     }
 }

@@ -1,98 +1,26 @@
-//! One directory of a TIFF, and the layout of its pixels.
+//! The layout of one page's pixels.
 
-use std::{io::BufReader, ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc};
 
 use anyhow::{Context, Result, bail, ensure};
-use tiff::{
-    decoder::{Decoder, IfdDecoder, ifd::Value},
-    tags::{ByteOrder, Tag},
-};
+use tiff::tags::Tag;
 
-use super::{DAMAGED, chunk::Paused, codec::Codec};
+use super::{
+    codec::{CONVERT, Codec},
+    directory::{DAMAGED, Directory},
+    unpacker::Paused,
+};
 use crate::{
     engine::field::Shape,
-    format::{
-        blob::{Blob, Cursor},
-        sample::Sample,
-    },
+    format::{model::Sample, storage::Blob},
 };
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Image,
-    Overview,
-    Mask,
-}
-
-/// Typed access to tags, none of which may claim more values than the file has bytes.
-pub struct Directory<'a> {
-    tags: IfdDecoder<'a>,
-    blob: &'a Blob,
-    big_endian: bool,
-}
-
-impl<'a> Directory<'a> {
-    pub fn new(decoder: &'a mut Decoder<BufReader<Cursor>>, entries: &'a tiff::Directory, blob: &'a Blob) -> Self {
-        Self {
-            big_endian: decoder.byte_order() == ByteOrder::BigEndian,
-            tags: decoder.read_directory_tags(entries),
-            blob,
-        }
-    }
-
-    fn count(&self, tag: Tag) -> Result<usize> {
-        let count = self.tags.find_entry(tag).map_or(0, |entry| entry.count());
-        self.blob.ensure_holds(0, count, &format!("tag {}", tag.to_u16()))?;
-        Ok(count as usize)
-    }
-
-    fn values(&mut self, tag: Tag) -> Result<Vec<Value>> {
-        if self.count(tag)? == 0 {
-            return Ok(vec![]);
-        }
-        Ok(match self.tags.find_tag(tag).context(DAMAGED)? {
-            Some(Value::List(values)) => values,
-            single => Vec::from_iter(single),
-        })
-    }
-
-    pub fn integers(&mut self, tag: Tag) -> Result<Vec<u64>> {
-        self.values(tag)?.into_iter().map(|value| value.into_u64().context(DAMAGED)).collect()
-    }
-
-    fn integer(&mut self, tag: Tag, default: u64) -> Result<u64> {
-        Ok(self.integers(tag)?.first().copied().unwrap_or(default))
-    }
-
-    pub fn reals(&mut self, tag: Tag) -> Result<Vec<f64>> {
-        self.values(tag)?.into_iter().map(|value| value.into_f64().context(DAMAGED)).collect()
-    }
-
-    pub fn ratio(&mut self, tag: Tag) -> Result<Option<[u32; 2]>> {
-        Ok(if let [Value::Rational(n, d)] = self.values(tag)?[..] { Some([n, d]) } else { None })
-    }
-
-    /// The bytes of a text tag, which writers fill in any encoding.
-    pub fn bytes(&mut self, tag: Tag) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; self.count(tag)?];
-        if !bytes.is_empty() {
-            self.tags.find_tag_bytes(tag, &mut bytes, 0).context(DAMAGED)?;
-        }
-        Ok(bytes)
-    }
-
-    pub fn text(&mut self, tag: Tag) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.bytes(tag)?).trim_end_matches('\0').into())
-    }
-
-    pub fn role(&mut self) -> Result<Role> {
-        Ok(match self.integer(Tag::NewSubfileType, 0)? {
-            flags if flags & 1 != 0 => Role::Overview,
-            flags if flags & 4 != 0 => Role::Mask,
-            _ => Role::Image,
-        })
-    }
-}
+// Values of the photometric tag.
+pub const WHITE_IS_ZERO: u64 = 0;
+pub const BLACK_IS_ZERO: u64 = 1;
+pub const RGB: u64 = 2;
+pub const PALETTE: u64 = 3;
+const YCBCR: u64 = 6;
 
 #[derive(Clone)]
 pub struct Page {
@@ -133,6 +61,8 @@ impl Page {
         let samples = directory.integer(Tag::SamplesPerPixel, 1)? as usize;
         let extras = directory.integers(Tag::ExtraSamples)?;
         ensure!((1..=65535).contains(&samples) && extras.len() < samples, DAMAGED);
+        let photometric = directory.integer(Tag::PhotometricInterpretation, BLACK_IS_ZERO)?;
+        let is_alpha = |extra: &u64| matches!(extra, 1 | 2);
         let page = Self {
             shape,
             sample,
@@ -140,25 +70,34 @@ impl Page {
             big_endian: directory.big_endian,
             samples,
             planar: directory.integer(Tag::PlanarConfiguration, 1)? == 2,
-            photometric: directory.integer(Tag::PhotometricInterpretation, 1)?,
-            // As in GDAL, only the last of 2 or 4 samples counts as opacity.
-            alpha: (matches!(extras[..], [1 | 2]) && matches!(samples, 2 | 4)).then(|| samples - 1),
-            codec: Codec::new(directory.integer(Tag::Compression, 1)?, directory.bytes(Tag::JPEGTables)?)?,
+            photometric,
+            alpha: extras.iter().position(is_alpha).map(|extra| samples - extras.len() + extra),
+            codec: Codec::new(
+                directory.integer(Tag::Compression, 1)?,
+                directory.bytes(Tag::JPEGTables)?,
+                photometric == YCBCR,
+            )?,
             predictor: directory.integer(Tag::Predictor, 1)?,
             chunk: chunk.context(DAMAGED)?,
             chunks: offsets.iter().zip(lengths).map(|(&start, len)| start..start.saturating_add(len)).collect(),
             paused: Arc::default(),
         };
-        ensure!(directory.integer(Tag::FillOrder, 1)? == 1, "its bits are in reverse order, which is not supported");
+        ensure!(
+            directory.integer(Tag::FillOrder, 1)? == 1,
+            "its bits are in reverse order, which is not supported; {CONVERT}"
+        );
         ensure!(directory.integer(Tag::Unknown(32997), 1)? == 1, "it is a tiled volume, which is not supported");
         page.check(directory.blob)?;
         Ok(Self { predictor: if page.codec.takes_predictor() { page.predictor } else { 1 }, ..page })
     }
 
     fn check(&self, blob: &Blob) -> Result<()> {
-        let is_jpeg = matches!(self.codec, Codec::Jpeg(_));
-        ensure!(self.photometric != 6 || is_jpeg, "it is YCbCr without JPEG compression, which is not supported");
-        ensure!(!is_jpeg || self.bits == 8, "it is a JPEG of {} bits, which is not supported", self.bits);
+        let is_jpeg = matches!(self.codec, Codec::Jpeg { .. });
+        ensure!(
+            self.photometric != YCBCR || is_jpeg,
+            "it is YCbCr without JPEG compression, which is not supported; {CONVERT}"
+        );
+        ensure!(!is_jpeg || self.bits == 8, "it is a JPEG of {} bits, which is not supported; {CONVERT}", self.bits);
         let predicts = self.predictor == 1 || matches!(self.predictor, 2 | 3) && self.is_byte_aligned();
         ensure!(predicts, "its predictor, {}, is not supported for {} bits", self.predictor, self.bits);
         let (down, across) = (self.shape.rows.div_ceil(self.chunk.rows), self.chunks_across());
@@ -196,12 +135,12 @@ impl Page {
     }
 
     pub fn is_colour(&self) -> bool {
-        matches!(self.photometric, 2 | 6) && matches!(self.samples, 3 | 4)
+        matches!(self.photometric, RGB | YCBCR) && matches!(self.samples, 3 | 4)
     }
 
     /// Grey with opacity is one band. Beside red, green and blue, "opacity" is often infrared, so it can be chosen.
     pub fn bands(&self) -> usize {
-        if self.alpha == Some(1) { 1 } else { self.samples }
+        if self.alpha.is_some() && self.samples == 2 { 1 } else { self.samples }
     }
 
     pub fn is_byte_aligned(&self) -> bool {
@@ -249,5 +188,8 @@ fn sample_type(directory: &mut Directory) -> Result<(usize, Sample)> {
         (3, 16 | 32 | 64) => Sample::float(bits / 8),
         _ => None,
     };
-    Ok((bits, sample.with_context(|| format!("its samples of {bits} bits are of a type that is not supported"))?))
+    Ok((
+        bits,
+        sample.with_context(|| format!("its samples of {bits} bits are of a type that is not supported; {CONVERT}"))?,
+    ))
 }

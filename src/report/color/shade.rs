@@ -95,7 +95,7 @@ fn metres_in(units: &str) -> Option<f64> {
 pub fn looks_like_elevation(selection: &Selection, geo: &Geo, levels: &Levels) -> bool {
     const WORDS: [&str; 5] = ["dem", "dtm", "dsm", "srtm", "gebco"];
     const STEMS: [&str; 7] = ["elev", "topo", "terrain", "bathy", "orog", "altitude", "height"];
-    let (origin, variable) = (selection.source().origin(), selection.variable());
+    let (origin, variable) = (selection.dataset().origin(), selection.variable());
     if let Origin::Pattern(pattern, _) = origin {
         return *pattern == Pattern::Terrain;
     }
@@ -110,5 +110,5 @@ pub fn looks_like_elevation(selection: &Selection, geo: &Geo, levels: &Levels) -
         && levels.extremes.is_some_and(|(min, max)| {
             EARTHLY_HEIGHTS.contains(&min) && EARTHLY_HEIGHTS.contains(&max) && max - min >= 5.0
         });
-    is_named || (could_be_heights && variable.layers() == 1 && cells_per_metre(geo).is_some())
+    is_named || (could_be_heights && variable.slices() == 1 && cells_per_metre(geo).is_some())
 }

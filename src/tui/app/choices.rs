@@ -115,7 +115,8 @@ impl App {
 
     /// A pair of rules that is worth offering comes after its rule for y.
     pub(super) fn boundary_cycle(&self) -> Vec<Axes<Boundary>> {
-        let is_global = self.layer.as_ref().is_some_and(|layer| layer.geo.is_global());
+        let is_global =
+            self.layer.as_ref().is_some_and(|layer| layer.geo.is_global() && !layer.geo.repeats_a_meridian());
         let round_the_globe = is_global.then_some(Axes { x: Boundary::Wrap, y: Boundary::Reflect });
         let pairs = [self.given_boundary, round_the_globe, self.recipe.map(|recipe| recipe.boundary)];
         let mut cycle = Vec::new();

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Entry, Export, Graphics, Input, Loaded, NoGraphics};
 use crate::{
     engine::device::DeviceInfo,
-    format::{Origin, Selection, Source},
+    format::{Dataset, Origin, Selection},
     report::profile::Ceilings,
     tui::live::{Command, Update},
 };
@@ -21,7 +21,7 @@ pub enum Event {
     /// A moment has passed since the last [`Effect::StartMoment`].
     MomentOver,
     Listed(PathBuf, Result<Vec<Entry>>),
-    Opened(Result<Source>),
+    Opened(Result<Dataset>),
     Loaded(Result<Box<Loaded>>),
     Engine(Update),
     Surveyed(DeviceInfo, Result<Ceilings>),

@@ -68,7 +68,7 @@ impl LayerInfo {
     }
 
     pub fn origin(&self) -> &Origin {
-        self.selection.source().origin()
+        self.selection.dataset().origin()
     }
 
     /// Whether the two are slices of one field.

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 
 use crate::{
     engine::field::Pattern,
-    format::{Source, Variable},
+    format::{Dataset, Variable},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +32,7 @@ impl Question {
 pub enum Overlay {
     Help { scroll: usize },
     Prompt { question: Question, answer: String },
-    Picker { source: Source, choices: Vec<Variable>, selected: usize },
+    Picker { source: Dataset, choices: Vec<Variable>, selected: usize },
     Browser(Browser),
 }
 

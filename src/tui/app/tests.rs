@@ -12,7 +12,7 @@ use crate::{
         operator::{Axes, Boundary, Recipe},
         spans::{Clock, Span, Work},
     },
-    format::{Origin, Request, Source},
+    format::{Dataset, Origin, Request},
     report::{
         color::{ColorArgs, Preview, Scale},
         profile::Ceilings,
@@ -54,7 +54,7 @@ impl Rig {
     }
 
     pub fn open(mut self) -> Self {
-        self.send(Event::Opened(Source::open(&Origin::Pattern(Pattern::Checker, self.start.shape()))));
+        self.send(Event::Opened(Dataset::open(&Origin::Pattern(Pattern::Checker, self.start.shape()))));
         self
     }
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use super::shell;
 use crate::{
     engine::field::Window,
-    format::{AtomicFile, Output, OutputOptions},
+    format::{AtomicFile, Blur, Output, OutputOptions},
     report::{
         color::Shade,
         figure::{self, Figure, GifRecorder, Panel},
@@ -101,7 +101,9 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     };
     ensure!(!path.starts_with("~"), "cannot write {}: spell out the folder that ~ stands for", path.display());
     // Nothing is written over, the input least of all: a name that is taken gets a number.
-    let options = OutputOptions { force: true, command: shell::run_command(&export.arguments), shared: false };
+    let stage = &export.capture.stage;
+    let blur = Blur::of(&stage.recipe.operator()?, stage.iteration);
+    let options = OutputOptions { force: true, command: shell::run_command(&export.arguments), shared: false, blur };
     let mut output = Output::create(&path, selection, &options)?;
     output.write(0, &export.capture.picture.now.values)?;
     let notices = output.notices().to_vec();

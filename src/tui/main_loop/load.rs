@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::launch::{Smoothing, Tuned};
 use crate::{
     engine::field::Field,
-    format::{Layer, Selection},
+    format::{Selection, Slice},
     tui::{
         app::{Entry, LayerInfo, Loaded},
         live::Start,
@@ -24,8 +24,9 @@ const LARGEST_PHOTO: usize = 1 << 26;
 
 pub fn read(selection: Selection, smoothing: &Smoothing) -> Result<Box<Loaded>> {
     // An option that does not suit the file is refused before the long read.
-    let Tuned { recipe, width, notices: about_recipe } = smoothing(selection.source().origin(), &selection.geo()?)?;
-    let Layer { field, geo, mut notices } = selection.read(0)?;
+    let Tuned { recipe, width, notices: about_recipe } = smoothing(selection.dataset().origin(), &selection.geo()?)?;
+    let selection = selection.bounded_by(recipe.boundary.x)?;
+    let Slice { field, geo, mut notices } = selection.read(0)?;
     notices.extend(about_recipe);
     let red_and_blue = red_and_blue(&selection, &field)?;
     if red_and_blue.is_some() {

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     engine::text::printable,
-    format::{self, Origin, Source},
+    format::{self, Dataset, Origin},
     report::bench,
     tui::{
         app::{self, App, Effect, Export, Input, Tone},
@@ -106,7 +106,7 @@ fn tell(label: &str, text: &str) {
 }
 
 fn open(origin: Origin, outbox: &Outbox) {
-    outbox.spawn("open", move |outbox| outbox.send(app::Event::Opened(Source::open(&origin))));
+    outbox.spawn("open", move |outbox| outbox.send(app::Event::Opened(Dataset::open(&origin))));
 }
 
 fn print_commands(commands: &[(Option<&str>, Vec<std::ffi::OsString>)]) -> Result<()> {

@@ -74,7 +74,7 @@ fn picker(pen: &mut Pen, room: Rect, choices: &[Variable], selected: usize) -> R
     let height = usize::from(inside.height);
     let first = selected.saturating_sub(height / 2).min(choices.len().saturating_sub(height));
     let name_width = choices.iter().map(|choice| choice.name.chars().count()).max().unwrap_or(0).min(30);
-    let size = |choice: &Variable| match choice.layers() {
+    let size = |choice: &Variable| match choice.slices() {
         1 => choice.shape.to_string(),
         layers => format!("{} × {layers}", choice.shape),
     };

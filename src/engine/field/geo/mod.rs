@@ -74,6 +74,8 @@ pub enum Frame {
     Metres(f64),
     /// Degrees of longitude and latitude.
     LonLat,
+    /// The same on a globe that is turned, so that its pole is not the true one.
+    RotatedPole,
     /// Degrees in the plane of a projection of the sky.
     Sky(Sky),
     /// Two named quantities that give no cell size, such as wavelength and time.
@@ -190,6 +192,7 @@ impl Geo {
         };
         Some(match &grid.frame {
             Frame::LonLat => format!("{} {}", degrees(x, ['E', 'W']), degrees(y, ['N', 'S'])),
+            Frame::RotatedPole => format!("rotated x {}° y {}°", number(x, 7), number(y, 7)),
             Frame::Metres(unit) => format!("x {} y {}", length(x * unit, 8), length(y * unit, 8)),
             Frame::Unnamed => format!("x {} y {}", number(x, 8), number(y, 8)),
             Frame::Sky(sky) => sky.describe(x, y),
@@ -204,19 +207,31 @@ impl Geo {
             let step = grid.step(axis)?;
             Some(match grid.frame {
                 Frame::Metres(unit) => length(step * unit, 6),
-                Frame::LonLat | Frame::Sky(_) if step < 1.0 / 60.0 => format!("{} arcsec", number(step * 3600.0, 6)),
-                Frame::LonLat | Frame::Sky(_) => format!("{}°", number(step, 6)),
+                Frame::LonLat | Frame::RotatedPole | Frame::Sky(_) if step < 1.0 / 60.0 => {
+                    format!("{} arcsec", number(step * 3600.0, 6))
+                }
+                Frame::LonLat | Frame::RotatedPole | Frame::Sky(_) => format!("{}°", number(step, 6)),
                 Frame::Unnamed | Frame::Other(_) => number(step, 6),
             })
         };
         Some(format!("{} × {}", side(Axis::X)?, side(Axis::Y)?))
     }
 
-    /// Whether the columns go once around the globe, so that the last adjoins the first.
+    /// Whether the columns go once around the globe, so that the last adjoins the first, or repeats it.
     pub fn is_global(&self) -> bool {
-        self.grid.as_ref().filter(|grid| grid.frame == Frame::LonLat && grid.eastward() == Axis::X).is_some_and(
-            |grid| grid.step(Axis::X).is_some_and(|step| (step * grid.shape.cols as f64 - 360.0).abs() < step / 2.0),
-        )
+        self.columns_beyond_a_circle().is_some_and(|excess| excess == 0.0 || excess == 1.0)
+    }
+
+    /// Whether the last column is the first one again, as with both -180° and 180°.
+    pub fn repeats_a_meridian(&self) -> bool {
+        self.columns_beyond_a_circle() == Some(1.0)
+    }
+
+    /// To the nearest whole number, where the rows run east and west on a globe.
+    fn columns_beyond_a_circle(&self) -> Option<f64> {
+        let is_on_a_globe = |grid: &&Grid| matches!(grid.frame, Frame::LonLat | Frame::RotatedPole);
+        let grid = self.grid.as_ref().filter(is_on_a_globe).filter(|grid| grid.eastward() == Axis::X)?;
+        Some((grid.shape.cols as f64 - 360.0 / grid.step(Axis::X)?).round())
     }
 
     /// The same for the cells inside `window`.
@@ -264,6 +279,7 @@ mod tests {
         let world = geo(Shape::new(2, 4), centres, Frame::LonLat);
         assert!(world.flip_rows() && world.is_global());
         assert_eq!(world.coordinates(0, 1).unwrap(), "45°W 30°S");
+        assert!(!world.repeats_a_meridian());
         assert!(!world.crop(Window::new(0..2, 0..3)).is_global());
     }
 }

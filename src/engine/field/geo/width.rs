@@ -163,9 +163,11 @@ fn in_frame(grid: &Grid, ground: Ground, measure: Measure, axis: Axis) -> Result
                 (metres / unit, Some(notice.into()))
             }
         },
-        (Frame::LonLat | Frame::Sky(_), Measure::Degrees(degrees)) => (degrees, None),
-        (Frame::LonLat, Measure::Metres(metres)) if axis != grid.eastward() => (degrees(metres), None),
-        (Frame::LonLat, Measure::Metres(metres)) => {
+        (Frame::LonLat | Frame::RotatedPole | Frame::Sky(_), Measure::Degrees(degrees)) => (degrees, None),
+        (Frame::LonLat | Frame::RotatedPole, Measure::Metres(metres)) if axis != grid.eastward() => {
+            (degrees(metres), None)
+        }
+        (Frame::LonLat | Frame::RotatedPole, Measure::Metres(metres)) => {
             at_central_latitude(grid, degrees(metres), |y| y, "the east-west width")?
         }
         (Frame::Unnamed, Measure::Degrees(degrees)) if fits_the_globe(grid) => (degrees, taken_as("degrees")),

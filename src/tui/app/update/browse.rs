@@ -64,7 +64,7 @@ impl App {
         // A file named `-` is not standard input here.
         let file = |name| {
             let path = browser.folder.join(name);
-            Origin::File { path: if path == *"-" { "./-".into() } else { path }, size: None }
+            Origin::File { path: if path == *"-" { "./-".into() } else { path }, table: Default::default() }
         };
         let origin = match browser.matches().into_iter().nth(browser.selected) {
             Some(Entry::Folder(name)) => return self.browse(browser.folder.join(name)),

@@ -10,7 +10,7 @@ use crate::{
         field::Shape,
         operator::{Axes, Recipe},
     },
-    format::{Request, Selection, Slice},
+    format::{Request, Selection, SliceChoice},
     report::figure,
     tui::{
         app::{App, Coloring, Effect, Export, GivenWidth, Product, View, shot::Shot},
@@ -47,9 +47,9 @@ impl App {
         let (Some((frame, layer)), Some(anchor)) = (&self.shown, &self.anchor) else { return Vec::new() };
         let look = self.coloring.arguments(&frame.picture, &anchor.levels, layer);
         let request = self.options.request_for(layer.origin());
-        let is_all_asked = request.slice == Some(Slice::All);
+        let is_all_asked = request.slice == Some(SliceChoice::All);
         let field = Some(layer.selection.variable().name.clone());
-        let all = layer.selection.source().select(&Request { field, slice: Some(Slice::All), ..request }).ok();
+        let all = layer.selection.dataset().select(&Request { field, slice: Some(SliceChoice::All), ..request }).ok();
         let shown = all.clone().filter(|_| is_all_asked).unwrap_or(layer.selection.clone());
         let in_color = all.filter(|_| layer.is_photo && self.coloring.is_photo() && !is_all_asked);
         let selections = [

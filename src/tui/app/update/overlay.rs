@@ -1,7 +1,7 @@
 //! What takes the keys for a while: the help, a question, and the picker of fields.
 
 use crate::{
-    format::{Request, Source},
+    format::{Dataset, Request},
     tui::{
         app::{App, Key, Mouse, Overlay, Question, keys},
         live::Command,
@@ -18,7 +18,7 @@ impl App {
 
     pub(super) fn open_picker(&mut self) {
         let Some(layer) = &self.layer else { return };
-        let source = layer.selection.source().clone();
+        let source = layer.selection.dataset().clone();
         let choices = source.variables().to_vec();
         if choices.len() < 2 {
             return self.say("there is no other field here");
@@ -94,7 +94,7 @@ impl App {
         }
     }
 
-    fn pick(&mut self, source: &Source, name: &str) {
+    fn pick(&mut self, source: &Dataset, name: &str) {
         let request = Request { field: Some(name.to_owned()), ..self.options.request_for(source.origin()) };
         // The slice on the command line may have been meant for a field of other dimensions.
         let first_slice = |_| source.select_one(&Request { slice: None, ..request.clone() });

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{
     engine::{Strategy, device::DeviceInfo},
-    format::{ChoiceNeeded, Selection, Source},
+    format::{ChoiceNeeded, Dataset, Selection},
     report::profile::Ceilings,
     tui::{
         app::{App, Changes, Effect, Loaded, Overlay, Parity, Series, Timings, Tone, Trial, Viewport},
@@ -15,7 +15,7 @@ use crate::{
 };
 
 impl App {
-    pub(super) fn on_opened(&mut self, source: Result<Source>) {
+    pub(super) fn on_opened(&mut self, source: Result<Dataset>) {
         if self.layer.is_some() && !self.is_opening {
             return;
         }

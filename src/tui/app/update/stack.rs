@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use crate::{
-    format::{Place, Request, Selection, Slice},
+    format::{Place, Request, Selection, SliceChoice},
     tui::app::{App, Cycle, keys::Turn},
 };
 
@@ -73,6 +73,6 @@ fn slice_at(from: &Selection, places: &[Place], chosen: usize, request: Request,
     if let Some(place) = places.get(chosen).filter(|_| !answer.contains(',')) {
         return from.moved(place.axis, index(answer)?);
     }
-    let slice = Slice::Index(answer.split(',').map(index).collect::<Result<_>>()?);
-    from.source().select_one(&Request { field: Some(from.variable().name.clone()), slice: Some(slice), ..request })
+    let slice = SliceChoice::Index(answer.split(',').map(index).collect::<Result<_>>()?);
+    from.dataset().select_one(&Request { field: Some(from.variable().name.clone()), slice: Some(slice), ..request })
 }

@@ -1,0 +1,12 @@
+//! Coordinate reference systems, in one form that GeoTIFF keys, CF attributes and well-known text all lead to.
+
+mod datum;
+mod projection;
+mod system;
+mod units;
+mod wkt;
+
+pub use datum::Datum;
+pub use projection::{METHODS, Method, Projection, Role};
+pub use system::{Crs, Kind};
+pub use units::{FOOT, US_SURVEY_FOOT, is_same_unit, metres_per};

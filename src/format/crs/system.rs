@@ -1,0 +1,236 @@
+//! A coordinate reference system: its text, and what the text means for a grid.
+
+use super::{
+    datum::{DEGREE, Datum, is_in_degrees, unit_of},
+    projection::{Projection, Role},
+    units::{FOOT, US_SURVEY_FOOT, is_same_unit, metres_per},
+    wkt::{self, Node},
+};
+use crate::engine::field::geo::{Frame, Ground, Stretch};
+
+const GEOGRAPHIC: [&str; 6] = ["GEOGCS", "GEOGCRS", "GEOGRAPHICCRS", "GEODCRS", "BASEGEOGCRS", "BASEGEODCRS"];
+const PROJECTED: [&str; 3] = ["PROJCS", "PROJCRS", "PROJECTEDCRS"];
+const LOCAL: [&str; 3] = ["LOCAL_CS", "ENGCRS", "ENGINEERINGCRS"];
+const VERTICAL: [&str; 4] = ["VERT_CS", "VERTCS", "VERTCRS", "VERTICALCRS"];
+
+/// What the CF conventions and well-known text call the three angles of a rotated pole.
+const POLE_PARAMETERS: [&str; 3] =
+    ["Grid north pole latitude", "Grid north pole longitude", "North pole grid longitude"];
+
+/// The true latitude and longitude of a rotated grid's north pole, and the grid's longitude of the true one.
+pub type Pole = [f64; 3];
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Kind {
+    #[default]
+    Unknown,
+    /// Degrees of longitude and latitude.
+    Geographic,
+    RotatedPole(Option<Pole>),
+    /// A map in a unit of so many metres, with its projection where that is a known one.
+    Projected(f64, Option<Projection>),
+    /// Lengths in a unit of so many metres, with no place on any body.
+    Local(f64),
+}
+
+/// The default is a system that a file has, but of which nothing is understood.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Crs {
+    pub kind: Kind,
+    pub datum: Option<Datum>,
+    /// The codes of the horizontal system and of the heights.
+    pub epsg: Option<u16>,
+    pub vertical_epsg: Option<u16>,
+    /// As the file gave it, or as it was built here. It need not be well-known text.
+    text: Option<String>,
+    /// The horizontal system, where the text is understood.
+    horizontal: Option<Node>,
+    pub has_heights_in_text: bool,
+}
+
+impl Crs {
+    /// From well-known text of any version, `EPSG:4326`, or the lines of an Arc/Info projection file.
+    pub fn parse(text: &str) -> Self {
+        let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\0');
+        if let Some(Ok(code)) = text.to_uppercase().strip_prefix("EPSG:").map(str::parse) {
+            return Self::of_epsg(code);
+        }
+        let systems = Node::parse(text);
+        let keys = [&GEOGRAPHIC[..], &PROJECTED, &LOCAL].concat();
+        let Some((systems, horizontal)) = systems.as_ref().and_then(|systems| Some((systems, systems.find(&keys)?)))
+        else {
+            return Self { kind: arc_info_kind(text), text: Some(text.into()), ..Self::default() };
+        };
+        let vertical = systems.find(&VERTICAL);
+        let mut crs = Self::of_node(horizontal.clone());
+        crs.text = Some(text.into());
+        crs.vertical_epsg = vertical.and_then(Node::epsg);
+        crs.has_heights_in_text = vertical.is_some();
+        crs
+    }
+
+    pub fn of_epsg(code: u16) -> Self {
+        match wkt::of_epsg(code) {
+            Some(node) => Self::parse(&node.to_string()),
+            None => Self { epsg: Some(code), ..Self::default() },
+        }
+    }
+
+    fn of_node(node: Node) -> Self {
+        let geographic = if node.is(&GEOGRAPHIC) && node.child(&GEOGRAPHIC).is_none() {
+            Some(&node)
+        } else {
+            node.child(&GEOGRAPHIC)
+        };
+        let datum = geographic.and_then(Datum::of_node);
+        let kind = match unit_of(&node) {
+            _ if node.is(&GEOGRAPHIC) && node.child(&["DERIVINGCONVERSION"]).is_some() => {
+                Kind::RotatedPole(pole(&node))
+            }
+            _ if node.is(&GEOGRAPHIC) && is_in_degrees(&node) => Kind::Geographic,
+            Some(unit) if node.is(&LOCAL) => Kind::Local(unit),
+            Some(unit) if node.is(&PROJECTED) => {
+                let has_degrees = geographic.is_some_and(is_in_degrees);
+                Kind::Projected(unit, Projection::of_node(&node, unit).filter(|_| has_degrees))
+            }
+            _ => Kind::Unknown,
+        };
+        let epsg = node.epsg().or(datum.as_ref().filter(|_| kind == Kind::Geographic).and_then(|datum| datum.epsg));
+        Self { kind, datum, epsg, horizontal: Some(node), ..Self::default() }
+    }
+
+    pub fn geographic(datum: &Datum) -> Self {
+        Self::parse(&datum.wkt())
+    }
+
+    pub fn projected(datum: &Datum, projection: &Projection, unit: f64) -> Self {
+        Self::parse(&format!(r#"PROJCS["unnamed",{},{},{}]"#, datum.wkt(), projection.wkt(unit), unit_wkt(unit)))
+    }
+
+    pub fn local(unit: f64) -> Self {
+        Self::parse(&format!(r#"LOCAL_CS["unnamed",{}]"#, unit_wkt(unit)))
+    }
+
+    /// Only the second version of well-known text can say this.
+    pub fn rotated(datum: &Datum, pole: Pole) -> Self {
+        let degree = format!(r#"ANGLEUNIT["degree",{DEGREE}]"#);
+        let parameter = |(name, value)| format!(r#",PARAMETER["{name} (netCDF CF convention)",{value},{degree}]"#);
+        let parameters: String = POLE_PARAMETERS.into_iter().zip(pole).map(parameter).collect();
+        let ellipsoid = format!(r#"ELLIPSOID["unknown",{},{}]"#, datum.semi_major_axis, datum.inverse_flattening);
+        let base = format!(r#"BASEGEOGCRS["unknown",DATUM["unknown",{ellipsoid}],PRIMEM["Greenwich",0,{degree}]]"#);
+        let method = "Pole rotation (netCDF CF convention)";
+        let conversion = format!(r#"DERIVINGCONVERSION["{method}",METHOD["{method}"]{parameters}]"#);
+        let axes = format!(r#"CS[ellipsoidal,2],AXIS["latitude",north,{degree}],AXIS["longitude",east,{degree}]"#);
+        Self::parse(&format!(r#"GEOGCRS["Rotated pole",{base},{conversion},{axes}]"#))
+    }
+
+    /// The same map with coordinates in a unit of so many metres.
+    pub fn in_unit(self, metres: f64) -> Self {
+        match (&self.kind, &self.datum) {
+            (Kind::Projected(own, _), _) if is_same_unit(*own, metres) => self,
+            (Kind::Projected(_, Some(projection)), Some(datum)) => Self::projected(datum, projection, metres),
+            _ => Self {
+                kind: Kind::Projected(metres, None),
+                epsg: self.epsg.filter(|_| self.text.is_none()),
+                datum: self.datum,
+                ..Self::default()
+            },
+        }
+    }
+
+    /// The whole system as well-known text of any version.
+    pub fn wkt(&self) -> Option<&str> {
+        self.text.as_deref().filter(|_| self.horizontal.is_some())
+    }
+
+    /// The text of a .prj file, whose readers know only the first version, and no compound system.
+    pub fn prj(&self) -> Option<String> {
+        let is_first_version = |node: &Node| node.is(&["GEOGCS", "PROJCS", "LOCAL_CS"]);
+        match (&self.horizontal, &self.text) {
+            (None, text) => text.clone(),
+            (Some(node), Some(text)) if is_first_version(node) && text.to_uppercase().starts_with(&node.key) => {
+                Some(text.clone())
+            }
+            (Some(node), _) if is_first_version(node) => Some(node.to_string()),
+            _ => Some(wkt::of_epsg(self.epsg?).filter(is_first_version)?.to_string()),
+        }
+    }
+
+    /// Whether the heights have a system that [`Self::wkt`] does not hold.
+    pub fn has_heights_by_code_alone(&self) -> bool {
+        self.vertical_epsg.is_some() && !self.has_heights_in_text
+    }
+
+    pub fn frame(&self) -> Frame {
+        match self.kind {
+            Kind::Unknown => Frame::Unnamed,
+            Kind::Geographic => Frame::LonLat,
+            Kind::RotatedPole(_) => Frame::RotatedPole,
+            Kind::Projected(unit, _) | Kind::Local(unit) => Frame::Metres(unit),
+        }
+    }
+
+    pub fn ground(&self) -> Ground {
+        Ground { radius: self.datum.as_ref().map(|datum| datum.semi_major_axis), stretch: self.stretch() }
+    }
+
+    fn stretch(&self) -> Stretch {
+        const TRUE_AT_EQUATOR: [&str; 3] = ["pseudo mercator", "mercator auxiliary sphere", "world mercator"];
+        const WORLDWIDE: [&str; 8] =
+            ["cylindrical", "equirectangular", "plate", "robinson", "mollweide", "sinusoidal", "eckert", "equal earth"];
+        let Some(node) = &self.horizontal else { return Stretch::Slight };
+        let plain = |name: &str| name.to_lowercase().replace(['_', '-'], " ");
+        let method = node.find(&["PROJECTION", "METHOD"]).map_or(String::new(), |method| plain(method.name()));
+        let is_plain_mercator = matches!(&self.kind, Kind::Projected(_, Some(projection))
+            if projection.method.wkt == "Mercator_1SP" && projection.value(Role::Scale) == 1.0 && projection.value(Role::FalseNorthing) == 0.0);
+        let names = format!("{} {method}", plain(node.name()));
+        if is_plain_mercator || self.epsg == Some(3785) || TRUE_AT_EQUATOR.iter().any(|name| names.contains(name)) {
+            Stretch::Mercator
+        } else if method.starts_with("mercator") || WORLDWIDE.iter().any(|name| method.contains(name)) {
+            Stretch::Large
+        } else {
+            Stretch::Slight
+        }
+    }
+}
+
+fn pole(system: &Node) -> Option<Pole> {
+    let conversion = system.child(&["DERIVINGCONVERSION"])?;
+    let angle = |name| conversion.children().find(|child| child.name().starts_with(name))?.number(1);
+    let [latitude, longitude, turn] = POLE_PARAMETERS.map(angle);
+    Some([latitude?, longitude?, turn.unwrap_or(0.0)])
+}
+
+fn unit_wkt(metres: f64) -> String {
+    let known = [("metre", 1.0), ("kilometre", 1e3), ("foot", FOOT), ("US survey foot", US_SURVEY_FOOT)];
+    let name = known.into_iter().find(|&(_, size)| is_same_unit(size, metres)).map_or("unknown", |(name, _)| name);
+    format!(r#"UNIT["{name}",{metres}]"#)
+}
+
+/// From lines such as `Projection UTM` and `Units METERS`. Its feet are US survey feet.
+fn arc_info_kind(text: &str) -> Kind {
+    let text = text.to_lowercase();
+    match text.lines().find_map(|line| line.trim().strip_prefix("units")).map(str::trim) {
+        Some("dd") => Kind::Geographic,
+        Some("feet") => Kind::Projected(US_SURVEY_FOOT, None),
+        unit => unit.and_then(metres_per).map_or(Kind::Unknown, |metres| Kind::Projected(metres, None)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_horizontal_unit_is_found_in_every_dialect() {
+        let esri =
+            r#"PROJCS["a",GEOGCS["b",UNIT["Degree",0.01745329]],UNIT["Meter",1.0]],VERTCS["c",UNIT["Foot",0.3048]]"#;
+        let ogc = r#"COMPD_CS["a",PROJCS["b",UNIT["foot",0.3048]],VERT_CS["c",UNIT["metre",1]]]"#;
+        let second = r#"COMPOUNDCRS["a",PROJCRS["b",CONVERSION["c",PARAMETER["d",1,LENGTHUNIT["metre",1]]],
+            CS[Cartesian,2],AXIS["x",east,LENGTHUNIT["kilometre",1000]]],VERTCRS["e",LENGTHUNIT["metre",1]]]"#;
+        let arc_info = "Projection UTM\nZone 11\nZunits FEET\nUnits METERS";
+        let frames = [esri, ogc, second, arc_info, "EPSG:2222"].map(|text| Crs::parse(text).frame());
+        assert_eq!(frames, [1.0, 0.3048, 1000.0, 1.0, 0.3048].map(Frame::Metres));
+        assert_eq!(Crs::parse(&"A[".repeat(100_000)).frame(), Frame::Unnamed);
+    }
+}

@@ -1,0 +1,121 @@
+//! An open input.
+
+use std::{
+    fs::File,
+    io::{self, IsTerminal, Read},
+    path::Path,
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{
+    foreign,
+    model::{Reader, Variable},
+    origin::Origin,
+    pattern::PatternReader,
+    recognise::{self, Content, Format, HEAD},
+    sidecar,
+    storage::{Blob, guarded},
+    table::TableOptions,
+    tiff,
+};
+
+/// The variables of a file or a pattern. Clones share it.
+#[derive(Clone)]
+pub struct Dataset {
+    origin: Origin,
+    pub(super) format: Format,
+    /// The bytes that cells are still to be read from.
+    file: Option<Blob>,
+    pub(super) reader: Arc<dyn Reader>,
+}
+
+impl Dataset {
+    /// Reads the headers. Only text, a pipe and a gzip file are read through.
+    pub fn open(origin: &Origin) -> Result<Self> {
+        match origin {
+            &Origin::Pattern(pattern, shape) => {
+                let reader = Arc::new(PatternReader::new(pattern, shape));
+                Ok(Self { origin: origin.clone(), format: Format::Pattern, file: None, reader })
+            }
+            Origin::File { path, table } => {
+                guarded(|| Self::open_file(origin, path, table)).with_context(|| origin.cannot_read())
+            }
+        }
+    }
+
+    fn open_file(origin: &Origin, path: &Path, table: &TableOptions) -> Result<Self> {
+        let stored = load(path)?;
+        let mut blob = stored.clone();
+        if let Content::Gzip = recognise::content(&blob.head(HEAD)?, path)? {
+            let unpacked = flate2::bufread::MultiGzDecoder::new(blob.reader());
+            blob = spool(unpacked, path).context("unpacking its gzip data")?;
+        }
+        let (format, mut reader, file) = match recognise::content(&blob.head(HEAD)?, path)? {
+            Content::Binary(format, open) => (format, open(blob.clone())?, Some(blob)),
+            Content::Text => recognise::open_text(&blob, path, table).map(|(format, reader)| (format, reader, None))?,
+            Content::Gzip => bail!("it is compressed twice; unpack it first"),
+        };
+        if let Some(size) = table.size.filter(|&size| reader.variables().iter().all(|variable| variable.shape != size))
+        {
+            bail!("it is {}, not the {size} of --size; --window reads a part", reader.variables()[0].shape);
+        }
+        if format.has_sidecars() && path != "-" {
+            let mask = sidecar::mask_beside(path).map(|mask| open_mask(&mask)).transpose()?;
+            reader = sidecar::amend(reader, path, mask)?;
+        }
+        stored.ensure_unchanged()?;
+        Ok(Self { origin: origin.clone(), format, file, reader: reader.into() })
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// The format's name, such as `NetCDF`.
+    pub fn format(&self) -> &'static str {
+        self.format.name()
+    }
+
+    /// At least one.
+    pub fn variables(&self) -> &[Variable] {
+        self.reader.variables()
+    }
+
+    /// The variables to choose among: all but the auxiliary ones, unless there are no others.
+    pub fn choices(&self) -> Vec<Variable> {
+        let any_main = self.variables().iter().any(|variable| !variable.is_auxiliary);
+        self.variables().iter().filter(|variable| !(any_main && variable.is_auxiliary)).cloned().collect()
+    }
+
+    pub(super) fn ensure_unchanged(&self) -> Result<()> {
+        self.file.as_ref().map_or(Ok(()), Blob::ensure_unchanged)
+    }
+}
+
+/// GDAL keeps the mask of a raster of any format in a TIFF.
+fn open_mask(path: &Path) -> Result<Box<dyn Reader>> {
+    load(path).and_then(tiff::open).with_context(|| format!("its mask, {}", path.display()))
+}
+
+fn load(path: &Path) -> Result<Blob> {
+    if path == "-" {
+        ensure!(!io::stdin().is_terminal(), "it is a terminal; pipe a file in, or name one");
+        return spool(io::stdin().lock(), path);
+    }
+    if path.is_dir() {
+        bail!("it is {}", foreign::folder(path));
+    }
+    let file = File::open(path)?;
+    let metadata = file.metadata()?;
+    if metadata.is_file() && metadata.len() > 0 { Ok(Blob::of_file(file, &metadata)) } else { spool(file, path) }
+}
+
+/// Looks at the start first, so that an endless stream of nothing useful is refused at once.
+fn spool(mut stream: impl Read, path: &Path) -> Result<Blob> {
+    let mut head = Vec::new();
+    stream.by_ref().take(HEAD as u64).read_to_end(&mut head).context("the data is truncated or damaged")?;
+    recognise::content(&head, path)?;
+    Blob::spool(head.as_slice().chain(stream))
+}

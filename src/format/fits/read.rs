@@ -1,0 +1,135 @@
+//! Reads the images of a FITS file.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{
+    beam, cards,
+    hdu::{self, Hdu, Image},
+    header::Header,
+    tiles, wcs,
+};
+use crate::{
+    engine::field::{Shape, geo::Geo},
+    format::{
+        model::{
+            Cache, Coding, Coordinate, Dimension, Metadata, Native, Part, Reader, Sample, Strided, Survey, Variable,
+        },
+        storage::Blob,
+    },
+};
+
+struct Fits {
+    /// For each variable.
+    images: Vec<(Arc<Image>, Coding)>,
+    variables: Vec<Variable>,
+    unpacked: Cache<Blob>,
+    /// Of the image that was asked about last: a long header is slow to go through for every slice.
+    metadata: Cache<Metadata>,
+}
+
+pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
+    let file: Arc<[Hdu]> = hdu::read_all(&blob)?.into();
+    let mut fits = Fits { images: vec![], variables: vec![], unpacked: Cache::default(), metadata: Cache::default() };
+    for (number, hdu) in file.iter().enumerate() {
+        if let Some((variable, coding)) = describe(hdu, number).with_context(|| format!("HDU {number}"))? {
+            fits.variables.push(variable);
+            fits.images.push((Arc::new(Image { file: file.clone(), number }), coding));
+        }
+    }
+    ensure!(!fits.images.is_empty(), "the FITS file holds no image, only tables or headers");
+    Ok(Box::new(fits))
+}
+
+/// `None` for a table, or for a header without data.
+fn describe(hdu: &Hdu, number: usize) -> Result<Option<(Variable, Coding)>> {
+    let header = &hdu.header;
+    let prefix = if hdu.is_compressed() { "Z" } else { "" };
+    let axes = header.axes(&format!("{prefix}NAXIS"))?;
+    let is_image = hdu.is_compressed() || number == 0 || header.text("XTENSION") == Some("IMAGE");
+    if !is_image || axes.is_empty() || axes.contains(&0) {
+        return Ok(None);
+    }
+    let coding = coding(header, header.sample(&format!("{prefix}BITPIX"))?)?;
+    let shape = Shape::checked(axes.get(1).copied().unwrap_or(1), axes[0])?;
+    let dimension = |(i, &len): (usize, &u64)| {
+        let name = header.text(&format!("CTYPE{}", i + 1));
+        Dimension::new(name.map_or(format!("axis{}", i + 1), str::to_lowercase), len as usize)
+    };
+    let version = header.values.get_int("EXTVER").map_or(String::new(), |version| format!(",{version}"));
+    let title = header.text("EXTNAME").or((number == 0).then_some("PRIMARY"));
+    let bytes = coding.sample.bytes();
+    let is_unsigned =
+        !coding.sample.is_float() && (coding.scale, coding.offset) == (1.0, 2f64.powi(bytes as i32 * 8 - 1));
+    let unsigned = Sample::integer(bytes, false).filter(|_| is_unsigned);
+    let variable = Variable {
+        title: title.map(|name| format!("{name}{version}")),
+        dimensions: axes.iter().enumerate().skip(2).rev().map(dimension).collect(),
+        units: header.text("BUNIT").map(String::from),
+        quantity: header.text("BTYPE").map(String::from),
+        is_packed: coding.is_packed() && unsigned.is_none(),
+        is_auxiliary: axes.len() < 2 || hdu.is_named("WCSDVARR") || hdu.is_named("D2IMARR"),
+        ..Variable::new(number.to_string(), shape, unsigned.unwrap_or(coding.sample))
+    };
+    Ok(Some((variable, coding)))
+}
+
+fn coding(header: &Header, sample: Sample) -> Result<Coding> {
+    let number = |key: &str| {
+        header.has(key).then(|| header.number(key).with_context(|| format!("{key} is not a number"))).transpose()
+    };
+    let blank = if sample.is_float() { None } else { number("BLANK")?.or(number("ZBLANK")?) };
+    let mut coding = Coding::new(sample, true).with_nodata(blank);
+    coding.scale = number("BSCALE")?.unwrap_or(1.0);
+    coding.offset = number("BZERO")?.unwrap_or(0.0);
+    coding.hides_packing = true;
+    // Unsigned 64-bit values lose their low digits if the offset is added in f64, so flip their sign bit.
+    if (sample, coding.scale, coding.offset) == (Sample::I64, 1.0, 2f64.powi(63)) {
+        coding = Coding::new(Sample::U64, true).with_nodata(blank.map(|blank| blank + coding.offset));
+        coding.flip = 1 << 63;
+    }
+    Ok(coding)
+}
+
+impl Reader for Fits {
+    fn variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
+        let ((image, coding), variable) = (&self.images[part.variable], &self.variables[part.variable]);
+        let hdu = image.hdu();
+        let bytes = if hdu.is_compressed() {
+            self.unpacked.get(part.variable, || tiles::unpack(hdu))?
+        } else {
+            hdu.data.clone()
+        };
+        let per_col = coding.sample.bytes() as u64;
+        let start = (variable.slice_number(part.index) * variable.shape.cells()) as u64 * per_col;
+        let strided = Strided { start, per_row: per_col * variable.shape.cols as u64, per_col };
+        strided.read(&bytes, &coding.clone().under(part.rules), part.window, cells)
+    }
+
+    fn metadata(&self, variable: usize, _index: &[usize]) -> Result<Metadata> {
+        self.metadata.get(variable, || {
+            let (image, _) = &self.images[variable];
+            let grid = wcs::grid(&image.hdu().header, self.variables[variable].shape);
+            Ok(Metadata {
+                geo: Geo { grid, bottom_up: true, ..Geo::default() },
+                resolution: beam::read(image, &cards::with_inherited(image)),
+                native: Native::new(image.clone()),
+                ..Metadata::default()
+            })
+        })
+    }
+
+    fn coordinate(&self, variable: usize, axis: usize, index: usize) -> Option<Coordinate> {
+        let axes = self.variables[variable].dimensions.len() + 2;
+        wcs::coordinate(&self.images[variable].0.hdu().header, axes - axis, index)
+    }
+
+    fn streams(&self) -> bool {
+        self.images.iter().all(|(image, _)| !image.hdu().is_compressed())
+    }
+}

@@ -1,0 +1,259 @@
+//! How stored numbers become cells: nodata, packing and rounding to `f32`.
+
+use anyhow::{Result, ensure};
+use half::f16;
+
+use super::{
+    sample::Sample,
+    survey::{Extent, Rounding, Survey, is_usual_marker},
+};
+
+/// How far a number printed with two digits, such as 3.4e38, can be from the end of a type's range.
+const PRINTING_ERROR: f64 = 1e-3;
+
+/// What is said of the stored numbers outside the file: by the user, by a file beside it, and by the caller.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules {
+    /// The user's own value for missing.
+    pub nodata: Option<f64>,
+    /// A sidecar's value for missing, which overrules the file's, as do its scale and offset.
+    pub sidecar_nodata: Option<f64>,
+    pub scale: Option<f64>,
+    pub offset: Option<f64>,
+    /// Cells that equal a nodata value are read like any other.
+    pub ignores_nodata: bool,
+    /// Subtracted from each value before it is rounded to `f32`.
+    pub less: f64,
+}
+
+/// The rule that turns a slice's stored numbers into cells.
+#[derive(Clone, Debug)]
+pub struct Coding {
+    pub sample: Sample,
+    pub big_endian: bool,
+    /// Stored values that mean missing.
+    nodata: Vec<f64>,
+    /// Stored values outside this range are missing.
+    valid: [f64; 2],
+    pub scale: f64,
+    pub offset: f64,
+    /// Users of the format see only values with scale and offset applied, so that is how they name one.
+    pub hides_packing: bool,
+    /// Bits to invert in a `U64` sample.
+    pub flip: u64,
+    less: f64,
+}
+
+impl Coding {
+    pub const NATIVE_IS_BIG: bool = cfg!(target_endian = "big");
+
+    pub fn new(sample: Sample, big_endian: bool) -> Self {
+        let valid = [f64::MIN, f64::MAX];
+        Self {
+            sample,
+            big_endian,
+            nodata: vec![],
+            valid,
+            scale: 1.0,
+            offset: 0.0,
+            hides_packing: false,
+            flip: 0,
+            less: 0.0,
+        }
+    }
+
+    pub fn native(sample: Sample) -> Self {
+        Self::new(sample, Self::NATIVE_IS_BIG)
+    }
+
+    /// Adds values that the file declares to mean missing.
+    pub fn with_nodata(mut self, values: impl IntoIterator<Item = f64>) -> Self {
+        for value in values {
+            self.add_nodata(value);
+            // Either the cells or the declaration may have been an f32 once, as 1e20 and -9999.9 often were.
+            let narrow = value as f32;
+            if self.sample == Sample::F64 && narrow.is_normal() && (value.fract() != 0.0 || value.abs() >= 1e15) {
+                self.nodata.push(narrow.into());
+                self.nodata.extend(format!("{narrow:e}").parse::<f64>());
+            }
+        }
+        self.nodata.dedup();
+        self
+    }
+
+    fn add_nodata(&mut self, value: f64) {
+        self.nodata.push(self.sample.round(value));
+        // Programs print the end of a float's range with too few digits to name it, in the cells or in the declaration.
+        let largest = f64::from(f32::MAX);
+        let magnitude = if self.sample == Sample::F32 { value.abs().min(largest) } else { value.abs() };
+        let end = [largest, f64::MAX].into_iter().find(|end| (magnitude / end - 1.0).abs() < PRINTING_ERROR);
+        if let Some(end) = end.filter(|_| value.is_finite()) {
+            let limit = end * (1.0 - PRINTING_ERROR);
+            self.restrict(if value < 0.0 { [-limit, f64::MAX] } else { [f64::MIN, limit] });
+        }
+    }
+
+    /// Makes stored values outside this range missing.
+    pub fn restrict(&mut self, [low, high]: [f64; 2]) {
+        self.valid = [self.valid[0].max(self.sample.round(low)), self.valid[1].min(self.sample.round(high))];
+    }
+
+    pub fn under(mut self, rules: Rules) -> Self {
+        self.scale = rules.scale.unwrap_or(self.scale);
+        self.offset = rules.offset.unwrap_or(self.offset);
+        self.less = rules.less;
+        if rules.ignores_nodata || rules.sidecar_nodata.is_some() {
+            self.nodata.clear();
+        }
+        if rules.ignores_nodata {
+            return self;
+        }
+        if let Some(named) = rules.nodata {
+            self.add_nodata(self.stored(named));
+        }
+        self.with_nodata(rules.sidecar_nodata)
+    }
+
+    /// The stored number that the user means by `named`.
+    fn stored(&self, named: f64) -> f64 {
+        if !self.hides_packing {
+            return named;
+        }
+        let stored = (named - self.offset) / self.scale;
+        if self.sample.is_float() { stored } else { stored.round() }
+    }
+
+    fn named(&self, stored: f64) -> f64 {
+        if self.hides_packing { self.unpack(stored) } else { stored }
+    }
+
+    fn unpack(&self, stored: f64) -> f64 {
+        if self.is_packed() { stored * self.scale + self.offset } else { stored }
+    }
+
+    pub fn is_packed(&self) -> bool {
+        (self.scale, self.offset) != (1.0, 0.0)
+    }
+
+    fn is_missing(&self, stored: f64) -> bool {
+        !(stored >= self.valid[0] && stored <= self.valid[1]) || self.nodata.contains(&stored)
+    }
+
+    /// Whether stored bytes are already cells, so that they can be read in place and given to [`Self::mark_missing`].
+    pub fn is_plain_f32(&self) -> bool {
+        self.sample == Sample::F32 && self.big_endian == Self::NATIVE_IS_BIG && !self.is_packed() && self.less == 0.0
+    }
+
+    pub fn mark_missing(&self, cells: &mut [f32]) -> Survey {
+        for &nodata in &self.nodata {
+            let nodata = nodata as f32;
+            cells.iter_mut().for_each(|cell| *cell = if *cell == nodata { f32::NAN } else { *cell });
+        }
+        let mut extent = extent_of(cells);
+        if extent.ends().any(|end| self.is_missing(end)) {
+            cells.iter_mut().filter(|cell| self.is_missing((**cell).into())).for_each(|cell| *cell = f32::NAN);
+            extent = extent_of(cells);
+        }
+        self.survey(extent, cells.iter().map(|&cell| cell.into()))
+    }
+
+    /// Fills `cells` from the samples that start every `stride` bytes of `bytes`.
+    pub fn decode(&self, bytes: &[u8], stride: usize, cells: &mut [f32]) -> Result<Survey> {
+        macro_rules! decode {
+            ($type:ty, $widen:expr) => {{
+                let stored = bytes.chunks(stride).map(|chunk| {
+                    let bytes = *chunk.first_chunk().expect("whole samples");
+                    if self.big_endian { <$type>::from_be_bytes(bytes) } else { <$type>::from_le_bytes(bytes) }
+                });
+                self.convert(stored.map($widen), cells)
+            }};
+        }
+        match self.sample {
+            Sample::Bool => decode!(u8, |byte| f64::from(byte != 0)),
+            Sample::U8 => decode!(u8, f64::from),
+            Sample::I8 => decode!(i8, f64::from),
+            Sample::U16 => decode!(u16, f64::from),
+            Sample::I16 => decode!(i16, f64::from),
+            Sample::U32 => decode!(u32, f64::from),
+            Sample::I32 => decode!(i32, f64::from),
+            Sample::U64 => decode!(u64, |value| (value ^ self.flip) as f64),
+            Sample::I64 => decode!(i64, |value| value as f64),
+            Sample::F16 => decode!(f16, f64::from),
+            Sample::F32 => decode!(f32, f64::from),
+            Sample::F64 => decode!(f64, |value| value),
+            Sample::F80 => decode!(u128, from_x87),
+        }
+    }
+
+    /// Fills `cells` from stored values.
+    pub fn convert(&self, stored: impl Iterator<Item = f64> + Clone, cells: &mut [f32]) -> Result<Survey> {
+        ensure!(self.scale.is_finite() && self.offset.is_finite(), "its scale or its offset is not a finite number");
+        let mut worst = Rounding::default();
+        let mut extent = Extent::default();
+        for (cell, stored) in cells.iter_mut().zip(stored.clone()) {
+            if self.is_missing(stored) {
+                *cell = f32::NAN;
+                continue;
+            }
+            let value = self.unpack(stored);
+            *cell = (value - self.less) as f32;
+            extent.include(stored);
+            worst = worst.worse(Rounding { value, error: (f64::from(value as f32) - value).abs() });
+        }
+        ensure!(
+            worst.error.is_finite(),
+            "the value {:e} is beyond the range of f32; if it marks missing cells, give it to --nodata",
+            worst.value
+        );
+        // Packed numbers have no digits finer than their step.
+        let step = if self.sample.is_float() { 2e-7 * worst.value.abs() } else { self.scale.abs() };
+        let rounding = if self.is_packed() && worst.error < step / 2.0 { Rounding::default() } else { worst };
+        Ok(Survey { rounding, ..self.survey(extent, stored.take(cells.len())) })
+    }
+
+    /// `extent` is that of the valid numbers among `stored`, which are looked at again only if it ends in a marker.
+    fn survey(&self, extent: Extent, stored: impl Iterator<Item = f64>) -> Survey {
+        let mut survey = Survey::default();
+        extent.ends().for_each(|end| survey.values.include(self.unpack(end)));
+        let mut sort = |stored: f64| match self.named(stored) {
+            named if is_usual_marker(named) => survey.markers.include(named),
+            named => survey.others.include(named),
+        };
+        if extent.ends().any(|end| is_usual_marker(self.named(end))) {
+            stored.filter(|&stored| !self.is_missing(stored)).for_each(sort);
+        } else {
+            extent.ends().for_each(&mut sort);
+        }
+        if self.sample == Sample::F32 {
+            survey.markers = survey.markers.as_printed_f32();
+        }
+        survey
+    }
+}
+
+/// Of the cells that are not NaN. Lanes that do not wait for each other let the compiler use vector instructions.
+fn extent_of(cells: &[f32]) -> Extent {
+    const LANES: usize = 16;
+    let mut lows = [f32::INFINITY; LANES];
+    let mut highs = [f32::NEG_INFINITY; LANES];
+    let (groups, rest) = cells.as_chunks::<LANES>();
+    for group in groups {
+        for lane in 0..LANES {
+            lows[lane] = if group[lane] < lows[lane] { group[lane] } else { lows[lane] };
+            highs[lane] = if group[lane] > highs[lane] { group[lane] } else { highs[lane] };
+        }
+    }
+    let low = lows.iter().chain(rest).fold(f32::INFINITY, |low, &cell| low.min(cell));
+    let high = highs.iter().chain(rest).fold(f32::NEG_INFINITY, |high, &cell| high.max(cell));
+    Extent { low: low.into(), high: high.into() }
+}
+
+fn from_x87(bits: u128) -> f64 {
+    let (mantissa, exponent) = (bits as u64, (bits >> 64) as i32 & 0x7fff);
+    let magnitude = match exponent {
+        0x7fff => f64::NAN,
+        // A finite value stays finite, to be refused as beyond f32 and not taken for missing.
+        _ => (mantissa as f64 * 2f64.powi(exponent - 16383 - 63)).min(f64::MAX),
+    };
+    if bits >> 79 & 1 == 1 { -magnitude } else { magnitude }
+}

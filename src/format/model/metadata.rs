@@ -1,0 +1,54 @@
+//! What a file says about a slice, beyond its values.
+
+use std::{any::Any, sync::Arc};
+
+use super::beam::Resolution;
+use crate::{
+    engine::field::{
+        Shape,
+        geo::{Affine, Frame, Geo, Grid, Placement},
+    },
+    format::crs::Crs,
+};
+
+/// What goes with a slice into an output file.
+#[derive(Clone, Default)]
+pub struct Metadata {
+    pub geo: Geo,
+    pub crs: Option<Crs>,
+    /// Files beside the input gave its position or its coordinate system, in place of any that `native` holds.
+    pub is_placed_by_sidecar: bool,
+    /// The stored value that stands for missing.
+    pub nodata: Option<f64>,
+    /// A mask or an opacity hides cells.
+    pub is_masked: bool,
+    /// How a viewer turns the stored rows, as EXIF's code from 1 to 8.
+    pub orientation: Option<u16>,
+    pub resolution: Resolution,
+    pub native: Native,
+}
+
+impl Metadata {
+    /// Puts cells of `shape` on a map, whose coordinates are those of `crs`.
+    pub fn place(&mut self, shape: Shape, affine: Affine, crs: Option<Crs>) {
+        let frame = crs.as_ref().map_or(Frame::Unnamed, Crs::frame);
+        self.geo.grid = Some(Grid { shape, placement: Placement::Affine(affine), frame });
+        self.geo.ground = crs.as_ref().map(Crs::ground).unwrap_or_default();
+        self.crs = crs;
+    }
+}
+
+/// Metadata that only a file of the input's own format can take. Its type is that format's business.
+#[derive(Clone, Default)]
+pub struct Native(Option<Arc<dyn Any + Send + Sync>>);
+
+impl Native {
+    pub fn new<T: Any + Send + Sync>(metadata: Arc<T>) -> Self {
+        Self(Some(metadata))
+    }
+
+    /// `None` where the input is of another format.
+    pub fn get<T: Any + Send + Sync>(&self) -> Option<Arc<T>> {
+        self.0.clone()?.downcast().ok()
+    }
+}

@@ -1,0 +1,23 @@
+//! The one model of a dataset, which every reader fills in and every writer takes. It knows no format.
+
+mod beam;
+mod coding;
+mod description;
+mod draft;
+mod metadata;
+mod reader;
+mod sample;
+mod strided;
+mod survey;
+mod variable;
+
+pub use beam::{Beam, Blur, Resolution, widen_beam};
+pub use coding::{Coding, Rules};
+pub use description::{Description, Pick};
+pub use draft::{Body, Draft, Encoder};
+pub use metadata::{Metadata, Native};
+pub use reader::{Cache, Coordinate, Part, Reader, hide};
+pub use sample::Sample;
+pub use strided::Strided;
+pub use survey::Survey;
+pub use variable::{Dimension, Misorder, Variable};

@@ -1,0 +1,90 @@
+//! What every format's reader provides.
+
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+
+use super::{coding::Rules, metadata::Metadata, survey::Survey, variable::Variable};
+use crate::{engine::field::Window, format::storage::zeroed};
+
+/// The cells that are wanted of one slice.
+#[derive(Clone, Copy)]
+pub struct Part<'a> {
+    pub variable: usize,
+    /// One index for each of the variable's dimensions.
+    pub index: &'a [usize],
+    pub window: Window,
+    pub rules: Rules,
+}
+
+/// Where a slice lies along one leading dimension.
+pub enum Coordinate {
+    /// With its units, which may be empty.
+    Number(f64, String),
+    /// Such as a date.
+    Label(String),
+}
+
+pub trait Reader: Send + Sync {
+    fn variables(&self) -> &[Variable];
+
+    /// Fills `cells`, with NaN for missing.
+    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey>;
+
+    /// For the whole of the slice at `index`.
+    fn metadata(&self, _variable: usize, _index: &[usize]) -> Result<Metadata> {
+        Ok(Metadata::default())
+    }
+
+    /// That of `index` along dimension number `axis`, where the file gives one that can be read.
+    fn coordinate(&self, _variable: usize, _axis: usize, _index: usize) -> Option<Coordinate> {
+        None
+    }
+
+    /// Whether a window is read in memory that does not grow with the slice.
+    fn streams(&self) -> bool {
+        false
+    }
+
+    /// What the user should know about how the file was understood.
+    fn notices(&self) -> Vec<String> {
+        vec![]
+    }
+}
+
+/// Makes the `cells` of `window` missing where `read_mask` gives 0. Returns whether it gave any.
+pub fn hide(window: Window, cells: &mut [f32], read_mask: impl Fn(Window, &mut [f32]) -> Result<()>) -> Result<bool> {
+    /// Cells of the mask that are held at a time.
+    const BAND_CELLS: usize = 1 << 21;
+    let band_rows = BAND_CELLS.div_ceil(window.cols);
+    let mut hid_any = false;
+    for (i, cells) in cells.chunks_mut(band_rows * window.cols).enumerate() {
+        let band = Window { row: window.row + i * band_rows, rows: cells.len() / window.cols, ..window };
+        let mut mask: Vec<f32> = zeroed(cells.len() as u64, "the mask")?;
+        read_mask(band, &mut mask)?;
+        for (cell, _) in cells.iter_mut().zip(mask).filter(|(_, mask)| *mask == 0.0) {
+            *cell = f32::NAN;
+            hid_any = true;
+        }
+    }
+    Ok(hid_any)
+}
+
+/// The variable that was last unpacked, kept so that its other slices come at once.
+pub struct Cache<T>(Mutex<Option<(usize, T)>>);
+
+impl<T> Default for Cache<T> {
+    fn default() -> Self {
+        Self(Mutex::new(None))
+    }
+}
+
+impl<T: Clone> Cache<T> {
+    pub fn get(&self, variable: usize, unpack: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = slot.take().filter(|(own, _)| *own == variable);
+        let value = kept.map_or_else(unpack, |(_, value)| Ok(value))?;
+        *slot = Some((variable, value.clone()));
+        Ok(value)
+    }
+}

@@ -1,0 +1,228 @@
+//! Where a variable's cells lie, by its coordinate variables.
+
+use anyhow::{Context, Result, ensure};
+use netcdf_reader::NcVariable;
+
+use super::{
+    attributes::text,
+    file::{DAMAGED, Entry, File, sample},
+    packing::Packing,
+};
+use crate::{
+    engine::{
+        field::{
+            Shape,
+            geo::{Axis, Frame, Grid, Placement},
+        },
+        limits::ensure_memory,
+    },
+    format::{
+        crs::{Crs, metres_per},
+        model::{Misorder, Sample},
+    },
+};
+
+/// What each axis of a map is called.
+struct Names {
+    axis: Axis,
+    /// The first letter of its direction, as in `degrees_east`.
+    compass: char,
+    letter: &'static str,
+    short: &'static str,
+    long: &'static str,
+}
+
+const X: Names = Names { axis: Axis::X, compass: 'e', letter: "x", short: "lon", long: "longitude" };
+const Y: Names = Names { axis: Axis::Y, compass: 'n', letter: "y", short: "lat", long: "latitude" };
+
+fn lower(variable: &NcVariable, key: &str) -> String {
+    text(variable, key).unwrap_or_default().to_lowercase()
+}
+
+/// What follows `degree` in the units, such as `east`; `None` for another unit.
+fn after_degrees(variable: &NcVariable) -> Option<String> {
+    let units = lower(variable, "units");
+    let rest = units.strip_prefix("degree").or(units.strip_prefix("deg"))?;
+    Some(rest.trim_start_matches(['s', '_', ' ']).into())
+}
+
+impl Names {
+    /// Whether a coordinate's attributes say that it is this axis.
+    fn is_stated_by(&self, coordinate: &NcVariable) -> bool {
+        let standard_names =
+            [self.long.into(), format!("grid_{}", self.long), format!("projection_{}_coordinate", self.letter)];
+        after_degrees(coordinate).is_some_and(|rest| rest.starts_with(self.compass))
+            || lower(coordinate, "axis") == self.letter
+            || standard_names.contains(&lower(coordinate, "standard_name"))
+    }
+
+    /// Whether a coordinate is this angle, on the true globe or on a rotated one.
+    fn is_angle(&self, coordinate: &NcVariable) -> bool {
+        let is_named = coordinate.name.to_lowercase().trim_start_matches(['r', 'x', 'y', '_']).starts_with(self.short)
+            || lower(coordinate, "standard_name").ends_with(self.long);
+        match after_degrees(coordinate) {
+            Some(rest) => rest.starts_with(self.compass) || rest.is_empty() && is_named,
+            None => is_named && text(coordinate, "units").is_none(),
+        }
+    }
+}
+
+/// The axis of a map that a dimension is, and whether its coordinate says so, or only its name.
+fn map_axis(file: &File, entry: &Entry, dimension: usize) -> Option<(Axis, bool)> {
+    let coordinate = file.coordinate(entry, dimension);
+    let name = entry.variable.dimensions[dimension].name.to_lowercase();
+    let stated = [X, Y].into_iter().find(|names| coordinate.is_some_and(|own| names.is_stated_by(&own.variable)));
+    let named = [X, Y].into_iter().find(|names| [names.letter, names.short, names.long].contains(&&*name));
+    stated.map(|names| (names.axis, true)).or(named.map(|names| (names.axis, false)))
+}
+
+pub fn misorder(file: &File, entry: &Entry) -> Option<Misorder> {
+    let dimensions = &entry.variable.dimensions;
+    let rows = dimensions.len().checked_sub(2)?;
+    let find = |wanted| {
+        (0..dimensions.len()).rev().filter(|&i| dimensions[i].size > 1).find_map(|i| {
+            map_axis(file, entry, i).filter(|&(axis, _)| axis == wanted).map(|(_, is_stated)| (i, is_stated))
+        })
+    };
+    let ((y, y_is_stated), (x, x_is_stated)) = (find(Axis::Y)?, find(Axis::X)?);
+    let name = |i: usize| dimensions[i].name.clone();
+    let is_certain = y_is_stated && x_is_stated;
+    (y.min(x) < rows).then(|| Misorder { last: [rows, rows + 1].map(name), map: [y, x].map(name), is_certain })
+}
+
+/// The coordinate variables of the last two dimensions: that along a row, then that across the rows.
+pub fn of_slice<'a>(file: &'a File, entry: &Entry) -> Option<[&'a Entry; 2]> {
+    let rank = entry.variable.ndim();
+    let axis =
+        |back| file.coordinate(entry, rank.checked_sub(back)?).filter(|axis| sample(&axis.variable.dtype).is_some());
+    Some([axis(1)?, axis(2)?])
+}
+
+/// The size of the unit of length that both coordinates are in.
+pub fn unit(axes: [&Entry; 2]) -> Option<f64> {
+    let [x, y] = axes.map(|axis| metres_per(&text(&axis.variable, "units")?));
+    x.filter(|_| x == y)
+}
+
+pub fn grid(file: &File, entry: &Entry, shape: Shape, crs: Option<&Crs>) -> Result<Option<Grid>> {
+    let Some([along, across]) = of_slice(file, entry) else { return Ok(None) };
+    let (x, y) = (centres(file, along)?, centres(file, across)?);
+    let rank = entry.variable.ndim();
+    let is = |back: usize, wanted| map_axis(file, entry, rank - back).is_some_and(|(axis, _)| axis == wanted);
+    let counts = counts_cells(along, &x) && counts_cells(across, &y);
+    let has_own_positions = file
+        .named_by(entry, "coordinates")
+        .iter()
+        .any(|named| named.variable.ndim() > 1 && X.is_angle(&named.variable));
+    // Bare numbers are map coordinates, unless they only count the cells or something else places those.
+    let bare = crs
+        .map(Crs::frame)
+        .filter(|frame| *frame != Frame::Unnamed)
+        .or((!counts && !has_own_positions).then_some(Frame::Unnamed));
+    let frame = |axes: [&Entry; 2], is_a_map: bool| frame(axes, crs, bare.clone().filter(|_| is_a_map));
+
+    let grid = Grid {
+        shape,
+        placement: Placement::Centres { x, y },
+        frame: frame([along, across], is(1, Axis::X) && is(2, Axis::Y)),
+    };
+    if is(1, Axis::Y) && is(2, Axis::X) {
+        let frame = frame([across, along], true);
+        if let Some(transposed) = grid.transposed().filter(|_| !matches!(frame, Frame::Other(_))) {
+            return Ok(Some(Grid { frame, ..transposed }));
+        }
+    }
+    Ok(Some(grid))
+}
+
+/// `bare` is what coordinates without units would measure.
+fn frame(axes: [&Entry; 2], crs: Option<&Crs>, bare: Option<Frame>) -> Frame {
+    let [x, y] = axes.map(|axis| &axis.variable);
+    let is_rotated = match crs.map(Crs::frame) {
+        Some(Frame::RotatedPole) => true,
+        _ => {
+            lower(x, "standard_name") == "grid_longitude"
+                || x.name.eq_ignore_ascii_case("rlon") && after_degrees(x).is_none_or(|rest| rest.is_empty())
+        }
+    };
+    let are_degrees = after_degrees(x).is_some() && after_degrees(y).is_some();
+    let has_no_units = text(x, "units").is_none() && text(y, "units").is_none();
+    match (unit(axes), bare) {
+        _ if X.is_angle(x) && Y.is_angle(y) => {
+            if is_rotated {
+                Frame::RotatedPole
+            } else {
+                Frame::LonLat
+            }
+        }
+        (Some(metres), _) => Frame::Metres(metres),
+        (_, Some(frame @ (Frame::LonLat | Frame::RotatedPole))) if are_degrees => frame,
+        (_, Some(frame)) if has_no_units => frame,
+        _ => Frame::Other([x, y].map(|axis| axis.name.clone())),
+    }
+}
+
+/// 0, 1, 2, … and the like.
+fn counts_cells(coordinate: &Entry, centres: &[f64]) -> bool {
+    let is_integer = sample(&coordinate.variable.dtype).is_some_and(|sample| !sample.is_float());
+    let lowest = centres.iter().copied().fold(f64::INFINITY, f64::min);
+    (is_integer || [0.0, 0.5, 1.0].contains(&lowest)) && centres.windows(2).all(|pair| (pair[1] - pair[0]).abs() == 1.0)
+}
+
+fn centres(file: &File, Entry { path, variable }: &Entry) -> Result<Vec<f64>> {
+    ensure_memory(variable.shape()[0].saturating_mul(24), "the coordinates")?;
+    let packing = Packing::of(variable);
+    let (scale, offset) = (packing.coding.scale, packing.coding.offset);
+    let stored = file.decoder.read_variable_as_f64(path).context(DAMAGED)?;
+    ensure!(stored.len() as u64 == variable.shape()[0], DAMAGED);
+    let mut centres: Vec<f64> = stored.iter().map(|&value| packing.stored(value) * scale + offset).collect();
+    // Coordinates of type f64 were often worked out, or once stored, as f32.
+    let rounding = match packing.coding.sample {
+        Sample::F32 | Sample::F64 if stored.iter().all(|&value| f64::from(value as f32) == value) => {
+            stored.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()))
+                * f64::from(f32::EPSILON)
+                * scale.abs()
+        }
+        Sample::F32 | Sample::F64 => 0.0,
+        _ => {
+            if packing.coding.is_packed() {
+                scale.abs()
+            } else {
+                0.0
+            }
+        }
+    };
+    if X.is_angle(variable) {
+        unwrap_longitudes(&mut centres);
+    }
+    straighten(&mut centres, rounding);
+    Ok(centres)
+}
+
+/// Makes longitudes run on past the date line, or past 360°: 179, -179 becomes 179, 181.
+fn unwrap_longitudes(centres: &mut [f64]) {
+    // Two alone could as well be far apart.
+    if centres.is_sorted() || centres.iter().rev().is_sorted() {
+        return;
+    }
+    for i in 1..centres.len() {
+        centres[i] -= 360.0 * ((centres[i] - centres[i - 1]) / 360.0).round();
+    }
+}
+
+/// Puts coordinates on the line that fits them best, if `rounding` is large beside their step and explains all that strays.
+fn straighten(centres: &mut [f64], rounding: f64) {
+    /// Below this share of a step, rounding does not make coordinates look uneven.
+    const NEGLIGIBLE: f64 = 0.01;
+    let count = centres.len() as f64;
+    let from_middle = |i: usize| i as f64 - (count - 1.0) / 2.0;
+    let mean = centres.iter().sum::<f64>() / count;
+    let moment: f64 = centres.iter().enumerate().map(|(i, centre)| from_middle(i) * (centre - mean)).sum();
+    let step = moment / (count * (count * count - 1.0) / 12.0);
+    let on_line = |i: usize| mean + step * from_middle(i);
+    if rounding > NEGLIGIBLE * step.abs()
+        && centres.iter().enumerate().all(|(i, centre)| (centre - on_line(i)).abs() <= rounding)
+    {
+        centres.iter_mut().enumerate().for_each(|(i, centre)| *centre = on_line(i));
+    }
+}

@@ -1,0 +1,101 @@
+//! The outline of a NetCDF file for a field that came from another format.
+
+use netcdf_reader::{NcAttribute, NcType};
+
+use super::{
+    attributes::of_text,
+    mapping,
+    outline::{Array, Content, Outline},
+};
+use crate::{
+    engine::field::geo::{Affine, Frame, Grid},
+    format::{
+        crs::{Crs, FOOT, Kind, US_SURVEY_FOOT, is_same_unit},
+        model::Description,
+    },
+};
+
+const FIELD: &str = "field";
+const MAPPING: &str = "crs";
+
+/// The name, the standard name and the units of x and of y.
+type Axes = [(&'static str, &'static str, String); 2];
+
+pub fn outline(description: &Description, notices: &mut Vec<String>) -> Outline {
+    let globals = vec![of_text("Conventions", "CF-1.8"), of_text("history", &description.history)];
+    let mut outline = Outline { groups: vec![(String::new(), globals)], ..Outline::default() };
+    let mut dimensions = vec![];
+    for (i, dimension) in description.dimensions().iter().enumerate() {
+        let name = &*dimension.name;
+        let is_taken = ["x", "y", "lon", "lat", "rlon", "rlat", FIELD, MAPPING].contains(&name)
+            || outline.dimensions.iter().any(|earlier| earlier.path == name);
+        let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric()) && !is_taken;
+        let name = if is_plain { name.into() } else { format!("dimension{i}") };
+        dimensions.push(outline.add_dimension(&name, dimension.len, false));
+    }
+
+    let mut attributes = Vec::from_iter(description.metadata.geo.units.iter().map(|units| of_text("units", units)));
+    let crs = description.metadata.crs.as_ref().filter(|crs| !matches!(crs.kind, Kind::Local(_)));
+    let mapping = crs.and_then(mapping::attributes);
+    let mut grid = description.map().filter(|grid| grid.affine().is_some_and(|affine| affine.is_upright()));
+    if let (Some(grid), None) = (&mut grid, &mapping) {
+        grid.convert(1.0);
+    }
+    let axes = axes(grid.as_ref().map_or(&Frame::Unnamed, |grid| &grid.frame));
+    let shape = description.shape();
+    for (axis, len) in [(1, shape.rows), (0, shape.cols)] {
+        let dimension = outline.add_dimension(axes[axis].0, len, false);
+        dimensions.push(dimension);
+        outline
+            .variables
+            .extend(grid.as_ref().and_then(Grid::affine).map(|affine| coordinate(&axes, axis, affine, dimension, len)));
+    }
+    match (grid, mapping) {
+        (None, _) => notices.extend(description.lost_coordinates()),
+        (Some(_), None) => notices.extend(crs.map(|_| description.lost_from_system("the coordinate system"))),
+        (Some(_), Some(mapping)) => {
+            attributes.push(of_text("grid_mapping", MAPPING));
+            outline.variables.push(array(MAPPING, NcType::Int, vec![], mapping, Content::Bytes(vec![0; 4])));
+            if crs.is_some_and(Crs::has_heights_by_code_alone) {
+                notices.push(description.lost_from_system("the system of the heights"));
+            }
+        }
+    }
+    outline.variables.push(array(FIELD, NcType::Float, dimensions, attributes, Content::Field));
+    outline
+}
+
+fn array(name: &str, dtype: NcType, dimensions: Vec<usize>, attributes: Vec<NcAttribute>, content: Content) -> Array {
+    Array { path: name.into(), dtype, dimensions, attributes, content }
+}
+
+fn axes(frame: &Frame) -> Axes {
+    let projected =
+        |units: String| [("x", "projection_x_coordinate", units.clone()), ("y", "projection_y_coordinate", units)];
+    match *frame {
+        Frame::LonLat => [("lon", "longitude", "degrees_east".into()), ("lat", "latitude", "degrees_north".into())],
+        Frame::RotatedPole => {
+            [("rlon", "grid_longitude", "degrees".into()), ("rlat", "grid_latitude", "degrees".into())]
+        }
+        Frame::Metres(metres) => {
+            let names = [("m", 1.0), ("km", 1e3), ("ft", FOOT), ("US_survey_foot", US_SURVEY_FOOT)];
+            let known = names.into_iter().find(|&(_, size)| is_same_unit(size, metres));
+            projected(known.map_or(format!("{metres} m"), |(name, _)| name.into()))
+        }
+        _ => projected(String::new()),
+    }
+}
+
+fn coordinate(axes: &Axes, axis: usize, affine: Affine, dimension: usize, len: usize) -> Array {
+    let (name, standard_name, units) = &axes[axis];
+    let mut attributes = vec![of_text("axis", ["X", "Y"][axis]), of_text("standard_name", standard_name)];
+    attributes.extend((!units.is_empty()).then(|| of_text("units", units)));
+    let centres = (0..len).map(|i| affine.at(i as f64 + 0.5, i as f64 + 0.5)[axis]);
+    array(
+        name,
+        NcType::Double,
+        vec![dimension],
+        attributes,
+        Content::Bytes(centres.flat_map(f64::to_ne_bytes).collect()),
+    )
+}

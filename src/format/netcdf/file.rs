@@ -1,0 +1,207 @@
+//! An open NetCDF file, and how its variables refer to each other.
+
+use std::{collections::HashMap, sync::Arc};
+
+use anyhow::{Context, Result};
+use netcdf_reader::{
+    NcFile, NcFormat, NcGroup, NcOpenOptions, NcSliceInfoElem, NcType, NcVariable, Storage, StorageBuffer,
+};
+
+use super::{attributes::text, filters};
+use crate::format::{model::Sample, storage::Blob};
+
+pub const DAMAGED: &str = "the NetCDF file is truncated or damaged";
+
+/// A variable with its path from the root group, such as `forecast/wind`.
+#[derive(Clone)]
+pub struct Entry {
+    pub path: String,
+    pub variable: NcVariable,
+}
+
+pub struct File {
+    pub decoder: NcFile,
+    blob: Blob,
+    /// Every variable of every group.
+    pub entries: Vec<Entry>,
+    by_path: HashMap<String, usize>,
+}
+
+/// A variable, and the file around it: what a NetCDF output takes over from a NetCDF input.
+pub struct Surroundings {
+    pub file: Arc<File>,
+    pub entry: Entry,
+}
+
+/// Gives the decoder our bytes, which may be a pipe's, in place of a memory map that a shrinking file would fault.
+struct Bytes {
+    blob: Blob,
+    /// What is given where the decoder asks for a classic file's header.
+    header_len: u64,
+}
+
+/// The decoder asks for this much of a classic header, and takes a longer one for damage.
+const USUAL_HEADER: u64 = 64 << 10;
+const MAX_HEADER: u64 = 256 << 20;
+
+impl Storage for Bytes {
+    fn len(&self) -> u64 {
+        self.blob.len()
+    }
+
+    fn read_range(&self, offset: u64, len: usize) -> Result<StorageBuffer, hdf5_reader::error::Error> {
+        let len = if offset == 0 && len as u64 >= USUAL_HEADER { self.header_len.max(len as u64) } else { len as u64 };
+        let bytes = self.blob.part(offset, len, "its data").and_then(|part| part.head(usize::MAX));
+        Ok(StorageBuffer::from_vec(bytes.map_err(std::io::Error::other)?))
+    }
+}
+
+fn decoder(blob: &Blob) -> Result<NcFile> {
+    let longest_header = if blob.head(3)? == b"CDF" { blob.len().min(MAX_HEADER) } else { 0 };
+    let mut header_len = USUAL_HEADER.min(longest_header);
+    loop {
+        let options = NcOpenOptions { filter_registry: Some(filters::registry()), ..NcOpenOptions::default() };
+        match NcFile::from_storage_with_options(Arc::new(Bytes { blob: blob.clone(), header_len }), options) {
+            Err(_) if header_len < longest_header => header_len = (4 * header_len).min(longest_header),
+            outcome => return outcome.context(DAMAGED),
+        }
+    }
+}
+
+impl File {
+    pub fn open(blob: &Blob) -> Result<Self> {
+        blob.ensure_holds(0, hdf5_length(&blob.head(64)?).unwrap_or(0), "its data")?;
+        let decoder = decoder(blob)?;
+        let mut entries = vec![];
+        for (prefix, group) in groups(decoder.root_group().context(DAMAGED)?) {
+            let entry = |variable: &NcVariable| Entry {
+                path: format!("{prefix}{}", variable.name),
+                variable: variable.clone(),
+            };
+            entries.extend(group.variables.iter().map(entry));
+        }
+        let by_path = entries.iter().enumerate().map(|(i, entry)| (entry.path.clone(), i)).collect();
+        let file = Self { decoder, blob: blob.clone(), entries, by_path };
+        if !file.is_hdf5() {
+            file.ensure_stored()?;
+        }
+        Ok(file)
+    }
+
+    pub fn is_hdf5(&self) -> bool {
+        matches!(self.decoder.format(), NcFormat::Nc4 | NcFormat::Nc4Classic)
+    }
+
+    /// The variable that `name` means to `from`: the nearest in its own group or one above.
+    pub fn find(&self, from: &Entry, name: &str) -> Option<&Entry> {
+        let name = name.trim_start_matches(['/', '.']);
+        enclosing(&from.path).find_map(|group| self.by_path.get(&format!("{group}{name}"))).map(|&i| &self.entries[i])
+    }
+
+    /// The coordinate variable of one of `from`'s dimensions.
+    pub fn coordinate(&self, from: &Entry, dimension: usize) -> Option<&Entry> {
+        let dimension = &from.variable.dimensions[dimension];
+        self.find(from, &dimension.name).filter(|entry| entry.variable.shape() == [dimension.size])
+    }
+
+    /// The variables that the attribute `key` of `from` names.
+    pub fn named_by(&self, from: &Entry, key: &str) -> Vec<&Entry> {
+        let list = text(&from.variable, key).unwrap_or_default();
+        list.split_whitespace().filter_map(|name| self.find(from, name.trim_end_matches(':'))).collect()
+    }
+
+    /// The variables that place `from`: coordinates, bounds and the map projection.
+    pub fn referenced(&self, from: &Entry) -> Vec<&Entry> {
+        ["coordinates", "bounds", "climatology", "grid_mapping"]
+            .into_iter()
+            .flat_map(|key| self.named_by(from, key))
+            .collect()
+    }
+
+    /// Bytes from one record of a classic file to the next. Several variables are each padded to 4.
+    fn record_stride(&self) -> u64 {
+        let variables = self.entries.iter().map(|entry| &entry.variable).filter(|variable| variable.is_record_var);
+        match &variables.map(record_bytes).collect::<Vec<_>>()[..] {
+            &[only] => only,
+            several => several.iter().map(|bytes| bytes.div_ceil(4).saturating_mul(4)).fold(0, u64::saturating_add),
+        }
+    }
+
+    /// A classic file stores every value, so its header says how long it must be.
+    fn ensure_stored(&self) -> Result<()> {
+        let stride = self.record_stride();
+        for Entry { path, variable } in self.entries.iter().filter(|entry| records(&entry.variable) > 0) {
+            let len = stride.saturating_mul(records(variable) - 1).saturating_add(record_bytes(variable));
+            self.blob.ensure_holds(variable.data_offset, len, &format!("the variable {path}"))?;
+        }
+        Ok(())
+    }
+
+    /// The bytes of a variable of characters, which the decoder gives only as text.
+    pub fn read_characters(&self, Entry { path, variable }: &Entry) -> Result<Vec<u8>> {
+        if self.is_hdf5() {
+            return Ok(self.decoder.read_variable_raw_bytes(path)?);
+        }
+        let stride = self.record_stride();
+        let mut bytes = vec![];
+        for record in 0..records(variable) {
+            bytes.extend(
+                self.blob
+                    .part(variable.data_offset + record * stride, record_bytes(variable), path)?
+                    .head(usize::MAX)?,
+            );
+        }
+        Ok(bytes)
+    }
+}
+
+/// In a classic file, a variable without the unlimited dimension is stored as one record.
+fn records(variable: &NcVariable) -> u64 {
+    if variable.is_record_var { variable.shape()[0] } else { 1 }
+}
+
+fn record_bytes(variable: &NcVariable) -> u64 {
+    let lengths = variable.shape().into_iter().skip(usize::from(variable.is_record_var));
+    lengths.fold(variable.dtype.size().unwrap_or(1) as u64, u64::saturating_mul)
+}
+
+/// `root` and every group within it, parents first, each with what its variables' paths start with.
+pub fn groups(root: &NcGroup) -> Vec<(String, &NcGroup)> {
+    let mut all = vec![(String::new(), root)];
+    let mut done = 0;
+    while let Some((prefix, group)) = all.get(done).cloned() {
+        all.extend(group.groups.iter().map(|child| (format!("{prefix}{}/", child.name), child)));
+        done += 1;
+    }
+    all
+}
+
+/// The prefixes of the groups that hold `path`, the nearest first: `a/b/`, `a/` and the root's, which is empty.
+pub fn enclosing(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(end, _)| &path[..=end]).chain([""])
+}
+
+/// The length that an HDF5 superblock gives its file, which the decoder does not check.
+fn hdf5_length(head: &[u8]) -> Option<u64> {
+    let (address_bytes, at) = match *head.strip_prefix(b"\x89HDF\r\n\x1a\n")? {
+        [0, _, _, _, _, size, ..] => (size, 40),
+        [1, _, _, _, _, size, ..] => (size, 44),
+        [2 | 3, size, ..] => (size, 28),
+        _ => return None,
+    };
+    (address_bytes == 8).then_some(u64::from_le_bytes(*head.get(at..)?.first_chunk()?))
+}
+
+/// `None` for text, and for types that the file defines.
+pub fn sample(dtype: &NcType) -> Option<Sample> {
+    match dtype {
+        NcType::Byte | NcType::Short | NcType::Int | NcType::Int64 => Sample::integer(dtype.size().ok()?, true),
+        NcType::UByte | NcType::UShort | NcType::UInt | NcType::UInt64 => Sample::integer(dtype.size().ok()?, false),
+        NcType::Float | NcType::Double => Sample::float(dtype.size().ok()?),
+        _ => None,
+    }
+}
+
+pub fn span(start: usize, len: usize) -> NcSliceInfoElem {
+    NcSliceInfoElem::Slice { start: start as u64, end: (start + len) as u64, step: 1 }
+}

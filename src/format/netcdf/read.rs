@@ -1,0 +1,153 @@
+//! Reads the arrays of numbers in a NetCDF file.
+
+use std::{collections::HashSet, sync::Arc};
+
+use anyhow::{Context, Result, ensure};
+use netcdf_reader::NcSliceInfo;
+
+use super::{
+    attributes::text,
+    calendar, coordinates,
+    file::{Entry, File, Surroundings, sample, span},
+    mapping,
+    packing::Packing,
+};
+use crate::{
+    engine::{
+        field::{
+            Shape,
+            geo::{Frame, Geo},
+        },
+        limits::ensure_memory,
+    },
+    format::{
+        crs::Crs,
+        model::{Cache, Coordinate, Dimension, Metadata, Native, Part, Reader, Survey, Variable},
+        storage::Blob,
+    },
+};
+
+/// Cells that are decoded at a time.
+const BAND_CELLS: usize = 1 << 22;
+
+struct NetCdf {
+    file: Arc<File>,
+    /// The entry behind each variable.
+    entries: Vec<Entry>,
+    variables: Vec<Variable>,
+    notices: Vec<String>,
+    /// Of the variable that was asked about last, since it is the same for every slice.
+    metadata: Cache<Metadata>,
+}
+
+pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
+    let file = File::open(&blob)?;
+    let referenced: HashSet<&str> =
+        file.entries.iter().flat_map(|entry| file.referenced(entry)).map(|entry| &*entry.path).collect();
+    let (mut entries, mut variables) = (vec![], vec![]);
+    for entry in &file.entries {
+        if let Some(mut variable) = describe(entry).with_context(|| format!("the variable {}", entry.path))? {
+            variable.is_auxiliary |= referenced.contains(&*entry.path);
+            variable.misorder = coordinates::misorder(&file, entry);
+            variables.push(variable);
+            entries.push(entry.clone());
+        }
+    }
+    ensure!(!variables.is_empty(), "the NetCDF file holds no array of numbers");
+    let is_doubtful = |entry: &Entry| {
+        let unit = coordinates::of_slice(&file, entry).and_then(coordinates::unit);
+        unit.is_some_and(|metres| metres != 1.0) && mapping::has_bare_false_origin(&file, entry)
+    };
+    let doubt =
+        "the coordinates are not in metres, but their false easting and northing are taken to be, as GDAL takes them";
+    let notices = Vec::from_iter(entries.iter().any(is_doubtful).then(|| doubt.into()));
+    Ok(Box::new(NetCdf { file: Arc::new(file), entries, variables, notices, metadata: Cache::default() }))
+}
+
+/// `None` for text, a scalar, and a variable with no records.
+fn describe(Entry { path, variable }: &Entry) -> Result<Option<Variable>> {
+    let lengths = variable.shape();
+    let (Some(_), Some(&cols), false) = (sample(&variable.dtype), lengths.last(), lengths.contains(&0)) else {
+        return Ok(None);
+    };
+    let leading = &variable.dimensions[..lengths.len().saturating_sub(2)];
+    let shape = Shape::checked(if lengths.len() > 1 { lengths[leading.len()] } else { 1 }, cols)?;
+    let coding = Packing::of(variable).coding;
+    Ok(Some(Variable {
+        title: text(variable, "long_name").filter(|title| title != path),
+        dimensions: leading.iter().map(|dimension| Dimension::new(&dimension.name, dimension.size as usize)).collect(),
+        units: text(variable, "units"),
+        quantity: text(variable, "standard_name"),
+        is_packed: coding.is_packed(),
+        is_auxiliary: lengths.len() < 2 || ["_bnds", "_bounds"].iter().any(|end| path.ends_with(end)),
+        ..Variable::new(path, shape, coding.sample)
+    }))
+}
+
+impl Reader for NetCdf {
+    fn variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    fn read(&self, Part { variable, index, window, rules }: Part, cells: &mut [f32]) -> Result<Survey> {
+        let Entry { path, variable } = &self.entries[variable];
+        let packing = Packing::of(variable);
+        let coding = packing.coding.clone().under(rules);
+        let band_rows = BAND_CELLS.div_ceil(window.cols);
+        let mut survey = Survey::default();
+        for (i, cells) in cells.chunks_mut(band_rows * window.cols).enumerate() {
+            let rows = (variable.ndim() > 1).then(|| span(window.row + i * band_rows, cells.len() / window.cols));
+            let selections =
+                index.iter().map(|&i| span(i, 1)).chain(rows).chain([span(window.col, window.cols)]).collect();
+            ensure_memory(16 * cells.len() as u64, "decoding the variable")?;
+            let stored = self.file.decoder.read_variable_slice_as_f64(path, &NcSliceInfo { selections });
+            let stored = stored.with_context(|| {
+                format!("the data of {path} is truncated, damaged or packed in a way that is not supported")
+            })?;
+            ensure!(stored.len() == cells.len(), "{path} has fewer values than its dimensions call for");
+            survey = survey.merge(coding.convert(stored.iter().map(|&value| packing.stored(value)), cells)?);
+        }
+        Ok(survey)
+    }
+
+    fn metadata(&self, variable: usize, _index: &[usize]) -> Result<Metadata> {
+        self.metadata.get(variable, || {
+            let (file, entry) = (&self.file, &self.entries[variable]);
+            let mut crs = mapping::read(file, entry);
+            let grid = coordinates::grid(file, entry, self.variables[variable].shape, crs.as_ref())?;
+            let ground = crs.as_ref().map(Crs::ground).unwrap_or_default();
+            // Files that were regridded to longitude and latitude often keep the mapping of their old projection.
+            if let (Some(Frame::LonLat), Some(Frame::Metres(_))) =
+                (grid.as_ref().map(|grid| &grid.frame), crs.as_ref().map(Crs::frame))
+            {
+                crs = crs.and_then(|crs| crs.datum).map(|datum| Crs::geographic(&datum));
+            }
+            Ok(Metadata {
+                geo: Geo { grid, ground, ..Geo::default() },
+                crs,
+                nodata: Packing::of(&entry.variable).declared_fill,
+                native: Native::new(Arc::new(Surroundings { file: file.clone(), entry: entry.clone() })),
+                ..Metadata::default()
+            })
+        })
+    }
+
+    fn coordinate(&self, variable: usize, axis: usize, index: usize) -> Option<Coordinate> {
+        let Entry { path, variable } = self.file.coordinate(&self.entries[variable], axis)?;
+        let one = NcSliceInfo { selections: vec![span(index, 1)] };
+        let stored = *self.file.decoder.read_variable_slice_as_f64(path, &one).ok()?.first()?;
+        let packing = Packing::of(variable);
+        let value = packing.stored(stored) * packing.coding.scale + packing.coding.offset;
+        let units = text(variable, "units").unwrap_or_default();
+        let date = calendar::date(value, &units, text(variable, "calendar").as_deref());
+        Some(date.map_or(Coordinate::Number(value, units), Coordinate::Label))
+    }
+
+    fn notices(&self) -> Vec<String> {
+        self.notices.clone()
+    }
+
+    fn streams(&self) -> bool {
+        !self.file.is_hdf5()
+    }
+}

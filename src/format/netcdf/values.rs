@@ -1,0 +1,73 @@
+//! The values of a variable that is copied as it is.
+
+use std::ops::Range;
+
+use anyhow::{Context, Result, bail};
+use netcdf_reader::{NcSliceInfo, NcType};
+
+use super::file::{Entry, File, sample, span};
+
+/// Evaluates `$body` with `$type` standing for the number type of `$dtype`, or else `$otherwise`.
+macro_rules! with_number_type {
+    ($dtype:expr, $type:ident => $body:expr, $otherwise:expr) => {
+        with_number_type!(@arms $dtype, $type, $body, $otherwise,
+            Byte i8, UByte u8, Short i16, UShort u16, Int i32, UInt u32, Int64 i64, UInt64 u64, Float f32, Double f64)
+    };
+    (@arms $dtype:expr, $type:ident, $body:expr, $otherwise:expr, $($variant:ident $number:ty),*) => {
+        match $dtype {
+            $(NcType::$variant => {
+                type $type = $number;
+                $body
+            })*
+            _ => $otherwise,
+        }
+    };
+}
+pub(super) use with_number_type;
+
+/// Types that a file defines for itself cannot be.
+pub fn can_be_copied(dtype: &NcType) -> bool {
+    sample(dtype).is_some() || matches!(dtype, NcType::Char | NcType::String)
+}
+
+/// Numbers in this machine's byte order, or characters.
+pub fn read_bytes(file: &File, entry: &Entry, part: &[Range<usize>]) -> Result<Vec<u8>> {
+    let Entry { path, variable } = entry;
+    if part.iter().any(Range::is_empty) {
+        return Ok(vec![]);
+    }
+    let decoder = &file.decoder;
+    let selection = NcSliceInfo { selections: part.iter().map(|range| span(range.start, range.len())).collect() };
+    let read = || {
+        Ok(with_number_type!(
+            variable.dtype,
+            Number => {
+                let values = if part.is_empty() { decoder.read_variable::<Number>(path) } else { decoder.read_variable_slice(path, &selection) };
+                values?.iter().flat_map(|value| value.to_ne_bytes()).collect()
+            },
+            match variable.dtype {
+                NcType::Char => cut(file.read_characters(entry)?, &variable.shape(), part),
+                _ => bail!("its type is not supported"),
+            }
+        ))
+    };
+    read().with_context(|| format!("copying the variable {path}"))
+}
+
+pub fn read_strings(file: &File, Entry { path, variable }: &Entry, part: &[Range<usize>]) -> Result<Vec<String>> {
+    let strings =
+        file.decoder.read_variable_as_strings(path).with_context(|| format!("copying the variable {path}"))?;
+    Ok(cut(strings, &variable.shape(), part))
+}
+
+/// Those of `values`, an array of `shape`, that lie within `part`.
+fn cut<T>(values: Vec<T>, shape: &[u64], part: &[Range<usize>]) -> Vec<T> {
+    let is_inside = |mut place: usize| {
+        shape.iter().zip(part).rev().all(|(&len, range)| {
+            let index = place % len.max(1) as usize;
+            place /= len.max(1) as usize;
+            range.contains(&index)
+        })
+    };
+    values.into_iter().enumerate().filter(|&(place, _)| is_inside(place)).map(|(_, value)| value).collect()
+}

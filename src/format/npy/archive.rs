@@ -1,0 +1,107 @@
+//! NumPy's .npz: a zip archive of .npy arrays.
+
+use std::{
+    io::{BufReader, Read},
+    sync::Mutex,
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use zip::{CompressionMethod, ZipArchive};
+
+use super::read::Array;
+use crate::{
+    engine::limits::format_bytes,
+    format::{
+        model::{Cache, Part, Reader, Survey, Variable},
+        storage::{Blob, Cursor, DEFLATE_RATIO, MAX_UNPACKED, zeroed},
+    },
+};
+
+type Archive = ZipArchive<BufReader<Cursor>>;
+
+struct Member {
+    number: usize,
+    array: Array,
+    /// The array's bytes, where they are not packed.
+    stored: Option<Blob>,
+}
+
+struct Npz {
+    archive: Mutex<Archive>,
+    members: Vec<Member>,
+    variables: Vec<Variable>,
+    skipped: Vec<String>,
+    unpacked: Cache<Blob>,
+}
+
+pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
+    let mut archive = ZipArchive::new(blob.reader()).context("the zip archive is truncated or damaged")?;
+    let (mut members, mut skipped) = (vec![], vec![]);
+    for number in 0..archive.len() {
+        let path = String::from_utf8_lossy(archive.by_index_raw(number)?.name_raw()).into_owned();
+        if let Some(name) = path.strip_suffix(".npy") {
+            match member(&mut archive, &blob, number, name) {
+                Ok(member) => members.push(member),
+                Err(cause) => skipped.push(format!("{name} cannot be read: {cause:#}")),
+            }
+        }
+    }
+    if members.is_empty() {
+        let is_spreadsheet = ["xl/workbook.xml", "content.xml"].iter().any(|name| archive.by_name(name).is_ok());
+        let other = match is_spreadsheet {
+            true => "it is a spreadsheet; `soffice --convert-to csv FILE` saves it as CSV",
+            false => "it is a zip archive with no .npy array; `unzip FILE` unpacks it",
+        };
+        bail!(skipped.pop().unwrap_or(other.into()));
+    }
+    let variables = members.iter().map(|member| member.array.variable.clone()).collect();
+    Ok(Box::new(Npz { archive: Mutex::new(archive), members, variables, skipped, unpacked: Cache::default() }))
+}
+
+fn member(archive: &mut Archive, blob: &Blob, number: usize, name: &str) -> Result<Member> {
+    let mut entry = archive.by_index(number)?;
+    let array = Array::parse(name, &mut entry)?;
+    let packed = blob.part(entry.data_start().context("the archive is damaged")?, entry.compressed_size(), name)?;
+    let stored = (entry.compression() == CompressionMethod::Stored).then(|| packed.clone());
+    let most = entry.size().min(packed.len().saturating_mul(if stored.is_some() { 1 } else { DEFLATE_RATIO }));
+    ensure!(array.end <= most, "it is truncated: it has at most {most} bytes, and its shape needs {}", array.end);
+    Ok(Member { number, array, stored })
+}
+
+impl Npz {
+    /// Unpacks no more than the array's shape calls for.
+    fn unpack(&self, Member { number, array, .. }: &Member) -> Result<Blob> {
+        let (size, limit) = (format_bytes(array.end), format_bytes(MAX_UNPACKED));
+        ensure!(array.end <= MAX_UNPACKED, "it unpacks to {size}, and the limit is {limit}; save it as .npy");
+        let mut bytes = zeroed(array.end, "the unpacked array")?;
+        let mut archive = self.archive.lock().map_err(|_| anyhow!("the archive is damaged"))?;
+        let mut entry = archive.by_index(*number)?;
+        // The read past the end is what checks the checksum.
+        let more =
+            entry.read_exact(&mut bytes).and_then(|()| entry.read(&mut [0])).context("its packed data is damaged")?;
+        ensure!(more == 0, "it unpacks to more than the {size} that its shape needs");
+        Ok(bytes.into())
+    }
+}
+
+impl Reader for Npz {
+    fn variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
+        let member = &self.members[part.variable];
+        match &member.stored {
+            Some(blob) => member.array.read(blob, part, cells),
+            None => member.array.read(&self.unpacked.get(part.variable, || self.unpack(member))?, part, cells),
+        }
+    }
+
+    fn streams(&self) -> bool {
+        self.members.iter().all(|member| member.stored.is_some())
+    }
+
+    fn notices(&self) -> Vec<String> {
+        self.skipped.clone()
+    }
+}

@@ -1,0 +1,45 @@
+//! Where a field comes from.
+
+use std::path::{Path, PathBuf};
+
+use super::table::TableOptions;
+use crate::engine::field::{Pattern, Shape};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    Pattern(Pattern, Shape),
+    /// `-` is standard input.
+    File {
+        path: PathBuf,
+        table: TableOptions,
+    },
+}
+
+impl Origin {
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Pattern(..) => None,
+            Self::File { path, .. } => Some(path),
+        }
+    }
+
+    pub fn is_pattern(&self) -> bool {
+        matches!(self, Self::Pattern(..))
+    }
+
+    /// A short name for a heading: the pattern's, or the file's without its folder.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Pattern(pattern, _) => pattern.name().into(),
+            Self::File { path, .. } if path == "-" => "standard input".into(),
+            Self::File { path, .. } => path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into(),
+        }
+    }
+
+    pub(super) fn cannot_read(&self) -> String {
+        match self.path() {
+            Some(path) if path != "-" => format!("cannot read {}", path.display()),
+            _ => format!("cannot read {}", self.name()),
+        }
+    }
+}

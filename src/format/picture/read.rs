@@ -1,0 +1,118 @@
+//! Reads PNG and JPEG files.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use image::metadata::Orientation;
+use png::{BitDepth, ColorType, Transformations};
+
+use super::{
+    jpeg::{JpegColours, jpeg_header, jpeg_pixels},
+    pixels::Pixels,
+};
+use crate::{
+    engine::field::Shape,
+    format::{
+        model::{Cache, Coding, Dimension, Metadata, Native, Part, Reader, Sample, Survey, Variable},
+        storage::{Blob, DEFLATE_RATIO, zeroed},
+    },
+};
+
+struct Picture {
+    blob: Blob,
+    decode: fn(&Blob) -> Result<Pixels>,
+    variable: [Variable; 1],
+    has_alpha: bool,
+    orientation: Option<u16>,
+    pixels: Cache<Arc<Pixels>>,
+}
+
+impl Picture {
+    fn new(blob: Blob, decode: fn(&Blob) -> Result<Pixels>, shape: Shape, sample: Sample, is_colour: bool) -> Self {
+        let dimensions = Vec::from_iter(is_colour.then(|| Dimension::new("channel", 3)));
+        let variable = [Variable { dimensions, is_colour, ..Variable::new("image", shape, sample) }];
+        Self { blob, decode, variable, has_alpha: false, orientation: None, pixels: Cache::default() }
+    }
+
+    fn pixels(&self) -> Result<Arc<Pixels>> {
+        self.pixels.get(0, || (self.decode)(&self.blob).map(Arc::new))
+    }
+}
+
+impl Reader for Picture {
+    fn variables(&self) -> &[Variable] {
+        &self.variable
+    }
+
+    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
+        let pixels = self.pixels()?;
+        let coding = Coding::new(pixels.sample, true).under(part.rules);
+        let survey = pixels.read(part.index.first().copied().unwrap_or(0), &coding, part.window, cells)?;
+        let alpha = pixels.alpha(part.window)?.unwrap_or_default();
+        cells.iter_mut().zip(alpha).filter(|(_, alpha)| *alpha == 0.0).for_each(|(cell, _)| *cell = f32::NAN);
+        Ok(survey)
+    }
+
+    fn metadata(&self, _variable: usize, _index: &[usize]) -> Result<Metadata> {
+        let native = if self.has_alpha { Native::new(self.pixels()?) } else { Native::default() };
+        Ok(Metadata { native, is_masked: self.has_alpha, orientation: self.orientation, ..Metadata::default() })
+    }
+}
+
+/// `None` for rows that are shown as they are stored.
+fn orientation(exif: Option<&[u8]>) -> Option<u16> {
+    Some(Orientation::from_exif_chunk(exif?)?.to_exif().into()).filter(|&code| code != 1)
+}
+
+const BAD_PNG: &str = "the PNG is truncated or damaged";
+
+fn png_reader(blob: &Blob) -> Result<png::Reader<impl std::io::BufRead + std::io::Seek>> {
+    let mut decoder = png::Decoder::new(blob.reader());
+    decoder.set_transformations(Transformations::EXPAND);
+    decoder.set_ignore_text_chunk(true);
+    decoder.set_ignore_iccp_chunk(true);
+    decoder.read_info().context(BAD_PNG)
+}
+
+pub fn open_png(blob: Blob) -> Result<Box<dyn Reader>> {
+    let reader = png_reader(&blob)?;
+    let (info, (colour, depth)) = (reader.info(), reader.output_color_type());
+    let shape = Shape::checked(info.height.into(), info.width.into())?;
+    let bytes = shape.cells() as u64 * info.bits_per_pixel() as u64 / 8;
+    blob.ensure_holds(0, bytes / DEFLATE_RATIO, &format!("a {shape} picture"))?;
+    let is_colour = match (info.color_type, &info.palette) {
+        (ColorType::Indexed, Some(palette)) => palette.as_chunks::<3>().0.iter().any(|[r, g, b]| r != g || g != b),
+        _ => colour.samples() > 2,
+    };
+    let sample = if depth == BitDepth::Sixteen { Sample::U16 } else { Sample::U8 };
+    Ok(Box::new(Picture {
+        has_alpha: colour.samples().is_multiple_of(2),
+        orientation: orientation(info.exif_metadata.as_deref()),
+        ..Picture::new(blob.clone(), decode_png, shape, sample, is_colour)
+    }))
+}
+
+fn decode_png(blob: &Blob) -> Result<Pixels> {
+    let mut reader = png_reader(blob)?;
+    let mut bytes = zeroed(reader.output_buffer_size().context(BAD_PNG)? as u64, "the decoded picture")?;
+    let frame = reader.next_frame(&mut bytes).context(BAD_PNG)?;
+    // Decoding stretches grey of 1, 2 or 4 bits to 8.
+    if let (ColorType::Grayscale, bits @ ..8) = (reader.info().color_type, reader.info().bit_depth as u8) {
+        let stretch = u8::MAX / ((1 << bits) - 1);
+        bytes.iter_mut().step_by(frame.color_type.samples()).for_each(|grey: &mut u8| *grey /= stretch);
+    }
+    let sample = if frame.bit_depth == BitDepth::Sixteen { Sample::U16 } else { Sample::U8 };
+    Ok(Pixels { bytes: bytes.into(), cols: frame.width as usize, channels: frame.color_type.samples(), sample })
+}
+
+pub fn open_jpeg(blob: Blob) -> Result<Box<dyn Reader>> {
+    let header = jpeg_header(&blob.head(usize::MAX)?)?;
+    let shape = Shape::checked(header.rows as u64, header.cols as u64)?;
+    let picture = Picture::new(blob, decode_jpeg, shape, Sample::U8, header.is_colour);
+    Ok(Box::new(Picture { orientation: orientation(header.exif.as_deref()), ..picture }))
+}
+
+fn decode_jpeg(blob: &Blob) -> Result<Pixels> {
+    let (bytes, cols, channels) = jpeg_pixels(&blob.head(usize::MAX)?, JpegColours::Rgb)?;
+    Ok(Pixels { bytes: bytes.into(), cols, channels, sample: Sample::U8 })
+}

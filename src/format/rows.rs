@@ -1,0 +1,187 @@
+//! Reading the cells of a selection.
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+use super::{
+    model::{Part, Rules, Survey},
+    selection::Selection,
+    storage::{guarded, zeroed},
+};
+use crate::engine::field::{Field, Window, geo::Geo};
+
+/// Rec. 709 weights of red, green and blue.
+const LUMA: [f64; 3] = [0.2126, 0.7152, 0.0722];
+/// Cells of each colour channel that are held at a time.
+const COLOUR_BAND_CELLS: usize = 1 << 21;
+
+/// A slice in memory.
+pub struct Slice {
+    pub field: Field,
+    pub geo: Geo,
+    /// [`Selection::notices`], and what reading the cells showed.
+    pub notices: Vec<String>,
+}
+
+impl Selection {
+    /// Reads slice number `slice`, which is below [`Self::slices`].
+    pub fn read(&self, slice: usize) -> Result<Slice> {
+        let mut field = Field::zeros(self.shape()).with_context(|| self.dataset().origin().cannot_read())?;
+        let mut rows = self.rows(slice);
+        rows.read(self.shape().whole(), field.values_mut())?;
+        Ok(Slice { field, geo: self.geo_of(slice)?, notices: rows.notices() })
+    }
+
+    /// The same slice, to be read a window at a time.
+    pub fn rows(&self, slice: usize) -> SliceRows {
+        SliceRows {
+            selection: self.clone(),
+            index: self.index(slice),
+            survey: Survey::default(),
+            meridians_differ: false,
+        }
+    }
+}
+
+pub struct SliceRows {
+    selection: Selection,
+    index: Vec<usize>,
+    survey: Survey,
+    /// The column that is skipped as a repeat of the first has other values.
+    meridians_differ: bool,
+}
+
+impl SliceRows {
+    /// [`Selection::notices`], and what the cells read so far showed.
+    pub fn notices(&self) -> Vec<String> {
+        let variable = self.selection.variable();
+        let is_direction = variable.is_named_as_direction() || variable.is_in_degrees() && self.survey.spans_a_circle();
+        let directions = "the values seem to be directions, but are averaged as plain numbers, so 350° and 10° give 180°; smooth their sine and cosine, or the vector's components";
+        let meridians = "the first and the last column are one meridian, but their values differ; the first is used";
+        let mut notices = self.selection.notices();
+        notices.extend(self.survey.notices());
+        notices.extend(is_direction.then(|| directions.into()));
+        notices.extend(self.meridians_differ.then(|| meridians.into()));
+        notices
+    }
+
+    /// Fills `values` with the cells of `window`, which lies inside the slice.
+    pub fn read(&mut self, window: Window, values: &mut [f32]) -> Result<()> {
+        self.read_less(window, 0.0, values)
+    }
+
+    /// Fills `values` with the cells of `window` less `offset`, which is subtracted before they are rounded to `f32`.
+    pub fn read_less(&mut self, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
+        let corner = self.selection.window;
+        let window = Window { row: corner.row + window.row, col: corner.col + window.col, ..window };
+        let mut done = self.read_stored(window, offset, values);
+        if self.selection.skips_last_column && window.col == corner.col {
+            done = done.and_then(|()| self.join_meridians(window, offset, values));
+        }
+        // A change explains any damage that the read met.
+        let dataset = self.selection.dataset();
+        dataset.ensure_unchanged().and(done).with_context(|| dataset.origin().cannot_read())
+    }
+
+    /// Fills gaps in the first column of `cells` from the file's last, which is the same meridian.
+    fn join_meridians(&mut self, window: Window, offset: f64, cells: &mut [f32]) -> Result<()> {
+        let last_column = Window { col: window.col + self.selection.shape().cols, cols: 1, ..window };
+        let mut repeats = vec![0.0; window.rows];
+        self.read_stored(last_column, offset, &mut repeats)?;
+        for (first, repeat) in cells.iter_mut().step_by(window.cols).zip(repeats) {
+            self.meridians_differ |= (*first - repeat).abs() > 1e-5 * repeat.abs().max(1e-3);
+            if first.is_nan() {
+                *first = repeat;
+            }
+        }
+        Ok(())
+    }
+
+    /// `window` counts from the corner of the file's own slice.
+    fn read_stored(&mut self, window: Window, offset: f64, cells: &mut [f32]) -> Result<()> {
+        let Selection { nodata, ignores_nodata, .. } = self.selection;
+        let rules = Rules { nodata, ignores_nodata, less: offset, ..Rules::default() };
+        if !self.selection.is_luma() {
+            self.survey = self.survey.merge(self.read_channel(None, window, rules, cells)?);
+            return Ok(());
+        }
+        let band_rows = COLOUR_BAND_CELLS.div_ceil(window.cols);
+        for (i, cells) in cells.chunks_mut(band_rows * window.cols).enumerate() {
+            let band = Window { row: window.row + i * band_rows, rows: cells.len() / window.cols, ..window };
+            self.read_luma(band, rules, cells)?;
+        }
+        Ok(())
+    }
+
+    fn read_channel(&self, channel: Option<usize>, window: Window, rules: Rules, cells: &mut [f32]) -> Result<Survey> {
+        let index: Vec<usize> = self.index.iter().copied().chain(channel).collect();
+        // Where an f32 holds every stored value, the quicker plain read loses nothing.
+        let afterwards = if self.selection.is_finer_than_f32() { 0.0 } else { rules.less };
+        let rules = Rules { less: rules.less - afterwards, ..rules };
+        let part = Part { variable: self.selection.variable, index: &index, window, rules };
+        let survey = guarded(|| self.selection.dataset().reader.read(part, cells))?;
+        if afterwards != 0.0 {
+            cells.par_iter_mut().with_min_len(1 << 16).for_each(|cell| *cell = (f64::from(*cell) - afterwards) as f32);
+        }
+        Ok(survey)
+    }
+
+    /// A colour is missing only where every channel is: pure red has no green, and 0 is a common nodata value.
+    fn read_luma(&mut self, window: Window, rules: Rules, cells: &mut [f32]) -> Result<()> {
+        let count = cells.len();
+        let mut channels: Vec<f32> = zeroed(3 * count as u64, "the colour channels")?;
+        let colour = |channels: &[f32], i: usize| [channels[i], channels[count + i], channels[2 * count + i]];
+        for (channel, values) in channels.chunks_mut(count).enumerate() {
+            self.survey = self.survey.merge(self.read_channel(Some(channel), window, rules, values)?);
+        }
+        let mut partly_missing = vec![];
+        for (i, cell) in cells.iter_mut().enumerate() {
+            *cell = luma(colour(&channels, i));
+            if cell.is_nan() && !colour(&channels, i).iter().all(|value| value.is_nan()) {
+                partly_missing.push(i);
+            }
+        }
+        if !partly_missing.is_empty() {
+            for (channel, values) in channels.chunks_mut(count).enumerate() {
+                self.read_channel(Some(channel), window, Rules { ignores_nodata: true, ..rules }, values)?;
+            }
+            partly_missing.into_iter().for_each(|i| cells[i] = luma(colour(&channels, i)));
+        }
+        Ok(())
+    }
+}
+
+fn luma(colour: [f32; 3]) -> f32 {
+    colour.iter().zip(LUMA).map(|(&value, weight)| f64::from(value) * weight).sum::<f64>() as f32
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::format::{Dataset, Origin, Request};
+
+    fn select(path: &std::path::Path) -> Selection {
+        let dataset = Dataset::open(&Origin::File { path: path.into(), table: Default::default() }).unwrap();
+        dataset.select_one(&Request::default()).unwrap()
+    }
+
+    #[test]
+    fn an_offset_comes_off_before_the_rounding() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.txt");
+        fs::write(&path, "1000000000.25 999999999.5").unwrap();
+        let mut cells = [0.0; 2];
+        select(&path).rows(0).read_less(Window::new(0..1, 0..2), 1e9, &mut cells).unwrap();
+        assert_eq!(cells, [0.25, -0.5]);
+
+        for (name, is_finer) in
+            [("big.tif", true), ("tiles.tif", false), ("hdf5.nc", true), ("cube.fits", false), ("fortran.npy", true)]
+        {
+            let selection = select(&std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs").join(name));
+            selection.rows(0).read_less(Window::new(4..5, 0..2), 40.5, &mut cells).unwrap();
+            assert_eq!((cells, selection.is_finer_than_f32()), ([-0.5, 0.5], is_finer), "{name}");
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Reads a raster together with the files beside it, in GDAL's order: the .aux.xml, the file itself, a world file.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::{
+    aux_xml::{AuxXml, Band},
+    files,
+};
+use crate::{
+    engine::field::geo::{Affine, Grid},
+    format::{
+        crs::Crs,
+        model::{Metadata, Part, Reader, Rules, Survey, Variable, hide},
+    },
+};
+
+/// Sidecars describe the first variable, which is all that GDAL sees of a file.
+struct Amended {
+    raster: Box<dyn Reader>,
+    variables: Vec<Variable>,
+    aux: AuxXml,
+    /// From a world file, with the system of a .prj file.
+    world: Option<(Affine, Option<Crs>)>,
+    mask: Option<Box<dyn Reader>>,
+    notices: Vec<String>,
+}
+
+/// `raster` is the file at `path`, and `mask` the .msk file beside it.
+pub fn amend(raster: Box<dyn Reader>, path: &Path, mask: Option<Box<dyn Reader>>) -> Result<Box<dyn Reader>> {
+    let mut notices = vec![];
+    let mut aux = AuxXml::default();
+    if let Some(sidecar) = files::with_added(path, "aux.xml") {
+        match AuxXml::parse(&files::read_text(&sidecar)?) {
+            Ok(parsed) => aux = parsed,
+            Err(cause) => notices.push(format!("{} is damaged and is passed over: {cause:#}", sidecar.display())),
+        }
+        if aux.has_control_points {
+            notices.push(format!("the control points in {} are not used; `gdalwarp` applies them", sidecar.display()));
+        }
+    }
+    let mut world = None;
+    if let Some(sidecar) = files::world_file_beside(path) {
+        match files::parse_world_file(&files::read_text(&sidecar)?) {
+            Some(affine) => world = Some((affine, files::read_prj(path)?)),
+            None => notices.push(format!("{} does not hold six numbers and is passed over", sidecar.display())),
+        }
+    }
+    let mut variables = raster.variables().to_vec();
+    let first = &mut variables[0];
+    if let Some(shape) = mask.as_ref().map(|mask| mask.variables()[0].shape) {
+        ensure!(
+            shape == first.shape,
+            "it is {}, but the .msk file beside it is {shape}; remove that if it is stale",
+            first.shape
+        );
+    }
+    first.is_packed |= aux.bands.values().any(|band| band.scale.is_some() || band.offset.is_some());
+    if let (1, Some(Band { units: Some(units), .. })) = (first.bands(), aux.bands.get(&0)) {
+        first.units = Some(units.clone());
+    }
+    Ok(Box::new(Amended { raster, variables, aux, world, mask, notices }))
+}
+
+impl Amended {
+    fn band(&self, index: &[usize]) -> Band {
+        let variable = &self.variables[0];
+        self.aux.bands.get(&(variable.slice_number(index) % variable.bands())).cloned().unwrap_or_default()
+    }
+
+    /// A mask has a slice for each of the raster's, or one for each page, or one for the first page.
+    fn mask_index(&self, mask: &Variable, index: &[usize]) -> Option<Vec<usize>> {
+        let variable = &self.variables[0];
+        let slice = variable.slice_number(index);
+        let is_per_band = mask.slices() == variable.slices() || mask.bands() > 1;
+        let number = if is_per_band { slice } else { slice / variable.bands() };
+        (number < mask.slices()).then(|| mask.index_of(number))
+    }
+}
+
+impl Reader for Amended {
+    fn variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
+        if part.variable != 0 {
+            return self.raster.read(part, cells);
+        }
+        let Band { nodata, scale, offset, .. } = self.band(part.index);
+        let rules = Rules { sidecar_nodata: nodata, scale, offset, ..part.rules };
+        let survey = self.raster.read(Part { rules, ..part }, cells)?;
+        if let Some(mask) = &self.mask
+            && let Some(index) = self.mask_index(&mask.variables()[0], part.index)
+        {
+            hide(part.window, cells, |window, values| {
+                mask.read(Part { variable: 0, index: &index, window, rules: Rules::default() }, values).map(drop)
+            })?;
+        }
+        Ok(survey)
+    }
+
+    fn metadata(&self, variable: usize, index: &[usize]) -> Result<Metadata> {
+        let mut metadata = self.raster.metadata(variable, index)?;
+        if variable != 0 {
+            return Ok(metadata);
+        }
+        let band = self.band(index);
+        metadata.nodata = band.nodata.or(metadata.nodata);
+        metadata.geo.units = band.units.or(metadata.geo.units);
+        metadata.is_masked |= self.mask.is_some();
+
+        let own = metadata.geo.grid.as_ref().and_then(Grid::affine);
+        let world = self.world.as_ref().filter(|_| own.is_none());
+        let affine = self.aux.affine.or(world.map(|(affine, _)| *affine));
+        if let Some(place) = affine.or(own).filter(|_| affine.is_some() || self.aux.crs.is_some()) {
+            let crs = self.aux.crs.clone().or(metadata.crs.take()).or(world.and_then(|(_, crs)| crs.clone()));
+            metadata.place(self.variables[0].shape, place, crs);
+            metadata.is_placed_by_sidecar = true;
+        }
+        Ok(metadata)
+    }
+
+    fn streams(&self) -> bool {
+        self.raster.streams()
+    }
+
+    fn notices(&self) -> Vec<String> {
+        [self.raster.notices(), self.notices.clone()].concat()
+    }
+}

@@ -1,0 +1,232 @@
+//! Reads a TIFF: sorts its pages into variables, and finds what is missing in each.
+
+use std::{collections::HashSet, sync::Arc};
+
+use anyhow::{Context, Result, ensure};
+use tiff::{
+    decoder::{Decoder, Limits},
+    tags::Tag,
+};
+
+use super::{
+    directory::{DAMAGED, Directory, Role},
+    notes::Notes,
+    page::{PALETTE, Page, WHITE_IS_ZERO},
+    place::{GeoTags, Tags},
+};
+use crate::{
+    engine::field::Window,
+    format::{
+        crs::Crs,
+        model::{Coding, Dimension, Metadata, Native, Part, Reader, Survey, Variable, hide},
+        storage::{Blob, zeroed},
+    },
+};
+
+const MAX_PAGES: usize = 1 << 20;
+const MAX_SERIES: usize = 1024;
+
+/// Pages of one size and type, which make one variable.
+struct Series {
+    pages: Vec<Page>,
+    /// The transparency mask of each page that has one.
+    masks: Vec<Option<Page>>,
+    tags: Arc<Tags>,
+    crs: Option<Crs>,
+    orientation: Option<u16>,
+}
+
+struct Tiff {
+    blob: Blob,
+    series: Vec<Series>,
+    variables: Vec<Variable>,
+}
+
+pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
+    // A tag may be as long as the file, which `Directory` holds it to.
+    let mut decoder = Decoder::new(blob.reader()).context(DAMAGED)?.with_limits(Limits::unlimited());
+    let (mut next, mut seen) = (decoder.ifd_pointer(), HashSet::new());
+    let mut all: Vec<Series> = vec![];
+    // The series of the last page, which is the page that a mask belongs to.
+    let mut latest: Option<usize> = None;
+    let mut chunks = 0;
+    while let Some(pointer) = next {
+        ensure!(seen.insert(pointer.0), "the TIFF is damaged: its pages form a loop");
+        ensure!(seen.len() <= MAX_PAGES, "the TIFF has more than the limit of {MAX_PAGES} pages");
+        let entries = decoder.read_directory(pointer).context(DAMAGED)?;
+        next = entries.next();
+        let mut directory = Directory::new(&mut decoder, &entries, &blob);
+        let role = directory.role()?;
+        if role == Role::Overview && !all.is_empty() {
+            continue;
+        }
+        let page = Page::parse(&mut directory).with_context(|| format!("page {}", seen.len() - 1))?;
+        chunks += page.chunks.len() as u64;
+        ensure!(chunks <= blob.len(), "the TIFF is damaged: its pages have more strips than it has bytes");
+        if role == Role::Mask {
+            if let Some(series) = latest {
+                all[series].add_mask(page);
+            }
+            continue;
+        }
+        let number = all.iter().position(|series| series.pages[0].is_like(&page)).unwrap_or(all.len());
+        ensure!(number < MAX_SERIES, "the TIFF has pages of more than {MAX_SERIES} sizes");
+        if number == all.len() {
+            all.push(Series::new(&mut directory, &page)?);
+        }
+        all[number].pages.push(page);
+        latest = Some(number);
+    }
+    ensure!(!all.is_empty(), "the TIFF holds no image");
+    let variables =
+        all.iter_mut().enumerate().map(|(number, series)| series.complete(number, &blob)).collect::<Result<_>>()?;
+    Ok(Box::new(Tiff { blob, series: all, variables }))
+}
+
+impl Series {
+    /// With the tags of `first`, but no pages yet.
+    fn new(directory: &mut Directory, first: &Page) -> Result<Self> {
+        let tags = Tags {
+            geo: GeoTags::parse(directory)?,
+            notes: Notes::parse(directory)?,
+            bands: first.bands(),
+            white_is_zero: first.photometric == WHITE_IS_ZERO,
+        };
+        let orientation = Some(directory.integer(Tag::Orientation, 1)? as u16).filter(|code| (2..=8).contains(code));
+        Ok(Self { pages: vec![], masks: vec![], crs: tags.geo.keys.crs(), tags: Arc::new(tags), orientation })
+    }
+
+    /// To the last page.
+    fn add_mask(&mut self, mask: Page) {
+        if mask.shape == self.pages[0].shape {
+            self.masks.resize(self.pages.len() - 1, None);
+            self.masks.push(Some(mask));
+        }
+    }
+
+    /// Adds what shows only once every directory is read, and describes the result.
+    fn complete(&mut self, number: usize, blob: &Blob) -> Result<Variable> {
+        let notes = &self.tags.notes;
+        // ImageJ gives a stack of over 4 GiB one directory, and lets the other pages follow the first.
+        if let ([first], Some(count @ 2..)) = (&self.pages[..], notes.imagej_count("images")) {
+            ensure!(count <= MAX_PAGES, "the TIFF has more than the limit of {MAX_PAGES} pages");
+            self.pages = (0..count).map(|i| first.follower(i, blob)).collect::<Result<_>>()?;
+        }
+        let page = &self.pages[0];
+        let mut dimensions = notes.page_dimensions(self.pages.len());
+        dimensions.extend((page.bands() > 1).then(|| Dimension::new("band", page.bands())));
+        let of_every_band = |role| {
+            let first = notes.band(0, role)?;
+            (1..page.bands()).all(|band| notes.band(band, role) == Some(first)).then(|| first.to_owned())
+        };
+        let has_packing = notes.items.iter().any(|item| item.has_role(&["scale", "offset"]));
+        Ok(Variable {
+            dimensions,
+            units: of_every_band("unittype"),
+            quantity: of_every_band("description"),
+            is_packed: has_packing || self.height_packing() != (1.0, 0.0),
+            is_colour: page.is_colour(),
+            ..Variable::new(number.to_string(), page.shape, page.sample)
+        })
+    }
+
+    fn height_packing(&self) -> (f64, f64) {
+        self.tags.geo.height_packing().filter(|_| self.tags.bands == 1).unwrap_or((1.0, 0.0))
+    }
+
+    fn coding(&self, page: &Page, band: usize) -> Result<Coding> {
+        let notes = &self.tags.notes;
+        let mut coding = Coding::new(page.sample, page.big_endian).with_nodata(notes.nodata);
+        (coding.scale, coding.offset) = match (notes.band_number(band, "scale")?, notes.band_number(band, "offset")?) {
+            (None, None) => self.height_packing(),
+            (scale, offset) => (scale.unwrap_or(1.0), offset.unwrap_or(0.0)),
+        };
+        Ok(coding)
+    }
+}
+
+impl Tiff {
+    /// The series, the page and the band that an index names.
+    fn locate(&self, variable: usize, index: &[usize]) -> (&Series, usize, usize) {
+        let (series, slice) = (&self.series[variable], self.variables[variable].slice_number(index));
+        (series, slice / series.tags.bands, slice % series.tags.bands)
+    }
+
+    fn read_stored(&self, page: &Page, band: usize, window: Window, values: &mut [f32]) -> Result<()> {
+        page.read(&self.blob, band, &Coding::new(page.sample, page.big_endian), 0.0, window, values).map(drop)
+    }
+
+    /// Sets `mask`, which starts as zeros, to 1 where any band differs from its part of `colour`.
+    fn read_unlike(&self, page: &Page, colour: &[f64], window: Window, mask: &mut [f32]) -> Result<()> {
+        let mut values: Vec<f32> = zeroed(mask.len() as u64, "the mask")?;
+        for (band, &nodata) in colour.iter().enumerate() {
+            self.read_stored(page, band, window, &mut values)?;
+            mask.iter_mut()
+                .zip(&values)
+                .filter(|(_, value)| **value != nodata as f32)
+                .for_each(|(mask, _)| *mask = 1.0);
+        }
+        Ok(())
+    }
+}
+
+impl Reader for Tiff {
+    fn variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    fn read(&self, Part { variable, index, window, rules }: Part, cells: &mut [f32]) -> Result<Survey> {
+        let (series, number, band) = self.locate(variable, index);
+        let (page, notes) = (&series.pages[number], &series.tags.notes);
+        let coding = series.coding(page, band)?.under(rules);
+        let mut survey = page.read(&self.blob, band, &coding, notes.nodata.unwrap_or(0.0), window, cells)?;
+        let mask = series.masks.get(number).and_then(Option::as_ref);
+        if let Some(mask) = mask {
+            let own_band = if mask.samples == page.samples { band } else { 0 };
+            hide(window, cells, |rows, values| self.read_stored(mask, own_band, rows, values))?;
+        }
+        let colour = notes.nodata_colour().filter(|colour| colour.len() == page.samples);
+        if let Some(colour) = &colour {
+            hide(window, cells, |rows, values| self.read_unlike(page, colour, rows, values))?;
+        }
+        // As in GDAL, alpha counts only where nothing else says what is missing.
+        let is_overruled = mask.is_some() || colour.is_some() || notes.nodata.or(rules.sidecar_nodata).is_some();
+        if let Some(alpha) = page.alpha.filter(|&alpha| alpha != band && !is_overruled) {
+            let hid_any = hide(window, cells, |rows, values| self.read_stored(page, alpha, rows, values))?;
+            survey.alpha_band = (hid_any && page.bands() > 1).then_some(alpha);
+        }
+        Ok(survey)
+    }
+
+    fn metadata(&self, variable: usize, index: &[usize]) -> Result<Metadata> {
+        let (Series { tags, pages, masks, crs, orientation }, _, band) = self.locate(variable, index);
+        let mut metadata = Metadata {
+            nodata: tags.notes.nodata,
+            is_masked: pages[0].alpha.is_some() || !masks.is_empty() || tags.notes.nodata_colour().is_some(),
+            orientation: *orientation,
+            crs: crs.clone(),
+            native: Native::new(tags.clone()),
+            ..Metadata::default()
+        };
+        metadata.geo.units = tags.notes.band(band, "unittype").map(String::from);
+        match tags.geo.affine() {
+            Some(affine) => metadata.place(pages[0].shape, affine, crs.clone()),
+            None => metadata.geo.grid = tags.geo.microscope_grid(pages[0].shape, &tags.notes),
+        }
+        Ok(metadata)
+    }
+
+    fn streams(&self) -> bool {
+        true
+    }
+
+    fn notices(&self) -> Vec<String> {
+        let first = &self.series[0];
+        let colours = match first.pages[0].photometric {
+            WHITE_IS_ZERO => Some("the TIFF shows 0 as white; its values are read as they are stored"),
+            PALETTE => Some("the TIFF has a palette; its values are read, not their colours"),
+            _ => None,
+        };
+        colours.map(String::from).into_iter().chain(first.tags.notes.damage.clone()).collect()
+    }
+}
