@@ -36,15 +36,16 @@ fn outcome(bytes: &[u8], what: &str) -> Option<String> {
     }
 }
 
-fn inputs() -> Vec<(String, Vec<u8>)> {
-    let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs")).unwrap().flatten();
-    let files = entries.filter(|entry| entry.path().is_file() && entry.file_name() != "make.py");
+/// The files of a folder in tests, without the scripts that made them.
+fn inputs(folder: &str) -> Vec<(String, Vec<u8>)> {
+    let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder)).unwrap().flatten();
+    let files = entries.filter(|entry| entry.path().is_file() && entry.path().extension() != Some("py".as_ref()));
     files.map(|entry| (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap())).collect()
 }
 
 #[test]
 fn a_file_cut_short_is_refused() {
-    inputs().par_iter().for_each(|(name, bytes)| {
+    inputs("inputs").par_iter().for_each(|(name, bytes)| {
         assert_eq!(outcome(bytes, name), None);
         for len in (0..12).map(|twelfths| bytes.len() * twelfths / 12) {
             let error = outcome(&bytes[..len], &format!("{name} cut to {len}"));
@@ -58,7 +59,7 @@ fn a_file_cut_short_is_refused() {
 
 #[test]
 fn corruption_never_panics_or_hangs() {
-    inputs().par_iter().for_each(|(name, bytes)| {
+    [inputs("inputs"), inputs("inputs/quirks")].concat().par_iter().for_each(|(name, bytes)| {
         let mut state = 0x9e37_79b9_7f4a_7c15_u64;
         let mut random = |below: usize| {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);

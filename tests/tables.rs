@@ -111,3 +111,48 @@ fn what_is_doubtful_is_refused_with_its_place() {
         assert!(output.status.code() == Some(2) && stderr(&output).contains(cause), "{text:?}: {}", stderr(&output));
     }
 }
+
+#[test]
+fn bytes_that_are_not_utf8_do_no_harm() {
+    let expected = [[1234.5, -2.0], [3.0, 4.0]];
+    let text = "Höhe\n1234.5\t-2\n3\t4\n";
+    assert_reads(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), &expected);
+    assert_reads(text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>(), &expected);
+    assert_reads(b"H\xf6he\n1\xa0234,5;-2\n\xa03;4\xa0\n", &expected);
+    assert_reads([&b"# 20\xb0C\n"[..], "1234.5,−2\n3,4\n".as_bytes()].concat(), &expected);
+    // An en dash of Windows-1252, and a block that was never written.
+    for damaged in
+        [&b"1,2,3\n4,\x965,6\n7,8,9\n"[..], &[b"1,2,3\n".repeat(900), b"4,5\0\0\0\x005,6\n7,8,9\n".into()].concat()]
+    {
+        assert!(stderr(&read(damaged, "").0).contains("column 2"));
+    }
+}
+
+#[test]
+fn options_overrule_the_guesses() {
+    for (text, options, expected) in [
+        ("400,500\n1,2\n", "--header yes", "[[1.0, 2.0]]"),
+        ("Title\nx,y\n1,2\n3,4\n", "--header yes", "[[1.0, 2.0], [3.0, 4.0]]"),
+        ("0,1\n1.5,2.5\n", "--header no", "[[0.0, 1.0], [1.5, 2.5]]"),
+        ("7,1\n9,2\n", "--index yes", "[[1.0], [2.0]]"),
+        ("id,a\n1,5\n2,6\n", "--index no", "[[1.0, 5.0], [2.0, 6.0]]"),
+        (",0,1\n0,5,6\n1,7,8\n", "--header no", "[[NaN, 0.0, 1.0], [0.0, 5.0, 6.0], [1.0, 7.0, 8.0]]"),
+        (",1,2,7\n3,4,5,6\n5,7,8,9\n9,1,2,3\n", "--header --window 0,0,1,3", "[[4.0, 5.0, 6.0]]"),
+        ("1:2\n3:4\n", "--delimiter :", "[[1.0, 2.0], [3.0, 4.0]]"),
+        ("1 234\t5\n6\t7\n", "--delimiter tab", "[[1234.0, 5.0], [6.0, 7.0]]"),
+        ("1,5\n2,5\n", "--decimal comma", "[[1.5], [2.5]]"),
+        ("1,234\t5\n6\t7\n", "--decimal point", "[[1234.0, 5.0], [6.0, 7.0]]"),
+        ("1.234;5\n6;7\n", "--decimal ,", "[[1234.0, 5.0], [6.0, 7.0]]"),
+    ] {
+        let (output, rows) = read(text.as_bytes(), options);
+        assert_eq!(rows, expected, "{text:?} {options}: {}", stderr(&output));
+    }
+    assert!(stderr(&read(b"ncols 1\nnrows 1\n5", "--index no").0).contains("are for tables"));
+}
+
+#[test]
+fn an_empty_last_column_is_dropped_with_a_notice() {
+    let (output, rows) = read(b"1,2,\n3,4,\n", "");
+    assert_eq!(rows, "[[1.0, 2.0], [3.0, 4.0]]");
+    assert!(stderr(&output).contains("a column with no value"));
+}

@@ -34,7 +34,7 @@ pub struct InfoArgs {
 }
 
 /// One field, with statistics of the slices that `selection` covers.
-struct Report {
+struct FieldFacts {
     selection: Selection,
     geo: Geo,
     summary: Summary,
@@ -47,26 +47,26 @@ pub fn main(args: InfoArgs) -> Result<Outcome> {
         Some(name) => vec![name.clone()],
         None => dataset.choices().into_iter().map(|variable| variable.name).collect(),
     };
-    let (mut reports, mut notices) = (vec![], vec![]);
+    let (mut all_facts, mut notices) = (vec![], vec![]);
     for name in names {
         let request = Request { field: Some(name), ..request.clone() };
         let every_slice =
             |_| dataset.select(&Request { slice: request.slice.clone().or(Some(SliceChoice::All)), ..request.clone() });
-        reports.push(Report::measure(dataset.select(&request).or_else(every_slice)?, &mut notices)?);
+        all_facts.push(FieldFacts::measure(dataset.select(&request).or_else(every_slice)?, &mut notices)?);
     }
     notices.iter().for_each(output::notice);
     let choices = dataset.choices();
     let others = dataset.variables().iter().filter(|variable| !choices.contains(variable));
     let others: Vec<&str> = others.map(|variable| variable.name.as_str()).collect();
     if args.json {
-        let fields: Vec<Value> = reports.iter().map(Report::json).collect();
+        let fields: Vec<Value> = all_facts.iter().map(FieldFacts::json).collect();
         let file = dataset.origin().name();
         output::print_json(
             &json!({ "file": file, "format": dataset.format(), "fields": fields, "auxiliary": others }),
         )?;
     } else {
         let mut lines = vec![format!("{}: {}", dataset.origin().name(), dataset.format())];
-        lines.extend(reports.iter().flat_map(Report::lines));
+        lines.extend(all_facts.iter().flat_map(FieldFacts::lines));
         if !others.is_empty() {
             lines.extend([String::new(), format!("coordinates and other arrays: {}", others.join(", "))]);
         }
@@ -91,7 +91,7 @@ pub fn add_notices(notices: &mut Vec<String>, new: Vec<String>) {
     }
 }
 
-impl Report {
+impl FieldFacts {
     fn measure(selection: Selection, notices: &mut Vec<String>) -> Result<Self> {
         let (mut summary, mut cells) = (Summary::EMPTY, vec![]);
         for slice in 0..selection.slices() {

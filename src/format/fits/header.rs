@@ -49,8 +49,7 @@ impl Header {
         let mut values = fitskit::Header::new();
         for card in cards.iter().filter(|card| !matches!(name(card), "" | "COMMENT" | "HISTORY")) {
             match (name(card), values.keywords.last_mut().and_then(|last| last.value.as_mut())) {
-                ("CONTINUE", Some(HeaderValue::String(text))) if text.ends_with('&') => {
-                    text.pop();
+                ("CONTINUE", Some(HeaderValue::String(text))) => {
                     text.push_str(&continuation(card).unwrap_or_default());
                 }
                 _ => values.keywords.extend(Keyword::parse(card)),

@@ -126,5 +126,5 @@ fn describe(beam: Beam, gain: f64) -> String {
     if gain == 1.0 {
         return size;
     }
-    format!("{size}; the values written are multiplied by {}, so that a point dataset keeps its flux", number(gain, 6))
+    format!("{size}; the values written are multiplied by {}, so that a point source keeps its flux", number(gain, 6))
 }

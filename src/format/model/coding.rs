@@ -231,21 +231,25 @@ impl Coding {
     }
 }
 
-/// Of the cells that are not NaN. Lanes that do not wait for each other let the compiler use vector instructions.
+/// Of the cells that are not NaN.
 fn extent_of(cells: &[f32]) -> Extent {
+    let low = extreme(cells, f32::INFINITY, |cell, low| cell < low);
+    let high = extreme(cells, f32::NEG_INFINITY, |cell, high| cell > high);
+    Extent { low: low.into(), high: high.into() }
+}
+
+/// Lanes that do not wait for each other let the compiler use vector instructions, but only for one end at a time.
+fn extreme(cells: &[f32], start: f32, beats: impl Fn(f32, f32) -> bool) -> f32 {
     const LANES: usize = 16;
-    let mut lows = [f32::INFINITY; LANES];
-    let mut highs = [f32::NEG_INFINITY; LANES];
+    let better = |best: f32, cell: f32| if beats(cell, best) { cell } else { best };
     let (groups, rest) = cells.as_chunks::<LANES>();
+    let mut lanes = [start; LANES];
     for group in groups {
-        for lane in 0..LANES {
-            lows[lane] = if group[lane] < lows[lane] { group[lane] } else { lows[lane] };
-            highs[lane] = if group[lane] > highs[lane] { group[lane] } else { highs[lane] };
+        for (lane, &cell) in lanes.iter_mut().zip(group) {
+            *lane = better(*lane, cell);
         }
     }
-    let low = lows.iter().chain(rest).fold(f32::INFINITY, |low, &cell| low.min(cell));
-    let high = highs.iter().chain(rest).fold(f32::NEG_INFINITY, |high, &cell| high.max(cell));
-    Extent { low: low.into(), high: high.into() }
+    lanes.iter().chain(rest).copied().fold(start, better)
 }
 
 fn from_x87(bits: u128) -> f64 {

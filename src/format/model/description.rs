@@ -93,7 +93,7 @@ impl Description {
         } else {
             format!(", which .{natural_extension} would keep")
         };
-        (metadata.geo.grid.is_some() || metadata.crs.is_some())
+        (metadata.geo.grid.is_some() || metadata.crs.is_some() || metadata.is_placed_otherwise)
             .then(|| format!(".{extension} cannot take this input's coordinates{better}"))
     }
 

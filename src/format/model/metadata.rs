@@ -18,6 +18,8 @@ pub struct Metadata {
     pub crs: Option<Crs>,
     /// Files beside the input gave its position or its coordinate system, in place of any that `native` holds.
     pub is_placed_by_sidecar: bool,
+    /// The file places its cells in a way that a grid cannot say: by a position for each, or by control points.
+    pub is_placed_otherwise: bool,
     /// The stored value that stands for missing.
     pub nodata: Option<f64>,
     /// A mask or an opacity hides cells.

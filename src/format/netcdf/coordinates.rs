@@ -104,21 +104,22 @@ pub fn unit(axes: [&Entry; 2]) -> Option<f64> {
     x.filter(|_| x == y)
 }
 
+/// Whether each cell has a longitude of its own, as on a curvilinear grid.
+pub fn has_own_positions(file: &File, entry: &Entry) -> bool {
+    file.named_by(entry, "coordinates").iter().any(|named| named.variable.ndim() > 1 && X.is_angle(&named.variable))
+}
+
 pub fn grid(file: &File, entry: &Entry, shape: Shape, crs: Option<&Crs>) -> Result<Option<Grid>> {
     let Some([along, across]) = of_slice(file, entry) else { return Ok(None) };
     let (x, y) = (centres(file, along)?, centres(file, across)?);
     let rank = entry.variable.ndim();
     let is = |back: usize, wanted| map_axis(file, entry, rank - back).is_some_and(|(axis, _)| axis == wanted);
     let counts = counts_cells(along, &x) && counts_cells(across, &y);
-    let has_own_positions = file
-        .named_by(entry, "coordinates")
-        .iter()
-        .any(|named| named.variable.ndim() > 1 && X.is_angle(&named.variable));
     // Bare numbers are map coordinates, unless they only count the cells or something else places those.
     let bare = crs
         .map(Crs::frame)
         .filter(|frame| *frame != Frame::Unnamed)
-        .or((!counts && !has_own_positions).then_some(Frame::Unnamed));
+        .or((!counts && !has_own_positions(file, entry)).then_some(Frame::Unnamed));
     let frame = |axes: [&Entry; 2], is_a_map: bool| frame(axes, crs, bare.clone().filter(|_| is_a_map));
 
     let grid = Grid {
@@ -201,7 +202,6 @@ fn centres(file: &File, Entry { path, variable }: &Entry) -> Result<Vec<f64>> {
 
 /// Makes longitudes run on past the date line, or past 360°: 179, -179 becomes 179, 181.
 fn unwrap_longitudes(centres: &mut [f64]) {
-    // Two alone could as well be far apart.
     if centres.is_sorted() || centres.iter().rev().is_sorted() {
         return;
     }

@@ -10,7 +10,7 @@ use netcdf_reader::{NcAttrValue, NcAttribute, NcDimension, NcType};
 
 use super::{
     attributes::{as_text, of_text},
-    file::{Entry, Surroundings, enclosing, groups},
+    file::{Entry, Surroundings, dimensions, enclosing, groups},
     outline::{Array, Content, Outline, split},
     values::can_be_copied,
 };
@@ -46,11 +46,13 @@ const LISTS: [&str; 7] =
 pub fn outline(description: &Description, input: &Surroundings, notices: &mut Vec<String>) -> Result<Outline> {
     let Surroundings { file, entry: field } = input;
     let all_groups = groups(file.decoder.root_group()?);
-    let defined = all_groups
-        .iter()
-        .flat_map(|(prefix, group)| group.dimensions.iter().map(move |own| (format!("{prefix}{}", own.name), own)));
-    let mut copier =
-        Copier { description, input, defined: defined.collect(), parts: HashMap::new(), outline: Outline::default() };
+    let mut copier = Copier {
+        description,
+        input,
+        defined: dimensions(&all_groups),
+        parts: HashMap::new(),
+        outline: Outline::default(),
+    };
     copier.cut_dimensions()?;
 
     let companions = copier.companions();

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Context, Result};
 use netcdf_reader::{
-    NcFile, NcFormat, NcGroup, NcOpenOptions, NcSliceInfoElem, NcType, NcVariable, Storage, StorageBuffer,
+    NcDimension, NcFile, NcFormat, NcGroup, NcOpenOptions, NcSliceInfoElem, NcType, NcVariable, Storage, StorageBuffer,
 };
 
 use super::{attributes::text, filters};
@@ -174,6 +174,28 @@ pub fn groups(root: &NcGroup) -> Vec<(String, &NcGroup)> {
         done += 1;
     }
     all
+}
+
+/// The dimensions that `groups` define, with their paths. The decoder lists with each group those that it inherits.
+pub fn dimensions<'a>(groups: &[(String, &'a NcGroup)]) -> Vec<(String, &'a NcDimension)> {
+    let mut defined: Vec<(String, &NcDimension)> = vec![];
+    for (prefix, group) in groups {
+        for dimension in &group.dimensions {
+            let path = format!("{prefix}{}", dimension.name);
+            let is_the_same = |(earlier, other): &(String, &NcDimension)| {
+                (other.size, other.is_unlimited) == (dimension.size, dimension.is_unlimited)
+                    && enclosing(&path).any(|outer| earlier.strip_prefix(outer) == Some(&dimension.name))
+            };
+            let has_own_coordinate = group
+                .variables
+                .iter()
+                .any(|variable| variable.name == dimension.name && variable.shape() == [dimension.size]);
+            if has_own_coordinate || !defined.iter().any(is_the_same) {
+                defined.push((path, dimension));
+            }
+        }
+    }
+    defined
 }
 
 /// The prefixes of the groups that hold `path`, the nearest first: `a/b/`, `a/` and the root's, which is empty.

@@ -7,7 +7,7 @@ use netcdf_reader::{NcAttrValue, NcAttribute, NcType};
 use rust_hdf5::{DatatypeMessage, H5Dataset, H5File, H5Group, H5Type, VarLenUnicode};
 
 use super::{
-    outline::{Array, Content, Extent, Outline, split},
+    outline::{Array, Content, Outline, SizedDimension, split},
     values::{read_bytes, read_strings, with_number_type},
 };
 
@@ -66,7 +66,7 @@ pub fn write(outline: &Outline, mut field: impl Iterator<Item = Vec<f32>>, path:
     Ok(file.close_no_sync()?)
 }
 
-fn bare_scale(dimension: &Extent, group: &H5Group) -> Result<H5Dataset> {
+fn bare_scale(dimension: &SizedDimension, group: &H5Group) -> Result<H5Dataset> {
     let mut builder = group.new_dataset::<f32>().shape([dimension.len as u64]);
     if dimension.is_unlimited {
         builder = builder.chunk(&[1]).max_shape(&[None]);

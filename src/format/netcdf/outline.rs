@@ -11,11 +11,11 @@ use super::file::{Entry, File};
 pub struct Outline {
     /// Each with what its members' paths start with, parents first. The root's is empty.
     pub groups: Vec<(String, Vec<NcAttribute>)>,
-    pub dimensions: Vec<Extent>,
+    pub dimensions: Vec<SizedDimension>,
     pub variables: Vec<Array>,
 }
 
-pub struct Extent {
+pub struct SizedDimension {
     pub path: String,
     pub len: usize,
     pub is_unlimited: bool,
@@ -42,7 +42,7 @@ pub enum Content {
 impl Outline {
     /// Returns its place.
     pub fn add_dimension(&mut self, path: &str, len: usize, is_unlimited: bool) -> usize {
-        self.dimensions.push(Extent { path: path.into(), len, is_unlimited });
+        self.dimensions.push(SizedDimension { path: path.into(), len, is_unlimited });
         self.dimensions.len() - 1
     }
 

@@ -125,6 +125,7 @@ impl Reader for NetCdf {
             Ok(Metadata {
                 geo: Geo { grid, ground, ..Geo::default() },
                 crs,
+                is_placed_otherwise: coordinates::has_own_positions(file, entry),
                 nodata: Packing::of(&entry.variable).declared_fill,
                 native: Native::new(Arc::new(Surroundings { file: file.clone(), entry: entry.clone() })),
                 ..Metadata::default()

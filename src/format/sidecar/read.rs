@@ -12,7 +12,7 @@ use crate::{
     engine::field::geo::{Affine, Grid},
     format::{
         crs::Crs,
-        model::{Metadata, Part, Reader, Rules, Survey, Variable, hide},
+        model::{Coordinate, Metadata, Part, Reader, Rules, Survey, Variable, hide},
     },
 };
 
@@ -120,6 +120,10 @@ impl Reader for Amended {
             metadata.is_placed_by_sidecar = true;
         }
         Ok(metadata)
+    }
+
+    fn coordinate(&self, variable: usize, axis: usize, index: usize) -> Option<Coordinate> {
+        self.raster.coordinate(variable, axis, index)
     }
 
     fn streams(&self) -> bool {

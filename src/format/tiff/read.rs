@@ -203,6 +203,8 @@ impl Reader for Tiff {
         let mut metadata = Metadata {
             nodata: tags.notes.nodata,
             is_masked: pages[0].alpha.is_some() || !masks.is_empty() || tags.notes.nodata_colour().is_some(),
+            is_placed_otherwise: !tags.geo.rpc.is_empty()
+                || tags.geo.scale.is_empty() && !tags.geo.tiepoints.is_empty(),
             orientation: *orientation,
             crs: crs.clone(),
             native: Native::new(tags.clone()),

@@ -1,0 +1,24 @@
+//! A file that is not read is named, with a command that converts it.
+
+use crate::folder::Folder;
+
+#[test]
+fn a_refusal_names_the_format_and_a_command() {
+    let folder = Folder::new();
+    folder.write("raw.hdr", "NROWS 1");
+    for (name, bytes, advice) in [
+        ("a.grd", &b"DSAA\n2 2\n0 1\n0 1\n1 4\n1 2\n3 4\n"[..], "a Surfer grid; `gdal_translate a.grd converted.tif`"),
+        ("a b.vrt", b"<VRTDataset rasterXSize=\"2\">\n</VRTDataset>", "rasters; `gdal_translate 'a b.vrt' converted"),
+        ("a.grb", b"GRIB\0\0\0\x02", "GRIB; `cdo -f nc copy a.grb"),
+        ("a.nc", b"<!DOCTYPE html>\n<html><body>1 2 3</body></html>", "a web page"),
+        ("N45E007.hgt", b"\0\0\x01\x02", "an SRTM tile; `gdal_translate N45E007.hgt"),
+        ("raw.bil", b"\0\0\x01\x02", ".hdr file; `gdal_translate raw.bil"),
+    ] {
+        folder.write(name, bytes);
+        let message = folder.refusal(&format!("'{name}'"));
+        assert!(message.contains(advice), "{message}");
+    }
+    std::fs::create_dir(folder.path("a.zarr")).unwrap();
+    folder.write("a.zarr/zarr.json", "{}");
+    assert!(folder.refusal("a.zarr").contains("a Zarr store; `gdalmdimtranslate a.zarr"));
+}
