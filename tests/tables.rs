@@ -115,7 +115,7 @@ fn what_is_doubtful_is_refused_with_its_place() {
 #[test]
 fn bytes_that_are_not_utf8_do_no_harm() {
     let expected = [[1234.5, -2.0], [3.0, 4.0]];
-    let text = "Höhe\n1234.5\t-2\n3\t4\n";
+    let text = "Höhe, высота\n1234.5\t−2\n3\t4\n";
     assert_reads(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), &expected);
     assert_reads(text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>(), &expected);
     assert_reads(b"H\xf6he\n1\xa0234,5;-2\n\xa03;4\xa0\n", &expected);

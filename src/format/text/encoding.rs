@@ -7,6 +7,8 @@ use anyhow::Result;
 use crate::engine::limits::ensure_memory;
 
 const NO_BREAK_SPACE: u8 = 0xa0;
+/// The typographic minus, U+2212, in either order of its bytes.
+const HALVES_OF_MINUS: [&str; 2] = ["\x12\x22", "\x22\x12"];
 
 /// By the byte order mark, or else as UTF-8. What is not valid becomes U+FFFD.
 fn to_text(bytes: &[u8]) -> Cow<'_, str> {
@@ -16,7 +18,9 @@ fn to_text(bytes: &[u8]) -> Cow<'_, str> {
 /// Judges by the first bytes of a file.
 pub fn looks_like_text(head: &[u8]) -> bool {
     let text = to_text(head);
-    !text.contains("\0\0") && !text.contains(|c| matches!(c, '\u{1}'..='\u{8}' | '\u{e}'..='\u{19}'))
+    let has_controls = text.contains(|c| matches!(c, '\u{1}'..='\u{8}' | '\u{e}'..='\u{19}'));
+    // In UTF-16 without a mark, half of an ASCII character is zero, and half of a Greek one is a control.
+    !text.contains("\0\0") && (!has_controls || 4 * text.matches('\0').count() > head.len())
 }
 
 /// The text, with lines that end in LF or CRLF.
@@ -39,6 +43,7 @@ pub fn decode(mut bytes: Vec<u8>) -> Result<String> {
     drop(bytes);
     // A run of zeros is damage, and stays to be refused.
     if text.contains('\0') {
+        text = text.replace(HALVES_OF_MINUS[0], "-").replace(HALVES_OF_MINUS[1], "-");
         text = text.replace("\0\0", "\u{fffd}").replace('\0', "");
     }
     // DOS programs end a file with Ctrl-Z.
