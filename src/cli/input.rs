@@ -29,15 +29,21 @@ pub struct ChoiceArgs {
     /// The size of a pattern (1000 unless given), or of a text file with one value a line
     #[arg(long, value_name = "N|WxH", help_heading = "Input")]
     pub size: Option<Shape>,
-    /// The variable, key or HDU, where the file holds several
+    /// The variable, key or HDU, where the file holds several; for run also A,B or all
     #[arg(long, value_name = "NAME", help_heading = "Input")]
     pub field: Option<String>,
-    /// Indices from 0 into the leading dimensions (time, band, page, channel), or all
+    /// Indices from 0 into the leading dimensions (time, band, page, channel); all, or a range such as 10:20, takes several
     #[arg(long, value_name = "I[,J]|all", help_heading = "Input")]
     pub slice: Option<SliceChoice>,
     /// One more value that means missing
     #[arg(long, value_name = "V", allow_hyphen_values = true, help_heading = "Input")]
     pub nodata: Option<f64>,
+    /// A field of the same shape; cells are missing where it is 0 or missing
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath, help_heading = "Input")]
+    pub mask: Option<PathBuf>,
+    /// The mask's variable, key or HDU: in the input, unless --mask names a file
+    #[arg(long, value_name = "NAME", help_heading = "Input")]
+    pub mask_field: Option<String>,
     /// Read only this part of the field
     #[arg(long, value_name = "ROW,COL,HEIGHT,WIDTH", help_heading = "Input")]
     pub window: Option<Window>,
@@ -71,7 +77,8 @@ impl ChoiceArgs {
     }
 
     pub fn request(&self) -> Request {
-        Request { field: self.field.clone(), slice: self.slice.clone(), nodata: self.nodata, window: self.window }
+        let Self { field, slice, nodata, window, mask, mask_field, .. } = self.clone();
+        Request { field, slice, nodata, window, mask, mask_field }
     }
 }
 

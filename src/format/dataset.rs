@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     foreign,
-    model::{Reader, Variable},
+    model::{Metadata, Reader, Variable},
     origin::Origin,
     pattern::PatternReader,
     recognise::{self, Content, Format, HEAD},
@@ -87,6 +87,11 @@ impl Dataset {
     pub fn choices(&self) -> Vec<Variable> {
         let any_main = self.variables().iter().any(|variable| !variable.is_auxiliary);
         self.variables().iter().filter(|variable| !(any_main && variable.is_auxiliary)).cloned().collect()
+    }
+
+    /// Of the whole slice of `variable` at `index`.
+    pub(super) fn metadata(&self, variable: usize, index: &[usize]) -> Result<Metadata> {
+        guarded(|| self.reader.metadata(variable, index)).with_context(|| self.origin.cannot_read())
     }
 
     pub(super) fn ensure_unchanged(&self) -> Result<()> {

@@ -27,12 +27,14 @@ mod tiff;
 // What the rest of the program uses.
 mod dataset;
 mod foreign;
+mod mask;
 mod origin;
 mod output;
 mod recognise;
 mod request;
 mod rows;
 mod selection;
+mod slices;
 mod stack;
 mod stream;
 mod writers;
@@ -43,9 +45,10 @@ pub use origin::Origin;
 pub use output::{Output, OutputOptions};
 #[cfg(fuzzing)]
 pub use recognise::fuzz_text;
-pub use request::{ChoiceNeeded, Request, SliceChoice};
+pub use request::{ChoiceNeeded, Request};
 pub use rows::Slice;
 pub use selection::Selection;
+pub use slices::SliceChoice;
 pub use stack::Place;
 pub use storage::{AtomicFile, is_same_file, leave_signals_to_caller};
 pub use stream::{Destination, Reading, Writing};

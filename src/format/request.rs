@@ -1,43 +1,18 @@
-//! Resolving `--field` and `--slice` against what a file holds.
+//! Resolving `--field`, `--slice` and `--mask` against what a file holds.
 
-use std::{fmt, str::FromStr};
+use std::path::PathBuf;
 
-use anyhow::{Context, Error, Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     dataset::Dataset,
-    model::{Dimension, Pick, Variable},
+    mask::Mask,
+    model::{Dimension, Pick, Take, Variable},
+    origin::Origin,
     selection::Selection,
+    slices::{SliceChoice, expected},
 };
-use crate::engine::field::Window;
-
-/// The value of `--slice`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum SliceChoice {
-    Index(Vec<usize>),
-    All,
-}
-
-impl FromStr for SliceChoice {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        if text.trim().eq_ignore_ascii_case("all") {
-            return Ok(Self::All);
-        }
-        let index: Result<_, _> = text.split(',').map(|part| part.trim().parse()).collect();
-        index.ok().map(Self::Index).context("expected `all`, or indices from 0, such as 3 or 3,1")
-    }
-}
-
-impl fmt::Display for SliceChoice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::All => write!(f, "all"),
-            Self::Index(index) => write!(f, "{}", join(index, ",")),
-        }
-    }
-}
+use crate::engine::field::{Window, geo::Frame};
 
 /// The options that choose cells from a dataset.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -46,6 +21,9 @@ pub struct Request {
     pub slice: Option<SliceChoice>,
     pub nodata: Option<f64>,
     pub window: Option<Window>,
+    /// The file of a mask, where that is not the dataset's own.
+    pub mask: Option<PathBuf>,
+    pub mask_field: Option<String>,
 }
 
 /// The error, found with `downcast_ref`, of a request that leaves more than one slice.
@@ -53,12 +31,8 @@ pub struct Request {
 pub enum ChoiceNeeded {
     #[error("{file} holds {} fields; choose one with --field: {}", .choices.len(), list(.choices))]
     Field { file: String, choices: Vec<Variable> },
-    #[error("{file} has several slices; choose one with --slice {}, or every one with --slice all", ranges(.dimensions))]
+    #[error("{file} has several slices; choose one with --slice {}, or every one with --slice all", expected(.dimensions))]
     Slice { file: String, dimensions: Vec<Dimension> },
-}
-
-fn join(items: impl IntoIterator<Item = impl ToString>, between: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(between)
 }
 
 fn list(variables: &[Variable]) -> String {
@@ -68,53 +42,170 @@ fn list(variables: &[Variable]) -> String {
         None => variable.name.clone(),
     };
     let rest = (variables.len() > SHOWN).then(|| "and more, which `info` lists".into());
-    join(variables.iter().take(SHOWN).map(entry).chain(rest), ", ")
-}
-
-/// Such as `I,J (time 0 to 9, level 0 to 1)`.
-fn ranges(dimensions: &[Dimension]) -> String {
-    let open = || dimensions.iter().filter(|dimension| dimension.len > 1);
-    let spans = open().map(|Dimension { name, len }| format!("{name} 0 to {}", len - 1));
-    format!("{} ({})", join(('I'..='Z').take(open().count()), ","), join(spans, ", "))
+    variables.iter().take(SHOWN).map(entry).chain(rest).collect::<Vec<_>>().join(", ")
 }
 
 impl Dataset {
-    /// The slices that `request` names. Nothing is guessed: see [`ChoiceNeeded`].
-    pub fn select(&self, request: &Request) -> Result<Selection> {
-        self.resolve(request, false)
-    }
-
-    /// As [`Self::select`], but one slice always: the first, where `request` leaves the slice open.
-    pub fn select_one(&self, request: &Request) -> Result<Selection> {
-        self.resolve(request, true)
-    }
-
-    fn resolve(&self, request: &Request, first_will_do: bool) -> Result<Selection> {
-        let number = self.find(request.field.as_deref())?;
-        let variable = &self.variables()[number];
-        let open = &variable.dimensions[..variable.dimensions.len() - usize::from(variable.is_colour)];
-        let pick = match &request.slice {
-            Some(SliceChoice::Index(given)) => Pick::One(
-                expand(variable, given)
-                    .with_context(|| format!("--slice {} does not fit {}", join(given, ","), self.origin().name()))?,
-            ),
-            Some(SliceChoice::All) if !first_will_do => Pick::All,
-            _ if first_will_do || open.iter().all(|dimension| dimension.len == 1) => Pick::One(vec![0; open.len()]),
-            _ => bail!(ChoiceNeeded::Slice { file: self.origin().name(), dimensions: open.to_vec() }),
+    /// The slices that `request` names, of each field that it names. Nothing is guessed: see [`ChoiceNeeded`].
+    pub fn select_fields(&self, request: &Request) -> Result<Vec<Selection>> {
+        let mask = self.mask(request)?;
+        let numbers = self.fields(request, mask.as_ref())?;
+        // `--slice` is read against the field with the most dimensions, and the others follow by the dimensions' names.
+        let deepest =
+            numbers.iter().rev().map(|&number| &self.variables()[number]).max_by_key(|own| own.dimensions.len());
+        let deepest = deepest.expect("at least one field");
+        let chosen = self.pick(deepest, request.slice.as_ref())?;
+        let select = |&number: &usize| {
+            let variable = &self.variables()[number];
+            let pick = match &request.slice {
+                Some(SliceChoice::Each(_)) if variable != deepest => self.pick_like(variable, deepest, &chosen)?,
+                choice => self.pick(variable, choice.as_ref())?,
+            };
+            Selection::new(self.clone(), number, pick, request.window, request.nodata, mask.clone())
         };
-        Selection::new(self.clone(), number, pick, request.window, request.nodata)
+        numbers.iter().map(select).collect()
+    }
+
+    /// As [`Self::select_fields`], for one field.
+    pub fn select(&self, request: &Request) -> Result<Selection> {
+        let mut fields = self.select_fields(request)?;
+        if fields.len() > 1 {
+            let choices = fields.iter().map(|field| field.variable().clone()).collect();
+            bail!(ChoiceNeeded::Field { file: self.origin().name(), choices });
+        }
+        Ok(fields.remove(0))
+    }
+
+    /// As [`Self::select`], but one slice always: the first, where `request` leaves several.
+    pub fn select_one(&self, request: &Request) -> Result<Selection> {
+        let slice = request.slice.clone().unwrap_or(SliceChoice::All);
+        let is_open = slice == SliceChoice::All;
+        let selection = self.select(&Request { slice: Some(slice), ..request.clone() })?;
+        let mut index = selection.index(0);
+        if is_open && selection.variable().is_colour {
+            index.pop();
+        }
+        Ok(selection.with_pick(Pick::one(index)))
+    }
+
+    fn pick(&self, variable: &Variable, choice: Option<&SliceChoice>) -> Result<Pick> {
+        let file = self.origin().name();
+        if let Some(choice) = choice {
+            return choice.pick(variable).with_context(|| format!("--slice {choice} does not fit {file}"));
+        }
+        let open = variable.stacked_dimensions();
+        if open.iter().any(|dimension| dimension.len > 1) {
+            bail!(ChoiceNeeded::Slice { file, dimensions: open.to_vec() });
+        }
+        Ok(Pick::one(vec![0; open.len()]))
+    }
+
+    /// What `chosen` takes of `model`, for a variable that has some of its dimensions.
+    fn pick_like(&self, variable: &Variable, model: &Variable, chosen: &Pick) -> Result<Pick> {
+        let take = |dimension: &Dimension| {
+            let mut taken = model.dimensions.iter().zip(&chosen.0);
+            let same = taken.find(|(other, _)| *other == dimension).map(|(_, take)| take.clone());
+            same.or((dimension.len == 1).then_some(Take::At(0))).with_context(|| {
+                format!(
+                    "--slice is read against {} in {}, which lacks the dimension {} of {}; take --slice all, or one field at a time",
+                    model.name,
+                    self.origin().name(),
+                    dimension.name,
+                    variable.name
+                )
+            })
+        };
+        variable.dimensions.iter().map(take).collect::<Result<_>>().map(Pick)
+    }
+
+    fn mask(&self, request: &Request) -> Result<Option<Mask>> {
+        let dataset = match (&request.mask, &request.mask_field) {
+            (None, None) => return Ok(None),
+            (None, Some(_)) => self.clone(),
+            (Some(path), _) => Self::open(&Origin::File { path: path.clone(), table: Default::default() })?,
+        };
+        let number = dataset.find(request.mask_field.as_deref()).map_err(|error| match error.downcast() {
+            Ok(ChoiceNeeded::Field { file, choices }) => {
+                anyhow::anyhow!("{file} holds several fields; choose the mask with --mask-field: {}", list(&choices))
+            }
+            Ok(other) => other.into(),
+            Err(other) => other.context("the mask"),
+        })?;
+        Ok(Some(Mask::new(dataset, number, request.mask.is_none())))
+    }
+
+    /// The numbers of the variables that `request` names. A mask among them is no candidate.
+    fn fields(&self, request: &Request, mask: Option<&Mask>) -> Result<Vec<usize>> {
+        let mut candidates = self.choices();
+        if let Some(mask) = mask.filter(|mask| mask.lies_in(self) && candidates.len() > 1) {
+            candidates.retain(|variable| variable != mask.variable());
+        }
+        let numbers = match request.field.as_deref() {
+            None => match &candidates[..] {
+                [only] => vec![self.find(Some(&only.name))?],
+                _ => bail!(ChoiceNeeded::Field { file: self.origin().name(), choices: candidates }),
+            },
+            Some(name) if !self.answering(name).is_empty() => vec![self.find(Some(name))?],
+            Some(name) if name.trim().eq_ignore_ascii_case("all") => self.maps(&candidates)?,
+            Some(names) => self.listed(names)?,
+        };
+        Ok(numbers)
+    }
+
+    /// A name may have a comma of its own, as `SCI,2` has, so the longest that the file knows counts.
+    fn listed(&self, names: &str) -> Result<Vec<usize>> {
+        let words: Vec<&str> = names.split(',').map(str::trim).collect();
+        let (mut numbers, mut rest) = (vec![], &words[..]);
+        while !rest.is_empty() {
+            let is_known = |&count: &usize| !self.answering(&rest[..count].join(",")).is_empty();
+            let (name, later) = rest.split_at((1..=rest.len().min(4)).rev().find(is_known).unwrap_or(1));
+            let number = self.find(Some(&name.join(",")))?;
+            ensure!(!numbers.contains(&number), "--field names {} twice", self.variables()[number].name);
+            numbers.push(number);
+            rest = later;
+        }
+        Ok(numbers)
+    }
+
+    /// Those of `candidates` that lie on a map, or have the rows and columns of the largest that does.
+    fn maps(&self, candidates: &[Variable]) -> Result<Vec<usize>> {
+        let mut fields = vec![];
+        for variable in candidates {
+            let number = self.find(Some(&variable.name))?;
+            let metadata = self.metadata(number, &variable.index_of(0))?;
+            let has_grid = metadata.geo.grid.is_some_and(|grid| !matches!(grid.frame, Frame::Other(_)));
+            fields.push((number, variable, has_grid || metadata.is_placed_otherwise || variable.misorder.is_some()));
+        }
+        let main = fields.iter().rev().max_by_key(|(_, variable, is_placed)| (*is_placed, variable.shape.cells()));
+        let &(_, main, _) = main.expect("a dataset has a variable");
+        let is_like_main = |variable: &Variable| (variable.shape, &variable.axes) == (main.shape, &main.axes);
+        fields.retain(|(_, variable, is_placed)| *is_placed || is_like_main(variable));
+        Ok(fields.into_iter().map(|(number, ..)| number).collect())
     }
 
     fn find(&self, name: Option<&str>) -> Result<usize> {
-        let (file, variables) = (self.origin().name(), self.variables());
+        let file = self.origin().name();
         let Some(name) = name else {
             return match &self.choices()[..] {
                 [only] => self.find(Some(&only.name)),
                 choices => bail!(ChoiceNeeded::Field { file, choices: choices.to_vec() }),
             };
         };
+        match self.answering(name)[..] {
+            [] => bail!("{file} has no field {name}; it holds: {}", list(&self.choices())),
+            [only] => Ok(only),
+            ref several => {
+                let choices = several.iter().map(|&number| self.variables()[number].clone()).collect();
+                bail!(ChoiceNeeded::Field { file, choices })
+            }
+        }
+    }
+
+    /// The numbers of the variables that go by `name`.
+    fn answering(&self, name: &str) -> Vec<usize> {
+        let variables = self.variables();
         if let Some(exact) = variables.iter().position(|variable| variable.name == name) {
-            return Ok(exact);
+            return vec![exact];
         }
         let answers = |variable: &Variable| {
             let spellings = [Some(variable.name.as_str()), variable.name.rsplit('/').next(), variable.title.as_deref()];
@@ -125,34 +216,6 @@ impl Dataset {
                 .flatten()
                 .any(|known| known.eq_ignore_ascii_case(name.trim_start_matches('/')))
         };
-        match &variables.iter().filter(|variable| answers(variable)).cloned().collect::<Vec<_>>()[..] {
-            [] => bail!("{file} has no field {name}; it holds: {}", list(&self.choices())),
-            [only] => self.find(Some(&only.name)),
-            choices => bail!(ChoiceNeeded::Field { file, choices: choices.to_vec() }),
-        }
+        (0..variables.len()).filter(|&number| answers(&variables[number])).collect()
     }
-}
-
-/// An index for each dimension, from one that may leave out those of length 1 and the colour channel.
-fn expand(variable: &Variable, given: &[usize]) -> Result<Vec<usize>> {
-    let all = &variable.dimensions[..];
-    if variable.slices() == 1 {
-        ensure!(given.iter().all(|&i| i == 0), "it has only one slice, number 0");
-        return Ok(vec![0; all.len()]);
-    }
-    let without_channel = variable.is_colour.then(|| &all[..all.len() - 1]);
-    for dimensions in [Some(all), without_channel].into_iter().flatten() {
-        let long = dimensions.iter().filter(|dimension| dimension.len > 1).count();
-        if given.len() == dimensions.len() || given.len() == long {
-            let mut rest = given.iter().copied();
-            let is_given = |dimension: &Dimension| dimension.len > 1 || given.len() > long;
-            let index: Vec<usize> =
-                dimensions.iter().map(|d| if is_given(d) { rest.next().unwrap_or(0) } else { 0 }).collect();
-            for (&i, Dimension { name, len }) in index.iter().zip(dimensions) {
-                ensure!(i < *len, "{name} runs from 0 to {}", len - 1);
-            }
-            return Ok(index);
-        }
-    }
-    bail!("expected {}", ranges(all))
 }

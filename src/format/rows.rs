@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::{
-    model::{Part, Rules, Survey},
+    model::{Part, Rules, Scope, Survey},
     selection::Selection,
     storage::{guarded, zeroed},
 };
@@ -29,6 +29,9 @@ impl Selection {
         let mut field = Field::zeros(self.shape()).with_context(|| self.dataset().origin().cannot_read())?;
         let mut rows = self.rows(slice);
         rows.read(self.shape().whole(), field.values_mut())?;
+        if self.slices() == 1 {
+            self.shelf.clear();
+        }
         Ok(Slice { field, geo: self.geo_of(slice)?, notices: rows.notices() })
     }
 
@@ -118,8 +121,15 @@ impl SliceRows {
         // Where an f32 holds every stored value, the quicker plain read loses nothing.
         let afterwards = if self.selection.is_finer_than_f32() { 0.0 } else { rules.less };
         let rules = Rules { less: rules.less - afterwards, ..rules };
-        let part = Part { variable: self.selection.variable, index: &index, window, rules };
-        let survey = guarded(|| self.selection.dataset().reader.read(part, cells))?;
+        let selection = &self.selection;
+        let mut slices = selection.pick.ranges();
+        slices.extend(channel.map(|_| 0..LUMA.len()));
+        let scope = Scope { slices: &slices, window: selection.window, shelf: &selection.shelf };
+        let part = Part { variable: selection.variable, index: &index, window, rules, scope: Some(scope) };
+        let survey = guarded(|| selection.dataset().reader.read(part, cells))?;
+        if let Some(mask) = &selection.mask {
+            mask.apply(selection.variable(), &index, window, cells)?;
+        }
         if afterwards != 0.0 {
             cells.par_iter_mut().with_min_len(1 << 16).for_each(|cell| *cell = (f64::from(*cell) - afterwards) as f32);
         }

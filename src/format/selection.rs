@@ -1,15 +1,19 @@
 //! The chosen slices of a dataset.
 
-use std::ffi::OsString;
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use super::{
     dataset::Dataset,
-    model::{Metadata, Pick, Variable},
+    mask::Mask,
+    model::{Metadata, Pick, Shelf, Take, Variable},
     origin::Origin,
     recognise::Format,
-    storage::guarded,
     table::TableOptions,
 };
 use crate::engine::{
@@ -17,7 +21,7 @@ use crate::engine::{
     operator::Boundary,
 };
 
-/// One slice of a variable, or all of them, within a window. Cheap to clone.
+/// Some slices of a variable, within a window. Cheap to clone.
 #[derive(Clone)]
 pub struct Selection {
     dataset: Dataset,
@@ -29,6 +33,8 @@ pub struct Selection {
     pub(super) ignores_nodata: bool,
     /// The last column repeats the first meridian, and is left out of the field.
     pub(super) skips_last_column: bool,
+    pub(super) mask: Option<Mask>,
+    pub(super) shelf: Arc<Shelf>,
 }
 
 impl Selection {
@@ -38,11 +44,41 @@ impl Selection {
         pick: Pick,
         window: Option<Window>,
         nodata: Option<f64>,
+        mask: Option<Mask>,
     ) -> Result<Self> {
         let shape = dataset.variables()[variable].shape;
         let window = window.unwrap_or(shape.whole());
         window.ensure_inside(shape)?;
-        Ok(Self { dataset, variable, pick, window, nodata, ignores_nodata: false, skips_last_column: false })
+        if let Some(mask) = &mask {
+            let field = &dataset.variables()[variable];
+            mask.ensure_fits(field, &dataset.metadata(variable, &field.index_of(0))?.geo)?;
+        }
+        let shelf = Arc::default();
+        Ok(Self {
+            dataset,
+            variable,
+            pick,
+            window,
+            nodata,
+            ignores_nodata: false,
+            skips_last_column: false,
+            mask,
+            shelf,
+        })
+    }
+
+    pub(super) fn with_pick(&self, pick: Pick) -> Self {
+        Self { pick, ..self.clone() }
+    }
+
+    /// The same, keeping chunks that it unpacks early in `room` bytes, and beyond that in `folder`.
+    pub fn with_room(self, room: u64, folder: PathBuf) -> Self {
+        Self { shelf: Arc::new(Shelf::new(room, folder)), ..self }
+    }
+
+    /// The memory that reading takes at its peak, beside the cells.
+    pub fn buffered_bytes(&self) -> u64 {
+        if self.dataset.reader.unpacks_ahead(self.variable) { 2 * self.shelf.room() } else { 0 }
     }
 
     /// The same, for smoothing with this boundary along the rows. Where it wraps, a last column that repeats the
@@ -70,9 +106,8 @@ impl Selection {
         Shape::new(self.window.rows, self.window.cols - usize::from(self.skips_last_column))
     }
 
-    /// 1, except under `--slice all`.
     pub fn slices(&self) -> usize {
-        if self.pick == Pick::All { self.variable().slices() } else { 1 }
+        self.pick.slices()
     }
 
     /// The same without `--window`, where there is one.
@@ -94,9 +129,9 @@ impl Selection {
     /// The next or the previous slice, going round at the ends; `None` where there is no other.
     /// The channels of a colour picture follow its luma.
     pub fn neighbour(&self, forward: bool) -> Option<Self> {
-        let (variable, Pick::One(index)) = (self.variable(), &self.pick) else { return None };
+        let variable = self.variable();
         let mut lengths: Vec<usize> = variable.dimensions.iter().map(|dimension| dimension.len).collect();
-        let mut index = index.clone();
+        let mut index = self.index(0);
         if variable.is_colour {
             let channel = lengths.len() - 1;
             lengths[channel] += 1;
@@ -114,18 +149,15 @@ impl Selection {
             let channel = index.pop()?.checked_sub(1);
             index.extend(channel);
         }
-        (variable.slices() > 1).then(|| Self { pick: Pick::One(index), ..self.clone() })
+        (variable.slices() > 1 && !self.pick.is_stack()).then(|| self.with_pick(Pick::one(index)))
     }
 
     pub(super) fn index(&self, slice: usize) -> Vec<usize> {
-        match &self.pick {
-            Pick::One(index) => index.clone(),
-            Pick::All => self.variable().index_of(slice),
-        }
+        self.pick.index(slice)
     }
 
     pub(super) fn is_luma(&self) -> bool {
-        matches!(&self.pick, Pick::One(index) if index.len() < self.variable().dimensions.len())
+        self.pick.0.len() < self.variable().dimensions.len()
     }
 
     /// The file, and the field and slice where it has several, such as `sub.nc u, time 3, level 1`.
@@ -141,22 +173,17 @@ impl Selection {
     /// The arguments of `run` that make this selection again.
     pub fn arguments(&self) -> Vec<OsString> {
         let mut arguments: Vec<OsString> = vec![];
-        if let Some(path) = self.dataset.origin().path() {
-            let is_like_option = path != "-" && path.as_os_str().as_encoded_bytes().starts_with(b"-");
-            arguments.push(if is_like_option { std::path::Path::new(".").join(path) } else { path.into() }.into());
-        }
+        arguments.extend(self.dataset.origin().path().map(as_argument));
         let (pattern, table) = match *self.dataset.origin() {
             Origin::Pattern(pattern, shape) => {
                 (Some(pattern), TableOptions { size: Some(shape), ..TableOptions::default() })
             }
             Origin::File { table, .. } => (None, table),
         };
-        let slice = match &self.pick {
-            Pick::All => Some("all".into()),
-            Pick::One(index) => {
-                let index: Vec<String> = index.iter().map(usize::to_string).collect();
-                (!index.is_empty() && self.variable().slices() > 1).then(|| index.join(","))
-            }
+        let takes: Vec<String> = self.pick.0.iter().map(Take::to_string).collect();
+        let slice = match self.pick.is_stack() && self.pick == Pick::all(self.variable()) {
+            true => Some("all".into()),
+            false => (!takes.is_empty() && self.variable().slices() > 1).then(|| takes.join(",")),
         };
         let yes_or_no = |answer: bool| String::from(if answer { "yes" } else { "no" });
         let options = [
@@ -170,9 +197,13 @@ impl Selection {
             ("--slice", slice),
             ("--nodata", self.nodata.map(|value| format!("{value:?}"))),
             ("--window", self.whole().map(|_| self.window.to_string())),
+            ("--mask-field", self.mask.as_ref().and_then(Mask::field).map(String::from)),
         ];
         for (flag, value) in options {
             arguments.extend(value.into_iter().flat_map(|value| [flag.into(), value.into()]));
+        }
+        if let Some(path) = self.mask.as_ref().and_then(Mask::path) {
+            arguments.extend(["--mask".into(), as_argument(path)]);
         }
         arguments
     }
@@ -185,11 +216,11 @@ impl Selection {
     fn metadata_of(&self, slice: usize) -> Result<Metadata> {
         let mut index = self.index(slice);
         index.resize(self.variable().dimensions.len(), 0);
-        let metadata = guarded(|| self.dataset.reader.metadata(self.variable, &index));
-        let mut metadata = metadata.with_context(|| self.dataset.origin().cannot_read())?;
+        let mut metadata = self.dataset.metadata(self.variable, &index)?;
         metadata.geo = metadata.geo.crop(self.window);
         metadata.geo.units = metadata.geo.units.or_else(|| self.variable().units.clone());
         metadata.nodata = metadata.nodata.or(self.nodata);
+        metadata.is_masked |= self.mask.is_some();
         Ok(metadata)
     }
 
@@ -232,10 +263,16 @@ impl Selection {
     /// Refuses to take every slice across the map. One such section can be meant, and gets a notice.
     pub fn ensure_slices_are_maps(&self) -> Result<()> {
         match &self.variable().misorder {
-            Some(misorder) if misorder.is_certain && self.pick == Pick::All => {
+            Some(misorder) if misorder.is_certain && self.pick.is_stack() => {
                 bail!("--slice all does not fit {}: {misorder}", self.dataset.origin().name())
             }
             _ => Ok(()),
         }
     }
+}
+
+/// A path that cannot be taken for an option.
+fn as_argument(path: &Path) -> OsString {
+    let is_like_option = path != "-" && path.as_os_str().as_encoded_bytes().starts_with(b"-");
+    if is_like_option { Path::new(".").join(path) } else { path.into() }.into()
 }

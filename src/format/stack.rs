@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::{
-    model::{Coordinate, Dimension, Pick},
+    model::{Coordinate, Dimension, Pick, Take},
     selection::Selection,
     storage::guarded,
 };
@@ -27,8 +27,7 @@ pub struct Place {
 impl Selection {
     /// One for each dimension that has several slices, other than the channels of a colour picture.
     pub fn places(&self) -> Vec<Place> {
-        let variable = self.variable();
-        let stacked = &variable.dimensions[..variable.dimensions.len() - usize::from(variable.is_colour)];
+        let stacked = self.variable().stacked_dimensions();
         let long = stacked.iter().enumerate().filter(|(_, dimension)| dimension.len > 1);
         let place = |(axis, dimension): (usize, &Dimension)| {
             let index = self.index_along(axis)?;
@@ -38,10 +37,9 @@ impl Selection {
         long.filter_map(place).collect()
     }
 
-    /// `None` under `--slice all`, and for the channel of a colour picture that is read as luma.
+    /// `None` where a range is taken, and for the channel of a colour picture that is read as luma.
     pub fn index_along(&self, axis: usize) -> Option<usize> {
-        let Pick::One(index) = &self.pick else { return None };
-        index.get(axis).copied()
+        if let Some(&Take::At(index)) = self.pick.0.get(axis) { Some(index) } else { None }
     }
 
     /// The slice at `index` along `axis`, and at this one's place along the others.
@@ -51,15 +49,13 @@ impl Selection {
         let mut indices = self.index(0);
         indices.resize(indices.len().max(axis + 1), 0);
         indices[axis] = index;
-        let mut moved = self.clone();
-        moved.pick = Pick::One(indices);
-        Ok(moved)
+        Ok(self.with_pick(Pick::one(indices)))
     }
 
     /// Red, green and blue, where this is the luma of a colour picture.
     pub fn channels(&self) -> Option<[Self; 3]> {
         let axis = self.variable().dimensions.len().checked_sub(1)?;
-        if !self.variable().is_colour || self.pick == Pick::All || self.index_along(axis).is_some() {
+        if !self.variable().is_colour || self.pick.is_stack() || self.index_along(axis).is_some() {
             return None;
         }
         // A colour is nodata only where all its channels are, which the luma shows.

@@ -26,6 +26,9 @@ impl<'a> Task<'a> {
         }
         args.check_paths()?;
         let mut selection = args.input.select()?;
+        if let Some(cap) = args.memory {
+            selection = selection.with_room(cap / 4, std::env::temp_dir());
+        }
         let smoothing = &args.smoothing;
         let (recipe, mut notices) = smoothing.recipe(&selection.geo()?, selection.dataset().origin().is_pattern())?;
         let job = Job {
@@ -33,7 +36,7 @@ impl<'a> Task<'a> {
             device: smoothing.device.clone(),
             iterations: args.iterations.unwrap_or(if smoothing.until.is_some() { UNTIL_CAP } else { 1 }),
             until: smoothing.until,
-            memory: args.memory,
+            memory: args.memory.map(|cap| cap - selection.buffered_bytes()),
             verify: if smoothing.check { Verify::Within(smoothing.tolerance) } else { Verify::No },
         };
         if job.iterations == 0 {

@@ -9,7 +9,7 @@ use super::{
     tables,
 };
 use crate::format::{
-    model::{Body, Description, Draft, Pick, Resolution},
+    model::{Body, Description, Draft, Resolution},
     storage::{Blob, RawFile},
 };
 
@@ -29,9 +29,10 @@ pub fn draft(description: &Description) -> Draft {
 
     // One plane of a cube keeps its other axes, with length 1, and so its place along them.
     let mut skipped = vec![window.col, window.row];
-    if let Pick::One(index) = &description.pick {
-        axes.resize(2 + index.len(), 1);
-        skipped.extend(index.iter().rev());
+    axes.truncate(2);
+    for range in description.pick.ranges().into_iter().rev() {
+        axes.push(range.len());
+        skipped.push(range.start);
     }
     let carried = if description.keeps_rest { cards::own(&image) } else { cards::with_inherited(&image) };
     let mut carried = cards::shifted(&carried, &skipped, description.is_cropped());

@@ -168,6 +168,11 @@ impl Coding {
                 self.convert(stored.map($widen), cells)
             }};
         }
+        if self.is_plain_f32() && stride == size_of::<f32>() {
+            let target: &mut [u8] = bytemuck::cast_slice_mut(cells);
+            target.copy_from_slice(&bytes[..target.len()]);
+            return Ok(self.mark_missing(cells));
+        }
         match self.sample {
             Sample::Bool => decode!(u8, |byte| f64::from(byte != 0)),
             Sample::U8 => decode!(u8, f64::from),

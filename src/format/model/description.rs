@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::{
     metadata::Metadata,
+    pick::Pick,
     variable::{Dimension, Variable},
 };
 use crate::{
@@ -13,14 +14,6 @@ use crate::{
     },
     format::crs::Crs,
 };
-
-/// Which of a variable's slices are meant.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Pick {
-    /// An index for each dimension; with none for a colour channel, the luma.
-    One(Vec<usize>),
-    All,
-}
 
 pub struct Description {
     /// The array that the values came from, and the part of it that they are.
@@ -46,12 +39,12 @@ impl Description {
     }
 
     /// The dimensions in front of the rows and columns.
-    pub fn dimensions(&self) -> &[Dimension] {
-        if self.pick == Pick::All { &self.variable.dimensions } else { &[] }
+    pub fn dimensions(&self) -> Vec<Dimension> {
+        self.pick.dimensions(&self.variable)
     }
 
     pub fn slices(&self) -> usize {
-        if self.pick == Pick::All { self.variable.slices() } else { 1 }
+        self.pick.slices()
     }
 
     pub fn is_cropped(&self) -> bool {

@@ -4,7 +4,13 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 
-use super::{coding::Rules, metadata::Metadata, survey::Survey, variable::Variable};
+use super::{
+    coding::{Coding, Rules},
+    metadata::Metadata,
+    shelf::{Chunks, Scope, Shelf},
+    survey::Survey,
+    variable::Variable,
+};
 use crate::{engine::field::Window, format::storage::zeroed};
 
 /// The cells that are wanted of one slice.
@@ -15,6 +21,25 @@ pub struct Part<'a> {
     pub index: &'a [usize],
     pub window: Window,
     pub rules: Rules,
+    /// What else will be asked for, where that is known. It holds this part.
+    pub scope: Option<Scope<'a>>,
+}
+
+impl Part<'_> {
+    /// Fills `cells` from an array whose dimensions are the variable's.
+    pub fn read_chunks(self, chunks: &dyn Chunks, coding: &Coding, cells: &mut [f32]) -> Result<Survey> {
+        let Self { index, window, .. } = self;
+        if let Some(scope) = self.scope {
+            return scope.read(chunks, coding, index, window, cells);
+        }
+        let slices: Vec<_> = index.iter().map(|&i| i..i + 1).collect();
+        Scope { slices: &slices, window, shelf: &Shelf::default() }.read(chunks, coding, index, window, cells)
+    }
+
+    /// Whether other slices will be asked for too.
+    pub fn is_one_of_several(self) -> bool {
+        self.scope.is_some_and(|scope| scope.slices.iter().any(|range| range.len() > 1))
+    }
 }
 
 /// Where a slice lies along one leading dimension.
@@ -43,6 +68,11 @@ pub trait Reader: Send + Sync {
 
     /// Whether a window is read in memory that does not grow with the slice.
     fn streams(&self) -> bool {
+        false
+    }
+
+    /// Whether reading several slices of `variable` fills a scope's shelf.
+    fn unpacks_ahead(&self, _variable: usize) -> bool {
         false
     }
 

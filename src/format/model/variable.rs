@@ -27,6 +27,8 @@ pub struct Variable {
     pub title: Option<String>,
     pub shape: Shape,
     pub dimensions: Vec<Dimension>,
+    /// The names of the dimensions that are the rows and the columns, where the format has such names.
+    pub axes: Option<[String; 2]>,
     pub units: Option<String>,
     /// What the values measure, where the file has a name for that beside the title.
     pub quantity: Option<String>,
@@ -67,6 +69,7 @@ impl Variable {
             title: None,
             shape,
             dimensions: vec![],
+            axes: None,
             units: None,
             quantity: None,
             sample,
@@ -90,6 +93,11 @@ impl Variable {
             slice_number /= dimension.len;
         }
         index
+    }
+
+    /// The dimensions other than a colour picture's channel.
+    pub fn stacked_dimensions(&self) -> &[Dimension] {
+        &self.dimensions[..self.dimensions.len() - usize::from(self.is_colour)]
     }
 
     /// The slices that make up one picture or one page.

@@ -14,7 +14,7 @@ use super::{
     outline::{Array, Content, Outline, split},
     values::can_be_copied,
 };
-use crate::format::model::{Description, Pick};
+use crate::format::model::Description;
 
 /// Attributes that describe the field's stored numbers, and would misdescribe the new ones.
 const OF_OLD_VALUES: [&str; 19] = [
@@ -103,10 +103,7 @@ impl<'a> Copier<'a> {
     /// One slice keeps its leading dimensions, with length 1, and so its time and level.
     fn cut_dimensions(&mut self) -> Result<()> {
         let (window, field) = (self.description.window, &self.input.entry);
-        let mut parts: Vec<Range<usize>> = match &self.description.pick {
-            Pick::One(index) => index.iter().map(|&i| i..i + 1).collect(),
-            Pick::All => self.description.dimensions().iter().map(|dimension| 0..dimension.len).collect(),
-        };
+        let mut parts = self.description.pick.ranges();
         parts.extend((field.variable.ndim() > 1).then_some(window.row_range()));
         parts.push(window.col_range());
         for (dimension, part) in field.variable.dimensions.iter().zip(parts) {

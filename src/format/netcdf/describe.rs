@@ -25,7 +25,7 @@ pub fn outline(description: &Description, notices: &mut Vec<String>) -> Outline 
     let globals = vec![of_text("Conventions", "CF-1.8"), of_text("history", &description.history)];
     let mut outline = Outline { groups: vec![(String::new(), globals)], ..Outline::default() };
     let mut dimensions = vec![];
-    for (i, dimension) in description.dimensions().iter().enumerate() {
+    for (i, dimension) in description.dimensions().into_iter().enumerate() {
         let name = &*dimension.name;
         let is_taken = ["x", "y", "lon", "lat", "rlon", "rlat", FIELD, MAPPING].contains(&name)
             || outline.dimensions.iter().any(|earlier| earlier.path == name);

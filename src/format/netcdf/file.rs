@@ -3,12 +3,20 @@
 use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Context, Result};
+use hdf5_reader::{
+    Hdf5File,
+    filters::{FILTER_DEFLATE, FILTER_FLETCHER32, FILTER_SHUFFLE},
+    messages::{HdfMessage, layout::DataLayout},
+};
 use netcdf_reader::{
     NcDimension, NcFile, NcFormat, NcGroup, NcOpenOptions, NcSliceInfoElem, NcType, NcVariable, Storage, StorageBuffer,
 };
 
 use super::{attributes::text, filters};
-use crate::format::{model::Sample, storage::Blob};
+use crate::format::{
+    model::{Sample, Strided},
+    storage::Blob,
+};
 
 pub const DAMAGED: &str = "the NetCDF file is truncated or damaged";
 
@@ -21,7 +29,9 @@ pub struct Entry {
 
 pub struct File {
     pub decoder: NcFile,
-    blob: Blob,
+    /// The same file, for what the decoder does not tell of how a variable is stored.
+    hdf5: Option<Hdf5File>,
+    pub blob: Blob,
     /// Every variable of every group.
     pub entries: Vec<Entry>,
     by_path: HashMap<String, usize>,
@@ -31,6 +41,15 @@ pub struct File {
 pub struct Surroundings {
     pub file: Arc<File>,
     pub entry: Entry,
+}
+
+/// How a variable of a NetCDF-4 file is stored.
+#[derive(Clone, Default)]
+pub struct Stored {
+    pub chunk: Option<Vec<usize>>,
+    pub is_shuffled: bool,
+    /// The level of deflate, which stands in for any other compression.
+    pub level: Option<u32>,
 }
 
 /// Gives the decoder our bytes, which may be a pipe's, in place of a memory map that a shrinking file would fault.
@@ -60,7 +79,12 @@ fn decoder(blob: &Blob) -> Result<NcFile> {
     let longest_header = if blob.head(3)? == b"CDF" { blob.len().min(MAX_HEADER) } else { 0 };
     let mut header_len = USUAL_HEADER.min(longest_header);
     loop {
-        let options = NcOpenOptions { filter_registry: Some(filters::registry()), ..NcOpenOptions::default() };
+        // Chunks are kept on a shelf, which knows what will be asked for.
+        let options = NcOpenOptions {
+            filter_registry: Some(filters::registry()),
+            chunk_cache_bytes: 0,
+            ..NcOpenOptions::default()
+        };
         match NcFile::from_storage_with_options(Arc::new(Bytes { blob: blob.clone(), header_len }), options) {
             Err(_) if header_len < longest_header => header_len = (4 * header_len).min(longest_header),
             outcome => return outcome.context(DAMAGED),
@@ -81,8 +105,11 @@ impl File {
             entries.extend(group.variables.iter().map(entry));
         }
         let by_path = entries.iter().enumerate().map(|(i, entry)| (entry.path.clone(), i)).collect();
-        let file = Self { decoder, blob: blob.clone(), entries, by_path };
-        if !file.is_hdf5() {
+        let mut file = Self { decoder, hdf5: None, blob: blob.clone(), entries, by_path };
+        if file.is_hdf5() {
+            let bytes = Arc::new(Bytes { blob: blob.clone(), header_len: 0 });
+            file.hdf5 = Some(Hdf5File::from_storage(bytes).context(DAMAGED)?);
+        } else {
             file.ensure_stored()?;
         }
         Ok(file)
@@ -116,6 +143,49 @@ impl File {
             .into_iter()
             .flat_map(|key| self.named_by(from, key))
             .collect()
+    }
+
+    pub fn storage(&self, Entry { variable, .. }: &Entry) -> Stored {
+        let mut stored = Stored::default();
+        let header = self.hdf5.as_ref().and_then(|hdf5| hdf5.get_or_parse_header(variable.data_offset).ok());
+        for message in header.iter().flat_map(|header| &header.messages) {
+            match message {
+                HdfMessage::DataLayout(message) => {
+                    if let DataLayout::Chunked { dims, .. } = &message.layout {
+                        let lengths = dims.get(..variable.ndim()).filter(|lengths| !lengths.contains(&0));
+                        stored.chunk = lengths.map(|lengths| lengths.iter().map(|&len| len as usize).collect());
+                    }
+                }
+                HdfMessage::FilterPipeline(pipeline) => {
+                    for filter in &pipeline.filters {
+                        match filter.id {
+                            FILTER_SHUFFLE => stored.is_shuffled = true,
+                            FILTER_DEFLATE => stored.level = filter.client_data.first().map(|&level| level.min(9)),
+                            FILTER_FLETCHER32 => {}
+                            _ => stored.level = stored.level.or(Some(1)),
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        stored
+    }
+
+    /// Where a classic file has the slice of `entry` at `index`.
+    pub fn locate(&self, Entry { variable, .. }: &Entry, index: &[usize]) -> Strided {
+        let mut steps = vec![0; variable.ndim()];
+        let mut bytes = variable.dtype.size().unwrap_or(1) as u64;
+        for (step, len) in steps.iter_mut().zip(variable.shape()).rev() {
+            *step = bytes;
+            bytes = bytes.saturating_mul(len);
+        }
+        if variable.is_record_var {
+            steps[0] = self.record_stride();
+        }
+        let start = variable.data_offset + steps.iter().zip(index).map(|(step, &i)| step * i as u64).sum::<u64>();
+        let from_end = |back: usize| steps[steps.len().saturating_sub(back)];
+        Strided { start, per_row: from_end(2), per_col: from_end(1) }
     }
 
     /// Bytes from one record of a classic file to the next. Several variables are each padded to 4.

@@ -2,7 +2,9 @@
 
 use std::io::{self, Read};
 
-use hdf5_reader::{FilterRegistry, error::Error};
+use hdf5_reader::{FilterRegistry, error::Error, filters::FILTER_SHUFFLE};
+
+use crate::format::storage::unshuffle;
 
 const ZSTANDARD: u16 = 32015;
 /// HDF5 allows no larger chunk.
@@ -22,6 +24,7 @@ const UNSUPPORTED: [(u16, &str); 8] = [
 /// The decoder's own filters and Zstandard. Any other that is known by name is refused by that name.
 pub fn registry() -> FilterRegistry {
     let mut registry = FilterRegistry::new();
+    registry.register(FILTER_SHUFFLE, Box::new(|_, planes, size| Ok(unshuffle(planes, size))));
     registry.register(ZSTANDARD, Box::new(|_, packed, _| Ok(unpack_zstandard(packed)?)));
     for (id, name) in UNSUPPORTED {
         let refusal = format!("it is compressed with {name}; `nccopy -F none FILE converted.nc` converts it");

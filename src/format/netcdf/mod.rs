@@ -2,6 +2,7 @@
 
 mod attributes;
 mod calendar;
+mod chunks;
 mod classic;
 mod coordinates;
 mod copy;

@@ -7,18 +7,17 @@ use netcdf_reader::NcSliceInfo;
 
 use super::{
     attributes::text,
-    calendar, coordinates,
+    calendar,
+    chunks::VariableChunks,
+    coordinates,
     file::{Entry, File, Surroundings, sample, span},
     mapping,
     packing::Packing,
 };
 use crate::{
-    engine::{
-        field::{
-            Shape,
-            geo::{Frame, Geo},
-        },
-        limits::ensure_memory,
+    engine::field::{
+        Shape,
+        geo::{Frame, Geo},
     },
     format::{
         crs::Crs,
@@ -26,9 +25,6 @@ use crate::{
         storage::Blob,
     },
 };
-
-/// Cells that are decoded at a time.
-const BAND_CELLS: usize = 1 << 22;
 
 struct NetCdf {
     file: Arc<File>,
@@ -76,6 +72,7 @@ fn describe(Entry { path, variable }: &Entry) -> Result<Option<Variable>> {
     Ok(Some(Variable {
         title: text(variable, "long_name").filter(|title| title != path),
         dimensions: leading.iter().map(|dimension| Dimension::new(&dimension.name, dimension.size as usize)).collect(),
+        axes: variable.dimensions.last_chunk().map(|[rows, cols]| [rows.name.clone(), cols.name.clone()]),
         units: text(variable, "units"),
         quantity: text(variable, "standard_name"),
         is_packed: coding.is_packed(),
@@ -89,25 +86,14 @@ impl Reader for NetCdf {
         &self.variables
     }
 
-    fn read(&self, Part { variable, index, window, rules }: Part, cells: &mut [f32]) -> Result<Survey> {
-        let Entry { path, variable } = &self.entries[variable];
-        let packing = Packing::of(variable);
-        let coding = packing.coding.clone().under(rules);
-        let band_rows = BAND_CELLS.div_ceil(window.cols);
-        let mut survey = Survey::default();
-        for (i, cells) in cells.chunks_mut(band_rows * window.cols).enumerate() {
-            let rows = (variable.ndim() > 1).then(|| span(window.row + i * band_rows, cells.len() / window.cols));
-            let selections =
-                index.iter().map(|&i| span(i, 1)).chain(rows).chain([span(window.col, window.cols)]).collect();
-            ensure_memory(16 * cells.len() as u64, "decoding the variable")?;
-            let stored = self.file.decoder.read_variable_slice_as_f64(path, &NcSliceInfo { selections });
-            let stored = stored.with_context(|| {
-                format!("the data of {path} is truncated, damaged or packed in a way that is not supported")
-            })?;
-            ensure!(stored.len() == cells.len(), "{path} has fewer values than its dimensions call for");
-            survey = survey.merge(coding.convert(stored.iter().map(|&value| packing.stored(value)), cells)?);
+    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
+        let (file, entry) = (&*self.file, &self.entries[part.variable]);
+        let mut coding = Packing::of(&entry.variable).coding.under(part.rules);
+        if file.is_hdf5() {
+            return part.read_chunks(&VariableChunks::new(file, entry), &coding, cells);
         }
-        Ok(survey)
+        coding.big_endian = true;
+        file.locate(entry, part.index).read(&file.blob, &coding, part.window, cells)
     }
 
     fn metadata(&self, variable: usize, _index: &[usize]) -> Result<Metadata> {
@@ -149,6 +135,10 @@ impl Reader for NetCdf {
     }
 
     fn streams(&self) -> bool {
-        !self.file.is_hdf5()
+        true
+    }
+
+    fn unpacks_ahead(&self, _variable: usize) -> bool {
+        self.file.is_hdf5()
     }
 }

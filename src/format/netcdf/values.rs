@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use netcdf_reader::{NcSliceInfo, NcType};
 
 use super::file::{Entry, File, sample, span};
+use crate::format::model::Bytes;
 
 /// Evaluates `$body` with `$type` standing for the number type of `$dtype`, or else `$otherwise`.
 macro_rules! with_number_type {
@@ -30,28 +31,30 @@ pub fn can_be_copied(dtype: &NcType) -> bool {
     sample(dtype).is_some() || matches!(dtype, NcType::Char | NcType::String)
 }
 
-/// Numbers in this machine's byte order, or characters.
-pub fn read_bytes(file: &File, entry: &Entry, part: &[Range<usize>]) -> Result<Vec<u8>> {
-    let Entry { path, variable } = entry;
-    if part.iter().any(Range::is_empty) {
-        return Ok(vec![]);
-    }
+/// In this machine's byte order.
+pub fn read_numbers(file: &File, Entry { path, variable }: &Entry, part: &[Range<usize>]) -> Result<Box<dyn Bytes>> {
     let decoder = &file.decoder;
     let selection = NcSliceInfo { selections: part.iter().map(|range| span(range.start, range.len())).collect() };
-    let read = || {
-        Ok(with_number_type!(
-            variable.dtype,
-            Number => {
-                let values = if part.is_empty() { decoder.read_variable::<Number>(path) } else { decoder.read_variable_slice(path, &selection) };
-                values?.iter().flat_map(|value| value.to_ne_bytes()).collect()
-            },
-            match variable.dtype {
-                NcType::Char => cut(file.read_characters(entry)?, &variable.shape(), part),
-                _ => bail!("its type is not supported"),
-            }
-        ))
+    with_number_type!(
+        variable.dtype,
+        Number => {
+            let values = if part.is_empty() { decoder.read_variable::<Number>(path) } else { decoder.read_variable_slice(path, &selection) };
+            let values = values?;
+            let in_order = if values.is_standard_layout() { values.into_raw_vec_and_offset().0 } else { values.iter().copied().collect() };
+            Ok(Box::new(in_order))
+        },
+        bail!("its type is not supported")
+    )
+}
+
+/// Numbers in this machine's byte order, or characters.
+pub fn read_bytes(file: &File, entry: &Entry, part: &[Range<usize>]) -> Result<Vec<u8>> {
+    let bytes = match entry.variable.dtype {
+        _ if part.iter().any(Range::is_empty) => Ok(vec![]),
+        NcType::Char => file.read_characters(entry).map(|all| cut(all, &entry.variable.shape(), part)),
+        _ => read_numbers(file, entry, part).map(|values| values.bytes().to_vec()),
     };
-    read().with_context(|| format!("copying the variable {path}"))
+    bytes.with_context(|| format!("copying the variable {}", entry.path))
 }
 
 pub fn read_strings(file: &File, Entry { path, variable }: &Entry, part: &[Range<usize>]) -> Result<Vec<String>> {

@@ -101,6 +101,10 @@ impl Reader for Npz {
         self.members.iter().all(|member| member.stored.is_some())
     }
 
+    fn unpacks_ahead(&self, variable: usize) -> bool {
+        self.members[variable].array.mingles_slices()
+    }
+
     fn notices(&self) -> Vec<String> {
         self.skipped.clone()
     }

@@ -1,6 +1,7 @@
 //! NumPy's .npy, and .npz, which is a zip archive of them.
 
 mod archive;
+mod fortran;
 mod read;
 mod write;
 

@@ -5,6 +5,7 @@ use std::io::{Cursor, Read};
 use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
+use super::fortran::Fortran;
 use crate::{
     engine::field::Shape,
     format::{
@@ -60,10 +61,18 @@ impl Array {
         blob.ensure_holds(0, self.end, &format!("its {} array", self.variable.shape))
     }
 
+    /// Whether it is a stack in Fortran order.
+    pub fn mingles_slices(&self) -> bool {
+        self.variable.slices() > 1 && self.strides.is_sorted()
+    }
+
     pub fn read(&self, blob: &Blob, part: Part, cells: &mut [f32]) -> Result<Survey> {
+        let coding = self.coding.clone().under(part.rules);
+        if self.mingles_slices() && part.is_one_of_several() {
+            return part.read_chunks(&Fortran::new(blob, self.start, &self.strides), &coding, cells);
+        }
         let (leading, &[per_row, per_col]) = self.strides.split_last_chunk().expect("two or more");
         let start = self.start + leading.iter().zip(part.index).map(|(stride, &i)| stride * i as u64).sum::<u64>();
-        let coding = self.coding.clone().under(part.rules);
         Strided { start, per_row, per_col }.read(blob, &coding, part.window, cells)
     }
 }
@@ -123,5 +132,9 @@ impl Reader for Npy {
 
     fn streams(&self) -> bool {
         true
+    }
+
+    fn unpacks_ahead(&self, _variable: usize) -> bool {
+        self.1.mingles_slices()
     }
 }

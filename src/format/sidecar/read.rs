@@ -95,7 +95,8 @@ impl Reader for Amended {
             && let Some(index) = self.mask_index(&mask.variables()[0], part.index)
         {
             hide(part.window, cells, |window, values| {
-                mask.read(Part { variable: 0, index: &index, window, rules: Rules::default() }, values).map(drop)
+                mask.read(Part { variable: 0, index: &index, window, rules: Rules::default(), scope: None }, values)
+                    .map(drop)
             })?;
         }
         Ok(survey)
@@ -128,6 +129,10 @@ impl Reader for Amended {
 
     fn streams(&self) -> bool {
         self.raster.streams()
+    }
+
+    fn unpacks_ahead(&self, variable: usize) -> bool {
+        self.raster.unpacks_ahead(variable)
     }
 
     fn notices(&self) -> Vec<String> {

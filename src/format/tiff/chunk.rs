@@ -13,7 +13,7 @@ use super::{
 use crate::{
     engine::field::Window,
     format::{
-        model::{Coding, Strided, Survey},
+        model::{Chunks, Coding, Keep, Region, Strided, Survey, pieces, transpose},
         storage::{Blob, guarded},
     },
 };
@@ -21,6 +21,8 @@ use crate::{
 /// A chunk of more bytes than this is paused between reads, with this many bytes of its last rows,
 /// so that overlapping bands do not each unpack it from the top.
 const LARGE: usize = 16 << 20;
+
+const DAMAGED: &str = "the data is truncated or damaged";
 
 /// One band of a page, and how its samples become cells.
 #[derive(Clone, Copy)]
@@ -78,10 +80,47 @@ impl Page {
     }
 }
 
-/// `range`, cut at every multiple of `size`.
-fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    (range.start / size..range.end.div_ceil(size))
-        .map(move |i| range.start.max(i * size)..range.end.min((i + 1) * size))
+/// The bands of a page that stores them pixel by pixel, as an array of bands, rows and columns.
+pub struct Interleaved<'a> {
+    page: &'a Page,
+    blob: &'a Blob,
+    /// With a 1 for each dimension that the pages run over.
+    lengths: Vec<usize>,
+}
+
+impl<'a> Interleaved<'a> {
+    pub fn new(page: &'a Page, blob: &'a Blob, page_dimensions: usize) -> Self {
+        let lengths = [&vec![1; page_dimensions][..], &[page.samples, page.chunk.rows, page.chunk.cols]].concat();
+        Self { page, blob, lengths }
+    }
+}
+
+impl Chunks for Interleaved<'_> {
+    fn lengths(&self) -> &[usize] {
+        &self.lengths
+    }
+
+    fn unpack(&self, part: &Region, keep: Keep) -> Result<()> {
+        /// The bytes of a large strip that are handed on at a time.
+        const PIECE: usize = 4 << 20;
+        let (page, size) = (self.page, self.page.sample.bytes());
+        let [bands, rows, cols] = part.last_chunk().expect("three or more");
+        let chunk = rows.start / page.chunk.rows * page.chunks_across() + cols.start / page.chunk.cols;
+        let mut unpacker = page.start(self.blob, chunk, rows.start % page.chunk.rows)?;
+        let first = (cols.start % page.chunk.cols * page.samples + bands.start) * size;
+        for rows in pieces(rows.clone(), PIECE.div_ceil(page.row_bytes())) {
+            let cells = rows.len() * cols.len();
+            let mut values = vec![0; bands.len() * cells * size];
+            for (line, row) in rows.clone().enumerate() {
+                let pixels = unpacker.row(row % page.chunk.rows, |bytes| page.undo_predictor(bytes));
+                let pixels = pixels.with_context(|| format!("the pixels from row {row}: {DAMAGED}"))?;
+                let target = &mut values[line * cols.len() * size..];
+                transpose(size, [bands.len(), cols.len()], &pixels[first..], [1, page.samples], target, [cells, 1]);
+            }
+            keep(rows, Box::new(values))?;
+        }
+        page.pause(unpacker, rows.end)
+    }
 }
 
 impl Band<'_> {
@@ -95,40 +134,51 @@ impl Band<'_> {
             let absent = iter::repeat(page.sample.round(self.absent));
             return lines.try_fold(Survey::default(), |_, line| coding.convert(absent.clone(), line));
         }
-        let mut rows = self.start(chunk, top)?;
+        let mut rows = page.start(self.blob, chunk, top)?;
         let (first, step, size) = (left * page.interleaved() + self.sample, page.interleaved(), page.sample.bytes());
         let mut survey = Survey::default();
         for (line, row) in lines.zip(top..) {
-            let bytes =
-                rows.row(row, |bytes| page.undo_predictor(bytes)).context("the data is truncated or damaged")?;
+            let bytes = rows.row(row, |bytes| page.undo_predictor(bytes)).context(DAMAGED)?;
             survey = survey.merge(if page.is_byte_aligned() {
                 coding.decode(&bytes[first * size..], step * size, line)?
             } else {
                 coding.convert((0..part.cols).map(|i| bit_field(bytes, first + i * step, page.bits)), line)?
             });
         }
-        let is_finished = rows.rows_done() == page.chunk.rows || part.row + part.rows == page.shape.rows;
-        if is_finished && matches!(page.codec, Codec::Deflate) {
-            rows.finish(page.chunk.rows).context("the data is damaged")?;
-        }
-        page.paused.offer(rows);
+        page.pause(rows, part.row + part.rows)?;
         Ok(survey)
+    }
+}
+
+impl Page {
+    /// Whether its bands can be read as [`Interleaved`].
+    pub fn mingles_bands(&self) -> bool {
+        self.bands() > 1 && !self.planar && self.is_byte_aligned() && self.has_every_chunk
+    }
+
+    /// Takes back a stream that has been read up to the page's row `end`.
+    fn pause(&self, mut rows: Unpacker, end: usize) -> Result<()> {
+        let is_finished = rows.rows_done() == self.chunk.rows || end == self.shape.rows;
+        if is_finished && matches!(self.codec, Codec::Deflate) {
+            rows.finish(self.chunk.rows).context("the data is damaged")?;
+        }
+        self.paused.offer(rows);
+        Ok(())
     }
 
     /// A stream from which row `top` of a chunk can be had.
-    fn start(self, chunk: usize, top: usize) -> Result<Unpacker> {
-        let page = self.page;
-        let is_packed = !matches!(page.codec, Codec::None);
-        let is_large = is_packed && page.row_bytes().saturating_mul(page.chunk.rows) > LARGE;
-        if let Some(rows) = is_large.then(|| page.paused.resume(chunk, top)).flatten() {
+    fn start(&self, blob: &Blob, chunk: usize, top: usize) -> Result<Unpacker> {
+        let is_packed = !matches!(self.codec, Codec::None);
+        let is_large = is_packed && self.row_bytes().saturating_mul(self.chunk.rows) > LARGE;
+        if let Some(rows) = is_large.then(|| self.paused.resume(chunk, top)).flatten() {
             return Ok(rows);
         }
         let next = if is_packed { 0 } else { top };
-        let start = page.chunks[chunk].start + (next * page.row_bytes()) as u64;
-        let packed = self.blob.part(start, page.chunks[chunk].end - start, "its pixels")?;
-        let bytes = page.codec.unpack(&packed, page.chunk.cols, page.interleaved())?;
-        let keep = if is_large { (LARGE / page.row_bytes()).clamp(2, 1 << 16) } else { 1 };
-        Ok(Unpacker::new(chunk, bytes, page.row_bytes(), next, keep))
+        let start = self.chunks[chunk].start + (next * self.row_bytes()) as u64;
+        let packed = blob.part(start, self.chunks[chunk].end - start, "its pixels")?;
+        let bytes = self.codec.unpack(&packed, self.chunk.cols, self.interleaved())?;
+        let keep = if is_large { (LARGE / self.row_bytes()).clamp(2, 1 << 16) } else { 1 };
+        Ok(Unpacker::new(chunk, bytes, self.row_bytes(), next, keep))
     }
 }
 

@@ -41,6 +41,7 @@ pub struct Page {
     pub chunk: Shape,
     /// Where each lies in the file; empty for one that was never written.
     pub chunks: Vec<Range<u64>>,
+    pub has_every_chunk: bool,
     pub paused: Arc<Paused>,
 }
 
@@ -79,6 +80,7 @@ impl Page {
             )?,
             predictor: directory.integer(Tag::Predictor, 1)?,
             chunk: chunk.context(DAMAGED)?,
+            has_every_chunk: !lengths.contains(&0),
             chunks: offsets.iter().zip(lengths).map(|(&start, len)| start..start.saturating_add(len)).collect(),
             paused: Arc::default(),
         };

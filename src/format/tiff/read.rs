@@ -9,6 +9,7 @@ use tiff::{
 };
 
 use super::{
+    chunk::Interleaved,
     directory::{DAMAGED, Directory, Role},
     notes::Notes,
     page::{PALETTE, Page, WHITE_IS_ZERO},
@@ -18,7 +19,7 @@ use crate::{
     engine::field::Window,
     format::{
         crs::Crs,
-        model::{Coding, Dimension, Metadata, Native, Part, Reader, Survey, Variable, hide},
+        model::{Coding, Dimension, Metadata, Native, Part, Reader, Scope, Survey, Variable, hide},
         storage::{Blob, zeroed},
     },
 };
@@ -170,16 +171,33 @@ impl Tiff {
     }
 }
 
+/// Whether to unpack the other bands with this one. A picture's few are unpacked again sooner than read from a scratch file.
+fn is_worth_keeping(page: &Page, scope: &Scope) -> bool {
+    let bands = scope.slices.last().map_or(1, ExactSizeIterator::len);
+    let bytes = (scope.window.shape().cells() as u64).saturating_mul((bands * page.sample.bytes()) as u64);
+    page.mingles_bands() && bands > 1 && (bands > 4 || bytes <= scope.shelf.room())
+}
+
 impl Reader for Tiff {
     fn variables(&self) -> &[Variable] {
         &self.variables
     }
 
-    fn read(&self, Part { variable, index, window, rules }: Part, cells: &mut [f32]) -> Result<Survey> {
+    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
+        let Part { variable, index, window, rules, scope } = part;
         let (series, number, band) = self.locate(variable, index);
         let (page, notes) = (&series.pages[number], &series.tags.notes);
         let coding = series.coding(page, band)?.under(rules);
-        let mut survey = page.read(&self.blob, band, &coding, notes.nodata.unwrap_or(0.0), window, cells)?;
+        let mut survey = match scope.filter(|scope| is_worth_keeping(page, scope)) {
+            Some(scope) => {
+                // Each page has chunks of its own size, so none is unpacked ahead.
+                let (bands, pages) = scope.slices.split_last().expect("the bands are a dimension");
+                let slices: Vec<_> = index[..pages.len()].iter().map(|&i| i..i + 1).chain([bands.clone()]).collect();
+                let chunks = Interleaved::new(page, &self.blob, pages.len());
+                Scope { slices: &slices, ..scope }.read(&chunks, &coding, index, window, cells)?
+            }
+            None => page.read(&self.blob, band, &coding, notes.nodata.unwrap_or(0.0), window, cells)?,
+        };
         let mask = series.masks.get(number).and_then(Option::as_ref);
         if let Some(mask) = mask {
             let own_band = if mask.samples == page.samples { band } else { 0 };
@@ -220,6 +238,10 @@ impl Reader for Tiff {
 
     fn streams(&self) -> bool {
         true
+    }
+
+    fn unpacks_ahead(&self, variable: usize) -> bool {
+        self.series[variable].pages[0].mingles_bands()
     }
 
     fn notices(&self) -> Vec<String> {

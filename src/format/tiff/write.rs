@@ -13,7 +13,7 @@ use crate::{
     engine::field::geo::Frame,
     format::{
         crs::Crs,
-        model::{Body, Coding, Description, Draft, Pick},
+        model::{Body, Coding, Description, Draft, Take},
         sidecar,
         storage::RawFile,
     },
@@ -24,14 +24,18 @@ pub fn draft(description: &Description) -> Result<Draft> {
     let tags = metadata.native.get::<Tags>();
     let tags = tags.as_deref();
     let last = description.dimensions().last().map_or(1, |dimension| dimension.len);
-    let bands = if tags.is_some_and(|tags| tags.bands == 1) { 1 } else { last };
+    let bands = match tags {
+        Some(tags) if tags.bands == 1 => 1,
+        Some(_) => picked_bands(description).len().max(1),
+        None => last,
+    };
     ensure!(bands <= u16::MAX.into(), "a TIFF holds 65535 bands, not {bands}; write .npy, .nc or .fits");
 
     let mut notices = vec![];
     let (geo, aux_xml) = place(description, tags, &mut notices);
     let ome = tags.and_then(|tags| ome_text(description, tags, &mut notices));
     let photometric = match tags {
-        _ if variable.is_colour && bands >= 3 => RGB,
+        _ if variable.is_colour && bands >= 3 && picked_bands(description).start == 0 => RGB,
         Some(Tags { white_is_zero: true, .. }) => WHITE_IS_ZERO,
         _ => BLACK_IS_ZERO,
     };
@@ -50,6 +54,11 @@ pub fn draft(description: &Description) -> Result<Draft> {
     let raw =
         RawFile { big_endian: Coding::NATIVE_IS_BIG, nodata: description.nodata(), ..RawFile::new(header.bytes()?) };
     Ok(Draft { notices, aux_xml, ..Draft::new(Body::Raw(raw)) })
+}
+
+/// Of the input's last dimension. The luma has none.
+fn picked_bands(Description { variable, pick, .. }: &Description) -> std::ops::Range<usize> {
+    pick.0.get(variable.dimensions.len().wrapping_sub(1)).map_or(0..0, Take::range)
 }
 
 /// The tags that place the output, and an .aux.xml file for a coordinate system that they cannot hold.
@@ -98,15 +107,27 @@ fn ome_text(description: &Description, tags: &Tags, notices: &mut Vec<String>) -
 /// ImageJ and tifffile read the shape of a stack from the description tag, so it must describe the output.
 fn stack_text(description: &Description, tags: Option<&Tags>, bands: usize) -> String {
     if let Some(notes) = tags.map(|tags| &tags.notes).filter(|notes| notes.imagej("ImageJ").is_some() && bands == 1) {
-        let is_stale = |key: &str| {
-            ["min", "max"].contains(&key)
-                || description.slices() == 1
-                    && ["images", "channels", "slices", "frames", "hyperstack", "mode"].contains(&key)
-        };
-        let kept = notes.description.lines().filter(|line| !is_stale(line.split('=').next().unwrap_or(line)));
-        return kept.flat_map(|line| [line, "\n"]).collect();
+        let counts = [("channels", "channel"), ("slices", "z"), ("frames", "time")];
+        let mut kept = String::new();
+        for line in notes.description.lines() {
+            let key = line.split('=').next().unwrap_or(line);
+            let count = match counts.iter().find(|(own, _)| *own == key) {
+                Some((_, name)) => {
+                    Some(description.dimensions().iter().find(|own| own.name == *name).map_or(1, |own| own.len))
+                }
+                None => (key == "images").then(|| description.slices()),
+            };
+            match count {
+                _ if ["min", "max"].contains(&key) => {}
+                _ if description.slices() == 1 && ["hyperstack", "mode"].contains(&key) => {}
+                Some(1) => {}
+                Some(count) => kept += &format!("{key}={count}\n"),
+                None => kept += &format!("{line}\n"),
+            }
+        }
+        return kept;
     }
-    match description.dimensions() {
+    match &description.dimensions()[..] {
         [] | [_] => description.history.clone(),
         dimensions => {
             let shape = description.shape();
@@ -127,10 +148,10 @@ fn gdal_items(description: &Description, tags: Option<&Tags>, bands: usize) -> V
             && !item.is_named("NODATA_VALUES")
             && item.domain.as_deref() != Some("IMAGE_STRUCTURE")
     });
-    if let (Pick::One(index), true) = (&description.pick, tags.is_some_and(|tags| tags.bands > bands)) {
-        let chosen = index.get(description.variable.dimensions.len() - 1).copied();
-        items.retain(|item| item.band.is_none() || item.band == chosen);
-        items.iter_mut().for_each(|item| item.band = item.band.and(Some(0)));
+    if tags.is_some_and(|tags| tags.bands > bands) {
+        let picked = picked_bands(description);
+        items.retain(|item| item.band.is_none_or(|band| picked.contains(&band)));
+        items.iter_mut().for_each(|item| item.band = item.band.map(|band| band - picked.start));
     }
     let has_units = items.iter().any(|item| item.has_role(&["unittype"]));
     if let Some(units) = description.metadata.geo.units.as_ref().filter(|_| !has_units) {

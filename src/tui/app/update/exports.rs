@@ -47,9 +47,10 @@ impl App {
         let (Some((frame, layer)), Some(anchor)) = (&self.shown, &self.anchor) else { return Vec::new() };
         let look = self.coloring.arguments(&frame.picture, &anchor.levels, layer);
         let request = self.options.request_for(layer.origin());
-        let is_all_asked = request.slice == Some(SliceChoice::All);
+        let is_all_asked = request.slice.as_ref().is_some_and(SliceChoice::is_stack);
         let field = Some(layer.selection.variable().name.clone());
-        let all = layer.selection.dataset().select(&Request { field, slice: Some(SliceChoice::All), ..request }).ok();
+        let slice = if is_all_asked { request.slice.clone() } else { Some(SliceChoice::All) };
+        let all = layer.selection.dataset().select(&Request { field, slice, ..request }).ok();
         let shown = all.clone().filter(|_| is_all_asked).unwrap_or(layer.selection.clone());
         let in_color = all.filter(|_| layer.is_photo && self.coloring.is_photo() && !is_all_asked);
         let selections = [

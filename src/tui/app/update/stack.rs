@@ -73,6 +73,6 @@ fn slice_at(from: &Selection, places: &[Place], chosen: usize, request: Request,
     if let Some(place) = places.get(chosen).filter(|_| !answer.contains(',')) {
         return from.moved(place.axis, index(answer)?);
     }
-    let slice = SliceChoice::Index(answer.split(',').map(index).collect::<Result<_>>()?);
+    let slice = SliceChoice::at(answer.split(',').map(index).collect::<Result<_>>()?);
     from.dataset().select_one(&Request { field: Some(from.variable().name.clone()), slice: Some(slice), ..request })
 }

@@ -1,0 +1,24 @@
+//! Sorting the bytes of numbers by their rank, which lets deflate see that the high ones hardly change.
+
+/// Puts them back. HDF5's own decoder does this a byte at a time, and takes as long as inflating.
+pub fn unshuffle(planes: &[u8], size: usize) -> Vec<u8> {
+    #[inline(always)]
+    fn sized<const N: usize>(planes: &[u8]) -> Vec<u8> {
+        let count = planes.len() / N;
+        let ranks: [&[u8]; N] = std::array::from_fn(|rank| &planes[rank * count..][..count]);
+        let mut bytes = vec![0; planes.len()];
+        for (i, value) in (0..count).zip(&mut bytes.as_chunks_mut::<N>().0[..count]) {
+            for rank in 0..N {
+                value[rank] = ranks[rank][i];
+            }
+        }
+        bytes[N * count..].copy_from_slice(&planes[N * count..]);
+        bytes
+    }
+    fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => match size {
+        2 => sized::<2>(planes),
+        4 => sized::<4>(planes),
+        8 => sized::<8>(planes),
+        _ => hdf5_reader::filters::shuffle::unshuffle(planes, size),
+    })
+}
