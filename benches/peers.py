@@ -36,6 +36,9 @@ Filter = Callable[[Any, Any], object]
 
 # Relative to max|f| of the input. A peer's single Gaussian is not exactly the iterated stencil.
 TOLERANCE = 1e-4
+# Around land, the manual's bound for uncut tails applies.
+TOLERANCE_AROUND_LAND = 3e-4
+LAND_SHARE = 0.3
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -65,6 +68,7 @@ class Job:
     iterations: int
     boundary: str
     stencil: Gaussian = STANDARD
+    has_land: bool = False
 
     def options(self) -> list[str]:
         width = [] if self.stencil == STANDARD else ["--sigma", f"{self.stencil.sigma:g}"]
@@ -110,6 +114,23 @@ def opencv_filter(gaussian: Gaussian) -> Filter:
     cv2.setNumThreads(CORES)
     size = (2 * gaussian.radius + 1,) * 2
     return lambda source, target: cv2.GaussianBlur(source, size, gaussian.sigma, target, borderType=cv2.BORDER_REFLECT)
+
+
+def opencv_around_land(gaussian: Gaussian) -> Filter:
+    """Two blurs and a division. The land is set to 0 and the mask made in the warm-up, untimed."""
+    blur = opencv_filter(gaussian)
+    prepared: dict[int, tuple[Field, Field, Field]] = {}
+
+    def apply(source: Field, target: Field) -> None:
+        if id(source) not in prepared:
+            prepared[id(source)] = np.nan_to_num(source), np.isfinite(source).astype(np.float32), np.empty_like(source)
+        values, mask, cover = prepared[id(source)]
+        blur(values, target)
+        blur(mask, cover)
+        with np.errstate(invalid="ignore"):
+            target /= cover
+
+    return apply
 
 
 def scipy_filter(gaussian: Gaussian) -> Filter:
@@ -195,14 +216,18 @@ def cupy_fft(job: Job, field: Field) -> Contender:
     # The 1/N of the inverse transform is folded in here, which saves a pass over the field.
     gain = response(np.fft.fftfreq(rows))[:, None] * response(np.fft.rfftfreq(cols))[None, :]
     gain *= np.float32(1 / field.size)
-    start = cupy.asarray(field)
+    channels = [np.nan_to_num(field), np.isfinite(field).astype(np.float32)] if job.has_land else [field]
+    starts = [cupy.asarray(channel) for channel in channels]
     result: list[Any] = []
 
     def run() -> None:
         result.clear()
-        spectrum = cupy.fft.rfft2(start)
-        spectrum *= gain
-        result.append(cupy.fft.irfft2(spectrum, s=(rows, cols), norm="forward"))
+        for start in starts:
+            spectrum = cupy.fft.rfft2(start)
+            spectrum *= gain
+            result.append(cupy.fft.irfft2(spectrum, s=(rows, cols), norm="forward"))
+        if job.has_land:
+            result[0] /= result[1]
         cupy.cuda.Device().synchronize()
 
     return Contender(run, lambda: cupy.asnumpy(result[0]))
@@ -240,6 +265,10 @@ OPENCV = [
     Peer("OpenCV GaussianBlur", "cv2", partial(on_cpu, opencv_filter, 1)),
     Peer("OpenCV GaussianBlur, a band a core", "cv2", partial(on_cpu, opencv_filter, CORES)),
 ]
+OPENCV_AROUND_LAND = [
+    Peer("two OpenCV blurs and a division", "cv2", partial(on_cpu, opencv_around_land, 1)),
+    Peer("the same, a band a core", "cv2", partial(on_cpu, opencv_around_land, CORES)),
+]
 SCIPY = Peer("SciPy gaussian_filter, a band a core", "scipy", partial(on_cpu, scipy_filter, CORES))
 CUPY = Peer("CuPy gaussian_filter", "cupy", cupy_gaussian_filter)
 FFT = Peer("CuPy FFT", "cupy", cupy_fft)
@@ -249,10 +278,12 @@ JOBS = {
     "cpu": [
         (Job("fused", 100, "reflect"), OPENCV),
         (Job("leap", 100, "reflect"), [*OPENCV, SCIPY]),
+        (Job("leap", 1, "reflect", Gaussian.whole(20), has_land=True), OPENCV_AROUND_LAND),
     ],
     "gpu": [
         (Job("leap", 100, "wrap"), [CUPY, FFT]),
         (Job("leap", 1, "wrap", WIDE), [CUPY, FFT]),
+        (Job("leap", 1, "wrap", WIDE, has_land=True), [FFT]),
         (Job("fused", 100, "reflect"), [CUPY, Peer("CuPy correlate, 5x5", "cupy", cupy_correlate)]),
         (Job("fused", 100, "fixed"), [Peer("torch.compile, 25 terms", "torch", torch_compile)]),
     ],
@@ -274,10 +305,17 @@ def execute(*command: str | Path) -> str:
 def largest_difference(ours: Field, theirs: Field) -> float:
     if ours.shape != theirs.shape:
         raise ValueError(f"the answer is {theirs.shape}, not {ours.shape}")
-    # NumPy's maximum keeps a NaN, where Python's may not.
-    return float(
-        np.max([np.abs(ours[row : row + 64] - theirs[row : row + 64]).max() for row in range(0, len(ours), 64)])
-    )
+    # NumPy's maximum keeps a NaN, where Python's may not. What a peer leaves on land is no answer.
+    blocks = [(ours[row : row + 64], theirs[row : row + 64]) for row in range(0, len(ours), 64)]
+    return float(np.max([np.abs(a - b).max(where=np.isfinite(a), initial=0) for a, b in blocks]))
+
+
+def with_land(field: Field) -> Field:
+    """Continents and bays over `LAND_SHARE` of the field."""
+    turns = np.linspace(0, 2 * np.pi, len(field), endpoint=False, dtype=np.float32)
+    height = sum(np.outer(np.sin(waves * turns + waves), np.cos(waves * turns)) / waves for waves in (2, 7, 29))
+    is_land = height > np.quantile(np.asarray(height)[::16, ::16], 1 - LAND_SHARE)
+    return np.where(is_land, np.float32("nan"), field)
 
 
 def print_row(name: str, seconds: float, rest: str = "") -> None:
@@ -296,34 +334,36 @@ class Race:
         self.passed = False
         print(f"  {name:<38}failed: {type(error).__name__}: {' '.join(str(error).split())[:400]}", flush=True)
 
-    def run_ours(self, *options: str) -> None:
-        files = (self.folder / "in.npy", "-o", self.folder / "ours.npy")
+    def run_ours(self, *options: str, source: str = "in.npy") -> None:
+        files = (self.folder / source, "-o", self.folder / "ours.npy")
         execute(self.binary, "run", *files, "--device", self.device, *options)
 
     def judge(self, job: Job, peers: list[Peer], our_seconds: float) -> None:
         ours = np.load(self.folder / "ours.npy", mmap_mode="r")
+        field = np.load(self.folder / "land.npy") if job.has_land else self.field
         for peer in peers:
             if importlib.util.find_spec(peer.module) is None:
                 print(f"  {peer.name:<38}not installed", flush=True)
                 continue
             try:
-                contender = peer.prepare(job, self.field)
+                contender = peer.prepare(job, field)
                 seconds = median_seconds(contender.run)
                 difference = largest_difference(ours, contender.answer())
             except Exception as error:  # noqa: BLE001 (whatever stops one peer must not stop the rest)
                 self.fail(peer.name, error)
                 continue
-            agrees = difference <= TOLERANCE
+            agrees = difference <= (TOLERANCE_AROUND_LAND if job.has_land else TOLERANCE)
             self.passed &= agrees
             verdict = "agrees" if agrees else "DISAGREES"
             print_row(peer.name, seconds, f"{seconds / our_seconds:>6.2f} x ours  {verdict} ({difference:.1e})")
 
     def in_memory(self, job: Job, peers: list[Peer]) -> None:
-        print(f"\n{' '.join(job.options())}", flush=True)
-        size = ("--size", str(len(self.field)), "--device", self.device)
+        land = ["--holes", str(LAND_SHARE), "--land"] if job.has_land else []
+        print(f"\n{' '.join(job.options() + land)}", flush=True)
+        size = ("--size", str(len(self.field)), "--device", self.device, *land)
         try:
             report = json.loads(execute(self.binary, "bench", "--json", "--brief", *size, *job.options()))
-            self.run_ours(*job.options())
+            self.run_ours(*job.options(), source="land.npy" if job.has_land else "in.npy")
         except RuntimeError as error:
             self.fail("smooth-tui", error)
             return
@@ -369,6 +409,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         race = Race(args.binary.resolve(), args.device, Path(folder), field)
         np.save(race.folder / "in.npy", field)
+        np.save(race.folder / "land.npy", with_land(field))
         for job, peers in JOBS[args.device]:
             race.in_memory(job, peers)
         if args.device == "cpu":

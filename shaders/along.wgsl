@@ -50,12 +50,13 @@ fn main(@builtin(global_invocation_id) global_id: vec3u) {
     var total_{{ r }} = vec4(0.0);
 {% endfor %}
     let whole_quads = u32(params.source_cols) >> 2u;
-    // Summing in blocks keeps the small weights of a long filter from being rounded away.
+    // From both ends inwards, and in blocks, so that no small term is added to a large sum.
     for (var block = 0; block < params.matrices; block += 32) {
 {% for r in rows %}
         var sum_{{ r }} = vec4(0.0);
 {% endfor %}
-        for (var m = block; m < min(block + 32, params.matrices); m++) {
+        for (var turn = block; turn < min(block + 32, params.matrices); turn++) {
+            let m = select(params.matrices - 1 - (turn >> 1u), turn >> 1u, (turn & 1) == 0);
             let quad = first + m;
 {% for r in rows %}
             var bits_{{ r }}: vec4u;

@@ -23,6 +23,17 @@ fn mask_of(bits: vec4u) -> vec4f {
     return select(vec4(1.0), vec4(0.0), are_missing(bits));
 }
 
+// 1 − m.
+fn holes_of(bits: vec4u) -> vec4f {
+    return select(vec4(0.0), vec4(1.0), are_missing(bits));
+}
+
+// G(m), given that and G(1 − m). The rounding of a sum is the same at every iteration, and would add
+// up to a bias, so the smaller of the two is used: it is exact wherever no hole is near.
+fn precise_covers(covers: vec4f, holes: vec4f) -> vec4f {
+    return select(covers, 1.0 - holes, covers > holes);
+}
+
 // A GPU divides by way of a rounded reciprocal, whose error would be the same at every iteration.
 fn quotient(sum: f32, cover: f32) -> f32 {
     let reciprocal = 1.0 / cover;

@@ -2,33 +2,18 @@
 
 {% include "missing.wgsl" %}
 
-// A `Sum` is G(f), with G(m) beside it where cells may be missing. `settle` makes the next cell.
+// The next cell, given G(f) and G(m) there.
+fn settle(old: u32, sum: f32, cover: f32) -> u32 {
 {% if missing %}
-alias Sum = vec2f;
-
-fn term(bits: u32) -> Sum {
-    let absent = is_missing(bits);
-    return vec2(bitcast<f32>(select(bits, 0u, absent)), select(1.0, 0.0, absent));
-}
-
-fn settle(old: u32, sum: Sum) -> u32 {
-    if sum.y == 0.0 {{ "" if missing == "fill" else "|| is_missing(old)" }} {
+    if cover == 0.0 {{ "" if missing == "fill" else "|| is_missing(old)" }} {
         return old;
     }
+{% endif %}
 {% if missing == "conserve" %}
-    return bitcast<u32>(fma(bitcast<f32>(old), 1.0 - sum.y, sum.x));
+    return bitcast<u32>(fma(bitcast<f32>(old), 1.0 - cover, sum));
+{% elif missing %}
+    return bitcast<u32>(quotient(sum, cover));
 {% else %}
-    return bitcast<u32>(quotient(sum.x, sum.y));
-{% endif %}
-}
-{% else %}
-alias Sum = f32;
-
-fn term(bits: u32) -> Sum {
-    return bitcast<f32>(bits);
-}
-
-fn settle(old: u32, sum: Sum) -> u32 {
     return bitcast<u32>(sum);
-}
 {% endif %}
+}

@@ -10,7 +10,7 @@
 {% set halo_rows = tile_rows + 2 * radius.y %}
 const TILE = vec2i({{ block[0] }}, {{ tile_rows }});
 
-var<workgroup> lines: array<array<Sum, {{ block[0] }}>, {{ halo_rows }}>;
+var<workgroup> lines: array<array<Packed, {{ block[0] }}>, {{ halo_rows }}>;
 
 @compute @workgroup_size({{ block[0] }}, {{ block[1] }})
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) local_id: vec3u) {
@@ -20,12 +20,12 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) local
     if is_inner(corner, corner + TILE - 1) {
 {% for row in range(0, halo_rows, block[1]) %}
         if {{ "true" if row + block[1] <= halo_rows else "local.y < " ~ (halo_rows - row) }} {
-            lines[local.y + {{ row }}][local.x] = line_inner_cell(first + vec2(0, {{ row }}));
+            lines[local.y + {{ row }}][local.x] = pack(line_inner_cell(first + vec2(0, {{ row }})));
         }
 {% endfor %}
     } else {
         for (var row = 0; row + local.y < {{ halo_rows }}; row += {{ block[1] }}) {
-            lines[local.y + row][local.x] = line_any_cell(first + vec2(0, row));
+            lines[local.y + row][local.x] = pack(line_any_cell(first + vec2(0, row)));
         }
     }
     workgroupBarrier();
@@ -33,7 +33,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) local
     // An invocation makes adjacent rows, which share most of what they read.
     let top = local.y * {{ rows_each }};
 {% for row in range(rows_each + 2 * radius.y) %}
-    let line_{{ row }} = lines[top + {{ row }}][local.x];
+    let line_{{ row }} = unpack(lines[top + {{ row }}][local.x]);
 {% endfor %}
 {% for row in range(rows_each) %}
     {

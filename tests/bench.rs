@@ -53,8 +53,8 @@ fn every_kernel_is_timed_and_verified() {
 }
 
 #[test]
-fn a_leap_over_holes_says_that_it_stepped() {
-    let report = bench("--brief --device cpu --size 64 -n 20 --strategy leap --holes 0.3 --missing conserve");
+fn a_leap_that_fills_holes_says_that_it_stepped() {
+    let report = bench("--brief --device cpu --size 64 -n 20 --strategy leap --holes 0.3 --missing fill");
     assert_eq!((keys(&report["ceilings"]), keys(&report["strategies"])), (vec!["copy"], vec!["leap"]));
     let leap = &report["strategies"]["leap"];
     assert_eq!((&leap["ran"], &leap["equivalent"], &leap["passed"]), (&"fused".into(), &false.into(), &true.into()));

@@ -138,7 +138,6 @@ impl Tree {
 }
 
 #[test]
-#[ignore = "some files still do"]
 fn no_two_files_import_each_other() {
     let pairs = Tree::of_crate().mutual_imports();
     assert!(pairs.is_empty(), "{pairs:#?}");

@@ -22,10 +22,9 @@ fn the_json_has_the_documented_fields() {
         // The border is fixed, and the board has as many squares of each colour.
         assert_eq!((report["min"].as_f64(), report["max"].as_f64()), (Some(-1.0), Some(1.0)));
         assert!(report["mean"].as_f64().unwrap().abs() < 1e-6);
-        assert_eq!(
-            (&report["strategy"], &report["parity"]["passed"], &report["parity"]["tolerance"]),
-            (&"fused".into(), &true.into(), &1e-5.into())
-        );
+        assert_eq!((&report["strategy"], &report["parity"]["passed"]), (&"fused".into(), &true.into()));
+        let with_one_step = 1e-5 + f64::from(f32::EPSILON);
+        assert!((report["parity"]["tolerance"].as_f64().unwrap() - with_one_step).abs() < 1e-15);
         assert_eq!(report["device"]["kind"] == "cpu", *device == "cpu");
         let compute = report["seconds"]["compute"].as_f64().unwrap();
         assert!((report["gcells_per_s"].as_f64().unwrap() * compute * 1e9 / (48.0 * 32.0 * 7.0) - 1.0).abs() < 1e-9);

@@ -94,6 +94,10 @@ struct SmoothingArgs {
     #[arg(long, value_name = "FRACTION", default_value_t = 0.0, value_parser = fraction, allow_negative_numbers = true)]
     holes: f64,
 
+    /// Make them land with coasts, and not single cells
+    #[arg(long, requires = "holes")]
+    land: bool,
+
     /// How those cells are treated
     #[arg(long, value_name = "RULE", value_enum, default_value_t)]
     missing: Missing,
@@ -106,7 +110,7 @@ fn fraction(text: &str) -> Result<f64> {
 impl BenchArgs {
     fn benchmark(&self) -> Result<Benchmark> {
         ensure!(self.iterations > 0, "-n 0 leaves nothing to time");
-        let SmoothingArgs { sigma, radius, boundary, stencil, holes, missing } = self.smoothing;
+        let SmoothingArgs { sigma, radius, boundary, stencil, holes, land, missing } = self.smoothing;
         if missing != Missing::default() && holes == 0.0 {
             output::notice("--missing changes nothing without --holes");
         }
@@ -129,6 +133,7 @@ impl BenchArgs {
             operator,
             options: recipe.arguments().join(" "),
             holes,
+            land,
             strategies,
             workgroup: self.workgroup,
             brief: self.brief,

@@ -1,21 +1,20 @@
 //! `completions` and `man`, both made from the definition of the arguments.
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_mangen::Man;
 
-use super::{Cli, Outcome, output};
+use super::output::{self, Outcome};
 
-pub fn completions(shell: clap_complete::Shell) -> Result<Outcome> {
+pub fn completions(mut command: clap::Command, shell: clap_complete::Shell) -> Result<Outcome> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "smooth-tui", &mut script);
+    clap_complete::generate(shell, &mut command, "smooth-tui", &mut script);
     output::print(String::from_utf8_lossy(&script).trim_end())?;
     Ok(Outcome::Done)
 }
 
 /// One page for everything, so that there is one file to install.
-pub fn man() -> Result<Outcome> {
-    let mut command = Cli::command().disable_help_subcommand(true);
+pub fn man(command: clap::Command) -> Result<Outcome> {
+    let mut command = command.disable_help_subcommand(true);
     command.build();
     let mut page = Vec::new();
     let main = Man::new(command.clone());

@@ -72,8 +72,8 @@ fn dispatch(cli: Cli) -> Result<Outcome> {
         Command::Devices(args) => devices::main(args),
         Command::Bench(args) => bench::main(args),
         Command::Smoother(args) => smoother::main(args),
-        Command::Completions { shell } => manual::completions(shell),
-        Command::Man => manual::man(),
+        Command::Completions { shell } => manual::completions(Cli::command(), shell),
+        Command::Man => manual::man(Cli::command()),
     }
 }
 

@@ -75,7 +75,7 @@ pub struct SmoothingArgs {
     #[arg(long, help_heading = "Computing")]
     pub check: bool,
 
-    /// The error that a check allows, relative to max|f| [default: the larger of 1e-5 and 2e-7 × N]
+    /// The error that a check allows, relative to max|f| [default: the bound that the manual gives for the run]
     #[arg(long, value_name = "T", value_parser = non_negative, allow_negative_numbers = true, help_heading = "Computing")]
     pub tolerance: Option<f64>,
 }

@@ -14,7 +14,7 @@ use super::{
     error::require,
     field::{Field, Shape},
     limits::MAX_ITERATIONS,
-    operator::{Axes, Boundary, Missing, Recipe},
+    operator::{Axes, Boundary, Lead, Missing, Recipe, Taps, Volume},
     run::Observer,
     stream::Cells,
     team::Alone,
@@ -26,6 +26,8 @@ use super::{
 #[must_use]
 pub struct Options {
     recipe: Recipe,
+    /// The length, σ and boundary of each leading dimension, outermost first.
+    leading: Vec<(usize, f64, Boundary)>,
     iterations: u64,
     device: DeviceChoice,
     cancel: Cancel,
@@ -35,6 +37,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             recipe: Recipe::standard(Boundary::Reflect),
+            leading: Vec::new(),
             iterations: 1,
             device: DeviceChoice::Auto,
             cancel: Cancel::default(),
@@ -64,6 +67,13 @@ impl Options {
     /// What lies beyond the ends of a row, and beyond the first and the last row.
     pub fn boundary(mut self, x: Boundary, y: Boundary) -> Self {
         self.recipe.boundary = Axes { x, y };
+        self
+    }
+
+    /// Says that the values are a stack of `len` slices, and smooths from one to the next with this
+    /// `sigma`, which may be 0. For several leading dimensions call it for each, the outermost first.
+    pub fn leading_dimension(mut self, len: usize, sigma: f64, boundary: Boundary) -> Self {
+        self.leading.push((len, sigma, boundary));
         self
     }
 
@@ -148,10 +158,15 @@ impl Smoother {
         options: &Options,
         result: &mut [f32],
     ) -> Result<(), Error> {
-        let shape = shape_of(values, cols)?;
+        let Shape { rows, cols } = shape_of(values, cols)?;
+        let slices = options.leading.iter().fold(1, |slices: usize, &(len, ..)| slices.saturating_mul(len));
+        require!(rows.is_multiple_of(slices), "{rows} rows are no whole number of rows for each of {slices} slices");
+        let shape = Shape::new(rows / slices, cols);
         require!(result.len() == values.len(), "there is room for {} results of {}", result.len(), values.len());
         require!(options.iterations <= MAX_ITERATIONS, "there may be {MAX_ITERATIONS} iterations at most");
-        let settings = Settings::new(options.recipe.operator()?, Strategy::Auto);
+        let lead = |&(len, sigma, boundary)| Ok(Lead { len, taps: Taps::gaussian(Some(sigma), None)?, boundary });
+        let volume = Volume::new(shape.rows, options.leading.iter().map(lead).collect::<Result<_, Error>>()?);
+        let settings = Settings::new(options.recipe.operator()?.through(volume)?, Strategy::Auto);
         let job = Job::new(settings, options.device.clone(), options.iterations);
         let mut source = Cells { shape, values };
         let mut sink = Cells { shape, values: result };

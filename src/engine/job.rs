@@ -1,6 +1,6 @@
 //! What is asked of the engine.
 
-use super::{Strategy, device::DeviceChoice, operator::Operator};
+use super::{Strategy, device::DeviceChoice, field::Texture, operator::Operator};
 
 /// What one iteration is, and how it is computed.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,16 +44,15 @@ impl Job {
         Self { settings, device, iterations, until: None, memory: None, verify: Verify::No }
     }
 
-    pub fn may_leap(&self) -> bool {
-        self.settings.strategy.may_leap() && self.until.is_none()
+    pub fn may_leap(&self, texture: Texture) -> bool {
+        self.settings.strategy.on(texture).may_leap() && self.until.is_none()
     }
 
-    /// The settings for passes of `iterations` each.
-    pub fn settings_for_pass(&self, iterations: u64) -> Settings {
-        if iterations == self.iterations {
-            return self.settings.clone();
-        }
+    /// The settings for passes of `iterations` each, on a field of this `texture`.
+    pub fn settings_for_pass(&self, iterations: u64, texture: Texture) -> Settings {
+        let Settings { operator, strategy, workgroup } = &self.settings;
         // Tails left uncut in each of several passes would add up.
-        Settings { operator: self.settings.operator.exact(), ..self.settings.clone() }
+        let operator = if iterations == self.iterations { operator.clone() } else { operator.exact() };
+        Settings { operator, strategy: strategy.on(texture), workgroup: *workgroup }
     }
 }

@@ -24,6 +24,7 @@ pub mod team;
 #[cfg(test)]
 pub mod tests;
 pub mod text;
+mod units;
 
 pub use error::{Error, ErrorKind, Result};
 pub use job::{Job, Settings, Verify};

@@ -32,6 +32,11 @@ impl Part {
         Self { own, first, len, axis }
     }
 
+    /// A whole axis of `axis` cells, stored from `place` on among `len` cells.
+    pub fn whole_at(axis: usize, place: usize, len: usize) -> Self {
+        Self { own: 0..axis, first: -(place as isize), len, axis }
+    }
+
     /// The same with a deeper halo, so that it stores `len` cells.
     fn widened(self, len: usize, boundary: Boundary) -> Self {
         let first = match boundary {
@@ -87,6 +92,17 @@ impl Partition {
     pub fn within(rows: usize, capacity: usize, halo: usize, boundary: Boundary) -> Option<Self> {
         let most_own = if rows <= capacity { rows } else { capacity.saturating_sub(2 * halo) };
         (most_own > 0).then(|| Self::new(rows, rows.div_ceil(most_own), halo, boundary))
+    }
+
+    /// The same with `step` rows for each of its own.
+    pub fn times(self, step: usize) -> Self {
+        let times = |Part { own, first, len, axis }| Part {
+            own: own.start * step..own.end * step,
+            first: first * step as isize,
+            len: len * step,
+            axis: axis * step,
+        };
+        Self { parts: self.parts.into_iter().map(times).collect() }
     }
 
     /// The parts that own some of `rows`, each with its index and its share of them.

@@ -4,11 +4,14 @@
 //! that the field has holes or that the GPU is full, changes the facts and plans again.
 
 use super::{
-    Error, ErrorKind, Job, Result, Strategy,
+    Error, ErrorKind, Job, Result, Settings, Strategy,
     device::{DeviceChoice, DeviceKind, Setup, cpu},
-    field::Shape,
+    field::{Shape, Texture},
     limits::format_bytes,
-    operator::leap::{self, Costs},
+    operator::{
+        Stencil,
+        leap::{Costs, Request},
+    },
     partition::Partition,
 };
 
@@ -22,6 +25,10 @@ const BUS_RATE: f64 = 8e9;
 const DRIVER_BYTES: u64 = 512 << 20;
 /// Larger bands gain nothing, and leave less for the file cache.
 const MOST_BAND_BYTES: u64 = 8 << 30;
+/// A batch this large keeps an H100 busy for several times what the visit costs.
+const BATCH_BYTES: u64 = 512 << 20;
+/// A slice whose halos take longer than a visit to send there and back goes alone.
+const HALO_BYTES_WORTH_A_VISIT: u64 = (GPU_VISIT_SECONDS * BUS_RATE / 2.0) as u64;
 /// With a GPU, one band is read or written while another is on the device.
 const GPU_BANDS_AT_ONCE: usize = 2;
 /// Each halo may be this part of a band if that spares a second pass, and otherwise the smaller part.
@@ -48,7 +55,7 @@ pub struct Facts {
     pub slices: usize,
     /// Whether other processes have the rest of the slice.
     pub is_shared: bool,
-    pub holes: bool,
+    pub texture: Texture,
     pub gpu: GpuState,
     /// Bytes that the host can give.
     pub host_memory: u64,
@@ -66,6 +73,8 @@ pub struct Plan {
     /// The rows that a band stores; `None` where the slice stays on the device whole.
     pub band_rows: Option<usize>,
     pub bands_at_once: usize,
+    /// More than 1 for a batch.
+    pub slices_at_once: usize,
     pub host_bytes: u64,
     pub device_bytes: u64,
 }
@@ -86,8 +95,11 @@ impl Plan {
         let whole = Footprint::new(job, facts, gpu, Residence::Whole).plan(shape, None);
         let fits_gpu = whole.device_bytes <= facts.device_memory;
         let needed = whole.host_bytes.max(shape.bytes() + facts.buffered_bytes);
-        if facts.is_shared || (fits_gpu && needed <= limit) {
+        if facts.is_shared {
             return Ok(whole);
+        }
+        if fits_gpu && needed <= limit {
+            return Ok(whole.batched(job, facts, limit - needed).unwrap_or(whole));
         }
         if let Some(obstacle) = &facts.obstacle {
             // Leaps seldom take all that is set aside for them, so this is refused only if stepping cannot fit.
@@ -108,7 +120,9 @@ impl Plan {
         let one_row = footprint.plan(shape, Some(1));
         let memory = limit.min(facts.host_memory / 2).min(MOST_BAND_BYTES);
         let rows = (memory / one_row.host_bytes).min(facts.device_memory / one_row.device_bytes.max(1));
-        let fewest_rows = shape.rows.min(3 * job.settings.operator.radius().y + 1) as u64;
+        let (step, _) = job.settings.operator.cut();
+        let rows = rows / step as u64 * step as u64;
+        let fewest_rows = shape.rows.min((3 * job.settings.operator.halo(1, Texture::ROUGHEST) + 1) * step) as u64;
         if rows < fewest_rows {
             let [least, memory] = [fewest_rows * one_row.host_bytes, memory].map(format_bytes);
             let message = format!(
@@ -117,6 +131,27 @@ impl Plan {
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
         Ok(footprint.plan(shape, Some(shape.rows.min(rows as usize))))
+    }
+
+    /// The same for several slices at once, where that is right and pays, within `memory` more.
+    fn batched(self, job: &Job, facts: &Facts, memory: u64) -> Option<Self> {
+        let Settings { operator, strategy, .. } = &job.settings;
+        let rows = facts.shape.rows;
+        let halo = operator.reach(job.iterations, facts.texture).y;
+        let is_right = job.until.is_none() && operator.boundary.y.is_periodic() && operator.volume.is_none();
+        if !is_right || !self.on_gpu || strategy.stepping() != Strategy::Fused {
+            return None;
+        }
+        let growth = (rows + 2 * halo) as f64 / rows as f64;
+        let [host, device, cells] =
+            [self.host_bytes, self.device_bytes, facts.shape.bytes()].map(|bytes| (bytes as f64 * growth) as u64);
+        let most = (BATCH_BYTES / cells).min(memory / 2 / host).min(facts.device_memory / device) as usize;
+        if most < 2 || cells - facts.shape.bytes() > HALO_BYTES_WORTH_A_VISIT {
+            return None;
+        }
+        let count = facts.slices.div_ceil(facts.slices.div_ceil(most));
+        let [host_bytes, device_bytes] = [self.host_bytes + count as u64 * host, count as u64 * device];
+        (count > 1).then_some(Self { slices_at_once: count, host_bytes, device_bytes, ..self })
     }
 }
 
@@ -129,31 +164,35 @@ pub struct Pass {
 impl Pass {
     /// The next pass towards `iterations`, in bands that store `band_rows`.
     pub fn of_bands(job: &Job, facts: &Facts, band_rows: usize, iterations: u64) -> Self {
-        let (operator, rows) = (&job.settings.operator, facts.shape.rows);
+        let operator = &job.settings.operator;
+        let (step, boundary) = operator.cut();
+        let [rows, band_rows] = [facts.shape.rows, band_rows].map(|rows| rows / step);
         let lasting =
-            |halo: f64| operator.iterations_within((halo * band_rows as f64) as usize, iterations, facts.holes);
+            |halo: f64| operator.iterations_within((halo * band_rows as f64) as usize, iterations, facts.texture);
         let each = if band_rows == rows || lasting(DEEPEST_HALO) == iterations {
             iterations
         } else {
             let passes = iterations.div_ceil(lasting(USUAL_HALO));
             iterations.div_ceil(passes)
         };
-        let halo = operator.reach(each, facts.holes).y;
-        let partition = Partition::within(rows, band_rows, halo, operator.boundary.y);
-        Self { iterations: each, partition: partition.expect("a band holds three radii") }
+        let halo = operator.halo(each, facts.texture);
+        let partition = Partition::within(rows, band_rows, halo, boundary);
+        Self { iterations: each, partition: partition.expect("a band holds three radii").times(step) }
     }
 
     /// The longest pass of `ranks` that each keep one part of `rows`, and exchange halos between passes.
-    pub fn of_ranks(job: &Job, rows: usize, holes: bool, ranks: usize) -> Self {
+    pub fn of_ranks(job: &Job, rows: usize, texture: Texture, ranks: usize) -> Self {
         // A sixteenth on each side costs an eighth more work, and makes exchanges rare.
         const OWN_ROWS_PER_HALO_ROW: usize = 16;
         let operator = &job.settings.operator;
+        let (step, boundary) = operator.cut();
+        let rows = rows / step;
         let iterations = match ranks {
             1 => job.iterations,
-            _ => operator.iterations_within(rows / ranks / OWN_ROWS_PER_HALO_ROW, job.iterations, holes),
+            _ => operator.iterations_within(rows / ranks / OWN_ROWS_PER_HALO_ROW, job.iterations, texture),
         };
-        let halo = operator.reach(iterations, holes).y;
-        Self { iterations, partition: Partition::new(rows, ranks, halo, operator.boundary.y) }
+        let halo = operator.halo(iterations, texture);
+        Self { iterations, partition: Partition::new(rows, ranks, halo, boundary).times(step) }
     }
 }
 
@@ -175,7 +214,7 @@ fn takes_gpu(job: &Job, facts: &Facts) -> bool {
         return true;
     }
 
-    let setup = Setup { operator: settings.operator.fitted(facts.shape), masked: facts.holes, workgroup: None };
+    let setup = Setup::new(settings.operator.fitted(facts.shape), facts.texture.holes);
     let on_cpu = cpu::costs(&setup, facts.shape);
     let (start, slowdown) = match facts.gpu {
         GpuState::Open { slowdown, .. } => (0.0, slowdown),
@@ -186,16 +225,28 @@ fn takes_gpu(job: &Job, facts: &Facts) -> bool {
     let pays = |cpu_seconds: f64| cpu_seconds * saved_share > overhead;
 
     // Planning a leap takes time itself, so that is left out where even stepping is quick.
-    let stepping = on_cpu.stepping(&setup.operator, facts.shape.cells(), job.iterations);
-    if !pays(stepping) || !job.may_leap() || facts.holes {
-        return pays(stepping);
+    let Job { iterations, .. } = *job;
+    let masked = facts.texture.holes;
+    let request = Request {
+        operator: &settings.operator,
+        shape: facts.shape,
+        masked,
+        iterations,
+        costs: &on_cpu,
+        patience: f64::INFINITY,
+    };
+    let stepping_pays = pays(request.stepping_cost() * iterations as f64);
+    if !stepping_pays || !job.may_leap(facts.texture) {
+        return stepping_pays;
     }
-    let leap = leap::plan(&settings.operator, facts.shape, job.iterations, &on_cpu);
-    leap.is_none_or(|leap| pays(leap.cost * job.iterations as f64))
+    request.plan().is_none_or(|leap| pays(leap.cost * iterations as f64))
 }
 
 /// The present iteration and the next.
 const STEPPING_FIELDS: f64 = 2.0;
+/// A leap takes more: a coarse grid; or a term and its change, which is also room enough for edge bands.
+const FILTER_FIELDS: f64 = 1.0;
+const SERIES_FIELDS: f64 = 2.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Residence {
@@ -215,16 +266,25 @@ impl Footprint {
     fn new(job: &Job, facts: &Facts, gpu: Option<DeviceKind>, residence: Residence) -> Self {
         let settings = &job.settings;
         let travels = settings.strategy == Strategy::Roundtrip;
-        let has_edge_bands = !settings.operator.boundary.all(|boundary| boundary.is_periodic());
+        let operator = &settings.operator;
+        let leaping = match (&operator.stencil, facts.texture.holes) {
+            _ if !job.may_leap(facts.texture) => 0.0,
+            _ if operator.volume.is_some() && job.iterations == 1 => 0.0,
+            (Stencil::Gaussian(_), false) if operator.volume.is_some() && operator.is_periodic() => 0.0,
+            (Stencil::Gaussian(_), false) if operator.is_periodic() => FILTER_FIELDS,
+            _ => SERIES_FIELDS,
+        };
         // Each of these takes one field more.
-        let coarse_grid = job.may_leap();
-        let edge_bands = job.may_leap() && has_edge_bands;
         let saved_iteration = job.until.is_some() && residence == Residence::Whole;
-        let covers = gpu.is_some() && facts.holes;
-        let extras = [coarse_grid, edge_bands, saved_iteration, covers, travels];
-        let working = STEPPING_FIELDS + extras.map(f64::from).iter().sum::<f64>();
+        let covers = facts.texture.holes && (gpu.is_some() || cpu::is_wide(operator));
+        let extras = [saved_iteration, covers, travels].map(f64::from);
+        // The sums between a volume's passes. A GPU also keeps those along the rows.
+        let passes = operator.volume.as_ref().map_or(0, |_| operator.leads().count() + usize::from(gpu.is_some()));
+        let working = STEPPING_FIELDS + leaping + passes.min(2) as f64 + extras.iter().sum::<f64>();
 
-        let at_once = if gpu.is_some() && residence == Residence::Bands { GPU_BANDS_AT_ONCE } else { 1 };
+        // A sink takes slices in order, and two bands of a volume could overtake each other.
+        let overlaps = gpu.is_some() && residence == Residence::Bands && operator.volume.is_none();
+        let at_once = if overlaps { GPU_BANDS_AT_ONCE } else { 1 };
         let (host, device) = match gpu {
             None => (working + f64::from(travels), 0.0),
             Some(DeviceKind::Discrete) => (at_once as f64, working),
@@ -240,6 +300,7 @@ impl Footprint {
             on_gpu: self.gpu.is_some(),
             band_rows,
             bands_at_once: self.at_once,
+            slices_at_once: 1,
             host_bytes: (self.host * bytes) as u64,
             device_bytes: (self.device * bytes) as u64,
         }
@@ -249,10 +310,7 @@ impl Footprint {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::{
-        Settings,
-        operator::{Boundary, Operator},
-    };
+    use crate::engine::operator::{Boundary, Operator};
 
     const GIB: u64 = 1 << 30;
 
@@ -265,7 +323,7 @@ mod tests {
             shape: Shape::new(side, side),
             slices: 1,
             is_shared: false,
-            holes: false,
+            texture: Texture::default(),
             gpu: GpuState::Closed,
             host_memory: 64 * GIB,
             device_memory: u64::MAX,
@@ -284,7 +342,7 @@ mod tests {
     fn holes_make_a_streamed_job_worth_a_gpu() {
         let streamed = Job { memory: Some(GIB), ..job(10_000) };
         let full = plan(&streamed, &facts(16384));
-        let holed = plan(&streamed, &Facts { holes: true, ..facts(16384) });
+        let holed = plan(&streamed, &Facts { texture: Texture { holes: true, faint: false }, ..facts(16384) });
         assert_eq!((full.on_gpu, holed.on_gpu), (false, true));
         assert!(holed.band_rows.is_some() && holed.host_bytes + DRIVER_BYTES <= GIB);
     }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::field::Texture;
+
 /// How iterations are computed. All give the same field within the tolerance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[cfg_attr(feature = "program", derive(clap::ValueEnum))]
@@ -31,6 +33,11 @@ impl Strategy {
     /// The strategy that takes single steps in its place.
     pub fn stepping(self) -> Self {
         if self.may_leap() { Self::Fused } else { self }
+    }
+
+    /// A leap's errors are relative to the brightest cell, so `auto` steps a field with faint parts.
+    pub fn on(self, texture: Texture) -> Self {
+        if self == Self::Auto && texture.faint { Self::Fused } else { self }
     }
 
     pub fn may_leap(self) -> bool {

@@ -17,8 +17,13 @@ pub trait Source: Send {
         1
     }
 
-    /// Fills `values` with the cells of `window`. Each is finite, or NaN where missing.
-    fn read(&mut self, slice: usize, window: Window, values: &mut [f32]) -> Result<()>;
+    /// Fills `values` with the cells of `window`, less `offset`. Each is finite, or NaN where missing.
+    fn read(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()>;
+
+    /// Whether its values can have more digits than an `f32`. It then takes the offset off before it rounds.
+    fn is_finer_than_f32(&self) -> bool {
+        false
+    }
 
     /// Why reading in bands would save no memory, if that is so.
     fn obstacle(&self) -> Option<String> {
@@ -27,7 +32,7 @@ pub trait Source: Send {
 
     fn read_field(&mut self, slice: usize, window: Window) -> Result<Field> {
         let mut field = Field::zeros(window.shape())?;
-        self.read(slice, window, field.values_mut())?;
+        self.read(slice, window, 0.0, field.values_mut())?;
         Ok(field)
     }
 }
@@ -92,12 +97,12 @@ impl Source for Cells<&[f32]> {
         self.values.len() / self.shape.cells()
     }
 
-    fn read(&mut self, slice: usize, window: Window, values: &mut [f32]) -> Result<()> {
+    fn read(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
         let cells = &self.values[slice * self.shape.cells()..];
         window.for_each_line(values, |row, line| {
             let stored = &cells[row * self.shape.cols..][window.col_range()];
             for (cell, &value) in line.iter_mut().zip(stored) {
-                *cell = if value.is_finite() { value } else { f32::NAN };
+                *cell = if value.is_finite() { (f64::from(value) - offset) as f32 } else { f32::NAN };
             }
         });
         Ok(())

@@ -52,8 +52,12 @@ impl Source for Reading<'_> {
         self.selection.slices()
     }
 
-    fn read(&mut self, slice: usize, window: Window, values: &mut [f32]) -> engine::Result<()> {
-        for_engine(self.rows(slice).read_less(window, 0.0, values))
+    fn read(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> engine::Result<()> {
+        for_engine(self.rows(slice).read_less(window, offset, values))
+    }
+
+    fn is_finer_than_f32(&self) -> bool {
+        self.selection.is_finer_than_f32()
     }
 
     fn obstacle(&self) -> Option<String> {

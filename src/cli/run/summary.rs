@@ -121,7 +121,8 @@ impl<'a> Printer<'a> {
                 Axes { x, y } => format!("{x} × {y}"),
             };
             let plural = if iterations == 1 { "" } else { "s" };
-            lines.push(("smoothed", format!("{iterations} iteration{plural}, σ {sigma} cells in all")));
+            let tails = if report.tails_uncut { ", with the tails beyond 4σ left uncut" } else { "" };
+            lines.push(("smoothed", format!("{iterations} iteration{plural}, σ {sigma} cells in all{tails}")));
             lines.push(("device", format!("{}, {}", report.device, report.strategy)));
             let rate = if report.strategy == Strategy::Leap { "equivalent Gcell-updates/s" } else { "Gcell-updates/s" };
             let mut time =

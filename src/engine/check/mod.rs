@@ -1,13 +1,15 @@
 //! The check: comparing a device's result with the reference, whole or in windows.
 
 pub mod reference;
+mod surroundings;
+mod tolerance;
 pub mod windows;
 
+use self::{surroundings::Surroundings, tolerance::Drift};
 use super::{
     Result,
-    field::{Field, Shape, Summary, Window},
-    operator::{self, Axes, Operator, Stencil, leap::UNCUT_TOLERANCE},
-    partition::Part,
+    field::{Field, Shape, Summary, Texture, Window},
+    operator::{Axes, Operator, Stencil},
 };
 
 /// Weights that one thread of the reference applies in about a second.
@@ -79,18 +81,29 @@ pub struct Check {
     /// As the user gave it.
     pub tolerance: Option<f64>,
     pub uncut: bool,
+    /// Whether any iteration was made outside a leap.
+    pub stepped: bool,
 }
 
 impl Check {
     /// For `iterations` on a field with the statistics `input`, at the default tolerance.
     pub fn new(operator: &Operator, shape: Shape, iterations: u64, input: Summary) -> Self {
         let masked = input.missing > 0;
-        Self { operator: operator.clone(), shape, iterations, input, masked, tolerance: None, uncut: false }
+        Self {
+            operator: operator.clone(),
+            shape,
+            iterations,
+            input,
+            masked,
+            tolerance: None,
+            uncut: false,
+            stepped: true,
+        }
     }
 
     /// What to compare of `region`: all of it if the budget allows, else samples, and at least one.
     pub fn windows(&self, region: Window, seams: &[usize], budget: Budget) -> Vec<Window> {
-        let mut samples = windows::samples(region, seams);
+        let mut samples = self.samples(region, seams);
         while samples.len() > 1 && self.seconds_for(&samples) > budget.seconds {
             samples.pop();
         }
@@ -98,46 +111,45 @@ impl Check {
         self.tiles(region, budget.bytes).filter(|tiles| self.seconds_for(tiles) <= seconds).unwrap_or(samples)
     }
 
+    /// See [`windows::samples`].
+    pub fn samples(&self, region: Window, seams: &[usize]) -> Vec<Window> {
+        let slice_rows = self.operator.slice_shape(self.shape).rows;
+        // A window on two slices of a volume would need both of them whole.
+        let in_one_slice = |window: Window| {
+            let rows = window.row_range();
+            Window::new(rows.start.max((rows.end - 1) / slice_rows * slice_rows)..rows.end, window.col_range())
+        };
+        windows::samples(region, seams).into_iter().map(in_one_slice).collect()
+    }
+
     /// About how long the reference takes on `windows`.
     pub fn seconds_for(&self, windows: &[Window]) -> f64 {
         let taps = if self.composes() {
-            let reach = self.operator.reach(self.iterations, false).zip(Axes::from(self.shape));
+            let reach = self.reach().zip(Axes::from(self.shape));
             let radius = reach.map(|(reach, len)| (2 * reach).min(len));
-            (2 * (radius.x + radius.y + 1)) as f64
+            (2 * (radius.x + radius.y + self.operator.leads().map(|lead| lead.len).sum::<usize>() + 1)) as f64
         } else {
             let channels = if self.masked { 2.0 } else { 1.0 };
             self.iterations as f64 * (self.operator.flops_per_cell() + 4.0) * channels
         };
-        let cells: usize = windows.iter().map(|&window| self.padded_shape(window).cells()).sum();
+        let cells: usize = windows.iter().map(|&window| self.around(window).shape().cells()).sum();
         // The reference is bound by memory, so more threads help less and less.
         let speed = TAPS_PER_SECOND * (rayon::current_num_threads() as f64).powf(0.7);
         cells as f64 * taps / speed
     }
 
     /// The input that decides `window`, from a function that reads any part of the input.
-    pub fn gather(&self, window: Window, mut read: impl FnMut(Window) -> Result<Field>) -> Result<Field> {
-        let parts = self.padded(window);
-        let mut input = Field::zeros(self.padded_shape(window))?;
-        for (row, rows) in parts.y.runs() {
-            for (col, cols) in parts.x.runs() {
-                let piece = read(Window::new(rows.clone(), cols))?;
-                input.paste(&piece, piece.shape().whole(), row, col);
-            }
-        }
-        Ok(input)
+    pub fn gather(&self, window: Window, read: impl FnMut(Window) -> Result<Field>) -> Result<Field> {
+        self.around(window).gather(read)
     }
 
     /// Compares `result`, the cells of `window`, given what [`gather`](Self::gather) returned.
     /// Also returns each cell's error, with its sign.
     pub fn compare(&self, window: Window, input: &Field, result: &Field) -> (Difference, Field) {
-        let expected = match &self.operator.stencil {
-            Stencil::Gaussian(taps) if self.composes() => {
-                let halves = taps.as_ref().map(|taps| taps.half());
-                reference::compose(input, halves, self.operator.boundary, self.iterations)
-            }
-            _ => reference::iterate(input, &self.operator, self.iterations),
-        };
-        let corner = self.padded(window).map(|part| part.own_local().start);
+        let around = self.around(window);
+        let reference = if self.composes() { reference::compose } else { reference::iterate };
+        let expected = reference(input, &around.operator(&self.operator), self.iterations);
+        let corner = around.corner(&self.operator, self.shape, window);
         let mut worst = Difference { error: 0.0, row: window.row, col: window.col, cells: window.shape().cells() };
         let errors = Field::from_fn(window.shape(), |row, col| {
             let wanted = expected[(corner.y + row) * input.shape().cols + corner.x + col];
@@ -167,11 +179,14 @@ impl Check {
     }
 
     pub fn verdict(&self, worst: Difference) -> Verdict {
-        let magnitude = f64::from(self.input.magnitude());
-        let allowance = if self.uncut { UNCUT_TOLERANCE } else { 0.0 };
+        let magnitude = self.input.magnitude();
+        let unit = if magnitude > 0.0 { f64::from(magnitude) } else { 1.0 };
+        let rounds_once = !self.stepped && !self.masked && self.operator.is_periodic();
+        let drift = if rounds_once { Drift::None } else { Drift::Over(self.iterations) };
+        let allowed = tolerance::allowed_error(drift, self.uncut, self.operator.spread(&self.input), magnitude);
         Verdict {
-            max_error: worst.error / if magnitude > 0.0 { magnitude } else { 1.0 },
-            tolerance: self.tolerance.unwrap_or(operator::default_tolerance(self.iterations) + allowance),
+            max_error: worst.error / unit,
+            tolerance: self.tolerance.unwrap_or(allowed / unit),
             row: worst.row,
             col: worst.col,
             coverage: worst.cells as f64 / self.shape.cells() as f64,
@@ -182,27 +197,26 @@ impl Check {
     /// Windows that cover `region`, each of which can be compared in `bytes`.
     fn tiles(&self, region: Window, bytes: u64) -> Option<Vec<Window>> {
         let cells = (bytes / BYTES_PER_CELL) as usize;
-        if self.padded_shape(region).cells() <= cells {
+        if self.around(region).shape().cells() <= cells {
             return Some(vec![region]);
         }
-        let reach = self.operator.reach(self.iterations, self.masked).max();
+        let reach = self.reach().max();
         // Smaller tiles than this would be mostly halo.
         let side = cells.isqrt().checked_sub(2 * reach).filter(|&side| side > reach)?;
-        Some(windows::tiles(region, Shape::new(side, side)))
+        let tiles = windows::tiles(region, Shape::new(side, side));
+        tiles.iter().all(|&tile| self.around(tile).shape().cells() <= cells).then_some(tiles)
     }
 
-    fn padded(&self, window: Window) -> Axes<Part> {
-        let halo = self.operator.reach(self.iterations, self.masked);
-        let boundary = self.operator.boundary;
-        Axes {
-            x: Part::new(window.col_range(), halo.x, self.shape.cols, boundary.x),
-            y: Part::new(window.row_range(), halo.y, self.shape.rows, boundary.y),
-        }
+    fn reach(&self) -> Axes<usize> {
+        self.operator.reach(self.iterations, self.texture())
     }
 
-    fn padded_shape(&self, window: Window) -> Shape {
-        let parts = self.padded(window);
-        Shape::new(parts.y.len, parts.x.len)
+    fn around(&self, window: Window) -> Surroundings {
+        Surroundings::new(&self.operator, self.shape, window, self.iterations, self.texture())
+    }
+
+    fn texture(&self) -> Texture {
+        Texture { holes: self.masked, faint: false }
     }
 
     /// Whether the run is long and linear, so that the reference need not step.
@@ -210,6 +224,6 @@ impl Check {
         matches!(self.operator.stencil, Stencil::Gaussian(_))
             && !self.masked
             && self.iterations >= COMPOSED_FROM
-            && self.operator.boundary.all(|boundary| boundary.is_periodic())
+            && self.operator.is_periodic()
     }
 }

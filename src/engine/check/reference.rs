@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::engine::{
     field::{Field, Shape, rows_per_task},
-    operator::{Axes, Boundary, Missing, Operator, Stencil},
+    operator::{Axes, Boundary, Missing, Operator, Stencil, Strided},
 };
 
 /// `iterations` of `operator`, one at a time. NaN marks a missing cell.
@@ -14,7 +14,9 @@ pub fn iterate(field: &Field, operator: &Operator, iterations: u64) -> Vec<f64> 
     let (mut next, mut between) = (cells.clone(), cells.clone());
     let (mut covers, mut channel) = (Vec::new(), Vec::new());
     let masked = cells.iter().any(|cell| cell.is_nan());
-    let free = operator.free_cells(shape);
+    let (free, slice_rows) = (operator.free_cells(shape), operator.slice_shape(shape).rows);
+    let held = operator.volume.as_ref().map_or_else(|| vec![false], |volume| volume.held_slices(shape.rows));
+    let is_free = |row: usize| !held[row / slice_rows] && free.row_range().contains(&(row % slice_rows));
     for iteration in 0..iterations {
         if masked {
             if iteration == 0 || operator.missing == Missing::Fill {
@@ -26,7 +28,8 @@ pub fn iterate(field: &Field, operator: &Operator, iterations: u64) -> Vec<f64> 
         }
         apply(operator, shape, if masked { &channel } else { &cells }, 0.0, &mut between, &mut next);
         for_rows(&mut cells, shape, |row, line| {
-            for col in free.col_range().filter(|_| free.row_range().contains(&row)) {
+            let is_row_free = is_free(row);
+            for col in free.col_range().filter(|_| is_row_free) {
                 let (old, sum) = (line[col], next[row * shape.cols + col]);
                 line[col] =
                     if masked { settle(operator.missing, old, sum, covers[row * shape.cols + col]) } else { sum };
@@ -38,15 +41,12 @@ pub fn iterate(field: &Field, operator: &Operator, iterations: u64) -> Vec<f64> 
 
 /// The same result as [`iterate`] for a Gaussian on a full field with periodic boundaries, from
 /// the weights convolved with themselves, for runs too long to step.
-pub fn compose(field: &Field, taps: Axes<&[f64]>, boundary: Axes<Boundary>, iterations: u64) -> Vec<f64> {
-    let shape = field.shape();
-    let mut cells: Vec<f64> = field.values().iter().map(|&value| f64::from(value)).collect();
-    let mut between = cells.clone();
-    let axes = taps.zip(boundary).zip(shape.into());
-    let weights = axes.map(|((half, boundary), len)| power(&mirrored(half), iterations, boundary.period(len)));
-    along_rows(shape, &cells, &weights.x, boundary.x, 0.0, &mut between);
-    across_rows(shape, &between, &weights.y, boundary.y, 0.0, &mut cells);
-    cells
+pub fn compose(field: &Field, operator: &Operator, iterations: u64) -> Vec<f64> {
+    let cells: Vec<f64> = field.values().iter().map(|&value| f64::from(value)).collect();
+    let (mut between, mut out) = (cells.clone(), cells.clone());
+    let weights = |axis: Strided| power(&mirrored(axis.taps.half()), iterations, axis.boundary.period(axis.len));
+    separable(operator, field.shape(), &weights, &cells, 0.0, &mut between, &mut out);
+    out
 }
 
 fn settle(rule: Missing, old: f64, sum: f64, cover: f64) -> f64 {
@@ -63,16 +63,36 @@ fn settle(rule: Missing, old: f64, sum: f64, cover: f64) -> f64 {
 fn apply(operator: &Operator, shape: Shape, cells: &[f64], outside: f64, between: &mut [f64], out: &mut [f64]) {
     let boundary = operator.boundary;
     match &operator.stencil {
-        Stencil::Gaussian(taps) => {
-            along_rows(shape, cells, &mirrored(taps.x.half()), boundary.x, outside, between);
-            across_rows(shape, between, &mirrored(taps.y.half()), boundary.y, outside, out);
+        Stencil::Gaussian(_) => {
+            separable(operator, shape, &|axis| mirrored(axis.taps.half()), cells, outside, between, out);
         }
         Stencil::Laplace => {
             along_rows(shape, cells, &[0.25, 0.0, 0.25], boundary.x, outside, between);
-            across_rows(shape, cells, &[0.25, 0.0, 0.25], boundary.y, outside, out);
+            across_rows(shape, cells, &[0.25, 0.0, 0.25], (shape.rows, 1, boundary.y), outside, out);
             out.iter_mut().zip(between).for_each(|(sum, along)| *sum += *along);
         }
     }
+}
+
+/// A Gaussian `operator` with the `weights` along each of its axes in turn.
+fn separable(
+    operator: &Operator,
+    shape: Shape,
+    weights: &dyn Fn(Strided) -> Vec<f64>,
+    cells: &[f64],
+    outside: f64,
+    between: &mut [f64],
+    out: &mut [f64],
+) {
+    let Stencil::Gaussian(taps) = &operator.stencil else { unreachable!("only a Gaussian is separable") };
+    let axes = taps.as_ref().zip(operator.boundary).zip(operator.slice_shape(shape).into());
+    let Axes { x, y } = axes.map(|((taps, boundary), len)| Strided { len, stride: 1, taps, boundary });
+    along_rows(shape, cells, &weights(x), x.boundary, outside, between);
+    for axis in operator.volume.iter().flat_map(|volume| volume.smoothed(shape.rows)) {
+        across_rows(shape, between, &weights(axis), (axis.len, axis.stride, axis.boundary), outside, out);
+        between.copy_from_slice(out);
+    }
+    across_rows(shape, between, &weights(y), (y.len, 1, y.boundary), outside, out);
 }
 
 fn along_rows(shape: Shape, cells: &[f64], weights: &[f64], boundary: Boundary, outside: f64, out: &mut [f64]) {
@@ -91,12 +111,21 @@ fn along_rows(shape: Shape, cells: &[f64], weights: &[f64], boundary: Boundary, 
     });
 }
 
-fn across_rows(shape: Shape, cells: &[f64], weights: &[f64], boundary: Boundary, outside: f64, out: &mut [f64]) {
+/// Along an axis of `len` cells that are `stride` rows apart.
+fn across_rows(
+    shape: Shape,
+    cells: &[f64],
+    weights: &[f64],
+    (len, stride, boundary): (usize, usize, Boundary),
+    outside: f64,
+    out: &mut [f64],
+) {
     let radius = weights.len() as isize / 2;
     for_rows(out, shape, |row, line| {
         line.fill(0.0);
+        let index = row / stride % len;
         for (offset, weight) in (-radius..).zip(weights) {
-            match boundary.source(row as isize + offset, shape.rows) {
+            match boundary.source(index as isize + offset, len).map(|other| row - index * stride + other * stride) {
                 Some(row) => {
                     line.iter_mut().zip(&cells[row * shape.cols..]).for_each(|(sum, cell)| *sum += weight * cell)
                 }

@@ -1,14 +1,14 @@
 //! What the CPU and the GPU both do.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
 use super::{DeviceInfo, FieldId};
 use crate::engine::{
     Result,
     field::{Field, Relief, Shape, Summary, Window},
     operator::{
-        Missing, Operator, Stencil,
-        leap::{Costs, Filter},
+        Axes, Boundary, Missing, Operator, Stencil, Taps, Volume,
+        leap::{Costs, Filter, Term, tails::Tails},
     },
     spans::Span,
 };
@@ -44,12 +44,74 @@ pub struct Setup {
     pub masked: bool,
     /// Invocations in a workgroup along x and y, where the user chose.
     pub workgroup: Option<[u32; 2]>,
+    /// Whether G(m) is worth a second sum. Its rounding is the same at every iteration, so it would
+    /// add up to a bias. Where most neighbours are valid, 1 − G(1 − m) has next to none.
+    pub precise_covers: bool,
 }
 
 impl Setup {
+    pub fn new(operator: Operator, masked: bool) -> Self {
+        Self { operator, masked, workgroup: None, precise_covers: true }
+    }
+
+    /// What a series of `terms` for `iterations` amounts to on a field of `shape`, added to a kernel's `span`.
+    pub(super) fn describe_series(&self, span: Span, shape: Shape, terms: usize, iterations: u64) -> Span {
+        /// Two multiply-adds, a subtraction and an addition.
+        const RECURRENCE_FLOPS: f64 = 6.0;
+        let flops = (self.operator.flops_per_cell() + RECURRENCE_FLOPS) * (shape.cells() * terms) as f64;
+        Span { leap: true, iterations, flops: flops as u64, ..span }
+    }
+
+    /// For each column and each row, the weight beyond a `zero` edge, which counts as valid.
+    pub(super) fn weights_outside(&self, shape: Shape) -> Option<Axes<Vec<f32>>> {
+        let Stencil::Gaussian(taps) = &self.operator.stencil else { return None };
+        let boundary = self.operator.boundary;
+        let axes = taps.as_ref().zip(boundary).zip(shape.into());
+        let outside = |((taps, edge), len): ((&Taps, _), _)| match edge {
+            Boundary::Zero => taps.weights_outside(len),
+            _ => vec![0.0; len],
+        };
+        [boundary.x, boundary.y].contains(&Boundary::Zero).then(|| axes.map(outside))
+    }
+
     /// The rule for missing cells, where there may be any.
     pub fn missing(&self) -> Option<Missing> {
         self.masked.then_some(self.operator.missing)
+    }
+}
+
+/// A separable filter that applies every weight at every cell.
+#[derive(Clone, Copy)]
+pub struct Direct<'a> {
+    pub taps: &'a Axes<Taps>,
+    pub boundary: Axes<Boundary>,
+    /// The cells of a slice to write. The rest keep their values.
+    pub free: Window,
+    pub volume: Option<&'a Volume>,
+}
+
+impl<'a> Direct<'a> {
+    /// One iteration of a Gaussian `operator` on a field of `shape`.
+    pub fn of(operator: &'a Operator, shape: Shape) -> Self {
+        let Stencil::Gaussian(taps) = &operator.stencil else { unreachable!("only a Gaussian is separable") };
+        Self { taps, boundary: operator.boundary, free: operator.free_cells(shape), volume: operator.volume.as_ref() }
+    }
+
+    /// The `filter` whose form has these `taps`.
+    pub fn of_leap(filter: &'a Filter, taps: &'a Axes<Taps>) -> Self {
+        Self { taps, boundary: filter.boundary, free: filter.free, volume: filter.volume.as_ref() }
+    }
+
+    /// For each slice of a field of `rows`, whether it keeps all its values.
+    pub fn held_slices(&self, rows: usize) -> Vec<bool> {
+        self.volume.map_or_else(|| vec![false], |volume| volume.held_slices(rows))
+    }
+
+    /// Tells whether a row of a field of `rows` is written.
+    pub fn free_rows(&self, rows: usize) -> impl Fn(usize) -> bool + use<> {
+        let (held, free) = (self.held_slices(rows), self.free.row_range());
+        let slice_rows = rows / held.len();
+        move |row| !held[row / slice_rows] && free.contains(&(row % slice_rows))
     }
 }
 
@@ -86,6 +148,19 @@ impl<'a> Steps<'a> {
     }
 }
 
+/// How an attempt to leap ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Landing {
+    Made,
+    /// It could not be made right, and the field is as it was.
+    Declined,
+    /// The field has any values.
+    CalledOff,
+}
+
+/// Told the share of a series that is done. It may call the rest off.
+pub type SeriesWatch<'a> = &'a mut dyn FnMut(f64) -> ControlFlow<()>;
+
 /// An open device. Work may run behind the caller's back; whatever returns data waits for it.
 pub trait Device: Send {
     fn info(&self) -> &DeviceInfo;
@@ -118,6 +193,26 @@ pub trait Device: Send {
     fn step(&mut self, field: FieldId, steps: Steps) -> Result<()>;
 
     fn filter(&mut self, field: FieldId, filter: &Filter) -> Result<()>;
+
+    /// One iteration of `setup` by the two-grid `filter`, with the cells whose `tails` matter summed
+    /// directly. It declines where those are too many.
+    fn filter_around_holes(
+        &mut self,
+        field: FieldId,
+        setup: &Setup,
+        filter: &Filter,
+        tails: Option<&Tails>,
+    ) -> Result<Landing>;
+
+    /// Sums the series that stands for `iterations`.
+    fn series(
+        &mut self,
+        field: FieldId,
+        setup: &Setup,
+        terms: &[Term],
+        iterations: u64,
+        watch: SeriesWatch,
+    ) -> Result<Landing>;
 
     /// The largest change in `rows` made by the last `step`, which was of one iteration.
     /// A cell that turned valid changed infinitely.

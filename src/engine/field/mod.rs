@@ -7,12 +7,14 @@ mod relief;
 mod shape;
 mod summary;
 mod terrain;
+mod texture;
 
 pub use pattern::Pattern;
 pub use preview::{bin, mean_line};
 pub use relief::Relief;
 pub use shape::{Shape, Window};
 pub use summary::Summary;
+pub use texture::Texture;
 
 use std::ops::Range;
 

@@ -4,12 +4,21 @@ mod boundary;
 pub mod leap;
 mod recipe;
 mod taps;
+mod volume;
 
 pub use boundary::Boundary;
 pub use recipe::{Recipe, StencilKind};
 pub use taps::Taps;
+pub use volume::{Lead, Strided, Volume};
 
-use crate::engine::field::{Shape, Window};
+use crate::engine::{
+    Result,
+    error::require,
+    field::{Shape, Summary, Texture, Window},
+};
+
+/// `fill` divides by a product of two weights or more, each of which must be over this for `f32`.
+const LEAST_FILLING_WEIGHT: f64 = 1e-15;
 
 /// One value for each axis. x runs along a row, y across rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
@@ -95,6 +104,8 @@ pub struct Operator {
     pub stencil: Stencil,
     pub boundary: Axes<Boundary>,
     pub missing: Missing,
+    /// Where a field is several slices that are smoothed together.
+    pub volume: Option<Volume>,
 }
 
 impl Operator {
@@ -104,7 +115,54 @@ impl Operator {
             stencil: Stencil::Gaussian(Axes::both(Taps::standard())),
             boundary: Axes::both(boundary),
             missing: Missing::default(),
+            volume: None,
         }
+    }
+
+    /// The same within each slice of `volume`, and with its filters from one slice to the next.
+    pub fn through(self, volume: Option<Volume>) -> Result<Self> {
+        let operator = Self { volume, ..self };
+        if operator.volume.is_some() {
+            let is_gaussian = matches!(operator.stencil, Stencil::Gaussian(_));
+            require!(is_gaussian, "only a Gaussian on the grid can also run along a third axis");
+            let least: f64 = operator.filters().map(|(taps, _)| taps.least()).product();
+            require!(
+                operator.missing != Missing::Fill
+                    || (least > LEAST_FILLING_WEIGHT.powi(2) && !operator.fill_needs_f64()),
+                "filling a volume with so large a radius needs weights too small for f32"
+            );
+        }
+        Ok(operator)
+    }
+
+    /// The filter and the boundary along each axis of a Gaussian, the leading ones included.
+    pub fn filters(&self) -> impl Iterator<Item = (&Taps, Boundary)> {
+        let plane = match &self.stencil {
+            Stencil::Gaussian(taps) => Some([(&taps.x, self.boundary.x), (&taps.y, self.boundary.y)]),
+            _ => None,
+        };
+        plane.into_iter().flatten().chain(self.leads().map(|lead| (&lead.taps, lead.boundary)))
+    }
+
+    /// The leading dimensions that are smoothed.
+    pub fn leads(&self) -> impl Iterator<Item = &Lead> {
+        self.volume.iter().flat_map(|volume| &volume.leads).filter(|lead| lead.taps.radius() > 0)
+    }
+
+    /// The boundary and the radius along every axis.
+    fn edges(&self) -> impl Iterator<Item = (Boundary, usize)> {
+        let Axes { x, y } = self.boundary.zip(self.radius());
+        [x, y].into_iter().chain(self.leads().map(|lead| (lead.boundary, lead.taps.radius())))
+    }
+
+    /// Of one slice of a field of `shape`.
+    pub fn slice_shape(&self, shape: Shape) -> Shape {
+        Shape::new(self.volume.as_ref().map_or(shape.rows, |volume| volume.slice_rows), shape.cols)
+    }
+
+    /// Where a field can be cut into parts: at multiples of so many rows, with this boundary at its ends.
+    pub fn cut(&self) -> (usize, Boundary) {
+        self.volume.as_ref().map_or((1, self.boundary.y), |volume| (volume.outer_stride(), volume.leads[0].boundary))
     }
 
     pub fn radius(&self) -> Axes<usize> {
@@ -118,12 +176,14 @@ impl Operator {
     pub fn fitted(&self, shape: Shape) -> Self {
         let stencil = match &self.stencil {
             Stencil::Gaussian(taps) => {
-                let axes = taps.as_ref().zip(self.boundary).zip(shape.into());
+                let axes = taps.as_ref().zip(self.boundary).zip(self.slice_shape(shape).into());
                 Stencil::Gaussian(axes.map(|((taps, boundary), len)| taps.fitted(boundary, len)))
             }
             Stencil::Laplace => Stencil::Laplace,
         };
-        Self { stencil, ..*self }
+        let fitted = |axis: Strided| Some(axis.taps.fitted(axis.boundary, axis.len));
+        let volume = self.volume.as_ref().and_then(|volume| volume.with_taps(shape.rows, fitted));
+        Self { stencil, volume, ..*self }
     }
 
     /// The same iteration, without leave to leap over a Gaussian's tails uncut.
@@ -134,19 +194,19 @@ impl Operator {
             }
             Stencil::Laplace => Stencil::Laplace,
         };
-        Self { stencil, ..*self }
+        Self { stencil, ..self.clone() }
     }
 
-    /// The cells that an iteration may change: all but those that `fixed` holds.
+    /// The cells of a slice that an iteration may change: all but those that `fixed` holds.
     pub fn free_cells(&self, shape: Shape) -> Window {
-        let radius = self.radius();
+        let (radius, shape) = (self.radius(), self.slice_shape(shape));
         Window::new(self.boundary.y.free_cells(shape.rows, radius.y), self.boundary.x.free_cells(shape.cols, radius.x))
     }
 
     /// Whether `fill` would multiply weights whose product underflows in `f32`.
     pub fn fill_needs_f64(&self) -> bool {
         let Stencil::Gaussian(taps) = &self.stencil else { return false };
-        self.missing == Missing::Fill && !taps.all(|taps| taps.half().iter().all(|&w| w == 0.0 || w > 1e-15))
+        self.missing == Missing::Fill && !taps.all(|taps| taps.least() > LEAST_FILLING_WEIGHT)
     }
 
     /// The standard deviation, in cells, of the filter that `iterations` add up to.
@@ -158,26 +218,67 @@ impl Operator {
         variance.map(|variance| (variance * iterations as f64).sqrt())
     }
 
-    /// How far a cell's influence goes in `iterations`, to within 1e-7 of max|f|.
-    ///
-    /// An iteration is one step of a random walk, and the bound is on its chance of ever
-    /// getting that far. Missing cells can steer the walk, so with `masked` all of the
-    /// stencil's support counts.
-    pub fn reach(&self, iterations: u64, masked: bool) -> Axes<usize> {
-        self.radius().zip(self.sigma_after(iterations)).map(|(radius, sigma)| {
-            let support = (radius as u64).saturating_mul(iterations).min(u64::from(u32::MAX)) as usize;
-            // The margin covers narrow stencils, whose walk is a few rare jumps and no Gaussian.
-            let likely = (5.6 * sigma).ceil() as usize + radius + 6;
-            if masked { support } else { support.min(likely) }
-        })
+    /// The least and the greatest of the valid cells of `input`, where a `zero` edge counts as a cell.
+    pub fn range(&self, input: &Summary) -> Option<[f32; 2]> {
+        let (min, max) = input.range()?;
+        let sees_zero = self.edges().any(|(edge, radius)| edge == Boundary::Zero && radius > 0);
+        Some(if sees_zero { [min.min(0.0), max.max(0.0)] } else { [min, max] })
     }
 
-    /// The most of `iterations` whose [`reach`](Self::reach) is within `rows`; at least one, if any.
-    pub fn iterations_within(&self, rows: usize, iterations: u64, masked: bool) -> u64 {
-        let (mut fits, mut too_many) = (iterations.min(1), iterations + 1);
+    /// S, to which errors are relative: the smaller of max|f| and the width of the [`range`](Self::range).
+    pub fn spread(&self, input: &Summary) -> f64 {
+        let width = self.range(input).map_or(0.0, |[low, high]| f64::from(high) - f64::from(low));
+        width.min(input.magnitude().into())
+    }
+
+    /// How far a cell's influence goes in `iterations` within a slice, to within 1e-7 of the field's range.
+    pub fn reach(&self, iterations: u64, texture: Texture) -> Axes<usize> {
+        let axes = self.radius().zip(self.sigma_after(iterations));
+        axes.map(|(radius, sigma)| self.walk(radius, sigma, iterations, texture))
+    }
+
+    /// The same along a leading dimension with these `taps`.
+    pub fn reach_along(&self, taps: &Taps, iterations: u64, texture: Texture) -> usize {
+        self.walk(taps.radius(), (taps.variance() * iterations as f64).sqrt(), iterations, texture)
+    }
+
+    /// The halo that a part needs for `iterations`, in the steps of its [`cut`](Self::cut).
+    pub fn halo(&self, iterations: u64, texture: Texture) -> usize {
+        match &self.volume {
+            Some(volume) => self.reach_along(&volume.leads[0].taps, iterations, texture),
+            None => self.reach(iterations, texture).y,
+        }
+    }
+
+    /// An iteration is one step of a random walk, and the bound is on its chance of getting this far.
+    fn walk(&self, radius: usize, sigma: f64, iterations: u64, texture: Texture) -> usize {
+        /// On a full field the walk is Gaussian, and stays within this many σ.
+        const SIGMAS: f64 = 5.6;
+        /// The walk of a narrow stencil is a few rare jumps, and no Gaussian.
+        const MARGIN: usize = 6;
+        /// Holes can steer it. But any reversible walk gets k radii away with a chance of about
+        /// exp(−k²/2n) at most (Carne and Varopoulos), and this is k/√n for exp(−20).
+        const STEERED_RADII: f64 = 6.4;
+
+        let steered = (STEERED_RADII * (iterations as f64).sqrt()).ceil() as u64;
+        let is_reversible = self.missing != Missing::Fill && self.is_symmetric();
+        let within = |jumps: u64| (radius as u64).saturating_mul(jumps).min(u64::from(u32::MAX)) as usize;
+        let likely = match texture {
+            Texture { faint: true, .. } => usize::MAX,
+            Texture { holes: true, .. } if is_reversible => within(steered),
+            Texture { holes: true, .. } => usize::MAX,
+            Texture { .. } => (SIGMAS * sigma).ceil() as usize + radius + MARGIN,
+        };
+        within(iterations).min(likely)
+    }
+
+    /// The most of `iterations` whose [`halo`](Self::halo) is within `steps`; at least one, if any.
+    pub fn iterations_within(&self, steps: usize, iterations: u64, texture: Texture) -> u64 {
+        let mut fits = iterations.min(1);
+        let mut too_many = iterations + 1;
         while fits + 1 < too_many {
             let middle = fits.midpoint(too_many);
-            if self.reach(middle, masked).y <= rows {
+            if self.halo(middle, texture) <= steps {
                 fits = middle;
             } else {
                 too_many = middle;
@@ -186,16 +287,20 @@ impl Operator {
         fits
     }
 
-    /// Multiplications and additions for one cell in one iteration, as two separable passes.
+    /// Whether two cells always weigh each other alike. Under `nearest` an edge cell weighs more.
+    pub fn is_symmetric(&self) -> bool {
+        self.edges().all(|(boundary, radius)| boundary != Boundary::Nearest || radius < 2)
+    }
+
+    pub fn is_periodic(&self) -> bool {
+        self.edges().all(|(boundary, _)| boundary.is_periodic())
+    }
+
+    /// Multiplications and additions for one cell in one iteration, as separable passes.
     pub fn flops_per_cell(&self) -> f64 {
         match &self.stencil {
-            Stencil::Gaussian(taps) => (4 * (taps.x.radius() + taps.y.radius()) + 2) as f64,
+            Stencil::Gaussian(_) => self.filters().map(|(taps, _)| (4 * taps.radius() + 1) as f64).sum(),
             Stencil::Laplace => 4.0,
         }
     }
-}
-
-/// The error that `iterations` in `f32` may gather, relative to max|f| of the input.
-pub fn default_tolerance(iterations: u64) -> f64 {
-    (2e-7 * iterations as f64).max(1e-5)
 }

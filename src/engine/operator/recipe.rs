@@ -49,6 +49,6 @@ impl Recipe {
                 Stencil::Laplace
             }
         };
-        Ok(Operator { stencil, boundary: self.boundary, missing: self.missing })
+        Ok(Operator { stencil, boundary: self.boundary, missing: self.missing, volume: None })
     }
 }

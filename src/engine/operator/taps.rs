@@ -65,9 +65,28 @@ impl Taps {
         self.uncut_sigma
     }
 
+    /// The smallest weight that is not 0.
+    pub fn least(&self) -> f64 {
+        self.half.iter().copied().filter(|&weight| weight > 0.0).fold(1.0, f64::min)
+    }
+
     /// The weight at `offset` from the centre; 0 beyond the radius.
     pub fn at(&self, offset: isize) -> f64 {
         self.half.get(offset.unsigned_abs()).copied().unwrap_or(0.0)
+    }
+
+    /// For each of `len` cells, the weight that falls beyond the ends of the axis.
+    pub fn weights_outside(&self, len: usize) -> Vec<f32> {
+        let mut outside = vec![0.0; len];
+        let mut beyond = 0.0;
+        for distance in (1..=self.radius()).rev() {
+            beyond += self.half[distance];
+            if distance <= len {
+                outside[distance - 1] += beyond as f32;
+                outside[len - distance] += beyond as f32;
+            }
+        }
+        outside
     }
 
     pub fn variance(&self) -> f64 {

@@ -12,14 +12,15 @@ use std::{
 };
 
 use super::{
+    centred::Centred,
     delivery::Delivery,
     ports::{Ports, buffer, locked, uncancelled},
-    report::Smoothed,
+    report::{Setback, Smoothed},
     until::{Converging, converge},
 };
 use crate::engine::{
-    Error, Job, Result, Session,
-    field::{Field, Shape, Summary},
+    Job, Result, Session,
+    field::{Field, Shape, Summary, Texture},
     partition::Part,
     plan::{Facts, Pass},
     session::Effort,
@@ -27,22 +28,9 @@ use crate::engine::{
     team::Alone,
 };
 
-/// Why a plan was given up.
-pub enum Setback {
-    /// It was made for a full field, whose halos are too shallow for this one.
-    Holes,
-    Failed(Error),
-}
-
-impl From<Error> for Setback {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
 type Store = Arc<Mutex<Box<dyn Scratch>>>;
 /// Takes a finished band.
-type Outlet<'a> = &'a (dyn Fn(&Part, &Field) -> Result<()> + Sync);
+type Outlet<'a> = &'a (dyn Fn(&Part, &mut Field, &Centred) -> Result<()> + Sync);
 
 /// How far the slice has come.
 #[derive(Clone, Default)]
@@ -71,6 +59,8 @@ pub struct Bands<'a, 'p> {
     present: Stage,
     saved: Stage,
     stores: Vec<Store>,
+    /// Of the whole slice, where several passes must share it. Otherwise each band is centred by itself.
+    centred: Option<Centred>,
     input: Summary,
     effort: Effort,
 }
@@ -86,7 +76,6 @@ impl<'a, 'p> Bands<'a, 'p> {
         band_rows: usize,
         threads: usize,
     ) -> Self {
-        session.configure(job.settings_for_pass(Pass::of_bands(job, facts, band_rows, job.iterations).iterations));
         Self {
             job,
             facts,
@@ -98,6 +87,7 @@ impl<'a, 'p> Bands<'a, 'p> {
             present: Stage::default(),
             saved: Stage::default(),
             stores: Vec::new(),
+            centred: None,
             input: Summary::EMPTY,
             effort: Effort::default(),
         }
@@ -105,16 +95,44 @@ impl<'a, 'p> Bands<'a, 'p> {
 
     pub fn smooth(mut self, spare_bytes: u64) -> Result<Smoothed, Setback> {
         let job = self.job;
+        let first_pass = Pass::of_bands(job, self.facts, self.band_rows, job.iterations);
+        locked(&self.session).configure(job.settings_for_pass(first_pass.iterations, self.facts.texture));
+        if job.until.is_some() || first_pass.iterations < job.iterations {
+            self.centred = Some(self.survey()?);
+        }
         let convergence = job.until.map(|mark| converge(&mut self, mark, job.iterations)).transpose()?;
         let iterations = convergence.map_or(job.iterations, |end| end.iterations);
         let last_pass = self.approach(iterations)?;
-        let delivery = Delivery::new(self.ports, job, self.slice, iterations, self.facts.holes, spare_bytes);
+        let delivery = Delivery::new(self.ports, job, self.slice, iterations, self.facts.texture.holes, spare_bytes);
         let delivery = Mutex::new(delivery);
-        self.run_pass(&last_pass, false, &|part, field| locked(&delivery).deliver(part, field, &[]))?;
+        self.run_pass(&last_pass, false, &|part, field, input| locked(&delivery).deliver(part, field, input, &[]))?;
 
         let Self { input, effort, .. } = self;
         let (result, verdict) = delivery.into_inner().expect("a panic was passed on").finish(&Alone, input, effort);
         Ok(Smoothed { iterations, convergence, effort, input, result, verdict })
+    }
+
+    /// Reads the slice through, to find one offset for all its bands.
+    fn survey(&self) -> Result<Centred, Setback> {
+        let Shape { rows, cols } = self.ports.shape;
+        let mut band = Field::zeros(Shape::new(self.band_rows, cols))?;
+        let mut texture = self.facts.texture;
+        let mut read = |offset: f64| {
+            let mut summary = Summary::EMPTY;
+            for top in (0..rows).step_by(self.band_rows) {
+                uncancelled(self.ports.observer.progress(self.slice, 0.0))?;
+                let values = band.rows_mut(0..self.band_rows.min(rows - top));
+                self.ports.read_rows(self.slice, top, offset, values)?;
+                summary = summary.merge(self.ports.scan(values));
+                if offset == 0.0 {
+                    texture = texture.union(Texture::of_part(values, &summary));
+                }
+            }
+            Ok(summary)
+        };
+        let plain = read(0.0)?;
+        let centred = Centred::find(self.ports, &self.job.settings.operator, plain, &mut [], |offset, _| read(offset))?;
+        if texture == self.facts.texture { Ok(centred) } else { Err(Setback::Texture(texture)) }
     }
 
     /// Makes all but the last of the passes that lead to `target`, and returns that one.
@@ -140,7 +158,7 @@ impl<'a, 'p> Bands<'a, 'p> {
             }
         };
         let ports = self.ports;
-        let change = self.run_pass(pass, measured, &|part, field| {
+        let change = self.run_pass(pass, measured, &|part, field, _| {
             ports.phase("write", || locked(&store).write_rows(part.own.start, field.rows(part.own_local())))
         })?;
         self.present = Stage { iteration: self.present.iteration + pass.iterations, store: Some(store) };
@@ -158,7 +176,8 @@ impl<'a, 'p> Bands<'a, 'p> {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let Some(part) = parts.get(index) else { return Ok(()) };
                 let done = self.smooth_band(pass, index, measured, spare.take(), &tally);
-                let delivered = done.and_then(|field| Ok(outlet(part, &field).map(|()| field)?));
+                let delivered =
+                    done.and_then(|(mut field, input)| Ok(outlet(part, &mut field, &input).map(|()| field)?));
                 // After a failure the other thread takes no more bands.
                 spare = Some(delivered.inspect_err(|_| next.store(parts.len(), Ordering::Relaxed))?);
             }
@@ -172,9 +191,7 @@ impl<'a, 'p> Bands<'a, 'p> {
         })?;
 
         let tally = locked(&tally);
-        if self.present.iteration == 0 {
-            self.input = tally.input;
-        }
+        self.input = self.centred.map_or(tally.input, |centred| centred.input());
         self.effort = self.effort.merge(tally.effort);
         Ok(tally.change)
     }
@@ -186,17 +203,11 @@ impl<'a, 'p> Bands<'a, 'p> {
         measured: bool,
         spare: Option<Field>,
         tally: &Mutex<Tally>,
-    ) -> Result<Field, Setback> {
+    ) -> Result<(Field, Centred), Setback> {
         let parts = &pass.partition.parts;
         let part = &parts[index];
-        let mut field = self.read_band(part, spare)?;
-        let own = part.own_local();
-        let [above, input, below] =
-            [0..own.start, own.clone(), own.end..part.len].map(|rows| self.ports.scan(field.rows(rows)));
-        let stored = input.merge(above).merge(below);
-        if stored.missing > 0 && !self.facts.holes && self.job.iterations > 0 {
-            return Err(Setback::Holes);
-        }
+        let mut field = buffer(spare, Shape::new(part.len, self.ports.shape.cols))?;
+        let (centred, input) = self.read_centred(part, &mut field)?;
 
         let progress = |done: u64| {
             let share = (index as u64 * pass.iterations + done) as f64 / parts.len() as f64;
@@ -206,8 +217,8 @@ impl<'a, 'p> Bands<'a, 'p> {
         let mut change = 0.0;
         if pass.iterations > 0 {
             let mut session = locked(&self.session);
-            session.load(Cow::Owned(field), stored)?;
-            change = self.ports.advance(&mut session, pass.iterations, measured.then_some(own), progress)?;
+            session.load(Cow::Owned(field), centred.cells)?;
+            change = self.ports.advance(&mut session, pass.iterations, measured.then(|| part.own_local()), progress)?;
             effort = session.effort();
             field = session.take_field()?;
             self.ports.collect(&mut session)?;
@@ -218,19 +229,41 @@ impl<'a, 'p> Bands<'a, 'p> {
         tally.input = tally.input.merge(input);
         tally.effort = tally.effort.merge(effort);
         tally.change = tally.change.max(change);
-        Ok(field)
+        Ok((field, centred))
     }
 
-    fn read_band(&self, part: &Part, spare: Option<Field>) -> Result<Field> {
-        let mut field = buffer(spare, Shape::new(part.len, self.ports.shape.cols))?;
+    /// Fills `field` with what `part` stores. Also returns the statistics of the source's rows that it owns.
+    fn read_centred(&self, part: &Part, field: &mut Field) -> Result<(Centred, Summary), Setback> {
+        if let Some(centred) = self.centred {
+            self.read_band(part, centred.offset, field.values_mut())?;
+            return Ok((centred, Summary::EMPTY));
+        }
+        self.read_band(part, 0.0, field.values_mut())?;
+        let own = part.own_local();
+        let [above, input, below] =
+            [0..own.start, own.clone(), own.end..part.len].map(|rows| self.ports.scan(field.rows(rows)));
+        let stored = input.merge(above).merge(below);
+        if self.job.iterations == 0 {
+            return Ok((Centred { offset: 0.0, cells: stored }, input));
+        }
+        let texture = self.facts.texture.union(Texture::of_part(field.values(), &stored));
+        if texture != self.facts.texture {
+            return Err(Setback::Texture(texture));
+        }
+        let read = |offset, values: &mut [f32]| self.read_band(part, offset, values).map(|()| self.ports.scan(values));
+        Ok((Centred::find(self.ports, &self.job.settings.operator, stored, field.values_mut(), read)?, input))
+    }
+
+    fn read_band(&self, part: &Part, offset: f64, values: &mut [f32]) -> Result<()> {
+        let cols = self.ports.shape.cols;
         for (stored_at, rows) in part.runs() {
-            let values = field.rows_mut(stored_at..stored_at + rows.len());
+            let values = &mut values[stored_at * cols..][..rows.len() * cols];
             match &self.present.store {
                 Some(store) => self.ports.phase("read", || locked(store).read_rows(rows.start, values))?,
-                None => self.ports.read_rows(self.slice, rows.start, values)?,
+                None => self.ports.read_rows(self.slice, rows.start, offset, values)?,
             }
         }
-        Ok(field)
+        Ok(())
     }
 }
 

@@ -1,6 +1,9 @@
 //! What happens to finished rows: they are summed up, checked, and written.
 
-use super::ports::{Ports, locked};
+use super::{
+    centred::Centred,
+    ports::{Ports, locked},
+};
 use crate::engine::{
     Job, Result, Verify,
     check::{Budget, Check, Difference, Verdict},
@@ -8,6 +11,7 @@ use crate::engine::{
     partition::Part,
     session::Effort,
     team::Team,
+    units::Units,
 };
 
 /// What a run may spend on the reference before it settles for samples.
@@ -16,6 +20,7 @@ const CHECK_SECONDS: f64 = 25.0;
 /// Takes the parts of one slice's result.
 pub struct Delivery<'a, 'p> {
     ports: &'a Ports<'p>,
+    job: &'a Job,
     slice: usize,
     check: Option<Check>,
     /// Its seconds accrue with the rows delivered, and may be overdrawn.
@@ -26,7 +31,14 @@ pub struct Delivery<'a, 'p> {
 
 impl<'a, 'p> Delivery<'a, 'p> {
     /// For the result of `iterations`. The check may take `spare_bytes`.
-    pub fn new(ports: &'a Ports<'p>, job: &Job, slice: usize, iterations: u64, holes: bool, spare_bytes: u64) -> Self {
+    pub fn new(
+        ports: &'a Ports<'p>,
+        job: &'a Job,
+        slice: usize,
+        iterations: u64,
+        holes: bool,
+        spare_bytes: u64,
+    ) -> Self {
         let check = match job.verify {
             Verify::No => None,
             Verify::Within(tolerance) => {
@@ -35,18 +47,20 @@ impl<'a, 'p> Delivery<'a, 'p> {
             }
         };
         let budget = Budget { seconds: 0.0, bytes: spare_bytes };
-        Self { ports, slice, check, budget, result: Summary::EMPTY, worst: Difference::default() }
+        Self { ports, job, slice, check, budget, result: Summary::EMPTY, worst: Difference::default() }
     }
 
-    /// Takes the rows that `part` owns from `field`, which holds all that it stores. `seams` are
-    /// the rows of `field` at which the device's buffers met.
-    pub fn deliver(&mut self, part: &Part, field: &Field, seams: &[usize]) -> Result<()> {
+    /// Takes the rows that `part` owns from `field`, which holds all that it stores and came from
+    /// `input`. `seams` are the rows of `field` at which the device's buffers met.
+    pub fn deliver(&mut self, part: &Part, field: &mut Field, input: &Centred, seams: &[usize]) -> Result<()> {
+        let units = input.units(&self.job.settings.operator);
+        let summary = self.ports.phase("scan", || units.finish(field.rows_mut(part.own_local())));
+        self.result = self.result.merge(summary);
+        self.compare(part, field, input.offset, seams)?;
         let values = field.rows(part.own_local());
-        self.result = self.result.merge(self.ports.scan(values));
-        self.compare(part, field, seams)?;
         let mut sink = locked(&self.ports.sink);
         self.ports.phase("write", || {
-            if part.own.len() == self.ports.shape.rows {
+            if part.own_local() == (0..self.ports.shape.rows) && field.shape() == self.ports.shape {
                 sink.write_field(self.slice, field)
             } else {
                 sink.write(self.slice, part.own.start, values)
@@ -65,13 +79,13 @@ impl<'a, 'p> Delivery<'a, 'p> {
                 col: col as usize,
                 cells: cells as usize,
             });
-            Check { input, uncut: effort.uncut, ..check }
+            Check { input, uncut: effort.uncut, stepped: effort.stepped, ..check }
                 .verdict(differences.fold(Difference::default(), Difference::merge))
         });
         (team.merge_summaries(self.result), verdict)
     }
 
-    fn compare(&mut self, part: &Part, field: &Field, seams: &[usize]) -> Result<()> {
+    fn compare(&mut self, part: &Part, field: &Field, offset: f64, seams: &[usize]) -> Result<()> {
         let (Some(check), ports) = (&self.check, self.ports) else { return Ok(()) };
         let share = part.own.len() as f64 / (ports.shape.rows * ports.slices) as f64;
         self.budget.seconds += CHECK_SECONDS * share;
@@ -84,8 +98,16 @@ impl<'a, 'p> Delivery<'a, 'p> {
         let seams: Vec<usize> = seams.iter().map(|seam| seam.saturating_add_signed(part.first)).collect();
         let windows = check.windows(Window::new(part.own.clone(), 0..ports.shape.cols), &seams, self.budget);
         self.budget.seconds -= check.seconds_for(&windows);
-        let input = |window| locked(&ports.source).read_field(self.slice, window);
-        let result = |window: Window| Ok(field.crop(Window { row: part.local(window.row), ..window }));
+        // Both sides have the offset taken off, so that the reference gets all the input's digits.
+        let input = |window: Window| {
+            let mut cells = Field::zeros(window.shape())?;
+            locked(&ports.source).read(self.slice, window, offset, cells.values_mut()).map(|()| cells)
+        };
+        let result = |window: Window| {
+            let mut cells = field.crop(Window { row: part.local(window.row), ..window });
+            Units { offset, ..Units::PLAIN }.to_kernel(cells.values_mut());
+            Ok(cells)
+        };
         let worst = ports.phase("check", || check.compare_windows(&windows, input, result))?;
         self.worst = self.worst.merge(worst);
         Ok(())

@@ -1,28 +1,35 @@
 //! The one way to run a job: from a source to a sink, a slice at a time, by a plan.
 
 mod bands;
+mod batch;
+mod centred;
 mod delivery;
 mod devices;
 mod ports;
 mod report;
+mod stacked;
 mod until;
 mod whole;
+
+use std::ops::Range;
 
 pub use ports::Observer;
 pub use report::Report;
 
 use self::{
-    bands::{Bands, Setback},
+    bands::Bands,
+    batch::Batch,
     devices::Devices,
     ports::{Ports, buffer, locked, uncancelled},
-    report::Smoothed,
+    report::{Setback, Smoothed},
+    stacked::Stacked,
     whole::{Input, Whole},
 };
 use super::{
     Error, ErrorKind, Job, Result, Session, Settings,
     device::{DeviceChoice, DeviceInfo, Fallback},
     error::require,
-    field::{Field, Shape},
+    field::{Field, Shape, Texture},
     limits::{self, format_bytes},
     partition,
     plan::{Facts, GpuState, Plan},
@@ -54,15 +61,33 @@ impl Engine {
         observer: &dyn Observer,
         team: &dyn Team,
     ) -> Result<Report> {
+        let Some(volume) = &job.settings.operator.volume else {
+            return self.run_fields(job, source, sink, observer, team);
+        };
+        let (shape, count) = (source.shape(), volume.slices());
+        Shape::checked((count as u64).saturating_mul(shape.rows as u64), shape.cols as u64)?;
+        let mut source = Stacked { inner: source, shape, count };
+        self.run_fields(job, &mut source, &mut Stacked { inner: sink, shape, count }, observer, team)
+    }
+
+    fn run_fields(
+        &mut self,
+        job: &Job,
+        source: &mut dyn Source,
+        sink: &mut dyn Sink,
+        observer: &dyn Observer,
+        team: &dyn Team,
+    ) -> Result<Report> {
         let Shape { rows, cols } = source.shape();
-        require!(rows >= team.size(), "{} ranks are too many for {rows} rows", team.size());
+        let (step, _) = job.settings.operator.cut();
+        require!(rows / step >= team.size(), "{} ranks are too many for an axis of {} cells", team.size(), rows / step);
         self.devices.choose(&job.device);
-        let shape = Shape::new(partition::share(rows, team.rank(), team.size()).len(), cols);
+        let shape = Shape::new(own_rows(job, rows, team).len(), cols);
         let facts = Facts {
             shape,
             slices: source.slices(),
             is_shared: team.size() > 1,
-            holes: false,
+            texture: Texture::default(),
             gpu: self.devices.gpu_state(),
             host_memory: match shape.bytes() + sink.buffered_bytes() {
                 ..=SMALL_SLICE_BYTES => MEMORY_FOR_SMALL_SLICES,
@@ -74,11 +99,13 @@ impl Engine {
         };
         let ports = Ports::new(source, sink, observer);
         let devices = &mut self.devices;
-        let mut run = Run { job, ports: &ports, team, devices, facts, planned: None, shortage: None, spare: None };
-        let slices: Vec<_> = (0..ports.slices).map(|slice| run.slice(slice)).collect::<Result<_>>()?;
+        let mut run = Run::new(job, &ports, team, devices, facts);
+        while run.done.len() < ports.slices {
+            run.go_on()?;
+        }
 
         let spans = std::mem::take(&mut *locked(&ports.spans));
-        let mut report = Report::new(&slices, job.settings.strategy.stepping(), spans);
+        let mut report = Report::new(&run.done, job.settings.strategy.stepping(), spans);
         // A conversion opens no device, but still answers for the one that was named.
         if job.iterations == 0 && job.device != DeviceChoice::Auto {
             report.device = team.agree(job.device.resolve(Fallback::Cpu))?;
@@ -99,6 +126,13 @@ impl Engine {
     }
 }
 
+/// This rank's share of a field of `rows`.
+fn own_rows(job: &Job, rows: usize, team: &dyn Team) -> Range<usize> {
+    let (step, _) = job.settings.operator.cut();
+    let share = partition::share(rows / step, team.rank(), team.size());
+    share.start * step..share.end * step
+}
+
 struct Run<'a, 'p> {
     job: &'a Job,
     ports: &'a Ports<'p>,
@@ -111,19 +145,30 @@ struct Run<'a, 'p> {
     shortage: Option<Error>,
     /// The last slice's host memory.
     spare: Option<Field>,
+    /// The last batch's.
+    spare_batch: Option<Field>,
+    /// What a slice further into a batch has turned out to have.
+    met: Texture,
+    done: Vec<(DeviceInfo, Smoothed)>,
 }
 
-impl Run<'_, '_> {
-    /// Tries one plan after another. The source can be read again, so a failed one loses only time.
-    fn slice(&mut self, slice: usize) -> Result<(DeviceInfo, Smoothed)> {
-        loop {
-            let (plan, input) = self.team.agree(self.prepare(slice))?;
-            match self.follow(plan, slice, input) {
-                Ok(done) => return Ok(done),
-                Err(Setback::Holes) => self.facts.holes = true,
-                Err(Setback::Failed(error)) => self.recover(error, plan)?,
-            }
+impl<'a, 'p> Run<'a, 'p> {
+    fn new(job: &'a Job, ports: &'a Ports<'p>, team: &'a dyn Team, devices: &'a mut Devices, facts: Facts) -> Self {
+        let (spare, spare_batch, met, done) = Default::default();
+        Self { job, ports, team, devices, facts, planned: None, shortage: None, spare, spare_batch, met, done }
+    }
+
+    /// Follows a plan for the next slices, or learns why it must be another. The source can be read
+    /// again, so a failed plan loses only time.
+    fn go_on(&mut self) -> Result<()> {
+        let slice = self.done.len();
+        let (plan, input) = self.team.agree(self.prepare(slice))?;
+        match self.follow(plan, slice, input) {
+            Ok(()) => {}
+            Err(Setback::Texture(texture)) => (self.facts.texture, self.met) = (texture, texture),
+            Err(Setback::Failed(error)) => self.recover(error, plan)?,
         }
+        Ok(())
     }
 
     /// Opens the GPU and reads the slice, as far as the plan needs them. Each can change the plan.
@@ -163,35 +208,48 @@ impl Run<'_, '_> {
     }
 
     fn read(&mut self, slice: usize) -> Result<Input> {
-        let first_row = partition::share(self.ports.shape.rows, self.team.rank(), self.team.size()).start;
+        let first_row = own_rows(self.job, self.ports.shape.rows, self.team).start;
         let mut field = buffer(self.spare.take(), self.facts.shape)?;
-        self.ports.read_rows(slice, first_row, field.values_mut())?;
+        self.ports.read_rows(slice, first_row, 0.0, field.values_mut())?;
         let summary = self.ports.scan(field.values());
-        self.facts.holes = summary.missing > 0;
-        Ok(Input { field, summary })
+        let texture = Texture::of(field.values(), &summary);
+        self.facts.texture = texture.union(self.met);
+        Ok(Input { field, summary, texture })
     }
 
-    fn follow(&mut self, plan: Plan, slice: usize, input: Option<Input>) -> Result<(DeviceInfo, Smoothed), Setback> {
+    fn follow(&mut self, plan: Plan, slice: usize, input: Option<Input>) -> Result<(), Setback> {
         let Self { job, ports, team, .. } = *self;
         let session = self.devices.session(plan.on_gpu, &job.settings);
         let device = session.device().clone();
         let memory = self.facts.host_memory.min(job.memory.unwrap_or(u64::MAX));
         let spare_bytes = memory.saturating_sub(plan.host_bytes) + CHECK_ALLOWANCE;
+        let mut done = |smoothed| self.done.push((device.clone(), smoothed));
         let Some(band_rows) = plan.band_rows else {
-            let Input { field, summary } = input.expect("a whole slice has been read");
-            let (smoothed, field) = Whole::new(job, ports, team, session, slice, summary).smooth(field, spare_bytes)?;
-            self.spare = Some(field);
-            return Ok((device, smoothed));
+            let input = input.expect("a whole slice has been read");
+            let slices = slice..ports.slices.min(slice + plan.slices_at_once);
+            let spare_batch = self.spare_batch.take();
+            if slices.len() > 1 {
+                let mut batch = Batch::new(job, ports, slices, self.facts.texture, spare_batch)?;
+                batch.read(&input)?;
+                self.spare = Some(input.field);
+                self.spare_batch = Some(batch.smooth(session, spare_bytes, done)?);
+            } else {
+                let whole = Whole::new(job, ports, team, session, slice, &input);
+                let (smoothed, field) = whole.smooth(input.field, spare_bytes)?;
+                self.spare = Some(field);
+                done(smoothed);
+            }
+            return Ok(());
         };
-        self.spare = None;
+        (self.spare, self.spare_batch) = (None, None);
         let bands = Bands::new(job, &self.facts, ports, session, slice, band_rows, plan.bands_at_once);
-        let smoothed = bands.smooth(spare_bytes)?;
+        done(bands.smooth(spare_bytes)?);
         if plan.on_gpu && self.facts.device_memory < u64::MAX {
             let size = format_bytes(ports.shape.bytes());
             let notice = format!("the field, of {size}, does not fit the GPU whole, and went through it in bands");
             ports.observer.notice(notice);
         }
-        Ok((device, smoothed))
+        Ok(())
     }
 
     /// Changes the facts so that the next plan avoids `error`, or passes it on.

@@ -57,10 +57,10 @@ impl<'a> Ports<'a> {
         result
     }
 
-    pub fn read_rows(&self, slice: usize, first_row: usize, values: &mut [f32]) -> Result<()> {
+    pub fn read_rows(&self, slice: usize, first_row: usize, offset: f64, values: &mut [f32]) -> Result<()> {
         let window = Window::new(first_row..first_row + values.len() / self.shape.cols, 0..self.shape.cols);
         let mut source = locked(&self.source);
-        self.phase("read", || source.read(slice, window, values))
+        self.phase("read", || source.read(slice, window, offset, values))
     }
 
     pub fn scan(&self, values: &[f32]) -> Summary {

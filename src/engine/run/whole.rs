@@ -6,6 +6,7 @@
 use std::{borrow::Cow, time::Instant};
 
 use super::{
+    centred::Centred,
     delivery::Delivery,
     ports::Ports,
     report::Smoothed,
@@ -13,7 +14,7 @@ use super::{
 };
 use crate::engine::{
     Error, Job, Result, Session,
-    field::{Field, Shape, Summary, Window},
+    field::{Field, Shape, Summary, Texture, Window},
     partition::Part,
     plan::Pass,
     session::{Effort, Moment},
@@ -24,6 +25,7 @@ use crate::engine::{
 pub struct Input {
     pub field: Field,
     pub summary: Summary,
+    pub texture: Texture,
 }
 
 pub struct Whole<'a, 'p> {
@@ -34,42 +36,51 @@ pub struct Whole<'a, 'p> {
     slice: usize,
     /// Of the whole slice.
     input: Summary,
+    texture: Texture,
     pass: Pass,
     /// The time spent on halos, which counts as computing.
     exchanges: Effort,
 }
 
 impl<'a, 'p> Whole<'a, 'p> {
-    /// `own` describes this rank's rows.
     pub fn new(
         job: &'a Job,
         ports: &'a Ports<'p>,
         team: &'a dyn Team,
         session: &'a mut Session,
         slice: usize,
-        own: Summary,
+        own: &Input,
     ) -> Self {
-        let input = team.merge_summaries(own);
-        let pass = Pass::of_ranks(job, ports.shape.rows, input.missing > 0, team.size());
-        Self { job, ports, team, session, slice, input, pass, exchanges: Effort::default() }
+        let input = team.merge_summaries(own.summary);
+        let texture = match team.size() {
+            1 => own.texture,
+            _ => Texture {
+                holes: input.missing > 0,
+                faint: team.any(Texture::of_part(own.field.values(), &input).faint),
+            },
+        };
+        let pass = Pass::of_ranks(job, ports.shape.rows, texture, team.size());
+        Self { job, ports, team, session, slice, input, texture, pass, exchanges: Effort::default() }
     }
 
     /// Smooths this rank's rows. Also returns host memory that the next slice can be read into.
-    pub fn smooth(mut self, own: Field, spare_bytes: u64) -> Result<(Smoothed, Field)> {
+    pub fn smooth(mut self, mut own: Field, spare_bytes: u64) -> Result<(Smoothed, Field)> {
         let (job, team) = (self.job, self.team);
+        let centred = self.centre(&mut own)?;
         let mut field = team.agree(self.with_halos(own))?;
         let mut convergence = job.until.map(|_| Convergence::START);
         let mut effort = Effort::default();
         let mut seams = Vec::new();
         if job.iterations > 0 {
-            self.session.configure(job.settings_for_pass(self.pass.iterations));
-            team.agree(self.session.load(Cow::Owned(field), self.input))?;
+            self.session.configure(job.settings_for_pass(self.pass.iterations, self.texture));
+            team.agree(self.session.load(Cow::Owned(field), centred.cells))?;
             match job.until {
                 Some(mark) => convergence = Some(converge(&mut self, mark, job.iterations)?),
                 None => self.advance(job.iterations, false).map(drop)?,
             }
             effort = self.session.effort().merge(self.exchanges);
-            effort.uncut = team.largest(effort.uncut.into()) > 0.0;
+            effort.uncut = team.any(effort.uncut);
+            effort.stepped = team.any(effort.stepped);
             seams = self.session.seams();
             field = team.agree(self.session.take_field())?;
             team.agree(self.ports.collect(self.session))?;
@@ -77,13 +88,26 @@ impl<'a, 'p> Whole<'a, 'p> {
 
         let iterations = convergence.map_or(job.iterations, |end| end.iterations);
         let mut delivery = Delivery::new(self.ports, job, self.slice, iterations, self.input.missing > 0, spare_bytes);
-        team.agree(delivery.deliver(self.part(), &field, &seams))?;
+        team.agree(delivery.deliver(self.part(), &mut field, &centred, &seams))?;
         let (result, verdict) = delivery.finish(team, self.input, effort);
         Ok((Smoothed { iterations, convergence, effort, input: self.input, result, verdict }, field))
     }
 
     fn part(&self) -> &Part {
         &self.pass.partition.parts[self.team.rank()]
+    }
+
+    /// Every rank takes off the same offset, so that halos can be exchanged as they are.
+    fn centre(&self, own: &mut Field) -> Result<Centred> {
+        let Self { ports, team, .. } = *self;
+        if self.job.iterations == 0 {
+            return Ok(Centred { offset: 0.0, cells: self.input });
+        }
+        let read = |offset, values: &mut [f32]| {
+            team.agree(ports.read_rows(self.slice, self.part().own.start, offset, values))?;
+            Ok(team.merge_summaries(ports.scan(values)))
+        };
+        Centred::find(ports, &self.job.settings.operator, self.input, own.values_mut(), read)
     }
 
     /// `own` with room around it, which the first exchange fills.

@@ -5,15 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::state::{PRESENT, Role, Session};
+use super::state::{PRESENT, Role, Session, Watch};
 use crate::engine::{
     Result, Strategy,
     device::{DeviceKind, FieldId, Kernel, Steps},
-    field::{Field, Shape, Window},
-    operator::{
-        Missing,
-        leap::{self, Leap},
-    },
+    field::Field,
+    operator::Missing,
     spans::{self, Span, Work},
 };
 
@@ -21,19 +18,14 @@ use crate::engine::{
 const BATCH_TIME: Duration = Duration::from_millis(40);
 /// A short batch is mostly overhead, and says little about one that is longer by more than this.
 const MOST_BATCH_GROWTH: f64 = 16.0;
-const KEPT_LEAPS: usize = 16;
-
-/// Told the iteration reached, every few tens of milliseconds. It may call the work off.
-pub type Watch<'a> = &'a mut dyn FnMut(u64) -> ControlFlow<()>;
-
-pub fn unwatched(_iteration: u64) -> ControlFlow<()> {
-    ControlFlow::Continue(())
-}
+/// Up to this many iterations, the rounding of G(m) adds up to nothing that matters.
+const FEW_ITERATIONS: u64 = 8;
 
 impl Session {
     /// Runs `iterations` more, or until `watch` says stop, and waits for the device.
     pub fn advance(&mut self, iterations: u64, watch: Watch) -> Result<()> {
         let target = self.iteration + iterations;
+        self.setup.precise_covers = target > FEW_ITERATIONS;
         self.timed(|session| {
             while session.iteration < target {
                 let left = target - session.iteration;
@@ -53,6 +45,7 @@ impl Session {
     /// `rows`. That is `None` if `watch` said stop.
     pub fn advance_measured(&mut self, iterations: u64, rows: Range<usize>, watch: Watch) -> Result<Option<f64>> {
         let before_last = iterations - 1;
+        self.setup.precise_covers = self.iteration + iterations > FEW_ITERATIONS;
         // On a GPU, a pass of a new depth is a new kernel to compile, so the remainder goes singly.
         let singles = if self.device().kind == DeviceKind::Cpu { 0 } else { before_last % self.depth() };
         let target = self.iteration + before_last - singles;
@@ -82,12 +75,6 @@ impl Session {
             Kernel::Fused => self.device.costs(&self.setup, self.shape).depth.max(1) as u64,
             _ => 1,
         }
-    }
-
-    /// Whether one leap covers `iterations` from the start, with no edge stepped.
-    pub fn leaps_at_once(&mut self, iterations: u64) -> bool {
-        let is_single = |leap: Leap| leap.filter.iterations == iterations && leap.bands.max() == 0;
-        iterations > 0 && self.input.missing == 0 && self.leap_for(iterations).is_some_and(is_single)
     }
 
     /// The kernel that steps: the one asked for, or the nearest that the device has for this operator.
@@ -127,68 +114,8 @@ impl Session {
         Ok(result)
     }
 
-    /// The leap to take towards `iterations`, if the strategy calls for one.
-    pub(super) fn leap_for(&mut self, iterations: u64) -> Option<Leap> {
-        let strategy = self.settings.strategy;
-        if self.setup.masked || !strategy.may_leap() {
-            return None;
-        }
-        let costs = self.device.costs(&self.setup, self.shape);
-        if self.leaps.iter().all(|(planned, _)| *planned != iterations) {
-            let plan = || leap::plan(&self.settings.operator, self.shape, iterations, &costs);
-            self.leaps.insert(0, (iterations, spans::host_phase(&mut self.spans, "plan", plan)));
-            self.leaps.truncate(KEPT_LEAPS);
-        }
-        let leap = self.leaps.iter().find(|(planned, _)| *planned == iterations)?.1.as_ref()?;
-        let stepping = costs.stepping(&self.setup.operator, self.shape.cells(), iterations) / iterations as f64;
-        (strategy == Strategy::Leap || leap.cost < stepping).then(|| leap.clone())
-    }
-
-    fn leap(&mut self, leap: &Leap, watch: Watch) -> Result<ControlFlow<()>> {
-        for _ in 0..leap.repeats {
-            self.leap_once(self.id(PRESENT), leap)?;
-            self.device.finish()?;
-            self.iteration += leap.filter.iterations;
-            self.effort.strategy = Some(Strategy::Leap);
-            self.effort.uncut |= leap.uncut;
-            if watch(self.iteration).is_break() {
-                return Ok(ControlFlow::Break(()));
-            }
-        }
-        Ok(ControlFlow::Continue(()))
-    }
-
-    /// Filters `field`, and steps its edges. The two ends of an axis are joined into one small field
-    /// for that. What goes wrong at the joint does not reach the outer halves, which are copied back.
-    pub(super) fn leap_once(&mut self, field: FieldId, leap: &Leap) -> Result<()> {
-        let Shape { rows, cols } = self.shape;
-        let axes = [(Role::RowEdges, leap.bands.y, rows), (Role::ColEdges, leap.bands.x, cols)];
-        let axes = axes.into_iter().filter(|&(_, band, _)| band > 0);
-        let strip = |role: Role, first: usize, count: usize| match role {
-            Role::RowEdges => Window::new(first..first + count, 0..cols),
-            _ => Window::new(0..rows, first..first + count),
-        };
-        for (role, band, len) in axes.clone() {
-            let edges = self.allocate(role, strip(role, 0, 4 * band).shape())?;
-            for (from, to) in [(0, 0), (len - 2 * band, 2 * band)] {
-                let target = strip(role, to, 0);
-                self.device.copy(field, strip(role, from, 2 * band), edges, target.row, target.col)?;
-            }
-            let steps = Steps::new(&self.setup, self.kernel(), leap.filter.iterations);
-            self.device.step(edges, Steps { within_leap: true, ..steps })?;
-        }
-        self.device.filter(field, &leap.filter)?;
-        for (role, band, len) in axes {
-            for (from, to) in [(0, 0), (3 * band, len - band)] {
-                let target = strip(role, to, 0);
-                self.device.copy(self.id(role), strip(role, from, band), field, target.row, target.col)?;
-            }
-        }
-        Ok(())
-    }
-
     /// Returns early once `fill` has closed every hole, since the rest may then leap.
-    fn step_in_batches(&mut self, iterations: u64, watch: Watch) -> Result<ControlFlow<()>> {
+    pub(super) fn step_in_batches(&mut self, iterations: u64, watch: Watch) -> Result<ControlFlow<()>> {
         let target = self.iteration + iterations;
         let depth = self.depth();
         while self.iteration < target {
@@ -222,6 +149,7 @@ impl Session {
             present
         };
         self.iteration += iterations;
+        self.effort.stepped = true;
         self.effort.strategy = self.effort.strategy.max(Some(self.stepping_strategy()));
         Ok(stepped)
     }

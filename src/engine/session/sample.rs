@@ -1,10 +1,12 @@
 //! A parity sample: a few iterations on a copy of the present, for the reference to repeat.
 
+use std::ops::ControlFlow;
+
 use super::state::{Moment, PRESENT, Role, Session};
 use crate::engine::{
     Result,
-    check::{Budget, Check, Verdict, windows},
-    device::Steps,
+    check::{Budget, Check, Verdict},
+    device::{Landing, Steps},
     field::{Field, Window},
     limits,
 };
@@ -36,12 +38,15 @@ impl ParitySample {
 impl Session {
     /// On a large field each `turn` looks at another window. It uses up [`Moment::Saved`].
     pub fn parity_sample(&mut self, turn: usize, tolerance: Option<f64>) -> Result<ParitySample> {
-        let radius = self.settings.operator.radius().max();
+        let operator = &self.settings.operator;
+        // In a volume the reference's work grows with the cube of the reach.
+        let radius = if operator.volume.is_some() { LEAP_REACH / 2 } else { operator.radius().max() };
         let leap = self.leap_for((LEAP_REACH / radius.max(1)).max(1) as u64);
         let check = Check {
-            iterations: leap.as_ref().map_or(self.depth(), |leap| leap.filter.iterations),
+            iterations: leap.as_ref().map_or(self.depth(), |leap| leap.iterations),
             masked: self.setup.masked,
             uncut: leap.as_ref().is_some_and(|leap| leap.uncut),
+            stepped: leap.is_none(),
             tolerance,
             ..self.check()
         };
@@ -49,7 +54,7 @@ impl Session {
         let budget = Budget { seconds: SECONDS, bytes: limits::available_memory() / 2 };
         let mut windows = check.windows(whole, &[], budget);
         if windows != [whole] {
-            windows = windows::samples(whole, &self.seams());
+            windows = check.samples(whole, &self.seams());
         }
         let window = windows[turn % windows.len()];
 
@@ -58,9 +63,12 @@ impl Session {
         let before = check.gather(window, |part| self.read(Moment::Present, part))?;
         let copy = Role::Iteration(Moment::Saved);
         self.duplicate(PRESENT, copy)?;
-        match &leap {
-            Some(leap) => self.leap_once(self.id(copy), leap)?,
-            None => self.device.step(self.id(copy), Steps::new(&self.setup, self.kernel(), check.iterations))?,
+        let landing = match &leap {
+            Some(leap) => self.leap_once(self.id(copy), leap, &mut |_| ControlFlow::Continue(()))?,
+            None => Landing::Declined,
+        };
+        if landing == Landing::Declined {
+            self.device.step(self.id(copy), Steps::new(&self.setup, self.kernel(), check.iterations))?;
         }
         let after = self.read(Moment::Saved, window)?;
         self.take_spans()?;

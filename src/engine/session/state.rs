@@ -1,8 +1,7 @@
 //! What a session holds on its device, and moving values in and out.
 
-use std::{borrow::Cow, collections::HashMap, time::Duration};
+use std::{borrow::Cow, collections::HashMap, ops::ControlFlow, time::Duration};
 
-use super::units::Units;
 use crate::engine::{
     Error, Result, Settings, Strategy,
     check::Check,
@@ -10,7 +9,15 @@ use crate::engine::{
     field::{Field, Relief, Shape, Summary, Window},
     operator::leap::Leap,
     spans::Span,
+    units::Units,
 };
+
+/// Told the iteration reached, every few tens of milliseconds. It may call the work off.
+pub type Watch<'a> = &'a mut dyn FnMut(u64) -> ControlFlow<()>;
+
+pub fn unwatched(_iteration: u64) -> ControlFlow<()> {
+    ControlFlow::Continue(())
+}
 
 /// An iteration that a session can hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +50,8 @@ pub struct Effort {
     pub strategy: Option<Strategy>,
     /// Whether a leap left a Gaussian's tails uncut.
     pub uncut: bool,
+    /// Whether any iteration was made outside a leap.
+    pub stepped: bool,
     /// Wall time, without compiling shaders or planning.
     pub compute: Duration,
 }
@@ -52,6 +61,7 @@ impl Effort {
         Self {
             strategy: self.strategy.max(other.strategy),
             uncut: self.uncut || other.uncut,
+            stepped: self.stepped || other.stepped,
             compute: self.compute + other.compute,
         }
     }
@@ -65,6 +75,8 @@ pub struct Session {
     pub(super) setup: Setup,
     pub(super) shape: Shape,
     pub(super) input: Summary,
+    /// What errors are relative to.
+    pub(super) spread: f64,
     pub(super) units: Units,
     pub(super) iteration: u64,
     fields: HashMap<Role, (FieldId, Shape)>,
@@ -76,8 +88,10 @@ pub struct Session {
     pub(super) host_iteration: Option<u64>,
     /// Iterations that took about one batch's time when last stepped.
     pub(super) batch: u64,
-    /// Recent leaps, by the iterations that they were planned for.
-    pub(super) leaps: Vec<(u64, Option<Leap>)>,
+    /// Recent leaps, by the iterations that they were planned for and whether the field was masked.
+    pub(super) leaps: Vec<((u64, bool), Option<Leap>)>,
+    /// See [`set_patience`](Self::set_patience).
+    pub(super) patience: Option<Duration>,
     /// Since the load.
     pub(super) effort: Effort,
     pub(super) spans: Vec<Span>,
@@ -88,10 +102,11 @@ impl Session {
     pub fn new(device: Box<dyn Device>, settings: Settings) -> Self {
         Self {
             device,
-            setup: Setup { operator: settings.operator.clone(), masked: false, workgroup: settings.workgroup },
+            setup: Setup { workgroup: settings.workgroup, ..Setup::new(settings.operator.clone(), false) },
             settings,
             shape: Shape::new(0, 0),
             input: Summary::EMPTY,
+            spread: 0.0,
             units: Units::PLAIN,
             iteration: 0,
             fields: HashMap::new(),
@@ -100,6 +115,7 @@ impl Session {
             host_iteration: None,
             batch: 0,
             leaps: Vec::new(),
+            patience: None,
             effort: Effort::default(),
             spans: Vec::new(),
         }
@@ -122,6 +138,12 @@ impl Session {
         self.configure(Settings { strategy, ..self.settings.clone() });
     }
 
+    /// Keeps each leap to about this long, so that the work can be called off with the field whole.
+    /// Otherwise calling a series off leaves no iteration at all, and [`load`](Self::load) must come next.
+    pub fn set_patience(&mut self, patience: Duration) {
+        self.patience = Some(patience);
+    }
+
     /// Frees every field. The device and its pipelines stay.
     pub fn clear(&mut self) {
         self.device.clear();
@@ -139,7 +161,8 @@ impl Session {
         }
         self.shape = field.shape();
         self.input = input;
-        self.units = Units::new(&input, self.settings.operator.missing);
+        self.spread = self.settings.operator.spread(&input);
+        self.units = Units::new(&input, &self.settings.operator);
         self.setup.operator = self.settings.operator.fitted(self.shape);
         self.checkpoints.clear();
         self.effort = Effort::default();
@@ -147,8 +170,8 @@ impl Session {
         if self.needs_f64() && self.device().kind != DeviceKind::Cpu {
             return Err(Error::unsupported("filling with so large a radius needs weights too small for f32"));
         }
-        if self.units != Units::PLAIN {
-            self.units.to_device(field.to_mut().values_mut());
+        if !self.units.is_identity() {
+            self.units.to_kernel(field.to_mut().values_mut());
         }
         let present = self.allocate(PRESENT, self.shape)?;
         match field {
@@ -158,11 +181,16 @@ impl Session {
         self.device.finish()
     }
 
+    /// Holds the leaps on this field to the tolerance of a part of it, whose spread is smaller.
+    pub fn narrow_spread(&mut self, spread: f64) {
+        self.spread = self.spread.min(spread);
+    }
+
     /// Overwrites whole rows with those of `iteration`, which becomes the present.
     pub fn write_rows(&mut self, iteration: u64, first_row: usize, values: &[f32]) -> Result<()> {
         let mut values = Cow::from(values);
-        if self.units != Units::PLAIN {
-            self.units.to_device(values.to_mut());
+        if !self.units.is_identity() {
+            self.units.to_kernel(values.to_mut());
         }
         self.arrive_at(iteration);
         self.device.write(self.id(PRESENT), first_row, &values)
@@ -213,10 +241,8 @@ impl Session {
 
     /// What the present is held to, as the result of all the iterations since the load.
     pub fn check(&self) -> Check {
-        Check {
-            uncut: self.effort.uncut,
-            ..Check::new(&self.settings.operator, self.shape, self.iteration, self.input)
-        }
+        let Effort { uncut, stepped, .. } = self.effort;
+        Check { uncut, stepped, ..Check::new(&self.settings.operator, self.shape, self.iteration, self.input) }
     }
 
     /// The rows at which the device passes from one buffer to the next.
@@ -236,10 +262,13 @@ impl Session {
         Ok(())
     }
 
-    /// The present, in the memory that was loaded if that was owned. [`load`](Self::load) must come next.
+    /// The present, in the memory that was loaded if that was owned. Rounding may have put a cell
+    /// just outside the input's range. [`load`](Self::load) must come next.
     pub fn take_field(&mut self) -> Result<Field> {
         let mut field = self.device.take_back(self.id(PRESENT), self.host.take())?;
-        self.units.to_user(field.values_mut());
+        if !self.units.is_identity() {
+            self.units.to_user(field.values_mut());
+        }
         Ok(field)
     }
 
@@ -257,17 +286,13 @@ impl Session {
 
     pub fn summary(&mut self) -> Result<Summary> {
         let summary = self.device.summarize(self.id(PRESENT))?;
-        let mut extremes = [summary.min, summary.max];
-        if summary.valid > 0 {
-            self.units.to_user(&mut extremes);
-        }
-        Ok(Summary { min: extremes[0], max: extremes[1], sum: summary.sum / self.units.scale, ..summary })
+        Ok(self.units.user_summary(summary))
     }
 
     /// See [`Device::histogram`].
     pub fn histogram(&mut self, moment: Moment, low: f32, high: f32) -> Result<Vec<u64>> {
         let mut ends = [low, high];
-        self.units.to_device(&mut ends);
+        self.units.to_kernel(&mut ends);
         self.device.histogram(self.id(Role::Iteration(moment)), ends[0], ends[1])
     }
 

@@ -49,6 +49,10 @@ impl dyn Team + '_ {
         self.gather(&[own]).into_iter().fold(own, f64::max)
     }
 
+    pub fn any(&self, own: bool) -> bool {
+        self.largest(own.into()) > 0.0
+    }
+
     pub fn merge_summaries(&self, own: Summary) -> Summary {
         let all = self.gather_arrays([own.valid as f64, own.missing as f64, own.min.into(), own.max.into(), own.sum]);
         let summaries = all.into_iter().map(|[valid, missing, min, max, sum]| Summary {

@@ -114,15 +114,11 @@ fn a_long_leap_on_a_long_axis_loses_no_weight() {
 
 #[test]
 fn where_a_leap_cannot_be_right_it_steps_and_says_so() {
-    let laplace = Operator { stencil: Stencil::Laplace, ..Operator::standard(Boundary::Wrap) };
-    let cases = [
-        (holed(40, 40), Operator::standard(Boundary::Wrap)),
-        (noise(40, 40), laplace),
-        (noise(20, 20), Operator::standard(Boundary::Fixed)),
-    ];
-    for (start, operator) in cases {
+    let filling = Operator { missing: Missing::Fill, ..Operator::standard(Boundary::Fixed) };
+    let cases = [(holed(40, 40), filling, 60), (noise(20, 20), Operator::standard(Boundary::Fixed), 9)];
+    for (start, operator, iterations) in cases {
         let mut session = loaded(cpu(), &start, &operator, Strategy::Leap);
-        session.advance(60, &mut unwatched).unwrap();
+        session.advance(iterations, &mut unwatched).unwrap();
         assert_eq!(session.strategy_used(), Strategy::Fused);
         assert_parity(&mut session, &start, None);
     }
@@ -131,8 +127,7 @@ fn where_a_leap_cannot_be_right_it_steps_and_says_so() {
 #[test]
 fn the_two_references_agree() {
     let (start, operator) = (noise(9, 30), gaussian([0.7, 1.2], [Boundary::Mirror, Boundary::Wrap]));
-    let Stencil::Gaussian(taps) = &operator.stencil else { unreachable!() };
-    let composed = reference::compose(&start, taps.as_ref().map(Taps::half), operator.boundary, 77);
+    let composed = reference::compose(&start, &operator, 77);
     let stepped = reference::iterate(&start, &operator, 77);
     assert!(composed.iter().zip(stepped).all(|(a, b)| (a - b).abs() < 1e-13));
 }

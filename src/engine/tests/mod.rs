@@ -1,9 +1,12 @@
 //! Every kernel against known answers and against the reference.
 
+mod holes;
 mod kernels;
 mod known_answers;
 mod leaps;
+mod realistic;
 mod runs;
+mod volumes;
 
 use std::{borrow::Cow, io::Write, sync::LazyLock};
 
@@ -49,6 +52,7 @@ pub fn gaussian(sigma: [f64; 2], boundary: [Boundary; 2]) -> Operator {
         stencil: Stencil::Gaussian(Axes { x, y }),
         boundary: Axes { x: boundary[0], y: boundary[1] },
         missing: Missing::Normalize,
+        volume: None,
     }
 }
 

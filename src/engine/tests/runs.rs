@@ -4,15 +4,16 @@ use std::f64::consts::PI;
 
 use super::{
     known_answers::{ONE, TOTAL, TWO},
+    realistic::{Errors, Holes, Values, field},
     *,
 };
-use crate::engine::{Engine, Job, run::Report, spans::Work, stream::Cells, team::Alone};
+use crate::engine::{Engine, Job, Verify, run::Report, spans::Work, stream::Cells, team::Alone};
 
-fn choices() -> Vec<DeviceChoice> {
+pub fn choices() -> Vec<DeviceChoice> {
     [Some(DeviceChoice::Cpu), gpu("").map(|_| DeviceChoice::Gpu)].into_iter().flatten().collect()
 }
 
-fn run(engine: &mut Engine, job: &Job, shape: Shape, values: &[f32]) -> (Vec<f32>, Report) {
+pub fn run(engine: &mut Engine, job: &Job, shape: Shape, values: &[f32]) -> (Vec<f32>, Report) {
     let mut result = vec![0.0; values.len()];
     let mut sink = Cells { shape, values: &mut result[..] };
     let report = engine.run(job, &mut Cells { shape, values }, &mut sink, &(), &Alone).unwrap();
@@ -81,4 +82,33 @@ fn a_gpu_is_opened_and_a_kernel_compiled_once_for_all_slices_bands_and_runs() {
     let [first, second] = [(); 2].map(|()| run(&mut engine, &job, Shape::new(120, 50), stack.values()).1);
     assert!(calls(&first, "upload") > 3, "each slice takes several bands");
     assert_eq!([calls(&first, "open device"), calls(&second, "open device"), calls(&second, "compile")], [1, 0, 0]);
+}
+
+#[test]
+fn a_stack_goes_through_a_gpu_in_batches_and_each_slice_keeps_its_own_tolerance() {
+    if gpu("").is_none() {
+        return;
+    }
+    let shape = Shape::new(70, 90);
+    let kinds = [
+        (Values::Temperature, Holes::None),
+        (Values::Plateaus, Holes::Coasts),
+        (Values::Pressure, Holes::Coasts),
+        (Values::Waves, Holes::Speckles),
+    ];
+    let mut slices = kinds.map(|(values, holes)| field(shape, values, holes)).to_vec();
+    slices.push(Field::from_fn(shape, |_, _| f32::NAN));
+    slices.push(Field::from_fn(shape, |row, col| 1e-20 * slices[3].get(row, col)));
+    let stack: Vec<f32> = slices.iter().flat_map(Field::values).copied().collect();
+    let cases = [(0.6, 7, Boundary::Reflect, 1e-5), (0.6, 200, Boundary::Wrap, 4e-5), (6.0, 1, Boundary::Mirror, 3e-4)];
+    for (sigma, iterations, boundary, tolerance) in cases {
+        let operator = gaussian([sigma; 2], [Boundary::Nearest, boundary]);
+        let job = Job::new(Settings::new(operator.clone(), Strategy::Leap), DeviceChoice::Gpu, iterations);
+        let (result, report) = run(&mut Engine::default(), &Job { verify: Verify::Within(None), ..job }, shape, &stack);
+        assert_eq!((calls(&report, "upload"), report.succeeded()), (1, true));
+        for (result, start) in result.chunks(shape.cells()).zip(&slices) {
+            let Errors { worst, spread, step, .. } = Errors::of(result, start, &operator, iterations);
+            assert!(start.summary().valid == 0 || worst <= tolerance * spread + step, "{:e}", worst / spread);
+        }
+    }
 }

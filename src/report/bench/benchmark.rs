@@ -1,13 +1,12 @@
 //! What `bench` is asked to measure.
 
 use anyhow::Result;
-use rayon::prelude::*;
 
-use super::{rung::Input, serial};
+use super::{holes, rung::Input, serial};
 use crate::engine::{
     Session, Settings, Strategy,
     device::{self, DeviceInfo},
-    field::{Pattern, Shape, Window},
+    field::{Pattern, Shape},
     operator::Operator,
 };
 
@@ -32,6 +31,8 @@ pub struct Benchmark {
     pub options: String,
     /// The part of the cells that is missing.
     pub holes: f64,
+    /// Whether they lie together.
+    pub land: bool,
     pub strategies: Vec<Strategy>,
     pub workgroup: Option<[u32; 2]>,
     /// Only the copy kernel and `strategies`, on `device` alone.
@@ -40,22 +41,11 @@ pub struct Benchmark {
 }
 
 impl Benchmark {
-    /// Noise, with holes where a second noise field is lowest.
     pub(super) fn input(&self) -> Result<Input> {
         let mut field = Pattern::Noise.generate(self.shape)?;
         if self.holes > 0.0 {
-            let Shape { rows, cols } = self.shape;
-            let threshold = (2.0 * self.holes - 1.0) as f32;
-            let lines = field.values_mut().par_chunks_mut(cols).enumerate();
-            lines.for_each_init(
-                || vec![0.0; cols],
-                |dice, (row, line)| {
-                    Pattern::Noise.fill(self.shape, Window { row: rows + row, col: 0, rows: 1, cols }, dice);
-                    for (cell, &die) in line.iter_mut().zip(&*dice) {
-                        *cell = if die < threshold { f32::NAN } else { *cell };
-                    }
-                },
-            );
+            let punch = if self.land { holes::as_land } else { holes::at_random };
+            punch(&mut field, self.holes);
         }
         Ok(Input::new(field))
     }

@@ -2,6 +2,7 @@
 
 mod benchmark;
 mod charts;
+mod holes;
 mod json;
 mod probes;
 mod rung;
@@ -169,8 +170,12 @@ impl Measurements {
 
     /// The job, in one line.
     fn caption(&self) -> String {
-        let Benchmark { shape, iterations, options, holes, .. } = &self.benchmark;
-        let holes = if *holes > 0.0 { format!(" --holes {holes}") } else { String::new() };
+        let Benchmark { shape, iterations, options, holes, land, .. } = &self.benchmark;
+        let holes = if *holes > 0.0 {
+            format!(" --holes {holes}{}", if *land { " --land" } else { "" })
+        } else {
+            String::new()
+        };
         format!("{shape} cells of noise · -n {iterations} {options}{holes}")
     }
 }

@@ -1,16 +1,24 @@
 //! A session that keeps its start, so that it can go back, change course and outlive its device.
 
-use std::{borrow::Cow, ops::ControlFlow, sync::Arc, time::Instant};
+use std::{
+    borrow::Cow,
+    ops::ControlFlow,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use super::history::History;
 use crate::engine::{
     ErrorKind, Result, Session, Settings, Strategy,
     device::{Device, DeviceInfo, cpu::Cpu},
-    field::{Field, Relief, Shape, Summary, Window},
+    field::{Field, Relief, Shape, Summary, Texture, Window},
     operator::Operator,
     session::{Moment, ParitySample, Watch, unwatched},
     spans::Span,
 };
+
+/// A key waits for the leap in hand, but longer leaps are much more efficient.
+const LONGEST_LEAP: Duration = Duration::from_millis(250);
 
 /// Every method that meets a failing GPU moves to the CPU, replays to the same iteration, leaves a
 /// notice and tries again.
@@ -164,12 +172,13 @@ impl Explorer {
     }
 
     fn load_start(&mut self) -> Result<()> {
+        self.session.set_patience(LONGEST_LEAP);
         self.session.load(Cow::Borrowed(&self.start), self.start_summary)?;
         self.session.checkpoint(Moment::Start)
     }
 
     fn seek_unguarded(&mut self, target: u64, watch: Watch) -> Result<()> {
-        self.session.set_strategy(Strategy::Auto);
+        self.session.set_strategy(Strategy::Auto.on(Texture::of(self.start.values(), &self.start_summary)));
         let arrived = self.rewind_for(target).and_then(|()| self.run_to(target, watch));
         self.set_strategy(self.strategy);
         arrived

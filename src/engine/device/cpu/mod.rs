@@ -1,12 +1,17 @@
 //! The CPU: threads, and vector instructions chosen at run time.
 
+mod around_holes;
 pub mod ceilings;
+mod covers;
+mod lead;
 mod missing;
 mod naive;
 mod patch;
 mod reduce;
+mod series;
 mod simd;
 mod sweep;
+mod tails;
 mod tiles;
 mod two_grid;
 mod wide;
@@ -15,13 +20,17 @@ use std::{ops::Range, sync::LazyLock};
 
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
-use super::{Detail, Device, DeviceInfo, DeviceKind, FieldId, Kernel, Setup, Steps, fields::Fields};
+pub use self::tiles::is_wide;
+use self::wide::Wide;
+use super::{
+    Detail, Device, DeviceInfo, DeviceKind, Direct, FieldId, Kernel, Landing, SeriesWatch, Setup, Steps, fields::Fields,
+};
 use crate::engine::{
     Result,
     field::{Field, Relief, Shape, Summary, Window},
     operator::{
-        Operator, Stencil,
-        leap::{Costs, Filter, Form},
+        Operator,
+        leap::{Costs, Filter, Form, Term, tails::Tails},
     },
     spans::{self, Span, Work},
 };
@@ -30,6 +39,7 @@ struct Grid {
     field: Field,
     /// Where the next pass is written, and the field before the last one until then.
     spare: Option<Field>,
+    wide: Wide,
 }
 
 impl Grid {
@@ -37,9 +47,9 @@ impl Grid {
         self.spare.take().map_or_else(|| Field::zeros(self.field.shape()), Ok)
     }
 
-    fn pass(&mut self, kernel: impl FnOnce(&Field, &mut Field)) -> Result<()> {
+    fn pass(&mut self, kernel: impl FnOnce(&Field, &mut Field, &mut Wide) -> Result<()>) -> Result<()> {
         let mut target = self.take_spare()?;
-        kernel(&self.field, &mut target);
+        kernel(&self.field, &mut target, &mut self.wide)?;
         self.spare = Some(std::mem::replace(&mut self.field, target));
         Ok(())
     }
@@ -101,6 +111,7 @@ pub fn costs(setup: &Setup, shape: Shape) -> Costs {
         launch: 10e-6,
         repeated_cells: 0,
         depth: tiles::depth(&setup.operator, shape),
+        series_depth: Some(tiles::depth(&setup.operator, shape)),
         max_direct_radius: usize::MAX,
         max_coarse_cells: usize::MAX,
     }
@@ -112,7 +123,7 @@ impl Device for Cpu {
     }
 
     fn allocate(&mut self, shape: Shape, _operator: &Operator) -> Result<FieldId> {
-        Ok(self.grids.insert(Grid { field: Field::zeros(shape)?, spare: None }))
+        Ok(self.grids.insert(Grid { field: Field::zeros(shape)?, spare: None, wide: Wide::default() }))
     }
 
     fn free(&mut self, field: FieldId) -> Result<()> {
@@ -156,8 +167,8 @@ impl Device for Cpu {
     }
 
     fn kernel_for(&self, setup: &Setup, asked: Kernel) -> Kernel {
-        let is_wide = setup.operator.radius().max() > sweep::MAX_RADIUS;
-        if is_wide && asked != Kernel::Naive { Kernel::Wide } else { asked }
+        let has_naive = asked == Kernel::Naive && setup.operator.volume.is_none();
+        if tiles::is_wide(&setup.operator) && !has_naive { Kernel::Wide } else { asked }
     }
 
     fn step(&mut self, field: FieldId, steps: Steps) -> Result<()> {
@@ -168,12 +179,13 @@ impl Device for Cpu {
         let passes = iterations.div_ceil(depth);
         for pass in 0..passes {
             let levels = depth.min(iterations - pass * depth) as usize;
-            self.grids[field].pass(|source, target| match (kernel, &operator.stencil) {
-                (Kernel::Naive, _) => naive::step(source, target, operator, missing),
-                (Kernel::Wide, Stencil::Gaussian(taps)) => {
-                    wide::filter(source, target, taps, operator.boundary, operator.free_cells(shape), missing);
+            self.grids[field].pass(|source, target, wide| {
+                match kernel {
+                    Kernel::Naive => naive::step(source, target, operator, missing),
+                    Kernel::Wide => wide.filter(source, target, Direct::of(operator, shape), Some(setup))?,
+                    Kernel::Tiled | Kernel::Fused => tiles::step(source, target, setup, levels),
                 }
-                _ => tiles::step(source, target, operator, missing, levels),
+                Ok(())
             })?;
         }
         let span = Span::since(start, kernel.name(), Work::Kernel);
@@ -187,7 +199,7 @@ impl Device for Cpu {
         let shape = grid.field.shape();
         let name = match &filter.form {
             Form::Direct(taps) => {
-                grid.pass(|source, target| wide::filter(source, target, taps, filter.boundary, filter.free, None))?;
+                grid.pass(|source, target, wide| wide.filter(source, target, Direct::of_leap(filter, taps), None))?;
                 "leap, direct"
             }
             Form::TwoGrid(axes) => {
@@ -205,10 +217,62 @@ impl Device for Cpu {
         Ok(())
     }
 
+    fn filter_around_holes(
+        &mut self,
+        field: FieldId,
+        setup: &Setup,
+        filter: &Filter,
+        tails: Option<&Tails>,
+    ) -> Result<Landing> {
+        let start = spans::now();
+        let Form::TwoGrid(axes) = &filter.form else { return Ok(Landing::Declined) };
+        let grid = &mut self.grids[field];
+        let shape = grid.field.shape();
+        let mut other = grid.take_spare()?;
+        let is_made = around_holes::filter(&grid.field, &mut other, setup, axes, tails)?;
+        if is_made {
+            std::mem::swap(&mut grid.field, &mut other);
+        }
+        grid.spare = Some(other);
+        self.spans.push(Span {
+            iterations: is_made.into(),
+            leap: true,
+            bytes: 3 * shape.bytes(),
+            flops: 2 * filter.flops(shape),
+            ..Span::since(start, "leap, two grids", Work::Kernel)
+        });
+        Ok(if is_made { Landing::Made } else { Landing::Declined })
+    }
+
+    fn series(
+        &mut self,
+        field: FieldId,
+        setup: &Setup,
+        terms: &[Term],
+        iterations: u64,
+        watch: SeriesWatch,
+    ) -> Result<Landing> {
+        /// A pass reads and writes the sum, the term and its change.
+        const FIELDS_MOVED: u64 = 6;
+        let start = spans::now();
+        let grid = &mut self.grids[field];
+        let shape = grid.field.shape();
+        let spare = grid.take_spare()?;
+        let landing = series::sum(&mut grid.field, spare, &mut grid.wide, setup, terms, watch)?;
+        let calls = terms.len().div_ceil(tiles::depth(&setup.operator, shape).max(1)) as u64;
+        let span = Span {
+            calls,
+            bytes: FIELDS_MOVED * calls * shape.bytes(),
+            ..Span::since(start, "leap, series", Work::Kernel)
+        };
+        self.spans.push(setup.describe_series(span, shape, terms.len(), iterations));
+        Ok(landing)
+    }
+
     fn largest_change(&mut self, field: FieldId, rows: Range<usize>) -> Result<f32> {
         let cells = 2 * rows.len() * self.shape(field).cols;
         Ok(self.timed(spans::CHANGE, Work::Support, cells, |grids| {
-            let Grid { field, spare } = &grids[field];
+            let Grid { field, spare, .. } = &grids[field];
             let before = spare.as_ref().expect("a step came first");
             reduce::largest_change(before.rows(rows.clone()), field.rows(rows))
         }))

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::{
-    missing::Channel,
+    missing::{self, Channel},
     simd::{ALIGN, Scratch},
 };
 use crate::engine::{
-    field::Field,
+    field::{Field, Shape},
     operator::{Axes, Boundary, Operator},
 };
 
@@ -111,16 +111,40 @@ impl<'a> Patch<'a> {
         self.cells = &mut std::mem::take(&mut self.cells)[rim * PITCH + rim..];
     }
 
+    pub fn has_holes(&self) -> bool {
+        (0..self.extent.rows).any(|row| missing::any_missing(self.row(row)))
+    }
+
+    /// Becomes 0 at the cells that no iteration changes: those that are missing in `cells`, which
+    /// reaches further on every side, those that are held, and those beyond an edge.
+    pub fn zero_where_unchanging(&mut self, cells: &Patch, shape: Shape, operator: &Operator) {
+        let rim = (cells.extent.rows - self.extent.rows) / 2;
+        let (free_rows, free_cols) = self.free_cells(shape, operator);
+        let periodic = operator.boundary.map(Boundary::is_periodic);
+        for row in 0..self.extent.rows {
+            let line = self.row_mut(row);
+            for (own, cell) in line.iter_mut().zip(&cells.row(row + rim)[rim..]) {
+                *own *= Channel::Mask.of(*cell);
+            }
+            if !periodic.y && !free_rows.contains(&row) {
+                line.fill(0.0);
+            } else if !periodic.x {
+                line[..free_cols.start].fill(0.0);
+                line[free_cols.end..].fill(0.0);
+            }
+        }
+    }
+
     /// Whether [`restore_edges`](Self::restore_edges) has anything to do.
-    pub fn has_edges(&self, field: &Field, operator: &Operator) -> bool {
-        let (free_rows, free_cols) = self.free_cells(field, operator);
+    pub fn has_edges(&self, shape: Shape, operator: &Operator) -> bool {
+        let (free_rows, free_cols) = self.free_cells(shape, operator);
         (!operator.boundary.y.is_periodic() && free_rows.len() < self.extent.rows)
             || (!operator.boundary.x.is_periodic() && free_cols.len() < self.extent.cols)
     }
 
     /// Its rows and columns that lie in the field and are not held.
-    fn free_cells(&self, field: &Field, operator: &Operator) -> (Range<usize>, Range<usize>) {
-        let (Extent { top, left, rows, cols }, free) = (self.extent, operator.free_cells(field.shape()));
+    fn free_cells(&self, shape: Shape, operator: &Operator) -> (Range<usize>, Range<usize>) {
+        let (Extent { top, left, rows, cols }, free) = (self.extent, operator.free_cells(shape));
         let signed = |range: Range<usize>| range.start as isize..range.end as isize;
         (local(signed(free.row_range()), top, rows), local(signed(free.col_range()), left, cols))
     }
@@ -128,7 +152,7 @@ impl<'a> Patch<'a> {
     /// Applies the boundaries that smoothing does not preserve. `field` is any earlier iteration.
     pub fn restore_edges(&mut self, field: &Field, operator: &Operator) {
         let (Extent { rows, cols, .. }, boundary) = (self.extent, operator.boundary);
-        let (free_rows, free_cols) = self.free_cells(field, operator);
+        let (free_rows, free_cols) = self.free_cells(field.shape(), operator);
         // Held cells and the zeros outside never change, so they are read again.
         if matches!(boundary.x, Boundary::Fixed | Boundary::Zero) {
             self.gather_part(field, boundary, 0..rows, 0..free_cols.start);
@@ -138,6 +162,13 @@ impl<'a> Patch<'a> {
             self.gather_part(field, boundary, 0..free_rows.start, 0..cols);
             self.gather_part(field, boundary, free_rows.end..rows, 0..cols);
         }
+        self.repeat_edges(field.shape(), operator);
+    }
+
+    /// Applies the `nearest` boundary.
+    pub fn repeat_edges(&mut self, shape: Shape, operator: &Operator) {
+        let (Extent { rows, cols, .. }, boundary) = (self.extent, operator.boundary);
+        let (free_rows, free_cols) = self.free_cells(shape, operator);
         if boundary.x == Boundary::Nearest && free_cols.len() < cols {
             for row in 0..rows {
                 let line = self.row_mut(row);

@@ -20,8 +20,17 @@ impl Scratch {
         if self.0.len() < len + ALIGN {
             self.0 = vec![0.0; len + ALIGN];
         }
-        let skip = self.0.as_ptr().align_offset(4 * ALIGN).min(ALIGN);
+        let skip = self.skip();
         &mut self.0[skip..skip + len]
+    }
+
+    /// What [`cells`](Self::cells) last gave out, and perhaps more.
+    pub fn filled(&self) -> &[f32] {
+        &self.0[self.skip()..]
+    }
+
+    fn skip(&self) -> usize {
+        self.0.as_ptr().align_offset(4 * ALIGN).min(ALIGN)
     }
 }
 
@@ -57,10 +66,22 @@ fn combine_block<S: Simd>(simd: S, out: &mut [f32], input: &[f32], stride: usize
     done += combine_vectors::<S, 1>(simd, &mut out[done..], &input[done..], stride, weights, store);
     for (i, cell) in out.iter_mut().enumerate().skip(done) {
         let mut sum = 0.0;
-        for (k, weight) in weights.iter().enumerate() {
-            sum += weight * input[k * stride + i];
-        }
+        inwards(weights, |k, weight| sum += weight * input[k * stride + i]);
         *cell = if store == Store::Add { *cell + sum } else { sum };
+    }
+}
+
+/// Visits `weights` from both ends to the middle. A small term that is added to a large sum is
+/// rounded the same way at every iteration, and that adds up to a drift.
+#[inline(always)]
+fn inwards(weights: &[f32], mut visit: impl FnMut(usize, f32)) {
+    let (left, rest) = weights.split_at(weights.len() / 2);
+    for (k, (&first, &last)) in left.iter().zip(rest.iter().rev()).enumerate() {
+        visit(k, first);
+        visit(weights.len() - 1 - k, last);
+    }
+    if rest.len() > left.len() {
+        visit(left.len(), rest[0]);
     }
 }
 
@@ -78,13 +99,17 @@ fn combine_vectors<S: Simd, const N: usize>(
     let mut done = 0;
     for cells in out.chunks_exact_mut(N * lanes) {
         let mut sums = [S::f32s::splat(simd, 0.0); N];
-        for (k, &weight) in weights.iter().enumerate() {
-            let weight = S::f32s::splat(simd, weight);
-            let line = &input[k * stride + done..][..N * lanes];
-            for (i, sum) in sums.iter_mut().enumerate() {
-                *sum = S::f32s::from_slice(simd, &line[i * lanes..][..lanes]).mul_add(weight, *sum);
-            }
-        }
+        inwards(
+            weights,
+            #[inline(always)]
+            |k, weight| {
+                let weight = S::f32s::splat(simd, weight);
+                let line = &input[k * stride + done..][..N * lanes];
+                for (i, sum) in sums.iter_mut().enumerate() {
+                    *sum = S::f32s::from_slice(simd, &line[i * lanes..][..lanes]).mul_add(weight, *sum);
+                }
+            },
+        );
         for (i, sum) in sums.into_iter().enumerate() {
             let cells = &mut cells[i * lanes..][..lanes];
             let total = if store == Store::Add { sum + S::f32s::from_slice(simd, cells) } else { sum };

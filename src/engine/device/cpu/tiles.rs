@@ -12,6 +12,7 @@ use super::{
     sweep::{self, Sweep},
 };
 use crate::engine::{
+    device::Setup,
     field::{Field, Shape, rows_per_task},
     operator::{Missing, Operator},
 };
@@ -26,19 +27,24 @@ thread_local! {
     static SCRATCH: RefCell<[Scratch; 3]> = RefCell::default();
 }
 
+pub fn is_wide(operator: &Operator) -> bool {
+    operator.radius().max() > sweep::MAX_RADIUS || operator.volume.is_some()
+}
+
 /// Iterations in one fused pass; 0 where the stencil is too wide for tiles.
 pub fn depth(operator: &Operator, shape: Shape) -> usize {
     // Around a small tile, a deep halo would be most of the work.
     let halo = HALO.min(band_rows(shape).min(shape.rows).min(shape.cols) / 5);
     match operator.radius().max() {
-        radius if radius > sweep::MAX_RADIUS => 0,
+        _ if is_wide(operator) => 0,
         radius => (halo / radius.max(1)).max(1),
     }
 }
 
-pub fn step(source: &Field, target: &mut Field, operator: &Operator, missing: Option<Missing>, count: usize) {
-    let shape = source.shape();
-    let levels = Levels { source, operator, sweep: Sweep::new(&operator.stencil), count };
+pub fn step(source: &Field, target: &mut Field, setup: &Setup, count: usize) {
+    let (operator, missing, shape) = (&setup.operator, setup.missing(), source.shape());
+    let levels =
+        Levels { source, operator, precise_covers: setup.precise_covers, sweep: Sweep::new(&operator.stencil), count };
     let halo = count * levels.sweep.radius;
     let band_rows = band_rows(shape);
     // Missing cells take three patches instead of one.
@@ -55,7 +61,7 @@ pub fn step(source: &Field, target: &mut Field, operator: &Operator, missing: Op
                 };
                 let mut patch = Patch::new(cells, extent);
                 patch.gather(source, operator.boundary);
-                match missing.filter(|_| (0..extent.rows).any(|row| missing::any_missing(patch.row(row)))) {
+                match missing.filter(|_| patch.has_holes()) {
                     Some(rule) => levels.masked(&mut patch, rule, sums, covers),
                     None => levels.full(&mut patch),
                 }
@@ -68,7 +74,7 @@ pub fn step(source: &Field, target: &mut Field, operator: &Operator, missing: Op
 }
 
 /// Rows in equal bands that keep every thread busy to the end, where that is worth its while.
-fn band_rows(shape: Shape) -> usize {
+pub fn band_rows(shape: Shape) -> usize {
     let bands = shape.rows.div_ceil(TILE_ROWS).next_multiple_of(rayon::current_num_threads());
     shape.rows.div_ceil(bands.max(1)).max(rows_per_task(shape.cols).min(TILE_ROWS))
 }
@@ -82,10 +88,23 @@ fn store_without_floor(cells: &[f32], out: &mut [f32]) {
     });
 }
 
+/// Makes `cover` G(m) of `cells`. With a patch for the `holes` too, it is precise.
+pub fn covers(sweep: &Sweep, cells: &Patch, cover: &mut Patch, holes: Option<&mut Patch>) {
+    cover.extract(Channel::Mask, cells);
+    sweep.apply(cover, 0.0);
+    let Some(holes) = holes else { return };
+    holes.extract(Channel::Holes, cells);
+    sweep.apply(holes, 0.0);
+    for row in 0..cover.extent.rows {
+        missing::refine_covers(cover.padded_row(row), holes.padded_row(row));
+    }
+}
+
 /// The iterations of one pass.
 struct Levels<'a> {
     source: &'a Field,
     operator: &'a Operator,
+    precise_covers: bool,
     sweep: Sweep,
     count: usize,
 }
@@ -98,20 +117,19 @@ impl Levels<'_> {
         }
     }
 
-    fn masked(&self, patch: &mut Patch, rule: Missing, sums: &mut Scratch, covers: &mut Scratch) {
+    fn masked(&self, patch: &mut Patch, rule: Missing, sums: &mut Scratch, cover: &mut Scratch) {
         let radius = self.sweep.radius;
         // `fill` divides by the smallest weights, which would magnify the floor.
         let floor = if rule == Missing::Fill { 0.0 } else { sweep::FLOOR };
-        let (mut sum, mut cover) = (Patch::new(sums, patch.extent), Patch::new(covers, patch.extent));
+        let (mut sum, mut cover) = (Patch::new(sums, patch.extent), Patch::new(cover, patch.extent));
         for level in 0..self.count {
             if level == 0 || rule == Missing::Fill {
-                cover.extract(Channel::Mask, patch);
-                self.sweep.apply(&mut cover, 0.0);
+                covers(&self.sweep, patch, &mut cover, self.precise_covers.then_some(&mut sum));
             } else {
                 cover.crop(radius);
             }
             // Elsewhere `settle` has left the values there.
-            if level == 0 || patch.has_edges(self.source, self.operator) {
+            if level == 0 || rule == Missing::Fill || patch.has_edges(self.source.shape(), self.operator) {
                 sum.extract(Channel::Values, patch);
             }
             self.sweep.apply(&mut sum, floor);

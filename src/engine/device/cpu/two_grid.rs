@@ -4,7 +4,8 @@
 use rayon::prelude::*;
 
 use super::{
-    patch::{extend_line, extend_row},
+    missing::Channel,
+    patch::extend_line,
     simd::{self, Scratch, Store, combine},
 };
 use crate::engine::{
@@ -15,29 +16,61 @@ use crate::engine::{
 
 /// Cells of input that one call works on, so that they stay in the L1 cache.
 const BLOCK_CELLS: usize = 4096;
+/// The columns and the rows that are refined together.
+pub const STRIP_COLS: usize = BLOCK_CELLS / 16;
+pub const GROUP_ROWS: usize = 8;
 
 pub fn filter(field: &mut Field, axes: &Axes<Resampling>, boundary: Axes<Boundary>, free: Window) -> Result<()> {
     let cols = field.shape().cols;
-    let mut coarse = Field::zeros(Shape::new(axes.y.samples, axes.x.samples))?;
-    // Each band repeats a span of work at its top, so there is one for each thread and no more.
-    let band = axes.y.samples.div_ceil(rayon::current_num_threads());
-    let bands = coarse.values_mut().par_chunks_mut(band * axes.x.samples).enumerate();
-    bands.for_each(|(index, out)| coarsen(field, axes, boundary, index * band, out));
-    let bands = field.values_mut().par_chunks_mut(band * axes.y.stride * cols).enumerate();
-    bands.for_each(|(index, out)| refine(&coarse, axes, free, index * band, cols, out));
+    let coarse = coarsen(field, axes, boundary, &[None])?;
+    let samples_each = samples_each(&axes.y);
+    let bands = field.values_mut().par_chunks_mut(samples_each * axes.y.stride * cols).enumerate();
+    bands.for_each(|(index, out)| refine(Ring::new(&coarse, axes, cols, [0, 1]), free, index * samples_each, out));
     Ok(())
 }
 
+/// Each band repeats a span of work at its top, so there is one for each thread and no more.
+pub fn samples_each(y: &Resampling) -> usize {
+    y.samples.div_ceil(rayon::current_num_threads())
+}
+
+/// The coarse field, with a row of each of `channels` in turn. `None` stands for the cells as they
+/// are. Beyond a `zero` edge every channel is 0.
+pub fn coarsen(
+    field: &Field,
+    axes: &Axes<Resampling>,
+    boundary: Axes<Boundary>,
+    channels: &[Option<Channel>],
+) -> Result<Field> {
+    let mut coarse = Field::zeros(Shape::new(axes.y.samples * channels.len(), axes.x.samples))?;
+    let samples_each = samples_each(&axes.y);
+    let bands = coarse.values_mut().par_chunks_mut(samples_each * channels.len() * axes.x.samples).enumerate();
+    bands.for_each(|(index, out)| coarsen_band(field, axes, boundary, channels, index * samples_each, out));
+    Ok(coarse)
+}
+
 /// Makes the coarse rows from `top` on. Groups of rows are added to the sums that they feed.
-fn coarsen(field: &Field, Axes { x, y }: &Axes<Resampling>, boundary: Axes<Boundary>, top: usize, out: &mut [f32]) {
-    let (cols, count) = (field.shape().cols, out.len() / x.samples);
+fn coarsen_band(
+    field: &Field,
+    Axes { x, y }: &Axes<Resampling>,
+    boundary: Axes<Boundary>,
+    channels: &[Option<Channel>],
+    top: usize,
+    out: &mut [f32],
+) {
+    let Shape { rows, cols } = field.shape();
+    let count = out.len() / x.samples / channels.len();
     let group = if y.is_long() { 32 } else { 8 };
     let strip_cols = BLOCK_CELLS / group;
-    let (strip_pitch, pitch, open_sums) =
-        (simd::pitch(strip_cols), simd::pitch(cols), (y.down.len() + group) / y.stride + 1);
-    let (mut strip, mut sums) = (Scratch::default(), Scratch::default());
-    let (strip, sums) = (strip.cells(group * strip_pitch), sums.cells(open_sums * pitch));
+    let strip_pitch = simd::pitch(strip_cols);
+    let pitch = simd::pitch(cols);
+    let open_sums = (y.down.len() + group) / y.stride + 1;
+    let place = |sample: usize, channel: usize| (sample % open_sums * channels.len() + channel) * pitch;
+    let [mut strip, mut sums] = <[Scratch; 2]>::default();
+    let strip = strip.cells(group * strip_pitch);
+    let sums = sums.cells(open_sums * channels.len() * pitch);
     let mut along = Along::new(x);
+    let mut coarse_rows = out.chunks_mut(x.samples);
 
     let origin = y.first + (top * y.stride) as isize;
     let mut finished = 0;
@@ -45,54 +78,84 @@ fn coarsen(field: &Field, Axes { x, y }: &Axes<Resampling>, boundary: Axes<Bound
         let fed = finished..count.min((first + group).div_ceil(y.stride));
         for left in (0..cols).step_by(strip_cols) {
             let width = strip_cols.min(cols - left);
-            for (i, cells) in strip.chunks_mut(strip_pitch).enumerate() {
-                extend_row(field, origin + (first + i) as isize, left as isize, boundary, &mut cells[..width]);
-            }
-            for sample in fed.clone() {
-                let start = sample * y.stride;
-                let weights = &y.down[first.saturating_sub(start)..y.down.len().min(first + group - start)];
-                let input = &strip[start.saturating_sub(first) * strip_pitch..];
-                let store = if start >= first { Store::Replace } else { Store::Add };
-                combine(&mut sums[sample % open_sums * pitch + left..][..width], input, strip_pitch, weights, store);
+            for (index, channel) in channels.iter().enumerate() {
+                for (row, cells) in (origin + first as isize..).zip(strip.chunks_mut(strip_pitch)) {
+                    let stored = boundary.y.source(row, rows).map(|row| &field.row(row)[left..left + width]);
+                    Channel::copy(*channel, stored, 0.0, &mut cells[..width]);
+                }
+                for sample in fed.clone() {
+                    let start = sample * y.stride;
+                    let weights = &y.down[first.saturating_sub(start)..y.down.len().min(first + group - start)];
+                    let input = &strip[start.saturating_sub(first) * strip_pitch..];
+                    let store = if start >= first { Store::Replace } else { Store::Add };
+                    combine(&mut sums[place(sample, index) + left..][..width], input, strip_pitch, weights, store);
+                }
             }
         }
         while finished < count && finished * y.stride + y.down.len() <= first + group {
-            let line = &sums[finished % open_sums * pitch..][..cols];
-            along.coarsen(line, boundary.x, &mut out[finished * x.samples..][..x.samples]);
+            for (index, out) in (0..channels.len()).zip(&mut coarse_rows) {
+                along.coarsen(&sums[place(finished, index)..][..cols], boundary.x, out);
+            }
             finished += 1;
         }
     }
 }
 
-/// Makes the rows from coarse row `top` on, out of a ring of coarse rows at full width.
-fn refine(coarse: &Field, Axes { x, y }: &Axes<Resampling>, free: Window, top: usize, cols: usize, out: &mut [f32]) {
-    const STRIP_COLS: usize = BLOCK_CELLS / 16;
-    const GROUP: usize = 8;
-    let pitch = simd::pitch(cols);
-    let mut ring = Scratch::default();
-    let ring = ring.cells(y.span * pitch);
-    let mut along = Along::new(x);
-    let mut weights = vec![0.0; y.up.len()];
-
-    for (index, block) in out.chunks_mut(y.stride * cols).enumerate() {
-        let sample = top + index;
-        for row in if index == 0 { sample } else { sample + y.span - 1 }..sample + y.span {
-            along.refine(coarse.row(row), &mut ring[row % y.span * pitch..][..cols]);
-        }
-        // The weights turn with the ring.
-        weights.copy_from_slice(&y.up);
-        weights.chunks_mut(y.span).for_each(|phase| phase.rotate_right(sample % y.span));
-        for (group, lines) in block.chunks_mut(GROUP * cols).enumerate() {
+/// Makes the rows from coarse row `top` on.
+fn refine(mut ring: Ring, free: Window, top: usize, out: &mut [f32]) {
+    let (cols, stride) = (ring.cols, ring.y.stride);
+    for (sample, block) in (top..).zip(out.chunks_mut(stride * cols)) {
+        ring.turn_to(sample);
+        for (group, lines) in block.chunks_mut(GROUP_ROWS * cols).enumerate() {
             for left in free.col_range().step_by(STRIP_COLS) {
                 let right = free.col_range().end.min(left + STRIP_COLS);
-                for (phase, line) in (group * GROUP..).zip(lines.chunks_mut(cols)) {
-                    if free.row_range().contains(&(sample * y.stride + phase)) {
-                        let weights = &weights[phase * y.span..][..y.span];
-                        combine(&mut line[left..right], &ring[left..], pitch, weights, Store::Replace);
+                for (phase, line) in (group * GROUP_ROWS..).zip(lines.chunks_mut(cols)) {
+                    if free.row_range().contains(&(sample * stride + phase)) {
+                        ring.refine(phase, left, &mut line[left..right]);
                     }
                 }
             }
         }
+    }
+}
+
+/// The coarse rows under one stride of rows, at full width.
+pub struct Ring<'a> {
+    coarse: &'a Field,
+    /// Which of how many channels it takes.
+    channel: [usize; 2],
+    y: &'a Resampling,
+    along: Along<'a>,
+    cols: usize,
+    rows: Scratch,
+    /// The first coarse row that it does not hold yet.
+    next_row: usize,
+    /// They turn with the ring.
+    weights: Vec<f32>,
+}
+
+impl<'a> Ring<'a> {
+    pub fn new(coarse: &'a Field, Axes { x, y }: &'a Axes<Resampling>, cols: usize, channel: [usize; 2]) -> Self {
+        let weights = y.up.clone();
+        Self { coarse, channel, y, along: Along::new(x), cols, rows: Scratch::default(), next_row: 0, weights }
+    }
+
+    /// Moves on to the stride of rows that starts at coarse row `sample`.
+    pub fn turn_to(&mut self, sample: usize) {
+        let (span, pitch, [channel, channels]) = (self.y.span, simd::pitch(self.cols), self.channel);
+        let rows = self.rows.cells(span * pitch);
+        for row in self.next_row.max(sample)..sample + span {
+            self.along.refine(self.coarse.row(row * channels + channel), &mut rows[row % span * pitch..][..self.cols]);
+        }
+        self.next_row = sample + span;
+        self.weights.copy_from_slice(&self.y.up);
+        self.weights.chunks_mut(span).for_each(|phase| phase.rotate_right(sample % span));
+    }
+
+    /// Makes the cells from column `left` on, of the stride's row number `phase`.
+    pub fn refine(&self, phase: usize, left: usize, out: &mut [f32]) {
+        let weights = &self.weights[phase * self.y.span..][..self.y.span];
+        combine(out, &self.rows.filled()[left..], simd::pitch(self.cols), weights, Store::Replace);
     }
 }
 

@@ -21,6 +21,8 @@ pub enum Decode {
     Values,
     #[serde(rename = "mask_of")]
     Mask,
+    #[serde(rename = "holes_of")]
+    Holes,
 }
 
 #[derive(Debug, serde::Serialize)]

@@ -14,7 +14,7 @@ use super::{
     overrides::Overrides,
     pipeline::Pipeline,
     timer::Timer,
-    tuning::{AMD, Tuning},
+    tuning::{AMD, NVIDIA, Tuning},
 };
 use crate::engine::{
     Error, Result, contain,
@@ -107,7 +107,12 @@ impl Context {
         let subgroups = self.device.features().contains(wgpu::Features::SUBGROUP).then_some(sizes);
         let real = Tuning::new(self.adapter.vendor, self.kind, subgroups);
         let tuning = self.overrides.tuning.map_or(real, |other| other.on(real));
-        Tuning { registers: self.overrides.registers.unwrap_or(tuning.registers), ..tuning }
+        Tuning {
+            registers: self.overrides.registers.unwrap_or(tuning.registers),
+            // These drivers all have `robustBufferAccess2`, which wgpu turns on but does not report.
+            drops_stray_stores: self.adapter.vendor == NVIDIA && self.adapter.backend == wgpu::Backend::Vulkan,
+            ..tuning
+        }
     }
 
     /// The largest buffer that a kernel can bind and index.

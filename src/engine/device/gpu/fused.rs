@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::{
+    buffer::Buffer,
     context::Context,
-    grid::Plane,
+    grid::{Grid, Plane, halo_launches},
     kernel::{Dispatch, parameters},
     layout::Layout,
     shaders::{Iteration, Shader, literals},
@@ -14,6 +15,7 @@ use crate::engine::{
     Result,
     device::Setup,
     operator::{Missing, Stencil, Taps},
+    spans::{Span, Work},
 };
 
 /// A lane owns eight columns at most, and borrows only from the lanes beside it.
@@ -25,6 +27,14 @@ const MAX_DEPTH: usize = 8;
 /// device half idle at the end of a launch.
 const MAX_ROWS_PER_LEVEL: usize = 28;
 const FEWEST_ROWS: usize = 8;
+
+/// What a pass that makes covers filters.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CoverSource {
+    Mask,
+    Holes,
+}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct FusedShader {
@@ -38,15 +48,17 @@ pub struct FusedShader {
     quads: usize,
     rows_ahead: usize,
     edge_rows_ahead: usize,
-    levels: usize,
+    drops_stray_stores: bool,
+    pub levels: usize,
     /// Columns at each side of a team that go wrong.
     overlap: usize,
-    making_covers: bool,
+    making_covers: Option<CoverSource>,
+    pub series: bool,
 }
 
 impl Shader for FusedShader {
     fn name(&self) -> &'static str {
-        "fused"
+        if self.series { "series" } else { "fused" }
     }
 
     fn block(&self) -> [u32; 2] {
@@ -57,6 +69,8 @@ impl Shader for FusedShader {
 pub struct Fused {
     /// Iterations in a full pass.
     pub depth: usize,
+    /// Terms of a series in a pass.
+    pub series_depth: usize,
     shader: FusedShader,
     tuning: Tuning,
 }
@@ -66,9 +80,8 @@ impl Fused {
     pub fn new(tuning: Tuning, setup: &Setup) -> Option<Self> {
         let operator = &setup.operator;
         let (along, mut across) = match &operator.stencil {
-            _ if operator.radius().max() > MAX_RADIUS => return None,
+            _ if operator.radius().max() > MAX_RADIUS || operator.volume.is_some() => return None,
             _ if setup.missing() == Some(Missing::Fill) => return None,
-            Stencil::Laplace if setup.masked => return None,
             Stencil::Laplace => (vec![0.0, 1.0], vec![0.25, 0.25]),
             Stencil::Gaussian(taps) => Taps::folded(&taps.x, &taps.y),
         };
@@ -83,6 +96,8 @@ impl Fused {
         let widest_overlap = (narrowest_team * 3 / 8) / 4 * 4;
         let registers_per_level = 4 * quads * 2 * radius_y;
         let depth = (tuning.registers / registers_per_level).min(widest_overlap / radius_x.max(1)).clamp(1, MAX_DEPTH);
+        // A term also waits in registers, with its change and the sum. They are worth fewer lanes running.
+        let series_depth = (tuning.registers * 5 / 3 / (registers_per_level * 5 / 2)).clamp(1, depth);
 
         let full: Vec<f64> = across[1..].iter().rev().chain(&across).map(|&weight| weight.into()).collect();
         let from_here: Vec<f32> = (0..full.len()).map(|slot| full[slot..].iter().sum::<f64>() as f32).collect();
@@ -95,11 +110,13 @@ impl Fused {
             quads,
             rows_ahead: if tuning.roomy { quads_ahead / quads } else { 1 },
             edge_rows_ahead: if tuning.roomy { 2 / quads } else { 1 },
+            drops_stray_stores: tuning.drops_stray_stores,
             levels: 0,
             overlap: 0,
-            making_covers: false,
+            making_covers: None,
+            series: false,
         };
-        Some(Self { depth, shader, tuning })
+        Some(Self { depth, series_depth, shader, tuning })
     }
 
     /// For a pass of `levels` iterations.
@@ -108,9 +125,30 @@ impl Fused {
         FusedShader { levels, overlap, ..self.shader.clone() }
     }
 
-    /// For computing G(m).
-    pub fn cover_shader(&self) -> FusedShader {
-        FusedShader { making_covers: true, ..self.shader(1) }
+    pub fn cover_shader(&self, source: CoverSource) -> FusedShader {
+        FusedShader { making_covers: Some(source), ..self.shader(1) }
+    }
+
+    pub fn series_shader(&self) -> FusedShader {
+        let rows_ahead = self.shader.edge_rows_ahead;
+        FusedShader { series: true, rows_ahead, edge_rows_ahead: 1, ..self.shader(self.series_depth) }
+    }
+
+    /// Computes G(m) of `grid` into `covers`. With a `spare` plane for the first of two sums, it is precise.
+    pub fn make_covers(&self, context: &mut Context, grid: &Grid, covers: &Plane, spare: Option<&Plane>) -> Result<()> {
+        let (layout, cells) = (&grid.layout, &grid.cells);
+        let rough = spare.unwrap_or(covers);
+        let mut launches = self.launches(context, &self.cover_shader(CoverSource::Mask), layout, &[rough, cells])?;
+        if spare.is_some() {
+            launches.extend(self.launches(
+                context,
+                &self.cover_shader(CoverSource::Holes),
+                layout,
+                &[covers, cells, rough],
+            )?);
+        }
+        launches.extend(halo_launches(context, layout, covers)?);
+        context.run(Span { bytes: 2 * layout.shape.bytes(), ..Span::pending("covers", Work::Support) }, &launches)
     }
 
     /// The least field on which `shader` walks both along the edges and away from them.
@@ -127,29 +165,43 @@ impl Fused {
         layout: &Layout,
         planes: &[&Plane],
     ) -> Result<Vec<Dispatch>> {
+        let launch = |index: usize| {
+            let buffers: Vec<_> = planes.iter().map(|plane| &plane[index]).collect();
+            self.launch(context, shader, layout, index, &buffers, &[])
+        };
+        (0..layout.slabs().len()).map(launch).collect()
+    }
+
+    /// One pass over slab number `index`. `more` are the parameters that only a series has.
+    pub fn launch(
+        &self,
+        context: &mut Context,
+        shader: &FusedShader,
+        layout: &Layout,
+        index: usize,
+        buffers: &[&Buffer],
+        more: &[(&str, i64)],
+    ) -> Result<Dispatch> {
         let kernel = context.kernel(shader)?;
         let Tuning { lanes, likely_lanes, teams, .. } = self.tuning;
         let cols = layout.shape.cols;
         let cols_per_group = lanes / likely_lanes * (4 * shader.quads * likely_lanes - 2 * shader.overlap);
         let groups = (cols + shader.overlap % 8).div_ceil(cols_per_group);
-        let launches = layout.slabs().iter().enumerate().map(|(index, slab)| {
-            let own = slab.own_local();
-            let team_rows = own.len().div_ceil((teams / groups).max(1));
-            let team_rows = team_rows.clamp(FEWEST_ROWS, MAX_ROWS_PER_LEVEL * shader.levels);
-            let most_walks = layout.spare_quads() / (groups * lanes);
-            let team_rows = team_rows.max(own.len().div_ceil(most_walks));
-            let parameters = parameters! {
-                rows: slab.len,
-                cols: cols,
-                pitch: layout.pitch / 4,
-                top: own.start,
-                bottom: own.end,
-                team_rows: team_rows,
-                groups: groups,
-            };
-            let buffers: Vec<_> = planes.iter().map(|plane| &plane[index]).collect();
-            context.dispatch(&kernel, &buffers, parameters, [groups, own.len().div_ceil(team_rows)])
-        });
-        Ok(launches.collect())
+        let slab = &layout.slabs()[index];
+        let own = slab.own_local();
+        let team_rows = own.len().div_ceil((teams / groups).max(1));
+        let team_rows = team_rows.clamp(FEWEST_ROWS, MAX_ROWS_PER_LEVEL * shader.levels);
+        let most_walks = layout.spare_quads() / (groups * lanes);
+        let team_rows = team_rows.max(own.len().div_ceil(most_walks));
+        let parameters = parameters! {
+            rows: slab.len,
+            cols: cols,
+            pitch: layout.pitch / 4,
+            top: own.start,
+            bottom: own.end,
+            team_rows: team_rows,
+            groups: groups,
+        };
+        Ok(context.dispatch(&kernel, buffers, &[parameters, more].concat(), [groups, own.len().div_ceil(team_rows)]))
     }
 }

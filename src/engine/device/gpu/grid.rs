@@ -19,13 +19,19 @@ pub const COPY: Plain = Plain { name: "copy", block: [64, 4] };
 /// One buffer for each slab.
 pub type Plane = Vec<Buffer>;
 
+/// G(m).
+pub struct Covers {
+    pub plane: Plane,
+    pub are_precise: bool,
+}
+
 pub struct Grid {
     pub layout: Layout,
     pub cells: Plane,
     /// Where the next pass is written, and the field before the last one until then.
     pub spare: Option<Plane>,
-    /// G(m) for `fused`, while the missing cells stay where they are.
-    pub covers: Option<Plane>,
+    /// While the missing cells stay where they are.
+    pub covers: Option<Covers>,
     /// Whether rows were written since the halos were last brought up to date.
     pub halos_stale: bool,
 }
@@ -80,11 +86,25 @@ impl Grid {
 
     /// Readies the grid for a kernel that reads `cells`, halos too, and writes the plane returned.
     pub fn begin_pass(&mut self, context: &mut Context) -> Result<Plane> {
+        self.refresh_halos(context)?;
+        self.spare.take().map_or_else(|| plane(context, &self.layout, "the next iteration"), Ok)
+    }
+
+    pub fn refresh_halos(&mut self, context: &mut Context) -> Result<()> {
         if std::mem::take(&mut self.halos_stale) {
             let launches = halo_launches(context, &self.layout, &self.cells)?;
             context.run(Span::pending("halos", Work::Support), &launches)?;
         }
-        self.spare.take().map_or_else(|| plane(context, &self.layout, "the next iteration"), Ok)
+        Ok(())
+    }
+
+    /// Memory for the covers, unless those that it has are good enough.
+    pub fn covers_to_make(&mut self, context: &mut Context, precise: bool) -> Result<Option<Plane>> {
+        match self.covers.take_if(|covers| precise && !covers.are_precise) {
+            Some(rough) => Ok(Some(rough.plane)),
+            None if self.covers.is_some() => Ok(None),
+            None => plane(context, &self.layout, "the missing cells' weights").map(Some),
+        }
     }
 
     pub fn overwritten(&mut self) {

@@ -54,8 +54,10 @@ impl Context {
 
     /// lavapipe compiles a kernel only when it is first launched, even on no workgroups.
     fn launch_empty(&mut self, pipeline: &Pipeline) -> Result<()> {
+        /// More than the least size of any binding.
+        const BYTES: u64 = 256;
         let buffers: [_; BINDINGS] =
-            std::array::from_fn(|_| raw_buffer(&self.device, "unused", 16, wgpu::BufferUsages::STORAGE));
+            std::array::from_fn(|_| raw_buffer(&self.device, "unused", BYTES, wgpu::BufferUsages::STORAGE));
         let bindings = self.bind(pipeline, buffers.each_ref());
         let mut pass = self.encoder().begin_compute_pass(&Default::default());
         pass.set_pipeline(&pipeline.raw);

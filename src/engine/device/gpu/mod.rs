@@ -2,6 +2,7 @@
 
 mod adapters;
 mod along;
+mod around_holes;
 mod buffer;
 pub mod ceilings;
 mod context;
@@ -14,6 +15,7 @@ mod overrides;
 mod pipeline;
 mod pool;
 mod reduce;
+mod series;
 mod shaders;
 mod step;
 #[cfg(test)]
@@ -32,14 +34,26 @@ pub use adapters::{adapters, wrap_loading};
 pub use overrides::Overrides;
 pub use visible::VISIBILITY_VARIABLES;
 
-use self::{context::Context, fused::Fused, grid::Grid, layout::Layout, pool::Pool, tuning::Tuning, wide::Wide};
-use super::{Device, DeviceInfo, DeviceKind, FieldId, Kernel, Setup, Steps, fields::Fields};
+use self::{
+    around_holes::AroundHoles,
+    context::Context,
+    fused::{Fused, FusedShader},
+    grid::Grid,
+    layout::Layout,
+    pool::Pool,
+    series::Series,
+    tuning::Tuning,
+    wide::Wide,
+};
+use super::{
+    Device, DeviceInfo, DeviceKind, Direct, FieldId, Kernel, Landing, SeriesWatch, Setup, Steps, fields::Fields,
+};
 use crate::engine::{
     Error, ErrorKind, Result,
     field::{Field, Relief, Shape, Summary, Window},
     operator::{
         Operator, Stencil,
-        leap::{Costs, Filter, Form},
+        leap::{Costs, Filter, Form, Term, tails::Tails},
     },
     spans::{Span, Work},
 };
@@ -85,6 +99,12 @@ impl Gpu {
     }
 
     fn layout(&self, shape: Shape, operator: &Operator) -> Result<Layout> {
+        if operator.volume.is_some() {
+            // Bands cut a volume where slabs would.
+            let whole =
+                Layout::new(shape, operator.boundary.y, shape.rows, self.context.max_buffer_bytes(), usize::MAX);
+            return whole.ok_or_else(|| Error::out_of_device_memory("a volume must fit one of its buffers"));
+        }
         let halo = fused::MAX_LAG.max(operator.radius().y);
         let max_own = self.context.overrides.slab_rows.unwrap_or(usize::MAX);
         Layout::new(shape, operator.boundary.y, halo, self.context.max_buffer_bytes(), max_own).ok_or_else(|| {
@@ -96,25 +116,32 @@ impl Gpu {
         Fused::new(self.tuning?, setup)
     }
 
-    /// The fused kernel for `steps`, once each variant that they need has been right on a tiny field.
+    /// The fused kernel, once each of the variants that `needed` names has been right on a tiny field.
     /// Drivers differ most in what that kernel rests on, so a wrong one gives way to a plainer one.
-    fn trusted_fused(&mut self, steps: Steps) -> Result<Option<Fused>> {
-        let Some(fused) = self.fused(steps.setup) else { return Ok(None) };
-        for (levels, _) in step::passes(steps.iterations, fused.depth as u64) {
-            let variant = format!("{:?}", fused.shader(levels as usize));
+    fn trusted_fused(&mut self, setup: &Setup, needed: &dyn Fn(&Fused) -> Vec<FusedShader>) -> Result<Option<Fused>> {
+        let Some(fused) = self.fused(setup) else { return Ok(None) };
+        for shader in needed(&fused) {
+            let variant = format!("{shader:?}");
             if self.trusted.contains(&variant) {
                 continue;
             }
-            if !self.context.aside("try kernel", |context| trial::is_right(context, &fused, steps.setup, levels))? {
+            if !self.context.aside("try kernel", |context| trial::is_right(context, &fused, setup, &shader))? {
                 self.tuning = self.tuning.and_then(Tuning::step_down);
                 let instead = if self.tuning.is_some() { "one without subgroups" } else { "the tiled one" };
                 let name = &self.info.name;
                 self.notices.push(format!("the fused kernel is wrong on {name}, so {instead} does its work"));
-                return self.trusted_fused(steps);
+                return self.trusted_fused(setup, needed);
             }
             self.trusted.insert(variant);
         }
         Ok(Some(fused))
+    }
+
+    /// Iterations in one pass of `fused`, if it can step. It takes a cell with no valid neighbour
+    /// for a missing one, and only Laplace has such cells.
+    fn fused_depth(&self, setup: &Setup) -> Option<usize> {
+        let has_lone_cells = setup.masked && setup.operator.stencil == Stencil::Laplace;
+        self.fused(setup).filter(|_| !has_lone_cells).map(|fused| fused.depth)
     }
 }
 
@@ -167,26 +194,30 @@ impl Device for Gpu {
     fn kernel_for(&self, setup: &Setup, asked: Kernel) -> Kernel {
         let widest = if asked == Kernel::Naive { step::MAX_NAIVE_RADIUS } else { step::MAX_TILED_RADIUS };
         match asked {
-            _ if setup.operator.radius().max() > widest => Kernel::Wide,
-            Kernel::Fused if self.fused(setup).is_none() => Kernel::Tiled,
+            _ if setup.operator.radius().max() > widest || setup.operator.volume.is_some() => Kernel::Wide,
+            Kernel::Fused if self.fused_depth(setup).is_none() => Kernel::Tiled,
             _ => asked,
         }
     }
 
     fn step(&mut self, field: FieldId, steps: Steps) -> Result<()> {
-        let fused = if steps.kernel == Kernel::Fused { self.trusted_fused(steps)? } else { None };
-        let steps = Steps { kernel: self.kernel_for(steps.setup, steps.kernel), ..steps };
-        let operator = &steps.setup.operator;
-        let grid = &mut self.grids[field];
-        let (Kernel::Wide, Stencil::Gaussian(taps)) = (steps.kernel, &operator.stencil) else {
-            return step::step(&mut self.context, grid, steps, fused.as_ref());
+        let needed = |fused: &Fused| {
+            step::passes(steps.iterations, fused.depth as u64)
+                .map(|(levels, _)| fused.shader(levels as usize))
+                .collect()
         };
+        let fused = if steps.kernel == Kernel::Fused { self.trusted_fused(steps.setup, &needed)? } else { None };
+        let steps = Steps { kernel: self.kernel_for(steps.setup, steps.kernel), ..steps };
+        let grid = &mut self.grids[field];
+        if steps.kernel != Kernel::Wide {
+            return step::step(&mut self.context, grid, steps, fused.as_ref());
+        }
         let shape = grid.layout.shape;
-        let span = Span { bytes: 4 * shape.bytes(), ..Span::pending(steps.kernel.name(), Work::Kernel) };
+        let direct = Direct::of(&steps.setup.operator, shape);
+        let wide = Wide::new(&mut self.context, &mut self.pool, &grid.layout, direct, Some(steps.setup))?;
+        let span = Span { bytes: wide.bytes(), ..Span::pending(steps.kernel.name(), Work::Kernel) };
         let span = Steps { iterations: 1, ..steps }.describe(span, shape);
-        let missing = steps.setup.missing();
-        let wide = Wide { taps, boundary: operator.boundary, free: operator.free_cells(shape), missing };
-        wide.run(&mut self.context, &mut self.pool, grid, steps.iterations, &span)
+        wide.run(&mut self.context, grid, steps.iterations, &span)
     }
 
     fn filter(&mut self, field: FieldId, filter: &Filter) -> Result<()> {
@@ -195,16 +226,48 @@ impl Device for Gpu {
             Form::TwoGrid(axes) => two_grid::filter(&mut self.context, &mut self.pool, grid, filter, axes),
             Form::Direct(taps) => {
                 let shape = grid.layout.shape;
+                let direct = Direct::of_leap(filter, taps);
+                let wide = Wide::new(&mut self.context, &mut self.pool, &grid.layout, direct, None)?;
                 let span = Span {
                     iterations: filter.iterations,
                     leap: true,
-                    bytes: 4 * shape.bytes(),
+                    bytes: wide.bytes(),
                     flops: filter.flops(shape),
                     ..Span::pending("leap, direct", Work::Kernel)
                 };
-                let wide = Wide { taps, boundary: filter.boundary, free: filter.free, missing: None };
-                wide.run(&mut self.context, &mut self.pool, grid, 1, &span)
+                wide.run(&mut self.context, grid, 1, &span)
             }
+        }
+    }
+
+    fn filter_around_holes(
+        &mut self,
+        field: FieldId,
+        setup: &Setup,
+        filter: &Filter,
+        tails: Option<&Tails>,
+    ) -> Result<Landing> {
+        let Form::TwoGrid(axes) = &filter.form else { return Ok(Landing::Declined) };
+        AroundHoles { setup, filter, axes, tails }.run(&mut self.context, &mut self.pool, &mut self.grids[field])
+    }
+
+    fn series(
+        &mut self,
+        field: FieldId,
+        setup: &Setup,
+        terms: &[Term],
+        iterations: u64,
+        watch: SeriesWatch,
+    ) -> Result<Landing> {
+        let fused = self.trusted_fused(setup, &|fused| vec![fused.series_shader()])?;
+        if fused.is_none() && self.kernel_for(setup, Kernel::Fused) != Kernel::Wide {
+            return Ok(Landing::Declined);
+        }
+        self.pool = Pool::default();
+        let series = Series::new(&mut self.context, &mut self.grids[field], setup)?;
+        match fused {
+            Some(fused) => series.fused(&mut self.context, &fused, terms, iterations, watch),
+            None => series.wide(&mut self.context, &mut self.pool, terms, iterations, watch),
         }
     }
 
@@ -257,10 +320,11 @@ impl Device for Gpu {
             repeated_cells: 0,
             ..Costs::of_gpu(1.0)
         };
-        let is_wide = setup.operator.radius().max() > step::MAX_TILED_RADIUS;
+        let is_wide = self.kernel_for(setup, Kernel::Tiled) == Kernel::Wide;
         Costs {
-            depth: self.fused(setup).map_or(usize::from(!is_wide), |fused| fused.depth),
-            max_direct_radius: self.layout(shape, &setup.operator).map_or(0, |layout| layout.halo),
+            depth: self.fused_depth(setup).unwrap_or(usize::from(!is_wide)),
+            series_depth: self.fused(setup).map(|fused| fused.series_depth).or(is_wide.then_some(0)),
+            max_direct_radius: self.layout(shape, &setup.operator).map_or(0, |layout| layout.widest_radius()),
             // The coarse field's rows are padded.
             max_coarse_cells: self.context.max_buffer_bytes() as usize / 5,
             ..self.slowdown.map_or(lavapipe, Costs::of_gpu)

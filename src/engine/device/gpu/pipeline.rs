@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 /// Storage buffers that a kernel may bind.
-pub const BINDINGS: usize = 6;
+pub const BINDINGS: usize = 7;
 pub const PARAMETER_BYTES: u32 = 64;
 
 #[derive(Clone)]

@@ -25,6 +25,7 @@ pub const SOURCES: &[(&str, &str)] = embedded![
     "change",
     "coarsen",
     "copy",
+    "direct",
     "fused",
     "fused_level",
     "held",
@@ -35,9 +36,14 @@ pub const SOURCES: &[(&str, &str)] = embedded![
     "naive",
     "preview",
     "refine",
+    "refine_holes",
     "scan",
+    "series",
     "settle",
     "summary",
+    "tails",
+    "team",
+    "team_main",
     "tiled",
 ];
 

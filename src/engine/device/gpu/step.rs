@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{
     context::Context,
     fused::Fused,
-    grid::{Grid, Plane, halo_launches, plane},
+    grid::{Covers, Grid, Plane, halo_launches},
     kernel::{Dispatch, parameters},
     layout::Layout,
     shaders::{Iteration, Shader},
@@ -48,13 +48,12 @@ impl Shader for CellShader {
 /// Steps with `fused` where that is given, and otherwise with the kernel that `steps` names.
 pub fn step(context: &mut Context, grid: &mut Grid, steps: Steps, fused: Option<&Fused>) -> Result<()> {
     let mut spare = grid.begin_pass(context)?;
-    if let Some(fused) = fused.filter(|_| steps.setup.masked && grid.covers.is_none()) {
-        let covers = plane(context, &grid.layout, "the missing cells' weights")?;
-        let mut launches = fused.launches(context, &fused.cover_shader(), &grid.layout, &[&covers, &grid.cells])?;
-        launches.extend(halo_launches(context, &grid.layout, &covers)?);
-        let span = Span { bytes: 2 * grid.layout.shape.bytes(), ..Span::pending("covers", Work::Support) };
-        context.run(span, &launches)?;
-        grid.covers = Some(covers);
+    if let Some(fused) = fused.filter(|_| steps.setup.masked) {
+        let are_precise = steps.setup.precise_covers;
+        if let Some(plane) = grid.covers_to_make(context, are_precise)? {
+            fused.make_covers(context, grid, &plane, are_precise.then_some(&spare))?;
+            grid.covers = Some(Covers { plane, are_precise });
+        }
     }
 
     for (levels, passes) in passes(steps.iterations, fused.map_or(1, |fused| fused.depth as u64)) {
@@ -62,7 +61,8 @@ pub fn step(context: &mut Context, grid: &mut Grid, steps: Steps, fused: Option<
         let mut pass = |from: &Plane, to: &Plane| -> Result<Vec<Dispatch>> {
             let mut launches = match fused {
                 Some(fused) => {
-                    let planes: Vec<_> = [to, from].into_iter().chain(&grid.covers).collect();
+                    let planes: Vec<_> =
+                        [to, from].into_iter().chain(grid.covers.as_ref().map(|covers| &covers.plane)).collect();
                     fused.launches(context, &fused.shader(levels as usize), layout, &planes)?
                 }
                 None => cell_launches(context, layout, steps.setup, steps.kernel, from, to)?,

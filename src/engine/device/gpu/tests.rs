@@ -10,13 +10,14 @@ use rayon::prelude::*;
 
 use super::{
     along::{AlongShader, Decode},
-    fused::Fused,
+    around_holes::{DirectShader, RefineHolesShader, TAILS},
+    fused::{CoverSource, Fused},
     grid, reduce,
     shaders::{Iteration, SOURCES, Shader},
     step::CellShader,
     tuning::Tuning,
     two_grid::{CoarsenShader, RefineShader},
-    wide::AcrossShader,
+    wide::{AcrossShader, Purpose},
 };
 use crate::engine::{
     device::Setup,
@@ -32,11 +33,10 @@ fn setups() -> Vec<Setup> {
     let pairs = stencils.iter().flat_map(|stencil| RULES.map(|rule| (stencil.clone(), rule)));
     let setup = |(turn, (stencil, rule)): (usize, (Stencil, Option<Missing>))| {
         let boundary = Axes { x: turn, y: turn + turn / 6 }.map(|turn| Boundary::ALL[turn % 6]);
-        let operator = Operator { stencil, boundary, missing: rule.unwrap_or_default() };
-        Setup { operator, masked: rule.is_some(), workgroup: None }
+        let operator = Operator { stencil, boundary, missing: rule.unwrap_or_default(), volume: None };
+        Setup::new(operator, rule.is_some())
     };
-    let standard =
-        Boundary::ALL.map(|edge| Setup { operator: Operator::standard(edge), masked: false, workgroup: None });
+    let standard = Boundary::ALL.map(|edge| Setup::new(Operator::standard(edge), false));
     pairs.enumerate().map(setup).chain(standard).collect()
 }
 
@@ -54,29 +54,44 @@ fn variants() -> Variants {
     [grid::COPY, reduce::PREVIEW, super::hillshade::HILLSHADE, reduce::SUMMARY, reduce::HISTOGRAM, reduce::CHANGE]
         .iter()
         .for_each(|s| variants.add(s));
+    variants.add(&TAILS);
     let vendors = ["nvidia", "amd", "intel", "apple"].map(|vendor| Tuning::typical(vendor).unwrap());
+    let others = [Tuning { drops_stray_stores: true, ..vendors[0] }, vendors[0].step_down().unwrap()];
     for setup in setups() {
         for tiled in [false, true] {
             variants.add(&CellShader { iteration: Iteration::new(&setup), tiled, block: [64, 4], rows_each: 4 });
         }
-        for fused in vendors.into_iter().chain(vendors[0].step_down()).filter_map(|tuning| Fused::new(tuning, &setup)) {
+        for fused in vendors.into_iter().chain(others).filter_map(|tuning| Fused::new(tuning, &setup)) {
             // Deeper passes only repeat the second level, except for the default stencil's.
             let is_standard = setup.operator == Operator::standard(Boundary::Fixed);
             variants.add(&fused.shader(if is_standard { fused.depth } else { fused.depth.min(2) }));
+            variants.add(&fused.series_shader());
             if setup.masked {
-                variants.add(&fused.cover_shader());
+                variants.add(&fused.cover_shader(CoverSource::Mask));
+                variants.add(&fused.cover_shader(CoverSource::Holes));
             }
         }
     }
     for (turn, edge) in Boundary::ALL.into_iter().enumerate() {
         let boundary = Axes::both(edge.name());
-        for decode in [Decode::Plain, Decode::Values, Decode::Mask] {
+        for decode in [Decode::Plain, Decode::Values, Decode::Mask, Decode::Holes] {
             variants.add(&AlongShader::new(edge, decode, turn % 2 == 0));
         }
-        RULES.iter().for_each(|rule| variants.add(&AcrossShader { boundary, missing: rule.map(Missing::name) }));
+        let (rows_each, down_first) = ([8, 16][turn % 2], turn < 3);
+        let across = |purpose, missing| AcrossShader { boundary, missing, purpose, rows_each, down_first };
+        for missing in RULES.map(|rule| rule.map(Missing::name)) {
+            variants.add(&across(Purpose::Step, missing));
+            variants.add(&across(Purpose::Series, missing));
+        }
+        for purpose in [Purpose::Partial, Purpose::Mask, Purpose::Holes] {
+            variants.add(&across(purpose, None));
+        }
+        variants.add(&DirectShader { boundary });
         let span = [1, 16, 36][turn % 3];
-        variants.add(&CoarsenShader { boundary, span, group: 1 + turn % 5, long: turn % 2 == 0 });
+        variants.add(&CoarsenShader { boundary, span, group: 1 + turn % 5, long: turn % 2 == 0, holes: turn < 3 });
         variants.add(&RefineShader { span });
+        let missing = ["normalize", "conserve"][turn % 2];
+        variants.add(&RefineHolesShader { span, missing, tails: turn % 2 == 0, outside: turn < 3, tile: 32 });
     }
     variants
 }
@@ -101,7 +116,8 @@ fn translate(wgsl: &str) -> Result<(), Box<dyn std::error::Error>> {
 #[test]
 fn every_variant_translates_for_every_api() {
     let variants = variants().0;
-    for (file, _) in SOURCES.iter().filter(|(_, source)| source.contains("@compute")) {
+    let is_included = |file: &str| SOURCES.iter().any(|(_, source)| source.contains(&format!("include \"{file}\"")));
+    for (file, _) in SOURCES.iter().filter(|(file, _)| !is_included(file)) {
         assert!(variants.iter().any(|(name, _)| *file == format!("{name}.wgsl")), "no variant of {file} is listed");
     }
     variants.par_iter().for_each(|(name, wgsl)| translate(wgsl).unwrap_or_else(|error| panic!("{name}: {error}")));

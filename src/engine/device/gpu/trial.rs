@@ -1,10 +1,13 @@
 //! Trying a device out: how fast it is, and whether its tuned kernel is right.
 
+use std::ops::ControlFlow;
+
 use super::{
     context::Context,
-    fused::Fused,
+    fused::{Fused, FusedShader},
     grid::{Corner, Grid, copy_rectangle},
     layout::Layout,
+    series::Series,
     step,
 };
 use crate::engine::{
@@ -12,7 +15,7 @@ use crate::engine::{
     check::reference,
     device::{Kernel, Setup, Steps},
     field::{Pattern, Shape},
-    operator::leap::Costs,
+    operator::leap::{self, Costs},
     spans::{Span, Work},
 };
 
@@ -39,19 +42,27 @@ pub fn slowdown(context: &mut Context) -> Result<f64> {
     Ok((seconds / on_h100).max(1.0).log2().floor().exp2())
 }
 
-/// Whether a pass of `levels` agrees with the reference on a tiny field.
-pub fn is_right(context: &mut Context, fused: &Fused, setup: &Setup, levels: u64) -> Result<bool> {
-    let (rows, cols) = fused.telling_size(&fused.shader(levels as usize));
+/// Whether a pass of `shader` agrees with the reference on a tiny field.
+pub fn is_right(context: &mut Context, fused: &Fused, setup: &Setup, shader: &FusedShader) -> Result<bool> {
+    let levels = shader.levels as u64;
+    let (rows, cols) = fused.telling_size(shader);
     let mut field = Pattern::Noise.generate(Shape::new(rows, cols))?;
     if setup.masked {
         field.values_mut().iter_mut().filter(|cell| **cell < HOLE_LEVEL).for_each(|cell| *cell = f32::NAN);
     }
     let expected = reference::iterate(&field, &setup.operator, levels);
 
-    let layout = Layout::new(field.shape(), setup.operator.boundary.y, 0, context.max_buffer_bytes(), rows);
+    let layout = Layout::new(field.shape(), setup.operator.boundary.y, rows, context.max_buffer_bytes(), rows);
     let mut grid = Grid::new(context, layout.expect("a tiny field fits one buffer"))?;
     grid.write(context, 0, field.values())?;
-    step::step(context, &mut grid, Steps::new(setup, Kernel::Fused, levels), Some(fused))?;
+    if shader.series {
+        // So few iterations take as many terms.
+        let terms = leap::series::terms(-1.0, levels);
+        Series::new(context, &mut grid, setup)?
+            .fused(context, fused, &terms, levels, &mut |_| ControlFlow::Continue(()))?;
+    } else {
+        step::step(context, &mut grid, Steps::new(setup, Kernel::Fused, levels), Some(fused))?;
+    }
     grid.read(context, field.shape().whole(), field.values_mut())?;
     let agrees = |(&found, wanted): (&f32, f64)| {
         (f64::from(found) - wanted).abs() <= TRIAL_TOLERANCE || (found.is_nan() && wanted.is_nan())

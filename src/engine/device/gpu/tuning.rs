@@ -40,6 +40,8 @@ pub struct Tuning {
     pub registers: usize,
     /// Teams that keep the whole device busy.
     pub teams: usize,
+    /// Whether a store past the end of a buffer is sure to be dropped. WGSL does not promise that.
+    pub drops_stray_stores: bool,
 }
 
 impl Tuning {
@@ -61,6 +63,7 @@ impl Tuning {
                 DeviceKind::Integrated => 256,
                 DeviceKind::Software | DeviceKind::Cpu => 4 * rayon::current_num_threads(),
             },
+            drops_stray_stores: false,
         };
         let Some([fewest, most]) = subgroup_sizes.filter(|&[fewest, _]| fewest >= FEWEST_USEFUL_LANES) else {
             return shared;

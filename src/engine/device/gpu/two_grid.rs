@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::{
     along::{Along, AlongShader, Decode, Lines},
+    buffer::Buffer,
     context::Context,
     grid::Grid,
     kernel::{Dispatch, parameters},
@@ -22,14 +23,14 @@ use crate::engine::{
     spans::{Span, Work},
 };
 
-const COARSE: &str = "the coarse field";
+pub const COARSE: &str = "the coarse field";
 /// Coarse across rows, at full width.
-const MIDDLE: &str = "filtered rows";
-const LANES: usize = 64;
+pub const MIDDLE: &str = "filtered rows";
+pub const LANES: usize = 64;
 /// Workgroups of `coarsen` that an H100 runs at once.
 const WALKS: usize = 768;
 /// Rows that a workgroup of `refine` makes.
-const REFINED_ROWS: usize = 64;
+pub const REFINED_ROWS: usize = 64;
 
 #[derive(Debug, serde::Serialize)]
 pub struct CoarsenShader {
@@ -40,6 +41,8 @@ pub struct CoarsenShader {
     pub group: usize,
     /// Whether each stride's rows are summed apart.
     pub long: bool,
+    /// Whether the values and the mask are both filtered.
+    pub holes: bool,
 }
 
 impl Shader for CoarsenShader {
@@ -75,23 +78,10 @@ pub fn filter(
     filter: &Filter,
     axes: &Axes<Resampling>,
 ) -> Result<()> {
-    let layout = &grid.layout;
-    let row_bytes = 4 * layout.pitch as u64;
-    let tallest = layout.slabs().iter().map(|slab| slab.own.len()).max().unwrap_or_default();
-    let middle_rows = tallest / axes.y.stride + axes.y.span + axes.y.down_span() + 2;
-    let middle_rows = middle_rows.min((context.max_buffer_bytes() / row_bytes) as usize);
-    pool.reserve(context, MIDDLE, middle_rows as u64 * row_bytes)?;
-    let coarse_bytes = 4 * (axes.y.samples * layout::pitch(axes.x.samples)) as u64;
-    let adds = layout.slabs().len() > 1;
-    if adds {
-        pool.reserve_zeroed(context, COARSE, coarse_bytes)?;
-    } else {
-        pool.reserve(context, COARSE, coarse_bytes)?;
-    }
-
-    let two_grid = TwoGrid { pool, grid, filter, axes, middle_rows };
+    let two_grid = TwoGrid::new(context, pool, grid, filter, axes, 1)?;
+    let (layout, coarse_bytes) = (&grid.layout, two_grid.coarse_bytes());
     let halves = [
-        ("leap, coarsen", two_grid.coarsen(context, adds)?, 0),
+        ("leap, coarsen", two_grid.coarsen(context)?, 0),
         ("leap, refine", two_grid.refine(context)?, filter.iterations),
     ];
     for (name, launches, iterations) in halves {
@@ -102,23 +92,64 @@ pub fn filter(
     Ok(())
 }
 
-struct TwoGrid<'a> {
-    pool: &'a Pool,
+pub struct TwoGrid<'a> {
+    pub pool: &'a Pool,
     grid: &'a Grid,
     filter: &'a Filter,
     axes: &'a Axes<Resampling>,
+    /// Rows that stand for one coarse row: of the values, and of the mask if there are two.
+    channels: usize,
     /// The coarse rows that [`MIDDLE`] holds.
     middle_rows: usize,
 }
 
-impl TwoGrid<'_> {
-    fn coarsen(&self, context: &mut Context, adds: bool) -> Result<Vec<Dispatch>> {
+/// The rows of one slab that one launch refines, from the coarse rows that are in [`MIDDLE`].
+pub struct Stretch<'a> {
+    pub slab: usize,
+    pub part: &'a Part,
+    pub rows: Range<usize>,
+    pub first_sample: usize,
+    /// Strides of rows, and the coarse rows under them.
+    pub strides: usize,
+    pub samples: usize,
+}
+
+impl<'a> TwoGrid<'a> {
+    pub fn new(
+        context: &mut Context,
+        pool: &'a mut Pool,
+        grid: &'a Grid,
+        filter: &'a Filter,
+        axes: &'a Axes<Resampling>,
+        channels: usize,
+    ) -> Result<Self> {
+        let layout = &grid.layout;
+        let row_bytes = (4 * layout.pitch * channels) as u64;
+        let tallest = layout.slabs().iter().map(|slab| slab.own.len()).max().unwrap_or_default();
+        let middle_rows = tallest / axes.y.stride + axes.y.span + axes.y.down_span() + 2;
+        let middle_rows = middle_rows.min((context.max_buffer_bytes() / row_bytes) as usize);
+        pool.reserve(context, MIDDLE, middle_rows as u64 * row_bytes)?;
+        if layout.slabs().len() > 1 {
+            pool.reserve_zeroed(context, COARSE, coarse_bytes(axes, channels))?;
+        } else {
+            pool.reserve(context, COARSE, coarse_bytes(axes, channels))?;
+        }
+        Ok(Self { pool, grid, filter, axes, channels, middle_rows })
+    }
+
+    pub fn coarse_bytes(&self) -> u64 {
+        coarse_bytes(self.axes, self.channels)
+    }
+
+    pub fn coarsen(&self, context: &mut Context) -> Result<Vec<Dispatch>> {
+        let adds = self.grid.layout.slabs().len() > 1;
         let (layout, y) = (&self.grid.layout, &self.axes.y);
         let (span, group) = (rounded_span(y.down_span()), rows_at_once(y.stride));
         let weight = |phase: usize, k: usize| y.down.get(k * y.stride + phase).filter(|_| phase < y.stride);
         let weights = context.table("weights", &table(y.stride.next_multiple_of(group), span, weight))?;
         let boundary = self.filter.boundary.map(Boundary::name);
-        let across = context.kernel(&CoarsenShader { boundary, span, group, long: y.is_long() })?;
+        let across =
+            context.kernel(&CoarsenShader { boundary, span, group, long: y.is_long(), holes: self.channels > 1 })?;
         let along = Along::down(context, &self.axes.x)?;
         let along_kernel = context.kernel(&AlongShader::new(self.filter.boundary.x, Decode::Plain, adds))?;
 
@@ -152,7 +183,7 @@ impl TwoGrid<'_> {
                     &along_kernel,
                     self.middle(),
                     self.coarse(samples.start),
-                    samples.len(),
+                    samples.len() * self.channels,
                 ));
             }
         }
@@ -161,39 +192,65 @@ impl TwoGrid<'_> {
 
     fn refine(&self, context: &mut Context) -> Result<Vec<Dispatch>> {
         let (layout, y, free) = (&self.grid.layout, &self.axes.y, self.filter.free);
-        let span = rounded_span(y.span);
-        let weights = context.table("weights", &table(y.stride, span, |phase, k| y.up_weights(phase).get(k)))?;
+        let (span, weights) = self.up_weights(context)?;
         let across = context.kernel(&RefineShader { span })?;
-        let along = Along::up(context, &self.axes.x)?;
-        let along_kernel = context.kernel(&AlongShader::new(Boundary::Zero, Decode::Plain, false))?;
-
-        let mut launches = Vec::new();
         let samples_each = REFINED_ROWS.div_ceil(y.stride);
-        for (index, slab, rows) in layout.partition.owners(free.row_range()) {
-            let (strides, most) = (rows.start / y.stride..rows.end.div_ceil(y.stride), self.middle_rows + 1 - y.span);
-            for first in strides.clone().step_by(most) {
-                let count = most.min(strides.end - first);
-                let samples = count + y.span - 1;
-                launches.push(along.launch(context, &along_kernel, self.coarse(first), self.middle(), samples));
-                let parameters = parameters! {
-                    pitch: layout.pitch / 4,
-                    top: rows.start,
-                    bottom: rows.end.min((first + count) * y.stride),
-                    left: free.col,
-                    right: free.col_range().end,
-                    stored_top: slab.first,
-                    stride: y.stride,
-                    first_sample: first,
-                    samples: samples,
-                    samples_each: samples_each,
-                };
-                let groups = [(layout.pitch / 4).div_ceil(LANES), count.div_ceil(samples_each)];
-                launches.push(context.dispatch(
-                    &across,
-                    &[&self.grid.cells[index], &self.pool[MIDDLE], &weights],
-                    parameters,
-                    groups,
+        self.refine_with(context, free.row_range(), |context, stretch| {
+            let parameters = parameters! {
+                pitch: layout.pitch / 4,
+                top: stretch.rows.start,
+                bottom: stretch.rows.end,
+                left: free.col,
+                right: free.col_range().end,
+                stored_top: stretch.part.first,
+                stride: y.stride,
+                first_sample: stretch.first_sample,
+                samples: stretch.samples,
+                samples_each: samples_each,
+            };
+            let groups = [(layout.pitch / 4).div_ceil(LANES), stretch.strides.div_ceil(samples_each)];
+            context.dispatch(
+                &across,
+                &[&self.grid.cells[stretch.slab], &self.pool[MIDDLE], &weights],
+                parameters,
+                groups,
+            )
+        })
+    }
+
+    /// The coarse rows under a result, as a shader counts them, and their weights for each row of a stride.
+    pub fn up_weights(&self, context: &mut Context) -> Result<(usize, Buffer)> {
+        let y = &self.axes.y;
+        let span = rounded_span(y.span);
+        Ok((span, context.table("weights", &table(y.stride, span, |phase, k| y.up_weights(phase).get(k)))?))
+    }
+
+    /// Refines `rows`: along rows, and then across them by the launch that `across` makes.
+    pub fn refine_with(
+        &self,
+        context: &mut Context,
+        rows: Range<usize>,
+        across: impl Fn(&Context, Stretch) -> Dispatch,
+    ) -> Result<Vec<Dispatch>> {
+        let y = &self.axes.y;
+        let along = Along::up(context, &self.axes.x)?;
+        let kernel = context.kernel(&AlongShader::new(Boundary::Zero, Decode::Plain, false))?;
+        let most = self.middle_rows + 1 - y.span;
+        let mut launches = Vec::new();
+        for (slab, part, rows) in self.grid.layout.partition.owners(rows) {
+            let end = rows.end.div_ceil(y.stride);
+            for first_sample in (rows.start / y.stride..end).step_by(most) {
+                let strides = most.min(end - first_sample);
+                let samples = strides + y.span - 1;
+                launches.push(along.launch(
+                    context,
+                    &kernel,
+                    self.coarse(first_sample),
+                    self.middle(),
+                    samples * self.channels,
                 ));
+                let rows = rows.start..rows.end.min((first_sample + strides) * y.stride);
+                launches.push(across(context, Stretch { slab, part, rows, first_sample, strides, samples }));
             }
         }
         Ok(launches)
@@ -223,8 +280,12 @@ impl TwoGrid<'_> {
     }
 
     fn coarse(&self, row: usize) -> Lines<'_> {
-        Lines { buffer: &self.pool[COARSE], row, cols: self.axes.x.samples }
+        Lines { buffer: &self.pool[COARSE], row: row * self.channels, cols: self.axes.x.samples }
     }
+}
+
+fn coarse_bytes(axes: &Axes<Resampling>, channels: usize) -> u64 {
+    4 * (channels * axes.y.samples * layout::pitch(axes.x.samples)) as u64
 }
 
 /// The rows that `coarsen` loads together: about four, with the least left over in a stride.

@@ -42,6 +42,15 @@ pub fn until_flat(taps: &Taps, iterations: u64, period: usize) -> u64 {
     iterations.min((enough as u64).max(8))
 }
 
+/// The least that one iteration multiplies a sinusoid by, or a little less.
+pub fn lowest_gain(taps: &Taps) -> f64 {
+    /// Samples on each ripple of the gain. Between them it can dip by a fiftieth more.
+    const OVERSAMPLING: usize = 32;
+    const DIP: f64 = 1.05;
+    let period = (OVERSAMPLING * (taps.radius() + 1)).next_power_of_two();
+    DIP * gains(taps, period).into_iter().fold(0.0, f64::min)
+}
+
 /// What one iteration does to each sinusoid that fits `period`.
 fn gains(taps: &Taps, period: usize) -> Vec<f64> {
     let mut weights = vec![Complex::from(0.0); period];

@@ -1,6 +1,6 @@
 //! A rough model of what stepping and filtering take on a device.
 
-use super::{Form, Resampling};
+use super::{Resampling, filter::Form};
 use crate::engine::{
     field::Shape,
     operator::{Axes, Operator},
@@ -21,6 +21,8 @@ pub struct Costs {
     pub repeated_cells: usize,
     /// Iterations that `fused` makes in one trip to memory; 0 where the stencil is too wide.
     pub depth: usize,
+    /// Terms of a series in one trip to memory; 0 where the stencil is too wide, `None` where there is no kernel.
+    pub series_depth: Option<usize>,
     /// The widest direct filter across rows.
     pub max_direct_radius: usize,
     pub max_coarse_cells: usize,
@@ -36,6 +38,7 @@ impl Costs {
             launch: 10e-6,
             repeated_cells: (14e6 / slowdown) as usize,
             depth: 1,
+            series_depth: Some(1),
             max_direct_radius: usize::MAX,
             max_coarse_cells: usize::MAX,
         }
@@ -45,18 +48,35 @@ impl Costs {
     pub fn stepping(&self, operator: &Operator, cells: usize, iterations: u64) -> f64 {
         let radius = operator.radius();
         if self.depth == 0 {
-            return iterations as f64 * self.direct(radius, cells);
+            return iterations as f64 * self.wide(operator, cells);
         }
         let passes = iterations.div_ceil(self.depth as u64) as f64;
         let taps = (radius.x + radius.y + 1) as f64 * 2.0 * iterations as f64 / passes;
         passes * (self.launch + self.kernel(cells + self.repeated_cells.min(2 * cells), 1.0, taps * self.tap))
     }
 
+    /// Seconds for a series of `terms` on `cells`, if the device can run it.
+    pub(super) fn series(&self, operator: &Operator, cells: usize, terms: usize) -> Option<f64> {
+        /// A pass reads the term, its change, the sum and the covers, and writes the first three.
+        const COPIES: f64 = 3.5;
+        /// A term's arithmetic over an iteration's.
+        const EFFORT: f64 = 1.6;
+        let setting_up = 2.0 * self.kernel(cells, 1.0, 0.0);
+        let radius = operator.radius();
+        let depth = self.series_depth?;
+        if depth == 0 {
+            return Some(setting_up + terms as f64 * (self.wide(operator, cells) + self.kernel(cells, 2.0, 0.0)));
+        }
+        let taps = (radius.x + radius.y + 1) as f64 * 2.0 * EFFORT * depth as f64;
+        let pass = self.launch + self.kernel(cells + self.repeated_cells.min(2 * cells), COPIES, taps * self.tap);
+        Some(setting_up + terms.div_ceil(depth) as f64 * pass)
+    }
+
     /// Seconds for one filter, if the device can run it.
     pub(super) fn filter(&self, form: &Form, shape: Shape) -> Option<f64> {
         match form {
             Form::Direct(taps) => (taps.y.radius() <= self.max_direct_radius)
-                .then(|| self.direct(taps.as_ref().map(|taps| taps.radius()), shape.cells())),
+                .then(|| self.direct([taps.x.radius(), taps.y.radius()], shape.cells())),
             Form::TwoGrid(Axes { x, y }) => {
                 let fits = y.down_span() <= Resampling::MAX_SPAN && x.samples * y.samples <= self.max_coarse_cells;
                 let middle = y.samples * shape.cols;
@@ -84,8 +104,14 @@ impl Costs {
             .sum()
     }
 
-    fn direct(&self, radius: Axes<usize>, cells: usize) -> f64 {
-        [radius.x, radius.y].map(|radius| self.kernel(cells, 1.0, (2 * radius + 1) as f64 * self.wide_tap)).iter().sum()
+    fn wide(&self, operator: &Operator, cells: usize) -> f64 {
+        let Axes { x, y } = operator.radius();
+        self.direct([x, y].into_iter().chain(operator.leads().map(|lead| lead.taps.radius())), cells)
+    }
+
+    /// Seconds for a pass along an axis with each of `radii`.
+    fn direct(&self, radii: impl IntoIterator<Item = usize>, cells: usize) -> f64 {
+        radii.into_iter().map(|radius| self.kernel(cells, 1.0, (2 * radius + 1) as f64 * self.wide_tap)).sum()
     }
 
     /// Moving data and arithmetic overlap, but not perfectly.

@@ -43,6 +43,11 @@ impl Resampling {
             .find(|candidate| candidate.is_within(whole, allowed_error))
     }
 
+    /// How far before the axis's first cell the first sample is centred.
+    pub fn lead(&self) -> usize {
+        self.first.unsigned_abs() - self.down.len() / 2
+    }
+
     /// Coarse samples that one cell feeds.
     pub fn down_span(&self) -> usize {
         self.down.len().div_ceil(self.stride)

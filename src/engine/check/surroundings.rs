@@ -1,0 +1,85 @@
+//! The part of an input that decides a window of the result.
+
+use std::ops::Range;
+
+use crate::engine::{
+    Result,
+    field::{Field, Shape, Texture, Window},
+    operator::{Axes, Lead, Operator, Volume},
+    partition::Part,
+};
+
+pub struct Surroundings {
+    /// Within a slice.
+    plane: Axes<Part>,
+    /// Along each leading dimension, with its stride.
+    leads: Vec<(Part, usize)>,
+}
+
+impl Surroundings {
+    /// Of `window`, in a field of `shape`.
+    pub fn new(operator: &Operator, shape: Shape, window: Window, iterations: u64, texture: Texture) -> Self {
+        let [first, last] = [window.row, window.row_range().end - 1];
+        // Rows that span several cells of one dimension take in all of those within it.
+        let own = |len: usize, stride: usize| {
+            let is_in_one = first / (len * stride) == last / (len * stride);
+            if is_in_one { first / stride % len..last / stride % len + 1 } else { 0..len }
+        };
+        let leads = operator.volume.iter().flat_map(|volume| volume.strided(shape.rows)).map(|axis| {
+            let halo = operator.reach_along(axis.taps, iterations, texture);
+            (Part::new(own(axis.len, axis.stride), halo, axis.len, axis.boundary), axis.stride)
+        });
+        let (halo, rows) = (operator.reach(iterations, texture), operator.slice_shape(shape).rows);
+        let plane = Axes {
+            x: Part::new(window.col_range(), halo.x, shape.cols, operator.boundary.x),
+            y: Part::new(own(rows, 1), halo.y, rows, operator.boundary.y),
+        };
+        Self { plane, leads: leads.collect() }
+    }
+
+    pub fn shape(&self) -> Shape {
+        Shape::new(self.leads.iter().map(|(part, _)| part.len).product::<usize>() * self.plane.y.len, self.plane.x.len)
+    }
+
+    /// Where `window`, for which they were made, starts within them.
+    pub fn corner(&self, operator: &Operator, shape: Shape, window: Window) -> Axes<usize> {
+        let axes = operator.volume.iter().flat_map(|volume| volume.strided(shape.rows)).zip(&self.leads);
+        let slice = axes.fold(0, |slice, (axis, (part, _))| slice * part.len + part.local(axis.index(window.row)));
+        let row = self.plane.y.local(window.row % operator.slice_shape(shape).rows);
+        Axes { x: self.plane.x.local(window.col), y: slice * self.plane.y.len + row }
+    }
+
+    /// `operator` as it applies to them.
+    pub fn operator(&self, operator: &Operator) -> Operator {
+        let cropped = |volume: &Volume| {
+            let leads =
+                volume.leads.iter().zip(&self.leads).map(|(lead, (part, _))| Lead { len: part.len, ..lead.clone() });
+            Volume { slice_rows: self.plane.y.len, leads: leads.collect() }
+        };
+        Operator { volume: operator.volume.as_ref().map(cropped), ..operator.clone() }
+    }
+
+    /// Their cells, from a function that reads any window of the field.
+    pub fn gather(&self, mut read: impl FnMut(Window) -> Result<Field>) -> Result<Field> {
+        let mut cells = Field::zeros(self.shape())?;
+        for (slice, top) in self.slice_tops().into_iter().enumerate() {
+            for (row, Range { start, end }) in self.plane.y.runs() {
+                for (col, cols) in self.plane.x.runs() {
+                    let piece = read(Window::new(top + start..top + end, cols))?;
+                    cells.paste(&piece, piece.shape().whole(), slice * self.plane.y.len + row, col);
+                }
+            }
+        }
+        Ok(cells)
+    }
+
+    /// The field's row on which each of their slices starts.
+    fn slice_tops(&self) -> Vec<usize> {
+        let mut tops = vec![0];
+        for (part, stride) in &self.leads {
+            let within = |top: usize| part.runs().flat_map(|(_, run)| run).map(move |index| top + index * stride);
+            tops = tops.into_iter().flat_map(within).collect();
+        }
+        tops
+    }
+}

@@ -1,0 +1,108 @@
+//! Many iterations as a short Chebyshev series, for any operator that stays the same.
+//!
+//! One iteration P has a real spectrum in `lowest..=1`. With that range mapped onto −1..=1, Pⁿ is a
+//! sum of Chebyshev polynomials Tₖ whose coefficients die away after about 3.5·√n terms. It is
+//! summed in differences, which keeps a constant, and a cell that `fixed` holds, exactly as it is:
+//!
+//! ```text
+//! change += gain · (P(term) − term)
+//! term   += change
+//! field  += weight · change
+//! ```
+
+use rustfft::{FftPlanner, num_complex::Complex};
+
+use super::compose;
+use crate::engine::operator::{Missing, Operator, Stencil};
+
+/// The coefficients that are left out add up to less than this.
+const TAIL: f64 = 1e-6;
+/// Beyond this many iterations a second series costs less than the rounding in one.
+const MOST_ITERATIONS: u64 = 1 << 24;
+/// `nearest` is not symmetric, and can move eigenvalues off the real axis by about 0.01. A longer
+/// series would magnify that.
+const MOST_ITERATIONS_UNDER_NEAREST: u64 = 10_000;
+
+/// `Term` in `shaders/series.wgsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Term {
+    pub gain: f32,
+    /// The sum of this term's coefficient and all the later ones.
+    pub weight: f32,
+}
+
+impl Term {
+    /// Adds nothing, and only fills up a pass.
+    pub const IDLE: Self = Self { gain: 0.0, weight: 0.0 };
+}
+
+/// The most iterations that one series may stand for.
+pub fn longest(operator: &Operator) -> u64 {
+    if operator.is_symmetric() { MOST_ITERATIONS } else { MOST_ITERATIONS_UNDER_NEAREST }
+}
+
+/// The series for `iterations` of an operator whose eigenvalues are `lowest` or more.
+pub fn terms(lowest: f64, iterations: u64) -> Vec<Term> {
+    let half_width = (1.0 - lowest) / 2.0;
+    // No coefficient beyond 8·√n reaches 1e-13.
+    let most = iterations.min(8 * iterations.isqrt() + 8) as usize;
+    let points = (2 * most + 2).next_power_of_two();
+    let power = |point: usize| {
+        let angle = std::f64::consts::TAU * point as f64 / points as f64;
+        Complex::from((1.0 - half_width * (1.0 - angle.cos())).powf(iterations as f64))
+    };
+    let mut coefficients: Vec<_> = (0..points).map(power).collect();
+    FftPlanner::new().plan_fft_forward(points).process(&mut coefficients);
+
+    let mut rest = 1.0 - coefficients[0].re / points as f64;
+    let mut terms = Vec::new();
+    for coefficient in &coefficients[1..=most] {
+        if rest < TAIL {
+            break;
+        }
+        let gain = if terms.is_empty() { 1.0 } else { 2.0 } / half_width;
+        terms.push(Term { gain: gain as f32, weight: rest as f32 });
+        rest -= 2.0 * coefficient.re / points as f64;
+    }
+    terms
+}
+
+/// A bound from below on the eigenvalues of one iteration, on a field that is `masked` or not.
+pub fn lowest_eigenvalue(operator: &Operator, masked: bool) -> f64 {
+    let Stencil::Gaussian(_) = &operator.stencil else { return -1.0 };
+    let lowest = operator.filters().map(|(taps, _)| compose::lowest_gain(taps)).fold(0.0, f64::min);
+    // `normalize` divides by G(m), which is at least a cell's own weight.
+    let divides = masked && operator.missing == Missing::Normalize;
+    let least_cover = if divides { operator.filters().map(|(taps, _)| taps.at(0)).product() } else { 1.0 };
+    (lowest / least_cover).max(-1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_series_is_the_power_on_the_whole_spectrum() {
+        for (lowest, iterations) in [(0.0, 30), (0.0, 1000), (-0.2, 101), (-1.0, 100), (-1.0, 777)] {
+            for step in 0..=2000 {
+                let eigenvalue = 1.0 - (1.0 - lowest) * (f64::from(step) / 2000.0).powi(2);
+                let (mut field, mut term, mut change) = (1.0, 1.0, 0.0);
+                for Term { gain, weight } in terms(lowest, iterations) {
+                    change += f64::from(gain) * (eigenvalue * term - term);
+                    term += change;
+                    field += f64::from(weight) * change;
+                }
+                assert!((field - eigenvalue.powi(iterations as i32)).abs() < 3e-6, "{eigenvalue}^{iterations}");
+            }
+        }
+    }
+
+    #[test]
+    fn it_grows_with_the_root_of_the_iterations() {
+        // From the binomial distribution's tails.
+        for (iterations, expected) in [(100, 34), (1000, 109), (10_000, 346)] {
+            assert!(terms(0.0, iterations).len().abs_diff(expected) <= 1);
+        }
+    }
+}

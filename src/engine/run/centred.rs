@@ -1,0 +1,60 @@
+//! Reading rows with their offset taken off, before a source's finer values are rounded to `f32`.
+
+use super::ports::{Ports, locked};
+use crate::engine::{
+    Result,
+    field::Summary,
+    operator::Operator,
+    units::{self, Units},
+};
+
+/// Where a step of `f32` is less than this part of the values' range, reading again would gain nothing.
+const HARMLESS_STEP: f32 = 1e-6;
+/// Each reading gains 24 bits, so three hold all that an `f64` or a 64-bit integer has.
+const MOST_READINGS: usize = 3;
+
+/// Cells that are the source's less `offset`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Centred {
+    pub offset: f64,
+    pub cells: Summary,
+}
+
+impl Centred {
+    /// Centres `values`, which were read with no offset and have the statistics `plain`. `read`
+    /// reads them again less an offset, and returns the new statistics.
+    pub fn find(
+        ports: &Ports,
+        operator: &Operator,
+        plain: Summary,
+        values: &mut [f32],
+        mut read: impl FnMut(f64, &mut [f32]) -> Result<Summary>,
+    ) -> Result<Self> {
+        let is_finer = locked(&ports.source).is_finer_than_f32();
+        let mut found = Self { offset: 0.0, cells: plain };
+        for _ in 1..MOST_READINGS {
+            let Some([low, high]) = operator.range(&found.cells) else { break };
+            let shift = units::centre([low, high]);
+            if shift == 0.0 {
+                break;
+            }
+            let offset = found.offset + shift;
+            if is_finer && f32::EPSILON * found.cells.magnitude() > HARMLESS_STEP * (high - low) {
+                found = Self { offset, cells: read(offset, values)? };
+            } else {
+                ports.phase("centre", || Units { offset: shift, ..Units::PLAIN }.to_kernel(values));
+                return Ok(Self { offset, cells: Units { offset: -shift, ..Units::PLAIN }.user_summary(found.cells) });
+            }
+        }
+        Ok(found)
+    }
+
+    pub fn units(&self, operator: &Operator) -> Units {
+        Units::less(self.offset, &self.cells, operator)
+    }
+
+    /// The statistics of the source's own values.
+    pub fn input(&self) -> Summary {
+        Units { offset: self.offset, ..Units::PLAIN }.user_summary(self.cells)
+    }
+}

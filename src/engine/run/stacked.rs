@@ -1,0 +1,75 @@
+//! A source and a sink whose slices are taken several at a time, as the volumes that they make up.
+
+use crate::engine::{
+    Result,
+    field::{Shape, Window},
+    stream::{Scratch, Sink, Source},
+};
+
+pub struct Stacked<T> {
+    pub inner: T,
+    /// Of one of its own slices.
+    pub shape: Shape,
+    /// Of those in a volume.
+    pub count: usize,
+}
+
+impl<T> Stacked<T> {
+    /// The slices that `window` of `volume` lies in, each with its part of the window.
+    fn pieces(&self, volume: usize, window: Window) -> impl Iterator<Item = (usize, Window)> + use<T> {
+        let (first, rows, wanted) = (volume * self.count, self.shape.rows, window.row_range());
+        (wanted.start / rows..wanted.end.div_ceil(rows)).map(move |index| {
+            let top = index * rows;
+            (first + index, Window::new(wanted.start.max(top) - top..rows.min(wanted.end - top), window.col_range()))
+        })
+    }
+}
+
+impl Source for Stacked<&mut dyn Source> {
+    fn shape(&self) -> Shape {
+        Shape::new(self.count * self.shape.rows, self.shape.cols)
+    }
+
+    fn slices(&self) -> usize {
+        self.inner.slices() / self.count
+    }
+
+    fn read(&mut self, volume: usize, window: Window, offset: f64, mut values: &mut [f32]) -> Result<()> {
+        for (slice, piece) in self.pieces(volume, window) {
+            let cells = values.split_off_mut(..piece.shape().cells()).expect("the values fill the window");
+            self.inner.read(slice, piece, offset, cells)?;
+        }
+        Ok(())
+    }
+
+    fn is_finer_than_f32(&self) -> bool {
+        self.inner.is_finer_than_f32()
+    }
+
+    fn obstacle(&self) -> Option<String> {
+        self.inner.obstacle()
+    }
+}
+
+impl Sink for Stacked<&mut dyn Sink> {
+    fn write(&mut self, volume: usize, first_row: usize, mut values: &[f32]) -> Result<()> {
+        let cols = self.shape.cols;
+        for (slice, piece) in self.pieces(volume, Window::new(first_row..first_row + values.len() / cols, 0..cols)) {
+            let cells = values.split_off(..piece.shape().cells()).expect("the values fill their rows");
+            self.inner.write(slice, piece.row, cells)?;
+        }
+        Ok(())
+    }
+
+    fn obstacle(&self) -> Option<String> {
+        self.inner.obstacle()
+    }
+
+    fn buffered_bytes(&self) -> u64 {
+        self.inner.buffered_bytes()
+    }
+
+    fn scratch(&self, shape: Shape) -> Result<Box<dyn Scratch>> {
+        self.inner.scratch(shape)
+    }
+}
