@@ -1,6 +1,7 @@
 //! The command line: arguments, and one module per subcommand.
 
 mod bench;
+mod colors;
 mod devices;
 mod diff;
 mod info;

@@ -26,10 +26,13 @@ What lies beyond the edges; per axis as x=wrap,y=reflect
   wrap     a b c d | a b c d
   zero     0 0 0 0 | a b c d";
 
+/// The options under it say what is computed, and the others how.
+pub const SMOOTHING_HEADING: &str = "Smoothing";
+
 pub type PerAxis<T> = Axes<Option<T>>;
 
 #[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Smoothing")]
+#[command(next_help_heading = SMOOTHING_HEADING)]
 pub struct SmoothingArgs {
     /// Width of one iteration, in cells or with a unit (5km, 0.5deg, 3arcsec); per axis as x=2,y=0
     /// [default: 0.707, the 5×5 stencil]

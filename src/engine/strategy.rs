@@ -35,6 +35,16 @@ impl Strategy {
         if self.may_leap() { Self::Fused } else { self }
     }
 
+    /// Its place on the [ladder](Self::LADDER), for one who advances a little at a time.
+    pub fn rung(self) -> Self {
+        if self == Self::Auto { Self::Fused } else { self }
+    }
+
+    /// Whether its kernel on a GPU takes a workgroup size.
+    pub fn takes_workgroup(self) -> bool {
+        matches!(self, Self::Roundtrip | Self::Naive | Self::Tiled)
+    }
+
     /// A leap's errors are relative to the brightest cell, so `auto` steps a field with faint parts.
     pub fn on(self, texture: Texture) -> Self {
         if self == Self::Auto && texture.faint { Self::Fused } else { self }

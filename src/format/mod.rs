@@ -39,6 +39,7 @@ mod stack;
 mod stream;
 mod writers;
 
+pub use crs::metres_per;
 pub use dataset::Dataset;
 pub use model::{Blur, Variable};
 pub use origin::Origin;
@@ -46,7 +47,7 @@ pub use output::{Output, OutputOptions};
 #[cfg(fuzzing)]
 pub use recognise::fuzz_text;
 pub use request::{ChoiceNeeded, Request};
-pub use rows::Slice;
+pub use rows::{LUMA, Slice};
 pub use selection::Selection;
 pub use slices::SliceChoice;
 pub use stack::Place;

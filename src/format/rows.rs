@@ -11,7 +11,7 @@ use super::{
 use crate::engine::field::{Field, Window, geo::Geo};
 
 /// Rec. 709 weights of red, green and blue.
-const LUMA: [f64; 3] = [0.2126, 0.7152, 0.0722];
+pub const LUMA: [f64; 3] = [0.2126, 0.7152, 0.0722];
 /// Cells of each colour channel that are held at a time.
 const COLOUR_BAND_CELLS: usize = 1 << 21;
 

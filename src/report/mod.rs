@@ -1,9 +1,9 @@
 //! What is made of a run for people to look at: colours, figures, the profile and `bench`.
 
+pub mod arguments;
 pub mod bench;
 pub mod classic;
 pub mod color;
 pub mod figure;
 pub mod previews;
 pub mod profile;
-mod recipe;

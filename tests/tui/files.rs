@@ -171,3 +171,26 @@ fn a_file_of_several_fields_opens_the_picker() {
     tui.press("nnfk\r").wait_for("two.npz depth 9×8").wait_for("iteration 2 ");
     assert_eq!(tui.quit(), ["smooth-tui run two.npz --field depth --boundary reflect -n 2"]);
 }
+
+#[test]
+fn a_repeated_meridian_follows_the_boundary_that_keys_choose() {
+    let input = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/quirks/meridian-twice.nc");
+    for (options, keys, boundary) in [("", "o", "x=wrap,y=reflect"), ("--boundary wrap", "o", "zero")] {
+        let dir = tempdir().unwrap();
+        fs::copy(&input, dir.path().join("in.nc")).unwrap();
+        let mut tui = Tui::start(dir.path(), &format!("in.nc --device cpu {options}")).ready();
+        let printed = tui.press(&format!("nn{keys}nWout.npy\r")).wait_for("wrote").quit();
+        assert!(printed[0].contains(&format!("--boundary {boundary} -n 3")), "{printed:?}");
+        assert_repeats(dir.path(), &printed[0], "out.npy");
+    }
+}
+
+#[test]
+fn the_inputs_own_name_gets_a_number_and_only_the_slice() {
+    let dir = tempdir().unwrap();
+    fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tui/inputs/ocean.nc"), dir.path().join("in.nc"))
+        .unwrap();
+    let printed =
+        Tui::start(dir.path(), "in.nc --device cpu").ready().press("nWin.nc\r").wait_for("wrote in-2.nc").quit();
+    assert_repeats(dir.path(), &printed[0], "in-2.nc");
+}

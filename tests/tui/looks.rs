@@ -115,8 +115,18 @@ fn the_screen_the_export_and_the_printed_command_share_one_look() {
         let dir = tempdir().unwrap();
         common::write_npy(&dir.path().join("sky.npy"), &[200, 200], &sky);
         let mut tui = Tui::start(dir.path(), "sky.npy --device cpu").ready();
-        let printed =
-            tui.press(&format!("{keys}nne")).wait_for("exported").wait_for("iteration 2 ").wait_for(label).quit();
+        let screen =
+            tui.press(&format!("{keys}nne")).wait_for("exported").wait_for("iteration 2 ").wait_for(label).screen();
+        let printed = tui.quit();
+        // The colour bar is the line with a number on either side of its half blocks.
+        let ends = screen.lines().find_map(|line| {
+            let (low, high) = (line.split_once(" ▄")?.0, line.rsplit_once("▄ ")?.1);
+            Some([low.rsplit(' ').next()?.parse::<f64>().ok()?, high.split(' ').next()?.parse().ok()?])
+        });
+        let exported = png_text(&dir.path().join("smooth-000002.png"), "range");
+        for (shown, exported) in ends.expect(&screen).into_iter().zip(exported.split(',')) {
+            assert!((shown / exported.parse::<f64>().unwrap() - 1.0).abs() < 0.006, "{keys}: {shown} and {exported}");
+        }
         run_printed(dir.path(), &printed[0], "--png run.png");
         let look = |name: &str| ["colormap", "range", "stretch"].map(|key| png_text(&dir.path().join(name), key));
         assert_eq!(look("smooth-000002.png"), look("run.png"), "{keys}");
@@ -176,4 +186,45 @@ fn a_workgroup_that_goes_unused_is_mentioned() {
     Tui::start(dir.path(), &format!("{SMALL} --workgroup 8x8")).wait_for("--workgroup applies only");
     let output = common::command(dir.path(), "run --size 9 --workgroup 8x8").output().unwrap();
     assert!(common::stderr(&output).contains("--workgroup has no effect"));
+    let output =
+        common::command(dir.path(), "run --size 9 --workgroup 8x8 --strategy naive --device cpu").output().unwrap();
+    assert!(common::stderr(&output).contains("the size of a workgroup has no effect"));
+}
+
+#[test]
+fn counts_on_tiny_cells_are_not_taken_for_heights() {
+    let dir = tempdir().unwrap();
+    for (cell, label) in [("1e-7", "shaded, not to scale"), ("3000", "shaded, heights")] {
+        let grid = format!("ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize {cell}\n400.5 900\n700 650\n");
+        fs::write(dir.path().join("cells.asc"), grid).unwrap();
+        let wkt = r#"PROJCS["local",GEOGCS["WGS 84",DATUM["WGS_1984",SPHEROID["WGS 84",6378137,298.257223563]],UNIT["degree",0.0174532925199433]],PROJECTION["Transverse_Mercator"],UNIT["metre",1]]"#;
+        fs::write(dir.path().join("cells.prj"), wkt).unwrap();
+        let mut tui = Tui::start_sized(dir.path(), "cells.asc --device cpu", 160, 50).ready();
+        assert_eq!(tui.wait_for("? help").screen().contains("elevation"), cell == "3000");
+        tui.press("S").wait_for(label);
+    }
+}
+
+#[test]
+fn deep_photographs_open_bright_and_unclipped() {
+    let dir = tempdir().unwrap();
+    let opened_range = |name: &str, pixel: fn(u32, u32) -> [u16; 3]| {
+        image::ImageBuffer::from_fn(40, 40, |x, y| image::Rgb(pixel(x, y))).save(dir.path().join(name)).unwrap();
+        Tui::start(dir.path(), &format!("{name} --device cpu")).ready().quit().remove(0)
+    };
+    let stars =
+        opened_range("stars.png", |x, y| if (x, y) == (7, 7) { [60_000; 3] } else { [(500 + x + y) as u16; 3] });
+    assert!(stars.contains("--range '2%,98%'"), "{stars}");
+    let blue = opened_range("blue.png", |x, _| [0, 0, 1000 * x as u16]);
+    assert!(blue.contains("--range 0,39000"), "{blue}");
+}
+
+#[test]
+fn a_photograph_at_full_speed_is_grey_and_says_so() {
+    let dir = tempdir().unwrap();
+    image::RgbImage::from_pixel(30, 20, image::Rgb([200, 40, 0])).save(dir.path().join("red.png")).unwrap();
+    let mut tui = Tui::start(dir.path(), "red.png --device cpu").ready();
+    tui.press("+++++ ").wait_for("colours return on pause");
+    tui.wait_until("grey", |tui| tui.pixels().iter().all(|&[red, _, blue]| red == blue)).press(" ");
+    tui.wait_until("red", |tui| tui.pixels().iter().any(|&own| difference(own, [200, 40, 0]) <= 1));
 }

@@ -34,3 +34,13 @@ fn all_slices_stay_in_the_printed_command() {
         ["smooth-tui run radio.fits --slice all --boundary reflect -n 0"]
     );
 }
+
+#[test]
+fn a_later_slice_has_its_notices_shown() {
+    let dir = tempfile::tempdir().unwrap();
+    let values: Vec<f32> = (0..200).map(|cell| if cell >= 180 { -9999.0 } else { cell as f32 }).collect();
+    crate::common::write_npy(&dir.path().join("days.npy"), &[2, 10, 10], &values);
+    let mut tui = Tui::start(dir.path(), "days.npy --device cpu").ready();
+    assert!(!tui.screen().contains("--nodata"));
+    tui.press("]").wait_for("--nodata");
+}

@@ -66,7 +66,7 @@ pub struct RunArgs {
     pub trace: Option<PathBuf>,
 
     #[command(flatten)]
-    pub color: crate::report::color::ColorArgs,
+    pub color: crate::cli::colors::ColorArgs,
 
     #[command(flatten)]
     pub input: InputArgs,

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::args::{RunArgs, command_line};
 use crate::{
-    engine::{Job, Strategy, Verify, operator::Recipe, team::Team},
+    engine::{Job, Verify, operator::Recipe, team::Team},
     format::{Blur, Output, OutputOptions, Selection},
 };
 
@@ -51,8 +51,7 @@ impl<'a> Task<'a> {
         if smoothing.tolerance.is_some() && !smoothing.check {
             notices.push("--tolerance has no effect without --check".to_owned());
         }
-        let takes_workgroup = matches!(smoothing.strategy, Strategy::Roundtrip | Strategy::Naive | Strategy::Tiled);
-        if smoothing.workgroup.is_some() && !takes_workgroup {
+        if smoothing.workgroup.is_some() && !smoothing.strategy.takes_workgroup() {
             notices.push("--workgroup has no effect without --strategy roundtrip, naive or tiled".to_owned());
         }
         Ok(Self { args, selection, recipe, job, notices })

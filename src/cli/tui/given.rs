@@ -2,7 +2,10 @@
 
 use clap::{ArgMatches, Args, Command, Error, FromArgMatches, parser::ValueSource};
 
-use crate::cli::{input::InputArgs, options::SmoothingArgs};
+use crate::cli::{
+    input::InputArgs,
+    options::{SMOOTHING_HEADING, SmoothingArgs},
+};
 
 /// It adds no option of its own.
 pub struct Given {
@@ -16,8 +19,8 @@ impl FromArgMatches for Given {
             |option: &clap::Arg| matches.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine);
         let [input, smoothing] =
             [InputArgs::augment_args, SmoothingArgs::augment_args].map(|add| add(Command::new("")));
-        // The others under `SmoothingArgs` say how to compute.
-        let mut smoothing = smoothing.get_arguments().filter(|option| option.get_help_heading() == Some("Smoothing"));
+        let mut smoothing =
+            smoothing.get_arguments().filter(|option| option.get_help_heading() == Some(SMOOTHING_HEADING));
         Ok(Self { field: input.get_arguments().any(is_given), smoothing: smoothing.any(is_given) })
     }
 

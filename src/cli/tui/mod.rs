@@ -9,13 +9,13 @@ use anyhow::Result;
 
 use super::{
     Outcome,
+    colors::ColorArgs,
     input::InputArgs,
     options::{self, SmoothingArgs},
 };
 use crate::{
     engine::field::{Pattern, Shape},
     format::Origin,
-    report::color::ColorArgs,
     tui::{
         self, Computing, Launch,
         app::Options,
@@ -75,7 +75,7 @@ pub fn main(args: TuiArgs) -> Result<Outcome> {
     let options = Options {
         origin,
         request: args.input.request(),
-        colors: args.colors,
+        colors: args.colors.given(),
         first_iteration: args.iterations,
         // At the usual pace the terrain would lose its detail in a blink.
         pace: if is_bare { Pace::default().slower() } else { Pace::default() },

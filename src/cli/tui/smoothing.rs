@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::{
     cli::options::{self, PerAxis, SmoothingArgs},
     engine::{
-        field::geo::{Axis, Geo, Width},
+        field::geo::{Axis, Geo, Unit, Width},
         operator::{Axes, Boundary, Recipe},
     },
     format::Origin,
@@ -26,6 +26,7 @@ pub fn tune(smoothing: &SmoothingArgs, origin: &Origin, geo: &Geo) -> Result<Tun
     let width = smoothing.fwhm.or(smoothing.sigma).map(|widths| GivenWidth {
         is_fwhm: smoothing.fwhm.is_some(),
         text: spelling(widths),
+        has_unit: has_unit(widths),
         sigma: recipe.sigma,
     });
     Ok(Tuned { recipe, width, notices })
@@ -41,7 +42,11 @@ pub fn typed_sigma(text: &str, geo: &Geo) -> Result<(GivenWidth, Vec<String>)> {
         Ok(Some(cells))
     };
     let sigma = Axes { x: in_cells(widths.x, Axis::X)?, y: in_cells(widths.y, Axis::Y)? };
-    Ok((GivenWidth { is_fwhm: false, text: spelling(widths), sigma }, notices))
+    Ok((GivenWidth { is_fwhm: false, text: spelling(widths), has_unit: has_unit(widths), sigma }, notices))
+}
+
+fn has_unit(widths: PerAxis<Width>) -> bool {
+    !widths.all(|width| width.is_none_or(|width| width.unit == Unit::Cells))
 }
 
 fn spelling(widths: PerAxis<Width>) -> String {

@@ -1,6 +1,7 @@
 //! A grid of `f32` cells, in which NaN marks a missing cell.
 
 pub mod geo;
+mod noise;
 mod pattern;
 mod preview;
 mod relief;

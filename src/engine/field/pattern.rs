@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Field, Shape, Window, rows_per_task, terrain};
+use super::{Field, Shape, Window, noise::noise, rows_per_task, terrain};
 use crate::engine::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +56,7 @@ impl Pattern {
                 Self::Impulse => {
                     cells.for_each(|(cell, col)| *cell = f32::from((row, col) == (shape.rows / 2, shape.cols / 2)));
                 }
-                Self::Noise => cells.for_each(|(cell, col)| *cell = terrain::noise(row as u32, col as u32)),
+                Self::Noise => cells.for_each(|(cell, col)| *cell = noise(row as u32, col as u32)),
                 Self::Checker => {
                     cells.for_each(|(cell, col)| *cell = [1.0, -1.0][(row / square + col / square) % 2]);
                 }

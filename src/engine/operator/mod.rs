@@ -197,6 +197,11 @@ impl Operator {
         Self { stencil, ..self.clone() }
     }
 
+    /// Whether a leap may differ from stepping by a Gaussian's tails.
+    pub fn may_be_uncut(&self) -> bool {
+        matches!(&self.stencil, Stencil::Gaussian(taps) if taps.x.may_be_uncut() || taps.y.may_be_uncut())
+    }
+
     /// The cells of a slice that an iteration may change: all but those that `fixed` holds.
     pub fn free_cells(&self, shape: Shape) -> Window {
         let (radius, shape) = (self.radius(), self.slice_shape(shape));

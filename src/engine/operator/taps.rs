@@ -3,6 +3,9 @@
 use super::Boundary;
 use crate::engine::{Result, error::require, limits::MAX_RADIUS};
 
+/// From this σ on, the default radius may stand for a Gaussian that is not cut at all.
+const UNCUT_FROM_SIGMA: f64 = 4.0;
+
 /// A symmetric filter that sums to 1.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Taps {
@@ -68,6 +71,11 @@ impl Taps {
     /// The smallest weight that is not 0.
     pub fn least(&self) -> f64 {
         self.half.iter().copied().filter(|&weight| weight > 0.0).fold(1.0, f64::min)
+    }
+
+    /// Whether a leap may take this for a whole Gaussian.
+    pub fn may_be_uncut(&self) -> bool {
+        self.uncut_sigma.is_some_and(|sigma| sigma >= UNCUT_FROM_SIGMA)
     }
 
     /// The weight at `offset` from the centre; 0 beyond the radius.

@@ -221,6 +221,13 @@ impl<'a, 'p> Run<'a, 'p> {
         let Self { job, ports, team, .. } = *self;
         let session = self.devices.session(plan.on_gpu, &job.settings);
         let device = session.device().clone();
+        if job.iterations > 0
+            && !plan.on_gpu
+            && job.settings.workgroup.is_some()
+            && job.settings.strategy.takes_workgroup()
+        {
+            ports.observer.notice("the CPU does the work, so the size of a workgroup has no effect".to_owned());
+        }
         let memory = self.facts.host_memory.min(job.memory.unwrap_or(u64::MAX));
         let spare_bytes = memory.saturating_sub(plan.host_bytes) + CHECK_ALLOWANCE;
         let mut done = |smoothed| self.done.push((device.clone(), smoothed));

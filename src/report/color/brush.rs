@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::{Rgb, Scale};
-use crate::engine::field::{Field, Relief};
+use crate::{
+    engine::field::{Field, Relief},
+    format::LUMA,
+};
 
-/// Rec. 709 weights of red, green and blue, by which a colour picture is read as luma.
-const LUMA: [f32; 3] = [0.2126, 0.7152, 0.0722];
 /// The share of its colour that ground in full shadow keeps.
 const SHADOW: f32 = 0.25;
 /// How far toward white the ground that faces the sun goes.
@@ -36,9 +37,7 @@ impl Preview {
             Ok(channels) => channels,
             Err(mut one) => return Self::plain(one.swap_remove(0)),
         };
-        let luma =
-            |row, col| LUMA[0] * red.get(row, col) + LUMA[1] * green.get(row, col) + LUMA[2] * blue.get(row, col);
-        let luma = Field::from_fn(red.shape(), luma);
+        let luma = Field::from_fn(red.shape(), |row, col| luma([&red, &green, &blue].map(|own| own.get(row, col))));
         Self { red_and_blue: Some([Arc::new(red), Arc::new(blue)]), ..Self::plain(luma) }
     }
 
@@ -67,13 +66,26 @@ impl<'a> Brush<'a> {
         let color = match &self.preview.red_and_blue {
             Some(channels) => {
                 let [red, blue] = channels.each_ref().map(|channel| channel.get(row, col));
-                let green = (value - LUMA[0] * red - LUMA[2] * blue) / LUMA[1];
-                [red, green, blue].map(|channel| step(channel).unwrap_or(own))
+                [red, green(value, red, blue), blue].map(|channel| step(channel).unwrap_or(own))
             }
             None => self.colors[usize::from(own)],
         };
+        self.lit(color, row, col)
+    }
+
+    /// `color` in the light that falls on a pixel.
+    pub fn lit(&self, color: Rgb, row: usize, col: usize) -> Rgb {
         self.preview.light.as_ref().map_or(color, |light| lit(color, light.get(row, col)))
     }
+}
+
+/// Of red, green and blue.
+pub fn luma(channels: [f32; 3]) -> f32 {
+    channels.into_iter().zip(LUMA).map(|(channel, weight)| channel * weight as f32).sum()
+}
+
+pub fn green(whole: f32, red: f32, blue: f32) -> f32 {
+    (whole - luma([red, 0.0, blue])) / LUMA[1] as f32
 }
 
 /// Level ground keeps its colour, so that the colour bar stays true there.

@@ -1,5 +1,8 @@
 //! What is known of a field's values, from their extremes and an even sample.
 
+use std::sync::Arc;
+
+use super::brush::green;
 use crate::engine::field::{Field, Shape, Summary};
 
 /// Fields of up to this many cells are taken whole. On larger ones it puts a percentile within 0.2 % of rank.
@@ -11,6 +14,8 @@ pub struct Levels {
     pub extremes: Option<(f32, f32)>,
     /// The root mean square difference between neighbours in a row, and in a column.
     pub roughness: [f64; 2],
+    /// Where the field is the luma of a photograph, the largest value in its channels.
+    pub brightest_channel: Option<f32>,
     sorted: Vec<f32>,
 }
 
@@ -20,6 +25,15 @@ impl Levels {
         let mut sampler = Sampler::new(field.shape());
         sampler.add(0, field.values());
         sampler.finish(summary)
+    }
+
+    /// With what is known of the colours of the photograph whose luma is `field`.
+    pub fn with_channels(self, field: &Field, red_and_blue: Option<&[Arc<Field>; 2]>) -> Self {
+        let brightest = |[red, blue]: &[Arc<Field>; 2]| {
+            let cells = field.values().iter().zip(red.values()).zip(blue.values());
+            cells.map(|((&luma, &red), &blue)| green(luma, red, blue).max(red).max(blue)).fold(f32::MIN, f32::max)
+        };
+        Self { brightest_channel: red_and_blue.map(brightest), ..self }
     }
 
     /// Enough for the ranges that need no percentile.
@@ -85,7 +99,7 @@ impl Sampler {
     pub fn finish(mut self, summary: &Summary) -> Levels {
         self.values.sort_unstable_by(f32::total_cmp);
         let roughness = self.differences.map(|(squares, count)| (squares / count.max(1.0)).sqrt());
-        Levels { extremes: summary.range(), roughness, sorted: self.values }
+        Levels { extremes: summary.range(), roughness, brightest_channel: None, sorted: self.values }
     }
 }
 

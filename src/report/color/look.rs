@@ -1,12 +1,7 @@
 //! How a field is coloured. The screen, its exports and `run` all go by this.
 
-use anyhow::Result;
-
 use super::{Colormap, GivenRange, Levels, RangeMode, Scale, Shade, Shading, Stretch};
-use crate::engine::{
-    field::{Field, geo::Geo},
-    text::number,
-};
+use crate::engine::field::{Field, geo::Geo};
 
 /// A picture is nearly flat where 96 % of its cells take less than this share of the colour bar.
 const NEARLY_FLAT: f64 = 0.25;
@@ -17,31 +12,17 @@ const ROBUST_FOR_ASINH: GivenRange = GivenRange::percentiles(0.5, 99.5);
 /// Where the median lies below this share of that range, a faint background needs `asinh`.
 const FAINT_BACKGROUND: f64 = 0.15;
 
-/// The options that colour a heatmap.
-#[derive(Clone, Copy, Debug, Default, clap::Args)]
-pub struct ColorArgs {
-    /// Colours of the heatmap and its exports [default: viridis]
-    #[arg(long, value_enum, value_name = "NAME")]
+/// What the user has said of the look. The rest is left to the defaults, or to the field.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GivenLook {
     pub colormap: Option<Colormap>,
-    /// The two ends of the colour bar, as values or as percentiles such as 2%,98% [default: the extremes of iteration 0]
-    #[arg(long, value_name = "LO,HI", allow_hyphen_values = true)]
     pub range: Option<GivenRange>,
-    /// How values are spread along the colour bar [default: linear]
-    #[arg(long, value_enum)]
     pub stretch: Option<Stretch>,
-    /// Shade the heatmap as a landscape [default: none]
-    #[arg(long, value_enum)]
     pub shade: Option<Shade>,
-    /// Multiply heights by this for shading [default: 1, or up to 10 for gentle land]
-    #[arg(long, value_name = "FACTOR", value_parser = factor, allow_negative_numbers = true)]
     pub exaggerate: Option<f64>,
 }
 
-fn factor(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|factor: &f64| factor.is_normal() && *factor > 0.0).ok_or("expected a number above 0")
-}
-
-impl ColorArgs {
+impl GivenLook {
     pub fn look(&self) -> Look {
         Look {
             map: self.colormap.unwrap_or_default(),
@@ -70,7 +51,8 @@ impl ColorArgs {
 
 /// The value of white in a photograph: the top of the usual range that holds its `brightest` value, or else that.
 fn white(brightest: f64) -> f64 {
-    [1.0, 255.0].into_iter().find(|&white| brightest <= white).unwrap_or(brightest)
+    // Green is worked out from the luma, with a little rounding.
+    [1.0, 255.0].into_iter().find(|&white| brightest <= white * 1.001).unwrap_or(brightest)
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -101,7 +83,9 @@ impl Look {
     pub fn scale_of(&self, levels: &Levels) -> Scale {
         let extremes = levels.extremes.map(|(min, max)| (f64::from(min), f64::from(max)));
         let ends = match self.range {
-            RangeMode::Locked if self.map == Colormap::Photo => extremes.map(|(min, max)| (min.min(0.0), white(max))),
+            RangeMode::Locked if self.map == Colormap::Photo => {
+                extremes.map(|(min, max)| (min.min(0.0), white(levels.brightest_channel.map_or(max, f64::from))))
+            }
             RangeMode::Locked | RangeMode::Following | RangeMode::Logarithmic => extremes,
             RangeMode::Percentile => GivenRange::percentiles(2.0, 98.0).resolve(levels),
             RangeMode::Symmetric => extremes.map(|(min, max)| max.max(-min)).map(|most| (-most, most)),
@@ -116,28 +100,6 @@ impl Look {
 
     pub fn shading(&self, geo: &Geo, start: &Levels) -> Option<Shading> {
         (self.shade == Shade::Hill).then(|| Shading::new(geo, start, self.exaggeration))
-    }
-
-    /// The options with which `run` gives `scale` and `shading` to a field that has the levels `own`.
-    pub fn arguments(&self, scale: &Scale, shading: Option<Shading>, geo: &Geo, own: &Levels) -> Vec<String> {
-        let with = |range| Look { map: scale.map, range, stretch: scale.stretch(), ..*self }.scale_of(own);
-        let range = match self.range {
-            RangeMode::Given(given) if with(self.range) == *scale => Some(given.to_string()),
-            // `run` would take a photograph's white from its first channel.
-            _ if with(RangeMode::Locked) == *scale && scale.map != Colormap::Photo => None,
-            _ => Some(scale.range().to_string()),
-        };
-        let exaggeration = shading
-            .filter(|shading| *shading != Shading::new(geo, own, None))
-            .map(|shading| number(f64::from(shading.relief.down / Shading::new(geo, own, Some(1.0)).relief.down), 6));
-        let options = [
-            ("--colormap", (scale.map != Colormap::default()).then(|| scale.map.name().to_owned())),
-            ("--range", range),
-            ("--stretch", (scale.stretch() != Stretch::default()).then(|| scale.stretch().name().to_owned())),
-            ("--shade", shading.map(|_| Shade::Hill.name().to_owned())),
-            ("--exaggerate", exaggeration),
-        ];
-        options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
     }
 }
 
@@ -175,7 +137,7 @@ mod tests {
         let stars: Vec<f32> = ramp.iter().map(|rank| 1000.0 / (rank + 1.0)).collect();
         let impulse = [&[0.0; 999][..], &[1.0]].concat();
         let opening = |values: &[f32]| {
-            let look = ColorArgs::default().robust_look(&levels(values));
+            let look = GivenLook::default().robust_look(&levels(values));
             (look.range, look.stretch)
         };
         assert_eq!([opening(&ramp), opening(&impulse)], [(RangeMode::Locked, Stretch::Linear); 2]);

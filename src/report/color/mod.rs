@@ -10,12 +10,12 @@ mod shade;
 mod stretch;
 mod ticks;
 
-pub use brush::{Brush, DITHER, Preview};
+pub use brush::{Brush, DITHER, Preview, luma};
 pub use levels::{Levels, Sampler};
-pub use look::{ColorArgs, Look};
+pub use look::{GivenLook, Look};
 pub use map::{Colormap, Rgb};
 pub use range::{GivenRange, RangeMode, ValueRange};
 pub use scale::Scale;
-pub use shade::{Shade, Shading, looks_like_elevation};
+pub use shade::{Shade, Shading};
 pub use stretch::Stretch;
 pub use ticks::{Tick, decade_ticks, index_ticks, linear_ticks};

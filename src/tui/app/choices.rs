@@ -86,7 +86,7 @@ impl App {
             }
             Cycle::Strategy => {
                 let setup = &self.frame()?.stage.setup;
-                let chosen = if setup.strategy == Strategy::Auto { Strategy::Fused } else { setup.strategy };
+                let chosen = setup.strategy.rung();
                 Choices::new("strategy", &Strategy::LADDER, &chosen, |rung| *rung).meaning(help(&chosen))
             }
             Cycle::Device => {
@@ -115,8 +115,7 @@ impl App {
 
     /// A pair of rules that is worth offering comes after its rule for y.
     pub(super) fn boundary_cycle(&self) -> Vec<Axes<Boundary>> {
-        let is_global =
-            self.layer.as_ref().is_some_and(|layer| layer.geo.is_global() && !layer.geo.repeats_a_meridian());
+        let is_global = self.layer.as_ref().is_some_and(|layer| layer.geo.is_global() || layer.repeats_a_meridian);
         let round_the_globe = is_global.then_some(Axes { x: Boundary::Wrap, y: Boundary::Reflect });
         let pairs = [self.given_boundary, round_the_globe, self.recipe.map(|recipe| recipe.boundary)];
         let mut cycle = Vec::new();

@@ -6,11 +6,15 @@ use anyhow::Result;
 
 use super::{Entry, Export, Graphics, Input, Loaded, NoGraphics};
 use crate::{
-    engine::device::DeviceInfo,
+    engine::{device::DeviceInfo, operator::Boundary},
     format::{Dataset, Origin, Selection},
     report::profile::Ceilings,
     tui::live::{Command, Update},
 };
+
+/// Comes back with the answer to a read, so that the answer to one that was given up is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Ticket(pub(super) u64);
 
 pub enum Event {
     Input(Input),
@@ -21,8 +25,8 @@ pub enum Event {
     /// A moment has passed since the last [`Effect::StartMoment`].
     MomentOver,
     Listed(PathBuf, Result<Vec<Entry>>),
-    Opened(Result<Dataset>),
-    Loaded(Result<Box<Loaded>>),
+    Opened(Ticket, Result<Dataset>),
+    Loaded(Ticket, Result<Box<Loaded>>),
     Engine(Update),
     Surveyed(DeviceInfo, Result<Ceilings>),
     /// Answers one [`Effect::Export`], with what there is to say about it.
@@ -34,12 +38,12 @@ pub enum Effect {
     /// To be answered by [`Event::Listed`].
     List(PathBuf),
     /// To be answered by [`Event::Opened`].
-    Open(Origin),
+    Open(Ticket, Origin),
     /// Looks again at whether the terminal can show pictures.
     AskTerminal,
     StartMoment,
-    /// To be answered by [`Event::Loaded`].
-    Load(Selection),
+    /// To be answered by [`Event::Loaded`]. The boundary along the rows is given where it is not the command line's.
+    Load(Ticket, Selection, Option<Boundary>),
     Export(Box<Export>),
     Suspend,
     /// Exports that are under way are to be completed first, unless it is `at_once`.

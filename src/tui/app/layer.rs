@@ -1,33 +1,18 @@
 //! A layer that has been read, and the smoothing that the options give it.
 
+use super::elevation::looks_like_elevation;
 use crate::{
     engine::{
         field::{Field, Shape, Summary, geo::Geo},
-        operator::{Axes, Recipe},
+        operator::Recipe,
     },
     format::{Origin, Place, Selection},
-    report::color::{Levels, looks_like_elevation},
+    report::{arguments::GivenWidth, color::Levels},
     tui::live::Start,
 };
 
 /// The probe does not start on a row that spans less than this share of the field's range.
 const DULL_ROW: f64 = 1e-3;
-
-/// A width as the user gave it, with its unit.
-#[derive(Clone, Debug, PartialEq)]
-pub struct GivenWidth {
-    pub is_fwhm: bool,
-    pub text: String,
-    /// What it comes to, in cells.
-    pub sigma: Axes<Option<f64>>,
-}
-
-impl GivenWidth {
-    /// False where the engine has yet to take the width up, or has refused it.
-    pub fn describes(&self, recipe: &Recipe) -> bool {
-        self.sigma == recipe.sigma
-    }
-}
 
 /// The layer that is being smoothed.
 pub struct LayerInfo {
@@ -41,6 +26,8 @@ pub struct LayerInfo {
     pub landmark: (usize, usize),
     pub first_probe: (usize, usize),
     pub is_elevation: bool,
+    /// Whether the file's last column repeats its first, be that column in the field or left out.
+    pub repeats_a_meridian: bool,
     /// Whether it is the luma of a colour picture whose channels have been read too.
     pub is_photo: bool,
 }
@@ -49,7 +36,7 @@ impl LayerInfo {
     pub fn new(selection: Selection, geo: Geo, start: &Start) -> Self {
         let field = &*start.field;
         let summary = field.summary();
-        let levels = Levels::of(field, &summary);
+        let levels = Levels::of(field, &summary).with_channels(field, start.red_and_blue.as_ref());
         let landmark = landmark(field);
         let middle = (field.shape().rows / 2, field.shape().cols / 2);
         let span = |summary: &Summary| summary.range().map_or(0.0, |(min, max)| f64::from(max) - f64::from(min));
@@ -58,6 +45,7 @@ impl LayerInfo {
             places: selection.places(),
             first_probe: if is_dull { landmark } else { middle },
             is_elevation: looks_like_elevation(&selection, &geo, &levels),
+            repeats_a_meridian: geo.repeats_a_meridian() || selection.shape() != selection.stored_shape(),
             selection,
             geo,
             summary,

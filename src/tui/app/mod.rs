@@ -2,6 +2,7 @@
 
 mod area;
 mod choices;
+mod elevation;
 mod events;
 mod graphics;
 mod history;
@@ -23,11 +24,11 @@ mod viewport;
 
 pub use area::Area;
 pub use choices::{Choices, brief_device};
-pub use events::{Effect, Event};
+pub use events::{Effect, Event, Ticket};
 pub use graphics::{Graphics, NoGraphics, Protocol};
 pub use history::{Changes, Parity};
 pub use input::{Input, Key, Mouse, ScreenSize};
-pub use layer::{GivenWidth, LayerInfo, Loaded};
+pub use layer::{LayerInfo, Loaded};
 pub use layout::{Layout, Needs, Room};
 pub use options::Options;
 pub use overlay::{Browser, Cycle, Entry, Overlay, Question};
@@ -37,3 +38,5 @@ pub use state::{App, Tone};
 pub use timings::{Series, Timings, Trial};
 pub use view::{Coloring, Heatmap, View};
 pub use viewport::{Placement, Surface, Viewport};
+
+pub use crate::report::arguments::GivenWidth;

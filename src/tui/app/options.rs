@@ -8,7 +8,7 @@ use super::GivenWidth;
 use crate::{
     engine::field::{Shape, geo::Geo},
     format::{Origin, Request},
-    report::color::ColorArgs,
+    report::color::GivenLook,
     tui::live::Pace,
 };
 
@@ -19,7 +19,7 @@ pub struct Options {
     pub origin: Origin,
     /// Applies to `origin`, and to no input that is opened later.
     pub request: Request,
-    pub colors: ColorArgs,
+    pub colors: GivenLook,
     pub first_iteration: u64,
     pub pace: Pace,
     pub check: bool,
@@ -40,7 +40,7 @@ impl Options {
     }
 
     /// A range and an exaggeration suit only the input that they were given for.
-    pub fn colors_for(&self, origin: &Origin) -> ColorArgs {
-        if *origin == self.origin { self.colors } else { ColorArgs { range: None, exaggerate: None, ..self.colors } }
+    pub fn colors_for(&self, origin: &Origin) -> GivenLook {
+        if *origin == self.origin { self.colors } else { GivenLook { range: None, exaggerate: None, ..self.colors } }
     }
 }

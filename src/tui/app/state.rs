@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Changes, Coloring, Cycle, Effect, GivenWidth, Graphics, Heatmap, Key, LayerInfo, Layout, Needs, NoGraphics,
-    Options, Overlay, Page, Panel, Parity, Room, ScreenSize, Timings, Trial, Viewport, shot::Exports,
+    Options, Overlay, Page, Panel, Parity, Room, ScreenSize, Ticket, Timings, Trial, Viewport, shot::Exports,
 };
 use crate::{
     engine::{
@@ -46,6 +46,11 @@ pub struct App {
     /// The layer that is being read, and the one to read after it.
     pub loading: Option<Selection>,
     pub(super) load_next: Option<Selection>,
+    pub(super) ticket: Ticket,
+    /// The boundary to go back to, while the layer is being read again for another.
+    pub(super) boundary_before: Option<Axes<Boundary>>,
+    /// Those that this field's slices have given so far.
+    pub(super) notices_shown: Vec<String>,
     pub layer: Option<Arc<LayerInfo>>,
     pub(super) loads: u64,
     /// Which of the layer's places `{` and `}` move along.
@@ -116,6 +121,9 @@ impl App {
             devices: Vec::new(),
             loading: None,
             load_next: None,
+            ticket: Ticket::default(),
+            boundary_before: None,
+            notices_shown: Vec::new(),
             layer: None,
             loads: 0,
             is_opening: false,

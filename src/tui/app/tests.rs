@@ -14,7 +14,7 @@ use crate::{
     },
     format::{Dataset, Origin, Request},
     report::{
-        color::{ColorArgs, Preview, Scale},
+        color::{GivenLook, Preview, Scale},
         profile::Ceilings,
     },
     tui::live::{Check, Command, Frame, Histogram, Pace, Picture, Setup, Spent, Stage, Start, StartAndNow, Update},
@@ -35,7 +35,7 @@ impl Rig {
         let options = Options {
             origin: Origin::Pattern(Pattern::Checker, start.shape()),
             request: Request::default(),
-            colors: ColorArgs::default(),
+            colors: GivenLook::default(),
             first_iteration: 0,
             pace: Pace::default(),
             check: false,
@@ -46,7 +46,7 @@ impl Rig {
             parse_iteration: |text| Ok(text.parse()?),
             parse_sigma: |text, _| {
                 let sigma = Axes::both(Some(text.parse()?));
-                Ok((GivenWidth { is_fwhm: false, text: text.to_owned(), sigma }, Vec::new()))
+                Ok((GivenWidth { is_fwhm: false, text: text.to_owned(), has_unit: false, sigma }, Vec::new()))
             },
         };
         let app = App::new(options, ScreenSize { cols, rows, font: None });
@@ -54,7 +54,10 @@ impl Rig {
     }
 
     pub fn open(mut self) -> Self {
-        self.send(Event::Opened(Dataset::open(&Origin::Pattern(Pattern::Checker, self.start.shape()))));
+        self.send(Event::Opened(
+            Ticket::default(),
+            Dataset::open(&Origin::Pattern(Pattern::Checker, self.start.shape())),
+        ));
         self
     }
 
@@ -89,17 +92,14 @@ impl Rig {
         let (before, mut frame_is_owed, mut answers) = (self.iteration, false, Vec::new());
         for effect in self.app.update(event) {
             match effect {
-                Effect::Load(selection) => {
+                Effect::Load(ticket, selection, _) => {
                     let start = Start { field: self.start.clone(), red_and_blue: None };
                     let layer = LayerInfo::new(selection, self.geo.clone(), &start);
                     let recipe = Recipe::standard(Boundary::Reflect);
-                    answers.push(Event::Loaded(Ok(Box::new(Loaded {
-                        layer,
-                        start,
-                        recipe,
-                        width: None,
-                        notices: Vec::new(),
-                    }))));
+                    answers.push(Event::Loaded(
+                        ticket,
+                        Ok(Box::new(Loaded { layer, start, recipe, width: None, notices: Vec::new() })),
+                    ));
                 }
                 Effect::Engine(command) => {
                     frame_is_owed = true;
@@ -283,4 +283,22 @@ fn a_slow_link_brings_half_blocks_back_unless_the_user_insists() {
     rig.keys("P");
     rig.send(Event::SlowPictures);
     assert_eq!(rig.app.real_pixels(), Some(sixel));
+}
+
+#[test]
+fn an_input_that_was_given_up_is_not_shown_when_it_comes() {
+    let other = || Dataset::open(&Origin::Pattern(Pattern::Noise, Shape::new(72, 72)));
+    let mut rig = Rig::new(80, 24);
+    let given_up = rig.keys("nnOnoise\r").ticket;
+    let reads = rig.app.update(Event::Opened(given_up, other()));
+    let [Effect::Load(ticket, selection, _)] = &reads[..] else { panic!("it is to be read") };
+    rig.keys("\x1b");
+    let start = Start { field: rig.start.clone(), red_and_blue: None };
+    let layer = LayerInfo::new(selection.clone(), Geo::default(), &start);
+    let loaded = Loaded { layer, start, recipe: Recipe::standard(Boundary::Zero), width: None, notices: Vec::new() };
+    rig.send(Event::Loaded(*ticket, Ok(Box::new(loaded))));
+    // Nor is a late answer taken for that to the next request.
+    rig.keys("Oplate\r");
+    rig.send(Event::Opened(given_up, other()));
+    assert_eq!((rig.app.layer.as_ref().unwrap().origin().name().as_str(), rig.app.iteration()), ("checker", 2));
 }

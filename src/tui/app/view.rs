@@ -68,6 +68,8 @@ pub struct Heatmap {
     /// One for each of the view's titles.
     pub previews: Vec<Preview>,
     pub scale: Scale,
+    /// The share of the colour bar that the present takes, where a range that is held could leave it flat.
+    pub spread: Option<f64>,
 }
 
 impl Coloring {
@@ -107,7 +109,10 @@ impl Coloring {
                 (vec![Preview::plain(error)], Scale::linear(Colormap::Magma, 0.0, top.into()))
             }
         };
-        Some(Heatmap { window: picture.window, previews, scale })
+        let may_be_flat = self.view.shows_values() && !self.look.range.follows();
+        let extremes = may_be_flat.then(|| now.values.summary().range()).flatten().filter(|(min, max)| min < max);
+        let spread = extremes.and_then(|(min, max)| Some(scale.position(max)? - scale.position(min)?));
+        Some(Heatmap { window: picture.window, previews, scale, spread })
     }
 
     /// The percentiles that the range goes by, if it does.

@@ -159,7 +159,7 @@ impl Placement {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
 
@@ -184,6 +184,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
         #[test]
         fn the_view_stays_inside_field_and_surface(
             (rows, cols, height, width) in (1..5000usize, 1..5000usize, 1..70usize, 1..250usize),

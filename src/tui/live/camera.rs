@@ -25,7 +25,7 @@ enum Part {
 
 /// What a result is of. That of the start holds for every iteration.
 #[derive(Clone, Copy, PartialEq)]
-struct Of {
+struct PreviewKey {
     part: Part,
     iteration: Option<u64>,
     window: Window,
@@ -36,12 +36,12 @@ struct Of {
 #[derive(Default)]
 pub struct Camera {
     /// The most recently used come last.
-    previews: Vec<(Of, Arc<Field>)>,
+    previews: Vec<(PreviewKey, Arc<Field>)>,
     summary: Option<(u64, Summary)>,
     histogram: Option<(u64, Histogram)>,
 }
 
-impl Of {
+impl PreviewKey {
     fn new(part: Part, moment: Moment, present: u64, window: Window, pixels: Shape) -> Self {
         Self { part, iteration: (moment == Moment::Present).then_some(present), window, pixels }
     }
@@ -52,9 +52,9 @@ impl Of {
 }
 
 impl Camera {
-    fn kept(&mut self, wanted: Of, make: impl FnOnce() -> Result<Field>) -> Result<Arc<Field>> {
-        self.previews.retain(|(of, _)| !of.is_outdated_by(&wanted));
-        let preview = match self.previews.iter().position(|(of, _)| *of == wanted) {
+    fn kept(&mut self, wanted: PreviewKey, make: impl FnOnce() -> Result<Field>) -> Result<Arc<Field>> {
+        self.previews.retain(|(key, _)| !key.is_outdated_by(&wanted));
+        let preview = match self.previews.iter().position(|(key, _)| *key == wanted) {
             Some(index) => self.previews.remove(index).1,
             None => Arc::new(make()?),
         };
@@ -64,8 +64,8 @@ impl Camera {
     }
 
     fn values(&mut self, explorer: &mut Explorer, moment: Moment, window: Window, pixels: Shape) -> Result<Arc<Field>> {
-        let of = Of::new(Part::Values, moment, explorer.iteration(), window, pixels);
-        self.kept(of, || Ok(explorer.preview(moment, window, pixels)?))
+        let key = PreviewKey::new(Part::Values, moment, explorer.iteration(), window, pixels);
+        self.kept(key, || Ok(explorer.preview(moment, window, pixels)?))
     }
 
     fn preview(
@@ -77,13 +77,13 @@ impl Camera {
     ) -> Result<Preview> {
         let mut preview = Preview::plain(self.values(explorer, moment, window, pixels)?);
         if let Some(relief) = relief {
-            let of = Of::new(Part::Light(relief), moment, explorer.iteration(), window, pixels);
-            preview.light = Some(self.kept(of, || Ok(explorer.hillshade(moment, window, pixels, relief)?))?);
+            let key = PreviewKey::new(Part::Light(relief), moment, explorer.iteration(), window, pixels);
+            preview.light = Some(self.kept(key, || Ok(explorer.hillshade(moment, window, pixels, relief)?))?);
         }
         if let Some(channels) = channels.filter(|_| with_channels) {
             let mut channel = |index: usize| {
-                let of = Of::new(Part::Channel(index), moment, channels.iterations()[index], window, pixels);
-                self.kept(of, || channels.preview(index, moment, window, pixels))
+                let key = PreviewKey::new(Part::Channel(index), moment, channels.iterations()[index], window, pixels);
+                self.kept(key, || channels.preview(index, moment, window, pixels))
             };
             preview.red_and_blue = Some([channel(0)?, channel(1)?]);
         }

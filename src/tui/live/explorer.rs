@@ -117,7 +117,7 @@ impl Explorer {
 
     pub fn set_strategy(&mut self, strategy: Strategy) {
         self.strategy = strategy;
-        self.session.set_strategy(if strategy == Strategy::Auto { Strategy::Fused } else { strategy });
+        self.session.set_strategy(strategy.rung());
     }
 
     /// Moves the field, at its iteration, to another device. After an error it is where it was.

@@ -92,8 +92,7 @@ fn commit(file: BufWriter<AtomicFile>) -> Result<PathBuf> {
 
 fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     let selection = &export.shot.layer.selection;
-    // A .png of values would be taken for a figure, and has too few digits.
-    let extension = Some(Output::natural_extension(selection)).filter(|&natural| natural != "png").unwrap_or("npy");
+    let extension = Output::natural_extension(selection);
     let path = match path {
         Some(path) if path.extension().is_none() => path.with_extension(extension),
         Some(path) => path.to_owned(),
@@ -101,9 +100,10 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     };
     ensure!(!path.starts_with("~"), "cannot write {}: spell out the folder that ~ stands for", path.display());
     // Nothing is written over, the input least of all: a name that is taken gets a number.
+    let path = AtomicFile::free_name(&path);
     let stage = &export.capture.stage;
     let blur = Blur::of(&stage.recipe.operator()?, stage.iteration);
-    let options = OutputOptions { force: true, command: shell::run_command(&export.arguments), shared: false, blur };
+    let options = OutputOptions { command: shell::run_command(&export.arguments), blur, ..OutputOptions::default() };
     let mut output = Output::create(&path, selection, &options)?;
     output.write(0, &export.capture.picture.now.values)?;
     let notices = output.notices().to_vec();

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::launch::{Smoothing, Tuned};
 use crate::{
-    engine::field::Field,
+    engine::{field::Field, operator::Boundary},
     format::{Selection, Slice},
     tui::{
         app::{Entry, LayerInfo, Loaded},
@@ -22,15 +22,18 @@ const EXTENSIONS: [&str; 21] = [
 /// A larger photograph is shown as luma, since its colours are smoothed on the CPU.
 const LARGEST_PHOTO: usize = 1 << 26;
 
-pub fn read(selection: Selection, smoothing: &Smoothing) -> Result<Box<Loaded>> {
+/// `along_rows` is the boundary in use, where that is not the one that `smoothing` gives.
+pub fn read(selection: Selection, along_rows: Option<Boundary>, smoothing: &Smoothing) -> Result<Box<Loaded>> {
     // An option that does not suit the file is refused before the long read.
     let Tuned { recipe, width, notices: about_recipe } = smoothing(selection.dataset().origin(), &selection.geo()?)?;
-    let selection = selection.bounded_by(recipe.boundary.x)?;
+    let selection = selection.bounded_by(along_rows.unwrap_or(recipe.boundary.x))?;
     let Slice { field, geo, mut notices } = selection.read(0)?;
     notices.extend(about_recipe);
     let red_and_blue = red_and_blue(&selection, &field)?;
-    if red_and_blue.is_some() {
-        notices.retain(|notice| !notice.contains("luma"));
+    if let Some([red, ..]) = selection.channels().filter(|_| red_and_blue.is_some()) {
+        // What is said of the picture and not of its channels is about reading it as grey, and here it is in colour.
+        let (of_picture, of_channel) = (selection.notices(), red.notices());
+        notices.retain(|notice| of_channel.contains(notice) || !of_picture.contains(notice));
     }
     let start = Start { field: Arc::new(field), red_and_blue };
     Ok(Box::new(Loaded { layer: LayerInfo::new(selection, geo, &start), start, recipe, width, notices }))

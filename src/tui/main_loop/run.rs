@@ -20,7 +20,7 @@ use crate::{
     format::{self, Dataset, Origin},
     report::bench,
     tui::{
-        app::{self, App, Effect, Export, Input, Tone},
+        app::{self, App, Effect, Export, Input, Ticket, Tone},
         live::{self, Remote},
         term::{self, Terminal},
     },
@@ -68,7 +68,7 @@ pub fn run(launch: Launch) -> Result<()> {
     app.update(app::Event::Graphics(terminal.graphics()));
     terminal.draw(&app);
 
-    open(origin, &outbox);
+    open(Ticket::default(), origin, &outbox);
     let (engine, engine_thread) = start_engine(computing, &outbox);
     let exporter = start_exporter(&outbox);
     let mut main_loop =
@@ -105,8 +105,8 @@ fn tell(label: &str, text: &str) {
     term::print_to_stderr(&format!("{label}: {}", printable(text)));
 }
 
-fn open(origin: Origin, outbox: &Outbox) {
-    outbox.spawn("open", move |outbox| outbox.send(app::Event::Opened(Dataset::open(&origin))));
+fn open(ticket: Ticket, origin: Origin, outbox: &Outbox) {
+    outbox.spawn("open", move |outbox| outbox.send(app::Event::Opened(ticket, Dataset::open(&origin))));
 }
 
 fn print_commands(commands: &[(Option<&str>, Vec<std::ffi::OsString>)]) -> Result<()> {
@@ -219,13 +219,13 @@ impl MainLoop {
         for effect in self.app.update(event) {
             match effect {
                 Effect::Engine(command) => self.engine.send(command),
-                Effect::Load(selection) => {
+                Effect::Load(ticket, selection, along_rows) => {
                     let smoothing = self.smoothing.clone();
                     self.outbox.spawn("read", move |outbox| {
-                        outbox.send(app::Event::Loaded(load::read(selection, &smoothing)))
+                        outbox.send(app::Event::Loaded(ticket, load::read(selection, along_rows, &smoothing)))
                     });
                 }
-                Effect::Open(origin) => open(origin, &self.outbox),
+                Effect::Open(ticket, origin) => open(ticket, origin, &self.outbox),
                 Effect::List(folder) => {
                     let list =
                         move |outbox: Outbox| outbox.send(app::Event::Listed(folder.clone(), load::list(&folder)));

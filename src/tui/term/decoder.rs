@@ -79,6 +79,16 @@ fn cursor_key(last: u8) -> Option<Event> {
 }
 
 fn string(bytes: &[u8]) -> Decoded {
+    // An answer is text, so a control character or another sequence shows that its end was lost.
+    let is_foreign = |&at: &usize| match bytes[at..] {
+        [ESC] => false,
+        [ESC, next, ..] => next != STRING_END[1],
+        _ => bytes[at].is_ascii_control(),
+    };
+    let mut before_end = (1..bytes.len().min(LONGEST)).take_while(|&at| !bytes[at..].starts_with(STRING_END));
+    if let Some(at) = before_end.find(is_foreign) {
+        return Some((at, None));
+    }
     let Some(end) = bytes.windows(2).take(LONGEST).position(|pair| pair == STRING_END) else {
         return (bytes.len() > LONGEST).then_some((LONGEST, None));
     };
@@ -138,7 +148,7 @@ fn mouse(button: u16, x: u16, y: u16, is_release: bool) -> Option<Event> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
 
@@ -179,8 +189,10 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
         #[test]
-        fn no_noise_keeps_ctrl_c_from_getting_through(noise in "(\x1b|\\[|M|O|<|\\?|;|[0-9]|é|[ -~]){0,30}") {
+        fn no_noise_keeps_ctrl_c_from_getting_through(noise in "(\x1bP>\\||\x1b_Gi=|\x1b|\\[|M|O|<|\\?|;|[0-9]|é|[ -~]){0,30}") {
             let mut decoder = Decoder::default();
             decoder.feed(noise.as_bytes());
             prop_assert!(decoder.feed(&[3; 4]).ends_with(&keys([Key::Ctrl('c')])));

@@ -31,6 +31,7 @@ pub enum GraphicsChoice {
 pub struct Detector {
     choice: GraphicsChoice,
     is_in_tmux: bool,
+    is_multiplexed: bool,
     /// These two print the question about kitty's graphics as text.
     shows_questions: bool,
     /// As the terminal gave it, or until then as the environment has it.
@@ -52,16 +53,17 @@ impl Detector {
         let is_multiplexed = term.starts_with("screen") || term.starts_with("tmux") || variable("ZELLIJ").is_some();
         Self {
             choice,
+            is_multiplexed,
             is_in_tmux: variable("TMUX").is_some_and(|socket| !socket.is_empty()),
             shows_questions: program == "Apple_Terminal" || term == "linux",
-            name: if is_multiplexed { "multiplexer".to_owned() } else { format!("{term} {program} {forwarded}") },
+            name: if is_multiplexed { String::new() } else { format!("{term} {program} {forwarded}") },
             ..Self::default()
         }
     }
 
     /// What to send, if anything. Each answer is an escape sequence that [`super::decoder`] tells from keys.
     pub fn questions(&self) -> Option<String> {
-        let kitty = if self.name == "multiplexer" { "" } else { ASK_KITTY };
+        let kitty = if self.is_multiplexed { "" } else { ASK_KITTY };
         match self.choice {
             GraphicsChoice::Blocks => None,
             _ if cfg!(not(unix)) || self.shows_questions => None,

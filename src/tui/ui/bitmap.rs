@@ -6,7 +6,7 @@ use image::RgbaImage;
 use ratatui::layout::Rect;
 
 use crate::{
-    report::color::{Brush, Preview, Rgb, Scale},
+    report::color::{self, Brush, Preview, Rgb, Scale},
     tui::app::Graphics,
 };
 
@@ -34,7 +34,7 @@ pub fn contrast(color: Rgb) -> Rgb {
 
 /// From 0 to 1.
 pub fn luma(color: Rgb) -> f64 {
-    (0.2126 * f64::from(color[0]) + 0.7152 * f64::from(color[1]) + 0.0722 * f64::from(color[2])) / 255.0
+    f64::from(color::luma(color.map(f32::from))) / 255.0
 }
 
 impl Bitmap {

@@ -60,7 +60,7 @@ fn gradient(pen: &mut Pen, bar: Rect, scale: &Scale) {
             pen.put(bar.x + x, bar.y, pen.theme.glyph(position), Style::new());
         } else {
             // The lower half only, which leaves a gap under the picture.
-            pen.put(bar.x + x, bar.y, '▄', Style::new().fg(pen.theme.shade(scale.map, position)));
+            pen.put(bar.x + x, bar.y, '▄', Style::new().fg(pen.theme.map_color(scale.map, position)));
         }
     }
 }

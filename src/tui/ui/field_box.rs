@@ -52,6 +52,12 @@ fn look(app: &App, in_color: bool, room: u16) -> Phrase {
     if coloring.view == View::Removed {
         return joined([phrase![Faint percentiles], phrase![Faint stretch]]);
     }
+    if coloring.is_photo() && heatmap.previews.iter().any(|preview| preview.red_and_blue.is_none()) {
+        let when = if app.running { "colours return on pause" } else { "colours catching up" };
+        if app.layer.as_ref().is_some_and(|layer| layer.is_photo) {
+            return fitting(room, [phrase![Warm when], phrase![Warm "grey"]]);
+        }
+    }
     let map = if in_color { coloring.look.map.name() } else { "" };
     let (range, brief_range) = range(app);
     let shading = coloring.shading.map(|shading| shading.label()).unwrap_or_default();

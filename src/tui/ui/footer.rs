@@ -44,18 +44,13 @@ pub fn draw(pen: &mut Pen, app: &App) {
 
 /// Keys that would show more of this field, the most pressing first.
 fn tips(app: &App) -> Vec<(&'static str, &'static str)> {
-    let (Some((frame, layer)), Some(heatmap)) = (&app.shown, &app.heatmap) else { return Vec::new() };
+    let (Some((_, layer)), Some(heatmap)) = (&app.shown, &app.heatmap) else { return Vec::new() };
     let shows_values = app.coloring.view.shows_values();
-    let may_be_flat = shows_values && !app.coloring.look.range.follows();
-    let extremes = may_be_flat.then(|| frame.picture.now.values.summary().range()).flatten();
-    let spread = extremes
-        .filter(|(min, max)| min < max)
-        .and_then(|(min, max)| Some(heatmap.scale.position(max)? - heatmap.scale.position(min)?));
     let wants_shade = shows_values && layer.is_elevation && app.coloring.shading.is_none() && !app.knows_shade;
     let is_too_fine = app.is_smoothing_too_fine();
     let too_fine = "zooms: smoothing is finer than a pixel";
     let tips = [
-        (spread.is_some_and(|spread| spread < FLAT), "a", "stretches the colours"),
+        (heatmap.spread.is_some_and(|spread| spread < FLAT), "a", "stretches the colours"),
         (is_too_fine && app.iteration() > 0, "Z", too_fine),
         (wants_shade, "S", "shades it: this looks like elevation"),
         (layer.places.len() == 1 && app.iteration() == 0, "[ ]", "slices"),

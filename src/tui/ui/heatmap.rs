@@ -9,6 +9,7 @@ use ratatui::{
 
 use super::{
     bitmap::{Bitmap, contrast, luma},
+    palette,
     pen::{Pen, rect},
     theme::{Ink, Theme},
 };
@@ -30,13 +31,13 @@ pub fn draw(pen: &mut Pen, app: &App) -> Vec<Bitmap> {
                 let (density, probe) = (app.surface().density, placement.pixel_of(app.probe));
                 let Some(preview) = heatmap.previews.get(index) else { continue };
                 let brush = Brush::new(preview, heatmap.scale);
-                let picture = Picture { preview, brush, heatmap, placement, density, probe };
+                let easel = Easel { preview, brush, heatmap, placement, density, probe };
                 // The characters are drawn in any case, for when something covers a part of the bitmap.
-                let is_labelled = picture.draw_characters(pen, area);
+                let is_labelled = easel.draw_characters(pen, area);
                 bitmaps.extend(
                     app.real_pixels()
                         .filter(|_| !is_labelled)
-                        .map(|graphics| picture.bitmap(area, graphics, !app.running)),
+                        .map(|graphics| easel.bitmap(area, graphics, !app.running)),
                 );
             }
             _ if app.overlay.is_some() => {}
@@ -48,7 +49,8 @@ pub fn draw(pen: &mut Pen, app: &App) -> Vec<Bitmap> {
     bitmaps
 }
 
-struct Picture<'a> {
+/// One preview, and where on the screen it goes.
+struct Easel<'a> {
     preview: &'a Preview,
     brush: Brush<'a>,
     heatmap: &'a Heatmap,
@@ -58,7 +60,7 @@ struct Picture<'a> {
     probe: Option<(usize, usize)>,
 }
 
-impl Picture<'_> {
+impl Easel<'_> {
     /// The preview's column at `x` pixels from the surface's left edge.
     fn col_at(&self, x: f64) -> Option<usize> {
         let window = self.heatmap.window;
@@ -102,7 +104,7 @@ impl Picture<'_> {
 
     fn character(&self, theme: Theme, halves: [Option<(usize, usize)>; 2]) -> (char, Style) {
         if theme.uses_ramp() {
-            let positions = halves.map(|pixel| self.density_of(pixel?));
+            let positions = halves.map(|pixel| self.glyph_weight(pixel?));
             let position = positions.into_iter().flatten().reduce(f64::midpoint);
             return (position.map_or(' ', |position| theme.glyph(position)), Style::new());
         }
@@ -117,14 +119,19 @@ impl Picture<'_> {
     }
 
     /// How dense a pixel's glyph is, from 0 to 1; `None` where it is missing.
-    fn density_of(&self, (row, col): (usize, usize)) -> Option<f64> {
+    fn glyph_weight(&self, (row, col): (usize, usize)) -> Option<f64> {
         let position = self.heatmap.scale.position(self.preview.values.get(row, col))?;
         Some(if self.preview.is_plain() { position } else { luma(self.brush.color(row, col)) })
     }
 
     fn color(&self, theme: Theme, (row, col): (usize, usize)) -> Color {
-        match self.heatmap.scale.position(self.preview.values.get(row, col)) {
-            Some(position) if self.preview.is_plain() => theme.shade(self.heatmap.scale.map, position),
+        let scale = self.heatmap.scale;
+        let position =
+            scale.position(self.preview.values.get(row, col)).filter(|_| self.preview.red_and_blue.is_none());
+        match position.map(|position| theme.map_color(scale.map, position)) {
+            Some(color) if self.preview.is_plain() => color,
+            // Shading starts from the bar's own colour, which level ground then has.
+            Some(Color::Indexed(index)) => theme.color(self.brush.lit(palette::rgb(index), row, col)),
             _ => theme.color(self.brush.color(row, col)),
         }
     }

@@ -124,7 +124,7 @@ fn settings(app: &App) -> Vec<Phrase> {
         Some(given) => format!("{} {}", if given.is_fwhm { "FWHM" } else { "σ" }, given.text),
         None => format!("σ {}", words::sigma(&recipe, 3)),
     };
-    let is_in_cells = size.ends_with(|last: char| last.is_ascii_digit());
+    let is_in_cells = given.is_none_or(|given| !given.has_unit);
     let total = app.frame().filter(|frame| frame.stage.iteration > 1 && app.size.cols < chrome::WIDE_HEADER).map(|frame| {
         phrase![Faint ", ", Plain words::sigma_reached(&frame.stage), Faint if is_in_cells { " in all" } else { " cells in all" }]
     });

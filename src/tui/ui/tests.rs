@@ -115,3 +115,14 @@ fn every_size_shows_the_iteration_and_the_parity_if_they_fit() {
         }
     }
 }
+
+#[test]
+fn in_256_colours_level_ground_has_the_colour_of_the_bar() {
+    for top in 1..20 {
+        let field =
+            Field::from_fn(Shape::new(40, 40), |row, _| if row < 30 { top as f32 } else { [0.0, 20.0][row % 2] });
+        let mut rig = Rig::opening(80, 24, field, Geo::default()).open();
+        let plain = corners(&rig.app, ColorChoice::Palette)[0];
+        assert_eq!(corners(rig.keys("S"), ColorChoice::Palette)[0], plain, "{top}");
+    }
+}

@@ -82,7 +82,7 @@ impl Theme {
     }
 
     /// The colour at `position`, from 0 to 1, on `map`.
-    pub fn shade(self, map: Colormap, position: f64) -> Color {
+    pub fn map_color(self, map: Colormap, position: f64) -> Color {
         match palette::ramp(map).filter(|_| self.color != ColorChoice::True) {
             Some(ramp) => Color::Indexed(palette::of_like_lightness(ramp, map, position)),
             None => self.color(map.color(position)),

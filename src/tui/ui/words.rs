@@ -63,8 +63,14 @@ pub fn channel(layer: &LayerInfo) -> Option<String> {
 
 /// The file, field and slice. A photograph in its own colours is not called luma.
 pub fn label(layer: &LayerInfo, is_photo: bool) -> String {
-    let label = layer.selection.label(0);
-    if is_photo { label.trim_end_matches("luma").trim_end_matches([' ', ',']).to_owned() } else { label }
+    if !(is_photo && layer.is_photo) {
+        return layer.selection.label(0);
+    }
+    let selection = &layer.selection;
+    let field = (selection.dataset().variables().len() > 1).then(|| selection.variable().name.clone());
+    let parts: Vec<String> =
+        field.into_iter().chain((!layer.places.is_empty()).then(|| indices(&layer.places))).collect();
+    format!("{} {}", layer.origin().name(), parts.join(", ")).trim_end().to_owned()
 }
 
 /// The same with the slice's coordinates.

@@ -4,7 +4,7 @@ mod sky;
 mod width;
 
 pub use sky::{Projection, Sky};
-pub use width::Width;
+pub use width::{Unit, Width};
 
 use super::{Shape, Window};
 use crate::engine::text::number;

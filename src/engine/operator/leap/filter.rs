@@ -10,8 +10,6 @@ use crate::engine::{
     operator::{Axes, Boundary, Taps, Volume},
 };
 
-/// From this σ on, the default radius may stand for a Gaussian that is not cut at all.
-const UNCUT_FROM_SIGMA: f64 = 4.0;
 /// Longer filters take more memory and time to plan than a second leap takes to run.
 const MAX_REACH: usize = 1 << 21;
 
@@ -81,7 +79,7 @@ impl<'a> AxisLeap<'a> {
     }
 
     pub fn uncut_sigma(&self) -> Option<f64> {
-        self.taps.uncut_sigma().filter(|&sigma| sigma >= UNCUT_FROM_SIGMA)
+        self.taps.uncut_sigma().filter(|_| self.taps.may_be_uncut())
     }
 
     pub fn resampling(&self) -> Resampling {

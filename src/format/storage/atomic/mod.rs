@@ -129,6 +129,11 @@ impl AtomicFile {
         done.with_context(|| cannot_write(&self.path))
     }
 
+    /// The name that [`Self::commit_new`] would give `path` now.
+    pub fn free_name(path: &Path) -> PathBuf {
+        (1..).map(|number| numbered(path, number)).find(|name| name.symlink_metadata().is_err()).unwrap_or_default()
+    }
+
     /// Puts the file in place under the first free name of `a.png`, `a-2.png`, `a-3.png`, …, and returns that name.
     pub fn commit_new(mut self) -> Result<PathBuf> {
         let mut number = 1;

@@ -22,7 +22,8 @@ impl App {
             return;
         }
         let needs_field = !is_urgent && !matches!(action, Some(Action::Quit | Action::Help | Action::Page(_)));
-        let awaits_field = self.layer.is_none() || (self.is_opening && action != Some(Action::Cancel));
+        let is_changing = self.is_opening || self.boundary_before.is_some();
+        let awaits_field = self.layer.is_none() || (is_changing && action != Some(Action::Cancel));
         if awaits_field && needs_field {
             if self.early_keys.len() < MOST_EARLY_KEYS {
                 self.early_keys.push(key);
@@ -46,7 +47,10 @@ impl App {
                 self.timings.restart_rates();
                 self.command(Command::SetPace(self.pace));
             }
-            Action::Cancel if self.is_opening => self.give_up_opening(),
+            Action::Cancel if self.is_opening || self.loading.is_some() => {
+                self.give_up_opening();
+                self.say("cancelled");
+            }
             Action::Cancel if self.is_waiting() => {
                 self.travel(Command::Cancel);
                 self.say("cancelled");

@@ -74,7 +74,8 @@ impl App {
             None => file(browser.typed.clone().into()),
         };
         self.say(format!("opening {}…", origin.name()));
+        self.give_up_reading();
         self.is_opening = true;
-        self.effects.push(Effect::Open(origin));
+        self.effects.push(Effect::Open(self.ticket, origin));
     }
 }

@@ -5,13 +5,9 @@ use std::{ffi::OsString, path::PathBuf, time::Duration};
 use anyhow::Result;
 
 use crate::{
-    engine::{
-        Strategy,
-        field::Shape,
-        operator::{Axes, Recipe},
-    },
+    engine::field::Shape,
     format::{Request, Selection, SliceChoice},
-    report::figure,
+    report::{arguments::Repeat, figure},
     tui::{
         app::{App, Coloring, Effect, Export, GivenWidth, Product, View, shot::Shot},
         live::{Capture, Command, Stage, Subject},
@@ -24,21 +20,9 @@ const GIF_FRAME_PERIOD: Duration = Duration::from_millis(80);
 const MOST_UNDER_WAY: usize = 8;
 const PARITY_IS_OFF: &str = "there is no parity error to export: press p first";
 
-fn run_arguments(selection: &Selection, stage: &Stage, width: Option<&GivenWidth>, more: &[String]) -> Vec<OsString> {
-    let mut options = match width.filter(|width| width.describes(&stage.recipe)) {
-        Some(width) => {
-            let given = vec![if width.is_fwhm { "--fwhm" } else { "--sigma" }.to_owned(), width.text.clone()];
-            [given, Recipe { sigma: Axes::default(), ..stage.recipe }.arguments()].concat()
-        }
-        None => stage.recipe.arguments(),
-    };
-    options.extend(["-n".to_owned(), stage.iteration.to_string()]);
-    // Left to itself, `run` may leap with a wide Gaussian's tails uncut, which is not quite what was shown.
-    let is_wide = !stage.recipe.sigma.all(|sigma| sigma.is_none_or(|sigma| sigma < 4.0));
-    if is_wide && stage.setup.stepping != Strategy::Leap {
-        options.extend(["--strategy".to_owned(), Strategy::Fused.to_string()]);
-    }
-    selection.arguments().into_iter().chain(options.iter().chain(more).map(OsString::from)).collect()
+fn run_arguments(selection: &Selection, stage: &Stage, width: Option<&GivenWidth>, look: &[String]) -> Vec<OsString> {
+    Repeat { recipe: stage.recipe, width, iterations: stage.iteration, stepping: stage.setup.stepping, look }
+        .arguments(selection)
 }
 
 impl App {

@@ -22,7 +22,11 @@ impl App {
             (Origin::Pattern(Pattern::Terrain, _), map) => {
                 Look { map: map.unwrap_or(Colormap::Earth), shade: given.shade.unwrap_or(Shade::Hill), ..given.look() }
             }
-            (_, None | Some(Colormap::Photo)) if layer.is_photo => Look { map: Colormap::Photo, ..given.look() },
+            (_, None | Some(Colormap::Photo)) if layer.is_photo => {
+                // Bytes were made to be looked at. Deeper values may be raw, as a field of stars is.
+                let is_deep = layer.selection.variable().sample.bytes() > 1;
+                Look { map: Colormap::Photo, ..if is_deep { given.robust_look(&layer.levels) } else { given.look() } }
+            }
             _ => given.robust_look(&layer.levels),
         };
         let former_range = self.opening_range.take().map(RangeMode::Given);

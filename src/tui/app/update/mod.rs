@@ -23,8 +23,9 @@ impl App {
             Event::SlowPictures => self.on_slow_pictures(),
             Event::MomentOver => self.cycling = None,
             Event::Listed(folder, entries) => self.on_listed(folder, entries),
-            Event::Opened(source) => self.on_opened(source),
-            Event::Loaded(loaded) => self.on_loaded(loaded),
+            Event::Opened(ticket, _) | Event::Loaded(ticket, _) if ticket != self.ticket => {}
+            Event::Opened(_, source) => self.on_opened(source),
+            Event::Loaded(_, loaded) => self.on_loaded(loaded),
             Event::Engine(report) => self.on_report(report),
             Event::Surveyed(device, ceilings) => self.on_surveyed(device, ceilings),
             Event::Exported(outcome) => self.on_exported(outcome),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::{
-    engine::{Strategy, device::DeviceInfo},
+    engine::device::DeviceInfo,
     format::{ChoiceNeeded, Dataset, Selection},
     report::profile::Ceilings,
     tui::{
@@ -16,9 +16,6 @@ use crate::{
 
 impl App {
     pub(super) fn on_opened(&mut self, source: Result<Dataset>) {
-        if self.layer.is_some() && !self.is_opening {
-            return;
-        }
         let source = match source {
             Ok(source) => source,
             Err(error) => return self.cannot_open(error),
@@ -51,6 +48,17 @@ impl App {
     pub(super) fn give_up_opening(&mut self) {
         self.is_opening = false;
         self.early_keys.clear();
+        self.give_up_reading();
+    }
+
+    /// Whatever is being read will be ignored when it comes.
+    pub(super) fn give_up_reading(&mut self) {
+        self.ticket.0 += 1;
+        self.loading = None;
+        self.load_next = None;
+        if let Some(boundary) = self.boundary_before.take() {
+            self.set_boundary(boundary);
+        }
     }
 
     /// One layer is read at a time; of those asked for meanwhile, only the last matters.
@@ -58,8 +66,10 @@ impl App {
         if self.loading.is_some() {
             self.load_next = Some(selection);
         } else {
+            let is_same_input = self.layer.as_ref().is_some_and(|layer| layer.origin() == selection.dataset().origin());
+            let edited = self.recipe.filter(|_| self.recipe_is_edited && is_same_input && !self.is_opening);
             self.loading = Some(selection.clone());
-            self.effects.push(Effect::Load(selection));
+            self.effects.push(Effect::Load(self.ticket, selection, edited.map(|recipe| recipe.boundary.x)));
         }
     }
 
@@ -73,6 +83,7 @@ impl App {
             Err(error) => return self.cannot_open(error),
         };
         let layer = Arc::new(layer);
+        self.boundary_before = None;
         let is_other_input = std::mem::take(&mut self.is_opening)
             || self.layer.as_ref().is_some_and(|known| known.origin() != layer.origin());
         if is_other_input {
@@ -87,11 +98,17 @@ impl App {
         if is_other_input || self.layer.as_ref().is_none_or(|known| !known.is_same_field(&layer)) {
             self.dimension = 0;
             self.open_look(&layer);
-            notices.iter().for_each(|notice| self.notify(notice));
+            self.notices_shown.clear();
         } else if self.anchor.as_ref().is_some_and(|anchor| anchor.levels.extremes.is_none_or(|(min, max)| min == max))
         {
             // A slice that is empty or constant gives no range to hold.
             self.open_look(&layer);
+        }
+        for notice in notices {
+            if !self.notices_shown.contains(&notice) {
+                self.notify(&notice);
+                self.notices_shown.push(notice);
+            }
         }
         self.given_boundary = Some(recipe.boundary);
         self.carry_width(width, &layer.geo);
@@ -186,8 +203,7 @@ impl App {
     }
 
     fn warn_of_idle_workgroup(&mut self, setup: &Setup) {
-        let is_used = setup.device.adapter.is_some()
-            && matches!(setup.stepping, Strategy::Roundtrip | Strategy::Naive | Strategy::Tiled);
+        let is_used = setup.device.adapter.is_some() && setup.stepping.takes_workgroup();
         if self.options.has_workgroup && !is_used {
             self.notify(
                 "--workgroup applies only to the roundtrip, naive and tiled strategies on a GPU; s and d lead there",

@@ -11,7 +11,7 @@ const ONE_SLICE: &str = "this field has only one slice";
 
 impl App {
     /// The slice that was last asked for, which may not have been read yet.
-    fn latest_selection(&self) -> Option<&Selection> {
+    pub(super) fn latest_selection(&self) -> Option<&Selection> {
         self.load_next.as_ref().or(self.loading.as_ref()).or(self.layer.as_ref().map(|layer| &layer.selection))
     }
 

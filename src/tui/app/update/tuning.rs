@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use crate::{
     engine::{
         field::geo::Geo,
-        operator::{Axes, Missing, Recipe, StencilKind, Taps},
+        operator::{Axes, Boundary, Missing, Recipe, StencilKind, Taps},
     },
     tui::{
         app::{App, Cycle, GivenWidth, keys::Turn},
@@ -74,9 +74,20 @@ impl App {
     }
 
     pub(super) fn next_boundary(&mut self) {
-        let cycle = self.boundary_cycle();
+        let (Some(Recipe { boundary: before, .. }), Some(layer)) = (self.recipe, &self.layer) else { return };
+        let boundary = Turn::Next.among(&self.boundary_cycle(), before);
+        // A meridian that is stored twice is in the field once where the rows wrap, and twice where they do not.
+        let changes_field = layer.repeats_a_meridian && (before.x == Boundary::Wrap) != (boundary.x == Boundary::Wrap);
         self.show_choices(Cycle::Boundary);
-        self.edit_recipe(|recipe| Ok(Recipe { boundary: Turn::Next.among(&cycle, recipe.boundary), ..recipe }));
+        self.set_boundary(boundary);
+        if let Some(selection) = self.latest_selection().filter(|_| changes_field).cloned() {
+            self.boundary_before = Some(before);
+            self.load(selection);
+        }
+    }
+
+    pub(super) fn set_boundary(&mut self, boundary: Axes<Boundary>) {
+        self.edit_recipe(|recipe| Ok(Recipe { boundary, ..recipe }));
     }
 
     pub(super) fn next_missing_rule(&mut self) {

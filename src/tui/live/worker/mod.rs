@@ -66,6 +66,8 @@ struct Worker<'a> {
     camera: Camera,
     red_and_blue: Option<[Arc<Field>; 2]>,
     channels: Option<Channels>,
+    /// Whether they have fallen behind this run, and so wait for it to pause.
+    channels_lag: bool,
     /// Whether a seek has come since the change was last measured.
     has_jumped: bool,
     checker: Checker,
@@ -124,6 +126,7 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
         camera: Camera::default(),
         red_and_blue,
         channels: None,
+        channels_lag: false,
         has_jumped: false,
         sight: None,
         running: false,
@@ -246,8 +249,7 @@ impl Worker<'_> {
             }
             Command::NextStrategy => {
                 let ladder = Strategy::LADDER;
-                let shown = self.explorer.strategy();
-                let shown = if shown == Strategy::Auto { Strategy::Fused } else { shown };
+                let shown = self.explorer.strategy().rung();
                 let rung = ladder.iter().position(|&rung| rung == shown).map_or(0, |rung| rung + 1);
                 self.explorer.set_strategy(ladder[rung % ladder.len()]);
                 self.set_up_anew();

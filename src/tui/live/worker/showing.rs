@@ -11,23 +11,28 @@ use crate::{
     tui::live::{Capture, Frame, Framing, Picture, Sight, Subject, Update, camera::Camera},
 };
 
-/// How long each channel of a photograph may keep a frame waiting. They catch up in the frames that follow.
+/// How long each channel of a photograph may keep a frame waiting. They catch up once the field rests.
 const CHANNEL_PATIENCE: Duration = Duration::from_millis(30);
 
 impl Worker<'_> {
-    /// Also says whether the picture is complete, with its colours at the present iteration.
-    fn picture(&mut self, framing: Framing, patience: Duration) -> Result<(Picture, bool)> {
-        let is_complete = match self.channels.as_mut().filter(|_| framing.with_channels) {
-            Some(channels) => channels.follow(self.explorer.iteration(), patience)?,
-            None => true,
-        };
-        Ok((self.camera.picture(&mut self.explorer, self.channels.as_mut(), &mut self.checker, framing)?, is_complete))
+    /// Brings a photograph's colours towards the present, and says whether they are there.
+    fn follow_with_channels(&mut self, framing: Framing, patience: Duration) -> Result<bool> {
+        let channels = self.channels.as_mut().filter(|_| framing.with_channels);
+        channels.map_or(Ok(true), |channels| channels.follow(self.explorer.iteration(), patience))
+    }
+
+    /// In grey where the colours are of another iteration, since a mixture would be the colour of none.
+    fn picture(&mut self, framing: Framing) -> Result<Picture> {
+        let present = self.explorer.iteration();
+        let channels = self.channels.as_mut().filter(|channels| channels.iterations() == [present; 2]);
+        self.camera.picture(&mut self.explorer, channels, &mut self.checker, framing)
     }
 
     pub(super) fn capture(&mut self, subject: Subject) -> Result<Capture> {
         let (picture, screen) = match subject {
             Subject::Picture { framing, screen } => {
-                (self.picture(framing, Duration::MAX)?.0, Some(self.picture(screen, Duration::MAX)?.0))
+                self.follow_with_channels(framing, Duration::MAX)?;
+                (self.picture(framing)?, Some(self.picture(screen)?))
             }
             Subject::Values => {
                 let window = self.explorer.start().shape().whole();
@@ -40,7 +45,11 @@ impl Worker<'_> {
 
     pub(super) fn publish(&mut self, sight: Sight) -> Result<()> {
         let began = spans::now();
-        let (picture, is_complete) = self.picture(sight.framing, CHANNEL_PATIENCE)?;
+        // A run does not wait for the CPU's channels.
+        self.channels_lag = self.running && (self.channels_lag || self.pace.beat().is_none());
+        let is_complete = self.channels_lag || self.follow_with_channels(sight.framing, CHANNEL_PATIENCE)?;
+        self.channels_lag |= self.running && !is_complete;
+        let picture = self.picture(sight.framing)?;
         let explorer = &mut self.explorer;
         let probe = (sight.probe, Camera::probe(explorer, sight.probe)?);
         let transect = self.camera.transect(explorer, &sight)?;

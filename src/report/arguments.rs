@@ -1,0 +1,107 @@
+//! A smoothing and its look, as the arguments of `run` that repeat them.
+
+use std::{ffi::OsString, fmt::Display};
+
+use super::color::{Colormap, Levels, Look, RangeMode, Scale, Shade, Shading, Stretch};
+use crate::{
+    engine::{
+        Strategy,
+        field::geo::Geo,
+        operator::{Axes, Missing, Recipe, StencilKind},
+        text::number,
+    },
+    format::Selection,
+};
+
+/// A width as the user gave it, with its unit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GivenWidth {
+    pub is_fwhm: bool,
+    pub text: String,
+    pub has_unit: bool,
+    /// What it comes to, in cells.
+    pub sigma: Axes<Option<f64>>,
+}
+
+impl GivenWidth {
+    /// False where the engine has yet to take the width up, or has refused it.
+    pub fn describes(&self, recipe: &Recipe) -> bool {
+        self.sigma == recipe.sigma
+    }
+}
+
+/// Work that was done by hand.
+pub struct Repeat<'a> {
+    pub recipe: Recipe,
+    pub width: Option<&'a GivenWidth>,
+    pub iterations: u64,
+    pub stepping: Strategy,
+    /// From [`Look::arguments`].
+    pub look: &'a [String],
+}
+
+impl Repeat<'_> {
+    pub fn arguments(&self, selection: &Selection) -> Vec<OsString> {
+        let mut options = match self.width.filter(|width| width.describes(&self.recipe)) {
+            Some(width) => {
+                let given = vec![if width.is_fwhm { "--fwhm" } else { "--sigma" }.to_owned(), width.text.clone()];
+                [given, Recipe { sigma: Axes::default(), ..self.recipe }.arguments()].concat()
+            }
+            None => self.recipe.arguments(),
+        };
+        options.extend(["-n".to_owned(), self.iterations.to_string()]);
+        // Left to itself, `run` may leap with a wide Gaussian's tails uncut, which is not quite what was shown.
+        if self.stepping != Strategy::Leap && self.recipe.operator().is_ok_and(|operator| operator.may_be_uncut()) {
+            options.extend(["--strategy".to_owned(), Strategy::Fused.to_string()]);
+        }
+        selection.arguments().into_iter().chain(options.iter().chain(self.look).map(OsString::from)).collect()
+    }
+}
+
+impl Look {
+    /// The options with which `run` gives `scale` and `shading` to a field that has the levels `own`.
+    pub fn arguments(&self, scale: &Scale, shading: Option<Shading>, geo: &Geo, own: &Levels) -> Vec<String> {
+        let with = |range| Look { map: scale.map, range, stretch: scale.stretch(), ..*self }.scale_of(own);
+        let range = match self.range {
+            RangeMode::Given(given) if with(self.range) == *scale => Some(given.to_string()),
+            // `run` would take a photograph's white from its first channel.
+            _ if with(RangeMode::Locked) == *scale && scale.map != Colormap::Photo => None,
+            _ => Some(scale.range().to_string()),
+        };
+        let exaggeration = shading
+            .filter(|shading| *shading != Shading::new(geo, own, None))
+            .map(|shading| number(f64::from(shading.relief.down / Shading::new(geo, own, Some(1.0)).relief.down), 6));
+        let options = [
+            ("--colormap", (scale.map != Colormap::default()).then(|| scale.map.name().to_owned())),
+            ("--range", range),
+            ("--stretch", (scale.stretch() != Stretch::default()).then(|| scale.stretch().name().to_owned())),
+            ("--shade", shading.map(|_| Shade::Hill.name().to_owned())),
+            ("--exaggerate", exaggeration),
+        ];
+        options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+    }
+}
+
+impl Recipe {
+    /// Command-line options that give this recipe, unquoted. The boundary is always among them.
+    pub fn arguments(&self) -> Vec<String> {
+        let options = [
+            ("--stencil", (self.stencil == StencilKind::Laplace).then(|| "laplace".to_owned())),
+            ("--sigma", per_axis(self.sigma)),
+            ("--radius", per_axis(self.radius)),
+            ("--boundary", per_axis(self.boundary.map(|boundary| Some(boundary.name())))),
+            ("--missing", (self.missing != Missing::default()).then(|| self.missing.name().to_owned())),
+        ];
+        options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+    }
+}
+
+fn per_axis<T: Display + PartialEq>(values: Axes<Option<T>>) -> Option<String> {
+    match (values.x, values.y) {
+        (None, None) => None,
+        (Some(x), Some(y)) if x == y => Some(x.to_string()),
+        (Some(x), Some(y)) => Some(format!("x={x},y={y}")),
+        (Some(x), None) => Some(format!("x={x}")),
+        (None, Some(y)) => Some(format!("y={y}")),
+    }
+}
