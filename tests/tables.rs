@@ -115,17 +115,28 @@ fn what_is_doubtful_is_refused_with_its_place() {
 #[test]
 fn bytes_that_are_not_utf8_do_no_harm() {
     let expected = [[1234.5, -2.0], [3.0, 4.0]];
-    let text = "Höhe, высота\n1234.5\t−2\n3\t4\n";
+    let text = "Höhe, высота\n1234.5\t-2\n3\t4\n";
     assert_reads(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), &expected);
     assert_reads(text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>(), &expected);
     assert_reads(b"H\xf6he\n1\xa0234,5;-2\n\xa03;4\xa0\n", &expected);
     assert_reads([&b"# 20\xb0C\n"[..], "1234.5,−2\n3,4\n".as_bytes()].concat(), &expected);
-    // An en dash of Windows-1252, and a block that was never written.
-    for damaged in
-        [&b"1,2,3\n4,\x965,6\n7,8,9\n"[..], &[b"1,2,3\n".repeat(900), b"4,5\0\0\0\x005,6\n7,8,9\n".into()].concat()]
-    {
-        assert!(stderr(&read(damaged, "").0).contains("column 2"));
+    let never_written = [b"1,2,3\n".repeat(900), b"4,5\0\0\0\x005,6\n7,8,9\n".into()].concat();
+    assert!(stderr(&read(&never_written, "").0).contains("column 2"));
+}
+
+#[test]
+fn what_may_be_a_sign_is_never_passed_over() {
+    let mut tables = vec![b"1,2,3\n4,\x965,6\n".to_vec(), b"\x961,2\n\x963,4\n".to_vec()];
+    for text in ["−1\t2\n−3\t4\n", "−1\t−2\n3\t4\n5\t6\n", "1 2\n–3 4\n"] {
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            tables.push(text.encode_utf16().flat_map(order).collect());
+        }
     }
+    for table in tables {
+        assert!(stderr(&read(&table, "").0).contains("may be a minus sign"), "{table:?}");
+    }
+    let thin_spaces = "1\t2\u{2009}345\n3\t4\u{2009}567\n5\t6\n".encode_utf16().flat_map(u16::to_le_bytes);
+    assert_eq!(read(&thin_spaces.collect::<Vec<_>>(), "").0.status.code(), Some(2));
 }
 
 #[test]

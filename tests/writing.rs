@@ -92,8 +92,8 @@ fn what_cannot_be_written_is_refused_and_leaves_nothing() {
     }
     assert_eq!(common::files_in(folder.path()), ["strips.tif"]);
     assert_eq!(fs::read(folder.path().join("strips.tif")).unwrap(), before);
-    succeed(&mut run(&folder, "strips.tif --slice 2 -n 0 -o strips.tif --force"));
-    assert_eq!(json(&mut command(folder.path(), "info strips.tif"))["fields"][0]["min"], 200.0);
+    succeed(&mut run(&folder, "strips.tif --slice all --nodata 0 -n 0 -o strips.tif --force"));
+    assert_eq!(json(&mut command(folder.path(), "info strips.tif"))["fields"][0]["min"], 1.0);
 }
 
 /// The notices of a run that succeeds.
@@ -117,7 +117,10 @@ fn a_cell_keeps_its_size_in_any_unit() {
     succeed(&mut run(&folder, "stack.ome.tif --slice all --window 1,1,3,4 -o out.ome.tif"));
     let info = &json(&mut command(folder.path(), "info out.ome.tif"))["fields"][0];
     assert_eq!(info["cell_size"]["text"], "0.2 µm × 0.2 µm");
-    assert_eq!(info["dimensions"], serde_json::json!([{"name": "z", "length": 2}, {"name": "channel", "length": 3}]));
+    assert_eq!(
+        info["dimensions"],
+        serde_json::json!([{"name": "z", "length": 2, "spacing": null}, {"name": "channel", "length": 3, "spacing": null}])
+    );
     assert!(notices(&folder, "stack.ome.tif --slice 1,2 -o one.tif").contains("OME metadata"));
 }
 

@@ -96,6 +96,17 @@ def check_dialects(convert: Converter) -> None:
             np.testing.assert_allclose(found, expected, rtol=0, atol=1e-7, err_msg=f"{code} {version} {extension}")
 
 
+def check_definitions_in_every_dialect(convert: Converter) -> None:
+    """ESRI leaves out parameters that others spell out, such as the angle of an oblique Mercator's grid."""
+    source = convert.folder / "in.asc"
+    np.savetxt(source, CUBE[0], "%d", header="ncols 45\nnrows 37\nxllcorner 10\nyllcorner 20\ncellsize 1", comments="")
+    oblique = [f"+proj=omerc +lat_0=4 +lonc=115 +alpha=53 +datum=WGS84 {origin}" for origin in ("", "+no_uoff")]
+    for definition, version in itertools.product([*DEFINITIONS, *oblique], ("WKT1_ESRI", "WKT1_GDAL")):
+        source.with_suffix(".prj").write_text(CRS.from_proj4(definition).to_wkt(version=version))
+        for extension in ("tif", "nc"):
+            assert_same_place(source, convert(source, extension), (definition, version))
+
+
 def check_grid_mappings(convert: Converter) -> None:
     source = convert.folder / "in.nc"
     for mapping, (unit, step) in itertools.product(MAPPINGS, (("m", 2000), ("km", 2))):

@@ -14,7 +14,7 @@ use crate::{
         },
         text::{number, printable},
     },
-    format::{Dataset, Request, Selection, SliceChoice, Variable},
+    format::{Dataset, Leading, Request, Selection, SliceChoice, Variable},
 };
 
 /// Cells read at a time, so that a file larger than memory can be described.
@@ -109,8 +109,12 @@ impl FieldFacts {
     fn json(&self) -> Value {
         let Self { selection, geo, summary } = self;
         let (variable, shape, range) = (selection.variable(), selection.shape(), summary.range());
-        let dimensions =
-            variable.dimensions.iter().map(|dimension| json!({ "name": dimension.name, "length": dimension.len }));
+        let leading = selection.leading();
+        let dimensions = variable.dimensions.iter().enumerate().map(|(axis, dimension)| {
+            let spacing = leading.get(axis).and_then(|own| own.spacing.as_ref());
+            let spacing = spacing.map(|spacing| json!({ "step": spacing.step, "unit": spacing.unit }));
+            json!({ "name": dimension.name, "length": dimension.len, "spacing": spacing })
+        });
         let cell_size = geo.grid.as_ref().and_then(|grid| {
             Some(json!({ "x": grid.step(Axis::X)?, "y": grid.step(Axis::Y)?, "text": geo.cell_size()? }))
         });
@@ -129,6 +133,8 @@ impl FieldFacts {
         let (Variable { name, title, dimensions, sample, .. }, shape) = (selection.variable(), selection.shape());
         let slices: Vec<String> =
             dimensions.iter().map(|dimension| format!("{} {}", dimension.name, dimension.len)).collect();
+        let spaced = |Leading { name, spacing, .. }| Some(format!("{name} {}", spacing?));
+        let spacings: Vec<String> = selection.leading().into_iter().filter_map(spaced).collect();
         let extent = geo.coordinates(0, 0).zip(geo.coordinates(shape.rows - 1, shape.cols - 1));
         let scope =
             if selection.slices() > 1 { format!(", over {} slices", selection.slices()) } else { String::new() };
@@ -139,6 +145,7 @@ impl FieldFacts {
         let facts = [
             ("size", Some(format!("{} rows × {} columns of {sample}", shape.rows, shape.cols))),
             ("slices", (!slices.is_empty()).then(|| slices.join(" × "))),
+            ("spacing", (!spacings.is_empty()).then(|| spacings.join(", "))),
             ("units", geo.units.clone()),
             ("cell size", geo.cell_size()),
             ("centres", extent.map(|(first, last)| format!("{first} to {last}"))),

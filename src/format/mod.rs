@@ -50,7 +50,7 @@ pub use request::{ChoiceNeeded, Request};
 pub use rows::{LUMA, Slice};
 pub use selection::Selection;
 pub use slices::SliceChoice;
-pub use stack::Place;
+pub use stack::{Leading, Place};
 pub use storage::{AtomicFile, is_same_file, leave_signals_to_caller};
 pub use stream::{Destination, Reading, Writing};
 pub use table::{Separator, TableOptions};

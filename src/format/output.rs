@@ -157,6 +157,19 @@ fn is_input(path: &Path, selection: &Selection) -> bool {
     selection.dataset().origin().path().is_some_and(|input| is_same_file(input, path))
 }
 
+fn ensure_all_is_replaced(description: &Description) -> Result<()> {
+    let rest = if description.variable.is_colour { "colours" } else { "other slices" };
+    ensure!(
+        description.slices() == description.variable.slices(),
+        "it is the input, whose {rest} would be lost; take --slice all, or write to another file"
+    );
+    ensure!(
+        !description.is_cropped(),
+        "it is the input, whose cells outside --window would be lost; write to another file"
+    );
+    Ok(())
+}
+
 fn prepare(path: &Path, selection: &Selection, options: &OutputOptions) -> Result<(Description, Draft, Finish)> {
     let mut metadata = selection.metadata()?;
     let (gain, about_beam) = widen_beam(&metadata.geo, &mut metadata.resolution, options.blur);
@@ -176,6 +189,9 @@ fn prepare(path: &Path, selection: &Selection, options: &OutputOptions) -> Resul
         "{}: it is the input, whose other fields would be lost; write to another file",
         cannot_write(path)
     );
+    if description.keeps_rest {
+        ensure_all_is_replaced(&description).with_context(|| cannot_write(path))?;
+    }
     draft.notices.extend(about_beam);
     let finish =
         Finish { cols: selection.shape().cols, gain: gain as f32, repeats_first_column: selection.skips_last_column };

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::{
-    model::{Coordinate, Dimension, Pick, Take},
+    model::{Coordinate, Dimension, Pick, Spacing, Take},
     selection::Selection,
     storage::guarded,
 };
@@ -24,7 +24,30 @@ pub struct Place {
     pub coordinate: Option<String>,
 }
 
+/// A leading dimension, as far as it is chosen.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Leading {
+    pub name: String,
+    /// 1 where one index is chosen.
+    pub len: usize,
+    pub spacing: Option<Spacing>,
+}
+
 impl Selection {
+    /// The slowest first, so that their lengths multiply to [`Self::slices`]. A luma has none for its channels.
+    pub fn leading(&self) -> Vec<Leading> {
+        let leading = |(axis, (take, dimension)): (usize, (&Take, &Dimension))| {
+            let indices = Some(take.range()).filter(|indices| indices.len() > 1).unwrap_or(0..dimension.len);
+            let spacing = guarded(|| Ok(self.dataset().reader.spacing(self.variable, axis, indices))).ok().flatten();
+            Leading {
+                name: dimension.name.clone(),
+                len: take.range().len(),
+                spacing: spacing.filter(|_| dimension.len > 1),
+            }
+        };
+        self.pick.0.iter().zip(&self.variable().dimensions).enumerate().map(leading).collect()
+    }
+
     /// One for each dimension that has several slices, other than the channels of a colour picture.
     pub fn places(&self) -> Vec<Place> {
         let stacked = self.variable().stacked_dimensions();

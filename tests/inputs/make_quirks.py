@@ -165,9 +165,29 @@ def surroundings() -> None:
     hdus.writeto(HERE / "distorted.fits")
 
 
+def stacks() -> None:
+    with tifffile.TiffWriter(HERE / "pages.tif") as file:
+        for page, (nodata, scale) in enumerate([(12, 1), (-24, 0.5), (None, None)]):
+            item = f'<GDALMetadata><Item name="SCALE" sample="0" role="scale">{scale}</Item></GDALMetadata>'
+            tags: Any = [(33550, "d", 3, (30, 30, 0)), (33922, "d", 6, (0, 0, 0, 1000 * page, 0, 0))]
+            tags += [(42112, "s", 0, item), (42113, "s", 0, str(nodata))] if nodata else []
+            file.write((RAMP * [1, -2, 1][page]).astype("i2"), metadata=None, extratags=tags)
+    cube = np.stack([RAMP + 100 * plane for plane in range(4)])
+    lut = np.tile(np.arange(256, dtype="u1"), (3, 1))
+    imagej = {"axes": "TZYX", "spacing": 0.5, "unit": "micron", "finterval": 2, "min": 3, "max": 300, "LUTs": [lut]}
+    hyperstack = cube.reshape(2, 2, 5, 6).astype(">u2")
+    tifffile.imwrite(HERE / "z.tif", hyperstack, imagej=True, byteorder=">", resolution=(4, 4), metadata=imagej)
+    ome = {"axes": "ZYX", "PhysicalSizeZ": 250, "PhysicalSizeZUnit": "nm"}
+    tifffile.imwrite(HERE / "z.ome.tif", cube.astype("u2"), photometric="minisblack", metadata=ome)
+    fits.writeto(HERE / "spectra.fits", cube.astype("f4"), sky(CTYPE3="FREQ", CDELT3=-2e6, CRVAL3=1.4e9))
+    days = np.array([0.0, 6, 12, 24]), {"units": "hours since 2000-01-01"}
+    netcdf("hours.nc", cube.astype("f4"), time=days, y=(None, {}), x=(None, {})).close()
+
+
 shutil.rmtree(HERE, ignore_errors=True)
 HERE.mkdir()
 missing()
 values()
 places()
 surroundings()
+stacks()

@@ -8,4 +8,5 @@ mod leftovers;
 mod missing;
 mod places;
 mod sky;
+mod stacks;
 mod values;

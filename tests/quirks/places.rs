@@ -78,6 +78,18 @@ fn a_coordinate_system_goes_round_the_formats() {
 }
 
 #[test]
+fn an_oblique_mercator_without_a_grid_angle_has_north_up() {
+    let folder = Folder::new();
+    folder.write("a.asc", "ncols 1\nnrows 1\nxllcorner 0\nyllcorner 0\ncellsize 1\n5");
+    let datum = r#"GEOGCS["a",DATUM["unknown",SPHEROID["c",6378137,298.257]],PRIMEM["Greenwich",0],UNIT["Degree",0.0174532925199433]]"#;
+    let map = r#"PROJECTION["Hotine_Oblique_Mercator_Azimuth_Center"],PARAMETER["Azimuth",53.0],PARAMETER["Latitude_Of_Center",4.0]"#;
+    folder.write("a.prj", format!(r#"PROJCS["d",{datum},{map},UNIT["Meter",1.0]]"#));
+    folder.run("a.asc -n 0 -o b.tif");
+    folder.run("b.tif -n 0 -o c.asc");
+    assert!(folder.text("c.prj").contains(r#""rectified_grid_angle",53]"#), "{}", folder.text("c.prj"));
+}
+
+#[test]
 fn a_rotated_pole_is_not_the_true_one() {
     let folder = Folder::new();
     folder.run("rotated.nc --sigma 1deg -o a.tif");

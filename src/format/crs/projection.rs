@@ -163,7 +163,10 @@ impl Projection {
 
     /// From the first version of well-known text.
     pub(super) fn of_node(system: &Node, unit: f64) -> Option<Self> {
-        if system.child(&["EXTENSION"]).is_some() {
+        // Neither keys nor attributes can say that an axis runs west.
+        let runs_backwards =
+            |axis: &Node| axis.key == "AXIS" && axis.text(1).is_some_and(|way| way.eq_ignore_ascii_case("west"));
+        if system.child(&["EXTENSION"]).is_some() || system.children().any(runs_backwards) {
             return None;
         }
         let name = match system.child(&["PROJECTION"])?.name() {
@@ -175,7 +178,11 @@ impl Projection {
             let role = Method::all_parameters().find(|known| known.wkt.eq_ignore_ascii_case(node.name()))?.role;
             Some((role, node.number(1)? * if role.is_length() { unit } else { 1.0 }))
         };
-        let values = system.children().filter(|child| child.key == "PARAMETER").map(value).collect::<Option<_>>()?;
+        let parameters = system.children().filter(|child| child.key == "PARAMETER");
+        let mut values: Vec<(Role, f64)> = parameters.map(value).collect::<Option<_>>()?;
+        // ESRI gives an oblique Mercator no angle for its grid, which then has north up.
+        let azimuth = values.iter().find(|(role, _)| *role == Role::Azimuth);
+        values.extend(azimuth.map(|&(_, azimuth)| (Role::GridAngle, azimuth)));
         Self::new(|method| method.wkt.eq_ignore_ascii_case(name), values)
     }
 

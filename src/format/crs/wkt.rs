@@ -69,7 +69,7 @@ impl Node {
         self.children().find_map(|child| if child.is(keys) { Some(child) } else { child.find(keys) })
     }
 
-    fn text(&self, place: usize) -> Option<&str> {
+    pub fn text(&self, place: usize) -> Option<&str> {
         match self.items.get(place)? {
             Item::Quoted(text) | Item::Bare(text) => Some(text),
             Item::Node(_) => None,

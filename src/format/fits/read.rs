@@ -1,6 +1,6 @@
 //! Reads the images of a FITS file.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
 
@@ -14,7 +14,8 @@ use crate::{
     engine::field::{Shape, geo::Geo},
     format::{
         model::{
-            Cache, Coding, Coordinate, Dimension, Metadata, Native, Part, Reader, Sample, Strided, Survey, Variable,
+            Cache, Coding, Coordinate, Dimension, Metadata, Native, Part, Reader, Sample, Spacing, Strided, Survey,
+            Variable,
         },
         storage::Blob,
     },
@@ -127,6 +128,11 @@ impl Reader for Fits {
     fn coordinate(&self, variable: usize, axis: usize, index: usize) -> Option<Coordinate> {
         let axes = self.variables[variable].dimensions.len() + 2;
         wcs::coordinate(&self.images[variable].0.hdu().header, axes - axis, index)
+    }
+
+    fn spacing(&self, variable: usize, axis: usize, _indices: Range<usize>) -> Option<Spacing> {
+        let axes = self.variables[variable].dimensions.len() + 2;
+        wcs::spacing(&self.images[variable].0.hdu().header, axes - axis)
     }
 
     fn streams(&self) -> bool {

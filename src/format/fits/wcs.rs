@@ -10,7 +10,10 @@ use crate::{
         Shape,
         geo::{Affine, Frame, Grid, Placement, Projection, Sky},
     },
-    format::{crs::metres_per, model::Coordinate},
+    format::{
+        crs::metres_per,
+        model::{Coordinate, Spacing},
+    },
 };
 
 /// The projections that have no parameters of their own: those about a point, then those of the whole sky.
@@ -50,6 +53,30 @@ pub fn grid(header: &Header, shape: Shape) -> Option<Grid> {
 /// Of `index` along a linear axis, whose number `n` counts from 1 at the fastest, as FITS counts pixels too.
 pub fn coordinate(header: &Header, n: usize, index: usize) -> Option<Coordinate> {
     let value = |key: &str| header.number(&format!("{key}{n}"));
+    let (step, unit) = linear_axis(header, n)?;
+    let coordinate = value("CRVAL")? + (index as f64 + 1.0 - value("CRPIX").unwrap_or(0.0)) * step;
+    if is_stokes(header, n) {
+        let names = ["YX", "XY", "YY", "XX", "LR", "RL", "LL", "RR", "0", "I", "Q", "U", "V"];
+        return names
+            .get(usize::try_from(coordinate as i64 + 8).ok()?)
+            .map(|name| Coordinate::Label(format!("Stokes {name}")));
+    }
+    Some(Coordinate::Number(coordinate, unit.into()))
+}
+
+/// Along axis number `n`, which counts from 1.
+pub fn spacing(header: &Header, n: usize) -> Option<Spacing> {
+    let (step, unit) = linear_axis(header, n).filter(|_| !is_stokes(header, n))?;
+    Spacing::new(step, unit)
+}
+
+fn is_stokes(header: &Header, n: usize) -> bool {
+    header.text(&format!("CTYPE{n}")) == Some("STOKES")
+}
+
+/// Its step and its unit.
+fn linear_axis(header: &Header, n: usize) -> Option<(f64, &str)> {
+    let value = |key: &str| header.number(&format!("{key}{n}"));
     let kind = header.text(&format!("CTYPE{n}")).unwrap_or_default();
     // An algorithm's code, as in `WAVE-LOG`, means that the axis is not linear. Older headers put a frame there.
     let code = kind.get(5..).unwrap_or_default();
@@ -58,16 +85,9 @@ pub fn coordinate(header: &Header, n: usize, index: usize) -> Option<Coordinate>
     }
     let diagonal = |matrix: &str| value(&format!("{matrix}{n}_"));
     let step = diagonal("CD").or_else(|| Some(value("CDELT")? * diagonal("PC").unwrap_or(1.0)))?;
-    let coordinate = value("CRVAL")? + (index as f64 + 1.0 - value("CRPIX").unwrap_or(0.0)) * step;
-    if kind == "STOKES" {
-        let names = ["YX", "XY", "YY", "XX", "LR", "RL", "LL", "RR", "0", "I", "Q", "U", "V"];
-        return names
-            .get(usize::try_from(coordinate as i64 + 8).ok()?)
-            .map(|name| Coordinate::Label(format!("Stokes {name}")));
-    }
     let usual = [("FREQ", "Hz"), ("VRAD", "m/s"), ("VOPT", "m/s"), ("VELO", "m/s"), ("WAVE", "m"), ("AWAV", "m")];
     let usual = usual.into_iter().find(|(name, _)| kind.starts_with(name)).map_or("", |(_, unit)| unit);
-    Some(Coordinate::Number(coordinate, header.text(&format!("CUNIT{n}")).unwrap_or(usual).into()))
+    Some((step, header.text(&format!("CUNIT{n}")).unwrap_or(usual)))
 }
 
 /// World units per pixel, from CD, or from CDELT with PC or CROTA2.

@@ -1,6 +1,9 @@
 //! What every format's reader provides.
 
-use std::sync::{Mutex, PoisonError};
+use std::{
+    ops::Range,
+    sync::{Mutex, PoisonError},
+};
 
 use anyhow::Result;
 
@@ -8,6 +11,7 @@ use super::{
     coding::{Coding, Rules},
     metadata::Metadata,
     shelf::{Chunks, Scope, Shelf},
+    spacing::Spacing,
     survey::Survey,
     variable::Variable,
 };
@@ -63,6 +67,11 @@ pub trait Reader: Send + Sync {
 
     /// That of `index` along dimension number `axis`, where the file gives one that can be read.
     fn coordinate(&self, _variable: usize, _axis: usize, _index: usize) -> Option<Coordinate> {
+        None
+    }
+
+    /// That of `indices` along dimension number `axis`, where the file gives an even one.
+    fn spacing(&self, _variable: usize, _axis: usize, _indices: Range<usize>) -> Option<Spacing> {
         None
     }
 

@@ -1,5 +1,7 @@
 //! Where a variable's cells lie, by its coordinate variables.
 
+use std::ops::Range;
+
 use anyhow::{Context, Result, ensure};
 use netcdf_reader::NcVariable;
 
@@ -18,7 +20,7 @@ use crate::{
     },
     format::{
         crs::{Crs, metres_per},
-        model::{Misorder, Sample},
+        model::{Misorder, Sample, Spacing},
     },
 };
 
@@ -198,6 +200,17 @@ fn centres(file: &File, Entry { path, variable }: &Entry) -> Result<Vec<f64>> {
     }
     straighten(&mut centres, rounding);
     Ok(centres)
+}
+
+/// Of a coordinate variable's values at `indices`. A time's unit is what comes before its `since`.
+pub fn spacing(file: &File, coordinate: &Entry, indices: Range<usize>) -> Option<Spacing> {
+    let centres = centres(file, coordinate).ok()?;
+    let centres = centres.get(indices)?;
+    let largest = centres.iter().fold(0.0, |largest: f64, centre| largest.max(centre.abs()));
+    let rounding =
+        if sample(&coordinate.variable.dtype)? == Sample::F32 { largest * f64::from(f32::EPSILON) } else { 0.0 };
+    let units = text(&coordinate.variable, "units").unwrap_or_default();
+    Spacing::of(centres, rounding, units.split(" since ").next()?)
 }
 
 /// Makes longitudes run on past the date line, or past 360°: 179, -179 becomes 179, 181.

@@ -1,6 +1,6 @@
 //! Reads the arrays of numbers in a NetCDF file.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, ops::Range, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
 use netcdf_reader::NcSliceInfo;
@@ -21,7 +21,7 @@ use crate::{
     },
     format::{
         crs::Crs,
-        model::{Cache, Coordinate, Dimension, Metadata, Native, Part, Reader, Survey, Variable},
+        model::{Cache, Coordinate, Dimension, Metadata, Native, Part, Reader, Spacing, Survey, Variable},
         storage::Blob,
     },
 };
@@ -128,6 +128,10 @@ impl Reader for NetCdf {
         let units = text(variable, "units").unwrap_or_default();
         let date = calendar::date(value, &units, text(variable, "calendar").as_deref());
         Some(date.map_or(Coordinate::Number(value, units), Coordinate::Label))
+    }
+
+    fn spacing(&self, variable: usize, axis: usize, indices: Range<usize>) -> Option<Spacing> {
+        coordinates::spacing(&self.file, self.file.coordinate(&self.entries[variable], axis)?, indices)
     }
 
     fn notices(&self) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! Reads a raster together with the files beside it, in GDAL's order: the .aux.xml, the file itself, a world file.
 
-use std::path::Path;
+use std::{ops::Range, path::Path};
 
 use anyhow::{Result, ensure};
 
@@ -12,7 +12,7 @@ use crate::{
     engine::field::geo::{Affine, Grid},
     format::{
         crs::Crs,
-        model::{Coordinate, Metadata, Part, Reader, Rules, Survey, Variable, hide},
+        model::{Coordinate, Metadata, Part, Reader, Rules, Spacing, Survey, Variable, hide},
     },
 };
 
@@ -125,6 +125,10 @@ impl Reader for Amended {
 
     fn coordinate(&self, variable: usize, axis: usize, index: usize) -> Option<Coordinate> {
         self.raster.coordinate(variable, axis, index)
+    }
+
+    fn spacing(&self, variable: usize, axis: usize, indices: Range<usize>) -> Option<Spacing> {
+        self.raster.spacing(variable, axis, indices)
     }
 
     fn streams(&self) -> bool {

@@ -8,7 +8,7 @@ use crate::format::text::xml::escape;
 
 pub const GDAL_METADATA: Tag = Tag::Unknown(42112);
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Item {
     pub name: String,
     pub band: Option<usize>,

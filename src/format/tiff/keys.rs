@@ -25,6 +25,7 @@ const LINEAR_UNIT: u16 = 3076;
 const LINEAR_UNIT_SIZE: u16 = 3077;
 const CENTRE_EASTING: u16 = 3090;
 const CENTRE_NORTHING: u16 = 3091;
+const AZIMUTH: u16 = 3094;
 const VERTICAL_SYSTEM: u16 = 4096;
 
 // Where a key's value is: in the key itself, or in one of two tags.
@@ -48,7 +49,7 @@ const WKT_PREFIX: &str = "ESRI PE String = ";
 const MAX_CITATION: usize = 2399;
 
 /// The three tags that hold the keys. Each is empty where it is absent.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Keys {
     /// A header of four numbers, then four for each key: its id, where its value is, a count, and the value or its place.
     pub directory: Vec<u16>,
@@ -179,7 +180,10 @@ impl Keys {
         let keys = own.chain(Method::all_parameters()).map(|parameter| (parameter.role, parameter.geo_key)).chain(rare);
         let value =
             |(role, key): (Role, u16)| Some((role, self.number(key)? * if role.is_length() { unit } else { 1.0 }));
-        Projection::new(|method| method.geotiff == code, keys.filter_map(value).collect())
+        let mut values: Vec<(Role, f64)> = keys.filter_map(value).collect();
+        // What GDAL takes where an oblique Mercator has no key for the angle of its grid.
+        values.extend(self.number(AZIMUTH).map(|_| (Role::GridAngle, 90.0)));
+        Projection::new(|method| method.geotiff == code, values)
     }
 
     /// The keys of `crs`; `None` where they cannot hold it.

@@ -14,6 +14,7 @@ mod ome;
 mod page;
 mod place;
 mod read;
+mod tags;
 mod unpacker;
 mod write;
 

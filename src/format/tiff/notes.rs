@@ -1,5 +1,7 @@
 //! What GDAL, ImageJ and tifffile keep in a TIFF's text tags.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use tiff::tags::Tag;
 
@@ -8,12 +10,12 @@ use super::{
     gdal::{self, GDAL_METADATA, Item},
     ome::Ome,
 };
-use crate::format::model::Dimension;
+use crate::format::model::{Dimension, Spacing};
 
 pub struct Notes {
     pub nodata: Option<f64>,
     pub items: Vec<Item>,
-    pub description: String,
+    pub description: Arc<str>,
     /// The size of a pixel that OME gives along x and y, in a unit of so many metres.
     pub ome_pixel_size: Option<([f64; 2], f64)>,
     /// Why a text tag was passed over.
@@ -46,7 +48,19 @@ impl Notes {
             damage = Some("the TIFF's OME metadata is damaged and is passed over".into());
         }
         let ome_pixel_size = ome.and_then(|ome| ome.pixel_size());
-        Ok(Self { nodata, items, description, ome_pixel_size, damage })
+        Ok(Self { nodata, items, description: description.into(), ome_pixel_size, damage })
+    }
+
+    /// Whether the description says that the pages make up one array.
+    pub fn describes_a_stack(&self) -> bool {
+        self.description.starts_with("ImageJ=")
+            || self.description.contains("<OME")
+            || self.description.contains("\"shape\"")
+    }
+
+    /// Whether the two say the same of the values.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        self.nodata.map(f64::to_bits) == other.nodata.map(f64::to_bits) && self.items == other.items
     }
 
     /// A value for each band, which together mean missing.
@@ -80,6 +94,20 @@ impl Notes {
 
     pub fn imagej_count(&self, key: &str) -> Option<usize> {
         self.imagej(key)?.parse().ok()
+    }
+
+    /// Between the pages along the dimension of that name.
+    pub fn spacing(&self, dimension: &str) -> Option<Spacing> {
+        let number = |key| self.imagej(key)?.parse().ok();
+        match dimension {
+            _ if let Some(ome) = self.ome() => ome.spacing(dimension),
+            "time" => Spacing::new(number("finterval")?, self.imagej("tunit").unwrap_or("s")),
+            // ImageJ leaves out a spacing of 1.
+            "z" | "page" => {
+                Spacing::new(number("spacing").unwrap_or(1.0), self.imagej("zunit").or(self.imagej("unit"))?)
+            }
+            _ => None,
+        }
     }
 
     /// The dimensions over which `pages` pages run: those of a hyperstack, or else just `page`.

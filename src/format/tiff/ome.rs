@@ -4,7 +4,11 @@ use roxmltree::{Document, Node};
 
 use crate::{
     engine::field::Shape,
-    format::{crs::metres_per, model::Dimension, text::xml},
+    format::{
+        crs::metres_per,
+        model::{Dimension, Spacing},
+        text::xml,
+    },
 };
 
 /// A description, of which the first image counts.
@@ -43,6 +47,17 @@ impl<'a> Ome<'a> {
         };
         let ((dx, unit), (dy, y_unit)) = (side('X')?, side('Y')?);
         Some(([dx, dy * (y_unit / unit)], unit))
+    }
+
+    pub fn spacing(&self, dimension: &str) -> Option<Spacing> {
+        let (key, usual_unit) = match dimension {
+            "z" => ("PhysicalSizeZ", "um"),
+            "time" => ("TimeIncrement", "s"),
+            // A stack along one dimension alone.
+            "page" => return self.spacing(&self.dimensions().into_iter().find(|own| own.len > 1)?.name),
+            _ => return None,
+        };
+        Spacing::new(self.get(key)?.parse().ok()?, self.get(&format!("{key}Unit")).unwrap_or(usual_unit))
     }
 
     /// The description for `pages` pages of `f32`, if those are all the planes of the only image.

@@ -15,7 +15,7 @@ use crate::{
 pub const RPC_COEFFICIENTS: Tag = Tag::Unknown(50844);
 
 /// Each is empty where the tag is absent.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct GeoTags {
     pub scale: Vec<f64>,
     pub tiepoints: Vec<f64>,
@@ -122,13 +122,4 @@ impl GeoTags {
         let affine = Affine::upright([0.0, dy * shape.rows as f64], dx, -dy);
         Some(Grid { shape, placement: Placement::Affine(affine), frame: Frame::Metres(unit) })
     }
-}
-
-/// What a TIFF output takes over from a TIFF input.
-pub struct Tags {
-    pub geo: GeoTags,
-    pub notes: Notes,
-    /// The samples of a pixel that are offered as bands.
-    pub bands: usize,
-    pub white_is_zero: bool,
 }

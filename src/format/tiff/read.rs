@@ -1,6 +1,6 @@
 //! Reads a TIFF: sorts its pages into variables, and finds what is missing in each.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, ops::Range, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
 use tiff::{
@@ -11,15 +11,13 @@ use tiff::{
 use super::{
     chunk::Interleaved,
     directory::{DAMAGED, Directory, Role},
-    notes::Notes,
     page::{PALETTE, Page, WHITE_IS_ZERO},
-    place::{GeoTags, Tags},
+    tags::Tags,
 };
 use crate::{
     engine::field::Window,
     format::{
-        crs::Crs,
-        model::{Coding, Dimension, Metadata, Native, Part, Reader, Scope, Survey, Variable, hide},
+        model::{Coding, Dimension, Metadata, Native, Part, Reader, Scope, Spacing, Survey, Variable, hide},
         storage::{Blob, zeroed},
     },
 };
@@ -32,8 +30,8 @@ struct Series {
     pages: Vec<Page>,
     /// The transparency mask of each page that has one.
     masks: Vec<Option<Page>>,
-    tags: Arc<Tags>,
-    crs: Option<Crs>,
+    /// Of each page. Those that say the same are shared.
+    tags: Vec<Arc<Tags>>,
     orientation: Option<u16>,
 }
 
@@ -72,8 +70,13 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
         }
         let number = all.iter().position(|series| series.pages[0].is_like(&page)).unwrap_or(all.len());
         ensure!(number < MAX_SERIES, "the TIFF has pages of more than {MAX_SERIES} sizes");
-        if number == all.len() {
-            all.push(Series::new(&mut directory, &page)?);
+        if let Some(series) = all.get_mut(number) {
+            series.tags.push(series.tags[0].of_later(&mut directory)?);
+        } else {
+            let tags = vec![Arc::new(Tags::of_first(&mut directory, &page)?)];
+            let orientation =
+                Some(directory.integer(Tag::Orientation, 1)? as u16).filter(|code| (2..=8).contains(code));
+            all.push(Series { pages: vec![], masks: vec![], tags, orientation });
         }
         all[number].pages.push(page);
         latest = Some(number);
@@ -85,18 +88,6 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
 }
 
 impl Series {
-    /// With the tags of `first`, but no pages yet.
-    fn new(directory: &mut Directory, first: &Page) -> Result<Self> {
-        let tags = Tags {
-            geo: GeoTags::parse(directory)?,
-            notes: Notes::parse(directory)?,
-            bands: first.bands(),
-            white_is_zero: first.photometric == WHITE_IS_ZERO,
-        };
-        let orientation = Some(directory.integer(Tag::Orientation, 1)? as u16).filter(|code| (2..=8).contains(code));
-        Ok(Self { pages: vec![], masks: vec![], crs: tags.geo.keys.crs(), tags: Arc::new(tags), orientation })
-    }
-
     /// To the last page.
     fn add_mask(&mut self, mask: Page) {
         if mask.shape == self.pages[0].shape {
@@ -107,11 +98,13 @@ impl Series {
 
     /// Adds what shows only once every directory is read, and describes the result.
     fn complete(&mut self, number: usize, blob: &Blob) -> Result<Variable> {
-        let notes = &self.tags.notes;
+        let first_tags = self.tags[0].clone();
+        let notes = &first_tags.notes;
         // ImageJ gives a stack of over 4 GiB one directory, and lets the other pages follow the first.
         if let ([first], Some(count @ 2..)) = (&self.pages[..], notes.imagej_count("images")) {
             ensure!(count <= MAX_PAGES, "the TIFF has more than the limit of {MAX_PAGES} pages");
             self.pages = (0..count).map(|i| first.follower(i, blob)).collect::<Result<_>>()?;
+            self.tags.resize(count, first_tags.clone());
         }
         let page = &self.pages[0];
         let mut dimensions = notes.page_dimensions(self.pages.len());
@@ -120,29 +113,14 @@ impl Series {
             let first = notes.band(0, role)?;
             (1..page.bands()).all(|band| notes.band(band, role) == Some(first)).then(|| first.to_owned())
         };
-        let has_packing = notes.items.iter().any(|item| item.has_role(&["scale", "offset"]));
         Ok(Variable {
             dimensions,
             units: of_every_band("unittype"),
             quantity: of_every_band("description"),
-            is_packed: has_packing || self.height_packing() != (1.0, 0.0),
+            is_packed: self.tags.iter().any(|tags| tags.is_packed()),
             is_colour: page.is_colour(),
             ..Variable::new(number.to_string(), page.shape, page.sample)
         })
-    }
-
-    fn height_packing(&self) -> (f64, f64) {
-        self.tags.geo.height_packing().filter(|_| self.tags.bands == 1).unwrap_or((1.0, 0.0))
-    }
-
-    fn coding(&self, page: &Page, band: usize) -> Result<Coding> {
-        let notes = &self.tags.notes;
-        let mut coding = Coding::new(page.sample, page.big_endian).with_nodata(notes.nodata);
-        (coding.scale, coding.offset) = match (notes.band_number(band, "scale")?, notes.band_number(band, "offset")?) {
-            (None, None) => self.height_packing(),
-            (scale, offset) => (scale.unwrap_or(1.0), offset.unwrap_or(0.0)),
-        };
-        Ok(coding)
     }
 }
 
@@ -150,7 +128,7 @@ impl Tiff {
     /// The series, the page and the band that an index names.
     fn locate(&self, variable: usize, index: &[usize]) -> (&Series, usize, usize) {
         let (series, slice) = (&self.series[variable], self.variables[variable].slice_number(index));
-        (series, slice / series.tags.bands, slice % series.tags.bands)
+        (series, slice / series.tags[0].bands, slice % series.tags[0].bands)
     }
 
     fn read_stored(&self, page: &Page, band: usize, window: Window, values: &mut [f32]) -> Result<()> {
@@ -186,8 +164,8 @@ impl Reader for Tiff {
     fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
         let Part { variable, index, window, rules, scope } = part;
         let (series, number, band) = self.locate(variable, index);
-        let (page, notes) = (&series.pages[number], &series.tags.notes);
-        let coding = series.coding(page, band)?.under(rules);
+        let (page, notes) = (&series.pages[number], &series.tags[number].notes);
+        let coding = series.tags[number].coding(page, band)?.under(rules);
         let mut survey = match scope.filter(|scope| is_worth_keeping(page, scope)) {
             Some(scope) => {
                 // Each page has chunks of its own size, so none is unpacked ahead.
@@ -217,7 +195,8 @@ impl Reader for Tiff {
     }
 
     fn metadata(&self, variable: usize, index: &[usize]) -> Result<Metadata> {
-        let (Series { tags, pages, masks, crs, orientation }, _, band) = self.locate(variable, index);
+        let (Series { tags: all_tags, pages, masks, orientation }, number, band) = self.locate(variable, index);
+        let (tags, crs) = (&all_tags[number], &all_tags[number].crs);
         let mut metadata = Metadata {
             nodata: tags.notes.nodata,
             is_masked: pages[0].alpha.is_some() || !masks.is_empty() || tags.notes.nodata_colour().is_some(),
@@ -236,6 +215,10 @@ impl Reader for Tiff {
         Ok(metadata)
     }
 
+    fn spacing(&self, variable: usize, axis: usize, _indices: Range<usize>) -> Option<Spacing> {
+        self.series[variable].tags[0].notes.spacing(&self.variables[variable].dimensions[axis].name)
+    }
+
     fn streams(&self) -> bool {
         true
     }
@@ -251,6 +234,6 @@ impl Reader for Tiff {
             PALETTE => Some("the TIFF has a palette; its values are read, not their colours"),
             _ => None,
         };
-        colours.map(String::from).into_iter().chain(first.tags.notes.damage.clone()).collect()
+        colours.map(String::from).into_iter().chain(first.tags[0].notes.damage.clone()).collect()
     }
 }

@@ -7,7 +7,8 @@ use super::{
     header::Header,
     keys::Keys,
     page::{BLACK_IS_ZERO, RGB, WHITE_IS_ZERO},
-    place::{GeoTags, Tags},
+    place::GeoTags,
+    tags::Tags,
 };
 use crate::{
     engine::field::geo::Frame,
