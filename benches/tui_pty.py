@@ -15,8 +15,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 END_OF_SCREEN = "\x1b[?2026l"
-# Colours, and the questions to the terminal, which this one leaves unanswered.
-IGNORED = re.compile(r"\x1b\[[0-9;]*m|\x1b\[>0q|\x1b_G[^\x1b]*\x1b\\")
+# Colours, pictures, and the questions to the terminal, which this one leaves unanswered.
+IGNORED = re.compile(
+    r"\x1b\[[0-9;]*m|\x1b\[>0q|\x1b[_P][^\x1b]*\x1b\\|\x1b][^\x07]*\x07"
+)
+# How a picture in real pixels begins: as sixels, for kitty, or for iTerm2.
+PICTURE = re.compile(r"\x1bP|\x1b_G[^;]*a=T|\x1b]1337")
 CONTROL = re.compile(r"\x1b\[([0-9;?]*)([A-Za-z])")
 
 
@@ -37,6 +41,7 @@ class Tui:
         self.pending = ""
         self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.bytes_read = 0
+        self.pictures = 0
         self.on_screen: Callable[[], None] = lambda: None
         environment = {**os.environ, "TERM": "xterm-256color", "COLORTERM": "truecolor"}
         for name in ["NO_COLOR", "TMUX", "TERM_PROGRAM", "LC_TERMINAL"]:
@@ -85,6 +90,7 @@ class Tui:
         written = self.pending + self.decoder.decode(data)
         *screens, self.pending = written.split(END_OF_SCREEN)
         for screen in screens:
+            self.pictures += len(PICTURE.findall(screen))
             self._apply(IGNORED.sub("", screen))
             self.on_screen()
 

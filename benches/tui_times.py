@@ -97,7 +97,10 @@ def full_speed(tui: Tui, seconds: float) -> float:
         seen.setdefault(tui.iteration(), time.monotonic())
 
     tui.on_screen = note
+    pictures, written = tui.pictures, tui.bytes_read
     tui.pump_for(seconds)
+    report("pictures in real pixels", f"{(tui.pictures - pictures) / seconds:.1f} /s")
+    report("output", f"{(tui.bytes_read - written) / seconds / 1e6:.1f} MB/s")
     tui.wait(lambda: len(seen) > 2)
     frames = list(seen.items())[1:]
     elapsed = frames[-1][1] - frames[0][1]
@@ -153,6 +156,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("binary")
     parser.add_argument("--terminal", default="120x40", metavar="COLSxROWS")
+    parser.add_argument("--graphics", default="auto", help="for the TUI alone")
     parser.add_argument("--seconds", type=float, default=5, help="at full speed")
     parser.add_argument("--parity", action="store_true", help="on at full speed")
     parser.add_argument("--dump", action="store_true", help="print the screen")
@@ -164,7 +168,7 @@ def main() -> None:
         is_given = bool(arguments) and arguments[0] in extra
         return Tui([*command, *([] if is_given else arguments)], cols, rows)
 
-    start = partial(launch, [options.binary, *extra])
+    start = partial(launch, [options.binary, "--graphics", options.graphics, *extra])
     with ready(start) as tui:
         tui.send(("p" if options.parity else "") + FULL_SPEED)
         tui.pump_for(2)

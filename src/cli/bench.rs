@@ -17,13 +17,16 @@ use crate::{
         field::Shape,
         operator::{Axes, Boundary, Missing, Recipe, StencilKind},
     },
-    format::AtomicFile,
+    format::{AtomicFile, wgsl},
     report::bench::{self, Benchmark, Sweep},
 };
+
+const USUAL_ITERATIONS: u64 = 100;
 
 const EXAMPLES: &str = "\
 Examples:
   smooth-tui bench
+  smooth-tui bench --kernel mine.wgsl --png roofline.png
   smooth-tui bench --sweep size,workgroup --png bench.png
   smooth-tui bench --brief --strategy fused,leap --size 16384 -n 1000 --boundary reflect --json";
 
@@ -35,9 +38,9 @@ pub struct BenchArgs {
     #[arg(long, value_name = "N|WxH")]
     size: Option<Shape>,
 
-    /// Iterations in one sample; a slow strategy is timed on fewer, and the report says so
-    #[arg(short = 'n', long, value_name = "N", default_value_t = 100, value_parser = options::iterations)]
-    iterations: u64,
+    /// Iterations in one sample; a slow strategy is timed on fewer, and the report says so [default: 100]
+    #[arg(short = 'n', long, value_name = "N", value_parser = options::iterations)]
+    iterations: Option<u64>,
 
     /// auto, cpu, gpu, or an index or a name from `smooth-tui devices`
     #[arg(long, default_value_t)]
@@ -46,6 +49,10 @@ pub struct BenchArgs {
     /// The strategies to time, with commas between [default: every rung of the ladder]
     #[arg(long, value_name = "LIST", value_enum, value_delimiter = ',')]
     strategy: Vec<Strategy>,
+
+    /// Also time your own kernel, as `custom`; if --strategy is roundtrip alone, with copies at every iteration
+    #[arg(long, value_name = "FILE.wgsl")]
+    kernel: Option<PathBuf>,
 
     /// Size of a GPU workgroup, for the roundtrip, naive and tiled kernels
     #[arg(long, value_name = "WxH", value_parser = options::workgroup)]
@@ -109,7 +116,7 @@ fn fraction(text: &str) -> Result<f64> {
 
 impl BenchArgs {
     fn benchmark(&self) -> Result<Benchmark> {
-        ensure!(self.iterations > 0, "-n 0 leaves nothing to time");
+        ensure!(self.iterations != Some(0), "-n 0 leaves nothing to time");
         let SmoothingArgs { sigma, radius, boundary, stencil, holes, land, missing } = self.smoothing;
         if missing != Missing::default() && holes == 0.0 {
             output::notice("--missing changes nothing without --holes");
@@ -117,6 +124,14 @@ impl BenchArgs {
         let boundary = boundary.unwrap_or_default().map(|given| given.unwrap_or(Boundary::Fixed));
         let recipe = Recipe { stencil, sigma: Axes::both(sigma), radius: Axes::both(radius), boundary, missing };
         let operator = recipe.operator()?;
+
+        let kernel = self.kernel.as_deref().map(wgsl::read_kernel).transpose()?;
+        let steps = kernel.as_ref().map_or(1, |kernel| kernel.steps);
+        let iterations = self.iterations.unwrap_or(USUAL_ITERATIONS.next_multiple_of(steps));
+        if let Some(kernel) = &kernel {
+            self.device.for_kernel(kernel)?;
+            kernel.ensure_divides(iterations)?;
+        }
 
         let device = self.device.resolve(Fallback::Software)?;
         let on_gpu = device.kind != DeviceKind::Cpu;
@@ -129,7 +144,8 @@ impl BenchArgs {
         Ok(Benchmark {
             shape: self.size.unwrap_or_else(|| bench::default_shape(&device)),
             device,
-            iterations: self.iterations,
+            iterations,
+            kernel,
             operator,
             options: recipe.arguments().join(" "),
             holes,

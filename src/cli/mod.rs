@@ -6,6 +6,7 @@ mod devices;
 mod diff;
 mod info;
 mod input;
+mod kernel;
 mod manual;
 mod options;
 mod output;
@@ -29,6 +30,7 @@ Examples:
   smooth-tui                                  watch a landscape melt; ? lists the keys
   smooth-tui dem.tif --sigma 2                choose a smoothing of your own raster by eye
   smooth-tui run dem.tif -n 100 -o out.tif    do it in a script
+  smooth-tui kernel new mine.wgsl             write a GPU kernel, and then try --kernel mine.wgsl
   smooth-tui bench                            see what this machine can do
 
 Exit status: 0 done, 1 a check failed, 2 an error.";
@@ -54,6 +56,8 @@ enum Command {
     Devices(devices::DevicesArgs),
     /// Time the strategies against each other and against this device's ceilings
     Bench(bench::BenchArgs),
+    /// Write a WGSL kernel to start from, for --kernel
+    Kernel(kernel::KernelArgs),
     /// Stand in for the classic smoother program
     Smoother(smoother::SmootherArgs),
     /// Print completions for a shell
@@ -72,6 +76,7 @@ fn dispatch(cli: Cli) -> Result<Outcome> {
         Command::Diff(args) => diff::main(args),
         Command::Devices(args) => devices::main(args),
         Command::Bench(args) => bench::main(args),
+        Command::Kernel(args) => kernel::main(args),
         Command::Smoother(args) => smoother::main(args),
         Command::Completions { shell } => manual::completions(Cli::command(), shell),
         Command::Man => manual::man(Cli::command()),

@@ -1,24 +1,30 @@
 //! The options that say how to smooth, shared by the TUI and `run`.
 
-use std::str::FromStr;
+use std::{
+    path::{Path, PathBuf},
+    str::FromStr,
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 
 use crate::engine::{
     Settings, Strategy,
+    custom::UserKernel,
     device::DeviceChoice,
     field::geo::{Axis, Geo, Width},
     limits::{MAX_ITERATIONS, MAX_RADIUS},
     operator::{Axes, Boundary, Missing, Recipe, StencilKind},
 };
+use crate::format::wgsl;
 
 /// A Gaussian's full width at half maximum, in σ: 2·√(2·ln 2).
 const FWHM_PER_SIGMA: f64 = 2.354_820_045_030_949_3;
 
 const BOUNDARY_HELP: &str = "\
 What lies beyond the edges; per axis as x=wrap,y=reflect
-[default: fixed for patterns, reflect for files]
+[default: fixed for patterns and with --kernel, reflect for files]
   fixed    cells within the radius of the edge keep their values
   reflect  d c b a | a b c d
   mirror     d c b | a b c d
@@ -70,6 +76,10 @@ pub struct SmoothingArgs {
     #[arg(long, value_enum, default_value_t, help_heading = "Computing")]
     pub strategy: Strategy,
 
+    /// Step with your own kernel; `smooth-tui kernel new` writes one to start from
+    #[arg(long, value_name = "FILE.wgsl", conflicts_with = "workgroup", help_heading = "Computing")]
+    pub kernel: Option<PathBuf>,
+
     /// Size of a GPU workgroup, for the roundtrip, naive and tiled kernels
     #[arg(long, value_name = "WxH", value_parser = workgroup, help_heading = "Computing")]
     pub workgroup: Option<[u32; 2]>,
@@ -96,9 +106,9 @@ impl SmoothingArgs {
         };
         let radius = in_cells("--radius", self.radius)?.map(|cells| Some(cells?.round() as usize));
         ensure!(radius.all(|radius| radius.unwrap_or(0) <= MAX_RADIUS), "--radius may be {MAX_RADIUS} cells at most");
-        let default = if is_pattern { Boundary::Fixed } else { Boundary::Reflect };
+        let default = if is_pattern || self.kernel.is_some() { Boundary::Fixed } else { Boundary::Reflect };
         let given = self.boundary.unwrap_or_default();
-        if geo.is_global() && given.x.is_none() {
+        if geo.is_global() && given.x.is_none() && self.kernel.is_none() {
             notices.push("this grid goes round the globe: --boundary x=wrap smooths across its seam".to_owned());
         }
         let boundary = given.map(|boundary| boundary.unwrap_or(default));
@@ -113,8 +123,22 @@ impl SmoothingArgs {
     }
 
     pub fn settings(&self, recipe: &Recipe) -> Result<Settings> {
-        Ok(Settings { operator: recipe.operator()?, strategy: self.strategy, workgroup: self.workgroup })
+        let settings = Settings { workgroup: self.workgroup, ..Settings::new(recipe.operator()?, self.strategy) };
+        Ok(settings.with_kernel(kernel(self.kernel.as_deref(), self.strategy)?))
     }
+}
+
+/// Reads the file of `--kernel`, if that was given.
+pub fn kernel(path: Option<&Path>, strategy: Strategy) -> Result<Option<Arc<UserKernel>>> {
+    path.map(|path| ensure_suits_a_kernel(strategy).and_then(|()| wgsl::read_kernel(path))).transpose()
+}
+
+pub fn ensure_suits_a_kernel(strategy: Strategy) -> Result<()> {
+    ensure!(
+        matches!(strategy, Strategy::Auto | Strategy::Roundtrip),
+        "--kernel takes the place of --strategy {strategy}; only roundtrip goes with it"
+    );
+    Ok(())
 }
 
 fn cells(widths: PerAxis<Width>, geo: &Geo, notices: &mut Vec<String>) -> Result<PerAxis<f64>> {

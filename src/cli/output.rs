@@ -9,6 +9,8 @@ use anyhow::{Context, Result};
 
 use crate::engine::{self, ErrorKind};
 
+const EXCERPT_WIDTH: usize = 160;
+
 /// How a command that met no error ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -46,6 +48,10 @@ pub fn error(error: &anyhow::Error) {
         _ => "",
     };
     to_stderr("error", &format!("{error:#}{advice}"));
+    if let Some(complaint) = error.downcast_ref::<engine::Error>().and_then(engine::Error::complaint) {
+        complaint.excerpt.iter().for_each(|excerpt| aside(&excerpt.lines(EXCERPT_WIDTH).join("\n")));
+        complaint.notes.iter().for_each(notice);
+    }
 }
 
 fn to_stderr(label: &str, text: &str) {

@@ -1,23 +1,24 @@
 //! The `smoother` command.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Outcome, output};
+use super::{Outcome, options, output};
 use crate::{
     engine::{
         Engine, Job, Settings, Strategy,
-        device::{DeviceChoice, DeviceKind, Fallback},
+        device::{DeviceChoice, DeviceInfo, DeviceKind, Fallback},
         field::{Field, Pattern, Shape},
         limits::MAX_ITERATIONS,
         operator::{Boundary, Operator},
         run::Observer,
+        spans::{self, Span, Work, host_phase},
         stream::Cells,
         team::Alone,
     },
     format::AtomicFile,
-    report::classic,
+    report::{bench, classic, profile::Profile},
 };
 
 const DETAILS: &str = "\
@@ -26,7 +27,8 @@ byte. Otherwise the last digit may differ; compare with `smooth-tui diff A B --t
 
 Examples:
   smooth-tui smoother 1000 10 --device cpu --strategy naive
-  smooth-tui smoother 1000 10 --device gpu --strategy roundtrip";
+  smooth-tui smoother 1000 10 --device gpu --strategy roundtrip
+  smooth-tui smoother 1000 10 --kernel mine.wgsl --profile";
 
 /// The classic smoother mini-app: writes function.txt and smooth-function.txt
 #[derive(clap::Args)]
@@ -47,38 +49,68 @@ pub struct SmootherArgs {
     /// How iterations are computed
     #[arg(long, value_enum, default_value_t)]
     strategy: Strategy,
+
+    /// Step with your own kernel; `smooth-tui kernel new` writes one to start from
+    #[arg(long, value_name = "FILE.wgsl")]
+    kernel: Option<PathBuf>,
+
+    /// Print where the time went, and what to try
+    #[arg(long)]
+    profile: bool,
 }
 
 pub fn main(args: SmootherArgs) -> Result<Outcome> {
     let shape = Shape::checked(args.side, args.side)?;
+    let kernel = options::kernel(args.kernel.as_deref(), args.strategy)?;
+    let settings = Settings::new(Operator::standard(Boundary::Fixed), args.strategy).with_kernel(kernel);
+    let job = Job::new(settings, args.device, args.iterations);
     let mut start_file = AtomicFile::create(Path::new("function.txt"))?;
     let mut result_file = AtomicFile::create(Path::new("smooth-function.txt"))?;
 
-    let start = Pattern::Step.generate(shape)?;
-    let (written, result) =
-        rayon::join(|| classic::write_lines(start.values(), &mut start_file), || smooth(&start, &args));
+    let mut spans = Vec::new();
+    let start = host_phase(&mut spans, "generate", || Pattern::Step.generate(shape))?;
+    let mut write_start = || host_phase(&mut spans, "write", || classic::write_lines(start.values(), &mut start_file));
+    // Side by side the two are quicker, but each would disturb the other's times.
+    let (written, smoothed) = match args.profile {
+        true => (write_start(), smooth(&start, &job)),
+        false => rayon::join(write_start, || smooth(&start, &job)),
+    };
     written?;
-    let mut result = result?;
-    classic::zero_unsmoothed_cells(&mut result, args.iterations);
-    classic::write_lines(result.values(), &mut result_file)?;
+    let (mut result, device, computing) = smoothed?;
+    classic::zero_unsmoothed_cells(&mut result, job.iterations);
+    host_phase(&mut spans, "write", || classic::write_lines(result.values(), &mut result_file))?;
 
     start_file.commit()?;
     result_file.commit()?;
+    if args.profile {
+        let mut profile = Profile::default();
+        profile.extend(spans.into_iter().chain(computing));
+        output::print(format_args!("{device}\n\n{}", profile.report(&device, bench::ceilings(&device).ok().as_ref())))?;
+    }
     Ok(Outcome::Done)
 }
 
-fn smooth(start: &Field, args: &SmootherArgs) -> Result<Field> {
-    if args.strategy == Strategy::Naive && args.device.resolve(Fallback::Cpu)?.kind == DeviceKind::Cpu {
-        return classic::smooth(start, args.iterations);
-    }
-    let settings = Settings::new(Operator::standard(Boundary::Fixed), args.strategy);
-    let job = Job::new(settings, args.device.clone(), args.iterations);
+/// The result, the device that made it, and the work that it took.
+fn smooth(start: &Field, job: &Job) -> Result<(Field, DeviceInfo, Vec<Span>)> {
     let shape = start.shape();
+    let naive_on = (job.settings.strategy == Strategy::Naive).then(|| job.device.resolve(Fallback::Cpu)).transpose()?;
+    if let Some(cpu) = naive_on.filter(|device| device.kind == DeviceKind::Cpu) {
+        let began = spans::now();
+        let result = classic::smooth(start, job.iterations)?;
+        let span = Span {
+            calls: job.iterations,
+            iterations: job.iterations,
+            bytes: 2 * shape.bytes() * job.iterations,
+            flops: classic::FLOPS_PER_CELL * shape.cells() as u64 * job.iterations,
+            ..Span::since(began, Strategy::Naive.name(), Work::Kernel)
+        };
+        return Ok((result, cpu, vec![span]));
+    }
     let mut result = Field::zeros(shape)?;
     let mut source = Cells { shape, values: start.values() };
     let mut sink = Cells { shape, values: result.values_mut() };
-    Engine::default().run(&job, &mut source, &mut sink, &Notices, &Alone)?;
-    Ok(result)
+    let report = Engine::default().run(job, &mut source, &mut sink, &Notices, &Alone)?;
+    Ok((result, report.device, report.spans))
 }
 
 struct Notices;

@@ -1,6 +1,10 @@
 //! What is asked of the engine.
 
-use super::{Strategy, device::DeviceChoice, field::Texture, operator::Operator};
+use std::sync::Arc;
+
+use super::{
+    Result, Strategy, custom::UserKernel, device::DeviceChoice, error::require, field::Texture, operator::Operator,
+};
 
 /// What one iteration is, and how it is computed.
 #[derive(Clone, Debug, PartialEq)]
@@ -9,11 +13,19 @@ pub struct Settings {
     pub strategy: Strategy,
     /// Invocations in a workgroup along x and y, for the kernels that have a choice.
     pub workgroup: Option<[u32; 2]>,
+    /// A user's kernel, which then does every step. See [`with_kernel`](Self::with_kernel).
+    pub kernel: Option<Arc<UserKernel>>,
 }
 
 impl Settings {
     pub fn new(operator: Operator, strategy: Strategy) -> Self {
-        Self { operator, strategy, workgroup: None }
+        Self { operator, strategy, workgroup: None, kernel: None }
+    }
+
+    /// Of the strategies, only `roundtrip` still means something beside a user's kernel.
+    pub fn with_kernel(self, kernel: Option<Arc<UserKernel>>) -> Self {
+        let is_replaced = kernel.is_some() && self.strategy != Strategy::Roundtrip;
+        Self { strategy: if is_replaced { Strategy::Custom } else { self.strategy }, kernel, ..self }
     }
 }
 
@@ -44,15 +56,27 @@ impl Job {
         Self { settings, device, iterations, until: None, memory: None, verify: Verify::No }
     }
 
+    /// The job as it is run. A user's kernel needs an adapter, of any kind, and cannot do every job.
+    pub fn settled(&self, ranks: usize) -> Result<Self> {
+        let Some(kernel) = &self.settings.kernel else { return Ok(self.clone()) };
+        kernel.weights(&self.settings.operator)?;
+        match self.until {
+            Some(_) => kernel.ensure_single_steps()?,
+            None => kernel.ensure_divides(self.iterations)?,
+        }
+        require!(ranks == 1, "{} sees the field as one buffer, so ranks cannot share it", kernel.name);
+        Ok(Self { device: self.device.for_kernel(kernel)?, ..self.clone() })
+    }
+
     pub fn may_leap(&self, texture: Texture) -> bool {
         self.settings.strategy.on(texture).may_leap() && self.until.is_none()
     }
 
     /// The settings for passes of `iterations` each, on a field of this `texture`.
     pub fn settings_for_pass(&self, iterations: u64, texture: Texture) -> Settings {
-        let Settings { operator, strategy, workgroup } = &self.settings;
+        let Settings { operator, strategy, .. } = &self.settings;
         // Tails left uncut in each of several passes would add up.
         let operator = if iterations == self.iterations { operator.clone() } else { operator.exact() };
-        Settings { operator, strategy: strategy.on(texture), workgroup: *workgroup }
+        Settings { operator, strategy: strategy.on(texture), ..self.settings.clone() }
     }
 }

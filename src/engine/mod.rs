@@ -7,6 +7,7 @@
 pub mod api;
 pub mod check;
 pub mod contain;
+pub mod custom;
 pub mod device;
 mod error;
 pub mod field;

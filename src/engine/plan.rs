@@ -101,6 +101,13 @@ impl Plan {
         if fits_gpu && needed <= limit {
             return Ok(whole.batched(job, facts, limit - needed).unwrap_or(whole));
         }
+        if let Some(kernel) = &job.settings.kernel {
+            let short = if fits_gpu { format!("{} of memory", format_bytes(limit)) } else { "this GPU".to_owned() };
+            let name = &kernel.name;
+            let message =
+                format!("{name} sees the field as one buffer, but a {shape} field does not fit {short} whole");
+            return Err(Error::invalid(message));
+        }
         if let Some(obstacle) = &facts.obstacle {
             // Leaps seldom take all that is set aside for them, so this is refused only if stepping cannot fit.
             let least = (STEPPING_FIELDS * shape.bytes() as f64) as u64;

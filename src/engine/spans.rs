@@ -13,6 +13,8 @@ pub fn now() -> Duration {
 
 /// The name of the kernel that measures the largest change.
 pub const CHANGE: &str = "change";
+/// The name of the copies that take the padding off the rows for a user's kernel, and put it back.
+pub const REPACK: &str = "repack";
 
 /// What a span's time went on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

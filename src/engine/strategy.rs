@@ -24,6 +24,9 @@ pub enum Strategy {
     Fused,
     /// Many iterations as one filter; steps where that cannot be right
     Leap,
+    /// Your own kernel
+    #[cfg_attr(feature = "program", value(skip))]
+    Custom,
 }
 
 impl Strategy {
@@ -63,6 +66,7 @@ impl Strategy {
             Self::Wide => "wide",
             Self::Fused => "fused",
             Self::Leap => "leap",
+            Self::Custom => "custom",
         }
     }
 }

@@ -37,6 +37,7 @@ mod selection;
 mod slices;
 mod stack;
 mod stream;
+pub mod wgsl;
 mod writers;
 
 pub use crs::metres_per;

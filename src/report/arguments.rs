@@ -1,6 +1,6 @@
 //! A smoothing and its look, as the arguments of `run` that repeat them.
 
-use std::{ffi::OsString, fmt::Display};
+use std::{ffi::OsString, fmt::Display, path::Path};
 
 use super::color::{Colormap, Levels, Look, RangeMode, Scale, Shade, Shading, Stretch};
 use crate::{
@@ -36,6 +36,7 @@ pub struct Repeat<'a> {
     pub width: Option<&'a GivenWidth>,
     pub iterations: u64,
     pub stepping: Strategy,
+    pub kernel: Option<&'a Path>,
     /// From [`Look::arguments`].
     pub look: &'a [String],
 }
@@ -51,10 +52,19 @@ impl Repeat<'_> {
         };
         options.extend(["-n".to_owned(), self.iterations.to_string()]);
         // Left to itself, `run` may leap with a wide Gaussian's tails uncut, which is not quite what was shown.
-        if self.stepping != Strategy::Leap && self.recipe.operator().is_ok_and(|operator| operator.may_be_uncut()) {
+        if !matches!(self.stepping, Strategy::Leap | Strategy::Custom)
+            && self.recipe.operator().is_ok_and(|operator| operator.may_be_uncut())
+        {
             options.extend(["--strategy".to_owned(), Strategy::Fused.to_string()]);
         }
-        selection.arguments().into_iter().chain(options.iter().chain(self.look).map(OsString::from)).collect()
+        let kernel = self.kernel.filter(|_| self.stepping == Strategy::Custom);
+        let kernel = kernel.into_iter().flat_map(|path| ["--kernel".into(), path.into()]);
+        selection
+            .arguments()
+            .into_iter()
+            .chain(kernel)
+            .chain(options.iter().chain(self.look).map(OsString::from))
+            .collect()
     }
 }
 

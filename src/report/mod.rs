@@ -5,5 +5,6 @@ pub mod bench;
 pub mod classic;
 pub mod color;
 pub mod figure;
+mod parity;
 pub mod previews;
 pub mod profile;

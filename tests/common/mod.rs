@@ -98,3 +98,12 @@ pub fn write_npy(path: &Path, shape: &[u64], values: &[f32]) {
     writer.extend(values.iter().copied()).unwrap();
     writer.finish().unwrap();
 }
+
+/// Whether the adapter that `--device gpu` takes is one that runs on the CPU.
+pub fn has_only_software_gpu() -> bool {
+    let is_software = json(&mut command(Path::new("."), "devices"))["devices"][0]["kind"] == "software";
+    if !is_software {
+        skip("a case that is only for a software adapter");
+    }
+    is_software
+}

@@ -6,6 +6,7 @@
 mod common;
 mod exploring;
 mod files;
+mod lab;
 mod looks;
 mod pty;
 mod stacks;

@@ -127,11 +127,13 @@ impl<'a> Figures<'a> {
         let Some(mut file) = self.gif.take() else { return Ok(()) };
         engine.free_fields();
         let (whole, pixels) = (source.shape().whole(), figure::gif_preview_shape(source.shape()));
-        let settings = Settings::new(self.task.job.settings.operator.clone(), Strategy::Auto);
-        let session = engine.session(report, settings);
+        let Settings { operator, kernel, .. } = self.task.job.settings.clone();
+        let kernel = kernel.filter(|_| report.first_iterations > 0);
+        let session = engine.session(report, Settings::new(operator, Strategy::Auto).with_kernel(kernel));
         // The width grows with the root of the iterations, so these stops widen it evenly.
         let mut stops: Vec<u64> =
             (0..=FRAMES).map(|frame| (report.first_iterations * frame * frame).div_ceil(FRAMES * FRAMES)).collect();
+        stops.iter_mut().for_each(|stop| *stop = stop.next_multiple_of(session.stride()));
         stops.dedup();
 
         // A photograph's other channels go first, and their previews wait for those of the first slice.
@@ -181,7 +183,7 @@ impl<'a> Figures<'a> {
         let remark = if lacks_log { " · no positive value for a log scale" } else { "" };
         Figure {
             title: text::printable(&title),
-            caption: figure::caption(&self.task.job.settings.operator, iteration, self.shading) + remark,
+            caption: figure::caption(&self.task.job.settings, iteration, self.shading) + remark,
             iteration,
             units: text::printable(self.geo.units.as_deref().unwrap_or_default()),
             panels,

@@ -10,7 +10,6 @@ use crate::{
     cli::{Outcome, output},
     engine::{
         Strategy,
-        check::Verdict,
         device::DeviceKind,
         operator::Axes,
         run::Report,
@@ -18,10 +17,7 @@ use crate::{
         text::{duration, number, printable},
     },
     format::AtomicFile,
-    report::{
-        bench,
-        profile::{Hardware, Profile},
-    },
+    report::{bench, profile::Profile},
 };
 
 pub struct Printer<'a> {
@@ -57,7 +53,8 @@ impl<'a> Printer<'a> {
             output::print(self.summary(&report, &profile))?;
         }
         if args.profile {
-            let table = profile_table(&report, &profile);
+            // The profile stands without the ceilings, should the device have no room to measure them.
+            let table = profile.report(&report.device, bench::ceilings(&report.device).ok().as_ref());
             // Standard output holds the one JSON object and nothing else.
             if args.json { output::aside(&table) } else { output::print(format_args!("\n{table}"))? }
         }
@@ -68,16 +65,6 @@ impl<'a> Printer<'a> {
         let (summary, shape) = (&report.result, self.task.selection.stored_shape());
         // JSON has no infinity.
         let finite = |value: f64| value.min(f64::MAX);
-        let parity = report.verdict.map(|verdict| {
-            json!({
-                "max_error": finite(verdict.max_error),
-                "tolerance": verdict.tolerance,
-                "row": verdict.row,
-                "col": verdict.col,
-                "passed": verdict.passed(),
-                "coverage": verdict.coverage,
-            })
-        });
         let until = report.convergence.map(|end| json!({"reached": end.reached, "change": finite(end.change)}));
         json!({
             "device": report.device,
@@ -100,7 +87,7 @@ impl<'a> Printer<'a> {
             "equivalent_iterations": report.strategy == Strategy::Leap,
             "tails_uncut": report.tails_uncut,
             "until": until,
-            "parity": parity,
+            "parity": report.parity_json(),
         })
     }
 
@@ -122,7 +109,11 @@ impl<'a> Printer<'a> {
             };
             let plural = if iterations == 1 { "" } else { "s" };
             let tails = if report.tails_uncut { ", with the tails beyond 4σ left uncut" } else { "" };
-            lines.push(("smoothed", format!("{iterations} iteration{plural}, σ {sigma} cells in all{tails}")));
+            let how = match &self.task.job.settings.kernel {
+                Some(kernel) => format!(" of {}", kernel.name),
+                None => format!(", σ {sigma} cells in all{tails}"),
+            };
+            lines.push(("smoothed", format!("{iterations} iteration{plural}{how}")));
             lines.push(("device", format!("{}, {}", report.device, report.strategy)));
             let rate = if report.strategy == Strategy::Leap { "equivalent Gcell-updates/s" } else { "Gcell-updates/s" };
             let mut time =
@@ -147,38 +138,10 @@ impl<'a> Printer<'a> {
                 format!("{state} iteration {iterations}, whose largest change is {}", number(end.change, 3)),
             ));
         }
-        lines.extend(report.verdict.map(|verdict| ("parity", parity_line(&verdict))));
+        lines.extend(report.parity_lines());
         let args = self.task.args;
         let written = [&args.output, &args.png, &args.gif, &args.stats, &args.trace].into_iter().flatten();
         lines.extend(written.map(|path| ("wrote", path.display().to_string())));
         lines.iter().map(|(label, text)| format!("{label:<9}{}", printable(text))).collect::<Vec<_>>().join("\n")
     }
-}
-
-fn parity_line(verdict: &Verdict) -> String {
-    let coverage = match verdict.coverage {
-        all if all > 1.0 - 1e-9 => "every cell compared".to_owned(),
-        part => format!("{} % of the cells compared, in windows on edges and seams", number(100.0 * part, 2)),
-    };
-    format!(
-        "{}: worst error {} of max|f| ({} allowed), at row {} col {}; {coverage}{}",
-        if verdict.passed() { "ok" } else { "FAIL" },
-        number(verdict.max_error, 2),
-        number(verdict.tolerance, 2),
-        verdict.row,
-        verdict.col,
-        if verdict.uncut { "; the leap left the Gaussian's tails uncut, which may add 3e-4" } else { "" }
-    )
-}
-
-fn profile_table(report: &Report, profile: &Profile) -> String {
-    let hardware = match report.device.kind {
-        DeviceKind::Cpu => Hardware::Cpu,
-        DeviceKind::Software => Hardware::Software,
-        DeviceKind::Discrete | DeviceKind::Integrated => Hardware::Gpu,
-    };
-    // The profile stands without the ceilings, should the device have no room to measure them.
-    let ceilings = bench::ceilings(&report.device).ok();
-    let advice = profile.advice(hardware, ceilings.as_ref()).map(|advice| format!("\n\n{advice}"));
-    profile.table(ceilings.as_ref()).trim_end().to_owned() + &advice.unwrap_or_default()
 }

@@ -31,10 +31,12 @@ impl<'a> Task<'a> {
         }
         let smoothing = &args.smoothing;
         let (recipe, mut notices) = smoothing.recipe(&selection.geo()?, selection.dataset().origin().is_pattern())?;
+        let settings = smoothing.settings(&recipe)?;
+        let one_dispatch = settings.kernel.as_ref().map_or(1, |kernel| kernel.steps);
         let job = Job {
-            settings: smoothing.settings(&recipe)?,
+            settings,
             device: smoothing.device.clone(),
-            iterations: args.iterations.unwrap_or(if smoothing.until.is_some() { UNTIL_CAP } else { 1 }),
+            iterations: args.iterations.unwrap_or(if smoothing.until.is_some() { UNTIL_CAP } else { one_dispatch }),
             until: smoothing.until,
             memory: args.memory.map(|cap| cap - selection.buffered_bytes()),
             verify: if smoothing.check { Verify::Within(smoothing.tolerance) } else { Verify::No },
@@ -60,6 +62,7 @@ impl<'a> Task<'a> {
     pub fn blur(&self) -> Blur {
         match self.job.until {
             Some(_) => Blur::Other,
+            None if self.job.settings.kernel.is_some() && self.job.iterations > 0 => Blur::Other,
             None => Blur::of(&self.job.settings.operator, self.job.iterations),
         }
     }

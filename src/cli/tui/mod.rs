@@ -17,7 +17,7 @@ use crate::{
     engine::field::{Pattern, Shape},
     format::Origin,
     tui::{
-        self, Computing, Launch,
+        self, Computing, KernelFile, Launch,
         app::Options,
         live::Pace,
         term::GraphicsChoice,
@@ -27,6 +27,8 @@ use crate::{
 
 /// Twice as wide as high, as most terminals are, and small enough for any device to step at 32 frames a second.
 const SHOWCASE_SIZE: Shape = Shape::new(320, 640);
+/// Workgroups of 16 cells hang over both its edges, so that a kernel must check its bounds.
+const LAB_SIZE: Shape = Shape::new(360, 600);
 
 #[derive(clap::Args)]
 pub struct TuiArgs {
@@ -68,7 +70,15 @@ pub fn main(args: TuiArgs) -> Result<Outcome> {
     let asked = args.smoothing;
     let is_untuned = !args.given.smoothing;
     let is_bare = is_untuned && !args.given.field;
-    let origin = if is_bare { Origin::Pattern(Pattern::Terrain, SHOWCASE_SIZE) } else { args.input.origin() };
+    let kernel = asked.kernel.as_deref().map(KernelFile::open).transpose()?;
+    if let Some(file) = &kernel {
+        options::ensure_suits_a_kernel(asked.strategy)?;
+        // A kernel that does not compile is shown with its error.
+        file.kernel().iter().try_for_each(|kernel| kernel.ensure_divides(args.iterations))?;
+    }
+    let pattern_size = if kernel.is_some() { LAB_SIZE } else { SHOWCASE_SIZE };
+    let is_untuned = is_untuned && kernel.is_none();
+    let origin = if is_bare { Origin::Pattern(Pattern::Terrain, pattern_size) } else { args.input.origin() };
     // A pattern from the list is shown off as the terrain is, unless the options say how to smooth.
     let named = (!is_bare).then(|| origin.clone());
     let is_showcase = move |origin: &Origin| is_untuned && origin.is_pattern() && named.as_ref() != Some(origin);
@@ -78,11 +88,12 @@ pub fn main(args: TuiArgs) -> Result<Outcome> {
         colors: args.colors.given(),
         first_iteration: args.iterations,
         // At the usual pace the terrain would lose its detail in a blink.
-        pace: if is_bare { Pace::default().slower() } else { Pace::default() },
+        pace: if is_bare && is_untuned { Pace::default().slower() } else { Pace::default() },
         check: asked.check,
         has_workgroup: asked.workgroup.is_some(),
         names_graphics: args.graphics != GraphicsChoice::Auto,
-        pattern_size: SHOWCASE_SIZE,
+        pattern_size,
+        kernel: asked.kernel.clone(),
         home: std::env::home_dir(),
         parse_iteration: options::iterations,
         parse_sigma: smoothing::typed_sigma,
@@ -100,6 +111,7 @@ pub fn main(args: TuiArgs) -> Result<Outcome> {
             if is_showcase(origin) { Ok(smoothing::showcase()) } else { smoothing::tune(&asked, origin, geo) }
         }),
         computing,
+        kernel,
         theme: Theme::choose(args.color, args.ascii, |name| std::env::var(name).ok()),
         graphics: args.graphics,
         mouse: !args.no_mouse,

@@ -1,5 +1,6 @@
 //! The check: comparing a device's result with the reference, whole or in windows.
 
+pub mod fault;
 pub mod reference;
 mod surroundings;
 mod tolerance;
@@ -83,6 +84,8 @@ pub struct Check {
     pub uncut: bool,
     /// Whether any iteration was made outside a leap.
     pub stepped: bool,
+    /// Whether the kernels saw the values less their offset. A user's kernel does not, and rounds at their full size.
+    pub is_centred: bool,
 }
 
 impl Check {
@@ -98,6 +101,7 @@ impl Check {
             tolerance: None,
             uncut: false,
             stepped: true,
+            is_centred: true,
         }
     }
 
@@ -183,7 +187,8 @@ impl Check {
         let unit = if magnitude > 0.0 { f64::from(magnitude) } else { 1.0 };
         let rounds_once = !self.stepped && !self.masked && self.operator.is_periodic();
         let drift = if rounds_once { Drift::None } else { Drift::Over(self.iterations) };
-        let allowed = tolerance::allowed_error(drift, self.uncut, self.operator.spread(&self.input), magnitude);
+        let spread = if self.is_centred { self.operator.spread(&self.input) } else { magnitude.into() };
+        let allowed = tolerance::allowed_error(drift, self.uncut, spread, magnitude);
         Verdict {
             max_error: worst.error / unit,
             tolerance: self.tolerance.unwrap_or(allowed / unit),

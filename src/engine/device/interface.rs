@@ -5,6 +5,7 @@ use std::ops::{ControlFlow, Range};
 use super::{DeviceInfo, FieldId};
 use crate::engine::{
     Result,
+    custom::Custom,
     field::{Field, Relief, Shape, Summary, Window},
     operator::{
         Axes, Boundary, Missing, Operator, Stencil, Taps, Volume,
@@ -15,6 +16,8 @@ use crate::engine::{
 
 /// Of a histogram.
 pub const BINS: usize = 1024;
+/// See [`Steps::marks_unwritten`]. It is small enough to be changed by a kernel that adds to it.
+pub const UNWRITTEN: f32 = 4321.987;
 
 /// The ways to step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +26,8 @@ pub enum Kernel {
     Tiled,
     Wide,
     Fused,
+    /// The one in [`Setup::custom`].
+    Custom,
 }
 
 impl Kernel {
@@ -32,6 +37,7 @@ impl Kernel {
             Self::Tiled => "tiled",
             Self::Wide => "wide",
             Self::Fused => "fused",
+            Self::Custom => "custom",
         }
     }
 }
@@ -47,11 +53,12 @@ pub struct Setup {
     /// Whether G(m) is worth a second sum. Its rounding is the same at every iteration, so it would
     /// add up to a bias. Where most neighbours are valid, 1 − G(1 − m) has next to none.
     pub precise_covers: bool,
+    pub custom: Option<Custom>,
 }
 
 impl Setup {
     pub fn new(operator: Operator, masked: bool) -> Self {
-        Self { operator, masked, workgroup: None, precise_covers: true }
+        Self { operator, masked, workgroup: None, precise_covers: true, custom: None }
     }
 
     /// What a series of `terms` for `iterations` amounts to on a field of `shape`, added to a kernel's `span`.
@@ -124,11 +131,17 @@ pub struct Steps<'a> {
     pub iterations: u64,
     /// Whether they are on a leap's edges. Its filter is then credited with the iterations.
     pub within_leap: bool,
+    /// The iteration that they start from, which a user's kernel is told.
+    pub first: u64,
+    /// Whether a user's kernel finds [`UNWRITTEN`] in every cell of its result, and not an earlier iteration.
+    pub marks_unwritten: bool,
+    /// The last rows, which a user's kernel is not told of. Its stores past the end then show there.
+    pub hidden_rows: usize,
 }
 
 impl<'a> Steps<'a> {
     pub fn new(setup: &'a Setup, kernel: Kernel, iterations: u64) -> Self {
-        Self { setup, kernel, iterations, within_leap: false }
+        Self { setup, kernel, iterations, within_leap: false, first: 0, marks_unwritten: false, hidden_rows: 0 }
     }
 
     /// Adds to a kernel's `span` what these steps amount to on a field of `shape`.

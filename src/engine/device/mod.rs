@@ -10,4 +10,4 @@ mod interface;
 pub use choice::{DeviceChoice, Fallback, devices, open};
 pub use fields::FieldId;
 pub use info::{Detail, DeviceInfo, DeviceKind};
-pub use interface::{BINS, Device, Direct, Kernel, Landing, SeriesWatch, Setup, Steps};
+pub use interface::{BINS, Device, Direct, Kernel, Landing, SeriesWatch, Setup, Steps, UNWRITTEN};

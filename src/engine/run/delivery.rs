@@ -43,7 +43,7 @@ impl<'a, 'p> Delivery<'a, 'p> {
             Verify::No => None,
             Verify::Within(tolerance) => {
                 let check = Check::new(&job.settings.operator, ports.shape, iterations, Summary::EMPTY);
-                Some(Check { tolerance, masked: holes, ..check })
+                Some(Check { tolerance, masked: holes, is_centred: job.settings.kernel.is_none(), ..check })
             }
         };
         let budget = Budget { seconds: 0.0, bytes: spare_bytes };
@@ -53,7 +53,9 @@ impl<'a, 'p> Delivery<'a, 'p> {
     /// Takes the rows that `part` owns from `field`, which holds all that it stores and came from
     /// `input`. `seams` are the rows of `field` at which the device's buffers met.
     pub fn deliver(&mut self, part: &Part, field: &mut Field, input: &Centred, seams: &[usize]) -> Result<()> {
-        let units = input.units(&self.job.settings.operator);
+        let settings = &self.job.settings;
+        // What a user's kernel gives need be no mean, so it is not brought within the input's range.
+        let units = if settings.kernel.is_some() { Units::PLAIN } else { input.units(&settings.operator) };
         let summary = self.ports.phase("scan", || units.finish(field.rows_mut(part.own_local())));
         self.result = self.result.merge(summary);
         self.compare(part, field, input.offset, seams)?;

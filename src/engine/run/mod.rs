@@ -26,13 +26,14 @@ use self::{
     whole::{Input, Whole},
 };
 use super::{
-    Error, ErrorKind, Job, Result, Session, Settings,
+    Error, ErrorKind, Job, Result, Session, Settings, Verify,
     device::{DeviceChoice, DeviceInfo, Fallback},
     error::require,
     field::{Field, Shape, Texture},
     limits::{self, format_bytes},
     partition,
     plan::{Facts, GpuState, Plan},
+    session::Exam,
     stream::{Sink, Source},
     team::Team,
 };
@@ -81,6 +82,7 @@ impl Engine {
         let Shape { rows, cols } = source.shape();
         let (step, _) = job.settings.operator.cut();
         require!(rows / step >= team.size(), "{} ranks are too many for an axis of {} cells", team.size(), rows / step);
+        let job = &job.settled(team.size())?;
         self.devices.choose(&job.device);
         let shape = Shape::new(own_rows(job, rows, team).len(), cols);
         let facts = Facts {
@@ -103,9 +105,11 @@ impl Engine {
         while run.done.len() < ports.slices {
             run.go_on()?;
         }
+        let exam = run.examine()?;
 
         let spans = std::mem::take(&mut *locked(&ports.spans));
         let mut report = Report::new(&run.done, job.settings.strategy.stepping(), spans);
+        report.add_exam(exam);
         // A conversion opens no device, but still answers for the one that was named.
         if job.iterations == 0 && job.device != DeviceChoice::Auto {
             report.device = team.agree(job.device.resolve(Fallback::Cpu))?;
@@ -169,6 +173,17 @@ impl<'a, 'p> Run<'a, 'p> {
             Err(Setback::Failed(error)) => self.recover(error, plan)?,
         }
         Ok(())
+    }
+
+    /// A user's kernel that is to be checked is also examined.
+    fn examine(&mut self) -> Result<Option<Exam>> {
+        let job = self.job;
+        match job.verify {
+            Verify::Within(tolerance) if job.settings.kernel.is_some() && job.iterations > 0 => {
+                self.ports.phase("check", || self.devices.session(true, &job.settings).examine(tolerance))
+            }
+            _ => Ok(None),
+        }
     }
 
     /// Opens the GPU and reads the slice, as far as the plan needs them. Each can change the plan.

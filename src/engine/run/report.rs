@@ -8,7 +8,7 @@ use crate::engine::{
     check::Verdict,
     device::DeviceInfo,
     field::{Summary, Texture},
-    session::Effort,
+    session::{Effort, Exam},
     spans::Span,
 };
 
@@ -54,6 +54,10 @@ pub struct Report {
     pub cell_updates: f64,
     pub tails_uncut: bool,
     pub verdict: Option<Verdict>,
+    /// Of a user's kernel that was checked.
+    pub exam: Option<Exam>,
+    /// Whether the run itself passed, so that `verdict` is that of the exam, which did not.
+    pub failed_only_exam: bool,
     pub spans: Vec<Span>,
 }
 
@@ -84,8 +88,19 @@ impl Report {
             cell_updates: all().map(|slice| slice.input.cells() as f64 * slice.iterations as f64).sum(),
             tails_uncut: effort.uncut,
             verdict: verdicts().reduce(Verdict::worse).map(|worst| Verdict { coverage, ..worst }),
+            exam: None,
+            failed_only_exam: false,
             spans,
         }
+    }
+
+    pub(super) fn add_exam(&mut self, exam: Option<Exam>) {
+        let failure = exam.as_ref().map(|exam| exam.verdict).filter(|verdict| !verdict.passed());
+        self.failed_only_exam = failure.is_some() && self.verdict.is_some_and(|verdict| verdict.passed());
+        if self.failed_only_exam {
+            self.verdict = failure;
+        }
+        self.exam = exam;
     }
 
     /// Whether the check, if any, passed, and the mark, if any, was reached.

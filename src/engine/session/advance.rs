@@ -24,6 +24,7 @@ const FEW_ITERATIONS: u64 = 8;
 impl Session {
     /// Runs `iterations` more, or until `watch` says stop, and waits for the device.
     pub fn advance(&mut self, iterations: u64, watch: Watch) -> Result<()> {
+        self.settings.kernel.iter().try_for_each(|kernel| kernel.ensure_divides(iterations))?;
         let target = self.iteration + iterations;
         self.setup.precise_covers = target > FEW_ITERATIONS;
         self.timed(|session| {
@@ -71,7 +72,17 @@ impl Session {
 
     /// Iterations that one launch makes. Multiples of it run fastest.
     pub fn depth(&self) -> u64 {
-        match self.kernel() {
+        self.depth_of(self.kernel())
+    }
+
+    /// The iterations of which every advance is a multiple.
+    pub fn stride(&self) -> u64 {
+        self.settings.kernel.as_ref().map_or(1, |kernel| kernel.steps)
+    }
+
+    pub(super) fn depth_of(&self, kernel: Kernel) -> u64 {
+        match kernel {
+            Kernel::Custom => self.stride(),
             Kernel::Fused => self.device.costs(&self.setup, self.shape).depth.max(1) as u64,
             _ => 1,
         }
@@ -80,16 +91,18 @@ impl Session {
     /// The kernel that steps: the one asked for, or the nearest that the device has for this operator.
     pub(super) fn kernel(&self) -> Kernel {
         let asked = match self.settings.strategy {
+            _ if self.settings.kernel.is_some() => Kernel::Custom,
             _ if self.needs_f64() => Kernel::Naive,
             Strategy::Roundtrip | Strategy::Naive => Kernel::Naive,
             Strategy::Tiled => Kernel::Tiled,
-            Strategy::Wide | Strategy::Fused | Strategy::Leap | Strategy::Auto => Kernel::Fused,
+            Strategy::Wide | Strategy::Fused | Strategy::Leap | Strategy::Auto | Strategy::Custom => Kernel::Fused,
         };
         self.device.kernel_for(&self.setup, asked)
     }
 
     fn stepping_strategy(&self) -> Strategy {
         match self.kernel() {
+            Kernel::Custom => Strategy::Custom,
             _ if self.settings.strategy == Strategy::Roundtrip => Strategy::Roundtrip,
             Kernel::Naive => Strategy::Naive,
             Kernel::Tiled => Strategy::Tiled,
@@ -145,7 +158,8 @@ impl Session {
             self.round_trips(iterations)?
         } else {
             let present = self.id(PRESENT);
-            self.device.step(present, Steps::new(&self.setup, self.kernel(), iterations))?;
+            let steps = Steps::new(&self.setup, self.kernel(), iterations);
+            self.device.step(present, Steps { first: self.iteration, ..steps })?;
             present
         };
         self.iteration += iterations;
@@ -163,9 +177,10 @@ impl Session {
         if self.host_iteration.take() != Some(self.iteration) {
             self.device.read(present, whole, host.values_mut())?;
         }
-        for _ in 0..iterations {
+        let stride = self.stride();
+        for first in (self.iteration..self.iteration + iterations).step_by(stride as usize) {
             self.device.write(travelling, 0, host.values())?;
-            self.device.step(travelling, Steps::new(&self.setup, self.kernel(), 1))?;
+            self.device.step(travelling, Steps { first, ..Steps::new(&self.setup, self.kernel(), stride) })?;
             self.device.copy(travelling, whole, present, 0, 0)?;
             self.device.read(present, whole, host.values_mut())?;
         }

@@ -1,14 +1,15 @@
-//! A parity sample: a few iterations on a copy of the present, for the reference to repeat.
+//! A few iterations on a copy of the present, for the reference to repeat or for the clock.
 
-use std::ops::ControlFlow;
+use std::{ops::ControlFlow, time::Duration};
 
 use super::state::{Moment, PRESENT, Role, Session};
 use crate::engine::{
     Result,
     check::{Budget, Check, Verdict},
-    device::{Landing, Steps},
+    device::{Kernel, Landing, Steps},
     field::{Field, Window},
     limits,
+    spans::{self, Span, Work},
 };
 
 /// How far a sampled leap reaches, in cells: enough for it to use its coarse grid, and little
@@ -36,6 +37,34 @@ impl ParitySample {
 }
 
 impl Session {
+    /// The span of median speed, of those that `kernel` makes in about `sampling`. That is `None` where another
+    /// kernel would run in its place. It uses up [`Moment::Saved`].
+    pub fn time_kernel(&mut self, kernel: Kernel, sampling: Duration) -> Result<Option<Span>> {
+        /// Short launches are timed up to this many at once, so that the wait for the last does not count.
+        const MOST_LAUNCHES: u64 = 64;
+        let is_absent = kernel == Kernel::Custom && self.settings.kernel.is_none();
+        if is_absent || self.device.kernel_for(&self.setup, kernel) != kernel {
+            return Ok(None);
+        }
+        let (copy, depth) = (Role::Iteration(Moment::Saved), self.depth_of(kernel));
+        self.off_the_record(|session| {
+            session.duplicate(PRESENT, copy)?;
+            let (mut timed, mut launches, mut end) = (Vec::new(), 1, None);
+            while end.is_none_or(|end| spans::now() < end) {
+                session.device.step(session.id(copy), Steps::new(&session.setup, kernel, launches * depth))?;
+                let earlier = timed.len();
+                timed.extend(session.device.take_spans()?.into_iter().filter(|span| span.work == Work::Kernel));
+                if timed[earlier..].iter().map(|span| span.duration).sum::<Duration>() < sampling / 16 {
+                    launches = (4 * launches).min(MOST_LAUNCHES);
+                }
+                // The clock starts after the first sample, which may compile.
+                end.get_or_insert(spans::now() + sampling);
+            }
+            timed.sort_by_key(|span| span.duration / span.iterations as u32);
+            Ok(timed.get(timed.len().saturating_sub(1) / 2).cloned())
+        })
+    }
+
     /// On a large field each `turn` looks at another window. It uses up [`Moment::Saved`].
     pub fn parity_sample(&mut self, turn: usize, tolerance: Option<f64>) -> Result<ParitySample> {
         let operator = &self.settings.operator;
@@ -58,21 +87,20 @@ impl Session {
         }
         let window = windows[turn % windows.len()];
 
-        // This is no part of the run, so its spans stay out of the timings.
-        let earlier = self.take_spans()?;
-        let before = check.gather(window, |part| self.read(Moment::Present, part))?;
-        let copy = Role::Iteration(Moment::Saved);
-        self.duplicate(PRESENT, copy)?;
-        let landing = match &leap {
-            Some(leap) => self.leap_once(self.id(copy), leap, &mut |_| ControlFlow::Continue(()))?,
-            None => Landing::Declined,
-        };
-        if landing == Landing::Declined {
-            self.device.step(self.id(copy), Steps::new(&self.setup, self.kernel(), check.iterations))?;
-        }
-        let after = self.read(Moment::Saved, window)?;
-        self.take_spans()?;
-        self.spans = earlier;
-        Ok(ParitySample { from: self.iteration, window, check, before, after })
+        self.off_the_record(|session| {
+            let before = check.gather(window, |part| session.read(Moment::Present, part))?;
+            let copy = Role::Iteration(Moment::Saved);
+            session.duplicate(PRESENT, copy)?;
+            let landing = match &leap {
+                Some(leap) => session.leap_once(session.id(copy), leap, &mut |_| ControlFlow::Continue(()))?,
+                None => Landing::Declined,
+            };
+            if landing == Landing::Declined {
+                let steps = Steps::new(&session.setup, session.kernel(), check.iterations);
+                session.device.step(session.id(copy), Steps { first: session.iteration, ..steps })?;
+            }
+            let after = session.read(Moment::Saved, window)?;
+            Ok(ParitySample { from: session.iteration, window, check, before, after })
+        })
     }
 }

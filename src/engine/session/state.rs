@@ -5,7 +5,8 @@ use std::{borrow::Cow, collections::HashMap, ops::ControlFlow, time::Duration};
 use crate::engine::{
     Error, Result, Settings, Strategy,
     check::Check,
-    device::{Device, DeviceInfo, DeviceKind, FieldId, Setup},
+    custom::Custom,
+    device::{Device, DeviceInfo, DeviceKind, FieldId, Kernel, Setup, Steps},
     field::{Field, Relief, Shape, Summary, Window},
     operator::leap::Leap,
     spans::Span,
@@ -121,9 +122,9 @@ impl Session {
         }
     }
 
-    /// After a change of operator, [`load`](Self::load) must come next.
+    /// After a change of operator or of the user's kernel, [`load`](Self::load) must come next.
     pub fn configure(&mut self, settings: Settings) {
-        if settings.operator != self.settings.operator {
+        if (&settings.operator, &settings.kernel) != (&self.settings.operator, &self.settings.kernel) {
             self.clear();
         }
         if settings != self.settings {
@@ -156,13 +157,15 @@ impl Session {
     /// Starts at iteration 0 of `field`. `input` describes it, or a larger field that it is part of.
     /// The CPU works in an owned field without copying it.
     pub fn load(&mut self, mut field: Cow<Field>, input: Summary) -> Result<()> {
+        let custom = self.custom_for(&self.settings, &input)?;
         if field.shape() != self.shape {
             self.clear();
         }
         self.shape = field.shape();
         self.input = input;
         self.spread = self.settings.operator.spread(&input);
-        self.units = Units::new(&input, &self.settings.operator);
+        self.units = if custom.is_some() { Units::PLAIN } else { Units::new(&input, &self.settings.operator) };
+        self.setup.custom = custom;
         self.setup.operator = self.settings.operator.fitted(self.shape);
         self.checkpoints.clear();
         self.effort = Effort::default();
@@ -178,7 +181,28 @@ impl Session {
             Cow::Borrowed(field) => self.device.write(present, 0, field.values())?,
             Cow::Owned(field) => self.host = self.device.hand_over(present, field)?,
         }
-        self.device.finish()
+        self.device.finish()?;
+        self.try_out(&self.setup.clone())
+    }
+
+    /// Fails, with everything left as it was, where the user's kernel in `settings` could not step this field.
+    pub fn ensure_can_take(&mut self, settings: &Settings) -> Result<()> {
+        let custom = self.custom_for(settings, &self.input)?;
+        self.try_out(&Setup { custom, ..self.setup.clone() })
+    }
+
+    fn custom_for(&self, settings: &Settings, input: &Summary) -> Result<Option<Custom>> {
+        match &settings.kernel {
+            Some(kernel) if self.device().kind == DeviceKind::Cpu => Err(kernel.refusal_of_cpu()),
+            kernel => kernel.as_ref().map(|kernel| Custom::new(kernel, &settings.operator, input)).transpose(),
+        }
+    }
+
+    fn try_out(&mut self, setup: &Setup) -> Result<()> {
+        if setup.custom.is_none() {
+            return Ok(());
+        }
+        self.device.step(self.id(PRESENT), Steps::new(setup, Kernel::Custom, 0))
     }
 
     /// Holds the leaps on this field to the tolerance of a part of it, whose spread is smaller.
@@ -242,7 +266,13 @@ impl Session {
     /// What the present is held to, as the result of all the iterations since the load.
     pub fn check(&self) -> Check {
         let Effort { uncut, stepped, .. } = self.effort;
-        Check { uncut, stepped, ..Check::new(&self.settings.operator, self.shape, self.iteration, self.input) }
+        let is_centred = self.settings.kernel.is_none();
+        Check {
+            uncut,
+            stepped,
+            is_centred,
+            ..Check::new(&self.settings.operator, self.shape, self.iteration, self.input)
+        }
     }
 
     /// The rows at which the device passes from one buffer to the next.
@@ -300,6 +330,15 @@ impl Session {
     pub fn take_spans(&mut self) -> Result<Vec<Span>> {
         self.spans.extend(self.device.take_spans()?);
         Ok(std::mem::take(&mut self.spans))
+    }
+
+    /// Does `work`, which is no part of the run, so that its spans stay out of the timings.
+    pub(super) fn off_the_record<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let earlier = self.take_spans()?;
+        let result = work(self)?;
+        self.take_spans()?;
+        self.spans = earlier;
+        Ok(result)
     }
 
     /// What the user should be told about the device.

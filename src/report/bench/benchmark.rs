@@ -1,10 +1,13 @@
 //! What `bench` is asked to measure.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::{holes, rung::Input, serial};
 use crate::engine::{
     Session, Settings, Strategy,
+    custom::UserKernel,
     device::{self, DeviceInfo},
     field::{Pattern, Shape},
     operator::Operator,
@@ -34,6 +37,8 @@ pub struct Benchmark {
     /// Whether they lie together.
     pub land: bool,
     pub strategies: Vec<Strategy>,
+    /// A user's, which is timed beside them.
+    pub kernel: Option<Arc<UserKernel>>,
     pub workgroup: Option<[u32; 2]>,
     /// Only the copy kernel and `strategies`, on `device` alone.
     pub brief: bool,
@@ -55,7 +60,7 @@ impl Benchmark {
     }
 
     pub(super) fn settings(&self) -> Settings {
-        Settings { operator: self.operator.clone(), strategy: Strategy::Auto, workgroup: self.workgroup }
+        Settings { workgroup: self.workgroup, ..Settings::new(self.operator.clone(), Strategy::Auto) }
     }
 
     pub(super) fn session(&self, device: &DeviceInfo) -> Result<Session> {

@@ -10,7 +10,10 @@ use super::{
     sweep::{SizePoint, SizeSweep, WorkgroupPoint},
 };
 use crate::{
-    engine::{Strategy, text::number},
+    engine::{
+        Strategy,
+        text::{number, printable},
+    },
     report::figure::{Chart, Series, write_charts},
 };
 
@@ -35,7 +38,10 @@ impl Measurements {
         let own_kernel = |asked, ran| asked == ran && ran != Strategy::Roundtrip;
         for rung in self.ladder.rungs.iter().filter(|rung| own_kernel(rung.asked, rung.ran)) {
             if let (Some(flops), Some(bytes)) = (rung.kernels.gflop_per_s(), rung.kernels.gb_per_s()) {
-                kernels.push(series(rung.ran.name(), vec![(flops / bytes, flops)]));
+                let own = self.benchmark.kernel.as_ref().filter(|_| rung.ran == Strategy::Custom);
+                let name = own.map_or(rung.ran.to_string(), |kernel| format!("custom: {}", printable(&kernel.name)));
+                let mark = if rung.verdict.passed() { "" } else { " (WRONG)" };
+                kernels.push(series(&(name + mark), vec![(flops / bytes, flops)]));
             }
         }
         for probe in [ceiling("triad")?, ceiling("matmul")?] {

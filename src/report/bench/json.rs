@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Ladder, Measurements, rung::Rung};
+use crate::engine::Strategy;
 
 impl Measurements {
     pub fn json(&self) -> Value {
@@ -40,7 +41,7 @@ impl Measurements {
                 "gflop_per_s": rung.kernels.gflop_per_s(),
             })
         });
-        json!({
+        let mut object = json!({
             "ran": rung.ran.name(),
             "gcells_per_s": rung.gcells_per_s(),
             "equivalent": rung.is_leap(),
@@ -54,11 +55,17 @@ impl Measurements {
             "cols": rung.shape.cols,
             "iterations": rung.iterations,
             "kernels": kernels,
-            "max_error": rung.verdict.max_error,
+            "bus_bytes_per_iteration": rung.traffic.map(|traffic| traffic.bus),
+            // JSON has no infinity.
+            "max_error": rung.verdict.max_error.min(f64::MAX),
             "tolerance": rung.verdict.tolerance,
             "checked_iterations": rung.checked_iterations,
             "coverage": rung.verdict.coverage,
             "passed": rung.verdict.passed(),
-        })
+        });
+        if let Some(exam) = self.exam.as_ref().filter(|_| rung.ran == Strategy::Custom) {
+            exam.add_to(&mut object);
+        }
+        object
     }
 }

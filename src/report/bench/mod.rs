@@ -13,7 +13,7 @@ mod timing;
 
 use anyhow::Result;
 pub use benchmark::{Benchmark, Sweep};
-pub use probes::ceilings;
+pub use probes::{ceilings, copy_seconds};
 
 use self::{
     benchmark::Progress,
@@ -23,12 +23,13 @@ use self::{
     timing::Budget,
 };
 use crate::engine::{
-    Session, Strategy,
+    Session, Settings, Strategy,
     device::{
         DeviceInfo, DeviceKind,
         cpu::{Cpu, ceilings::Probe},
     },
     field::Shape,
+    session::Exam,
 };
 
 /// The CPU beside a GPU is timed on no more cells than this, which is well beyond its caches.
@@ -51,6 +52,8 @@ pub struct Measurements {
     /// The copy kernel comes first.
     ceilings: Vec<Ceiling>,
     ladder: Ladder,
+    /// Of a user's kernel, whose rung is the ladder's last.
+    exam: Option<Exam>,
     /// Beside a GPU.
     cpu_ladder: Option<Ladder>,
     /// The loop of `smoother` where it can do the job, else `naive` on the CPU.
@@ -76,9 +79,12 @@ impl Benchmark {
         let input = self.input()?;
         let mut session = self.session(&self.device)?;
 
+        // It goes first, so that a kernel that cannot run is refused at once.
+        let (own_rung, exam) = self.own_rung(&mut session, &input, budget, progress)?.unzip();
         progress("ceilings");
         let ceilings = self.ceilings(&mut session, &input, budget)?;
-        let ladder = self.ladder(session, &input, &self.strategies, budget, progress)?;
+        let mut ladder = self.ladder(session, &input, &self.strategies, budget, progress)?;
+        ladder.rungs.extend(own_rung);
 
         let cpu = Cpu::describe();
         let on_cpu = |cells, strategies| {
@@ -98,7 +104,28 @@ impl Benchmark {
         let wanted = |sweep| self.sweeps.contains(&sweep);
         let sizes = wanted(Sweep::Size).then(|| sweep::sizes(&self, &cpu, &input, progress)).transpose()?;
         let workgroups = wanted(Sweep::Workgroup).then(|| sweep::workgroups(&self, &input, progress)).transpose()?;
-        Ok(Measurements { benchmark: self, ceilings, ladder, cpu_ladder, serial, sizes, workgroups })
+        Ok(Measurements { benchmark: self, ceilings, ladder, exam, cpu_ladder, serial, sizes, workgroups })
+    }
+
+    fn own_rung(
+        &self,
+        session: &mut Session,
+        input: &Input,
+        budget: Budget,
+        progress: Progress,
+    ) -> Result<Option<(Rung, Exam)>> {
+        let Some(kernel) = &self.kernel else { return Ok(None) };
+        progress(&kernel.name);
+        let strategy = if let [only] = self.strategies[..] { only } else { Strategy::Auto };
+        session.configure(Settings { strategy, ..self.settings() }.with_kernel(self.kernel.clone()));
+        let mut rung = Rung::measure(session, input, self.iterations, budget)?;
+        let exam = session.examine(None)?.expect("the session has a user's kernel");
+        session.configure(self.settings());
+        rung.asked = Strategy::Custom;
+        if rung.verdict.passed() && !exam.verdict.passed() {
+            rung.verdict = exam.verdict;
+        }
+        Ok(Some((rung, exam)))
     }
 
     fn ceilings(&self, session: &mut Session, input: &Input, budget: Budget) -> Result<Vec<Ceiling>> {

@@ -82,6 +82,11 @@ pub fn ceilings(device: &DeviceInfo) -> Result<Ceilings> {
     })
 }
 
+/// The time that the copy kernel takes over a field of `shape`, on a second handle to `device`.
+pub fn copy_seconds(device: &DeviceInfo, shape: Shape, sampling: Duration) -> Result<f64> {
+    Ok(time_probes(device, shape, &[Probe::Copy], sampling)?[0].timing.seconds)
+}
+
 /// Fields for [`COMPUTE`] that fill `device`, and keep one launch short.
 pub fn matrix_shape(device: &DeviceInfo) -> Shape {
     let side = match device.kind {

@@ -14,7 +14,7 @@ use crate::{
         session::{Moment, unwatched},
         spans::Work,
     },
-    report::profile::{Profile, Totals},
+    report::profile::{Profile, Totals, Traffic},
 };
 
 /// A field to time on, scanned once.
@@ -48,6 +48,7 @@ pub struct Rung {
     pub timing: Timing,
     /// The smoothing kernels of all the samples.
     pub kernels: Totals,
+    pub traffic: Option<Traffic>,
     pub verdict: Verdict,
     pub checked_iterations: u64,
 }
@@ -95,6 +96,7 @@ impl Rung {
             iterations,
             timing,
             kernels: profile.totals(Work::Kernel),
+            traffic: profile.traffic(),
             verdict,
             checked_iterations,
         })
@@ -108,8 +110,9 @@ fn verify(session: &mut Session, input: &Input, budget: Budget) -> Result<(Verdi
     let whole = session.shape().whole();
     let corner = windows::samples(whole, &[])[0];
     let mut shorter = session.check();
-    while shorter.iterations > 1 && shorter.seconds_for(&[corner]) > 2.0 * seconds {
-        shorter.iterations /= 2;
+    let stride = session.stride();
+    while shorter.iterations > stride && shorter.seconds_for(&[corner]) > 2.0 * seconds {
+        shorter.iterations = shorter.iterations / stride / 2 * stride;
     }
     if shorter.iterations < session.iteration() {
         input.load(session)?;

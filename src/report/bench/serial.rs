@@ -41,6 +41,7 @@ pub fn measure(budget: Budget) -> Result<Rung> {
         iterations: ITERATIONS,
         timing,
         kernels: Totals::default(),
+        traffic: None,
         verdict: check.verdict(worst),
         checked_iterations: ITERATIONS,
     })

@@ -104,7 +104,7 @@ impl Measurements {
     /// `beside_copy` says that the copy kernel ran on the same device.
     fn ladder_section(&self, ladder: &Ladder, beside_copy: bool) -> String {
         let (leaps, steps): (Vec<&Rung>, Vec<&Rung>) = ladder.rungs.iter().partition(|rung| rung.is_leap());
-        let best = largest(steps.iter().map(|rung| rung.gcells_per_s()));
+        let best = largest(steps.iter().filter(|rung| rung.verdict.passed()).map(|rung| rung.gcells_per_s()));
         let mut headings = vec!["strategy", "Gcell/s", "spread", "", "error"];
         headings.extend(self.serial.as_ref().map(|_| "speed-up"));
         if beside_copy {
@@ -119,7 +119,11 @@ impl Measurements {
                 },
                 figure(rung.gcells_per_s()),
                 spread(rung.timing.spread),
-                if rung.is_leap() { "equivalent".to_owned() } else { bar(rung.gcells_per_s() / best) },
+                match (rung.verdict.passed(), rung.is_leap()) {
+                    (false, _) => "not ranked".to_owned(),
+                    (true, true) => "equivalent".to_owned(),
+                    (true, false) => bar(rung.gcells_per_s() / best),
+                },
                 error(rung.verdict.max_error, rung.verdict.passed()),
             ];
             row.extend(self.speedup(rung).map(|speedup| figure(speedup) + "×"));
@@ -130,7 +134,22 @@ impl Measurements {
         });
         let mut notes: Vec<String> = ladder.rungs.iter().filter_map(|rung| self.shortcuts(rung)).collect();
         notes.extend(ladder.skipped.iter().map(|strategy| format!("{strategy}: too slow to time at this radius")));
+        if beside_copy {
+            notes.extend(self.kernel_note());
+        }
+        if ladder.device.kind == DeviceKind::Software {
+            let traffic = |rung: &Rung| Some((rung.asked, rung.traffic.filter(|traffic| traffic.bus > 0.0)?));
+            notes.extend(
+                ladder.rungs.iter().filter_map(traffic).map(|(rung, traffic)| format!("{rung}: {}", traffic.on_bus())),
+            );
+        }
         section(&format!("The ladder on {}", ladder.device), &headings, rows.collect(), &[0, 3], &notes)
+    }
+
+    fn kernel_note(&self) -> Option<String> {
+        let name = &self.benchmark.kernel.as_ref()?.name;
+        let finding = self.exam.as_ref()?.finding().map(|finding| format!(": {finding}")).unwrap_or_default();
+        Some(printable(&format!("custom is {name}{finding}")))
     }
 
     /// Where a rung was timed or checked on less than the whole job, a line that says so.

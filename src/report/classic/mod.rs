@@ -12,6 +12,7 @@ use crate::engine::field::{Field, copy_cells};
 
 const RADIUS: usize = 2;
 const WIDTH: usize = 2 * RADIUS + 1;
+pub const FLOPS_PER_CELL: u64 = 2 * (WIDTH * WIDTH) as u64;
 
 /// Rounded at each step as the original rounds them, so their sum is not quite 1.
 fn weights() -> [[f32; WIDTH]; WIDTH] {

@@ -20,9 +20,10 @@ pub use self::{
 use self::{layout::Sheet, style::Style};
 use crate::{
     engine::{
+        Settings,
         field::Shape,
-        operator::{Axes, Operator},
-        text::number,
+        operator::Axes,
+        text::{number, printable},
     },
     report::color::Shading,
 };
@@ -38,12 +39,17 @@ pub fn gif_preview_shape(cells: Shape) -> Shape {
 }
 
 /// Such as `total σ 2.2 cells · edges: reflect · shaded`.
-pub fn caption(operator: &Operator, iteration: u64, shading: Option<Shading>) -> String {
+pub fn caption(settings: &Settings, iteration: u64, shading: Option<Shading>) -> String {
+    let operator = &settings.operator;
     let per_axis = |Axes { x, y }: Axes<String>| if x == y { x } else { format!("{x} × {y}") };
     let sigma = per_axis(operator.sigma_after(iteration).map(|sigma| number(sigma, 3)));
     let boundary = per_axis(operator.boundary.map(|boundary| boundary.name().to_owned()));
     let shading = shading.map(|shading| format!(" · {}", shading.label())).unwrap_or_default();
-    format!("total σ {sigma} cells · edges: {boundary}{shading}")
+    match &settings.kernel {
+        // What it computes is its own affair.
+        Some(kernel) => format!("kernel {}{shading}", printable(&kernel.name)),
+        None => format!("total σ {sigma} cells · edges: {boundary}{shading}"),
+    }
 }
 
 impl Figure<'_> {

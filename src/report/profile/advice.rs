@@ -4,8 +4,10 @@ use std::{fmt, time::Duration};
 
 use super::{Profile, Totals};
 use crate::engine::{
+    device::DeviceKind,
+    limits::format_bytes,
     spans::Work,
-    text::{duration, number},
+    text::{duration, number, seconds},
 };
 
 /// A launch costs a GPU a few microseconds, so a kernel shorter than this is mostly overhead.
@@ -32,6 +34,16 @@ pub enum Hardware {
     /// A GPU driver that runs on the CPU, such as lavapipe.
     Software,
     Cpu,
+}
+
+impl Hardware {
+    pub fn of(kind: DeviceKind) -> Self {
+        match kind {
+            DeviceKind::Discrete | DeviceKind::Integrated => Self::Gpu,
+            DeviceKind::Software => Self::Software,
+            DeviceKind::Cpu => Self::Cpu,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,11 +85,7 @@ impl Profile {
             return None;
         }
         if hardware == Hardware::Software {
-            return Some(Advice {
-                bound: Bound::SoftwareAdapter,
-                evidence: "its kernels run on the CPU, so these times say little about a GPU".to_owned(),
-                remedy: "try --device cpu for speed, or install your GPU's driver",
-            });
+            return self.advice_for_a_usual_gpu(leaps);
         }
         if hardware == Hardware::Cpu && self.ran("naive") {
             // It is far below both ceilings, which are those of all the cores.
@@ -93,21 +101,49 @@ impl Profile {
         overhead.or(Some(Advice { bound, evidence, remedy: self.next_rung(bound, leaps) }))
     }
 
+    /// A software adapter's own times are a CPU's, so this goes by the bytes that were moved.
+    fn advice_for_a_usual_gpu(&self, leaps: bool) -> Option<Advice> {
+        let traffic = self.traffic()?;
+        let [bus, memory] = [traffic.bus_seconds(), traffic.memory_seconds()].map(seconds);
+        let bytes = format_bytes(traffic.bus as u64);
+        Some(Advice {
+            bound: Bound::SoftwareAdapter,
+            evidence: format!(
+                "on a usual GPU, an estimated {bus} an iteration on the bus ({bytes}) and {memory} in kernels"
+            ),
+            remedy: if self.copies_every_iteration() {
+                self.transfer_remedy()
+            } else {
+                self.next_rung(Bound::Memory, leaps)
+            },
+        })
+    }
+
     fn transfer_advice(&self) -> Option<Advice> {
-        let (uploads, kernels) = (self.totals(Work::Upload), self.totals(Work::Kernel));
-        let moving = uploads.time + self.totals(Work::Download).time;
-        // A kernel reads and writes a field, so uploads of half its bytes are one field for each launch.
-        let every_iteration =
-            !self.ran("fused") && self.stepping().iterations > 1 && uploads.bytes as f64 > 0.4 * kernels.bytes as f64;
+        let kernels = self.totals(Work::Kernel);
+        let moving = self.totals(Work::Upload).time + self.totals(Work::Download).time;
         (moving > kernels.time).then(|| Advice {
             bound: Bound::Transfers,
             evidence: format!("copies took {} and kernels {}", duration(moving), duration(kernels.time)),
-            remedy: if every_iteration {
-                "keep the field on the device between iterations, with --strategy naive"
-            } else {
-                "more iterations would share that cost, and for so little work --device cpu may be faster"
-            },
+            remedy: self.transfer_remedy(),
         })
+    }
+
+    /// A kernel reads and writes a field, so uploads of half its bytes are one field for each launch.
+    fn copies_every_iteration(&self) -> bool {
+        let (uploads, kernels) = (self.totals(Work::Upload), self.totals(Work::Kernel));
+        !self.ran("fused") && self.stepping().calls > 1 && uploads.bytes as f64 > 0.4 * kernels.bytes as f64
+    }
+
+    fn transfer_remedy(&self) -> &'static str {
+        match (self.copies_every_iteration(), self.ran("custom")) {
+            (true, false) => "keep the field on the device between iterations, with --strategy naive",
+            (true, true) => "keep the field on the device between iterations: leave out --strategy roundtrip",
+            (false, false) => {
+                "more iterations would share that cost, and for so little work --device cpu may be faster"
+            }
+            (false, true) => "more iterations would share that cost",
+        }
     }
 
     /// Whether the kernel that took longest is `name`, or a variant of it.
@@ -119,6 +155,12 @@ impl Profile {
     fn next_rung(&self, bound: Bound, leaps: bool) -> &'static str {
         match bound {
             _ if leaps => "a leap is the last rung, so only a faster device would help",
+            _ if self.ran("custom") && self.stepping().iterations > self.stepping().calls => {
+                "try more STEPS, or other CELLS: fewer trips to memory, against more work repeated in the halos"
+            }
+            _ if self.ran("custom") => {
+                "fetch each cell once and share it; near the copy kernel's rate, only STEPS gains more"
+            }
             _ if self.ran("naive") => "try --strategy tiled, which fetches each cell once and shares it",
             Bound::Memory if self.ran("tiled") => {
                 "try --strategy fused, which does several iterations per trip to memory"

@@ -1,12 +1,14 @@
 //! The profiler: totals, a timeline and advice, all from the engine's stream of spans.
 
 mod advice;
+mod bus;
 mod table;
 mod trace;
 
 use std::{cmp::Reverse, collections::VecDeque, time::Duration};
 
 pub use advice::{Ceilings, Hardware};
+pub use bus::Traffic;
 pub use table::{COLUMNS, align};
 
 use crate::engine::spans::{Clock, Launch, Span, Work};

@@ -5,8 +5,9 @@ use std::{cmp::Reverse, io::Write};
 use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Ceilings, Profile, Row, Totals, Track};
+use super::{Ceilings, Hardware, Profile, Row, Totals, Track};
 use crate::engine::{
+    device::DeviceInfo,
     limits::format_bytes,
     spans::{Clock, Work},
     text::{duration, number},
@@ -48,6 +49,16 @@ pub fn align(lines: &[Vec<String>], left: &[usize]) -> String {
 }
 
 impl Profile {
+    /// All that `--profile` prints.
+    pub fn report(&self, device: &DeviceInfo, ceilings: Option<&Ceilings>) -> String {
+        let hardware = Hardware::of(device.kind);
+        let traffic = self.traffic().filter(|_| hardware == Hardware::Software);
+        let estimates =
+            traffic.map(|traffic| format!("bus       {}\nmemory    {}", traffic.on_bus(), traffic.in_memory()));
+        let advice = self.advice(hardware, ceilings).map(|advice| advice.to_string());
+        [Some(self.table(ceilings)), estimates, advice].into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+    }
+
     /// The flat profile, and under it the achieved rates, beside `ceilings` where they were measured.
     pub fn table(&self, ceilings: Option<&Ceilings>) -> String {
         let mut lines = vec![COLUMNS.map(String::from).to_vec()];

@@ -87,7 +87,11 @@ impl App {
             Cycle::Strategy => {
                 let setup = &self.frame()?.stage.setup;
                 let chosen = setup.strategy.rung();
-                Choices::new("strategy", &Strategy::LADDER, &chosen, |rung| *rung).meaning(help(&chosen))
+                let own = self.lab.version.as_ref();
+                let rungs: Vec<_> = Strategy::LADDER.into_iter().chain(own.map(|_| Strategy::Custom)).collect();
+                let meaning =
+                    setup.version.as_ref().map_or(help(&chosen), |version| format!("Your {}", version.kernel.name));
+                Choices::new("strategy", &rungs, &chosen, |rung| *rung).meaning(meaning)
             }
             Cycle::Device => {
                 let device = &self.frame()?.stage.setup.device;

@@ -1,12 +1,12 @@
 //! What `update` is told, and what it asks for.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 
 use super::{Entry, Export, Graphics, Input, Loaded, NoGraphics};
 use crate::{
-    engine::{device::DeviceInfo, operator::Boundary},
+    engine::{custom::UserKernel, device::DeviceInfo, operator::Boundary},
     format::{Dataset, Origin, Selection},
     report::profile::Ceilings,
     tui::live::{Command, Update},
@@ -27,6 +27,8 @@ pub enum Event {
     Listed(PathBuf, Result<Vec<Entry>>),
     Opened(Ticket, Result<Dataset>),
     Loaded(Ticket, Result<Box<Loaded>>),
+    /// The user's kernel, at the launch and after each save.
+    KernelRead(Result<Arc<UserKernel>>),
     Engine(Update),
     Surveyed(DeviceInfo, Result<Ceilings>),
     /// Answers one [`Effect::Export`], with what there is to say about it.

@@ -1,9 +1,9 @@
 //! What is remembered of the checks and of the changes.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::timings::Series;
-use crate::tui::live::Check;
+use crate::{engine::session::Exam, tui::live::Check};
 
 #[derive(Clone, Debug, Default)]
 pub struct Parity {
@@ -13,6 +13,8 @@ pub struct Parity {
     pub latest: Option<Check>,
     pub count: u64,
     pub errors: Series,
+    /// Of a user's kernel.
+    pub exam: Option<Arc<Exam>>,
 }
 
 impl Parity {
@@ -28,6 +30,14 @@ impl Parity {
         self.latest = Some(check);
         self.count += 1;
         self.errors.push(check.verdict.max_error);
+    }
+
+    /// One that was passed gives no verdict yet: that waits for the field on screen.
+    pub fn record_exam(&mut self, exam: Arc<Exam>, iterations: u64) {
+        if exam.fault.is_some() {
+            self.record(Check { verdict: exam.verdict, from: 0, iterations });
+        }
+        self.exam = Some(exam);
     }
 
     /// `None` until the first verdict.

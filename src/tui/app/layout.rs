@@ -46,6 +46,8 @@ pub struct Needs {
     pub needs_ticks: bool,
     pub page: Page,
     pub room: Room,
+    /// Whether a user's kernel is being judged.
+    pub is_lab: bool,
     /// The panels that have nothing to show yet.
     pub empty: Vec<Panel>,
 }
@@ -127,11 +129,14 @@ impl Layout {
         };
         let heights = |panel: Panel| match panel {
             Panel::Timings | Panel::Parity if is_empty(panel) => (ONE_LINE_PANEL, ONE_LINE_PANEL),
+            // They have a finding to spell out, and a row for each version.
+            Panel::Parity if needs.is_lab => (8, 9),
+            Panel::Tried if needs.is_lab && is_overview => (side.height.saturating_sub(8).clamp(7, 13), 18),
             _ => panel.heights(side.width),
         };
         let mut rows: Vec<(Vec<Panel>, u16, u16)> = Vec::new();
         let mut spare = side.height;
-        for row in needs.page.rows().iter().flat_map(|row| row.chunks(abreast)) {
+        for row in needs.page.rows(needs.is_lab).iter().flat_map(|row| row.chunks(abreast)) {
             let row: Vec<Panel> = row.iter().copied().filter(|&panel| !gives_way(panel)).collect();
             let Some((least, most)) = row.iter().copied().map(heights).max() else { continue };
             if least <= spare || rows.is_empty() {
@@ -179,7 +184,7 @@ impl Layout {
 fn side_width(body: Area, wanted: u16, needs: &Needs) -> u16 {
     let cols = body.width;
     let least = PANEL_WIDTH.max(cols / 4);
-    let is_asked_for = needs.page != Page::Overview || needs.room == Room::Panels;
+    let is_asked_for = needs.page != Page::Overview || needs.room == Room::Panels || needs.is_lab;
     let fits = cols >= least + FIELD_WIDTH && body.height >= 8;
     let is_cheap = f64::from(cols.saturating_sub(least)) >= PICTURE_KEEPS * f64::from(wanted.min(cols));
     let spare = cols.saturating_sub(wanted);
@@ -203,6 +208,7 @@ mod tests {
             needs_ticks: false,
             page: Page::Overview,
             room: Room::Shared,
+            is_lab: false,
             empty: Vec::new(),
         }
     }

@@ -23,6 +23,8 @@ pub struct Options {
     pub first_iteration: u64,
     pub pace: Pace,
     pub check: bool,
+    /// The file of a user's kernel.
+    pub kernel: Option<PathBuf>,
     pub has_workgroup: bool,
     pub names_graphics: bool,
     /// The size of a pattern that is picked from the list.

@@ -12,6 +12,7 @@ pub enum Panel {
     Advice,
     Timeline,
     Ceilings,
+    Roofline,
 }
 
 impl Panel {
@@ -25,6 +26,7 @@ impl Panel {
             Self::Profile => (10, 16),
             Self::Advice => (3 + 200 / width.max(25), 3 + 200 / width.max(25)),
             Self::Timeline => (7, 7),
+            Self::Roofline => (11, 20),
             Self::Ceilings => (10, 10),
         }
     }
@@ -52,9 +54,12 @@ impl Page {
     }
 
     /// Rows of panels; the last are the first to go on a low screen.
-    pub(super) fn rows(self) -> &'static [&'static [Panel]] {
+    pub(super) fn rows(self, is_lab: bool) -> &'static [&'static [Panel]] {
         use Panel::*;
         match self {
+            Self::Overview if is_lab => &[&[Parity], &[Tried], &[Timings], &[Transect], &[Histogram, Change]],
+            Self::Profiler if is_lab => &[&[Profile], &[Advice], &[Timings], &[Timeline], &[Histogram, Change]],
+            Self::Device if is_lab => &[&[Roofline], &[Ceilings], &[Tried], &[Timeline], &[Advice]],
             Self::Overview => &[&[Timings], &[Parity, Tried], &[Transect], &[Histogram, Change]],
             Self::Data => &[&[Transect], &[Histogram], &[Change]],
             Self::Profiler => &[&[Profile], &[Advice], &[Timeline], &[Timings], &[Histogram, Change]],

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Changes, Coloring, Cycle, Effect, GivenWidth, Graphics, Heatmap, Key, LayerInfo, Layout, Needs, NoGraphics,
+    Changes, Coloring, Cycle, Effect, GivenWidth, Graphics, Heatmap, Key, Lab, LayerInfo, Layout, Needs, NoGraphics,
     Options, Overlay, Page, Panel, Parity, Room, ScreenSize, Ticket, Timings, Trial, Viewport, shot::Exports,
 };
 use crate::{
@@ -68,6 +68,7 @@ pub struct App {
     pub running: bool,
     pub pace: Pace,
     pub parity: Parity,
+    pub lab: Lab,
 
     pub coloring: Coloring,
     pub(super) look_is_edited: bool,
@@ -135,6 +136,7 @@ impl App {
             running: false,
             pace: options.pace,
             parity: Parity::new(options.check),
+            lab: Lab::default(),
             coloring: Coloring::default(),
             viewport: Viewport::FIT,
             probe: (0, 0),
@@ -177,6 +179,11 @@ impl App {
         self.message = Some((Tone::Error, format!("{error:#}")));
     }
 
+    /// Whether there is a user's kernel to watch.
+    pub fn is_lab(&self) -> bool {
+        self.options.kernel.is_some()
+    }
+
     pub fn shape(&self) -> Option<Shape> {
         self.layer.as_ref().map(|layer| layer.selection.shape())
     }
@@ -197,7 +204,7 @@ impl App {
         let empty = [
             (Panel::Timings, self.timings.kernel.last().is_none() && self.timings.leap.is_none()),
             (Panel::Parity, !self.parity.enabled),
-            (Panel::Tried, self.trials.len() < if room == Room::Panels { 1 } else { 2 }),
+            (Panel::Tried, !self.is_lab() && self.trials.len() < if room == Room::Panels { 1 } else { 2 }),
             (Panel::Change, self.iteration() == 0),
         ];
         let (across, down) = self.density();
@@ -209,6 +216,7 @@ impl App {
             needs_ticks: self.coloring.look.wanted_stretch() != Stretch::Linear,
             page: self.page,
             room,
+            is_lab: self.is_lab(),
             empty: empty.into_iter().filter_map(|(panel, is_empty)| is_empty.then_some(panel)).collect(),
         };
         Layout::new(self.size.cols, self.size.rows, &needs)

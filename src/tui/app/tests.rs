@@ -39,6 +39,7 @@ impl Rig {
             first_iteration: 0,
             pace: Pace::default(),
             check: false,
+            kernel: None,
             has_workgroup: false,
             names_graphics: false,
             pattern_size: Shape::new(20, 40),
@@ -170,7 +171,7 @@ impl Rig {
         };
         let showing = vec![span("downsample", Work::Downsample, 50, 12, 0), span("readback", Work::Download, 65, 9, 0)];
         let stepping = Vec::from_iter((steps > 0).then(|| span("fused", Work::Kernel, 0, 40 + self.iteration, steps)));
-        let setup = Setup { device: device(), strategy: Strategy::Auto, stepping: Strategy::Fused };
+        let setup = Setup { device: device(), strategy: Strategy::Auto, stepping: Strategy::Fused, version: None };
         let error = Arc::new(Field::from_fn(pixels, |row, _| row as f32 * 1e-6));
         Frame {
             stage: Stage { loads: 1, iteration: self.iteration, recipe, setup },

@@ -4,7 +4,7 @@ use std::{collections::VecDeque, time::Duration};
 
 use crate::{
     engine::spans::{Clock, Span, Work},
-    report::profile::Profile,
+    report::profile::{Profile, Traffic},
     tui::live::{Frame, Setup},
 };
 
@@ -55,6 +55,21 @@ pub struct Trial {
     pub setup: Setup,
     /// Seconds of an iteration, with the transfers that it needed.
     pub iteration: Series,
+    /// For a user's kernel, whether it has passed every check so far, once there has been one.
+    pub passed: Option<bool>,
+    /// The useful operations of an iteration, and the least bytes that it moves.
+    pub work: Option<(f64, f64)>,
+}
+
+impl Trial {
+    /// What tells trials apart, in the order in which they are listed.
+    pub(super) fn key(setup: &Setup) -> impl Ord + use<> {
+        (setup.device.kind, setup.device.adapter, setup.stepping, setup.version.as_ref().map(|version| version.number))
+    }
+
+    pub fn is_of(&self, setup: &Setup) -> bool {
+        Self::key(&self.setup) == Self::key(setup)
+    }
 }
 
 /// One frame of a run.
@@ -84,6 +99,8 @@ pub struct Timings {
     /// The iterations in the last batch, by which its times were divided.
     pub batch: u64,
     pub clock: Option<Clock>,
+    /// Of the last batch, without its frame.
+    pub traffic: Option<Traffic>,
     /// The bytes and the time of putting the field on the device.
     pub load: Option<(u64, Duration)>,
     /// The equivalent iterations and the time of the last seek that leapt.
@@ -126,6 +143,9 @@ impl Timings {
         let iterations = iterations_in(&spent.stepping);
         let kernel = spent.stepping.iter().find(|span| span.iterations > 0)?;
         (self.batch, self.clock) = (iterations, Some(kernel.clock));
+        let mut batch = Profile::default();
+        batch.extend(spent.stepping.iter().cloned());
+        self.traffic = batch.traffic();
         let each = |work: Work| {
             let spans = spent.stepping.iter().chain(&spent.showing).filter(|span| span.work == work);
             total(spans).as_secs_f64() / iterations as f64

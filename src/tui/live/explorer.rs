@@ -7,13 +7,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::history::History;
+use super::{Setup, Version, history::History};
 use crate::engine::{
-    ErrorKind, Result, Session, Settings, Strategy,
-    device::{Device, DeviceInfo, cpu::Cpu},
+    Error, ErrorKind, Result, Session, Settings, Strategy,
+    custom::UserKernel,
+    device::{Device, DeviceInfo, Kernel, cpu::Cpu},
     field::{Field, Relief, Shape, Summary, Texture, Window},
     operator::Operator,
-    session::{Moment, ParitySample, Watch, unwatched},
+    session::{Exam, Moment, ParitySample, Watch, unwatched},
     spans::Span,
 };
 
@@ -21,7 +22,7 @@ use crate::engine::{
 const LONGEST_LEAP: Duration = Duration::from_millis(250);
 
 /// Every method that meets a failing GPU moves to the CPU, replays to the same iteration, leaves a
-/// notice and tries again.
+/// notice and tries again. A user's kernel that cannot go on gives way to a built-in one likewise.
 pub struct Explorer {
     session: Session,
     start: Arc<Field>,
@@ -31,6 +32,8 @@ pub struct Explorer {
     history: History,
     samples_taken: usize,
     notices: Vec<String>,
+    /// Why the user's kernel was given up, until that has been told.
+    dropped: Option<Error>,
 }
 
 impl Explorer {
@@ -43,8 +46,9 @@ impl Explorer {
             start,
             samples_taken: 0,
             notices: Vec::new(),
+            dropped: None,
         };
-        explorer.set_strategy(explorer.strategy);
+        explorer.session.set_strategy(explorer.strategy.rung());
         explorer.guarded(0, Self::load_start)?;
         Ok(explorer)
     }
@@ -63,6 +67,14 @@ impl Explorer {
         self.session.strategy_used()
     }
 
+    /// Until something has run, the strategy that was asked for is taken at its word.
+    pub fn setup(&self, version: Option<&Version>) -> Setup {
+        let strategy = self.strategy;
+        let stepping = if strategy == Strategy::Auto { self.strategy_used() } else { strategy };
+        let version = version.filter(|_| self.kernel().is_some()).cloned();
+        Setup { device: self.device().clone(), strategy, stepping, version }
+    }
+
     pub fn iteration(&self) -> u64 {
         self.session.iteration()
     }
@@ -70,6 +82,15 @@ impl Explorer {
     /// Iterations that one launch makes. Multiples of it run fastest.
     pub fn depth(&self) -> u64 {
         self.session.depth()
+    }
+
+    /// The iterations of which every advance must be a multiple.
+    pub fn stride(&self) -> u64 {
+        self.session.stride()
+    }
+
+    pub fn kernel(&self) -> Option<&Arc<UserKernel>> {
+        self.session.settings().kernel.as_ref()
     }
 
     pub fn start(&self) -> &Arc<Field> {
@@ -84,7 +105,7 @@ impl Explorer {
     /// change is returned.
     pub fn advance(&mut self, iterations: u64, measure: bool) -> Result<Option<f64>> {
         let target = self.iteration() + iterations;
-        let measured = measure && iterations > 0;
+        let measured = measure && iterations > 0 && self.stride() == 1;
         self.guarded(self.iteration(), |this| {
             this.session.take_effort();
             this.run_to(target - u64::from(measured), &mut unwatched)?;
@@ -115,9 +136,25 @@ impl Explorer {
         self.guarded(0, Self::load_start)
     }
 
-    pub fn set_strategy(&mut self, strategy: Strategy) {
+    /// Keeps the field, unless a user's kernel made it: then it goes back to iteration 0.
+    pub fn set_strategy(&mut self, strategy: Strategy) -> Result<()> {
+        let had_kernel = self.kernel().is_some();
+        self.use_built_in(strategy);
+        if had_kernel { self.set_start(Arc::clone(&self.start)) } else { Ok(()) }
+    }
+
+    /// Goes back to iteration 0 with a user's kernel. After an error all is as it was.
+    pub fn set_kernel(&mut self, kernel: &Arc<UserKernel>, strategy: Strategy) -> Result<()> {
+        let settings = Settings { strategy, ..self.session.settings().clone() }.with_kernel(Some(Arc::clone(kernel)));
+        self.session.ensure_can_take(&settings)?;
+        self.strategy = Strategy::Custom;
+        self.session.configure(settings);
+        self.set_start(Arc::clone(&self.start))
+    }
+
+    fn use_built_in(&mut self, strategy: Strategy) {
         self.strategy = strategy;
-        self.session.set_strategy(strategy.rung());
+        self.session.configure(Settings { strategy: strategy.rung(), kernel: None, ..self.session.settings().clone() });
     }
 
     /// Moves the field, at its iteration, to another device. After an error it is where it was.
@@ -162,6 +199,21 @@ impl Explorer {
         self.ask(|session| session.parity_sample(turn, tolerance))
     }
 
+    /// See [`Session::examine`].
+    pub fn examine(&mut self, tolerance: Option<f64>) -> Result<Option<Exam>> {
+        self.ask(|session| session.examine(tolerance))
+    }
+
+    /// See [`Session::time_kernel`].
+    pub fn time_kernel(&mut self, kernel: Kernel, sampling: Duration) -> Result<Option<Span>> {
+        self.ask(|session| session.time_kernel(kernel, sampling))
+    }
+
+    /// Why the user's kernel has been given up, if it has since the last call.
+    pub fn take_dropped(&mut self) -> Option<Error> {
+        self.dropped.take()
+    }
+
     pub fn take_spans(&mut self) -> Result<Vec<Span>> {
         self.ask(Session::take_spans)
     }
@@ -178,9 +230,12 @@ impl Explorer {
     }
 
     fn seek_unguarded(&mut self, target: u64, watch: Watch) -> Result<()> {
+        if self.kernel().is_some() {
+            return self.rewind_for(target).and_then(|()| self.run_to(target, watch));
+        }
         self.session.set_strategy(Strategy::Auto.on(Texture::of(self.start.values(), &self.start_summary)));
         let arrived = self.rewind_for(target).and_then(|()| self.run_to(target, watch));
-        self.set_strategy(self.strategy);
+        self.use_built_in(self.strategy);
         arrived
     }
 
@@ -239,10 +294,23 @@ impl Explorer {
 
     /// Does `work`, which starts from `iteration`, on the CPU if the GPU fails at it.
     fn guarded<T>(&mut self, iteration: u64, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        let has_kernel = self.kernel().is_some();
+        let ends_kernel =
+            |error: &Error| error.complaint().is_some() || (has_kernel && error.kind() == ErrorKind::InvalidInput);
         let error = match work(self) {
-            Err(error) if error.is_gpu_failure() => error,
+            Err(error) if error.is_gpu_failure() || ends_kernel(&error) => error,
             done => return done,
         };
+        let mut notice = Some(format!("{error}; carrying on from iteration {iteration} on the CPU"));
+        if has_kernel || ends_kernel(&error) {
+            self.use_built_in(Strategy::Auto);
+            self.history = History::new(self.start.shape());
+            self.dropped = Some(error);
+            notice = None;
+            if self.load_start().is_ok() {
+                return self.seek_unguarded(iteration, &mut unwatched).and_then(|()| work(self));
+            }
+        }
         let on_cpu = Session::new(Box::new(Cpu::new()), self.session.settings().clone());
         let failed = std::mem::replace(&mut self.session, on_cpu);
         if let Err(shortage) = self.load_start() {
@@ -251,7 +319,7 @@ impl Explorer {
             return Err(shortage);
         }
         drop(failed);
-        self.notices.push(format!("{error}; carrying on from iteration {iteration} on the CPU"));
+        self.notices.extend(notice);
         self.seek_unguarded(iteration, &mut unwatched)?;
         work(self)
     }

@@ -6,9 +6,11 @@ use super::Pace;
 use crate::engine::{
     Strategy,
     check::Verdict,
+    custom::UserKernel,
     device::DeviceInfo,
     field::{Field, Relief, Shape, Summary, Window},
     operator::Recipe,
+    session::Exam,
     spans::Span,
 };
 use crate::report::color::{Preview, Scale};
@@ -28,6 +30,8 @@ pub enum Command {
     Load(Start, Recipe),
     /// Recomputes the present iteration from the start.
     SetRecipe(Recipe),
+    /// Starts again from iteration 0 with a user's kernel. Answered by [`Update::KernelTaken`] or [`Update::KernelRefused`].
+    Kernel(Arc<UserKernel>),
     NextStrategy,
     NextDevice,
     Run(bool),
@@ -108,6 +112,16 @@ pub struct Setup {
     pub strategy: Strategy,
     /// The one that really runs.
     pub stepping: Strategy,
+    /// Where that is `custom`.
+    pub version: Option<Version>,
+}
+
+/// One save of a user's kernel.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Version {
+    /// From 1.
+    pub number: u32,
+    pub kernel: Arc<UserKernel>,
 }
 
 /// Which field is on the device, and how far it has come.
@@ -177,6 +191,19 @@ pub enum Update {
     Frame(Box<Frame>),
     /// `None` says that earlier checks no longer apply.
     Checked(Option<Check>),
+    /// A user's kernel has been examined. That comes before its first check.
+    Examined(Arc<Exam>),
+    /// Whether a user's kernel passed its exam, or a check.
+    Judged(Setup, bool),
+    KernelTaken(Version),
+    /// Things are as they were.
+    KernelRefused(anyhow::Error),
+    /// The kernel could not go on, and a built-in one has taken over.
+    KernelDropped(anyhow::Error),
+    /// Launches that were made only to time them.
+    Timed(Setup, Span),
+    /// The copy kernel's seconds on this field.
+    CopyTimed(DeviceInfo, f64),
     /// The check has been switched off, for this reason.
     CheckEnded(String),
     Captured(anyhow::Result<Box<Capture>>),

@@ -2,6 +2,7 @@
 
 mod camera;
 mod channels;
+mod chores;
 mod explorer;
 mod histogram;
 mod history;
@@ -17,7 +18,7 @@ use std::sync::mpsc;
 
 pub use messages::{
     Capture, Check, Command, Frame, Framing, Histogram, Picture, Setup, Sight, Spent, Stage, Start, StartAndNow,
-    Subject, Update,
+    Subject, Update, Version,
 };
 pub use pace::Pace;
 pub use worker::Config;

@@ -12,6 +12,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::{Check, explorer::Explorer, pace::Ration};
 use crate::engine::{
     field::{Field, Shape, Window, bin},
+    session::Exam,
     spans,
 };
 
@@ -32,6 +33,9 @@ pub struct Checker {
     /// Counts the resets, so that a late verdict on an earlier set-up is dropped.
     round: u64,
     ration: Ration,
+    /// Whether a user's kernel has been examined since the reset, and whether the errors that showed are on view.
+    is_examined: bool,
+    shows_exam: bool,
 
     /// The iteration last sampled, the windows taken there, and whether they have come round again.
     lap: (u64, Vec<Window>, bool),
@@ -51,6 +55,8 @@ impl Checker {
             judging: false,
             round: 0,
             ration: Ration::default(),
+            is_examined: false,
+            shows_exam: false,
 
             lap: Default::default(),
             patches: Vec::new(),
@@ -58,12 +64,35 @@ impl Checker {
         })
     }
 
+    pub fn is_judging(&self) -> bool {
+        self.judging
+    }
+
     pub fn reset(&mut self) {
         self.round += 1;
+        self.is_examined = false;
+        self.shows_exam = false;
         self.ration = Ration::default();
         self.lap = Default::default();
         self.picture = None;
         self.patches.clear();
+    }
+
+    /// Examines a user's kernel, once. Noise shows best where one is wrong, so those errors stay on view.
+    pub fn examine(&mut self, explorer: &mut Explorer) -> Result<Option<Exam>> {
+        if !self.enabled || std::mem::replace(&mut self.is_examined, true) {
+            return Ok(None);
+        }
+        let Some(exam) = explorer.examine(self.tolerance)? else { return Ok(None) };
+        let shape = explorer.start().shape();
+        self.shows_exam = exam.fault.is_some() && exam.errors.shape() == shape;
+        if self.shows_exam {
+            let magnitude = explorer.start_summary().magnitude();
+            let unit = if magnitude > 0.0 { magnitude } else { 1.0 };
+            self.patches = vec![(shape.whole(), Field::from_fn(shape, |row, col| unit * exam.errors.get(row, col)))];
+            self.picture = None;
+        }
+        Ok(Some(exam))
     }
 
     /// Takes a sample if one is due. Paused, it goes once round the windows and then rests.
@@ -73,7 +102,7 @@ impl Checker {
             self.lap = (explorer.iteration(), Vec::new(), false);
         }
         let is_early = running && !self.ration.is_due(began);
-        if !self.enabled || self.judging || self.lap.2 || is_early {
+        if !self.enabled || self.judging || self.lap.2 || is_early || self.shows_exam {
             return Ok(());
         }
         let sample = explorer.parity_sample(self.tolerance)?;

@@ -51,7 +51,7 @@ fn a_new_device_or_strategy_keeps_the_field() {
     explorer.advance(3, true).unwrap();
     explorer.set_device(gpu("").unwrap_or_else(cpu)).unwrap();
     explorer.advance(2, false).unwrap();
-    explorer.set_strategy(Strategy::Tiled);
+    explorer.set_strategy(Strategy::Tiled).unwrap();
     explorer.advance(4, true).unwrap();
     assert_at(&mut explorer, &start, 9);
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::shell;
 use crate::{
-    engine::field::Window,
+    engine::{Settings, field::Window},
     format::{AtomicFile, Blur, Output, OutputOptions},
     report::{
         color::Shade,
@@ -102,7 +102,10 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     // Nothing is written over, the input least of all: a name that is taken gets a number.
     let path = AtomicFile::free_name(&path);
     let stage = &export.capture.stage;
-    let blur = Blur::of(&stage.recipe.operator()?, stage.iteration);
+    let blur = match stage.setup.version {
+        Some(_) if stage.iteration > 0 => Blur::Other,
+        _ => Blur::of(&stage.recipe.operator()?, stage.iteration),
+    };
     let options = OutputOptions { command: shell::run_command(&export.arguments), blur, ..OutputOptions::default() };
     let mut output = Output::create(&path, selection, &options)?;
     output.write(0, &export.capture.picture.now.values)?;
@@ -144,9 +147,14 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         ("stretch", scale.stretch().name().to_owned()),
         ("shade", shading.map_or(Shade::None, |_| Shade::Hill).name().to_owned()),
     ];
+    let kernel = stage.setup.version.as_ref().map(|version| version.kernel.clone());
     draw(&Figure {
         title: words::title(layer, shot.coloring.is_photo() && view.shows_values()),
-        caption: figure::caption(&operator, stage.iteration, shading),
+        caption: figure::caption(
+            &Settings::new(operator, stage.setup.strategy).with_kernel(kernel),
+            stage.iteration,
+            shading,
+        ),
         iteration: stage.iteration,
         units: layer.geo.units.clone().unwrap_or_default(),
         panels: panels.collect(),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::watch::KernelFile;
 use crate::{
     engine::{Strategy, device::DeviceChoice, field::geo::Geo, operator::Recipe},
     format::Origin,
@@ -18,6 +19,7 @@ pub struct Launch {
     pub options: Options,
     pub smoothing: Smoothing,
     pub computing: Computing,
+    pub kernel: Option<KernelFile>,
     pub theme: Theme,
     pub graphics: GraphicsChoice,
     pub mouse: bool,

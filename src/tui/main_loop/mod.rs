@@ -6,6 +6,8 @@ mod load;
 mod outbox;
 mod run;
 mod shell;
+mod watch;
 
 pub use launch::{Computing, Launch, Tuned};
 pub use run::run;
+pub use watch::KernelFile;

@@ -57,7 +57,7 @@ struct MainLoop {
 
 /// Holds the terminal until the user quits, and then prints the command that repeats what was on screen.
 pub fn run(launch: Launch) -> Result<()> {
-    let Launch { options, smoothing, computing, theme, graphics, mouse } = launch;
+    let Launch { options, smoothing, computing, kernel, theme, graphics, mouse } = launch;
     let (sender, inbox) = mpsc::channel();
     let outbox = Outbox(sender);
     let terminal = Terminal::open(theme, graphics, mouse, outbox.for_terminal())?;
@@ -66,6 +66,10 @@ pub fn run(launch: Launch) -> Result<()> {
     let origin = options.origin.clone();
     let mut app = App::new(options, terminal.size());
     app.update(app::Event::Graphics(terminal.graphics()));
+    if let Some(file) = kernel {
+        app.update(app::Event::KernelRead(file.kernel()));
+        outbox.spawn("watch", |outbox| file.watch(|kernel| outbox.send(app::Event::KernelRead(kernel))));
+    }
     terminal.draw(&app);
 
     open(Ticket::default(), origin, &outbox);

@@ -32,10 +32,13 @@ pub fn header(pen: &mut Pen, app: &App) {
         (false, true) => phrase![Good "▶ "],
         (false, false) => phrase![Faint "‖ "],
     };
-    let sigma = app.frame().filter(|_| app.size.cols >= WIDE_HEADER).map(|frame| match frame.stage.iteration {
-        0 => phrase![Plain "unsmoothed"],
-        _ => phrase![Faint "total σ ", Plain words::sigma_reached(&frame.stage), Faint " cells"],
-    });
+    let sigma =
+        app.frame().filter(|frame| app.size.cols >= WIDE_HEADER && frame.stage.setup.version.is_none()).map(|frame| {
+            match frame.stage.iteration {
+                0 => phrase![Plain "unsmoothed"],
+                _ => phrase![Faint "total σ ", Plain words::sigma_reached(&frame.stage), Faint " cells"],
+            }
+        });
     let state = joined([[motion, iteration.clone()].concat(), sigma.unwrap_or_default(), parity::verdict(app)]);
     let state = fitting(area.width, [state, joined([iteration.clone(), parity::verdict(app)])]);
     pen.right(area, &state);
@@ -52,11 +55,16 @@ fn identity(app: &App, room: u16) -> Phrase {
     let device = setup.map_or("", |setup| brief_device(&setup.device));
     let whole_device = setup.map_or_else(String::new, |setup| setup.device.to_string());
     let strategy = setup.map(words::strategy).unwrap_or_default();
+    let kind = match setup.map(|setup| &setup.version) {
+        Some(Some(version)) => format!(" #{}", version.number),
+        Some(None) => " strategy".to_owned(),
+        None => String::new(),
+    };
     let describe = |title: &str, name: &str, shape: &str, device: &str| {
         joined([
             phrase![Key title, Strong name, Plain shape],
             phrase![Plain device],
-            phrase![Accent strategy, Faint setup.map_or("", |_| " strategy")],
+            phrase![Accent strategy, Faint kind],
         ])
     };
     let short_device = words::shorten(device.trim_start_matches("NVIDIA "), 10);

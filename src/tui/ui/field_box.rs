@@ -54,7 +54,7 @@ fn look(app: &App, in_color: bool, room: u16) -> Phrase {
     }
     if coloring.is_photo() && heatmap.previews.iter().any(|preview| preview.red_and_blue.is_none()) {
         let when = if app.running { "colours return on pause" } else { "colours catching up" };
-        if app.layer.as_ref().is_some_and(|layer| layer.is_photo) {
+        if app.layer.as_ref().is_some_and(|layer| layer.is_photo) && !app.is_lab() {
             return fitting(room, [phrase![Warm when], phrase![Warm "grey"]]);
         }
     }

@@ -9,6 +9,7 @@ mod device;
 mod field_box;
 mod footer;
 mod heatmap;
+mod lab;
 mod overlay;
 mod palette;
 mod parity;
@@ -44,6 +45,8 @@ pub fn draw(app: &App, theme: Theme) -> Screen {
     for &(panel, area) in &app.layout.panels {
         let draw = match panel {
             Panel::Timings => timings::per_iteration,
+            Panel::Tried if app.is_lab() => lab::tried,
+            Panel::Roofline => lab::roofline,
             Panel::Tried => timings::tried,
             Panel::Parity => parity::draw,
             Panel::Transect => plots::transect,
@@ -58,7 +61,7 @@ pub fn draw(app: &App, theme: Theme) -> Screen {
     }
     chrome::tabs(pen, app);
     footer::draw(pen, app);
-    let covered = [status::draw(pen, app), overlay::draw(pen, app)];
+    let covered = [lab::trouble(pen, app), status::draw(pen, app), overlay::draw(pen, app)];
     // Text cannot be laid over a bitmap, so the half blocks under it show for a while.
     bitmaps.retain(|bitmap| covered.iter().all(|cover| cover.is_empty() || !cover.intersects(bitmap.area)));
     if theme.ascii {

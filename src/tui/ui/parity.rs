@@ -8,7 +8,10 @@ use super::{
     theme::Ink,
     words,
 };
-use crate::{engine::text::number, tui::app::App};
+use crate::{
+    engine::{session::Exam, text::number},
+    tui::app::App,
+};
 
 fn ink(app: &App) -> Ink {
     match (app.parity.enabled, app.parity.passed()) {
@@ -39,11 +42,11 @@ pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
     let steps = format!("{} on a copy", words::count(latest.iterations, "step"));
     let tails = if latest.verdict.uncut { ", tails uncut" } else { "" };
     let covered = [format!("{cells}{tails}, {steps}"), format!("{cells}{tails}")].map(|text| phrase![Faint text]);
-    let lines = [
-        fitting(inside.width, [size(" of the largest value, "), size(" of max|f|, "), size(", ")]),
-        place,
-        fitting(inside.width, covered),
-    ];
+    let size = fitting(inside.width, [size(" of the largest value, "), size(" of max|f|, "), size(", ")]);
+    if let Some(exam) = parity.exam.as_ref().filter(|exam| exam.finding().is_some()) {
+        return pen.lines(inside, &finding(exam, inside.width.into(), size, place));
+    }
+    let lines = [size, place, fitting(inside.width, covered)];
     pen.lines(inside, &lines);
     // With no line to itself, the history goes beside the place.
     let room = match inside.height {
@@ -51,4 +54,16 @@ pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
         _ => rest(super::pen::line(inside, 1), super::pen::width(&lines[1]) + 2, 0),
     };
     chart::sparkline(pen, room, &parity.errors.latest(room.width.into()), ink(app));
+}
+
+/// What an exam found comes before the figures.
+fn finding(exam: &Exam, width: usize, size: Phrase, place: Phrase) -> Vec<Phrase> {
+    let wrapped = |ink, text: &str| words::wrap(text, width).into_iter().map(move |line| vec![(ink, line)]);
+    let Some(fault) = exam.fault else {
+        return [size].into_iter().chain(wrapped(Ink::Warm, &exam.finding().unwrap_or_default())).collect();
+    };
+    let place = [place, phrase![Faint " of noise"]].concat();
+    let hint = wrapped(Ink::Warm, fault.hint());
+    let view = phrase![Key "V", Faint " shows where"];
+    wrapped(Ink::Strong, &fault.to_string()).chain([size, place]).chain(hint).chain([view]).collect()
 }

@@ -101,8 +101,15 @@ pub fn change(pen: &mut Pen, app: &App, area: Rect) {
         .map(|&(iteration, change)| ((iteration as f64).log10(), change.log10()))
         .collect();
     let Some(&(end, _)) = points.last() else {
-        return pen
-            .placeholder(inside, if changes.is_empty() { "step or run to see it fall" } else { "nothing to plot" });
+        let version = app.frame().and_then(|frame| frame.stage.setup.version.as_ref());
+        let text = match changes.is_empty() {
+            true if version.is_some_and(|version| version.kernel.steps > 1) => {
+                "with STEPS, single iterations are not seen"
+            }
+            true => "step or run to see it fall",
+            false => "nothing to plot",
+        };
+        return pen.placeholder(inside, text);
     };
     let (low, high) = points.iter().fold((f64::MAX, f64::MIN), |(low, high), &(_, y)| (low.min(y), high.max(y)));
     let (low, high, end) = (low.floor().min(high.ceil() - 1.0), high.ceil(), end.max(1.0));

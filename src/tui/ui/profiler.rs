@@ -9,7 +9,6 @@ use super::{
     words,
 };
 use crate::{
-    engine::device::DeviceKind,
     report::profile::{COLUMNS, Hardware, Track},
     tui::app::App,
 };
@@ -57,11 +56,7 @@ pub fn table(pen: &mut Pen, app: &App, area: Rect) {
 pub fn advice(pen: &mut Pen, app: &App, area: Rect) {
     let inside = pen.panel(area, &phrase![Strong "advice"], &[]);
     let advice = app.frame().and_then(|frame| {
-        let hardware = match frame.stage.setup.device.kind {
-            DeviceKind::Discrete | DeviceKind::Integrated => Hardware::Gpu,
-            DeviceKind::Software => Hardware::Software,
-            DeviceKind::Cpu => Hardware::Cpu,
-        };
+        let hardware = Hardware::of(frame.stage.setup.device.kind);
         app.timings.profile.advice(hardware, app.device_ceilings().and_then(|ceilings| ceilings.as_ref().ok()))
     });
     let Some(advice) = advice else { return pen.placeholder(inside, "step or run to have something to judge") };

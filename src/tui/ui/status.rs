@@ -125,7 +125,7 @@ fn settings(app: &App) -> Vec<Phrase> {
         None => format!("σ {}", words::sigma(&recipe, 3)),
     };
     let is_in_cells = given.is_none_or(|given| !given.has_unit);
-    let total = app.frame().filter(|frame| frame.stage.iteration > 1 && app.size.cols < chrome::WIDE_HEADER).map(|frame| {
+    let total = app.frame().filter(|frame| frame.stage.iteration > 1 && frame.stage.setup.version.is_none() && app.size.cols < chrome::WIDE_HEADER).map(|frame| {
         phrase![Faint ", ", Plain words::sigma_reached(&frame.stage), Faint if is_in_cells { " in all" } else { " cells in all" }]
     });
     let form = |in_full: bool, with_total: bool| {
@@ -134,6 +134,9 @@ fn settings(app: &App) -> Vec<Phrase> {
             StencilKind::Laplace => phrase![Plain words::stencil(&recipe)],
         };
         let stencil = match app.iteration() {
+            _ if let Some(version) = app.frame().and_then(|frame| frame.stage.setup.version.as_ref()) => {
+                [phrase![Strong version.kernel.name, Faint " for "], stencil].concat()
+            }
             0 => [phrase![Key "n", Plain " applies "], stencil].concat(),
             _ => [stencil, phrase![Faint " a step"], total.clone().filter(|_| with_total).unwrap_or_default()].concat(),
         };
@@ -150,6 +153,7 @@ fn settings(app: &App) -> Vec<Phrase> {
 fn activity(app: &App, room: u16) -> Option<Phrase> {
     let forms = match &app.loading {
         Some(selection) => vec![phrase![Warm format!("reading {}…", selection.label(0))], phrase![Warm "reading…"]],
+        None if app.lab.compiling > 0 => vec![phrase![Warm "compiling…"]],
         None if app.layer.is_some() && app.is_waiting() && !app.running => vec![phrase![Warm "working…"]],
         None => return None,
     };

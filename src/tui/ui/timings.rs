@@ -11,6 +11,7 @@ use super::{
 use crate::{
     engine::{
         Strategy,
+        device::DeviceKind,
         limits::format_bytes,
         spans::Clock,
         text::{duration, number},
@@ -95,7 +96,16 @@ fn rates(app: &App, room: u16) -> Vec<Phrase> {
         .map(|(bytes, time)| phrase![Faint format!("loaded {} in {}", format_bytes(bytes), duration(time))]);
     let leap =
         timings.leap.map(|(count, time)| phrase![Faint format!("leap: {count} equivalent in {}", duration(time))]);
-    [Some(throughput), pace, leap, load].into_iter().flatten().collect()
+    let is_software = app.frame().is_some_and(|frame| frame.stage.setup.device.kind == DeviceKind::Software);
+    let bus = timings.traffic.filter(|traffic| is_software && traffic.bus > 0.0).map(|traffic| {
+        let (bytes, time) = (format_bytes(traffic.bus as u64), brief_seconds(traffic.bus_seconds()));
+        let say = |moved: &str, bus: &str| phrase![Warm bytes, Faint moved, Warm time, Faint bus];
+        fitting(
+            room,
+            [say(" moved an iteration, estimated ", " on a usual bus"), say(" moved, estimate ", " on a bus")],
+        )
+    });
+    [Some(throughput), bus, pace, leap, load].into_iter().flatten().collect()
 }
 
 pub fn tried(pen: &mut Pen, app: &App, area: Rect) {
@@ -105,7 +115,7 @@ pub fn tried(pen: &mut Pen, app: &App, area: Rect) {
     };
     let rate = |series: &Series| series.median().map_or(0.0, |seconds| gcells_per_s(app, seconds));
     let is_leap = |trial: &Trial| trial.setup.stepping == Strategy::Leap;
-    let is_present = |trial: &Trial| (&trial.setup.device, trial.setup.stepping) == (&setup.device, setup.stepping);
+    let is_present = |trial: &Trial| trial.is_of(setup);
     let fastest =
         app.trials.iter().filter(|trial| !is_leap(trial)).map(|trial| rate(&trial.iteration)).fold(0.0, f64::max);
     let present = app.trials.iter().position(is_present).unwrap_or(0);

@@ -184,6 +184,7 @@ impl Device for Cpu {
                     Kernel::Naive => naive::step(source, target, operator, missing),
                     Kernel::Wide => wide.filter(source, target, Direct::of(operator, shape), Some(setup))?,
                     Kernel::Tiled | Kernel::Fused => tiles::step(source, target, setup, levels),
+                    Kernel::Custom => unreachable!("a session on the CPU refuses a user's kernel"),
                 }
                 Ok(())
             })?;

@@ -6,6 +6,7 @@ use std::{
         Arc, OnceLock,
         atomic::{AtomicU64, Ordering},
     },
+    time::Duration,
 };
 
 use super::{
@@ -17,11 +18,20 @@ use super::{
     tuning::{AMD, NVIDIA, Tuning},
 };
 use crate::engine::{
-    Error, Result, contain,
+    Error, ErrorKind, Result, contain,
+    custom::UserKernel,
     device::{DeviceInfo, DeviceKind},
     limits::{self, format_bytes},
     spans::{self, Span, Work},
+    text::duration,
 };
+
+/// A user's kernel that the device has been given, and has not been seen to finish.
+pub struct Suspect {
+    pub kernel: Arc<UserKernel>,
+    /// How long it may take, unless it is sure to end.
+    pub patience: Option<Duration>,
+}
 
 pub struct Context {
     pub device: wgpu::Device,
@@ -38,6 +48,7 @@ pub struct Context {
     pub(super) unused: wgpu::Buffer,
     pub(super) encoder: Option<wgpu::CommandEncoder>,
     pub(super) unsubmitted_launches: usize,
+    pub(super) suspect: Option<Suspect>,
     submissions: u64,
     allocations: u64,
     in_use: Arc<AtomicU64>,
@@ -89,6 +100,7 @@ impl Context {
             pipelines: HashMap::new(),
             encoder: None,
             unsubmitted_launches: 0,
+            suspect: None,
             submissions: 0,
             allocations: 0,
             in_use: Arc::default(),
@@ -176,14 +188,23 @@ impl Context {
             self.ensure_alive()?;
             self.submit();
         }
-        self.wait(None)
+        self.wait(None)?;
+        self.suspect = None;
+        Ok(())
     }
 
     /// Waits for one submission, or for all.
     pub fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
         self.ensure_alive()?;
+        let timeout = self.suspect.as_ref().and_then(|suspect| suspect.patience);
         // wgpu reports some losses of the device by panicking.
-        let polled = contain::panics(|| self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None }));
+        let polled = contain::panics(|| self.device.poll(wgpu::PollType::Wait { submission_index, timeout }));
+        if let (Ok(Err(wgpu::PollError::Timeout)), Some(suspect), Some(waited)) = (&polled, &self.suspect, timeout) {
+            // Closing the device would wait for the kernel too.
+            std::mem::forget((self.device.clone(), self.queue.clone()));
+            let message = format!("the kernel never returns: a launch was still running after {}", duration(waited));
+            self.fault.get_or_init(|| suspect.kernel.complaint(None, message, Vec::new()));
+        }
         if let Err(why) = polled.and_then(|status| status.map_err(|error| error.to_string())) {
             self.fault.get_or_init(|| Error::device_lost(&why));
         }
@@ -193,6 +214,9 @@ impl Context {
     /// Waits for the device, and returns the spans since the last call.
     pub fn take_spans(&mut self) -> Result<Vec<Span>> {
         self.collect_timestamps()?;
+        if self.suspect.is_some() {
+            self.finish()?;
+        }
         Ok(self.timer.take())
     }
 
@@ -221,7 +245,14 @@ impl Context {
     }
 
     pub(super) fn ensure_alive(&self) -> Result<()> {
-        self.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
+        match (self.fault.get(), &self.suspect) {
+            (None, _) => Ok(()),
+            (Some(fault), Some(suspect)) if fault.kind() == ErrorKind::DeviceLost => {
+                let message = "the driver stopped the kernel, as it does one that never returns or takes too long";
+                Err(suspect.kernel.complaint(None, message, Vec::new()))
+            }
+            (Some(fault), _) => Err(fault.clone()),
+        }
     }
 }
 

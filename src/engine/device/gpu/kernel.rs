@@ -109,40 +109,52 @@ impl Context {
         let mut launches = launches.into_iter().peekable();
         let Some(first) = launches.peek() else { return Ok(()) };
         let span = Span { launch: Some(Launch { grid: first.groups, block: first.pipeline.block }), ..span };
-        if !self.timer.has_room() {
-            self.collect_timestamps()?;
-        }
+        self.make_room_for_span()?;
         let limit = self.device.limits().max_compute_workgroups_per_dimension;
+        let mut count = 0;
+        self.timed_pass(span, |pass| {
+            for launch in launches {
+                pass.set_pipeline(&launch.pipeline.raw);
+                pass.set_bind_group(0, &launch.bindings, &[]);
+                let mut words = [0; PARAMETER_BYTES as usize / 4];
+                words[2..][..launch.parameters.len()].copy_from_slice(&launch.parameters);
+                let [width, height] = launch.groups;
+                for y in (0..height).step_by(limit as usize) {
+                    for x in (0..width).step_by(limit as usize) {
+                        words[..2].copy_from_slice(&[x as i32, y as i32]);
+                        pass.set_immediates(0, bytemuck::cast_slice(&words));
+                        pass.dispatch_workgroups(limit.min(width - x), limit.min(height - y), 1);
+                    }
+                }
+                count += 1;
+            }
+        })?;
+        self.unsubmitted_launches += count;
+        if self.unsubmitted_launches >= LAUNCHES_PER_SUBMISSION {
+            self.submit();
+        }
+        Ok(())
+    }
+
+    /// Must come before [`timed_pass`](Self::timed_pass).
+    pub fn make_room_for_span(&mut self) -> Result<()> {
+        if self.timer.has_room() { self.ensure_alive() } else { self.collect_timestamps() }
+    }
+
+    /// Queues a pass with the launches that `record` makes, and times it as `span`.
+    pub fn timed_pass(&mut self, span: Span, record: impl FnOnce(&mut wgpu::ComputePass)) -> Result<()> {
         let start = spans::now();
         let encoder = self.encoder.get_or_insert_with(|| self.device.create_command_encoder(&Default::default()));
         let timestamp_writes = self.timer.next_writes();
         let on_device_clock = timestamp_writes.is_some();
-        let mut pass =
-            encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some(span.name), timestamp_writes });
-        for launch in launches {
-            pass.set_pipeline(&launch.pipeline.raw);
-            pass.set_bind_group(0, &launch.bindings, &[]);
-            let mut words = [0; PARAMETER_BYTES as usize / 4];
-            words[2..][..launch.parameters.len()].copy_from_slice(&launch.parameters);
-            let [width, height] = launch.groups;
-            for y in (0..height).step_by(limit as usize) {
-                for x in (0..width).step_by(limit as usize) {
-                    words[..2].copy_from_slice(&[x as i32, y as i32]);
-                    pass.set_immediates(0, bytemuck::cast_slice(&words));
-                    pass.dispatch_workgroups(limit.min(width - x), limit.min(height - y), 1);
-                }
-            }
-            self.unsubmitted_launches += 1;
-        }
-        drop(pass);
+        record(
+            &mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some(span.name), timestamp_writes }),
+        );
         if on_device_clock {
             self.timer.expect(Span { start, ..span });
         } else {
             self.finish()?;
             self.timer.record(Span { start, duration: spans::now() - start, ..span });
-        }
-        if self.unsubmitted_launches >= LAUNCHES_PER_SUBMISSION {
-            self.submit();
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ mod around_holes;
 mod buffer;
 pub mod ceilings;
 mod context;
+mod custom;
 mod fused;
 mod grid;
 mod hillshade;
@@ -37,6 +38,7 @@ pub use visible::VISIBILITY_VARIABLES;
 use self::{
     around_holes::AroundHoles,
     context::Context,
+    custom::Compiled,
     fused::{Fused, FusedShader},
     grid::Grid,
     layout::Layout,
@@ -72,6 +74,8 @@ pub struct Gpu {
     /// `None` for a software adapter, which is not like a slower card.
     slowdown: Option<f64>,
     notices: Vec<String>,
+    /// The user's kernel that stepped last.
+    custom: Option<Compiled>,
     context: Context,
 }
 
@@ -94,6 +98,7 @@ impl Gpu {
             trusted: HashSet::new(),
             slowdown,
             notices: Vec::new(),
+            custom: None,
             context,
         })
     }
@@ -194,6 +199,7 @@ impl Device for Gpu {
     fn kernel_for(&self, setup: &Setup, asked: Kernel) -> Kernel {
         let widest = if asked == Kernel::Naive { step::MAX_NAIVE_RADIUS } else { step::MAX_TILED_RADIUS };
         match asked {
+            Kernel::Custom => asked,
             _ if setup.operator.radius().max() > widest || setup.operator.volume.is_some() => Kernel::Wide,
             Kernel::Fused if self.fused_depth(setup).is_none() => Kernel::Tiled,
             _ => asked,
@@ -201,6 +207,13 @@ impl Device for Gpu {
     }
 
     fn step(&mut self, field: FieldId, steps: Steps) -> Result<()> {
+        if let (Kernel::Custom, Some(custom)) = (steps.kernel, &steps.setup.custom) {
+            let compiled = match self.custom.take().filter(|compiled| compiled.is_of(&custom.kernel)) {
+                Some(compiled) => compiled,
+                None => Compiled::new(&mut self.context, &custom.kernel)?,
+            };
+            return self.custom.insert(compiled).step(&mut self.context, &mut self.pool, &mut self.grids[field], steps);
+        }
         let needed = |fused: &Fused| {
             step::passes(steps.iterations, fused.depth as u64)
                 .map(|(levels, _)| fused.shader(levels as usize))

@@ -55,7 +55,7 @@ impl App {
                 self.travel(Command::Cancel);
                 self.say("cancelled");
             }
-            Action::Cancel => {}
+            Action::Cancel => self.lab.trouble = None,
 
             Action::ZoomIn => self.zoom(true, None),
             Action::ZoomOut => self.zoom(false, None),

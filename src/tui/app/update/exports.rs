@@ -20,12 +20,18 @@ const GIF_FRAME_PERIOD: Duration = Duration::from_millis(80);
 const MOST_UNDER_WAY: usize = 8;
 const PARITY_IS_OFF: &str = "there is no parity error to export: press p first";
 
-fn run_arguments(selection: &Selection, stage: &Stage, width: Option<&GivenWidth>, look: &[String]) -> Vec<OsString> {
-    Repeat { recipe: stage.recipe, width, iterations: stage.iteration, stepping: stage.setup.stepping, look }
-        .arguments(selection)
-}
-
 impl App {
+    fn run_arguments(
+        &self,
+        selection: &Selection,
+        stage: &Stage,
+        width: Option<&GivenWidth>,
+        look: &[String],
+    ) -> Vec<OsString> {
+        let (iterations, stepping, kernel) = (stage.iteration, stage.setup.stepping, self.options.kernel.as_deref());
+        Repeat { recipe: stage.recipe, width, iterations, stepping, kernel, look }.arguments(selection)
+    }
+
     /// The arguments of `run` that give what is on screen, and then those for more of the file, each under a heading.
     pub fn repeat_arguments(&self) -> Vec<(Option<&'static str>, Vec<OsString>)> {
         let (Some((frame, layer)), Some(anchor)) = (&self.shown, &self.anchor) else { return Vec::new() };
@@ -42,7 +48,7 @@ impl App {
             (Some("# and for the whole file:"), shown.whole()),
             (Some("# and for every channel, in colour:"), in_color),
         ];
-        let arguments = |selection| run_arguments(&selection, &frame.stage, self.width.as_ref(), &look);
+        let arguments = |selection| self.run_arguments(&selection, &frame.stage, self.width.as_ref(), &look);
         selections.into_iter().filter_map(|(heading, selection)| Some((heading, arguments(selection?)))).collect()
     }
 
@@ -138,7 +144,7 @@ impl App {
                     .as_ref()
                     .map(|screen| shot.coloring.arguments(screen, &shot.anchor.levels, &shot.layer));
                 let look = look.unwrap_or_default();
-                let arguments = run_arguments(&shot.layer.selection, &capture.stage, shot.width.as_ref(), &look);
+                let arguments = self.run_arguments(&shot.layer.selection, &capture.stage, shot.width.as_ref(), &look);
                 self.exports.writing += 1;
                 self.effects.push(Effect::Export(Box::new(Export { shot, capture, arguments })));
             }

@@ -3,6 +3,7 @@
 mod actions;
 mod browse;
 mod exports;
+mod lab;
 mod look;
 mod navigate;
 mod overlay;
@@ -26,6 +27,7 @@ impl App {
             Event::Opened(ticket, _) | Event::Loaded(ticket, _) if ticket != self.ticket => {}
             Event::Opened(_, source) => self.on_opened(source),
             Event::Loaded(_, loaded) => self.on_loaded(loaded),
+            Event::KernelRead(kernel) => self.on_kernel_read(kernel),
             Event::Engine(report) => self.on_report(report),
             Event::Surveyed(device, ceilings) => self.on_surveyed(device, ceilings),
             Event::Exported(outcome) => self.on_exported(outcome),
@@ -42,7 +44,7 @@ impl App {
             self.command(Command::Look(sight));
         }
         if let Some(device) = self.frame().map(|frame| &frame.stage.setup.device)
-            && self.layout.shows(Panel::Ceilings)
+            && (self.layout.shows(Panel::Ceilings) || self.layout.shows(Panel::Roofline))
             && self.ceilings.iter().all(|(asked, _)| asked != device)
         {
             self.ceilings.push((device.clone(), None));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::{
-    engine::device::DeviceInfo,
+    engine::{device::DeviceInfo, spans::Span},
     format::{ChoiceNeeded, Dataset, Selection},
     report::profile::Ceilings,
     tui::{
@@ -122,6 +122,7 @@ impl App {
         if self.loads == 1 {
             self.command(Command::Parity(self.parity.enabled));
             self.command(Command::SetPace(self.pace));
+            self.send_kernel();
             self.command(Command::GoTo(self.options.first_iteration));
         }
         self.replay_early_keys();
@@ -141,6 +142,16 @@ impl App {
             Update::Frame(frame) => self.on_frame(frame),
             Update::Checked(Some(check)) if self.parity.enabled => self.parity.record(check),
             Update::Checked(_) => self.parity = Parity::new(self.parity.enabled),
+            Update::Examined(exam) if self.parity.enabled => {
+                self.parity.record_exam(exam, self.lab.version.as_ref().map_or(1, |version| version.kernel.steps));
+            }
+            Update::Examined(_) => {}
+            Update::Judged(setup, passed) => *self.trial_of(&setup).passed.get_or_insert(true) &= passed,
+            Update::KernelTaken(version) => self.on_kernel_taken(version),
+            Update::KernelRefused(error) => self.on_kernel_refused(error),
+            Update::KernelDropped(error) => self.lab.trouble = Some(error),
+            Update::Timed(setup, span) => self.on_timed(&setup, &span),
+            Update::CopyTimed(device, seconds) => self.lab.copy_times.push((device, seconds)),
             Update::CheckEnded(reason) => {
                 self.parity = Parity::new(false);
                 self.complain(&anyhow::anyhow!(reason));
@@ -169,6 +180,7 @@ impl App {
             let is_other_problem = (before.loads, before.recipe) != (stage.loads, stage.recipe);
             if is_other_problem {
                 (self.trials, self.changes) = (Vec::new(), Changes::default());
+                self.lab.copy_times.clear();
             }
             if is_other_problem || before.setup.device != stage.setup.device {
                 self.timings = Timings::default();
@@ -177,7 +189,7 @@ impl App {
             }
         }
         if let Some(seconds) = self.timings.record(&frame, self.running) {
-            self.trial_of(&frame).push(seconds);
+            self.trial_of(&stage.setup).iteration.push(seconds);
         }
         frame.changes.iter().for_each(|&(iteration, change)| self.changes.record(iteration, change));
         if frame.answered == self.commands_sent {
@@ -189,17 +201,21 @@ impl App {
         self.record_frame();
     }
 
-    fn trial_of(&mut self, frame: &Frame) -> &mut Series {
-        let setup = &frame.stage.setup;
-        let key = (setup.device.kind, setup.device.adapter, setup.stepping);
-        let found = self.trials.binary_search_by_key(&key, |Trial { setup, .. }| {
-            (setup.device.kind, setup.device.adapter, setup.stepping)
-        });
+    fn trial_of(&mut self, setup: &Setup) -> &mut Trial {
+        let found = self.trials.binary_search_by_key(&Trial::key(setup), |trial| Trial::key(&trial.setup));
         let index = found.unwrap_or_else(|index| {
-            self.trials.insert(index, Trial { setup: setup.clone(), iteration: Series::default() });
+            let trial = Trial { setup: setup.clone(), iteration: Series::default(), passed: None, work: None };
+            self.trials.insert(index, trial);
             index
         });
-        &mut self.trials[index].iteration
+        &mut self.trials[index]
+    }
+
+    fn on_timed(&mut self, setup: &Setup, span: &Span) {
+        let each = |total: f64| total / span.iterations as f64;
+        let trial = self.trial_of(setup);
+        trial.iteration.push(each(span.duration.as_secs_f64()));
+        trial.work = Some((each(span.flops as f64), each(span.bytes as f64)));
     }
 
     fn warn_of_idle_workgroup(&mut self, setup: &Setup) {

@@ -1,5 +1,6 @@
 //! The engine thread's loop: take commands, do one batch of work, publish a frame.
 
+mod lab;
 mod motion;
 mod setup;
 mod showing;
@@ -16,9 +17,10 @@ use std::{
 use anyhow::Result;
 
 use super::{
-    Command, Pace, Setup, Sight, Spent, Stage, Start, Update,
+    Command, Pace, Sight, Spent, Stage, Start, Update, Version,
     camera::Camera,
     channels::Channels,
+    chores::Chores,
     explorer::Explorer,
     itinerary::Itinerary,
     pace::{Batches, Ration},
@@ -28,6 +30,7 @@ use crate::engine::{
     Error, ErrorKind, Settings, Strategy,
     device::{self, Device, DeviceChoice, DeviceInfo, Fallback, cpu::Cpu},
     field::Field,
+    limits::MAX_ITERATIONS,
     spans,
 };
 
@@ -71,6 +74,9 @@ struct Worker<'a> {
     /// Whether a seek has come since the change was last measured.
     has_jumped: bool,
     checker: Checker,
+    /// The last good one of a user's kernel. It stays while a built-in rung steps.
+    version: Option<Version>,
+    chores: Chores,
     sight: Option<Sight>,
     running: bool,
     converged: bool,
@@ -111,10 +117,10 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
             Message::Compared(_) | Message::Stop => return Ok(()),
         }
     };
-    let settings = Settings { operator: recipe.operator()?, strategy: config.strategy, workgroup: config.workgroup };
+    let settings = Settings { workgroup: config.workgroup, ..Settings::new(recipe.operator()?, config.strategy) };
     let explorer = Explorer::new(device, field, settings)?;
     let mut worker = Worker {
-        stage: Stage { loads: 1, iteration: 0, recipe, setup: setup_of(&explorer) },
+        stage: Stage { loads: 1, iteration: 0, recipe, setup: explorer.setup(None) },
         checker: Checker::new(config.tolerance, move |comparison| drop(outbox.send(Message::Compared(comparison))))?,
         config,
         inbox,
@@ -128,6 +134,8 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
         channels: None,
         channels_lag: false,
         has_jumped: false,
+        version: None,
+        chores: Chores::default(),
         sight: None,
         running: false,
         converged: false,
@@ -160,18 +168,12 @@ fn shortage_in(outcome: Result<()>) -> Result<Option<Error>> {
     }
 }
 
-/// Until something has run, the strategy that was asked for is taken at its word.
-fn setup_of(explorer: &Explorer) -> Setup {
-    let strategy = explorer.strategy();
-    let stepping = if strategy == Strategy::Auto { explorer.strategy_used() } else { strategy };
-    Setup { device: explorer.device().clone(), strategy, stepping }
-}
-
 impl Worker<'_> {
     /// Takes all that has come, after waiting for as long as there is nothing to do.
     fn receive(&mut self) -> ControlFlow<()> {
+        let has_chores = self.chores.peek().is_some() && !self.checker.is_judging();
         let mut message = self.peeked.take().or_else(|| {
-            if !self.itinerary.is_idle() || (self.frame_is_owed && self.sight.is_some()) {
+            if !self.itinerary.is_idle() || ((self.frame_is_owed || has_chores) && self.sight.is_some()) {
                 self.inbox.try_recv().ok()
             } else if self.running {
                 self.inbox.recv_timeout(self.next_beat.saturating_sub(spans::now())).ok()
@@ -187,6 +189,7 @@ impl Worker<'_> {
                 Some(Message::Compared(comparison)) => {
                     if let Some(check) = self.checker.accept(comparison, self.explorer.start().shape()) {
                         (self.report)(Update::Checked(Some(check)));
+                        self.judge(check.verdict.passed());
                         self.frame_is_owed |= self.sight.is_some_and(|sight| sight.framing.with_error);
                     }
                 }
@@ -221,19 +224,44 @@ impl Worker<'_> {
         if let Some(sight) = self.sight.filter(|_| self.frame_is_owed && !is_hushed) {
             self.publish(sight)?;
         }
-        if self.itinerary.goal.is_none() {
-            if let Some(shortage) = shortage_in(self.checker.sample(&mut self.explorer, self.running))? {
+        if self.itinerary.goal.is_none() && self.sight.is_some() {
+            if let Some(shortage) = shortage_in(self.check())? {
                 self.checker.enabled = false;
                 (self.report)(Update::CheckEnded(format!("cannot check parity: {shortage}")));
             }
             self.notice_recovery();
+            // A verdict that is on its way is more pressing, and its threads would disturb the times.
+            if !self.checker.is_judging() {
+                self.do_chore()?;
+                self.notice_recovery();
+            }
         }
         Ok(())
     }
 
+    fn check(&mut self) -> Result<()> {
+        if let Some(exam) = self.checker.examine(&mut self.explorer)? {
+            self.judge(exam.verdict.passed());
+            (self.report)(Update::Examined(Arc::new(exam)));
+            self.frame_is_owed = true;
+        }
+        self.checker.sample(&mut self.explorer, self.running)
+    }
+
+    fn judge(&self, passed: bool) {
+        if self.stage.setup.version.is_some() {
+            (self.report)(Update::Judged(self.stage.setup.clone(), passed));
+        }
+    }
+
+    /// Heads for `iteration`, or the last one before it at which a dispatch ends.
+    fn head_for(&mut self, iteration: u64, by_steps: bool) {
+        let (iteration, stride) = (iteration.min(MAX_ITERATIONS), self.explorer.stride());
+        self.itinerary.head_for(iteration - iteration % stride, self.explorer.iteration(), by_steps);
+    }
+
     fn obey(&mut self, command: Command) -> Result<()> {
-        let present = self.explorer.iteration();
-        let destination = self.itinerary.destination(present);
+        let (destination, stride) = (self.itinerary.destination(self.explorer.iteration()), self.explorer.stride());
         match command {
             Command::Load(Start { field, red_and_blue }, recipe) => {
                 self.red_and_blue = red_and_blue;
@@ -247,13 +275,8 @@ impl Worker<'_> {
                     self.restart(None, self.stage.recipe)?;
                 }
             }
-            Command::NextStrategy => {
-                let ladder = Strategy::LADDER;
-                let shown = self.explorer.strategy().rung();
-                let rung = ladder.iter().position(|&rung| rung == shown).map_or(0, |rung| rung + 1);
-                self.explorer.set_strategy(ladder[rung % ladder.len()]);
-                self.set_up_anew();
-            }
+            Command::Kernel(kernel) => self.take_up(kernel)?,
+            Command::NextStrategy => self.next_strategy()?,
             Command::NextDevice => match self.next_device() {
                 Ok(()) => {
                     self.set_up_anew();
@@ -269,9 +292,14 @@ impl Worker<'_> {
                 self.pace = pace;
                 self.next_beat = spans::now();
             }
-            Command::Step => self.itinerary.head_for(destination + 1, present, true),
-            Command::Back => self.itinerary.head_for(destination.saturating_sub(1), present, false),
-            Command::GoTo(iteration) => self.itinerary.head_for(iteration, present, false),
+            Command::Step => self.head_for(destination + stride, true),
+            Command::Back => self.head_for(destination.saturating_sub(1), false),
+            Command::GoTo(iteration) => {
+                if !iteration.is_multiple_of(stride) {
+                    (self.report)(Update::Notice(format!("with STEPS = {stride} there is no iteration {iteration}")));
+                }
+                self.head_for(iteration, false);
+            }
             Command::Cancel => self.has_jumped = false,
             Command::Parity(enabled) => {
                 self.checker.enabled = enabled;

@@ -22,7 +22,7 @@ impl Worker<'_> {
     /// While the change is on screen, a seek ends with a measured step. One that has ended without is done again.
     pub(super) fn plan_measuring(&mut self) {
         let present = self.explorer.iteration();
-        if self.running || !self.sight.is_some_and(|sight| sight.change) {
+        if self.running || self.explorer.stride() > 1 || !self.sight.is_some_and(|sight| sight.change) {
             return;
         }
         if self.itinerary.goal.is_none() && self.has_jumped {
@@ -66,16 +66,18 @@ impl Worker<'_> {
     fn batch_size(&self) -> u64 {
         let showing = self.last_frame.1;
         let time = FULL_SPEED_PERIOD.saturating_sub(showing).max(2 * showing).min(LONGEST_BATCH);
-        self.batches.size(time, self.explorer.depth()).min(self.largest_batch)
+        self.batches.size(time, self.explorer.depth()).min(self.largest_batch).next_multiple_of(self.explorer.stride())
     }
 
     pub(super) fn run_one_frame(&mut self) -> Result<()> {
-        let (began, left) = (spans::now(), MAX_ITERATIONS - self.explorer.iteration());
+        let (began, stride) = (spans::now(), self.explorer.stride());
+        let left = (MAX_ITERATIONS - self.explorer.iteration()) / stride * stride;
         if left == 0 {
             self.stop(format!("{MAX_ITERATIONS} iterations are the most there can be"));
             return Ok(());
         }
         let (wanted, period) = self.pace.beat().unwrap_or((u64::MAX, Duration::ZERO));
+        let wanted = wanted.checked_next_multiple_of(stride).unwrap_or(wanted);
         let count = self.batch_size().min(wanted).min(left);
         let is_due = self.measuring.is_due(began);
         if is_due {
@@ -94,10 +96,11 @@ impl Worker<'_> {
         let began = spans::now();
         let change = self.explorer.advance(count, self.config.until.is_some() || is_plotted)?;
         let mut took = spans::now() - began;
-        // Measuring the change is for the screen, and must count against neither the strategy nor the next batch.
+        // Measuring the change, and repacking, are for the screen, and must count against neither the strategy nor the next batch.
         let field_bytes = self.explorer.start().shape().bytes();
         for span in self.take_spans()? {
-            let is_measuring = span.name == spans::CHANGE || (span.work == Work::Download && span.bytes < field_bytes);
+            let is_measuring = [spans::CHANGE, spans::REPACK].contains(&span.name)
+                || (span.work == Work::Download && span.bytes < field_bytes);
             if is_measuring {
                 took = took.saturating_sub(span.duration);
                 self.spent.showing.push(span);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::{Worker, setup_of};
+use super::Worker;
 use crate::{
     engine::{device, field::Field, operator::Recipe, spans::Span},
     tui::live::{
@@ -19,11 +19,22 @@ impl Worker<'_> {
     /// Starts again from iteration 0, and heads back to where the field was.
     pub(super) fn restart(&mut self, field: Option<Arc<Field>>, recipe: Recipe) -> Result<()> {
         self.itinerary.head_for(self.itinerary.destination(self.explorer.iteration()), 0, false);
+        if let Some(kernel) = self.explorer.kernel().filter(|_| field.is_none()) {
+            kernel.weights(&recipe.operator()?)?;
+        }
         let is_new_field = field.map(|field| self.explorer.set_start(field)).transpose()?.is_some();
         if recipe != self.stage.recipe || !is_new_field {
             self.explorer.set_operator(recipe.operator()?)?;
         }
+        if is_new_field || recipe != self.stage.recipe {
+            self.chores.forget_all();
+        }
         self.stage.recipe = recipe;
+        self.begin_anew()
+    }
+
+    /// Forgets the iterations that were made, now that the field is at its start again.
+    pub(super) fn begin_anew(&mut self) -> Result<()> {
         self.converged = false;
         self.largest_batch = u64::MAX;
         self.changes.clear();
@@ -33,10 +44,10 @@ impl Worker<'_> {
         Ok(())
     }
 
-    /// A photograph whose colours cannot be held is shown in grey.
+    /// A photograph is shown in grey if its colours cannot be held, or if a user's kernel steps its luma.
     pub(super) fn restart_channels(&mut self) {
         self.channels = None;
-        let Some(starts) = &self.red_and_blue else { return };
+        let Some(starts) = self.red_and_blue.as_ref().filter(|_| self.explorer.kernel().is_none()) else { return };
         match self.stage.recipe.operator().map_err(Into::into).and_then(|operator| Channels::new(starts, &operator)) {
             Ok(channels) => self.channels = Some(channels),
             Err(error) => (self.report)(Update::Notice(format!("cannot show the colours: {error:#}"))),
@@ -58,7 +69,8 @@ impl Worker<'_> {
 
     /// Forgets what was learnt of the last device, strategy or recipe.
     pub(super) fn set_up_anew(&mut self) {
-        self.stage.setup = setup_of(&self.explorer);
+        self.stage.setup = self.explorer.setup(self.version.as_ref());
+        self.chores.plan(self.explorer.device().adapter, self.explorer.kernel().is_some());
         self.batches = Batches::default();
         self.statistics = Ration::default();
         self.camera = Camera::default();
@@ -74,6 +86,12 @@ impl Worker<'_> {
 
     pub(super) fn notice_recovery(&mut self) {
         self.explorer.take_notices().into_iter().map(Update::Notice).for_each(self.report);
+        if let Some(error) = self.explorer.take_dropped() {
+            (self.report)(Update::KernelDropped(error.into()));
+            self.restart_channels();
+            self.set_up_anew();
+            self.frame_is_owed = true;
+        }
         if self.explorer.device().adapter != self.stage.setup.device.adapter {
             self.set_up_anew();
             self.frame_is_owed = true;

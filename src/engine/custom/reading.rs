@@ -1,0 +1,210 @@
+//! From WGSL text to a [`UserKernel`], with an error at its line for whatever breaks the language or the contract.
+
+use std::{error::Error as _, ops::RangeInclusive};
+
+use naga::{
+    AddressSpace, Block, Expression, Literal, Module, ShaderStage, Span, Statement, StorageAccess, WithSpan,
+    back::pipeline_constants::process_overrides,
+    front::wgsl,
+    valid::{Capabilities, ValidationError, ValidationFlags, Validator},
+};
+
+use super::kernel::{BINDING_NAMES, PARAMS_BYTES, UserKernel};
+use crate::engine::{Error, ErrorKind, Result, contain, limits::format_bytes};
+
+pub const MAX_SOURCE_BYTES: usize = 128 << 10;
+/// A software adapter keeps an invocation's variables on a thread's stack, and crashes on more than that holds.
+const MAX_VARIABLE_BYTES: u64 = 64 << 10;
+/// Of `STEPS`, and of each side of `CELLS`.
+const COUNTS: RangeInclusive<u32> = 1..=4096;
+
+const DECLARATIONS: [&str; 4] = [
+    "var<uniform> params: Params",
+    "var<storage, read> weights: array<f32>",
+    "var<storage, read> source: array<f32>",
+    "var<storage, read_write> result: array<f32>",
+];
+
+/// Runs `work`, which compiles a user's text. The compiler recurses once for each term of a sum, so
+/// it gets a stack that holds the longest there can be. Only the part that is used takes memory.
+pub fn on_deep_stack<T: Send>(kernel: &UserKernel, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    const BYTES_PER_SOURCE_BYTE: usize = 8 << 10;
+    let stack = (8 << 20) + BYTES_PER_SOURCE_BYTE * kernel.source.len();
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, || contain::panics(work));
+        let thread = thread.map_err(|error| Error::new(ErrorKind::OutOfMemory, format!("cannot compile: {error}")))?;
+        let outcome = thread.join().expect("its panics are contained");
+        outcome.unwrap_or_else(|why| Err(kernel.complaint(None, format!("the compiler gave up: {why}"), Vec::new())))
+    })
+}
+
+impl UserKernel {
+    /// `name` stands for `source` in messages.
+    pub fn parse(name: &str, source: &str) -> Result<Self> {
+        let text = Self { name: name.to_owned(), source: source.to_owned(), ..Self::default() };
+        if source.len() > MAX_SOURCE_BYTES {
+            let most = format_bytes(MAX_SOURCE_BYTES as u64);
+            return Err(text.objection(Span::UNDEFINED, format!("a kernel may be {most} long at most")));
+        }
+        on_deep_stack(&text, || text.read())
+    }
+
+    fn read(&self) -> Result<Self> {
+        let module = self.module()?;
+        let [entry] = &module.entry_points[..] else {
+            let count = module.entry_points.len();
+            let message = format!("a kernel has one `@compute` entry point, and this file has {count} entry points");
+            return Err(self.objection(Span::UNDEFINED, message));
+        };
+        if entry.stage != ShaderStage::Compute {
+            return Err(self.objection(Span::UNDEFINED, format!("`{}` must be a `@compute` entry point", entry.name)));
+        }
+        self.ensure_small_variables(&module)?;
+        let count = |name, expression| Ok(self.constant(name, expression, COUNTS)?.unwrap_or(1));
+        let functions = || module.functions.iter().map(|(_, function)| function).chain([&entry.function]);
+        Ok(Self {
+            name: self.name.clone(),
+            source: self.source.clone(),
+            entry_point: entry.name.clone(),
+            block: [entry.workgroup_size[0], entry.workgroup_size[1]],
+            // An `|` takes only integers.
+            cells: [count("CELLS", "CELLS.x | 0")?, count("CELLS", "CELLS.y | 0")?],
+            steps: count("STEPS", "STEPS | 0")?.into(),
+            max_radius: self.constant("MAX_RADIUS", "MAX_RADIUS | 0", 0..=u32::MAX)?.map(|radius| radius as usize),
+            seeks_parity: self.constant("PARITY", "PARITY", 0..=1)? != Some(0),
+            lacks_barrier: module.global_variables.iter().any(|(_, global)| global.space == AddressSpace::WorkGroup)
+                && !functions().any(|function| has_barrier(&function.body)),
+            least_bytes: self.binding_sizes(&module)?,
+        })
+    }
+
+    /// Valid, and with each `override` at its default.
+    fn module(&self) -> Result<Module> {
+        let module = wgsl::parse_str(&self.source).map_err(|error| {
+            let (place, label) = error.labels().next().unwrap_or_default();
+            let notes = [label].into_iter().chain(error.notes()).filter(|note| !error.message().contains(note));
+            self.complaint(place.to_range(), error.message(), notes.map(String::from).collect())
+        })?;
+        let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
+        let info = validator.validate(&module).map_err(|error| self.invalidity(&error))?;
+        let settled = process_overrides(&module, &info, None, &Default::default());
+        let (settled, _) = settled.map_err(|error| self.objection(Span::UNDEFINED, error))?;
+        Ok(settled.into_owned())
+    }
+
+    /// The validator goes from the function down to the expression, and the last that it names is the cause.
+    fn invalidity(&self, error: &WithSpan<ValidationError>) -> Error {
+        let causes = std::iter::successors(error.as_inner().source(), |&cause| cause.source());
+        let message = causes.last().map_or_else(|| error.to_string(), ToString::to_string);
+        let place = error.spans().filter_map(|(span, _)| span.to_range()).min_by_key(ExactSizeIterator::len);
+        self.complaint(place, message, Vec::new())
+    }
+
+    fn binding_sizes(&self, module: &Module) -> Result<[u64; 4]> {
+        let readable = AddressSpace::Storage { access: StorageAccess::LOAD };
+        let writable = AddressSpace::Storage { access: StorageAccess::LOAD | StorageAccess::STORE };
+        let spaces = [AddressSpace::Uniform, readable, readable, writable];
+        let mut sizes = [0; 4];
+        for (handle, global) in module.global_variables.iter() {
+            let Some(binding) = &global.binding else { continue };
+            let (number, span) = (binding.binding as usize, module.global_variables.get_span(handle));
+            if binding.group != 0 || number >= spaces.len() {
+                let names = BINDING_NAMES.join(", ");
+                return Err(self.objection(span, format!("the only bindings are 0 to 3 of group 0: {names}")));
+            }
+            if global.space != spaces[number] {
+                return Err(self.objection(span, format!("binding {number} must be `{}`", DECLARATIONS[number])));
+            }
+            sizes[number] = sizes[number].max(bytes(module, global.ty));
+            if sizes[0] > PARAMS_BYTES {
+                return Err(self.objection(span, "`Params` has four `u32`, and no more: rows, cols, radius, iteration"));
+            }
+        }
+        Ok(sizes)
+    }
+
+    fn ensure_small_variables(&self, module: &Module) -> Result<()> {
+        let too_large = |span, bytes| {
+            let [bytes, most] = [bytes, MAX_VARIABLE_BYTES].map(format_bytes);
+            Err(self
+                .objection(span, format!("this takes an invocation's variables to {bytes}, and it may have {most}")))
+        };
+        let functions = module.functions.iter().map(|(_, function)| function);
+        let functions = functions.chain(module.entry_points.iter().map(|entry| &entry.function));
+        let globals = &module.global_variables;
+        let private = globals.iter().filter(|(_, global)| global.space == AddressSpace::Private);
+        let mut variables: Vec<_> = private.map(|(handle, global)| (global.ty, globals.get_span(handle))).collect();
+        for function in functions {
+            let locals = &function.local_variables;
+            variables.extend(locals.iter().map(|(handle, local)| (local.ty, locals.get_span(handle))));
+            // A value that is indexed is put in a variable too.
+            for (handle, expression) in function.expressions.iter() {
+                let ty = match *expression {
+                    Expression::ZeroValue(ty) => ty,
+                    Expression::Constant(constant) => module.constants[constant].ty,
+                    _ => continue,
+                };
+                if bytes(module, ty) > MAX_VARIABLE_BYTES {
+                    variables.push((ty, function.expressions.get_span(handle)));
+                }
+            }
+        }
+        let mut total = 0;
+        for (ty, span) in variables {
+            total += bytes(module, ty);
+            if total > MAX_VARIABLE_BYTES {
+                return too_large(span, total);
+            }
+        }
+        Ok(())
+    }
+
+    /// The value of `expression`, if the file declares the `name` in it. The compiler works it out,
+    /// so that a constant may be spelled in any way that WGSL allows.
+    fn constant(&self, name: &str, expression: &str, allowed: RangeInclusive<u32>) -> Result<Option<u32>> {
+        const PROBE: &str = "smooth_tui_probe";
+        if !self.source.contains(name) {
+            return Ok(None);
+        }
+        let with = |line: String| wgsl::parse_str(&format!("{}\n{line}", self.source));
+        let Err(clash) = with(format!("const {name} = 0;")) else { return Ok(None) };
+        let value = with(format!("const {PROBE} = u32({expression});")).ok().and_then(|module| {
+            let (_, probe) = module.constants.iter().find(|(_, constant)| constant.name.as_deref() == Some(PROBE))?;
+            match module.global_expressions[probe.init] {
+                Expression::Literal(Literal::U32(value)) => Some(value),
+                _ => None,
+            }
+        });
+        value.filter(|value| allowed.contains(value)).map(Some).ok_or_else(|| {
+            let (least, most) = COUNTS.into_inner();
+            let form = match name {
+                "CELLS" => format!("`const CELLS = vec2u(4, 8);`, with numbers from {least} to {most}"),
+                "STEPS" => format!("`const STEPS = 2u;`, with a number from {least} to {most}"),
+                "PARITY" => "`const PARITY = false;`".to_owned(),
+                _ => format!("`const {name} = 2u;`"),
+            };
+            let declaration = clash.labels().filter_map(|(span, _)| span.to_range()).min_by_key(|place| place.start);
+            self.complaint(declaration, format!("{name} must have the form {form}"), Vec::new())
+        })
+    }
+
+    fn objection(&self, span: Span, message: impl std::fmt::Display) -> Error {
+        self.complaint(span.to_range(), message, Vec::new())
+    }
+}
+
+/// An array of no fixed length counts as one element.
+fn bytes(module: &Module, ty: naga::Handle<naga::Type>) -> u64 {
+    module.types[ty].inner.try_size(module.to_ctx()).unwrap_or(u32::MAX).into()
+}
+
+fn has_barrier(block: &Block) -> bool {
+    block.iter().any(|statement| match statement {
+        Statement::ControlBarrier(_) | Statement::WorkGroupUniformLoad { .. } => true,
+        Statement::Block(inner) => has_barrier(inner),
+        Statement::If { accept, reject, .. } => has_barrier(accept) || has_barrier(reject),
+        Statement::Loop { body, continuing, .. } => has_barrier(body) || has_barrier(continuing),
+        Statement::Switch { cases, .. } => cases.iter().any(|case| has_barrier(&case.body)),
+        _ => false,
+    })
+}

@@ -1,0 +1,65 @@
+//! The outcome of a check, in words and as JSON.
+
+use serde_json::{Value, json};
+
+use crate::engine::{check::Verdict, run::Report, session::Exam, text::number};
+
+impl Report {
+    /// Labels and their lines. There are none without a check.
+    pub fn parity_lines(&self) -> Vec<(&'static str, String)> {
+        let Some(verdict) = &self.verdict else { return Vec::new() };
+        let mut lines = vec![("parity", parity_line(verdict, self.failed_only_exam))];
+        lines.extend(self.exam.as_ref().and_then(Exam::finding).map(|finding| ("kernel", finding)));
+        lines
+    }
+
+    pub fn parity_json(&self) -> Option<Value> {
+        let verdict = self.verdict?;
+        let mut parity = json!({
+            // JSON has no infinity.
+            "max_error": verdict.max_error.min(f64::MAX),
+            "tolerance": verdict.tolerance,
+            "row": verdict.row,
+            "col": verdict.col,
+            "passed": verdict.passed(),
+            "coverage": verdict.coverage,
+        });
+        if let Some(exam) = &self.exam {
+            exam.add_to(&mut parity);
+        }
+        Some(parity)
+    }
+}
+
+impl Exam {
+    /// What is wrong with the kernel, if anything, and a question that may lead to the cause.
+    pub fn finding(&self) -> Option<String> {
+        let Some(fault) = &self.fault else {
+            let (shape, trouble) = self.elsewhere.as_ref()?;
+            return Some(format!("right at this size, but not at {shape}: {trouble}"));
+        };
+        Some(format!("one dispatch on noise leaves {fault}; {}", fault.hint()))
+    }
+
+    pub fn add_to(&self, object: &mut Value) {
+        object["faults"] = json!(self.fault.map(|fault| fault.kinds()).unwrap_or_default());
+        object["finding"] = json!(self.finding());
+    }
+}
+
+fn parity_line(verdict: &Verdict, is_of_exam: bool) -> String {
+    let coverage = match verdict.coverage {
+        _ if is_of_exam => "that is on noise, since this run hides the fault".to_owned(),
+        all if all > 1.0 - 1e-9 => "every cell compared".to_owned(),
+        part => format!("{} % of the cells compared, in windows on edges and seams", number(100.0 * part, 2)),
+    };
+    format!(
+        "{}: worst error {} of max|f| ({} allowed), at row {} col {}; {coverage}{}",
+        if verdict.passed() { "ok" } else { "FAIL" },
+        number(verdict.max_error, 2),
+        number(verdict.tolerance, 2),
+        verdict.row,
+        verdict.col,
+        if verdict.uncut { "; the leap left the Gaussian's tails uncut, which may add 3e-4" } else { "" }
+    )
+}

@@ -1,0 +1,24 @@
+//! What is known of a user's kernel.
+
+use std::sync::Arc;
+
+use crate::{
+    engine::{custom::UserKernel, device::DeviceInfo},
+    tui::live::Version,
+};
+
+#[derive(Default)]
+pub struct Lab {
+    /// The last one that the engine took up.
+    pub version: Option<Version>,
+    /// Why the file as it stands is not running.
+    pub trouble: Option<anyhow::Error>,
+    /// A version that was saved before there was a field for it.
+    pub(super) waiting: Option<Arc<UserKernel>>,
+    /// Versions sent to the engine and not yet answered for.
+    pub compiling: usize,
+    /// Whether the file has been saved since the launch.
+    pub(super) is_edited: bool,
+    /// The copy kernel's seconds on this field.
+    pub copy_times: Vec<(DeviceInfo, f64)>,
+}
