@@ -32,6 +32,8 @@ What lies beyond the edges; per axis as x=wrap,y=reflect
   wrap     a b c d | a b c d
   zero     0 0 0 0 | a b c d";
 
+pub const SEAM_NOTICE: &str = "this grid goes round the globe: --boundary x=wrap smooths across its seam";
+
 /// The options under it say what is computed, and the others how.
 pub const SMOOTHING_HEADING: &str = "Smoothing";
 
@@ -109,7 +111,7 @@ impl SmoothingArgs {
         let default = if is_pattern || self.kernel.is_some() { Boundary::Fixed } else { Boundary::Reflect };
         let given = self.boundary.unwrap_or_default();
         if geo.is_global() && given.x.is_none() && self.kernel.is_none() {
-            notices.push("this grid goes round the globe: --boundary x=wrap smooths across its seam".to_owned());
+            notices.push(SEAM_NOTICE.to_owned());
         }
         let boundary = given.map(|boundary| boundary.unwrap_or(default));
         let recipe = Recipe { stencil: self.stencil, sigma, radius, boundary, missing: self.missing };

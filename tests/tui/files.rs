@@ -119,6 +119,7 @@ fn a_global_grid_is_offered_its_seam_and_keeps_its_coordinates_in_view() {
     let dir = tempdir().unwrap();
     write_globe(dir.path());
     let mut tui = Tui::start(dir.path(), "globe.asc --device cpu").ready();
+    tui.wait_for("o wraps the seam").wait_for("n applies σ");
     tui.press("o").wait_for("x=wrap,y=reflect").resize(64, 24);
     tui.wait_until("the coordinates", |tui| {
         let screen = tui.screen();

@@ -183,7 +183,7 @@ impl<'a> Figures<'a> {
         let remark = if lacks_log { " · no positive value for a log scale" } else { "" };
         Figure {
             title: text::printable(&title),
-            caption: figure::caption(&self.task.job.settings, iteration, self.shading) + remark,
+            caption: figure::caption(&self.task.job.settings, iteration, self.shading) + &self.look.clipping() + remark,
             iteration,
             units: text::printable(self.geo.units.as_deref().unwrap_or_default()),
             panels,

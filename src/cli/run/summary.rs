@@ -103,10 +103,11 @@ impl<'a> Printer<'a> {
             },
         )];
         if iterations > 0 {
-            let sigma = match self.task.job.settings.operator.sigma_after(iterations).map(|sigma| number(sigma, 4)) {
-                Axes { x, y } if x == y => x,
-                Axes { x, y } => format!("{x} × {y}"),
-            };
+            let sigma =
+                match self.task.job.settings.operator.stated_sigma_after(iterations).map(|sigma| number(sigma, 4)) {
+                    Axes { x, y } if x == y => x,
+                    Axes { x, y } => format!("{x} × {y}"),
+                };
             let plural = if iterations == 1 { "" } else { "s" };
             let tails = if report.tails_uncut { ", with the tails beyond 4σ left uncut" } else { "" };
             let how = match &self.task.job.settings.kernel {

@@ -22,7 +22,9 @@ pub fn showcase() -> Tuned {
 }
 
 pub fn tune(smoothing: &SmoothingArgs, origin: &Origin, geo: &Geo) -> Result<Tuned> {
-    let (recipe, notices) = smoothing.recipe(geo, origin.is_pattern())?;
+    let (recipe, mut notices) = smoothing.recipe(geo, origin.is_pattern())?;
+    // The screen offers a key for that, for as long as it applies.
+    notices.retain(|notice| notice != options::SEAM_NOTICE);
     let width = smoothing.fwhm.or(smoothing.sigma).map(|widths| GivenWidth {
         is_fwhm: smoothing.fwhm.is_some(),
         text: spelling(widths),

@@ -223,6 +223,13 @@ impl Operator {
         variance.map(|variance| (variance * iterations as f64).sqrt())
     }
 
+    /// The same as it is told to users, to whom one iteration of σ = 3 has σ = 3, and not 2.999.
+    pub fn stated_sigma_after(&self, iterations: u64) -> Axes<f64> {
+        let sigma = self.sigma_after(iterations);
+        let Stencil::Gaussian(taps) = &self.stencil else { return sigma };
+        sigma.zip(taps.as_ref()).map(|(sigma, taps)| sigma * taps.shortfall())
+    }
+
     /// The least and the greatest of the valid cells of `input`, where a `zero` edge counts as a cell.
     pub fn range(&self, input: &Summary) -> Option<[f32; 2]> {
         let (min, max) = input.range()?;

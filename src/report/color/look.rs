@@ -70,6 +70,20 @@ impl Look {
         if self.range == RangeMode::Logarithmic { Stretch::Log } else { self.stretch }
     }
 
+    /// The percentiles that the range goes by, if it does.
+    pub fn percentiles(&self) -> Option<GivenRange> {
+        match self.range {
+            RangeMode::Percentile => Some(GivenRange::percentiles(2.0, 98.0)),
+            RangeMode::Given(given) => Some(given).filter(|given| given.is_in_percentiles()),
+            _ => None,
+        }
+    }
+
+    /// What a figure's caption adds where its colour bar leaves out the extremes.
+    pub fn clipping(&self) -> String {
+        self.percentiles().map(|range| format!(" · colours span {}", range.label())).unwrap_or_default()
+    }
+
     /// The scale for a field that began with the levels `start`, and of which `in_view` is a preview.
     pub fn scale(&self, start: &Levels, in_view: &Field) -> Scale {
         if !self.range.follows() {

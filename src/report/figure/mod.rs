@@ -42,7 +42,7 @@ pub fn gif_preview_shape(cells: Shape) -> Shape {
 pub fn caption(settings: &Settings, iteration: u64, shading: Option<Shading>) -> String {
     let operator = &settings.operator;
     let per_axis = |Axes { x, y }: Axes<String>| if x == y { x } else { format!("{x} × {y}") };
-    let sigma = per_axis(operator.sigma_after(iteration).map(|sigma| number(sigma, 3)));
+    let sigma = per_axis(operator.stated_sigma_after(iteration).map(|sigma| number(sigma, 3)));
     let boundary = per_axis(operator.boundary.map(|boundary| boundary.name().to_owned()));
     let shading = shading.map(|shading| format!(" · {}", shading.label())).unwrap_or_default();
     match &settings.kernel {

@@ -36,10 +36,12 @@ pub struct NoGraphics {
     pub reason: String,
     /// Whether it is worth telling unasked, since one setting would mend it.
     pub is_mendable: bool,
+    /// Whether tmux hides what the terminal around it can do.
+    pub is_held_by_tmux: bool,
 }
 
 impl NoGraphics {
     pub fn because(reason: &str) -> Self {
-        Self { reason: reason.to_owned(), is_mendable: false }
+        Self { reason: reason.to_owned(), is_mendable: false, is_held_by_tmux: false }
     }
 }

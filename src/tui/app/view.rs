@@ -3,7 +3,7 @@
 use super::LayerInfo;
 use crate::{
     engine::field::{Field, Shape, Window},
-    report::color::{Colormap, GivenRange, Levels, Look, Preview, RangeMode, Scale, Shading, Stretch},
+    report::color::{Colormap, Levels, Look, Preview, Scale, Shading, Stretch},
     tui::live::{Framing, Picture},
 };
 
@@ -70,6 +70,14 @@ pub struct Heatmap {
     pub scale: Scale,
     /// The share of the colour bar that the present takes, where a range that is held could leave it flat.
     pub spread: Option<f64>,
+    /// The share of its pixels that lie beyond the ends of such a range.
+    pub beyond: f64,
+}
+
+fn share_beyond(pixels: &Field, scale: &Scale) -> f64 {
+    let (range, valid) = (scale.range(), pixels.values().iter().filter(|value| !value.is_nan()));
+    let beyond = valid.clone().filter(|&&value| !(range.lo..=range.hi).contains(&value.into()));
+    beyond.count() as f64 / valid.count().max(1) as f64
 }
 
 impl Coloring {
@@ -112,22 +120,14 @@ impl Coloring {
         let may_be_flat = self.view.shows_values() && !self.look.range.follows();
         let extremes = may_be_flat.then(|| now.values.summary().range()).flatten().filter(|(min, max)| min < max);
         let spread = extremes.and_then(|(min, max)| Some(scale.position(max)? - scale.position(min)?));
-        Some(Heatmap { window: picture.window, previews, scale, spread })
-    }
-
-    /// The percentiles that the range goes by, if it does.
-    pub fn percentiles(self) -> Option<GivenRange> {
-        match self.look.range {
-            RangeMode::Percentile => Some(GivenRange::percentiles(2.0, 98.0)),
-            RangeMode::Given(given) => Some(given).filter(|given| given.is_in_percentiles()),
-            _ => None,
-        }
+        let beyond = if may_be_flat { share_beyond(&now.values, &scale) } else { 0.0 };
+        Some(Heatmap { window: picture.window, previews, scale, spread, beyond })
     }
 
     /// Centred on 0. Outliers that the field's range leaves out are left out here too.
     fn scale_of_removed(self, removed: &Field) -> Scale {
         let summary = removed.summary();
-        let bulk = self.percentiles().and_then(|range| range.resolve(&Levels::of(removed, &summary)));
+        let bulk = self.look.percentiles().and_then(|range| range.resolve(&Levels::of(removed, &summary)));
         let most = bulk.map_or(summary.magnitude().into(), |(lo, hi)| hi.max(-lo));
         let stretch = if self.look.wanted_stretch() == Stretch::Linear { Stretch::Linear } else { Stretch::Asinh };
         Scale::linear(Colormap::Diverging, -most, most).stretched(stretch)

@@ -5,8 +5,8 @@ use crate::engine::field::{Shape, Window};
 /// The zoom and the centre of the view.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Viewport {
-    /// Pixels to a cell, as a power of two; `None` fits the whole field.
-    zoom: Option<i32>,
+    /// Characters across a cell, so that the same cells stay in view when the pixels change. `None` fits the field.
+    zoom: Option<f64>,
     /// Row and column, in cells.
     centre: (f64, f64),
 }
@@ -43,7 +43,7 @@ impl Viewport {
     /// Pixels to a cell.
     fn scale(&self, field: Shape, surface: Surface) -> f64 {
         let fit = fit_scale(field, surface);
-        self.zoom.map_or(fit, |zoom| 2f64.powi(zoom).max(fit))
+        self.zoom.map_or(fit, |zoom| (zoom * surface.density.0 as f64).max(fit))
     }
 
     pub fn place(&self, field: Shape, surface: Surface) -> Placement {
@@ -74,15 +74,16 @@ impl Viewport {
         }
         let (row, col) = middle(self.place(field, surface).window);
         let toward = |centre: f64, anchor: f64| anchor + (centre - anchor) * before / after;
-        *self = Self { zoom: Some(zoom), centre: (toward(row, anchor.0), toward(col, anchor.1)) };
+        let zoom = Some(after / surface.density.0 as f64);
+        *self = Self { zoom, centre: (toward(row, anchor.0), toward(col, anchor.1)) };
         self.pan((0.0, 0.0), field, surface);
     }
 
     /// Zooms to at least `scale` pixels to a cell, or fits the field if that is as close.
     pub fn zoom_to(&mut self, scale: f64, field: Shape, surface: Surface) {
         let zoom = (scale.log2().ceil() as i32).min((CLOSEST / 2 * surface.density.0).ilog2() as i32);
-        self.zoom =
-            Some(zoom).filter(|&zoom| 2f64.powi(zoom) > fit_scale(field, surface) && scale > fit_scale(field, surface));
+        let after = 2f64.powi(zoom);
+        self.zoom = (after.min(scale) > fit_scale(field, surface)).then_some(after / surface.density.0 as f64);
     }
 
     pub fn centre_on(&mut self, centre: (f64, f64)) {
@@ -181,6 +182,15 @@ mod tests {
         assert_eq!(view.place(field, SURFACE).window.shape(), Shape::new(5, 7));
         (0..20).for_each(|_| view.zoom(false, (0.0, 0.0), field, SURFACE));
         assert!(view.is_fitted());
+    }
+
+    #[test]
+    fn real_pixels_show_the_same_cells_as_half_blocks() {
+        let (field, mut view) = (Shape::new(3000, 6000), Viewport::FIT);
+        (0..3).for_each(|_| view.zoom(true, (900.0, 700.0), field, SURFACE));
+        let pixels = Shape::new(10 * SURFACE.pixels.rows, 10 * SURFACE.pixels.cols);
+        let fine = Surface { pixels, density: (10, 20), ..SURFACE };
+        assert_eq!(view.place(field, fine).window, view.place(field, SURFACE).window);
     }
 
     proptest! {

@@ -148,13 +148,11 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         ("shade", shading.map_or(Shade::None, |_| Shade::Hill).name().to_owned()),
     ];
     let kernel = stage.setup.version.as_ref().map(|version| version.kernel.clone());
+    let settings = Settings::new(operator, stage.setup.strategy).with_kernel(kernel);
+    let clipping = if view == View::Error { String::new() } else { shot.coloring.look.clipping() };
     draw(&Figure {
         title: words::title(layer, shot.coloring.is_photo() && view.shows_values()),
-        caption: figure::caption(
-            &Settings::new(operator, stage.setup.strategy).with_kernel(kernel),
-            stage.iteration,
-            shading,
-        ),
+        caption: figure::caption(&settings, stage.iteration, shading) + &clipping,
         iteration: stage.iteration,
         units: layer.geo.units.clone().unwrap_or_default(),
         panels: panels.collect(),

@@ -135,10 +135,10 @@ impl Detector {
         let Some(tmux) = &self.tmux else { return Err(NoGraphics::because("tmux has not answered yet")) };
         let sixel = (tmux.has_sixel || self.colors.is_some()).then_some(Protocol::Sixel);
         let Some(protocol) = chosen.or(by_name(&tmux.terminal)).or(sixel) else {
-            return Err(NoGraphics::because(match tmux.allows_passthrough {
-                Some(true) => "the terminal around tmux has not said that it can show pictures",
-                _ => ALLOW_PASSTHROUGH,
-            }));
+            return Err(match tmux.allows_passthrough {
+                Some(true) => NoGraphics::because("the terminal around tmux has not said that it can show pictures"),
+                _ => NoGraphics { is_held_by_tmux: true, ..NoGraphics::because(ALLOW_PASSTHROUGH) },
+            });
         };
         let draws_sixels_itself = self.has_sixel && tmux.has_sixel;
         if draws_sixels_itself && protocol != Protocol::Kitty && chosen != Some(Protocol::Iterm2) {
@@ -146,7 +146,7 @@ impl Detector {
         } else if tmux.allows_passthrough.unwrap_or(chosen.is_some()) {
             Ok(self.with(protocol, Some(tmux.corner)))
         } else {
-            Err(NoGraphics { reason: ALLOW_PASSTHROUGH.to_owned(), is_mendable: true })
+            Err(NoGraphics { reason: ALLOW_PASSTHROUGH.to_owned(), is_mendable: true, is_held_by_tmux: true })
         }
     }
 

@@ -12,7 +12,7 @@ use super::{
     words,
 };
 use crate::{
-    engine::text::printable,
+    engine::{Strategy, text::printable},
     tui::app::{App, brief_device},
 };
 
@@ -57,8 +57,8 @@ fn identity(app: &App, room: u16) -> Phrase {
     let strategy = setup.map(words::strategy).unwrap_or_default();
     let kind = match setup.map(|setup| &setup.version) {
         Some(Some(version)) => format!(" #{}", version.number),
-        Some(None) => " strategy".to_owned(),
-        None => String::new(),
+        Some(None) if setup.is_some_and(|setup| setup.stepping != Strategy::Wide) => " strategy".to_owned(),
+        _ => String::new(),
     };
     let describe = |title: &str, name: &str, shape: &str, device: &str| {
         joined([
@@ -67,6 +67,7 @@ fn identity(app: &App, room: u16) -> Phrase {
             phrase![Accent strategy, Faint kind],
         ])
     };
+    let is_stack = layer.is_some_and(|layer| !layer.places.is_empty());
     let short_device = words::shorten(device.trim_start_matches("NVIDIA "), 10);
     let left_for_name = room.saturating_sub(width(&describe("", "?", "", &short_device)) - 1).max(8);
     fitting(
@@ -77,6 +78,8 @@ fn identity(app: &App, room: u16) -> Phrase {
             describe("", &name, &shape, device),
             describe("", &name, &shape, &short_device),
             describe("", &name, "", &short_device),
+            // Which slice it is matters more than which device.
+            describe("", &name, "", if is_stack { "" } else { &short_device }),
             describe("", &words::shorten(&name, left_for_name.into()), "", &short_device),
             describe("", &words::shorten(&name, 8), "", ""),
             phrase![Strong name],

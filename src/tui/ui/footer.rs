@@ -1,12 +1,20 @@
 //! The last line: what is worth trying on this field, and the keys that fit.
 
-use super::pen::{Pen, Phrase, fitting, line, padded, phrase, rect, width};
-use crate::tui::app::{App, Overlay, keys};
+use super::{
+    pen::{Pen, Phrase, fitting, line, padded, phrase, rect, width},
+    words,
+};
+use crate::{
+    engine::operator::Boundary,
+    tui::app::{App, Overlay, keys},
+};
 
 /// Tips leave this much of the line to help, quit, run and step.
 const KEYS_WIDTH: u16 = 33;
 /// A picture that spans less of the colour bar than this looks flat.
 const FLAT: f64 = 0.04;
+/// So does one with more than this share beyond the bar's ends.
+const MOSTLY: f64 = 0.5;
 
 fn hint(key: &str, word: &str) -> Phrase {
     phrase![Key key, Plain format!(" {word}  ")]
@@ -43,21 +51,30 @@ pub fn draw(pen: &mut Pen, app: &App) {
 }
 
 /// Keys that would show more of this field, the most pressing first.
-fn tips(app: &App) -> Vec<(&'static str, &'static str)> {
+pub fn tips(app: &App) -> Vec<(&'static str, String)> {
     let (Some((_, layer)), Some(heatmap)) = (&app.shown, &app.heatmap) else { return Vec::new() };
     let shows_values = app.coloring.view.shows_values();
     let wants_shade = shows_values && layer.is_elevation && app.coloring.shading.is_none() && !app.knows_shade;
     let is_too_fine = app.is_smoothing_too_fine();
     let too_fine = "zooms: smoothing is finer than a pixel";
+    let is_unsmoothed = app.iteration() == 0 && !app.is_lab();
+    let is_cut = layer.geo.is_global() && app.recipe.is_some_and(|recipe| recipe.boundary.x == Boundary::Reflect);
+    let has_held_pixels = app.graphics.as_ref().is_err_and(|none| none.is_held_by_tmux);
+    let refit = format!("refits: {} is beyond the colour bar", words::percent(heatmap.beyond));
     let tips = [
-        (heatmap.spread.is_some_and(|spread| spread < FLAT), "a", "stretches the colours"),
+        // The status line says so, unless a message has taken it.
+        (is_unsmoothed && app.message.is_some(), "n", "applies the smoothing"),
+        (heatmap.beyond > MOSTLY, "a", refit.as_str()),
+        (heatmap.beyond <= MOSTLY && heatmap.spread.is_some_and(|spread| spread < FLAT), "a", "stretches the colours"),
         (is_too_fine && app.iteration() > 0, "Z", too_fine),
+        (is_cut && is_unsmoothed, "o", "wraps the seam of this global grid"),
         (wants_shade, "S", "shades it: this looks like elevation"),
         (layer.places.len() == 1 && app.iteration() == 0, "[ ]", "slices"),
         (layer.places.len() > 1 && app.iteration() == 0, "[ ] { } D G", "move through the slices"),
         (is_too_fine && app.iteration() == 0, "Z", too_fine),
+        (has_held_pixels && is_unsmoothed, "P", "real pixels through tmux"),
     ];
-    tips.into_iter().filter_map(|(applies, key, text)| applies.then_some((key, text))).collect()
+    tips.into_iter().filter(|(applies, ..)| *applies).map(|(_, key, text)| (key, text.to_owned())).collect()
 }
 
 fn keys_that_fit(app: &App, room: u16) -> Phrase {

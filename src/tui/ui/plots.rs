@@ -24,6 +24,14 @@ fn legend() -> Phrase {
     phrase![Warm "• ", Faint "start ", Accent "■ ", Faint "now"]
 }
 
+/// A dot takes a whole character, so the start is left out where it is too near the present to be told from it.
+fn start_and_now<H: Iterator<Item = Option<f64>> + Clone>(pen: &mut Pen, plot: Rect, start: H, now: H) {
+    let is_apart = |start: f64, now: f64| (start - now).abs() * f64::from(plot.height) >= 0.75;
+    let apart = start.zip(now.clone()).map(|(start, now)| start.filter(|&start| is_apart(start, now.unwrap_or(0.0))));
+    chart::bars(pen, plot, now, Ink::Accent);
+    chart::dots(pen, plot, apart, Ink::Warm, Ink::Accent);
+}
+
 /// The parts of `values` that fall on each of `columns`.
 fn spread<T>(values: &[T], columns: u16) -> impl Iterator<Item = &[T]> {
     (0..columns.into()).map(move |column| &values[bin(column, columns.into(), values.len())])
@@ -47,8 +55,7 @@ pub fn transect(pen: &mut Pen, app: &App, area: Rect) {
     };
     let (plot, axis) = chart::frame(pen, inside, &label(low), &label(high));
     let height = |mean: &Option<f64>| mean.map(|mean| if high > low { (mean - low) / (high - low) } else { 0.5 });
-    chart::bars(pen, plot, now.iter().map(height), Ink::Accent);
-    chart::dots(pen, plot, start.iter().map(height), Ink::Warm, Ink::Accent);
+    start_and_now(pen, plot, start.iter().map(height), now.iter().map(height));
 
     let window = frame.picture.window;
     let (_, first) = app.in_file((window.row, window.col));
@@ -81,8 +88,7 @@ pub fn histogram(pen: &mut Pen, app: &App, area: Rect) {
     let top = start.iter().chain(&now).copied().fold(0.0, f64::max);
     let (plot, axis) = chart::frame(pen, inside, "0", &format!("{:>VALUE_WIDTH$}", words::percent(top)));
     let height = |&share: &f64| (share > 0.0).then_some(share / top);
-    chart::bars(pen, plot, now.iter().map(height), Ink::Accent);
-    chart::dots(pen, plot, start.iter().map(height), Ink::Warm, Ink::Accent);
+    start_and_now(pen, plot, start.iter().map(height), now.iter().map(height));
     chart::axis(pen, axis, &counts.scale.ticks(usize::from(axis.width / 8)));
 }
 

@@ -7,7 +7,7 @@ use ratatui::{
 };
 
 use super::{
-    chrome, field_box,
+    chrome, field_box, footer,
     pen::{Pen, Phrase, fitting, joined, padded, phrase, rect, rest, width},
     theme::Ink,
     words,
@@ -17,12 +17,15 @@ use crate::{
         operator::{Missing, StencilKind},
         text::{number, printable},
     },
+    report::color::Stretch,
     tui::app::{App, Choices, Overlay, Room, Tone},
 };
 
 /// The most lines that a message may take from the panels.
 const MESSAGE_LINES: usize = 4;
 const LEAVE_HINT_WIDTH: u16 = 9;
+/// For the probe's reading and the kernel's time.
+const LEAST_READING_WIDTH: u16 = 32;
 
 /// Returns the area that it took, which a long message extends upwards.
 pub fn draw(pen: &mut Pen, app: &App) -> Rect {
@@ -47,9 +50,7 @@ pub fn draw(pen: &mut Pen, app: &App) -> Rect {
     } else if let Some(choices) = app.cycling.and_then(|cycle| app.choices(cycle)) {
         list(pen, area, &choices);
     } else if app.room == Room::Picture && app.layer.is_some() {
-        let (reading, times) = field_box::base_line(app, area.width.saturating_sub(LEAVE_HINT_WIDTH + 3));
-        pen.left(area, &reading);
-        pen.right(area, &joined([times, phrase![Key "F", Plain " back"]]));
+        under_whole_picture(pen, app, area);
     } else {
         let (settings, remark) = settings_and_remark(app, area.width);
         pen.left(area, &settings);
@@ -57,6 +58,27 @@ pub fn draw(pen: &mut Pen, app: &App) -> Rect {
         pen.right(area, &activity(app, room).unwrap_or(remark));
     }
     area
+}
+
+/// The one line must do for the border and the keys too, so it takes what explains the picture, as far as that fits.
+fn under_whole_picture(pen: &mut Pen, app: &App, area: Rect) {
+    let mut room = area.width.saturating_sub(LEAVE_HINT_WIDTH + 3);
+    let slice = app.shown.as_ref().map(|(_, layer)| phrase![Strong words::places(&layer.places, false)]);
+    let pending = (app.iteration() == 0).then(|| phrase![Key "n", Plain " smooths"]);
+    let stretch = app.heatmap.as_ref().map(|heatmap| heatmap.scale.stretch()).filter(|&own| own != Stretch::Linear);
+    let range = app.coloring.look.percentiles().map(|range| phrase![Faint range.label()]);
+    let tip = footer::tips(app).into_iter().next().map(|(key, text)| phrase![Key key, Warm format!(" {text}")]);
+    let mut parts = Vec::new();
+    for part in [slice, pending, range, stretch.map(|stretch| phrase![Faint stretch.name()]), tip].into_iter().flatten()
+    {
+        if width(&part) > 0 && width(&part) + 3 + LEAST_READING_WIDTH <= room {
+            room -= width(&part) + 3;
+            parts.push(part);
+        }
+    }
+    let (reading, times) = field_box::base_line(app, room);
+    pen.left(area, &reading);
+    pen.right(area, &joined(parts.into_iter().chain([times, phrase![Key "F", Plain " back"]])));
 }
 
 /// The chosen one stands out. Where not all fit, the first ones go.

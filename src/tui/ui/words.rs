@@ -34,7 +34,7 @@ pub fn sigma(recipe: &Recipe, digits: usize) -> String {
 
 /// Of all the iterations so far, in cells.
 pub fn sigma_reached(stage: &Stage) -> String {
-    let reached = stage.recipe.operator().map(|operator| operator.sigma_after(stage.iteration));
+    let reached = stage.recipe.operator().map(|operator| operator.stated_sigma_after(stage.iteration));
     reached.map_or_else(|_| String::new(), |sigma| per_axis(sigma.map(|sigma| number(sigma, 3))))
 }
 
@@ -82,6 +82,7 @@ pub fn title(layer: &LayerInfo, is_photo: bool) -> String {
 
 pub fn strategy(setup: &Setup) -> String {
     match setup.strategy {
+        asked if setup.stepping == Strategy::Wide => format!("{} (wide σ)", asked.rung()),
         asked if asked == Strategy::Auto || asked == setup.stepping => setup.stepping.to_string(),
         asked => format!("{} for {asked}", setup.stepping),
     }

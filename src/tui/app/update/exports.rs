@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::{
     engine::field::Shape,
     format::{Request, Selection, SliceChoice},
-    report::{arguments::Repeat, figure},
+    report::{arguments::Repeat, color::Colormap, figure},
     tui::{
         app::{App, Coloring, Effect, Export, GivenWidth, Product, View, shot::Shot},
         live::{Capture, Command, Stage, Subject},
@@ -48,7 +48,13 @@ impl App {
             (Some("# and for the whole file:"), shown.whole()),
             (Some("# and for every channel, in colour:"), in_color),
         ];
-        let arguments = |selection| self.run_arguments(&selection, &frame.stage, self.width.as_ref(), &look);
+        // The luma alone is drawn in grey, and its command says so.
+        let grey = look.iter().map(|word| word.replace(Colormap::Photo.name(), Colormap::Grey.name()));
+        let grey: Vec<String> = grey.collect();
+        let arguments = |selection: Selection| {
+            let look = if selection.slices() > 1 { &look } else { &grey };
+            self.run_arguments(&selection, &frame.stage, self.width.as_ref(), look)
+        };
         selections.into_iter().filter_map(|(heading, selection)| Some((heading, arguments(selection?)))).collect()
     }
 

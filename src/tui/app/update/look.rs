@@ -103,12 +103,14 @@ impl App {
     }
 
     pub(super) fn on_graphics(&mut self, graphics: Result<Graphics, NoGraphics>) {
-        match (&self.graphics, &graphics) {
-            (_, Err(none)) if none.is_mendable && self.graphics != graphics => self.notify(&none.reason),
-            (Err(none), Ok(_)) if self.message.as_ref().is_some_and(|(_, text)| *text == none.reason) => {
-                self.message = None;
-            }
-            _ => {}
+        if self.graphics == graphics {
+            return;
+        }
+        // A reason that is on screen gives way to the next, or to the picture.
+        let former = self.graphics.as_ref().err();
+        let was_shown = self.message.take_if(|(_, text)| former.is_some_and(|none| *text == none.reason)).is_some();
+        if let Some(none) = graphics.as_ref().err().filter(|none| none.is_mendable || was_shown) {
+            self.notify(&none.reason);
         }
         self.graphics = graphics;
     }
