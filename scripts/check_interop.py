@@ -16,14 +16,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from interop import arrays, netcdf, places, rasters, sky
+from interop import arrays, datasets, netcdf, places, rasters, sky
 from interop.common import Converter
 
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 def checks() -> Iterator[tuple[str, Callable[[Converter], None]]]:
-    for module in (arrays, rasters, places, netcdf, sky):
+    for module in (arrays, rasters, places, netcdf, sky, datasets):
         for name, function in inspect.getmembers(module, inspect.isfunction):
             # Those with more parameters check one given file.
             if name.startswith("check_") and len(inspect.signature(function).parameters) == 1:

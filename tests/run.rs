@@ -198,7 +198,7 @@ fn a_cap_on_memory_is_refused_before_it_is_hit() {
     let mut capped = std::process::Command::new("sh");
     capped.current_dir(dir.path()).args([
         "-c",
-        "ulimit -v 2000000; exec \"$0\" run --size 40000 -o out.csv",
+        "ulimit -v 2000000; exec \"$0\" run --size 40000 -o out.png",
         common::BINARY,
     ]);
     assert!(refuse(&mut capped).contains("of memory"));

@@ -109,9 +109,8 @@ fn a_field_larger_than_the_gpu_goes_through_it_in_bands() {
 fn what_cannot_be_streamed_is_refused_with_the_cause() {
     let dir = inputs();
     assert!(refuse(&mut command(dir.path(), "run full.npy --memory 1K")).contains("smallest band"));
-    assert!(refuse(&mut command(dir.path(), "run full.npy --memory 100K -o out.csv")).contains("written in bands"));
-    // The field fits twice over, but NetCDF is built in memory.
-    assert!(refuse(&mut command(dir.path(), "run full.npy --memory 500K -o out.nc")).contains("written in bands"));
+    // The field fits twice over, but a PNG is built in memory.
+    assert!(refuse(&mut command(dir.path(), "run full.npy --memory 300K -o out.png")).contains("written in bands"));
 }
 
 #[cfg(unix)]

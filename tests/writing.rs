@@ -155,7 +155,7 @@ fn an_older_prj_is_reported_and_left_alone() {
 #[test]
 fn what_is_no_picture_is_not_smoothed_in_silence() {
     let folder = folder(&["time-last.nc", "classic.nc"]);
-    assert!(refuse(&mut run(&folder, "time-last.nc --slice all")).contains(r#"transpose(..., "lat", "lon")"#));
+    assert!(refuse(&mut run(&folder, "time-last.nc --slice 0:2")).contains(r#"transpose(..., "lat", "lon")"#));
     assert!(notices(&folder, "time-last.nc --slice 0").contains("lon × time"));
     succeed(&mut command(folder.path(), "info time-last.nc"));
     assert!(!notices(&folder, "classic.nc --slice all").contains("last two"));

@@ -117,7 +117,7 @@ def check_a_type_that_cannot_be_copied(convert: Converter) -> None:
     source = convert.folder / "in.nc"
     with netCDF4.Dataset(source, "w") as file:
         fill_with_a_model_run(file)
-        file.createVariable("cloud", file.createEnumType("u1", "cover", {"clear": 0, "cloudy": 1}), ("lat",))[:] = 1
+        file.createVariable("cloud", file.createVLType("u1", "layers"), ("lat",))[0] = np.ones(2, "u1")
     before = source.read_bytes()
     assert convert.run(source, source, "--force", "--field", "heat", "--slice", "all") == 2
     assert "cloud" in convert.notices and source.read_bytes() == before

@@ -94,10 +94,8 @@ impl InputArgs {
         self.choice.request()
     }
 
-    /// Opens the input and chooses from it. [`Selection::arguments`] is the way back.
-    pub fn select(&self) -> Result<Selection> {
-        let selection = Dataset::open(&self.origin())?.select(&self.request())?;
-        selection.ensure_slices_are_maps()?;
-        Ok(selection)
+    /// Opens `origin` and chooses its fields. [`Selection::arguments`] is the way back.
+    pub fn select(&self, origin: &Origin) -> Result<Vec<Selection>> {
+        Dataset::open(origin)?.select_maps(&self.request())
     }
 }

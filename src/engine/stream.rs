@@ -42,9 +42,14 @@ pub trait Sink: Send {
     /// Takes whole rows.
     fn write(&mut self, slice: usize, first_row: usize, values: &[f32]) -> Result<()>;
 
-    /// Takes a slice that is in memory whole, which some sinks can then do without a copy.
-    fn write_field(&mut self, slice: usize, field: &Field) -> Result<()> {
-        self.write(slice, 0, field.values())
+    /// Whether it has a use for more digits than an `f32` has. Rows that were centred then come by [`Self::write_less`].
+    fn is_finer_than_f32(&self) -> bool {
+        false
+    }
+
+    /// Takes whole rows of the result less `offset`.
+    fn write_less(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
+        self.write(slice, first_row, &Vec::from_iter(values.iter().map(|&value| (f64::from(value) + offset) as f32)))
     }
 
     /// Why writing in bands would save no memory, if that is so.

@@ -29,6 +29,8 @@ pub struct Dataset {
     /// The bytes that cells are still to be read from.
     file: Option<Blob>,
     pub(super) reader: Arc<dyn Reader>,
+    /// See [`Self::by_map`].
+    pub(super) is_by_map: bool,
 }
 
 impl Dataset {
@@ -37,10 +39,10 @@ impl Dataset {
         match origin {
             &Origin::Pattern(pattern, shape) => {
                 let reader = Arc::new(PatternReader::new(pattern, shape));
-                Ok(Self { origin: origin.clone(), format: Format::Pattern, file: None, reader })
+                Ok(Self { origin: origin.clone(), format: Format::Pattern, file: None, reader, is_by_map: false })
             }
             Origin::File { path, table } => {
-                guarded(|| Self::open_file(origin, path, table)).with_context(|| origin.cannot_read())
+                guarded(|| Self::open_file(origin, path, table)).map_err(|error| origin.explain(error))
             }
         }
     }
@@ -66,7 +68,13 @@ impl Dataset {
             reader = sidecar::amend(reader, path, mask)?;
         }
         stored.ensure_unchanged()?;
-        Ok(Self { origin: origin.clone(), format, file, reader: reader.into() })
+        Ok(Self { origin: origin.clone(), format, file, reader: reader.into(), is_by_map: false })
+    }
+
+    /// The same, where a slice is the map even if other dimensions follow that in the file.
+    pub(super) fn by_map(&self) -> Result<Self> {
+        let turned = guarded(|| self.reader.by_map()).with_context(|| self.origin.cannot_read())?;
+        Ok(Self { reader: turned.map_or(self.reader.clone(), Arc::from), is_by_map: true, ..self.clone() })
     }
 
     pub fn origin(&self) -> &Origin {

@@ -60,6 +60,12 @@ pub fn by_content(head: &[u8], path: &Path) -> Option<String> {
         _ if has_tag("<vrtdataset") => ("a GDAL VRT, which only points to other rasters", GDAL),
         _ if has_tag("<pamdataset") => ("GDAL's notes on a raster", "name the raster itself, without .aux.xml"),
         _ if has_tag("<html") => ("a web page", "the download may have failed, or need a login"),
+        _ if markup
+            .lines()
+            .any(|line| line.starts_with('@') && line.split(',').nth(1).map(str::trim) == Some("grid")) =>
+        {
+            ("a ZMap grid", GDAL)
+        }
         [b'B', b'M', _, _, _, _, 0, 0, 0, 0, ..] => ("a BMP picture", MAGICK),
         [b'P', b'4'..=b'6' | b'f' | b'F', b'\n', ..] => ("a Netpbm picture", MAGICK),
         _ => return None,
@@ -94,12 +100,16 @@ pub fn folder(path: &Path) -> String {
     }
 }
 
-/// The name is quoted for a shell, and cannot be taken for an option.
 fn advise(what: &str, way_out: &str, path: &Path) -> String {
+    format!("{what}; {}", way_out.replace("FILE", &as_argument(path)))
+}
+
+/// The name quoted for a shell, so that it cannot be taken for an option.
+pub fn as_argument(path: &Path) -> String {
     let name = match path.to_string_lossy() {
         name if name == "-" => "FILE".into(),
         name if name.starts_with('-') => format!("./{name}"),
         name => name.into_owned(),
     };
-    format!("{what}; {}", way_out.replace("FILE", &shlex::try_quote(&name).unwrap_or("FILE".into())))
+    shlex::try_quote(&name).unwrap_or("FILE".into()).into()
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::table::TableOptions;
+use super::{foreign, table::TableOptions};
 use crate::engine::field::{Pattern, Shape};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +34,18 @@ impl Origin {
             Self::File { path, .. } if path == "-" => "standard input".into(),
             Self::File { path, .. } => path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into(),
         }
+    }
+
+    /// `error` with the file's name before it, and in the command that a reader advises, which has `FILE` for it.
+    pub(super) fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        let text = format!("{error:#}");
+        let error = match (self.path(), text.rsplit_once(" FILE")) {
+            (Some(path), Some((start, end))) if end.contains('`') => {
+                anyhow::anyhow!("{start} {}{end}", foreign::as_argument(path))
+            }
+            _ => error,
+        };
+        error.context(self.cannot_read())
     }
 
     pub(super) fn cannot_read(&self) -> String {

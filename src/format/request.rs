@@ -46,8 +46,16 @@ fn list(variables: &[Variable]) -> String {
 }
 
 impl Dataset {
+    /// What to smooth, of each field that `request` names. Every slice means every map, wherever the file has its axes.
+    pub fn select_maps(&self, request: &Request) -> Result<Vec<Selection>> {
+        let dataset = if request.slice == Some(SliceChoice::All) { &self.by_map()? } else { self };
+        let fields = dataset.select_fields(request)?;
+        fields.iter().try_for_each(Selection::ensure_slices_are_maps)?;
+        Ok(fields)
+    }
+
     /// The slices that `request` names, of each field that it names. Nothing is guessed: see [`ChoiceNeeded`].
-    pub fn select_fields(&self, request: &Request) -> Result<Vec<Selection>> {
+    fn select_fields(&self, request: &Request) -> Result<Vec<Selection>> {
         let mask = self.mask(request)?;
         let numbers = self.fields(request, mask.as_ref())?;
         // `--slice` is read against the field with the most dimensions, and the others follow by the dimensions' names.
@@ -124,6 +132,7 @@ impl Dataset {
             (None, Some(_)) => self.clone(),
             (Some(path), _) => Self::open(&Origin::File { path: path.clone(), table: Default::default() })?,
         };
+        let dataset = if self.is_by_map && !dataset.is_by_map { dataset.by_map()? } else { dataset };
         let number = dataset.find(request.mask_field.as_deref()).map_err(|error| match error.downcast() {
             Ok(ChoiceNeeded::Field { file, choices }) => {
                 anyhow::anyhow!("{file} holds several fields; choose the mask with --mask-field: {}", list(&choices))

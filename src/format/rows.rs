@@ -58,7 +58,11 @@ impl SliceRows {
     /// [`Selection::notices`], and what the cells read so far showed.
     pub fn notices(&self) -> Vec<String> {
         let variable = self.selection.variable();
-        let is_direction = variable.is_named_as_direction() || variable.is_in_degrees() && self.survey.spans_a_circle();
+        let dataset = self.selection.dataset();
+        let file = (dataset.variables().len() == 1 && self.survey.spans_a_circle()).then(|| dataset.origin().name());
+        let is_direction = variable.is_named_as_direction(file.as_ref())
+            || variable.is_in_degrees() && self.survey.spans_a_circle()
+            || variable.units.is_none() && self.survey.fills_a_compass();
         let directions = "the values seem to be directions, but are averaged as plain numbers, so 350° and 10° give 180°; smooth their sine and cosine, or the vector's components";
         let meridians = "the first and the last column are one meridian, but their values differ; the first is used";
         let mut notices = self.selection.notices();
@@ -83,7 +87,7 @@ impl SliceRows {
         }
         // A change explains any damage that the read met.
         let dataset = self.selection.dataset();
-        dataset.ensure_unchanged().and(done).with_context(|| dataset.origin().cannot_read())
+        dataset.ensure_unchanged().and(done).map_err(|error| dataset.origin().explain(error))
     }
 
     /// Fills gaps in the first column of `cells` from the file's last, which is the same meridian.

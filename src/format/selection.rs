@@ -76,6 +76,11 @@ impl Selection {
         Self { shelf: Arc::new(Shelf::new(room, folder)), ..self }
     }
 
+    /// Gives back the memory and the disk space of what was unpacked early.
+    pub fn release(&self) {
+        self.shelf.clear();
+    }
+
     /// The memory that reading takes at its peak, beside the cells.
     pub fn buffered_bytes(&self) -> u64 {
         if self.dataset.reader.unpacks_ahead(self.variable) { 2 * self.shelf.room() } else { 0 }
@@ -213,7 +218,7 @@ impl Selection {
         self.metadata_of(0)
     }
 
-    fn metadata_of(&self, slice: usize) -> Result<Metadata> {
+    pub(super) fn metadata_of(&self, slice: usize) -> Result<Metadata> {
         let mut index = self.index(slice);
         index.resize(self.variable().dimensions.len(), 0);
         let mut metadata = self.dataset.metadata(self.variable, &index)?;
@@ -261,10 +266,10 @@ impl Selection {
     }
 
     /// Refuses to take every slice across the map. One such section can be meant, and gets a notice.
-    pub fn ensure_slices_are_maps(&self) -> Result<()> {
+    pub(super) fn ensure_slices_are_maps(&self) -> Result<()> {
         match &self.variable().misorder {
             Some(misorder) if misorder.is_certain && self.pick.is_stack() => {
-                bail!("--slice all does not fit {}: {misorder}", self.dataset.origin().name())
+                bail!("a range of slices does not fit {}: {misorder}", self.dataset.origin().name())
             }
             _ => Ok(()),
         }

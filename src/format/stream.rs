@@ -1,10 +1,10 @@
 //! A selection as the engine's source, and an output as its sink.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{model::Blur, output::Output, rows::SliceRows, selection::Selection, storage::ScratchFile};
+use super::{output::Cells, rows::SliceRows, selection::Selection, storage::ScratchFile};
 use crate::engine::{
     self, ErrorKind,
     field::{Field, Shape, Window},
@@ -15,17 +15,27 @@ fn for_engine<T>(result: Result<T>) -> engine::Result<T> {
     result.map_err(|error| engine::Error::new(ErrorKind::Io, format!("{error:#}")))
 }
 
-pub struct Reading<'a> {
-    selection: &'a Selection,
+pub struct Reading {
+    selection: Selection,
     /// The slice that was read last.
     open: (usize, SliceRows),
     /// Of the slices before it.
     notices: Vec<String>,
+    /// The first slice, from when it is read ahead until it is asked for.
+    first: Option<Field>,
 }
 
-impl<'a> Reading<'a> {
-    pub fn new(selection: &'a Selection) -> Self {
-        Self { selection, open: (0, selection.rows(0)), notices: Vec::new() }
+impl Reading {
+    pub fn new(selection: &Selection) -> Self {
+        Self { selection: selection.clone(), open: (0, selection.rows(0)), notices: Vec::new(), first: None }
+    }
+
+    /// Reads the first slice now, if that takes no more than `room` bytes, so that a run finds it ready.
+    pub fn read_ahead(&mut self, room: u64) -> Result<()> {
+        if self.shape().bytes() <= room {
+            self.first = Some(self.read_field(0, self.shape().whole())?);
+        }
+        Ok(())
     }
 
     /// What the user should know about the cells read so far. The same may be said several times.
@@ -43,7 +53,7 @@ impl<'a> Reading<'a> {
     }
 }
 
-impl Source for Reading<'_> {
+impl Source for Reading {
     fn shape(&self) -> Shape {
         self.selection.shape()
     }
@@ -53,6 +63,10 @@ impl Source for Reading<'_> {
     }
 
     fn read(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> engine::Result<()> {
+        if let Some(first) = self.first.take().filter(|_| slice == 0 && offset == 0.0) {
+            first.copy_to(window, values);
+            return Ok(());
+        }
         for_engine(self.rows(slice).read_less(window, offset, values))
     }
 
@@ -66,85 +80,36 @@ impl Source for Reading<'_> {
     }
 }
 
-/// Where a result goes.
-pub enum Destination<'a> {
-    Nowhere,
-    Own(&'a mut Output),
-    /// The unfinished file at `shared`, which another process created for `path`.
-    Joined {
-        shared: &'a Path,
-        path: &'a Path,
-        selection: &'a Selection,
-        blur: Blur,
-    },
-}
-
+/// One field of an output, or nowhere.
 pub struct Writing<'a> {
-    destination: Destination<'a>,
-    shape: Shape,
-    scratch_folder: PathBuf,
-    /// A slice that is coming in bands, for a format that takes it only whole.
-    gathered: Option<(usize, Field)>,
-}
-
-impl<'a> Writing<'a> {
-    /// Scratch files go beside `path`, since the system's temporary folder is often small, or is memory itself.
-    pub fn new(destination: Destination<'a>, shape: Shape, path: Option<&Path>) -> Self {
-        let beside = path.and_then(|path| Some(std::path::absolute(path).ok()?.parent()?.to_owned()));
-        Self { destination, shape, scratch_folder: beside.unwrap_or_else(std::env::temp_dir), gathered: None }
-    }
-
-    /// Hands on what it still holds. The output can then be committed.
-    pub fn finish(&mut self) -> Result<()> {
-        match (self.gathered.take(), &mut self.destination) {
-            (Some((slice, field)), Destination::Own(output)) => output.write(slice, &field),
-            _ => Ok(()),
-        }
-    }
-
-    fn write_rows(&mut self, slice: usize, first_row: usize, values: &[f32]) -> Result<()> {
-        match &mut self.destination {
-            Destination::Nowhere => Ok(()),
-            Destination::Own(output) if output.streams() => output.rows(slice)?.write(first_row, values),
-            Destination::Own(_) => self.gather(slice, first_row, values),
-            Destination::Joined { shared, path, selection, blur } => {
-                Output::join(shared, path, selection, *blur, slice)?.write(first_row, values)
-            }
-        }
-    }
-
-    fn gather(&mut self, slice: usize, first_row: usize, values: &[f32]) -> Result<()> {
-        let mut field = match self.gathered.take_if(|(gathering, _)| *gathering == slice) {
-            Some((_, field)) => field,
-            None => self.finish().and_then(|()| Ok(Field::zeros(self.shape)?))?,
-        };
-        field.set_rows(first_row, values);
-        self.gathered = Some((slice, field));
-        Ok(())
-    }
+    pub cells: Option<&'a mut Cells>,
+    pub field: usize,
+    /// See [`super::Output::buffered_bytes`].
+    pub buffered_bytes: u64,
+    pub scratch_folder: PathBuf,
 }
 
 impl Sink for Writing<'_> {
     fn write(&mut self, slice: usize, first_row: usize, values: &[f32]) -> engine::Result<()> {
-        for_engine(self.write_rows(slice, first_row, values))
+        self.write_less(slice, first_row, 0.0, values)
     }
 
-    fn write_field(&mut self, slice: usize, field: &Field) -> engine::Result<()> {
-        self.gathered.take_if(|(gathering, _)| *gathering == slice);
-        for_engine(self.finish())?;
-        match &mut self.destination {
-            Destination::Own(output) => for_engine(output.write(slice, field)),
-            _ => self.write(slice, 0, field.values()),
-        }
+    fn is_finer_than_f32(&self) -> bool {
+        self.cells.as_ref().is_some_and(|cells| cells.is_finer_than_f32(self.field))
+    }
+
+    fn write_less(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> engine::Result<()> {
+        self.cells
+            .as_mut()
+            .map_or(Ok(()), |cells| for_engine(cells.write(self.field, slice, first_row, offset, values)))
     }
 
     fn obstacle(&self) -> Option<String> {
-        let is_built_in_memory = matches!(&self.destination, Destination::Own(output) if !output.streams());
-        is_built_in_memory.then(|| "only .npy, TIFF and FITS files are written in bands".to_owned())
+        (self.buffered_bytes > 0).then(|| "a PNG is not written in bands, as other formats are".to_owned())
     }
 
     fn buffered_bytes(&self) -> u64 {
-        if let Destination::Own(output) = &self.destination { output.buffered_bytes() } else { 0 }
+        self.buffered_bytes
     }
 
     fn scratch(&self, shape: Shape) -> engine::Result<Box<dyn Scratch>> {

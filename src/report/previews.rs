@@ -110,9 +110,19 @@ impl Sink for Previewed<'_> {
         self.sink.write(slice, first_row, values)
     }
 
-    fn write_field(&mut self, slice: usize, field: &Field) -> Result<()> {
-        self.look_at(slice, 0, field.values());
-        self.sink.write_field(slice, field)
+    fn is_finer_than_f32(&self) -> bool {
+        self.sink.is_finer_than_f32()
+    }
+
+    fn write_less(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
+        if self.preview.is_some() {
+            self.look_at(
+                slice,
+                first_row,
+                &Vec::from_iter(values.iter().map(|&value| (f64::from(value) + offset) as f32)),
+            );
+        }
+        self.sink.write_less(slice, first_row, offset, values)
     }
 
     fn obstacle(&self) -> Option<String> {

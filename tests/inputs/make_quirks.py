@@ -12,6 +12,7 @@ from typing import Any, Literal
 import netCDF4
 import numpy as np
 import rasterio
+import rasterio.shutil
 import tifffile
 from astropy.io import fits
 from astropy.wcs import WCS, DistortionLookupTable
@@ -184,6 +185,44 @@ def stacks() -> None:
     netcdf("hours.nc", cube.astype("f4"), time=days, y=(None, {}), x=(None, {})).close()
 
 
+def datasets() -> None:
+    """Three days of two currents, a packed temperature and a land mask."""
+    cube = np.stack([RAMP + 100 * day for day in range(3)])
+    axes = {
+        "time": (np.arange(3.0), {"units": "days since 2020-01-01"}),
+        "lat": (np.arange(5.0), {"units": "degrees_north"}),
+        "lon": (np.arange(0.0, 360, 60), {"units": "degrees_east"}),
+    }
+    kinds: list[tuple[str, Any]] = [("ocean.nc", "NETCDF3_CLASSIC"), ("ocean4.nc", "NETCDF4")]
+    for name, kind in kinds:
+        with netCDF4.Dataset(HERE / name, "w", format=kind) as file:
+            for axis, (centres, attributes) in axes.items():
+                file.createDimension(axis, None if axis == "time" else len(centres))
+                file.createVariable(axis, "f8", (axis,)).setncatts(attributes)
+                file[axis][:] = centres
+            file.createVariable("u", "f4", tuple(axes))[:] = cube
+            file.createVariable("v", "f8", tuple(axes))[:] = -cube
+            sst = file.createVariable("sst", "i2", tuple(axes), fill_value=-32768)
+            sst.setncatts({"scale_factor": 0.25, "add_offset": 200.0, "units": "K"})
+            sst[:] = np.ma.array(cube, mask=np.broadcast_to(HOLE, cube.shape))
+            file.createVariable("sea", "i1", ("lat", "lon"))[:] = ~HOLE
+            file.createVariable("cost", "i4", ("time",))[:] = [7, 8, 9]
+    with rasterio.open(HERE / "masked.tif") as masked:
+        rasterio.shutil.copy(masked, HERE / "masked.jpg", driver="JPEG")
+    (HERE / "masked.jpg.aux.xml").unlink()
+    with geotiff("grads.tif", RAMP.astype("f4"), "EPSG:4807") as grads:
+        grads.transform = rasterio.Affine(0.01, 0, 0, 0, -0.01, 52)
+    rasterio.shutil.copy(HERE / "grads.tif", HERE / "grads.nc", driver="netCDF")
+    (HERE / "grads.tif").unlink()
+    geotiff("units.tif", cube.astype("f4"), first={"units": ("m", "K", "Pa")}).close()
+    cards = sky(BUNIT="JY/B*M/S", CDELT1=-1 / 3600, CDELT2=1 / 3600)
+    beam = fits.Header({**cards, "BMAJ": 4 / 3600, "BMIN": 4 / 3600})
+    plane = RAMP.astype("f4")
+    fits.HDUList([fits.PrimaryHDU(plane, beam), fits.ImageHDU(plane, cards, "Q")]).writeto(HERE / "stokes.fits")
+    beams = fits.BinTableHDU.from_columns([fits.Column("BMAJ", "E", array=[4, 5, 6])], name="BEAMS")
+    fits.HDUList([fits.PrimaryHDU(cube.astype("f4"), sky(CASAMBM=True)), beams]).writeto(HERE / "beams.fits")
+
+
 shutil.rmtree(HERE, ignore_errors=True)
 HERE.mkdir()
 missing()
@@ -191,3 +230,4 @@ values()
 places()
 surroundings()
 stacks()
+datasets()

@@ -1,8 +1,11 @@
 //! A scratch copy of the inputs, and ways to look at what the program makes of them.
 
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
 use std::{
     fs,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use serde_json::Value;
@@ -24,6 +27,10 @@ impl Folder {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
+    }
+
+    pub fn command(&self, args: &str) -> Command {
+        command(self.0.path(), args)
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {

@@ -9,6 +9,7 @@ fn a_refusal_names_the_format_and_a_command() {
     for (name, bytes, advice) in [
         ("a.grd", &b"DSAA\n2 2\n0 1\n0 1\n1 4\n1 2\n3 4\n"[..], "a Surfer grid; `gdal_translate a.grd converted.tif`"),
         ("a b.vrt", b"<VRTDataset rasterXSize=\"2\">\n</VRTDataset>", "rasters; `gdal_translate 'a b.vrt' converted"),
+        ("a.dat", b"!\n@GRID FILE, GRID, 4\n20, 1e30, , 7, 1\n@\n1 2 3 4\n", "a ZMap grid; `gdal_translate a.dat"),
         ("a.grb", b"GRIB\0\0\0\x02", "GRIB; `cdo -f nc copy a.grb"),
         ("a.nc", b"<!DOCTYPE html>\n<html><body>1 2 3</body></html>", "a web page"),
         ("N45E007.hgt", b"\0\0\x01\x02", "an SRTM tile; `gdal_translate N45E007.hgt"),

@@ -24,7 +24,7 @@ fn writing_over_the_input_keeps_its_other_fields() {
 fn what_would_lose_another_field_is_refused() {
     let folder = Folder::new();
     let before = folder.text("model.nc");
-    assert!(folder.refusal("model.nc --field heat --window 0,0,2,2 -o model.nc --force").contains("variable ice"));
+    assert!(folder.refusal("model.nc --field heat --window 0,0,2,2 -o model.nc --force").contains("outside --window"));
     folder.write("model.tif", std::fs::read(folder.path("model.nc")).unwrap());
     assert!(folder.refusal("model.tif --field heat -o model.tif --force").contains("other fields would be lost"));
     assert!(folder.text("model.nc") == before && folder.text("model.tif") == before);
@@ -76,12 +76,13 @@ fn long_attributes_are_read_and_written() {
 fn stale_overviews_masks_and_statistics_go() {
     let folder = Folder::new();
     let stale = ["out.tif.ovr", "out.tif.msk", "out.tif.aux.xml"];
-    stale.iter().chain(&["out.tif", "out.tfw"]).for_each(|name| folder.write(name, "old"));
+    stale.iter().chain(&["out.tif", "out.tfw", "out.aux"]).for_each(|name| folder.write(name, "old"));
     folder.refusal("plain.tif --sigma 1km -o out.tif");
     assert!(stale.iter().all(|name| folder.path(name).exists()));
     let notices = folder.run("plain.tif -o out.tif");
     assert!(stale.iter().all(|name| !folder.path(name).exists() && notices.contains(name)), "{notices}");
     assert!(folder.path("out.tfw").exists() && notices.contains("out.tfw was there before"), "{notices}");
+    assert!(notices.contains("out.aux may hold overviews"), "{notices}");
 }
 
 #[test]

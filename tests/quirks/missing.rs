@@ -114,3 +114,19 @@ fn a_valid_cell_is_written_out_of_gdals_reach_of_nodata() {
         assert!(distance > 4.0 * f32::EPSILON * 9999.0 && distance < 0.02, "{cell:?}");
     }
 }
+
+#[test]
+fn the_mask_at_the_end_of_a_jpeg_hides_cells() {
+    let missing: Vec<bool> = Folder::new().cells("masked.jpg").iter().map(Option::is_none).collect();
+    assert_eq!(missing, holed(0.0).iter().map(Option::is_none).collect::<Vec<_>>());
+}
+
+#[test]
+fn other_programs_markers_get_a_notice_too() {
+    let folder = Folder::new();
+    for (flags, named) in [("-9999 -8888", "-9999"), ("-1e34 1", "-1e34"), ("-999.9 1", "-999.9"), ("65535 1", "65535")]
+    {
+        folder.write("a.txt", format!("100 120\n{flags}\n140 160\n"));
+        assert!(folder.run("a.txt").contains(&format!("--nodata {named}")), "{flags}");
+    }
+}

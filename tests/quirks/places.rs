@@ -114,3 +114,11 @@ fn a_repeated_meridian_counts_once() {
     assert_eq!(folder.cells("out.nc"), expected);
     assert!(folder.run("meridian-twice.nc").contains("x=wrap"));
 }
+
+#[test]
+fn grads_do_not_become_degrees() {
+    let folder = Folder::new();
+    folder.run("grads.nc -n 0 -o a.tif");
+    assert!(folder.text("a.tif").contains("\"grad\""));
+    assert!(!folder.info("grads.nc")["cell_size"].to_string().contains("arcsec"));
+}

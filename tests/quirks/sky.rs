@@ -84,3 +84,20 @@ fn a_beam_that_cannot_be_updated_gets_a_notice() {
     write_radio_image(&folder, "Jy/beam", &[("CASAMBM", HeaderValue::Logical(true))]);
     assert!(folder.run("radio.fits -o out.fits").contains("table of beams"));
 }
+
+#[test]
+fn an_extension_keeps_its_beam_when_the_primary_image_is_smoothed() {
+    let folder = Folder::new();
+    let alone = folder.result("stokes.fits --field Q --sigma 2");
+    // 4² + (2.355 × 2)² over 4².
+    assert!(folder.run("stokes.fits --field 0 --sigma 2 -o stokes.fits --force").contains("multiplied by 2.3858"));
+    assert_eq!(folder.result("stokes.fits --field Q --sigma 2"), alone);
+}
+
+#[test]
+fn a_table_of_beams_goes_with_its_cube() {
+    let folder = Folder::new();
+    folder.run("beams.fits --slice all -o a.fits");
+    assert!(folder.text("a.fits").contains("'BEAMS") && folder.text("a.fits").contains("CASAMBM"));
+    assert!(folder.run("beams.fits --slice 1 -n 0 -o b.fits").contains("the output has no beam"));
+}

@@ -49,3 +49,26 @@ fn a_turned_photograph_stays_turned() {
     let mut decoder = image::ImageReader::open(folder.path("c.png")).unwrap().into_decoder().unwrap();
     assert_eq!((decoder.dimensions(), decoder.orientation().unwrap()), ((6, 5), Orientation::Rotate90));
 }
+
+#[test]
+fn bare_numbers_round_a_compass_get_a_notice() {
+    let folder = Folder::new();
+    for (name, text, is_direction) in
+        [("aspect.txt", "9 350", true), ("a.txt", "1 359", true), ("a.txt", "9 350", false)]
+    {
+        folder.write(name, text);
+        assert_eq!(folder.run(name).contains("directions"), is_direction, "{name}: {text}");
+    }
+}
+
+#[test]
+fn each_band_keeps_its_own_unit_or_none() {
+    let folder = Folder::new();
+    folder.run("units.tif --slice 1:3 -o a.tif");
+    assert_eq!(
+        [folder.info("a.tif --slice 0")["units"].take(), folder.info("a.tif --slice 1")["units"].take()],
+        ["K", "Pa"]
+    );
+    assert!(folder.run("units.tif --slice all -o a.nc").contains("differ in unit"));
+    assert!(folder.info("a.nc")["units"].is_null());
+}

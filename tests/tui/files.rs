@@ -46,6 +46,16 @@ fn the_printed_command_repeats_what_was_on_screen() {
 }
 
 #[test]
+fn the_removed_view_writes_what_it_shows() {
+    let dir = tempdir().unwrap();
+    write_field(&dir.path().join("a.npy"), &[30, 50]);
+    let mut tui = Tui::start(dir.path(), "a.npy --device cpu").ready();
+    let printed = tui.press("vvn").wait_for("writes what was removed").press("Wb\r").wait_for("wrote").quit();
+    assert!(printed[0].contains("--result removed"), "{printed:?}");
+    assert_repeats(dir.path(), &printed[0], "b.npy");
+}
+
+#[test]
 fn a_window_is_also_offered_for_the_whole_file() {
     let dir = tempdir().unwrap();
     write_field(&dir.path().join("big.npy"), &[40, 40]);

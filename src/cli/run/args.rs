@@ -1,6 +1,9 @@
 //! The options of `run`.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Result, bail, ensure};
 
@@ -10,16 +13,27 @@ use crate::{
         options::{self, SmoothingArgs},
     },
     engine::device::DeviceChoice,
-    format,
+    format::{self, Compression, Dtype},
 };
 
 const EXAMPLES: &str = "\
 Examples:
   smooth-tui run dem.tif --sigma 90m -o smooth.tif
   smooth-tui run sst.nc --field sst --slice all -n 20 --boundary x=wrap -o smooth.nc
+  smooth-tui run dem.tif --sigma 500m --result removed --cog --compress deflate -o relief.tif
+  smooth-tui run days/*.nc --field u,v --keep-rest --dtype same -o smooth/
   smooth-tui run --pattern noise --size 4096 -n 1000 --check --profile
   smooth-tui run --pattern plate --size 256 --stencil laplace --until 1e-6 --png plate.png
   smooth-tui run mosaic.npy -n 100 --memory 2G -o smooth.npy";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Product {
+    /// The smoothed field
+    #[default]
+    Smooth,
+    /// The input minus the smoothed field
+    Removed,
+}
 
 /// Smooth a field without a screen
 #[derive(clap::Args)]
@@ -29,13 +43,34 @@ pub struct RunArgs {
     #[arg(short = 'n', long, value_name = "N", value_parser = options::iterations, allow_negative_numbers = true)]
     pub iterations: Option<u64>,
 
-    /// Write the result as .npy, .csv, .tsv, .txt, .asc, .tif, .nc, .fits or .png
+    /// Write the result as .npy, .npz, .csv, .tsv, .txt, .asc, .tif, .nc, .fits or .png; - is .npy on standard output,
+    /// and DIR/ takes outputs with the names of their inputs
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
 
     /// Allow writing over the input
     #[arg(long)]
     pub force: bool,
+
+    /// What is written and summarised
+    #[arg(long, value_enum, default_value_t)]
+    pub result: Product,
+
+    /// Copy the input's other variables, groups, extensions and display settings into the output
+    #[arg(long, requires = "output", help_heading = "Storage")]
+    pub keep_rest: bool,
+
+    /// The type of the values that are written
+    #[arg(long, value_enum, default_value_t, requires = "output", help_heading = "Storage")]
+    pub dtype: Dtype,
+
+    /// For TIFF, NetCDF and .npz
+    #[arg(long, value_enum, default_value_t, requires = "output", help_heading = "Storage")]
+    pub compress: Compression,
+
+    /// Write a Cloud Optimized GeoTIFF, with tiles and overviews
+    #[arg(long, requires = "output", help_heading = "Storage")]
+    pub cog: bool,
 
     /// Draw the field before and after
     #[arg(long, value_name = "OUT")]
@@ -71,11 +106,32 @@ pub struct RunArgs {
     #[command(flatten)]
     pub input: InputArgs,
 
+    /// More files, each smoothed in the same way
+    #[arg(value_name = "MORE", value_hint = clap::ValueHint::FilePath, help_heading = None)]
+    pub more_files: Vec<PathBuf>,
+
     #[command(flatten)]
     pub smoothing: SmoothingArgs,
 }
 
 impl RunArgs {
+    /// Whether the run is one of many files, though a pattern in the shell may have matched only one.
+    pub fn is_of_many(&self) -> bool {
+        let names_folder = |path: &Path| {
+            path.as_os_str().as_encoded_bytes().last().is_some_and(|&end| std::path::is_separator(end.into()))
+        };
+        !self.more_files.is_empty() || self.input.file.is_some() && self.output.as_deref().is_some_and(names_folder)
+    }
+
+    pub fn writes_to_stdout(&self) -> bool {
+        self.output.as_deref().is_some_and(|path| path == "-")
+    }
+
+    /// What is left of `--memory` for one file, since three of many are under way at a time.
+    pub fn memory_for_file(&self) -> Option<u64> {
+        self.memory.map(|cap| if self.is_of_many() { cap / 4 * 3 } else { cap })
+    }
+
     /// `-o` has its own check against the input, which `--force` lifts.
     pub fn check_paths(&self) -> Result<()> {
         let named = [
@@ -112,13 +168,25 @@ impl RunArgs {
     /// The options that decide the result, as text that ranks can compare.
     pub fn work(&self) -> String {
         let smoothing = SmoothingArgs { device: DeviceChoice::Auto, ..self.smoothing.clone() };
-        format!("{:?}", (self.iterations, self.input.pattern, &self.input.choice, smoothing))
+        format!(
+            "{:?}",
+            (
+                self.iterations,
+                self.input.pattern,
+                &self.input.choice,
+                smoothing,
+                self.result,
+                self.dtype,
+                self.keep_rest
+            )
+        )
     }
 }
 
-/// This process's command, quoted for a shell.
-pub fn command_line() -> String {
-    let arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
+/// This process's command without the files that are `left_out`, quoted for a shell.
+pub fn command_line(left_out: &HashSet<&Path>) -> String {
+    let arguments = std::env::args_os().skip(1).filter(|argument| !left_out.contains(Path::new(argument)));
+    let arguments = arguments.map(|argument| argument.to_string_lossy().into_owned());
     let quoted = arguments.map(|argument| shlex::try_quote(&argument).map_or_else(|_| argument.clone(), Into::into));
     std::iter::once("smooth-tui".to_owned()).chain(quoted).collect::<Vec<_>>().join(" ")
 }

@@ -4,7 +4,10 @@ use std::{borrow::Cow, io::BufWriter};
 
 use anyhow::{Result, ensure};
 
-use super::{args::command_line, task::Task};
+use super::{
+    args::{Product, command_line},
+    task::Task,
+};
 use crate::{
     engine::{
         Engine, Settings, Strategy,
@@ -62,7 +65,7 @@ impl<'a> Figures<'a> {
         let levels = is_shaded.then(|| levels_of(&mut Reading::new(&task.selection))).transpose()?;
         let shading = levels.and_then(|levels| look.shading(&geo, &levels));
         let mut figures = Self { task, geo, look, shading, png: png?, gif: gif?, after: None };
-        figures.after = figures.png.is_some().then(|| figures.blank_preview());
+        figures.after = figures.png.is_some().then(|| figures.blank_preview(task.args.result));
         Ok(figures)
     }
 
@@ -73,9 +76,13 @@ impl<'a> Figures<'a> {
         if self.look.map == Colormap::Photo && has_channels { CHANNELS } else { 1 }
     }
 
-    fn blank_preview(&self) -> BandPreview {
+    fn blank_preview(&self, of: Product) -> BandPreview {
         let shape = self.task.selection.shape();
-        BandPreview::new(shape, figure::preview_shape(shape), self.slices(), self.shading.map(|shading| shading.relief))
+        let (slices, relief) = match of {
+            Product::Smooth => (self.slices(), self.shading.map(|shading| shading.relief)),
+            Product::Removed => (1, None),
+        };
+        BandPreview::new(shape, figure::preview_shape(shape), slices, relief)
     }
 
     /// The preview that the run is to fill, if one is needed.
@@ -94,7 +101,7 @@ impl<'a> Figures<'a> {
         if let Some(after) = self.after.take() {
             engine.free_fields();
             host_phase(spans, "figure", || {
-                let (mut before, mut sampler) = (self.blank_preview(), Sampler::new(source.shape()));
+                let (mut before, mut sampler) = (self.blank_preview(Product::Smooth), Sampler::new(source.shape()));
                 before.read(source, &mut sampler)?;
                 let scale = self.look.scale_of(&sampler.finish(&report.first_input));
                 self.compare(&before.finish(), &after.finish(), scale, report)
@@ -107,10 +114,17 @@ impl<'a> Figures<'a> {
     }
 
     fn compare(&mut self, before: &Preview, after: &Preview, scale: Scale, report: &Report) -> Result<()> {
-        let panels = vec![self.panel(before, scale, "before"), self.panel(after, scale, "after")];
+        let second = match self.task.args.result {
+            Product::Smooth => self.panel(after, scale, "after"),
+            Product::Removed => {
+                let most = f64::from(after.values.summary().magnitude());
+                self.panel(after, Scale::linear(Colormap::Diverging, -most, most), "removed")
+            }
+        };
+        let panels = vec![self.panel(before, scale, "before"), second];
         let mut figure = self.figure(report.first_iterations, panels);
         figure.parameters = vec![
-            ("command".to_owned(), command_line()),
+            ("command".to_owned(), command_line(&Default::default())),
             ("smoothing".to_owned(), self.task.recipe.arguments().join(" ")),
             ("device".to_owned(), report.device.to_string()),
             ("strategy".to_owned(), report.strategy.to_string()),

@@ -3,25 +3,34 @@
 mod args;
 mod figures;
 mod launcher;
+mod many;
 mod progress;
 mod summary;
 mod task;
+mod work;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 pub use args::RunArgs;
 
-use self::{figures::Figures, progress::Progress, summary::Printer, task::Task};
+use self::{
+    figures::Figures,
+    progress::Progress,
+    summary::Printer,
+    work::{Destination, Work},
+};
 use super::Outcome;
 use crate::{
     engine::{self, Engine, ErrorKind, run::Observer, spans::host_phase, team::Team},
-    format::{Destination, Output, Reading, Writing},
-    report::previews::Previewed,
+    format::{Output, Reading},
 };
 
 pub fn main(args: RunArgs) -> Result<Outcome> {
     let team = launcher::team(&args)?;
+    if args.is_of_many() && team.size() == 1 {
+        return many::run(&args);
+    }
     if team.rank() == 0 {
         return lead(&args, &*team);
     }
@@ -33,50 +42,64 @@ pub fn main(args: RunArgs) -> Result<Outcome> {
 /// The whole command, for a process that is alone or the first of its team.
 fn lead(args: &RunArgs, team: &dyn Team) -> Result<Outcome> {
     let mut spans = Vec::new();
-    let task = agreed(team, host_phase(&mut spans, "open file", || Task::new(args, team)))?;
-    let open_outputs = || Ok((Printer::new(&task)?, task.create_output(team)?, Figures::new(&task)?));
+    let work = agreed(team, host_phase(&mut spans, "open file", || open(args, team)))?;
+    let open_outputs = || Ok((Printer::new(args)?, work.create_output(team)?, Figures::new(&work.tasks[0])?));
     let (printer, mut output, mut figures) = agreed(team, open_outputs())?;
     if team.size() > 1 {
         let unfinished = agreed(team, output.as_ref().map(Output::shared_path).transpose())?;
         team.broadcast(0, unfinished.map(|path| path.to_string_lossy().into_owned()).unwrap_or_default());
+        team.broadcast(0, work.command());
+        // Meanwhile the others join the output.
+        agreed(team, Ok(()))?;
     }
-    let progress = Progress::new(&task.job, task.selection.slices());
-    task.notices.iter().for_each(|notice| progress.notice(notice.clone()));
 
+    let progress = Progress::new(1, args.smoothing.until.is_some());
     let mut engine = Engine::default();
-    let mut source = Reading::new(&task.selection);
     let destination = output.as_mut().map_or(Destination::Nowhere, Destination::Own);
-    let mut writing = Writing::new(destination, task.selection.shape(), args.output.as_deref());
-    let mut sink = Previewed { sink: &mut writing, preview: figures.after() };
-    let mut report = engine.run(&task.job, &mut source, &mut sink, &progress, team)?;
-    progress.finish();
-    source.notices().into_iter().for_each(|notice| progress.notice(notice));
-
-    host_phase(&mut spans, "write", || writing.finish())?;
-    figures.draw(&mut engine, &mut source, &report, &mut spans)?;
+    let mut reports = work.smooth(&mut engine, None, destination, figures.after(), &progress, team)?;
+    progress.writing();
+    figures.draw(&mut engine, &mut Reading::new(&work.tasks[0].selection), &reports[0], &mut spans)?;
     // The profile measures the device's ceilings, which needs its memory.
     drop(engine);
     if let Some(output) = output {
         host_phase(&mut spans, "write", || output.commit())?.into_iter().for_each(|notice| progress.notice(notice));
     }
     figures.commit()?;
-    report.spans.extend(spans);
-    printer.print(report)
+    progress.finish();
+    reports[0].spans.extend(spans);
+    printer.print(&work, reports)
 }
 
 /// A later rank's share of the work. It makes the same calls on `team` as [`lead`] does.
 fn follow(args: &RunArgs, team: &dyn Team) -> Result<()> {
-    let task = agreed(team, Task::new(args, team))?;
+    let work = agreed(team, open(args, team))?;
     // Meanwhile rank 0 creates the outputs, and then finds the unfinished one's name.
     agreed(team, Ok(()))?;
     agreed(team, Ok(()))?;
     let shared = PathBuf::from(team.broadcast(0, String::new()));
-    let destination = match &args.output {
-        Some(path) => Destination::Joined { shared: &shared, path, selection: &task.selection, blur: task.blur() },
-        None => Destination::Nowhere,
-    };
-    let mut sink = Writing::new(destination, task.selection.shape(), args.output.as_deref());
-    Engine::default().run(&task.job, &mut Reading::new(&task.selection), &mut sink, &(), team)?;
+    let mut cells = agreed(team, work.join_output(&shared, team.broadcast(0, String::new())))?;
+    let destination = cells.as_mut().map_or(Destination::Nowhere, Destination::Joined);
+    work.smooth(&mut Engine::default(), None, destination, None, &Progress::silent(), team).map(drop)
+}
+
+fn open<'a>(args: &'a RunArgs, team: &dyn Team) -> Result<Work<'a>> {
+    if team.size() > 1 {
+        ensure_ranks_can_share(args, team)?;
+    }
+    args.check_paths()?;
+    Work::open(args, &args.input.origin(), args.output.clone())
+}
+
+fn ensure_ranks_can_share(args: &RunArgs, team: &dyn Team) -> Result<()> {
+    let agreed = team.broadcast(0, args.work());
+    ensure!(agreed == args.work(), "the ranks name the same output, but differ in how to make it");
+    let given = [("--png", args.png.is_some()), ("--gif", args.gif.is_some()), ("--memory", args.memory.is_some())];
+    for (flag, is_given) in given {
+        ensure!(!is_given, "{flag} does not work across MPI ranks; leave it out, or run one process");
+    }
+    let reads_stdin = args.input.file.as_deref().is_some_and(|path| path.as_os_str() == "-");
+    ensure!(!reads_stdin, "MPI ranks cannot share standard input; name a file");
+    ensure!(!args.is_of_many(), "MPI ranks share one file; give each rank files of its own, or run one process");
     Ok(())
 }
 

@@ -1,16 +1,22 @@
 //! What a run prints and records of itself: the summary or JSON, the profile, --stats and --trace.
 
-use std::io::BufWriter;
+use std::{io::BufWriter, path::Path};
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::task::Task;
+use super::{
+    args::{Product, RunArgs},
+    task::Task,
+    work,
+};
 use crate::{
     cli::{Outcome, output},
     engine::{
         Strategy,
+        check::Verdict,
         device::DeviceKind,
+        field::Summary,
         operator::Axes,
         run::Report,
         spans::{self, Work},
@@ -20,97 +26,149 @@ use crate::{
     report::{bench, profile::Profile},
 };
 
-pub struct Printer<'a> {
-    task: &'a Task<'a>,
+pub struct Printer {
     stats: Option<AtomicFile>,
     trace: Option<AtomicFile>,
 }
 
-impl<'a> Printer<'a> {
+/// What became of one input.
+struct Results<'a> {
+    work: &'a work::Work<'a>,
+    /// One for each field, and one of them all together.
+    fields: Vec<Report>,
+    total: Report,
+    profile: Profile,
+}
+
+impl Printer {
     /// Creates the files, so that a bad path shows before the work.
-    pub fn new(task: &'a Task<'a>) -> Result<Self> {
+    pub fn new(args: &RunArgs) -> Result<Self> {
         let create = |path: &Option<std::path::PathBuf>| path.as_deref().map(AtomicFile::create).transpose();
-        Ok(Self { task, stats: create(&task.args.stats)?, trace: create(&task.args.trace)? })
+        Ok(Self { stats: create(&args.stats)?, trace: create(&args.trace)? })
     }
 
-    pub fn print(mut self, mut report: Report) -> Result<Outcome> {
-        let args = self.task.args;
-        let mut spans = std::mem::take(&mut report.spans);
-        spans.sort_by_key(|span| span.start);
-        let mut profile = Profile::for_trace();
-        profile.extend(spans);
-        if let Some(mut file) = self.stats.take() {
-            profile.write_stats(&mut file)?;
+    pub fn print(self, work: &work::Work, reports: Vec<Report>) -> Result<Outcome> {
+        let (args, results) = (work.args, Results::new(work, reports));
+        if let Some(mut file) = self.stats {
+            results.profile.write_stats(&mut file)?;
             file.commit()?;
         }
-        if let Some(mut file) = self.trace.take() {
-            profile.write_trace(BufWriter::new(&mut file))?;
+        if let Some(mut file) = self.trace {
+            results.profile.write_trace(BufWriter::new(&mut file))?;
             file.commit()?;
         }
-        if args.json {
-            output::print_json(&self.json(&report, &profile))?;
+        // Standard output holds the array, or the one JSON object, and nothing else.
+        let text = if args.json { format!("{:#}", results.json()) } else { results.summary() };
+        if args.writes_to_stdout() {
+            output::aside(&text)
         } else {
-            output::print(self.summary(&report, &profile))?;
+            output::print(text)?
         }
         if args.profile {
             // The profile stands without the ceilings, should the device have no room to measure them.
-            let table = profile.report(&report.device, bench::ceilings(&report.device).ok().as_ref());
-            // Standard output holds the one JSON object and nothing else.
-            if args.json { output::aside(&table) } else { output::print(format_args!("\n{table}"))? }
+            let device = &results.total.device;
+            let table = results.profile.report(device, bench::ceilings(device).ok().as_ref());
+            if args.json || args.writes_to_stdout() {
+                output::aside(&table)
+            } else {
+                output::print(format_args!("\n{table}"))?
+            }
         }
-        Ok(if report.succeeded() { Outcome::Done } else { Outcome::CheckFailed })
+        Ok(if results.total.succeeded() { Outcome::Done } else { Outcome::CheckFailed })
+    }
+}
+
+/// For one file of many.
+pub fn print_line(work: &work::Work, reports: Vec<Report>) -> Result<()> {
+    let results = Results::new(work, reports);
+    let input = work.tasks[0].selection.dataset().origin().path().map(Path::to_string_lossy);
+    if work.args.json {
+        let mut object = results.json();
+        object["file"] = json!(input);
+        object["output"] = json!(work.path.as_deref().map(Path::to_string_lossy));
+        return output::print(object);
+    }
+    let name = work.path.as_deref().map(Path::to_string_lossy).or(input).unwrap_or_default();
+    let checks = check_lines(&results.total).into_iter().map(|(label, text)| format!("; {label} {text}"));
+    output::print(printable(&format!("{name}: {}{}", values_line(&results.total.result), checks.collect::<String>())))
+}
+
+/// The report of `first` and `later` together.
+fn together(first: Report, later: &Report) -> Report {
+    let [cells, later_cells] = [&first, later].map(|report| report.result.cells() as f64);
+    let both = |(own, other): (Verdict, Verdict)| Verdict {
+        coverage: (own.coverage * cells + other.coverage * later_cells) / (cells + later_cells),
+        ..own.worse(other)
+    };
+    Report {
+        iterations: first.iterations.max(later.iterations),
+        convergence: first
+            .convergence
+            .into_iter()
+            .chain(later.convergence)
+            .max_by_key(|end| (!end.reached, end.iterations)),
+        result: first.result.merge(later.result),
+        compute: first.compute + later.compute,
+        cell_updates: first.cell_updates + later.cell_updates,
+        tails_uncut: first.tails_uncut || later.tails_uncut,
+        verdict: first.verdict.zip(later.verdict).map(both),
+        ..first
+    }
+}
+
+impl<'a> Results<'a> {
+    fn new(work: &'a work::Work<'a>, mut fields: Vec<Report>) -> Self {
+        let mut spans: Vec<_> = fields.iter_mut().flat_map(|report| std::mem::take(&mut report.spans)).collect();
+        spans.sort_by_key(|span| span.start);
+        let mut profile = Profile::for_trace();
+        profile.extend(spans);
+        Self { work, total: fields[1..].iter().fold(fields[0].clone(), together), fields, profile }
     }
 
-    fn json(&self, report: &Report, profile: &Profile) -> Value {
-        let (summary, shape) = (&report.result, self.task.selection.stored_shape());
-        // JSON has no infinity.
-        let finite = |value: f64| value.min(f64::MAX);
-        let until = report.convergence.map(|end| json!({"reached": end.reached, "change": finite(end.change)}));
-        json!({
-            "device": report.device,
-            "strategy": report.strategy.name(),
-            "rows": shape.rows,
-            "cols": shape.cols,
-            "slices": self.task.selection.slices(),
-            "iterations": report.iterations,
-            "missing": summary.missing,
-            "min": summary.range().map(|(min, _)| min),
-            "max": summary.range().map(|(_, max)| max),
-            "mean": summary.mean(),
-            "seconds": {
-                "compute": report.compute.as_secs_f64(),
-                "upload": profile.totals(Work::Upload).time.as_secs_f64(),
-                "download": profile.totals(Work::Download).time.as_secs_f64(),
-                "total": spans::now().as_secs_f64(),
-            },
-            "gcells_per_s": report.gcells_per_s(),
-            "equivalent_iterations": report.strategy == Strategy::Leap,
-            "tails_uncut": report.tails_uncut,
-            "until": until,
-            "parity": report.parity_json(),
-        })
+    /// With several fields, the shape is the first's and the rest is of them all.
+    fn json(&self) -> Value {
+        let tasks = &self.work.tasks;
+        let mut object = report_json(&tasks[0], &self.total);
+        object["seconds"] = json!({
+            "compute": self.total.compute.as_secs_f64(),
+            "upload": self.profile.totals(Work::Upload).time.as_secs_f64(),
+            "download": self.profile.totals(Work::Download).time.as_secs_f64(),
+            "total": spans::now().as_secs_f64(),
+        });
+        if tasks.len() > 1 || self.work.args.input.choice.field.as_deref() == Some("all") {
+            let named = |(task, report): (&Task, &Report)| {
+                let mut object = report_json(task, report);
+                object["name"] = json!(task.selection.variable().name);
+                object
+            };
+            object["fields"] = tasks.iter().zip(&self.fields).map(named).collect();
+        }
+        object
     }
 
-    fn summary(&self, report: &Report, profile: &Profile) -> String {
-        let (selection, summary, iterations) = (&self.task.selection, &report.result, report.iterations);
+    fn summary(&self) -> String {
+        let (Self { work, total: report, profile, .. }, task) = (self, &self.work.tasks[0]);
+        let (selection, iterations) = (&task.selection, report.iterations);
+        let file = selection.dataset().origin().name();
         let mut lines = vec![(
             "input",
-            match selection.slices() {
-                1 => format!("{}, {}", selection.label(0), selection.stored_shape()),
-                slices => {
-                    format!("{}, {slices} slices of {}", selection.dataset().origin().name(), selection.stored_shape())
+            match (work.tasks.len(), selection.slices()) {
+                (1, 1) => format!("{}, {}", selection.label(0), selection.stored_shape()),
+                (1, slices) => format!("{file}, {slices} slices of {}", selection.stored_shape()),
+                (fields, _) => {
+                    let slices: usize = work.tasks.iter().map(|task| task.selection.slices()).sum();
+                    format!("{file}, {fields} fields, {slices} slices in all")
                 }
             },
         )];
         if iterations > 0 {
-            let sigma =
-                match self.task.job.settings.operator.stated_sigma_after(iterations).map(|sigma| number(sigma, 4)) {
-                    Axes { x, y } if x == y => x,
-                    Axes { x, y } => format!("{x} × {y}"),
-                };
+            let sigma = match task.job.settings.operator.stated_sigma_after(iterations).map(|sigma| number(sigma, 4)) {
+                Axes { x, y } if x == y => x,
+                Axes { x, y } => format!("{x} × {y}"),
+            };
             let plural = if iterations == 1 { "" } else { "s" };
             let tails = if report.tails_uncut { ", with the tails beyond 4σ left uncut" } else { "" };
-            let how = match &self.task.job.settings.kernel {
+            let how = match &task.job.settings.kernel {
                 Some(kernel) => format!(" of {}", kernel.name),
                 None => format!(", σ {sigma} cells in all{tails}"),
             };
@@ -125,24 +183,56 @@ impl<'a> Printer<'a> {
             }
             lines.push(("time", format!("{time}, {} in all", duration(spans::now()))));
         }
-        let values = summary.range().zip(summary.mean()).map_or("no valid cell".to_owned(), |((min, max), mean)| {
-            format!("min {}, max {}, mean {}", number(min.into(), 6), number(max.into(), 6), number(mean, 6))
-        });
-        lines.push((
-            "result",
-            if summary.missing > 0 { format!("{values}, {} missing", summary.missing) } else { values },
-        ));
-        if let Some(end) = report.convergence {
-            let state = if end.reached { "reached at" } else { "NOT reached by" };
-            lines.push((
-                "until",
-                format!("{state} iteration {iterations}, whose largest change is {}", number(end.change, 3)),
-            ));
+        let label = if work.args.result == Product::Removed { "removed" } else { "result" };
+        for (task, own) in work.tasks.iter().zip(&self.fields) {
+            let name =
+                if work.tasks.len() > 1 { format!("{}: ", task.selection.variable().name) } else { String::new() };
+            lines.push((label, name + &values_line(&own.result)));
         }
-        lines.extend(report.parity_lines());
-        let args = self.task.args;
+        lines.extend(check_lines(report));
+        let args = work.args;
         let written = [&args.output, &args.png, &args.gif, &args.stats, &args.trace].into_iter().flatten();
-        lines.extend(written.map(|path| ("wrote", path.display().to_string())));
+        lines.extend(written.filter(|path| *path != "-").map(|path| ("wrote", path.display().to_string())));
         lines.iter().map(|(label, text)| format!("{label:<9}{}", printable(text))).collect::<Vec<_>>().join("\n")
     }
+}
+
+fn report_json(task: &Task, report: &Report) -> Value {
+    let (summary, shape) = (&report.result, task.selection.stored_shape());
+    // JSON has no infinity.
+    let finite = |value: f64| value.min(f64::MAX);
+    let until = report.convergence.map(|end| json!({"reached": end.reached, "change": finite(end.change)}));
+    json!({
+        "device": report.device,
+        "strategy": report.strategy.name(),
+        "rows": shape.rows,
+        "cols": shape.cols,
+        "slices": task.selection.slices(),
+        "iterations": report.iterations,
+        "missing": summary.missing,
+        "min": summary.range().map(|(min, _)| min),
+        "max": summary.range().map(|(_, max)| max),
+        "mean": summary.mean(),
+        "seconds": {"compute": report.compute.as_secs_f64()},
+        "gcells_per_s": report.gcells_per_s(),
+        "equivalent_iterations": report.strategy == Strategy::Leap,
+        "tails_uncut": report.tails_uncut,
+        "until": until,
+        "parity": report.parity_json(),
+    })
+}
+
+fn values_line(summary: &Summary) -> String {
+    let values = summary.range().zip(summary.mean()).map_or("no valid cell".to_owned(), |((min, max), mean)| {
+        format!("min {}, max {}, mean {}", number(min.into(), 6), number(max.into(), 6), number(mean, 6))
+    });
+    if summary.missing > 0 { format!("{values}, {} missing", summary.missing) } else { values }
+}
+
+fn check_lines(report: &Report) -> Vec<(&'static str, String)> {
+    let until = report.convergence.map(|end| {
+        let state = if end.reached { "reached at" } else { "NOT reached by" };
+        ("until", format!("{state} iteration {}, whose largest change is {}", report.iterations, number(end.change, 3)))
+    });
+    until.into_iter().chain(report.parity_lines()).collect()
 }

@@ -56,18 +56,21 @@ impl<'a, 'p> Delivery<'a, 'p> {
         let settings = &self.job.settings;
         // What a user's kernel gives need be no mean, so it is not brought within the input's range.
         let units = if settings.kernel.is_some() { Units::PLAIN } else { input.units(&settings.operator) };
-        let summary = self.ports.phase("scan", || units.finish(field.rows_mut(part.own_local())));
+        let (ports, slice, top) = (self.ports, self.slice, part.own.start);
+        let keeps_offset_apart = units.offset != 0.0 && locked(&ports.sink).is_finer_than_f32();
+        if keeps_offset_apart {
+            let values = field.rows_mut(part.own_local());
+            Units { offset: 0.0, ..units }.to_user(values);
+            ports.phase("write", || locked(&ports.sink).write_less(slice, top, units.offset, values))?;
+        }
+        let summary = ports.phase("scan", || units.finish(field.rows_mut(part.own_local())));
         self.result = self.result.merge(summary);
         self.compare(part, field, input.offset, seams)?;
-        let values = field.rows(part.own_local());
-        let mut sink = locked(&self.ports.sink);
-        self.ports.phase("write", || {
-            if part.own_local() == (0..self.ports.shape.rows) && field.shape() == self.ports.shape {
-                sink.write_field(self.slice, field)
-            } else {
-                sink.write(self.slice, part.own.start, values)
-            }
-        })
+        if !keeps_offset_apart {
+            let mut sink = locked(&ports.sink);
+            ports.phase("write", || sink.write(slice, top, field.rows(part.own_local())))?;
+        }
+        Ok(())
     }
 
     /// The result's statistics and the verdict, over every rank's rows.

@@ -51,14 +51,33 @@ impl Source for Stacked<&mut dyn Source> {
     }
 }
 
-impl Sink for Stacked<&mut dyn Sink> {
-    fn write(&mut self, volume: usize, first_row: usize, mut values: &[f32]) -> Result<()> {
+impl Stacked<&mut dyn Sink> {
+    /// The slices that whole rows of `volume` lie in, each with its first row and its values.
+    fn split<'v>(&self, volume: usize, first_row: usize, mut values: &'v [f32]) -> Vec<(usize, usize, &'v [f32])> {
         let cols = self.shape.cols;
-        for (slice, piece) in self.pieces(volume, Window::new(first_row..first_row + values.len() / cols, 0..cols)) {
-            let cells = values.split_off(..piece.shape().cells()).expect("the values fill their rows");
-            self.inner.write(slice, piece.row, cells)?;
-        }
-        Ok(())
+        let pieces = self.pieces(volume, Window::new(first_row..first_row + values.len() / cols, 0..cols));
+        pieces
+            .map(|(slice, piece)| {
+                (slice, piece.row, values.split_off(..piece.shape().cells()).expect("the values fill their rows"))
+            })
+            .collect()
+    }
+}
+
+impl Sink for Stacked<&mut dyn Sink> {
+    fn write(&mut self, volume: usize, first_row: usize, values: &[f32]) -> Result<()> {
+        self.split(volume, first_row, values)
+            .into_iter()
+            .try_for_each(|(slice, row, cells)| self.inner.write(slice, row, cells))
+    }
+
+    fn is_finer_than_f32(&self) -> bool {
+        self.inner.is_finer_than_f32()
+    }
+
+    fn write_less(&mut self, volume: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
+        let pieces = self.split(volume, first_row, values);
+        pieces.into_iter().try_for_each(|(slice, row, cells)| self.inner.write_less(slice, row, offset, cells))
     }
 
     fn obstacle(&self) -> Option<String> {

@@ -161,6 +161,12 @@ impl Crs {
         self.vertical_epsg.is_some() && !self.has_heights_in_text
     }
 
+    /// Whether it is geographic in another unit than degrees, such as grads.
+    pub fn has_other_angles(&self) -> bool {
+        self.kind == Kind::Unknown
+            && self.horizontal.as_ref().is_some_and(|node| node.is(&GEOGRAPHIC) && unit_of(node).is_some())
+    }
+
     pub fn frame(&self) -> Frame {
         match self.kind {
             Kind::Unknown => Frame::Unnamed,

@@ -10,8 +10,8 @@ use crate::{
     },
     format::{
         crs::Crs,
-        model::{Body, Description, Draft},
-        text::{push_number, write_rows},
+        model::{Description, Draft, Sample},
+        text::{push_number, text_encoding, write_rows},
     },
 };
 
@@ -22,15 +22,16 @@ pub fn draft(description: &Description) -> Result<Draft> {
     let place = description.map().and_then(|grid| Some((grid.affine().filter(is_north_up)?, grid.frame)));
     let nowhere = Affine::upright([0.0, shape.rows as f64], 1.0, -1.0);
     // The format's readers do not all know NaN.
-    let nodata = description.nodata().unwrap_or(DEFAULT_NODATA as f32);
-    let header = header(shape, place.as_ref().map_or(nowhere, |(affine, _)| *affine), nodata)?;
-    let mut draft = Draft::new(Body::Encoded(Box::new(move |slices, file| {
+    let declared = description.metadata.nodata.map(|value| Sample::F32.round(value)).filter(|value| value.is_finite());
+    let nodata = declared.unwrap_or(DEFAULT_NODATA);
+    let encoding = text_encoding(description, Some(nodata));
+    let header = header(shape, place.as_ref().map_or(nowhere, |(affine, _)| *affine), nodata, encoding.sample)?;
+    let mut draft = Draft::staged(move |stages, file| {
         file.write_with(|out| {
             writeln!(out, "{header}")?;
-            write_rows(&slices[0], ' ', Some(nodata), out)
-        })?;
-        Ok(vec![])
-    })));
+            write_rows(&stages[0], ' ', &encoding, out)
+        })
+    });
 
     let Some((_, frame)) = place else {
         draft.notices.extend(description.lost_coordinates());
@@ -50,7 +51,7 @@ pub fn draft(description: &Description) -> Result<Draft> {
     Ok(draft)
 }
 
-fn header(shape: Shape, affine: Affine, nodata: f32) -> Result<String> {
+fn header(shape: Shape, affine: Affine, nodata: f64, sample: Sample) -> Result<String> {
     let [west, south] = affine.at(shape.rows as f64, 0.0);
     // The southern edge is a sum, whose last bits are noise.
     let south: f64 = format!("{south:.14e}").parse()?;
@@ -58,6 +59,6 @@ fn header(shape: Shape, affine: Affine, nodata: f32) -> Result<String> {
     let size = if (dx / dy - 1.0).abs() < 1e-9 { format!("cellsize {dx}") } else { format!("dx {dx}\ndy {dy}") };
     let Shape { rows, cols } = shape;
     let mut header = format!("ncols {cols}\nnrows {rows}\nxllcorner {west}\nyllcorner {south}\n{size}\nNODATA_value ");
-    push_number(&mut header, nodata);
+    push_number(&mut header, nodata, sample);
     Ok(header)
 }

@@ -3,6 +3,7 @@
 use fitskit::HeaderValue;
 
 use super::{
+    cards,
     hdu::Image,
     header::{Header, name},
 };
@@ -35,4 +36,18 @@ pub fn write(header: &mut Header, beam: Beam) {
     for (key, value) in KEYS.into_iter().zip([beam.major, beam.minor, beam.angle]) {
         header.set(key, HeaderValue::Float(value));
     }
+}
+
+/// The header of an image that inherits the primary one's beam, with that beam as its own, so that the primary's can change.
+pub fn pinned(image: &Image) -> Option<Header> {
+    let hdu = image.hdu();
+    let is_image = hdu.is_compressed() || hdu.header.text("XTENSION") == Some("IMAGE");
+    let (true, Resolution::Unstated, Resolution::One(beam)) =
+        (is_image, read(image, &hdu.header), read(image, &cards::with_inherited(image)))
+    else {
+        return None;
+    };
+    let mut header = Header::of(hdu.header.cards_where(|key| key != "CHECKSUM").collect());
+    write(&mut header, beam);
+    Some(header)
 }

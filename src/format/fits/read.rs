@@ -114,11 +114,15 @@ impl Reader for Fits {
 
     fn metadata(&self, variable: usize, _index: &[usize]) -> Result<Metadata> {
         self.metadata.get(variable, || {
-            let (image, _) = &self.images[variable];
+            let (image, coding) = &self.images[variable];
+            // The offset that makes integers unsigned is a part of their type.
+            let is_packed = self.variables[variable].is_packed;
             let grid = wcs::grid(&image.hdu().header, self.variables[variable].shape);
             Ok(Metadata {
                 geo: Geo { grid, bottom_up: true, ..Geo::default() },
                 resolution: beam::read(image, &cards::with_inherited(image)),
+                scaling: if is_packed { coding.scaling() } else { Default::default() },
+                blank: coding.nodata().first().map(|blank| if is_packed { *blank } else { blank + coding.offset }),
                 native: Native::new(image.clone()),
                 ..Metadata::default()
             })

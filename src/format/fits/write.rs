@@ -1,5 +1,8 @@
-//! Writes FITS: an image of `f32` under the input's own cards, with the extensions that must go with it.
+//! Writes FITS: each field as an image under the input's own cards, with the extensions that go with it.
 
+use std::sync::Arc;
+
+use anyhow::Result;
 use fitskit::{HeaderValue, Keyword};
 
 use super::{
@@ -8,64 +11,23 @@ use super::{
     header::{BLOCK, Card, Header},
     tables,
 };
-use crate::format::{
-    model::{Body, Description, Draft, Resolution},
-    storage::{Blob, RawFile},
-};
+use crate::format::model::{Description, Draft, Encoding, RawFile, Resolution, Sample, Scaling};
 
 /// Characters of a HISTORY card.
 const HISTORY_WIDTH: usize = 72;
 
-pub fn draft(description: &Description) -> Draft {
-    let window = description.window;
-    let mut axes = vec![window.cols, window.rows];
-    axes.extend(description.dimensions().iter().rev().map(|dimension| dimension.len));
-    let Some(image) = description.metadata.native.get::<Image>() else {
-        let units =
-            description.metadata.geo.units.iter().flat_map(|units| card("BUNIT", HeaderValue::String(ascii(units))));
-        let header = header(description, Position::Alone, &axes, units.collect());
-        return Draft { notices: Vec::from_iter(description.lost_coordinates()), ..raw(vec![header], vec![]) };
-    };
-
-    // One plane of a cube keeps its other axes, with length 1, and so its place along them.
-    let mut skipped = vec![window.col, window.row];
-    axes.truncate(2);
-    for range in description.pick.ranges().into_iter().rev() {
-        axes.push(range.len());
-        skipped.push(range.start);
-    }
-    let carried = if description.keeps_rest { cards::own(&image) } else { cards::with_inherited(&image) };
-    let mut carried = cards::shifted(&carried, &skipped, description.is_cropped());
-    match description.metadata.resolution {
-        Resolution::One(new) if beam::read(&image, &carried) != Resolution::One(new) => beam::write(&mut carried, new),
-        // The card would point to a table that the output lacks.
-        Resolution::PerSlice if !description.keeps_rest => {
-            carried = Header::of(carried.cards_where(|key| key != "CASAMBM").collect())
-        }
-        _ => {}
-    }
-
-    let (earlier, later) = (&image.file[..image.number], &image.file[image.number + 1..]);
-    let bytes = |hdu: &Hdu| tables::bytes(&carried, hdu, &skipped);
-    let (mut before, after, position): (Vec<Blob>, Vec<Blob>, _) = if description.keeps_rest {
-        let position = if earlier.is_empty() { Position::First } else { Position::Extension };
-        (earlier.iter().flat_map(bytes).collect(), later.iter().flat_map(bytes).collect(), position)
-    } else {
-        let needed = earlier.iter().skip(1).chain(later).filter(|hdu| tables::is_needed(&carried, hdu));
-        let after: Vec<Blob> = needed.flat_map(bytes).collect();
-        let position = if after.is_empty() { Position::Alone } else { Position::First };
-        (vec![], after, position)
-    };
-    if position == Position::Extension
-        && let Some(inherits) = image.hdu().header.values.get_bool("INHERIT")
-    {
-        carried.set("INHERIT", HeaderValue::Logical(inherits));
-    }
-    before.push(header(description, position, &axes, carried.cards));
-    Draft { keeps_rest: description.keeps_rest, ..raw(before, after) }
+/// A field, as the image that it becomes.
+struct Unit<'a> {
+    number: usize,
+    field: &'a Description,
+    /// The fastest first.
+    axes: Vec<usize>,
+    carried: Header,
+    /// The input's pixels before its first, along each axis.
+    skipped: Vec<usize>,
 }
 
-/// Where in its file the image lies.
+/// Where in its file an image lies.
 #[derive(Clone, Copy, PartialEq)]
 enum Position {
     Alone,
@@ -73,17 +35,161 @@ enum Position {
     Extension,
 }
 
-fn raw(before: Vec<Blob>, after: Vec<Blob>) -> Draft {
-    Draft::new(Body::Raw(RawFile { before, after, big_endian: true, nodata: None, block: BLOCK }))
+#[derive(Default)]
+struct Builder {
+    raw: RawFile,
+    notices: Vec<String>,
+    left_out: Vec<String>,
 }
 
-fn header(description: &Description, position: Position, axes: &[usize], carried: Vec<Card>) -> Blob {
+pub fn draft(fields: &[Description]) -> Result<Draft> {
+    let images: Option<Vec<Arc<Image>>> = fields.iter().map(|field| field.metadata.native.get()).collect();
+    let mut builder = Builder::default();
+    match &images {
+        Some(images) => builder.add_from_fits(fields, images)?,
+        None => builder.add_from_elsewhere(fields)?,
+    }
+    let Builder { raw, notices, left_out } = builder;
+    Ok(Draft { notices, left_out, copies_fields: images.is_some(), ..Draft::raw(raw) })
+}
+
+impl Builder {
+    fn add_from_elsewhere(&mut self, fields: &[Description]) -> Result<()> {
+        for (number, field) in fields.iter().enumerate() {
+            let name = (fields.len() > 1).then_some(&field.variable.name);
+            let texts = [("EXTNAME", name), ("BUNIT", field.metadata.geo.units.as_ref())];
+            let cards = texts.into_iter().filter_map(|(key, text)| Some(card(key, HeaderValue::String(ascii(text?)))));
+            let carried = Header { cards: cards.flatten().collect(), ..Header::default() };
+            let axes = field.lengths().into_iter().rev().collect();
+            self.add_image(&Unit { number, field, axes, carried, skipped: vec![] }, fields.len() == 1)?;
+            self.notices.extend(field.lost_coordinates());
+        }
+        Ok(())
+    }
+
+    /// One image alone becomes the primary one. Otherwise each stays in its place.
+    fn add_from_fits(&mut self, fields: &[Description], images: &[Arc<Image>]) -> Result<()> {
+        let (file, keeps_rest) = (&images[0].file, fields[0].keeps_rest);
+        let keeps_places = keeps_rest || fields.len() > 1;
+        let unit = |(number, (field, image)): (_, (_, &Arc<Image>))| Unit::of(number, field, image, keeps_places);
+        let units: Vec<Unit> = fields.iter().zip(images).enumerate().map(unit).collect();
+        let user_of = |hdu: &Hdu| {
+            units
+                .iter()
+                .find(|unit| tables::is_needed(&unit.carried, hdu) || hdu.is_named("BEAMS") && keeps_beams(unit.field))
+        };
+        if !keeps_places {
+            self.add_image(&units[0], file.iter().skip(1).all(|hdu| user_of(hdu).is_none()))?;
+        }
+        for (number, hdu) in file.iter().enumerate() {
+            let user = user_of(hdu).filter(|_| number > 0);
+            match images.iter().position(|image| image.number == number) {
+                Some(field) if keeps_places => self.add_image(&units[field], false)?,
+                Some(_) => {}
+                None if keeps_rest || user.is_some() => {
+                    let skipped = user.map_or(&[][..], |user| &user.skipped);
+                    let mut pieces = tables::bytes(&user.unwrap_or(&units[0]).carried, hdu, skipped);
+                    if images.iter().any(|image| image.number == 0) {
+                        let header = beam::pinned(&Image { file: file.clone(), number });
+                        pieces[0] = header.map_or(pieces[0].clone(), |header| header.to_bytes().into());
+                    }
+                    pieces.into_iter().for_each(|piece| self.raw.push_bytes(piece));
+                }
+                None => {
+                    if number == 0 && keeps_places {
+                        let carried = cards::own(&Image { file: file.clone(), number });
+                        self.add_header([structure(Position::First, Sample::U8, &[]), carried.cards].concat());
+                    }
+                    if number > 0 || hdu.data.len() > 0 {
+                        let name = hdu.header.text("EXTNAME").map_or(String::new(), |name| format!(" ({name})"));
+                        self.left_out.push(format!("HDU {number}{name}"));
+                    }
+                }
+            }
+        }
+        if !keeps_rest
+            && fields.iter().any(|field| field.metadata.resolution == Resolution::PerSlice && !keeps_beams(field))
+        {
+            self.notices.push("the table of beams is kept only with --slice all, so the output has no beam".into());
+        }
+        if keeps_rest && file.len() > fields.len() && !fields.iter().all(Description::is_whole) {
+            self.notices.push("the other extensions are copied whole, not cut to the same slices and window".into());
+        }
+        Ok(())
+    }
+
+    fn add_header(&mut self, cards: Vec<Card>) {
+        self.raw.push_bytes(Header { cards, ..Header::default() }.to_bytes());
+    }
+
+    fn add_image(&mut self, Unit { number, field, axes, carried, .. }: &Unit, is_alone: bool) -> Result<()> {
+        let position = match self.raw.len {
+            0 if is_alone => Position::Alone,
+            0 => Position::First,
+            _ => Position::Extension,
+        };
+        let encoding = encoding(field)?;
+        self.notices.extend(field.spare_notice(&encoding));
+        let mut cards =
+            [structure(position, encoding.sample, axes), packing(&encoding), carried.cards.clone()].concat();
+        for piece in ascii(&field.history).as_bytes().chunks(HISTORY_WIDTH) {
+            cards.extend(Keyword::commentary("HISTORY", &String::from_utf8_lossy(piece)).to_cards());
+        }
+        self.add_header(cards);
+        self.raw.push_cells(*number, field.lengths(), vec![encoding]);
+        self.raw.len = self.raw.len.next_multiple_of(BLOCK);
+        Ok(())
+    }
+}
+
+impl<'a> Unit<'a> {
+    fn of(number: usize, field: &'a Description, image: &Image, keeps_place: bool) -> Self {
+        // One plane of a cube keeps its other axes, with length 1, and so its place along them.
+        let window = [field.window.col_range(), field.window.row_range()];
+        let ranges = window.into_iter().chain(field.pick.ranges().into_iter().rev());
+        let (axes, skipped): (Vec<usize>, Vec<usize>) = ranges.map(|range| (range.len(), range.start)).unzip();
+        let carried = if keeps_place { cards::own(image) } else { cards::with_inherited(image) };
+        let mut carried = cards::shifted(&carried, &skipped, field.is_cropped());
+        match field.metadata.resolution {
+            Resolution::One(new) if beam::read(image, &carried) != Resolution::One(new) => {
+                beam::write(&mut carried, new)
+            }
+            // The card would point to a table that the output lacks.
+            Resolution::PerSlice if !field.keeps_rest && !keeps_beams(field) => {
+                carried = Header::of(carried.cards_where(|key| key != "CASAMBM").collect())
+            }
+            _ => {}
+        }
+        if let Some(inherits) =
+            image.hdu().header.values.get_bool("INHERIT").filter(|_| keeps_place && image.number > 0)
+        {
+            carried.set("INHERIT", HeaderValue::Logical(inherits));
+        }
+        Self { number, field, axes, carried, skipped }
+    }
+}
+
+/// Whether the input has a table of beams, whose rows are still the field's slices.
+fn keeps_beams(field: &Description) -> bool {
+    field.metadata.resolution == Resolution::PerSlice && field.slices() == field.variable.slices()
+}
+
+/// FITS has unsigned bytes and signed wider integers, and its missing floats are NaN.
+fn encoding(field: &Description) -> Result<Encoding> {
+    let sample = field.common_sample();
+    let flips_sign = !sample.is_float() && sample.is_unsigned() == (sample.bytes() > 1);
+    let encoding = Encoding { big_endian: true, flips_sign, ..field.encoding(sample)? };
+    Ok(if sample.is_float() { encoding.with_fill(None) } else { encoding })
+}
+
+/// The cards that a header must start with.
+fn structure(position: Position, sample: Sample, axes: &[usize]) -> Vec<Card> {
     let integer = |key: &str, value: usize| card(key, HeaderValue::Integer(value as i64));
     let mut cards = match position {
         Position::Extension => card("XTENSION", HeaderValue::String("IMAGE".into())),
         _ => card("SIMPLE", HeaderValue::Logical(true)),
     };
-    cards.extend(card("BITPIX", HeaderValue::Integer(-32)));
+    cards.extend(card("BITPIX", HeaderValue::Integer(sample.bytes() as i64 * if sample.is_float() { -8 } else { 8 })));
     cards.extend(integer("NAXIS", axes.len()));
     cards.extend(axes.iter().zip(1..).flat_map(|(&len, i)| integer(&format!("NAXIS{i}"), len)));
     match position {
@@ -91,11 +197,27 @@ fn header(description: &Description, position: Position, axes: &[usize], carried
         Position::First => cards.extend(card("EXTEND", HeaderValue::Logical(true))),
         Position::Extension => cards.extend([integer("PCOUNT", 0), integer("GCOUNT", 1)].concat()),
     }
-    cards.extend(carried);
-    for piece in ascii(&description.history).as_bytes().chunks(HISTORY_WIDTH) {
-        cards.extend(Keyword::commentary("HISTORY", &String::from_utf8_lossy(piece)).to_cards());
+    cards
+}
+
+fn packing(encoding: &Encoding) -> Vec<Card> {
+    let Scaling { scale, offset } = encoding.scaling;
+    let half = 128.0 * 256f64.powi(encoding.sample.bytes() as i32 - 1);
+    let shift = match encoding.flips_sign {
+        true if encoding.sample.is_unsigned() => half,
+        true => -half,
+        false => 0.0,
+    };
+    let number = |value: f64| match value.fract() == 0.0 && value.abs() < 1e18 {
+        true => HeaderValue::Integer(value as i64),
+        false => HeaderValue::Float(value),
+    };
+    let mut cards = vec![];
+    if encoding.flips_sign || !encoding.scaling.changes_nothing() {
+        cards.extend([card("BSCALE", number(scale)), card("BZERO", number(offset + shift * scale))].concat());
     }
-    Header { cards, ..Header::default() }.to_bytes().into()
+    cards.extend(encoding.fill.iter().flat_map(|fill| card("BLANK", HeaderValue::Integer((fill - shift) as i64))));
+    cards
 }
 
 /// Several, for long text.

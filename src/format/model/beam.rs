@@ -98,8 +98,7 @@ fn on_the_sky(geo: &Geo, [x, y]: [f64; 2]) -> Option<[[f64; 2]; 2]> {
 
 /// Sets `resolution` to the beam that `blur` leaves. Returns the factor by which values keep their meaning, and a notice.
 pub fn widen_beam(geo: &Geo, resolution: &mut Resolution, blur: Blur) -> (f64, Option<String>) {
-    let units = geo.units.as_deref().unwrap_or_default().to_lowercase().replace([' ', '*', '^', '('], "");
-    let is_per_beam = units.contains("/beam") || units.contains("beam-1");
+    let is_per_beam = is_per_beam(geo.units.as_deref().unwrap_or_default());
     let obstacle = match (*resolution, blur) {
         (_, Blur::None) => return (1.0, None),
         (Resolution::Unstated, _) if !is_per_beam => return (1.0, None),
@@ -112,7 +111,7 @@ pub fn widen_beam(geo: &Geo, resolution: &mut Resolution, blur: Blur) -> (f64, O
                 let new = old.blurred(lines);
                 *resolution = Resolution::One(new);
                 let gain = if is_per_beam { new.major * new.minor / (old.major * old.minor) } else { 1.0 };
-                return (gain, Some(describe(new, gain)));
+                return (gain, Some(describe(new, is_per_beam.then_some(gain))));
             }
         },
     };
@@ -120,11 +119,20 @@ pub fn widen_beam(geo: &Geo, resolution: &mut Resolution, blur: Blur) -> (f64, O
     (1.0, Some(format!("{obstacle}, so the beam is not updated{values}")))
 }
 
-fn describe(beam: Beam, gain: f64) -> String {
+/// As in `Jy/beam`, `mJy beam-1`, `Jy/bm` and AIPS's `JY/B*M/S`.
+fn is_per_beam(units: &str) -> bool {
+    let units = units.to_lowercase().replace([' ', '('], "");
+    let names_beam = |divisor: &str| {
+        divisor.starts_with("beam") || matches!(divisor.split(|c: char| !c.is_alphabetic()).next(), Some("b" | "bm"))
+    };
+    units.split('/').skip(1).any(names_beam) || units.replace(['*', '^'], "").contains("beam-1")
+}
+
+fn describe(beam: Beam, gain: Option<f64>) -> String {
     let [major, minor] = [beam.major, beam.minor].map(|degrees| number(degrees * ARCSEC_PER_DEGREE, 5));
     let size = format!("the beam is now {major} × {minor} arcsec at {}°", number((beam.angle * 1e3).round() / 1e3, 4));
-    if gain == 1.0 {
-        return size;
-    }
+    let Some(gain) = gain else {
+        return format!("{size}; the values are not rescaled, since the file does not give them per beam");
+    };
     format!("{size}; the values written are multiplied by {}, so that a point source keeps its flux", number(gain, 6))
 }

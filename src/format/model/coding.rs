@@ -26,6 +26,25 @@ pub struct Rules {
     pub less: f64,
 }
 
+/// A value is its stored number times `scale`, plus `offset`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Scaling {
+    pub scale: f64,
+    pub offset: f64,
+}
+
+impl Default for Scaling {
+    fn default() -> Self {
+        Self { scale: 1.0, offset: 0.0 }
+    }
+}
+
+impl Scaling {
+    pub fn changes_nothing(self) -> bool {
+        self == Self::default()
+    }
+}
+
 /// The rule that turns a slice's stored numbers into cells.
 #[derive(Clone, Debug)]
 pub struct Coding {
@@ -96,6 +115,18 @@ impl Coding {
     /// Makes stored values outside this range missing.
     pub fn restrict(&mut self, [low, high]: [f64; 2]) {
         self.valid = [self.valid[0].max(self.sample.round(low)), self.valid[1].min(self.sample.round(high))];
+    }
+
+    pub fn nodata(&self) -> &[f64] {
+        &self.nodata
+    }
+
+    pub fn valid(&self) -> [f64; 2] {
+        self.valid
+    }
+
+    pub fn scaling(&self) -> Scaling {
+        Scaling { scale: self.scale, offset: self.offset }
     }
 
     pub fn under(mut self, rules: Rules) -> Self {

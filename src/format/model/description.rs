@@ -3,8 +3,12 @@
 use anyhow::{Result, ensure};
 
 use super::{
-    metadata::Metadata,
+    coding::Scaling,
+    encoding::Encoding,
+    metadata::{Metadata, Native},
     pick::Pick,
+    sample::Sample,
+    storage::{Dtype, Storage},
     variable::{Dimension, Variable},
 };
 use crate::{
@@ -15,6 +19,15 @@ use crate::{
     format::crs::Crs,
 };
 
+/// What can differ from one slice of a raster to the next.
+pub struct SliceFacts {
+    pub scaling: Scaling,
+    pub nodata: Option<f64>,
+    pub units: Option<String>,
+    pub label: Option<String>,
+    pub native: Native,
+}
+
 pub struct Description {
     /// The array that the values came from, and the part of it that they are.
     pub variable: Variable,
@@ -22,6 +35,11 @@ pub struct Description {
     pub window: Window,
     /// Of the first slice, within the window.
     pub metadata: Metadata,
+    /// Of each slice, or of the first alone where it stands for all.
+    pub slice_facts: Vec<SliceFacts>,
+    /// The values are what the smoothing removed.
+    pub is_removed: bool,
+    pub storage: Storage,
     /// The command that made the values.
     pub history: String,
     /// Whatever else the input's file holds is to be written too.
@@ -43,6 +61,11 @@ impl Description {
         self.pick.dimensions(&self.variable)
     }
 
+    /// Those of [`Self::dimensions`], and then the rows and the columns.
+    pub fn lengths(&self) -> Vec<usize> {
+        self.dimensions().iter().map(|dimension| dimension.len).chain([self.window.rows, self.window.cols]).collect()
+    }
+
     pub fn slices(&self) -> usize {
         self.pick.slices()
     }
@@ -62,9 +85,69 @@ impl Description {
         Ok(())
     }
 
-    /// The input's value for missing, where an `f32` can be it.
-    pub fn nodata(&self) -> Option<f32> {
-        self.metadata.nodata.map(|value| value as f32).filter(|value| value.is_finite())
+    pub fn keeps_type(&self) -> bool {
+        self.storage.dtype == Dtype::Same
+    }
+
+    /// The type that is asked for.
+    pub fn sample(&self) -> Sample {
+        match (self.storage.dtype, self.variable.sample) {
+            (Dtype::F32, _) => Sample::F32,
+            (Dtype::F64, _) | (Dtype::Same, Sample::F80) => Sample::F64,
+            (Dtype::Same, own) => own,
+        }
+    }
+
+    /// The same for a format that has neither booleans nor 16-bit floats.
+    pub fn common_sample(&self) -> Sample {
+        match self.sample() {
+            Sample::Bool => Sample::U8,
+            Sample::F16 => Sample::F32,
+            own => own,
+        }
+    }
+
+    /// How to store a slice as `sample`. It has the input's value for missing, where that type can be it.
+    pub fn encoding_of(&self, slice: usize, sample: Sample) -> Encoding {
+        let SliceFacts { scaling, nodata, .. } = self.slice_facts[slice % self.slice_facts.len()];
+        let [low, high] = sample.range();
+        let nodata = self.metadata.blank.filter(|_| self.keeps_type()).or(nodata);
+        let fits = |value: &f64| (low..=high).contains(value) && (sample.is_float() || value.fract() == 0.0);
+        // Integers cannot be NaN, so they give up the end of their range.
+        let needs_spare = !sample.is_float() && self.metadata.is_masked;
+        let spare = needs_spare.then_some(if sample.is_unsigned() { high } else { low });
+        let fill = nodata.map(|value| sample.round(value)).filter(fits).or(spare);
+        let scaling = if self.keeps_type() { scaling } else { Scaling::default() };
+        Encoding { scaling, ..Encoding::plain(sample).with_fill(fill) }
+    }
+
+    /// The same for a format that stores all slices alike.
+    pub fn encoding(&self, sample: Sample) -> Result<Encoding> {
+        let first = self.slice_facts[0].scaling;
+        ensure!(
+            !self.keeps_type() || self.slice_facts.iter().all(|facts| facts.scaling == first),
+            "the slices differ in scale or offset, which only .tif can keep; write that, or --dtype f32"
+        );
+        Ok(self.encoding_of(0, sample))
+    }
+
+    /// For a writer that has no place for a scale and an offset.
+    pub fn ensure_unpacked(&self) -> Result<()> {
+        ensure!(
+            !self.keeps_type() || self.slice_facts.iter().all(|facts| facts.scaling.changes_nothing()),
+            ".{} cannot keep the input's scale and offset, as --dtype same asks; write .tif, .nc or .fits",
+            self.extension
+        );
+        Ok(())
+    }
+
+    /// Where `encoding` marks missing integers with a number that was an ordinary one in the input.
+    pub fn spare_notice(&self, encoding: &Encoding) -> Option<String> {
+        let is_new = |&fill: &f64| ![self.metadata.nodata, self.metadata.blank].contains(&Some(fill));
+        let fill = encoding.fill.filter(|_| !encoding.sample.is_float() && self.metadata.is_masked).filter(is_new)?;
+        Some(format!(
+            "missing cells are stored as {fill}, and a valid cell of that number as the next; --nodata names another"
+        ))
     }
 
     /// The grid, where it lies on a map, in the unit of its coordinate system.

@@ -1,40 +1,75 @@
-//! A writer's answer to a description, given before any work is done.
+//! A writer's answer to the descriptions of its fields, given before any work is done.
 
-use std::borrow::Cow;
+use std::path::Path;
 
 use anyhow::Result;
 
-use crate::{
-    engine::field::Field,
-    format::storage::{AtomicFile, RawFile},
-};
+use super::{encoding::Encoding, raw::RawFile, stage::Stage};
+use crate::format::storage::AtomicFile;
 
-/// Writes all the slices, and returns notices.
-pub type Encoder = Box<dyn Fn(Vec<Cow<Field>>, &mut AtomicFile) -> Result<Vec<String>> + Send>;
+/// Writes the whole file from a stage for each field, and returns notices.
+pub type Encoder = Box<dyn FnOnce(&[Stage], &AtomicFile) -> Result<Vec<String>> + Send>;
+
+/// A file that is packed as its rows come. They may come in any order, and again.
+pub trait Stream: Send {
+    /// `bytes` are whole rows of a slice.
+    fn write(&mut self, field: usize, slice: usize, first_row: usize, bytes: &[u8]) -> Result<()>;
+
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// Starts the file at a path.
+pub type Opener = Box<dyn FnOnce(&Path) -> Box<dyn Stream>>;
 
 pub enum Body {
-    /// Written in any order, as the rows come.
     Raw(RawFile),
-    /// Written once the last slice has come.
-    Encoded(Encoder),
+    /// With the encoding of each field.
+    Streamed(Vec<Encoding>, Opener),
+    /// Written once the last row has come.
+    Staged(Encoder),
 }
 
 pub struct Draft {
     pub body: Body,
     /// What the format cannot keep.
     pub notices: Vec<String>,
+    /// What `--keep-rest` would add.
+    pub left_out: Vec<String>,
+    /// The writer can copy the input's other fields.
+    pub copies_fields: bool,
     /// The text of a .prj file to go beside the output.
     pub prj: Option<String>,
     /// The text of an .aux.xml file to go beside it.
     pub aux_xml: Option<String>,
-    /// The memory that an encoder takes at its peak, beyond the last slice.
+    /// The memory that an encoder takes which needs all the slices at once.
     pub buffered_bytes: u64,
-    /// The rest of the input's file is written too.
-    pub keeps_rest: bool,
 }
 
 impl Draft {
     pub fn new(body: Body) -> Self {
-        Self { body, notices: vec![], prj: None, aux_xml: None, buffered_bytes: 0, keeps_rest: false }
+        Self {
+            body,
+            notices: vec![],
+            left_out: vec![],
+            copies_fields: false,
+            prj: None,
+            aux_xml: None,
+            buffered_bytes: 0,
+        }
+    }
+
+    /// A file in which the cells of a row lie far apart is staged, since each would be a write of its own.
+    pub fn raw(raw: RawFile) -> Self {
+        if raw.arrays.values().all(|array| array.layout.is_in_c_order()) {
+            return Self::new(Body::Raw(raw));
+        }
+        Self::staged(move |stages, file| {
+            raw.start(file.file())?;
+            raw.arrays.values().zip(stages).try_for_each(|(array, stage)| array.write_all(file.file(), stage))
+        })
+    }
+
+    pub fn staged(encode: impl FnOnce(&[Stage], &AtomicFile) -> Result<()> + Send + 'static) -> Self {
+        Self::new(Body::Staged(Box::new(|stages, file| encode(stages, file).map(|()| vec![]))))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{any::Any, sync::Arc};
 
-use super::beam::Resolution;
+use super::{beam::Resolution, coding::Scaling};
 use crate::{
     engine::field::{
         Shape,
@@ -22,6 +22,11 @@ pub struct Metadata {
     pub is_placed_otherwise: bool,
     /// The stored value that stands for missing.
     pub nodata: Option<f64>,
+    /// The same, where it means nothing to values that are unpacked.
+    pub blank: Option<f64>,
+    pub scaling: Scaling,
+    /// What a raster calls the band.
+    pub label: Option<String>,
     /// A mask or an opacity hides cells.
     pub is_masked: bool,
     /// How a viewer turns the stored rows, as EXIF's code from 1 to 8.

@@ -75,6 +75,11 @@ pub trait Reader: Send + Sync {
         None
     }
 
+    /// The same file with every variable's map as its rows and columns, where that is not so already.
+    fn by_map(&self) -> Result<Option<Box<dyn Reader>>> {
+        Ok(None)
+    }
+
     /// Whether a window is read in memory that does not grow with the slice.
     fn streams(&self) -> bool {
         false

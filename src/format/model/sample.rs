@@ -57,6 +57,24 @@ impl Sample {
         self.bytes() >= 4 && self != Self::F32
     }
 
+    /// The least and the greatest finite number that it holds.
+    pub fn range(self) -> [f64; 2] {
+        let count = 256f64.powi(self.bytes() as i32);
+        let largest = match self {
+            Self::Bool => return [0.0, 1.0],
+            Self::U8 | Self::U16 | Self::U32 | Self::U64 => return [0.0, count - 1.0],
+            Self::I8 | Self::I16 | Self::I32 | Self::I64 => return [-count / 2.0, count / 2.0 - 1.0],
+            Self::F16 => f16::MAX.into(),
+            Self::F32 => f32::MAX.into(),
+            Self::F64 | Self::F80 => f64::MAX,
+        };
+        [-largest, largest]
+    }
+
+    pub fn is_unsigned(self) -> bool {
+        self.range()[0] == 0.0
+    }
+
     /// `value` as this type would store it.
     pub fn round(self, value: f64) -> f64 {
         match self {

@@ -64,37 +64,6 @@ impl Strided {
     }
 }
 
-/// Copies samples of `size` bytes from `source`, where the two indices of each count in `steps` samples, to `target`,
-/// where they count in `target_steps`. It goes in small squares, so that both sides stay in the cache.
-pub fn transpose(
-    size: usize,
-    lengths: [usize; 2],
-    source: &[u8],
-    steps: [usize; 2],
-    target: &mut [u8],
-    target_steps: [usize; 2],
-) {
-    fn sized<const N: usize>(lengths: [usize; 2], source: &[u8], steps: [usize; 2], target: &mut [u8], to: [usize; 2]) {
-        const SIDE: usize = 16;
-        let (source, target) = (source.as_chunks::<N>().0, target.as_chunks_mut::<N>().0);
-        for first in (0..lengths[1]).step_by(SIDE) {
-            for i in 0..lengths[0] {
-                for j in first..lengths[1].min(first + SIDE) {
-                    target[i * to[0] + j * to[1]] = source[i * steps[0] + j * steps[1]];
-                }
-            }
-        }
-    }
-    let copy = match size {
-        1 => sized::<1>,
-        2 => sized::<2>,
-        4 => sized::<4>,
-        8 => sized::<8>,
-        _ => sized::<16>,
-    };
-    copy(lengths, source, steps, target, target_steps);
-}
-
 /// Reads evenly spaced samples.
 struct Run<'a> {
     blob: &'a Blob,

@@ -1,13 +1,32 @@
 //! What reading the cells showed: lost digits, their range, and markers of missing cells that nothing declares.
 
 /// Magnitudes that programs commonly store for a missing cell, beside the end of the `f32` range.
-const LARGE_MARKERS: [f32; 5] = [1e20, 1e30, 1e36, 9.969_21e36, 1.701_41e38];
-const NEGATIVE_MARKERS: [f64; 5] = [-999.0, -9999.0, -32767.0, -32768.0, -99999.0];
+const MARKERS: [f32; 17] = [
+    999.9,
+    9999.0,
+    9999.9,
+    9999.99,
+    32767.0,
+    65535.0,
+    99999.0,
+    999_999.0,
+    2_147_483_648.0,
+    1e20,
+    1e30,
+    1e34,
+    1e35,
+    1e36,
+    1e37,
+    9.969_21e36,
+    1.701_41e38,
+];
+/// Those that are markers only when negative.
+const NEGATIVE_MARKERS: [f32; 7] = [-99.9, -99.99, -999.0, -999.99, -7777.0, -8888.0, -32768.0];
 /// The end of the `f32` range, as it reads when printed with as few as two digits.
 const NEAR_F32_MAX: f64 = 3.399e38;
 
 pub fn is_usual_marker(value: f64) -> bool {
-    NEGATIVE_MARKERS.contains(&value) || LARGE_MARKERS.contains(&(value.abs() as f32)) || value.abs() >= NEAR_F32_MAX
+    NEGATIVE_MARKERS.contains(&(value as f32)) || MARKERS.contains(&(value.abs() as f32)) || value.abs() >= NEAR_F32_MAX
 }
 
 /// The least and the greatest of some numbers.
@@ -84,6 +103,11 @@ impl Survey {
     /// Whether the values, as degrees, run round most of a circle and no further.
     pub fn spans_a_circle(self) -> bool {
         (300.0..=360.0).contains(&(self.values.high - self.values.low))
+    }
+
+    /// Whether they run from just above 0 to just below 360, which bare numbers seldom do by chance.
+    pub fn fills_a_compass(self) -> bool {
+        (0.0..=3.0).contains(&self.values.low) && (357.0..=360.0).contains(&self.values.high)
     }
 
     pub fn notices(self) -> Vec<String> {

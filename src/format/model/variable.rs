@@ -40,6 +40,8 @@ pub struct Variable {
     /// Coordinates, bounds and the like, which are read only when asked for by name.
     pub is_auxiliary: bool,
     pub misorder: Option<Misorder>,
+    /// Which of the file's dimensions each of these is, the rows and the columns last, where the order differs.
+    pub stored_axes: Option<Vec<usize>>,
 }
 
 /// A variable has both axes of a map, but not as its last two dimensions.
@@ -55,8 +57,11 @@ pub struct Misorder {
 
 impl fmt::Display for Misorder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { last: [rows, cols], map: [y, x], .. } = self;
+        let Self { last: [rows, cols], map: [y, x], is_certain } = self;
         write!(f, "a slice is the last two dimensions, {rows} × {cols}, and not the map, {y} × {x}; ")?;
+        if *is_certain {
+            write!(f, "give run --slice all to smooth each map, or ")?;
+        }
         write!(f, "put those last, as xarray's .transpose(..., {y:?}, {x:?}) does")
     }
 }
@@ -77,6 +82,7 @@ impl Variable {
             is_colour: false,
             is_auxiliary: false,
             misorder: None,
+            stored_axes: None,
         }
     }
 
@@ -111,11 +117,11 @@ impl Variable {
         matches!(rest, Some("" | "_true" | "_t" | "t")) || rest.is_some_and(|rest| rest.contains("from_n"))
     }
 
-    /// Whether the file calls the values angles round a circle.
-    pub fn is_named_as_direction(&self) -> bool {
+    /// Whether the file calls the values angles round a circle, or is called so itself.
+    pub fn is_named_as_direction(&self, file: Option<&String>) -> bool {
         const WORDS: [&str; 7] = ["direction", "dir", "wdir", "azimuth", "bearing", "heading", "aspect"];
         let is_angle = self.is_in_degrees() || self.units.as_deref().is_none_or(|units| units.starts_with("rad"));
-        let names = [Some(&self.name), self.title.as_ref(), self.quantity.as_ref()].into_iter().flatten();
+        let names = [Some(&self.name), self.title.as_ref(), self.quantity.as_ref(), file].into_iter().flatten();
         let mut words = names.flat_map(|name| name.split(|c: char| !c.is_alphabetic()));
         is_angle && words.any(|word| WORDS.iter().any(|known| known.eq_ignore_ascii_case(word)))
     }

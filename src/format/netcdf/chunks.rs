@@ -1,4 +1,4 @@
-//! A variable of a NetCDF-4 file, as chunks.
+//! A variable as chunks: one of a NetCDF-4 file, or one whose map is not its last two dimensions.
 
 use anyhow::{Context, Result};
 
@@ -8,7 +8,10 @@ use super::{
 };
 use crate::{
     engine::limits::ensure_memory,
-    format::model::{Chunks, Keep, Region},
+    format::{
+        model::{Chunks, Keep, Region},
+        storage::permute,
+    },
 };
 
 /// Smaller chunks are read several at a time, since each read starts by searching the file's index.
@@ -17,24 +20,34 @@ const LEAST_VALUES: usize = 1 << 18;
 pub struct VariableChunks<'a> {
     file: &'a File,
     entry: &'a Entry,
+    /// Which of the entry's dimensions each of these is, where the order differs.
+    stored_axes: Option<&'a [usize]>,
     lengths: Vec<usize>,
 }
 
 impl<'a> VariableChunks<'a> {
     /// A variable of one dimension counts as one row.
-    pub fn new(file: &'a File, entry: &'a Entry) -> Self {
-        let mut lengths = convenient_lengths(file, entry);
+    pub fn new(file: &'a File, entry: &'a Entry, stored_axes: Option<&'a [usize]>) -> Self {
+        let shape = entry.variable.shape();
+        let mut unit = vec![1; shape.len()];
+        // A part must be long both along the file and along a row, or one of the two is read a cell at a time.
+        if let Some(&[.., cols]) = stored_axes {
+            unit[shape.len() - 1] = shape[shape.len() - 1].min(256) as usize;
+            unit[cols] = shape[cols].min(1024) as usize;
+        }
+        let mut lengths = convenient_lengths(file.storage(entry).chunk.unwrap_or(unit), &shape);
+        if let Some(axes) = stored_axes {
+            lengths = axes.iter().map(|&axis| lengths[axis]).collect();
+        }
         if lengths.len() < 2 {
             lengths.insert(0, 1);
         }
-        Self { file, entry, lengths }
+        Self { file, entry, stored_axes, lengths }
     }
 }
 
-/// The lengths of a part that is quick to read: some whole chunks, or some whole rows.
-pub fn convenient_lengths(file: &File, entry: &Entry) -> Vec<usize> {
-    let shape = entry.variable.shape();
-    let mut lengths = file.storage(entry).chunk.unwrap_or_else(|| vec![1; shape.len()]);
+/// The lengths of a part of an array of `shape` that is quick to read: one chunk of `lengths`, or several.
+pub fn convenient_lengths(mut lengths: Vec<usize>, shape: &[u64]) -> Vec<usize> {
     for axis in (0..shape.len()).rev() {
         let values = lengths.iter().fold(1, |values: usize, &len| values.saturating_mul(len));
         let most = (shape[axis] as usize).div_ceil(lengths[axis]);
@@ -50,15 +63,21 @@ impl Chunks for VariableChunks<'_> {
 
     fn unpack(&self, part: &Region, keep: Keep) -> Result<()> {
         let Entry { path, variable } = self.entry;
-        let bytes =
-            self.lengths.iter().fold(variable.dtype.size()? as u64, |bytes, &len| bytes.saturating_mul(len as u64));
+        let size = variable.dtype.size()?;
+        let bytes = self.lengths.iter().fold(size as u64, |bytes, &len| bytes.saturating_mul(len as u64));
         // Smaller chunks are so many that asking for each would take longer than unpacking it.
         if bytes > 1 << 26 {
             ensure_memory(bytes.saturating_mul(3), "unpacking one chunk")?;
         }
-        let values = read_numbers(self.file, self.entry, &part[part.len() - variable.ndim()..]).with_context(|| {
+        let mut stored = part[part.len() - variable.ndim()..].to_vec();
+        self.stored_axes.into_iter().flatten().zip(part).for_each(|(&axis, range)| stored[axis] = range.clone());
+        let mut values = read_numbers(self.file, self.entry, &stored).with_context(|| {
             format!("the data of {path} is truncated, damaged or packed in a way that is not supported")
         })?;
+        if let Some(axes) = self.stored_axes {
+            let lengths: Vec<usize> = stored.iter().map(ExactSizeIterator::len).collect();
+            values = Box::new(permute(size, &lengths, values.bytes(), axes));
+        }
         keep(part[part.len() - 2].clone(), values)
     }
 }

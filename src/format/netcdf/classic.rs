@@ -1,60 +1,222 @@
-//! Writes an outline in the classic form, which has one group.
+//! Lays out an outline in the classic form, which has one group: a header, the fixed variables, then the records.
 
-use std::{borrow::Cow, io::Write};
+use std::{fs::File, sync::Arc};
 
-use anyhow::Result;
-use netcdf_reader::{NcAttribute, NcType};
-use netcdf_writer::{NcFileBuilder, NcWriteFormat, NcWriteOptions};
+use anyhow::{Result, bail};
+use netcdf_reader::{NcAttrValue, NcAttribute, NcType};
+use rayon::prelude::*;
 
-use super::{
-    outline::{Content, Outline},
-    values::{read_bytes, with_number_type},
+use super::outline::{Array, Content, Outline};
+use crate::format::{
+    model::{Coding, Description, Encoding, RawArray, RawFile},
+    storage::Layout,
 };
 
-/// The library builds the file in memory, and holds this many copies of each variable at its peak.
-pub const COPIES: u64 = 4;
+// What starts each list in the header.
+const DIMENSIONS: u32 = 10;
+const VARIABLES: u32 = 11;
+const ATTRIBUTES: u32 = 12;
 
-/// `field` gives the smoothed values, a slice at a time.
-pub fn write(outline: &Outline, mut field: impl Iterator<Item = Vec<f32>>, out: &mut dyn Write) -> Result<()> {
-    let mut builder = NcFileBuilder::new();
-    let mut dimensions = vec![];
-    for dimension in &outline.dimensions {
-        dimensions.push(match dimension.is_unlimited {
-            true => builder.add_unlimited_dimension(&dimension.path)?,
-            false => builder.add_dimension(&dimension.path, dimension.len as u64)?,
-        });
-    }
-    for NcAttribute { name, value } in outline.groups.iter().flat_map(|(_, attributes)| attributes) {
-        builder.add_attribute(name, value.clone())?;
-    }
-    for array in &outline.variables {
-        let bytes = match &array.content {
-            Content::Bytes(bytes) => Cow::Borrowed(&bytes[..]),
-            Content::Copied(file, entry, part) => Cow::Owned(read_bytes(file, entry, part)?),
-            Content::Field => {
-                let mut bytes = Vec::with_capacity(outline.bytes(array) as usize);
-                field.by_ref().for_each(|slice| bytes.extend_from_slice(bytemuck::cast_slice(&slice)));
-                Cow::Owned(bytes)
-            }
+/// A type's code is its place here, from 1. The last five need version 5.
+const TYPES: [NcType; 11] = [
+    NcType::Byte,
+    NcType::Char,
+    NcType::Short,
+    NcType::Int,
+    NcType::Float,
+    NcType::Double,
+    NcType::UByte,
+    NcType::UShort,
+    NcType::UInt,
+    NcType::Int64,
+    NcType::UInt64,
+];
+
+/// Whether every version has that type.
+pub fn has_type(dtype: &NcType) -> bool {
+    TYPES[..6].contains(dtype)
+}
+
+/// In the oldest version that holds it.
+pub fn lay_out(outline: Outline, fields: &[Description], encodings: Vec<Encoding>) -> Result<RawFile> {
+    let attempt = |version| {
+        // The header's length does not depend on the offsets in it.
+        let start = Header::of(&outline, version, &places(&outline, 0).0)?.bytes.len() as u64;
+        let (layouts, len) = places(&outline, start);
+        anyhow::Ok((Header::of(&outline, version, &layouts)?, layouts, len))
+    };
+    let (header, layouts, len) = attempt(1).or_else(|_| attempt(2)).or_else(|_| attempt(5))?;
+    let mut raw = RawFile::default();
+    raw.push_bytes(header.bytes);
+    raw.len = len;
+    let outline = Arc::new(outline);
+    for (number, mut layout) in layouts.into_iter().enumerate() {
+        let Content::Field(field) = outline.variables[number].content else {
+            let outline = outline.clone();
+            raw.fillers.push(Box::new(move |file| copy(&outline, &outline.variables[number], &layout, file)));
+            continue;
         };
-        let dimensions: Vec<_> = array.dimensions.iter().map(|&place| dimensions[place]).collect();
-        let id = with_number_type!(
-            array.dtype,
-            Number => {
-                let id = builder.add_variable::<Number>(&array.path, &dimensions)?;
-                builder.write_variable(id, &bytemuck::pod_collect_to_vec::<u8, Number>(&bytes))?;
-                id
-            },
-            {
-                let id = builder.add_char_variable(&array.path, &dimensions)?;
-                builder.write_char_variable(id, &bytes)?;
-                id
-            }
-        );
-        for NcAttribute { name, value } in &array.attributes {
-            builder.add_variable_attribute(id, name, value.clone())?;
+        if let Some(axes) = &fields[field].variable.stored_axes {
+            layout = layout.seen_as(axes);
+        } else if layout.lengths.len() == 1 {
+            layout = Layout { lengths: vec![1, layout.lengths[0]], strides: vec![0, layout.strides[0]], ..layout };
         }
+        let encodings = vec![Encoding { big_endian: true, ..encodings[field].clone() }];
+        raw.arrays.insert(field, RawArray { layout, encodings });
     }
-    builder.write(out, NcWriteOptions { format: NcWriteFormat::AutoClassic })?;
-    Ok(())
+    Ok(raw)
+}
+
+fn has_records(outline: &Outline, array: &Array) -> bool {
+    outline.is_unlimited(array).first() == Some(&true)
+}
+
+/// Of the whole of a fixed variable, and of one record of the others.
+fn stretch(outline: &Outline, array: &Array, layout: &Layout) -> u64 {
+    match has_records(outline, array) {
+        true => Layout::dense(0, layout.lengths[1..].into(), layout.size).bytes(),
+        false => layout.bytes(),
+    }
+}
+
+fn records(outline: &Outline) -> u64 {
+    outline.dimensions.iter().find(|dimension| dimension.is_unlimited).map_or(0, |dimension| dimension.len as u64)
+}
+
+/// Where each variable lies after a header that ends at `start`, and the length of the file.
+fn places(outline: &Outline, start: u64) -> (Vec<Layout>, u64) {
+    let dense = |array: &Array| {
+        Layout::dense(
+            0,
+            outline.shape(array).into_iter().map(|len| len as usize).collect(),
+            array.dtype.size().unwrap_or(1),
+        )
+    };
+    let mut layouts: Vec<Layout> = outline.variables.iter().map(dense).collect();
+    let (mut in_records, fixed): (Vec<_>, Vec<_>) =
+        outline.variables.iter().zip(&mut layouts).partition(|(array, _)| has_records(outline, array));
+    let mut end = start;
+    for (array, layout) in fixed {
+        layout.start = end;
+        end += stretch(outline, array, layout).next_multiple_of(4);
+    }
+    // The records of a variable that is alone in them are not padded.
+    let (alignment, mut record) = (if in_records.len() == 1 { 1 } else { 4 }, 0);
+    for (array, layout) in &mut in_records {
+        layout.start = end + record;
+        record += stretch(outline, array, layout).next_multiple_of(alignment);
+    }
+    in_records.into_iter().for_each(|(_, layout)| layout.strides[0] = record);
+    (layouts, end.saturating_add(record.saturating_mul(records(outline))))
+}
+
+fn copy(outline: &Outline, array: &Array, layout: &Layout, file: &File) -> Result<()> {
+    array
+        .parts(&outline.shape(array), vec![1; layout.lengths.len()])
+        .par_iter()
+        .try_for_each(|part| Ok(layout.write(file, part, &big_endian(array.read(part)?, layout.size))?))
+}
+
+fn big_endian(mut bytes: Vec<u8>, size: usize) -> Vec<u8> {
+    match size {
+        _ if Coding::NATIVE_IS_BIG => {}
+        2 => bytes.as_chunks_mut::<2>().0.iter_mut().for_each(|number| number.reverse()),
+        4 => bytes.as_chunks_mut::<4>().0.iter_mut().for_each(|number| number.reverse()),
+        8 => bytes.as_chunks_mut::<8>().0.iter_mut().for_each(|number| number.reverse()),
+        _ => {}
+    }
+    bytes
+}
+
+struct Header {
+    version: u8,
+    bytes: Vec<u8>,
+}
+
+impl Header {
+    /// Fails where `version` cannot hold a type, a length or an offset.
+    fn of(outline: &Outline, version: u8, layouts: &[Layout]) -> Result<Self> {
+        let mut header = Self { version, bytes: vec![b'C', b'D', b'F', version] };
+        header.count(records(outline))?;
+        header.list(DIMENSIONS, outline.dimensions.len())?;
+        for dimension in &outline.dimensions {
+            header.name(&dimension.path)?;
+            header.count(if dimension.is_unlimited { 0 } else { dimension.len as u64 })?;
+        }
+        header.attributes(&outline.groups[0].1)?;
+        header.list(VARIABLES, outline.variables.len())?;
+        for (array, layout) in outline.variables.iter().zip(layouts) {
+            header.name(&array.path)?;
+            header.count(array.dimensions.len() as u64)?;
+            array.dimensions.iter().try_for_each(|&place| header.count(place as u64))?;
+            header.attributes(&array.attributes)?;
+            header.dtype(&array.dtype)?;
+            header.count(stretch(outline, array, layout).next_multiple_of(4))?;
+            match version {
+                1 => header.bytes.extend(i32::try_from(layout.start)?.to_be_bytes()),
+                _ => header.bytes.extend(layout.start.to_be_bytes()),
+            }
+        }
+        Ok(header)
+    }
+
+    fn count(&mut self, count: u64) -> Result<()> {
+        match self.version {
+            1 => self.bytes.extend(i32::try_from(count)?.to_be_bytes()),
+            2 => self.bytes.extend(u32::try_from(count)?.to_be_bytes()),
+            _ => self.bytes.extend(count.to_be_bytes()),
+        }
+        Ok(())
+    }
+
+    fn list(&mut self, tag: u32, len: usize) -> Result<()> {
+        self.bytes.extend(if len == 0 { 0 } else { tag }.to_be_bytes());
+        self.count(len as u64)
+    }
+
+    /// Their count, and then the values, padded.
+    fn values<T: bytemuck::NoUninit>(&mut self, values: &[T]) -> Result<()> {
+        self.count(values.len() as u64)?;
+        self.bytes.extend(big_endian(bytemuck::cast_slice(values).to_vec(), size_of::<T>()));
+        self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
+        Ok(())
+    }
+
+    fn name(&mut self, name: &str) -> Result<()> {
+        self.values(name.as_bytes())
+    }
+
+    fn dtype(&mut self, dtype: &NcType) -> Result<()> {
+        match TYPES.iter().position(|own| own == dtype).filter(|_| self.version == 5 || has_type(dtype)) {
+            Some(place) => self.bytes.extend((place as u32 + 1).to_be_bytes()),
+            None => bail!("classic NetCDF lacks the type {dtype:?}"),
+        }
+        Ok(())
+    }
+
+    fn typed<T: bytemuck::NoUninit>(&mut self, dtype: NcType, values: &[T]) -> Result<()> {
+        self.dtype(&dtype).and_then(|()| self.values(values))
+    }
+
+    fn attributes(&mut self, attributes: &[NcAttribute]) -> Result<()> {
+        self.list(ATTRIBUTES, attributes.len())?;
+        for NcAttribute { name, value } in attributes {
+            self.name(name)?;
+            match value {
+                NcAttrValue::Bytes(values) => self.typed(NcType::Byte, values),
+                NcAttrValue::Chars(text) => self.typed(NcType::Char, text.as_bytes()),
+                NcAttrValue::Shorts(values) => self.typed(NcType::Short, values),
+                NcAttrValue::Ints(values) => self.typed(NcType::Int, values),
+                NcAttrValue::Floats(values) => self.typed(NcType::Float, values),
+                NcAttrValue::Doubles(values) => self.typed(NcType::Double, values),
+                NcAttrValue::UBytes(values) => self.typed(NcType::UByte, values),
+                NcAttrValue::UShorts(values) => self.typed(NcType::UShort, values),
+                NcAttrValue::UInts(values) => self.typed(NcType::UInt, values),
+                NcAttrValue::Int64s(values) => self.typed(NcType::Int64, values),
+                NcAttrValue::UInt64s(values) => self.typed(NcType::UInt64, values),
+                _ => bail!("classic NetCDF lacks the type of the attribute {name}"),
+            }?;
+        }
+        Ok(())
+    }
 }

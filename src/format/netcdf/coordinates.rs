@@ -75,10 +75,13 @@ fn map_axis(file: &File, entry: &Entry, dimension: usize) -> Option<(Axis, bool)
     let name = entry.variable.dimensions[dimension].name.to_lowercase();
     let stated = [X, Y].into_iter().find(|names| coordinate.is_some_and(|own| names.is_stated_by(&own.variable)));
     let named = [X, Y].into_iter().find(|names| [names.letter, names.short, names.long].contains(&&*name));
-    stated.map(|names| (names.axis, true)).or(named.map(|names| (names.axis, false)))
+    // An x or a y may be that of anything, but a coordinate that is called latitude is one.
+    let is_angle = |names: &Names| coordinate.is_some_and(|own| names.is_angle(&own.variable));
+    stated.map(|names| (names.axis, true)).or(named.map(|names| (names.axis, is_angle(&names))))
 }
 
-pub fn misorder(file: &File, entry: &Entry) -> Option<Misorder> {
+/// The dimensions that are the map's y and x, where they are not the last two, and whether their coordinates say so.
+fn misplaced_map(file: &File, entry: &Entry) -> Option<([usize; 2], bool)> {
     let dimensions = &entry.variable.dimensions;
     let rows = dimensions.len().checked_sub(2)?;
     let find = |wanted| {
@@ -87,9 +90,21 @@ pub fn misorder(file: &File, entry: &Entry) -> Option<Misorder> {
         })
     };
     let ((y, y_is_stated), (x, x_is_stated)) = (find(Axis::Y)?, find(Axis::X)?);
-    let name = |i: usize| dimensions[i].name.clone();
-    let is_certain = y_is_stated && x_is_stated;
-    (y.min(x) < rows).then(|| Misorder { last: [rows, rows + 1].map(name), map: [y, x].map(name), is_certain })
+    (y.min(x) < rows).then_some(([y, x], y_is_stated && x_is_stated))
+}
+
+pub fn misorder(file: &File, entry: &Entry) -> Option<Misorder> {
+    let (map, is_certain) = misplaced_map(file, entry)?;
+    let (name, rank) = (|i: usize| entry.variable.dimensions[i].name.clone(), entry.variable.ndim());
+    Some(Misorder { last: [rank - 2, rank - 1].map(name), map: map.map(name), is_certain })
+}
+
+/// Its dimensions with the map's two moved to the end, where their coordinates show that they are elsewhere.
+pub fn with_map_last(file: &File, entry: &Entry) -> Option<Vec<usize>> {
+    let (map, true) = misplaced_map(file, entry)? else { return None };
+    let mut axes: Vec<usize> = (0..entry.variable.ndim()).collect();
+    axes.sort_by_key(|axis| map.contains(axis));
+    Some(axes)
 }
 
 /// The coordinate variables of the last two dimensions: that along a row, then that across the rows.
@@ -151,6 +166,8 @@ fn frame(axes: [&Entry; 2], crs: Option<&Crs>, bare: Option<Frame>) -> Frame {
     let are_degrees = after_degrees(x).is_some() && after_degrees(y).is_some();
     let has_no_units = text(x, "units").is_none() && text(y, "units").is_none();
     match (unit(axes), bare) {
+        // GDAL labels grads as degrees, but goes by the system.
+        _ if crs.is_some_and(Crs::has_other_angles) => Frame::Unnamed,
         _ if X.is_angle(x) && Y.is_angle(y) => {
             if is_rotated {
                 Frame::RotatedPole

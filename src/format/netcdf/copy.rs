@@ -1,8 +1,9 @@
-//! The outline of a NetCDF file for a field that came from one: the field among its surroundings.
+//! The outline of a NetCDF file for fields that came from one: the fields among their surroundings.
 
 use std::{
     collections::{HashMap, HashSet},
     ops::Range,
+    sync::Arc,
 };
 
 use anyhow::{Result, bail, ensure};
@@ -10,9 +11,9 @@ use netcdf_reader::{NcAttrValue, NcAttribute, NcDimension, NcType};
 
 use super::{
     attributes::{as_text, of_text},
-    file::{Entry, Surroundings, dimensions, enclosing, groups},
+    file::{Entry, File, Surroundings, dimensions, enclosing, groups},
     outline::{Array, Content, Outline, split},
-    values::can_be_copied,
+    values::{can_be_copied, is_own_type},
 };
 use crate::format::model::Description;
 
@@ -42,51 +43,66 @@ const OF_OLD_VALUES: [&str; 19] = [
 const LISTS: [&str; 7] =
     ["coordinates", "bounds", "climatology", "grid_mapping", "ancillary_variables", "cell_measures", "formula_terms"];
 
-/// With `keeps_rest`, everything in the input, where it was. Otherwise the field and what places it, in the root group.
-pub fn outline(description: &Description, input: &Surroundings, notices: &mut Vec<String>) -> Result<Outline> {
-    let Surroundings { file, entry: field } = input;
+/// With `keeps_rest`, everything in the input, where it was. Otherwise the fields and what places them.
+pub fn outline(
+    fields: &[Description],
+    inputs: &[Arc<Surroundings>],
+    notices: &mut Vec<String>,
+    left_out: &mut Vec<String>,
+) -> Result<Outline> {
+    let (file, keeps_rest) = (&inputs[0].file, fields[0].keeps_rest);
     let all_groups = groups(file.decoder.root_group()?);
     let mut copier = Copier {
-        description,
-        input,
+        fields,
+        file,
+        entries: inputs.iter().map(|input| &input.entry).collect(),
+        keeps_groups: keeps_rest || fields.len() > 1 && inputs.iter().any(|input| input.entry.path.contains('/')),
         defined: dimensions(&all_groups),
         parts: HashMap::new(),
         outline: Outline::default(),
     };
     copier.cut_dimensions()?;
 
-    let companions = copier.companions();
-    let mut entries: Vec<&Entry> = if description.keeps_rest {
-        file.entries.iter().collect()
-    } else {
-        companions.iter().copied().chain([field]).collect()
-    };
-    if description.keeps_rest {
-        copier.ensure_nothing_is_lost(&companions)?;
+    let mut entries = copier.companions();
+    entries.retain(|entry| can_be_copied(&entry.variable.dtype));
+    entries.extend(&copier.entries);
+    let belong: HashSet<&str> = entries.iter().map(|entry| &*entry.path).collect();
+    let others: Vec<&Entry> = file.entries.iter().filter(|entry| !belong.contains(&*entry.path)).collect();
+    if keeps_rest {
+        notices.extend(copier.check_others(&others)?);
+        entries = file.entries.iter().collect();
         for (path, dimension) in copier.defined.clone() {
             copier.dimension(&path, dimension, true);
         }
+    } else {
+        left_out.extend(others.iter().map(|entry| entry.path.clone()));
     }
-    entries.retain(|entry| can_be_copied(&entry.variable.dtype));
     let kept: HashSet<&str> = entries.iter().map(|entry| &*entry.path).collect();
     // The field's first dimension is defined first, since a classic file lets only that one be unlimited.
-    copier.dimensions_of(field);
+    copier.dimensions_of(&inputs[0].entry);
     for entry in entries {
         copier.add(entry, &kept, notices);
     }
-    for (prefix, group) in all_groups.iter().take(if description.keeps_rest { usize::MAX } else { 1 }) {
-        let attributes = copier.group_attributes(prefix, &group.attributes, &kept, notices);
-        copier.outline.groups.push((prefix.clone(), attributes));
-    }
+    let is_needed = |prefix: &str| {
+        keeps_rest || prefix.is_empty() || copier.outline.variables.iter().any(|array| array.path.starts_with(prefix))
+    };
+    let needed = all_groups.iter().filter(|(prefix, _)| is_needed(prefix));
+    copier.outline.groups = needed
+        .map(|(prefix, group)| (prefix.clone(), copier.group_attributes(prefix, &group.attributes, &kept, notices)))
+        .collect();
     Ok(copier.outline)
 }
 
 struct Copier<'a> {
-    description: &'a Description,
-    input: &'a Surroundings,
+    fields: &'a [Description],
+    file: &'a Arc<File>,
+    /// Of the fields.
+    entries: Vec<&'a Entry>,
+    /// Otherwise all goes into the root group.
+    keeps_groups: bool,
     /// The input's dimensions, with their paths.
     defined: Vec<(String, &'a NcDimension)>,
-    /// What is kept of the field's own dimensions, by their paths.
+    /// What is kept of the fields' own dimensions, by their paths.
     parts: HashMap<String, Range<usize>>,
     outline: Outline,
 }
@@ -102,19 +118,26 @@ impl<'a> Copier<'a> {
 
     /// One slice keeps its leading dimensions, with length 1, and so its time and level.
     fn cut_dimensions(&mut self) -> Result<()> {
-        let (window, field) = (self.description.window, &self.input.entry);
-        let mut parts = self.description.pick.ranges();
-        parts.extend((field.variable.ndim() > 1).then_some(window.row_range()));
-        parts.push(window.col_range());
-        for (dimension, part) in field.variable.dimensions.iter().zip(parts) {
-            let earlier = self.parts.insert(self.dimension_path(field, dimension), part.clone());
-            ensure!(
-                earlier.is_none_or(|earlier| earlier == part),
-                "the variable uses the dimension {} twice, so its window must be the same on both",
-                dimension.name
-            );
+        for (field, entry) in self.fields.iter().zip(&self.entries) {
+            let mut parts = field.pick.ranges();
+            parts.extend((entry.variable.ndim() > 1).then_some(field.window.row_range()));
+            parts.push(field.window.col_range());
+            for (i, part) in parts.into_iter().enumerate() {
+                let dimension =
+                    &entry.variable.dimensions[field.variable.stored_axes.as_ref().map_or(i, |axes| axes[i])];
+                let earlier = self.parts.insert(self.dimension_path(entry, dimension), part.clone());
+                ensure!(
+                    earlier.is_none_or(|earlier| earlier == part),
+                    "the dimension {} is used twice, so its window must be the same on both",
+                    dimension.name
+                );
+            }
         }
         Ok(())
+    }
+
+    fn path_in_output(&self, entry: &Entry) -> String {
+        if self.keeps_groups { entry.path.clone() } else { entry.variable.name.clone() }
     }
 
     fn part(&self, path: &str, dimension: &NcDimension) -> Range<usize> {
@@ -134,35 +157,38 @@ impl<'a> Copier<'a> {
         self.part_of(entry).iter().zip(entry.variable.shape()).any(|(part, len)| part.len() as u64 != len)
     }
 
-    /// The coordinates, bounds and grid mapping of the field, each name once.
+    /// The coordinates, bounds and grid mappings of the fields, each name once.
     fn companions(&self) -> Vec<&'a Entry> {
-        let Surroundings { file, entry: field } = self.input;
-        let coordinates = (0..field.variable.ndim()).filter_map(|i| file.coordinate(field, i));
-        let mut wanted: Vec<&Entry> = coordinates.chain(file.referenced(field)).collect();
+        let (file, mut wanted) = (self.file, vec![]);
+        for field in &self.entries {
+            wanted.extend(
+                (0..field.variable.ndim()).filter_map(|i| file.coordinate(field, i)).chain(file.referenced(field)),
+            );
+        }
         wanted.extend(wanted.iter().flat_map(|companion| file.referenced(companion)).collect::<Vec<_>>());
-        let mut names = HashSet::from([&field.variable.name]);
-        wanted.retain(|companion| names.insert(&companion.variable.name));
+        let mut names: HashSet<String> = self.entries.iter().map(|field| self.path_in_output(field)).collect();
+        wanted.retain(|companion| names.insert(self.path_in_output(companion)));
         wanted
     }
 
-    fn ensure_nothing_is_lost(&self, companions: &[&Entry]) -> Result<()> {
-        let belongs =
-            |entry: &Entry| entry.path == self.input.entry.path || companions.iter().any(|own| own.path == entry.path);
-        for entry in &self.input.file.entries {
-            let cause = match entry {
-                _ if !can_be_copied(&entry.variable.dtype) => "is of a type that cannot be copied",
-                _ if self.is_cut(entry) && !belongs(entry) => "would be cut to the same slice or window",
-                _ => continue,
-            };
-            bail!("it is the input, and its variable {} {cause}; write to another file", entry.path);
+    /// Refuses variables that cannot be copied, and returns a notice of those that are cut.
+    fn check_others(&self, others: &[&Entry]) -> Result<Option<String>> {
+        if let Some(entry) = others.iter().find(|entry| !can_be_copied(&entry.variable.dtype)) {
+            bail!(
+                "the input's variable {} is of a type that cannot be copied; write to another file, without --keep-rest",
+                entry.path
+            );
         }
-        Ok(())
+        others.iter().try_for_each(|entry| self.file.ensure_unpackable(entry))?;
+        let cut: Vec<&str> = others.iter().filter(|entry| self.is_cut(entry)).map(|entry| &*entry.path).collect();
+        Ok((!cut.is_empty())
+            .then(|| format!("cut to the same slices and window, since they share dimensions: {}", cut.join(", "))))
     }
 
     /// Defines a dimension when it is first met, and returns its place.
     fn dimension(&mut self, path: &str, dimension: &NcDimension, may_be_unlimited: bool) -> usize {
         let len = self.part(path, dimension).len();
-        let mut path = if self.description.keeps_rest { path.to_owned() } else { dimension.name.clone() };
+        let mut path = if self.keeps_groups { path.to_owned() } else { dimension.name.clone() };
         loop {
             match self.outline.dimensions.iter().position(|own| own.path == path) {
                 Some(place) if self.outline.dimensions[place].len == len => return place,
@@ -181,10 +207,11 @@ impl<'a> Copier<'a> {
     }
 
     fn add(&mut self, entry: &Entry, kept: &HashSet<&str>, notices: &mut Vec<String>) {
-        let is_field = entry.path == self.input.entry.path;
-        let (is_cut, window) = (self.is_cut(entry), self.description.window);
+        let field = self.entries.iter().position(|field| field.path == entry.path);
+        let (is_cut, Description { window, is_removed, .. }) = (self.is_cut(entry), &self.fields[0]);
         let is_stale = |name: &str| match name {
-            _ if is_field => OF_OLD_VALUES.contains(&name) || name.starts_with("_Quantize"),
+            "standard_name" if field.is_some() => *is_removed,
+            _ if field.is_some() => OF_OLD_VALUES.contains(&name) || name.starts_with("_Quantize"),
             "actual_range" | "_ChunkSizes" => is_cut,
             "GeoTransform" => (window.row, window.col) != (0, 0),
             "_FillValue" => entry.variable.dtype == NcType::String,
@@ -192,14 +219,17 @@ impl<'a> Copier<'a> {
         };
         let mut attributes = self.attributes(entry, &entry.variable.attributes, kept, notices);
         attributes.retain(|attribute| !is_stale(&attribute.name));
+        if is_own_type(&entry.variable.dtype) {
+            notices.push("the types that the input defines are kept, but are named after their variables".into());
+        }
         let array = Array {
-            path: if self.description.keeps_rest { entry.path.clone() } else { entry.variable.name.clone() },
-            dtype: if is_field { NcType::Float } else { entry.variable.dtype.clone() },
+            path: self.path_in_output(entry),
+            dtype: entry.variable.dtype.clone(),
             dimensions: self.dimensions_of(entry),
             attributes,
-            content: match is_field {
-                true => Content::Field,
-                false => Content::Copied(self.input.file.clone(), Box::new(entry.clone()), self.part_of(entry)),
+            content: match field {
+                Some(number) => Content::Field(number),
+                None => Content::Copied(self.file.clone(), Box::new(entry.clone()), self.part_of(entry)),
             },
         };
         self.outline.variables.push(array);
@@ -212,8 +242,8 @@ impl<'a> Copier<'a> {
         kept: &HashSet<&str>,
         notices: &mut Vec<String>,
     ) -> Vec<NcAttribute> {
-        let description = self.description;
-        let mut attributes = self.attributes(&self.input.entry, own, kept, notices);
+        let description = &self.fields[0];
+        let mut attributes = self.attributes(self.entries[0], own, kept, notices);
         if !prefix.is_empty() {
             return attributes;
         }
@@ -246,10 +276,11 @@ impl<'a> Copier<'a> {
         for NcAttribute { name, value } in own {
             match as_text(value) {
                 _ if name.starts_with("_Netcdf4") || ["_NCProperties", "_nc3_strict"].contains(&name.as_str()) => {}
-                _ if matches!(value, NcAttrValue::UserDefined { .. }) => {
+                _ if matches!(value, NcAttrValue::UserDefined { dtype, values } if *dtype != from.variable.dtype || values.len() != 1) =>
+                {
                     notices.push(format!("the attribute {name} is of a type that cannot be copied, and is left out"));
                 }
-                Some(list) if LISTS.contains(&name.as_str()) && !self.description.keeps_rest => {
+                Some(list) if LISTS.contains(&name.as_str()) && !self.fields[0].keeps_rest => {
                     attributes.extend(self.pruned(from, name, &list, kept).map(|list| of_text(name, &list)));
                 }
                 _ => attributes.push(NcAttribute { name: name.clone(), value: value.clone() }),
@@ -261,8 +292,9 @@ impl<'a> Copier<'a> {
     /// The value of one of [`LISTS`] in the output; `None` where nothing is left of it.
     fn pruned(&self, from: &Entry, key: &str, list: &str, kept: &HashSet<&str>) -> Option<String> {
         let name_in_output = |name: &str| {
-            let entry = self.input.file.find(from, name)?;
-            kept.contains(&*entry.path).then(|| entry.variable.name.clone())
+            let entry = self.file.find(from, name)?;
+            kept.contains(&*entry.path)
+                .then(|| if self.keeps_groups { name.to_owned() } else { entry.variable.name.clone() })
         };
         let mut words = vec![];
         let mut label = None;

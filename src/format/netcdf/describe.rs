@@ -1,5 +1,6 @@
-//! The outline of a NetCDF file for a field that came from another format.
+//! The outline of a NetCDF file for fields that came from another format.
 
+use anyhow::{Result, ensure};
 use netcdf_reader::{NcAttribute, NcType};
 
 use super::{
@@ -21,7 +22,13 @@ const MAPPING: &str = "crs";
 /// The name, the standard name and the units of x and of y.
 type Axes = [(&'static str, &'static str, String); 2];
 
-pub fn outline(description: &Description, notices: &mut Vec<String>) -> Outline {
+pub fn outline(fields: &[Description], notices: &mut Vec<String>) -> Result<Outline> {
+    let description = &fields[0];
+    let is_alike = |other: &Description| (other.lengths(), other.map()) == (description.lengths(), description.map());
+    ensure!(
+        fields.iter().all(is_alike),
+        "its fields would differ in shape or place; write .fits or .npz, or one field at a time"
+    );
     let globals = vec![of_text("Conventions", "CF-1.8"), of_text("history", &description.history)];
     let mut outline = Outline { groups: vec![(String::new(), globals)], ..Outline::default() };
     let mut dimensions = vec![];
@@ -34,7 +41,7 @@ pub fn outline(description: &Description, notices: &mut Vec<String>) -> Outline 
         dimensions.push(outline.add_dimension(&name, dimension.len, false));
     }
 
-    let mut attributes = Vec::from_iter(description.metadata.geo.units.iter().map(|units| of_text("units", units)));
+    let mut shared = vec![];
     let crs = description.metadata.crs.as_ref().filter(|crs| !matches!(crs.kind, Kind::Local(_)));
     let mapping = crs.and_then(mapping::attributes);
     let mut grid = description.map().filter(|grid| grid.affine().is_some_and(|affine| affine.is_upright()));
@@ -54,15 +61,40 @@ pub fn outline(description: &Description, notices: &mut Vec<String>) -> Outline 
         (None, _) => notices.extend(description.lost_coordinates()),
         (Some(_), None) => notices.extend(crs.map(|_| description.lost_from_system("the coordinate system"))),
         (Some(_), Some(mapping)) => {
-            attributes.push(of_text("grid_mapping", MAPPING));
+            shared.push(of_text("grid_mapping", MAPPING));
             outline.variables.push(array(MAPPING, NcType::Int, vec![], mapping, Content::Bytes(vec![0; 4])));
             if crs.is_some_and(Crs::has_heights_by_code_alone) {
                 notices.push(description.lost_from_system("the system of the heights"));
             }
         }
     }
-    outline.variables.push(array(FIELD, NcType::Float, dimensions, attributes, Content::Field));
-    outline
+    for (number, field) in fields.iter().enumerate() {
+        let mut name = if fields.len() == 1 { FIELD.into() } else { plain_name(field) };
+        while outline
+            .dimensions
+            .iter()
+            .map(|own| &own.path)
+            .chain(outline.variables.iter().map(|own| &own.path))
+            .any(|own| *own == name)
+        {
+            name.push('_');
+        }
+        let attributes = field.metadata.geo.units.iter().map(|units| of_text("units", units)).chain(shared.clone());
+        outline.variables.push(array(
+            &name,
+            NcType::Float,
+            dimensions.clone(),
+            attributes.collect(),
+            Content::Field(number),
+        ));
+    }
+    Ok(outline)
+}
+
+/// Of letters, digits and underscores, as the CF conventions ask.
+fn plain_name(Description { variable, .. }: &Description) -> String {
+    let name = variable.title.as_ref().unwrap_or(&variable.name).replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name } else { format!("{FIELD}{name}") }
 }
 
 fn array(name: &str, dtype: NcType, dimensions: Vec<usize>, attributes: Vec<NcAttribute>, content: Content) -> Array {

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use hdf5_reader::{
     Hdf5File,
     filters::{FILTER_DEFLATE, FILTER_FLETCHER32, FILTER_SHUFFLE},
@@ -30,7 +30,7 @@ pub struct Entry {
 pub struct File {
     pub decoder: NcFile,
     /// The same file, for what the decoder does not tell of how a variable is stored.
-    hdf5: Option<Hdf5File>,
+    pub hdf5: Option<Hdf5File>,
     pub blob: Blob,
     /// Every variable of every group.
     pub entries: Vec<Entry>,
@@ -50,6 +50,8 @@ pub struct Stored {
     pub is_shuffled: bool,
     /// The level of deflate, which stands in for any other compression.
     pub level: Option<u32>,
+    /// The name of a compression that cannot be undone.
+    pub unsupported: Option<&'static str>,
 }
 
 /// Gives the decoder our bytes, which may be a pipe's, in place of a memory map that a shrinking file would fault.
@@ -119,10 +121,14 @@ impl File {
         matches!(self.decoder.format(), NcFormat::Nc4 | NcFormat::Nc4Classic)
     }
 
+    pub fn entry(&self, path: &str) -> Option<&Entry> {
+        self.by_path.get(path).map(|&i| &self.entries[i])
+    }
+
     /// The variable that `name` means to `from`: the nearest in its own group or one above.
     pub fn find(&self, from: &Entry, name: &str) -> Option<&Entry> {
         let name = name.trim_start_matches(['/', '.']);
-        enclosing(&from.path).find_map(|group| self.by_path.get(&format!("{group}{name}"))).map(|&i| &self.entries[i])
+        enclosing(&from.path).find_map(|group| self.entry(&format!("{group}{name}")))
     }
 
     /// The coordinate variable of one of `from`'s dimensions.
@@ -158,6 +164,7 @@ impl File {
                 }
                 HdfMessage::FilterPipeline(pipeline) => {
                     for filter in &pipeline.filters {
+                        stored.unsupported = stored.unsupported.or(filters::unsupported(filter.id));
                         match filter.id {
                             FILTER_SHUFFLE => stored.is_shuffled = true,
                             FILTER_DEFLATE => stored.level = filter.client_data.first().map(|&level| level.min(9)),
@@ -170,6 +177,14 @@ impl File {
             }
         }
         stored
+    }
+
+    pub fn ensure_unpackable(&self, entry: &Entry) -> Result<()> {
+        let Some(name) = self.storage(entry).unsupported else { return Ok(()) };
+        bail!(
+            "{} is compressed with {name}, which is not supported; `nccopy -F none FILE converted.nc` converts it, where HDF5 has the {name} plug-in",
+            entry.path
+        )
     }
 
     /// Where a classic file has the slice of `entry` at `index`.
@@ -207,8 +222,8 @@ impl File {
         Ok(())
     }
 
-    /// The bytes of a variable of characters, which the decoder gives only as text.
-    pub fn read_characters(&self, Entry { path, variable }: &Entry) -> Result<Vec<u8>> {
+    /// The bytes of a variable that holds no plain numbers, which the decoder gives only all at once.
+    pub fn read_whole(&self, Entry { path, variable }: &Entry) -> Result<Vec<u8>> {
         if self.is_hdf5() {
             return Ok(self.decoder.read_variable_raw_bytes(path)?);
         }

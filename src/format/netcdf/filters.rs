@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use hdf5_reader::{FilterRegistry, error::Error, filters::FILTER_SHUFFLE};
+use hdf5_reader::{FilterRegistry, filters::FILTER_SHUFFLE};
 
 use crate::format::storage::unshuffle;
 
@@ -21,16 +21,17 @@ const UNSUPPORTED: [(u16, &str); 8] = [
     (32026, "Blosc2"),
 ];
 
-/// The decoder's own filters and Zstandard. Any other that is known by name is refused by that name.
+/// The decoder's own filters and Zstandard.
 pub fn registry() -> FilterRegistry {
     let mut registry = FilterRegistry::new();
     registry.register(FILTER_SHUFFLE, Box::new(|_, planes, size| Ok(unshuffle(planes, size))));
     registry.register(ZSTANDARD, Box::new(|_, packed, _| Ok(unpack_zstandard(packed)?)));
-    for (id, name) in UNSUPPORTED {
-        let refusal = format!("it is compressed with {name}; `nccopy -F none FILE converted.nc` converts it");
-        registry.register(id, Box::new(move |_, _, _| Err(Error::UnsupportedFilter(refusal.clone()))));
-    }
     registry
+}
+
+/// The name of a filter that is known, but cannot be undone.
+pub fn unsupported(id: u16) -> Option<&'static str> {
+    UNSUPPORTED.into_iter().find(|&(own, _)| own == id).map(|(_, name)| name)
 }
 
 fn unpack_zstandard(packed: &[u8]) -> io::Result<Vec<u8>> {

@@ -20,8 +20,11 @@ const POLE: [&str; 3] = ["grid_north_pole_latitude", "grid_north_pole_longitude"
 pub fn read(file: &File, entry: &Entry) -> Option<Crs> {
     let holders = [file.named_by(entry, "grid_mapping"), file.named_by(entry, "coordinates")].concat();
     let written = |holder: &&Entry| TEXTS.iter().find_map(|key| text(&holder.variable, key));
-    let from_text =
-        holders.iter().find_map(written).map(|text| Crs::parse(&text)).filter(|crs| crs.kind != Kind::Unknown);
+    let from_text = holders
+        .iter()
+        .find_map(written)
+        .map(|text| Crs::parse(&text))
+        .filter(|crs| crs.kind != Kind::Unknown || crs.has_other_angles());
     let from_parameters = || holders.iter().find_map(|holder| of_parameters(&holder.variable));
     let from_code = || {
         let code = holders

@@ -10,10 +10,13 @@ mod describe;
 mod file;
 mod filters;
 mod hdf5;
+mod hdf5_chunks;
 mod mapping;
 mod outline;
+mod own_types;
 mod packing;
 mod read;
+mod stream;
 mod values;
 mod write;
 

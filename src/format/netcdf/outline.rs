@@ -2,9 +2,15 @@
 
 use std::{ops::Range, sync::Arc};
 
+use anyhow::Result;
 use netcdf_reader::{NcAttribute, NcType};
 
-use super::file::{Entry, File};
+use super::{
+    chunks::convenient_lengths,
+    file::{Entry, File, sample},
+    values::read_bytes,
+};
+use crate::format::model::{Region, cut};
 
 /// Names are paths from the root group.
 #[derive(Default)]
@@ -31,11 +37,11 @@ pub struct Array {
 }
 
 pub enum Content {
-    /// The smoothed slices.
-    Field,
+    /// The slices of the field with that number.
+    Field(usize),
     /// A part of a variable of the input, read when it is written.
     Copied(Arc<File>, Box<Entry>, Vec<Range<usize>>),
-    /// Numbers in this machine's byte order.
+    /// Numbers in this machine's byte order, along one dimension at most.
     Bytes(Vec<u8>),
 }
 
@@ -50,9 +56,35 @@ impl Outline {
         array.dimensions.iter().map(|&place| self.dimensions[place].len as u64).collect()
     }
 
-    /// The size of a variable's values.
-    pub fn bytes(&self, array: &Array) -> u64 {
-        self.shape(array).into_iter().fold(array.dtype.size().unwrap_or(8) as u64, u64::saturating_mul)
+    pub fn is_unlimited(&self, array: &Array) -> Vec<bool> {
+        array.dimensions.iter().map(|&place| self.dimensions[place].is_unlimited).collect()
+    }
+}
+
+impl Array {
+    /// `part` of the values of one that is no field, as numbers in this machine's byte order or as characters.
+    pub fn read(&self, part: &[Range<usize>]) -> Result<Vec<u8>> {
+        match &self.content {
+            Content::Field(_) => unreachable!("a field's values come from the engine"),
+            Content::Copied(file, entry, kept) => {
+                let shifted = part.iter().zip(kept).map(|(part, kept)| kept.start + part.start..kept.start + part.end);
+                read_bytes(file, entry, &shifted.collect::<Vec<_>>())
+            }
+            Content::Bytes(bytes) => {
+                let size = self.dtype.size()?;
+                Ok(bytes[part.first().map_or(0..size, |part| part.start * size..part.end * size)].to_vec())
+            }
+        }
+    }
+
+    /// Its `shape`, cut into parts that are quick to read and are whole chunks of `chunk`.
+    pub fn parts(&self, shape: &[u64], chunk: Vec<usize>) -> Vec<Region> {
+        let whole: Region = shape.iter().map(|&len| 0..len as usize).collect();
+        if shape.contains(&0) {
+            return vec![];
+        }
+        // The decoder gives all but plain numbers only at once.
+        if sample(&self.dtype).is_some() { cut(&whole, &convenient_lengths(chunk, shape)) } else { vec![whole] }
     }
 }
 

@@ -83,7 +83,7 @@ fn actual_sample(variable: &NcVariable, declared: Sample, low: Option<f64>, high
 }
 
 /// What the library leaves in cells that were never written. Bytes have no value to spare.
-fn default_fill(dtype: &NcType) -> Option<f64> {
+pub fn default_fill(dtype: &NcType) -> Option<f64> {
     Some(match dtype {
         NcType::Short => NC_FILL_SHORT.into(),
         NcType::UShort => NC_FILL_USHORT.into(),

@@ -28,7 +28,7 @@ use crate::{
 
 struct NetCdf {
     file: Arc<File>,
-    /// The entry behind each variable.
+    /// The entry behind each variable, with its dimensions in the variable's order.
     entries: Vec<Entry>,
     variables: Vec<Variable>,
     notices: Vec<String>,
@@ -37,27 +37,45 @@ struct NetCdf {
 }
 
 pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
-    let file = File::open(&blob)?;
-    let referenced: HashSet<&str> =
-        file.entries.iter().flat_map(|entry| file.referenced(entry)).map(|entry| &*entry.path).collect();
-    let (mut entries, mut variables) = (vec![], vec![]);
-    for entry in &file.entries {
-        if let Some(mut variable) = describe(entry).with_context(|| format!("the variable {}", entry.path))? {
-            variable.is_auxiliary |= referenced.contains(&*entry.path);
-            variable.misorder = coordinates::misorder(&file, entry);
-            variables.push(variable);
-            entries.push(entry.clone());
+    NetCdf::read_entries(Arc::new(File::open(&blob)?), |_, _| None)
+}
+
+impl NetCdf {
+    /// `reorder` gives the order in which to take an entry's dimensions, where that is not the file's.
+    fn read_entries(file: Arc<File>, reorder: fn(&File, &Entry) -> Option<Vec<usize>>) -> Result<Box<dyn Reader>> {
+        let referenced: HashSet<&str> =
+            file.entries.iter().flat_map(|entry| file.referenced(entry)).map(|entry| &*entry.path).collect();
+        let (mut entries, mut variables) = (vec![], vec![]);
+        for stored in &file.entries {
+            let (mut entry, stored_axes) = (stored.clone(), reorder(&file, stored));
+            if let Some(axes) = &stored_axes {
+                entry.variable.dimensions = axes.iter().map(|&axis| stored.variable.dimensions[axis].clone()).collect();
+            }
+            if let Some(variable) = describe(&entry).with_context(|| format!("the variable {}", entry.path))? {
+                let is_auxiliary = variable.is_auxiliary || referenced.contains(&*entry.path);
+                variables.push(Variable {
+                    is_auxiliary,
+                    misorder: coordinates::misorder(&file, &entry),
+                    stored_axes,
+                    ..variable
+                });
+                entries.push(entry);
+            }
         }
+        ensure!(!variables.is_empty(), "the NetCDF file holds no array of numbers");
+        let is_doubtful = |entry: &Entry| {
+            let unit = coordinates::of_slice(&file, entry).and_then(coordinates::unit);
+            unit.is_some_and(|metres| metres != 1.0) && mapping::has_bare_false_origin(&file, entry)
+        };
+        let doubt = "the coordinates are not in metres, but their false easting and northing are taken to be, as GDAL takes them";
+        let notices = Vec::from_iter(entries.iter().any(is_doubtful).then(|| doubt.into()));
+        Ok(Box::new(Self { file, entries, variables, notices, metadata: Cache::default() }))
     }
-    ensure!(!variables.is_empty(), "the NetCDF file holds no array of numbers");
-    let is_doubtful = |entry: &Entry| {
-        let unit = coordinates::of_slice(&file, entry).and_then(coordinates::unit);
-        unit.is_some_and(|metres| metres != 1.0) && mapping::has_bare_false_origin(&file, entry)
-    };
-    let doubt =
-        "the coordinates are not in metres, but their false easting and northing are taken to be, as GDAL takes them";
-    let notices = Vec::from_iter(entries.iter().any(is_doubtful).then(|| doubt.into()));
-    Ok(Box::new(NetCdf { file: Arc::new(file), entries, variables, notices, metadata: Cache::default() }))
+
+    /// As the file has it.
+    fn stored(&self, variable: usize) -> &Entry {
+        self.file.entry(&self.entries[variable].path).expect("each variable came from an entry")
+    }
 }
 
 /// `None` for text, a scalar, and a variable with no records.
@@ -87,10 +105,12 @@ impl Reader for NetCdf {
     }
 
     fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
-        let (file, entry) = (&*self.file, &self.entries[part.variable]);
+        let (file, entry) = (&*self.file, self.stored(part.variable));
         let mut coding = Packing::of(&entry.variable).coding.under(part.rules);
-        if file.is_hdf5() {
-            return part.read_chunks(&VariableChunks::new(file, entry), &coding, cells);
+        if self.unpacks_ahead(part.variable) {
+            file.ensure_unpackable(entry)?;
+            let axes = self.variables[part.variable].stored_axes.as_deref();
+            return part.read_chunks(&VariableChunks::new(file, entry, axes), &coding, cells);
         }
         coding.big_endian = true;
         file.locate(entry, part.index).read(&file.blob, &coding, part.window, cells)
@@ -108,12 +128,17 @@ impl Reader for NetCdf {
             {
                 crs = crs.and_then(|crs| crs.datum).map(|datum| Crs::geographic(&datum));
             }
+            let packing = Packing::of(&entry.variable);
             Ok(Metadata {
                 geo: Geo { grid, ground, ..Geo::default() },
                 crs,
                 is_placed_otherwise: coordinates::has_own_positions(file, entry),
-                nodata: Packing::of(&entry.variable).declared_fill,
-                native: Native::new(Arc::new(Surroundings { file: file.clone(), entry: entry.clone() })),
+                nodata: packing.declared_fill,
+                scaling: packing.coding.scaling(),
+                native: Native::new(Arc::new(Surroundings {
+                    file: file.clone(),
+                    entry: self.stored(variable).clone(),
+                })),
                 ..Metadata::default()
             })
         })
@@ -134,6 +159,11 @@ impl Reader for NetCdf {
         coordinates::spacing(&self.file, self.file.coordinate(&self.entries[variable], axis)?, indices)
     }
 
+    fn by_map(&self) -> Result<Option<Box<dyn Reader>>> {
+        let differs = self.variables.iter().any(|variable| variable.misorder.is_some());
+        differs.then(|| Self::read_entries(self.file.clone(), coordinates::with_map_last)).transpose()
+    }
+
     fn notices(&self) -> Vec<String> {
         self.notices.clone()
     }
@@ -142,7 +172,7 @@ impl Reader for NetCdf {
         true
     }
 
-    fn unpacks_ahead(&self, _variable: usize) -> bool {
-        self.file.is_hdf5()
+    fn unpacks_ahead(&self, variable: usize) -> bool {
+        self.file.is_hdf5() || self.variables[variable].stored_axes.is_some()
     }
 }

@@ -26,9 +26,20 @@ macro_rules! with_number_type {
 }
 pub(super) use with_number_type;
 
-/// Types that a file defines for itself cannot be.
+/// Whether the file defines it, with a fixed size and nothing that points elsewhere.
+pub fn is_own_type(dtype: &NcType) -> bool {
+    let is_flat = |part: &NcType| sample(part).is_some() || *part == NcType::Char || is_own_type(part);
+    match dtype {
+        NcType::Enum { .. } | NcType::Opaque { .. } => true,
+        NcType::Array { base, .. } => is_flat(base),
+        NcType::Compound { fields, .. } => fields.iter().all(|field| is_flat(&field.dtype)),
+        _ => false,
+    }
+}
+
+/// Lists of varying length cannot be.
 pub fn can_be_copied(dtype: &NcType) -> bool {
-    sample(dtype).is_some() || matches!(dtype, NcType::Char | NcType::String)
+    sample(dtype).is_some() || matches!(dtype, NcType::Char | NcType::String) || is_own_type(dtype)
 }
 
 /// In this machine's byte order.
@@ -47,11 +58,19 @@ pub fn read_numbers(file: &File, Entry { path, variable }: &Entry, part: &[Range
     )
 }
 
-/// Numbers in this machine's byte order, or characters.
+/// Numbers in this machine's byte order, or else the bytes as they are stored.
 pub fn read_bytes(file: &File, entry: &Entry, part: &[Range<usize>]) -> Result<Vec<u8>> {
     let bytes = match entry.variable.dtype {
         _ if part.iter().any(Range::is_empty) => Ok(vec![]),
-        NcType::Char => file.read_characters(entry).map(|all| cut(all, &entry.variable.shape(), part)),
+        ref other if sample(other).is_none() => {
+            // The bytes of a value count as a last dimension.
+            let size = other.size()?;
+            let (shape, part) = (
+                entry.variable.shape().into_iter().chain([size as u64]),
+                part.iter().cloned().chain(std::iter::once(0..size)),
+            );
+            file.read_whole(entry).map(|all| cut(all, &Vec::from_iter(shape), &Vec::from_iter(part)))
+        }
         _ => read_numbers(file, entry, part).map(|values| values.bytes().to_vec()),
     };
     bytes.with_context(|| format!("copying the variable {}", entry.path))

@@ -1,62 +1,127 @@
-//! Writes NetCDF: the field as `f32`, with the coordinates and attributes that go with it.
+//! Writes NetCDF: the fields, with the coordinates and attributes that go with them.
+
+use std::sync::Arc;
 
 use anyhow::Result;
-use netcdf_reader::{NcAttrValue, NcAttribute};
+use netcdf_reader::{NcAttrValue, NcAttribute, NcType};
 
-use super::{classic, copy, describe, file::Surroundings, hdf5, outline::Content};
-use crate::{
-    engine::limits::ensure_memory,
-    format::{
-        model::{Body, Description, Draft},
-        storage::stand_in,
-    },
+use super::{
+    attributes::{of_numbers, of_text},
+    classic, copy, describe,
+    file::{Surroundings, sample},
+    outline::{Array, Content},
+    packing::{Packing, default_fill},
+    stream::Blueprint,
 };
+use crate::format::model::{Body, Description, Draft, Encoding, Sample};
 
-/// A variable that is copied into NetCDF-4 is held as it is decoded, as bytes, and as chunks.
-const HDF5_COPIES: u64 = 3;
+/// Attributes of a variable's missing numbers and of its packing, which hold for numbers that are stored as before.
+const OF_STORAGE: [&str; 4] = ["missing_value", "scale_factor", "add_offset", "_Unsigned"];
+const OF_VALID_RANGE: [&str; 3] = ["valid_range", "valid_min", "valid_max"];
 
-/// NetCDF-4 stays NetCDF-4. Anything else becomes the oldest classic form that holds it.
-pub fn draft(description: &Description) -> Result<Draft> {
-    let input = description.metadata.native.get::<Surroundings>();
-    let is_hdf5 = input.as_ref().is_some_and(|input| input.file.is_hdf5());
-    let mut notices = vec![];
-    let mut outline = match &input {
-        Some(input) => copy::outline(description, input, &mut notices)?,
-        None => describe::outline(description, &mut notices),
+/// NetCDF-4 stays NetCDF-4. Anything else becomes classic, unless it is compressed or of a type that is new to it.
+pub fn draft(fields: &[Description]) -> Result<Draft> {
+    let inputs: Option<Vec<Arc<Surroundings>>> = fields.iter().map(|field| field.metadata.native.get()).collect();
+    let (mut notices, mut left_out) = (vec![], vec![]);
+    let mut outline = match &inputs {
+        Some(inputs) => copy::outline(fields, inputs, &mut notices, &mut left_out)?,
+        None => describe::outline(fields, &mut notices)?,
     };
-    let nodata = description.nodata().unwrap_or(f32::NAN);
-    for field in outline.variables.iter_mut().filter(|array| matches!(array.content, Content::Field)) {
-        field.attributes.push(NcAttribute { name: "_FillValue".into(), value: NcAttrValue::Floats(vec![nodata]) });
+    let mut is_hdf5 = fields[0].storage.deflates() || inputs.as_ref().is_some_and(|inputs| inputs[0].file.is_hdf5());
+    let mut encodings = vec![Encoding::plain(Sample::F32); fields.len()];
+    for array in &mut outline.variables {
+        let Content::Field(number) = array.content else { continue };
+        let field = &fields[number];
+        encodings[number] = match inputs.as_ref().filter(|_| field.keeps_type()) {
+            Some(inputs) => store_as_before(array, field, &inputs[number]),
+            None => store_anew(array, field)?,
+        };
+        notices.extend(field.spare_notice(&encodings[number]));
+        is_hdf5 |= inputs.is_none() && !classic::has_type(&array.dtype);
     }
-
-    let slice_bytes = description.shape().bytes();
-    let earlier_slices = slice_bytes.saturating_mul(description.slices() as u64 - 1);
-    let sizes = outline.variables.iter().map(|array| match array.content {
-        Content::Field if is_hdf5 => slice_bytes,
-        _ => outline.bytes(array),
-    });
-    let needed = match is_hdf5 {
-        true => sizes.max().unwrap_or(0).saturating_mul(HDF5_COPIES).saturating_add(earlier_slices),
-        false => sizes.fold(0, u64::saturating_add).saturating_mul(classic::COPIES),
+    let draft = if is_hdf5 {
+        let blueprint = Blueprint::new(outline, fields);
+        Draft::new(Body::Streamed(encodings, Box::new(|path| blueprint.start(path))))
+    } else {
+        Draft::raw(classic::lay_out(outline, fields, encodings)?)
     };
-    let ensure_room = |bytes| ensure_memory(bytes, "building a NetCDF file, unlike .npy, .tif or .fits,");
-    ensure_room(needed.saturating_add(slice_bytes))?;
+    Ok(Draft { notices, left_out, copies_fields: inputs.is_some(), ..draft })
+}
 
-    let body = Body::Encoded(Box::new(move |slices, file| {
-        // The work has taken memory since the draft. That of the earlier slices comes back as they are written.
-        ensure_room(needed - earlier_slices)?;
-        let field =
-            slices.into_iter().map(|slice| slice.values().iter().map(|&value| stand_in(value, nodata)).collect());
-        match is_hdf5 {
-            true => file.write_by_name(|path| hdf5::write(&outline, field, path))?,
-            false => file.write_with(|out| classic::write(&outline, field, out))?,
-        }
-        Ok(vec![])
-    }));
-    Ok(Draft {
-        notices,
-        buffered_bytes: needed,
-        keeps_rest: description.keeps_rest && input.is_some(),
-        ..Draft::new(body)
-    })
+/// Gives `array` its type, and the attributes that say how to read it.
+fn store_anew(array: &mut Array, field: &Description) -> Result<Encoding> {
+    let mut encoding = field.encoding(field.common_sample())?;
+    array.dtype = match encoding.sample {
+        Sample::U8 => NcType::UByte,
+        Sample::I8 => NcType::Byte,
+        Sample::U16 => NcType::UShort,
+        Sample::I16 => NcType::Short,
+        Sample::U32 => NcType::UInt,
+        Sample::I32 => NcType::Int,
+        Sample::U64 => NcType::UInt64,
+        Sample::I64 => NcType::Int64,
+        Sample::F32 => NcType::Float,
+        _ => NcType::Double,
+    };
+    if !encoding.scaling.changes_nothing() {
+        let packing = [("scale_factor", encoding.scaling.scale), ("add_offset", encoding.scaling.offset)];
+        array.attributes.extend(packing.map(|(name, value)| of_numbers(name, &[value])));
+    }
+    // Readers take a type's default fill for missing where no other is declared.
+    if encoding.fill.is_none() && !encoding.sample.is_float() {
+        encoding.reserved.extend(default_fill(&array.dtype));
+    }
+    declare_fill(array, &encoding);
+    Ok(encoding)
+}
+
+/// The same, with the type and the attributes of `input`.
+fn store_as_before(array: &mut Array, field: &Description, Surroundings { entry, .. }: &Surroundings) -> Encoding {
+    let Packing { coding, declared_fill, .. } = Packing::of(&entry.variable);
+    let mut encoding = field.encoding_of(0, coding.sample);
+    array.dtype = entry.variable.dtype.clone();
+    // A difference has no reason to lie in the range of the values.
+    let keeps_range = !field.is_removed;
+    let is_kept = |name: &str| OF_STORAGE.contains(&name) || keeps_range && OF_VALID_RANGE.contains(&name);
+    array.attributes.extend(entry.variable.attributes.iter().filter(|own| is_kept(&own.name)).cloned());
+    if sample(&array.dtype) != Some(coding.sample) && entry.variable.attribute("_Unsigned").is_none() {
+        array.attributes.push(of_text("_Unsigned", "true"));
+    }
+    if !coding.sample.is_float() && declared_fill.is_none() && field.metadata.nodata.is_none() {
+        // Without a fill of its own, it takes the default, or else a number that is not valid.
+        let [low, high] = coding.valid();
+        let invalid = coding.sample.range().into_iter().rev().find(|end| !(low..=high).contains(end));
+        encoding.fill = coding.nodata().first().copied().or(invalid).or(encoding.fill);
+        encoding.reserved = Vec::from_iter(encoding.fill);
+    }
+    encoding.reserved.extend(coding.nodata().iter().filter(|nodata| nodata.is_finite()));
+    if keeps_range {
+        encoding.valid = [encoding.valid[0].max(coding.valid()[0]), encoding.valid[1].min(coding.valid()[1])];
+    }
+    // A fill that is declared makes xarray read integers as floats, so none is added without need.
+    let has_range = OF_VALID_RANGE.iter().any(|name| entry.variable.attribute(name).is_some());
+    if coding.sample.is_float() || field.metadata.nodata.is_some() || field.metadata.is_masked || has_range {
+        declare_fill(array, &encoding);
+    }
+    encoding
+}
+
+fn declare_fill(array: &mut Array, encoding: &Encoding) {
+    let Some(fill) = encoding.fill.or(encoding.sample.is_float().then_some(f64::NAN)) else { return };
+    // By way of its bytes, since the declared type may have another sign.
+    let mut bytes = vec![0; encoding.sample.bytes()];
+    encoding.to_bytes(&[fill], &mut bytes);
+    let value = match array.dtype {
+        NcType::UByte => NcAttrValue::UBytes(bytes),
+        NcType::Byte => NcAttrValue::Bytes(bytemuck::pod_collect_to_vec(&bytes)),
+        NcType::UShort => NcAttrValue::UShorts(bytemuck::pod_collect_to_vec(&bytes)),
+        NcType::Short => NcAttrValue::Shorts(bytemuck::pod_collect_to_vec(&bytes)),
+        NcType::UInt => NcAttrValue::UInts(bytemuck::pod_collect_to_vec(&bytes)),
+        NcType::Int => NcAttrValue::Ints(bytemuck::pod_collect_to_vec(&bytes)),
+        NcType::UInt64 => NcAttrValue::UInt64s(bytemuck::pod_collect_to_vec(&bytes)),
+        NcType::Int64 => NcAttrValue::Int64s(bytemuck::pod_collect_to_vec(&bytes)),
+        NcType::Float => NcAttrValue::Floats(bytemuck::pod_collect_to_vec(&bytes)),
+        _ => NcAttrValue::Doubles(bytemuck::pod_collect_to_vec(&bytes)),
+    };
+    array.attributes.push(NcAttribute { name: "_FillValue".into(), value });
 }

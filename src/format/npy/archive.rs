@@ -2,7 +2,7 @@
 
 use std::{
     io::{BufReader, Read},
-    sync::Mutex,
+    sync::{Arc, Mutex},
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -12,7 +12,7 @@ use super::read::Array;
 use crate::{
     engine::limits::format_bytes,
     format::{
-        model::{Cache, Part, Reader, Survey, Variable},
+        model::{Cache, Metadata, Native, Part, Reader, Survey, Variable},
         storage::{Blob, Cursor, DEFLATE_RATIO, MAX_UNPACKED, zeroed},
     },
 };
@@ -26,7 +26,14 @@ struct Member {
     stored: Option<Blob>,
 }
 
+/// All that an archive holds: what an .npz output can take over.
+pub struct Members {
+    pub blob: Blob,
+    pub names: Vec<String>,
+}
+
 struct Npz {
+    all: Arc<Members>,
     archive: Mutex<Archive>,
     members: Vec<Member>,
     variables: Vec<Variable>,
@@ -36,7 +43,7 @@ struct Npz {
 
 pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
     let mut archive = ZipArchive::new(blob.reader()).context("the zip archive is truncated or damaged")?;
-    let (mut members, mut skipped) = (vec![], vec![]);
+    let (mut members, mut skipped, mut names) = (vec![], vec![], vec![]);
     for number in 0..archive.len() {
         let path = String::from_utf8_lossy(archive.by_index_raw(number)?.name_raw()).into_owned();
         if let Some(name) = path.strip_suffix(".npy") {
@@ -45,6 +52,7 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
                 Err(cause) => skipped.push(format!("{name} cannot be read: {cause:#}")),
             }
         }
+        names.push(path);
     }
     if members.is_empty() {
         let is_spreadsheet = ["xl/workbook.xml", "content.xml"].iter().any(|name| archive.by_name(name).is_ok());
@@ -55,7 +63,8 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
         bail!(skipped.pop().unwrap_or(other.into()));
     }
     let variables = members.iter().map(|member| member.array.variable.clone()).collect();
-    Ok(Box::new(Npz { archive: Mutex::new(archive), members, variables, skipped, unpacked: Cache::default() }))
+    let all = Arc::new(Members { blob, names });
+    Ok(Box::new(Npz { all, archive: Mutex::new(archive), members, variables, skipped, unpacked: Cache::default() }))
 }
 
 fn member(archive: &mut Archive, blob: &Blob, number: usize, name: &str) -> Result<Member> {
@@ -95,6 +104,10 @@ impl Reader for Npz {
             Some(blob) => member.array.read(blob, part, cells),
             None => member.array.read(&self.unpacked.get(part.variable, || self.unpack(member))?, part, cells),
         }
+    }
+
+    fn metadata(&self, _variable: usize, _index: &[usize]) -> Result<Metadata> {
+        Ok(Metadata { native: Native::new(self.all.clone()), ..Metadata::default() })
     }
 
     fn streams(&self) -> bool {

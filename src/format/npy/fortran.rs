@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use crate::format::{
-    model::{Chunks, Keep, Region, cut, transpose},
-    storage::Blob,
+    model::{Chunks, Keep, Region, cut},
+    storage::{Blob, transpose},
 };
 
 /// About the bytes of a chunk, and its columns: enough that a row of it is worth a copy of its own.

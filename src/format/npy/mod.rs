@@ -7,4 +7,4 @@ mod write;
 
 pub use archive::open as open_archive;
 pub use read::{MAGIC, open};
-pub use write::draft;
+pub use write::{draft, draft_archive};

@@ -1,18 +1,88 @@
-//! Writes .npy: little-endian `f32` in C order, with NaN for missing.
+//! Writes .npy, little-endian and in C order, and .npz.
 
-use super::read::MAGIC;
+use std::io::{BufWriter, Write};
+
+use anyhow::Result;
+use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
+
+use super::{archive::Members, read::MAGIC};
 use crate::format::{
-    model::{Body, Description, Draft},
-    storage::RawFile,
+    model::{Description, Draft, Encoding, RawFile, Sample},
+    storage::DEFLATE_LEVEL,
 };
 
-pub fn draft(description: &Description) -> Draft {
-    let shape = description.shape();
-    let leading: String = description.dimensions().iter().map(|dimension| format!("{}, ", dimension.len)).collect();
-    let text =
-        format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({leading}{}, {}), }}", shape.rows, shape.cols);
+pub fn draft(description: &Description) -> Result<Draft> {
+    let (encoding, notice) = encoding(description)?;
+    let mut lengths = description.lengths();
+    let axes = description.variable.stored_axes.clone().unwrap_or((0..lengths.len()).collect());
+    axes.iter().zip(description.lengths()).for_each(|(&axis, len)| lengths[axis] = len);
+    let mut raw = RawFile::default();
+    raw.push_bytes(header(encoding.sample, &lengths));
+    let array = raw.push_cells(0, lengths, vec![encoding]);
+    array.layout = array.layout.seen_as(&axes);
+    Ok(Draft { notices: Vec::from_iter(notice), ..Draft::raw(raw) })
+}
+
+pub fn draft_archive(fields: &[Description]) -> Result<Draft> {
+    let (mut arrays, mut notices) = (vec![], vec![]);
+    for field in fields {
+        let (encoding, notice) = encoding(field)?;
+        arrays.push((format!("{}.npy", field.variable.name), header(encoding.sample, &field.lengths()), encoding));
+        notices.extend(notice);
+    }
+    let input = fields[0].metadata.native.get::<Members>();
+    let mut others = input.as_ref().map_or(vec![], |input| input.names.iter().cloned().enumerate().collect());
+    others.retain(|(_, name)| arrays.iter().all(|(own, ..)| own != name));
+    let left_out = others
+        .extract_if(.., |_| !fields[0].keeps_rest)
+        .map(|(_, name)| name.trim_end_matches(".npy").into())
+        .collect();
+    let options = match fields[0].storage.deflates() {
+        true => SimpleFileOptions::default()
+            .compression_method(CompressionMethod::Deflated)
+            .compression_level(Some(DEFLATE_LEVEL.into())),
+        false => SimpleFileOptions::default().compression_method(CompressionMethod::Stored),
+    };
+    let copies_fields = input.is_some();
+    let draft = Draft::staged(move |stages, file| {
+        let mut archive = ZipWriter::new(BufWriter::new(file.file()));
+        for ((name, header, encoding), stage) in arrays.into_iter().zip(stages) {
+            archive.start_file(name, options.large_file(true))?;
+            archive.write_all(&header)?;
+            for (slice, band) in stage.bands() {
+                archive.write_all(&encoding.encode(&stage.read(slice, band)?)?)?;
+            }
+        }
+        if let Some(input) = input {
+            let mut input = ZipArchive::new(input.blob.reader())?;
+            others.into_iter().try_for_each(|(number, _)| archive.raw_copy_file(input.by_index_raw(number)?))?;
+        }
+        Ok(archive.finish()?.flush()?)
+    });
+    Ok(Draft { notices, left_out, copies_fields, ..draft })
+}
+
+/// A missing float is NaN. A missing integer is the input's nodata, which only the notice can declare.
+fn encoding(description: &Description) -> Result<(Encoding, Option<String>)> {
+    description.ensure_unpacked()?;
+    let encoding = Encoding { big_endian: false, ..description.encoding(description.sample())? };
+    let fill = encoding.fill.filter(|_| !encoding.sample.is_float() && encoding.sample != Sample::Bool);
+    let notice = fill.map(|fill| format!("NumPy's integers cannot be missing, so missing cells are stored as {fill}"));
+    Ok((encoding.with_fill(fill), notice))
+}
+
+fn header(sample: Sample, lengths: &[usize]) -> Vec<u8> {
+    let kind = match sample {
+        Sample::Bool => 'b',
+        _ if sample.is_float() => 'f',
+        _ if sample.is_unsigned() => 'u',
+        _ => 'i',
+    };
+    let order = if sample.bytes() == 1 { '|' } else { '<' };
+    let shape = lengths.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+    let text = format!("{{'descr': '{order}{kind}{}', 'fortran_order': False, 'shape': ({shape}), }}", sample.bytes());
     // Magic, version and length take 10 bytes, and the data starts on a multiple of 64.
     let len = (10 + text.len() + 1).next_multiple_of(64) - 10;
     let text = format!("{text:<0$}\n", len - 1);
-    Draft::new(Body::Raw(RawFile::new([MAGIC, &[1, 0], &(len as u16).to_le_bytes(), text.as_bytes()].concat())))
+    [MAGIC, &[1, 0], &(len as u16).to_le_bytes(), text.as_bytes()].concat()
 }

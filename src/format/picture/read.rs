@@ -1,6 +1,6 @@
 //! Reads PNG and JPEG files.
 
-use std::sync::Arc;
+use std::{io::Read, sync::Arc};
 
 use anyhow::{Context, Result};
 use image::metadata::Orientation;
@@ -106,13 +106,37 @@ fn decode_png(blob: &Blob) -> Result<Pixels> {
 }
 
 pub fn open_jpeg(blob: Blob) -> Result<Box<dyn Reader>> {
-    let header = jpeg_header(&blob.head(usize::MAX)?)?;
+    let bytes = blob.head(usize::MAX)?;
+    let header = jpeg_header(&bytes)?;
     let shape = Shape::checked(header.rows as u64, header.cols as u64)?;
     let picture = Picture::new(blob, decode_jpeg, shape, Sample::U8, header.is_colour);
-    Ok(Box::new(Picture { orientation: orientation(header.exif.as_deref()), ..picture }))
+    Ok(Box::new(Picture {
+        has_alpha: appended_mask(&bytes).is_some(),
+        orientation: orientation(header.exif.as_deref()),
+        ..picture
+    }))
+}
+
+/// GDAL puts a mask after the picture's end, deflated, and then the picture's length.
+fn appended_mask(bytes: &[u8]) -> Option<&[u8]> {
+    let (rest, &len) = bytes.split_last_chunk()?;
+    let (picture, mask) = rest.split_at_checked(u32::from_le_bytes(len) as usize)?;
+    (picture.ends_with(&[0xff, 0xd9]) && mask.first() == Some(&0x78)).then_some(mask)
 }
 
 fn decode_jpeg(blob: &Blob) -> Result<Pixels> {
-    let (bytes, cols, channels) = jpeg_pixels(&blob.head(usize::MAX)?, JpegColours::Rgb)?;
-    Ok(Pixels { bytes: bytes.into(), cols, channels, sample: Sample::U8 })
+    let file = blob.head(usize::MAX)?;
+    let (bytes, cols, channels) = jpeg_pixels(&file, JpegColours::Rgb)?;
+    let Some(mask) = appended_mask(&file) else {
+        return Ok(Pixels { bytes: bytes.into(), cols, channels, sample: Sample::U8 });
+    };
+    let cells = bytes.len() / channels;
+    let mut bits = vec![0; cells.div_ceil(8)];
+    flate2::bufread::ZlibDecoder::new(mask).read_exact(&mut bits).context("the mask at its end is damaged")?;
+    let mut masked: Vec<u8> = zeroed((cells + bytes.len()) as u64, "the decoded picture")?;
+    for (i, (pixel, colour)) in masked.chunks_mut(channels + 1).zip(bytes.chunks(channels)).enumerate() {
+        pixel[..channels].copy_from_slice(colour);
+        pixel[channels] = (bits[i / 8] >> (i % 8) & 1) * u8::MAX;
+    }
+    Ok(Pixels { bytes: masked.into(), cols, channels: channels + 1, sample: Sample::U8 })
 }

@@ -1,6 +1,6 @@
 //! Writes the values as a PNG of the input's depth, with missing cells transparent.
 
-use std::{borrow::Cow, io::Write};
+use std::io::Write;
 
 use anyhow::{Result, ensure};
 use png::{BitDepth, ColorType};
@@ -10,7 +10,7 @@ use crate::{
     engine::field::{Field, Summary, geo::Grid},
     format::{
         crs::Crs,
-        model::{Body, Description, Draft, Sample},
+        model::{Body, Description, Draft, Dtype, Sample, Stage},
         sidecar,
         storage::zeroed,
     },
@@ -34,6 +34,8 @@ pub fn draft(description: &Description) -> Result<Draft> {
     if !(variable.is_colour && description.slices() == 3) {
         description.ensure_one_slice()?;
     }
+    ensure!(description.storage.dtype != Dtype::F64, "a PNG holds whole numbers, not --dtype f64; write .tif");
+    description.ensure_unpacked()?;
     let (depth, top) = match variable.sample {
         Sample::Bool | Sample::U8 => (BitDepth::Eight, 255.0),
         _ => (BitDepth::Sixteen, 65535.0),
@@ -42,18 +44,19 @@ pub fn draft(description: &Description) -> Result<Draft> {
         depth,
         top,
         alpha: metadata.native.get::<Pixels>().map(|pixels| pixels.alpha(description.window)).transpose()?.flatten(),
-        nodata: description.nodata().unwrap_or(0.0),
+        nodata: metadata.nodata.unwrap_or(0.0) as f32,
         had_fractions: variable.sample.is_float(),
         orientation: metadata.orientation,
         comment: description.history.clone(),
     };
-    let mut draft = Draft::new(Body::Encoded(Box::new(move |slices, file| {
-        let summary = slices.iter().map(|slice| slice.summary()).fold(Summary::EMPTY, Summary::merge);
+    let mut draft = Draft::new(Body::Staged(Box::new(move |stages, file| {
+        let slices = read_whole(&stages[0])?;
+        let summary = slices.iter().map(Field::summary).fold(Summary::EMPTY, Summary::merge);
         let notice = png.check_values(&slices, summary)?;
         file.write_with(|out| png.encode(&slices, summary.missing > 0, out))?;
         Ok(Vec::from_iter(notice))
     })));
-    // The earlier slices, and the pixels with their opacity, both plain and packed.
+    // The slices, and the pixels with their opacity, both plain and packed.
     draft.buffered_bytes = description.shape().bytes().saturating_mul(2 * description.slices() as u64);
     match description.map().as_ref().and_then(Grid::affine).filter(|_| metadata.is_placed_by_sidecar) {
         Some(affine) => {
@@ -64,9 +67,18 @@ pub fn draft(description: &Description) -> Result<Draft> {
     Ok(draft)
 }
 
+fn read_whole(stage: &Stage) -> Result<Vec<Field>> {
+    let mut slices = (0..stage.slices()).map(|_| Field::zeros(stage.shape())).collect::<Result<Vec<_>, _>>()?;
+    for (slice, band) in stage.bands() {
+        let cells = slices[slice].rows_mut(band.row_range()).iter_mut();
+        cells.zip(stage.read(slice, band)?).for_each(|(cell, value)| *cell = value as f32);
+    }
+    Ok(slices)
+}
+
 impl Png {
     /// Refuses values that whole numbers cannot stand for, and returns a notice about rounding.
-    fn check_values(&self, slices: &[Cow<Field>], summary: Summary) -> Result<Option<String>> {
+    fn check_values(&self, slices: &[Field], summary: Summary) -> Result<Option<String>> {
         let (min, max) = summary.range().unwrap_or_default();
         ensure!(
             min > -0.5 && max < self.top + 0.5,
@@ -85,7 +97,7 @@ impl Png {
         Ok(is_coarse.then_some(coarse).or(rounded))
     }
 
-    fn encode(&self, slices: &[Cow<Field>], has_missing: bool, out: &mut dyn Write) -> Result<()> {
+    fn encode(&self, slices: &[Field], has_missing: bool, out: &mut dyn Write) -> Result<()> {
         let has_alpha = self.alpha.is_some() || has_missing;
         let shape = slices[0].shape();
         let mut info = png::Info::with_size(shape.cols as u32, shape.rows as u32);
@@ -104,7 +116,7 @@ impl Png {
         Ok(writer.finish()?)
     }
 
-    fn pixels(&self, slices: &[Cow<Field>], has_alpha: bool) -> Result<Vec<u8>> {
+    fn pixels(&self, slices: &[Field], has_alpha: bool) -> Result<Vec<u8>> {
         let size = self.depth as usize / 8;
         let channels = slices.len() + usize::from(has_alpha);
         let mut bytes = zeroed((slices[0].shape().cells() * channels * size) as u64, "the picture")?;

@@ -25,6 +25,7 @@ pub struct Band {
     pub scale: Option<f64>,
     pub offset: Option<f64>,
     pub units: Option<String>,
+    pub label: Option<String>,
 }
 
 fn text<'a>(parent: Node<'a, '_>, tag: &str) -> Option<&'a str> {
@@ -45,8 +46,8 @@ impl AuxXml {
             let place = from_one.and_then(|number| number.checked_sub(1)).context("a band has no number")?;
             let [nodata, scale, offset] =
                 ["NoDataValue", "Scale", "Offset"].map(|tag| text(band, tag).map(number).transpose());
-            let units = text(band, "UnitType").map(String::from);
-            bands.insert(place, Band { nodata: nodata?, scale: scale?, offset: offset?, units });
+            let [units, label] = ["UnitType", "Description"].map(|tag| text(band, tag).map(String::from));
+            bands.insert(place, Band { nodata: nodata?, scale: scale?, offset: offset?, units, label });
         }
         // ArcGIS keeps the system in notes of its own.
         let from_arcgis =

@@ -31,6 +31,11 @@ pub fn prj_beside(path: &Path) -> Option<PathBuf> {
     find(path, &["prj"], |path, extension| path.with_extension(extension))
 }
 
+/// For `a.tif`, that is `a.tif.aux` or `a.aux`.
+pub fn erdas_notes_beside(path: &Path) -> Option<PathBuf> {
+    with_added(path, "aux").or_else(|| find(path, &["aux"], |path, extension| path.with_extension(extension)))
+}
+
 /// For `a.tif`, that is `a.tfw`, `a.tifw` or `a.wld`.
 pub fn world_file_beside(path: &Path) -> Option<PathBuf> {
     let own = path.extension()?.to_str()?;

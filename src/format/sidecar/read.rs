@@ -109,7 +109,10 @@ impl Reader for Amended {
         }
         let band = self.band(index);
         metadata.nodata = band.nodata.or(metadata.nodata);
+        metadata.scaling.scale = band.scale.unwrap_or(metadata.scaling.scale);
+        metadata.scaling.offset = band.offset.unwrap_or(metadata.scaling.offset);
         metadata.geo.units = band.units.or(metadata.geo.units);
+        metadata.label = band.label.or(metadata.label);
         metadata.is_masked |= self.mask.is_some();
 
         let own = metadata.geo.grid.as_ref().and_then(Grid::affine);

@@ -39,6 +39,13 @@ impl Sidecars {
         let stale: Vec<PathBuf> = derived.filter_map(|extension| files::with_added(&path, extension)).collect();
         let mut notices = Vec::from_iter(self.misplacing(&path));
 
+        notices.extend(files::erdas_notes_beside(&path).filter(|_| path.exists()).map(|notes| {
+            format!(
+                "{} may hold overviews of the file that was replaced; remove it, unless it serves another raster",
+                notes.display()
+            )
+        }));
+
         // All are staged first, so that a failure leaves the old files as they were.
         let own = self.stage(&path, |_| true)?;
         output.commit()?;

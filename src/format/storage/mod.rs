@@ -2,16 +2,20 @@
 
 mod atomic;
 mod blob;
+mod deflate;
 mod guard;
 mod identity;
-mod raw;
+mod layout;
 mod scratch;
 mod shuffle;
+mod transpose;
 
-pub use atomic::{AtomicFile, cannot_write, leave_signals_to_caller};
+pub use atomic::{AtomicFile, cannot_write, folder_for_scratch, leave_signals_to_caller};
 pub use blob::{Blob, Cursor, DEFLATE_RATIO, MAX_UNPACKED, read_exact_at, zeroed};
+pub use deflate::{DEFLATE_LEVEL, deflate, pieces_at_once};
 pub use guard::guarded;
 pub use identity::is_same_file;
-pub use raw::{RawFile, RawRows, stand_in, write_all_at};
+pub use layout::{Layout, reserve, write_all_at};
 pub use scratch::ScratchFile;
-pub use shuffle::unshuffle;
+pub use shuffle::{shuffle, unshuffle};
+pub use transpose::{permute, transpose};

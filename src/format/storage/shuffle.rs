@@ -1,5 +1,23 @@
 //! Sorting the bytes of numbers by their rank, which lets deflate see that the high ones hardly change.
 
+/// `bytes` are numbers of `size` bytes each.
+pub fn shuffle(bytes: &[u8], size: usize) -> Vec<u8> {
+    #[inline(always)]
+    fn sized<const N: usize>(bytes: &[u8]) -> Vec<u8> {
+        let mut planes = Vec::with_capacity(bytes.len());
+        for rank in 0..N {
+            planes.extend(bytes.as_chunks::<N>().0.iter().map(|value| value[rank]));
+        }
+        planes
+    }
+    fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => match size {
+        2 => sized::<2>(bytes),
+        4 => sized::<4>(bytes),
+        8 => sized::<8>(bytes),
+        _ => (0..size).flat_map(|rank| bytes.iter().skip(rank).step_by(size).copied()).collect(),
+    })
+}
+
 /// Puts them back. HDF5's own decoder does this a byte at a time, and takes as long as inflating.
 pub fn unshuffle(planes: &[u8], size: usize) -> Vec<u8> {
     #[inline(always)]

@@ -3,14 +3,12 @@
 use anyhow::Result;
 
 use crate::format::{
-    model::{Body, Description, Draft},
-    text::write_rows,
+    model::{Description, Draft},
+    text::{text_encoding, write_rows},
 };
 
 pub fn draft(description: &Description, separator: char) -> Result<Draft> {
     description.ensure_one_slice()?;
-    Ok(Draft::new(Body::Encoded(Box::new(move |slices, file| {
-        file.write_with(|out| write_rows(&slices[0], separator, None, out))?;
-        Ok(vec![])
-    }))))
+    let encoding = text_encoding(description, None);
+    Ok(Draft::staged(move |stages, file| file.write_with(|out| write_rows(&stages[0], separator, &encoding, out))))
 }

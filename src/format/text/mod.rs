@@ -8,4 +8,4 @@ pub mod xml;
 
 pub use encoding::{decode, excerpt, looks_like_text};
 pub use numbers::Numbers;
-pub use print::{push_number, write_rows};
+pub use print::{push_number, text_encoding, write_rows};

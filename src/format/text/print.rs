@@ -6,32 +6,49 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::{
-    engine::field::{Field, rows_per_task},
-    format::storage::stand_in,
+    engine::field::rows_per_task,
+    format::model::{Description, Encoding, Sample, Stage},
 };
 
-pub fn push_number(text: &mut String, value: f32) {
-    // Writing to a string cannot fail.
-    let _ = if value == 0.0 || (1e-4..1e9).contains(&value.abs()) {
-        write!(text, "{value}")
+/// Text has no types, but integers that were not packed can stay whole, and stay clear of `nodata`.
+pub fn text_encoding(description: &Description, nodata: Option<f64>) -> Encoding {
+    let sample = if description.variable.is_packed && description.keeps_type() {
+        Sample::F32
     } else {
-        write!(text, "{value:e}")
+        description.common_sample()
+    };
+    let encoding = Encoding::plain(sample).with_fill(nodata);
+    Encoding { valid: Sample::F64.range(), fill: nodata.or(Some(f64::NAN)), ..encoding }
+}
+
+/// With an `f32`'s digits, unless `sample` has more and the value needs them.
+pub fn push_number(text: &mut String, value: f64, sample: Sample) {
+    let narrow = value as f32;
+    let is_narrow = !sample.is_finer_than_f32() || sample.is_float() && f64::from(narrow) == value;
+    let is_plain = value == 0.0 || !sample.is_float() || (1e-4..1e9).contains(&narrow.abs());
+    // Writing to a string cannot fail.
+    let _ = match (is_narrow, is_plain) {
+        (true, true) => write!(text, "{narrow}"),
+        (true, false) => write!(text, "{narrow:e}"),
+        (false, true) => write!(text, "{value}"),
+        (false, false) => write!(text, "{value:e}"),
     };
 }
 
-pub fn write_rows(field: &Field, separator: char, nodata: Option<f32>, out: &mut dyn Write) -> Result<()> {
-    let cols = field.shape().cols;
-    let print = |values: &[f32]| {
+pub fn write_rows(stage: &Stage, separator: char, encoding: &Encoding, out: &mut dyn Write) -> Result<()> {
+    let cols = stage.shape().cols;
+    let print = |values: &mut [f64]| {
+        encoding.store(values)?;
         let mut text = String::with_capacity(values.len() * 12);
         for (i, &value) in values.iter().enumerate() {
-            push_number(&mut text, nodata.map_or(value, |nodata| stand_in(value, nodata)));
+            push_number(&mut text, value, encoding.sample);
             text.push(if (i + 1) % cols == 0 { '\n' } else { separator });
         }
-        text
+        Ok(text)
     };
-    let piece = rows_per_task(cols) * cols;
-    for batch in field.values().chunks(32 * piece) {
-        let texts: Vec<String> = batch.par_chunks(piece).map(print).collect();
+    for (slice, band) in stage.bands() {
+        let mut values = stage.read(slice, band)?;
+        let texts: Vec<String> = values.par_chunks_mut(rows_per_task(cols) * cols).map(print).collect::<Result<_>>()?;
         texts.iter().try_for_each(|text| out.write_all(text.as_bytes()))?;
     }
     Ok(())

@@ -13,8 +13,8 @@ use super::{
 use crate::{
     engine::field::Window,
     format::{
-        model::{Chunks, Coding, Keep, Region, Strided, Survey, pieces, transpose},
-        storage::{Blob, guarded},
+        model::{Chunks, Coding, Keep, Region, Strided, Survey, pieces},
+        storage::{Blob, guarded, transpose},
     },
 };
 

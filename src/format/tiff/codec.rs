@@ -10,7 +10,7 @@ use weezl::{BitOrder, LzwStatus, decode::Configuration};
 
 use crate::format::{
     picture::{JpegColours, jpeg_pixels},
-    storage::{Blob, DEFLATE_RATIO},
+    storage::{Blob, DEFLATE_RATIO, shuffle},
 };
 
 pub const CONVERT: &str = "`gdal_translate -co COMPRESS=DEFLATE FILE converted.tif` converts it";
@@ -173,4 +173,33 @@ pub fn gather_float_bytes(row: &mut [u8], samples: usize, size: usize, big_endia
         let place = if big_endian { rank } else { size - 1 - rank };
         row.chunks_mut(size).zip(plane).for_each(|(sample, &byte)| sample[place] = byte);
     }
+}
+
+/// The reverse of [`add_differences`].
+pub fn take_differences(row: &mut [u8], samples: usize, size: usize, big_endian: bool) {
+    let plain = row.to_vec();
+    macro_rules! take {
+        ($type:ty) => {{
+            let load = |bytes| if big_endian { <$type>::from_be_bytes(bytes) } else { <$type>::from_le_bytes(bytes) };
+            for (value, &earlier) in row.as_chunks_mut().0[samples..].iter_mut().zip(plain.as_chunks().0) {
+                let difference = load(*value).wrapping_sub(load(earlier));
+                *value = if big_endian { difference.to_be_bytes() } else { difference.to_le_bytes() };
+            }
+        }};
+    }
+    match size {
+        1 => take!(u8),
+        2 => take!(u16),
+        4 => take!(u32),
+        _ => take!(u64),
+    }
+}
+
+/// The reverse of [`gather_float_bytes`].
+pub fn scatter_float_bytes(row: &mut [u8], samples: usize, size: usize, big_endian: bool) {
+    let (planes, count) = (shuffle(row, size), row.len() / size);
+    for (rank, plane) in row.chunks_mut(count).enumerate() {
+        plane.copy_from_slice(&planes[if big_endian { rank } else { size - 1 - rank } * count..][..count]);
+    }
+    take_differences(row, samples, 1, false);
 }

@@ -1,135 +1,123 @@
-//! The directories of a TIFF whose cells follow them as uncompressed strips of `f32`.
+//! The start of a TIFF that is written: all its directories, before any pixels.
+//!
+//! The `tiff` crate's encoder has one byte order, and no room for the text that marks a COG.
 
-use std::io::Cursor;
+use std::collections::BTreeMap;
 
-use anyhow::Result;
-use tiff::{
-    Directory,
-    encoder::{DirectoryEncoder, Rational, TiffEncoder, TiffKind, TiffKindBig, TiffKindStandard},
-    tags::{Tag, Type},
-};
+use tiff::tags::{Tag, Type};
 
-use super::{
-    gdal::GDAL_METADATA,
-    page::RGB,
-    place::{GeoTags, RPC_COEFFICIENTS},
-};
-use crate::engine::field::Shape;
-
-/// Cells in a strip, unless one row has more.
-const STRIP_CELLS: usize = 1 << 16;
-
-/// Everything that the directories say.
-pub struct Header {
-    pub shape: Shape,
-    pub pages: usize,
-    pub bands: usize,
-    pub photometric: u64,
-    pub orientation: Option<u16>,
-    pub geo: GeoTags,
-    pub description: String,
-    pub gdal_metadata: String,
-    pub nodata: Option<f32>,
+#[derive(Clone)]
+pub enum Value {
+    Bytes(Vec<u8>),
+    /// Bytes of no stated meaning.
+    Opaque(Vec<u8>),
+    /// It may be UTF-8, as in GDAL.
+    Text(Vec<u8>),
+    Shorts(Vec<u16>),
+    Longs(Vec<u32>),
+    /// As wide as the file's offsets.
+    Offsets(Vec<u64>),
+    Ratio([u32; 2]),
+    Doubles(Vec<f64>),
 }
 
-type Entries<'a, 'b, K> = DirectoryEncoder<'a, &'b mut Cursor<Vec<u8>>, K>;
+/// One directory. An empty value is left out.
+#[derive(Clone, Default)]
+pub struct Entries(BTreeMap<u16, Value>);
 
-/// Unlike the crate's own text tags, this takes UTF-8, as GDAL does.
-fn write_text<K: TiffKind>(entries: &mut Entries<K>, tag: Tag, text: &[u8]) -> Result<()> {
-    let text = text.strip_suffix(&[0]).unwrap_or(text);
-    if !text.is_empty() {
-        let mut directory = Directory::empty();
-        directory.extend([(tag, entries.write_entry_bytes(Type::ASCII, &[text, &[0]].concat())?)]);
-        entries.extend_from(&directory);
+impl Entries {
+    pub fn set(&mut self, tag: Tag, value: Value) {
+        self.0.insert(tag.to_u16(), value);
     }
-    Ok(())
+
+    pub fn set_short(&mut self, tag: Tag, value: u16) {
+        self.set(tag, Value::Shorts(vec![value]));
+    }
+
+    pub fn extend(&mut self, other: &Self) {
+        self.0.extend(other.0.clone());
+    }
 }
 
-impl Header {
-    /// As TIFF, or as BigTIFF where the file reaches 4 GiB.
-    pub fn bytes(&self) -> Result<Vec<u8>> {
-        let cell_bytes = self.shape.bytes().saturating_mul((self.pages * self.bands) as u64);
-        // The directories' length does not depend on the offsets in them, so a first pass measures it.
-        let big_len = self.encode::<TiffKindBig>(0)?.len() as u64;
-        if big_len.saturating_add(cell_bytes) <= u32::MAX.into() {
-            self.encode::<TiffKindStandard>(self.encode::<TiffKindStandard>(0)?.len() as u64)
-        } else {
-            self.encode::<TiffKindBig>(big_len)
-        }
+#[derive(Clone, Copy)]
+pub struct Form {
+    /// BigTIFF, whose offsets have 64 bits.
+    pub is_big: bool,
+    pub big_endian: bool,
+}
+
+impl Form {
+    fn offset_bytes(self) -> usize {
+        if self.is_big { 8 } else { 4 }
     }
 
-    /// For cells that begin at `start`.
-    fn encode<K: TiffKind>(&self, start: u64) -> Result<Vec<u8>> {
-        let mut bytes = Cursor::new(vec![]);
-        let mut encoder = TiffEncoder::<_, K>::new_generic(&mut bytes)?;
-        for page in 0..self.pages {
-            let mut entries = encoder.image_directory()?;
-            self.write_layout(&mut entries, start + (page * self.bands) as u64 * self.shape.bytes())?;
-            self.write_place(&mut entries)?;
-            let nodata = self.nodata.map_or(String::new(), |value| format!("{:?}", f64::from(value)).to_lowercase());
-            write_text(&mut entries, Tag::GdalNodata, nodata.trim_end_matches(".0").as_bytes())?;
-            if page == 0 {
-                write_text(&mut entries, Tag::ImageDescription, self.description.as_bytes())?;
-                write_text(&mut entries, GDAL_METADATA, self.gdal_metadata.as_bytes())?;
+    /// Each of `numbers` in `size` bytes.
+    pub fn numbers(self, size: usize, numbers: impl IntoIterator<Item = u64>) -> Vec<u8> {
+        let mut bytes = vec![];
+        for number in numbers {
+            match self.big_endian {
+                true => bytes.extend(&number.to_be_bytes()[8 - size..]),
+                false => bytes.extend(&number.to_le_bytes()[..size]),
             }
-            entries.finish()?;
         }
-        let mut bytes = bytes.into_inner();
+        bytes
+    }
+
+    /// Its type, the bytes of each of its values, and the bytes of them all.
+    fn value(self, value: &Value) -> (Type, usize, Vec<u8>) {
+        match value {
+            Value::Bytes(bytes) => (Type::BYTE, 1, bytes.clone()),
+            Value::Opaque(bytes) => (Type::UNDEFINED, 1, bytes.clone()),
+            Value::Text(text) => match text.strip_suffix(&[0]).unwrap_or(text) {
+                [] => (Type::ASCII, 1, vec![]),
+                text => (Type::ASCII, 1, [text, &[0]].concat()),
+            },
+            Value::Shorts(shorts) => (Type::SHORT, 2, self.numbers(2, shorts.iter().map(|&short| short.into()))),
+            Value::Longs(longs) => (Type::LONG, 4, self.numbers(4, longs.iter().map(|&long| long.into()))),
+            Value::Offsets(offsets) if self.is_big => (Type::LONG8, 8, self.numbers(8, offsets.iter().copied())),
+            Value::Offsets(offsets) => (Type::LONG, 4, self.numbers(4, offsets.iter().copied())),
+            Value::Ratio(parts) => (Type::RATIONAL, 8, self.numbers(4, parts.map(u64::from))),
+            Value::Doubles(doubles) => {
+                (Type::DOUBLE, 8, self.numbers(8, doubles.iter().map(|double| double.to_bits())))
+            }
+        }
+    }
+
+    /// With `preamble` before the first directory. Its length does not depend on the offsets in `directories`.
+    pub fn header(self, preamble: &str, directories: &[Entries]) -> Vec<u8> {
+        let wide = self.offset_bytes();
+        let mut bytes = Vec::from(if self.big_endian { *b"MM" } else { *b"II" });
+        bytes.extend(if self.is_big { self.numbers(2, [43, 8, 0]) } else { self.numbers(2, [42]) });
+        // Where the offset of the next directory goes.
+        let mut link = bytes.len();
+        bytes.extend(vec![0; wide]);
+        bytes.extend(preamble.as_bytes());
+        for Entries(entries) in directories {
+            bytes.resize(bytes.len().next_multiple_of(2), 0);
+            let offset = self.numbers(wide, [bytes.len() as u64]);
+            bytes[link..][..wide].copy_from_slice(&offset);
+
+            let entries = entries.iter().map(|(&tag, value)| (tag, self.value(value)));
+            let entries: Vec<_> = entries.filter(|(_, (.., data))| !data.is_empty()).collect();
+            bytes.extend(self.numbers(if self.is_big { 8 } else { 2 }, [entries.len() as u64]));
+            link = bytes.len() + entries.len() * (4 + 2 * wide);
+            let mut long_values = vec![];
+            for (tag, (kind, size, mut data)) in entries {
+                bytes.extend(self.numbers(2, [tag.into(), kind.to_u16().into()]));
+                bytes.extend(self.numbers(wide, [(data.len() / size) as u64]));
+                if data.len() > wide {
+                    bytes.extend(self.numbers(wide, [(link + wide + long_values.len()) as u64]));
+                    data.resize(data.len().next_multiple_of(2), 0);
+                    long_values.extend(data);
+                } else {
+                    data.resize(wide, 0);
+                    bytes.extend(data);
+                }
+            }
+            bytes.extend(vec![0; wide]);
+            bytes.extend(long_values);
+        }
         bytes.resize(bytes.len().next_multiple_of(64), 0);
-        Ok(bytes)
-    }
-
-    fn write_layout<K: TiffKind>(&self, entries: &mut Entries<K>, start: u64) -> Result<()> {
-        let Self { shape, bands, .. } = *self;
-        let (strip_rows, row_bytes) = ((STRIP_CELLS / shape.cols).clamp(1, shape.rows), shape.cols as u64 * 4);
-        let (mut offsets, mut lengths) = (vec![], vec![]);
-        for band in 0..bands {
-            for row in (0..shape.rows).step_by(strip_rows) {
-                offsets.push(K::convert_offset(start + (band * shape.rows + row) as u64 * row_bytes)?);
-                lengths.push(K::convert_offset(strip_rows.min(shape.rows - row) as u64 * row_bytes)?);
-            }
-        }
-        entries.write_tag(Tag::ImageWidth, shape.cols as u32)?;
-        entries.write_tag(Tag::ImageLength, shape.rows as u32)?;
-        entries.write_tag(Tag::RowsPerStrip, strip_rows as u32)?;
-        entries.write_tag(Tag::StripOffsets, K::convert_slice(&offsets))?;
-        entries.write_tag(Tag::StripByteCounts, K::convert_slice(&lengths))?;
-        entries.write_tag(Tag::SamplesPerPixel, bands as u16)?;
-        entries.write_tag(Tag::BitsPerSample, &vec![32u16; bands][..])?;
-        entries.write_tag(Tag::SampleFormat, &vec![tiff::tags::SampleFormat::IEEEFP; bands][..])?;
-        entries.write_tag(Tag::Compression, tiff::tags::CompressionMethod::None)?;
-        entries.write_tag(Tag::PhotometricInterpretation, self.photometric as u16)?;
-        if let Some(orientation) = self.orientation {
-            entries.write_tag(Tag::Orientation, orientation)?;
-        }
-        entries.write_tag(Tag::PlanarConfiguration, if bands > 1 { 2u16 } else { 1 })?;
-        let extras = bands - if self.photometric == RGB { 3 } else { 1 };
-        if extras > 0 {
-            entries.write_tag(Tag::ExtraSamples, &vec![0u16; extras][..])?;
-        }
-        Ok(())
-    }
-
-    fn write_place<K: TiffKind>(&self, entries: &mut Entries<K>) -> Result<()> {
-        let GeoTags { scale, tiepoints, matrix, keys, rpc, resolution } = &self.geo;
-        let reals = [
-            (Tag::ModelPixelScaleTag, scale),
-            (Tag::ModelTiepointTag, tiepoints),
-            (Tag::ModelTransformationTag, matrix),
-            (Tag::GeoDoubleParamsTag, &keys.doubles),
-            (RPC_COEFFICIENTS, rpc),
-        ];
-        for (tag, values) in reals.into_iter().filter(|(_, values)| !values.is_empty()) {
-            entries.write_tag(tag, &values[..])?;
-        }
-        if !keys.directory.is_empty() {
-            entries.write_tag(Tag::GeoKeyDirectoryTag, &keys.directory[..])?;
-        }
-        if let &Some(([x, y], unit)) = resolution {
-            entries.write_tag(Tag::XResolution, Rational { n: x[0], d: x[1] })?;
-            entries.write_tag(Tag::YResolution, Rational { n: y[0], d: y[1] })?;
-            entries.write_tag(Tag::ResolutionUnit, unit)?;
-        }
-        write_text(entries, Tag::GeoAsciiParamsTag, &keys.texts)
+        bytes
     }
 }

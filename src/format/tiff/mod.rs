@@ -8,13 +8,17 @@ mod codec;
 mod directory;
 mod gdal;
 mod header;
+mod image;
 mod keys;
 mod notes;
 mod ome;
+mod packed;
 mod page;
 mod place;
+mod pyramid;
 mod read;
 mod tags;
+mod texts;
 mod unpacker;
 mod write;
 

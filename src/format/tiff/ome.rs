@@ -6,7 +6,7 @@ use crate::{
     engine::field::Shape,
     format::{
         crs::metres_per,
-        model::{Dimension, Spacing},
+        model::{Dimension, Sample, Spacing},
         text::xml,
     },
 };
@@ -60,8 +60,8 @@ impl<'a> Ome<'a> {
         Spacing::new(self.get(key)?.parse().ok()?, self.get(&format!("{key}Unit")).unwrap_or(usual_unit))
     }
 
-    /// The description for `pages` pages of `f32`, if those are all the planes of the only image.
-    pub fn rewritten(&self, shape: Shape, pages: usize) -> Option<String> {
+    /// The description for `pages` pages of `sample`, if those are all the planes of the only image.
+    pub fn rewritten(&self, shape: Shape, pages: usize, sample: Sample) -> Option<String> {
         let planes = self.dimensions().iter().fold(1usize, |count, dimension| count.saturating_mul(dimension.len));
         let [pixels] = self.elements("Pixels").collect::<Vec<_>>()[..] else { return None };
         if planes != pages {
@@ -69,7 +69,11 @@ impl<'a> Ome<'a> {
         }
         let change = |attribute: roxmltree::Attribute| {
             let replacement = match attribute.name() {
-                "Type" => r#"Type="float""#.into(),
+                "Type" => match sample {
+                    Sample::F32 => r#"Type="float""#.into(),
+                    Sample::F64 => r#"Type="double""#.into(),
+                    integer => format!(r#"Type="{integer}""#),
+                },
                 "SizeX" => format!(r#"SizeX="{}""#, shape.cols),
                 "SizeY" => format!(r#"SizeY="{}""#, shape.rows),
                 "SignificantBits" | "BigEndian" => String::new(),

@@ -3,7 +3,12 @@
 use anyhow::Result;
 use tiff::tags::Tag;
 
-use super::{directory::Directory, keys::Keys, notes::Notes};
+use super::{
+    directory::Directory,
+    header::{Entries, Value},
+    keys::Keys,
+    notes::Notes,
+};
 use crate::{
     engine::field::{
         Shape, Window,
@@ -12,7 +17,7 @@ use crate::{
     format::crs::metres_per,
 };
 
-pub const RPC_COEFFICIENTS: Tag = Tag::Unknown(50844);
+const RPC_COEFFICIENTS: Tag = Tag::Unknown(50844);
 
 /// Each is empty where the tag is absent.
 #[derive(Clone, Default, PartialEq)]
@@ -42,6 +47,21 @@ impl GeoTags {
             rpc: directory.reals(RPC_COEFFICIENTS)?,
             resolution: resolution.map(|(x, y)| ([x, y], unit)),
         })
+    }
+
+    pub fn write(self, entries: &mut Entries) {
+        entries.set(Tag::ModelPixelScaleTag, Value::Doubles(self.scale));
+        entries.set(Tag::ModelTiepointTag, Value::Doubles(self.tiepoints));
+        entries.set(Tag::ModelTransformationTag, Value::Doubles(self.matrix));
+        entries.set(RPC_COEFFICIENTS, Value::Doubles(self.rpc));
+        entries.set(Tag::GeoKeyDirectoryTag, Value::Shorts(self.keys.directory));
+        entries.set(Tag::GeoDoubleParamsTag, Value::Doubles(self.keys.doubles));
+        entries.set(Tag::GeoAsciiParamsTag, Value::Text(self.keys.texts));
+        if let Some(([x, y], unit)) = self.resolution {
+            entries.set(Tag::XResolution, Value::Ratio(x));
+            entries.set(Tag::YResolution, Value::Ratio(y));
+            entries.set_short(Tag::ResolutionUnit, unit);
+        }
     }
 
     /// Replaces the position and the coordinate system.

@@ -199,6 +199,7 @@ impl Reader for Tiff {
         let (tags, crs) = (&all_tags[number], &all_tags[number].crs);
         let mut metadata = Metadata {
             nodata: tags.notes.nodata,
+            scaling: tags.coding(&pages[number], band)?.scaling(),
             is_masked: pages[0].alpha.is_some() || !masks.is_empty() || tags.notes.nodata_colour().is_some(),
             is_placed_otherwise: !tags.geo.rpc.is_empty()
                 || tags.geo.scale.is_empty() && !tags.geo.tiepoints.is_empty(),
@@ -207,6 +208,7 @@ impl Reader for Tiff {
             native: Native::new(tags.clone()),
             ..Metadata::default()
         };
+        metadata.label = tags.notes.band(band, "description").map(String::from);
         metadata.geo.units = tags.notes.band(band, "unittype").map(String::from);
         match tags.geo.affine() {
             Some(affine) => metadata.place(pages[0].shape, affine, crs.clone()),

@@ -3,14 +3,64 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use tiff::tags::Tag;
 
 use super::{
     directory::Directory,
+    header::{Entries, Value},
     notes::Notes,
-    page::{Page, WHITE_IS_ZERO},
+    page::Page,
     place::GeoTags,
 };
 use crate::format::{crs::Crs, model::Coding};
+
+/// The tags of a document's name, its camera, its author, its date and the like.
+const CREDITS: [u16; 9] = [269, 271, 272, 285, 305, 306, 315, 316, 33432];
+const XMP: Tag = Tag::Unknown(700);
+/// ImageJ's colour tables, display ranges, labels and regions, and the length of each.
+const IMAGEJ_SETTINGS: Tag = Tag::Unknown(50839);
+const IMAGEJ_LENGTHS: Tag = Tag::Unknown(50838);
+
+/// The tags that only `--keep-rest` copies.
+pub struct Rest {
+    pub credits: Entries,
+    /// The colour profile, for pixels of the same type.
+    pub profile: Vec<u8>,
+    pub colour_map: Vec<u16>,
+    /// They are in the file's byte order.
+    pub imagej: Option<Entries>,
+    pub big_endian: bool,
+}
+
+impl Rest {
+    /// A tag that is damaged does not matter to the values, and is passed over.
+    fn parse(directory: &mut Directory) -> Self {
+        let mut credits = Entries::default();
+        for tag in CREDITS.map(Tag::from_u16_exhaustive) {
+            credits.set(tag, Value::Text(directory.bytes(tag).unwrap_or_default()));
+        }
+        credits.set(XMP, Value::Bytes(directory.bytes(XMP).unwrap_or_default()));
+        let imagej = directory.bytes(IMAGEJ_SETTINGS).ok().filter(|bytes| !bytes.is_empty()).and_then(|bytes| {
+            let lengths = directory.integers(IMAGEJ_LENGTHS).ok()?;
+            let mut entries = Entries::default();
+            entries.set(IMAGEJ_SETTINGS, Value::Bytes(bytes));
+            entries.set(IMAGEJ_LENGTHS, Value::Longs(lengths.into_iter().map(|len| len as u32).collect()));
+            Some(entries)
+        });
+        Self {
+            credits,
+            profile: directory.bytes(Tag::IccProfile).unwrap_or_default(),
+            colour_map: directory
+                .integers(Tag::ColorMap)
+                .unwrap_or_default()
+                .into_iter()
+                .map(|level| level as u16)
+                .collect(),
+            imagej,
+            big_endian: directory.big_endian,
+        }
+    }
+}
 
 pub struct Tags {
     pub geo: GeoTags,
@@ -18,7 +68,10 @@ pub struct Tags {
     pub notes: Notes,
     /// The samples of a pixel that are offered as bands.
     pub bands: usize,
-    pub white_is_zero: bool,
+    pub photometric: u64,
+    /// What each band beyond the colours is: 0 for data, 1 or 2 for opacity.
+    pub extras: Vec<u16>,
+    pub rest: Arc<Rest>,
 }
 
 impl Tags {
@@ -29,7 +82,9 @@ impl Tags {
             geo,
             notes: Notes::parse(directory)?,
             bands: page.bands(),
-            white_is_zero: page.photometric == WHITE_IS_ZERO,
+            photometric: page.photometric,
+            extras: directory.integers(Tag::ExtraSamples)?.into_iter().map(|extra| extra as u16).collect(),
+            rest: Arc::new(Rest::parse(directory)),
         })
     }
 
@@ -52,7 +107,14 @@ impl Tags {
         }
         let notes =
             Notes { description: self.notes.description.clone(), ome_pixel_size: self.notes.ome_pixel_size, ..notes };
-        Ok(Arc::new(Self { crs: geo.keys.crs(), geo, notes, ..**self }))
+        Ok(Arc::new(Self {
+            crs: geo.keys.crs(),
+            geo,
+            notes,
+            extras: self.extras.clone(),
+            rest: self.rest.clone(),
+            ..**self
+        }))
     }
 
     pub fn is_packed(&self) -> bool {

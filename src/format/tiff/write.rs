@@ -1,65 +1,228 @@
-//! Writes TIFF: decides what its directories say.
+//! Writes TIFF: decides what its directories say, and how its pixels are stored.
+
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use tiff::tags::Tag;
 
 use super::{
-    gdal::{self, Item},
-    header::Header,
+    gdal::{self, GDAL_METADATA},
+    header::{Entries, Value},
+    image::{self, DIFFERENCES, FLOAT_BYTES, Image, NO_PREDICTOR},
     keys::Keys,
-    page::{BLACK_IS_ZERO, RGB, WHITE_IS_ZERO},
+    packed,
+    page::{BLACK_IS_ZERO, PALETTE, RGB, WHITE_IS_ZERO},
     place::GeoTags,
+    pyramid,
     tags::Tags,
+    texts::{gdal_items, ome_text, picked_bands, stack_text},
 };
 use crate::{
-    engine::field::geo::Frame,
+    engine::field::{Shape, geo::Frame},
     format::{
         crs::Crs,
-        model::{Body, Coding, Description, Draft, Take},
+        model::{Coding, Description, Draft, Encoding, RawFile, Sample},
         sidecar,
-        storage::RawFile,
     },
 };
 
-pub fn draft(description: &Description) -> Result<Draft> {
-    let Description { variable, metadata, .. } = description;
-    let tags = metadata.native.get::<Tags>();
-    let tags = tags.as_deref();
-    let last = description.dimensions().last().map_or(1, |dimension| dimension.len);
-    let bands = match tags {
-        Some(tags) if tags.bands == 1 => 1,
-        Some(_) => picked_bands(description).len().max(1),
-        None => last,
-    };
-    ensure!(bands <= u16::MAX.into(), "a TIFF holds 65535 bands, not {bands}; write .npy, .nc or .fits");
+/// Cells in a strip, unless one row has more.
+const STRIP_CELLS: usize = 1 << 16;
 
-    let mut notices = vec![];
-    let (geo, aux_xml) = place(description, tags, &mut notices);
-    let ome = tags.and_then(|tags| ome_text(description, tags, &mut notices));
-    let photometric = match tags {
-        _ if variable.is_colour && bands >= 3 && picked_bands(description).start == 0 => RGB,
-        Some(Tags { white_is_zero: true, .. }) => WHITE_IS_ZERO,
-        _ => BLACK_IS_ZERO,
-    };
-    let had_no_nodata = tags.is_some() && !metadata.is_masked && metadata.nodata.is_none();
-    let header = Header {
-        shape: description.shape(),
-        pages: description.slices() / bands,
-        bands,
-        photometric,
-        orientation: metadata.orientation,
-        geo,
-        description: ome.unwrap_or_else(|| stack_text(description, tags, bands)),
-        gdal_metadata: gdal::to_xml(&gdal_items(description, tags, bands)),
-        nodata: description.nodata().or((!had_no_nodata).then_some(f32::NAN)),
-    };
-    let raw =
-        RawFile { big_endian: Coding::NATIVE_IS_BIG, nodata: description.nodata(), ..RawFile::new(header.bytes()?) };
-    Ok(Draft { notices, aux_xml, ..Draft::new(Body::Raw(raw)) })
+/// What all the pages share.
+struct Pages<'a> {
+    description: &'a Description,
+    /// Of the input's first page.
+    tags: Option<Arc<Tags>>,
+    bands: usize,
+    sample: Sample,
+    photometric: u64,
+    /// See [`Tags::extras`].
+    extras: Vec<u16>,
+    notices: Vec<String>,
+    aux_xml: Option<String>,
 }
 
-/// Of the input's last dimension. The luma has none.
-fn picked_bands(Description { variable, pick, .. }: &Description) -> std::ops::Range<usize> {
-    pick.0.get(variable.dimensions.len().wrapping_sub(1)).map_or(0..0, Take::range)
+pub fn draft(description: &Description) -> Result<Draft> {
+    let storage = description.storage;
+    let mut pages = Pages::new(description)?;
+    let mut images: Vec<Image> =
+        (0..description.slices()).step_by(pages.bands).map(|slice| pages.image(slice)).collect();
+    pages.describe(&mut images[0]);
+    let draft = if storage.deflates() || storage.is_cog || images[0].is_interleaved {
+        let images = if storage.is_cog { pyramid::levels(images.remove(0)) } else { images };
+        Draft::staged(move |stages, file| packed::write(&images, &stages[0], storage, file))
+    } else {
+        Draft::raw(plain_strips(description, images))
+    };
+    let has_settings = |tags: &Arc<Tags>| tags.rest.imagej.is_some() || tags.notes.imagej("max").is_some();
+    let leaves_settings = !description.keeps_rest && pages.tags.as_ref().is_some_and(has_settings);
+    let left_out = Vec::from_iter(leaves_settings.then(|| "ImageJ's display settings".into()));
+    pages.notices.sort();
+    pages.notices.dedup();
+    Ok(Draft { notices: pages.notices, aux_xml: pages.aux_xml, left_out, ..draft })
+}
+
+fn plain_strips(description: &Description, images: Vec<Image>) -> RawFile {
+    let (form, mut end) = image::measure(&images, "");
+    let mut directories = vec![];
+    for image in &images {
+        let place = |block| {
+            let start = end;
+            end += image.bytes_of(&block) as u64;
+            start..end
+        };
+        directories.push(image.directory(&image.blocks().into_iter().map(place).collect::<Vec<_>>()));
+    }
+    let mut raw = RawFile::default();
+    raw.push_bytes(form.header("", &directories));
+    raw.push_cells(0, description.lengths(), images.into_iter().flat_map(|image| image.encodings).collect());
+    raw
+}
+
+impl<'a> Pages<'a> {
+    fn new(description: &'a Description) -> Result<Self> {
+        let tags = description.metadata.native.get::<Tags>();
+        let picked = picked_bands(description);
+        let bands = match tags.as_deref() {
+            _ if description.storage.is_cog => description.slices(),
+            Some(tags) if tags.bands == 1 => 1,
+            Some(_) => picked.len().max(1),
+            None => description.dimensions().last().map_or(1, |dimension| dimension.len),
+        };
+        ensure!(bands <= u16::MAX.into(), "a TIFF holds 65535 bands, not {bands}; write .npy, .nc or .fits");
+        let sample = if description.sample() == Sample::Bool { Sample::U8 } else { description.sample() };
+        let photometric = match tags.as_deref() {
+            _ if description.variable.is_colour && bands >= 3 && picked == (0..bands) => RGB,
+            Some(Tags { photometric: WHITE_IS_ZERO, .. }) => WHITE_IS_ZERO,
+            // ImageJ keeps a colour table so. Other palettes name classes, which smoothing has mixed.
+            Some(own @ Tags { photometric: PALETTE, rest, .. })
+                if description.keeps_rest
+                    && own.notes.imagej("ImageJ").is_some()
+                    && sample == Sample::U8
+                    && bands == 1
+                    && rest.colour_map.len() == 3 * 256 =>
+            {
+                PALETTE
+            }
+            _ => BLACK_IS_ZERO,
+        };
+        let count = bands - if photometric == RGB { 3 } else { 1 };
+        // Opacity stays opacity where it keeps its type.
+        let own =
+            tags.as_ref().filter(|tags| description.keeps_type() && tags.bands == bands && tags.extras.len() == count);
+        let extras = own.map_or(vec![0; count], |tags| tags.extras.clone());
+        Ok(Self { description, tags, bands, sample, photometric, extras, notices: vec![], aux_xml: None })
+    }
+
+    /// The input's own, where ImageJ's settings are to be kept and still describe the stack.
+    fn imagej_settings(&self) -> Option<&Entries> {
+        let description = self.description;
+        self.tags.as_ref()?.rest.imagej.as_ref().filter(|_| description.keeps_rest && description.is_whole())
+    }
+
+    /// The page whose first band is `first_slice`.
+    fn image(&mut self, first_slice: usize) -> Image {
+        let Self { description, bands, sample, photometric, .. } = *self;
+        let Description { storage, metadata, .. } = description;
+        let facts = &description.slice_facts[first_slice % description.slice_facts.len()];
+        let tags = facts.native.get::<Tags>();
+        let alpha = self.extras.iter().position(|&extra| extra != 0).map(|extra| bands - self.extras.len() + extra);
+        let alpha = alpha.filter(|_| facts.nodata.is_none());
+        let encodings = self.encodings(first_slice, alpha.is_some());
+
+        let mut meaning = Entries::default();
+        meaning.set_short(Tag::PhotometricInterpretation, photometric as u16);
+        meaning.set(Tag::ExtraSamples, Value::Shorts(self.extras.clone()));
+        let is_full = tags.is_some() && !metadata.is_masked && facts.nodata.is_none();
+        let nodata = encodings[0].fill.or((sample.is_float() && !is_full).then_some(f64::NAN));
+        if let Some(nodata) = nodata.filter(|_| alpha.is_none()) {
+            meaning.set(Tag::GdalNodata, Value::Text(nodata_text(nodata, sample).into()));
+            self.notices.extend(description.spare_notice(&encodings[0]));
+        }
+
+        let mut notes = Entries::default();
+        let (geo, aux_xml) = place(description, tags.as_deref(), &mut self.notices);
+        self.aux_xml = aux_xml;
+        geo.write(&mut notes);
+        notes.set(Tag::Orientation, Value::Shorts(Vec::from_iter(metadata.orientation)));
+        let has_own_tags = tags.as_ref().map(Arc::as_ptr) != self.tags.as_ref().map(Arc::as_ptr);
+        if first_slice == 0 || has_own_tags || encodings.iter().any(|own| !own.scaling.changes_nothing()) {
+            notes.set(
+                GDAL_METADATA,
+                Value::Text(gdal::to_xml(&gdal_items(description, tags.as_deref(), first_slice, &encodings)).into()),
+            );
+        }
+        if let Some(tags) = tags.as_ref().filter(|tags| description.keeps_rest && tags.notes.imagej("ImageJ").is_some())
+        {
+            let fits = photometric == PALETTE || tags.photometric != PALETTE || sample.is_float();
+            meaning.set(Tag::ColorMap, Value::Shorts(if fits { tags.rest.colour_map.clone() } else { vec![] }));
+        }
+
+        let shape = description.shape();
+        let predictor = match sample {
+            _ if !sample.is_float() && sample.bytes() < 8 => DIFFERENCES,
+            // GDAL knows it, but not every reader of other images does.
+            Sample::F32 | Sample::F64 if storage.is_cog || metadata.crs.is_some() => FLOAT_BYTES,
+            _ => NO_PREDICTOR,
+        };
+        Image {
+            shape,
+            first_slice,
+            encodings,
+            // Programs for photographs expect it.
+            is_interleaved: storage.is_cog || photometric == RGB && !sample.is_float(),
+            alpha,
+            block: match storage.is_cog {
+                true => pyramid::tile(bands * sample.bytes()),
+                false => Shape::new((STRIP_CELLS / shape.cols).clamp(1, shape.rows), shape.cols),
+            },
+            is_tiled: storage.is_cog,
+            predictor: storage.deflates().then_some(predictor),
+            meaning,
+            notes,
+        }
+    }
+
+    /// A page has one nodata for all its bands. With opacity it needs none.
+    fn encodings(&self, first_slice: usize, has_alpha: bool) -> Vec<Encoding> {
+        let of_band = |band| self.description.encoding_of(first_slice + band, self.sample);
+        let mut shared = of_band(0).with_fill((0..self.bands).find_map(|band| of_band(band).fill));
+        if has_alpha {
+            shared = Encoding { fill: Some(0.0), reserved: vec![], ..shared };
+        }
+        let input = self.tags.as_ref().filter(|_| self.imagej_settings().is_some());
+        shared.big_endian = input.map_or(Coding::NATIVE_IS_BIG, |tags| tags.rest.big_endian);
+        (0..self.bands).map(|band| Encoding { scaling: of_band(band).scaling, ..shared.clone() }).collect()
+    }
+
+    /// Adds what only the first page says.
+    fn describe(&mut self, first: &mut Image) {
+        let (description, tags) = (self.description, self.tags.as_deref());
+        let ome = tags.and_then(|tags| ome_text(description, tags, self.sample, &mut self.notices));
+        let text = ome.unwrap_or_else(|| stack_text(description, tags, self.bands, first.is_interleaved));
+        first.notes.set(Tag::ImageDescription, Value::Text(text.into()));
+        let Some(Tags { rest, .. }) = tags.filter(|_| description.keeps_rest) else { return };
+        first.notes.extend(&rest.credits);
+        if description.keeps_type() && description.slices() == description.variable.slices() {
+            first.notes.set(Tag::IccProfile, Value::Opaque(rest.profile.clone()));
+        }
+        match self.imagej_settings() {
+            Some(settings) => first.notes.extend(settings),
+            None if rest.imagej.is_some() => self.notices.push(
+                "ImageJ's colour tables, labels and regions are left out, since they describe the whole stack".into(),
+            ),
+            None => {}
+        }
+    }
+}
+
+fn nodata_text(nodata: f64, sample: Sample) -> String {
+    match sample {
+        Sample::U64 => (nodata as u64).to_string(),
+        _ if !sample.is_float() => (nodata as i64).to_string(),
+        _ => format!("{nodata:?}").to_lowercase().trim_end_matches(".0").into(),
+    }
 }
 
 /// The tags that place the output, and an .aux.xml file for a coordinate system that they cannot hold.
@@ -91,78 +254,4 @@ fn place(description: &Description, tags: Option<&Tags>, notices: &mut Vec<Strin
         geo.place(affine, keys);
     }
     (geo, aux_xml)
-}
-
-fn ome_text(description: &Description, tags: &Tags, notices: &mut Vec<String>) -> Option<String> {
-    let ome = tags.notes.ome()?;
-    let has_every_plane = description.slices() == description.variable.slices() && tags.bands == 1;
-    let text = ome.rewritten(description.shape(), description.slices()).filter(|_| has_every_plane);
-    if text.is_none() {
-        notices.push(
-            "the OME metadata, with the pixel size, is left out: it is kept for all slices of a file with one grey image".into(),
-        );
-    }
-    text
-}
-
-/// ImageJ and tifffile read the shape of a stack from the description tag, so it must describe the output.
-fn stack_text(description: &Description, tags: Option<&Tags>, bands: usize) -> String {
-    if let Some(notes) = tags.map(|tags| &tags.notes).filter(|notes| notes.imagej("ImageJ").is_some() && bands == 1) {
-        let counts = [("channels", "channel"), ("slices", "z"), ("frames", "time")];
-        let mut kept = String::new();
-        for line in notes.description.lines() {
-            let key = line.split('=').next().unwrap_or(line);
-            let count = match counts.iter().find(|(own, _)| *own == key) {
-                Some((_, name)) => {
-                    Some(description.dimensions().iter().find(|own| own.name == *name).map_or(1, |own| own.len))
-                }
-                None => (key == "images").then(|| description.slices()),
-            };
-            match count {
-                _ if ["min", "max"].contains(&key) => {}
-                _ if description.slices() == 1 && ["hyperstack", "mode"].contains(&key) => {}
-                Some(1) => {}
-                Some(count) => kept += &format!("{key}={count}\n"),
-                None => kept += &format!("{line}\n"),
-            }
-        }
-        return kept;
-    }
-    match &description.dimensions()[..] {
-        [] | [_] => description.history.clone(),
-        dimensions => {
-            let shape = description.shape();
-            let lengths: Vec<usize> =
-                dimensions.iter().map(|dimension| dimension.len).chain([shape.rows, shape.cols]).collect();
-            serde_json::json!({ "shape": lengths }).to_string()
-        }
-    }
-}
-
-/// The input's items for the bands that are written, less those about the stored numbers, and the history.
-fn gdal_items(description: &Description, tags: Option<&Tags>, bands: usize) -> Vec<Item> {
-    let mut items: Vec<Item> = tags.map(|tags| tags.notes.items.clone()).unwrap_or_default();
-    items.retain(|item| {
-        !item.has_role(&["scale", "offset", "colorinterp"])
-            && !item.name.starts_with("STATISTICS_")
-            && !item.name.eq_ignore_ascii_case("actual_range")
-            && !item.is_named("NODATA_VALUES")
-            && item.domain.as_deref() != Some("IMAGE_STRUCTURE")
-    });
-    if tags.is_some_and(|tags| tags.bands > bands) {
-        let picked = picked_bands(description);
-        items.retain(|item| item.band.is_none_or(|band| picked.contains(&band)));
-        items.iter_mut().for_each(|item| item.band = item.band.map(|band| band - picked.start));
-    }
-    let has_units = items.iter().any(|item| item.has_role(&["unittype"]));
-    if let Some(units) = description.metadata.geo.units.as_ref().filter(|_| !has_units) {
-        let unit =
-            Item { name: "UNITTYPE".into(), role: Some("unittype".into()), value: units.clone(), ..Item::default() };
-        items.extend((0..bands).map(|band| Item { band: Some(band), ..unit.clone() }));
-    }
-    match items.iter_mut().find(|item| item.is_named("history")) {
-        Some(history) => history.value += &format!("\n{}", description.history),
-        None => items.push(Item { name: "history".into(), value: description.history.clone(), ..Item::default() }),
-    }
-    items
 }

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::shell;
 use crate::{
-    engine::{Settings, field::Window},
-    format::{AtomicFile, Blur, Output, OutputOptions},
+    engine::{Settings, field::Window, stream::Sink},
+    format::{AtomicFile, Blur, Output, OutputField, OutputOptions, Removing, Writing},
     report::{
         color::Shade,
         figure::{self, Figure, GifRecorder, Panel},
@@ -106,11 +106,14 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
         Some(_) if stage.iteration > 0 => Blur::Other,
         _ => Blur::of(&stage.recipe.operator()?, stage.iteration),
     };
-    let options = OutputOptions { command: shell::run_command(&export.arguments), blur, ..OutputOptions::default() };
-    let mut output = Output::create(&path, selection, &options)?;
-    output.write(0, &export.capture.picture.now.values)?;
-    let notices = output.notices().to_vec();
-    let wrote = format!("wrote {}", output.commit_new()?.display());
+    let is_removed = export.shot.coloring.view == View::Removed;
+    let options = OutputOptions { command: shell::run_command(&export.arguments), is_removed, ..Default::default() };
+    let mut output = Output::create(&path, &[OutputField { selection, blur }], &options)?;
+    let values = export.capture.picture.now.values.values();
+    let mut sink = Writing { cells: Some(output.cells()), field: 0, buffered_bytes: 0, scratch_folder: PathBuf::new() };
+    if is_removed { Removing::new(selection, &mut sink).write(0, 0, values) } else { sink.write(0, 0, values) }?;
+    let (path, notices) = output.commit_new()?;
+    let wrote = format!("wrote {}", path.display());
     Ok([wrote].into_iter().chain(notices).collect::<Vec<_>>().join("; "))
 }
 

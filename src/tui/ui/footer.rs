@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     engine::operator::Boundary,
-    tui::app::{App, Overlay, keys},
+    tui::app::{App, Overlay, View, keys},
 };
 
 /// Tips leave this much of the line to help, quit, run and step.
@@ -62,6 +62,7 @@ pub fn tips(app: &App) -> Vec<(&'static str, String)> {
     let has_held_pixels = app.graphics.as_ref().is_err_and(|none| none.is_held_by_tmux);
     let refit = format!("refits: {} is beyond the colour bar", words::percent(heatmap.beyond));
     let tips = [
+        (app.coloring.view == View::Removed && app.iteration() > 0, "w", "writes what was removed"),
         // The status line says so, unless a message has taken it.
         (is_unsmoothed && app.message.is_some(), "n", "applies the smoothing"),
         (heatmap.beyond > MOSTLY, "a", refit.as_str()),

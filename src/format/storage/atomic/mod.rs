@@ -8,7 +8,7 @@ pub use cleanup::leave_signals_to_caller;
 
 use std::{
     fs::{self, File},
-    io::{self, BufWriter, Seek, Write},
+    io::{self, BufReader, BufWriter, IsTerminal, Seek, Write},
     path::{Path, PathBuf},
 };
 
@@ -25,7 +25,7 @@ enum Stage {
     Unnamed,
     Named(Temporary),
     /// In the system's temporary folder, to be copied to this device or pipe.
-    CopyTo(File),
+    CopyTo(Box<dyn Write + Send + Sync>, Option<Temporary>),
 }
 
 /// Create it before the work, so that an unwritable path fails early; write to it; then commit.
@@ -49,6 +49,15 @@ impl AtomicFile {
         Self::stage(path, true).with_context(|| cannot_write(path))
     }
 
+    /// Its bytes go to standard output on commit.
+    pub fn for_stdout() -> Result<Self> {
+        ensure!(!io::stdout().is_terminal(), "standard output is a terminal; pipe -o - into a program, or name a file");
+        cleanup::survive_file_size_limit();
+        let path = PathBuf::from("standard output");
+        let file = tempfile::tempfile().with_context(|| cannot_write(&path))?;
+        Ok(Self { file, stage: Stage::CopyTo(Box::new(io::stdout()), None), target: path.clone(), path })
+    }
+
     fn stage(path: &Path, needs_name: bool) -> Result<Self> {
         cleanup::survive_file_size_limit();
         let names_folder =
@@ -61,7 +70,9 @@ impl AtomicFile {
         };
         let target = follow_links(path);
         let (file, stage) = match existing {
-            Some((metadata, device)) if !metadata.is_file() => (tempfile::tempfile()?, Stage::CopyTo(device)),
+            Some((metadata, device)) if !metadata.is_file() => {
+                (tempfile::tempfile()?, Stage::CopyTo(Box::new(device), None))
+            }
             existing => {
                 let folder = folder_of(&target);
                 ensure!(folder.is_dir(), "the folder {} does not exist", folder.display());
@@ -91,20 +102,20 @@ impl AtomicFile {
         Ok(writer.flush()?)
     }
 
-    /// Hands `write` a name for the unfinished file, for a library that takes no open file.
-    pub fn write_by_name(&mut self, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-        match &self.stage {
-            Stage::Named(temporary) => write(temporary.path()),
+    /// A name for the unfinished file, for a library that takes no open file.
+    pub fn name_for_library(&mut self) -> Result<PathBuf> {
+        match &mut self.stage {
+            Stage::Named(temporary) => Ok(temporary.path().into()),
             #[cfg(target_os = "linux")]
             Stage::Unnamed => {
                 let ((), temporary) = Temporary::make(folder_of(&self.target), |name| unnamed::link(&self.file, name))?;
                 self.stage = Stage::Named(temporary);
-                self.write_by_name(write)
+                self.name_for_library()
             }
-            Stage::CopyTo(_) => {
+            Stage::CopyTo(_, name) => {
                 let (file, temporary) = Temporary::make(&std::env::temp_dir(), create_new)?;
                 self.file = file;
-                write(temporary.path())
+                Ok(name.insert(temporary).path().into())
             }
         }
     }
@@ -115,16 +126,18 @@ impl AtomicFile {
 
     /// Puts the file in place, over any that has its name.
     pub fn commit(mut self) -> Result<()> {
+        // Without this, a power cut could keep the new name and lose both the old bytes and the new.
+        if !matches!(self.stage, Stage::CopyTo(..)) && self.target.exists() {
+            self.file.sync_all().with_context(|| cannot_write(&self.path))?;
+        }
         let done = match self.stage {
             #[cfg(target_os = "linux")]
             Stage::Unnamed => unnamed::replace(&self.file, folder_of(&self.target), &self.target),
             Stage::Named(temporary) => temporary.rename(&self.target),
-            Stage::CopyTo(mut device) => {
-                match self.file.rewind().and_then(|()| io::copy(&mut self.file, &mut device)) {
-                    Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
-                    _ => Ok(()),
-                }
-            }
+            Stage::CopyTo(mut device, _) => match self.file.rewind().and_then(|()| copy(&self.file, &mut device)) {
+                Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+                _ => Ok(()),
+            },
         };
         done.with_context(|| cannot_write(&self.path))
     }
@@ -143,7 +156,7 @@ impl AtomicFile {
                 #[cfg(target_os = "linux")]
                 Stage::Unnamed => unnamed::link(&self.file, &path),
                 Stage::Named(temporary) => temporary.rename_new(&path),
-                Stage::CopyTo(_) => Err(io::Error::other("it exists, and is not a file")),
+                Stage::CopyTo(..) => Err(io::Error::other("it exists, and is not a file")),
             };
             match done {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
@@ -163,6 +176,17 @@ impl Write for AtomicFile {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
+}
+
+fn copy(file: &File, device: &mut dyn Write) -> io::Result<()> {
+    io::copy(&mut BufReader::with_capacity(WRITE_BUFFER, file), device)?;
+    device.flush()
+}
+
+/// That of `output`, where it is a file, since the system's temporary folder is often small, or is memory itself.
+pub fn folder_for_scratch(output: Option<&Path>) -> PathBuf {
+    let is_a_file = |path: &&Path| *path != "-" && path.metadata().map_or(true, |existing| existing.is_file());
+    output.filter(is_a_file).map_or_else(std::env::temp_dir, |path| folder_of(&follow_links(path)).into())
 }
 
 pub fn cannot_write(path: &Path) -> String {

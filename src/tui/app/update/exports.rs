@@ -20,6 +20,11 @@ const GIF_FRAME_PERIOD: Duration = Duration::from_millis(80);
 const MOST_UNDER_WAY: usize = 8;
 const PARITY_IS_OFF: &str = "there is no parity error to export: press p first";
 
+/// The options that make `run` give the values that `view` shows.
+fn result_of(view: View) -> Vec<String> {
+    if view == View::Removed { vec!["--result".into(), "removed".into()] } else { vec![] }
+}
+
 impl App {
     fn run_arguments(
         &self,
@@ -35,7 +40,8 @@ impl App {
     /// The arguments of `run` that give what is on screen, and then those for more of the file, each under a heading.
     pub fn repeat_arguments(&self) -> Vec<(Option<&'static str>, Vec<OsString>)> {
         let (Some((frame, layer)), Some(anchor)) = (&self.shown, &self.anchor) else { return Vec::new() };
-        let look = self.coloring.arguments(&frame.picture, &anchor.levels, layer);
+        let look =
+            [result_of(self.coloring.view), self.coloring.arguments(&frame.picture, &anchor.levels, layer)].concat();
         let request = self.options.request_for(layer.origin());
         let is_all_asked = request.slice.as_ref().is_some_and(SliceChoice::is_stack);
         let field = Some(layer.selection.variable().name.clone());
@@ -149,7 +155,7 @@ impl App {
                     .screen
                     .as_ref()
                     .map(|screen| shot.coloring.arguments(screen, &shot.anchor.levels, &shot.layer));
-                let look = look.unwrap_or_default();
+                let look = [result_of(shot.coloring.view), look.unwrap_or_default()].concat();
                 let arguments = self.run_arguments(&shot.layer.selection, &capture.stage, shot.width.as_ref(), &look);
                 self.exports.writing += 1;
                 self.effects.push(Effect::Export(Box::new(Export { shot, capture, arguments })));

@@ -1,0 +1,145 @@
+//! Many files on one device. While one is smoothed, the next is read and the last is written.
+
+use std::{
+    collections::HashMap,
+    fs,
+    path::{Path, PathBuf},
+    sync::mpsc::{Receiver, sync_channel},
+    thread,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{
+    args::RunArgs,
+    progress::Progress,
+    summary,
+    work::{Destination, Work},
+};
+use crate::{
+    cli::{Outcome, output},
+    engine::{
+        Engine,
+        device::{DeviceChoice, Fallback},
+        run::{Observer, Report},
+        team::Alone,
+    },
+    format::{Output, Reading},
+};
+
+/// The largest slice that is read ahead, and its part of `--memory`.
+const AHEAD_BYTES: u64 = 256 << 20;
+const AHEAD_PART: u64 = 16;
+
+/// An input, and the name of its output.
+type Pair<'a> = (&'a Path, Option<PathBuf>);
+
+struct Smoothed<'a> {
+    work: Work<'a>,
+    output: Option<Output>,
+    reports: Vec<Report>,
+}
+
+pub fn run(args: &RunArgs) -> Result<Outcome> {
+    let pairs = pairs(args)?;
+    // A device that does not exist is no fault of any one file.
+    if args.smoothing.device != DeviceChoice::Auto {
+        args.smoothing.device.resolve(Fallback::Cpu)?;
+    }
+    if let Some(folder) = &args.output {
+        fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+    }
+    let (pairs, progress) = (&pairs, &Progress::new(pairs.len(), args.smoothing.until.is_some()));
+    let outcome = thread::scope(|scope| {
+        let ((to_engine, opened), (to_writer, smoothed)) = (sync_channel(0), sync_channel(0));
+        scope.spawn(move || pairs.iter().try_for_each(|pair| to_engine.send(open(args, pair)).ok()));
+        let writer = scope.spawn(move || write_each(pairs, smoothed, progress));
+        let mut engine = Engine::default();
+        for (file, opened) in opened.into_iter().enumerate() {
+            progress.begin_file(file);
+            let done = opened.and_then(|(work, first, mut output): (Work, Reading, Option<Output>)| {
+                let destination = output.as_mut().map_or(Destination::Nowhere, Destination::Own);
+                let reports = work.smooth(&mut engine, Some(first), destination, None, progress, &Alone)?;
+                Ok(Smoothed { work, output, reports })
+            });
+            if to_writer.send(done).is_err() {
+                break;
+            }
+        }
+        drop(to_writer);
+        writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    });
+    progress.finish();
+    outcome
+}
+
+/// Refuses what would go wrong for the files together, before any work.
+fn pairs(args: &RunArgs) -> Result<Vec<Pair<'_>>> {
+    let of_one = [("--png", &args.png), ("--gif", &args.gif), ("--stats", &args.stats), ("--trace", &args.trace)];
+    for (flag, is_given) in
+        of_one.map(|(flag, path)| (flag, path.is_some())).into_iter().chain([("--profile", args.profile)])
+    {
+        ensure!(!is_given, "{flag} describes one file; leave it out, or name one input and its output");
+    }
+    if let Some(folder) = &args.output {
+        let is_folder = folder.is_dir() || folder.to_string_lossy().ends_with(std::path::is_separator);
+        ensure!(
+            is_folder,
+            "several inputs need a folder for their outputs, as in -o out/, not -o {}",
+            folder.display()
+        );
+    }
+    let (mut pairs, mut taken) = (vec![], HashMap::new());
+    for input in args.input.file.iter().chain(&args.more_files) {
+        ensure!(input != "-", "standard input has no name for an output; give it a run of its own, with -o FILE");
+        // What is written is not packed as a whole.
+        let name = if input.extension().is_some_and(|extension| extension == "gz") {
+            input.file_stem()
+        } else {
+            input.file_name()
+        };
+        let output = args.output.as_ref().map(|folder| folder.join(name.unwrap_or_default()));
+        if let Some((output, earlier)) =
+            output.as_ref().and_then(|output| Some((output, taken.insert(output.clone(), input)?)))
+        {
+            bail!("{} and {} would both be written to {}", earlier.display(), input.display(), output.display());
+        }
+        pairs.push((input.as_path(), output));
+    }
+    Ok(pairs)
+}
+
+fn open<'a>(args: &'a RunArgs, (input, path): &Pair) -> Result<(Work<'a>, Reading, Option<Output>)> {
+    let work = Work::open(args, &args.input.choice.origin(input.into()), path.clone())?;
+    let output = work.create_output(&Alone)?;
+    let mut first = Reading::new(&work.tasks[0].selection);
+    first.read_ahead(args.memory.map_or(AHEAD_BYTES, |cap| AHEAD_BYTES.min(cap / AHEAD_PART)))?;
+    Ok((work, first, output))
+}
+
+/// Commits each output and reports each file, in the order of the inputs.
+fn write_each(pairs: &[Pair], smoothed: Receiver<Result<Smoothed>>, progress: &Progress) -> Result<Outcome> {
+    let (mut failures, mut outcome) = (0, Outcome::Done);
+    for ((input, _), smoothed) in pairs.iter().zip(smoothed) {
+        let written = smoothed.and_then(|Smoothed { work, output, reports }| {
+            output.map(Output::commit).transpose()?.into_iter().flatten().for_each(|notice| progress.notice(notice));
+            Ok((work, reports))
+        });
+        match written {
+            Ok((work, reports)) => {
+                if !reports.iter().all(Report::succeeded) {
+                    outcome = Outcome::CheckFailed;
+                }
+                progress.above(|| summary::print_line(&work, reports))?;
+            }
+            Err(error) => {
+                failures += 1;
+                let input = input.display().to_string();
+                let error = if error.to_string().contains(&input) { error } else { error.context(input) };
+                progress.above(|| output::error(&error));
+            }
+        }
+    }
+    ensure!(failures == 0, "{failures} of {} files failed", pairs.len());
+    Ok(outcome)
+}

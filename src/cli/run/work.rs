@@ -1,0 +1,133 @@
+//! All that is done to one input: its fields are smoothed in turn into one output.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{
+    args::{Product, RunArgs, command_line},
+    progress::Progress,
+    task::Task,
+};
+use crate::{
+    engine::{
+        Engine, Job,
+        run::{Observer, Report},
+        stream::Sink,
+        team::Team,
+    },
+    format::{
+        Cells, Origin, Output, OutputField, OutputOptions, Reading, Removing, Selection, Storage, Writing,
+        folder_for_scratch,
+    },
+    report::previews::{BandPreview, Previewed},
+};
+
+/// The parts of `--memory` that chunks may take, as they are unpacked and as they are packed.
+const READING_PART: u64 = 4;
+const WRITING_PART: u64 = 8;
+
+pub struct Work<'a> {
+    pub args: &'a RunArgs,
+    /// One for each field.
+    pub tasks: Vec<Task<'a>>,
+    pub path: Option<PathBuf>,
+}
+
+/// Where the rows go.
+pub enum Destination<'a> {
+    Nowhere,
+    Own(&'a mut Output),
+    /// The output of another process.
+    Joined(&'a mut Cells),
+}
+
+impl<'a> Work<'a> {
+    pub fn open(args: &'a RunArgs, origin: &Origin, path: Option<PathBuf>) -> Result<Self> {
+        let room = args.memory_for_file().map_or(u64::MAX, |cap| cap / READING_PART);
+        let selections = args.input.select(origin)?;
+        let has_several = selections.len() > 1;
+        let task = |selection: Selection| {
+            let name = selection.variable().name.clone();
+            let task = Task::new(args, selection.with_room(room, folder_for_scratch(path.as_deref())));
+            if has_several { task.with_context(|| format!("the field {name}")) } else { task }
+        };
+        let tasks = selections.into_iter().map(task).collect::<Result<_>>()?;
+        Ok(Self { args, tasks, path })
+    }
+
+    fn fields(&self) -> Vec<OutputField<'_>> {
+        self.tasks.iter().map(|task| OutputField { selection: &task.selection, blur: task.blur() }).collect()
+    }
+
+    fn options(&self, command: String) -> OutputOptions {
+        let args = self.args;
+        let usual = Storage::default().room;
+        let room = args.memory_for_file().map_or(usual, |cap| usual.min(cap / WRITING_PART));
+        OutputOptions {
+            force: args.force,
+            command,
+            keeps_rest: args.keep_rest,
+            is_removed: args.result == Product::Removed,
+            storage: Storage { dtype: args.dtype, compression: args.compress, is_cog: args.cog, room },
+            ..OutputOptions::default()
+        }
+    }
+
+    /// With a team of several, the others can join it.
+    pub fn create_output(&self, team: &dyn Team) -> Result<Option<Output>> {
+        let options = OutputOptions { shared: team.size() > 1, ..self.options(self.command()) };
+        self.path.as_deref().map(|path| Output::create(path, &self.fields(), &options)).transpose()
+    }
+
+    /// The output that the process which was given `command` created at `shared`.
+    pub fn join_output(&self, shared: &Path, command: String) -> Result<Option<Cells>> {
+        self.path.as_deref().map(|path| Cells::join(shared, path, &self.fields(), &self.options(command))).transpose()
+    }
+
+    /// The command line, less the other files of many.
+    pub fn command(&self) -> String {
+        let own = self.tasks[0].selection.dataset().origin().path();
+        let files = self.args.input.file.iter().chain(&self.args.more_files);
+        command_line(&files.map(PathBuf::as_path).filter(|&file| Some(file) != own).collect())
+    }
+
+    /// Returns a report for each field. `first` may have begun to read the first, and `preview` is filled from that.
+    pub fn smooth(
+        &self,
+        engine: &mut Engine,
+        mut first: Option<Reading>,
+        mut destination: Destination,
+        mut preview: Option<&mut BandPreview>,
+        progress: &Progress,
+        team: &dyn Team,
+    ) -> Result<Vec<Report>> {
+        let mut reports = vec![];
+        for (field, task) in self.tasks.iter().enumerate() {
+            task.notices.iter().for_each(|notice| progress.notice(notice.clone()));
+            progress.begin(task, field, self.tasks.len());
+            let (held_bytes, buffered_bytes, cells) = match &mut destination {
+                Destination::Nowhere => (0, 0, None),
+                Destination::Own(output) => (output.held_bytes(), output.buffered_bytes(), Some(output.cells())),
+                Destination::Joined(cells) => (0, 0, Some(&mut **cells)),
+            };
+            let job = Job { memory: task.job.memory.map(|cap| cap - held_bytes), ..task.job.clone() };
+            let mut source = first.take().unwrap_or_else(|| Reading::new(&task.selection));
+            let mut writing =
+                Writing { cells, field, buffered_bytes, scratch_folder: folder_for_scratch(self.path.as_deref()) };
+            let mut sink = Previewed { sink: &mut writing, preview: preview.take() };
+            let mut run = |sink: &mut dyn Sink| engine.run(&job, &mut source, sink, progress, team);
+            reports.push(match self.args.result {
+                Product::Smooth => run(&mut sink)?,
+                Product::Removed => {
+                    let mut removing = Removing::new(&task.selection, &mut sink);
+                    let report = run(&mut removing)?;
+                    Report { result: team.merge_summaries(removing.summary()), ..report }
+                }
+            });
+            source.notices().into_iter().for_each(|notice| progress.notice(notice));
+            task.selection.release();
+        }
+        Ok(reports)
+    }
+}

@@ -1,0 +1,39 @@
+//! How an output stores its values.
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Dtype {
+    #[default]
+    F32,
+    F64,
+    /// The input's type, rounded, with its scale and offset
+    Same,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Compression {
+    #[default]
+    None,
+    Deflate,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Storage {
+    pub dtype: Dtype,
+    pub compression: Compression,
+    /// A Cloud Optimized GeoTIFF.
+    pub is_cog: bool,
+    /// The bytes that a writer may hold while it packs.
+    pub room: u64,
+}
+
+impl Default for Storage {
+    fn default() -> Self {
+        Self { dtype: Dtype::F32, compression: Compression::None, is_cog: false, room: 256 << 20 }
+    }
+}
+
+impl Storage {
+    pub fn deflates(self) -> bool {
+        self.compression == Compression::Deflate
+    }
+}

@@ -1,0 +1,190 @@
+//! Gathers a NetCDF-4 output's rows into chunks, which another thread packs and writes while the smoothing goes on.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    path::{Path, PathBuf},
+    sync::mpsc::{Receiver, SyncSender, sync_channel},
+    thread::{self, JoinHandle},
+};
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::{
+    file::Stored,
+    hdf5::Hdf5,
+    hdf5_chunks::{self, Chunk},
+    outline::{Content, Outline},
+};
+use crate::{
+    engine::field::Window,
+    format::{
+        model::{Description, Stream, pieces},
+        storage::{Layout, guarded, pieces_at_once},
+    },
+};
+
+/// How a field is cut: each chunk is a band of one slice.
+struct Cutting {
+    variable: usize,
+    /// With the rows and the columns last.
+    layout: Layout,
+    /// Which of the variable's dimensions each of the layout's is. One of a single dimension has none for the rows.
+    axes: Vec<usize>,
+    band_rows: usize,
+}
+
+/// All that is known before the file is made.
+pub struct Blueprint {
+    outline: Outline,
+    storage: Vec<Stored>,
+    /// By the numbers of the fields.
+    cuttings: BTreeMap<usize, Cutting>,
+    room: u64,
+}
+
+/// A field, a slice and a band.
+type Key = (usize, usize, usize);
+
+struct Gathering {
+    bytes: Vec<u8>,
+    has_row: Vec<bool>,
+}
+
+enum Message {
+    Chunk(usize, Chunk),
+    Finish,
+}
+
+struct Chunked {
+    cuttings: BTreeMap<usize, Cutting>,
+    gathering: HashMap<Key, Gathering>,
+    /// Rows that come again, when the work starts over, are as good as they were the first time.
+    sent: HashSet<Key>,
+    writer: Option<(SyncSender<Message>, JoinHandle<Result<()>>)>,
+}
+
+impl Blueprint {
+    pub fn new(outline: Outline, fields: &[Description]) -> Self {
+        let storage: Vec<Stored> =
+            outline.variables.iter().map(|array| hdf5_chunks::storage(&outline, array, fields)).collect();
+        let mut cuttings = BTreeMap::new();
+        for (variable, array) in outline.variables.iter().enumerate() {
+            let (Content::Field(field), Some(chunk)) = (&array.content, &storage[variable].chunk) else { continue };
+            let (shape, size) = (outline.shape(array), array.dtype.size().unwrap_or(1));
+            let axes = fields[*field].variable.stored_axes.clone().unwrap_or((0..shape.len()).collect());
+            let lengths =
+                (axes.len() < 2).then_some(1).into_iter().chain(axes.iter().map(|&axis| shape[axis] as usize));
+            let band_rows = axes.iter().nth_back(1).map_or(1, |&rows| chunk[rows]);
+            cuttings.insert(
+                *field,
+                Cutting { variable, layout: Layout::dense(0, lengths.collect(), size), axes, band_rows },
+            );
+        }
+        Self { outline, storage, cuttings, room: fields[0].storage.room }
+    }
+
+    pub fn start(self, path: &Path) -> Box<dyn Stream> {
+        let Self { outline, storage, cuttings, room } = self;
+        let largest = cuttings.values().map(|cutting| cutting.band_rows * cutting.row_bytes()).max().unwrap_or(0);
+        let at_once = pieces_at_once(room, largest);
+        let (sender, receiver) = sync_channel(at_once);
+        let path = PathBuf::from(path);
+        let writer = thread::spawn(move || {
+            guarded(|| write(Hdf5::create(&path, &outline, &storage)?, &receiver, at_once, room))
+        });
+        Box::new(Chunked { cuttings, gathering: HashMap::new(), sent: HashSet::new(), writer: Some((sender, writer)) })
+    }
+}
+
+/// Leaves the file unfinished if the messages just end.
+fn write(file: Hdf5, messages: &Receiver<Message>, at_once: usize, room: u64) -> Result<()> {
+    while let Ok(first) = messages.recv() {
+        let mut chunks = vec![];
+        for message in [first].into_iter().chain(messages.try_iter()).take(at_once) {
+            match message {
+                Message::Chunk(variable, chunk) => chunks.push((variable, chunk)),
+                Message::Finish => return file.write_chunks(chunks).and_then(|()| file.finish(room)),
+            }
+        }
+        file.write_chunks(chunks)?;
+    }
+    Ok(())
+}
+
+impl Cutting {
+    fn row_bytes(&self) -> usize {
+        self.layout.strides[self.layout.strides.len() - 2] as usize
+    }
+
+    fn rows(&self) -> usize {
+        self.layout.lengths[self.layout.lengths.len() - 2]
+    }
+
+    fn place(&self, slice: usize, band: usize) -> Vec<u64> {
+        let region = self.layout.region(slice, Window::new(band..band + 1, 0..1));
+        let mut place = vec![0; self.axes.len()];
+        self.axes.iter().rev().zip(region.iter().rev()).for_each(|(&axis, range)| place[axis] = range.start as u64);
+        place
+    }
+}
+
+impl Chunked {
+    fn send(&mut self, message: Message) -> Result<()> {
+        match &self.writer {
+            Some((sender, _)) if sender.send(message).is_ok() => Ok(()),
+            _ => self.join().and(Err(anyhow!("its writer has stopped"))),
+        }
+    }
+
+    fn join(&mut self) -> Result<()> {
+        let Some((sender, writer)) = self.writer.take() else { return Ok(()) };
+        drop(sender);
+        writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+}
+
+impl Stream for Chunked {
+    fn write(&mut self, field: usize, slice: usize, first_row: usize, bytes: &[u8]) -> Result<()> {
+        let cutting = &self.cuttings[&field];
+        let (row_bytes, band_rows) = (cutting.row_bytes(), cutting.band_rows);
+        let mut complete = vec![];
+        for rows in pieces(first_row..first_row + bytes.len() / row_bytes, band_rows) {
+            let (band, top) = (rows.start / band_rows, rows.start % band_rows);
+            let key = (field, slice, band);
+            if self.sent.contains(&key) {
+                continue;
+            }
+            let mut chunk = self.gathering.remove(&key).unwrap_or_else(|| Gathering {
+                bytes: vec![0; band_rows * row_bytes],
+                has_row: vec![false; band_rows.min(cutting.rows() - band * band_rows)],
+            });
+            let len = rows.len() * row_bytes;
+            chunk.bytes[top * row_bytes..][..len]
+                .copy_from_slice(&bytes[(rows.start - first_row) * row_bytes..][..len]);
+            chunk.has_row[top..][..rows.len()].fill(true);
+            if chunk.has_row.contains(&false) {
+                self.gathering.insert(key, chunk);
+            } else {
+                self.sent.insert(key);
+                complete.push(Message::Chunk(
+                    cutting.variable,
+                    Chunk { place: cutting.place(slice, band), bytes: chunk.bytes },
+                ));
+            }
+        }
+        complete.into_iter().try_for_each(|message| self.send(message))
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        ensure!(self.gathering.is_empty(), "some rows of the result never came");
+        self.send(Message::Finish)?;
+        self.join()
+    }
+}
+
+impl Drop for Chunked {
+    fn drop(&mut self) {
+        // The file is given up, and so is whatever went wrong with it.
+        let _ = self.join();
+    }
+}

@@ -1,0 +1,96 @@
+//! An output file, from the check that it can be written to its commit.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{
+    cells::Cells,
+    plan::{OutputField, OutputOptions, Plan},
+};
+use crate::format::{
+    selection::Selection,
+    sidecar::Sidecars,
+    storage::{AtomicFile, cannot_write},
+};
+
+/// Appears on commit, once its cells have had every row of its fields.
+pub struct Output {
+    /// Dropped first, since it may still be writing.
+    cells: Cells,
+    file: AtomicFile,
+    notices: Vec<String>,
+    /// Standard output has none.
+    sidecars: Option<Sidecars>,
+    buffered_bytes: u64,
+    room: u64,
+}
+
+impl Output {
+    /// Call it before the work: it refuses a path that cannot be written, and a format that cannot hold `fields`.
+    /// `-` is standard output.
+    pub fn create(path: &Path, fields: &[OutputField], options: &OutputOptions) -> Result<Self> {
+        let Plan { descriptions, gains, draft, replaces_input } = Plan::new(path, fields, options)?;
+        let mut file = match path {
+            _ if path == "-" => AtomicFile::for_stdout(),
+            _ if options.shared => AtomicFile::create_named(path),
+            _ => AtomicFile::create(path),
+        }?;
+        let cells =
+            Cells::start(draft.body, &descriptions, &mut file, path).with_context(|| cannot_write(file.path()))?;
+        Ok(Self {
+            cells: cells.of_fields(fields, &descriptions, &gains),
+            file,
+            notices: draft.notices,
+            sidecars: (path != "-").then(|| Sidecars::new(&descriptions[0], draft.prj, draft.aux_xml, replaces_input)),
+            buffered_bytes: draft.buffered_bytes,
+            room: options.storage.room,
+        })
+    }
+
+    /// The extension that keeps the most of the input's metadata.
+    pub fn natural_extension(selection: &Selection) -> &'static str {
+        selection.dataset().format.natural_extension()
+    }
+
+    pub fn cells(&mut self) -> &mut Cells {
+        &mut self.cells
+    }
+
+    /// The memory that it takes while its rows come.
+    pub fn held_bytes(&self) -> u64 {
+        if self.cells.packs_as_it_goes() { self.room } else { 0 }
+    }
+
+    /// The memory that it takes to finish, for a format that is built in memory. 0 for the others.
+    pub fn buffered_bytes(&self) -> u64 {
+        self.buffered_bytes
+    }
+
+    /// The unfinished file of a `shared` output, for [`Cells::join`].
+    pub fn shared_path(&self) -> Result<&Path> {
+        ensure!(
+            self.cells.is_raw(),
+            "MPI ranks write only .npy, TIFF and FITS files, and classic NetCDF, all uncompressed"
+        );
+        self.file.temporary_path().with_context(|| format!("{} is not a regular file", self.file.path().display()))
+    }
+
+    /// Puts the file in place, and returns notices.
+    pub fn commit(mut self) -> Result<Vec<String>> {
+        self.notices.extend(self.cells.finish(&self.file)?);
+        match self.sidecars {
+            Some(sidecars) => self.notices.extend(sidecars.replace(self.file)?),
+            None => self.file.commit()?,
+        }
+        Ok(self.notices)
+    }
+
+    /// See [`AtomicFile::commit_new`]. Also returns notices.
+    pub fn commit_new(mut self) -> Result<(PathBuf, Vec<String>)> {
+        self.notices.extend(self.cells.finish(&self.file)?);
+        let path = self.file.commit_new()?;
+        self.sidecars.map_or(Ok(()), |sidecars| sidecars.add_beside(&path))?;
+        Ok((path, self.notices))
+    }
+}

@@ -1,0 +1,45 @@
+//! Choosing a writer by an output's extension.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+
+use crate::format::{
+    esri, fits,
+    model::{Description, Draft},
+    netcdf, npy, picture, table, tiff,
+};
+
+/// In lower case. Standard output, and a pipe or a device without one, take .npy.
+pub fn extension(path: &Path) -> String {
+    match path.extension() {
+        Some(extension) => extension.to_string_lossy().to_lowercase(),
+        None if path == "-" || path.metadata().is_ok_and(|file| !file.is_file()) => "npy".into(),
+        None => String::new(),
+    }
+}
+
+/// Each writer checks what it is asked to hold, so that a refusal comes before the work.
+pub fn draft(fields: &[Description]) -> Result<Draft> {
+    let Description { extension, storage, .. } = &fields[0];
+    let only = || match fields {
+        [only] => Ok(only),
+        _ => bail!(".{extension} holds one field, not {}; write .nc, .fits or .npz", fields.len()),
+    };
+    let (draft, deflates) = match extension.as_str() {
+        "npy" => (npy::draft(only()?), false),
+        "npz" => (npy::draft_archive(fields), true),
+        "csv" => (table::draft(only()?, ','), false),
+        "tsv" => (table::draft(only()?, '\t'), false),
+        "txt" => (table::draft(only()?, ' '), false),
+        "asc" => (esri::draft(only()?), false),
+        "tif" | "tiff" => return tiff::draft(only()?),
+        "nc" | "nc4" => (netcdf::draft(fields), true),
+        "fits" | "fit" | "fts" => (fits::draft(fields), false),
+        "png" => (picture::draft(only()?), true),
+        _ => bail!("its extension must name a format: .npy, .npz, .csv, .tsv, .txt, .asc, .tif, .nc, .fits or .png"),
+    };
+    ensure!(!storage.is_cog, "--cog makes a GeoTIFF, so the name must end in .tif");
+    ensure!(deflates || !storage.deflates(), "--compress deflate is for .tif, .nc and .npz, not for .{extension}");
+    draft
+}

@@ -1,0 +1,105 @@
+//! The text tags of a TIFF that is written: its description, and GDAL's metadata.
+
+use super::{gdal::Item, tags::Tags};
+use crate::format::model::{Description, Encoding, Sample, SliceFacts, Take};
+
+/// Of the input's last dimension. The luma has none.
+pub fn picked_bands(Description { variable, pick, .. }: &Description) -> std::ops::Range<usize> {
+    pick.0.get(variable.dimensions.len().wrapping_sub(1)).map_or(0..0, Take::range)
+}
+
+pub fn ome_text(description: &Description, tags: &Tags, sample: Sample, notices: &mut Vec<String>) -> Option<String> {
+    let ome = tags.notes.ome()?;
+    let has_every_plane =
+        description.slices() == description.variable.slices() && tags.bands == 1 && !description.storage.is_cog;
+    let text = ome.rewritten(description.shape(), description.slices(), sample).filter(|_| has_every_plane);
+    if text.is_none() {
+        notices.push(
+            "the OME metadata, with the pixel size, is left out: it is kept for all slices of a file with one grey image".into(),
+        );
+    }
+    text
+}
+
+/// ImageJ and tifffile read the shape of a stack from the description tag, so it must describe the output.
+pub fn stack_text(description: &Description, tags: Option<&Tags>, bands: usize, is_interleaved: bool) -> String {
+    if let Some(notes) = tags.map(|tags| &tags.notes).filter(|notes| {
+        notes.imagej("ImageJ").is_some() && (bands == 1 || is_interleaved && !description.storage.is_cog)
+    }) {
+        let counts = [("channels", "channel"), ("slices", "z"), ("frames", "time")];
+        let mut kept = String::new();
+        for line in notes.description.lines() {
+            let key = line.split('=').next().unwrap_or(line);
+            let count = match counts.iter().find(|(own, _)| *own == key) {
+                Some((_, name)) => {
+                    Some(description.dimensions().iter().find(|own| own.name == *name).map_or(1, |own| own.len))
+                }
+                None => (key == "images").then(|| description.slices() / bands),
+            };
+            match count {
+                _ if ["min", "max"].contains(&key) && !description.keeps_rest => {}
+                _ if description.slices() == 1 && ["hyperstack", "mode"].contains(&key) => {}
+                Some(1) => {}
+                Some(count) => kept += &format!("{key}={count}\n"),
+                None => kept += &format!("{line}\n"),
+            }
+        }
+        return kept;
+    }
+    match &description.dimensions()[..] {
+        [] | [_] => description.history.clone(),
+        _ if is_interleaved => description.history.clone(),
+        _ => serde_json::json!({ "shape": description.lengths() }).to_string(),
+    }
+}
+
+/// The input's items for the bands that are written, less those about the old numbers, with the packing and the history.
+pub fn gdal_items(
+    description: &Description,
+    tags: Option<&Tags>,
+    first_slice: usize,
+    encodings: &[Encoding],
+) -> Vec<Item> {
+    let bands = encodings.len();
+    let mut items: Vec<Item> = tags.map(|tags| tags.notes.items.clone()).unwrap_or_default();
+    items.retain(|item| {
+        !item.has_role(&["scale", "offset", "colorinterp", "unittype", "description"])
+            && !item.name.starts_with("STATISTICS_")
+            && !item.name.eq_ignore_ascii_case("actual_range")
+            && !item.is_named("NODATA_VALUES")
+            && item.domain.as_deref() != Some("IMAGE_STRUCTURE")
+    });
+    if tags.is_some_and(|tags| tags.bands > 1 && picked_bands(description).len() < tags.bands) {
+        let picked = picked_bands(description);
+        items.retain(|item| item.band.is_none_or(|band| picked.contains(&band)));
+        items.iter_mut().for_each(|item| item.band = item.band.map(|band| band - picked.start));
+    }
+    for (band, Encoding { scaling, .. }) in
+        encodings.iter().enumerate().filter(|(_, own)| !own.scaling.changes_nothing())
+    {
+        for (role, value) in [("offset", scaling.offset), ("scale", scaling.scale)] {
+            let (name, value) = (role.to_uppercase(), format!("{value:?}"));
+            items.push(Item { name, band: Some(band), role: Some(role.into()), domain: None, value });
+        }
+    }
+    for band in 0..bands {
+        let SliceFacts { units, label, .. } =
+            &description.slice_facts[(first_slice + band) % description.slice_facts.len()];
+        for (role, value) in [("unittype", units), ("description", label)] {
+            if let Some(value) = value.clone() {
+                items.push(Item {
+                    name: role.to_uppercase(),
+                    band: Some(band),
+                    role: Some(role.into()),
+                    domain: None,
+                    value,
+                });
+            }
+        }
+    }
+    match items.iter_mut().find(|item| item.is_named("history")) {
+        Some(history) => history.value += &format!("\n{}", description.history),
+        None => items.push(Item { name: "history".into(), value: description.history.clone(), ..Item::default() }),
+    }
+    items
+}
