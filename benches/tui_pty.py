@@ -16,9 +16,7 @@ from pathlib import Path
 
 END_OF_SCREEN = "\x1b[?2026l"
 # Colours, pictures, and the questions to the terminal, which this one leaves unanswered.
-IGNORED = re.compile(
-    r"\x1b\[[0-9;]*m|\x1b\[>0q|\x1b[_P][^\x1b]*\x1b\\|\x1b][^\x07]*\x07"
-)
+IGNORED = re.compile(r"\x1b\[[0-9;]*m|\x1b\[>0q|\x1b[_P][^\x1b]*\x1b\\|\x1b][^\x07]*\x07")
 # How a picture in real pixels begins: as sixels, for kitty, or for iTerm2.
 PICTURE = re.compile(r"\x1bP|\x1b_G[^;]*a=T|\x1b]1337")
 CONTROL = re.compile(r"\x1b\[([0-9;?]*)([A-Za-z])")

@@ -55,6 +55,8 @@ pub struct Trial {
     pub setup: Setup,
     /// Seconds of an iteration, with the transfers that it needed.
     pub iteration: Series,
+    /// The seconds of an iteration in the best round that was made only to time it.
+    pub best_round: Option<f64>,
     /// For a user's kernel, whether it has passed every check so far, once there has been one.
     pub passed: Option<bool>,
     /// The useful operations of an iteration, and the least bytes that it moves.
@@ -65,6 +67,11 @@ impl Trial {
     /// What tells trials apart, in the order in which they are listed.
     pub(super) fn key(setup: &Setup) -> impl Ord + use<> {
         (setup.device.kind, setup.device.adapter, setup.stepping, setup.version.as_ref().map(|version| version.number))
+    }
+
+    /// Rounds are alike for all kernels, and a run at a slow pace lets the GPU doze, so rounds go first.
+    pub fn seconds(&self) -> Option<f64> {
+        self.best_round.or(self.iteration.median())
     }
 
     pub fn is_of(&self, setup: &Setup) -> bool {

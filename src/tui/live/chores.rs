@@ -1,6 +1,13 @@
 //! The measurements that set a user's kernel beside the built-in ones. They are made when nothing else is waiting.
 
-use crate::engine::{Strategy, device::Kernel};
+use crate::engine::{
+    Strategy,
+    device::{DeviceInfo, DeviceKind, Kernel},
+};
+
+/// A GPU lowers its clocks while the user edits, an H100 to about a quarter. So each version is timed again and
+/// again while they rise, and its best round counts. The others follow on a GPU that is awake.
+const WAKING_ROUNDS: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Chore {
@@ -23,23 +30,25 @@ impl Chore {
 #[derive(Default)]
 pub struct Chores {
     are_wanted: bool,
-    adapter: Option<usize>,
-    /// For this field and recipe, on that adapter.
+    device: Option<DeviceInfo>,
+    /// Each round, for this field and recipe, on that device.
     done: Vec<Chore>,
 }
 
 impl Chores {
     /// They are wanted only while a user's kernel steps.
-    pub fn plan(&mut self, adapter: Option<usize>, are_wanted: bool) {
-        if adapter != self.adapter {
+    pub fn plan(&mut self, device: &DeviceInfo, are_wanted: bool) {
+        if self.device.replace(device.clone()).as_ref() != Some(device) {
             self.forget_all();
         }
-        self.adapter = adapter;
         self.are_wanted = are_wanted;
     }
 
     pub fn peek(&self) -> Option<Chore> {
-        Chore::ALL.into_iter().find(|chore| self.are_wanted && !self.done.contains(chore))
+        let sleeps = self.device.as_ref()?.kind != DeviceKind::Software;
+        let rounds = |chore| if chore == Chore::OWN && sleeps { WAKING_ROUNDS } else { 1 };
+        let is_due = |&chore: &Chore| self.done.iter().filter(|&&done| done == chore).count() < rounds(chore);
+        Chore::ALL.into_iter().find(is_due).filter(|_| self.are_wanted)
     }
 
     pub fn take_next(&mut self) -> Option<Chore> {

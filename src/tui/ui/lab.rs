@@ -74,8 +74,7 @@ fn name(trial: &Trial) -> String {
 
 pub fn tried(pen: &mut Pen, app: &App, area: Rect) {
     let inside = pen.panel(area, &phrase![Strong "tried"], &phrase![Faint "time, share of copy's rate"]);
-    let mut timed: Vec<(&Trial, f64)> =
-        app.trials.iter().filter_map(|trial| Some((trial, trial.iteration.median()?))).collect();
+    let mut timed: Vec<(&Trial, f64)> = app.trials.iter().filter_map(|trial| Some((trial, trial.seconds()?))).collect();
     if timed.is_empty() {
         return pen.placeholder(inside, "each version that you save is timed here");
     }
@@ -125,7 +124,7 @@ pub fn roofline(pen: &mut Pen, app: &App, area: Rect) {
     let points: Vec<(&Trial, f64, f64)> = (app.trials.iter().filter(is_here))
         .filter_map(|trial| {
             let (flops, bytes) = trial.work?;
-            Some((trial, flops / bytes, flops / trial.iteration.median()? / 1e9))
+            Some((trial, flops / bytes, flops / trial.seconds()? / 1e9))
         })
         .collect();
     let ridge = ceilings.gflop_per_s / ceilings.memory_gb_per_s;

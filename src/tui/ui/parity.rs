@@ -64,6 +64,6 @@ fn finding(exam: &Exam, width: usize, size: Phrase, place: Phrase) -> Vec<Phrase
     };
     let place = [place, phrase![Faint " of noise"]].concat();
     let hint = wrapped(Ink::Warm, fault.hint());
-    let view = phrase![Key "V", Faint " shows where"];
+    let view = phrase![Key "V", Faint " shows where, and ", Key "z", Faint " zooms in"];
     wrapped(Ink::Strong, &fault.to_string()).chain([size, place]).chain(hint).chain([view]).collect()
 }

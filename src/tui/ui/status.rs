@@ -25,7 +25,7 @@ use crate::{
 const MESSAGE_LINES: usize = 4;
 const LEAVE_HINT_WIDTH: u16 = 9;
 /// For the probe's reading and the kernel's time.
-const LEAST_READING_WIDTH: u16 = 32;
+const LEAST_READING_WIDTH: u16 = 28;
 
 /// Returns the area that it took, which a long message extends upwards.
 pub fn draw(pen: &mut Pen, app: &App) -> Rect {

@@ -27,7 +27,7 @@ const SLOT_BYTES: u64 = 256;
 /// seconds that a desktop allows. lavapipe leaves any loop silently after 65,535, and counts up to two for one.
 const MOST_TURNS: u32 = 1 << 20;
 const MOST_TURNS_IN_SOFTWARE: u32 = 30_000;
-/// A later launch counts as stuck after this long, plus so many times what the first one took.
+/// Later launches count as stuck after this long, plus the first one's time for each and for so many more.
 const PATIENCE: Duration = Duration::from_secs(5);
 const PATIENCE_IN_TRIALS: u32 = 10;
 /// The buffers that hold the field without padding, where the grid's own have some.
@@ -43,7 +43,8 @@ pub struct Compiled {
     params: wgpu::Buffer,
     flag: Buffer,
     weights: Option<(Vec<f32>, Buffer)>,
-    /// The shapes on which its loops have ended with these weights, and how long a launch may take there.
+    /// The shapes on which its loops have ended with these weights, and how long that first launch took. A kernel
+    /// without loops needs no such launch.
     tried: Vec<(Shape, Option<Duration>)>,
 }
 
@@ -108,7 +109,7 @@ impl Compiled {
             repack(context, &grid.layout, &grid.cells, buffers[0], Towards::Kernel)?;
         }
         let launches = self.launches(context, custom, shape, steps.hidden_rows, buffers);
-        let patience = self.try_out(context, shape, &launches, steps.first)?;
+        let trial = self.try_out(context, shape, &launches, steps.first)?;
         if steps.iterations == 0 {
             grid.spare = Some(spare);
             return Ok(());
@@ -129,6 +130,7 @@ impl Compiled {
             };
             let span = Steps { iterations: calls * self.kernel.steps, ..steps }.describe(span, shape);
             let iteration = steps.first + first * self.kernel.steps;
+            let patience = trial.map(|trial| PATIENCE + trial * (calls as u32 + PATIENCE_IN_TRIALS));
             self.submit(context, &self.pipeline, &launches, iteration, span, patience)?;
         }
         if is_padded {
@@ -202,7 +204,7 @@ impl Compiled {
         }
     }
 
-    /// Launches the guarded copy, once for each shape. Returns how long a launch of the real kernel may take.
+    /// Launches the guarded copy, once for each shape. Returns how long that took.
     fn try_out(
         &mut self,
         context: &mut Context,
@@ -210,12 +212,12 @@ impl Compiled {
         launches: &Launches,
         iteration: u64,
     ) -> Result<Option<Duration>> {
-        if let Some(&(_, patience)) = self.tried.iter().find(|(tried, _)| *tried == shape) {
-            return Ok(patience);
+        if let Some(&(_, took)) = self.tried.iter().find(|(tried, _)| *tried == shape) {
+            return Ok(took);
         }
         let span = || Span::pending("trial", Work::Support);
-        let patience = context.aside("try kernel", |context| {
-            let mut patience = None;
+        let took = context.aside("try kernel", |context| {
+            let mut took = None;
             if let Some(guarded) = &self.guarded {
                 let start = spans::now();
                 context.encoder().clear_buffer(&self.flag, 0, None);
@@ -227,15 +229,15 @@ impl Compiled {
                     let message = "the kernel never returns: this loop does not end";
                     return Err(self.kernel.complaint(self.kernel.line(line), message, vec![note]));
                 }
-                patience = Some(PATIENCE + (spans::now() - start) * PATIENCE_IN_TRIALS);
+                took = Some(spans::now() - start);
             }
             // lavapipe compiles a kernel only when it is first launched, even on no workgroups.
             let nowhere = Launches { bindings: launches.bindings.clone(), grid: [0, 1], ..*launches };
             self.submit(context, &self.pipeline, &nowhere, iteration, span(), None)?;
-            context.finish().map(|()| patience)
+            context.finish().map(|()| took)
         })?;
-        self.tried.push((shape, patience));
-        Ok(patience)
+        self.tried.push((shape, took));
+        Ok(took)
     }
 
     /// Submits the calls of `span`, of which the first starts from `iteration` and reads the first buffer.
@@ -266,7 +268,8 @@ impl Compiled {
         })?;
         // The next write to the slots takes effect before whatever has not been submitted.
         context.submit();
-        Ok(())
+        // lavapipe's next submission would wait for this one, and with no time limit.
+        if context.kind == DeviceKind::Software { context.finish() } else { Ok(()) }
     }
 }
 

@@ -204,7 +204,13 @@ impl App {
     fn trial_of(&mut self, setup: &Setup) -> &mut Trial {
         let found = self.trials.binary_search_by_key(&Trial::key(setup), |trial| Trial::key(&trial.setup));
         let index = found.unwrap_or_else(|index| {
-            let trial = Trial { setup: setup.clone(), iteration: Series::default(), passed: None, work: None };
+            let trial = Trial {
+                setup: setup.clone(),
+                iteration: Series::default(),
+                best_round: None,
+                passed: None,
+                work: None,
+            };
             self.trials.insert(index, trial);
             index
         });
@@ -214,7 +220,8 @@ impl App {
     fn on_timed(&mut self, setup: &Setup, span: &Span) {
         let each = |total: f64| total / span.iterations as f64;
         let trial = self.trial_of(setup);
-        trial.iteration.push(each(span.duration.as_secs_f64()));
+        let seconds = each(span.duration.as_secs_f64());
+        trial.best_round = Some(trial.best_round.map_or(seconds, |best| best.min(seconds)));
         trial.work = Some((each(span.flops as f64), each(span.bytes as f64)));
     }
 

@@ -70,7 +70,7 @@ impl Worker<'_> {
     /// Forgets what was learnt of the last device, strategy or recipe.
     pub(super) fn set_up_anew(&mut self) {
         self.stage.setup = self.explorer.setup(self.version.as_ref());
-        self.chores.plan(self.explorer.device().adapter, self.explorer.kernel().is_some());
+        self.chores.plan(self.explorer.device(), self.explorer.kernel().is_some());
         self.batches = Batches::default();
         self.statistics = Ration::default();
         self.camera = Camera::default();
