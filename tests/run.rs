@@ -224,3 +224,20 @@ fn the_manual_and_the_completions_cover_every_command() {
     let help = succeed(&mut command(Path::new("."), "run --help"));
     assert!(help.contains("d c b a | a b c d") && help.contains("Examples:"));
 }
+
+/// A sinusoid of height 1 changes by gainⁿ⁻¹·(1 − gain) in iteration n.
+#[test]
+fn a_signal_finer_than_f32_is_smoothed_until_it_settles() {
+    let dir = tempdir().unwrap();
+    let omega = std::f64::consts::TAU / 16.0;
+    let values: Vec<f64> = (0..64 * 32).map(|cell| 1e9 + 20.0 + (omega * f64::from(cell)).cos()).collect();
+    common::write_npy_of(&dir.path().join("in.npy"), &[64, 32], &values);
+    let [one, two] = [-1f64, -4.0].map(f64::exp);
+    let gain = (1.0 + 2.0 * one * omega.cos() + 2.0 * two * (2.0 * omega).cos()) / (1.0 + 2.0 * one + 2.0 * two);
+    let mark = gain.powf(40.0 - 1.5) * (1.0 - gain);
+    for memory in ["", "--memory 6K"] {
+        let report = json(&mut command(dir.path(), &format!("run in.npy --boundary wrap --until {mark} {memory}")));
+        assert_eq!(report["iterations"], 40);
+        assert!((report["mean"].as_f64().unwrap() - (1e9 + 20.0)).abs() < 1e-4, "{}", report["mean"]);
+    }
+}

@@ -68,6 +68,17 @@ impl Job {
         Ok(Self { device: self.device.for_kernel(kernel)?, ..self.clone() })
     }
 
+    /// The quickest way through the first `iterations` of it, for a show that nobody times.
+    pub fn for_replay(&self, iterations: u64) -> Self {
+        let kernel = self.settings.kernel.clone().filter(|_| iterations > 0);
+        let settings = Settings::new(self.settings.operator.clone(), Strategy::Auto).with_kernel(kernel);
+        Self { settings, iterations, until: None, ..self.clone() }
+    }
+
+    pub fn with_strategy(&self, strategy: Strategy) -> Self {
+        Self { settings: Settings { strategy, ..self.settings.clone() }, ..self.clone() }
+    }
+
     pub fn may_leap(&self, texture: Texture) -> bool {
         self.settings.strategy.on(texture).may_leap() && self.until.is_none()
     }

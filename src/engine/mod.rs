@@ -15,7 +15,7 @@ mod job;
 pub mod limits;
 pub mod operator;
 mod partition;
-mod plan;
+pub mod plan;
 pub mod run;
 pub mod session;
 pub mod spans;

@@ -70,6 +70,8 @@ pub struct Facts {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Plan {
     pub on_gpu: bool,
+    /// The job's, unless there is memory only for steps.
+    pub strategy: Strategy,
     /// The rows that a band stores; `None` where the slice stays on the device whole.
     pub band_rows: Option<usize>,
     pub bands_at_once: usize,
@@ -109,17 +111,20 @@ impl Plan {
             return Err(Error::invalid(message));
         }
         if let Some(obstacle) = &facts.obstacle {
-            // Leaps seldom take all that is set aside for them, so this is refused only if stepping cannot fit.
-            let least = (STEPPING_FIELDS * shape.bytes() as f64) as u64;
-            let least = least.max(shape.bytes() + facts.buffered_bytes);
+            let stepping = job.with_strategy(job.settings.strategy.stepping());
+            let stepped = Footprint::new(&stepping, facts, gpu, Residence::Whole).plan(shape, None);
+            let least = stepped.host_bytes.max(shape.bytes() + facts.buffered_bytes);
             let limit = facts.host_memory.min(cap);
             if least > limit {
                 let [least, limit] = [least, limit].map(format_bytes);
                 let message = format!("a {shape} field needs {least} of memory and there is {limit}, but {obstacle}");
                 return Err(Error::new(ErrorKind::OutOfMemory, message));
             }
+            // A filter works in place, and its coarse grid is seldom near what is set aside. A series takes it all.
+            let is_filter = matches!(job.settings.operator.stencil, Stencil::Gaussian(_))
+                && (!facts.texture.holes || job.iterations == 1);
             if fits_gpu {
-                return Ok(whole);
+                return Ok(if is_filter || needed <= limit { whole } else { stepped });
             }
         }
 
@@ -140,11 +145,27 @@ impl Plan {
         Ok(footprint.plan(shape, Some(shape.rows.min(rows as usize))))
     }
 
+    /// For a slice that is shown as it changes, and so stays whole, within `host_memory`.
+    pub fn of_replay(job: &Job, shape: Shape, texture: Texture, host_memory: u64) -> Result<Self> {
+        let facts = Facts {
+            shape,
+            slices: 1,
+            is_shared: false,
+            texture,
+            gpu: GpuState::Unusable,
+            host_memory,
+            device_memory: u64::MAX,
+            obstacle: Some("an animation needs the whole field".to_owned()),
+            buffered_bytes: 0,
+        };
+        Self::new(job, &facts)
+    }
+
     /// The same for several slices at once, where that is right and pays, within `memory` more.
     fn batched(self, job: &Job, facts: &Facts, memory: u64) -> Option<Self> {
         let Settings { operator, strategy, .. } = &job.settings;
         let rows = facts.shape.rows;
-        let halo = operator.reach(job.iterations, facts.texture).y;
+        let halo = operator.halo(job.iterations, facts.texture);
         let is_right = job.until.is_none() && operator.boundary.y.is_periodic() && operator.volume.is_none();
         if !is_right || !self.on_gpu || strategy.stepping() != Strategy::Fused {
             return None;
@@ -264,6 +285,7 @@ enum Residence {
 /// The most memory that a part takes, in copies of itself.
 struct Footprint {
     gpu: Option<DeviceKind>,
+    strategy: Strategy,
     at_once: usize,
     host: f64,
     device: f64,
@@ -298,13 +320,14 @@ impl Footprint {
             // This device's memory is the host's.
             Some(_) => (at_once as f64 + working, working),
         };
-        Self { gpu, at_once, host, device }
+        Self { gpu, strategy: settings.strategy, at_once, host, device }
     }
 
     fn plan(&self, shape: Shape, band_rows: Option<usize>) -> Plan {
         let bytes = Shape::new(band_rows.unwrap_or(shape.rows), shape.cols).bytes() as f64;
         Plan {
             on_gpu: self.gpu.is_some(),
+            strategy: self.strategy,
             band_rows,
             bands_at_once: self.at_once,
             slices_at_once: 1,
@@ -369,6 +392,15 @@ mod tests {
             |slowdown| Facts { gpu: GpuState::Open { kind: DeviceKind::Discrete, slowdown }, ..facts(8000) };
         let job = Job { until: Some(1e-9), ..job(100_000) };
         assert_eq!([8.0, 256.0].map(|slowdown| plan(&job, &with_card(slowdown)).on_gpu), [true, false]);
+    }
+
+    #[test]
+    fn a_field_that_cannot_stream_steps_where_a_series_would_not_fit() {
+        let texture = Texture { holes: true, faint: false };
+        let facts = Facts { texture, obstacle: Some("it is a picture".to_owned()), ..facts(4096) };
+        let in_fields = |fields: u64| plan(&Job { memory: Some(fields * facts.shape.bytes()), ..job(60) }, &facts);
+        assert_eq!([3, 5].map(|fields| in_fields(fields).strategy), [Strategy::Fused, Strategy::Auto]);
+        assert!(in_fields(3).host_bytes <= 3 * facts.shape.bytes());
     }
 
     #[test]

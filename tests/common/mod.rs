@@ -92,6 +92,10 @@ pub fn read_npy(path: &Path) -> (Vec<u64>, Vec<f32>) {
 }
 
 pub fn write_npy(path: &Path, shape: &[u64], values: &[f32]) {
+    write_npy_of(path, shape, values);
+}
+
+pub fn write_npy_of<T: npyz::AutoSerialize + Copy>(path: &Path, shape: &[u64], values: &[T]) {
     use npyz::WriterBuilder;
     let file = std::io::BufWriter::new(std::fs::File::create(path).unwrap());
     let mut writer = npyz::WriteOptions::new().default_dtype().shape(shape).writer(file).begin_nd().unwrap();

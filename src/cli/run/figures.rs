@@ -1,8 +1,8 @@
 //! `--png` and `--gif`. With several slices they show the first.
 
-use std::{borrow::Cow, io::BufWriter};
+use std::io::BufWriter;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow};
 
 use super::{
     args::{Product, command_line},
@@ -10,9 +10,10 @@ use super::{
 };
 use crate::{
     engine::{
-        Engine, Settings, Strategy,
-        field::{Window, geo::Geo},
-        limits::{self, format_bytes},
+        Engine,
+        field::{Texture, Window, geo::Geo},
+        limits,
+        plan::Plan,
         run::Report,
         session::{Moment, unwatched},
         spans::{Span, host_phase},
@@ -27,8 +28,6 @@ use crate::{
     },
 };
 
-/// An animation holds the field, and the next iteration.
-const ANIMATED_FIELDS: u64 = 2;
 const FRAMES: u64 = 40;
 /// Red, green and blue.
 const CHANNELS: usize = 3;
@@ -50,14 +49,13 @@ impl<'a> Figures<'a> {
             [&task.args.png, &task.args.gif].map(|path| path.as_deref().map(AtomicFile::create).transpose());
         let shape = task.selection.shape();
         if task.args.gif.is_some() {
-            let needed = ANIMATED_FIELDS * shape.bytes();
-            let memory = limits::available_memory().min(task.args.memory.unwrap_or(u64::MAX));
-            ensure!(
-                needed <= memory,
-                "a {shape} field needs {} of memory and there is {}, but --gif needs the whole field; take a part with --window",
-                format_bytes(needed),
-                format_bytes(memory)
+            let plan = Plan::of_replay(
+                &task.job.for_replay(task.job.iterations),
+                shape,
+                Texture::default(),
+                limits::available_memory(),
             );
+            plan.map_err(|error| anyhow!("--gif: {error}; take a part with --window"))?;
         }
         let (geo, look) = (task.selection.geo()?, task.args.color.look());
         // The result is shaded as it passes, so the slopes of the input must be known before the run.
@@ -139,23 +137,18 @@ impl<'a> Figures<'a> {
     /// Runs the smoothing again with stops for frames, so that they leave the result and its timings alone.
     fn animate(&mut self, engine: &mut Engine, source: &mut dyn Source, report: &Report) -> Result<()> {
         let Some(mut file) = self.gif.take() else { return Ok(()) };
-        engine.free_fields();
         let (whole, pixels) = (source.shape().whole(), figure::gif_preview_shape(source.shape()));
-        let Settings { operator, kernel, .. } = self.task.job.settings.clone();
-        let kernel = kernel.filter(|_| report.first_iterations > 0);
-        let session = engine.session(report, Settings::new(operator, Strategy::Auto).with_kernel(kernel));
         // The width grows with the root of the iterations, so these stops widen it evenly.
         let mut stops: Vec<u64> =
             (0..=FRAMES).map(|frame| (report.first_iterations * frame * frame).div_ceil(FRAMES * FRAMES)).collect();
-        stops.iter_mut().for_each(|stop| *stop = stop.next_multiple_of(session.stride()));
+        let stride = self.task.job.settings.kernel.as_ref().map_or(1, |kernel| kernel.steps);
+        stops.iter_mut().for_each(|stop| *stop = stop.next_multiple_of(stride));
         stops.dedup();
 
         // A photograph's other channels go first, and their previews wait for those of the first slice.
         let mut others = vec![Vec::new(); stops.len()];
         for slice in 1..self.slices() {
-            let input = source.read_field(slice, whole)?;
-            let summary = input.summary();
-            session.load(Cow::Owned(input), summary)?;
+            let session = engine.replay(&self.task.job, report, source.read_field(slice, whole)?)?;
             for (stop, previews) in stops.iter().zip(&mut others) {
                 session.advance(stop - session.iteration(), &mut unwatched)?;
                 previews.push(session.preview(Moment::Present, whole, pixels)?);
@@ -164,7 +157,7 @@ impl<'a> Figures<'a> {
 
         let input = source.read_field(0, whole)?;
         let scale = self.look.scale_of(&Levels::of(&input, &report.first_input));
-        session.load(Cow::Owned(input), report.first_input)?;
+        let session = engine.replay(&self.task.job, report, input)?;
         let mut recorder = GifRecorder::new(BufWriter::new(&mut file));
         for (stop, mut slices) in stops.into_iter().zip(others) {
             session.advance(stop - session.iteration(), &mut unwatched)?;

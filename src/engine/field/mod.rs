@@ -15,7 +15,7 @@ pub use preview::{bin, mean_line};
 pub use relief::Relief;
 pub use shape::{Shape, Window};
 pub use summary::Summary;
-pub use texture::Texture;
+pub use texture::{Floor, Texture};
 
 use std::ops::Range;
 

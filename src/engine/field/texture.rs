@@ -23,12 +23,16 @@ impl Texture {
 
     /// Of a whole field, whose statistics are `summary`.
     pub fn of(values: &[f32], summary: &Summary) -> Self {
-        Self { holes: summary.missing > 0, faint: faint_share(values, summary) >= FAINT_SHARE }
+        Self::above(Floor::of(values, FAINT_SHARE), summary)
     }
 
     /// Of a band or a rank's rows. `summary` may also take in other parts.
     pub fn of_part(values: &[f32], summary: &Summary) -> Self {
-        Self { holes: summary.missing > 0, faint: faint_share(values, summary) >= FAINT_SHARE_OF_A_PART }
+        Self::above(Floor::of_part(values), summary)
+    }
+
+    pub fn above(floor: Floor, summary: &Summary) -> Self {
+        Self { holes: summary.missing > 0, faint: floor.0 < summary.magnitude() / CONTRAST }
     }
 
     pub fn union(self, other: Self) -> Self {
@@ -36,16 +40,33 @@ impl Texture {
     }
 }
 
-fn faint_share(values: &[f32], summary: &Summary) -> f64 {
-    // Steps of the golden ratio fall evenly on any pattern of rows and columns.
-    const GOLDEN_RATIO: f64 = 0.618_033_988_749_894_9;
-    let level = summary.magnitude() / CONTRAST;
-    let count = SAMPLES.min(values.len());
-    let place = |turn: usize| {
-        if count == values.len() { turn } else { ((turn as f64 * GOLDEN_RATIO).fract() * values.len() as f64) as usize }
-    };
-    let valid = (0..count).map(|turn| values[place(turn)].abs()).filter(|value| !value.is_nan());
-    let (faint, all) =
-        valid.fold((0, 0), |(faint, all), value| (faint + u32::from(value > 0.0 && value < level), all + 1));
-    f64::from(faint) / f64::from(u32::max(all, 1))
+/// The magnitude of a field's dim cells. Those that are exactly 0 have no digits to lose, and are not dim.
+#[derive(Clone, Copy)]
+pub struct Floor(f32);
+
+impl Floor {
+    pub const NONE: Self = Self(f32::INFINITY);
+
+    pub fn of_part(values: &[f32]) -> Self {
+        Self::of(values, FAINT_SHARE_OF_A_PART)
+    }
+
+    pub fn min(self, other: Self) -> Self {
+        Self(self.0.min(other.0))
+    }
+
+    /// The level that `share` of the valid cells do not exceed.
+    fn of(values: &[f32], share: f64) -> Self {
+        // Steps of the golden ratio fall evenly on any pattern of rows and columns.
+        const GOLDEN_RATIO: f64 = 0.618_033_988_749_894_9;
+        let count = SAMPLES.min(values.len());
+        let scattered = |turn: usize| ((turn as f64 * GOLDEN_RATIO).fract() * values.len() as f64) as usize;
+        let samples = (0..count).map(|turn| values[if count == values.len() { turn } else { scattered(turn) }]);
+        let level = |value: f32| if value == 0.0 { f32::INFINITY } else { value.abs() };
+        let mut levels: Vec<f32> = samples.filter(|value| !value.is_nan()).map(level).collect();
+        match ((share * levels.len() as f64).ceil() as usize).checked_sub(1) {
+            Some(rank) => Self(*levels.select_nth_unstable_by(rank, f32::total_cmp).1),
+            None => Self::NONE,
+        }
+    }
 }

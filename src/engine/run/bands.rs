@@ -15,12 +15,13 @@ use super::{
     centred::Centred,
     delivery::Delivery,
     ports::{Ports, buffer, locked, uncancelled},
-    report::{Setback, Smoothed},
+    report::Smoothed,
+    setback::Setback,
     until::{Converging, converge},
 };
 use crate::engine::{
     Job, Result, Session,
-    field::{Field, Shape, Summary, Texture},
+    field::{Field, Floor, Shape, Summary, Texture},
     partition::Part,
     plan::{Facts, Pass},
     session::Effort,
@@ -116,7 +117,7 @@ impl<'a, 'p> Bands<'a, 'p> {
     fn survey(&self) -> Result<Centred, Setback> {
         let Shape { rows, cols } = self.ports.shape;
         let mut band = Field::zeros(Shape::new(self.band_rows, cols))?;
-        let mut texture = self.facts.texture;
+        let mut floor = Floor::NONE;
         let mut read = |offset: f64| {
             let mut summary = Summary::EMPTY;
             for top in (0..rows).step_by(self.band_rows) {
@@ -125,13 +126,14 @@ impl<'a, 'p> Bands<'a, 'p> {
                 self.ports.read_rows(self.slice, top, offset, values)?;
                 summary = summary.merge(self.ports.scan(values));
                 if offset == 0.0 {
-                    texture = texture.union(Texture::of_part(values, &summary));
+                    floor = floor.min(Floor::of_part(values));
                 }
             }
             Ok(summary)
         };
         let plain = read(0.0)?;
         let centred = Centred::find(self.ports, &self.job.settings.operator, plain, &mut [], |offset, _| read(offset))?;
+        let texture = self.facts.texture.union(Texture::above(floor, &plain));
         if texture == self.facts.texture { Ok(centred) } else { Err(Setback::Texture(texture)) }
     }
 
@@ -218,6 +220,7 @@ impl<'a, 'p> Bands<'a, 'p> {
         if pass.iterations > 0 {
             let mut session = locked(&self.session);
             session.load(Cow::Owned(field), centred.cells)?;
+            session.set_horizon(self.job.iterations);
             change = self.ports.advance(&mut session, pass.iterations, measured.then(|| part.own_local()), progress)?;
             effort = session.effort();
             field = session.take_field()?;

@@ -9,7 +9,8 @@ use super::{
     centred::Centred,
     delivery::Delivery,
     ports::{Ports, buffer, uncancelled},
-    report::{Setback, Smoothed},
+    report::Smoothed,
+    setback::Setback,
     whole::Input,
 };
 use crate::engine::{
@@ -54,7 +55,7 @@ impl<'a, 'p> Batch<'a, 'p> {
         texture: Texture,
         spare: Option<Field>,
     ) -> Result<Self> {
-        let halo = job.settings.operator.reach(job.iterations, texture).y;
+        let halo = job.settings.operator.halo(job.iterations, texture);
         let field = buffer(spare, Shape::new(slices.len() * (ports.shape.rows + 2 * halo), ports.shape.cols))?;
         Ok(Self { job, ports, slices, texture, halo, field, members: Vec::new() })
     }

@@ -16,6 +16,8 @@ use crate::engine::{
 
 /// What a run may spend on the reference before it settles for samples.
 const CHECK_SECONDS: f64 = 25.0;
+/// The user is told where even one sample takes this long.
+const LONG_CHECK_SECONDS: f64 = 120.0;
 
 /// Takes the parts of one slice's result.
 pub struct Delivery<'a, 'p> {
@@ -102,7 +104,12 @@ impl<'a, 'p> Delivery<'a, 'p> {
         }
         let seams: Vec<usize> = seams.iter().map(|seam| seam.saturating_add_signed(part.first)).collect();
         let windows = check.windows(Window::new(part.own.clone(), 0..ports.shape.cols), &seams, self.budget);
-        self.budget.seconds -= check.seconds_for(&windows);
+        let seconds = check.seconds_for(&windows);
+        self.budget.seconds -= seconds;
+        if seconds > LONG_CHECK_SECONDS {
+            let minutes = (seconds / 60.0).round();
+            ports.observer.notice(format!("the check repeats every iteration, which may take {minutes} minutes"));
+        }
         // Both sides have the offset taken off, so that the reference gets all the input's digits.
         let input = |window: Window| {
             let mut cells = Field::zeros(window.shape())?;

@@ -7,11 +7,12 @@ mod delivery;
 mod devices;
 mod ports;
 mod report;
+mod setback;
 mod stacked;
 mod until;
 mod whole;
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 pub use ports::Observer;
 pub use report::Report;
@@ -21,12 +22,13 @@ use self::{
     batch::Batch,
     devices::Devices,
     ports::{Ports, buffer, locked, uncancelled},
-    report::{Setback, Smoothed},
+    report::Smoothed,
+    setback::Setback,
     stacked::Stacked,
     whole::{Input, Whole},
 };
 use super::{
-    Error, ErrorKind, Job, Result, Session, Settings, Verify,
+    Error, ErrorKind, Job, Result, Session, Verify,
     device::{DeviceChoice, DeviceInfo, Fallback},
     error::require,
     field::{Field, Shape, Texture},
@@ -103,7 +105,7 @@ impl Engine {
         let devices = &mut self.devices;
         let mut run = Run::new(job, &ports, team, devices, facts);
         while run.done.len() < ports.slices {
-            run.go_on()?;
+            run.smooth_next()?;
         }
         let exam = run.examine()?;
 
@@ -117,11 +119,18 @@ impl Engine {
         Ok(report)
     }
 
-    /// A session on the device that made `report`, with no field loaded.
-    pub fn session(&mut self, report: &Report, settings: Settings) -> &mut Session {
+    /// A session at iteration 0 of `field`, on the device that made `report`, to go through `job` again by hand.
+    pub fn replay(&mut self, job: &Job, report: &Report, field: Field) -> Result<&mut Session> {
+        self.free_fields();
+        let job = &job.for_replay(report.first_iterations);
+        let summary = field.summary();
+        let texture = Texture::of(field.values(), &summary);
+        let plan = Plan::of_replay(job, field.shape(), texture, limits::available_memory() + field.shape().bytes())?;
+        let settings = job.with_strategy(plan.strategy).settings_for_pass(job.iterations, texture);
         let session = self.devices.session(report.device.adapter.is_some(), &settings);
         session.configure(settings);
-        session
+        session.load(Cow::Owned(field), summary)?;
+        Ok(session)
     }
 
     /// Gives back the memory of the last run. The devices stay open.
@@ -152,24 +161,38 @@ struct Run<'a, 'p> {
     /// The last batch's.
     spare_batch: Option<Field>,
     /// What a slice further into a batch has turned out to have.
-    met: Texture,
+    texture_ahead: Texture,
     done: Vec<(DeviceInfo, Smoothed)>,
 }
 
 impl<'a, 'p> Run<'a, 'p> {
     fn new(job: &'a Job, ports: &'a Ports<'p>, team: &'a dyn Team, devices: &'a mut Devices, facts: Facts) -> Self {
-        let (spare, spare_batch, met, done) = Default::default();
-        Self { job, ports, team, devices, facts, planned: None, shortage: None, spare, spare_batch, met, done }
+        Self {
+            job,
+            ports,
+            team,
+            devices,
+            facts,
+            planned: None,
+            shortage: None,
+            spare: None,
+            spare_batch: None,
+            texture_ahead: Texture::default(),
+            done: Vec::new(),
+        }
     }
 
     /// Follows a plan for the next slices, or learns why it must be another. The source can be read
     /// again, so a failed plan loses only time.
-    fn go_on(&mut self) -> Result<()> {
+    fn smooth_next(&mut self) -> Result<()> {
         let slice = self.done.len();
         let (plan, input) = self.team.agree(self.prepare(slice))?;
         match self.follow(plan, slice, input) {
             Ok(()) => {}
-            Err(Setback::Texture(texture)) => (self.facts.texture, self.met) = (texture, texture),
+            Err(Setback::Texture(texture)) => {
+                self.facts.texture = texture;
+                self.texture_ahead = texture;
+            }
             Err(Setback::Failed(error)) => self.recover(error, plan)?,
         }
         Ok(())
@@ -228,12 +251,13 @@ impl<'a, 'p> Run<'a, 'p> {
         self.ports.read_rows(slice, first_row, 0.0, field.values_mut())?;
         let summary = self.ports.scan(field.values());
         let texture = Texture::of(field.values(), &summary);
-        self.facts.texture = texture.union(self.met);
+        self.facts.texture = texture.union(self.texture_ahead);
         Ok(Input { field, summary, texture })
     }
 
     fn follow(&mut self, plan: Plan, slice: usize, input: Option<Input>) -> Result<(), Setback> {
-        let Self { job, ports, team, .. } = *self;
+        let Self { ports, team, .. } = *self;
+        let job = &self.job.with_strategy(plan.strategy);
         let session = self.devices.session(plan.on_gpu, &job.settings);
         let device = session.device().clone();
         if job.iterations > 0
@@ -263,7 +287,8 @@ impl<'a, 'p> Run<'a, 'p> {
             }
             return Ok(());
         };
-        (self.spare, self.spare_batch) = (None, None);
+        self.spare = None;
+        self.spare_batch = None;
         let bands = Bands::new(job, &self.facts, ports, session, slice, band_rows, plan.bands_at_once);
         done(bands.smooth(spare_bytes)?);
         if plan.on_gpu && self.facts.device_memory < u64::MAX {

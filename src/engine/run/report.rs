@@ -4,26 +4,13 @@ use std::time::Duration;
 
 use super::until::Convergence;
 use crate::engine::{
-    Error, Strategy,
+    Strategy,
     check::Verdict,
     device::DeviceInfo,
-    field::{Summary, Texture},
+    field::Summary,
     session::{Effort, Exam},
     spans::Span,
 };
-
-/// Why a plan was given up.
-pub enum Setback {
-    /// The field has a texture that it was not made for, and that needs deeper halos.
-    Texture(Texture),
-    Failed(Error),
-}
-
-impl From<Error> for Setback {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
 
 /// How one slice was smoothed.
 pub struct Smoothed {

@@ -26,7 +26,7 @@ impl Session {
     pub fn advance(&mut self, iterations: u64, watch: Watch) -> Result<()> {
         self.settings.kernel.iter().try_for_each(|kernel| kernel.ensure_divides(iterations))?;
         let target = self.iteration + iterations;
-        self.setup.precise_covers = target > FEW_ITERATIONS;
+        self.setup.precise_covers = target.max(self.horizon) > FEW_ITERATIONS;
         self.timed(|session| {
             while session.iteration < target {
                 let left = target - session.iteration;
@@ -46,7 +46,7 @@ impl Session {
     /// `rows`. That is `None` if `watch` said stop.
     pub fn advance_measured(&mut self, iterations: u64, rows: Range<usize>, watch: Watch) -> Result<Option<f64>> {
         let before_last = iterations - 1;
-        self.setup.precise_covers = self.iteration + iterations > FEW_ITERATIONS;
+        self.setup.precise_covers = (self.iteration + iterations).max(self.horizon) > FEW_ITERATIONS;
         // On a GPU, a pass of a new depth is a new kernel to compile, so the remainder goes singly.
         let singles = if self.device().kind == DeviceKind::Cpu { 0 } else { before_last % self.depth() };
         let target = self.iteration + before_last - singles;

@@ -80,6 +80,8 @@ pub struct Session {
     pub(super) spread: f64,
     pub(super) units: Units,
     pub(super) iteration: u64,
+    /// See [`set_horizon`](Self::set_horizon).
+    pub(super) horizon: u64,
     fields: HashMap<Role, (FieldId, Shape)>,
     /// The iterations at which the checkpoints were taken.
     checkpoints: HashMap<Moment, u64>,
@@ -110,6 +112,7 @@ impl Session {
             spread: 0.0,
             units: Units::PLAIN,
             iteration: 0,
+            horizon: 0,
             fields: HashMap::new(),
             checkpoints: HashMap::new(),
             host: None,
@@ -169,6 +172,7 @@ impl Session {
         self.setup.operator = self.settings.operator.fitted(self.shape);
         self.checkpoints.clear();
         self.effort = Effort::default();
+        self.horizon = 0;
         self.arrive_at(0);
         if self.needs_f64() && self.device().kind != DeviceKind::Cpu {
             return Err(Error::unsupported("filling with so large a radius needs weights too small for f32"));
@@ -208,6 +212,11 @@ impl Session {
     /// Holds the leaps on this field to the tolerance of a part of it, whose spread is smaller.
     pub fn narrow_spread(&mut self, spread: f64) {
         self.spread = self.spread.min(spread);
+    }
+
+    /// Says that the field is to get so many iterations in all, here or elsewhere, and that rounding must not add up over them.
+    pub fn set_horizon(&mut self, iterations: u64) {
+        self.horizon = iterations;
     }
 
     /// Overwrites whole rows with those of `iteration`, which becomes the present.

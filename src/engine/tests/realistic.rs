@@ -163,6 +163,47 @@ fn one_gap_does_not_bias_the_rest() {
 }
 
 #[test]
+fn nor_does_it_in_many_short_passes() {
+    let start = field(Shape::new(160, 32), Values::PressureWithADropout, Holes::One);
+    let operator = gaussian([2.5; 2], [Boundary::Reflect; 2]);
+    let job = Job::new(Settings::new(operator.clone(), Strategy::Auto), DeviceChoice::Cpu, 500);
+    let (result, _) = run(&mut Engine::default(), &Job { memory: Some(40_000), ..job }, start.shape(), start.values());
+    let bias = Errors::of(&result, &start, &operator, 500).mean;
+    assert!(bias.abs() < 0.5, "{bias} Pa");
+}
+
+#[test]
+fn a_sky_is_faint_though_the_glare_comes_in_a_later_band() {
+    let operator = Operator::standard(Boundary::Reflect);
+    for edge in 256..264 {
+        let start = Field::from_fn(Shape::new(400, 64), |row, _| if row < edge { 1.0 } else { 1e8 });
+        let job = Job::new(Settings::new(operator.clone(), Strategy::Auto), DeviceChoice::Cpu, 100);
+        let (result, _) =
+            run(&mut Engine::default(), &Job { memory: Some(99_840), ..job }, start.shape(), start.values());
+        let expected = reference::iterate(&start, &operator, 100);
+        assert!(result.iter().zip(expected).all(|(&found, wanted)| (f64::from(found) / wanted - 1.0).abs() < 1e-4));
+    }
+}
+
+#[test]
+fn slices_share_their_covers_only_while_their_masks_agree() {
+    let shape = Shape::new(50, 70);
+    let masks = [Holes::Coasts, Holes::Coasts, Holes::Speckles, Holes::One, Holes::Coasts];
+    let slices = masks.into_iter().zip([Values::Waves, Values::Plateaus].into_iter().cycle());
+    let slices: Vec<Field> = slices.map(|(holes, values)| field(shape, values, holes)).collect();
+    let stack: Vec<f32> = slices.iter().flat_map(Field::values).copied().collect();
+    let operator = gaussian([3.0; 2], [Boundary::Nearest; 2]);
+    for device in choices() {
+        let job = Job::new(Settings::new(operator.clone(), Strategy::Fused), device, 2);
+        let (result, _) = run(&mut Engine::default(), &job, shape, &stack);
+        for (result, start) in result.chunks(shape.cells()).zip(&slices) {
+            let Errors { worst, spread, .. } = Errors::of(result, start, &operator, 2);
+            assert!(worst < 1e-5 * spread, "{:e}", worst / spread);
+        }
+    }
+}
+
+#[test]
 fn auto_keeps_the_wings_of_a_bright_star_whole_and_in_bands() {
     let start = Field::from_fn(Shape::new(300, 260), |row, col| if (row, col) == (181, 129) { 1e8 } else { 1.0 });
     for (iterations, memory) in [(10, None), (60, None), (20, Some(500_000))] {
