@@ -50,34 +50,35 @@ fn main(@builtin(global_invocation_id) global_id: vec3u) {
     var total_{{ r }} = vec4(0.0);
 {% endfor %}
     let whole_quads = u32(params.source_cols) >> 2u;
+    let turns = params.matrices / {{ group }};
     // From both ends inwards, and in blocks, so that no small term is added to a large sum.
-    for (var block = 0; block < params.matrices; block += 32) {
+    for (var block = 0; block < turns; block += {{ 32 // group }}) {
 {% for r in rows %}
         var sum_{{ r }} = vec4(0.0);
 {% endfor %}
-        for (var turn = block; turn < min(block + 32, params.matrices); turn++) {
-            let m = select(params.matrices - 1 - (turn >> 1u), turn >> 1u, (turn & 1) == 0);
+        for (var turn = block; turn < min(block + {{ 32 // group }}, turns); turn++) {
+            let m = {{ group }} * select(turns - 1 - (turn >> 1u), turn >> 1u, (turn & 1) == 0);
             let quad = first + m;
+            {% for r in rows %}{% for g in range(group) %}var bits_{{ r }}_{{ g }}: vec4u; {% endfor %}{% endfor +%}
+            if u32(quad) < max(whole_quads, {{ group - 1 }}u) - {{ group - 1 }}u {
 {% for r in rows %}
-            var bits_{{ r }}: vec4u;
-{% endfor %}
-            if u32(quad) < whole_quads {
-{% for r in rows %}
-                bits_{{ r }} = source[line_{{ r }} + quad];
+                {% for g in range(group) %}bits_{{ r }}_{{ g }} = source[line_{{ r }} + quad + {{ g }}]; {% endfor +%}
 {% endfor %}
             } else {
-                let cols = vec4({% for i in range(4) %}source_x(4 * quad + {{ i }}, params.source_cols), {% endfor %});
-{% for r in rows %}
-                bits_{{ r }} = edge_quad(line_{{ r }}, cols);
+{% for g in range(group) %}
+                let cols_{{ g }} = vec4({% for i in range(4) %}source_x(4 * quad + {{ 4 * g + i }}, params.source_cols), {% endfor %});
+                {% for r in rows %}bits_{{ r }}_{{ g }} = edge_quad(line_{{ r }}, cols_{{ g }}); {% endfor +%}
 {% endfor %}
             }
+{% for g in range(group) %}
 {% for i in range(4) %}
-            let column_{{ i }} = weights[(4 * m + {{ i }}) * params.phases + phase];
+            let column_{{ g }}_{{ i }} = weights[(4 * m + {{ 4 * g + i }}) * params.phases + phase];
 {% endfor %}
 {% for r in rows %}
-            let cells_{{ r }} = {{ decode }}(bits_{{ r }});
+            let cells_{{ r }}_{{ g }} = {{ decode }}(bits_{{ r }}_{{ g }});
 {% for i in range(4) %}
-            sum_{{ r }} = fma(column_{{ i }}, vec4(cells_{{ r }}[{{ i }}]), sum_{{ r }});
+            sum_{{ r }} = fma(column_{{ g }}_{{ i }}, vec4(cells_{{ r }}_{{ g }}[{{ i }}]), sum_{{ r }});
+{% endfor %}
 {% endfor %}
 {% endfor %}
         }

@@ -21,7 +21,6 @@
 {% set ahead = edge_rows_ahead if edge else rows_ahead %}
 // Makes rows `top..bottom` of the columns from `col` on that lie in `first_col..end_col`.
 fn walk_{{ place }}(lane: u32, col: i32, first_col: i32, end_col: i32, top: i32, bottom: i32, slot: u32) {
-    let unwanted = spare(arrayLength(&result), slot);
 {% for q in range(quads) %}
     let col_{{ q }} = col + {{ 4 * q }};
     let mapped_{{ q }} = max(vec4({% for i in range(4) %}source_x(col_{{ q }} + {{ i }}, params.cols), {% endfor %}), vec4(0));
@@ -65,7 +64,8 @@ fn walk_{{ place }}(lane: u32, col: i32, first_col: i32, end_col: i32, top: i32,
         let is_own = u32(finished - top) < u32(bottom - top);
 {% for q in range(quads) %}
         {
-            let index = place(finished, col_{{ q }}, is_own & writes_{{ q }}, unwanted);
+{# With `spare` taken out of the loop, `fixed` is 5 % slower on an H100. #}
+            let index = place(finished, col_{{ q }}, is_own & writes_{{ q }}, spare(arrayLength(&result), slot));
             var bits = bitcast<vec4u>(vec4({% for i in range(4) %}cell_{{ 4 * q + i }}, {% endfor %}));
 {% if making_covers == "mask" %}
             bits = select(bits, vec4(0u), are_missing(source[index]));

@@ -47,8 +47,6 @@ var<immediate> params: Params;
 @group(0) @binding(6) var<storage, read_write> listed: array<atomic<u32>>;
 
 const TILE = {{ tile }};
-// Rows of `before` that are under way at once.
-{% set ahead = 4 %}
 
 // Two cells of G(f), and two of G(m).
 fn coarse(sample: i32, pair: i32) -> vec4f {
@@ -56,8 +54,12 @@ fn coarse(sample: i32, pair: i32) -> vec4f {
     return vec4(source[index], source[index + params.pitch]);
 }
 
-fn old_cells(row: i32, pair: i32) -> vec2u {
-    return before[(min(row, params.bottom - 1) - params.stored_top) * params.pitch + pair];
+// Rows of the stride that starts at `top`, from `phase` on. Past its end the last is repeated.
+fn old_cells(top: i32, phase: i32, pair: i32) -> array<vec2u, {{ group }}> {
+{% for g in range(group) %}
+    let row_{{ g }} = clamp(top + min(phase + {{ g }}, params.stride - 1), params.top, params.bottom - 1);
+{% endfor %}
+    return array({% for g in range(group) %}before[(row_{{ g }} - params.stored_top) * params.pitch + pair], {% endfor %});
 }
 
 // For two cells whose coarse columns start at `left`, on one coarse row.
@@ -74,6 +76,30 @@ fn list_tile(row: i32, col: i32) {
     }
 }
 
+// Stores the two cells that follow `old`, given their G(f) and G(m) in `sum`.
+fn settle(row: i32, pair: i32, old: vec2u, sum: vec4f, free_cols: vec2<bool>, free_rows: vec2i, least: vec2f) {
+    if row < params.top || row >= params.bottom {
+        return;
+    }
+    var cover = sum.zw;
+{% if outside %}
+    let down = frame.outside[2 * params.pitch + row];
+    cover += down + (1.0 - down) * vec2(frame.outside[2 * pair], frame.outside[2 * pair + 1]);
+{% endif %}
+    let changes = free_cols & vec2(row >= free_rows.x && row < free_rows.y) & !are_missing(old.xyxy).xy;
+{% if missing == "conserve" %}
+    let cells = fma(values_of(old.xyxy).xy, 1.0 - cover, sum.xy);
+{% else %}
+    let cells = sum.xy / select(vec2(1.0), cover, changes);
+{% endif %}
+    result[(row - params.stored_top) * params.pitch + pair] = select(old, bitcast<vec2u>(cells), changes);
+{% if tails %}
+    if any(changes & (cover < least)) {
+        list_tile(row, 2 * pair);
+    }
+{% endif %}
+}
+
 @compute @workgroup_size(64)
 fn main(@builtin(global_invocation_id) global_id: vec3u) {
     let id = vec2i(global_id.xy + params.first_group * vec2(64u, 1u));
@@ -87,9 +113,7 @@ fn main(@builtin(global_invocation_id) global_id: vec3u) {
 {% for k in range(span) %}
     var row_{{ k }} = coarse(first + {{ k }}, id.x);
 {% endfor %}
-{% for a in range(ahead) %}
-    var old_{{ a }} = old_cells(max((params.first_sample + first) * params.stride, params.top) + {{ a }}, id.x);
-{% endfor %}
+    var next_old = old_cells((params.first_sample + first) * params.stride, 0, id.x);
 {% if tails %}
     let left = frame.first_sample.x + cols / frame.col_stride;
     var least_above = least_cover(params.first_sample + first, left);
@@ -103,34 +127,24 @@ fn main(@builtin(global_invocation_id) global_id: vec3u) {
         least_below = least_cover(params.first_sample + sample + 2, left);
 {% endif %}
         let top = (params.first_sample + sample) * params.stride;
-        for (var row = max(top, params.top); row < min(top + params.stride, params.bottom); row++) {
-            let old = old_0;
-            {% for a in range(1, ahead) %}old_{{ a - 1 }} = old_{{ a }}; {% endfor +%}
-            old_{{ ahead - 1 }} = old_cells(row + {{ ahead }}, id.x);
-            var sum = vec4(0.0);
+        for (var first_phase = 0; first_phase < params.stride; first_phase += {{ group }}) {
+            // The next rows load while these are made.
+            let old = next_old;
+            let is_last = first_phase + {{ group }} >= params.stride;
+            next_old = old_cells(top + select(0, params.stride, is_last), select(first_phase + {{ group }}, 0, is_last), id.x);
+{% for g in range(group) %}
+            {
+                let phase = min(first_phase + {{ g }}, params.stride - 1);
+                var sum = vec4(0.0);
 {% for k in range(span) %}
 {% if k % 4 == 0 %}
-            let weights_{{ k // 4 }} = weights[(row - top) * {{ (span + 3) // 4 }} + {{ k // 4 }}];
+                let weights_{{ k // 4 }} = weights[phase * {{ (span + 3) // 4 }} + {{ k // 4 }}];
 {% endif %}
-            sum = fma(row_{{ k }}, vec4(weights_{{ k // 4 }}[{{ k % 4 }}]), sum);
+                sum = fma(row_{{ k }}, vec4(weights_{{ k // 4 }}[{{ k % 4 }}]), sum);
 {% endfor %}
-            var cover = sum.zw;
-{% if outside %}
-            let down = frame.outside[2 * params.pitch + row];
-            cover += down + (1.0 - down) * vec2(frame.outside[cols.x], frame.outside[cols.y]);
-{% endif %}
-            let changes = free_cols & vec2(row >= free_rows.x && row < free_rows.y) & !are_missing(old.xyxy).xy;
-{% if missing == "conserve" %}
-            let cells = fma(values_of(old.xyxy).xy, 1.0 - cover, sum.xy);
-{% else %}
-            let cells = sum.xy / select(vec2(1.0), cover, changes);
-{% endif %}
-            result[(row - params.stored_top) * params.pitch + id.x] = select(old, bitcast<vec2u>(cells), changes);
-{% if tails %}
-            if any(changes & (cover < least)) {
-                list_tile(row, cols.x);
+                settle(top + phase, id.x, old[{{ g }}], sum, free_cols, free_rows, {{ "least" if tails else "vec2(0.0)" }});
             }
-{% endif %}
+{% endfor %}
         }
         {% for k in range(1, span) %}row_{{ k - 1 }} = row_{{ k }}; {% endfor +%}
         row_{{ span - 1 }} = next;

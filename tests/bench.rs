@@ -99,3 +99,13 @@ fn bad_options_are_refused_before_any_work() {
         assert!(message.contains(cause), "{arguments}: {message}");
     }
 }
+
+#[test]
+fn every_sample_of_a_leap_around_land_is_a_leap() {
+    let report =
+        bench("--brief --device cpu --size 600 -n 1 --sigma 30 --boundary wrap --strategy leap --holes 0.1 --land");
+    let kernels = &report["strategies"]["leap"]["kernels"];
+    let flops_a_cell = number(&kernels["gflop_per_s"]) * 1e9 * number(&kernels["seconds"]) / 600f64.powi(2);
+    // Stepping multiplies and adds 241 weights along each axis.
+    assert!(flops_a_cell < 241.0, "{flops_a_cell}");
+}

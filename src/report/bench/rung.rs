@@ -76,13 +76,20 @@ impl Rung {
         let iterations = session.iteration();
         let (verdict, checked_iterations) = verify(session, input, budget)?;
 
-        // Under `fill` the holes close, and later iterations would have less to do.
-        let reloads = input.summary.missing > 0 && session.settings().operator.missing == Missing::Fill;
+        // Under `fill` the holes close, and only a first iteration leaps around them: later ones are another job.
+        let is_first_unlike =
+            session.settings().operator.missing == Missing::Fill || session.strategy_used() == Strategy::Leap;
+        let starts_over = input.summary.missing > 0 && is_first_unlike;
+        if starts_over {
+            input.load(session)?;
+            session.checkpoint(Moment::Start)?;
+        }
         session.take_spans()?;
         let mut profile = Profile::default();
         let timing = Timing::measure(budget.sampling, || {
-            if reloads {
-                input.load(session)?;
+            if starts_over {
+                session.restore(Moment::Start)?;
+                session.take_spans()?;
             }
             let before = session.effort().compute;
             session.advance(iterations, &mut unwatched)?;

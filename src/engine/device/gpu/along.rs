@@ -12,6 +12,10 @@ use crate::engine::{
     operator::{Axes, Boundary, Taps, leap::Resampling},
 };
 
+/// Where cells are thinned out, neighbouring invocations read far apart. Each then loads this many
+/// quads together, since the cache would have lost the rest by its next turn.
+const QUADS_AT_ONCE_GOING_DOWN: usize = 4;
+
 /// What the kernel makes of a stored cell.
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 pub enum Decode {
@@ -31,11 +35,18 @@ pub struct AlongShader {
     decode: Decode,
     /// Whether results are added to what is there.
     adds: bool,
+    /// Quads that are loaded together.
+    group: usize,
 }
 
 impl AlongShader {
-    pub fn new(boundary: Boundary, decode: Decode, adds: bool) -> Self {
-        Self { boundary: Axes::both(boundary.name()), decode, adds }
+    pub fn new(boundary: Boundary, decode: Decode) -> Self {
+        Self { boundary: Axes::both(boundary.name()), decode, adds: false, group: 1 }
+    }
+
+    /// For [`Along::down`].
+    pub fn down(boundary: Boundary, adds: bool) -> Self {
+        Self { adds, group: QUADS_AT_ONCE_GOING_DOWN, ..Self::new(boundary, Decode::Plain) }
     }
 }
 
@@ -68,11 +79,11 @@ pub struct Along {
 
 impl Along {
     pub fn direct(context: &mut Context, taps: &Taps) -> Result<Self> {
-        Self::strided(context, &taps.full(), -(taps.radius() as isize), 1)
+        Self::strided(context, &taps.full(), -(taps.radius() as isize), 1, 1)
     }
 
     pub fn down(context: &mut Context, axis: &Resampling) -> Result<Self> {
-        Self::strided(context, &axis.down, axis.first, axis.stride)
+        Self::strided(context, &axis.down, axis.first, axis.stride, QUADS_AT_ONCE_GOING_DOWN)
     }
 
     pub fn up(context: &mut Context, axis: &Resampling) -> Result<Self> {
@@ -83,10 +94,11 @@ impl Along {
     }
 
     /// Result `i` is `weights` times the cells from `first + i·stride` on.
-    fn strided(context: &mut Context, weights: &[f32], first: isize, stride: usize) -> Result<Self> {
+    fn strided(context: &mut Context, weights: &[f32], first: isize, stride: usize, group: usize) -> Result<Self> {
         let lead = first.rem_euclid(4) as usize;
         let weight = |result: usize, cell: usize| weights.get(cell.checked_sub(lead + result * stride)?);
-        Self::new(context, first.div_euclid(4), stride, 1, (lead + 3 * stride + weights.len()).div_ceil(4), weight)
+        let matrices = (lead + 3 * stride + weights.len()).div_ceil(4).next_multiple_of(group);
+        Self::new(context, first.div_euclid(4), stride, 1, matrices, weight)
     }
 
     /// `weight` takes a result and a cell, both counted from the start of a period of the pattern.

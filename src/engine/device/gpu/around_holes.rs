@@ -9,13 +9,13 @@ use super::{
     layout::{self, Layout},
     pool::Pool,
     shaders::Shader,
-    two_grid::{COARSE, LANES, MIDDLE, REFINED_ROWS, TwoGrid},
+    two_grid::{COARSE, LANES, MIDDLE, REFINED_ROWS, TwoGrid, rows_at_once},
 };
 use crate::engine::{
     Result,
     device::{Landing, Setup},
     operator::{
-        Axes, Boundary, Stencil,
+        Axes, Boundary, Stencil, Taps,
         leap::{
             Filter, Resampling,
             tails::{FINE_SHARE, MARGIN, TILE, Tails, WIDENING, are_few},
@@ -26,10 +26,13 @@ use crate::engine::{
 
 const LEAST_COVERS: &str = "the least safe covers";
 const LISTED: &str = "the tiles to sum directly";
+const MOST_DIRECT_LANES: usize = 256;
 
 #[derive(Debug, serde::Serialize)]
 pub struct RefineHolesShader {
     pub span: usize,
+    /// Rows that are loaded together.
+    pub group: usize,
     pub missing: &'static str,
     pub tails: bool,
     /// Whether an edge is `zero`.
@@ -68,7 +71,17 @@ impl Shader for TailsShader {
 
 #[derive(Debug, serde::Serialize)]
 pub struct DirectShader {
-    pub boundary: Axes<&'static str>,
+    boundary: Axes<&'static str>,
+    tile: usize,
+    lanes: usize,
+}
+
+impl DirectShader {
+    /// There are few tiles, so each is given as many invocations as it has columns for.
+    pub fn new(boundary: Axes<Boundary>, radius_x: usize) -> Self {
+        let lanes = (TILE + radius_x).next_power_of_two().clamp(LANES, MOST_DIRECT_LANES);
+        Self { boundary: boundary.map(Boundary::name), tile: TILE, lanes }
+    }
 }
 
 impl Shader for DirectShader {
@@ -77,7 +90,7 @@ impl Shader for DirectShader {
     }
 
     fn block(&self) -> [u32; 2] {
-        [TILE as u32, 8]
+        [self.lanes as u32, 1]
     }
 }
 
@@ -155,8 +168,14 @@ impl AroundHoles<'_> {
         let outside = self.setup.weights_outside(layout.shape);
         let (span, weights) = two_grid.up_weights(context)?;
         let missing = self.setup.operator.missing.name();
-        let shader =
-            RefineHolesShader { span, missing, tails: self.tails.is_some(), outside: outside.is_some(), tile: TILE };
+        let shader = RefineHolesShader {
+            span,
+            group: rows_at_once(stride),
+            missing,
+            tails: self.tails.is_some(),
+            outside: outside.is_some(),
+            tile: TILE,
+        };
         let kernel = context.kernel(&shader)?;
         let frame = context.table("a leap's frame", &self.frame(layout, outside))?;
         let samples_each = (2 * REFINED_ROWS).div_ceil(stride);
@@ -205,8 +224,10 @@ impl AroundHoles<'_> {
     ) -> Result<Vec<Dispatch>> {
         let (layout, operator, free) = (&grid.layout, &self.setup.operator, self.filter.free);
         let Stencil::Gaussian(taps) = &operator.stencil else { unreachable!("only a Gaussian has two grids") };
-        let weights = context.table("weights", &[taps.x.full(), taps.y.full()].concat())?;
-        let kernel = context.kernel(&DirectShader { boundary: operator.boundary.map(Boundary::name) })?;
+        let padded = |taps: &Taps| [vec![0.0; TILE], taps.full(), vec![0.0; TILE + MOST_DIRECT_LANES]].concat();
+        let along = context.table("weights", &padded(&taps.x))?;
+        let across = context.table("weights", &padded(&taps.y))?;
+        let kernel = context.kernel(&DirectShader::new(operator.boundary, taps.x.radius()))?;
         let tiles = tiles(layout);
         let launches = layout.partition.owners(free.row_range()).map(|(index, slab, rows)| {
             let parameters = parameters! {
@@ -223,7 +244,12 @@ impl AroundHoles<'_> {
                 tiles_x: tiles.x,
                 list: 1 + tiles.x * tiles.y,
             };
-            context.dispatch(&kernel, &[&next[index], &grid.cells[index], &weights, listed], parameters, [count, 1])
+            context.dispatch(
+                &kernel,
+                &[&next[index], &grid.cells[index], &along, &across, listed],
+                parameters,
+                [count, 1],
+            )
         });
         Ok(launches.collect())
     }

@@ -51,6 +51,8 @@ pub struct Context {
     pub(super) suspect: Option<Suspect>,
     submissions: u64,
     allocations: u64,
+    /// Buffers that a kernel has finished with, for as long as no other needs the memory.
+    pub idle: Vec<Buffer>,
     in_use: Arc<AtomicU64>,
     /// The first thing to go wrong, after which nothing the device says can be trusted.
     fault: Arc<OnceLock<Error>>,
@@ -104,6 +106,7 @@ impl Context {
             submissions: 0,
             allocations: 0,
             in_use: Arc::default(),
+            idle: Vec::new(),
             device,
             queue,
             adapter,
@@ -133,8 +136,17 @@ impl Context {
         limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(1 << 31)
     }
 
+    /// A storage buffer with any values: an idle one, if one fits. Allocating takes longer than several passes do.
+    pub fn used_buffer(&mut self, label: &str, bytes: u64) -> Result<Buffer> {
+        self.idle.pop_if(|buffer| buffer.size() == bytes).map_or_else(|| self.buffer(label, bytes), Ok)
+    }
+
     /// A storage buffer of zeros.
     pub fn buffer(&mut self, label: &str, bytes: u64) -> Result<Buffer> {
+        if self.idle.first().is_some_and(|idle| 2 * bytes > idle.size()) {
+            self.idle.clear();
+            self.finish()?;
+        }
         let mut usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
         usage.set(wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::MAP_WRITE, self.shares_memory);
         let bytes = bytes.max(16).next_multiple_of(16);

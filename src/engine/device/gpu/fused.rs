@@ -97,7 +97,8 @@ impl Fused {
         let registers_per_level = 4 * quads * 2 * radius_y;
         let depth = (tuning.registers / registers_per_level).min(widest_overlap / radius_x.max(1)).clamp(1, MAX_DEPTH);
         // A term also waits in registers, with its change and the sum. They are worth fewer lanes running.
-        let series_depth = (tuning.registers * 5 / 3 / (registers_per_level * 5 / 2)).clamp(1, depth);
+        let series_registers = tuning.registers * if tuning.roomy { 7 } else { 5 } / 3;
+        let series_depth = (series_registers / (registers_per_level * 5 / 2)).clamp(1, depth);
 
         let full: Vec<f64> = across[1..].iter().rev().chain(&across).map(|&weight| weight.into()).collect();
         let from_here: Vec<f32> = (0..full.len()).map(|slot| full[slot..].iter().sum::<f64>() as f32).collect();
@@ -130,8 +131,7 @@ impl Fused {
     }
 
     pub fn series_shader(&self) -> FusedShader {
-        let rows_ahead = self.shader.edge_rows_ahead;
-        FusedShader { series: true, rows_ahead, edge_rows_ahead: 1, ..self.shader(self.series_depth) }
+        FusedShader { series: true, rows_ahead: 1, edge_rows_ahead: 1, ..self.shader(self.series_depth) }
     }
 
     /// Computes G(m) of `grid` into `covers`. With a `spare` plane for the first of two sums, it is precise.

@@ -81,7 +81,11 @@ pub fn halo_launches(context: &mut Context, layout: &Layout, plane: &Plane) -> R
 
 impl Grid {
     pub fn new(context: &mut Context, layout: Layout) -> Result<Self> {
-        Ok(Self { cells: plane(context, &layout, "the field")?, layout, spare: None, covers: None, halos_stale: false })
+        Ok(Self::of(plane(context, &layout, "the field")?, layout))
+    }
+
+    pub fn of(cells: Plane, layout: Layout) -> Self {
+        Self { cells, layout, spare: None, covers: None, halos_stale: false }
     }
 
     /// Readies the grid for a kernel that reads `cells`, halos too, and writes the plane returned.

@@ -168,6 +168,7 @@ impl Device for Gpu {
 
     fn clear(&mut self) {
         self.grids.clear();
+        self.context.idle.clear();
         self.pool = Pool::default();
         // A failure here is remembered, and the next call reports it.
         let _ = self.context.finish();

@@ -9,7 +9,7 @@ use super::{
     buffer::Buffer,
     context::Context,
     fused::Fused,
-    grid::{Grid, Plane, halo_launches, plane},
+    grid::{Grid, Plane, halo_launches},
     kernel::{Dispatch, parameters},
     layout::Layout,
     pool::Pool,
@@ -46,9 +46,12 @@ impl<'a> Series<'a> {
         grid.overwritten();
         context.finish()?;
         let layout = grid.layout.split(if setup.operator.volume.is_some() { 1 } else { pieces(context, &grid.layout) });
-        let changes = plane(context, &layout, "a series")?;
-        let covers = setup.masked.then(|| plane(context, &layout, "the missing cells' weights")).transpose()?;
-        let mut term = Grid::new(context, layout)?;
+        let mut plane = || -> Result<Plane> {
+            layout.slabs().iter().map(|_| context.used_buffer("a series", layout.slab_bytes())).collect()
+        };
+        let (changes, term) = (plane()?, plane()?);
+        let covers = setup.masked.then(plane).transpose()?;
+        let mut term = Grid::of(term, layout);
         term.paste(context, grid, grid.layout.shape.whole(), 0, 0)?;
         term.refresh_halos(context)?;
         Ok(Self { setup, sum: grid, term, changes, covers })
@@ -65,18 +68,17 @@ impl<'a> Series<'a> {
     ) -> Result<Landing> {
         if let Some(covers) = &self.covers {
             fused.make_covers(context, &self.term, covers, Some(&self.changes))?;
-            self.changes.iter().for_each(|buffer| context.encoder().clear_buffer(buffer, 0, None));
         }
         let shader = fused.series_shader();
         let mut table = terms.to_vec();
         table.resize(terms.len().next_multiple_of(shader.levels), Term::IDLE);
-        let table = context.table("a series", &table)?;
         let layout = self.term.layout.clone();
-        let mut next_term = context.buffer("a series", layout.slab_bytes())?;
-        let mut next_changes = context.buffer("a series", layout.slab_bytes())?;
+        let mut next_term = context.used_buffer("a series", layout.slab_bytes())?;
+        let mut next_changes = context.used_buffer("a series", layout.slab_bytes())?;
+        let table = context.table("a series", &table)?;
 
         let passes = terms.len().div_ceil(shader.levels);
-        self.run(context, [passes, terms.len()], iterations, watch, |series, context, pass| {
+        let landing = self.run(context, [passes, terms.len()], iterations, watch, |series, context, pass| {
             let mut launches = Vec::new();
             for slab in 0..layout.slabs().len() {
                 let (sum, sum_row) = series.sum_under(slab);
@@ -91,7 +93,10 @@ impl<'a> Series<'a> {
             }
             launches.extend(halo_launches(context, &layout, &series.changes)?);
             Ok(launches)
-        })
+        })?;
+        let planes = [self.term.cells, self.changes, vec![next_term, next_changes]].into_iter().chain(self.covers);
+        context.idle = planes.flatten().collect();
+        Ok(landing)
     }
 
     /// One term at a time, by the wide filter.
@@ -138,6 +143,7 @@ impl<'a> Series<'a> {
         mut pass: impl FnMut(&mut Self, &mut Context, usize) -> Result<Vec<Dispatch>>,
     ) -> Result<Landing> {
         let shape = self.sum.layout.shape;
+        self.changes.iter().for_each(|buffer| context.encoder().clear_buffer(buffer, 0, None));
         let mut batch = 1;
         let mut batch_start = (0, Instant::now());
         for index in 0..passes {

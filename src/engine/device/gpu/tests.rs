@@ -75,8 +75,9 @@ fn variants() -> Variants {
     for (turn, edge) in Boundary::ALL.into_iter().enumerate() {
         let boundary = Axes::both(edge.name());
         for decode in [Decode::Plain, Decode::Values, Decode::Mask, Decode::Holes] {
-            variants.add(&AlongShader::new(edge, decode, turn % 2 == 0));
+            variants.add(&AlongShader::new(edge, decode));
         }
+        variants.add(&AlongShader::down(edge, turn % 2 == 0));
         let (rows_each, down_first) = ([8, 16][turn % 2], turn < 3);
         let across = |purpose, missing| AcrossShader { boundary, missing, purpose, rows_each, down_first };
         for missing in RULES.map(|rule| rule.map(Missing::name)) {
@@ -86,12 +87,19 @@ fn variants() -> Variants {
         for purpose in [Purpose::Partial, Purpose::Mask, Purpose::Holes] {
             variants.add(&across(purpose, None));
         }
-        variants.add(&DirectShader { boundary });
+        variants.add(&DirectShader::new(Axes::both(edge), 30 * turn));
         let span = [1, 16, 36][turn % 3];
         variants.add(&CoarsenShader { boundary, span, group: 1 + turn % 5, long: turn % 2 == 0, holes: turn < 3 });
         variants.add(&RefineShader { span });
         let missing = ["normalize", "conserve"][turn % 2];
-        variants.add(&RefineHolesShader { span, missing, tails: turn % 2 == 0, outside: turn < 3, tile: 32 });
+        variants.add(&RefineHolesShader {
+            span,
+            group: 1 + turn % 5,
+            missing,
+            tails: turn % 2 == 0,
+            outside: turn < 3,
+            tile: 32,
+        });
     }
     variants
 }

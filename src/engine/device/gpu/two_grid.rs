@@ -151,10 +151,12 @@ impl<'a> TwoGrid<'a> {
         let across =
             context.kernel(&CoarsenShader { boundary, span, group, long: y.is_long(), holes: self.channels > 1 })?;
         let along = Along::down(context, &self.axes.x)?;
-        let along_kernel = context.kernel(&AlongShader::new(self.filter.boundary.x, Decode::Plain, adds))?;
+        let along_kernel = context.kernel(&AlongShader::down(self.filter.boundary.x, adds))?;
 
         let mut launches = Vec::new();
-        let groups = (layout.pitch / 4).div_ceil(LANES);
+        // A lane keeps four sums for each coarse row: of four cells, or of two cells in two channels.
+        let lanes_in_a_row = layout.pitch * self.channels / 4;
+        let groups = lanes_in_a_row.div_ceil(LANES);
         for (slab, buffer) in layout.slabs().iter().zip(&self.grid.cells) {
             for samples in self.samples_fed_by(slab) {
                 // Each walk repeats a span of rows, so there are no more than fill the device.
@@ -162,7 +164,7 @@ impl<'a> TwoGrid<'a> {
                 let samples_each = samples_each.min((8192 / y.stride).max(1));
                 let parameters = parameters! {
                     rows: layout.shape.rows,
-                    pitch: layout.pitch / 4,
+                    pitch: lanes_in_a_row,
                     own_top: slab.own.start,
                     own_bottom: slab.own.end,
                     stored_top: slab.first,
@@ -234,7 +236,7 @@ impl<'a> TwoGrid<'a> {
     ) -> Result<Vec<Dispatch>> {
         let y = &self.axes.y;
         let along = Along::up(context, &self.axes.x)?;
-        let kernel = context.kernel(&AlongShader::new(Boundary::Zero, Decode::Plain, false))?;
+        let kernel = context.kernel(&AlongShader::new(Boundary::Zero, Decode::Plain))?;
         let most = self.middle_rows + 1 - y.span;
         let mut launches = Vec::new();
         for (slab, part, rows) in self.grid.layout.partition.owners(rows) {
@@ -288,8 +290,8 @@ fn coarse_bytes(axes: &Axes<Resampling>, channels: usize) -> u64 {
     4 * (channels * axes.y.samples * layout::pitch(axes.x.samples)) as u64
 }
 
-/// The rows that `coarsen` loads together: about four, with the least left over in a stride.
-fn rows_at_once(stride: usize) -> usize {
+/// The rows that a walk loads together: about four, with the least left over in a stride.
+pub fn rows_at_once(stride: usize) -> usize {
     let groups = [4, 3, 5].into_iter().filter(|&group| group == 4 || stride < 16);
     groups.min_by_key(|&group| stride.next_multiple_of(group)).unwrap_or(4).min(stride)
 }

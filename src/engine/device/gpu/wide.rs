@@ -251,7 +251,7 @@ impl<'a> Wide<'a> {
         let (slab, quads) = (&self.layout.slabs()[visit.slab], self.layout.pitch / 4);
         let sums = |pass: usize| &self.pool[LINES[pass % 2]];
         let lines = |buffer| Lines { buffer, row: 0, cols: self.layout.shape.cols };
-        let along = context.kernel(&AlongShader::new(self.direct.boundary.x, decode, false))?;
+        let along = context.kernel(&AlongShader::new(self.direct.boundary.x, decode))?;
         let mut launches = vec![self.along.launch(context, &along, lines(source), lines(sums(0)), slab.len)];
 
         for (pass, (axis, across)) in self.leads.iter().enumerate() {
