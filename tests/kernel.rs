@@ -84,10 +84,39 @@ fn each_planted_fault_is_caught_and_described() {
 }
 
 #[test]
+fn usual_slips_are_caught_and_get_their_own_hints() {
+    let dir = starters();
+    let naive = fs::read_to_string(dir.path().join("naive.wgsl")).unwrap();
+    let slips = [
+        ("result[here] = sum", "result[here] += sum", "read result"),
+        ("if row >= params.rows", "if params.iteration > 5u || row >= params.rows", "params.iteration"),
+        ("row >= params.rows || col", "arrayLength(&weights) == 0u || col", "written beyond the edges"),
+        ("struct", "const STEPS = 2u; struct", "all its STEPS"),
+    ];
+    for (from, to, hint) in slips.into_iter().filter(|_| has_gpu()) {
+        fs::write(dir.path().join("k.wgsl"), naive.replacen(from, to, 1)).unwrap();
+        let parity = failed_parity(dir.path(), "--kernel k.wgsl --size 83x51");
+        assert!(parity["finding"].as_str().unwrap().contains(hint), "{to}: {parity}");
+    }
+}
+
+#[test]
+fn cells_that_a_kernel_spoils_are_told_of_and_are_no_convergence() {
+    let dir = tempdir().unwrap();
+    write_kernel(dir.path(), "", "result[here] = bitcast<f32>(0x7fc00000u | params.rows);");
+    if has_gpu() {
+        let output = command(dir.path(), "run --kernel k.wgsl --size 9 --until 0.01 -n 20").output().unwrap();
+        assert!(output.status.code() == Some(1) && stderr(&output).contains("81 cells that are NaN"), "{output:?}");
+    }
+}
+
+#[test]
 fn a_kernel_that_is_right_only_at_this_size_passes_with_a_warning() {
     if has_gpu() {
         let summary = succeed(&mut command(starters().path(), "run --kernel no-bounds.wgsl --size 64 --check"));
         assert!(summary.contains("ok: ") && summary.contains("right at this size, but not at"), "{summary}");
+        let bench = "bench --brief --size 64 -n 2 --strategy naive --kernel no-bounds.wgsl";
+        assert!(succeed(&mut command(starters().path(), bench)).contains("not ranked"));
     }
 }
 
@@ -187,12 +216,16 @@ fn an_error_has_its_line_the_source_and_a_caret() {
 fn nothing_in_the_file_crashes_the_program_or_blames_the_gpu() {
     let dir = tempdir().unwrap();
     let copy = "result[here] = source[here];";
+    let twice = |level| format!("fn f{level}(x: f32) -> f32 {{ return f{0}(f{0}(x)); }}", level - 1);
+    let doubling = (1..=30).map(twice).collect::<String>() + "fn f0(x: f32) -> f32 { return sin(x); }";
     let long_sum = format!("result[here] = source[here]{} + true;", "+source[0]".repeat(12_000));
     let cases = [
         ("", "result[here] = 1u;", "k.wgsl:10"),
         ("", "source[here] = 1.0;", "k.wgsl:10"),
         ("", "if here > 0u {", "k.wgsl:11"),
         ("", &long_sum, "k.wgsl:10"),
+        ("", "let a = 1.0\nresult[here] = a;", "k.wgsl:10:16"),
+        (&doubling, "result[here] = f30(source[here]);", "k.wgsl:6"),
         ("const STEPS = 0u;", copy, "k.wgsl:6:7: STEPS"),
         ("const STEPS = 2.5;", copy, "k.wgsl:6:7: STEPS"),
         ("override STEPS = 2u;", copy, "STEPS must"),
@@ -200,7 +233,7 @@ fn nothing_in_the_file_crashes_the_program_or_blames_the_gpu() {
         ("@group(1) @binding(0) var<storage> more: array<f32>;", copy, "k.wgsl:6"),
         ("@compute @workgroup_size(1) fn other() {}", copy, "2 entry points"),
         ("", "var many: array<f32, 50000000>; many[here] = 1.0; result[here] = many[cell.x];", "k.wgsl:10"),
-        ("var<workgroup> tile: array<f32, 900000>;", "tile[here] = 1.0; result[here] = tile[0];", "cannot run it"),
+        ("var<workgroup> tile: array<f32, 900000>;", "tile[here] = 1.0; result[here] = tile[0];", "k.wgsl:6"),
         ("var<immediate> extra: f32;", "result[here] = extra;", "cannot run it"),
     ];
     for (declarations, body, expected) in cases.into_iter().filter(|_| has_gpu()) {
@@ -211,7 +244,8 @@ fn nothing_in_the_file_crashes_the_program_or_blames_the_gpu() {
     write_kernel(dir.path(), "", "result[here] = source[here] * weights[here % 5u];");
     let sound = fs::read_to_string(dir.path().join("k.wgsl")).unwrap();
     let edits = [
-        ("(16, 16)", "(64, 64)", "cannot run it"),
+        ("(16, 16)", "(64, 64)", "k.wgsl:7:10: a workgroup of 64×64 has 4096"),
+        ("struct", "enable f16; struct", "k.wgsl:1:8"),
         ("read> source", "read_write> source", "k.wgsl:4"),
         ("weights: array<f32>", "weights: array<f32, 99>", "396 bytes"),
         ("iteration: u32", "iteration: u32, more: u32", "k.wgsl:2"),
@@ -246,6 +280,9 @@ fn an_endless_loop_is_named_by_its_line() {
     write_kernel(dir.path(), "", loops);
     let said = refuse(&mut command(dir.path(), "run --kernel k.wgsl --size 300 -o out.npy"));
     assert!(said.contains("k.wgsl:10:5: the kernel never returns"), "{said}");
+    write_kernel(dir.path(), "", "while params.iteration == 3u { result[here] += 1.0; }");
+    let said = refuse(&mut command(dir.path(), "run --kernel k.wgsl --size 32 -n 6 -o out.npy"));
+    assert!(said.contains("k.wgsl:10:5: the kernel never returns"), "{said}");
     assert_eq!(common::files_in(dir.path()), ["k.wgsl"]);
 }
 
@@ -265,6 +302,7 @@ fn what_the_contract_cannot_serve_is_refused_with_the_reason() {
         ("bench --kernel fused.wgsl -n 3", "multiple of 2"),
         ("run --kernel fused.wgsl --until 0.1", "STEPS = 2"),
         ("run --kernel fused.wgsl --sigma 2", "MAX_RADIUS is 2"),
+        ("run --kernel naive.wgsl -n 0 --check", "nothing of naive.wgsl to check"),
         ("run --kernel absent.wgsl", "kernel new"),
     ];
     for (args, reason) in cases.into_iter().filter(|_| has_gpu()) {
@@ -290,7 +328,11 @@ fn smoother_and_the_profile_take_a_kernel() {
         succeed(&mut command(dir.path(), "smoother 64 10 --kernel tiled.wgsl --strategy roundtrip --profile"));
     succeed(&mut command(dir.path(), "diff serial.txt smooth-function.txt --tolerance 2e-4"));
     assert!(profile.contains("leave out --strategy roundtrip"), "{profile}");
-    succeed(&mut command(dir.path(), "run --kernel fused.wgsl --size 64 -n 10 --stats stats.csv --gif run.gif"));
+    succeed(&mut command(
+        dir.path(),
+        "run --kernel fused.wgsl --size 64 -n 10 --stats stats.csv --trace t.json --gif run.gif",
+    ));
+    assert!(fs::read_to_string(dir.path().join("t.json")).unwrap().contains("\"custom\""));
     assert!(fs::read_to_string(dir.path().join("stats.csv")).unwrap().contains("\"custom\",5,"));
 }
 

@@ -64,6 +64,11 @@ impl Job {
             Some(_) => kernel.ensure_single_steps()?,
             None => kernel.ensure_divides(self.iterations)?,
         }
+        require!(
+            self.iterations > 0 || matches!(self.verify, Verify::No),
+            "with no iterations there is nothing of {} to check",
+            kernel.name
+        );
         require!(ranks == 1, "{} sees the field as one buffer, so ranks cannot share it", kernel.name);
         Ok(Self { device: self.device.for_kernel(kernel)?, ..self.clone() })
     }

@@ -6,6 +6,7 @@
 
 pub mod api;
 pub mod check;
+mod complaint;
 pub mod contain;
 pub mod custom;
 pub mod device;

@@ -2,7 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::{check::Verdict, run::Report, session::Exam, text::number};
+use crate::engine::{
+    check::{Verdict, fault::Fault},
+    run::Report,
+    session::Exam,
+    text::number,
+};
 
 impl Report {
     /// Labels and their lines. There are none without a check.
@@ -32,17 +37,9 @@ impl Report {
 }
 
 impl Exam {
-    /// What is wrong with the kernel, if anything, and a question that may lead to the cause.
-    pub fn finding(&self) -> Option<String> {
-        let Some(fault) = &self.fault else {
-            let (shape, trouble) = self.elsewhere.as_ref()?;
-            return Some(format!("right at this size, but not at {shape}: {trouble}"));
-        };
-        Some(format!("one dispatch on noise leaves {fault}; {}", fault.hint()))
-    }
-
     pub fn add_to(&self, object: &mut Value) {
-        object["faults"] = json!(self.fault.map(|fault| fault.kinds()).unwrap_or_default());
+        let elsewhere = self.elsewhere.iter().map(|_| "other-sizes");
+        object["faults"] = json!(self.fault.iter().flat_map(Fault::kinds).chain(elsewhere).collect::<Vec<_>>());
         object["finding"] = json!(self.finding());
     }
 }

@@ -169,6 +169,9 @@ impl<'a> Results<'a> {
             let plural = if iterations == 1 { "" } else { "s" };
             let tails = if report.tails_uncut { ", with the tails beyond 4σ left uncut" } else { "" };
             let how = match &task.job.settings.kernel {
+                Some(kernel) if task.job.settings.strategy == Strategy::Roundtrip => {
+                    format!(" of {}, each a roundtrip", kernel.name)
+                }
                 Some(kernel) => format!(" of {}", kernel.name),
                 None => format!(", σ {sigma} cells in all{tails}"),
             };

@@ -1,15 +1,18 @@
 //! What kind of fault a kernel has, from the cells that one dispatch got wrong.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use crate::engine::{
+    custom::UserKernel,
     field::Shape,
-    operator::{Axes, Boundary},
+    operator::{Axes, Boundary, Operator, Stencil},
     text::number,
 };
 
 /// Seams are blamed only where chance would put all the wrong cells on them less often than this.
 const COINCIDENCE: f64 = 1e-4;
+
+pub const NO_BARRIER: &str = "it has workgroup memory, but no workgroupBarrier()";
 
 /// Where all the wrong cells lie.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +21,7 @@ pub enum Place {
     Seams,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Fault {
     /// Beyond the tolerance in any run, of so many `cells`.
     pub wrong: usize,
@@ -31,8 +34,12 @@ pub struct Fault {
     pub place: Option<Place>,
     /// Whether its result is its source.
     pub only_copies: bool,
-    pub lacks_barrier: bool,
-    pub boundary: Axes<Boundary>,
+    /// Whether what was in its result before shows in what it wrote.
+    pub reads_result: bool,
+    /// Whether it is right at iteration 0.
+    pub is_late: bool,
+    pub kernel: Arc<UserKernel>,
+    pub operator: Operator,
 }
 
 impl Place {
@@ -76,16 +83,23 @@ impl Fault {
     /// A question that leads to the usual cause.
     pub fn hint(&self) -> &'static str {
         match self.place {
+            _ if !self.kernel.seeks_parity => "it has PARITY = false, so it is not meant to pass",
+            _ if self.is_late => "it is right at iteration 0: does it go by params.iteration?",
+            _ if self.reads_result => "does it read result? That holds old values",
             _ if self.only_copies => "it only copies",
             _ if self.unwritten > 0 => "does every path write its cell of result?",
             _ if self.overruns => "are the bounds checked? The last workgroups hang over the edge",
-            _ if self.lacks_barrier => "it has workgroup memory, but no workgroupBarrier()",
-            Some(Place::Edges) if self.boundary != Axes::both(Boundary::Fixed) => {
+            _ if self.kernel.lacks_barrier => NO_BARRIER,
+            Some(Place::Edges) if self.operator.boundary != Axes::both(Boundary::Fixed) => {
                 "does it implement this boundary? The starters have only fixed"
             }
             Some(Place::Edges) => "are the bounds checked, and the cells within the radius kept?",
             _ if self.is_unsteady => "is a barrier missing, or a cell written twice?",
             Some(Place::Seams) => "is the halo whole?",
+            None if matches!(self.operator.stencil, Stencil::Laplace) => {
+                "does it implement Laplace? The starters do not"
+            }
+            None if self.kernel.steps > 1 => "does one dispatch make all its STEPS?",
             None => "are the weights right, and is each index row * cols + col?",
         }
     }

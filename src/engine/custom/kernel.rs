@@ -4,7 +4,8 @@ use std::{fmt::Display, ops::Range, sync::Arc};
 
 use crate::engine::{
     Error, Result,
-    error::{Complaint, Excerpt, require},
+    complaint::{Complaint, Excerpt},
+    error::require,
     field::Summary,
     operator::{Axes, Operator, Stencil},
 };
@@ -29,8 +30,12 @@ pub struct UserKernel {
     pub max_radius: Option<usize>,
     /// `PARITY`: whether it means to compute the smoothing that the options describe.
     pub seeks_parity: bool,
-    /// Whether it has workgroup memory and no barrier at all.
+    /// Whether it has workgroup memory, and no barrier for that.
     pub lacks_barrier: bool,
+    /// The bytes of its workgroup memory, and where the first of it is declared.
+    pub shared: (u64, Option<Range<usize>>),
+    /// Whether it asks for the length of `result`.
+    pub measures_result: bool,
     /// What each binding must hold for the type that it is declared with.
     pub least_bytes: [u64; 4],
 }

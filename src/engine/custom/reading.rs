@@ -3,7 +3,8 @@
 use std::{error::Error as _, ops::RangeInclusive};
 
 use naga::{
-    AddressSpace, Block, Expression, Literal, Module, ShaderStage, Span, Statement, StorageAccess, WithSpan,
+    AddressSpace, Barrier, Block, Expression, Function, Literal, Module, ShaderStage, Span, Statement, StorageAccess,
+    WithSpan,
     back::pipeline_constants::process_overrides,
     front::wgsl,
     valid::{Capabilities, ValidationError, ValidationFlags, Validator},
@@ -15,6 +16,8 @@ use crate::engine::{Error, ErrorKind, Result, contain, limits::format_bytes};
 pub const MAX_SOURCE_BYTES: usize = 128 << 10;
 /// A software adapter keeps an invocation's variables on a thread's stack, and crashes on more than that holds.
 const MAX_VARIABLE_BYTES: u64 = 64 << 10;
+/// A driver inlines every call, so a few lines can grow until it runs out of memory.
+const MAX_INLINED_EXPRESSIONS: usize = 100_000;
 /// Of `STEPS`, and of each side of `CELLS`.
 const COUNTS: RangeInclusive<u32> = 1..=4096;
 
@@ -60,6 +63,8 @@ impl UserKernel {
             return Err(self.objection(Span::UNDEFINED, format!("`{}` must be a `@compute` entry point", entry.name)));
         }
         self.ensure_small_variables(&module)?;
+        self.ensure_small_when_inlined(&module, &entry.function)?;
+        let shared = || module.global_variables.iter().filter(|(_, global)| global.space == AddressSpace::WorkGroup);
         let count = |name, expression| Ok(self.constant(name, expression, COUNTS)?.unwrap_or(1));
         let functions = || module.functions.iter().map(|(_, function)| function).chain([&entry.function]);
         Ok(Self {
@@ -72,8 +77,13 @@ impl UserKernel {
             steps: count("STEPS", "STEPS | 0")?.into(),
             max_radius: self.constant("MAX_RADIUS", "MAX_RADIUS | 0", 0..=u32::MAX)?.map(|radius| radius as usize),
             seeks_parity: self.constant("PARITY", "PARITY", 0..=1)? != Some(0),
-            lacks_barrier: module.global_variables.iter().any(|(_, global)| global.space == AddressSpace::WorkGroup)
-                && !functions().any(|function| has_barrier(&function.body)),
+            lacks_barrier: shared().next().is_some()
+                && !functions().flat_map(|function| statements(&function.body)).any(|(own, _)| is_barrier(own)),
+            shared: (
+                shared().map(|(_, global)| bytes(&module, global.ty)).sum(),
+                shared().next().and_then(|(handle, _)| module.global_variables.get_span(handle).to_range()),
+            ),
+            measures_result: functions().any(|function| measures_result(&module, function)),
             least_bytes: self.binding_sizes(&module)?,
         })
     }
@@ -83,7 +93,15 @@ impl UserKernel {
         let module = wgsl::parse_str(&self.source).map_err(|error| {
             let (place, label) = error.labels().next().unwrap_or_default();
             let notes = [label].into_iter().chain(error.notes()).filter(|note| !error.message().contains(note));
-            self.complaint(place.to_range(), error.message(), notes.map(String::from).collect())
+            let place = place.to_range().map(|place| match self.source.get(..place.start) {
+                // The parser misses it at the next statement, but it belongs after the last.
+                Some(before) if error.message().starts_with("expected `;`") => {
+                    let end = before.trim_end().len();
+                    end..end
+                }
+                _ => place,
+            });
+            self.complaint(place, error.message(), notes.map(String::from).collect())
         })?;
         let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
         let info = validator.validate(&module).map_err(|error| self.invalidity(&error))?;
@@ -159,6 +177,25 @@ impl UserKernel {
         Ok(())
     }
 
+    /// A function comes after those that it calls.
+    fn ensure_small_when_inlined(&self, module: &Module, entry: &Function) -> Result<()> {
+        let mut sizes: Vec<usize> = Vec::new();
+        for function in module.functions.iter().map(|(_, function)| function).chain([entry]) {
+            let mut size = function.expressions.len() + 1;
+            for (statement, span) in statements(&function.body) {
+                let Statement::Call { function: callee, .. } = statement else { continue };
+                size += sizes[callee.index()];
+                if size > MAX_INLINED_EXPRESSIONS {
+                    let message =
+                        format!("with its calls written out, this has over {MAX_INLINED_EXPRESSIONS} operations");
+                    return Err(self.objection(span, message));
+                }
+            }
+            sizes.push(size);
+        }
+        Ok(())
+    }
+
     /// The value of `expression`, if the file declares the `name` in it. The compiler works it out,
     /// so that a constant may be spelled in any way that WGSL allows.
     fn constant(&self, name: &str, expression: &str, allowed: RangeInclusive<u32>) -> Result<Option<u32>> {
@@ -198,13 +235,38 @@ fn bytes(module: &Module, ty: naga::Handle<naga::Type>) -> u64 {
     module.types[ty].inner.try_size(module.to_ctx()).unwrap_or(u32::MAX).into()
 }
 
-fn has_barrier(block: &Block) -> bool {
-    block.iter().any(|statement| match statement {
-        Statement::ControlBarrier(_) | Statement::WorkGroupUniformLoad { .. } => true,
-        Statement::Block(inner) => has_barrier(inner),
-        Statement::If { accept, reject, .. } => has_barrier(accept) || has_barrier(reject),
-        Statement::Loop { body, continuing, .. } => has_barrier(body) || has_barrier(continuing),
-        Statement::Switch { cases, .. } => cases.iter().any(|case| has_barrier(&case.body)),
+/// All that are in `block`, however deep.
+fn statements(block: &Block) -> Vec<(&Statement, Span)> {
+    let (mut found, mut blocks) = (Vec::new(), vec![block]);
+    while let Some(block) = blocks.pop() {
+        for (statement, span) in block.span_iter() {
+            found.push((statement, *span));
+            match statement {
+                Statement::Block(inner) => blocks.push(inner),
+                Statement::If { accept, reject, .. } => blocks.extend([accept, reject]),
+                Statement::Loop { body, continuing, .. } => blocks.extend([body, continuing]),
+                Statement::Switch { cases, .. } => blocks.extend(cases.iter().map(|case| &case.body)),
+                _ => {}
+            }
+        }
+    }
+    found
+}
+
+/// `storageBarrier()` does not order workgroup memory.
+fn is_barrier(statement: &Statement) -> bool {
+    match statement {
+        Statement::ControlBarrier(memory) => memory.contains(Barrier::WORK_GROUP),
+        other => matches!(other, Statement::WorkGroupUniformLoad { .. }),
+    }
+}
+
+fn measures_result(module: &Module, function: &Function) -> bool {
+    let is_read_only = |array| match function.expressions[array] {
+        Expression::GlobalVariable(global) => {
+            module.global_variables[global].space == AddressSpace::Storage { access: StorageAccess::LOAD }
+        }
         _ => false,
-    })
+    };
+    function.expressions.iter().any(|(_, own)| matches!(*own, Expression::ArrayLength(array) if !is_read_only(array)))
 }

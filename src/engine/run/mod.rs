@@ -112,6 +112,15 @@ impl Engine {
         let spans = std::mem::take(&mut *locked(&ports.spans));
         let mut report = Report::new(&run.done, job.settings.strategy.stepping(), spans);
         report.add_exam(exam);
+        // Its input had no missing cell, and the largest change passes over those that it made.
+        if let Some(kernel) = job.settings.kernel.as_ref().filter(|_| job.iterations > 0 && report.result.missing > 0) {
+            let (name, count) = (&kernel.name, report.result.missing);
+            observer.notice(format!("{name} has left {count} cells that are NaN or infinite; they count as missing"));
+            if let Some(end) = &mut report.convergence {
+                end.reached = false;
+                end.change = f64::INFINITY;
+            }
+        }
         // A conversion opens no device, but still answers for the one that was named.
         if job.iterations == 0 && job.device != DeviceChoice::Auto {
             report.device = team.agree(job.device.resolve(Fallback::Cpu))?;

@@ -82,11 +82,7 @@ impl Report {
     }
 
     pub(super) fn add_exam(&mut self, exam: Option<Exam>) {
-        let failure = exam.as_ref().map(|exam| exam.verdict).filter(|verdict| !verdict.passed());
-        self.failed_only_exam = failure.is_some() && self.verdict.is_some_and(|verdict| verdict.passed());
-        if self.failed_only_exam {
-            self.verdict = failure;
-        }
+        self.failed_only_exam = exam.as_ref().zip(self.verdict.as_mut()).is_some_and(|(exam, run)| exam.overrule(run));
         self.exam = exam;
     }
 

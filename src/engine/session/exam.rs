@@ -2,12 +2,14 @@
 //!
 //! A smooth or symmetric field hides faults, and after a few iterations they have spread too far to be told apart.
 
+use std::sync::Arc;
+
 use super::state::Session;
 use crate::engine::{
     Result,
     check::{
         Check, Verdict,
-        fault::{Fault, Place},
+        fault::{Fault, NO_BARRIER, Place},
     },
     custom::UserKernel,
     device::{FieldId, Kernel, Steps, UNWRITTEN},
@@ -16,6 +18,8 @@ use crate::engine::{
 
 /// A race need not go wrong every time.
 const RUNS: usize = 3;
+/// Nor need a kernel be the same at every iteration, so these dispatches follow: an odd one, and a late one.
+const LATER: [u64; 2] = [1, 1000];
 /// A long side is examined at this length, plus what it leaves over from a multiple, so that the same tiles fit it.
 const SIDE: usize = 1024;
 /// Two primes, so that no tile fits it.
@@ -30,6 +34,43 @@ pub struct Exam {
     pub errors: Field,
     /// For a kernel that is right at this size: another size at which it is not, and how.
     pub elsewhere: Option<(Shape, String)>,
+    lacks_barrier: bool,
+}
+
+/// What a check makes of a user's kernel, from the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mark {
+    Right,
+    RightAtThisSize,
+    Wrong,
+}
+
+impl Exam {
+    pub fn mark(&self) -> Mark {
+        match (&self.fault, &self.elsewhere) {
+            (Some(_), _) => Mark::Wrong,
+            (None, Some(_)) => Mark::RightAtThisSize,
+            (None, None) => Mark::Right,
+        }
+    }
+
+    /// Fails a `run` that passed only because it hides the fault. Says whether it did.
+    pub fn overrule(&self, run: &mut Verdict) -> bool {
+        let overrules = run.passed() && self.fault.is_some();
+        if overrules {
+            *run = self.verdict;
+        }
+        overrules
+    }
+
+    /// What is wrong with the kernel, if anything, and a question that may lead to the cause.
+    pub fn finding(&self) -> Option<String> {
+        match (&self.fault, &self.elsewhere) {
+            (Some(fault), _) => Some(format!("one dispatch on noise leaves {fault}; {}", fault.hint())),
+            (None, Some((shape, trouble))) => Some(format!("right at this size, but not at {shape}: {trouble}")),
+            (None, None) => self.lacks_barrier.then(|| format!("right on this device, though {NO_BARRIER}")),
+        }
+    }
 }
 
 impl Session {
@@ -54,37 +95,53 @@ impl Session {
         })
     }
 
-    fn examine_at(&mut self, shape: Shape, kernel: &UserKernel, reach: usize, tolerance: Option<f64>) -> Result<Exam> {
+    fn examine_at(
+        &mut self,
+        shape: Shape,
+        kernel: &Arc<UserKernel>,
+        reach: usize,
+        tolerance: Option<f64>,
+    ) -> Result<Exam> {
         let noise = Pattern::Noise.generate(shape)?;
-        // A kernel that asks for the length of a binding must be told the truth.
-        let hidden_rows = usize::from(!kernel.source.contains("arrayLength"));
+        // A kernel that asks for the length of its result must be told the truth.
+        let hidden_rows = usize::from(!kernel.measures_result);
         let stored = Shape::new(shape.rows + hidden_rows, shape.cols);
         let field = self.device.allocate(stored, &self.settings.operator.fitted(stored))?;
         let input = Pattern::Noise.generate(stored)?;
-        let results: Result<Vec<Field>> = (0..RUNS).map(|_| self.dispatch_once(field, &input, hidden_rows)).collect();
+        let dispatches = [0; RUNS].into_iter().chain(LATER);
+        let results: Result<Vec<Field>> = dispatches
+            .map(|dispatch| self.dispatch_once(field, &input, dispatch * kernel.steps, hidden_rows))
+            .collect();
         let freed = self.device.free(field);
         let results = results?;
         freed?;
-        let hidden = &results[0].values()[shape.cells()..];
-        let overrun: Vec<usize> = (0..hidden.len()).filter(|&col| hidden[col] != UNWRITTEN).collect();
+        let is_overrun = |col: &usize| results.iter().any(|result| result.get(shape.rows, *col) != UNWRITTEN);
+        let overrun: Vec<usize> = (0..hidden_rows * shape.cols).filter(is_overrun).collect();
         let mut results: Vec<Field> = results.iter().map(|result| result.crop(shape.whole())).collect();
-        let bits = |field: &Field| bytemuck::cast_slice::<_, u32>(field.values()).to_vec();
-        results.dedup_by_key(|result| bits(result));
+
+        // Noise is within ±1, and so is any mean of it that is added to the marker.
+        let reads_result =
+            results[0].values().iter().any(|&value| value != UNWRITTEN && (value - UNWRITTEN).abs() <= 1.0);
+        let mut unwritten = 0;
+        for result in results.iter_mut().filter(|_| !reads_result) {
+            unwritten = unwritten.max(result.values().iter().filter(|&&value| value == UNWRITTEN).count());
+            result.values_mut().iter_mut().filter(|value| **value == UNWRITTEN).for_each(|value| *value = f32::NAN);
+        }
 
         let check = Check { shape, iterations: kernel.steps, input: noise.summary(), tolerance, ..self.check() };
         let input = check.gather(shape.whole(), |part| Ok(noise.crop(part)))?;
-        let unwritten = results[0].values().iter().filter(|&&value| value == UNWRITTEN).count();
-        let (mut verdict, mut errors) = (None, Field::zeros(shape)?);
-        for result in &mut results {
-            result.values_mut().iter_mut().filter(|value| **value == UNWRITTEN).for_each(|value| *value = f32::NAN);
-            let (worst, signed) = check.compare(shape.whole(), &input, result);
-            verdict = Some(verdict.map_or(check.verdict(worst), |earlier| check.verdict(worst).worse(earlier)));
+        let bits = |index: usize| bytemuck::cast_slice::<_, u32>(results[index].values());
+        let (mut verdicts, mut errors) = (Vec::new(), Field::zeros(shape)?);
+        for index in (0..results.len()).filter(|&index| index == 0 || bits(index) != bits(0)) {
+            let (worst, signed) = check.compare(shape.whole(), &input, &results[index]);
+            verdicts.push((index, check.verdict(worst)));
             for (largest, error) in errors.values_mut().iter_mut().zip(signed.values()) {
                 // `min` makes 1 of a NaN.
                 *largest = largest.max(error.abs().min(1.0));
             }
         }
-        let mut verdict = verdict.expect("there is a run");
+        let first_failure = verdicts.iter().find(|(_, verdict)| !verdict.passed()).map(|&(index, _)| index);
+        let mut verdict = verdicts.iter().map(|&(_, verdict)| verdict).reduce(Verdict::worse).expect("there is a run");
         // This device may have dropped those stores, but WGSL lets them land in any cell.
         if let Some(&col) = overrun.first().filter(|_| verdict.passed()) {
             verdict = Verdict { max_error: f64::INFINITY, row: shape.rows - 1, col, ..verdict };
@@ -100,23 +157,25 @@ impl Session {
                 cells: shape.cells(),
                 unwritten,
                 overruns: !overrun.is_empty(),
-                is_unsteady: results[1..]
+                is_unsteady: results[1..RUNS]
                     .iter()
                     .any(|other| other.values().iter().zip(results[0].values()).any(differs)),
                 place: Place::of(&wrong, shape, kernel.tile(), reach),
                 only_copies: results[0].values() == noise.values(),
-                lacks_barrier: kernel.lacks_barrier,
-                boundary: self.settings.operator.boundary,
+                reads_result,
+                is_late: first_failure.is_some_and(|index| index >= RUNS) && kernel.source.contains(".iteration"),
+                kernel: Arc::clone(kernel),
+                operator: self.settings.operator.clone(),
             }
         });
         overrun.iter().for_each(|col| errors.values_mut()[shape.cells() - shape.cols + col] = 1.0);
-        Ok(Exam { verdict, fault, errors, elsewhere: None })
+        Ok(Exam { verdict, fault, errors, elsewhere: None, lacks_barrier: kernel.lacks_barrier })
     }
 
-    fn dispatch_once(&mut self, field: FieldId, input: &Field, hidden_rows: usize) -> Result<Field> {
+    fn dispatch_once(&mut self, field: FieldId, input: &Field, first: u64, hidden_rows: usize) -> Result<Field> {
         self.device.write(field, 0, input.values())?;
         let steps = Steps::new(&self.setup, Kernel::Custom, self.depth());
-        self.device.step(field, Steps { marks_unwritten: true, hidden_rows, ..steps })?;
+        self.device.step(field, Steps { first, marks_unwritten: true, hidden_rows, ..steps })?;
         self.device.take_back(field, None)
     }
 }

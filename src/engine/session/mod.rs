@@ -6,6 +6,6 @@ mod leaping;
 mod sample;
 mod state;
 
-pub use exam::Exam;
+pub use exam::{Exam, Mark};
 pub use sample::ParitySample;
 pub use state::{Effort, Moment, Session, Watch, unwatched};

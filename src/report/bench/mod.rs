@@ -122,9 +122,7 @@ impl Benchmark {
         let exam = session.examine(None)?.expect("the session has a user's kernel");
         session.configure(self.settings());
         rung.asked = Strategy::Custom;
-        if rung.verdict.passed() && !exam.verdict.passed() {
-            rung.verdict = exam.verdict;
-        }
+        exam.overrule(&mut rung.verdict);
         Ok(Some((rung, exam)))
     }
 

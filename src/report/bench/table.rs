@@ -7,7 +7,9 @@ use super::{
 };
 use crate::{
     engine::{
+        Strategy,
         device::DeviceKind,
+        session::Mark,
         text::{self, printable},
     },
     report::profile::align,
@@ -104,7 +106,9 @@ impl Measurements {
     /// `beside_copy` says that the copy kernel ran on the same device.
     fn ladder_section(&self, ladder: &Ladder, beside_copy: bool) -> String {
         let (leaps, steps): (Vec<&Rung>, Vec<&Rung>) = ladder.rungs.iter().partition(|rung| rung.is_leap());
-        let best = largest(steps.iter().filter(|rung| rung.verdict.passed()).map(|rung| rung.gcells_per_s()));
+        let is_sound = self.exam.as_ref().is_none_or(|exam| exam.mark() == Mark::Right);
+        let may_rank = |rung: &Rung| rung.verdict.passed() && (is_sound || rung.asked != Strategy::Custom);
+        let best = largest(steps.iter().filter(|rung| may_rank(rung)).map(|rung| rung.gcells_per_s()));
         let mut headings = vec!["strategy", "Gcell/s", "spread", "", "error"];
         headings.extend(self.serial.as_ref().map(|_| "speed-up"));
         if beside_copy {
@@ -119,7 +123,7 @@ impl Measurements {
                 },
                 figure(rung.gcells_per_s()),
                 spread(rung.timing.spread),
-                match (rung.verdict.passed(), rung.is_leap()) {
+                match (may_rank(rung), rung.is_leap()) {
                     (false, _) => "not ranked".to_owned(),
                     (true, true) => "equivalent".to_owned(),
                     (true, false) => bar(rung.gcells_per_s() / best),

@@ -106,10 +106,15 @@ impl Profile {
         let traffic = self.traffic()?;
         let [bus, memory] = [traffic.bus_seconds(), traffic.memory_seconds()].map(seconds);
         let bytes = format_bytes(traffic.bus as u64);
+        let lesson = match (traffic.bus_seconds() > traffic.memory_seconds(), self.copies_every_iteration()) {
+            (true, true) => ", so transfers would dominate",
+            (true, false) => ", so transfers would dominate until more iterations share them",
+            (false, _) => "",
+        };
         Some(Advice {
             bound: Bound::SoftwareAdapter,
             evidence: format!(
-                "on a usual GPU, an estimated {bus} an iteration on the bus ({bytes}) and {memory} in kernels"
+                "on a usual GPU, an estimated {bus} an iteration on the bus ({bytes}) and {memory} in kernels{lesson}"
             ),
             remedy: if self.copies_every_iteration() {
                 self.transfer_remedy()

@@ -3,7 +3,11 @@
 use std::{collections::VecDeque, time::Duration};
 
 use crate::{
-    engine::spans::{Clock, Span, Work},
+    engine::{
+        Strategy,
+        session::Mark,
+        spans::{Clock, Span, Work},
+    },
     report::profile::{Profile, Traffic},
     tui::live::{Frame, Setup},
 };
@@ -57,8 +61,8 @@ pub struct Trial {
     pub iteration: Series,
     /// The seconds of an iteration in the best round that was made only to time it.
     pub best_round: Option<f64>,
-    /// For a user's kernel, whether it has passed every check so far, once there has been one.
-    pub passed: Option<bool>,
+    /// For a user's kernel, the worst of its checks so far.
+    pub mark: Option<Mark>,
     /// The useful operations of an iteration, and the least bytes that it moves.
     pub work: Option<(f64, f64)>,
 }
@@ -72,6 +76,11 @@ impl Trial {
     /// Rounds are alike for all kernels, and a run at a slow pace lets the GPU doze, so rounds go first.
     pub fn seconds(&self) -> Option<f64> {
         self.best_round.or(self.iteration.median())
+    }
+
+    /// Its iterations were really made, and were right.
+    pub fn may_rank(&self) -> bool {
+        self.setup.stepping != Strategy::Leap && (self.setup.version.is_none() || self.mark == Some(Mark::Right))
     }
 
     pub fn is_of(&self, setup: &Setup) -> bool {

@@ -10,7 +10,7 @@ use crate::engine::{
     device::DeviceInfo,
     field::{Field, Relief, Shape, Summary, Window},
     operator::Recipe,
-    session::Exam,
+    session::{Exam, Mark},
     spans::Span,
 };
 use crate::report::color::{Preview, Scale};
@@ -122,6 +122,8 @@ pub struct Version {
     /// From 1.
     pub number: u32,
     pub kernel: Arc<UserKernel>,
+    /// Whether the field goes to the device and back at every dispatch.
+    pub is_roundtrip: bool,
 }
 
 /// Which field is on the device, and how far it has come.
@@ -193,8 +195,8 @@ pub enum Update {
     Checked(Option<Check>),
     /// A user's kernel has been examined. That comes before its first check.
     Examined(Arc<Exam>),
-    /// Whether a user's kernel passed its exam, or a check.
-    Judged(Setup, bool),
+    /// How a user's kernel did in its exam, or in a check.
+    Judged(Setup, Mark),
     KernelTaken(Version),
     /// Things are as they were.
     KernelRefused(anyhow::Error),

@@ -56,7 +56,7 @@ fn identity(app: &App, room: u16) -> Phrase {
     let whole_device = setup.map_or_else(String::new, |setup| setup.device.to_string());
     let strategy = setup.map(words::strategy).unwrap_or_default();
     let kind = match setup.map(|setup| &setup.version) {
-        Some(Some(version)) => format!(" #{}", version.number),
+        Some(Some(version)) => format!(" #{}{}", version.number, if version.is_roundtrip { ", roundtrip" } else { "" }),
         Some(None) if setup.is_some_and(|setup| setup.stepping != Strategy::Wide) => " strategy".to_owned(),
         _ => String::new(),
     };

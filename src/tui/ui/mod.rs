@@ -45,8 +45,8 @@ pub fn draw(app: &App, theme: Theme) -> Screen {
     for &(panel, area) in &app.layout.panels {
         let draw = match panel {
             Panel::Timings => timings::per_iteration,
-            Panel::Tried if app.is_lab() => lab::tried,
-            Panel::Roofline => lab::roofline,
+            Panel::Tried if app.is_lab() => lab::tried::draw,
+            Panel::Roofline => lab::roofline::draw,
             Panel::Tried => timings::tried,
             Panel::Parity => parity::draw,
             Panel::Transect => plots::transect,
@@ -61,7 +61,7 @@ pub fn draw(app: &App, theme: Theme) -> Screen {
     }
     chrome::tabs(pen, app);
     footer::draw(pen, app);
-    let covered = [lab::trouble(pen, app), status::draw(pen, app), overlay::draw(pen, app)];
+    let covered = [lab::trouble::draw(pen, app), status::draw(pen, app), overlay::draw(pen, app)];
     // Text cannot be laid over a bitmap, so the half blocks under it show for a while.
     bitmaps.retain(|bitmap| covered.iter().all(|cover| cover.is_empty() || !cover.intersects(bitmap.area)));
     if theme.ascii {

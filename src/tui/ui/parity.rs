@@ -59,7 +59,7 @@ pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
 /// What an exam found comes before the figures.
 fn finding(exam: &Exam, width: usize, size: Phrase, place: Phrase) -> Vec<Phrase> {
     let wrapped = |ink, text: &str| words::wrap(text, width).into_iter().map(move |line| vec![(ink, line)]);
-    let Some(fault) = exam.fault else {
+    let Some(fault) = &exam.fault else {
         return [size].into_iter().chain(wrapped(Ink::Warm, &exam.finding().unwrap_or_default())).collect();
     };
     let place = [place, phrase![Faint " of noise"]].concat();

@@ -17,7 +17,6 @@ use crate::engine::{
     field::Shape,
     limits::format_bytes,
     spans::{self, Launch, Span, Work},
-    text::number,
 };
 
 /// Launches in one submission. Each has a `Params` of its own, this far from the next, which suits every device.
@@ -40,6 +39,7 @@ pub struct Compiled {
     pipeline: wgpu::ComputePipeline,
     /// See [`guard_loops`].
     guarded: Option<wgpu::ComputePipeline>,
+    is_always_guarded: bool,
     params: wgpu::Buffer,
     flag: Buffer,
     weights: Option<(Vec<f32>, Buffer)>,
@@ -58,6 +58,7 @@ struct Launches {
 
 impl Compiled {
     pub fn new(context: &mut Context, kernel: &Arc<UserKernel>) -> Result<Self> {
+        ensure_within_limits(kernel, &context.device.limits())?;
         context.finish()?;
         let start = spans::now();
         let (device, layout) = (context.device.clone(), bind_group_layout(&context.device));
@@ -72,6 +73,8 @@ impl Compiled {
             };
             Ok((pipeline, guarded.map_err(unguarded)?))
         })?;
+        // lavapipe would leave a stuck loop without a word, so there the guard stays on.
+        let always_guarded = guarded.clone().filter(|_| context.kind == DeviceKind::Software);
         context.timer.record(Span::since(start, "compile", Work::Host));
         let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
         Ok(Self {
@@ -81,7 +84,8 @@ impl Compiled {
             weights: None,
             tried: Vec::new(),
             layout,
-            pipeline,
+            is_always_guarded: always_guarded.is_some(),
+            pipeline: always_guarded.unwrap_or(pipeline),
             guarded,
         })
     }
@@ -132,6 +136,9 @@ impl Compiled {
             let iteration = steps.first + first * self.kernel.steps;
             let patience = trial.map(|trial| PATIENCE + trial * (calls as u32 + PATIENCE_IN_TRIALS));
             self.submit(context, &self.pipeline, &launches, iteration, span, patience)?;
+            if self.is_always_guarded {
+                context.aside("watch loops", |context| self.ensure_not_stuck(context))?;
+            }
         }
         if is_padded {
             repack(context, &grid.layout, &spare, buffers[passes as usize % 2], Towards::Grid)?;
@@ -184,7 +191,8 @@ impl Compiled {
         let bind = |source: &Buffer, result: &Buffer| {
             let buffers: [&wgpu::Buffer; 5] = [&self.params, weights, source, result, &self.flag];
             // Exact sizes, so that `arrayLength` is true and a store past the end spoils nothing else.
-            let sizes = binding_bytes(custom, shape).into_iter().chain([4]);
+            let [params, weights, source, _] = binding_bytes(custom, told);
+            let sizes = [params, weights, source, shape.bytes(), 4];
             let entry = |(binding, (buffer, size))| wgpu::BindGroupEntry {
                 binding,
                 resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
@@ -222,13 +230,7 @@ impl Compiled {
                 let start = spans::now();
                 context.encoder().clear_buffer(&self.flag, 0, None);
                 self.submit(context, guarded, launches, iteration, span(), None)?;
-                if let Some(line) = stuck_line(context.read_back(&self.flag, 1)?[0]) {
-                    let turns = number(most_turns(context).into(), 2);
-                    let note =
-                        format!("An invocation was stopped after {turns} turns, the most that it may make here.");
-                    let message = "the kernel never returns: this loop does not end";
-                    return Err(self.kernel.complaint(self.kernel.line(line), message, vec![note]));
-                }
+                self.ensure_not_stuck(context)?;
                 took = Some(spans::now() - start);
             }
             // lavapipe compiles a kernel only when it is first launched, even on no workgroups.
@@ -238,6 +240,17 @@ impl Compiled {
         })?;
         self.tried.push((shape, took));
         Ok(took)
+    }
+
+    /// Reads the guard's flag, and clears it.
+    fn ensure_not_stuck(&self, context: &mut Context) -> Result<()> {
+        let Some(line) = stuck_line(context.read_back(&self.flag, 1)?[0]) else { return Ok(()) };
+        context.encoder().clear_buffer(&self.flag, 0, None);
+        let turns = most_turns(context);
+        let message =
+            format!("the kernel never returns, or not in time: this loop was still going after {turns} turns");
+        let note = "That is all that an invocation may make on this device. If the loop does end, try a smaller radius or CELLS.";
+        Err(self.kernel.complaint(self.kernel.line(line), message, vec![note.to_owned()]))
     }
 
     /// Submits the calls of `span`, of which the first starts from `iteration` and reads the first buffer.
@@ -271,6 +284,22 @@ impl Compiled {
         // lavapipe's next submission would wait for this one, and with no time limit.
         if context.kind == DeviceKind::Software { context.finish() } else { Ok(()) }
     }
+}
+
+fn ensure_within_limits(kernel: &UserKernel, limits: &wgpu::Limits) -> Result<()> {
+    let ([x, y], most) = (kernel.block.map(u64::from), limits.max_compute_invocations_per_workgroup);
+    if x * y > u64::from(most) {
+        let place = kernel.source.rfind("@workgroup_size").map(|start| start..start + "@workgroup_size".len());
+        let message = format!("a workgroup of {x}×{y} has {} invocations, and this device allows {most}", x * y);
+        return Err(kernel.complaint(place, message, Vec::new()));
+    }
+    let ((bytes, place), most) = (kernel.shared.clone(), u64::from(limits.max_compute_workgroup_storage_size));
+    if bytes > most {
+        let [bytes, most] = [bytes, most].map(format_bytes);
+        let message = format!("the workgroup memory comes to {bytes}, and this device allows {most}");
+        return Err(kernel.complaint(place, message, Vec::new()));
+    }
+    Ok(())
 }
 
 fn most_turns(context: &Context) -> u32 {
@@ -322,9 +351,18 @@ fn compile(
     let errors: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
     let Some(error) = errors.last() else { return Ok(pipeline) };
     let causes = std::iter::successors(Some(error as &dyn std::error::Error), |&cause| cause.source());
-    let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+    let said = pollster::block_on(module.get_compilation_info()).messages.into_iter().next();
+    let place =
+        said.as_ref().and_then(|said| said.location).map(|at| at.offset as usize..(at.offset + at.length) as usize);
+    let cause = match said.as_ref().and_then(|said| said.message.split_once("error: ")) {
+        // Its own excerpt follows on further lines.
+        Some((_, text)) if place.is_some() && !text.starts_with('\n') => {
+            text.lines().next().unwrap_or_default().to_owned()
+        }
+        _ => causes.last().map(ToString::to_string).unwrap_or_default(),
+    };
     let cause = cause.split_whitespace().collect::<Vec<_>>().join(" ");
-    Err(kernel.complaint(None, format!("this device cannot run it: {cause}"), Vec::new()))
+    Err(kernel.complaint(place, format!("this device cannot run it: {cause}"), Vec::new()))
 }
 
 #[derive(Clone, Copy, PartialEq)]

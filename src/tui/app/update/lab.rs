@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::{
     engine::{self, custom::UserKernel},
     tui::{
-        app::{App, Effect, Parity},
+        app::{App, Effect, Parity, Tone},
         live::{Command, Version},
     },
 };
@@ -36,6 +36,7 @@ impl App {
         self.lab.compiling -= 1;
         self.parity = Parity::new(version.kernel.seeks_parity);
         self.changes = Default::default();
+        self.message.take_if(|(tone, _)| *tone == Tone::Error);
         self.lab.version = Some(version);
     }
 

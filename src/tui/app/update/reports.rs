@@ -146,7 +146,10 @@ impl App {
                 self.parity.record_exam(exam, self.lab.version.as_ref().map_or(1, |version| version.kernel.steps));
             }
             Update::Examined(_) => {}
-            Update::Judged(setup, passed) => *self.trial_of(&setup).passed.get_or_insert(true) &= passed,
+            Update::Judged(setup, mark) => {
+                let trial = self.trial_of(&setup);
+                trial.mark = trial.mark.max(Some(mark));
+            }
             Update::KernelTaken(version) => self.on_kernel_taken(version),
             Update::KernelRefused(error) => self.on_kernel_refused(error),
             Update::KernelDropped(error) => self.lab.trouble = Some(error),
@@ -204,13 +207,8 @@ impl App {
     fn trial_of(&mut self, setup: &Setup) -> &mut Trial {
         let found = self.trials.binary_search_by_key(&Trial::key(setup), |trial| Trial::key(&trial.setup));
         let index = found.unwrap_or_else(|index| {
-            let trial = Trial {
-                setup: setup.clone(),
-                iteration: Series::default(),
-                best_round: None,
-                passed: None,
-                work: None,
-            };
+            let trial =
+                Trial { setup: setup.clone(), iteration: Series::default(), best_round: None, mark: None, work: None };
             self.trials.insert(index, trial);
             index
         });

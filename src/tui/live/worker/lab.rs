@@ -25,7 +25,8 @@ impl Worker<'_> {
             (self.report)(Update::KernelRefused(error.into()));
             return Ok(());
         }
-        let version = Version { number: self.version.as_ref().map_or(1, |last| last.number + 1), kernel };
+        let number = self.version.as_ref().map_or(1, |last| last.number + 1);
+        let version = Version { number, kernel, is_roundtrip: self.config.strategy == Strategy::Roundtrip };
         self.checker.enabled = version.kernel.seeks_parity;
         (self.report)(Update::KernelTaken(version.clone()));
         self.version = Some(version);

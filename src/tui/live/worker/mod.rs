@@ -31,6 +31,7 @@ use crate::engine::{
     device::{self, Device, DeviceChoice, DeviceInfo, Fallback, cpu::Cpu},
     field::Field,
     limits::MAX_ITERATIONS,
+    session::Mark,
     spans,
 };
 
@@ -189,7 +190,7 @@ impl Worker<'_> {
                 Some(Message::Compared(comparison)) => {
                     if let Some(check) = self.checker.accept(comparison, self.explorer.start().shape()) {
                         (self.report)(Update::Checked(Some(check)));
-                        self.judge(check.verdict.passed());
+                        self.judge(if check.verdict.passed() { Mark::Right } else { Mark::Wrong });
                         self.frame_is_owed |= self.sight.is_some_and(|sight| sight.framing.with_error);
                     }
                 }
@@ -241,16 +242,16 @@ impl Worker<'_> {
 
     fn check(&mut self) -> Result<()> {
         if let Some(exam) = self.checker.examine(&mut self.explorer)? {
-            self.judge(exam.verdict.passed());
+            self.judge(exam.mark());
             (self.report)(Update::Examined(Arc::new(exam)));
             self.frame_is_owed = true;
         }
         self.checker.sample(&mut self.explorer, self.running)
     }
 
-    fn judge(&self, passed: bool) {
+    fn judge(&self, mark: Mark) {
         if self.stage.setup.version.is_some() {
-            (self.report)(Update::Judged(self.stage.setup.clone(), passed));
+            (self.report)(Update::Judged(self.stage.setup.clone(), mark));
         }
     }
 

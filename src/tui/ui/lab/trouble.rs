@@ -1,0 +1,51 @@
+//! Why a user's kernel does not run.
+
+use ratatui::layout::Rect;
+
+use crate::{
+    engine::{self, text::printable},
+    tui::{
+        app::App,
+        ui::{
+            pen::{Pen, Phrase, phrase, rect},
+            theme::Ink,
+            words,
+        },
+    },
+};
+
+/// In a narrower box over the picture, a line of source would be cut short.
+const LEAST_TROUBLE_WIDTH: u16 = 64;
+
+/// The compiler's error, over the bottom of the picture. Returns the area that it covered.
+pub fn draw(pen: &mut Pen, app: &App) -> Rect {
+    let Some(error) = &app.lab.trouble else { return Rect::ZERO };
+    let (layout, cols) = (&app.layout, app.size.cols);
+    let height = app.size.rows - layout.header.height - layout.status.height - layout.footer.height;
+    let border = rect(layout.border);
+    let room =
+        if border.width >= LEAST_TROUBLE_WIDTH { border } else { Rect::new(0, layout.header.height, cols, height) };
+    if room.width < 8 || room.height < 3 {
+        return Rect::ZERO;
+    }
+    let inner = usize::from(room.width - 4);
+    let wrapped = |ink, text: &str| -> Vec<Phrase> {
+        words::wrap(&printable(text), inner).into_iter().take(4).map(|line| vec![(ink, line)]).collect()
+    };
+    let mut lines = wrapped(Ink::Strong, &format!("{error:#}"));
+    if let Some(complaint) = error.downcast_ref::<engine::Error>().and_then(engine::Error::complaint) {
+        if let Some([source, carets]) = complaint.excerpt.as_ref().map(|excerpt| excerpt.lines(inner)) {
+            lines.extend([phrase![Plain source], phrase![Bad carets]]);
+        }
+        lines.extend(complaint.notes.iter().take(2).flat_map(|note| wrapped(Ink::Faint, note)));
+    }
+    let height = room.height.min(lines.len() as u16 + 2);
+    let area = Rect { y: room.bottom() - height, height, ..room };
+    let meanwhile = app.frame().map(|frame| match &frame.stage.setup.version {
+        Some(version) => format!("version {} stays", version.number),
+        None => format!("the built-in {} steps meanwhile", frame.stage.setup.stepping),
+    });
+    let inside = pen.panel(area, &phrase![Bad "kernel error"], &phrase![Faint meanwhile.unwrap_or_default()]);
+    pen.lines(inside, &lines);
+    area
+}
