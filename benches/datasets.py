@@ -117,7 +117,7 @@ def write_geotiff(path: Path, cube: Any) -> None:
     import rasterio
 
     place = {"crs": "EPSG:4326", "transform": rasterio.Affine(0.5, 0, 0, 0, -0.5, 90)}
-    with rasterio.open(path, "w", "GTiff", *cube.shape[::-1], dtype="f4", compress="deflate", **place) as file:
+    with rasterio.open(path, "w", "GTiff", *cube.shape[::-1], dtype="float32", compress="deflate", **place) as file:
         file.write(cube)
 
 

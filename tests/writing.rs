@@ -122,6 +122,7 @@ fn a_cell_keeps_its_size_in_any_unit() {
         serde_json::json!([{"name": "z", "length": 2, "spacing": null}, {"name": "channel", "length": 3, "spacing": null}])
     );
     assert!(notices(&folder, "stack.ome.tif --slice 1,2 -o one.tif").contains("OME metadata"));
+    assert_eq!(json(&mut command(folder.path(), "info one.tif"))["fields"][0]["cell_size"], info["cell_size"]);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 """Outputs that replace their inputs: types, compression, several fields, and the rest of a file."""
 
 import itertools
+import shutil
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +72,11 @@ def check_cog(convert: Converter) -> None:
             assert (file.crs, file.transform) == (original.crs, original.transform)
             same(file.read(), values)
             same(file.read(out_shape=(2, 550, 650)), values.reshape(2, 550, 2, 650, 2).mean((2, 4)), atol=1e-6)
+        validator = ["/usr/bin/python3", "-m", "osgeo_utils.samples.validate_cloud_optimized_geotiff"]
+        if shutil.which("gdal_calc.py"):
+            assert subprocess.run([*validator, "-q", "--full-check=yes", output], check=False).returncode == 0
+        else:
+            print("skipped: GDAL's validator, since its Python programs are not installed")
         with tifffile.TiffFile(output) as levels:
             starts = [page.dataoffsets[0] for page in levels.pages]
             assert starts == sorted(starts, reverse=True) and levels.pages[-1].offset < starts[-1]
@@ -95,6 +102,55 @@ def check_imagej_settings(convert: Converter) -> None:
         with tifffile.TiffFile(output) as found, tifffile.TiffFile(source) as original:
             assert found.imagej_metadata == original.imagej_metadata
             same(found.asarray(), CUBE)
+
+
+def check_a_channel_of_a_stack(convert: Converter) -> None:
+    source = convert.folder / "in.tif"
+    stack = np.stack([CUBE, CUBE + 1]).astype("u2")
+    tables = [np.full((3, 256), i, "u1") for i in range(3)]
+    settings = {"axes": "ZCYX", "Ranges": (0.0, 1.0, 2.0, 3.0, 4.0, 5.0), "LUTs": tables, "Info": "a note"}
+    tifffile.imwrite(source, stack, imagej=True, metadata=settings)
+    with tifffile.TiffFile(convert(source, "tif", "--slice", "all,1", "--keep-rest")) as found:
+        kept: Any = found.imagej_metadata
+        assert (kept["Ranges"], kept["Info"]) == ((2.0, 3.0), "a note") and (np.array(kept["LUTs"]) == 1).all()
+    tifffile.imwrite(source, stack, ome=True, photometric="minisblack", metadata={"axes": "ZCYX", "PhysicalSizeX": 0.2})
+    with tifffile.TiffFile(convert(source, "tif", "--slice", "all,1")) as found:
+        assert found.series[0].axes == "ZYX" and 'PhysicalSizeX="0.2"' in str(found.ome_metadata)
+        same(found.asarray(), stack[:, 1])
+
+
+def check_replacing_a_tiff_loses_nothing(convert: Converter) -> None:
+    source = convert.folder / "in.tif"
+    tifffile.imwrite(source, CUBE.astype("u2"), photometric="minisblack", metadata={"axes": "ZYX", "exposure": 12})
+    convert.in_place(source, *ALL)
+    with tifffile.TiffFile(source) as found:
+        assert found.series[0].axes == "ZYX" and "exposure" in str(found.shaped_metadata)
+    with tifffile.TiffWriter(source, ome=True) as positions:
+        for _ in range(2):
+            positions.write(CUBE.astype("u2"), photometric="minisblack", metadata={"axes": "ZYX"})
+    convert.in_place(source, *ALL)
+    with tifffile.TiffFile(source) as found:
+        assert [(series.axes, series.dtype.name) for series in found.series] == [("ZYX", "float32")] * 2
+    with rasterio.open(write_geotiff(source, CUBE[:1].astype("u1")), "r+") as file:
+        file.write_colormap(1, {7: (1, 2, 3, 255)})
+    convert.in_place(source, *SAME)
+    with rasterio.open(source) as file:
+        assert file.colormap(1)[7] == (1, 2, 3, 255) and "palette" in convert.notices
+
+
+def check_memory_stays_under_its_cap(convert: Converter) -> None:
+    """A field and a mask of 200 MB each, in chunks that reach across all the days."""
+    source, output = convert.folder / "in.nc", convert.folder / "out.nc"
+    with netCDF4.Dataset(source, "w") as file:
+        for name, length in (("time", 200), ("lat", 360), ("lon", 720)):
+            file.createDimension(name, length)
+        for name in ("sst", "sea"):
+            file.createVariable(name, "f4", tuple(file.dimensions), "zlib", complevel=1, chunksizes=(200, 36, 72))[
+                :
+            ] = 1
+    command = [convert.binary, "run", source, *ALL, "--mask-field", "sea", "--memory", "32M", *DEFLATE, "-o", output]
+    done = subprocess.run(["time", "-f", "%M", *map(str, command)], capture_output=True, text=True, check=False)
+    assert done.returncode == 0 and int(done.stderr.split()[-1]) < (32 + 100) * 1024, done.stderr
 
 
 def write_ocean(path: Path, kind: Any) -> None:

@@ -1,6 +1,7 @@
 //! A field whose cells of 0, and whose missing ones, hide those of another.
 
 use std::{
+    cmp::Ordering,
     ops::Range,
     sync::{Arc, Mutex, PoisonError},
 };
@@ -9,8 +10,9 @@ use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::{
+    crs::Crs,
     dataset::Dataset,
-    model::{Dimension, Part, Rules, Scope, Shelf, Variable},
+    model::{Coordinate, Dimension, Part, Rules, Scope, Shelf, Variable},
     storage::{guarded, is_same_file, zeroed},
 };
 use crate::engine::field::{
@@ -44,6 +46,18 @@ impl Mask {
         Self { dataset, variable, is_in_input, shelf: Arc::default(), last: Arc::default() }
     }
 
+    pub fn unpacks_ahead(&self) -> bool {
+        self.dataset.reader.unpacks_ahead(self.variable)
+    }
+
+    pub fn with_shelf(self, shelf: Shelf) -> Self {
+        Self { shelf: Arc::new(shelf), ..self }
+    }
+
+    pub fn shelf(&self) -> &Shelf {
+        &self.shelf
+    }
+
     pub fn variable(&self) -> &Variable {
         &self.dataset.variables()[self.variable]
     }
@@ -62,8 +76,10 @@ impl Mask {
         self.path().is_none_or(|own| dataset.origin().path().is_some_and(|other| is_same_file(own, other)))
     }
 
-    /// Refuses to hide cells of `field`, whose whole slices lie at `geo`, unless the two match cell for cell.
-    pub fn ensure_fits(&self, field: &Variable, geo: &Geo) -> Result<()> {
+    /// Refuses to hide cells of a variable of `dataset` unless the two match cell for cell. Returns notices.
+    pub fn ensure_fits(&self, dataset: &Dataset, number: usize) -> Result<Vec<String>> {
+        let field = &dataset.variables()[number];
+        let metadata = dataset.metadata(number, &field.index_of(0))?;
         let check = || {
             let own = self.variable();
             let is_turned = (own.shape.rows, own.shape.cols) == (field.shape.cols, field.shape.rows);
@@ -84,11 +100,44 @@ impl Mask {
                     other.name
                 );
             }
-            let own_geo = self.dataset.metadata(self.variable, &own.index_of(0))?.geo;
-            ensure_same_place(&own_geo, geo)
+            let own_metadata = self.dataset.metadata(self.variable, &own.index_of(0))?;
+            ensure!(
+                !own_metadata
+                    .crs
+                    .as_ref()
+                    .zip(metadata.crs.as_ref())
+                    .is_some_and(|(own, other)| Crs::is_another_map(own, other)),
+                "its position differs: it is in another projection; put it on the field's grid"
+            );
+            ensure_same_place(&own_metadata.geo, &metadata.geo)?;
+            self.compare_slices(dataset, number)
         };
         let field_name = self.field().map_or(String::new(), |name| format!("{name} in "));
         check().with_context(|| format!("the mask, {field_name}{}, does not fit", self.dataset.origin().name()))
+    }
+
+    /// Slices are paired by their indices, which is refused where their coordinates run opposite ways.
+    fn compare_slices(&self, dataset: &Dataset, number: usize) -> Result<Vec<String>> {
+        let mut notices = vec![];
+        for (own_axis, dimension) in
+            self.variable().stacked_dimensions().iter().enumerate().filter(|(_, own)| own.len > 1)
+        {
+            let ends = |dataset: &Dataset, variable, axis| {
+                let at = |index| guarded(|| Ok(dataset.reader.coordinate(variable, axis, index))).ok()?;
+                Some([at(0)?, at(dimension.len - 1)?])
+            };
+            let axis = dataset.variables()[number].dimensions.iter().position(|other| other == dimension);
+            let (Some(own), Some(other)) =
+                (ends(&self.dataset, self.variable, own_axis), axis.and_then(|axis| ends(dataset, number, axis)))
+            else {
+                continue;
+            };
+            let [own_span, span] = [&own, &other].map(|[first, last]| format!("{first} to {last}"));
+            let spans = format!("{} runs from {own_span}, and the field's from {span}", dimension.name);
+            ensure!(direction(&own) == direction(&other), "its orientation differs: its {spans}; flip it");
+            notices.extend((own_span != span).then(|| format!("the mask's {spans}; their slices are paired in order")));
+        }
+        Ok(notices)
     }
 
     /// Makes `cells` missing where it hides them. They are `window` of the slice of `field` at `index`.
@@ -129,6 +178,13 @@ impl Mask {
             hides.iter_mut().zip(&values).for_each(|(hides, value)| *hides &= *value == 0.0 || value.is_nan());
         }
         Ok(Band { index: index.to_vec(), window, hides })
+    }
+}
+
+fn direction(ends: &[Coordinate; 2]) -> Ordering {
+    match ends {
+        [Coordinate::Number(first, _), Coordinate::Number(last, _)] => first.total_cmp(last),
+        [first, last] => first.to_string().cmp(&last.to_string()),
     }
 }
 

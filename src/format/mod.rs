@@ -42,9 +42,9 @@ pub mod wgsl;
 
 pub use crs::metres_per;
 pub use dataset::Dataset;
-pub use model::{Blur, Compression, Dtype, Storage, Variable};
+pub use model::{Blur, Compression, Dtype, StorageOptions, Variable};
 pub use origin::Origin;
-pub use output::{Cells, Output, OutputField, OutputOptions};
+pub use output::{Output, OutputField, OutputOptions, RowWriter, name_for_output};
 #[cfg(fuzzing)]
 pub use recognise::fuzz_text;
 pub use removed::Removing;

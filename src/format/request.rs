@@ -57,7 +57,7 @@ impl Dataset {
     /// The slices that `request` names, of each field that it names. Nothing is guessed: see [`ChoiceNeeded`].
     fn select_fields(&self, request: &Request) -> Result<Vec<Selection>> {
         let mask = self.mask(request)?;
-        let numbers = self.fields(request, mask.as_ref())?;
+        let (numbers, remark) = self.fields(request, mask.as_ref())?;
         // `--slice` is read against the field with the most dimensions, and the others follow by the dimensions' names.
         let deepest =
             numbers.iter().rev().map(|&number| &self.variables()[number]).max_by_key(|own| own.dimensions.len());
@@ -69,7 +69,10 @@ impl Dataset {
                 Some(SliceChoice::Each(_)) if variable != deepest => self.pick_like(variable, deepest, &chosen)?,
                 choice => self.pick(variable, choice.as_ref())?,
             };
-            Selection::new(self.clone(), number, pick, request.window, request.nodata, mask.clone())
+            let mut selection =
+                Selection::new(self.clone(), number, pick, request.window, request.nodata, mask.clone())?;
+            selection.remarks.extend(remark.clone());
+            Ok(selection)
         };
         numbers.iter().map(select).collect()
     }
@@ -143,22 +146,31 @@ impl Dataset {
         Ok(Some(Mask::new(dataset, number, request.mask.is_none())))
     }
 
-    /// The numbers of the variables that `request` names. A mask among them is no candidate.
-    fn fields(&self, request: &Request, mask: Option<&Mask>) -> Result<Vec<usize>> {
+    /// The numbers of the variables that `request` names, and a notice. A mask among them is no candidate.
+    fn fields(&self, request: &Request, mask: Option<&Mask>) -> Result<(Vec<usize>, Option<String>)> {
         let mut candidates = self.choices();
         if let Some(mask) = mask.filter(|mask| mask.lies_in(self) && candidates.len() > 1) {
             candidates.retain(|variable| variable != mask.variable());
         }
+        let mut remark = None;
         let numbers = match request.field.as_deref() {
             None => match &candidates[..] {
                 [only] => vec![self.find(Some(&only.name))?],
                 _ => bail!(ChoiceNeeded::Field { file: self.origin().name(), choices: candidates }),
             },
             Some(name) if !self.answering(name).is_empty() => vec![self.find(Some(name))?],
-            Some(name) if name.trim().eq_ignore_ascii_case("all") => self.maps(&candidates)?,
+            Some(name) if name.trim().eq_ignore_ascii_case("all") => {
+                let (others, quantities): (Vec<_>, Vec<_>) =
+                    candidates.iter().cloned().partition(|own| own.is_no_quantity);
+                if !others.is_empty() && !quantities.is_empty() {
+                    remark = Some(format!("--field all passes over flags and positions: {}", list(&others)));
+                    candidates = quantities;
+                }
+                self.maps(&candidates)?
+            }
             Some(names) => self.listed(names)?,
         };
-        Ok(numbers)
+        Ok((numbers, remark))
     }
 
     /// A name may have a comma of its own, as `SCI,2` has, so the longest that the file knows counts.

@@ -33,8 +33,10 @@ pub struct Selection {
     pub(super) ignores_nodata: bool,
     /// The last column repeats the first meridian, and is left out of the field.
     pub(super) skips_last_column: bool,
-    pub(super) mask: Option<Mask>,
+    pub(super) mask: Option<Box<Mask>>,
     pub(super) shelf: Arc<Shelf>,
+    /// Notices about how it was chosen.
+    pub(super) remarks: Vec<String>,
 }
 
 impl Selection {
@@ -49,10 +51,7 @@ impl Selection {
         let shape = dataset.variables()[variable].shape;
         let window = window.unwrap_or(shape.whole());
         window.ensure_inside(shape)?;
-        if let Some(mask) = &mask {
-            let field = &dataset.variables()[variable];
-            mask.ensure_fits(field, &dataset.metadata(variable, &field.index_of(0))?.geo)?;
-        }
+        let remarks = mask.as_ref().map_or(Ok(vec![]), |mask| mask.ensure_fits(&dataset, variable))?;
         let shelf = Arc::default();
         Ok(Self {
             dataset,
@@ -62,8 +61,9 @@ impl Selection {
             nodata,
             ignores_nodata: false,
             skips_last_column: false,
-            mask,
+            mask: mask.map(Box::new),
             shelf,
+            remarks,
         })
     }
 
@@ -73,17 +73,26 @@ impl Selection {
 
     /// The same, keeping chunks that it unpacks early in `room` bytes, and beyond that in `folder`.
     pub fn with_room(self, room: u64, folder: PathBuf) -> Self {
-        Self { shelf: Arc::new(Shelf::new(room, folder)), ..self }
+        let shelves =
+            usize::from(self.unpacks_ahead()) + usize::from(self.mask.as_deref().is_some_and(Mask::unpacks_ahead));
+        let shelf = || Shelf::new(room / shelves.max(1) as u64, folder.clone());
+        Self { shelf: Arc::new(shelf()), mask: self.mask.map(|mask| Box::new(mask.with_shelf(shelf()))), ..self }
+    }
+
+    fn unpacks_ahead(&self) -> bool {
+        self.dataset.reader.unpacks_ahead(self.variable)
     }
 
     /// Gives back the memory and the disk space of what was unpacked early.
     pub fn release(&self) {
         self.shelf.clear();
+        self.mask.iter().for_each(|mask| mask.shelf().clear());
     }
 
     /// The memory that reading takes at its peak, beside the cells.
     pub fn buffered_bytes(&self) -> u64 {
-        if self.dataset.reader.unpacks_ahead(self.variable) { 2 * self.shelf.room() } else { 0 }
+        let of_mask = self.mask.as_deref().filter(|mask| mask.unpacks_ahead()).map_or(0, |mask| mask.shelf().room());
+        2 * (of_mask + if self.unpacks_ahead() { self.shelf.room() } else { 0 })
     }
 
     /// The same, for smoothing with this boundary along the rows. Where it wraps, a last column that repeats the
@@ -202,12 +211,12 @@ impl Selection {
             ("--slice", slice),
             ("--nodata", self.nodata.map(|value| format!("{value:?}"))),
             ("--window", self.whole().map(|_| self.window.to_string())),
-            ("--mask-field", self.mask.as_ref().and_then(Mask::field).map(String::from)),
+            ("--mask-field", self.mask.as_deref().and_then(Mask::field).map(String::from)),
         ];
         for (flag, value) in options {
             arguments.extend(value.into_iter().flat_map(|value| [flag.into(), value.into()]));
         }
-        if let Some(path) = self.mask.as_ref().and_then(Mask::path) {
+        if let Some(path) = self.mask.as_deref().and_then(Mask::path) {
             arguments.extend(["--mask".into(), as_argument(path)]);
         }
         arguments
@@ -249,7 +258,7 @@ impl Selection {
                 self.dataset.origin().name()
             )
         });
-        self.dataset.reader.notices().into_iter().chain(own).chain(unused).collect()
+        self.dataset.reader.notices().into_iter().chain(own).chain(unused).chain(self.remarks.clone()).collect()
     }
 
     /// Where the last two dimensions seem not to be the picture.

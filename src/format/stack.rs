@@ -3,14 +3,10 @@
 use anyhow::{Context, Result, ensure};
 
 use super::{
-    model::{Coordinate, Dimension, Pick, Spacing, Take},
+    model::{Dimension, Pick, Spacing, Take},
     selection::Selection,
     storage::guarded,
 };
-use crate::engine::text::number;
-
-/// The digits of a coordinate. An `f32` has no more, and they tell apart the channels of a radio cube.
-const DIGITS: usize = 7;
 
 /// A slice's place along one leading dimension.
 #[derive(Clone, Debug, PartialEq)]
@@ -90,16 +86,6 @@ impl Selection {
 
     /// A coordinate that cannot be read is left out, since the slice can be shown without it.
     fn coordinate(&self, axis: usize, index: usize) -> Option<String> {
-        match guarded(|| Ok(self.dataset().reader.coordinate(self.variable, axis, index))).ok()?? {
-            Coordinate::Number(value, unit) => Some(with_unit(value, &unit)),
-            Coordinate::Label(label) => Some(label),
-        }
+        Some(guarded(|| Ok(self.dataset().reader.coordinate(self.variable, axis, index))).ok()??.to_string())
     }
-}
-
-fn with_unit(value: f64, unit: &str) -> String {
-    let multiples = [(1e12, "THz"), (1e9, "GHz"), (1e6, "MHz"), (1e3, "kHz")];
-    let larger = multiples.into_iter().find(|&(size, _)| unit.eq_ignore_ascii_case("Hz") && value.abs() >= size);
-    let (size, unit) = larger.unwrap_or((1.0, unit));
-    format!("{} {unit}", number(value / size, DIGITS)).trim_end().to_owned()
 }

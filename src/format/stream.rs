@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{output::Cells, rows::SliceRows, selection::Selection, storage::ScratchFile};
+use super::{output::RowWriter, rows::SliceRows, selection::Selection, storage::ScratchFile};
 use crate::engine::{
     self, ErrorKind,
     field::{Field, Shape, Window},
@@ -75,14 +75,14 @@ impl Source for Reading {
     }
 
     fn obstacle(&self) -> Option<String> {
-        let why = "this file cannot be read in bands, as .npy and TIFF can; convert it, or take a window of it";
+        let why = "this file cannot be read in bands, being text or packed as a whole; convert it with -n 0, or take a window of it";
         (!self.selection.streams()).then(|| why.to_owned())
     }
 }
 
 /// One field of an output, or nowhere.
 pub struct Writing<'a> {
-    pub cells: Option<&'a mut Cells>,
+    pub cells: Option<&'a mut RowWriter>,
     pub field: usize,
     /// See [`super::Output::buffered_bytes`].
     pub buffered_bytes: u64,
@@ -105,7 +105,9 @@ impl Sink for Writing<'_> {
     }
 
     fn obstacle(&self) -> Option<String> {
-        (self.buffered_bytes > 0).then(|| "a PNG is not written in bands, as other formats are".to_owned())
+        (self.buffered_bytes > 0).then(|| {
+            "this output is built in memory, where .npy, TIFF, NetCDF and FITS are written in bands".to_owned()
+        })
     }
 
     fn buffered_bytes(&self) -> u64 {

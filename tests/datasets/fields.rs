@@ -59,6 +59,10 @@ fn the_rest_is_kept_or_named() {
     assert_eq!(folder.info("a.fits --field DQ"), folder.info("extensions.fits --field DQ"));
     assert!(folder.refusal("ocean.nc --field u --slice 0 --keep-rest -o a.tif").contains("--keep-rest copies"));
 
+    assert!(folder.refusal("beams.fits --slice 0 --keep-rest -o a.nc").contains("HDU 1 (BEAMS) would be lost"));
+    assert!(folder.run("ocean.nc --field u --slice 0 -o a.tif").contains("leaves out v, sst, sea"));
+    assert!(folder.run("ice.nc --field all --slice all").contains("passes over flags and positions: quality"));
+
     folder.run("ocean.nc --field u,v --slice 0 -n 0 -o a.npz");
     folder.run("a.npz --field v --keep-rest --compress deflate -o b.npz");
     assert_eq!(folder.cells("b.npz --field u"), ramp(0.0));
@@ -71,6 +75,9 @@ fn imagej_keeps_its_display_settings() {
     folder.run("z.tif --slice all --keep-rest -o b.tif");
     let has_settings = |name| ["max=300", "IJIJ"].map(|part| folder.text(name).contains(part));
     assert_eq!([has_settings("a.tif"), has_settings("b.tif")], [[false; 2], [true; 2]]);
+    assert!(folder.refusal("z.tif --slice all --cog -o z.tif --force").contains("ImageJ's axes"));
+    folder.run("z.tif --slice all --keep-rest --result removed -o c.tif");
+    assert_eq!(has_settings("c.tif"), [false, true]);
     assert_eq!(folder.cells("b.tif --slice all"), folder.cells("a.tif --slice all"));
 }
 
@@ -81,6 +88,10 @@ fn a_mask_hides_cells_of_every_slice_if_it_fits() {
     assert_eq!(folder.cells("ocean.nc --field u --slice 0 --mask ocean4.nc --mask-field sea"), holed(0.0));
     folder.write("turned.txt", "1 1 1 1 1\n".repeat(6));
     assert!(folder.refusal("plain.tif --mask turned.txt").contains("transposed"));
+    let by_ice = |name: &str| format!("ocean.nc --field u --slice all --mask {name} --mask-field heat");
+    assert!(folder.refusal(&by_ice("ice-reversed.nc")).contains("time runs from 2020-01-03 to 2020-01-01"));
+    assert!(folder.run(&by_ice("ice.nc")).contains("time runs from 2021-02-04"));
+    assert!(folder.refusal("masked.tif --mask next-zone.tif").contains("another projection"));
     folder.write("land.txt", "1 1 1 1 1 1\n".repeat(5));
     assert!(folder.refusal("plain.tif --mask land.txt -o land.txt").contains("is the mask"));
 }

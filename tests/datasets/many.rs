@@ -38,9 +38,20 @@ fn what_would_collide_is_refused_before_any_work() {
         ("feet.tif plain.tif other/plain.tif -o out/", "would both be written"),
         ("feet.tif plain.tif -o out", "need a folder"),
         ("feet.tif plain.tif -o out/ --png a.png", "describes one file"),
+        ("feet.tif plain.tif --mask plain.tif -o ./ --force", "is the mask"),
         ("feet.tif plain.tif -o ./", "add --force"),
     ] {
         assert!(folder.refusal(args).contains(cause), "{args}");
     }
     assert!(!folder.path("out").exists());
+}
+
+#[test]
+fn one_file_goes_into_a_folder_too_under_a_name_that_can_be_written() {
+    let folder = Folder::new();
+    fs::create_dir(folder.path("out")).unwrap();
+    folder.run("masked.jpg -o out");
+    folder.run("plain.tif masked.tif --mask masked.tif -o out");
+    assert_eq!(files_in(&folder.path("out")), ["masked.png", "masked.tif", "plain.tif"]);
+    assert!(folder.text("out/plain.tif").contains("plain.tif --mask masked.tif -o"));
 }

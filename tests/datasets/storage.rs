@@ -74,6 +74,9 @@ fn integers_mark_what_a_mask_hides_and_refuse_what_does_not_fit() {
         assert_eq!((folder.cells(output), folder.info(output)["type"].take()), (holed(0.0), "uint16".into()));
     }
     assert!(folder.refusal("z.tif --slice 0,0 --result removed --dtype same -o b.tif").contains("does not fit uint16"));
+    assert!(
+        folder.run("pages.tif --slice 2 --nodata 0 --result removed --dtype same -o c.tif").contains("residual of 0")
+    );
     assert!(!folder.path("b.tif").exists());
 }
 

@@ -207,6 +207,12 @@ def datasets() -> None:
             sst[:] = np.ma.array(cube, mask=np.broadcast_to(HOLE, cube.shape))
             file.createVariable("sea", "i1", ("lat", "lon"))[:] = ~HOLE
             file.createVariable("cost", "i4", ("time",))[:] = [7, 8, 9]
+    for name, days in (("ice.nc", [400.0, 401, 402]), ("ice-reversed.nc", [2.0, 1, 0])):
+        with netcdf(
+            name, cube.astype("i2"), "NETCDF3_CLASSIC", **axes | {"time": (np.array(days), axes["time"][1])}
+        ) as ice:
+            ice.createVariable("quality", "i1", ("lat", "lon")).flag_values = [0, 1]
+    geotiff("next-zone.tif", RAMP.astype("u1"), "EPSG:32634").close()
     with rasterio.open(HERE / "masked.tif") as masked:
         rasterio.shutil.copy(masked, HERE / "masked.jpg", driver="JPEG")
     (HERE / "masked.jpg.aux.xml").unlink()

@@ -76,7 +76,7 @@ pub struct RunArgs {
     #[arg(long, value_name = "OUT")]
     pub png: Option<PathBuf>,
 
-    /// Draw the run as an animation
+    /// Draw the smoothing as an animation, whatever --result is
     #[arg(long, value_name = "OUT")]
     pub gif: Option<PathBuf>,
 
@@ -117,10 +117,13 @@ pub struct RunArgs {
 impl RunArgs {
     /// Whether the run is one of many files, though a pattern in the shell may have matched only one.
     pub fn is_of_many(&self) -> bool {
-        let names_folder = |path: &Path| {
-            path.as_os_str().as_encoded_bytes().last().is_some_and(|&end| std::path::is_separator(end.into()))
-        };
-        !self.more_files.is_empty() || self.input.file.is_some() && self.output.as_deref().is_some_and(names_folder)
+        !self.more_files.is_empty() || self.input.file.is_some() && self.writes_to_folder()
+    }
+
+    pub fn writes_to_folder(&self) -> bool {
+        let is_folder =
+            |path: &Path| path != "-" && path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
+        self.output.as_deref().is_some_and(is_folder)
     }
 
     pub fn writes_to_stdout(&self) -> bool {
@@ -185,8 +188,9 @@ impl RunArgs {
 
 /// This process's command without the files that are `left_out`, quoted for a shell.
 pub fn command_line(left_out: &HashSet<&Path>) -> String {
-    let arguments = std::env::args_os().skip(1).filter(|argument| !left_out.contains(Path::new(argument)));
-    let arguments = arguments.map(|argument| argument.to_string_lossy().into_owned());
+    let given: Vec<_> = std::env::args_os().collect();
+    let kept = given.windows(2).filter(|pair| pair[0] == "--mask" || !left_out.contains(Path::new(&pair[1])));
+    let arguments = kept.map(|pair| pair[1].to_string_lossy().into_owned());
     let quoted = arguments.map(|argument| shlex::try_quote(&argument).map_or_else(|_| argument.clone(), Into::into));
     std::iter::once("smooth-tui".to_owned()).chain(quoted).collect::<Vec<_>>().join(" ")
 }

@@ -24,7 +24,7 @@ use crate::{
         run::{Observer, Report},
         team::Alone,
     },
-    format::{Output, Reading},
+    format::{Output, Reading, is_same_file, name_for_output},
 };
 
 /// The largest slice that is read ahead, and its part of `--memory`.
@@ -81,28 +81,32 @@ fn pairs(args: &RunArgs) -> Result<Vec<Pair<'_>>> {
     {
         ensure!(!is_given, "{flag} describes one file; leave it out, or name one input and its output");
     }
-    if let Some(folder) = &args.output {
-        let is_folder = folder.is_dir() || folder.to_string_lossy().ends_with(std::path::is_separator);
-        ensure!(
-            is_folder,
-            "several inputs need a folder for their outputs, as in -o out/, not -o {}",
-            folder.display()
-        );
+    if let Some(path) = args.output.as_ref().filter(|_| !args.writes_to_folder()) {
+        bail!("several inputs need a folder for their outputs, as in -o out/, not -o {}", path.display());
     }
+    let inputs = || args.input.file.iter().chain(&args.more_files);
+    let read: HashMap<PathBuf, &PathBuf> =
+        inputs().filter_map(|input| Some((input.canonicalize().ok()?, input))).collect();
     let (mut pairs, mut taken) = (vec![], HashMap::new());
-    for input in args.input.file.iter().chain(&args.more_files) {
+    for input in inputs() {
         ensure!(input != "-", "standard input has no name for an output; give it a run of its own, with -o FILE");
-        // What is written is not packed as a whole.
-        let name = if input.extension().is_some_and(|extension| extension == "gz") {
-            input.file_stem()
-        } else {
-            input.file_name()
-        };
-        let output = args.output.as_ref().map(|folder| folder.join(name.unwrap_or_default()));
-        if let Some((output, earlier)) =
-            output.as_ref().and_then(|output| Some((output, taken.insert(output.clone(), input)?)))
-        {
-            bail!("{} and {} would both be written to {}", earlier.display(), input.display(), output.display());
+        let output = args.output.as_ref().map(|folder| folder.join(name_for_output(input)));
+        if let Some(output) = &output {
+            if let Some(earlier) = taken.insert(output.clone(), input) {
+                bail!("{} and {} would both be written to {}", earlier.display(), input.display(), output.display());
+            }
+            // Files that are opened later would find the new one.
+            let is_mask = args.input.choice.mask.as_ref().is_some_and(|mask| is_same_file(mask, output));
+            ensure!(
+                !is_mask,
+                "{} is the mask, and would be replaced during the run; leave it out of the inputs",
+                output.display()
+            );
+            if let Some(other) =
+                output.canonicalize().ok().and_then(|path| read.get(&path)).filter(|_| !is_same_file(input, output))
+            {
+                bail!("the output of {} would replace the input {}", input.display(), other.display());
+            }
         }
         pairs.push((input.as_path(), output));
     }

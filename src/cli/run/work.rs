@@ -17,7 +17,7 @@ use crate::{
         team::Team,
     },
     format::{
-        Cells, Origin, Output, OutputField, OutputOptions, Reading, Removing, Selection, Storage, Writing,
+        Origin, Output, OutputField, OutputOptions, Reading, Removing, RowWriter, Selection, StorageOptions, Writing,
         folder_for_scratch,
     },
     report::previews::{BandPreview, Previewed},
@@ -39,7 +39,7 @@ pub enum Destination<'a> {
     Nowhere,
     Own(&'a mut Output),
     /// The output of another process.
-    Joined(&'a mut Cells),
+    Joined(&'a mut RowWriter),
 }
 
 impl<'a> Work<'a> {
@@ -62,14 +62,14 @@ impl<'a> Work<'a> {
 
     fn options(&self, command: String) -> OutputOptions {
         let args = self.args;
-        let usual = Storage::default().room;
+        let usual = StorageOptions::default().room;
         let room = args.memory_for_file().map_or(usual, |cap| usual.min(cap / WRITING_PART));
         OutputOptions {
             force: args.force,
             command,
             keeps_rest: args.keep_rest,
             is_removed: args.result == Product::Removed,
-            storage: Storage { dtype: args.dtype, compression: args.compress, is_cog: args.cog, room },
+            storage: StorageOptions { dtype: args.dtype, compression: args.compress, is_cog: args.cog, room },
             ..OutputOptions::default()
         }
     }
@@ -81,8 +81,11 @@ impl<'a> Work<'a> {
     }
 
     /// The output that the process which was given `command` created at `shared`.
-    pub fn join_output(&self, shared: &Path, command: String) -> Result<Option<Cells>> {
-        self.path.as_deref().map(|path| Cells::join(shared, path, &self.fields(), &self.options(command))).transpose()
+    pub fn join_output(&self, shared: &Path, command: String) -> Result<Option<RowWriter>> {
+        self.path
+            .as_deref()
+            .map(|path| RowWriter::join(shared, path, &self.fields(), &self.options(command)))
+            .transpose()
     }
 
     /// The command line, less the other files of many.

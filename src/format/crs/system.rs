@@ -2,7 +2,7 @@
 
 use super::{
     datum::{DEGREE, Datum, is_in_degrees, unit_of},
-    projection::{Projection, Role},
+    projection::{Parameter, Projection, Role},
     units::{FOOT, US_SURVEY_FOOT, is_same_unit, metres_per},
     wkt::{self, Node},
 };
@@ -165,6 +165,17 @@ impl Crs {
     pub fn has_other_angles(&self) -> bool {
         self.kind == Kind::Unknown
             && self.horizontal.as_ref().is_some_and(|node| node.is(&GEOGRAPHIC) && unit_of(node).is_some())
+    }
+
+    /// Whether the two are known to project the ground differently.
+    pub fn is_another_map(&self, other: &Self) -> bool {
+        let (Kind::Projected(_, Some(own)), Kind::Projected(_, Some(others))) = (&self.kind, &other.kind) else {
+            return false;
+        };
+        let differs = |(parameter, value): (Parameter, f64)| {
+            (value - others.value(parameter.role)).abs() > 1e-6 * value.abs().max(1.0)
+        };
+        own.method.geotiff != others.method.geotiff || own.method == others.method && own.parameters(1.0).any(differs)
     }
 
     pub fn frame(&self) -> Frame {

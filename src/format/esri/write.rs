@@ -26,10 +26,10 @@ pub fn draft(description: &Description) -> Result<Draft> {
     let nodata = declared.unwrap_or(DEFAULT_NODATA);
     let encoding = text_encoding(description, Some(nodata));
     let header = header(shape, place.as_ref().map_or(nowhere, |(affine, _)| *affine), nodata, encoding.sample)?;
-    let mut draft = Draft::staged(move |stages, file| {
+    let mut draft = Draft::spooled(move |spools, file| {
         file.write_with(|out| {
             writeln!(out, "{header}")?;
-            write_rows(&stages[0], ' ', &encoding, out)
+            write_rows(&spools[0], ' ', &encoding, out)
         })
     });
 

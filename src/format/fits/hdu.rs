@@ -24,6 +24,11 @@ impl Hdu {
         self.header.text("EXTNAME").is_some_and(|own| own.eq_ignore_ascii_case(name))
     }
 
+    /// Such as `HDU 2 (DQ)`.
+    pub fn label(&self, number: usize) -> String {
+        format!("HDU {number}{}", self.header.text("EXTNAME").map_or(String::new(), |name| format!(" ({name})")))
+    }
+
     /// The data and its padding, which a file's last unit can lack.
     pub fn padded_data(&self) -> [Blob; 2] {
         let filler = if self.header.text("XTENSION") == Some("TABLE") { b' ' } else { 0 };

@@ -139,6 +139,13 @@ impl Reader for Fits {
         wcs::spacing(&self.images[variable].0.hdu().header, axes - axis)
     }
 
+    fn other_members(&self) -> Vec<String> {
+        let is_read = |number: usize| self.images.iter().any(|(image, _)| image.number == number);
+        let others =
+            self.images[0].0.file.iter().enumerate().filter(|(number, hdu)| hdu.data.len() > 0 && !is_read(*number));
+        others.map(|(number, hdu)| hdu.label(number)).collect()
+    }
+
     fn streams(&self) -> bool {
         self.images.iter().all(|(image, _)| !image.hdu().is_compressed())
     }

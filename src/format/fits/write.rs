@@ -101,8 +101,7 @@ impl Builder {
                         self.add_header([structure(Position::First, Sample::U8, &[]), carried.cards].concat());
                     }
                     if number > 0 || hdu.data.len() > 0 {
-                        let name = hdu.header.text("EXTNAME").map_or(String::new(), |name| format!(" ({name})"));
-                        self.left_out.push(format!("HDU {number}{name}"));
+                        self.left_out.push(hdu.label(number));
                     }
                 }
             }
@@ -129,7 +128,7 @@ impl Builder {
             _ => Position::Extension,
         };
         let encoding = encoding(field)?;
-        self.notices.extend(field.spare_notice(&encoding));
+        self.notices.extend(field.fill_notice(&encoding));
         let mut cards =
             [structure(position, encoding.sample, axes), packing(&encoding), carried.cards.clone()].concat();
         for piece in ascii(&field.history).as_bytes().chunks(HISTORY_WIDTH) {

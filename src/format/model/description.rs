@@ -6,9 +6,9 @@ use super::{
     coding::Scaling,
     encoding::Encoding,
     metadata::{Metadata, Native},
+    options::{Dtype, StorageOptions},
     pick::Pick,
     sample::Sample,
-    storage::{Dtype, Storage},
     variable::{Dimension, Variable},
 };
 use crate::{
@@ -39,7 +39,7 @@ pub struct Description {
     pub slice_facts: Vec<SliceFacts>,
     /// The values are what the smoothing removed.
     pub is_removed: bool,
-    pub storage: Storage,
+    pub storage: StorageOptions,
     /// The command that made the values.
     pub history: String,
     /// Whatever else the input's file holds is to be written too.
@@ -141,13 +141,16 @@ impl Description {
         Ok(())
     }
 
-    /// Where `encoding` marks missing integers with a number that was an ordinary one in the input.
-    pub fn spare_notice(&self, encoding: &Encoding) -> Option<String> {
-        let is_new = |&fill: &f64| ![self.metadata.nodata, self.metadata.blank].contains(&Some(fill));
-        let fill = encoding.fill.filter(|_| !encoding.sample.is_float() && self.metadata.is_masked).filter(is_new)?;
-        Some(format!(
-            "missing cells are stored as {fill}, and a valid cell of that number as the next; --nodata names another"
-        ))
+    /// Where `encoding` marks missing integers with a number that valid cells are likely to have.
+    pub fn fill_notice(&self, encoding: &Encoding) -> Option<String> {
+        let fill = encoding.fill.filter(|_| !encoding.sample.is_float())?;
+        if self.is_removed && fill == (-encoding.scaling.offset / encoding.scaling.scale).round() {
+            return Some(format!(
+                "the nodata value, {fill}, is where a residual of 0 would be stored, so such cells move by one step; --dtype f32 keeps them"
+            ));
+        }
+        let is_new = self.metadata.is_masked && ![self.metadata.nodata, self.metadata.blank].contains(&Some(fill));
+        is_new.then(|| format!("missing cells are stored as {fill}, and a valid cell of that number as the next; --nodata names another"))
     }
 
     /// The grid, where it lies on a map, in the unit of its coordinate system.

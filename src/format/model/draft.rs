@@ -4,11 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{encoding::Encoding, raw::RawFile, stage::Stage};
+use super::{encoding::Encoding, raw::RawFile, spool::Spool};
 use crate::format::storage::AtomicFile;
 
-/// Writes the whole file from a stage for each field, and returns notices.
-pub type Encoder = Box<dyn FnOnce(&[Stage], &AtomicFile) -> Result<Vec<String>> + Send>;
+/// Writes the whole file from a spool for each field, and returns notices.
+pub type Encoder = Box<dyn FnOnce(&[Spool], &AtomicFile) -> Result<Vec<String>> + Send>;
 
 /// A file that is packed as its rows come. They may come in any order, and again.
 pub trait Stream: Send {
@@ -26,7 +26,7 @@ pub enum Body {
     /// With the encoding of each field.
     Streamed(Vec<Encoding>, Opener),
     /// Written once the last row has come.
-    Staged(Encoder),
+    Spooled(Encoder),
 }
 
 pub struct Draft {
@@ -35,6 +35,11 @@ pub struct Draft {
     pub notices: Vec<String>,
     /// What `--keep-rest` would add.
     pub left_out: Vec<String>,
+    /// What it would not, and so bars replacing the input.
+    pub lost: Vec<String>,
+    /// Its slices need not share a place, and a unit.
+    pub keeps_each_place: bool,
+    pub keeps_each_unit: bool,
     /// The writer can copy the input's other fields.
     pub copies_fields: bool,
     /// The text of a .prj file to go beside the output.
@@ -51,6 +56,9 @@ impl Draft {
             body,
             notices: vec![],
             left_out: vec![],
+            lost: vec![],
+            keeps_each_place: false,
+            keeps_each_unit: false,
             copies_fields: false,
             prj: None,
             aux_xml: None,
@@ -58,18 +66,18 @@ impl Draft {
         }
     }
 
-    /// A file in which the cells of a row lie far apart is staged, since each would be a write of its own.
+    /// A file in which the cells of a row lie far apart is spooled, since each would be a write of its own.
     pub fn raw(raw: RawFile) -> Self {
         if raw.arrays.values().all(|array| array.layout.is_in_c_order()) {
             return Self::new(Body::Raw(raw));
         }
-        Self::staged(move |stages, file| {
+        Self::spooled(move |spools, file| {
             raw.start(file.file())?;
-            raw.arrays.values().zip(stages).try_for_each(|(array, stage)| array.write_all(file.file(), stage))
+            raw.arrays.values().zip(spools).try_for_each(|(array, spool)| array.write_all(file.file(), spool))
         })
     }
 
-    pub fn staged(encode: impl FnOnce(&[Stage], &AtomicFile) -> Result<()> + Send + 'static) -> Self {
-        Self::new(Body::Staged(Box::new(|stages, file| encode(stages, file).map(|()| vec![]))))
+    pub fn spooled(encode: impl FnOnce(&[Spool], &AtomicFile) -> Result<()> + Send + 'static) -> Self {
+        Self::new(Body::Spooled(Box::new(|spools, file| encode(spools, file).map(|()| vec![]))))
     }
 }

@@ -11,12 +11,12 @@ use rayon::prelude::*;
 
 use super::{
     encoding::{Encoding, Value},
-    shelf::cut,
-    stage::Stage,
+    region::cut,
+    spool::Spool,
 };
 use crate::{
     engine::field::Window,
-    format::storage::{Blob, Layout, reserve},
+    format::storage::{Blob, FileArray, reserve},
 };
 
 /// Writes a part of the file that is no field.
@@ -32,7 +32,7 @@ pub struct RawFile {
 
 pub struct RawArray {
     /// With the rows and the columns last, wherever the file has them.
-    pub layout: Layout,
+    pub layout: FileArray,
     /// One for all the slices, or one for each.
     pub encodings: Vec<Encoding>,
 }
@@ -53,7 +53,7 @@ impl RawFile {
 
     /// Adds the cells of a field in C order.
     pub fn push_cells(&mut self, field: usize, lengths: Vec<usize>, encodings: Vec<Encoding>) -> &mut RawArray {
-        let layout = Layout::dense(self.len, lengths, encodings[0].sample.bytes());
+        let layout = FileArray::dense(self.len, lengths, encodings[0].sample.bytes());
         self.len += layout.bytes();
         self.arrays.entry(field).or_insert(RawArray { layout, encodings })
     }
@@ -72,8 +72,8 @@ impl RawArray {
     }
 
     /// For a file whose fastest dimension is not the columns. It goes in blocks that are long both ways.
-    pub fn write_all(&self, file: &File, stage: &Stage) -> Result<()> {
-        let Layout { lengths, .. } = &self.layout;
+    pub fn write_all(&self, file: &File, spool: &Spool) -> Result<()> {
+        let FileArray { lengths, .. } = &self.layout;
         let rank = lengths.len();
         let mut block = vec![1; rank];
         block[self.layout.order()[rank - 1]] = 256;
@@ -82,7 +82,7 @@ impl RawArray {
         block[rank - 2] = block[rank - 2].max((1 << 18) / cells);
         let whole: Vec<_> = lengths.iter().map(|&len| 0..len).collect();
         cut(&whole, &block).par_iter().try_for_each(|region| {
-            Ok(self.layout.write(file, region, &self.encodings[0].encode(&stage.read_region(region)?)?)?)
+            Ok(self.layout.write(file, region, &self.encodings[0].encode(&spool.read_region(region)?)?)?)
         })
     }
 }

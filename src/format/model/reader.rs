@@ -1,6 +1,7 @@
 //! What every format's reader provides.
 
 use std::{
+    fmt,
     ops::Range,
     sync::{Mutex, PoisonError},
 };
@@ -15,7 +16,10 @@ use super::{
     survey::Survey,
     variable::Variable,
 };
-use crate::{engine::field::Window, format::storage::zeroed};
+use crate::{
+    engine::{field::Window, text::number},
+    format::storage::zeroed,
+};
 
 /// The cells that are wanted of one slice.
 #[derive(Clone, Copy)]
@@ -54,6 +58,21 @@ pub enum Coordinate {
     Label(String),
 }
 
+impl fmt::Display for Coordinate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        /// An `f32` has no more, and they tell apart the channels of a radio cube.
+        const DIGITS: usize = 7;
+        let (value, unit) = match self {
+            Self::Number(value, unit) => (value, unit.as_str()),
+            Self::Label(label) => return f.write_str(label),
+        };
+        let multiples = [(1e12, "THz"), (1e9, "GHz"), (1e6, "MHz"), (1e3, "kHz")];
+        let larger = multiples.into_iter().find(|&(size, _)| unit.eq_ignore_ascii_case("Hz") && value.abs() >= size);
+        let (size, unit) = larger.unwrap_or((1.0, unit));
+        f.write_str(format!("{} {unit}", number(value / size, DIGITS)).trim_end())
+    }
+}
+
 pub trait Reader: Send + Sync {
     fn variables(&self) -> &[Variable];
 
@@ -78,6 +97,11 @@ pub trait Reader: Send + Sync {
     /// The same file with every variable's map as its rows and columns, where that is not so already.
     fn by_map(&self) -> Result<Option<Box<dyn Reader>>> {
         Ok(None)
+    }
+
+    /// The names of what the file holds that is no variable, such as a table.
+    fn other_members(&self) -> Vec<String> {
+        vec![]
     }
 
     /// Whether a window is read in memory that does not grow with the slice.

@@ -18,7 +18,11 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-use super::{coding::Coding, survey::Survey};
+use super::{
+    coding::Coding,
+    region::{Region, cut},
+    survey::Survey,
+};
 use crate::{
     engine::{
         field::{CELLS_PER_TASK, Window},
@@ -26,9 +30,6 @@ use crate::{
     },
     format::storage::{guarded, read_exact_at, write_all_at},
 };
-
-/// A range for each of an array's dimensions, the rows and the columns last.
-pub type Region = Vec<Range<usize>>;
 
 /// The bytes that a shelf holds in memory where nobody says otherwise.
 const USUAL_ROOM: u64 = 256 << 20;
@@ -302,20 +303,6 @@ fn cells_in(region: &Region) -> u64 {
 /// Of the chunk that `region` starts in, along each leading dimension.
 fn chunk_numbers(region: &Region, lengths: &[usize]) -> Vec<usize> {
     region[..region.len() - 2].iter().zip(lengths).map(|(range, len)| range.start / len).collect()
-}
-
-/// `range`, cut at every multiple of `size`.
-pub fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    (range.start / size..range.end.div_ceil(size))
-        .map(move |i| range.start.max(i * size)..range.end.min((i + 1) * size))
-}
-
-/// `region`, cut wherever a chunk of `lengths` ends, in C order.
-pub fn cut(region: &[Range<usize>], lengths: &[usize]) -> Vec<Region> {
-    region.iter().zip(lengths).fold(vec![vec![]], |parts, (range, &len)| {
-        let longer = |part: Region| pieces(range.clone(), len).map(move |piece| [&part[..], &[piece]].concat());
-        parts.into_iter().flat_map(longer).collect()
-    })
 }
 
 #[cfg(test)]

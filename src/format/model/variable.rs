@@ -39,6 +39,8 @@ pub struct Variable {
     pub is_colour: bool,
     /// Coordinates, bounds and the like, which are read only when asked for by name.
     pub is_auxiliary: bool,
+    /// Flags, classes or positions, which `--field all` passes over.
+    pub is_no_quantity: bool,
     pub misorder: Option<Misorder>,
     /// Which of the file's dimensions each of these is, the rows and the columns last, where the order differs.
     pub stored_axes: Option<Vec<usize>>,
@@ -81,6 +83,7 @@ impl Variable {
             is_packed: false,
             is_colour: false,
             is_auxiliary: false,
+            is_no_quantity: false,
             misorder: None,
             stored_axes: None,
         }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::outline::{Array, Content, Outline};
 use crate::format::{
     model::{Coding, Description, Encoding, RawArray, RawFile},
-    storage::Layout,
+    storage::FileArray,
 };
 
 // What starts each list in the header.
@@ -59,7 +59,7 @@ pub fn lay_out(outline: Outline, fields: &[Description], encodings: Vec<Encoding
         if let Some(axes) = &fields[field].variable.stored_axes {
             layout = layout.seen_as(axes);
         } else if layout.lengths.len() == 1 {
-            layout = Layout { lengths: vec![1, layout.lengths[0]], strides: vec![0, layout.strides[0]], ..layout };
+            layout = FileArray { lengths: vec![1, layout.lengths[0]], strides: vec![0, layout.strides[0]], ..layout };
         }
         let encodings = vec![Encoding { big_endian: true, ..encodings[field].clone() }];
         raw.arrays.insert(field, RawArray { layout, encodings });
@@ -72,9 +72,9 @@ fn has_records(outline: &Outline, array: &Array) -> bool {
 }
 
 /// Of the whole of a fixed variable, and of one record of the others.
-fn stretch(outline: &Outline, array: &Array, layout: &Layout) -> u64 {
+fn stretch(outline: &Outline, array: &Array, layout: &FileArray) -> u64 {
     match has_records(outline, array) {
-        true => Layout::dense(0, layout.lengths[1..].into(), layout.size).bytes(),
+        true => FileArray::dense(0, layout.lengths[1..].into(), layout.size).bytes(),
         false => layout.bytes(),
     }
 }
@@ -84,15 +84,15 @@ fn records(outline: &Outline) -> u64 {
 }
 
 /// Where each variable lies after a header that ends at `start`, and the length of the file.
-fn places(outline: &Outline, start: u64) -> (Vec<Layout>, u64) {
+fn places(outline: &Outline, start: u64) -> (Vec<FileArray>, u64) {
     let dense = |array: &Array| {
-        Layout::dense(
+        FileArray::dense(
             0,
             outline.shape(array).into_iter().map(|len| len as usize).collect(),
             array.dtype.size().unwrap_or(1),
         )
     };
-    let mut layouts: Vec<Layout> = outline.variables.iter().map(dense).collect();
+    let mut layouts: Vec<FileArray> = outline.variables.iter().map(dense).collect();
     let (mut in_records, fixed): (Vec<_>, Vec<_>) =
         outline.variables.iter().zip(&mut layouts).partition(|(array, _)| has_records(outline, array));
     let mut end = start;
@@ -110,7 +110,7 @@ fn places(outline: &Outline, start: u64) -> (Vec<Layout>, u64) {
     (layouts, end.saturating_add(record.saturating_mul(records(outline))))
 }
 
-fn copy(outline: &Outline, array: &Array, layout: &Layout, file: &File) -> Result<()> {
+fn copy(outline: &Outline, array: &Array, layout: &FileArray, file: &File) -> Result<()> {
     array
         .parts(&outline.shape(array), vec![1; layout.lengths.len()])
         .par_iter()
@@ -135,7 +135,7 @@ struct Header {
 
 impl Header {
     /// Fails where `version` cannot hold a type, a length or an offset.
-    fn of(outline: &Outline, version: u8, layouts: &[Layout]) -> Result<Self> {
+    fn of(outline: &Outline, version: u8, layouts: &[FileArray]) -> Result<Self> {
         let mut header = Self { version, bytes: vec![b'C', b'D', b'F', version] };
         header.count(records(outline))?;
         header.list(DIMENSIONS, outline.dimensions.len())?;

@@ -121,6 +121,11 @@ pub fn unit(axes: [&Entry; 2]) -> Option<f64> {
     x.filter(|_| x == y)
 }
 
+/// Whether its units say that it holds longitudes or latitudes.
+pub fn is_position(variable: &NcVariable) -> bool {
+    after_degrees(variable).is_some_and(|rest| ["north", "east", "n", "e"].contains(&rest.as_str()))
+}
+
 /// Whether each cell has a longitude of its own, as on a curvilinear grid.
 pub fn has_own_positions(file: &File, entry: &Entry) -> bool {
     file.named_by(entry, "coordinates").iter().any(|named| named.variable.ndim() > 1 && X.is_angle(&named.variable))

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::format::{
     model::{Description, cut},
-    storage::{DEFLATE_LEVEL, Layout, deflate, shuffle},
+    storage::{DEFLATE_LEVEL, FileArray, deflate, shuffle},
 };
 
 /// The values in a chunk, unless one row has more: enough to pack well, and few enough to share a slice among the cores.
@@ -65,8 +65,8 @@ pub struct Chunk {
 impl Chunk {
     /// Those of `lengths` that `part` of an array is made of. `bytes` are its values, of `size` bytes each.
     pub fn all_in(part: &[Range<usize>], bytes: &[u8], size: usize, lengths: &[usize]) -> Vec<Self> {
-        let source = Layout::dense(0, part.iter().map(Range::len).collect(), size);
-        let target = Layout::dense(0, lengths.into(), size);
+        let source = FileArray::dense(0, part.iter().map(Range::len).collect(), size);
+        let target = FileArray::dense(0, lengths.into(), size);
         let of_piece = |piece: Vec<Range<usize>>| {
             let within_part: Vec<_> =
                 piece.iter().zip(part).map(|(own, part)| own.start - part.start..own.end - part.start).collect();

@@ -93,6 +93,10 @@ fn describe(Entry { path, variable }: &Entry) -> Result<Option<Variable>> {
         axes: variable.dimensions.last_chunk().map(|[rows, cols]| [rows.name.clone(), cols.name.clone()]),
         units: text(variable, "units"),
         quantity: text(variable, "standard_name"),
+        is_no_quantity: ["flag_values", "flag_masks", "flag_meanings"]
+            .iter()
+            .any(|key| variable.attribute(key).is_some())
+            || coordinates::is_position(variable),
         is_packed: coding.is_packed(),
         is_auxiliary: lengths.len() < 2 || ["_bnds", "_bounds"].iter().any(|end| path.ends_with(end)),
         ..Variable::new(path, shape, coding.sample)

@@ -19,7 +19,7 @@ use crate::{
     engine::field::Window,
     format::{
         model::{Description, Stream, pieces},
-        storage::{Layout, guarded, pieces_at_once},
+        storage::{FileArray, guarded, pieces_at_once},
     },
 };
 
@@ -27,7 +27,7 @@ use crate::{
 struct Cutting {
     variable: usize,
     /// With the rows and the columns last.
-    layout: Layout,
+    layout: FileArray,
     /// Which of the variable's dimensions each of the layout's is. One of a single dimension has none for the rows.
     axes: Vec<usize>,
     band_rows: usize,
@@ -77,7 +77,7 @@ impl Blueprint {
             let band_rows = axes.iter().nth_back(1).map_or(1, |&rows| chunk[rows]);
             cuttings.insert(
                 *field,
-                Cutting { variable, layout: Layout::dense(0, lengths.collect(), size), axes, band_rows },
+                Cutting { variable, layout: FileArray::dense(0, lengths.collect(), size), axes, band_rows },
             );
         }
         Self { outline, storage, cuttings, room: fields[0].storage.room }

@@ -36,7 +36,7 @@ pub fn draft(fields: &[Description]) -> Result<Draft> {
             Some(inputs) => store_as_before(array, field, &inputs[number]),
             None => store_anew(array, field)?,
         };
-        notices.extend(field.spare_notice(&encodings[number]));
+        notices.extend(field.fill_notice(&encodings[number]));
         is_hdf5 |= inputs.is_none() && !classic::has_type(&array.dtype);
     }
     let draft = if is_hdf5 {

@@ -110,6 +110,16 @@ impl Reader for Npz {
         Ok(Metadata { native: Native::new(self.all.clone()), ..Metadata::default() })
     }
 
+    fn other_members(&self) -> Vec<String> {
+        let others = self
+            .all
+            .names
+            .iter()
+            .enumerate()
+            .filter(|(number, _)| self.members.iter().all(|own| own.number != *number));
+        others.map(|(_, name)| name.clone()).collect()
+    }
+
     fn streams(&self) -> bool {
         self.members.iter().all(|member| member.stored.is_some())
     }

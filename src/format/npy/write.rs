@@ -44,13 +44,13 @@ pub fn draft_archive(fields: &[Description]) -> Result<Draft> {
         false => SimpleFileOptions::default().compression_method(CompressionMethod::Stored),
     };
     let copies_fields = input.is_some();
-    let draft = Draft::staged(move |stages, file| {
+    let draft = Draft::spooled(move |spools, file| {
         let mut archive = ZipWriter::new(BufWriter::new(file.file()));
-        for ((name, header, encoding), stage) in arrays.into_iter().zip(stages) {
+        for ((name, header, encoding), spool) in arrays.into_iter().zip(spools) {
             archive.start_file(name, options.large_file(true))?;
             archive.write_all(&header)?;
-            for (slice, band) in stage.bands() {
-                archive.write_all(&encoding.encode(&stage.read(slice, band)?)?)?;
+            for (slice, band) in spool.bands() {
+                archive.write_all(&encoding.encode(&spool.read(slice, band)?)?)?;
             }
         }
         if let Some(input) = input {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::{
-    cells::Cells,
-    plan::{OutputField, OutputOptions, Plan},
+    plan::{OutputField, OutputOptions, OutputPlan},
+    rows::{Finish, RowWriter},
 };
 use crate::format::{
     selection::Selection,
@@ -17,7 +17,7 @@ use crate::format::{
 /// Appears on commit, once its cells have had every row of its fields.
 pub struct Output {
     /// Dropped first, since it may still be writing.
-    cells: Cells,
+    cells: RowWriter,
     file: AtomicFile,
     notices: Vec<String>,
     /// Standard output has none.
@@ -30,16 +30,18 @@ impl Output {
     /// Call it before the work: it refuses a path that cannot be written, and a format that cannot hold `fields`.
     /// `-` is standard output.
     pub fn create(path: &Path, fields: &[OutputField], options: &OutputOptions) -> Result<Self> {
-        let Plan { descriptions, gains, draft, replaces_input } = Plan::new(path, fields, options)?;
+        let plan = OutputPlan::new(path, fields, options)?;
+        let finishes = Finish::of_each(fields, &plan);
+        let OutputPlan { descriptions, draft, replaces_input, .. } = plan;
         let mut file = match path {
             _ if path == "-" => AtomicFile::for_stdout(),
             _ if options.shared => AtomicFile::create_named(path),
             _ => AtomicFile::create(path),
         }?;
-        let cells =
-            Cells::start(draft.body, &descriptions, &mut file, path).with_context(|| cannot_write(file.path()))?;
+        let cells = RowWriter::start(draft.body, &descriptions, finishes, &mut file, path)
+            .with_context(|| cannot_write(file.path()))?;
         Ok(Self {
-            cells: cells.of_fields(fields, &descriptions, &gains),
+            cells,
             file,
             notices: draft.notices,
             sidecars: (path != "-").then(|| Sidecars::new(&descriptions[0], draft.prj, draft.aux_xml, replaces_input)),
@@ -53,7 +55,7 @@ impl Output {
         selection.dataset().format.natural_extension()
     }
 
-    pub fn cells(&mut self) -> &mut Cells {
+    pub fn cells(&mut self) -> &mut RowWriter {
         &mut self.cells
     }
 
@@ -67,7 +69,7 @@ impl Output {
         self.buffered_bytes
     }
 
-    /// The unfinished file of a `shared` output, for [`Cells::join`].
+    /// The unfinished file of a `shared` output, for [`RowWriter::join`].
     pub fn shared_path(&self) -> Result<&Path> {
         ensure!(
             self.cells.is_raw(),

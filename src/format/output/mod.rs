@@ -1,10 +1,11 @@
-//! Writing a result: `plan` describes it to a writer, `cells` takes its rows, and `file` puts it in place.
+//! Writing a result: `plan` describes it to a writer, `rows` takes its rows, and `file` puts it in place.
 
-mod cells;
 mod file;
 mod plan;
+mod rows;
 mod writers;
 
-pub use cells::Cells;
 pub use file::Output;
 pub use plan::{OutputField, OutputOptions};
+pub use rows::RowWriter;
+pub use writers::name_for_output;

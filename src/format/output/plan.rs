@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::writers;
 use crate::format::{
     mask::Mask,
-    model::{Blur, Description, Draft, Metadata, SliceFacts, Storage, widen_beam},
+    model::{Blur, Description, Draft, Metadata, SliceFacts, StorageOptions, Variable, widen_beam},
     selection::Selection,
     storage::{cannot_write, guarded, is_same_file},
 };
@@ -27,7 +27,7 @@ pub struct OutputOptions {
     pub keeps_rest: bool,
     /// The values are what the smoothing removed.
     pub is_removed: bool,
-    pub storage: Storage,
+    pub storage: StorageOptions,
 }
 
 /// One of an output's fields. They all come from one dataset.
@@ -38,7 +38,7 @@ pub struct OutputField<'a> {
     pub blur: Blur,
 }
 
-pub struct Plan {
+pub struct OutputPlan {
     pub descriptions: Vec<Description>,
     /// For each field, the factor that makes values per beam refer to the new beam.
     pub gains: Vec<f64>,
@@ -46,16 +46,17 @@ pub struct Plan {
     pub replaces_input: bool,
 }
 
-impl Plan {
+impl OutputPlan {
     pub fn new(path: &Path, fields: &[OutputField], options: &OutputOptions) -> Result<Self> {
         let first = fields[0].selection;
         let replaces = |input: Option<&Path>| input.is_some_and(|input| is_same_file(input, path));
         let replaces_input = replaces(first.dataset().origin().path());
         ensure!(options.force || !replaces_input, "{} is the input; add --force to write over it", path.display());
-        let replaces_mask = replaces(first.mask.as_ref().and_then(Mask::path));
+        let replaces_mask = replaces(first.mask.as_deref().and_then(Mask::path));
         ensure!(options.force || !replaces_mask, "{} is the mask; add --force to write over it", path.display());
 
         let (mut descriptions, mut gains, mut notices) = (vec![], vec![], vec![]);
+        let (mut are_scattered, mut has_mixed_units) = (false, false);
         for &OutputField { selection, blur } in fields {
             let mut metadata = selection.metadata()?;
             // What was removed has the fine detail, and so the input's beam.
@@ -63,15 +64,11 @@ impl Plan {
             let (gain, about_beam) = widen_beam(&metadata.geo, &mut metadata.resolution, blur);
             let extension = writers::extension(path);
             let (slice_facts, is_one_place) = slice_facts(selection, &metadata)?;
-            let keeps_places = extension.starts_with("tif") && !options.storage.is_cog;
-            let scattered = "the pages lie at different places, and all take the first one's; a plain .tif keeps each";
-            notices.extend(about_beam.into_iter().chain((!is_one_place && !keeps_places).then(|| scattered.into())));
+            notices.extend(about_beam);
+            are_scattered |= !is_one_place;
             if slice_facts.iter().any(|facts| facts.units != metadata.geo.units) {
                 metadata.geo.units = None;
-                let mixed = "the slices differ in unit, so the output names none; .tif keeps each band's";
-                notices.extend(
-                    ["nc", "fit", "fts"].iter().any(|start| extension.starts_with(start)).then(|| mixed.into()),
-                );
+                has_mixed_units = true;
             }
             gains.push(gain);
             descriptions.push(Description {
@@ -89,6 +86,14 @@ impl Plan {
             });
         }
         let draft = guarded(|| writers::draft(&descriptions)).with_context(|| cannot_write(path))?;
+        if are_scattered && !draft.keeps_each_place {
+            notices.push(
+                "the pages lie at different places, and all take the first one's; a plain .tif keeps each".into(),
+            );
+        }
+        if has_mixed_units && !draft.keeps_each_unit {
+            notices.push("the slices differ in unit, so the output names none; .tif keeps each band's".into());
+        }
         let mut plan = Self { descriptions, gains, draft, replaces_input };
         plan.account_for_rest(first).with_context(|| cannot_write(path))?;
         plan.draft.notices.extend(notices);
@@ -98,25 +103,43 @@ impl Plan {
     /// What the output lacks of the input is refused where it was to be kept, and is named otherwise.
     fn account_for_rest(&mut self, selection: &Selection) -> Result<()> {
         let Self { descriptions, draft, replaces_input, .. } = self;
-        let Description { keeps_rest, extension, natural_extension, .. } = &descriptions[0];
-        let loses_fields = !draft.copies_fields && selection.dataset().variables().len() > descriptions.len();
+        let dataset = selection.dataset();
+        let is_other = |variable: &&Variable| descriptions.iter().all(|own| own.variable.name != variable.name);
+        let name = |variable: &Variable| match variable.name.parse::<usize>() {
+            Ok(_) => format!(
+                "field {}{}",
+                variable.name,
+                variable.title.as_ref().map_or(String::new(), |title| format!(" ({title})"))
+            ),
+            Err(_) => variable.name.clone(),
+        };
+        let mut others = vec![];
+        if !draft.copies_fields {
+            let variables = if descriptions[0].keeps_rest { dataset.variables().to_vec() } else { dataset.choices() };
+            others.extend(variables.iter().filter(is_other).map(name).chain(dataset.reader.other_members()));
+        }
         if *replaces_input {
-            ensure!(!loses_fields, "it is the input, whose other fields would be lost; write to another file");
+            ensure!(others.is_empty(), "it is the input, whose other fields would be lost; write to another file");
             descriptions.iter().try_for_each(ensure_all_is_replaced)?;
+            ensure!(
+                draft.lost.is_empty(),
+                "it is the input, and {} would be lost; write to another file",
+                list(&draft.lost)
+            );
         }
         ensure!(
-            !(*keeps_rest && loses_fields),
-            "--keep-rest copies other fields only from .nc to .nc, from .fits to .fits and from .npz to .npz"
+            others.is_empty() || !descriptions[0].keeps_rest,
+            "--keep-rest copies other fields only into the input's own format, and not a TIFF's, so {} would be lost",
+            list(&others)
         );
+        others.append(&mut draft.lost);
+        if !others.is_empty() {
+            draft.notices.push(format!("the output leaves out {}", list(&others)));
+        }
         if !draft.left_out.is_empty() {
             draft
                 .notices
                 .push(format!("the output leaves out {}, which --keep-rest would copy", list(&draft.left_out)));
-        }
-        if loses_fields && extension.starts_with("tif") && *natural_extension == "tif" {
-            let others = selection.dataset().variables().iter().filter(|other| *other != selection.variable());
-            let names: Vec<String> = others.map(|other| format!("field {}", other.name)).collect();
-            draft.notices.push(format!("the output leaves out the pages of other sizes: {}", list(&names)));
         }
         Ok(())
     }

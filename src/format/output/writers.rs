@@ -1,6 +1,6 @@
 //! Choosing a writer by an output's extension.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
@@ -16,6 +16,19 @@ pub fn extension(path: &Path) -> String {
         Some(extension) => extension.to_string_lossy().to_lowercase(),
         None if path == "-" || path.metadata().is_ok_and(|file| !file.is_file()) => "npy".into(),
         None => String::new(),
+    }
+}
+
+/// The input's own name, unless its extension names nothing that is written.
+pub fn name_for_output(input: &Path) -> PathBuf {
+    let name = PathBuf::from(input.file_name().unwrap_or_default());
+    match name.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+        "npy" | "npz" | "csv" | "tsv" | "txt" | "asc" | "tif" | "tiff" | "nc" | "nc4" | "fits" | "fit" | "fts"
+        | "png" => name,
+        "gz" | "fz" => name_for_output(&name.with_extension("")),
+        "jpg" | "jpeg" => name.with_extension("png"),
+        "cdf" | "grd" | "h5" => name.with_extension("nc"),
+        _ => name.with_added_extension("tif"),
     }
 }
 

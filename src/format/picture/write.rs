@@ -10,7 +10,7 @@ use crate::{
     engine::field::{Field, Summary, geo::Grid},
     format::{
         crs::Crs,
-        model::{Body, Description, Draft, Dtype, Sample, Stage},
+        model::{Body, Description, Draft, Dtype, Sample, Spool},
         sidecar,
         storage::zeroed,
     },
@@ -49,8 +49,8 @@ pub fn draft(description: &Description) -> Result<Draft> {
         orientation: metadata.orientation,
         comment: description.history.clone(),
     };
-    let mut draft = Draft::new(Body::Staged(Box::new(move |stages, file| {
-        let slices = read_whole(&stages[0])?;
+    let mut draft = Draft::new(Body::Spooled(Box::new(move |spools, file| {
+        let slices = read_whole(&spools[0])?;
         let summary = slices.iter().map(Field::summary).fold(Summary::EMPTY, Summary::merge);
         let notice = png.check_values(&slices, summary)?;
         file.write_with(|out| png.encode(&slices, summary.missing > 0, out))?;
@@ -67,11 +67,11 @@ pub fn draft(description: &Description) -> Result<Draft> {
     Ok(draft)
 }
 
-fn read_whole(stage: &Stage) -> Result<Vec<Field>> {
-    let mut slices = (0..stage.slices()).map(|_| Field::zeros(stage.shape())).collect::<Result<Vec<_>, _>>()?;
-    for (slice, band) in stage.bands() {
+fn read_whole(spool: &Spool) -> Result<Vec<Field>> {
+    let mut slices = (0..spool.slices()).map(|_| Field::zeros(spool.shape())).collect::<Result<Vec<_>, _>>()?;
+    for (slice, band) in spool.bands() {
         let cells = slices[slice].rows_mut(band.row_range()).iter_mut();
-        cells.zip(stage.read(slice, band)?).for_each(|(cell, value)| *cell = value as f32);
+        cells.zip(spool.read(slice, band)?).for_each(|(cell, value)| *cell = value as f32);
     }
     Ok(slices)
 }

@@ -10,5 +10,5 @@ use crate::format::{
 pub fn draft(description: &Description, separator: char) -> Result<Draft> {
     description.ensure_one_slice()?;
     let encoding = text_encoding(description, None);
-    Ok(Draft::staged(move |stages, file| file.write_with(|out| write_rows(&stages[0], separator, &encoding, out))))
+    Ok(Draft::spooled(move |spools, file| file.write_with(|out| write_rows(&spools[0], separator, &encoding, out))))
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::{
     engine::field::rows_per_task,
-    format::model::{Description, Encoding, Sample, Stage},
+    format::model::{Description, Encoding, Sample, Spool},
 };
 
 /// Text has no types, but integers that were not packed can stay whole, and stay clear of `nodata`.
@@ -35,8 +35,8 @@ pub fn push_number(text: &mut String, value: f64, sample: Sample) {
     };
 }
 
-pub fn write_rows(stage: &Stage, separator: char, encoding: &Encoding, out: &mut dyn Write) -> Result<()> {
-    let cols = stage.shape().cols;
+pub fn write_rows(spool: &Spool, separator: char, encoding: &Encoding, out: &mut dyn Write) -> Result<()> {
+    let cols = spool.shape().cols;
     let print = |values: &mut [f64]| {
         encoding.store(values)?;
         let mut text = String::with_capacity(values.len() * 12);
@@ -46,8 +46,8 @@ pub fn write_rows(stage: &Stage, separator: char, encoding: &Encoding, out: &mut
         }
         Ok(text)
     };
-    for (slice, band) in stage.bands() {
-        let mut values = stage.read(slice, band)?;
+    for (slice, band) in spool.bands() {
+        let mut values = spool.read(slice, band)?;
         let texts: Vec<String> = values.par_chunks_mut(rows_per_task(cols) * cols).map(print).collect::<Result<_>>()?;
         texts.iter().try_for_each(|text| out.write_all(text.as_bytes()))?;
     }

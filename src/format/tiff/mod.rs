@@ -9,6 +9,7 @@ mod directory;
 mod gdal;
 mod header;
 mod image;
+mod imagej;
 mod keys;
 mod notes;
 mod ome;

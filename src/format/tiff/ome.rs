@@ -11,6 +11,8 @@ use crate::{
     },
 };
 
+const NAMESPACE: &str = "http://www.openmicroscopy.org/Schemas/OME/2016-06";
+
 /// A description, of which the first image counts.
 pub struct Ome<'a>(Document<'a>);
 
@@ -60,20 +62,19 @@ impl<'a> Ome<'a> {
         Spacing::new(self.get(key)?.parse().ok()?, self.get(&format!("{key}Unit")).unwrap_or(usual_unit))
     }
 
-    /// The description for `pages` pages of `sample`, if those are all the planes of the only image.
+    /// The description for `pages` pages of `sample`, if those are all the planes of all its images.
     pub fn rewritten(&self, shape: Shape, pages: usize, sample: Sample) -> Option<String> {
-        let planes = self.dimensions().iter().fold(1usize, |count, dimension| count.saturating_mul(dimension.len));
-        let [pixels] = self.elements("Pixels").collect::<Vec<_>>()[..] else { return None };
-        if planes != pages {
+        let planes = |pixels: Node| {
+            ["SizeZ", "SizeC", "SizeT"]
+                .into_iter()
+                .try_fold(1usize, |count, key| count.checked_mul(pixels.attribute(key)?.parse().ok()?))
+        };
+        if self.elements("Pixels").try_fold(0usize, |count, pixels| count.checked_add(planes(pixels)?))? != pages {
             return None;
         }
         let change = |attribute: roxmltree::Attribute| {
             let replacement = match attribute.name() {
-                "Type" => match sample {
-                    Sample::F32 => r#"Type="float""#.into(),
-                    Sample::F64 => r#"Type="double""#.into(),
-                    integer => format!(r#"Type="{integer}""#),
-                },
+                "Type" => format!(r#"Type="{}""#, type_name(sample)),
                 "SizeX" => format!(r#"SizeX="{}""#, shape.cols),
                 "SizeY" => format!(r#"SizeY="{}""#, shape.rows),
                 "SignificantBits" | "BigEndian" => String::new(),
@@ -83,6 +84,39 @@ impl<'a> Ome<'a> {
         };
         // A <UUID> would send readers to the input file for its plane.
         let links = self.elements("UUID").map(|link| (link.range(), String::new()));
-        Some(xml::edit(self.0.input_text(), pixels.attributes().filter_map(change).chain(links).collect()))
+        let changes = self.elements("Pixels").flat_map(|pixels| pixels.attributes()).filter_map(change);
+        Some(xml::edit(self.0.input_text(), changes.chain(links).collect()))
+    }
+
+    /// A new description for some of its planes, which run over `dimensions`. It has only their shape and their scale.
+    pub fn of_part(&self, shape: Shape, dimensions: &[Dimension], sample: Sample) -> Option<String> {
+        let mut text = format!(r#"Type="{}" SizeX="{}" SizeY="{}""#, type_name(sample), shape.cols, shape.rows);
+        let own = self.dimensions();
+        if self.elements("Pixels").count() != 1 || own.len() != 3 {
+            return None;
+        }
+        for Dimension { name, len } in own {
+            // A stack along one dimension alone calls it `page`.
+            let picked = dimensions.iter().find(|picked| picked.name == name || picked.name == "page" && len > 1);
+            text += &format!(r#" Size{}="{}""#, name[..1].to_uppercase(), picked.map_or(1, |picked| picked.len));
+        }
+        for attribute in self.elements("Pixels").next()?.attributes() {
+            if ["PhysicalSize", "TimeIncrement", "DimensionOrder"]
+                .iter()
+                .any(|start| attribute.name().starts_with(start))
+            {
+                text += &format!(r#" {}="{}""#, attribute.name(), xml::escape(attribute.value()));
+            }
+        }
+        let image = format!(r#"<Image ID="Image:0"><Pixels ID="Pixels:0" {text}><TiffData/></Pixels></Image>"#);
+        Some(format!(r#"<?xml version="1.0" encoding="UTF-8"?><OME xmlns="{NAMESPACE}">{image}</OME>"#))
+    }
+}
+
+fn type_name(sample: Sample) -> String {
+    match sample {
+        Sample::F32 => "float".into(),
+        Sample::F64 => "double".into(),
+        integer => integer.to_string(),
     }
 }

@@ -16,22 +16,22 @@ use super::{
 use crate::{
     engine::field::Window,
     format::{
-        model::{Stage, Storage},
+        model::{Spool, StorageOptions},
         storage::{AtomicFile, deflate, folder_for_scratch, pieces_at_once, transpose, write_all_at},
     },
 };
 
 /// `images` are pages, or else a COG's levels.
-pub fn write(images: &[Image], stage: &Stage, storage: Storage, file: &AtomicFile) -> Result<()> {
-    let mut overviews: Vec<Stage> = vec![];
+pub fn write(images: &[Image], spool: &Spool, storage: StorageOptions, file: &AtomicFile) -> Result<()> {
+    let mut overviews: Vec<Spool> = vec![];
     for level in images.iter().skip(1).filter(|_| storage.is_cog) {
         overviews.push(pyramid::shrink(
-            overviews.last().unwrap_or(stage),
+            overviews.last().unwrap_or(spool),
             level.shape,
             &folder_for_scratch(Some(file.path())),
         )?);
     }
-    let stage_of = |number: usize| number.checked_sub(1).and_then(|level| overviews.get(level)).unwrap_or(stage);
+    let spool_of = |number: usize| number.checked_sub(1).and_then(|level| overviews.get(level)).unwrap_or(spool);
     let mut order: Vec<usize> = (0..images.len()).collect();
     if storage.is_cog {
         order.reverse();
@@ -45,7 +45,7 @@ pub fn write(images: &[Image], stage: &Stage, storage: Storage, file: &AtomicFil
     file.file().seek(SeekFrom::Start(end))?;
     file.write_with(|out| {
         for blocks in blocks.chunks(pieces_at_once(storage.room, images[0].bytes_of(&images[0].blocks()[0]))) {
-            let packed = blocks.par_iter().map(|(number, block)| pack(&images[*number], stage_of(*number), block));
+            let packed = blocks.par_iter().map(|(number, block)| pack(&images[*number], spool_of(*number), block));
             for ((number, _), bytes) in blocks.iter().zip(packed.collect::<Result<Vec<_>>>()?) {
                 // A COG has a tile's length before it, and its last bytes again after it.
                 let frame = if storage.is_cog { 4 } else { 0 };
@@ -63,15 +63,15 @@ pub fn write(images: &[Image], stage: &Stage, storage: Storage, file: &AtomicFil
     Ok(write_all_at(file.file(), &form.header(preamble, &directories), 0)?)
 }
 
-fn pack(image: &Image, stage: &Stage, block: &(Range<usize>, Window)) -> Result<Vec<u8>> {
+fn pack(image: &Image, spool: &Spool, block: &(Range<usize>, Window)) -> Result<Vec<u8>> {
     let (bands, window) = block.clone();
     let (size, samples) = (image.sample_bytes(), bands.len());
     let row_bytes = image.block.cols * samples * size;
     let mut bytes = vec![0; image.bytes_of(block)];
     for band in bands.clone() {
-        let mut values = stage.read(image.first_slice + band, window)?;
+        let mut values = spool.read(image.first_slice + band, window)?;
         if image.alpha == Some(band) {
-            let colours = stage.read(image.first_slice, window)?;
+            let colours = spool.read(image.first_slice, window)?;
             values.iter_mut().zip(colours).filter(|(_, colour)| colour.is_nan()).for_each(|(alpha, _)| *alpha = 0.0);
         }
         let (stored, target) = (image.encodings[band].encode(&values)?, &mut bytes[(band - bands.start) * size..]);

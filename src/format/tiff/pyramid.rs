@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     engine::field::{Shape, Window},
-    format::model::Stage,
+    format::model::Spool,
 };
 
 /// By this text, right after the file's first bytes, GDAL knows that the directories come first and what frames a tile.
@@ -41,7 +41,7 @@ pub fn levels(full: Image) -> Vec<Image> {
 }
 
 /// Each cell is the mean of the valid ones of `fine` that it covers, by area, since both span the same ground.
-pub fn shrink(fine: &Stage, shape: Shape, folder: &Path) -> Result<Stage> {
+pub fn shrink(fine: &Spool, shape: Shape, folder: &Path) -> Result<Spool> {
     let coarse = fine.like(folder, shape)?;
     let Shape { rows, cols } = fine.shape();
     let across: Vec<_> = (0..shape.cols).map(|col| cover(col, shape.cols, cols)).collect();

@@ -233,7 +233,11 @@ impl Reader for Tiff {
         let first = &self.series[0];
         let colours = match first.pages[0].photometric {
             WHITE_IS_ZERO => Some("the TIFF shows 0 as white; its values are read as they are stored"),
-            PALETTE => Some("the TIFF has a palette; its values are read, not their colours"),
+            code if code == PALETTE
+                || !first.tags[0].rest.colour_map.is_empty() && first.tags[0].notes.imagej("ImageJ").is_none() =>
+            {
+                Some("the TIFF has a palette; its values are read, not their colours")
+            }
             _ => None,
         };
         colours.map(String::from).into_iter().chain(first.tags[0].notes.damage.clone()).collect()

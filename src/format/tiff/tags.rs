@@ -8,6 +8,7 @@ use tiff::tags::Tag;
 use super::{
     directory::Directory,
     header::{Entries, Value},
+    imagej::Settings,
     notes::Notes,
     page::Page,
     place::GeoTags,
@@ -17,9 +18,6 @@ use crate::format::{crs::Crs, model::Coding};
 /// The tags of a document's name, its camera, its author, its date and the like.
 const CREDITS: [u16; 9] = [269, 271, 272, 285, 305, 306, 315, 316, 33432];
 const XMP: Tag = Tag::Unknown(700);
-/// ImageJ's colour tables, display ranges, labels and regions, and the length of each.
-const IMAGEJ_SETTINGS: Tag = Tag::Unknown(50839);
-const IMAGEJ_LENGTHS: Tag = Tag::Unknown(50838);
 
 /// The tags that only `--keep-rest` copies.
 pub struct Rest {
@@ -27,9 +25,7 @@ pub struct Rest {
     /// The colour profile, for pixels of the same type.
     pub profile: Vec<u8>,
     pub colour_map: Vec<u16>,
-    /// They are in the file's byte order.
-    pub imagej: Option<Entries>,
-    pub big_endian: bool,
+    pub imagej: Option<Settings>,
 }
 
 impl Rest {
@@ -40,13 +36,6 @@ impl Rest {
             credits.set(tag, Value::Text(directory.bytes(tag).unwrap_or_default()));
         }
         credits.set(XMP, Value::Bytes(directory.bytes(XMP).unwrap_or_default()));
-        let imagej = directory.bytes(IMAGEJ_SETTINGS).ok().filter(|bytes| !bytes.is_empty()).and_then(|bytes| {
-            let lengths = directory.integers(IMAGEJ_LENGTHS).ok()?;
-            let mut entries = Entries::default();
-            entries.set(IMAGEJ_SETTINGS, Value::Bytes(bytes));
-            entries.set(IMAGEJ_LENGTHS, Value::Longs(lengths.into_iter().map(|len| len as u32).collect()));
-            Some(entries)
-        });
         Self {
             credits,
             profile: directory.bytes(Tag::IccProfile).unwrap_or_default(),
@@ -56,8 +45,7 @@ impl Rest {
                 .into_iter()
                 .map(|level| level as u16)
                 .collect(),
-            imagej,
-            big_endian: directory.big_endian,
+            imagej: Settings::parse(directory),
         }
     }
 }
@@ -69,6 +57,7 @@ pub struct Tags {
     /// The samples of a pixel that are offered as bands.
     pub bands: usize,
     pub photometric: u64,
+    pub is_interleaved: bool,
     /// What each band beyond the colours is: 0 for data, 1 or 2 for opacity.
     pub extras: Vec<u16>,
     pub rest: Arc<Rest>,
@@ -83,6 +72,7 @@ impl Tags {
             notes: Notes::parse(directory)?,
             bands: page.bands(),
             photometric: page.photometric,
+            is_interleaved: !page.planar,
             extras: directory.integers(Tag::ExtraSamples)?.into_iter().map(|extra| extra as u16).collect(),
             rest: Arc::new(Rest::parse(directory)),
         })

@@ -8,17 +8,40 @@ pub fn picked_bands(Description { variable, pick, .. }: &Description) -> std::op
     pick.0.get(variable.dimensions.len().wrapping_sub(1)).map_or(0..0, Take::range)
 }
 
-pub fn ome_text(description: &Description, tags: &Tags, sample: Sample, notices: &mut Vec<String>) -> Option<String> {
+/// What is `lost` of the input's gets a name there.
+pub fn ome_text(description: &Description, tags: &Tags, sample: Sample, lost: &mut Vec<String>) -> Option<String> {
     let ome = tags.notes.ome()?;
-    let has_every_plane =
-        description.slices() == description.variable.slices() && tags.bands == 1 && !description.storage.is_cog;
-    let text = ome.rewritten(description.shape(), description.slices(), sample).filter(|_| has_every_plane);
-    if text.is_none() {
-        notices.push(
-            "the OME metadata, with the pixel size, is left out: it is kept for all slices of a file with one grey image".into(),
-        );
+    if tags.bands > 1 || description.storage.is_cog && description.slices() > 1 {
+        lost.push("the OME metadata".into());
+        return None;
     }
-    text
+    let has_every_plane = description.slices() == description.variable.slices();
+    ome.rewritten(description.shape(), description.slices(), sample).filter(|_| has_every_plane).or_else(|| {
+        let text = ome.of_part(description.shape(), &description.dimensions(), sample);
+        lost.push(
+            if text.is_some() { "the OME metadata other than shape and scale" } else { "the OME metadata" }.into(),
+        );
+        text
+    })
+}
+
+/// The input's description where that is the user's own: no list of ImageJ's, no OME, no bare shape and no command.
+pub fn own_text(Tags { notes, .. }: &Tags) -> Option<&str> {
+    let stated: serde_json::Value = serde_json::from_str(&notes.description).unwrap_or_default();
+    let is_bare_shape = stated.as_object().is_some_and(|keys| keys.keys().all(|key| key == "shape"));
+    let is_generated =
+        ["ImageJ=", "smooth-tui "].iter().any(|start| notes.description.starts_with(start)) || notes.ome().is_some();
+    Some(&*notes.description).filter(|text| !(text.trim().is_empty() || is_bare_shape || is_generated))
+}
+
+/// The indices that are chosen of the input's channels.
+pub fn picked_channels(Description { variable, pick, .. }: &Description) -> std::ops::Range<usize> {
+    variable
+        .dimensions
+        .iter()
+        .zip(&pick.0)
+        .find(|(dimension, _)| dimension.name == "channel")
+        .map_or(0..1, |(_, take)| take.range())
 }
 
 /// ImageJ and tifffile read the shape of a stack from the description tag, so it must describe the output.
@@ -27,6 +50,8 @@ pub fn stack_text(description: &Description, tags: Option<&Tags>, bands: usize, 
         notes.imagej("ImageJ").is_some() && (bands == 1 || is_interleaved && !description.storage.is_cog)
     }) {
         let counts = [("channels", "channel"), ("slices", "z"), ("frames", "time")];
+        // It is that of the first channel.
+        let keeps_range = description.keeps_rest && !description.is_removed && picked_channels(description).start == 0;
         let mut kept = String::new();
         for line in notes.description.lines() {
             let key = line.split('=').next().unwrap_or(line);
@@ -37,7 +62,7 @@ pub fn stack_text(description: &Description, tags: Option<&Tags>, bands: usize, 
                 None => (key == "images").then(|| description.slices() / bands),
             };
             match count {
-                _ if ["min", "max"].contains(&key) && !description.keeps_rest => {}
+                _ if ["min", "max"].contains(&key) && !keeps_range => {}
                 _ if description.slices() == 1 && ["hyperstack", "mode"].contains(&key) => {}
                 Some(1) => {}
                 Some(count) => kept += &format!("{key}={count}\n"),

@@ -9,13 +9,14 @@ use super::{
     gdal::{self, GDAL_METADATA},
     header::{Entries, Value},
     image::{self, DIFFERENCES, FLOAT_BYTES, Image, NO_PREDICTOR},
+    imagej::Settings,
     keys::Keys,
     packed,
     page::{BLACK_IS_ZERO, PALETTE, RGB, WHITE_IS_ZERO},
     place::GeoTags,
     pyramid,
     tags::Tags,
-    texts::{gdal_items, ome_text, picked_bands, stack_text},
+    texts::{gdal_items, ome_text, own_text, picked_bands, picked_channels, stack_text},
 };
 use crate::{
     engine::field::{Shape, geo::Frame},
@@ -41,6 +42,9 @@ struct Pages<'a> {
     extras: Vec<u16>,
     notices: Vec<String>,
     aux_xml: Option<String>,
+    /// See [`Draft`].
+    left_out: Vec<String>,
+    lost: Vec<String>,
 }
 
 pub fn draft(description: &Description) -> Result<Draft> {
@@ -51,16 +55,14 @@ pub fn draft(description: &Description) -> Result<Draft> {
     pages.describe(&mut images[0]);
     let draft = if storage.deflates() || storage.is_cog || images[0].is_interleaved {
         let images = if storage.is_cog { pyramid::levels(images.remove(0)) } else { images };
-        Draft::staged(move |stages, file| packed::write(&images, &stages[0], storage, file))
+        Draft::spooled(move |spools, file| packed::write(&images, &spools[0], storage, file))
     } else {
         Draft::raw(plain_strips(description, images))
     };
-    let has_settings = |tags: &Arc<Tags>| tags.rest.imagej.is_some() || tags.notes.imagej("max").is_some();
-    let leaves_settings = !description.keeps_rest && pages.tags.as_ref().is_some_and(has_settings);
-    let left_out = Vec::from_iter(leaves_settings.then(|| "ImageJ's display settings".into()));
-    pages.notices.sort();
-    pages.notices.dedup();
-    Ok(Draft { notices: pages.notices, aux_xml: pages.aux_xml, left_out, ..draft })
+    let Pages { mut notices, aux_xml, left_out, lost, .. } = pages;
+    notices.sort();
+    notices.dedup();
+    Ok(Draft { notices, aux_xml, left_out, lost, keeps_each_place: !storage.is_cog, keeps_each_unit: true, ..draft })
 }
 
 fn plain_strips(description: &Description, images: Vec<Image>) -> RawFile {
@@ -95,16 +97,7 @@ impl<'a> Pages<'a> {
         let photometric = match tags.as_deref() {
             _ if description.variable.is_colour && bands >= 3 && picked == (0..bands) => RGB,
             Some(Tags { photometric: WHITE_IS_ZERO, .. }) => WHITE_IS_ZERO,
-            // ImageJ keeps a colour table so. Other palettes name classes, which smoothing has mixed.
-            Some(own @ Tags { photometric: PALETTE, rest, .. })
-                if description.keeps_rest
-                    && own.notes.imagej("ImageJ").is_some()
-                    && sample == Sample::U8
-                    && bands == 1
-                    && rest.colour_map.len() == 3 * 256 =>
-            {
-                PALETTE
-            }
+            Some(own @ Tags { photometric: PALETTE, .. }) if keeps_colour_map(description, own, bands) => PALETTE,
             _ => BLACK_IS_ZERO,
         };
         let count = bands - if photometric == RGB { 3 } else { 1 };
@@ -112,13 +105,28 @@ impl<'a> Pages<'a> {
         let own =
             tags.as_ref().filter(|tags| description.keeps_type() && tags.bands == bands && tags.extras.len() == count);
         let extras = own.map_or(vec![0; count], |tags| tags.extras.clone());
-        Ok(Self { description, tags, bands, sample, photometric, extras, notices: vec![], aux_xml: None })
+        Ok(Self {
+            description,
+            tags,
+            bands,
+            sample,
+            photometric,
+            extras,
+            notices: vec![],
+            aux_xml: None,
+            left_out: vec![],
+            lost: vec![],
+        })
     }
 
-    /// The input's own, where ImageJ's settings are to be kept and still describe the stack.
-    fn imagej_settings(&self) -> Option<&Entries> {
-        let description = self.description;
-        self.tags.as_ref()?.rest.imagej.as_ref().filter(|_| description.keeps_rest && description.is_whole())
+    /// The input's own, where they are to be kept and the output is still a stack of ImageJ's.
+    fn imagej_settings(&self) -> Option<&Settings> {
+        self.tags
+            .as_ref()?
+            .rest
+            .imagej
+            .as_ref()
+            .filter(|_| self.description.keeps_rest && !self.description.storage.is_cog)
     }
 
     /// The page whose first band is `first_slice`.
@@ -138,7 +146,7 @@ impl<'a> Pages<'a> {
         let nodata = encodings[0].fill.or((sample.is_float() && !is_full).then_some(f64::NAN));
         if let Some(nodata) = nodata.filter(|_| alpha.is_none()) {
             meaning.set(Tag::GdalNodata, Value::Text(nodata_text(nodata, sample).into()));
-            self.notices.extend(description.spare_notice(&encodings[0]));
+            self.notices.extend(description.fill_notice(&encodings[0]));
         }
 
         let mut notes = Entries::default();
@@ -153,13 +161,15 @@ impl<'a> Pages<'a> {
                 Value::Text(gdal::to_xml(&gdal_items(description, tags.as_deref(), first_slice, &encodings)).into()),
             );
         }
-        if let Some(tags) = tags.as_ref().filter(|tags| description.keeps_rest && tags.notes.imagej("ImageJ").is_some())
-        {
-            let fits = photometric == PALETTE || tags.photometric != PALETTE || sample.is_float();
-            meaning.set(Tag::ColorMap, Value::Shorts(if fits { tags.rest.colour_map.clone() } else { vec![] }));
+        if let Some(tags) = tags.as_ref().filter(|tags| keeps_colour_map(description, tags, bands)) {
+            meaning.set(Tag::ColorMap, Value::Shorts(tags.rest.colour_map.clone()));
         }
 
         let shape = description.shape();
+        // A description that gives the shape says whether the bands come last.
+        let keeps_stated_pixels = description.keeps_rest
+            && bands > 1
+            && tags.is_some_and(|tags| tags.is_interleaved && tags.notes.describes_a_stack());
         let predictor = match sample {
             _ if !sample.is_float() && sample.bytes() < 8 => DIFFERENCES,
             // GDAL knows it, but not every reader of other images does.
@@ -171,7 +181,7 @@ impl<'a> Pages<'a> {
             first_slice,
             encodings,
             // Programs for photographs expect it.
-            is_interleaved: storage.is_cog || photometric == RGB && !sample.is_float(),
+            is_interleaved: storage.is_cog || photometric == RGB && !sample.is_float() || keeps_stated_pixels,
             alpha,
             block: match storage.is_cog {
                 true => pyramid::tile(bands * sample.bytes()),
@@ -191,30 +201,73 @@ impl<'a> Pages<'a> {
         if has_alpha {
             shared = Encoding { fill: Some(0.0), reserved: vec![], ..shared };
         }
-        let input = self.tags.as_ref().filter(|_| self.imagej_settings().is_some());
-        shared.big_endian = input.map_or(Coding::NATIVE_IS_BIG, |tags| tags.rest.big_endian);
+        shared.big_endian = self.imagej_settings().map_or(Coding::NATIVE_IS_BIG, |settings| settings.big_endian);
         (0..self.bands).map(|band| Encoding { scaling: of_band(band).scaling, ..shared.clone() }).collect()
     }
 
     /// Adds what only the first page says.
     fn describe(&mut self, first: &mut Image) {
-        let (description, tags) = (self.description, self.tags.as_deref());
-        let ome = tags.and_then(|tags| ome_text(description, tags, self.sample, &mut self.notices));
-        let text = ome.unwrap_or_else(|| stack_text(description, tags, self.bands, first.is_interleaved));
+        let (description, tags) = (self.description, self.tags.clone());
+        let ome = tags.as_ref().and_then(|tags| ome_text(description, tags, self.sample, &mut self.lost));
+        let text = ome.unwrap_or_else(|| stack_text(description, tags.as_deref(), self.bands, first.is_interleaved));
+        let is_for_imagej = text.starts_with("ImageJ=");
         first.notes.set(Tag::ImageDescription, Value::Text(text.into()));
-        let Some(Tags { rest, .. }) = tags.filter(|_| description.keeps_rest) else { return };
+        let Some(tags) = tags else { return };
+        let is_from_imagej = tags.notes.imagej("ImageJ").is_some();
+        if is_from_imagej && !is_for_imagej {
+            self.lost.push("ImageJ's axes, scale and display settings".into());
+        }
+        if description.keeps_rest {
+            return self.copy_rest(&tags, first);
+        }
+        let parts = [
+            (
+                "ImageJ's display settings",
+                is_for_imagej && (tags.rest.imagej.is_some() || tags.notes.imagej("max").is_some()),
+            ),
+            ("the description", own_text(&tags).is_some()),
+            ("the colour table", !tags.rest.colour_map.is_empty() && !is_from_imagej),
+        ];
+        self.left_out.extend(parts.into_iter().filter(|(_, is_there)| *is_there).map(|(name, _)| name.into()));
+    }
+
+    fn copy_rest(&mut self, tags: &Tags, first: &mut Image) {
+        let (description, rest) = (self.description, &tags.rest);
+        let has_every_slice = description.slices() == description.variable.slices();
         first.notes.extend(&rest.credits);
-        if description.keeps_type() && description.slices() == description.variable.slices() {
+        if description.keeps_type() && has_every_slice {
             first.notes.set(Tag::IccProfile, Value::Opaque(rest.profile.clone()));
         }
-        match self.imagej_settings() {
-            Some(settings) => first.notes.extend(settings),
-            None if rest.imagej.is_some() => self.notices.push(
-                "ImageJ's colour tables, labels and regions are left out, since they describe the whole stack".into(),
-            ),
-            None => {}
+        if !rest.colour_map.is_empty() && !keeps_colour_map(description, tags, self.bands) {
+            self.notices.push("the colour table is left out, since it fits only --dtype same and one band".into());
         }
+        if let Some(text) = own_text(tags) {
+            // A shape in it must still be that of the pages.
+            let has_same_pages = description.is_whole()
+                && self.bands == tags.bands
+                && (self.bands == 1 || first.is_interleaved == tags.is_interleaved);
+            match !tags.notes.describes_a_stack() || has_same_pages {
+                true => first.notes.set(Tag::ImageDescription, Value::Text(text.into())),
+                false => self.lost.push("the description".into()),
+            }
+        }
+        let Some(settings) = self.imagej_settings().cloned() else { return };
+        let (mut settings, lacks_some) =
+            if description.is_whole() { (settings, false) } else { settings.of_part(picked_channels(description)) };
+        self.lost.extend(lacks_some.then(|| "ImageJ's labels and regions".into()));
+        if description.is_removed {
+            settings.drop_ranges();
+        }
+        settings.write(&mut first.notes);
     }
+}
+
+/// A table has a colour for each integer, but ImageJ stretches one over any type.
+fn keeps_colour_map(description: &Description, tags: &Tags, bands: usize) -> bool {
+    let has_own_integers =
+        description.keeps_type() && tags.rest.colour_map.len() as f64 == 3.0 * (description.sample().range()[1] + 1.0);
+    let is_stretched = tags.notes.imagej("ImageJ").is_some() && tags.photometric != PALETTE;
+    description.keeps_rest && bands == 1 && (has_own_integers || is_stretched)
 }
 
 fn nodata_text(nodata: f64, sample: Sample) -> String {

@@ -6,7 +6,7 @@ use super::{blob::read_exact_at, transpose::permute};
 use crate::engine::field::Window;
 
 #[derive(Clone, Debug)]
-pub struct Layout {
+pub struct FileArray {
     pub start: u64,
     pub lengths: Vec<usize>,
     /// Bytes between neighbours along each dimension.
@@ -15,7 +15,7 @@ pub struct Layout {
     pub size: usize,
 }
 
-impl Layout {
+impl FileArray {
     /// In C order, without gaps.
     pub fn dense(start: u64, lengths: Vec<usize>, size: usize) -> Self {
         let stride =

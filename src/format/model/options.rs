@@ -17,7 +17,7 @@ pub enum Compression {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Storage {
+pub struct StorageOptions {
     pub dtype: Dtype,
     pub compression: Compression,
     /// A Cloud Optimized GeoTIFF.
@@ -26,13 +26,13 @@ pub struct Storage {
     pub room: u64,
 }
 
-impl Default for Storage {
+impl Default for StorageOptions {
     fn default() -> Self {
         Self { dtype: Dtype::F32, compression: Compression::None, is_cog: false, room: 256 << 20 }
     }
 }
 
-impl Storage {
+impl StorageOptions {
     pub fn deflates(self) -> bool {
         self.compression == Compression::Deflate
     }

@@ -7,11 +7,11 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-use super::plan::{OutputField, OutputOptions, Plan};
+use super::plan::{OutputField, OutputOptions, OutputPlan};
 use crate::{
     engine::field::Window,
     format::{
-        model::{Body, Description, Encoder, Encoding, RawArray, Sample, Stage, Stream, Value},
+        model::{Body, Description, Encoder, Encoding, RawArray, Sample, Spool, Stream, Value},
         storage::{AtomicFile, cannot_write, folder_for_scratch, guarded},
     },
 };
@@ -22,12 +22,12 @@ const PIECE: usize = 1 << 20;
 enum Route {
     Raw(File, Vec<RawArray>),
     Streamed(Vec<Encoding>, Box<dyn Stream>),
-    Staged(Vec<Stage>, Encoder),
+    Spooled(Vec<Spool>, Encoder),
 }
 
 /// What is still to be done to a field's values before they are stored.
 #[derive(Clone, Copy)]
-struct Finish {
+pub(super) struct Finish {
     /// Of the smoothed field.
     cols: usize,
     gain: f64,
@@ -36,55 +36,64 @@ struct Finish {
     repeats_first_column: bool,
 }
 
+impl Finish {
+    pub(super) fn of_each(fields: &[OutputField], plan: &OutputPlan) -> Vec<Self> {
+        let finish = |i: usize| Self {
+            cols: fields[i].selection.shape().cols,
+            gain: plan.gains[i],
+            is_finer_than_f32: plan.descriptions[i].sample().is_finer_than_f32(),
+            repeats_first_column: fields[i].selection.skips_last_column,
+        };
+        (0..fields.len()).map(finish).collect()
+    }
+}
+
 /// Takes whole rows of any slice of any field, in any order.
-pub struct Cells {
+pub struct RowWriter {
     route: Route,
     finishes: Vec<Finish>,
     path: PathBuf,
 }
 
-impl Cells {
+impl RowWriter {
     /// Writes what comes before the cells. `path` is as the user gave it.
-    pub(super) fn start(body: Body, descriptions: &[Description], file: &mut AtomicFile, path: &Path) -> Result<Self> {
+    pub(super) fn start(
+        body: Body,
+        descriptions: &[Description],
+        finishes: Vec<Finish>,
+        file: &mut AtomicFile,
+        path: &Path,
+    ) -> Result<Self> {
         let route = match body {
             Body::Raw(raw) => {
                 guarded(|| raw.start(file.file()))?;
                 Route::Raw(file.file().try_clone()?, raw.arrays.into_values().collect())
             }
             Body::Streamed(encodings, open) => Route::Streamed(encodings, open(&file.name_for_library()?)),
-            Body::Staged(encode) => {
+            Body::Spooled(encode) => {
                 let folder = folder_for_scratch(Some(path));
-                let stage = |field: &Description| {
+                let spool = |field: &Description| {
                     let sample = if field.sample().is_finer_than_f32() { Sample::F64 } else { Sample::F32 };
-                    Stage::new(&folder, field.lengths(), sample)
+                    Spool::new(&folder, field.lengths(), sample)
                 };
-                Route::Staged(descriptions.iter().map(stage).collect::<Result<_>>()?, encode)
+                Route::Spooled(descriptions.iter().map(spool).collect::<Result<_>>()?, encode)
             }
         };
-        Ok(Self { route, finishes: vec![], path: file.path().into() })
+        Ok(Self { route, finishes, path: file.path().into() })
     }
 
     /// Those of the unfinished file at `shared`, which another process created from the same arguments.
     pub fn join(shared: &Path, path: &Path, fields: &[OutputField], options: &OutputOptions) -> Result<Self> {
-        let Plan { descriptions, draft, gains, .. } = Plan::new(path, fields, options)?;
-        let Body::Raw(raw) = draft.body else { bail!("{}: its cells have no fixed places", cannot_write(path)) };
+        let plan = OutputPlan::new(path, fields, options)?;
+        let finishes = Finish::of_each(fields, &plan);
+        let Body::Raw(raw) = plan.draft.body else { bail!("{}: its cells have no fixed places", cannot_write(path)) };
         let file = File::options().write(true).open(shared);
         let file = file.with_context(|| format!("{}: its folder must be shared by every rank", cannot_write(path)))?;
         if file.metadata()?.len() != raw.len {
             bail!("{}: the ranks disagree on its size", cannot_write(path));
         }
         let route = Route::Raw(file, raw.arrays.into_values().collect());
-        Ok(Self { route, finishes: vec![], path: path.into() }.of_fields(fields, &descriptions, &gains))
-    }
-
-    pub(super) fn of_fields(self, fields: &[OutputField], descriptions: &[Description], gains: &[f64]) -> Self {
-        let finish = |i: usize| Finish {
-            cols: fields[i].selection.shape().cols,
-            gain: gains[i],
-            is_finer_than_f32: descriptions[i].sample().is_finer_than_f32(),
-            repeats_first_column: fields[i].selection.skips_last_column,
-        };
-        Self { finishes: (0..fields.len()).map(finish).collect(), ..self }
+        Ok(Self { route, finishes, path: path.into() })
     }
 
     /// Whether every cell has a fixed place, so that other processes can join.
@@ -130,7 +139,7 @@ impl Cells {
             Route::Streamed(encodings, stream) => {
                 stream.write(field, slice, window.row, &encodings[field].encode(values)?)
             }
-            Route::Staged(stages, _) => stages[field].write(slice, window, values),
+            Route::Spooled(spools, _) => spools[field].write(slice, window, values),
         }
     }
 
@@ -139,7 +148,7 @@ impl Cells {
         let finished = match self.route {
             Route::Raw(..) => Ok(vec![]),
             Route::Streamed(_, stream) => stream.finish().map(|()| vec![]),
-            Route::Staged(stages, encode) => guarded(|| encode(&stages, file)),
+            Route::Spooled(spools, encode) => guarded(|| encode(&spools, file)),
         };
         finished.with_context(|| cannot_write(&self.path))
     }

@@ -10,22 +10,22 @@ use super::{
 };
 use crate::{
     engine::field::{Shape, Window},
-    format::storage::{Layout, reserve},
+    format::storage::{FileArray, reserve},
 };
 
 /// Cells in a band.
 const BAND_CELLS: usize = 1 << 20;
 
-pub struct Stage {
+pub struct Spool {
     file: File,
-    layout: Layout,
+    layout: FileArray,
     encoding: Encoding,
 }
 
-impl Stage {
+impl Spool {
     /// For an array of `lengths`, the rows and the columns last. `sample` is `F32` or `F64`.
     pub fn new(folder: &Path, lengths: Vec<usize>, sample: Sample) -> Result<Self> {
-        let layout = Layout::dense(0, lengths, sample.bytes());
+        let layout = FileArray::dense(0, lengths, sample.bytes());
         let file = tempfile::tempfile_in(folder).and_then(|file| reserve(&file, layout.bytes()).map(|()| file));
         let file = file.with_context(|| format!("holding its values in a temporary file in {}", folder.display()))?;
         Ok(Self { file, layout, encoding: Encoding::plain(sample) })
