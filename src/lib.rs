@@ -26,7 +26,8 @@ pub use engine::{
     Error, ErrorKind,
     api::{Cancel, Options, Smoother, smooth},
     device::DeviceChoice as Device,
-    operator::{Boundary, Missing},
+    field::geo::Coordinates,
+    operator::{Boundary, Missing, StencilKind as Stencil},
 };
 #[cfg(fuzzing)]
 #[doc(hidden)]

@@ -121,8 +121,10 @@ impl BenchArgs {
         if missing != Missing::default() && holes == 0.0 {
             output::notice("--missing changes nothing without --holes");
         }
-        let boundary = boundary.unwrap_or_default().map(|given| given.unwrap_or(Boundary::Fixed));
-        let recipe = Recipe { stencil, sigma: Axes::both(sigma), radius: Axes::both(radius), boundary, missing };
+        let usual = Recipe { stencil, ..Recipe::standard(Boundary::Fixed) }.default_boundary(Boundary::Fixed).x;
+        let boundary = boundary.unwrap_or_default().map(|given| given.unwrap_or(usual));
+        let recipe =
+            Recipe { stencil, sigma: Axes::both(sigma), lengths: None, radius: Axes::both(radius), boundary, missing };
         let operator = recipe.operator()?;
 
         let kernel = self.kernel.as_deref().map(wgsl::read_kernel).transpose()?;

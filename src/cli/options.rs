@@ -10,12 +10,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 
 use crate::engine::{
-    Settings, Strategy,
+    self, Settings, Strategy,
     custom::UserKernel,
     device::DeviceChoice,
-    field::geo::{Axis, Geo, Width},
+    field::geo::{Geo, Width},
     limits::{MAX_ITERATIONS, MAX_RADIUS},
-    operator::{Axes, Boundary, Missing, Recipe, StencilKind},
+    operator::{Axes, Boundary, Missing, Recipe, StencilKind, in_cells},
 };
 use crate::format::wgsl;
 
@@ -24,7 +24,7 @@ const FWHM_PER_SIGMA: f64 = 2.354_820_045_030_949_3;
 
 const BOUNDARY_HELP: &str = "\
 What lies beyond the edges; per axis as x=wrap,y=reflect
-[default: fixed for patterns and with --kernel, reflect for files]
+[default: fixed for patterns and with --kernel, reflect for files; a length wraps round a globe]
   fixed    cells within the radius of the edge keep their values
   reflect  d c b a | a b c d
   mirror     d c b | a b c d
@@ -96,30 +96,32 @@ pub struct SmoothingArgs {
 }
 
 impl SmoothingArgs {
-    /// The smoothing in cells for a field that lies as `geo` says, and what the user should know.
+    /// The smoothing for a field that lies as `geo` says, and what the user should know.
     pub fn recipe(&self, geo: &Geo, is_pattern: bool) -> Result<(Recipe, Vec<String>)> {
-        let mut notices = Vec::new();
-        let mut in_cells = |flag: &str, widths: Option<PerAxis<Width>>| {
-            cells(widths.unwrap_or_default(), geo, &mut notices).with_context(|| flag.to_owned())
-        };
-        let sigma = match self.fwhm {
-            Some(_) => in_cells("--fwhm", self.fwhm)?.map(|fwhm| Some(fwhm? / FWHM_PER_SIGMA)),
-            None => in_cells("--sigma", self.sigma)?,
-        };
-        let radius = in_cells("--radius", self.radius)?.map(|cells| Some(cells?.round() as usize));
-        ensure!(radius.all(|radius| radius.unwrap_or(0) <= MAX_RADIUS), "--radius may be {MAX_RADIUS} cells at most");
-        let default = if is_pattern || self.kernel.is_some() { Boundary::Fixed } else { Boundary::Reflect };
-        let given = self.boundary.unwrap_or_default();
-        if geo.is_global() && given.x.is_none() && self.kernel.is_none() {
-            notices.push(SEAM_NOTICE.to_owned());
-        }
-        let boundary = given.map(|boundary| boundary.unwrap_or(default));
-        let recipe = Recipe { stencil: self.stencil, sigma, radius, boundary, missing: self.missing };
         let has_width = self.sigma.or(self.fwhm).or(self.radius).is_some();
         ensure!(
             self.stencil != StencilKind::Laplace || !has_width,
             "--stencil laplace has no width: leave out --sigma, --fwhm and --radius"
         );
+        let (radius, about_radius) = in_cells(self.radius.unwrap_or_default(), geo).context("--radius")?;
+        let radius = radius.map(|cells| Some(cells?.round() as usize));
+        ensure!(radius.all(|radius| radius.unwrap_or(0) <= MAX_RADIUS), "--radius may be {MAX_RADIUS} cells at most");
+        let usual = if is_pattern || self.kernel.is_some() { Boundary::Fixed } else { Boundary::Reflect };
+        let recipe = Recipe { stencil: self.stencil, radius, missing: self.missing, ..Recipe::standard(usual) };
+        let (flag, sigma) = match self.fwhm {
+            Some(fwhm) => ("--fwhm", fwhm.map(|fwhm| Some(fwhm?.times(FWHM_PER_SIGMA.recip())))),
+            None => ("--sigma", self.sigma.unwrap_or_default()),
+        };
+        let (recipe, mut notices) = with_sigma(recipe, sigma, geo).context(flag)?;
+        let unsaid: Vec<String> = about_radius.into_iter().filter(|notice| !notices.contains(notice)).collect();
+        notices.extend(unsaid);
+
+        let given = self.boundary.unwrap_or_default();
+        let boundary = given.zip(recipe.default_boundary(usual)).map(|(given, default)| given.unwrap_or(default));
+        if geo.is_global() && given.x.is_none() && boundary.x != Boundary::Wrap && self.kernel.is_none() {
+            notices.push(SEAM_NOTICE.to_owned());
+        }
+        let recipe = Recipe { boundary, ..recipe };
         recipe.operator()?;
         Ok((recipe, notices))
     }
@@ -143,18 +145,11 @@ pub fn ensure_suits_a_kernel(strategy: Strategy) -> Result<()> {
     Ok(())
 }
 
-fn cells(widths: PerAxis<Width>, geo: &Geo, notices: &mut Vec<String>) -> Result<PerAxis<f64>> {
-    let mut convert = |width: Option<Width>, axis: Axis| -> Result<Option<f64>> {
-        let Some(width) = width else { return Ok(None) };
-        let (cells, said) = geo.cells_for(width, axis)?;
-        for notice in said {
-            if !notices.contains(&notice) {
-                notices.push(notice);
-            }
-        }
-        Ok(Some(cells))
-    };
-    Ok(Axes { x: convert(widths.x, Axis::X)?, y: convert(widths.y, Axis::Y)? })
+/// [`Recipe::with_sigma`], with the option named where its refusal points to another stencil.
+pub fn with_sigma(recipe: Recipe, sigma: PerAxis<Width>, geo: &Geo) -> Result<(Recipe, Vec<String>)> {
+    let named =
+        |error: engine::Error| anyhow!(error.to_string().replace("the diffusion stencil", "--stencil diffusion"));
+    recipe.with_sigma(sigma, geo).map_err(named)
 }
 
 /// `VALUE` for both axes, or `x=VALUE`, `y=VALUE` or both with a comma between.

@@ -12,9 +12,12 @@ use super::{
     Engine, Error, Job, Settings, Strategy,
     device::DeviceChoice,
     error::require,
-    field::{Field, Shape},
+    field::{
+        Field, Shape,
+        geo::{Coordinates, Width},
+    },
     limits::MAX_ITERATIONS,
-    operator::{Axes, Boundary, Lead, Missing, Recipe, Taps, Volume},
+    operator::{Axes, Boundary, Lead, Missing, Operator, Recipe, StencilKind, Taps, Volume},
     run::Observer,
     stream::Cells,
     team::Alone,
@@ -28,6 +31,9 @@ pub struct Options {
     recipe: Recipe,
     /// The length, σ and boundary of each leading dimension, outermost first.
     leading: Vec<(usize, f64, Boundary)>,
+    sigma: Axes<Option<Width>>,
+    boundary: Option<Axes<Boundary>>,
+    coordinates: Option<Coordinates>,
     iterations: u64,
     device: DeviceChoice,
     cancel: Cancel,
@@ -38,6 +44,9 @@ impl Default for Options {
         Self {
             recipe: Recipe::standard(Boundary::Reflect),
             leading: Vec::new(),
+            sigma: Axes::default(),
+            boundary: None,
+            coordinates: None,
             iterations: 1,
             device: DeviceChoice::Auto,
             cancel: Cancel::default(),
@@ -53,7 +62,21 @@ impl Options {
 
     /// The width of one iteration in cells, along a row and across rows. 0 leaves an axis alone.
     pub fn sigma(mut self, x: f64, y: f64) -> Self {
-        self.recipe.sigma = Axes { x: Some(x), y: Some(y) };
+        self.sigma = Axes { x, y }.map(|cells| Some(Width::of_cells(cells)));
+        self
+    }
+
+    /// The width of one iteration as a length on the ground, along a row and across rows, on cells that
+    /// lie at these `coordinates`. On a globe it is a great-circle distance, and cells count by their areas.
+    /// A grid that closes in longitude then wraps, unless [`boundary`](Self::boundary) says otherwise.
+    pub fn sigma_in_metres(mut self, x: f64, y: f64, coordinates: &Coordinates) -> Self {
+        self.sigma = Axes { x, y }.map(|metres| Some(Width::of_metres(metres)));
+        Self { coordinates: Some(coordinates.clone()), ..self }
+    }
+
+    /// What one iteration does. The default is a Gaussian.
+    pub fn stencil(mut self, stencil: StencilKind) -> Self {
+        self.recipe.stencil = stencil;
         self
     }
 
@@ -66,7 +89,7 @@ impl Options {
 
     /// What lies beyond the ends of a row, and beyond the first and the last row.
     pub fn boundary(mut self, x: Boundary, y: Boundary) -> Self {
-        self.recipe.boundary = Axes { x, y };
+        self.boundary = Some(Axes { x, y });
         self
     }
 
@@ -91,6 +114,19 @@ impl Options {
     /// Lets `cancel` stop the work, from any thread.
     pub fn cancel_with(self, cancel: &Cancel) -> Self {
         Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// For slices of `shape`.
+    fn operator(&self, shape: Shape) -> Result<Operator, Error> {
+        for Width { value, .. } in [self.sigma.x, self.sigma.y].into_iter().flatten() {
+            require!(value.is_finite() && value >= 0.0, "sigma must be 0 or more, not {value}");
+        }
+        let geo = self.coordinates.as_ref().map(|coordinates| coordinates.of_field(shape)).transpose()?;
+        let (recipe, _) = self.recipe.clone().with_sigma(self.sigma, &geo.unwrap_or_default())?;
+        let boundary = self.boundary.unwrap_or_else(|| recipe.default_boundary(Boundary::Reflect));
+        let lead = |&(len, sigma, boundary)| Ok(Lead { len, taps: Taps::gaussian(Some(sigma), None)?, boundary });
+        let volume = Volume::new(shape.rows, self.leading.iter().map(lead).collect::<Result<_, Error>>()?);
+        Recipe { boundary, ..recipe }.operator()?.through(volume)
     }
 }
 
@@ -164,9 +200,7 @@ impl Smoother {
         let shape = Shape::new(rows / slices, cols);
         require!(result.len() == values.len(), "there is room for {} results of {}", result.len(), values.len());
         require!(options.iterations <= MAX_ITERATIONS, "there may be {MAX_ITERATIONS} iterations at most");
-        let lead = |&(len, sigma, boundary)| Ok(Lead { len, taps: Taps::gaussian(Some(sigma), None)?, boundary });
-        let volume = Volume::new(shape.rows, options.leading.iter().map(lead).collect::<Result<_, Error>>()?);
-        let settings = Settings::new(options.recipe.operator()?.through(volume)?, Strategy::Auto);
+        let settings = Settings::new(options.operator(shape)?, Strategy::Auto);
         let job = Job::new(settings, options.device.clone(), options.iterations);
         let mut source = Cells { shape, values };
         let mut sink = Cells { shape, values: result };

@@ -3,7 +3,13 @@
 use std::sync::Arc;
 
 use super::{
-    Result, Strategy, custom::UserKernel, device::DeviceChoice, error::require, field::Texture, operator::Operator,
+    Result, Strategy,
+    custom::UserKernel,
+    device::DeviceChoice,
+    error::require,
+    field::Texture,
+    operator::{Axes, Operator},
+    partition::Part,
 };
 
 /// What one iteration is, and how it is computed.
@@ -26,6 +32,15 @@ impl Settings {
     pub fn with_kernel(self, kernel: Option<Arc<UserKernel>>) -> Self {
         let is_replaced = kernel.is_some() && self.strategy != Strategy::Roundtrip;
         Self { strategy: if is_replaced { Strategy::Custom } else { self.strategy }, kernel, ..self }
+    }
+
+    /// For the rows that `part` stores of a field with `cols` columns.
+    pub(super) fn for_part(&self, part: &Part, cols: usize) -> Self {
+        Self {
+            operator: self.operator.part(Axes { x: 0..cols as isize, y: part.stored() }),
+            kernel: self.kernel.clone(),
+            ..*self
+        }
     }
 }
 

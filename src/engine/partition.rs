@@ -51,6 +51,11 @@ impl Part {
         cell.wrapping_add_signed(-self.first)
     }
 
+    /// Under `wrap` this may run past an end of the axis.
+    pub fn stored(&self) -> Range<isize> {
+        self.first..self.first + self.len as isize
+    }
+
     pub fn own_local(&self) -> Range<usize> {
         self.local(self.own.start)..self.local(self.own.end)
     }

@@ -167,7 +167,7 @@ impl Plan {
         let rows = facts.shape.rows;
         let halo = operator.halo(job.iterations, facts.texture);
         let is_right = job.until.is_none() && operator.boundary.y.is_periodic() && operator.volume.is_none();
-        if !is_right || !self.on_gpu || strategy.stepping() != Strategy::Fused {
+        if !is_right || !operator.is_uniform() || !self.on_gpu || strategy.stepping() != Strategy::Fused {
             return None;
         }
         let growth = (rows + 2 * halo) as f64 / rows as f64;
@@ -275,6 +275,8 @@ const STEPPING_FIELDS: f64 = 2.0;
 /// A leap takes more: a coarse grid; or a term and its change, which is also room enough for edge bands.
 const FILTER_FIELDS: f64 = 1.0;
 const SERIES_FIELDS: f64 = 2.0;
+/// Weights and nodes. As much again turns a field whose rows are meridians.
+const SPHERE_FIELDS: f64 = 2.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Residence {
@@ -297,6 +299,8 @@ impl Footprint {
         let travels = settings.strategy == Strategy::Roundtrip;
         let operator = &settings.operator;
         let leaping = match (&operator.stencil, facts.texture.holes) {
+            (Stencil::Diffusion(diffusion), _) => 2.0 * SERIES_FIELDS + diffusion.metric_fields(),
+            (Stencil::Sphere(sphere), _) => SPHERE_FIELDS * (1.0 + f64::from(sphere.is_transposed)),
             _ if !job.may_leap(facts.texture) => 0.0,
             _ if operator.volume.is_some() && job.iterations == 1 => 0.0,
             (Stencil::Gaussian(_), false) if operator.volume.is_some() && operator.is_periodic() => 0.0,

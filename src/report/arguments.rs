@@ -7,7 +7,7 @@ use crate::{
     engine::{
         Strategy,
         field::geo::Geo,
-        operator::{Axes, Missing, Recipe, StencilKind},
+        operator::{Axes, Boundary, Lengths, Missing, Operator, Recipe, Stencil, StencilKind},
         text::number,
     },
     format::Selection,
@@ -21,18 +21,20 @@ pub struct GivenWidth {
     pub has_unit: bool,
     /// What it comes to, in cells.
     pub sigma: Axes<Option<f64>>,
+    /// And on the ground, where cells differ in size.
+    pub lengths: Option<Lengths>,
 }
 
 impl GivenWidth {
     /// False where the engine has yet to take the width up, or has refused it.
     pub fn describes(&self, recipe: &Recipe) -> bool {
-        self.sigma == recipe.sigma
+        self.sigma == recipe.sigma && self.lengths == recipe.lengths
     }
 }
 
 /// Work that was done by hand.
 pub struct Repeat<'a> {
-    pub recipe: Recipe,
+    pub recipe: &'a Recipe,
     pub width: Option<&'a GivenWidth>,
     pub iterations: u64,
     pub stepping: Strategy,
@@ -43,18 +45,21 @@ pub struct Repeat<'a> {
 
 impl Repeat<'_> {
     pub fn arguments(&self, selection: &Selection) -> Vec<OsString> {
-        let mut options = match self.width.filter(|width| width.describes(&self.recipe)) {
+        let mut options = match self.width.filter(|width| width.describes(self.recipe)) {
             Some(width) => {
                 let given = vec![if width.is_fwhm { "--fwhm" } else { "--sigma" }.to_owned(), width.text.clone()];
-                [given, Recipe { sigma: Axes::default(), ..self.recipe }.arguments()].concat()
+                [given, self.recipe.arguments_besides_sigma()].concat()
             }
             None => self.recipe.arguments(),
         };
         options.extend(["-n".to_owned(), self.iterations.to_string()]);
-        // Left to itself, `run` may leap with a wide Gaussian's tails uncut, which is not quite what was shown.
-        if !matches!(self.stepping, Strategy::Leap | Strategy::Custom)
-            && self.recipe.operator().is_ok_and(|operator| operator.may_be_uncut())
-        {
+        // Left to itself, `run` may leap with a wide Gaussian's tails uncut, or take several iterations on a
+        // sphere as one, which is not quite what was shown.
+        let may_differ = |operator: Operator| match &operator.stencil {
+            Stencil::Sphere(sphere) => sphere.longest_leap().min(self.iterations) > 1,
+            _ => operator.may_be_uncut(),
+        };
+        if !matches!(self.stepping, Strategy::Leap | Strategy::Custom) && self.recipe.operator().is_ok_and(may_differ) {
             options.extend(["--strategy".to_owned(), Strategy::Fused.to_string()]);
         }
         let kernel = self.kernel.filter(|_| self.stepping == Strategy::Custom);
@@ -88,22 +93,32 @@ impl Look {
             ("--shade", shading.map(|_| Shade::Hill.name().to_owned())),
             ("--exaggerate", exaggeration),
         ];
-        options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+        spelled(options)
     }
 }
 
 impl Recipe {
-    /// Command-line options that give this recipe, unquoted. The boundary is always among them.
+    /// Command-line options that give this recipe, unquoted.
     pub fn arguments(&self) -> Vec<String> {
-        let options = [
-            ("--stencil", (self.stencil == StencilKind::Laplace).then(|| "laplace".to_owned())),
-            ("--sigma", per_axis(self.sigma)),
-            ("--radius", per_axis(self.radius)),
-            ("--boundary", per_axis(self.boundary.map(|boundary| Some(boundary.name())))),
-            ("--missing", (self.missing != Missing::default()).then(|| self.missing.name().to_owned())),
-        ];
-        options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+        let lengths = self.lengths.as_ref().map(|lengths| per_axis(lengths.widths().map(Some)));
+        [spelled([("--sigma", lengths.unwrap_or(per_axis(self.sigma)))]), self.arguments_besides_sigma()].concat()
     }
+
+    /// The boundary is among them, unless a length makes it the default: a window does not close as its globe does.
+    fn arguments_besides_sigma(&self) -> Vec<String> {
+        let boundary = self.boundary.zip(self.default_boundary(Boundary::Reflect));
+        let boundary = boundary.map(|(own, default)| (self.lengths.is_none() || own != default).then(|| own.name()));
+        spelled([
+            ("--stencil", (self.stencil != StencilKind::default()).then(|| self.stencil.name().to_owned())),
+            ("--radius", per_axis(self.radius)),
+            ("--boundary", per_axis(boundary)),
+            ("--missing", (self.missing != Missing::default()).then(|| self.missing.name().to_owned())),
+        ])
+    }
+}
+
+fn spelled<const N: usize>(options: [(&str, Option<String>); N]) -> Vec<String> {
+    options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
 }
 
 fn per_axis<T: Display + PartialEq>(values: Axes<Option<T>>) -> Option<String> {

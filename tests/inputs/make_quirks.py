@@ -126,6 +126,13 @@ def places() -> None:
             file.createVariable(name, "f4", ("y", "x")).units = units
             file[name][:] = RAMP
         file["heat"].coordinates = "lat lon"
+    with netcdf("askew.nc", heat) as file:
+        # Cells of 0.01 by 0.02 degrees at the equator, turned by half a radian.
+        places = (0.01 * cols + 0.02j * rows[:, None]) * np.exp(0.5j)
+        for name, units, degrees in (("lat", "degrees_north", places.imag), ("lon", "degrees_east", places.real)):
+            file.createVariable(name, "f8", ("y", "x")).units = units
+            file[name][:] = degrees
+        file["heat"].coordinates = "lat lon"
     netcdf("times.nc", heat, y=(2 * rows, {"units": "ms"}), x=(2 * cols, {"units": "ms"})).close()
     angles: dict[str, Any] = {
         "y": (-rows, {"standard_name": "grid_latitude"}),

@@ -5,6 +5,7 @@ mod common;
 mod folder;
 mod foreign;
 mod leftovers;
+mod lengths;
 mod missing;
 mod places;
 mod sky;

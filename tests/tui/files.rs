@@ -112,15 +112,41 @@ fn a_width_keeps_its_unit_until_it_is_stepped() {
     let dir = tempdir().unwrap();
     write_globe(dir.path());
     let mut tui = Tui::start(dir.path(), "globe.asc --device cpu").ready();
-    tui.press("i1500km\r").wait_for("central latitude").press("n").wait_for("σ 1500km").wait_for("iteration 1 ");
+    tui.press("i1500km\r").wait_for("x=wrap").press("n").wait_for("σ 1500km").wait_for("iteration 1 ");
     let printed = tui.press("Wshown.npy\r").wait_for("wrote").quit();
-    assert_eq!(printed, ["smooth-tui run globe.asc --sigma 1500km --boundary reflect -n 1"]);
+    assert_eq!(printed, ["smooth-tui run globe.asc --sigma 1500km -n 1"]);
     assert_repeats(dir.path(), &printed[0], "shown.npy");
 
     for (keys, shown, option) in [("n", "FWHM 30deg", "--fwhm 30deg"), (">n", "σ 1.5 cells a step", "--sigma 1.5")] {
         let mut tui = Tui::start(dir.path(), "globe.asc --fwhm 30deg --device cpu").ready();
         let printed = tui.press(keys).wait_for(shown).wait_for("iteration 1 ").quit();
         assert_eq!(printed, [format!("smooth-tui run globe.asc {option} --boundary reflect -n 1")]);
+    }
+}
+
+#[test]
+fn a_length_is_stepped_sought_and_checked_on_a_globe() {
+    let dir = tempdir().unwrap();
+    write_globe(dir.path());
+    for stencil in ["gaussian", "diffusion"] {
+        let options = format!("globe.asc --stencil {stencil} --sigma 700km --check --device cpu");
+        let mut tui = Tui::start(dir.path(), &options).ready();
+        tui.press(">g4\r").wait_for("σ 1000km").wait_for("iteration 4 ").wait_for("parity ok");
+        let printed = tui.press(&format!("W{stencil}.npy\r")).wait_for("wrote").quit();
+        assert_repeats(dir.path(), &printed[0], &format!("{stencil}.npy"));
+    }
+}
+
+#[test]
+fn the_command_for_the_whole_globe_keeps_a_windows_width() {
+    let dir = tempdir().unwrap();
+    write_globe(dir.path());
+    // A radius makes it a width on the grid: 10° is two cells of the parallel at 60°.
+    for (options, whole) in [("", "--sigma 1111.9508km -n 1"), ("--radius 3", "--sigma x=2.0000")] {
+        let options = format!("globe.asc --window 0,0,6,6 --sigma 1111.9508km {options} -n 1 --device cpu");
+        let printed = Tui::start(dir.path(), &options).wait_for("iteration 1 ").quit();
+        let command = printed.last().unwrap().replace("1.99999", "2.0000");
+        assert!(command.starts_with(&format!("smooth-tui run globe.asc {whole}")), "{printed:?}");
     }
 }
 

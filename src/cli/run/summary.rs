@@ -162,7 +162,8 @@ impl<'a> Results<'a> {
             },
         )];
         if iterations > 0 {
-            let sigma = match task.job.settings.operator.stated_sigma_after(iterations).map(|sigma| number(sigma, 4)) {
+            let (sigma, unit) = task.job.settings.operator.width_after(iterations, 4);
+            let sigma = match sigma {
                 Axes { x, y } if x == y => x,
                 Axes { x, y } => format!("{x} × {y}"),
             };
@@ -173,7 +174,7 @@ impl<'a> Results<'a> {
                     format!(" of {}, each a roundtrip", kernel.name)
                 }
                 Some(kernel) => format!(" of {}", kernel.name),
-                None => format!(", σ {sigma} cells in all{tails}"),
+                None => format!(", σ {sigma} {unit} in all{tails}"),
             };
             lines.push(("smoothed", format!("{iterations} iteration{plural}{how}")));
             lines.push(("device", format!("{}, {}", report.device, report.strategy)));

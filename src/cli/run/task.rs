@@ -22,7 +22,15 @@ pub struct Task<'a> {
 impl<'a> Task<'a> {
     pub fn new(args: &'a RunArgs, mut selection: Selection) -> Result<Self> {
         let smoothing = &args.smoothing;
-        let (recipe, mut notices) = smoothing.recipe(&selection.geo()?, selection.dataset().origin().is_pattern())?;
+        let is_pattern = selection.dataset().origin().is_pattern();
+        let (mut recipe, mut notices) = smoothing.recipe(&selection.geo()?, is_pattern)?;
+        if args.iterations != Some(0) {
+            selection = selection.bounded_by(recipe.boundary.x)?;
+        }
+        // A length is measured on the columns that are left.
+        if recipe.lengths.is_some() && selection.shape() != selection.stored_shape() {
+            (recipe, notices) = smoothing.recipe(&selection.geo()?, is_pattern)?;
+        }
         let settings = smoothing.settings(&recipe)?;
         let one_dispatch = settings.kernel.as_ref().map_or(1, |kernel| kernel.steps);
         let job = Job {
@@ -38,9 +46,6 @@ impl<'a> Task<'a> {
         } else if job.settings.operator.free_cells(selection.shape()).shape().cells() == 0 {
             let notice = "the boundary is fixed and every cell is within the radius of an edge, so nothing changes";
             notices.push(notice.to_owned());
-        }
-        if job.iterations > 0 {
-            selection = selection.bounded_by(recipe.boundary.x)?;
         }
         if smoothing.tolerance.is_some() && !smoothing.check {
             notices.push("--tolerance has no effect without --check".to_owned());

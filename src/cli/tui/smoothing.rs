@@ -5,8 +5,8 @@ use anyhow::Result;
 use crate::{
     cli::options::{self, PerAxis, SmoothingArgs},
     engine::{
-        field::geo::{Axis, Geo, Unit, Width},
-        operator::{Axes, Boundary, Recipe},
+        field::geo::{Geo, Unit, Width},
+        operator::{Axes, Boundary, Recipe, StencilKind},
     },
     format::Origin,
     tui::{Tuned, app::GivenWidth},
@@ -30,21 +30,17 @@ pub fn tune(smoothing: &SmoothingArgs, origin: &Origin, geo: &Geo) -> Result<Tun
         text: spelling(widths),
         has_unit: has_unit(widths),
         sigma: recipe.sigma,
+        lengths: recipe.lengths.clone(),
     });
     Ok(Tuned { recipe, width, notices })
 }
 
 /// With notices about what its conversion to cells assumed.
-pub fn typed_sigma(text: &str, geo: &Geo) -> Result<(GivenWidth, Vec<String>)> {
-    let (widths, mut notices) = (options::widths(text)?, Vec::new());
-    let mut in_cells = |width: Option<Width>, axis| {
-        let Some(width) = width else { return anyhow::Ok(None) };
-        let (cells, said) = geo.cells_for(width, axis)?;
-        notices.extend(said);
-        Ok(Some(cells))
-    };
-    let sigma = Axes { x: in_cells(widths.x, Axis::X)?, y: in_cells(widths.y, Axis::Y)? };
-    Ok((GivenWidth { is_fwhm: false, text: spelling(widths), has_unit: has_unit(widths), sigma }, notices))
+pub fn typed_sigma(text: &str, stencil: StencilKind, geo: &Geo) -> Result<(GivenWidth, Vec<String>)> {
+    let widths = options::widths(text)?;
+    let plain = Recipe { stencil, ..Recipe::standard(Boundary::Reflect) };
+    let (Recipe { sigma, lengths, .. }, notices) = options::with_sigma(plain, widths, geo)?;
+    Ok((GivenWidth { is_fwhm: false, text: spelling(widths), has_unit: has_unit(widths), sigma, lengths }, notices))
 }
 
 fn has_unit(widths: PerAxis<Width>) -> bool {

@@ -1,7 +1,10 @@
 //! The check: comparing a device's result with the reference, whole or in windows.
 
 pub mod fault;
+mod great_circle;
+mod heat;
 pub mod reference;
+mod rules;
 mod surroundings;
 mod tolerance;
 pub mod windows;
@@ -107,7 +110,7 @@ impl Check {
 
     /// What to compare of `region`: all of it if the budget allows, else samples, and at least one.
     pub fn windows(&self, region: Window, seams: &[usize], budget: Budget) -> Vec<Window> {
-        let mut samples = self.samples(region, seams);
+        let mut samples = self.samples(region, seams, budget);
         while samples.len() > 1 && self.seconds_for(&samples) > budget.seconds {
             samples.pop();
         }
@@ -115,19 +118,39 @@ impl Check {
         self.tiles(region, budget.bytes).filter(|tiles| self.seconds_for(tiles) <= seconds).unwrap_or(samples)
     }
 
-    /// See [`windows::samples`].
-    pub fn samples(&self, region: Window, seams: &[usize]) -> Vec<Window> {
+    /// See [`windows::samples`]. The great-circle sum costs the same for every cell, and can be dear, so its
+    /// windows shrink to the budget.
+    pub fn samples(&self, region: Window, seams: &[usize], budget: Budget) -> Vec<Window> {
         let slice_rows = self.operator.slice_shape(self.shape).rows;
         // A window on two slices of a volume would need both of them whole.
         let in_one_slice = |window: Window| {
             let rows = window.row_range();
             Window::new(rows.start.max((rows.end - 1) / slice_rows * slice_rows)..rows.end, window.col_range())
         };
-        windows::samples(region, seams).into_iter().map(in_one_slice).collect()
+        let mut samples: Vec<Window> = windows::samples(region, seams).into_iter().map(in_one_slice).collect();
+        let shrinks = matches!(self.operator.stencil, Stencil::Sphere(_)) && self.iterations == 1;
+        let seconds = budget.seconds / samples.len() as f64;
+        for window in samples.iter_mut().filter(|_| shrinks) {
+            while window.rows > 1 && self.seconds_for(&[*window]) > seconds {
+                *window = windows::halved(*window, region);
+            }
+        }
+        samples
     }
 
     /// About how long the reference takes on `windows`.
     pub fn seconds_for(&self, windows: &[Window]) -> f64 {
+        // The reference is bound by memory, so more threads help less and less.
+        let threads = (rayon::current_num_threads() as f64).powf(0.7);
+        let cells: usize = windows.iter().map(|&window| self.around(window).shape().cells()).sum();
+        match &self.operator.stencil {
+            Stencil::Sphere(sphere) => {
+                let seconds = |&window| great_circle::seconds(sphere, self.masked, self.iterations, window);
+                return windows.iter().map(seconds).sum::<f64>() / threads;
+            }
+            Stencil::Diffusion(diffusion) => return heat::seconds(diffusion, self.iterations, cells) / threads,
+            _ => {}
+        }
         let taps = if self.composes() {
             let reach = self.reach().zip(Axes::from(self.shape));
             let radius = reach.map(|(reach, len)| (2 * reach).min(len));
@@ -136,10 +159,7 @@ impl Check {
             let channels = if self.masked { 2.0 } else { 1.0 };
             self.iterations as f64 * (self.operator.flops_per_cell() + 4.0) * channels
         };
-        let cells: usize = windows.iter().map(|&window| self.around(window).shape().cells()).sum();
-        // The reference is bound by memory, so more threads help less and less.
-        let speed = TAPS_PER_SECOND * (rayon::current_num_threads() as f64).powf(0.7);
-        cells as f64 * taps / speed
+        cells as f64 * taps / (TAPS_PER_SECOND * threads)
     }
 
     /// The input that decides `window`, from a function that reads any part of the input.
@@ -151,9 +171,15 @@ impl Check {
     /// Also returns each cell's error, with its sign.
     pub fn compare(&self, window: Window, input: &Field, result: &Field) -> (Difference, Field) {
         let around = self.around(window);
-        let reference = if self.composes() { reference::compose } else { reference::iterate };
-        let expected = reference(input, &around.operator(&self.operator), self.iterations);
-        let corner = around.corner(&self.operator, self.shape, window);
+        let (operator, corner) = (around.operator(&self.operator), around.corner(&self.operator, self.shape, window));
+        let expected = match &operator.stencil {
+            Stencil::Sphere(sphere) => {
+                let wanted = Window { row: corner.y, col: corner.x, ..window };
+                great_circle::iterate(input, sphere, operator.missing, self.iterations, wanted)
+            }
+            _ if self.composes() => reference::compose(input, &operator, self.iterations),
+            _ => reference::iterate(input, &operator, self.iterations),
+        };
         let mut worst = Difference { error: 0.0, row: window.row, col: window.col, cells: window.shape().cells() };
         let errors = Field::from_fn(window.shape(), |row, col| {
             let wanted = expected[(corner.y + row) * input.shape().cols + corner.x + col];
@@ -188,7 +214,8 @@ impl Check {
         let rounds_once = !self.stepped && !self.masked && self.operator.is_periodic();
         let drift = if rounds_once { Drift::None } else { Drift::Over(self.iterations) };
         let spread = if self.is_centred { self.operator.spread(&self.input) } else { magnitude.into() };
-        let allowed = tolerance::allowed_error(drift, self.uncut, spread, magnitude);
+        let least = tolerance::least(&self.operator.stencil, self.iterations);
+        let allowed = tolerance::allowed_error(drift, self.uncut, least, spread, magnitude);
         Verdict {
             max_error: worst.error / unit,
             tolerance: self.tolerance.unwrap_or(allowed / unit),

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::{great_circle, heat, rules::settle};
 use crate::engine::{
     field::{Field, Shape, rows_per_task},
     operator::{Axes, Boundary, Missing, Operator, Stencil, Strided},
@@ -10,6 +11,13 @@ use crate::engine::{
 /// `iterations` of `operator`, one at a time. NaN marks a missing cell.
 pub fn iterate(field: &Field, operator: &Operator, iterations: u64) -> Vec<f64> {
     let shape = field.shape();
+    match &operator.stencil {
+        Stencil::Sphere(sphere) => {
+            return great_circle::iterate(field, sphere, operator.missing, iterations, shape.whole());
+        }
+        Stencil::Diffusion(diffusion) => return heat::diffuse(field, diffusion, iterations),
+        _ => {}
+    }
     let mut cells: Vec<f64> = field.values().iter().map(|&value| f64::from(value)).collect();
     let (mut next, mut between) = (cells.clone(), cells.clone());
     let (mut covers, mut channel) = (Vec::new(), Vec::new());
@@ -49,16 +57,6 @@ pub fn compose(field: &Field, operator: &Operator, iterations: u64) -> Vec<f64> 
     out
 }
 
-fn settle(rule: Missing, old: f64, sum: f64, cover: f64) -> f64 {
-    match rule {
-        _ if cover == 0.0 => old,
-        Missing::Fill => sum / cover,
-        _ if old.is_nan() => old,
-        Missing::Normalize => sum / cover,
-        Missing::Conserve => sum + old * (1.0 - cover),
-    }
-}
-
 /// G(cells), with `outside` beyond a `zero` edge.
 fn apply(operator: &Operator, shape: Shape, cells: &[f64], outside: f64, between: &mut [f64], out: &mut [f64]) {
     let boundary = operator.boundary;
@@ -66,6 +64,7 @@ fn apply(operator: &Operator, shape: Shape, cells: &[f64], outside: f64, between
         Stencil::Gaussian(_) => {
             separable(operator, shape, &|axis| mirrored(axis.taps.half()), cells, outside, between, out);
         }
+        Stencil::Sphere(_) | Stencil::Diffusion(_) => unreachable!("these have references of their own"),
         Stencil::Laplace => {
             along_rows(shape, cells, &[0.25, 0.0, 0.25], boundary.x, outside, between);
             across_rows(shape, cells, &[0.25, 0.0, 0.25], (shape.rows, 1, boundary.y), outside, out);

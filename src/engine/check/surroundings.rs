@@ -56,7 +56,10 @@ impl Surroundings {
                 volume.leads.iter().zip(&self.leads).map(|(lead, (part, _))| Lead { len: part.len, ..lead.clone() });
             Volume { slice_rows: self.plane.y.len, leads: leads.collect() }
         };
-        Operator { volume: operator.volume.as_ref().map(cropped), ..operator.clone() }
+        Operator {
+            volume: operator.volume.as_ref().map(cropped),
+            ..operator.part(self.plane.as_ref().map(Part::stored))
+        }
     }
 
     /// Their cells, from a function that reads any window of the field.

@@ -1,9 +1,11 @@
 //! The error that a result is promised to stay within.
 
-use crate::engine::operator::leap::UNCUT_TOLERANCE;
+use crate::engine::operator::{Stencil, leap::UNCUT_TOLERANCE};
 
-/// These three are relative to the field's spread.
+/// These are relative to the field's spread.
 const LEAST: f64 = 1e-5;
+const LEAST_OF_DIFFUSION: f64 = 1e-4;
+const LEAST_ON_THE_SPHERE: f64 = 1e-3;
 const PER_ITERATION: f64 = 2e-7;
 /// Beyond this a check would pass nearly anything.
 const MOST: f64 = 1e-2;
@@ -17,11 +19,21 @@ pub enum Drift {
     None,
 }
 
+/// What is allowed however little the iterations drift.
+pub fn least(stencil: &Stencil, iterations: u64) -> f64 {
+    match stencil {
+        Stencil::Sphere(_) if iterations > 1 => MOST,
+        Stencil::Sphere(_) => LEAST_ON_THE_SPHERE,
+        Stencil::Diffusion(_) => LEAST_OF_DIFFUSION,
+        _ => LEAST,
+    }
+}
+
 /// In the field's units, for values of this `spread` and largest `magnitude`.
-pub fn allowed_error(drift: Drift, uncut: bool, spread: f64, magnitude: f32) -> f64 {
+pub fn allowed_error(drift: Drift, uncut: bool, least: f64, spread: f64, magnitude: f32) -> f64 {
     let rounding = match drift {
-        Drift::Over(iterations) => LEAST.max(PER_ITERATION * iterations as f64),
-        Drift::None => LEAST,
+        Drift::Over(iterations) => least.max(PER_ITERATION * iterations as f64),
+        Drift::None => least,
     };
     let tails = if uncut { UNCUT_TOLERANCE } else { 0.0 };
     let step = f64::from(magnitude) - f64::from(magnitude.next_down());

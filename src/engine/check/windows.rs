@@ -39,6 +39,13 @@ pub fn samples(region: Window, seams: &[usize]) -> Vec<Window> {
     windows
 }
 
+/// Half of the rows of `window`: those nearer to an edge of `region`.
+pub fn halved(window: Window, region: Window) -> Window {
+    let rows = window.rows / 2;
+    let is_low = 2 * (window.row - region.row) + window.rows > region.rows;
+    Window { row: if is_low { window.row + window.rows - rows } else { window.row }, rows, ..window }
+}
+
 /// Windows no larger than `tile` that cover `region`.
 pub fn tiles(region: Window, tile: Shape) -> Vec<Window> {
     let (rows, cols) = (region.row_range(), region.col_range());

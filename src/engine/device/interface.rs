@@ -8,7 +8,7 @@ use crate::engine::{
     custom::Custom,
     field::{Field, Relief, Shape, Summary, Window},
     operator::{
-        Axes, Boundary, Missing, Operator, Stencil, Taps, Volume,
+        Axes, Boundary, Diffusion, Missing, Operator, Stencil, Taps, Volume,
         leap::{Costs, Filter, Term, tails::Tails},
     },
     spans::Span,
@@ -65,7 +65,11 @@ impl Setup {
     pub(super) fn describe_series(&self, span: Span, shape: Shape, terms: usize, iterations: u64) -> Span {
         /// Two multiply-adds, a subtraction and an addition.
         const RECURRENCE_FLOPS: f64 = 6.0;
-        let flops = (self.operator.flops_per_cell() + RECURRENCE_FLOPS) * (shape.cells() * terms) as f64;
+        let per_term = match self.operator.stencil {
+            Stencil::Diffusion(_) => Diffusion::FLOPS_PER_TERM,
+            _ => self.operator.flops_per_cell() + RECURRENCE_FLOPS,
+        };
+        let flops = per_term * (shape.cells() * terms) as f64;
         Span { leap: true, iterations, flops: flops as u64, ..span }
     }
 
@@ -79,6 +83,15 @@ impl Setup {
             _ => vec![0.0; len],
         };
         [boundary.x, boundary.y].contains(&Boundary::Zero).then(|| axes.map(outside))
+    }
+
+    /// The kernel of a stencil that has only one.
+    pub(super) fn only_kernel(&self) -> Option<Kernel> {
+        match self.operator.stencil {
+            Stencil::Sphere(_) => Some(Kernel::Wide),
+            Stencil::Diffusion(_) => Some(Kernel::Fused),
+            _ => None,
+        }
     }
 
     /// The rule for missing cells, where there may be any.
@@ -137,11 +150,22 @@ pub struct Steps<'a> {
     pub marks_unwritten: bool,
     /// The last rows, which a user's kernel is not told of. Its stores past the end then show there.
     pub hidden_rows: usize,
+    /// The iterations of a narrower operator that they stand for, where they are a leap themselves.
+    pub leaps_over: Option<u64>,
 }
 
 impl<'a> Steps<'a> {
     pub fn new(setup: &'a Setup, kernel: Kernel, iterations: u64) -> Self {
-        Self { setup, kernel, iterations, within_leap: false, first: 0, marks_unwritten: false, hidden_rows: 0 }
+        Self {
+            setup,
+            kernel,
+            iterations,
+            within_leap: false,
+            first: 0,
+            marks_unwritten: false,
+            hidden_rows: 0,
+            leaps_over: None,
+        }
     }
 
     /// Adds to a kernel's `span` what these steps amount to on a field of `shape`.
@@ -155,6 +179,8 @@ impl<'a> Steps<'a> {
         let flops = (flops_per_cell * shape.cells() as f64 * self.iterations as f64) as u64;
         if self.within_leap {
             Span { name: "leap, edge bands", leap: true, flops, ..span }
+        } else if let Some(iterations) = self.leaps_over {
+            Span { iterations, leap: true, flops, ..span }
         } else {
             Span { iterations: self.iterations, flops, ..span }
         }
@@ -226,6 +252,9 @@ pub trait Device: Send {
         iterations: u64,
         watch: SeriesWatch,
     ) -> Result<Landing>;
+
+    /// Makes `iterations` of a `setup` of diffusion at once.
+    fn diffuse(&mut self, field: FieldId, setup: &Setup, iterations: u64, watch: SeriesWatch) -> Result<Landing>;
 
     /// The largest change in `rows` made by the last `step`, which was of one iteration.
     /// A cell that turned valid changed infinitely.

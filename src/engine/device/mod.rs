@@ -6,6 +6,7 @@ mod fields;
 pub mod gpu;
 mod info;
 mod interface;
+mod prepared;
 
 pub use choice::{DeviceChoice, Fallback, devices, open};
 pub use fields::FieldId;

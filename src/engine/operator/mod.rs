@@ -1,69 +1,35 @@
 //! What one iteration computes: weights, boundaries and the rule for missing cells.
 
+mod axes;
 mod boundary;
+mod diffusion;
 pub mod leap;
+mod lengths;
 mod recipe;
+pub mod sphere;
 mod taps;
 mod volume;
 
+pub use axes::Axes;
 pub use boundary::Boundary;
-pub use recipe::{Recipe, StencilKind};
+pub use diffusion::{Diffusion, Faces};
+pub use lengths::Lengths;
+pub use recipe::{Recipe, StencilKind, in_cells};
 pub use taps::Taps;
 pub use volume::{Lead, Strided, Volume};
 
+use std::ops::Range;
+
+use self::sphere::Sphere;
 use crate::engine::{
     Result,
     error::require,
-    field::{Shape, Summary, Texture, Window},
+    field::{Field, Shape, Summary, Texture, Window},
+    text::number,
 };
 
 /// `fill` divides by a product of two weights or more, each of which must be over this for `f32`.
 const LEAST_FILLING_WEIGHT: f64 = 1e-15;
-
-/// One value for each axis. x runs along a row, y across rows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
-pub struct Axes<T> {
-    pub x: T,
-    pub y: T,
-}
-
-impl<T> Axes<T> {
-    pub fn both(value: T) -> Self
-    where
-        T: Clone,
-    {
-        Self { x: value.clone(), y: value }
-    }
-
-    pub fn map<U>(self, mut f: impl FnMut(T) -> U) -> Axes<U> {
-        Axes { x: f(self.x), y: f(self.y) }
-    }
-
-    pub fn zip<U>(self, other: Axes<U>) -> Axes<(T, U)> {
-        Axes { x: (self.x, other.x), y: (self.y, other.y) }
-    }
-
-    pub fn as_ref(&self) -> Axes<&T> {
-        Axes { x: &self.x, y: &self.y }
-    }
-
-    pub fn max(self) -> T
-    where
-        T: Ord,
-    {
-        self.x.max(self.y)
-    }
-
-    pub fn all(&self, mut test: impl FnMut(&T) -> bool) -> bool {
-        test(&self.x) && test(&self.y)
-    }
-}
-
-impl From<Shape> for Axes<usize> {
-    fn from(shape: Shape) -> Self {
-        Self { x: shape.cols, y: shape.rows }
-    }
-}
 
 /// How missing cells take part in an iteration.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -96,6 +62,9 @@ pub enum Stencil {
     Gaussian(Axes<Taps>),
     /// The mean of the four neighbours.
     Laplace,
+    /// A Gaussian of the great-circle distance.
+    Sphere(Sphere),
+    Diffusion(Diffusion),
 }
 
 /// One iteration, whole.
@@ -124,7 +93,13 @@ impl Operator {
         let operator = Self { volume, ..self };
         if operator.volume.is_some() {
             let is_gaussian = matches!(operator.stencil, Stencil::Gaussian(_));
-            require!(is_gaussian, "only a Gaussian on the grid can also run along a third axis");
+            let is_on_sphere = matches!(operator.stencil, Stencil::Sphere(_));
+            require!(
+                !is_on_sphere,
+                "a length on the sphere cannot be combined with a width along a third axis; \
+                 smooth in two runs, or give the map's width in degrees or cells"
+            );
+            require!(is_gaussian, "only a Gaussian can also run along a third axis; smooth in two runs");
             let least: f64 = operator.filters().map(|(taps, _)| taps.least()).product();
             require!(
                 operator.missing != Missing::Fill
@@ -165,10 +140,42 @@ impl Operator {
         self.volume.as_ref().map_or((1, self.boundary.y), |volume| (volume.outer_stride(), volume.leads[0].boundary))
     }
 
+    /// Of an operator that is known to be one.
+    pub fn diffusion(&self) -> &Diffusion {
+        let Stencil::Diffusion(diffusion) = &self.stencil else { unreachable!("only diffusion has faces") };
+        diffusion
+    }
+
     pub fn radius(&self) -> Axes<usize> {
         match &self.stencil {
             Stencil::Gaussian(taps) => taps.as_ref().map(Taps::radius),
             Stencil::Laplace => Axes::both(1),
+            Stencil::Sphere(sphere) => sphere.radius(),
+            Stencil::Diffusion(diffusion) => diffusion.reach(1),
+        }
+    }
+
+    /// The same iteration on the columns and rows that a part of the field stores. Only where cells
+    /// differ in size is that another operator.
+    pub fn part(&self, stored: Axes<Range<isize>>) -> Self {
+        let stencil = match &self.stencil {
+            Stencil::Sphere(sphere) => Stencil::Sphere(sphere.part(stored)),
+            Stencil::Diffusion(diffusion) => Stencil::Diffusion(diffusion.part(stored)),
+            same => same.clone(),
+        };
+        Self { stencil, ..self.clone() }
+    }
+
+    /// Takes from `field` what only its cells can tell, and refuses one that it was not made for.
+    pub fn heed(&mut self, field: &Field) -> Result<()> {
+        match &mut self.stencil {
+            Stencil::Sphere(sphere) => {
+                let cells = Axes::from(field.shape()).swapped_if(sphere.is_transposed);
+                require!(cells == sphere.upright_shape().into(), "the coordinates are not those of the field");
+                Ok(())
+            }
+            Stencil::Diffusion(diffusion) => diffusion.heed_holes(field),
+            _ => Ok(()),
         }
     }
 
@@ -179,7 +186,7 @@ impl Operator {
                 let axes = taps.as_ref().zip(self.boundary).zip(self.slice_shape(shape).into());
                 Stencil::Gaussian(axes.map(|((taps, boundary), len)| taps.fitted(boundary, len)))
             }
-            Stencil::Laplace => Stencil::Laplace,
+            same => same.clone(),
         };
         let fitted = |axis: Strided| Some(axis.taps.fitted(axis.boundary, axis.len));
         let volume = self.volume.as_ref().and_then(|volume| volume.with_taps(shape.rows, fitted));
@@ -192,7 +199,7 @@ impl Operator {
             Stencil::Gaussian(taps) => {
                 Stencil::Gaussian(taps.as_ref().map(|taps| Taps::normalized(taps.half().to_vec())))
             }
-            Stencil::Laplace => Stencil::Laplace,
+            same => same.clone(),
         };
         Self { stencil, ..self.clone() }
     }
@@ -204,6 +211,9 @@ impl Operator {
 
     /// The cells of a slice that an iteration may change: all but those that `fixed` holds.
     pub fn free_cells(&self, shape: Shape) -> Window {
+        if let Stencil::Sphere(sphere) = &self.stencil {
+            return sphere.free_cells();
+        }
         let (radius, shape) = (self.radius(), self.slice_shape(shape));
         Window::new(self.boundary.y.free_cells(shape.rows, radius.y), self.boundary.x.free_cells(shape.cols, radius.x))
     }
@@ -214,11 +224,33 @@ impl Operator {
         self.missing == Missing::Fill && !taps.all(|taps| taps.least() > LEAST_FILLING_WEIGHT)
     }
 
-    /// The standard deviation, in cells, of the filter that `iterations` add up to.
+    /// The standard deviation that `iterations` add up to on the ground, where cells differ in size.
+    fn metres_after(&self, iterations: u64) -> Option<Axes<f64>> {
+        let metres = match &self.stencil {
+            Stencil::Sphere(sphere) => sphere.metres(),
+            Stencil::Diffusion(diffusion) => diffusion.metres()?,
+            _ => return None,
+        };
+        Some(metres.map(|metres| metres * (iterations as f64).sqrt()))
+    }
+
+    /// σ after `iterations` along each axis, to so many `digits`, and its unit: `km`, `m` or `cells`.
+    pub fn width_after(&self, iterations: u64, digits: usize) -> (Axes<String>, &'static str) {
+        let (sigma, unit) = match self.metres_after(iterations) {
+            Some(metres) if metres.x.max(metres.y) >= 1000.0 => (metres.map(|metres| metres / 1000.0), "km"),
+            Some(metres) => (metres, "m"),
+            None => (self.stated_sigma_after(iterations), "cells"),
+        };
+        (sigma.map(|sigma| number(sigma, digits)), unit)
+    }
+
+    /// The standard deviation, in usual cells, of the filter that `iterations` add up to.
     pub fn sigma_after(&self, iterations: u64) -> Axes<f64> {
         let variance = match &self.stencil {
             Stencil::Gaussian(taps) => taps.as_ref().map(Taps::variance),
             Stencil::Laplace => Axes::both(0.5),
+            Stencil::Sphere(sphere) => sphere.sigma_in_cells().map(|sigma| sigma * sigma),
+            Stencil::Diffusion(diffusion) => diffusion.sigma_in_cells().map(|sigma| sigma * sigma),
         };
         variance.map(|variance| (variance * iterations as f64).sqrt())
     }
@@ -245,8 +277,15 @@ impl Operator {
 
     /// How far a cell's influence goes in `iterations` within a slice, to within 1e-7 of the field's range.
     pub fn reach(&self, iterations: u64, texture: Texture) -> Axes<usize> {
-        let axes = self.radius().zip(self.sigma_after(iterations));
-        axes.map(|(radius, sigma)| self.walk(radius, sigma, iterations, texture))
+        let sigma = match &self.stencil {
+            Stencil::Diffusion(diffusion) => return diffusion.reach(iterations),
+            // In the narrowest cells.
+            Stencil::Sphere(_) => {
+                self.radius().map(|radius| radius as f64 / Sphere::REACH * (iterations as f64).sqrt())
+            }
+            _ => self.sigma_after(iterations),
+        };
+        self.radius().zip(sigma).map(|(radius, sigma)| self.walk(radius, sigma, iterations, texture))
     }
 
     /// The same along a leading dimension with these `taps`.
@@ -304,6 +343,11 @@ impl Operator {
         self.edges().all(|(boundary, radius)| boundary != Boundary::Nearest || radius < 2)
     }
 
+    /// Whether it is the same at every cell, which it is not where cells differ in size.
+    pub fn is_uniform(&self) -> bool {
+        self.metres_after(1).is_none()
+    }
+
     pub fn is_periodic(&self) -> bool {
         self.edges().all(|(boundary, _)| boundary.is_periodic())
     }
@@ -313,6 +357,8 @@ impl Operator {
         match &self.stencil {
             Stencil::Gaussian(_) => self.filters().map(|(taps, _)| (4 * taps.radius() + 1) as f64).sum(),
             Stencil::Laplace => 4.0,
+            Stencil::Sphere(sphere) => sphere.flops_per_cell(),
+            Stencil::Diffusion(diffusion) => Diffusion::FLOPS_PER_TERM * diffusion.term_count(1.0),
         }
     }
 }

@@ -20,7 +20,7 @@ use super::{
     until::{Converging, converge},
 };
 use crate::engine::{
-    Job, Result, Session,
+    Job, Result, Session, Settings,
     field::{Field, Floor, Shape, Summary, Texture},
     partition::Part,
     plan::{Facts, Pass},
@@ -51,6 +51,8 @@ struct Tally {
 
 pub struct Bands<'a, 'p> {
     job: &'a Job,
+    /// For each pass.
+    settings: Settings,
     facts: &'a Facts,
     ports: &'a Ports<'p>,
     session: Mutex<&'a mut Session>,
@@ -79,6 +81,7 @@ impl<'a, 'p> Bands<'a, 'p> {
     ) -> Self {
         Self {
             job,
+            settings: job.settings.clone(),
             facts,
             ports,
             session: Mutex::new(session),
@@ -97,7 +100,7 @@ impl<'a, 'p> Bands<'a, 'p> {
     pub fn smooth(mut self, spare_bytes: u64) -> Result<Smoothed, Setback> {
         let job = self.job;
         let first_pass = Pass::of_bands(job, self.facts, self.band_rows, job.iterations);
-        locked(&self.session).configure(job.settings_for_pass(first_pass.iterations, self.facts.texture));
+        self.settings = job.settings_for_pass(first_pass.iterations, self.facts.texture);
         if job.until.is_some() || first_pass.iterations < job.iterations {
             self.centred = Some(self.survey()?);
         }
@@ -219,6 +222,7 @@ impl<'a, 'p> Bands<'a, 'p> {
         let mut change = 0.0;
         if pass.iterations > 0 {
             let mut session = locked(&self.session);
+            session.configure(self.settings.for_part(part, self.ports.shape.cols));
             session.load(Cow::Owned(field), centred.cells)?;
             session.set_horizon(self.job.iterations);
             change = self.ports.advance(&mut session, pass.iterations, measured.then(|| part.own_local()), progress)?;

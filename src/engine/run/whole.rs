@@ -72,7 +72,8 @@ impl<'a, 'p> Whole<'a, 'p> {
         let mut effort = Effort::default();
         let mut seams = Vec::new();
         if job.iterations > 0 {
-            self.session.configure(job.settings_for_pass(self.pass.iterations, self.texture));
+            let settings = job.settings_for_pass(self.pass.iterations, self.texture);
+            self.session.configure(settings.for_part(self.part(), self.ports.shape.cols));
             team.agree(self.session.load(Cow::Owned(field), centred.cells))?;
             match job.until {
                 Some(mark) => convergence = Some(converge(&mut self, mark, job.iterations)?),

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::state::{PRESENT, Role, Session, Watch};
 use crate::engine::{
     Result, Strategy,
-    device::{FieldId, Landing, SeriesWatch, Steps},
+    device::{FieldId, Landing, SeriesWatch, Setup, Steps},
     field::{Shape, Window},
     operator::{
         Axes, Missing,
@@ -86,6 +86,12 @@ impl Session {
             Way::Series(terms) => {
                 self.setup.precise_covers = true;
                 self.device.series(field, &self.setup, terms, leap.iterations, watch)
+            }
+            Way::Diffusion => self.device.diffuse(field, &self.setup, leap.iterations, watch),
+            Way::Wider(operator) => {
+                let setup = Setup { operator: operator.clone(), custom: None, ..self.setup };
+                let steps = Steps { leaps_over: Some(leap.iterations), ..Steps::new(&setup, self.kernel(), 1) };
+                self.device.step(field, steps).map(|()| Landing::Made)
             }
         }
     }

@@ -83,7 +83,7 @@ impl Session {
         let budget = Budget { seconds: SECONDS, bytes: limits::available_memory() / 2 };
         let mut windows = check.windows(whole, &[], budget);
         if windows != [whole] {
-            windows = check.samples(whole, &self.seams());
+            windows = check.samples(whole, &self.seams(), budget);
         }
         let window = windows[turn % windows.len()];
 

@@ -170,6 +170,7 @@ impl Session {
         self.units = if custom.is_some() { Units::PLAIN } else { Units::new(&input, &self.settings.operator) };
         self.setup.custom = custom;
         self.setup.operator = self.settings.operator.fitted(self.shape);
+        self.setup.operator.heed(&field)?;
         self.checkpoints.clear();
         self.effort = Effort::default();
         self.horizon = 0;

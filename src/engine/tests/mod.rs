@@ -1,11 +1,13 @@
 //! Every kernel against known answers and against the reference.
 
+mod diffusion;
 mod holes;
 mod kernels;
 mod known_answers;
 mod leaps;
 mod realistic;
 mod runs;
+mod sphere;
 mod volumes;
 
 use std::{borrow::Cow, io::Write, sync::LazyLock};

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::engine::{
     Engine, Job, Verify,
+    check::Budget,
     operator::{Lead, Volume},
 };
 
@@ -134,7 +135,7 @@ fn a_sampled_window_is_judged_as_the_whole_volume_would_be() {
     let expected = by_the_manual(start.values(), &dimensions, Missing::Normalize, 2);
     let result = Field::new(shape, expected.into_iter().map(|cell| cell as f32).collect());
     let check = Check::new(&operator, shape, 2, start.summary());
-    let windows = check.samples(shape.whole(), &[]);
+    let windows = check.samples(shape.whole(), &[], Budget { seconds: 1.0, bytes: u64::MAX });
     let worst =
         |result: &Field| check.compare_windows(&windows, |part| Ok(start.crop(part)), |part| Ok(result.crop(part)));
     assert!(worst(&result).unwrap().error < 1e-6 && worst(&start).unwrap().error > 1e-3);

@@ -1,20 +1,21 @@
 //! Where a variable's cells lie, by its coordinate variables.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
-use netcdf_reader::NcVariable;
+use netcdf_reader::{NcSliceInfo, NcVariable};
 
 use super::{
     attributes::text,
-    file::{DAMAGED, Entry, File, sample},
+    file::{DAMAGED, Entry, File, sample, span},
     packing::Packing,
 };
 use crate::{
     engine::{
+        Error, ErrorKind,
         field::{
-            Shape,
-            geo::{Axis, Frame, Grid, Placement},
+            Shape, Window,
+            geo::{Axis, Frame, Grid, Placement, Positions, float_rounding, straighten, unwrap_longitudes},
         },
         limits::ensure_memory,
     },
@@ -23,6 +24,9 @@ use crate::{
         model::{Misorder, Sample, Spacing},
     },
 };
+
+/// For each cell: its position, and the most that working out the metric from it takes.
+const POSITION_BYTES: u64 = 120;
 
 /// What each axis of a map is called.
 struct Names {
@@ -131,6 +135,46 @@ pub fn has_own_positions(file: &File, entry: &Entry) -> bool {
     file.named_by(entry, "coordinates").iter().any(|named| named.variable.ndim() > 1 && X.is_angle(&named.variable))
 }
 
+/// The longitude and the latitude of each cell, where `entry` names them or the file has only one such pair.
+pub fn positions(file: &Arc<File>, entry: &Entry, shape: Shape) -> Option<Positions> {
+    let map =
+        |entry: &Entry| Some(entry.variable.dimensions.last_chunk::<2>()?.each_ref().map(|d| (d.name.clone(), d.size)));
+    let find = |names: &Names| {
+        let fits = |other: &&Entry| map(other).is_some() && map(other) == map(entry) && names.is_angle(&other.variable);
+        // By its name alone, `latent_heat` would be a latitude.
+        let is_sure = |other: &&Entry| {
+            after_degrees(&other.variable).is_some() || [names.short, names.long].contains(&&*other.variable.name)
+        };
+        let unnamed: Vec<&Entry> = file.entries.iter().filter(fits).filter(is_sure).collect();
+        let named = file.named_by(entry, "coordinates").into_iter().find(fits);
+        named.or(unnamed.first().copied().filter(|_| unnamed.len() == 1)).cloned()
+    };
+    let (angles, file) = ([find(&X)?, find(&Y)?], Arc::clone(file));
+    let read = move |window: Window| {
+        ensure_memory(POSITION_BYTES * window.shape().cells() as u64, "the longitudes and latitudes")?;
+        let [lon, lat] = angles.each_ref().map(|angle| {
+            degrees(&file, angle, window)
+                .map_err(|error| Error::new(ErrorKind::Io, format!("{}: {error:#}", angle.path)))
+        });
+        Ok(lon?.into_iter().zip(lat?).map(|(lon, lat)| [lon, lat]).collect())
+    };
+    Some(Positions { window: shape.whole(), read: Arc::new(read) })
+}
+
+/// Of the first slice, where they have several. A fill value gives NaN.
+fn degrees(file: &File, Entry { path, variable }: &Entry, window: Window) -> Result<Vec<f64>> {
+    let leading = (2..variable.ndim()).map(|_| span(0, 1));
+    let selections = leading.chain([span(window.row, window.rows), span(window.col, window.cols)]).collect();
+    let stored = file.decoder.read_variable_slice_as_f64(path, &NcSliceInfo { selections }).context(DAMAGED)?;
+    ensure!(stored.len() == window.shape().cells(), DAMAGED);
+    let packing = Packing::of(variable);
+    let angle = |value: f64| {
+        let degrees = packing.stored(value) * packing.coding.scale + packing.coding.offset;
+        if Some(value) == packing.declared_fill || degrees.abs() > 720.0 { f64::NAN } else { degrees }
+    };
+    Ok(stored.into_iter().map(angle).collect())
+}
+
 pub fn grid(file: &File, entry: &Entry, shape: Shape, crs: Option<&Crs>) -> Result<Option<Grid>> {
     let Some([along, across]) = of_slice(file, entry) else { return Ok(None) };
     let (x, y) = (centres(file, along)?, centres(file, across)?);
@@ -201,14 +245,8 @@ fn centres(file: &File, Entry { path, variable }: &Entry) -> Result<Vec<f64>> {
     let stored = file.decoder.read_variable_as_f64(path).context(DAMAGED)?;
     ensure!(stored.len() as u64 == variable.shape()[0], DAMAGED);
     let mut centres: Vec<f64> = stored.iter().map(|&value| packing.stored(value) * scale + offset).collect();
-    // Coordinates of type f64 were often worked out, or once stored, as f32.
     let rounding = match packing.coding.sample {
-        Sample::F32 | Sample::F64 if stored.iter().all(|&value| f64::from(value as f32) == value) => {
-            stored.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()))
-                * f64::from(f32::EPSILON)
-                * scale.abs()
-        }
-        Sample::F32 | Sample::F64 => 0.0,
+        Sample::F32 | Sample::F64 => float_rounding(&Vec::from_iter(stored.iter().copied())) * scale.abs(),
         _ => {
             if packing.coding.is_packed() {
                 scale.abs()
@@ -233,31 +271,4 @@ pub fn spacing(file: &File, coordinate: &Entry, indices: Range<usize>) -> Option
         if sample(&coordinate.variable.dtype)? == Sample::F32 { largest * f64::from(f32::EPSILON) } else { 0.0 };
     let units = text(&coordinate.variable, "units").unwrap_or_default();
     Spacing::of(centres, rounding, units.split(" since ").next()?)
-}
-
-/// Makes longitudes run on past the date line, or past 360°: 179, -179 becomes 179, 181.
-fn unwrap_longitudes(centres: &mut [f64]) {
-    if centres.is_sorted() || centres.iter().rev().is_sorted() {
-        return;
-    }
-    for i in 1..centres.len() {
-        centres[i] -= 360.0 * ((centres[i] - centres[i - 1]) / 360.0).round();
-    }
-}
-
-/// Puts coordinates on the line that fits them best, if `rounding` is large beside their step and explains all that strays.
-fn straighten(centres: &mut [f64], rounding: f64) {
-    /// Below this share of a step, rounding does not make coordinates look uneven.
-    const NEGLIGIBLE: f64 = 0.01;
-    let count = centres.len() as f64;
-    let from_middle = |i: usize| i as f64 - (count - 1.0) / 2.0;
-    let mean = centres.iter().sum::<f64>() / count;
-    let moment: f64 = centres.iter().enumerate().map(|(i, centre)| from_middle(i) * (centre - mean)).sum();
-    let step = moment / (count * (count * count - 1.0) / 12.0);
-    let on_line = |i: usize| mean + step * from_middle(i);
-    if rounding > NEGLIGIBLE * step.abs()
-        && centres.iter().enumerate().all(|(i, centre)| (centre - on_line(i)).abs() <= rounding)
-    {
-        centres.iter_mut().enumerate().for_each(|(i, centre)| *centre = on_line(i));
-    }
 }

@@ -125,6 +125,7 @@ impl Reader for NetCdf {
             let (file, entry) = (&self.file, &self.entries[variable]);
             let mut crs = mapping::read(file, entry);
             let grid = coordinates::grid(file, entry, self.variables[variable].shape, crs.as_ref())?;
+            let positions = coordinates::positions(file, entry, self.variables[variable].shape);
             let ground = crs.as_ref().map(Crs::ground).unwrap_or_default();
             // Files that were regridded to longitude and latitude often keep the mapping of their old projection.
             if let (Some(Frame::LonLat), Some(Frame::Metres(_))) =
@@ -134,7 +135,7 @@ impl Reader for NetCdf {
             }
             let packing = Packing::of(&entry.variable);
             Ok(Metadata {
-                geo: Geo { grid, ground, ..Geo::default() },
+                geo: Geo { grid, positions, ground, ..Geo::default() },
                 crs,
                 is_placed_otherwise: coordinates::has_own_positions(file, entry),
                 nodata: packing.declared_fill,

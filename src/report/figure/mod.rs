@@ -19,12 +19,7 @@ pub use self::{
 };
 use self::{layout::Sheet, style::Style};
 use crate::{
-    engine::{
-        Settings,
-        field::Shape,
-        operator::Axes,
-        text::{number, printable},
-    },
+    engine::{Settings, field::Shape, operator::Axes, text::printable},
     report::color::Shading,
 };
 
@@ -42,13 +37,13 @@ pub fn gif_preview_shape(cells: Shape) -> Shape {
 pub fn caption(settings: &Settings, iteration: u64, shading: Option<Shading>) -> String {
     let operator = &settings.operator;
     let per_axis = |Axes { x, y }: Axes<String>| if x == y { x } else { format!("{x} × {y}") };
-    let sigma = per_axis(operator.stated_sigma_after(iteration).map(|sigma| number(sigma, 3)));
+    let (sigma, unit) = operator.width_after(iteration, 3);
     let boundary = per_axis(operator.boundary.map(|boundary| boundary.name().to_owned()));
     let shading = shading.map(|shading| format!(" · {}", shading.label())).unwrap_or_default();
     match &settings.kernel {
         // What it computes is its own affair.
         Some(kernel) => format!("kernel {}{shading}", printable(&kernel.name)),
-        None => format!("total σ {sigma} cells · edges: {boundary}{shading}"),
+        None => format!("total σ {} {unit} · edges: {boundary}{shading}", per_axis(sigma)),
     }
 }
 

@@ -7,7 +7,7 @@ use crate::{
     engine::{
         Strategy,
         device::DeviceInfo,
-        operator::{Axes, Boundary, Missing},
+        operator::{Axes, Boundary, Missing, Recipe},
     },
     report::color::{Colormap, RangeMode, Shade, Stretch},
 };
@@ -38,7 +38,7 @@ fn help(value: &impl ValueEnum) -> String {
 
 impl App {
     pub fn choices(&self, cycle: Cycle) -> Option<Choices> {
-        let (look, recipe, layer) = (self.coloring.look, self.recipe?, self.layer.as_ref()?);
+        let (look, recipe, layer) = (self.coloring.look, self.recipe.as_ref()?, self.layer.as_ref()?);
         let is_own_colors = matches!(self.coloring.view, View::Removed | View::Error);
         Some(match cycle {
             Cycle::View => {
@@ -121,7 +121,7 @@ impl App {
     pub(super) fn boundary_cycle(&self) -> Vec<Axes<Boundary>> {
         let is_global = self.layer.as_ref().is_some_and(|layer| layer.geo.is_global() || layer.repeats_a_meridian);
         let round_the_globe = is_global.then_some(Axes { x: Boundary::Wrap, y: Boundary::Reflect });
-        let pairs = [self.given_boundary, round_the_globe, self.recipe.map(|recipe| recipe.boundary)];
+        let pairs = [self.given_boundary, round_the_globe, self.recipe.as_ref().map(|recipe| recipe.boundary)];
         let mut cycle = Vec::new();
         for rule in Boundary::ALL {
             for boundary in [Axes::both(rule)].into_iter().chain(pairs.into_iter().flatten()) {
@@ -129,6 +129,9 @@ impl App {
                     cycle.push(boundary);
                 }
             }
+        }
+        if let Some(recipe) = &self.recipe {
+            cycle.retain(|&boundary| Recipe { boundary, ..recipe.clone() }.operator().is_ok());
         }
         cycle
     }

@@ -6,14 +6,17 @@ use anyhow::Result;
 
 use super::GivenWidth;
 use crate::{
-    engine::field::{Shape, geo::Geo},
+    engine::{
+        field::{Shape, geo::Geo},
+        operator::StencilKind,
+    },
     format::{Origin, Request},
     report::color::GivenLook,
     tui::live::Pace,
 };
 
 /// Gives a width, and notices about its conversion to cells.
-type ParseSigma = fn(&str, &Geo) -> Result<(GivenWidth, Vec<String>)>;
+type ParseSigma = fn(&str, StencilKind, &Geo) -> Result<(GivenWidth, Vec<String>)>;
 
 pub struct Options {
     pub origin: Origin,

@@ -45,9 +45,12 @@ impl Rig {
             pattern_size: Shape::new(20, 40),
             home: Some("/home/ada".into()),
             parse_iteration: |text| Ok(text.parse()?),
-            parse_sigma: |text, _| {
+            parse_sigma: |text, _, _| {
                 let sigma = Axes::both(Some(text.parse()?));
-                Ok((GivenWidth { is_fwhm: false, text: text.to_owned(), has_unit: false, sigma }, Vec::new()))
+                Ok((
+                    GivenWidth { is_fwhm: false, text: text.to_owned(), has_unit: false, sigma, lengths: None },
+                    Vec::new(),
+                ))
             },
         };
         let app = App::new(options, ScreenSize { cols, rows, font: None });
@@ -140,7 +143,7 @@ impl Rig {
     }
 
     fn frame(&self, steps: u64) -> Frame {
-        let (sight, recipe, start) = (self.app.sight.unwrap(), self.app.recipe.unwrap(), &*self.start);
+        let (sight, recipe, start) = (self.app.sight.unwrap(), self.app.recipe.clone().unwrap(), &*self.start);
         let values = reference::iterate(start, &recipe.operator().unwrap(), self.iteration);
         let now = Field::new(start.shape(), values.into_iter().map(|value| value as f32).collect());
         let (window, pixels, (row, col)) = (sight.framing.window, sight.framing.pixels, sight.probe);
@@ -228,7 +231,7 @@ fn asking_for_an_iteration_stops_the_run() {
 #[test]
 fn the_keys_for_sigma_lead_back_to_the_default_stencil() {
     let mut rig = Rig::new(80, 24);
-    assert_eq!(rig.keys(">>").recipe.unwrap().sigma, Axes::both(Some(1.5)));
+    assert_eq!(rig.keys(">>").recipe.as_ref().unwrap().sigma, Axes::both(Some(1.5)));
     assert_eq!(rig.keys("<<").recipe, Some(Recipe::standard(Boundary::Reflect)));
     assert_eq!(rig.commands_for("i1e9\r"), []);
     assert!(matches!(rig.app.message, Some((Tone::Error, _))));

@@ -25,8 +25,14 @@ const LARGEST_PHOTO: usize = 1 << 26;
 /// `along_rows` is the boundary in use, where that is not the one that `smoothing` gives.
 pub fn read(selection: Selection, along_rows: Option<Boundary>, smoothing: &Smoothing) -> Result<Box<Loaded>> {
     // An option that does not suit the file is refused before the long read.
-    let Tuned { recipe, width, notices: about_recipe } = smoothing(selection.dataset().origin(), &selection.geo()?)?;
-    let selection = selection.bounded_by(along_rows.unwrap_or(recipe.boundary.x))?;
+    let tune = |selection: &Selection| smoothing(selection.dataset().origin(), &selection.geo()?);
+    let mut tuned = tune(&selection)?;
+    let selection = selection.bounded_by(along_rows.unwrap_or(tuned.recipe.boundary.x))?;
+    // A length is measured on the columns that are left.
+    if tuned.recipe.lengths.is_some() && selection.shape() != selection.stored_shape() {
+        tuned = tune(&selection)?;
+    }
+    let Tuned { recipe, width, notices: about_recipe } = tuned;
     let Slice { field, geo, mut notices } = selection.read(0)?;
     notices.extend(about_recipe);
     let red_and_blue = red_and_blue(&selection, &field)?;

@@ -36,7 +36,10 @@ pub fn header(pen: &mut Pen, app: &App) {
         app.frame().filter(|frame| app.size.cols >= WIDE_HEADER && frame.stage.setup.version.is_none()).map(|frame| {
             match frame.stage.iteration {
                 0 => phrase![Plain "unsmoothed"],
-                _ => phrase![Faint "total σ ", Plain words::sigma_reached(&frame.stage), Faint " cells"],
+                _ => {
+                    let (reached, unit) = words::sigma_reached(&frame.stage);
+                    phrase![Faint "total σ ", Plain reached, Faint format!(" {unit}")]
+                }
             }
         });
     let state = joined([[motion, iteration.clone()].concat(), sigma.unwrap_or_default(), parity::verdict(app)]);

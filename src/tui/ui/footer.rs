@@ -58,7 +58,8 @@ pub fn tips(app: &App) -> Vec<(&'static str, String)> {
     let is_too_fine = app.is_smoothing_too_fine();
     let too_fine = "zooms: smoothing is finer than a pixel";
     let is_unsmoothed = app.iteration() == 0 && !app.is_lab();
-    let is_cut = layer.geo.is_global() && app.recipe.is_some_and(|recipe| recipe.boundary.x == Boundary::Reflect);
+    let is_cut =
+        layer.geo.is_global() && app.recipe.as_ref().is_some_and(|recipe| recipe.boundary.x == Boundary::Reflect);
     let has_held_pixels = app.graphics.as_ref().is_err_and(|none| none.is_held_by_tmux);
     let refit = format!("refits: {} is beyond the colour bar", words::percent(heatmap.beyond));
     let tips = [

@@ -133,7 +133,7 @@ fn settings_and_remark(app: &App, room: u16) -> (Phrase, Phrase) {
 
 /// What one iteration does, and how fast they come, in ever shorter forms. Only defaults are left out.
 fn settings(app: &App) -> Vec<Phrase> {
-    let Some((recipe, layer)) = app.recipe.zip(app.layer.as_ref()) else {
+    let Some((recipe, layer)) = app.recipe.as_ref().zip(app.layer.as_ref()) else {
         let keys = app.early_keys.len() as u64;
         return vec![if keys > 0 {
             phrase![Faint format!("{} waiting", words::count(keys, "key"))]
@@ -141,19 +141,23 @@ fn settings(app: &App) -> Vec<Phrase> {
             Phrase::new()
         }];
     };
-    let given = app.width.as_ref().filter(|given| given.describes(&recipe));
+    let given = app.width.as_ref().filter(|given| given.describes(recipe));
     let size = match given {
         Some(given) => format!("{} {}", if given.is_fwhm { "FWHM" } else { "σ" }, given.text),
-        None => format!("σ {}", words::sigma(&recipe, 3)),
+        None => format!("σ {}", words::sigma(recipe, 3)),
     };
-    let is_in_cells = given.is_none_or(|given| !given.has_unit);
+    let is_in_cells = recipe.lengths.is_none() && given.is_none_or(|given| !given.has_unit);
     let total = app.frame().filter(|frame| frame.stage.iteration > 1 && frame.stage.setup.version.is_none() && app.size.cols < chrome::WIDE_HEADER).map(|frame| {
-        phrase![Faint ", ", Plain words::sigma_reached(&frame.stage), Faint if is_in_cells { " in all" } else { " cells in all" }]
+        let (reached, unit) = words::sigma_reached(&frame.stage);
+        phrase![Faint ", ", Plain reached, Faint if is_in_cells { " in all".to_owned() } else { format!(" {unit} in all") }]
     });
     let form = |in_full: bool, with_total: bool| {
         let stencil = match recipe.stencil {
             StencilKind::Gaussian => phrase![Plain size, Plain if is_in_cells && in_full { " cells" } else { "" }],
-            StencilKind::Laplace => phrase![Plain words::stencil(&recipe)],
+            StencilKind::Diffusion => {
+                phrase![Plain "diffusion ", Plain size, Plain if is_in_cells && in_full { " cells" } else { "" }]
+            }
+            StencilKind::Laplace => phrase![Plain words::stencil(recipe)],
         };
         let stencil = match app.iteration() {
             _ if let Some(version) = app.frame().and_then(|frame| frame.stage.setup.version.as_ref()) => {
@@ -162,8 +166,10 @@ fn settings(app: &App) -> Vec<Phrase> {
             0 => [phrase![Key "n", Plain " applies "], stencil].concat(),
             _ => [stencil, phrase![Faint " a step"], total.clone().filter(|_| with_total).unwrap_or_default()].concat(),
         };
-        let edges = phrase![Faint "edges: ", Plain words::boundary(&recipe)];
-        let has_rule = layer.summary.missing > 0 && (in_full || recipe.missing != Missing::default());
+        let edges = phrase![Faint "edges: ", Plain words::boundary(recipe)];
+        let has_rule = layer.summary.missing > 0
+            && recipe.stencil != StencilKind::Diffusion
+            && (in_full || recipe.missing != Missing::default());
         let missing = has_rule.then(|| phrase![Faint "missing: ", Plain recipe.missing.name()]);
         let pace = ((in_full && app.running) || app.pace != app.options.pace).then(|| phrase![Plain app.pace]);
         joined([stencil, edges].into_iter().chain(missing).chain(pace))

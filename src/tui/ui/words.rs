@@ -5,7 +5,8 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use crate::{
     engine::{
         Strategy,
-        operator::{Axes, Recipe, StencilKind, Taps},
+        field::geo::Width,
+        operator::{Axes, Recipe, Taps},
         text::number,
     },
     format::Place,
@@ -24,18 +25,23 @@ pub fn boundary(recipe: &Recipe) -> String {
 }
 
 pub fn stencil(recipe: &Recipe) -> &'static str {
-    if recipe.stencil == StencilKind::Laplace { "laplace" } else { "gaussian" }
+    recipe.stencil.name()
 }
 
-/// Of one iteration, in cells. The Laplace stencil spreads as far as the default Gaussian does.
+/// Of one iteration, in cells or with its unit. The Laplace stencil spreads as far as the default Gaussian does.
 pub fn sigma(recipe: &Recipe, digits: usize) -> String {
+    if let Some(lengths) = &recipe.lengths {
+        let rounded =
+            |width: Width| Width { value: number(width.value, digits).parse().unwrap_or(width.value), ..width };
+        return per_axis(lengths.widths().map(|width| rounded(width).to_string()));
+    }
     per_axis(recipe.sigma.map(|sigma| number(sigma.unwrap_or(Taps::STANDARD_SIGMA), digits)))
 }
 
-/// Of all the iterations so far, in cells.
-pub fn sigma_reached(stage: &Stage) -> String {
-    let reached = stage.recipe.operator().map(|operator| operator.stated_sigma_after(stage.iteration));
-    reached.map_or_else(|_| String::new(), |sigma| per_axis(sigma.map(|sigma| number(sigma, 3))))
+/// Of all the iterations so far, and its unit.
+pub fn sigma_reached(stage: &Stage) -> (String, &'static str) {
+    let reached = stage.recipe.operator().map(|operator| operator.width_after(stage.iteration, 3));
+    reached.map(|(sigma, unit)| (per_axis(sigma), unit)).unwrap_or_default()
 }
 
 /// Such as `time 3, level 1`.

@@ -3,6 +3,7 @@
 mod around_holes;
 pub mod ceilings;
 mod covers;
+mod diffusion;
 mod lead;
 mod missing;
 mod naive;
@@ -10,27 +11,33 @@ mod patch;
 mod reduce;
 mod series;
 mod simd;
+mod sphere;
 mod sweep;
 mod tails;
 mod tiles;
 mod two_grid;
 mod wide;
 
-use std::{ops::Range, sync::LazyLock};
+use std::{
+    ops::{ControlFlow, Range},
+    sync::LazyLock,
+};
 
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
 pub use self::tiles::is_wide;
-use self::wide::Wide;
+use self::{diffusion::Diffuser, sphere::Summation, wide::Wide};
 use super::{
-    Detail, Device, DeviceInfo, DeviceKind, Direct, FieldId, Kernel, Landing, SeriesWatch, Setup, Steps, fields::Fields,
+    Detail, Device, DeviceInfo, DeviceKind, Direct, FieldId, Kernel, Landing, SeriesWatch, Setup, Steps,
+    fields::Fields, prepared::Prepared,
 };
 use crate::engine::{
     Result,
     field::{Field, Relief, Shape, Summary, Window},
     operator::{
-        Operator,
-        leap::{Costs, Filter, Form, Term, tails::Tails},
+        Operator, Stencil,
+        leap::{Costs, Filter, Form, Term, series::of_diffusion, tails::Tails},
+        sphere::Sphere,
     },
     spans::{self, Span, Work},
 };
@@ -58,12 +65,20 @@ impl Grid {
 pub struct Cpu {
     info: DeviceInfo,
     grids: Fields<Grid>,
+    summation: Prepared<Summation>,
+    diffuser: Prepared<Diffuser>,
     spans: Vec<Span>,
 }
 
 impl Cpu {
     pub fn new() -> Self {
-        Self { info: Self::describe(), grids: Fields::default(), spans: Vec::new() }
+        Self {
+            info: Self::describe(),
+            grids: Fields::default(),
+            summation: Prepared::default(),
+            diffuser: Prepared::default(),
+            spans: Vec::new(),
+        }
     }
 
     pub fn describe() -> DeviceInfo {
@@ -94,6 +109,43 @@ impl Cpu {
     fn shape(&self, field: FieldId) -> Shape {
         self.grids[field].field.shape()
     }
+
+    fn step_on_sphere(&mut self, field: FieldId, steps: Steps, sphere: &Sphere) -> Result<()> {
+        let (setup, shape) = (steps.setup, self.shape(field));
+        let weigh =
+            || Ok(spans::host_phase(&mut self.spans, "plan", || Summation::new(sphere, setup.operator.missing)));
+        let summation = self.summation.get(&setup.operator, shape, weigh)?;
+        let start = spans::now();
+        for _ in 0..steps.iterations {
+            self.grids[field].pass(|source, target, _| summation.step(source, target, setup.missing()))?;
+        }
+        let calls = steps.iterations;
+        let span = Span { calls, bytes: 2 * calls * shape.bytes(), ..Span::since(start, "sphere", Work::Kernel) };
+        self.spans.push(steps.describe(span, shape));
+        Ok(())
+    }
+
+    /// Sums the `stages` of diffusion, and gives their span for the caller to describe.
+    fn sum_stages(
+        &mut self,
+        field: FieldId,
+        operator: &Operator,
+        stages: &[Vec<Term>],
+        watch: SeriesWatch,
+    ) -> Result<(Landing, Span)> {
+        /// A pass reads and writes the sum, the term and its change.
+        const FIELDS_MOVED: u64 = 6;
+        let (start, shape) = (spans::now(), self.shape(field));
+        let diffuser = self.diffuser.get(operator, shape, || Diffuser::new(operator.diffusion(), shape))?;
+        let mut landing = Landing::Made;
+        self.grids[field].pass(|source, target, _| {
+            landing = diffuser.sum(source, target, stages, watch);
+            Ok(())
+        })?;
+        let calls = diffusion::passes(stages).count() as u64;
+        let span = Span::since(start, "diffusion", Work::Kernel);
+        Ok((landing, Span { calls, bytes: FIELDS_MOVED * calls * shape.bytes(), ..span }))
+    }
 }
 
 /// From a Zen 3 core with AVX2.
@@ -110,7 +162,7 @@ pub fn costs(setup: &Setup, shape: Shape) -> Costs {
         wide_tap: 0.035e-9 * arithmetic,
         launch: 10e-6,
         repeated_cells: 0,
-        depth: tiles::depth(&setup.operator, shape),
+        depth: setup.only_kernel().map_or_else(|| tiles::depth(&setup.operator, shape), |_| 1),
         series_depth: Some(tiles::depth(&setup.operator, shape)),
         max_direct_radius: usize::MAX,
         max_coarse_cells: usize::MAX,
@@ -133,6 +185,8 @@ impl Device for Cpu {
 
     fn clear(&mut self) {
         self.grids.clear();
+        self.summation = Prepared::default();
+        self.diffuser = Prepared::default();
     }
 
     fn hand_over(&mut self, field: FieldId, values: Field) -> Result<Option<Field>> {
@@ -168,13 +222,25 @@ impl Device for Cpu {
 
     fn kernel_for(&self, setup: &Setup, asked: Kernel) -> Kernel {
         let has_naive = asked == Kernel::Naive && setup.operator.volume.is_none();
-        if tiles::is_wide(&setup.operator) && !has_naive { Kernel::Wide } else { asked }
+        setup.only_kernel().unwrap_or(if tiles::is_wide(&setup.operator) && !has_naive { Kernel::Wide } else { asked })
     }
 
     fn step(&mut self, field: FieldId, steps: Steps) -> Result<()> {
         let start = spans::now();
         let Steps { setup, kernel, iterations, .. } = steps;
         let (operator, missing, shape) = (&setup.operator, setup.missing(), self.shape(field));
+        match &operator.stencil {
+            Stencil::Sphere(sphere) => return self.step_on_sphere(field, steps, sphere),
+            Stencil::Diffusion(diffusion) => {
+                let stages = of_diffusion(diffusion, 1);
+                for _ in 0..iterations {
+                    let (_, span) = self.sum_stages(field, operator, &stages, &mut |_| ControlFlow::Continue(()))?;
+                    self.spans.push(Steps { iterations: 1, ..steps }.describe(span, shape));
+                }
+                return Ok(());
+            }
+            _ => {}
+        }
         let depth = if kernel == Kernel::Fused { tiles::depth(operator, shape) as u64 } else { 1 };
         let passes = iterations.div_ceil(depth);
         for pass in 0..passes {
@@ -267,6 +333,13 @@ impl Device for Cpu {
             ..Span::since(start, "leap, series", Work::Kernel)
         };
         self.spans.push(setup.describe_series(span, shape, terms.len(), iterations));
+        Ok(landing)
+    }
+
+    fn diffuse(&mut self, field: FieldId, setup: &Setup, iterations: u64, watch: SeriesWatch) -> Result<Landing> {
+        let stages = of_diffusion(setup.operator.diffusion(), iterations);
+        let (landing, span) = self.sum_stages(field, &setup.operator, &stages, watch)?;
+        self.spans.push(setup.describe_series(span, self.shape(field), stages.iter().map(Vec::len).sum(), iterations));
         Ok(landing)
     }
 

@@ -42,6 +42,7 @@ fn weights(operator: &Operator) -> Vec<Vec<f64>> {
             let line = |dy| (-radius.x..=radius.x).map(|dx| taps.y.at(dy) * taps.x.at(dx)).collect();
             (-radius.y..=radius.y).map(line).collect()
         }
+        Stencil::Sphere(_) | Stencil::Diffusion(_) => unreachable!("these have kernels of their own"),
         Stencil::Laplace => vec![vec![0.0, 0.25, 0.0], vec![0.25, 0.0, 0.25], vec![0.0, 0.25, 0.0]],
     }
 }

@@ -82,6 +82,7 @@ impl Fused {
         let (along, mut across) = match &operator.stencil {
             _ if operator.radius().max() > MAX_RADIUS || operator.volume.is_some() => return None,
             _ if setup.missing() == Some(Missing::Fill) => return None,
+            Stencil::Sphere(_) | Stencil::Diffusion(_) => return None,
             Stencil::Laplace => (vec![0.0, 1.0], vec![0.25, 0.25]),
             Stencil::Gaussian(taps) => Taps::folded(&taps.x, &taps.y),
         };

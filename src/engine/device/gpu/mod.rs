@@ -7,6 +7,7 @@ mod buffer;
 pub mod ceilings;
 mod context;
 mod custom;
+mod diffusion;
 mod fused;
 mod grid;
 mod hillshade;
@@ -18,6 +19,7 @@ mod pool;
 mod reduce;
 mod series;
 mod shaders;
+mod sphere;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -29,7 +31,10 @@ mod two_grid;
 mod visible;
 mod wide;
 
-use std::{collections::HashSet, ops::Range};
+use std::{
+    collections::HashSet,
+    ops::{ControlFlow, Range},
+};
 
 pub use adapters::{adapters, wrap_loading};
 pub use overrides::Overrides;
@@ -39,23 +44,27 @@ use self::{
     around_holes::AroundHoles,
     context::Context,
     custom::Compiled,
+    diffusion::Diffuser,
     fused::{Fused, FusedShader},
     grid::Grid,
     layout::Layout,
     pool::Pool,
     series::Series,
+    sphere::Summation,
     tuning::Tuning,
     wide::Wide,
 };
 use super::{
     Device, DeviceInfo, DeviceKind, Direct, FieldId, Kernel, Landing, SeriesWatch, Setup, Steps, fields::Fields,
+    prepared::Prepared,
 };
 use crate::engine::{
     Error, ErrorKind, Result,
     field::{Field, Relief, Shape, Summary, Window},
     operator::{
         Operator, Stencil,
-        leap::{Costs, Filter, Form, Term, tails::Tails},
+        leap::{Costs, Filter, Form, Term, series::of_diffusion, tails::Tails},
+        sphere::Sphere,
     },
     spans::{Span, Work},
 };
@@ -67,6 +76,8 @@ pub struct Gpu {
     info: DeviceInfo,
     grids: Fields<Grid>,
     pool: Pool,
+    summation: Prepared<Summation>,
+    diffuser: Prepared<Diffuser>,
     /// `None` once no variant of `fused` can be trusted.
     tuning: Option<Tuning>,
     /// The variants of `fused` that have passed their trial.
@@ -94,6 +105,8 @@ impl Gpu {
             info: info.clone(),
             grids: Fields::default(),
             pool: Pool::default(),
+            summation: Prepared::default(),
+            diffuser: Prepared::default(),
             tuning: Some(context.tuning()),
             trusted: HashSet::new(),
             slowdown,
@@ -110,11 +123,40 @@ impl Gpu {
                 Layout::new(shape, operator.boundary.y, shape.rows, self.context.max_buffer_bytes(), usize::MAX);
             return whole.ok_or_else(|| Error::out_of_device_memory("a volume must fit one of its buffers"));
         }
-        let halo = fused::MAX_LAG.max(operator.radius().y);
+        let halo = match &operator.stencil {
+            // Its halos are brought up to date after each pass.
+            Stencil::Diffusion(diffusion) if !diffusion.uncuttable().y => fused::MAX_LAG,
+            _ => fused::MAX_LAG.max(operator.radius().y),
+        };
         let max_own = self.context.overrides.slab_rows.unwrap_or(usize::MAX);
         Layout::new(shape, operator.boundary.y, halo, self.context.max_buffer_bytes(), max_own).ok_or_else(|| {
             Error::unsupported(&format!("one of its buffers does not hold enough rows of a {shape} field"))
         })
+    }
+
+    fn step_on_sphere(&mut self, field: FieldId, steps: Steps, sphere: &Sphere) -> Result<()> {
+        let Self { context, pool, grids, summation, .. } = self;
+        let (operator, grid) = (&steps.setup.operator, &mut grids[field]);
+        let shape = grid.layout.shape;
+        let weigh = || context.aside("plan", |context| Summation::new(context, sphere, &grid.layout, operator.missing));
+        let summation = summation.get(operator, shape, weigh)?;
+        let span = Span { bytes: 2 * shape.bytes(), ..Span::pending("sphere", Work::Kernel) };
+        let span = Steps { iterations: 1, ..steps }.describe(span, shape);
+        (0..steps.iterations).try_for_each(|_| summation.step(context, pool, grid, steps.setup.missing(), span.clone()))
+    }
+
+    fn sum_stages(
+        &mut self,
+        field: FieldId,
+        operator: &Operator,
+        stages: &[Vec<Term>],
+        span: &Span,
+        watch: SeriesWatch,
+    ) -> Result<Landing> {
+        let Self { context, grids, diffuser, .. } = self;
+        let grid = &mut grids[field];
+        let prepare = || Diffuser::new(context, operator.diffusion(), &grid.layout);
+        diffuser.get(operator, grid.layout.shape, prepare)?.sum(context, grid, stages, span, watch)
     }
 
     fn fused(&self, setup: &Setup) -> Option<Fused> {
@@ -168,6 +210,8 @@ impl Device for Gpu {
 
     fn clear(&mut self) {
         self.grids.clear();
+        self.summation = Prepared::default();
+        self.diffuser = Prepared::default();
         self.context.idle.clear();
         self.pool = Pool::default();
         // A failure here is remembered, and the next call reports it.
@@ -199,6 +243,9 @@ impl Device for Gpu {
 
     fn kernel_for(&self, setup: &Setup, asked: Kernel) -> Kernel {
         let widest = if asked == Kernel::Naive { step::MAX_NAIVE_RADIUS } else { step::MAX_TILED_RADIUS };
+        if let Some(kernel) = setup.only_kernel() {
+            return kernel;
+        }
         match asked {
             Kernel::Custom => asked,
             _ if setup.operator.radius().max() > widest || setup.operator.volume.is_some() => Kernel::Wide,
@@ -214,6 +261,19 @@ impl Device for Gpu {
                 None => Compiled::new(&mut self.context, &custom.kernel)?,
             };
             return self.custom.insert(compiled).step(&mut self.context, &mut self.pool, &mut self.grids[field], steps);
+        }
+        let operator = &steps.setup.operator;
+        match &operator.stencil {
+            Stencil::Sphere(sphere) => return self.step_on_sphere(field, steps, sphere),
+            Stencil::Diffusion(diffusion) => {
+                let (stages, shape) = (of_diffusion(diffusion, 1), self.grids[field].layout.shape);
+                let span = Steps { iterations: 1, ..steps }.describe(Span::pending("diffusion", Work::Kernel), shape);
+                for _ in 0..steps.iterations {
+                    self.sum_stages(field, operator, &stages, &span, &mut |_| ControlFlow::Continue(()))?;
+                }
+                return Ok(());
+            }
+            _ => {}
         }
         let needed = |fused: &Fused| {
             step::passes(steps.iterations, fused.depth as u64)
@@ -283,6 +343,13 @@ impl Device for Gpu {
             Some(fused) => series.fused(&mut self.context, &fused, terms, iterations, watch),
             None => series.wide(&mut self.context, &mut self.pool, terms, iterations, watch),
         }
+    }
+
+    fn diffuse(&mut self, field: FieldId, setup: &Setup, iterations: u64, watch: SeriesWatch) -> Result<Landing> {
+        let (stages, shape) = (of_diffusion(setup.operator.diffusion(), iterations), self.grids[field].layout.shape);
+        let terms = stages.iter().map(Vec::len).sum();
+        let span = setup.describe_series(Span::pending("diffusion", Work::Kernel), shape, terms, iterations);
+        self.sum_stages(field, &setup.operator, &stages, &span, watch)
     }
 
     fn largest_change(&mut self, field: FieldId, rows: Range<usize>) -> Result<f32> {

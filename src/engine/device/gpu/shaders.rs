@@ -25,6 +25,7 @@ pub const SOURCES: &[(&str, &str)] = embedded![
     "change",
     "coarsen",
     "copy",
+    "diffusion",
     "direct",
     "fused",
     "fused_level",
@@ -40,6 +41,12 @@ pub const SOURCES: &[(&str, &str)] = embedded![
     "scan",
     "series",
     "settle",
+    "sphere/couple",
+    "sphere/gaps",
+    "sphere/gather",
+    "sphere/lines",
+    "sphere/resample",
+    "sphere/spread",
     "summary",
     "tails",
     "team",
@@ -110,6 +117,7 @@ impl Iteration {
         });
         let weights = match &operator.stencil {
             Stencil::Gaussian(taps) => taps.as_ref().map(|taps| literals(&taps.rounded(1.0))),
+            Stencil::Sphere(_) | Stencil::Diffusion(_) => unreachable!("these have kernels of their own"),
             Stencil::Laplace => Axes::both(literals(&[0.25, 0.25])),
         };
         Self {

@@ -11,9 +11,11 @@ use rayon::prelude::*;
 use super::{
     along::{AlongShader, Decode},
     around_holes::{DirectShader, RefineHolesShader, TAILS},
+    diffusion::DiffusionShader,
     fused::{CoverSource, Fused},
     grid, reduce,
     shaders::{Iteration, SOURCES, Shader},
+    sphere::SphereShader,
     step::CellShader,
     tuning::Tuning,
     two_grid::{CoarsenShader, RefineShader},
@@ -21,6 +23,7 @@ use super::{
 };
 use crate::engine::{
     device::Setup,
+    field::geo::Joins,
     operator::{Axes, Boundary, Missing, Operator, Stencil, Taps},
 };
 
@@ -55,6 +58,11 @@ fn variants() -> Variants {
         .iter()
         .for_each(|s| variants.add(s));
     variants.add(&TAILS);
+    for (edge, rule) in Boundary::ALL.into_iter().zip(RULES.into_iter().cycle()) {
+        SphereShader::NAMES.into_iter().for_each(|name| variants.add(&SphereShader::new(name, edge, rule)));
+    }
+    variants.add(&DiffusionShader::new(Joins::default(), 128));
+    variants.add(&DiffusionShader::new(Joins { overlap: [Some(0); 2], fold: Some([9, 9]) }, 1024));
     let vendors = ["nvidia", "amd", "intel", "apple"].map(|vendor| Tuning::typical(vendor).unwrap());
     let others = [Tuning { drops_stray_stores: true, ..vendors[0] }, vendors[0].step_down().unwrap()];
     for setup in setups() {

@@ -2,11 +2,8 @@
 
 use std::{fmt, str::FromStr};
 
-use super::{Axis, Frame, Geo, Grid, Ground, Stretch};
-use crate::engine::text::number;
-
-const EARTH_MEAN_RADIUS: f64 = 6_371_008.8;
-const EARTH_EQUATORIAL_RADIUS: f64 = 6_378_137.0;
+use super::coordinates::{Axis, Frame, Geo, Grid, Ground, Stretch};
+use crate::engine::{Error, text::number};
 
 const METRES_PER_FOOT: f64 = 0.3048;
 
@@ -21,6 +18,12 @@ pub enum WidthError {
     OutOfRange,
     #[error("cannot use the width {width}: {cause}; give it in cells")]
     Unusable { width: Width, cause: Mismatch },
+}
+
+impl WidthError {
+    pub fn invalid(self) -> Error {
+        Error::invalid(self.to_string())
+    }
 }
 
 /// Why a grid gives a length or an angle no size in cells.
@@ -115,24 +118,55 @@ enum Measure {
     Degrees(f64),
 }
 
+impl Width {
+    /// `None` unless it is a length.
+    pub fn metres(self) -> Option<f64> {
+        match self.measure()? {
+            Measure::Metres(metres) => Some(metres),
+            Measure::Degrees(_) => None,
+        }
+    }
+
+    /// A length in the unit that suits its size.
+    pub fn of_metres(metres: f64) -> Self {
+        if metres >= 1000.0 {
+            Self { value: metres / 1000.0, unit: Unit::Km }
+        } else {
+            Self { value: metres, unit: Unit::M }
+        }
+    }
+
+    pub fn of_cells(value: f64) -> Self {
+        Self { value, unit: Unit::Cells }
+    }
+
+    pub fn times(self, factor: f64) -> Self {
+        Self { value: self.value * factor, ..self }
+    }
+
+    /// `None` for cells.
+    fn measure(self) -> Option<Measure> {
+        Some(match self.unit {
+            Unit::Cells => return None,
+            Unit::Km => Measure::Metres(self.value * 1000.0),
+            Unit::M => Measure::Metres(self.value),
+            Unit::Ft => Measure::Metres(self.value * METRES_PER_FOOT),
+            Unit::Cm => Measure::Metres(self.value * 1e-2),
+            Unit::Mm => Measure::Metres(self.value * 1e-3),
+            Unit::Um => Measure::Metres(self.value * 1e-6),
+            Unit::Nm => Measure::Metres(self.value * 1e-9),
+            Unit::Deg => Measure::Degrees(self.value),
+            Unit::Arcmin => Measure::Degrees(self.value / 60.0),
+            Unit::Arcsec => Measure::Degrees(self.value / 3600.0),
+            Unit::Mas => Measure::Degrees(self.value / 3_600_000.0),
+        })
+    }
+}
+
 impl Geo {
     /// `width` in cells along `axis`, with notices about what the conversion assumed.
     pub fn cells_for(&self, width: Width, axis: Axis) -> Result<(f64, Vec<String>), WidthError> {
-        let measure = match width.unit {
-            _ if width.value == 0.0 => return Ok((0.0, vec![])),
-            Unit::Cells => return Ok((width.value, vec![])),
-            Unit::Km => Measure::Metres(width.value * 1000.0),
-            Unit::M => Measure::Metres(width.value),
-            Unit::Ft => Measure::Metres(width.value * METRES_PER_FOOT),
-            Unit::Cm => Measure::Metres(width.value * 1e-2),
-            Unit::Mm => Measure::Metres(width.value * 1e-3),
-            Unit::Um => Measure::Metres(width.value * 1e-6),
-            Unit::Nm => Measure::Metres(width.value * 1e-9),
-            Unit::Deg => Measure::Degrees(width.value),
-            Unit::Arcmin => Measure::Degrees(width.value / 60.0),
-            Unit::Arcsec => Measure::Degrees(width.value / 3600.0),
-            Unit::Mas => Measure::Degrees(width.value / 3_600_000.0),
-        };
+        let Some(measure) = width.measure().filter(|_| width.value != 0.0) else { return Ok((width.value, vec![])) };
         let cells = || {
             let grid = self.grid.as_ref().ok_or(Mismatch::NoCellSize)?;
             let step = grid.step(axis).ok_or(Mismatch::Uneven)?;
@@ -146,14 +180,12 @@ impl Geo {
 /// `measure` in the unit of the grid's coordinates.
 fn in_frame(grid: &Grid, ground: Ground, measure: Measure, axis: Axis) -> Result<(f64, Option<String>), Mismatch> {
     let taken_as = |unit| Some(format!("the file names no unit for its cell size, which is taken to be in {unit}"));
-    // For any of the Earth's ellipsoids, the mean radius is nearer than the equatorial one.
-    let radius = ground.radius.filter(|radius| radius.is_normal() && (radius / EARTH_MEAN_RADIUS - 1.0).abs() > 0.01);
-    let degrees = |metres: f64| (metres / radius.unwrap_or(EARTH_MEAN_RADIUS)).to_degrees();
+    let degrees = |metres: f64| (metres / ground.mean_radius()).to_degrees();
     Ok(match (&grid.frame, measure) {
         (Frame::Metres(unit), Measure::Metres(metres)) => match ground.stretch {
             Stretch::Slight => (metres / unit, None),
             Stretch::Mercator => {
-                let radius = radius.unwrap_or(EARTH_EQUATORIAL_RADIUS);
+                let radius = ground.equatorial_radius();
                 let latitudes = |y: f64| (y * unit / radius).sinh().atan().to_degrees();
                 at_central_latitude(grid, metres / unit, latitudes, "on this Mercator map the width")?
             }
@@ -221,7 +253,7 @@ mod tests {
     use super::*;
     use crate::engine::field::{
         Shape,
-        geo::{Affine, Placement, tests::geo},
+        geo::{Affine, Placement, coordinates::tests::geo},
     };
 
     fn cells(geo: &Geo, width: &str, axis: Axis) -> Result<(f64, Vec<String>), WidthError> {

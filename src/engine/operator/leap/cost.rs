@@ -3,7 +3,7 @@
 use super::{Resampling, filter::Form};
 use crate::engine::{
     field::Shape,
-    operator::{Axes, Operator},
+    operator::{Axes, Operator, Stencil},
 };
 
 /// A device's speeds and limits.
@@ -47,6 +47,14 @@ impl Costs {
     /// Seconds for `iterations` steps on `cells`.
     pub fn stepping(&self, operator: &Operator, cells: usize, iterations: u64) -> f64 {
         let radius = operator.radius();
+        let one = match &operator.stencil {
+            Stencil::Sphere(sphere) => Some(self.kernel(cells, 3.0, sphere.flops_per_cell() * self.wide_tap)),
+            Stencil::Diffusion(diffusion) => Some(self.diffusion(diffusion.term_count(1.0), cells) + self.launch),
+            _ => None,
+        };
+        if let Some(one) = one {
+            return iterations as f64 * one;
+        }
         if self.depth == 0 {
             return iterations as f64 * self.wide(operator, cells);
         }
@@ -70,6 +78,14 @@ impl Costs {
         let taps = (radius.x + radius.y + 1) as f64 * 2.0 * EFFORT * depth as f64;
         let pass = self.launch + self.kernel(cells + self.repeated_cells.min(2 * cells), COPIES, taps * self.tap);
         Some(setting_up + terms.div_ceil(depth) as f64 * pass)
+    }
+
+    /// Seconds for `terms` of diffusion on `cells`.
+    pub(super) fn diffusion(&self, terms: f64, cells: usize) -> f64 {
+        /// Terms in a pass, which moves three fields each way, and what each costs in weights.
+        const DEPTH: f64 = 8.0;
+        const TAPS: f64 = 12.0;
+        self.kernel(cells, 1.0, 0.0) + terms / DEPTH * self.kernel(cells, 3.0, DEPTH * TAPS * self.tap)
     }
 
     /// Seconds for one filter, if the device can run it.

@@ -14,7 +14,7 @@ pub use series::Term;
 pub use tails::UNCUT_TOLERANCE;
 
 use self::filter::AxisLeap;
-use super::{Axes, Boundary, Missing, Operator, Stencil, Strided};
+use super::{Axes, Boundary, Diffusion, Missing, Operator, Stencil, Strided, sphere::Sphere};
 use crate::engine::field::{Shape, Texture};
 
 /// The exact answer is worth this much more time than one with uncut tails.
@@ -37,6 +37,10 @@ pub enum Way {
         uncut: Axes<Option<f64>>,
     },
     Series(Vec<Term>),
+    /// A series too, whose terms depend on which cells are valid.
+    Diffusion,
+    /// One iteration of a wider operator.
+    Wider(Operator),
 }
 
 /// A way to cover `repeats × iterations` iterations.
@@ -66,6 +70,11 @@ pub struct Request<'a> {
 impl Request<'_> {
     /// The cheapest leap towards the iterations, if any is right. It may leave a remainder.
     pub fn plan(&self) -> Option<Leap> {
+        match &self.operator.stencil {
+            Stencil::Sphere(sphere) => return self.wider(sphere),
+            Stencil::Diffusion(diffusion) => return self.diffusion(diffusion),
+            _ => {}
+        }
         let is_gaussian = matches!(self.operator.stencil, Stencil::Gaussian(_));
         match (self.masked, self.iterations) {
             // The holes move from one iteration to the next.
@@ -100,6 +109,45 @@ impl Request<'_> {
                 let repeats = self.iterations / iterations;
                 let cost = seconds / iterations as f64;
                 return Some(Leap { way: Way::Series(terms), iterations, repeats, uncut: false, cost });
+            }
+            parts *= 2;
+        }
+    }
+
+    fn wider(&self, sphere: &Sphere) -> Option<Leap> {
+        let longest = sphere.longest_leap();
+        if self.masked || longest.min(self.iterations) < 2 {
+            return None;
+        }
+        let iterations = self.iterations.div_ceil(self.iterations.div_ceil(longest));
+        let wider = Operator { stencil: Stencil::Sphere(sphere.widened(iterations)), ..self.operator.clone() };
+        let cost = self.costs.stepping(&wider, self.shape.cells(), 1) / iterations as f64;
+        let fits = wider.radius().y <= self.costs.max_direct_radius;
+        fits.then(|| Leap {
+            way: Way::Wider(wider),
+            iterations,
+            repeats: self.iterations / iterations,
+            uncut: false,
+            cost,
+        })
+    }
+
+    /// Even one iteration is better made as a leap, which can be called off.
+    fn diffusion(&self, diffusion: &Diffusion) -> Option<Leap> {
+        /// Rounding grows with the terms of one series.
+        const MOST_TERMS: f64 = 20_000.0;
+        let seconds =
+            |iterations: u64| self.costs.diffusion(diffusion.term_count(iterations as f64), self.shape.cells());
+        let mut parts = 1;
+        loop {
+            let iterations = self.iterations.div_ceil(parts);
+            let is_short = diffusion.term_count(iterations as f64) <= MOST_TERMS || iterations == 1;
+            if is_short && seconds(iterations) <= self.patience {
+                let (repeats, cost) = (self.iterations / iterations, seconds(iterations) / iterations as f64);
+                return Some(Leap { way: Way::Diffusion, iterations, repeats, uncut: false, cost });
+            }
+            if iterations == 1 {
+                return None;
             }
             parts *= 2;
         }

@@ -13,7 +13,7 @@
 use rustfft::{FftPlanner, num_complex::Complex};
 
 use super::compose;
-use crate::engine::operator::{Missing, Operator, Stencil};
+use crate::engine::operator::{Diffusion, Missing, Operator, Stencil};
 
 /// The coefficients that are left out add up to less than this.
 const TAIL: f64 = 1e-6;
@@ -47,12 +47,36 @@ pub fn terms(lowest: f64, iterations: u64) -> Vec<Term> {
     let half_width = (1.0 - lowest) / 2.0;
     // No coefficient beyond 8·√n reaches 1e-13.
     let most = iterations.min(8 * iterations.isqrt() + 8) as usize;
+    expand(half_width, most, |decay| (1.0 - decay).powf(iterations as f64))
+}
+
+/// The series that make `iterations` of diffusion one after the other. σ²Δ/2 takes the place of P − 1.
+///
+/// In a small pool the rounding of a long series adds up: that of large changes, where the field is rough,
+/// and that of tiny ones, which roughens it. So a far shorter series comes before and after.
+pub fn of_diffusion(diffusion: &Diffusion, iterations: u64) -> Vec<Vec<Term>> {
+    fn stages(diffusion: &Diffusion, time: f64) -> Vec<Vec<Term>> {
+        const MOST_TERMS_ALONE: f64 = 500.0;
+        /// It takes a 32nd as many terms.
+        const SHARE_OF_THE_SHORTER: f64 = 1.0 / 1024.0;
+        let count = diffusion.term_count(time);
+        let shorter = if count > MOST_TERMS_ALONE { time * SHARE_OF_THE_SHORTER } else { 0.0 };
+        let own = time - 2.0 * shorter;
+        let terms = expand(diffusion.stiffness / 2.0, 2 * count as usize + 8, |decay| (-decay * own).exp());
+        let around = if shorter > 0.0 { stages(diffusion, shorter) } else { Vec::new() };
+        [around.clone(), vec![if terms.is_empty() { vec![Term::IDLE] } else { terms }], around].concat()
+    }
+    stages(diffusion, iterations as f64)
+}
+
+/// Up to `most` terms for `gain`, a function of how much P − 1 takes off a mode, which is `2 × half_width` at most.
+fn expand(half_width: f64, most: usize, gain: impl Fn(f64) -> f64) -> Vec<Term> {
     let points = (2 * most + 2).next_power_of_two();
-    let power = |point: usize| {
-        let angle = std::f64::consts::TAU * point as f64 / points as f64;
-        Complex::from((1.0 - half_width * (1.0 - angle.cos())).powf(iterations as f64))
+    let sample = |point: usize| {
+        let half_angle = std::f64::consts::PI * point as f64 / points as f64;
+        Complex::from(gain(2.0 * half_width * half_angle.sin().powi(2)))
     };
-    let mut coefficients: Vec<_> = (0..points).map(power).collect();
+    let mut coefficients: Vec<_> = (0..points).map(sample).collect();
     FftPlanner::new().plan_fft_forward(points).process(&mut coefficients);
 
     let mut rest = 1.0 - coefficients[0].re / points as f64;

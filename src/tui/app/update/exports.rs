@@ -34,7 +34,7 @@ impl App {
         look: &[String],
     ) -> Vec<OsString> {
         let (iterations, stepping, kernel) = (stage.iteration, stage.setup.stepping, self.options.kernel.as_deref());
-        Repeat { recipe: stage.recipe, width, iterations, stepping, kernel, look }.arguments(selection)
+        Repeat { recipe: &stage.recipe, width, iterations, stepping, kernel, look }.arguments(selection)
     }
 
     /// The arguments of `run` that give what is on screen, and then those for more of the file, each under a heading.
@@ -49,19 +49,23 @@ impl App {
         let all = layer.selection.dataset().select(&Request { field, slice, ..request }).ok();
         let shown = all.clone().filter(|_| is_all_asked).unwrap_or(layer.selection.clone());
         let in_color = all.filter(|_| layer.is_photo && self.coloring.is_photo() && !is_all_asked);
+        let width = self.width.as_ref();
+        // A length that was converted at the window's central latitude would be another at the file's.
+        let anywhere = width.filter(|width| width.lengths.is_some() || !layer.geo.varies_with_latitude());
         let selections = [
-            (None, Some(shown.clone())),
-            (Some("# and for the whole file:"), shown.whole()),
-            (Some("# and for every channel, in colour:"), in_color),
+            (None, Some(shown.clone()), width),
+            (Some("# and for the whole file:"), shown.whole(), anywhere),
+            (Some("# and for every channel, in colour:"), in_color, width),
         ];
         // The luma alone is drawn in grey, and its command says so.
         let grey = look.iter().map(|word| word.replace(Colormap::Photo.name(), Colormap::Grey.name()));
         let grey: Vec<String> = grey.collect();
-        let arguments = |selection: Selection| {
+        let arguments = |selection: Selection, width| {
             let look = if selection.slices() > 1 { &look } else { &grey };
-            self.run_arguments(&selection, &frame.stage, self.width.as_ref(), look)
+            self.run_arguments(&selection, &frame.stage, width, look)
         };
-        selections.into_iter().filter_map(|(heading, selection)| Some((heading, arguments(selection?)))).collect()
+        let command = |(heading, selection, width): (_, Option<_>, _)| Some((heading, arguments(selection?, width)));
+        selections.into_iter().filter_map(command).collect()
     }
 
     pub fn exports_under_way(&self) -> usize {

@@ -69,7 +69,7 @@ impl App {
 
     /// In cells, along the wider axis: that of all iterations so far, or of the first if there has been none.
     fn sigma_to_see(&self) -> Option<f64> {
-        let sigma = self.recipe?.operator().ok()?.sigma_after(self.iteration().max(1));
+        let sigma = self.recipe.as_ref()?.operator().ok()?.sigma_after(self.iteration().max(1));
         Some(sigma.x.max(sigma.y)).filter(|&sigma| sigma > 0.0)
     }
 

@@ -85,7 +85,7 @@ impl App {
                 Ok(iteration) => self.travel(Command::GoTo(iteration)),
                 Err(error) => self.complain(&error.context(format!("cannot go to {answer}"))),
             },
-            Question::Sigma => match (self.options.parse_sigma)(answer, &layer.geo) {
+            Question::Sigma => match (self.options.parse_sigma)(answer, self.stencil(), &layer.geo) {
                 Ok((width, notices)) => self.set_width(width, &notices),
                 Err(error) => self.complain(&error),
             },

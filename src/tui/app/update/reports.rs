@@ -67,7 +67,7 @@ impl App {
             self.load_next = Some(selection);
         } else {
             let is_same_input = self.layer.as_ref().is_some_and(|layer| layer.origin() == selection.dataset().origin());
-            let edited = self.recipe.filter(|_| self.recipe_is_edited && is_same_input && !self.is_opening);
+            let edited = self.recipe.as_ref().filter(|_| self.recipe_is_edited && is_same_input && !self.is_opening);
             self.loading = Some(selection.clone());
             self.effects.push(Effect::Load(self.ticket, selection, edited.map(|recipe| recipe.boundary.x)));
         }
@@ -112,9 +112,9 @@ impl App {
         }
         self.given_boundary = Some(recipe.boundary);
         self.carry_width(width, &layer.geo);
-        let recipe = self.recipe.filter(|_| self.recipe_is_edited).unwrap_or(recipe);
+        let recipe = self.carried_recipe(&layer.geo).unwrap_or(recipe);
         self.layer = Some(layer);
-        self.recipe = Some(recipe);
+        self.recipe = Some(recipe.clone());
         self.sight = None;
         self.recolor();
         self.loads += 1;
@@ -180,7 +180,7 @@ impl App {
             self.warn_of_idle_workgroup(&stage.setup);
         }
         if let Some(before) = before {
-            let is_other_problem = (before.loads, before.recipe) != (stage.loads, stage.recipe);
+            let is_other_problem = (before.loads, &before.recipe) != (stage.loads, &stage.recipe);
             if is_other_problem {
                 (self.trials, self.changes) = (Vec::new(), Changes::default());
                 self.lab.copy_times.clear();
@@ -197,7 +197,7 @@ impl App {
         frame.changes.iter().for_each(|&(iteration, change)| self.changes.record(iteration, change));
         if frame.answered == self.commands_sent {
             // The engine may have refused the last change.
-            self.recipe = Some(stage.recipe);
+            self.recipe = Some(stage.recipe.clone());
         }
         self.shown = Some((frame, layer));
         self.recolor();

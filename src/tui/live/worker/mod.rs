@@ -273,7 +273,7 @@ impl Worker<'_> {
             Command::SetRecipe(recipe) => {
                 if let Err(error) = self.restart(None, recipe) {
                     (self.report)(Update::Refused(error));
-                    self.restart(None, self.stage.recipe)?;
+                    self.restart(None, self.stage.recipe.clone())?;
                 }
             }
             Command::Kernel(kernel) => self.take_up(kernel)?,

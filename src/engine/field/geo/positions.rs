@@ -1,0 +1,27 @@
+//! A longitude and a latitude for each cell.
+
+use std::{fmt, sync::Arc};
+
+use crate::engine::{Result, field::Window};
+
+/// Gives the longitude and the latitude of each cell of a window, in degrees. NaN stands for unknown.
+pub type ReadPositions = dyn Fn(Window) -> Result<Vec<[f64; 2]>> + Send + Sync;
+
+/// The positions of a field's cells. They take more room than the field, so they are read only when needed.
+#[derive(Clone)]
+pub struct Positions {
+    pub window: Window,
+    pub read: Arc<ReadPositions>,
+}
+
+impl fmt::Debug for Positions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Positions").field("window", &self.window).finish_non_exhaustive()
+    }
+}
+
+impl PartialEq for Positions {
+    fn eq(&self, other: &Self) -> bool {
+        self.window == other.window && Arc::ptr_eq(&self.read, &other.read)
+    }
+}

@@ -1,0 +1,177 @@
+//! Diffusion, against exact solutions and against the reference.
+
+use std::f64::consts::{PI, TAU};
+
+use super::{
+    assert_parity, cpu, devices, holed, loaded, noise, present,
+    sphere::{Map, RADIUS_KM, banded_difference, operator, point, steps},
+};
+use crate::engine::{
+    Strategy,
+    device::Device,
+    field::{
+        Field, Shape,
+        geo::{Coordinates, Geo},
+    },
+    operator::{Axes, Boundary, Operator, Recipe, Stencil, StencilKind},
+    session::unwatched,
+};
+
+fn in_cells(sigma: [f64; 2], [x, y]: [Boundary; 2]) -> Operator {
+    let sigma = Axes { x: Some(sigma[0]), y: Some(sigma[1]) };
+    Recipe { stencil: StencilKind::Diffusion, sigma, boundary: Axes { x, y }, ..Recipe::standard(x) }
+        .operator()
+        .unwrap()
+}
+
+fn in_km(geo: &Geo, km: f64) -> Operator {
+    operator(StencilKind::Diffusion, geo, [km; 2], None)
+}
+
+fn diffused(device: Box<dyn Device>, field: &Field, operator: &Operator) -> Field {
+    let mut session = loaded(device, field, operator, Strategy::Auto);
+    session.advance(1, &mut unwatched).unwrap();
+    present(&mut session)
+}
+
+fn curvilinear(shape: Shape, place: impl Fn(usize, usize) -> [f64; 2]) -> Geo {
+    let (lon, lat): (Vec<f64>, Vec<f64>) =
+        (0..shape.cells()).map(|i| place(i / shape.cols, i % shape.cols).into()).unzip();
+    Coordinates::curvilinear(&lon, &lat).of_field(shape).unwrap()
+}
+
+/// A cap of confocal ellipses around two poles, whose last of 60 rows lies `last` rows before the fold.
+fn tripolar_place(last: f64, row: usize, col: usize) -> [f64; 2] {
+    let (out, round) = (0.03 * (59.0 + last - row as f64), TAU * (col as f64 + 0.5) / 120.0);
+    let (x, y) = (0.3 * out.cosh() * round.cos(), 0.3 * out.sinh() * round.sin());
+    [y.atan2(x).to_degrees(), 90.0 - 2.0 * x.hypot(y).atan().to_degrees()]
+}
+
+#[test]
+fn a_wave_decays_by_its_eigenvalue() {
+    // Between closed edges, and round a ring.
+    let (across, along) = (3.0 * PI / 50.0, 2.0 * TAU / 210.0);
+    let field = Field::from_fn(Shape::new(50, 210), |row, col| {
+        ((across * (row as f64 + 0.5)).cos() * (along * col as f64).sin()) as f32
+    });
+    for sigma in [[0.3, 0.0], [12.0, 5.0]] {
+        let rate = sigma[0] * sigma[0] * (1.0 - along.cos()) + sigma[1] * sigma[1] * (1.0 - across.cos());
+        for device in devices("") {
+            let result = diffused(device, &field, &in_cells(sigma, [Boundary::Wrap, Boundary::Reflect]));
+            let error = |(found, start): (&f32, &f32)| (found - start * (-rate).exp() as f32).abs();
+            assert!(result.values().iter().zip(field.values()).map(error).all(|error| error < 3e-6));
+        }
+    }
+}
+
+#[test]
+fn nothing_crosses_a_diagonal_of_land() {
+    let field = Field::from_fn(Shape::new(70, 70), |row, col| if row == col { f32::NAN } else { f32::from(row > col) });
+    for device in devices("") {
+        let result = diffused(device, &field, &in_cells([15.0; 2], [Boundary::Reflect; 2]));
+        assert_eq!(
+            Vec::from_iter(result.values().iter().map(|v| v.to_bits())),
+            Vec::from_iter(field.values().iter().map(|v| v.to_bits()))
+        );
+    }
+}
+
+#[test]
+fn a_very_wide_diffusion_leaves_each_pool_at_its_mean() {
+    // Pools of three cells in a row.
+    let values = noise(12, 40);
+    let field = Field::from_fn(values.shape(), |row, col| match (row % 2, col % 4) {
+        (1, _) | (_, 3) => f32::NAN,
+        _ => values.get(row, col),
+    });
+    for (device, sigma) in devices("").zip([2000.0, 150.0]) {
+        let result = diffused(device, &field, &in_cells([sigma; 2], [Boundary::Reflect; 2]));
+        for (found, start) in
+            result.values().chunks(4).zip(field.values().chunks(4)).filter(|(_, start)| !start[0].is_nan())
+        {
+            let mean = start[..3].iter().sum::<f32>() / 3.0;
+            assert!(found[..3].iter().all(|cell| (cell - mean).abs() < 3e-5), "{found:?} is not {mean}");
+        }
+    }
+}
+
+#[test]
+fn a_globe_keeps_its_total_and_damps_a_harmonic() {
+    let map = Map::globe(2.0);
+    let field = holed(90, 180);
+    let drift = map.weighted_mean(&diffused(cpu(), &field, &in_km(&map.geo(), 700.0))) - map.weighted_mean(&field);
+    assert!(drift.abs() < 1e-6, "{drift}");
+
+    // Of degree 1, so that it decays as exp(−σ²). The rows beside a pole are slowed.
+    let field = Field::from_fn(map.shape(), |row, col| point(map.lon[col], map.lat[row]).iter().sum::<f64>() as f32);
+    let result = diffused(cpu(), &field, &in_km(&map.geo(), 1000.0));
+    let decay = (-(1000.0 / RADIUS_KM).powi(2)).exp() as f32;
+    assert!(
+        result.rows(15..75).iter().zip(field.rows(15..75)).all(|(found, start)| (found - decay * start).abs() < 1e-4)
+    );
+}
+
+#[test]
+fn each_kind_of_fold_is_joined() {
+    for (last, overlap) in [(0.5, 0), (0.0, 0), (-0.5, 2), (-1.0, 2), (0.5, 1)] {
+        let shape = Shape::new(60, 120 + overlap);
+        let geo = curvilinear(shape, |row, col| tripolar_place(last, row, col));
+        let operator = in_km(&geo, 500.0);
+        let Stencil::Diffusion(diffusion) = &operator.stencil else { unreachable!() };
+        assert_eq!(diffusion.joins.overlap, [Some(overlap), None]);
+        // This harmonic is steepest across the fold.
+        let field = Field::from_fn(shape, |row, col| {
+            let [lon, lat] = tripolar_place(last, row, col);
+            point(lon, lat)[1] as f32
+        });
+        let decay = (-(500.0 / RADIUS_KM).powi(2)).exp() as f32;
+        for device in devices("slab-rows:25") {
+            let result = diffused(device, &field, &operator);
+            let errors =
+                result.rows(20..60).iter().zip(field.rows(20..60)).map(|(found, start)| (found - decay * start).abs());
+            let worst = errors.fold(0.0, f32::max);
+            assert!(worst < 2e-4, "{worst} with the fold at {last}");
+        }
+    }
+}
+
+#[test]
+fn a_fold_at_the_first_row_is_closed_with_a_notice() {
+    let geo = curvilinear(Shape::new(60, 120), |row, col| tripolar_place(0.5, 59 - row, col));
+    let (metric, notices) = geo.metric().unwrap().unwrap();
+    assert!(metric.joins.fold.is_none() && notices.iter().any(|notice| notice.contains("fold")), "{notices:?}");
+}
+
+#[test]
+fn every_kind_of_grid_agrees_with_the_reference() {
+    let with_poles = Map { lon: steps(-180.0, 3.0, 121), lat: steps(-90.0, 3.0, 61) };
+    let stretched: Vec<f64> = (0..200).map(|i| 1000.0 * f64::from(i) * (1.0 + f64::from(i) / 100.0)).collect();
+    let uneven = Coordinates::metres(&stretched, &stretched[..61]).of_field(Shape::new(61, 200)).unwrap();
+    let tripolar = curvilinear(Shape::new(60, 122), |row, col| tripolar_place(-1.0, row, col));
+    let cases = [
+        (Shape::new(130, 190), in_cells([6.0, 2.5], [Boundary::Nearest, Boundary::Wrap])),
+        (Shape::new(3, 5), in_cells([4.0; 2], [Boundary::Wrap; 2])),
+        (Shape::new(1, 300), in_cells([60.0; 2], [Boundary::Reflect; 2])),
+        (with_poles.shape(), in_km(&with_poles.geo(), 400.0)),
+        (Shape::new(121, 61), in_km(&with_poles.transposed(), 400.0)),
+        (Shape::new(61, 200), in_km(&uneven, 5.0)),
+        (Shape::new(60, 122), in_km(&tripolar, 150.0)),
+    ];
+    for (turn, (Shape { rows, cols }, operator)) in cases.into_iter().enumerate() {
+        for (field, strategy) in [(noise(rows, cols), Strategy::Auto), (holed(rows, cols), Strategy::Fused)] {
+            for device in devices(if turn % 2 == 0 { "slab-rows:40" } else { "" }) {
+                let mut session = loaded(device, &field, &operator, strategy);
+                session.advance(2, &mut unwatched).unwrap();
+                assert_parity(&mut session, &field, Some(1e-5));
+            }
+        }
+    }
+}
+
+#[test]
+fn bands_agree_with_the_whole() {
+    let map = Map { lon: steps(0.0, 4.0, 90), lat: steps(-89.75, 0.5, 360) };
+    for operator in [in_km(&map.geo(), 170.0), in_cells([2.0; 2], [Boundary::Wrap; 2])] {
+        assert!(banded_difference(&holed(360, 90), &operator, 3, 300 << 10) < 1e-5);
+    }
+}
