@@ -57,6 +57,8 @@ fn lead(args: &RunArgs, team: &dyn Team) -> Result<Outcome> {
     let mut engine = Engine::default();
     let destination = output.as_mut().map_or(Destination::Nowhere, Destination::Own);
     let mut reports = work.smooth(&mut engine, None, destination, figures.after(), &progress, team)?;
+    // Meanwhile the others close the output.
+    agreed(team, Ok(()))?;
     progress.writing();
     figures.draw(&mut engine, &mut Reading::new(&work.tasks[0].selection), &reports[0], &mut spans)?;
     // The profile measures the device's ceilings, which needs its memory.
@@ -79,7 +81,10 @@ fn follow(args: &RunArgs, team: &dyn Team) -> Result<()> {
     let shared = PathBuf::from(team.broadcast(0, String::new()));
     let mut cells = agreed(team, work.join_output(&shared, team.broadcast(0, String::new())))?;
     let destination = cells.as_mut().map_or(Destination::Nowhere, Destination::Joined);
-    work.smooth(&mut Engine::default(), None, destination, None, &Progress::silent(), team).map(drop)
+    work.smooth(&mut Engine::default(), None, destination, None, &Progress::silent(), team)?;
+    // On a network's file system, closing is what sends the last rows.
+    drop(cells);
+    agreed(team, Ok(()))
 }
 
 fn open<'a>(args: &'a RunArgs, team: &dyn Team) -> Result<Work<'a>> {
