@@ -91,6 +91,17 @@ impl Pair {
         Some(within)
     }
 
+    /// The [`weights`](Self::weights) at the [`steps_within`](Self::steps_within) `sigmas`; empty if there are none.
+    pub fn weights_within(self, sigmas: f64, spacing: f64) -> Vec<f32> {
+        let (least, half_way) = ((-0.5 * sigmas * sigmas).exp(), (PI / spacing + 1e-6) as usize);
+        // Across a pole they grow towards the far side.
+        let fall = self.east >= 0.0;
+        self.weights(half_way, spacing)
+            .take_while(|&weight| weight >= least || !fall)
+            .map(|weight| weight as f32)
+            .collect()
+    }
+
     /// At 0, 1, … `steps` of `spacing`. The point half way round is reached from both sides, and each has half its weight.
     pub fn weights(self, steps: usize, spacing: f64) -> impl Iterator<Item = f64> {
         (0..=steps).map(move |step| {
@@ -187,7 +198,7 @@ impl Sphere {
         const ROWS: f64 = 40.0;
         /// In σ: how far nodes are coupled, and how closely they lie at most.
         const COUPLED: f64 = 5.0;
-        const NODES: f64 = 2.5;
+        const NODES: f64 = 2.2;
         let sigma = self.sigma_in_cells();
         let along = |sigma: f64| (2.0 * COUPLED * sigma.min(NODES) + 1.0) * (NODES / sigma).min(1.0);
         ROWS + 2.0 * along(sigma.x) * along(sigma.y)

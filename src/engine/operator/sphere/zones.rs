@@ -10,7 +10,10 @@
 //! 4. interpolate *up* along each parallel;
 //! 5. *spread* the parallels back over the rows.
 
-use std::{f64::consts::FRAC_PI_2, f64::consts::TAU, ops::Range};
+use std::{
+    f64::consts::{FRAC_PI_2, PI, TAU},
+    ops::Range,
+};
 
 use rayon::prelude::*;
 
@@ -176,7 +179,7 @@ impl<'a> Design<'a> {
         // The error is about 1e-4 of the weights near the centre, and more in the tails. Those count where
         // few cells are valid, and the more so the more cells σ spans; but then nodes are cheap.
         let cells = sphere.sigma.y / sphere.mean_height(0..sphere.rows());
-        let nodes_per_sigma = (0.75 * cells.sqrt()).clamp(if fills { 3.5 } else { 2.5 }, 4.5);
+        let nodes_per_sigma = (0.75 * cells.sqrt()).clamp(if fills { 3.5 } else { 2.2 }, 4.5);
         Self { sphere, fills, nodes_per_sigma }
     }
 
@@ -260,9 +263,12 @@ impl<'a> Design<'a> {
 
         let couple = |target: isize| -> Vec<(usize, Vec<f32>)> {
             let coupled = sources.clone().enumerate().filter_map(|(index, source)| {
-                let pair = sphere.pair(latitude(target), latitude(source));
-                let steps = pair.steps_within(cut_off, spacing)?;
-                Some((index, pair.weights(steps, spacing).map(|weight| weight as f32).collect()))
+                let (a, b) = (latitude(target), latitude(source));
+                // The nearer of the ways along a meridian and across a pole.
+                let apart = (a - b).abs().min((PI - (a + b).abs()).abs());
+                let is_near = apart <= cut_off * sphere.sigma.y;
+                let half = is_near.then(|| sphere.pair(a, b).weights_within(cut_off, spacing))?;
+                (!half.is_empty()).then_some((index, half))
             });
             coupled.collect()
         };
