@@ -241,3 +241,54 @@ fn a_signal_finer_than_f32_is_smoothed_until_it_settles() {
         assert!((report["mean"].as_f64().unwrap() - (1e9 + 20.0)).abs() < 1e-4, "{}", report["mean"]);
     }
 }
+
+#[test]
+fn a_wave_along_a_leading_dimension_is_damped_by_the_filters_gain() {
+    let dir = tempdir().unwrap();
+    let omega = std::f64::consts::TAU / 12.0;
+    let wave = |cell: usize| (omega * (cell / (2 * 20 * 30)) as f64).cos();
+    common::write_npy_of(&dir.path().join("in.npy"), &[48, 2, 20, 30], &(0..48 * 2 * 20 * 30).map(wave).collect::<Vec<_>>());
+    let weight = |offset: i32| (-f64::from(offset * offset) / 2.0).exp();
+    let gain =
+        (-4..=4).map(|i| weight(i) * (omega * f64::from(i)).cos()).sum::<f64>() / (-4..=4).map(weight).sum::<f64>();
+    for device in devices() {
+        for more in ["", "--memory 600K", "--gif a.gif --png a.png"] {
+            let options = format!(
+                "--slice all,1 --sigma x=1,y=0,axis0=1 --boundary axis0=wrap -n 2 --check --device {device} {more}"
+            );
+            succeed(&mut command(dir.path(), &format!("run in.npy {options} -o out.npy")));
+            let (shape, values) = read_npy(&dir.path().join("out.npy"));
+            assert_eq!(shape, [48, 20, 30]);
+            assert!(
+                (0..).zip(values).all(|(cell, found)| (f64::from(found) - gain * gain * wave(2 * cell)).abs() < 1e-5)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_leading_width_takes_the_files_units_or_says_why_not() {
+    let inputs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/quirks");
+    for (arguments, in_slices) in [
+        ("z.tif --sigma z=750nm", " 1.5)"),
+        ("z.tif --sigma time=0.1min", "(time 3)"),
+        ("z.ome.tif --fwhm z=0.588705um", "(z 1)"),
+        ("spectra.fits --sigma freq=4MHz", "(freq 2)"),
+        ("hours.nc --slice 0:3 --sigma time=0.5d", "(time 2)"),
+    ] {
+        let summary = succeed(&mut command(&inputs, &format!("run {arguments}")));
+        assert!(summary.contains(in_slices), "{summary}");
+    }
+    for (arguments, cause) in [
+        ("hours.nc --sigma time=6h", "no even spacing"),
+        ("spectra.fits --sigma z=1um", "steps of 2000000 Hz"),
+        ("spectra.fits --slice 1 --sigma z=1", "only one slice"),
+        ("z.tif --sigma depth=1", "is no dimension"),
+        ("z.tif --sigma z=1,Z=2", "twice"),
+        ("z.tif --sigma z=1 --stencil diffusion", "only a Gaussian"),
+        ("plain.tif --sigma z=1", "no third"),
+    ] {
+        let message = refuse(&mut command(&inputs, &format!("run {arguments}")));
+        assert!(message.contains(cause), "{message}");
+    }
+}

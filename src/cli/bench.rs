@@ -5,11 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 
-use super::{
-    Outcome,
-    options::{self, PerAxis},
-    output,
-};
+use super::{Outcome, dimensions::PerAxis, options, output};
 use crate::{
     engine::{
         Strategy,
@@ -123,8 +119,15 @@ impl BenchArgs {
         }
         let usual = Recipe { stencil, ..Recipe::standard(Boundary::Fixed) }.default_boundary(Boundary::Fixed).x;
         let boundary = boundary.unwrap_or_default().map(|given| given.unwrap_or(usual));
-        let recipe =
-            Recipe { stencil, sigma: Axes::both(sigma), lengths: None, radius: Axes::both(radius), boundary, missing };
+        let recipe = Recipe {
+            stencil,
+            sigma: Axes::both(sigma),
+            lengths: None,
+            radius: Axes::both(radius),
+            boundary,
+            missing,
+            volume: None,
+        };
         let operator = recipe.operator()?;
 
         let kernel = self.kernel.as_deref().map(wgsl::read_kernel).transpose()?;

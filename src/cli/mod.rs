@@ -4,6 +4,7 @@ mod bench;
 mod colors;
 mod devices;
 mod diff;
+mod dimensions;
 mod info;
 mod input;
 mod kernel;

@@ -6,21 +6,20 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 
+use super::dimensions::{Dimensions, PerAxis, PerDimension, Sorted};
 use crate::engine::{
     self, Settings, Strategy,
     custom::UserKernel,
     device::DeviceChoice,
     field::geo::{Geo, Width},
     limits::{MAX_ITERATIONS, MAX_RADIUS},
-    operator::{Axes, Boundary, Missing, Recipe, StencilKind, in_cells},
+    operator::{Boundary, FWHM_PER_SIGMA, Lead, Missing, Recipe, StencilKind, Volume, in_cells},
+    text::printable,
 };
-use crate::format::wgsl;
-
-/// A Gaussian's full width at half maximum, in σ: 2·√(2·ln 2).
-const FWHM_PER_SIGMA: f64 = 2.354_820_045_030_949_3;
+use crate::format::{Leading, Selection, SliceChoice, wgsl};
 
 const BOUNDARY_HELP: &str = "\
 What lies beyond the edges; per axis as x=wrap,y=reflect
@@ -37,26 +36,25 @@ pub const SEAM_NOTICE: &str = "this grid goes round the globe: --boundary x=wrap
 /// The options under it say what is computed, and the others how.
 pub const SMOOTHING_HEADING: &str = "Smoothing";
 
-pub type PerAxis<T> = Axes<Option<T>>;
-
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = SMOOTHING_HEADING)]
 pub struct SmoothingArgs {
-    /// Width of one iteration, in cells or with a unit (5km, 0.5deg, 3arcsec); per axis as x=2,y=0
+    /// Width of one iteration, in cells or with a unit (5km, 0.5deg, 3arcsec); per axis as x=2,y=0, and along
+    /// a leading dimension by its name, as in z=0.5um or x=0,y=0,time=3
     /// [default: 0.707, the 5×5 stencil]
-    #[arg(long, value_name = "S", value_parser = widths, allow_hyphen_values = true)]
-    pub sigma: Option<PerAxis<Width>>,
+    #[arg(long, value_name = "S", value_parser = |text: &str| PerDimension::parse(text, width), allow_hyphen_values = true)]
+    pub sigma: Option<PerDimension<Width>>,
 
     /// The width as full width at half maximum, which is 2.355 σ
-    #[arg(long, value_name = "F", value_parser = widths, allow_hyphen_values = true, conflicts_with = "sigma")]
-    pub fwhm: Option<PerAxis<Width>>,
+    #[arg(long, value_name = "F", value_parser = |text: &str| PerDimension::parse(text, width), allow_hyphen_values = true, conflicts_with = "sigma")]
+    pub fwhm: Option<PerDimension<Width>>,
 
     /// Where the Gaussian is cut off, in the same forms [default: 4 σ, or 2 without --sigma]
-    #[arg(long, value_name = "R", value_parser = widths, allow_hyphen_values = true)]
-    pub radius: Option<PerAxis<Width>>,
+    #[arg(long, value_name = "R", value_parser = |text: &str| PerDimension::parse(text, width), allow_hyphen_values = true)]
+    pub radius: Option<PerDimension<Width>>,
 
-    #[arg(long, value_name = "B", value_parser = boundaries, help = BOUNDARY_HELP)]
-    pub boundary: Option<PerAxis<Boundary>>,
+    #[arg(long, value_name = "B", value_parser = |text: &str| PerDimension::parse(text, boundary), help = BOUNDARY_HELP)]
+    pub boundary: Option<PerDimension<Boundary>>,
 
     /// How missing cells are treated
     #[arg(long, value_name = "RULE", value_enum, default_value_t)]
@@ -96,32 +94,71 @@ pub struct SmoothingArgs {
 }
 
 impl SmoothingArgs {
-    /// The smoothing for a field that lies as `geo` says, and what the user should know.
-    pub fn recipe(&self, geo: &Geo, is_pattern: bool) -> Result<(Recipe, Vec<String>)> {
-        let has_width = self.sigma.or(self.fwhm).or(self.radius).is_some();
+    /// A dimension's name means every slice, where `--slice` does not say which.
+    pub fn imply_slices(&self, slice: &mut Option<SliceChoice>) {
+        if self.names_a_dimension() {
+            slice.get_or_insert(SliceChoice::All);
+        }
+    }
+
+    pub fn names_a_dimension(&self) -> bool {
+        self.fwhm.as_ref().or(self.sigma.as_ref()).is_some_and(PerDimension::names_a_dimension)
+    }
+
+    /// `--sigma` or `--fwhm`, as it was given.
+    pub fn widths(&self, dimensions: &Dimensions) -> Result<Sorted<'_, Width>> {
+        dimensions.sort(self.fwhm.as_ref().or(self.sigma.as_ref()), width).context(self.width_flag().0)
+    }
+
+    /// With the σ that a width of 1 means.
+    fn width_flag(&self) -> (&'static str, f64) {
+        if self.fwhm.is_some() { ("--fwhm", FWHM_PER_SIGMA.recip()) } else { ("--sigma", 1.0) }
+    }
+
+    /// The smoothing of `selection`, and what the user should know.
+    pub fn recipe(&self, selection: &Selection) -> Result<(Recipe, Vec<String>)> {
+        let (geo, dimensions) = (&selection.geo()?, Dimensions::of(selection));
+        let is_pattern = selection.dataset().origin().is_pattern();
+        let (flag, sigma_per_unit) = self.width_flag();
+        let widths = self.widths(&dimensions)?;
+        let radii = dimensions.sort(self.radius.as_ref(), width).context("--radius")?;
+        let boundaries = dimensions.sort(self.boundary.as_ref(), self::boundary).context("--boundary")?;
+        let has_width = self.sigma.is_some() || self.fwhm.is_some() || self.radius.is_some();
         ensure!(
             self.stencil != StencilKind::Laplace || !has_width,
             "--stencil laplace has no width: leave out --sigma, --fwhm and --radius"
         );
-        let (radius, about_radius) = in_cells(self.radius.unwrap_or_default(), geo).context("--radius")?;
+        let (radius, about_radius) = in_cells(radii.map, geo).context("--radius")?;
         let radius = radius.map(|cells| Some(cells?.round() as usize));
         ensure!(radius.all(|radius| radius.unwrap_or(0) <= MAX_RADIUS), "--radius may be {MAX_RADIUS} cells at most");
         let usual = if is_pattern || self.kernel.is_some() { Boundary::Fixed } else { Boundary::Reflect };
         let recipe = Recipe { stencil: self.stencil, radius, missing: self.missing, ..Recipe::standard(usual) };
-        let (flag, sigma) = match self.fwhm {
-            Some(fwhm) => ("--fwhm", fwhm.map(|fwhm| Some(fwhm?.times(FWHM_PER_SIGMA.recip())))),
-            None => ("--sigma", self.sigma.unwrap_or_default()),
-        };
+        let sigma = widths.map.map(|width| Some(width?.times(sigma_per_unit)));
         let (recipe, mut notices) = with_sigma(recipe, sigma, geo).context(flag)?;
         let unsaid: Vec<String> = about_radius.into_iter().filter(|notice| !notices.contains(notice)).collect();
         notices.extend(unsaid);
 
-        let given = self.boundary.unwrap_or_default();
+        let given = boundaries.map;
         let boundary = given.zip(recipe.default_boundary(usual)).map(|(given, default)| given.unwrap_or(default));
         if geo.is_global() && given.x.is_none() && boundary.x != Boundary::Wrap && self.kernel.is_none() {
             notices.push(SEAM_NOTICE.to_owned());
         }
-        let recipe = Recipe { boundary, ..recipe };
+
+        let lead = |(axis, dimension): (usize, &Leading)| {
+            let sigma = in_slices(widths.leading[axis], dimension).context(flag)?.map(|width| width * sigma_per_unit);
+            let radius = in_slices(radii.leading[axis], dimension).context("--radius")?;
+            let name = widths.leading[axis].or(radii.leading[axis]).map_or(&*dimension.name, |(name, _)| name);
+            ensure!(radius.is_none() || sigma.is_some(), "--radius names {name}, which is given no width");
+            let edge = boundaries.leading[axis].map_or(Ok(Boundary::Reflect), |(_, edge)| self::boundary(edge));
+            let radius = radius.map(|radius| radius.round() as usize);
+            Ok(Lead::new(name, dimension.len, sigma.unwrap_or(0.0), radius, edge.context("--boundary")?)?)
+        };
+        let leads = dimensions.leading.iter().enumerate().map(lead).collect::<Result<_>>()?;
+        let volume = Volume::new(selection.shape().rows, leads);
+        if volume.is_some() && sigma.all(Option::is_none) {
+            notices.push(format!("x and y keep their default width; add x=0,y=0 to {flag} to leave them alone"));
+        }
+        let recipe = Recipe { boundary, volume, ..recipe };
         recipe.operator()?;
         Ok((recipe, notices))
     }
@@ -152,35 +189,35 @@ pub fn with_sigma(recipe: Recipe, sigma: PerAxis<Width>, geo: &Geo) -> Result<(R
     recipe.with_sigma(sigma, geo).map_err(named)
 }
 
-/// `VALUE` for both axes, or `x=VALUE`, `y=VALUE` or both with a comma between.
-fn per_axis<T: Clone>(text: &str, parse: impl Fn(&str) -> Result<T>) -> Result<PerAxis<T>> {
-    if !text.contains('=') {
-        ensure!(!text.contains(','), "for two values name the axes, as in x=…,y=…; the decimal mark is a point");
-        return Ok(Axes::both(Some(parse(text.trim())?)));
-    }
-    let mut axes = Axes { x: None, y: None };
-    for part in text.split(',') {
-        let (name, value) =
-            part.split_once('=').with_context(|| format!("'{part}' names no axis; write x=… or y=…"))?;
-        let axis = match name.trim() {
-            "x" | "X" => &mut axes.x,
-            "y" | "Y" => &mut axes.y,
-            other => bail!("the axes are x and y, not '{other}'"),
-        };
-        ensure!(axis.replace(parse(value.trim())?).is_none(), "{} is given twice", name.trim());
-    }
-    Ok(axes)
+/// A width along a leading dimension, from the name and the value that were typed.
+fn in_slices(given: Option<(&str, &str)>, dimension: &Leading) -> Result<Option<f64>> {
+    let Some((name, text)) = given else { return Ok(None) };
+    let slices = dimension.slices_in(text).with_context(|| format!("{name}={text}"))?;
+    ensure!(
+        dimension.len > 1 || slices == 0.0,
+        "{name} is {}, of which there is only one slice to smooth along; see `info`, and --slice",
+        printable(&dimension.name)
+    );
+    Ok(Some(slices))
 }
 
+fn width(text: &str) -> Result<Width> {
+    Width::from_str(text).map_err(|error| anyhow!("{error}"))
+}
+
+fn boundary(name: &str) -> Result<Boundary> {
+    let known = Boundary::ALL.map(Boundary::name).join(", ");
+    Boundary::from_str(name, true).map_err(|_| anyhow!("'{name}' is no boundary; choose from {known}"))
+}
+
+/// Along x and y alone.
 pub fn widths(text: &str) -> Result<PerAxis<Width>> {
-    per_axis(text, |width| Width::from_str(width).map_err(|error| anyhow!("{error}")))
+    PerDimension::parse(text, width)?.on_the_map()
 }
 
+/// Along x and y alone.
 pub fn boundaries(text: &str) -> Result<PerAxis<Boundary>> {
-    per_axis(text, |name| {
-        let known = Boundary::ALL.map(Boundary::name).join(", ");
-        Boundary::from_str(name, true).map_err(|_| anyhow!("'{name}' is no boundary; choose from {known}"))
-    })
+    PerDimension::parse(text, boundary)?.on_the_map()
 }
 
 pub fn workgroup(text: &str) -> Result<[u32; 2]> {
@@ -217,6 +254,7 @@ pub fn bytes(text: &str) -> Result<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::operator::Axes;
 
     #[test]
     fn sizes_and_counts_take_their_usual_spellings() {

@@ -17,7 +17,7 @@ use super::{
         geo::{Coordinates, Width},
     },
     limits::MAX_ITERATIONS,
-    operator::{Axes, Boundary, Lead, Missing, Operator, Recipe, StencilKind, Taps, Volume},
+    operator::{Axes, Boundary, Lead, Missing, Operator, Recipe, StencilKind, Volume},
     run::Observer,
     stream::Cells,
     team::Alone,
@@ -124,9 +124,9 @@ impl Options {
         let geo = self.coordinates.as_ref().map(|coordinates| coordinates.of_field(shape)).transpose()?;
         let (recipe, _) = self.recipe.clone().with_sigma(self.sigma, &geo.unwrap_or_default())?;
         let boundary = self.boundary.unwrap_or_else(|| recipe.default_boundary(Boundary::Reflect));
-        let lead = |&(len, sigma, boundary)| Ok(Lead { len, taps: Taps::gaussian(Some(sigma), None)?, boundary });
+        let lead = |&(len, sigma, boundary)| Lead::new("", len, sigma, None, boundary);
         let volume = Volume::new(shape.rows, self.leading.iter().map(lead).collect::<Result<_, Error>>()?);
-        Recipe { boundary, ..recipe }.operator()?.through(volume)
+        Recipe { boundary, volume, ..recipe }.operator()
     }
 }
 

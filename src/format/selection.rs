@@ -275,7 +275,7 @@ impl Selection {
     }
 
     /// Refuses to take every slice across the map. One such section can be meant, and gets a notice.
-    pub(super) fn ensure_slices_are_maps(&self) -> Result<()> {
+    pub fn ensure_slices_are_maps(&self) -> Result<()> {
         match &self.variable().misorder {
             Some(misorder) if misorder.is_certain && self.pick.is_stack() => {
                 bail!("a range of slices does not fit {}: {misorder}", self.dataset.origin().name())

@@ -1,5 +1,7 @@
 //! Where a slice lies along its leading dimensions, and the way to the others.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, ensure};
 
 use super::{
@@ -7,6 +9,7 @@ use super::{
     selection::Selection,
     storage::guarded,
 };
+use crate::engine::text::printable;
 
 /// A slice's place along one leading dimension.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,7 +32,46 @@ pub struct Leading {
     pub spacing: Option<Spacing>,
 }
 
+impl Leading {
+    /// A width along it, such as `3` or `0.5um`, in slices.
+    pub fn slices_in(&self, width: &str) -> Result<f64> {
+        let number_before = |end: usize| Some((width.get(..end)?.trim().parse::<f64>().ok()?, width[end..].trim()));
+        let found =
+            (1..=width.len()).rev().find_map(number_before).filter(|(value, _)| value.is_finite() && *value >= 0.0);
+        let (value, unit) = found.context("expected a number of slices, 0 or more, or a number with a unit")?;
+        if value == 0.0 || ["", "slices", "cells", "px"].contains(&unit) {
+            return Ok(value);
+        }
+        let name = printable(&self.name);
+        let spacing = self.spacing.as_ref();
+        let spacing =
+            spacing.with_context(|| format!("the file gives {name} no even spacing; give the width in slices"))?;
+        spacing.steps_in(value, unit).with_context(|| {
+            format!("{name} runs in steps of {}, which {unit} does not measure", printable(&spacing.to_string()))
+        })
+    }
+}
+
 impl Selection {
+    /// The slices that lie with this one along `axes`, as far as `chosen` takes them, and its place among them.
+    pub fn among(&self, chosen: &Self, axes: &[usize]) -> Result<(Self, usize)> {
+        let (mut takes, mut place) = (self.pick.0.clone(), 0);
+        for &axis in axes {
+            let (range, name) = (chosen.pick.0[axis].range(), &self.variable().dimensions[axis].name);
+            let index =
+                self.index_along(axis).context("pick one channel with --slice to smooth across the channels")?;
+            ensure!(range.contains(&index), "only {name} {} to {} is smoothed together", range.start, range.end - 1);
+            place = place * range.len() + index - range.start;
+            takes[axis] = Take::Range(range);
+        }
+        Ok((self.with_pick(Pick(takes)), place))
+    }
+
+    /// Whether the two are the same cells, from one opening of a file.
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.shelf, &other.shelf) && self.pick == other.pick && self.shape() == other.shape()
+    }
+
     /// The slowest first, so that their lengths multiply to [`Self::slices`]. A luma has none for its channels.
     pub fn leading(&self) -> Vec<Leading> {
         let leading = |(axis, (take, dimension)): (usize, (&Take, &Dimension))| {

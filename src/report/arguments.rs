@@ -7,7 +7,7 @@ use crate::{
     engine::{
         Strategy,
         field::geo::Geo,
-        operator::{Axes, Boundary, Lengths, Missing, Operator, Recipe, Stencil, StencilKind},
+        operator::{Axes, Boundary, FWHM_PER_SIGMA, Lead, Lengths, Missing, Operator, Recipe, Stencil, StencilKind},
         text::number,
     },
     format::Selection,
@@ -47,7 +47,11 @@ impl Repeat<'_> {
     pub fn arguments(&self, selection: &Selection) -> Vec<OsString> {
         let mut options = match self.width.filter(|width| width.describes(self.recipe)) {
             Some(width) => {
-                let given = vec![if width.is_fwhm { "--fwhm" } else { "--sigma" }.to_owned(), width.text.clone()];
+                let (flag, factor) = if width.is_fwhm { ("--fwhm", FWHM_PER_SIGMA) } else { ("--sigma", 1.0) };
+                let given = spelled([(
+                    flag,
+                    self.recipe.with_leads(Some(width.text.clone()), |lead| Some(lead.sigma * factor)),
+                )]);
                 [given, self.recipe.arguments_besides_sigma()].concat()
             }
             None => self.recipe.arguments(),
@@ -101,7 +105,19 @@ impl Recipe {
     /// Command-line options that give this recipe, unquoted.
     pub fn arguments(&self) -> Vec<String> {
         let lengths = self.lengths.as_ref().map(|lengths| per_axis(lengths.widths().map(Some)));
-        [spelled([("--sigma", lengths.unwrap_or(per_axis(self.sigma)))]), self.arguments_besides_sigma()].concat()
+        let sigma = self.with_leads(lengths.unwrap_or(per_axis(self.sigma)), |lead| Some(lead.sigma));
+        [spelled([("--sigma", sigma)]), self.arguments_besides_sigma()].concat()
+    }
+
+    /// An option's value for the `map`, followed by that for each smoothed leading dimension that has one.
+    fn with_leads<T: Display>(&self, map: Option<String>, value: impl Fn(&Lead) -> Option<T>) -> Option<String> {
+        let leads = self.volume.iter().flat_map(|volume| &volume.leads).filter(|lead| lead.sigma > 0.0);
+        let named: Vec<String> = leads.filter_map(|lead| Some(format!("{}={}", lead.name, value(lead)?))).collect();
+        if named.is_empty() {
+            return map;
+        }
+        let map = map.map(|map| if map.contains('=') { map } else { format!("x={map},y={map}") });
+        Some(map.into_iter().chain(named).collect::<Vec<_>>().join(","))
     }
 
     /// The boundary is among them, unless a length makes it the default: a window does not close as its globe does.
@@ -110,8 +126,13 @@ impl Recipe {
         let boundary = boundary.map(|(own, default)| (self.lengths.is_none() || own != default).then(|| own.name()));
         spelled([
             ("--stencil", (self.stencil != StencilKind::default()).then(|| self.stencil.name().to_owned())),
-            ("--radius", per_axis(self.radius)),
-            ("--boundary", per_axis(boundary)),
+            ("--radius", self.with_leads(per_axis(self.radius), |lead| lead.radius)),
+            (
+                "--boundary",
+                self.with_leads(per_axis(boundary), |lead| {
+                    (lead.boundary != Boundary::Reflect).then(|| lead.boundary.name())
+                }),
+            ),
             ("--missing", (self.missing != Missing::default()).then(|| self.missing.name().to_owned())),
         ])
     }

@@ -44,3 +44,19 @@ fn a_later_slice_has_its_notices_shown() {
     assert!(!tui.screen().contains("--nodata"));
     tui.press("]").wait_for("--nodata");
 }
+
+#[test]
+fn a_named_dimension_is_smoothed_along_and_any_slice_of_it_is_shown() {
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tui/inputs/ocean.nc"), dir.path().join("ocean.nc"))
+        .unwrap();
+    for device in crate::common::devices() {
+        let options = "--slice 1,all --sigma x=0,y=0,depth=1 --radius depth=1";
+        let mut tui = Tui::start(dir.path(), &format!("ocean.nc {options} --device {device}")).ready();
+        // A neighbour weighs exp(−½) ÷ (1 + 2·exp(−½)), which is 0.274, and differs by 100.
+        tui.press("pn").wait_for("= 1049.4").wait_for("parity ok");
+        tui.press("]]").wait_for("= 1194.5").wait_for("parity ok").press("g0\r").wait_for("= 1222").press("g3\r");
+        let printed = tui.wait_for("iteration 3 ").press(&format!("W{device}.npy\r")).wait_for("wrote").quit();
+        crate::files::assert_repeats(dir.path(), &printed[0], &format!("{device}.npy"));
+    }
+}

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     engine::{
         Engine,
-        field::{Texture, Window, geo::Geo},
+        field::{Shape, Texture, Window, geo::Geo},
         limits,
         plan::Plan,
         run::Report,
@@ -49,6 +49,7 @@ impl<'a> Figures<'a> {
             [&task.args.png, &task.args.gif].map(|path| path.as_deref().map(AtomicFile::create).transpose());
         let shape = task.selection.shape();
         if task.args.gif.is_some() {
+            let shape = Shape::new(shape.rows * task.job.settings.operator.slices(), shape.cols);
             let plan = Plan::of_replay(
                 &task.job.for_replay(task.job.iterations),
                 shape,
@@ -148,16 +149,15 @@ impl<'a> Figures<'a> {
         // A photograph's other channels go first, and their previews wait for those of the first slice.
         let mut others = vec![Vec::new(); stops.len()];
         for slice in 1..self.slices() {
-            let session = engine.replay(&self.task.job, report, source.read_field(slice, whole)?)?;
+            let session = engine.replay(&self.task.job, report, source, slice)?;
             for (stop, previews) in stops.iter().zip(&mut others) {
                 session.advance(stop - session.iteration(), &mut unwatched)?;
                 previews.push(session.preview(Moment::Present, whole, pixels)?);
             }
         }
 
-        let input = source.read_field(0, whole)?;
-        let scale = self.look.scale_of(&Levels::of(&input, &report.first_input));
-        let session = engine.replay(&self.task.job, report, input)?;
+        let scale = self.look.scale_of(&Levels::of(&source.read_field(0, whole)?, &report.first_input));
+        let session = engine.replay(&self.task.job, report, source, 0)?;
         let mut recorder = GifRecorder::new(BufWriter::new(&mut file));
         for (stop, mut slices) in stops.into_iter().zip(others) {
             session.advance(stop - session.iteration(), &mut unwatched)?;

@@ -26,7 +26,8 @@ use crate::{
     format::{Output, Reading},
 };
 
-pub fn main(args: RunArgs) -> Result<Outcome> {
+pub fn main(mut args: RunArgs) -> Result<Outcome> {
+    args.smoothing.imply_slices(&mut args.input.choice.slice);
     let team = launcher::team(&args)?;
     if args.is_of_many() && team.size() == 1 {
         return many::run(&args);

@@ -37,7 +37,9 @@ struct Place {
     /// What the bar says before the iteration.
     label: String,
     iterations: u64,
+    /// Or volumes, as `noun` says.
     slices: usize,
+    noun: &'static str,
 }
 
 impl Progress {
@@ -67,8 +69,10 @@ impl Progress {
         let mut now = locked(&self.now);
         let file = if self.files > 1 { format!("file {} of {}, ", now.file + 1, self.files) } else { String::new() };
         let name = if fields > 1 { format!("{}, ", printable(&task.selection.variable().name)) } else { String::new() };
-        let (iterations, slices) = (task.job.iterations, task.selection.slices());
-        *now = Place { file: now.file, field, fields, label: file + &name, iterations, slices };
+        let together = task.job.settings.operator.slices();
+        let (iterations, slices) = (task.job.iterations, task.selection.slices() / together);
+        let noun = if together > 1 { "volume" } else { "slice" };
+        *now = Place { file: now.file, field, fields, label: file + &name, iterations, slices, noun };
     }
 
     /// Shows that the last output is being finished, which takes a while where it is compressed.
@@ -103,8 +107,8 @@ impl Observer for Progress {
         if self.bar.elapsed() > QUIET_FOR {
             self.show();
         }
-        let Place { file, field, fields, ref label, iterations, slices } = *locked(&self.now);
-        let of_slice = if slices > 1 { format!(" of slice {} of {slices}", slice + 1) } else { String::new() };
+        let Place { file, field, fields, ref label, iterations, slices, noun } = *locked(&self.now);
+        let of_slice = if slices > 1 { format!(" of {noun} {} of {slices}", slice + 1) } else { String::new() };
         self.bar.set_message(format!("{label}iteration {}{of_slice}", done as u64));
         let of_field = (slice as f64 + done / iterations.max(1) as f64) / slices as f64;
         let part = (file as f64 + (field as f64 + of_field) / fields as f64) / self.files as f64;

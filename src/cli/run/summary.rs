@@ -167,6 +167,7 @@ impl<'a> Results<'a> {
                 Axes { x, y } if x == y => x,
                 Axes { x, y } => format!("{x} × {y}"),
             };
+            let sigma = sigma + &task.job.settings.operator.leading_widths_after(iterations, 4);
             let plural = if iterations == 1 { "" } else { "s" };
             let tails = if report.tails_uncut { ", with the tails beyond 4σ left uncut" } else { "" };
             let how = match &task.job.settings.kernel {

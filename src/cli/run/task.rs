@@ -22,14 +22,13 @@ pub struct Task<'a> {
 impl<'a> Task<'a> {
     pub fn new(args: &'a RunArgs, mut selection: Selection) -> Result<Self> {
         let smoothing = &args.smoothing;
-        let is_pattern = selection.dataset().origin().is_pattern();
-        let (mut recipe, mut notices) = smoothing.recipe(&selection.geo()?, is_pattern)?;
+        let (mut recipe, mut notices) = smoothing.recipe(&selection)?;
         if args.iterations != Some(0) {
             selection = selection.bounded_by(recipe.boundary.x)?;
         }
         // A length is measured on the columns that are left.
         if recipe.lengths.is_some() && selection.shape() != selection.stored_shape() {
-            (recipe, notices) = smoothing.recipe(&selection.geo()?, is_pattern)?;
+            (recipe, notices) = smoothing.recipe(&selection)?;
         }
         let settings = smoothing.settings(&recipe)?;
         let one_dispatch = settings.kernel.as_ref().map_or(1, |kernel| kernel.steps);

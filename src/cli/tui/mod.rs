@@ -66,8 +66,9 @@ pub struct TuiArgs {
     no_mouse: bool,
 }
 
-pub fn main(args: TuiArgs) -> Result<Outcome> {
+pub fn main(mut args: TuiArgs) -> Result<Outcome> {
     let asked = args.smoothing;
+    asked.imply_slices(&mut args.input.choice.slice);
     let is_untuned = !args.given.smoothing;
     let is_bare = is_untuned && !args.given.field;
     let kernel = asked.kernel.as_deref().map(KernelFile::open).transpose()?;
@@ -105,10 +106,13 @@ pub fn main(args: TuiArgs) -> Result<Outcome> {
         tolerance: asked.tolerance,
         until: asked.until,
     };
+    let (named, request) = (options.origin.clone(), options.request.clone());
     tui::run(Launch {
         options,
-        smoothing: Arc::new(move |origin, geo| {
-            if is_showcase(origin) { Ok(smoothing::showcase()) } else { smoothing::tune(&asked, origin, geo) }
+        smoothing: Arc::new(move |slice| match slice.dataset().origin() {
+            origin if is_showcase(origin) => Ok(smoothing::showcase()),
+            origin if *origin == named => smoothing::tune(&asked, &request, slice),
+            _ => smoothing::tune(&asked, &Default::default(), slice),
         }),
         computing,
         kernel,

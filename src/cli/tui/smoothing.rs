@@ -1,14 +1,17 @@
 //! The smoothing options, and the widths that are typed, in the cells of an input.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::{
-    cli::options::{self, PerAxis, SmoothingArgs},
+    cli::{
+        dimensions::{Dimensions, PerAxis},
+        options::{self, SmoothingArgs},
+    },
     engine::{
         field::geo::{Geo, Unit, Width},
         operator::{Axes, Boundary, Recipe, StencilKind},
     },
-    format::Origin,
+    format::{Request, Selection, SliceChoice},
     tui::{Tuned, app::GivenWidth},
 };
 
@@ -18,21 +21,36 @@ const SHOWCASE_SIGMA: f64 = 5.0;
 /// The smoothing of a launch without options. Fixed edges would leave a rough frame around it.
 pub fn showcase() -> Tuned {
     let recipe = Recipe { sigma: Axes::both(Some(SHOWCASE_SIGMA)), ..Recipe::standard(Boundary::Reflect) };
-    Tuned { recipe, width: None, notices: Vec::new() }
+    Tuned { recipe, width: None, notices: Vec::new(), stack: None }
 }
 
-pub fn tune(smoothing: &SmoothingArgs, origin: &Origin, geo: &Geo) -> Result<Tuned> {
-    let (recipe, mut notices) = smoothing.recipe(geo, origin.is_pattern())?;
+/// For one `slice` of those that `request` chooses.
+pub fn tune(smoothing: &SmoothingArgs, request: &Request, slice: &Selection) -> Result<Tuned> {
+    let stack = smoothing.names_a_dimension().then(|| stack_around(slice, smoothing, request)).transpose()?;
+    let selection = stack.as_ref().map_or(slice, |(stack, _)| stack);
+    let (recipe, mut notices) = smoothing.recipe(selection)?;
     // The screen offers a key for that, for as long as it applies.
     notices.retain(|notice| notice != options::SEAM_NOTICE);
-    let width = smoothing.fwhm.or(smoothing.sigma).map(|widths| GivenWidth {
+    let widths = smoothing.widths(&Dimensions::of(selection))?.map;
+    let width = (!widths.all(Option::is_none)).then(|| GivenWidth {
         is_fwhm: smoothing.fwhm.is_some(),
         text: spelling(widths),
         has_unit: has_unit(widths),
         sigma: recipe.sigma,
         lengths: recipe.lengths.clone(),
     });
-    Ok(Tuned { recipe, width, notices })
+    Ok(Tuned { stack: stack.filter(|_| recipe.volume.is_some()), recipe, width, notices })
+}
+
+/// The slices that are smoothed together with `slice`, and its place among them.
+fn stack_around(slice: &Selection, smoothing: &SmoothingArgs, request: &Request) -> Result<(Selection, usize)> {
+    let field = Some(slice.variable().name.clone());
+    let choice = request.slice.clone().or(Some(SliceChoice::All));
+    let chosen = slice.dataset().select(&Request { field, slice: choice, ..request.clone() })?;
+    chosen.ensure_slices_are_maps().context("the screen shows the last two dimensions; `run` can smooth this field")?;
+    let leading = smoothing.widths(&Dimensions::of(&chosen))?.leading;
+    let axes: Vec<usize> = (0..leading.len()).filter(|&axis| leading[axis].is_some()).collect();
+    slice.among(&chosen, &axes)
 }
 
 /// With notices about what its conversion to cells assumed.

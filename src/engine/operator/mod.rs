@@ -15,7 +15,7 @@ pub use boundary::Boundary;
 pub use diffusion::{Diffusion, Faces};
 pub use lengths::Lengths;
 pub use recipe::{Recipe, StencilKind, in_cells};
-pub use taps::Taps;
+pub use taps::{FWHM_PER_SIGMA, Taps};
 pub use volume::{Lead, Strided, Volume};
 
 use std::ops::Range;
@@ -117,6 +117,16 @@ impl Operator {
             _ => None,
         };
         plane.into_iter().flatten().chain(self.leads().map(|lead| (&lead.taps, lead.boundary)))
+    }
+
+    /// See [`Volume::widths_after`]. It is empty for a slice alone.
+    pub fn leading_widths_after(&self, iterations: u64, digits: usize) -> String {
+        self.volume.as_ref().map(|volume| volume.widths_after(iterations, digits)).unwrap_or_default()
+    }
+
+    /// The slices that are smoothed together.
+    pub fn slices(&self) -> usize {
+        self.volume.as_ref().map_or(1, Volume::slices)
     }
 
     /// The leading dimensions that are smoothed.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Axes, Boundary, Diffusion, Lengths, Missing, Operator, Stencil, Taps, lengths::is_length};
+use super::{Axes, Boundary, Diffusion, Lengths, Missing, Operator, Stencil, Taps, Volume, lengths::is_length};
 use crate::engine::{
     Result,
     error::require,
@@ -43,6 +43,7 @@ pub struct Recipe {
     pub radius: Axes<Option<usize>>,
     pub boundary: Axes<Boundary>,
     pub missing: Missing,
+    pub volume: Option<Volume>,
 }
 
 impl Recipe {
@@ -55,6 +56,7 @@ impl Recipe {
             radius: Axes::default(),
             boundary: Axes::both(boundary),
             missing: Missing::default(),
+            volume: None,
         }
     }
 
@@ -115,7 +117,7 @@ impl Recipe {
                 Stencil::Laplace
             }
         };
-        Ok(Operator { stencil, boundary, missing: self.missing, volume: None })
+        Operator { stencil, boundary, missing: self.missing, volume: None }.through(self.volume.clone())
     }
 }
 

@@ -6,6 +6,9 @@ use crate::engine::{Result, error::require, limits::MAX_RADIUS};
 /// From this σ on, the default radius may stand for a Gaussian that is not cut at all.
 const UNCUT_FROM_SIGMA: f64 = 4.0;
 
+/// A Gaussian's full width at half maximum, in σ: 2·√(2·ln 2).
+pub const FWHM_PER_SIGMA: f64 = 2.354_820_045_030_949_3;
+
 /// A symmetric filter that sums to 1.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Taps {

@@ -6,13 +6,27 @@
 use std::ops::Range;
 
 use super::{Boundary, Taps};
+use crate::engine::{
+    Result,
+    text::{number, printable},
+};
 
 /// A leading dimension, and the filter along it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lead {
+    pub name: String,
     pub len: usize,
+    /// In slices, as they were stated.
+    pub sigma: f64,
+    pub radius: Option<usize>,
     pub taps: Taps,
     pub boundary: Boundary,
+}
+
+impl Lead {
+    pub fn new(name: &str, len: usize, sigma: f64, radius: Option<usize>, boundary: Boundary) -> Result<Self> {
+        Ok(Self { name: name.to_owned(), len, sigma, radius, taps: Taps::gaussian(Some(sigma), radius)?, boundary })
+    }
 }
 
 /// A [`Lead`] as it lies in a field.
@@ -50,6 +64,14 @@ impl Volume {
         self.leads.iter().map(|lead| lead.len).product()
     }
 
+    /// The widths that `iterations` add up to, in slices, as in ` (time 3, z 1.5)`.
+    pub fn widths_after(&self, iterations: u64, digits: usize) -> String {
+        let width = |lead: &Lead| number(lead.sigma * (iterations as f64).sqrt(), digits);
+        let smoothed = self.leads.iter().filter(|lead| lead.sigma > 0.0);
+        let widths: Vec<String> = smoothed.map(|lead| format!("{} {}", printable(&lead.name), width(lead))).collect();
+        format!(" ({})", widths.join(", "))
+    }
+
     /// Rows from one cell of the outermost dimension to the next.
     pub fn outer_stride(&self) -> usize {
         self.slices() / self.leads[0].len * self.slice_rows
@@ -59,7 +81,7 @@ impl Volume {
     pub fn strided(&self, rows: usize) -> Vec<Strided<'_>> {
         let mut strided = Vec::new();
         let mut stride = rows;
-        for (depth, Lead { len, taps, boundary }) in self.leads.iter().enumerate() {
+        for (depth, Lead { len, taps, boundary, .. }) in self.leads.iter().enumerate() {
             let len = if depth == 0 { rows / self.outer_stride() } else { *len };
             stride /= len;
             strided.push(Strided { len, stride, taps, boundary: *boundary });
@@ -74,10 +96,10 @@ impl Volume {
 
     /// The same with other filters, for a field of `rows`.
     pub fn with_taps(&self, rows: usize, mut taps: impl FnMut(Strided) -> Option<Taps>) -> Option<Self> {
-        let lead = |axis: Strided| Some(Lead { len: axis.len, taps: taps(axis)?, boundary: axis.boundary });
+        let lead = |(axis, lead): (Strided, &Lead)| Some(Lead { len: axis.len, taps: taps(axis)?, ..lead.clone() });
         Some(Self {
             slice_rows: self.slice_rows,
-            leads: self.strided(rows).into_iter().map(lead).collect::<Option<_>>()?,
+            leads: self.strided(rows).into_iter().zip(&self.leads).map(lead).collect::<Option<_>>()?,
         })
     }
 

@@ -70,7 +70,10 @@ impl Engine {
         let (shape, count) = (source.shape(), volume.slices());
         Shape::checked((count as u64).saturating_mul(shape.rows as u64), shape.cols as u64)?;
         let mut source = Stacked { inner: source, shape, count };
-        self.run_fields(job, &mut source, &mut Stacked { inner: sink, shape, count }, observer, team)
+        let mut report =
+            self.run_fields(job, &mut source, &mut Stacked { inner: sink, shape, count }, observer, team)?;
+        report.verdict.iter_mut().for_each(|verdict| verdict.row %= shape.rows);
+        Ok(report)
     }
 
     fn run_fields(
@@ -128,10 +131,19 @@ impl Engine {
         Ok(report)
     }
 
-    /// A session at iteration 0 of `field`, on the device that made `report`, to go through `job` again by hand.
-    pub fn replay(&mut self, job: &Job, report: &Report, field: Field) -> Result<&mut Session> {
+    /// A session that shows iteration 0 of `slice`, on the device that made `report`, to go through `job` again by hand.
+    pub fn replay(
+        &mut self,
+        job: &Job,
+        report: &Report,
+        source: &mut dyn Source,
+        slice: usize,
+    ) -> Result<&mut Session> {
         self.free_fields();
         let job = &job.for_replay(report.first_iterations);
+        let (shape, count) = (source.shape(), job.settings.operator.slices());
+        let mut source = Stacked { inner: source, shape, count };
+        let field = source.read_field(slice / count, source.shape().whole())?;
         let summary = field.summary();
         let texture = Texture::of(field.values(), &summary);
         let plan = Plan::of_replay(job, field.shape(), texture, limits::available_memory() + field.shape().bytes())?;
@@ -139,6 +151,7 @@ impl Engine {
         let session = self.devices.session(report.device.adapter.is_some(), &settings);
         session.configure(settings);
         session.load(Cow::Owned(field), summary)?;
+        session.set_page(slice % count);
         Ok(session)
     }
 

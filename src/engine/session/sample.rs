@@ -22,7 +22,10 @@ const SECONDS: f64 = 0.25;
 pub struct ParitySample {
     /// The iteration that it started from.
     pub from: u64,
+    /// Within the page, where there is one.
     pub window: Window,
+    /// The field's row on which the page starts.
+    top: usize,
     pub check: Check,
     before: Field,
     after: Field,
@@ -31,8 +34,10 @@ pub struct ParitySample {
 impl ParitySample {
     /// The verdict, and the error of each cell of the window.
     pub fn verdict(&self) -> (Verdict, Field) {
-        let (worst, errors) = self.check.compare(self.window, &self.before, &self.after);
-        (self.check.verdict(worst), errors)
+        let (worst, errors) =
+            self.check.compare(Window { row: self.top + self.window.row, ..self.window }, &self.before, &self.after);
+        let verdict = self.check.verdict(worst);
+        (Verdict { row: verdict.row.saturating_sub(self.top), ..verdict }, errors)
     }
 }
 
@@ -79,7 +84,7 @@ impl Session {
             tolerance,
             ..self.check()
         };
-        let whole = self.shape.whole();
+        let whole = self.page.unwrap_or(self.shape.whole());
         let budget = Budget { seconds: SECONDS, bytes: limits::available_memory() / 2 };
         let mut windows = check.windows(whole, &[], budget);
         if windows != [whole] {
@@ -100,7 +105,8 @@ impl Session {
                 session.device.step(session.id(copy), Steps { first: session.iteration, ..steps })?;
             }
             let after = session.read(Moment::Saved, window)?;
-            Ok(ParitySample { from: session.iteration, window, check, before, after })
+            let window = Window { row: window.row - whole.row, ..window };
+            Ok(ParitySample { from: session.iteration, window, top: whole.row, check, before, after })
         })
     }
 }

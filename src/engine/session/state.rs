@@ -40,6 +40,8 @@ pub(super) enum Role {
     RowEdges,
     /// The columns near the left and the right, during a leap.
     ColEdges,
+    /// A copy of the slice of a volume that is on show.
+    Page,
 }
 
 pub(super) const PRESENT: Role = Role::Iteration(Moment::Present);
@@ -80,6 +82,8 @@ pub struct Session {
     pub(super) spread: f64,
     pub(super) units: Units,
     pub(super) iteration: u64,
+    /// See [`set_page`](Self::set_page).
+    pub(super) page: Option<Window>,
     /// See [`set_horizon`](Self::set_horizon).
     pub(super) horizon: u64,
     fields: HashMap<Role, (FieldId, Shape)>,
@@ -113,6 +117,7 @@ impl Session {
             units: Units::PLAIN,
             iteration: 0,
             horizon: 0,
+            page: None,
             fields: HashMap::new(),
             checkpoints: HashMap::new(),
             host: None,
@@ -174,6 +179,7 @@ impl Session {
         self.checkpoints.clear();
         self.effort = Effort::default();
         self.horizon = 0;
+        self.page = None;
         self.arrive_at(0);
         if self.needs_f64() && self.device().kind != DeviceKind::Cpu {
             return Err(Error::unsupported("filling with so large a radius needs weights too small for f32"));
@@ -218,6 +224,12 @@ impl Session {
     /// Says that the field is to get so many iterations in all, here or elsewhere, and that rounding must not add up over them.
     pub fn set_horizon(&mut self, iterations: u64) {
         self.horizon = iterations;
+    }
+
+    /// Makes previews, statistics and parity samples those of one `slice` of a volume, until the next load.
+    pub fn set_page(&mut self, slice: usize) {
+        let Shape { rows, cols } = self.settings.operator.slice_shape(self.shape);
+        self.page = Some(Window::new(slice * rows..(slice + 1) * rows, 0..cols)).filter(|_| rows < self.shape.rows);
     }
 
     /// Overwrites whole rows with those of `iteration`, which becomes the present.
@@ -314,18 +326,21 @@ impl Session {
 
     /// See [`Field::preview`].
     pub fn preview(&mut self, moment: Moment, window: Window, pixels: Shape) -> Result<Field> {
-        let mut preview = self.device.preview(self.id(Role::Iteration(moment)), window, pixels)?;
+        let shown = self.shown(moment)?;
+        let mut preview = self.device.preview(shown, window, pixels)?;
         self.units.to_user(preview.values_mut());
         Ok(preview)
     }
 
     /// See [`Field::hillshade`].
     pub fn hillshade(&mut self, moment: Moment, window: Window, pixels: Shape, relief: Relief) -> Result<Field> {
-        self.device.hillshade(self.id(Role::Iteration(moment)), window, pixels, relief.times(self.units.scale.recip()))
+        let shown = self.shown(moment)?;
+        self.device.hillshade(shown, window, pixels, relief.times(self.units.scale.recip()))
     }
 
     pub fn summary(&mut self) -> Result<Summary> {
-        let summary = self.device.summarize(self.id(PRESENT))?;
+        let shown = self.shown(Moment::Present)?;
+        let summary = self.device.summarize(shown)?;
         Ok(self.units.user_summary(summary))
     }
 
@@ -333,7 +348,8 @@ impl Session {
     pub fn histogram(&mut self, moment: Moment, low: f32, high: f32) -> Result<Vec<u64>> {
         let mut ends = [low, high];
         self.units.to_kernel(&mut ends);
-        self.device.histogram(self.id(Role::Iteration(moment)), ends[0], ends[1])
+        let shown = self.shown(moment)?;
+        self.device.histogram(shown, ends[0], ends[1])
     }
 
     /// The spans of all the work since the last call, in no particular order.
@@ -358,6 +374,14 @@ impl Session {
 
     pub(super) fn id(&self, role: Role) -> FieldId {
         self.fields[&role].0
+    }
+
+    /// The field of `moment`, or the page of it that is on show.
+    fn shown(&mut self, moment: Moment) -> Result<FieldId> {
+        let whole = self.id(Role::Iteration(moment));
+        let Some(page) = self.page else { return Ok(whole) };
+        let copy = self.allocate(Role::Page, page.shape())?;
+        self.device.copy(whole, page, copy, 0, 0).map(|()| copy)
     }
 
     /// The field for `role`, of `shape` and with any values.

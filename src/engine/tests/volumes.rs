@@ -16,7 +16,7 @@ type Dimensions = Vec<(usize, f64, Boundary)>;
 
 fn operator(dimensions: &Dimensions, missing: Missing) -> Operator {
     let [leads @ .., (rows, sigma_y, edge_y), (_, sigma_x, edge_x)] = &dimensions[..] else { panic!("no plane") };
-    let lead = |&(len, sigma, boundary)| Lead { len, taps: Taps::gaussian(Some(sigma), None).unwrap(), boundary };
+    let lead = |&(len, sigma, boundary)| Lead::new("z", len, sigma, None, boundary).unwrap();
     let planar = Operator { missing, ..gaussian([*sigma_x, *sigma_y], [*edge_x, *edge_y]) };
     planar.through(Volume::new(*rows, leads.iter().map(lead).collect())).unwrap()
 }

@@ -2,12 +2,10 @@
 
 use crate::engine::{
     field::geo::{Frame, Geo},
-    operator::{Axes, Operator, Stencil, Taps},
+    operator::{Axes, FWHM_PER_SIGMA, Operator, Stencil, Taps},
     text::number,
 };
 
-/// A Gaussian's full width at half maximum, in σ: 2·√(2·ln 2).
-const FWHM_PER_SIGMA: f64 = 2.354_820_045_030_949_3;
 const ARCSEC_PER_DEGREE: f64 = 3600.0;
 
 /// What a whole run does to a point.

@@ -43,7 +43,11 @@ pub fn caption(settings: &Settings, iteration: u64, shading: Option<Shading>) ->
     match &settings.kernel {
         // What it computes is its own affair.
         Some(kernel) => format!("kernel {}{shading}", printable(&kernel.name)),
-        None => format!("total σ {} {unit} · edges: {boundary}{shading}", per_axis(sigma)),
+        None => format!(
+            "total σ {}{} {unit} · edges: {boundary}{shading}",
+            per_axis(sigma),
+            operator.leading_widths_after(iteration, 3)
+        ),
     }
 }
 

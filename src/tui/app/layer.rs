@@ -1,5 +1,7 @@
 //! A layer that has been read, and the smoothing that the options give it.
 
+use std::sync::Arc;
+
 use super::elevation::looks_like_elevation;
 use crate::{
     engine::{
@@ -30,6 +32,8 @@ pub struct LayerInfo {
     pub repeats_a_meridian: bool,
     /// Whether it is the luma of a colour picture whose channels have been read too.
     pub is_photo: bool,
+    /// The slices that are smoothed together with it, and their cells.
+    pub volume: Option<(Selection, Arc<Field>)>,
 }
 
 impl LayerInfo {
@@ -52,7 +56,13 @@ impl LayerInfo {
             levels,
             landmark,
             is_photo: start.red_and_blue.is_some(),
+            volume: None,
         }
+    }
+
+    /// What is smoothed: this slice, or its whole volume.
+    pub fn smoothed(&self) -> &Selection {
+        self.volume.as_ref().map_or(&self.selection, |(stack, _)| stack)
     }
 
     pub fn origin(&self) -> &Origin {

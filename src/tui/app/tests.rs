@@ -97,7 +97,7 @@ impl Rig {
         for effect in self.app.update(event) {
             match effect {
                 Effect::Load(ticket, selection, _) => {
-                    let start = Start { field: self.start.clone(), red_and_blue: None };
+                    let start = Start { field: self.start.clone(), red_and_blue: None, volume: None };
                     let layer = LayerInfo::new(selection, self.geo.clone(), &start);
                     let recipe = Recipe::standard(Boundary::Reflect);
                     answers.push(Event::Loaded(
@@ -297,7 +297,7 @@ fn an_input_that_was_given_up_is_not_shown_when_it_comes() {
     let reads = rig.app.update(Event::Opened(given_up, other()));
     let [Effect::Load(ticket, selection, _)] = &reads[..] else { panic!("it is to be read") };
     rig.keys("\x1b");
-    let start = Start { field: rig.start.clone(), red_and_blue: None };
+    let start = Start { field: rig.start.clone(), red_and_blue: None, volume: None };
     let layer = LayerInfo::new(selection.clone(), Geo::default(), &start);
     let loaded = Loaded { layer, start, recipe: Recipe::standard(Boundary::Zero), width: None, notices: Vec::new() };
     rig.send(Event::Loaded(*ticket, Ok(Box::new(loaded))));

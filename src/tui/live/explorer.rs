@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Setup, Version, history::History};
+use super::{Setup, Start, Version, history::History};
 use crate::engine::{
     Error, ErrorKind, Result, Session, Settings, Strategy,
     custom::UserKernel,
@@ -27,6 +27,8 @@ pub struct Explorer {
     session: Session,
     start: Arc<Field>,
     start_summary: Summary,
+    /// Where `start` is a volume, the slice that is on show.
+    page: Option<Page>,
     /// As the user chose it. The session's differs while it seeks, and for `auto`.
     strategy: Strategy,
     history: History,
@@ -34,6 +36,12 @@ pub struct Explorer {
     notices: Vec<String>,
     /// Why the user's kernel was given up, until that has been told.
     dropped: Option<Error>,
+}
+
+struct Page {
+    number: usize,
+    start: Arc<Field>,
+    summary: Summary,
 }
 
 impl Explorer {
@@ -44,6 +52,7 @@ impl Explorer {
             history: History::new(start.shape()),
             start_summary: start.summary(),
             start,
+            page: None,
             samples_taken: 0,
             notices: Vec::new(),
             dropped: None,
@@ -93,12 +102,24 @@ impl Explorer {
         self.session.settings().kernel.as_ref()
     }
 
+    /// Of what is on show.
     pub fn start(&self) -> &Arc<Field> {
-        &self.start
+        self.page.as_ref().map_or(&self.start, |page| &page.start)
     }
 
     pub fn start_summary(&self) -> &Summary {
-        &self.start_summary
+        self.page.as_ref().map_or(&self.start_summary, |page| &page.summary)
+    }
+
+    pub fn holds(&self, cells: &Arc<Field>) -> bool {
+        Arc::ptr_eq(cells, &self.start)
+    }
+
+    /// Turns to the slice of its volume that `start` is, if it is one.
+    pub fn show(&mut self, start: &Start) {
+        let Some((_, number)) = start.volume else { return };
+        self.page = Some(Page { number, start: Arc::clone(&start.field), summary: start.field.summary() });
+        self.session.set_page(number);
     }
 
     /// Runs `iterations` more. With `measure`, the last is a step of its own, and its largest
@@ -120,19 +141,19 @@ impl Explorer {
         self.guarded(self.iteration(), |this| this.seek_unguarded(target, watch))
     }
 
-    /// Goes back to iteration 0 under another operator.
-    pub fn set_operator(&mut self, operator: Operator) -> Result<()> {
+    /// Goes to iteration 0 under `operator`, of another field if there is a `start`.
+    pub fn start_over(&mut self, start: Option<&Arc<Field>>, operator: Operator) -> Result<()> {
         self.session.configure(Settings { operator, ..self.session.settings().clone() });
-        self.set_start(Arc::clone(&self.start))
+        if let Some(start) = start.filter(|start| !self.holds(start)) {
+            self.start = Arc::clone(start);
+            self.start_summary = start.summary();
+            self.page = None;
+        }
+        self.rewind()
     }
 
-    /// Goes to iteration 0 of another field.
-    pub fn set_start(&mut self, start: Arc<Field>) -> Result<()> {
-        if !Arc::ptr_eq(&start, &self.start) {
-            self.start_summary = start.summary();
-        }
-        self.history = History::new(start.shape());
-        self.start = start;
+    fn rewind(&mut self) -> Result<()> {
+        self.history = History::new(self.start.shape());
         self.guarded(0, Self::load_start)
     }
 
@@ -140,7 +161,7 @@ impl Explorer {
     pub fn set_strategy(&mut self, strategy: Strategy) -> Result<()> {
         let had_kernel = self.kernel().is_some();
         self.use_built_in(strategy);
-        if had_kernel { self.set_start(Arc::clone(&self.start)) } else { Ok(()) }
+        if had_kernel { self.rewind() } else { Ok(()) }
     }
 
     /// Goes back to iteration 0 with a user's kernel. After an error all is as it was.
@@ -149,7 +170,7 @@ impl Explorer {
         self.session.ensure_can_take(&settings)?;
         self.strategy = Strategy::Custom;
         self.session.configure(settings);
-        self.set_start(Arc::clone(&self.start))
+        self.rewind()
     }
 
     fn use_built_in(&mut self, strategy: Strategy) {
@@ -159,7 +180,7 @@ impl Explorer {
 
     /// Moves the field, at its iteration, to another device. After an error it is where it was.
     pub fn set_device(&mut self, device: Box<dyn Device>) -> Result<()> {
-        let present = self.read(self.start.shape().whole())?;
+        let present = self.read_all()?;
         let moved = Session::new(device, self.session.settings().clone());
         let former = std::mem::replace(&mut self.session, moved);
         let arrived = self.load_start().and_then(|()| self.session.write_rows(former.iteration(), 0, present.values()));
@@ -180,7 +201,13 @@ impl Explorer {
 
     /// The exact cells of the present iteration.
     pub fn read(&mut self, window: Window) -> Result<Field> {
-        self.ask(|session| session.read(Moment::Present, window))
+        let top = self.page.as_ref().map_or(0, |page| page.number * page.start.shape().rows);
+        self.ask(|session| session.read(Moment::Present, Window { row: top + window.row, ..window }))
+    }
+
+    /// The same of all that is smoothed, be it on show or not.
+    pub fn read_all(&mut self) -> Result<Field> {
+        self.ask(|session| session.read(Moment::Present, session.shape().whole()))
     }
 
     pub fn summary(&mut self) -> Result<Summary> {
@@ -226,6 +253,7 @@ impl Explorer {
     fn load_start(&mut self) -> Result<()> {
         self.session.set_patience(LONGEST_LEAP);
         self.session.load(Cow::Borrowed(&self.start), self.start_summary)?;
+        self.session.set_page(self.page.as_ref().map_or(0, |page| page.number));
         self.session.checkpoint(Moment::Start)
     }
 

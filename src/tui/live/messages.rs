@@ -21,6 +21,15 @@ pub struct Start {
     pub field: Arc<Field>,
     /// Where the field is the luma of a photograph, two of its channels.
     pub red_and_blue: Option<[Arc<Field>; 2]>,
+    /// Where the field is one of several slices that are smoothed together: them all, and its place among them.
+    pub volume: Option<(Arc<Field>, usize)>,
+}
+
+impl Start {
+    /// What goes on the device.
+    pub fn cells(&self) -> &Arc<Field> {
+        self.volume.as_ref().map_or(&self.field, |(cells, _)| cells)
+    }
 }
 
 /// Commands take effect in the order in which they were sent.

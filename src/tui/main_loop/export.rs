@@ -91,7 +91,7 @@ fn commit(file: BufWriter<AtomicFile>) -> Result<PathBuf> {
 }
 
 fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
-    let selection = &export.shot.layer.selection;
+    let selection = export.shot.layer.smoothed();
     let extension = Output::natural_extension(selection);
     let path = match path {
         Some(path) if path.extension().is_none() => path.with_extension(extension),
@@ -111,7 +111,11 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     let mut output = Output::create(&path, &[OutputField { selection, blur }], &options)?;
     let values = export.capture.picture.now.values.values();
     let mut sink = Writing { cells: Some(output.cells()), field: 0, buffered_bytes: 0, scratch_folder: PathBuf::new() };
-    if is_removed { Removing::new(selection, &mut sink).write(0, 0, values) } else { sink.write(0, 0, values) }?;
+    let write = |sink: &mut dyn Sink| {
+        let slices = values.chunks(selection.shape().cells());
+        slices.enumerate().try_for_each(|(slice, values)| sink.write(slice, 0, values))
+    };
+    if is_removed { write(&mut Removing::new(selection, &mut sink)) } else { write(&mut sink) }?;
     let (path, notices) = output.commit_new()?;
     let wrote = format!("wrote {}", path.display());
     Ok([wrote].into_iter().chain(notices).collect::<Vec<_>>().join("; "))

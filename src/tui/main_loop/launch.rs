@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::watch::KernelFile;
 use crate::{
-    engine::{Strategy, device::DeviceChoice, field::geo::Geo, operator::Recipe},
-    format::Origin,
+    engine::{Strategy, device::DeviceChoice, operator::Recipe},
+    format::Selection,
     tui::{
         app::{GivenWidth, Options},
         term::GraphicsChoice,
@@ -25,8 +25,8 @@ pub struct Launch {
     pub mouse: bool,
 }
 
-/// Gives the smoothing that the options mean for an input with these coordinates.
-pub type Smoothing = Arc<dyn Fn(&Origin, &Geo) -> Result<Tuned> + Send + Sync>;
+/// Gives the smoothing that the options mean for one slice.
+pub type Smoothing = Arc<dyn Fn(&Selection) -> Result<Tuned> + Send + Sync>;
 
 /// A smoothing, in the cells of one input.
 pub struct Tuned {
@@ -34,6 +34,8 @@ pub struct Tuned {
     pub width: Option<GivenWidth>,
     /// What its conversion to cells assumed.
     pub notices: Vec<String>,
+    /// Where the recipe has a volume: its slices, and the place among them of the one on show.
+    pub stack: Option<(Selection, usize)>,
 }
 
 pub struct Computing {

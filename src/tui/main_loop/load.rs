@@ -6,8 +6,12 @@ use anyhow::{Context, Result};
 
 use super::launch::{Smoothing, Tuned};
 use crate::{
-    engine::{field::Field, operator::Boundary},
-    format::{Selection, Slice},
+    engine::{
+        field::{Field, Shape},
+        operator::Boundary,
+        stream::Source,
+    },
+    format::{Reading, Selection, Slice},
     tui::{
         app::{Entry, LayerInfo, Loaded},
         live::Start,
@@ -23,26 +27,51 @@ const EXTENSIONS: [&str; 21] = [
 const LARGEST_PHOTO: usize = 1 << 26;
 
 /// `along_rows` is the boundary in use, where that is not the one that `smoothing` gives.
-pub fn read(selection: Selection, along_rows: Option<Boundary>, smoothing: &Smoothing) -> Result<Box<Loaded>> {
+/// The layer on show `before` may have the volume at hand.
+pub fn read(
+    selection: Selection,
+    along_rows: Option<Boundary>,
+    smoothing: &Smoothing,
+    before: Option<&LayerInfo>,
+) -> Result<Box<Loaded>> {
     // An option that does not suit the file is refused before the long read.
-    let tune = |selection: &Selection| smoothing(selection.dataset().origin(), &selection.geo()?);
-    let mut tuned = tune(&selection)?;
+    let mut tuned = smoothing(&selection)?;
     let selection = selection.bounded_by(along_rows.unwrap_or(tuned.recipe.boundary.x))?;
-    // A length is measured on the columns that are left.
-    if tuned.recipe.lengths.is_some() && selection.shape() != selection.stored_shape() {
-        tuned = tune(&selection)?;
+    // A length is measured on, and a volume made of, the columns that are left.
+    if (tuned.recipe.lengths.is_some() || tuned.stack.is_some()) && selection.shape() != selection.stored_shape() {
+        tuned = smoothing(&selection)?;
     }
-    let Tuned { recipe, width, notices: about_recipe } = tuned;
+    let Tuned { recipe, width, notices: about_recipe, stack } = tuned;
     let Slice { field, geo, mut notices } = selection.read(0)?;
     notices.extend(about_recipe);
-    let red_and_blue = red_and_blue(&selection, &field)?;
+    let red_and_blue = if stack.is_some() { None } else { red_and_blue(&selection, &field)? };
     if let Some([red, ..]) = selection.channels().filter(|_| red_and_blue.is_some()) {
         // What is said of the picture and not of its channels is about reading it as grey, and here it is in colour.
         let (of_picture, of_channel) = (selection.notices(), red.notices());
         notices.retain(|notice| of_channel.contains(notice) || !of_picture.contains(notice));
     }
-    let start = Start { field: Arc::new(field), red_and_blue };
-    Ok(Box::new(Loaded { layer: LayerInfo::new(selection, geo, &start), start, recipe, width, notices }))
+    let mut start = Start { field: Arc::new(field), red_and_blue, volume: None };
+    let mut layer = LayerInfo::new(selection, geo, &start);
+    if let Some((stack, place)) = stack {
+        let known = before.and_then(|layer| layer.volume.clone()).filter(|(known, _)| known.is_same(&stack));
+        let cells = known.map_or_else(|| volume(&stack, &mut notices), |(_, cells)| Ok(cells))?;
+        start.volume = Some((Arc::clone(&cells), place));
+        layer.volume = Some((stack, cells));
+    }
+    Ok(Box::new(Loaded { layer, start, recipe, width, notices }))
+}
+
+/// The slices of `stack`, one below the other.
+fn volume(stack: &Selection, notices: &mut Vec<String>) -> Result<Arc<Field>> {
+    let shape = stack.shape();
+    let rows = (stack.slices() as u64).saturating_mul(shape.rows as u64);
+    let mut cells = Field::zeros(Shape::checked(rows, shape.cols as u64)?)?;
+    let mut source = Reading::new(stack);
+    for (slice, values) in cells.values_mut().chunks_mut(shape.cells()).enumerate() {
+        source.read(slice, shape.whole(), 0.0, values)?;
+    }
+    notices.extend(source.notices());
+    Ok(Arc::new(cells))
 }
 
 /// The two channels that give a colour picture's `luma` its colours, missing where it is.

@@ -224,9 +224,12 @@ impl MainLoop {
             match effect {
                 Effect::Engine(command) => self.engine.send(command),
                 Effect::Load(ticket, selection, along_rows) => {
-                    let smoothing = self.smoothing.clone();
+                    let (smoothing, before) = (self.smoothing.clone(), self.app.layer.clone());
                     self.outbox.spawn("read", move |outbox| {
-                        outbox.send(app::Event::Loaded(ticket, load::read(selection, along_rows, &smoothing)))
+                        outbox.send(app::Event::Loaded(
+                            ticket,
+                            load::read(selection, along_rows, &smoothing, before.as_deref()),
+                        ))
                     });
                 }
                 Effect::Open(ticket, origin) => open(ticket, origin, &self.outbox),

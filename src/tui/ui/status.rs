@@ -146,6 +146,7 @@ fn settings(app: &App) -> Vec<Phrase> {
         Some(given) => format!("{} {}", if given.is_fwhm { "FWHM" } else { "σ" }, given.text),
         None => format!("σ {}", words::sigma(recipe, 3)),
     };
+    let size = size + &recipe.volume.as_ref().map(|volume| volume.widths_after(1, 3)).unwrap_or_default();
     let is_in_cells = recipe.lengths.is_none() && given.is_none_or(|given| !given.has_unit);
     let total = app.frame().filter(|frame| frame.stage.iteration > 1 && frame.stage.setup.version.is_none() && app.size.cols < chrome::WIDE_HEADER).map(|frame| {
         let (reached, unit) = words::sigma_reached(&frame.stage);

@@ -41,7 +41,9 @@ pub fn sigma(recipe: &Recipe, digits: usize) -> String {
 /// Of all the iterations so far, and its unit.
 pub fn sigma_reached(stage: &Stage) -> (String, &'static str) {
     let reached = stage.recipe.operator().map(|operator| operator.width_after(stage.iteration, 3));
-    reached.map(|(sigma, unit)| (per_axis(sigma), unit)).unwrap_or_default()
+    let leading =
+        stage.recipe.volume.as_ref().map(|volume| volume.widths_after(stage.iteration, 3)).unwrap_or_default();
+    reached.map(|(sigma, unit)| (per_axis(sigma) + &leading, unit)).unwrap_or_default()
 }
 
 /// Such as `time 3, level 1`.

@@ -160,7 +160,7 @@ impl App {
                     .as_ref()
                     .map(|screen| shot.coloring.arguments(screen, &shot.anchor.levels, &shot.layer));
                 let look = [result_of(shot.coloring.view), look.unwrap_or_default()].concat();
-                let arguments = self.run_arguments(&shot.layer.selection, &capture.stage, shot.width.as_ref(), &look);
+                let arguments = self.run_arguments(shot.layer.smoothed(), &capture.stage, shot.width.as_ref(), &look);
                 self.exports.writing += 1;
                 self.effects.push(Effect::Export(Box::new(Export { shot, capture, arguments })));
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::{
-    engine::{device::DeviceInfo, spans::Span},
+    engine::{device::DeviceInfo, operator::Recipe, spans::Span},
     format::{ChoiceNeeded, Dataset, Selection},
     report::profile::Ceilings,
     tui::{
@@ -112,7 +112,7 @@ impl App {
         }
         self.given_boundary = Some(recipe.boundary);
         self.carry_width(width, &layer.geo);
-        let recipe = self.carried_recipe(&layer.geo).unwrap_or(recipe);
+        let recipe = Recipe { volume: recipe.volume.clone(), ..self.carried_recipe(&layer.geo).unwrap_or(recipe) };
         self.layer = Some(layer);
         self.recipe = Some(recipe.clone());
         self.sight = None;

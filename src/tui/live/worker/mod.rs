@@ -17,7 +17,7 @@ use std::{
 use anyhow::Result;
 
 use super::{
-    Command, Pace, Sight, Spent, Stage, Start, Update, Version,
+    Command, Pace, Sight, Spent, Stage, Update, Version,
     camera::Camera,
     channels::Channels,
     chores::Chores,
@@ -111,7 +111,7 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
     }
     let mut itinerary = Itinerary::default();
     itinerary.answered = 1;
-    let (Start { field, red_and_blue }, recipe) = loop {
+    let (start, recipe) = loop {
         match inbox.recv()? {
             Message::Command(Command::Load(start, recipe)) => break (start, recipe),
             Message::Command(command) => itinerary.add(command),
@@ -119,7 +119,8 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
         }
     };
     let settings = Settings { workgroup: config.workgroup, ..Settings::new(recipe.operator()?, config.strategy) };
-    let explorer = Explorer::new(device, field, settings)?;
+    let mut explorer = Explorer::new(device, Arc::clone(start.cells()), settings)?;
+    explorer.show(&start);
     let mut worker = Worker {
         stage: Stage { loads: 1, iteration: 0, recipe, setup: explorer.setup(None) },
         checker: Checker::new(config.tolerance, move |comparison| drop(outbox.send(Message::Compared(comparison))))?,
@@ -131,7 +132,7 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
         tried_device: None,
         itinerary,
         camera: Camera::default(),
-        red_and_blue,
+        red_and_blue: start.red_and_blue,
         channels: None,
         channels_lag: false,
         has_jumped: false,
@@ -264,11 +265,11 @@ impl Worker<'_> {
     fn obey(&mut self, command: Command) -> Result<()> {
         let (destination, stride) = (self.itinerary.destination(self.explorer.iteration()), self.explorer.stride());
         match command {
-            Command::Load(Start { field, red_and_blue }, recipe) => {
-                self.red_and_blue = red_and_blue;
+            Command::Load(start, recipe) => {
+                self.red_and_blue = start.red_and_blue.clone();
                 self.stage.loads += 1;
                 self.sight = None;
-                self.restart(Some(field), recipe)?;
+                self.restart(Some(&start), recipe)?;
             }
             Command::SetRecipe(recipe) => {
                 if let Err(error) = self.restart(None, recipe) {

@@ -1,14 +1,12 @@
 //! Changing the field, the recipe, the strategy or the device, and forgetting what was known of the last.
 
-use std::sync::Arc;
-
 use anyhow::{Context, Result};
 
 use super::Worker;
 use crate::{
-    engine::{device, field::Field, operator::Recipe, spans::Span},
+    engine::{device, operator::Recipe, spans::Span},
     tui::live::{
-        Spent, Update,
+        Spent, Start, Update,
         camera::Camera,
         channels::Channels,
         pace::{Batches, Ration},
@@ -17,16 +15,20 @@ use crate::{
 
 impl Worker<'_> {
     /// Starts again from iteration 0, and heads back to where the field was.
-    pub(super) fn restart(&mut self, field: Option<Arc<Field>>, recipe: Recipe) -> Result<()> {
-        self.itinerary.head_for(self.itinerary.destination(self.explorer.iteration()), 0, false);
-        if let Some(kernel) = self.explorer.kernel().filter(|_| field.is_none()) {
+    /// For another slice of the same volume, the iterations stay.
+    pub(super) fn restart(&mut self, start: Option<&Start>, recipe: Recipe) -> Result<()> {
+        if let Some(kernel) = self.explorer.kernel().filter(|_| start.is_none()) {
             kernel.weights(&recipe.operator()?)?;
         }
-        let is_new_field = field.map(|field| self.explorer.set_start(field)).transpose()?.is_some();
-        if recipe != self.stage.recipe || !is_new_field {
-            self.explorer.set_operator(recipe.operator()?)?;
+        let is_at_hand = start.is_some_and(|start| start.volume.is_some() && self.explorer.holds(start.cells()));
+        if !is_at_hand || recipe != self.stage.recipe {
+            self.itinerary.head_for(self.itinerary.destination(self.explorer.iteration()), 0, false);
+            self.explorer.start_over(start.map(Start::cells), recipe.operator()?)?;
         }
-        if is_new_field || recipe != self.stage.recipe {
+        if let Some(start) = start {
+            self.explorer.show(start);
+        }
+        if start.is_some() || recipe != self.stage.recipe {
             self.chores.forget_all();
         }
         self.stage.recipe = recipe;

@@ -35,8 +35,8 @@ impl Worker<'_> {
                 (self.picture(framing)?, Some(self.picture(screen)?))
             }
             Subject::Values => {
-                let window = self.explorer.start().shape().whole();
-                let now = Preview::plain(Arc::new(self.explorer.read(window)?));
+                let values = self.explorer.read_all()?;
+                let (window, now) = (values.shape().whole(), Preview::plain(Arc::new(values)));
                 (Picture { window, now, start: None, error: None }, None)
             }
         };
