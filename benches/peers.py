@@ -319,7 +319,7 @@ def with_land(field: Field) -> Field:
 
 
 def print_row(name: str, seconds: float, rest: str = "") -> None:
-    print(f"  {name:<38}{seconds * 1e3:>10.2f} ms  {rest}".rstrip(), flush=True)
+    print(f"  {name:<38}{seconds * 1e3:>10.3f} ms  {rest}".rstrip(), flush=True)
 
 
 @dataclass

@@ -14,6 +14,8 @@ mod cli;
 mod engine;
 #[cfg(feature = "program")]
 mod format;
+#[cfg(feature = "python")]
+mod python;
 #[cfg(feature = "program")]
 mod report;
 #[cfg(feature = "program")]

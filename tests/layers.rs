@@ -9,7 +9,7 @@ use std::{
 use syn::visit::{self, Visit};
 
 /// A folder may import only from those before it.
-const LAYERS: [&str; 5] = ["engine", "format", "report", "tui", "cli"];
+const LAYERS: [&str; 6] = ["engine", "format", "report", "tui", "cli", "python"];
 
 /// A path from the crate's root, or as it was written.
 type Name = Vec<String>;
@@ -183,8 +183,9 @@ fn cargo_finds_one_package_in_a_clone() {
 
 #[test]
 fn each_library_stays_in_its_own_folders() {
-    let homes: [(&str, &[&str]); 6] = [
-        ("anyhow", &["format", "report", "tui", "cli"]),
+    let homes: [(&str, &[&str]); 7] = [
+        ("anyhow", &["format", "report", "tui", "cli", "python"]),
+        ("pyo3", &["python"]),
         ("wgpu", &["engine/device/gpu"]),
         ("ratatui", &["tui/ui", "tui/term"]),
         ("crossterm", &["tui/term"]),

@@ -247,12 +247,16 @@ fn a_wave_along_a_leading_dimension_is_damped_by_the_filters_gain() {
     let dir = tempdir().unwrap();
     let omega = std::f64::consts::TAU / 12.0;
     let wave = |cell: usize| (omega * (cell / (2 * 20 * 30)) as f64).cos();
-    common::write_npy_of(&dir.path().join("in.npy"), &[48, 2, 20, 30], &(0..48 * 2 * 20 * 30).map(wave).collect::<Vec<_>>());
+    common::write_npy_of(
+        &dir.path().join("in.npy"),
+        &[48, 2, 20, 30],
+        &(0..48 * 2 * 20 * 30).map(wave).collect::<Vec<_>>(),
+    );
     let weight = |offset: i32| (-f64::from(offset * offset) / 2.0).exp();
     let gain =
         (-4..=4).map(|i| weight(i) * (omega * f64::from(i)).cos()).sum::<f64>() / (-4..=4).map(weight).sum::<f64>();
     for device in devices() {
-        for more in ["", "--memory 600K", "--gif a.gif --png a.png"] {
+        for more in ["", "--memory 150K", "--gif a.gif --png a.png"] {
             let options = format!(
                 "--slice all,1 --sigma x=1,y=0,axis0=1 --boundary axis0=wrap -n 2 --check --device {device} {more}"
             );

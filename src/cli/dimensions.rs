@@ -22,6 +22,7 @@ pub struct Sorted<'a, T> {
     pub map: PerAxis<T>,
     /// For each leading dimension, the name that it was called by and the value, as they were typed.
     pub leading: Vec<Option<(&'a str, &'a str)>>,
+    pub notices: Vec<String>,
 }
 
 impl<T: Clone> PerDimension<T> {
@@ -61,11 +62,28 @@ pub struct Dimensions {
     pub leading: Vec<Leading>,
     /// What the file calls the rows and the columns.
     map: Option<[String; 2]>,
+    /// What `z` means where no dimension has that name.
+    z: Option<String>,
+    /// Those that only another field of the same run has.
+    lacking: Vec<String>,
 }
 
 impl Dimensions {
     pub fn of(selection: &Selection) -> Self {
-        Self { leading: selection.leading(), map: selection.variable().axes.clone() }
+        let variable = selection.variable();
+        // Red, green and blue are no stack.
+        let z = variable.stacked_dimensions().last().or(variable.dimensions.last());
+        Self { leading: selection.leading(), map: variable.axes.clone(), z: z.map(|z| z.name.clone()), lacking: vec![] }
+    }
+
+    /// The same in a run whose field with the most dimensions has those of `deepest`. `z` is then that field's.
+    pub fn beside(self, deepest: &Self) -> Self {
+        if self.leading.len() == deepest.leading.len() {
+            return self;
+        }
+        let names = deepest.leading.iter().map(|dimension| dimension.name.clone());
+        let lacking = names.filter(|name| self.leading.iter().all(|own| own.name != *name)).collect();
+        Self { z: deepest.z.clone(), lacking, ..self }
     }
 
     pub fn sort<'a, T: Clone>(
@@ -74,9 +92,16 @@ impl Dimensions {
         parse: fn(&str) -> Result<T>,
     ) -> Result<Sorted<'a, T>> {
         let map = given.map_or(Axes { x: None, y: None }, |given| given.map.clone());
-        let mut sorted = Sorted { map, leading: vec![None; self.leading.len()] };
+        let mut sorted = Sorted { map, leading: vec![None; self.leading.len()], notices: vec![] };
         for (name, value) in given.iter().flat_map(|given| &given.named) {
-            let number = self.number_of(name)?;
+            let meant = self.meant_by(name)?;
+            if !meant.eq_ignore_ascii_case(name) && meant != "page" && !meant.starts_with("axis") {
+                sorted.notices.push(format!("z is taken to be {}", printable(meant)));
+            }
+            let Some(number) = self.names().position(|own| own == meant) else {
+                sorted.notices.push(format!("fields without {} are smoothed only along the rest", printable(meant)));
+                continue;
+            };
             match number.checked_sub(self.leading.len()) {
                 None => set(&mut sorted.leading[number], name, (name.as_str(), value.as_str()))?,
                 Some(0) => set(&mut sorted.map.y, name, parse(value)?)?,
@@ -86,17 +111,25 @@ impl Dimensions {
         Ok(sorted)
     }
 
-    /// Counted from the slowest, with the rows and the columns last.
-    fn number_of(&self, name: &str) -> Result<usize> {
-        let names = || self.leading.iter().map(|dimension| &dimension.name).chain(self.map.iter().flatten());
-        let found =
-            names().position(|own| own == name).or_else(|| names().position(|own| own.eq_ignore_ascii_case(name)));
-        let last_leading = self.leading.len().checked_sub(1).filter(|_| name.eq_ignore_ascii_case("z"));
-        found.or(last_leading).with_context(|| {
+    /// From the slowest, with the rows and the columns last.
+    fn names(&self) -> impl Iterator<Item = &String> {
+        self.leading.iter().map(|dimension| &dimension.name).chain(self.map.iter().flatten())
+    }
+
+    /// The file's own name for the dimension that is called `name`.
+    fn meant_by(&self, name: &str) -> Result<&str> {
+        let known = || self.names().chain(&self.lacking);
+        let found = known().find(|own| *own == name).or_else(|| known().find(|own| own.eq_ignore_ascii_case(name)));
+        let z = self.z.as_ref().filter(|z| name.eq_ignore_ascii_case("z") && known().any(|own| own == *z));
+        found.or(z).map(String::as_str).with_context(|| {
             let leading: Vec<String> = self.leading.iter().map(|dimension| printable(&dimension.name)).collect();
-            match leading.last() {
-                Some(last) => {
-                    format!("'{name}' is no dimension; there are x, y, {}, and z for {last}", leading.join(", "))
+            match self.z.as_deref().filter(|_| !leading.is_empty()) {
+                Some(z) => {
+                    format!(
+                        "'{name}' is no dimension; there are x, y, {}, and z for {}",
+                        leading.join(", "),
+                        printable(z)
+                    )
                 }
                 None => format!("the axes are x and y, not '{name}': the field has no third"),
             }

@@ -7,6 +7,7 @@ mod diff;
 mod dimensions;
 mod info;
 mod input;
+mod invocation;
 mod kernel;
 mod manual;
 mod options;
@@ -16,7 +17,7 @@ mod run;
 mod smoother;
 mod tui;
 
-use std::process::ExitCode;
+use std::{ffi::OsString, process::ExitCode};
 
 use anyhow::{Result, anyhow};
 use clap::{
@@ -86,20 +87,26 @@ fn dispatch(cli: Cli) -> Result<Outcome> {
 
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
+    run_command(std::env::args_os().collect()).into()
+}
+
+/// Returns the exit status. A process runs one command, and then ends.
+pub fn run_command(arguments: Vec<OsString>) -> u8 {
+    invocation::remember(arguments);
     // This starts the clock of the spans.
     crate::engine::spans::now();
     quiet::hide_caught_panics();
-    let outcome = match Cli::try_parse() {
+    let outcome = match Cli::try_parse_from(invocation::arguments()) {
         Ok(cli) => dispatch(cli),
         Err(help) if matches!(help.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => help.exit(),
         Err(mistake) => Err(anyhow!(one_line(&mistake))),
     };
     match outcome {
-        Ok(Outcome::Done) => ExitCode::SUCCESS,
-        Ok(Outcome::CheckFailed) => ExitCode::from(1),
+        Ok(Outcome::Done) => 0,
+        Ok(Outcome::CheckFailed) => 1,
         Err(error) => {
             output::error(&error);
-            ExitCode::from(2)
+            2
         }
     }
 }
@@ -120,7 +127,7 @@ fn option_of_run(mistake: &clap::Error) -> Option<String> {
     let given =
         mistake.get(ContextKind::InvalidArg).filter(|_| mistake.kind() == ErrorKind::UnknownArgument)?.to_string();
     let command = Cli::command();
-    let in_tui = std::env::args_os().nth(1).is_some_and(|first| command.find_subcommand(first).is_none());
+    let in_tui = invocation::arguments().get(1).is_some_and(|first| command.find_subcommand(first).is_none());
     let spellings = |option: &clap::Arg| {
         [option.get_long().map(|long| format!("--{long}")), option.get_short().map(|short| format!("-{short}"))]
     };

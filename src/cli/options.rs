@@ -116,11 +116,11 @@ impl SmoothingArgs {
     }
 
     /// The smoothing of `selection`, and what the user should know.
-    pub fn recipe(&self, selection: &Selection) -> Result<(Recipe, Vec<String>)> {
-        let (geo, dimensions) = (&selection.geo()?, Dimensions::of(selection));
+    pub fn recipe(&self, selection: &Selection, dimensions: &Dimensions) -> Result<(Recipe, Vec<String>)> {
+        let geo = &selection.geo()?;
         let is_pattern = selection.dataset().origin().is_pattern();
         let (flag, sigma_per_unit) = self.width_flag();
-        let widths = self.widths(&dimensions)?;
+        let widths = self.widths(dimensions)?;
         let radii = dimensions.sort(self.radius.as_ref(), width).context("--radius")?;
         let boundaries = dimensions.sort(self.boundary.as_ref(), self::boundary).context("--boundary")?;
         let has_width = self.sigma.is_some() || self.fwhm.is_some() || self.radius.is_some();
@@ -137,10 +137,12 @@ impl SmoothingArgs {
         let (recipe, mut notices) = with_sigma(recipe, sigma, geo).context(flag)?;
         let unsaid: Vec<String> = about_radius.into_iter().filter(|notice| !notices.contains(notice)).collect();
         notices.extend(unsaid);
+        notices.extend(widths.notices);
 
         let given = boundaries.map;
         let boundary = given.zip(recipe.default_boundary(usual)).map(|(given, default)| given.unwrap_or(default));
-        if geo.is_global() && given.x.is_none() && boundary.x != Boundary::Wrap && self.kernel.is_none() {
+        let meets_the_seam = given.x.is_none() && boundary.x != Boundary::Wrap && recipe.sigma.x != Some(0.0);
+        if geo.is_global() && meets_the_seam && self.kernel.is_none() {
             notices.push(SEAM_NOTICE.to_owned());
         }
 

@@ -201,7 +201,7 @@ impl Smoother {
         require!(result.len() == values.len(), "there is room for {} results of {}", result.len(), values.len());
         require!(options.iterations <= MAX_ITERATIONS, "there may be {MAX_ITERATIONS} iterations at most");
         let settings = Settings::new(options.operator(shape)?, Strategy::Auto);
-        let job = Job::new(settings, options.device.clone(), options.iterations);
+        let job = Job::new(settings, options.device.clone(), options.iterations).between_arrays();
         let mut source = Cells { shape, values };
         let mut sink = Cells { shape, values: result };
         self.engine.run(&job, &mut source, &mut sink, &options.cancel, &Alone).map(drop)

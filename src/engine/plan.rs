@@ -101,7 +101,8 @@ impl Plan {
             return Ok(whole);
         }
         if fits_gpu && needed <= limit {
-            return Ok(whole.batched(job, facts, limit - needed).unwrap_or(whole));
+            let quicker = Self::overlapped(job, facts, gpu).or_else(|| whole.batched(job, facts, limit - needed));
+            return Ok(quicker.unwrap_or(whole));
         }
         if let Some(kernel) = &job.settings.kernel {
             let short = if fits_gpu { format!("{} of memory", format_bytes(limit)) } else { "this GPU".to_owned() };
@@ -130,11 +131,11 @@ impl Plan {
 
         let footprint = Footprint::new(job, facts, gpu, Residence::Bands);
         let one_row = footprint.plan(shape, Some(1));
-        let memory = limit.min(facts.host_memory / 2).min(MOST_BAND_BYTES);
-        let rows = (memory / one_row.host_bytes).min(facts.device_memory / one_row.device_bytes.max(1));
         let (step, _) = job.settings.operator.cut();
-        let rows = rows / step as u64 * step as u64;
         let fewest_rows = shape.rows.min((3 * job.settings.operator.halo(1, Texture::ROUGHEST) + 1) * step) as u64;
+        let memory = limit.min(facts.host_memory / 2).min(MOST_BAND_BYTES.max(fewest_rows * one_row.host_bytes));
+        let rows = (memory / one_row.host_bytes).min(facts.device_memory / one_row.device_bytes.max(1));
+        let rows = rows / step as u64 * step as u64;
         if rows < fewest_rows {
             let [least, memory] = [fewest_rows * one_row.host_bytes, memory].map(format_bytes);
             let message = format!(
@@ -159,6 +160,21 @@ impl Plan {
             buffered_bytes: 0,
         };
         Self::new(job, &facts)
+    }
+
+    fn overlapped(job: &Job, facts: &Facts, gpu: Option<DeviceKind>) -> Option<Self> {
+        let knob = |name: &str| std::env::var(name).ok().and_then(|text| text.parse::<usize>().ok());
+        let operator = &job.settings.operator;
+        if !job.is_between_arrays
+            || facts.shape.bytes() < 16 << 20
+            || operator.volume.is_some()
+            || !operator.is_uniform()
+        {
+            return None;
+        }
+        let rows = (knob("BAND_MB")? << 20) / (4 * facts.shape.cols);
+        let plan = Footprint::new(job, facts, gpu, Residence::Bands).plan(facts.shape, Some(rows));
+        Some(Self { bands_at_once: knob("AT_ONCE")?, ..plan })
     }
 
     /// The same for several slices at once, where that is right and pays, within `memory` more.

@@ -3,9 +3,15 @@
 //! An array of any rank is a stack of slices, counted in storage order. Memory is one source and
 //! sink; a file is another.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
 use super::{
     Result,
-    field::{Field, Shape, Window, copy_cells},
+    error::require,
+    field::{CELLS_PER_TASK, Field, Shape, Window, copy_cells},
 };
 
 /// Any window of any slice can be read, and read again.
@@ -87,13 +93,37 @@ impl Scratch for Field {
     }
 }
 
+/// A type that an array in memory may have.
+pub trait Cell: Copy + Into<f64> + Send + Sync + 'static {
+    const IS_FINER_THAN_F32: bool;
+
+    /// The nearest to `value`.
+    fn nearest(value: f64) -> Self;
+}
+
+impl Cell for f32 {
+    const IS_FINER_THAN_F32: bool = false;
+
+    fn nearest(value: f64) -> Self {
+        value as f32
+    }
+}
+
+impl Cell for f64 {
+    const IS_FINER_THAN_F32: bool = true;
+
+    fn nearest(value: f64) -> Self {
+        value
+    }
+}
+
 /// Slices that lie in memory one after the other, row by row.
 pub struct Cells<T> {
     pub shape: Shape,
     pub values: T,
 }
 
-impl Source for Cells<&[f32]> {
+impl<T: Cell> Source for Cells<&[T]> {
     fn shape(&self) -> Shape {
         self.shape
     }
@@ -104,20 +134,65 @@ impl Source for Cells<&[f32]> {
 
     fn read(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
         let cells = &self.values[slice * self.shape.cells()..];
+        let overflows = AtomicBool::new(false);
         window.for_each_line(values, |row, line| {
-            let stored = &cells[row * self.shape.cols..][window.col_range()];
-            for (cell, &value) in line.iter_mut().zip(stored) {
-                *cell = if value.is_finite() { (f64::from(value) - offset) as f32 } else { f32::NAN };
+            if round_line(&cells[row * self.shape.cols..][window.col_range()], offset, line) {
+                overflows.store(true, Ordering::Relaxed);
             }
         });
+        require!(!overflows.into_inner(), "a value is beyond the range of f32, in which the kernels compute");
+        Ok(())
+    }
+
+    fn is_finer_than_f32(&self) -> bool {
+        T::IS_FINER_THAN_F32
+    }
+}
+
+/// Returns whether a finite value has become infinite.
+fn round_line<T: Cell>(stored: &[T], offset: f64, line: &mut [f32]) -> bool {
+    dispatch!(Level::new(), _simd => {
+        let mut overflows = false;
+        if offset == 0.0 && !T::IS_FINER_THAN_F32 {
+            for (cell, &value) in line.iter_mut().zip(stored) {
+                let value = value.into() as f32;
+                *cell = if value.is_finite() { value } else { f32::NAN };
+            }
+            return false;
+        }
+        for (cell, &value) in line.iter_mut().zip(stored) {
+            let value: f64 = value.into();
+            *cell = if value.is_finite() { (value - offset) as f32 } else { f32::NAN };
+            overflows |= cell.is_infinite();
+        }
+        overflows
+    })
+}
+
+impl<T: Cell> Sink for Cells<&mut [T]> {
+    fn write(&mut self, slice: usize, first_row: usize, values: &[f32]) -> Result<()> {
+        self.fill(slice, first_row, values, |value| T::nearest(value.into()));
+        Ok(())
+    }
+
+    fn is_finer_than_f32(&self) -> bool {
+        T::IS_FINER_THAN_F32
+    }
+
+    fn write_less(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
+        self.fill(slice, first_row, values, |value| T::nearest(f64::from(value) + offset));
         Ok(())
     }
 }
 
-impl Sink for Cells<&mut [f32]> {
-    fn write(&mut self, slice: usize, first_row: usize, values: &[f32]) -> Result<()> {
+impl<T: Cell> Cells<&mut [T]> {
+    fn fill(&mut self, slice: usize, first_row: usize, values: &[f32], convert: impl Fn(f32) -> T + Sync) {
         let first = slice * self.shape.cells() + first_row * self.shape.cols;
-        copy_cells(values, &mut self.values[first..][..values.len()]);
-        Ok(())
+        let targets = self.values[first..][..values.len()].par_chunks_mut(CELLS_PER_TASK);
+        targets.zip(values.par_chunks(CELLS_PER_TASK)).for_each(|(cells, values)| {
+            dispatch!(Level::new(), _simd => {
+                cells.iter_mut().zip(values).for_each(|(cell, &value)| *cell = convert(value));
+            });
+        });
     }
 }

@@ -34,12 +34,15 @@ pub struct Dataset {
 }
 
 impl Dataset {
+    pub(super) fn new(origin: Origin, format: Format, reader: Box<dyn Reader>) -> Self {
+        Self { origin, format, file: None, reader: reader.into(), is_by_map: false }
+    }
+
     /// Reads the headers. Only text, a pipe and a gzip file are read through.
     pub fn open(origin: &Origin) -> Result<Self> {
         match origin {
             &Origin::Pattern(pattern, shape) => {
-                let reader = Arc::new(PatternReader::new(pattern, shape));
-                Ok(Self { origin: origin.clone(), format: Format::Pattern, file: None, reader, is_by_map: false })
+                Ok(Self::new(origin.clone(), Format::Pattern, Box::new(PatternReader::new(pattern, shape))))
             }
             Origin::File { path, table } => {
                 guarded(|| Self::open_file(origin, path, table)).map_err(|error| origin.explain(error))
@@ -68,7 +71,7 @@ impl Dataset {
             reader = sidecar::amend(reader, path, mask)?;
         }
         stored.ensure_unchanged()?;
-        Ok(Self { origin: origin.clone(), format, file, reader: reader.into(), is_by_map: false })
+        Ok(Self { file, ..Self::new(origin.clone(), format, reader) })
     }
 
     /// The same, where a slice is the map even if other dimensions follow that in the file.

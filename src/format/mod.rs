@@ -27,6 +27,8 @@ mod tiff;
 // What the rest of the program uses.
 mod dataset;
 mod foreign;
+#[cfg(feature = "python")]
+pub mod labels;
 mod mask;
 mod origin;
 mod output;

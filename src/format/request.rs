@@ -46,12 +46,16 @@ fn list(variables: &[Variable]) -> String {
 }
 
 impl Dataset {
-    /// What to smooth, of each field that `request` names. Every slice means every map, wherever the file has its axes.
+    /// What to smooth, of each field that `request` names.
     pub fn select_maps(&self, request: &Request) -> Result<Vec<Selection>> {
-        let dataset = if request.slice == Some(SliceChoice::All) { &self.by_map()? } else { self };
-        let fields = dataset.select_fields(request)?;
+        let fields = self.as_asked(request)?.select_fields(request)?;
         fields.iter().try_for_each(Selection::ensure_slices_are_maps)?;
         Ok(fields)
+    }
+
+    /// Every slice means every map, wherever the file has its axes.
+    fn as_asked(&self, request: &Request) -> Result<Self> {
+        if request.slice == Some(SliceChoice::All) && !self.is_by_map { self.by_map() } else { Ok(self.clone()) }
     }
 
     /// The slices that `request` names, of each field that it names. Nothing is guessed: see [`ChoiceNeeded`].
@@ -91,7 +95,7 @@ impl Dataset {
     pub fn select_one(&self, request: &Request) -> Result<Selection> {
         let slice = request.slice.clone().unwrap_or(SliceChoice::All);
         let is_open = slice == SliceChoice::All;
-        let selection = self.select(&Request { slice: Some(slice), ..request.clone() })?;
+        let selection = self.as_asked(request)?.select(&Request { slice: Some(slice), ..request.clone() })?;
         let mut index = selection.index(0);
         if is_open && selection.variable().is_colour {
             index.pop();
@@ -152,25 +156,25 @@ impl Dataset {
         if let Some(mask) = mask.filter(|mask| mask.lies_in(self) && candidates.len() > 1) {
             candidates.retain(|variable| variable != mask.variable());
         }
-        let mut remark = None;
         let numbers = match request.field.as_deref() {
             None => match &candidates[..] {
                 [only] => vec![self.find(Some(&only.name))?],
                 _ => bail!(ChoiceNeeded::Field { file: self.origin().name(), choices: candidates }),
             },
             Some(name) if !self.answering(name).is_empty() => vec![self.find(Some(name))?],
-            Some(name) if name.trim().eq_ignore_ascii_case("all") => {
-                let (others, quantities): (Vec<_>, Vec<_>) =
-                    candidates.iter().cloned().partition(|own| own.is_no_quantity);
-                if !others.is_empty() && !quantities.is_empty() {
-                    remark = Some(format!("--field all passes over flags and positions: {}", list(&others)));
-                    candidates = quantities;
-                }
-                self.maps(&candidates)?
-            }
+            Some(name) if name.trim().eq_ignore_ascii_case("all") => return self.all_fields(candidates),
             Some(names) => self.listed(names)?,
         };
-        Ok((numbers, remark))
+        Ok((numbers, None))
+    }
+
+    /// The numbers of those `candidates` that are worth smoothing, and a notice.
+    pub(super) fn all_fields(&self, candidates: Vec<Variable>) -> Result<(Vec<usize>, Option<String>)> {
+        let (others, quantities): (Vec<_>, Vec<_>) = candidates.iter().cloned().partition(|own| own.is_no_quantity);
+        if others.is_empty() || quantities.is_empty() {
+            return Ok((self.maps(&candidates)?, None));
+        }
+        Ok((self.maps(&quantities)?, Some(format!("--field all passes over flags and positions: {}", list(&others)))))
     }
 
     /// A name may have a comma of its own, as `SCI,2` has, so the longest that the file knows counts.

@@ -95,11 +95,21 @@ impl Selection {
         2 * (of_mask + if self.unpacks_ahead() { self.shelf.room() } else { 0 })
     }
 
-    /// The same, for smoothing with this boundary along the rows. Where it wraps, a last column that repeats the
+    /// The same, with the smoothing that `tune` gives it. Where that wraps `along_rows`, a last column that repeats the
     /// first meridian is left out of the field, so that it counts once, and an output puts it back.
-    pub fn bounded_by(self, along_rows: Boundary) -> Result<Self> {
-        let skips_last_column = along_rows == Boundary::Wrap && self.metadata()?.geo.repeats_a_meridian();
-        Ok(Self { skips_last_column, ..self })
+    pub fn tuned<T>(
+        self,
+        tune: impl Fn(&Self) -> Result<T>,
+        along_rows: impl FnOnce(&T) -> Boundary,
+    ) -> Result<(Self, T)> {
+        let smoothing = tune(&self)?;
+        let skips_last_column = along_rows(&smoothing) == Boundary::Wrap && self.metadata()?.geo.repeats_a_meridian();
+        if skips_last_column == self.skips_last_column {
+            return Ok((self, smoothing));
+        }
+        // A length is measured on, and a volume made of, the columns that are left.
+        let bounded = Self { skips_last_column, ..self };
+        tune(&bounded).map(|smoothing| (bounded, smoothing))
     }
 
     /// The shape of each slice in the input and in an output.
@@ -195,7 +205,9 @@ impl Selection {
             Origin::File { table, .. } => (None, table),
         };
         let takes: Vec<String> = self.pick.0.iter().map(Take::to_string).collect();
-        let slice = match self.pick.is_stack() && self.pick == Pick::all(self.variable()) {
+        // An index would count along the file's own leading dimensions.
+        let is_turned = self.variable().stored_axes.is_some();
+        let slice = match is_turned || self.pick.is_stack() && self.pick == Pick::all(self.variable()) {
             true => Some("all".into()),
             false => (!takes.is_empty() && self.variable().slices() > 1).then(|| takes.join(",")),
         };

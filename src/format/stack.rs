@@ -45,7 +45,7 @@ impl Leading {
         let name = printable(&self.name);
         let spacing = self.spacing.as_ref();
         let spacing =
-            spacing.with_context(|| format!("the file gives {name} no even spacing; give the width in slices"))?;
+            spacing.with_context(|| format!("the input gives {name} no even spacing; give the width in slices"))?;
         spacing.steps_in(value, unit).with_context(|| {
             format!("{name} runs in steps of {}, which {unit} does not measure", printable(&spacing.to_string()))
         })

@@ -10,3 +10,4 @@ mod many;
 mod recipes;
 mod removed;
 mod storage;
+mod volumes;

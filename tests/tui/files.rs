@@ -29,7 +29,7 @@ pub fn png_text(path: &Path, key: &str) -> String {
 pub fn assert_repeats(dir: &Path, command: &str, written: &str) {
     let script = format!("smooth-tui() {{ \"$0\" \"$@\"; }}; {command} -o again.npy");
     common::succeed(Command::new("bash").current_dir(dir).args(["-c", &script, common::BINARY]));
-    common::succeed(&mut common::command(dir, &format!("diff {written} again.npy")));
+    common::succeed(&mut common::command(dir, &format!("diff {written} again.npy --slice all")));
 }
 
 #[test]

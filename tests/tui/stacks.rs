@@ -60,3 +60,15 @@ fn a_named_dimension_is_smoothed_along_and_any_slice_of_it_is_shown() {
         crate::files::assert_repeats(dir.path(), &printed[0], &format!("{device}.npy"));
     }
 }
+
+#[test]
+fn every_slice_means_every_map_wherever_the_file_has_its_axes() {
+    let dir = tempfile::tempdir().unwrap();
+    let input = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/time-last.nc");
+    std::fs::copy(input, dir.path().join("in.nc")).unwrap();
+    let mut tui = Tui::start(dir.path(), "in.nc --sigma x=1,y=1,time=1 --device cpu").ready();
+    tui.wait_for("time 0/").press("]pn").wait_for("time 1/").wait_for("iteration 1 ").wait_for("parity ok");
+    let printed = tui.press("Wout.nc\r").wait_for("wrote").quit();
+    crate::common::succeed(&mut crate::common::command(dir.path(), "run out.nc --slice all -n 0 -o out.npy"));
+    crate::files::assert_repeats(dir.path(), &printed[0], "out.npy");
+}

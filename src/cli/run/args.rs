@@ -188,7 +188,7 @@ impl RunArgs {
 
 /// This process's command without the files that are `left_out`, quoted for a shell.
 pub fn command_line(left_out: &HashSet<&Path>) -> String {
-    let given: Vec<_> = std::env::args_os().collect();
+    let given = crate::cli::invocation::arguments();
     let kept = given.windows(2).filter(|pair| pair[0] == "--mask" || !left_out.contains(Path::new(&pair[1])));
     let arguments = kept.map(|pair| pair[1].to_string_lossy().into_owned());
     let quoted = arguments.map(|argument| shlex::try_quote(&argument).map_or_else(|_| argument.clone(), Into::into));

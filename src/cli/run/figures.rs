@@ -11,7 +11,7 @@ use super::{
 use crate::{
     engine::{
         Engine,
-        field::{Shape, Texture, Window, geo::Geo},
+        field::{Shape, Summary, Texture, Window, geo::Geo},
         limits,
         plan::Plan,
         run::Report,
@@ -102,7 +102,7 @@ impl<'a> Figures<'a> {
             host_phase(spans, "figure", || {
                 let (mut before, mut sampler) = (self.blank_preview(Product::Smooth), Sampler::new(source.shape()));
                 before.read(source, &mut sampler)?;
-                let scale = self.look.scale_of(&sampler.finish(&report.first_input));
+                let scale = self.look.scale_of(&sampler.finish(&self.first_input(source, report)?));
                 self.compare(&before.finish(), &after.finish(), scale, report)
             })?;
         }
@@ -110,6 +110,14 @@ impl<'a> Figures<'a> {
             host_phase(spans, "animation", || self.animate(engine, source, report))?;
         }
         Ok(())
+    }
+
+    /// Of the slice that is drawn. The report has that of its whole volume.
+    fn first_input(&self, source: &mut dyn Source, report: &Report) -> Result<Summary> {
+        match self.task.job.settings.operator.volume {
+            Some(_) => Ok(source.read_field(0, source.shape().whole())?.summary()),
+            None => Ok(report.first_input),
+        }
     }
 
     fn compare(&mut self, before: &Preview, after: &Preview, scale: Scale, report: &Report) -> Result<()> {
@@ -156,7 +164,9 @@ impl<'a> Figures<'a> {
             }
         }
 
-        let scale = self.look.scale_of(&Levels::of(&source.read_field(0, whole)?, &report.first_input));
+        let first = source.read_field(0, whole)?;
+        let scale = self.look.scale_of(&Levels::of(&first, &first.summary()));
+        drop(first);
         let session = engine.replay(&self.task.job, report, source, 0)?;
         let mut recorder = GifRecorder::new(BufWriter::new(&mut file));
         for (stop, mut slices) in stops.into_iter().zip(others) {

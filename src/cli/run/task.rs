@@ -4,7 +4,11 @@ use anyhow::Result;
 
 use super::args::RunArgs;
 use crate::{
-    engine::{Job, Verify, operator::Recipe},
+    cli::dimensions::Dimensions,
+    engine::{
+        Job, Verify,
+        operator::{Boundary, Recipe},
+    },
     format::{Blur, Selection},
 };
 
@@ -20,16 +24,15 @@ pub struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub fn new(args: &'a RunArgs, mut selection: Selection) -> Result<Self> {
+    /// `deepest` are the dimensions of the input's field that has the most.
+    pub fn new(args: &'a RunArgs, selection: Selection, deepest: &Dimensions) -> Result<Self> {
         let smoothing = &args.smoothing;
-        let (mut recipe, mut notices) = smoothing.recipe(&selection)?;
-        if args.iterations != Some(0) {
-            selection = selection.bounded_by(recipe.boundary.x)?;
-        }
-        // A length is measured on the columns that are left.
-        if recipe.lengths.is_some() && selection.shape() != selection.stored_shape() {
-            (recipe, notices) = smoothing.recipe(&selection)?;
-        }
+        let dimensions = Dimensions::of(&selection).beside(deepest);
+        // A conversion keeps every column.
+        let along_rows =
+            |(recipe, _): &(Recipe, _)| if args.iterations == Some(0) { Boundary::Reflect } else { recipe.boundary.x };
+        let (selection, (recipe, mut notices)) =
+            selection.tuned(|own| smoothing.recipe(own, &dimensions), along_rows)?;
         let settings = smoothing.settings(&recipe)?;
         let one_dispatch = settings.kernel.as_ref().map_or(1, |kernel| kernel.steps);
         let job = Job {
@@ -39,10 +42,11 @@ impl<'a> Task<'a> {
             until: smoothing.until,
             memory: args.memory_for_file().map(|cap| cap - selection.buffered_bytes()),
             verify: if smoothing.check { Verify::Within(smoothing.tolerance) } else { Verify::No },
+            is_between_arrays: false,
         };
         if job.iterations == 0 {
             notices.clear();
-        } else if job.settings.operator.free_cells(selection.shape()).shape().cells() == 0 {
+        } else if job.settings.operator.holds_every_cell(selection.shape()) {
             let notice = "the boundary is fixed and every cell is within the radius of an edge, so nothing changes";
             notices.push(notice.to_owned());
         }

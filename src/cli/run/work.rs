@@ -10,6 +10,7 @@ use super::{
     task::Task,
 };
 use crate::{
+    cli::dimensions::Dimensions,
     engine::{
         Engine, Job,
         run::{Observer, Report},
@@ -47,9 +48,11 @@ impl<'a> Work<'a> {
         let room = args.memory_for_file().map_or(u64::MAX, |cap| cap / READING_PART);
         let selections = args.input.select(origin)?;
         let has_several = selections.len() > 1;
+        let deepest = selections.iter().rev().max_by_key(|selection| selection.variable().dimensions.len());
+        let deepest = Dimensions::of(deepest.expect("at least one field"));
         let task = |selection: Selection| {
             let name = selection.variable().name.clone();
-            let task = Task::new(args, selection.with_room(room, folder_for_scratch(path.as_deref())));
+            let task = Task::new(args, selection.with_room(room, folder_for_scratch(path.as_deref())), &deepest);
             if has_several { task.with_context(|| format!("the field {name}")) } else { task }
         };
         let tasks = selections.into_iter().map(task).collect::<Result<_>>()?;

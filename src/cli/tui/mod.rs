@@ -3,7 +3,7 @@
 mod given;
 mod smoothing;
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 
@@ -64,6 +64,10 @@ pub struct TuiArgs {
     /// Leave the mouse to the terminal, for selecting text
     #[arg(long, help_heading = "Screen")]
     no_mouse: bool,
+
+    /// Where Python's `explore` finds the command that is otherwise printed on quit
+    #[arg(long, hide = true)]
+    command_to: Option<PathBuf>,
 }
 
 pub fn main(mut args: TuiArgs) -> Result<Outcome> {
@@ -119,6 +123,7 @@ pub fn main(mut args: TuiArgs) -> Result<Outcome> {
         theme: Theme::choose(args.color, args.ascii, |name| std::env::var(name).ok()),
         graphics: args.graphics,
         mouse: !args.no_mouse,
+        command_file: args.command_to,
     })?;
     Ok(Outcome::Done)
 }

@@ -1,6 +1,6 @@
 //! The smoothing options, and the widths that are typed, in the cells of an input.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::{
     cli::{
@@ -28,7 +28,7 @@ pub fn showcase() -> Tuned {
 pub fn tune(smoothing: &SmoothingArgs, request: &Request, slice: &Selection) -> Result<Tuned> {
     let stack = smoothing.names_a_dimension().then(|| stack_around(slice, smoothing, request)).transpose()?;
     let selection = stack.as_ref().map_or(slice, |(stack, _)| stack);
-    let (recipe, mut notices) = smoothing.recipe(selection)?;
+    let (recipe, mut notices) = smoothing.recipe(selection, &Dimensions::of(selection))?;
     // The screen offers a key for that, for as long as it applies.
     notices.retain(|notice| notice != options::SEAM_NOTICE);
     let widths = smoothing.widths(&Dimensions::of(selection))?.map;
@@ -47,7 +47,7 @@ fn stack_around(slice: &Selection, smoothing: &SmoothingArgs, request: &Request)
     let field = Some(slice.variable().name.clone());
     let choice = request.slice.clone().or(Some(SliceChoice::All));
     let chosen = slice.dataset().select(&Request { field, slice: choice, ..request.clone() })?;
-    chosen.ensure_slices_are_maps().context("the screen shows the last two dimensions; `run` can smooth this field")?;
+    chosen.ensure_slices_are_maps()?;
     let leading = smoothing.widths(&Dimensions::of(&chosen))?.leading;
     let axes: Vec<usize> = (0..leading.len()).filter(|&axis| leading[axis].is_some()).collect();
     slice.among(&chosen, &axes)

@@ -228,6 +228,12 @@ impl Operator {
         Window::new(self.boundary.y.free_cells(shape.rows, radius.y), self.boundary.x.free_cells(shape.cols, radius.x))
     }
 
+    /// Whether `fixed` leaves nothing to change, in slices of `shape`.
+    pub fn holds_every_cell(&self, shape: Shape) -> bool {
+        let is_held = |lead: &Lead| lead.boundary.free_cells(lead.len, lead.taps.radius()).is_empty();
+        self.free_cells(shape).shape().cells() == 0 || self.leads().any(is_held)
+    }
+
     /// Whether `fill` would multiply weights whose product underflows in `f32`.
     pub fn fill_needs_f64(&self) -> bool {
         let Stencil::Gaussian(taps) = &self.stencil else { return false };

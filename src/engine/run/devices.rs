@@ -82,6 +82,13 @@ impl Devices {
         wanted
     }
 
+    /// Of the largest field that was last loaded.
+    #[cfg(feature = "python")]
+    pub fn field_bytes(&self) -> u64 {
+        let gpu = if let Gpu::Open(gpu) = &self.gpu { Some(&**gpu) } else { None };
+        self.cpu.iter().chain(gpu).map(|session| session.shape().bytes()).max().unwrap_or(0)
+    }
+
     pub fn free_fields(&mut self) {
         self.cpu = None;
         if let Gpu::Open(gpu) = &mut self.gpu {

@@ -52,6 +52,8 @@ const MEMORY_FOR_SMALL_SLICES: u64 = 256 << 20;
 #[derive(Default)]
 pub struct Engine {
     devices: Devices,
+    /// The host memory of the last run's last slice.
+    spare: Option<Field>,
 }
 
 impl Engine {
@@ -106,11 +108,12 @@ impl Engine {
         };
         let ports = Ports::new(source, sink, observer);
         let devices = &mut self.devices;
-        let mut run = Run::new(job, &ports, team, devices, facts);
+        let mut run = Run { spare: self.spare.take(), ..Run::new(job, &ports, team, devices, facts) };
         while run.done.len() < ports.slices {
             run.smooth_next()?;
         }
         let exam = run.examine()?;
+        self.spare = run.spare.take();
 
         let spans = std::mem::take(&mut *locked(&ports.spans));
         let mut report = Report::new(&run.done, job.settings.strategy.stepping(), spans);
@@ -143,21 +146,45 @@ impl Engine {
         let job = &job.for_replay(report.first_iterations);
         let (shape, count) = (source.shape(), job.settings.operator.slices());
         let mut source = Stacked { inner: source, shape, count };
-        let field = source.read_field(slice / count, source.shape().whole())?;
-        let summary = field.summary();
-        let texture = Texture::of(field.values(), &summary);
-        let plan = Plan::of_replay(job, field.shape(), texture, limits::available_memory() + field.shape().bytes())?;
-        let settings = job.with_strategy(plan.strategy).settings_for_pass(job.iterations, texture);
-        let session = self.devices.session(report.device.adapter.is_some(), &settings);
-        session.configure(settings);
-        session.load(Cow::Owned(field), summary)?;
+        let mut load = |devices: &mut Devices, on_gpu: bool| {
+            let field = source.read_field(slice / count, source.shape().whole())?;
+            let summary = field.summary();
+            let texture = Texture::of(field.values(), &summary);
+            let plan =
+                Plan::of_replay(job, field.shape(), texture, limits::available_memory() + field.shape().bytes())?;
+            let settings = job.with_strategy(plan.strategy).settings_for_pass(job.iterations, texture);
+            let session = devices.session(on_gpu, &settings);
+            session.configure(settings);
+            session.load(Cow::Owned(field), summary).map(|()| on_gpu)
+        };
+        // What went through the GPU in bands may not fit it whole.
+        let on_gpu = match load(&mut self.devices, report.device.adapter.is_some()) {
+            Err(error) if error.is_gpu_failure() => load(&mut self.devices, false)?,
+            outcome => outcome?,
+        };
+        let session = self.devices.session(on_gpu, &job.settings);
         session.set_page(slice % count);
         Ok(session)
     }
 
     /// Gives back the memory of the last run. The devices stay open.
     pub fn free_fields(&mut self) {
+        self.spare = None;
         self.devices.free_fields();
+    }
+
+    /// The same, where a field of it takes more than `bytes`.
+    #[cfg(feature = "python")]
+    pub fn free_fields_above(&mut self, bytes: u64) {
+        if self.devices.field_bytes() > bytes || self.spare.as_ref().is_some_and(|spare| spare.shape().bytes() > bytes)
+        {
+            self.free_fields();
+        }
+    }
+
+    #[cfg(feature = "python")]
+    pub fn has_gpu(&self) -> bool {
+        matches!(self.devices.gpu_state(), GpuState::Open { .. })
     }
 }
 

@@ -129,7 +129,7 @@ fn each_kind_of_fold_is_joined() {
             let result = diffused(device, &field, &operator);
             let errors =
                 result.rows(20..60).iter().zip(field.rows(20..60)).map(|(found, start)| (found - decay * start).abs());
-            let worst = errors.fold(0.0, f32::max);
+            let worst = errors.max_by(f32::total_cmp).unwrap();
             assert!(worst < 2e-4, "{worst} with the fold at {last}");
         }
     }

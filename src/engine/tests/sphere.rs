@@ -204,7 +204,7 @@ fn iterations_damp_a_spherical_harmonic_as_heat_does() {
         let result = present(&mut session);
         // Beside a pole, a sum over cells this coarse is too far from the integral.
         let errors = result.rows(15..75).iter().zip(field.rows(15..75)).map(|(found, start)| found - decay * start);
-        let worst = errors.map(f32::abs).fold(0.0, f32::max);
+        let worst = errors.map(f32::abs).max_by(f32::total_cmp).unwrap();
         assert!(worst < 2e-3, "{worst} under {strategy}");
     }
 }

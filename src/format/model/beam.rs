@@ -13,6 +13,8 @@ const ARCSEC_PER_DEGREE: f64 = 3600.0;
 pub enum Blur {
     #[default]
     None,
+    /// Leaves it as it is, but mixes the slices.
+    AcrossSlices,
     /// Spreads it into a Gaussian of this σ, in cells.
     Gaussian { x: f64, y: f64 },
     /// Spreads it in another shape, or by a width that is not known before the run.
@@ -28,6 +30,7 @@ impl Blur {
             fourth == 0.0 || (fourth / taps.variance().powi(2) - 3.0) / iterations as f64 > FLATTEST
         };
         match (&operator.stencil, operator.sigma_after(iterations)) {
+            (_, Axes { x: 0.0, y: 0.0 }) if operator.volume.is_some() && iterations > 0 => Self::AcrossSlices,
             (_, Axes { x: 0.0, y: 0.0 }) => Self::None,
             (Stencil::Gaussian(taps), Axes { x, y }) if taps.all(is_gaussian) => Self::Gaussian { x, y },
             _ => Self::Other,
@@ -98,7 +101,8 @@ fn on_the_sky(geo: &Geo, [x, y]: [f64; 2]) -> Option<[[f64; 2]; 2]> {
 pub fn widen_beam(geo: &Geo, resolution: &mut Resolution, blur: Blur) -> (f64, Option<String>) {
     let is_per_beam = is_per_beam(geo.units.as_deref().unwrap_or_default());
     let obstacle = match (*resolution, blur) {
-        (_, Blur::None) => return (1.0, None),
+        (Resolution::PerSlice, Blur::AcrossSlices) => "slices with beams of their own are mixed",
+        (_, Blur::None | Blur::AcrossSlices) => return (1.0, None),
         (Resolution::Unstated, _) if !is_per_beam => return (1.0, None),
         (Resolution::Unstated, _) => "the file gives no beam",
         (Resolution::PerSlice, _) => "the file has a table of beams",

@@ -62,7 +62,7 @@ impl fmt::Display for Misorder {
         let Self { last: [rows, cols], map: [y, x], is_certain } = self;
         write!(f, "a slice is the last two dimensions, {rows} × {cols}, and not the map, {y} × {x}; ")?;
         if *is_certain {
-            write!(f, "give run --slice all to smooth each map, or ")?;
+            write!(f, "give --slice all to smooth each map, or ")?;
         }
         write!(f, "put those last, as xarray's .transpose(..., {y:?}, {x:?}) does")
     }

@@ -37,15 +37,31 @@ pub fn has_type(dtype: &NcType) -> bool {
     TYPES[..6].contains(dtype)
 }
 
-/// In the oldest version that holds it.
-pub fn lay_out(outline: Outline, fields: &[Description], encodings: Vec<Encoding>) -> Result<RawFile> {
+/// In the oldest version that holds it. With where each variable lies, and the length of the file.
+fn header(outline: &Outline) -> Result<(Header, Vec<FileArray>, u64)> {
     let attempt = |version| {
         // The header's length does not depend on the offsets in it.
-        let start = Header::of(&outline, version, &places(&outline, 0).0)?.bytes.len() as u64;
-        let (layouts, len) = places(&outline, start);
-        anyhow::Ok((Header::of(&outline, version, &layouts)?, layouts, len))
+        let start = Header::of(outline, version, &places(outline, 0).0)?.bytes.len() as u64;
+        let (layouts, len) = places(outline, start);
+        anyhow::Ok((Header::of(outline, version, &layouts)?, layouts, len))
     };
-    let (header, layouts, len) = attempt(1).or_else(|_| attempt(2)).or_else(|_| attempt(5))?;
+    attempt(1).or_else(|_| attempt(2)).or_else(|_| attempt(5))
+}
+
+/// The start of a file whose fields come last, and whose other values are at hand and need no padding.
+#[cfg(feature = "python")]
+pub fn before_fields(outline: Outline) -> Result<Vec<u8>> {
+    let mut start = header(&outline)?.0.bytes;
+    for Array { content, dtype, .. } in outline.variables {
+        if let Content::Bytes(bytes) = content {
+            start.extend(big_endian(bytes, dtype.size()?));
+        }
+    }
+    Ok(start)
+}
+
+pub fn lay_out(outline: Outline, fields: &[Description], encodings: Vec<Encoding>) -> Result<RawFile> {
+    let (header, layouts, len) = header(&outline)?;
     let mut raw = RawFile::default();
     raw.push_bytes(header.bytes);
     raw.len = len;

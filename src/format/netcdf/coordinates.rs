@@ -84,17 +84,29 @@ fn map_axis(file: &File, entry: &Entry, dimension: usize) -> Option<(Axis, bool)
     stated.map(|names| (names.axis, true)).or(named.map(|names| (names.axis, is_angle(&names))))
 }
 
-/// The dimensions that are the map's y and x, where they are not the last two, and whether their coordinates say so.
-fn misplaced_map(file: &File, entry: &Entry) -> Option<([usize; 2], bool)> {
+/// The dimensions that are the map's y and x, and whether coordinates say so, or only names.
+pub fn find_map(file: &File, entry: &Entry) -> Option<([usize; 2], bool)> {
     let dimensions = &entry.variable.dimensions;
-    let rows = dimensions.len().checked_sub(2)?;
+    let under_positions = file.named_by(entry, "coordinates").into_iter().find_map(|named| {
+        let [y, x] =
+            <&[_; 2]>::try_from(&named.variable.dimensions[..]).ok().filter(|_| X.is_angle(&named.variable))?;
+        let [y, x] = [y, x].map(|axis| dimensions.iter().position(|own| own.name == axis.name));
+        Some(([y?, x?], true))
+    });
     let find = |wanted| {
         (0..dimensions.len()).rev().filter(|&i| dimensions[i].size > 1).find_map(|i| {
             map_axis(file, entry, i).filter(|&(axis, _)| axis == wanted).map(|(_, is_stated)| (i, is_stated))
         })
     };
-    let ((y, y_is_stated), (x, x_is_stated)) = (find(Axis::Y)?, find(Axis::X)?);
-    (y.min(x) < rows).then_some(([y, x], y_is_stated && x_is_stated))
+    under_positions.or_else(|| {
+        let ((y, y_is_stated), (x, x_is_stated)) = (find(Axis::Y)?, find(Axis::X)?);
+        Some(([y, x], y_is_stated && x_is_stated))
+    })
+}
+
+/// The same, where they are not the last two.
+fn misplaced_map(file: &File, entry: &Entry) -> Option<([usize; 2], bool)> {
+    find_map(file, entry).filter(|([y, x], _)| y.min(x) + 2 < entry.variable.ndim())
 }
 
 pub fn misorder(file: &File, entry: &Entry) -> Option<Misorder> {

@@ -97,6 +97,15 @@ fn decoder(blob: &Blob) -> Result<NcFile> {
 impl File {
     pub fn open(blob: &Blob) -> Result<Self> {
         blob.ensure_holds(0, hdf5_length(&blob.head(64)?).unwrap_or(0), "its data")?;
+        let file = Self::open_unchecked(blob)?;
+        if !file.is_hdf5() {
+            file.ensure_stored()?;
+        }
+        Ok(file)
+    }
+
+    /// Without asking whether the values are all there.
+    pub fn open_unchecked(blob: &Blob) -> Result<Self> {
         let decoder = decoder(blob)?;
         let mut entries = vec![];
         for (prefix, group) in groups(decoder.root_group().context(DAMAGED)?) {
@@ -111,8 +120,6 @@ impl File {
         if file.is_hdf5() {
             let bytes = Arc::new(Bytes { blob: blob.clone(), header_len: 0 });
             file.hdf5 = Some(Hdf5File::from_storage(bytes).context(DAMAGED)?);
-        } else {
-            file.ensure_stored()?;
         }
         Ok(file)
     }

@@ -11,6 +11,8 @@ mod file;
 mod filters;
 mod hdf5;
 mod hdf5_chunks;
+#[cfg(feature = "python")]
+pub mod labels;
 mod mapping;
 mod outline;
 mod own_types;

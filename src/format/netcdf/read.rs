@@ -26,7 +26,7 @@ use crate::{
     },
 };
 
-struct NetCdf {
+pub struct NetCdf {
     file: Arc<File>,
     /// The entry behind each variable, with its dimensions in the variable's order.
     entries: Vec<Entry>,
@@ -42,7 +42,7 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
 
 impl NetCdf {
     /// `reorder` gives the order in which to take an entry's dimensions, where that is not the file's.
-    fn read_entries(file: Arc<File>, reorder: fn(&File, &Entry) -> Option<Vec<usize>>) -> Result<Box<dyn Reader>> {
+    pub fn read_entries(file: Arc<File>, reorder: fn(&File, &Entry) -> Option<Vec<usize>>) -> Result<Box<dyn Reader>> {
         let referenced: HashSet<&str> =
             file.entries.iter().flat_map(|entry| file.referenced(entry)).map(|entry| &*entry.path).collect();
         let (mut entries, mut variables) = (vec![], vec![]);

@@ -21,6 +21,8 @@ pub struct LayerInfo {
     pub selection: Selection,
     pub geo: Geo,
     pub summary: Summary,
+    /// Whether it, or its volume, has missing cells.
+    pub has_holes: bool,
     pub levels: Levels,
     /// Where it lies along each leading dimension that has several slices.
     pub places: Vec<Place>,
@@ -52,6 +54,7 @@ impl LayerInfo {
             repeats_a_meridian: geo.repeats_a_meridian() || selection.shape() != selection.stored_shape(),
             selection,
             geo,
+            has_holes: summary.missing > 0,
             summary,
             levels,
             landmark,

@@ -1,6 +1,6 @@
 //! What the interactive view is started with.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 
@@ -23,6 +23,8 @@ pub struct Launch {
     pub theme: Theme,
     pub graphics: GraphicsChoice,
     pub mouse: bool,
+    /// Takes the command that is otherwise printed on quit.
+    pub command_file: Option<PathBuf>,
 }
 
 /// Gives the smoothing that the options mean for one slice.

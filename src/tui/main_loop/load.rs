@@ -35,12 +35,7 @@ pub fn read(
     before: Option<&LayerInfo>,
 ) -> Result<Box<Loaded>> {
     // An option that does not suit the file is refused before the long read.
-    let mut tuned = smoothing(&selection)?;
-    let selection = selection.bounded_by(along_rows.unwrap_or(tuned.recipe.boundary.x))?;
-    // A length is measured on, and a volume made of, the columns that are left.
-    if (tuned.recipe.lengths.is_some() || tuned.stack.is_some()) && selection.shape() != selection.stored_shape() {
-        tuned = smoothing(&selection)?;
-    }
+    let (selection, tuned) = selection.tuned(&**smoothing, |tuned| along_rows.unwrap_or(tuned.recipe.boundary.x))?;
     let Tuned { recipe, width, notices: about_recipe, stack } = tuned;
     let Slice { field, geo, mut notices } = selection.read(0)?;
     notices.extend(about_recipe);
@@ -56,6 +51,7 @@ pub fn read(
         let known = before.and_then(|layer| layer.volume.clone()).filter(|(known, _)| known.is_same(&stack));
         let cells = known.map_or_else(|| volume(&stack, &mut notices), |(_, cells)| Ok(cells))?;
         start.volume = Some((Arc::clone(&cells), place));
+        layer.has_holes = cells.summary().missing > 0;
         layer.volume = Some((stack, cells));
     }
     Ok(Box::new(Loaded { layer, start, recipe, width, notices }))

@@ -57,7 +57,7 @@ struct MainLoop {
 
 /// Holds the terminal until the user quits, and then prints the command that repeats what was on screen.
 pub fn run(launch: Launch) -> Result<()> {
-    let Launch { options, smoothing, computing, kernel, theme, graphics, mouse } = launch;
+    let Launch { options, smoothing, computing, kernel, theme, graphics, mouse, command_file } = launch;
     let (sender, inbox) = mpsc::channel();
     let outbox = Outbox(sender);
     let terminal = Terminal::open(theme, graphics, mouse, outbox.for_terminal())?;
@@ -89,7 +89,12 @@ pub fn run(launch: Launch) -> Result<()> {
     let outcome = match ending {
         Ending::Signal(signal) => term::die_of(signal),
         Ending::Closed => term::exit_now(2),
-        Ending::Quit { .. } => print_commands(&commands),
+        Ending::Quit { .. } => match (&command_file, commands.first()) {
+            (Some(file), Some((_, arguments))) => {
+                std::fs::write(file, shell::run_command(arguments)).map_err(Into::into)
+            }
+            _ => print_commands(&commands),
+        },
         Ending::Crashed(panic) => Err(anyhow!("this is a fault in smooth-tui: {}", panic.replace('\n', " "))),
         Ending::Failed(error) => Err(error),
     };

@@ -168,7 +168,7 @@ fn settings(app: &App) -> Vec<Phrase> {
             _ => [stencil, phrase![Faint " a step"], total.clone().filter(|_| with_total).unwrap_or_default()].concat(),
         };
         let edges = phrase![Faint "edges: ", Plain words::boundary(recipe)];
-        let has_rule = layer.summary.missing > 0
+        let has_rule = layer.has_holes
             && recipe.stencil != StencilKind::Diffusion
             && (in_full || recipe.missing != Missing::default());
         let missing = has_rule.then(|| phrase![Faint "missing: ", Plain recipe.missing.name()]);

@@ -137,7 +137,7 @@ impl App {
     }
 
     pub(super) fn next_missing_rule(&mut self) {
-        if self.layer.as_ref().is_some_and(|layer| layer.summary.missing == 0) {
+        if self.layer.as_ref().is_some_and(|layer| !layer.has_holes) {
             return self.say("this field has no missing cells");
         }
         if self.stencil() == StencilKind::Diffusion {

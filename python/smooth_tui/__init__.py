@@ -1,0 +1,28 @@
+"""Gaussian smoothing of arrays, rasters and climate grids, on any GPU or on the CPU.
+
+`smooth` takes NumPy, xarray and dask data, `gaussian_filter` stands in for SciPy's, `explore` chooses a smoothing by
+eye, and `devices` lists what can compute.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ._core import __version__, devices
+
+__all__ = ["__version__", "devices", "explore", "gaussian_filter", "smooth"]
+
+if TYPE_CHECKING:
+    from ._explore import explore
+    from ._scipy import gaussian_filter
+    from ._smooth import smooth
+else:
+    # These import NumPy, which the command would wait for in vain.
+    _HOMES = {"explore": "._explore", "gaussian_filter": "._scipy", "smooth": "._smooth"}
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals().setdefault(name, getattr(import_module(_HOMES[name], __name__), name))
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,175 @@
+import doctest
+import tracemalloc
+
+import exact
+import numpy as np
+import pytest
+from exact import assert_close
+from scipy import ndimage
+
+import smooth_tui
+from smooth_tui import gaussian_filter, smooth
+
+MODES = ["reflect", "mirror", "nearest", "wrap", "constant"]
+
+
+def landscape(random, shape):
+    """Smooth or rough, often on an offset."""
+    values = ndimage.gaussian_filter(random.standard_normal(shape), random.choice([0, 2]))
+    return random.choice([0, 273.15, 101325]) + random.choice([1, 1000]) * values
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_gaussian_filter_gives_what_scipy_does(seed):
+    random = np.random.default_rng(seed)
+    shape = random.integers(1, [200, 50, 16, 8][seed % 4], seed % 4 + 1)
+    values = landscape(random, shape).astype(random.choice(["f4", "f8", ">f4", ">f8", "i4", "g"]))
+    values = [values, np.asfortranarray(values), values[::-1], values[..., ::2]][random.integers(4)]
+    axes = random.permutation(values.ndim)[: random.integers(1, values.ndim + 1)]
+    options = {
+        "sigma": list(random.choice([0, 0.4, 1, 2.5, 3.9], len(axes))),
+        "mode": list(random.choice(MODES, len(axes))),
+        "axes": tuple(int(axis) - values.ndim * (seed % 3 == 0) for axis in axes),
+        **[{}, {"truncate": 2.0}, {"radius": list(random.integers(0, 9, len(axes)))}][random.integers(3)],
+    }
+    found = gaussian_filter(values, **options)
+    assert found.dtype == (np.float64 if values.dtype.str[1:] == "f8" else np.float32)
+    start = np.append(values, 0) if "constant" in options["mode"] else values
+    assert_close(found, ndimage.gaussian_filter(values.astype(float), **options), start)
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_missing_cells_follow_each_rule(seed, device):
+    random = np.random.default_rng(seed)
+    values = landscape(random, (5, 30, 41)).astype(["f4", "f8"][seed % 2])
+    values[ndimage.gaussian_filter(random.standard_normal(values.shape), 2) > 0.03] = [np.nan, np.inf][seed % 5 == 0]
+    sigma, mode = [(0, 1.5, 1.5), (1, 0.5, 2)][seed // 9], MODES[seed % 4]
+    options = {"iterations": int(random.integers(1, 5)), "missing": ["normalize", "conserve", "fill"][seed % 3]}
+    found = smooth(values, sigma, boundary=[mode] * 3, device=device, **options)
+    assert_close(found, exact.gaussian(values, sigma, mode, **options), values)
+
+
+def test_one_sigma_smooths_the_last_two_axes_and_a_dict_those_that_it_names():
+    values = landscape(np.random.default_rng(1), (9, 20, 30))
+    for given, meant in [(2, (0, 2, 2)), ("2", (0, 2, 2)), ({"z": 1}, (1, 0, 0)), ({"x": 2, 0: 1}, (1, 0, 2))]:
+        assert_close(smooth(values, given), ndimage.gaussian_filter(values, meant), values)
+    assert_close(smooth(values), ndimage.gaussian_filter(values, 0.5**0.5, radius=2, axes=(1, 2)), values)
+    assert_close(smooth(values[0, 0], 2), ndimage.gaussian_filter(values[0, 0], 2), values)
+
+
+def test_a_wide_filter_on_a_large_array_keeps_a_small_signal(device):
+    values = 1e9 + ndimage.gaussian_filter(np.random.default_rng(2).standard_normal((300, 500)), 3)
+    assert_close(smooth(values, 12, device=device), ndimage.gaussian_filter(values, 12), values, 3e-4)
+
+
+def test_laplace_takes_the_mean_of_four_neighbours():
+    values = landscape(np.random.default_rng(3), (2, 12, 13))
+    cross = np.array([[[0, 1, 0], [1, 0, 1], [0, 1, 0]]]) / 4
+    assert_close(smooth(values, stencil="laplace"), ndimage.correlate(values, cross), values)
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", ">i2", "u8", "f2"])
+def test_any_real_type_comes_back_as_float32(dtype):
+    values = np.random.default_rng(4).integers(0, 3, (12, 13)).astype(dtype)
+    found = smooth(values, 1)
+    assert found.dtype == np.float32
+    assert_close(found, ndimage.gaussian_filter(values.astype(float), 1), values)
+
+
+def test_odd_arrays():
+    assert smooth(np.empty((0, 4)), 1).shape == (0, 4)
+    assert gaussian_filter(3.0, 1) == 3
+    assert np.isnan(smooth(np.full((3, 3), np.nan), 1)).all()
+    assert (smooth(np.broadcast_to(np.float32(7), (20, 20)), 2) == 7).all()
+    unaligned = np.frombuffer(b"\0" + np.arange(12, dtype="f4").tobytes(), "f4", offset=1)
+    assert_close(smooth(unaligned, 1), ndimage.gaussian_filter(np.arange(12.0), 1), unaligned)
+
+
+def test_masked_cells_stay_masked_unless_they_are_filled():
+    values = np.ma.masked_equal([[1, 1, -9999, 1], [1, 1, 1, 1]], -9999)
+    found = smooth(values, 1)
+    assert (found.mask == values.mask).all() and (found.compressed() == 1).all()
+    filled = smooth(values, 1, missing="fill")
+    assert not filled.mask.any() and (filled == 1).all()
+    assert (smooth(values, 1, out=np.ma.zeros((2, 4))).mask == values.mask).all()
+    assert values.data[0, 2] == -9999
+
+
+@pytest.mark.parametrize("sigma", [(0, 2, 2), (1, 2, 2), (2, 2, 0)])
+@pytest.mark.parametrize("dtype", ["f4", "f8", ">f4"])
+def test_out_may_be_any_array_and_the_input_itself(sigma, dtype, device):
+    values = landscape(np.random.default_rng(5), (7, 20, 30)).astype(dtype)
+    expected = ndimage.gaussian_filter(values.astype(float), sigma)
+    own = values.copy()
+    assert smooth(own, sigma, out=own, device=device) is own
+    assert_close(own, expected, values)
+    assert_close(smooth(values, sigma, out=np.empty((30, 20, 7)).T, device=device), expected, values)
+    shifted = np.concatenate([values, values[:1]], dtype=dtype)
+    assert_close(smooth(shifted[:-1], sigma, out=shifted[1:], device=device), expected, values)
+
+
+def test_a_field_that_goes_in_bands_may_be_its_own_result(device):
+    values = np.random.default_rng(6).random((6000, 4096), np.float32)
+    expected = ndimage.gaussian_filter(values[:, :40], 2)[:, :30]
+    assert_close(smooth(values, 2, out=values, device=device)[:, :30], expected, [0, 1])
+
+
+def test_contiguous_float32_is_not_copied():
+    values = np.ones((3, 500, 500), np.float32)
+    out = smooth(values, 1)
+    tracemalloc.start()
+    smooth(values, 1, out=out)
+    smooth(values, 1, out=values)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < values.nbytes / 20
+
+
+def test_scipys_output_may_be_a_type_or_integers():
+    values = np.arange(30, dtype="u1").reshape(5, 6) ** 2 % 7
+    expected = ndimage.gaussian_filter(values.astype(float), 1)
+    assert gaussian_filter(values, 1, output=np.float64).dtype == np.float64
+    assert np.abs(gaussian_filter(values, 1, output="u1") - expected).max() <= 0.5001
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "cause"),
+    [
+        (lambda a: smooth(a, -1), ValueError, "0 or more"),
+        (lambda a: smooth(a, (np.nan, 1, 1)), ValueError, "finite"),
+        (lambda a: smooth(a, (1, 2)), ValueError, "2 values for 3 axes"),
+        (lambda a: smooth(a, {"time": 1}), ValueError, "'time', which is no axis"),
+        (lambda a: smooth(a, {"x": 1, 2: 1}), ValueError, "twice"),
+        (lambda a: smooth(a, "5km"), ValueError, "no cell size"),
+        (lambda a: smooth(a, 1e9), ValueError, "radius"),
+        (lambda a: smooth(a, boundary="edge"), ValueError, "choose from fixed, reflect"),
+        (lambda a: smooth(a, missing="skip"), ValueError, "normalize"),
+        (lambda a: smooth(a, 1, stencil="laplace"), ValueError, "no width"),
+        (lambda a: smooth(a, iterations=1.5), TypeError, "integer"),
+        (lambda a: smooth(a, iterations=10**30), ValueError, "at most"),
+        (lambda a: smooth(a, device="abacus"), RuntimeError, "no such device"),
+        (lambda a: smooth(a * 1j), TypeError, "real"),
+        (lambda a: smooth(a * 1e300), ValueError, "beyond the range"),
+        (lambda a: smooth(a, out=a[0]), ValueError, "shape"),
+        (lambda a: smooth(a, out=a.astype(int)), TypeError, "floats"),
+        (lambda a: smooth(a, out=np.broadcast_to(1.0, a.shape)), ValueError, "read-only"),
+        (lambda a: gaussian_filter(a, 1, order=1), NotImplementedError, "order"),
+        (lambda a: gaussian_filter(a, 1, mode="constant", cval=1), NotImplementedError, "cval"),
+        (lambda a: gaussian_filter(a, 1, axes=3), ValueError, "out of range"),
+        (lambda a: gaussian_filter(a * np.nan, 1, output=int), ValueError, "missing"),
+    ],
+)
+def test_a_mistake_is_named(call, error, cause):
+    with pytest.raises(error, match=cause):
+        call(np.ones((3, 4, 5)))
+
+
+def test_devices_end_with_the_cpu_and_can_be_named_by_index():
+    last = smooth_tui.devices()[-1]
+    assert (last["kind"], last["backend"]) == ("cpu", "cpu")
+    assert (smooth(np.ones((3, 3)), device=last["index"]) == 1).all()
+
+
+def test_the_docstrings_example_holds():
+    (example,) = doctest.DocTestFinder(recurse=False).find(smooth)
+    assert tuple(doctest.DocTestRunner().run(example)) == (0, 1)

@@ -1,0 +1,175 @@
+"""Threads, signals, forks, the command and the terminal."""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+from exact import assert_close
+from scipy import ndimage
+
+from smooth_tui import smooth
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs signals, fork or a pseudo-terminal")
+COMMAND = Path(sys.executable).with_name("smooth-tui")
+PATIENCE = 120
+
+
+def python(code, *arguments):
+    command = [sys.executable, "-c", textwrap.dedent(code), *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_threads_get_their_own_answers(device):
+    fields = [np.random.default_rng(seed).random((90 + seed % 3, 100)) for seed in range(24)]
+    with ThreadPoolExecutor(6) as threads:
+        results = list(threads.map(lambda field: smooth(field, 1.5, device=device), fields))
+    for field, found in zip(fields, results, strict=True):
+        assert_close(found, ndimage.gaussian_filter(field, 1.5), field)
+
+
+@posix_only
+def test_another_thread_runs_meanwhile_and_its_ctrl_c_cancels(device):
+    code = """
+        import os, signal, sys, threading, numpy, smooth_tui
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        values = numpy.random.default_rng(0).random((1000, 1000))
+        values[0, 0] = numpy.nan
+        smooth_tui.smooth(values, device=sys.argv[1])
+        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            smooth_tui.smooth(values, iterations=10**9, boundary="nearest", device=sys.argv[1])
+        except KeyboardInterrupt:
+            print("cancelled, then", smooth_tui.smooth([[2.0, 2.0]], device=sys.argv[1]))
+    """
+    assert python(code, device) == "cancelled, then [[2. 2.]]"
+
+
+@posix_only
+def test_a_forked_child_has_the_cpu_and_is_told_about_the_gpu(device):
+    code = """
+        import multiprocessing, sys, numpy, smooth_tui
+        def work(device):
+            try:
+                return float(smooth_tui.smooth(numpy.full((1500, 1500), 3.0), 5, device=device).mean())
+            except RuntimeError as error:
+                return "spawn" in str(error)
+        work(sys.argv[1])
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            print(pool.map(work, ["auto", "cpu", "gpu"]), work(sys.argv[1]))
+    """
+    assert python(code, device) == "[3.0, 3.0, True] 3.0"
+
+
+def test_only_numpy_is_needed_and_the_command_does_without():
+    code = """
+        import sys, smooth_tui
+        before = "numpy" in sys.modules
+        smooth_tui.smooth([[1, 2]]), smooth_tui.explore, smooth_tui.gaussian_filter
+        print(before, sorted({"scipy", "xarray", "dask"} & set(sys.modules)))
+    """
+    assert python(code) == "False []"
+
+
+def test_the_command_is_installed_and_gives_its_status(tmp_path):
+    values = np.random.default_rng(0).random((20, 30))
+    np.save(tmp_path / "in.npy", values)
+
+    def status(arguments):
+        return subprocess.run([COMMAND, *arguments.split()], cwd=tmp_path, check=False).returncode
+
+    assert status("run in.npy --sigma 2 -o out.npy") == 0
+    assert_close(np.load(tmp_path / "out.npy"), ndimage.gaussian_filter(values, 2), values)
+    assert [status("diff in.npy out.npy"), status("run absent.npy"), status("run in.npy -o out.nc")] == [1, 2, 0]
+    assert b"smooth-tui run in.npy -o out.nc" in (tmp_path / "out.nc").read_bytes()
+
+
+def test_explore_says_that_it_needs_a_terminal():
+    code = """
+        import smooth_tui
+        try:
+            smooth_tui.explore([[1, 2], [3, 4]])
+        except RuntimeError as error:
+            print(error)
+    """
+    assert "needs a terminal" in python(code)
+
+
+@contextmanager
+def terminal(code):
+    """Gives a function that types keys, and waits for a text on the screen."""
+    import pty
+    import termios
+
+    import pyte
+
+    screen = pyte.Screen(160, 40)
+    stream = pyte.ByteStream(screen)
+    child, line = pty.fork()
+    if child == 0:
+        try:
+            termios.tcsetwinsize(0, (screen.lines, screen.columns))
+            os.execve(sys.executable, [sys.executable, "-c", textwrap.dedent(code)], {**os.environ, "TERM": "xterm"})
+        finally:
+            os._exit(1)
+
+    def press(keys, wanted):
+        os.write(line, keys.encode())
+        deadline = time.monotonic() + PATIENCE
+        while wanted not in (shown := "\n".join(screen.display)):
+            assert time.monotonic() < deadline, shown
+            if select.select([line], [], [], 0.1)[0]:
+                stream.feed(os.read(line, 1 << 16))
+
+    try:
+        yield press
+    finally:
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+        os.close(line)
+
+
+@posix_only
+def test_explore_returns_what_was_chosen_and_leaves_the_prompt_working():
+    code = """
+        import numpy, smooth_tui
+        values = numpy.arange(1200).reshape(2, 20, 30) % 7
+        options = smooth_tui.explore(values, device="cpu", graphics="blocks", colormap="grey")
+        print("chose", *(options[name] for name in ["sigma", "iterations", "boundary", "missing"]))
+        print("read", input(), smooth_tui.smooth(values, **options).shape)
+        input()
+    """
+    with terminal(code) as press:
+        press("", "n applies")
+        press("i3\rnn", "iteration 2")
+        press("q", "chose 3.0 2 reflect normalize")
+        press("back\r", "read back (2, 20, 30)")
+
+
+@posix_only
+def test_explore_keeps_coordinates_and_names(sst, tmp_path):
+    sst.transpose("lat", "lon", "time").to_netcdf(tmp_path / "sst.nc")
+    code = f"""
+        import xarray, smooth_tui
+        sst = xarray.open_dataarray({str(tmp_path / "sst.nc")!r})
+        for start in [{{"sigma": "400km"}}, {{"sigma": {{"time": "4d", "lon": 1}}, "boundary": {{"lon": "wrap"}}}}]:
+            options = smooth_tui.explore(sst, device="cpu", graphics="blocks", **start)
+            print("agrees", smooth_tui.smooth(sst, **options).equals(smooth_tui.smooth(sst, device="cpu", **start)))
+            input()
+    """
+    with terminal(code) as press:
+        for _ in range(2):
+            press("", "2020-01-01")
+            press("n", "iteration 1")
+            press("q", "agrees True")
+            press("\r", "")

@@ -1,0 +1,48 @@
+//! A dataset that has names, attributes and coordinates, but whose cells are elsewhere.
+
+use anyhow::Result;
+
+pub use super::netcdf::labels::{Attribute, Label};
+use super::{
+    dataset::Dataset,
+    netcdf::labels::{Header, encode},
+    origin::Origin,
+    recognise::Format,
+    request::Request,
+    selection::Selection,
+    slices::SliceChoice,
+};
+
+pub struct Labels {
+    header: Header,
+    dataset: Dataset,
+}
+
+impl Labels {
+    /// As bytes, which can be sent to another process.
+    pub fn encode(labels: Vec<Label>) -> Result<Vec<u8>> {
+        encode(labels)
+    }
+
+    pub fn open(bytes: &[u8]) -> Result<Self> {
+        let header = Header::open(bytes)?;
+        let origin = Origin::File { path: "the data".into(), table: Default::default() };
+        Ok(Self { dataset: Dataset::new(origin, Format::NetCdf, header.reader()?), header })
+    }
+
+    /// The dimensions of `field` that are y and x, where their names or their coordinates tell.
+    pub fn map_of(&self, field: &str) -> Option<[String; 2]> {
+        self.header.map_of(field)
+    }
+
+    /// Those that `--field all` would take.
+    pub fn fields(&self) -> Result<Vec<String>> {
+        let (numbers, _) = self.dataset.all_fields(self.dataset.choices())?;
+        Ok(numbers.into_iter().map(|number| self.dataset.variables()[number].name.clone()).collect())
+    }
+
+    /// Every slice of `field`.
+    pub fn select(&self, field: &str) -> Result<Selection> {
+        self.dataset.select(&Request { field: Some(field.into()), slice: Some(SliceChoice::All), ..Request::default() })
+    }
+}
