@@ -71,7 +71,9 @@ def _apply(values: Array, out: Array, plan: Plan, first: tuple[int, int]) -> lis
     target = out if _suits_the_engine(out) else np.empty(out.shape, _exact_type(out.dtype))
     if not np.may_share_memory(values, target):
         notices = smoothing.apply(values, target, *first)
-    elif values.__array_interface__["data"][0] == target.__array_interface__["data"][0] and values.dtype == target.dtype:
+    elif (
+        values.__array_interface__["data"][0] == target.__array_interface__["data"][0] and values.dtype == target.dtype
+    ):
         notices = smoothing.apply(None, target, *first)
     else:
         notices = smoothing.apply(values.copy(), target, *first)

@@ -48,7 +48,7 @@ def explore(data: Any, **options: Any) -> dict[str, Any]:
         raise TypeError(f"explore() got an unexpected keyword argument {name!r}")
     if not all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout)):
         raise RuntimeError("explore needs a terminal, and a notebook or a pipe is none; smooth works without one")
-    given = {name: options.get(name, default) for name, default in _SMOOTHING.items()}
+    given: dict[str, Any] = {name: options.get(name, default) for name, default in _SMOOTHING.items()}
     start = Options(radius=None, device=options.get("device", "auto"), **given)
     with tempfile.TemporaryDirectory(prefix="smooth-tui-") as folder:
         file, command = Path(folder, "data.nc"), Path(folder, "command")

@@ -62,7 +62,7 @@ def make_plan(
     """`map_axes` are y and x, where the coordinates tell. `names` are numbers for a plain array."""
     rank = len(shape)
     plane = map_axes or tuple(range(rank))[-2:]
-    sigma = _per_axis("sigma", options.sigma, names, plane, _width, 0.0)
+    sigma: list[Width] = _per_axis("sigma", options.sigma, names, plane, _width, 0.0)
     smoothed = [axis for axis, width in enumerate(sigma) if width != 0]
     if map_axes is None and len(smoothed) >= 2:
         plane = tuple(smoothed[-2:])
@@ -93,11 +93,15 @@ def make_plan(
     return Plan(order, recipe)
 
 
+def is_one_value(given: Any) -> bool:
+    return given is None or isinstance(given, (float, int, str)) or getattr(given, "ndim", None) == 0
+
+
 def _per_axis(
     option: str, given: Any, names: Sequence[Hashable], plane: Sequence[int], convert: Callable[[Any], T], unset: T
 ) -> list[T]:
     values = [unset] * len(names)
-    if given is None or isinstance(given, (float, int, str)) or getattr(given, "ndim", None) == 0:
+    if is_one_value(given):
         for axis in plane:
             values[axis] = convert(given)
     elif isinstance(given, Mapping):

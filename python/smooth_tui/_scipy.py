@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._plan import Options
+from ._plan import Options, is_one_value
 from ._smooth import as_array, smooth_anything
 
 _BOUNDARIES = {
@@ -51,7 +51,9 @@ def gaussian_filter(
         raise ValueError("axes must be unique")
 
     def per_axis(name: str, given: Any) -> dict[int, Any]:
-        values = list(given) if not isinstance(given, str) and np.iterable(given) else [given] * len(chosen)
+        if is_one_value(given):
+            return dict.fromkeys(chosen, given)
+        values = list(given)
         if len(values) != len(chosen):
             raise ValueError(f"{name} has {len(values)} values for {len(chosen)} axes")
         return dict(zip(chosen, values, strict=True))

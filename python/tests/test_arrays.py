@@ -108,10 +108,10 @@ def test_out_may_be_any_array_and_the_input_itself(sigma, dtype, device):
     assert_close(smooth(shifted[:-1], sigma, out=shifted[1:], device=device), expected, values)
 
 
-def test_a_field_that_goes_in_bands_may_be_its_own_result(device):
-    values = np.random.default_rng(6).random((6000, 4096), np.float32)
-    expected = ndimage.gaussian_filter(values[:, :40], 2)[:, :30]
-    assert_close(smooth(values, 2, out=values, device=device)[:, :30], expected, [0, 1])
+def test_a_large_float32_array_on_an_offset_goes_in_pieces(device):
+    values = 280 + np.random.default_rng(6).random((4200, 4096), np.float32)
+    expected = ndimage.gaussian_filter(values[:, :40].astype(float), 0.5)[:, :30]
+    assert_close(smooth(values, 0.5, device=device)[:, :30], expected, [280, 281])
 
 
 def test_contiguous_float32_is_not_copied():

@@ -33,7 +33,9 @@ def test_any_chunks_give_scipys_answer(seed):
     modes = list(random.choice(["reflect", "mirror", "nearest", "wrap"], 3))
     options = {"iterations": int(random.integers(1, 4)), "missing": ["normalize", "conserve", "fill"][seed % 3]}
     chunked = da.from_array(values, chunks=tuple(random.integers([2, 7, 7], [15, 40, 40])))
-    assert_close(lazily(chunked, sigma, boundary=modes, **options), exact.gaussian(values, sigma, modes, **options), values)
+    assert_close(
+        lazily(chunked, sigma, boundary=modes, **options), exact.gaussian(values, sigma, modes, **options), values
+    )
 
 
 @pytest.mark.parametrize("boundary", ["fixed", "zero", "wrap"])
@@ -82,7 +84,9 @@ def test_a_cluster_smooths_more_than_its_memory_from_zarr_to_zarr(tmp_path):
         found.to_zarr(tmp_path / "out.zarr")
         # A wave keeps its shape, and loses what SciPy takes from one period of it.
         crests = (np.cos(2 * np.pi / period * np.arange(period)) for period in periods)
-        gain = np.prod([ndimage.gaussian_filter(*pair, mode="wrap")[0] for pair in zip(crests, sigma.values(), strict=True)])
+        gain = np.prod(
+            [ndimage.gaussian_filter(*pair, mode="wrap")[0] for pair in zip(crests, sigma.values(), strict=True)]
+        )
         error = abs(xr.open_zarr(tmp_path / "out.zarr").waves - np.float32(gain) * waves).max(skipna=False)
         assert float(error) < 1e-5
         assert client.run(os.getpid) == workers, "a worker ran out of memory"

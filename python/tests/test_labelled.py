@@ -83,6 +83,8 @@ def test_a_named_dimension_takes_its_own_units(sst, calendar):
         assert_close(smooth(sst, sigma), exact.gaussian(sst, (1.5, 0, 0)), sst)
     with pytest.raises(ValueError, match="no even spacing"):
         smooth(sst[[0, 1, 3]], {"time": "3d"})
+    with pytest.warns(UserWarning, match="not evenly spaced"):
+        smooth(sst[[0, 1, 3]], {"time": 1})
 
 
 def test_a_raster_that_was_not_decoded_keeps_its_nodata():

@@ -23,9 +23,11 @@ COMMAND = Path(sys.executable).with_name("smooth-tui")
 PATIENCE = 120
 
 
-def python(code, *arguments):
+def python(code, *arguments, **variables):
     command = [sys.executable, "-c", textwrap.dedent(code), *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=False)
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=PATIENCE, check=False, env=os.environ | variables
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 
@@ -69,6 +71,16 @@ def test_a_forked_child_has_the_cpu_and_is_told_about_the_gpu(device):
             print(pool.map(work, ["auto", "cpu", "gpu"]), work(sys.argv[1]))
     """
     assert python(code, device) == "[3.0, 3.0, True] 3.0"
+
+
+def test_a_field_that_goes_through_a_small_gpu_in_bands_may_be_its_own_result(device):
+    code = """
+        import sys, numpy, scipy.ndimage, smooth_tui
+        values = numpy.random.default_rng(0).random((3000, 500), "f4")
+        expected = scipy.ndimage.gaussian_filter(values, 2)
+        print(abs(smooth_tui.smooth(values, 2, out=values, device=sys.argv[1]) - expected).max() < 1e-5)
+    """
+    assert python(code, device, SMOOTH_TUI_GPU="memory:8000000") == "True"
 
 
 def test_only_numpy_is_needed_and_the_command_does_without():
@@ -129,7 +141,8 @@ def terminal(code):
         while wanted not in (shown := "\n".join(screen.display)):
             assert time.monotonic() < deadline, shown
             if select.select([line], [], [], 0.1)[0]:
-                stream.feed(os.read(line, 1 << 16))
+                # pyte has no second screen to return from.
+                stream.feed(os.read(line, 1 << 16).replace(b"\x1b[?1049l", b"\x1b[2J\x1b[H"))
 
     try:
         yield press
@@ -168,8 +181,7 @@ def test_explore_keeps_coordinates_and_names(sst, tmp_path):
             input()
     """
     with terminal(code) as press:
-        for _ in range(2):
-            press("", "2020-01-01")
+        for keys in ["", "\r"]:
+            press(keys, "2020-01-01")
             press("n", "iteration 1")
             press("q", "agrees True")
-            press("\r", "")

@@ -61,6 +61,19 @@ def check_packing_goes_round_the_formats(convert: Converter) -> None:
         same(read_back(convert(source, extension, *ALL, *SAME)), expected, atol=1e-4)
 
 
+def check_packing_on_an_offset_keeps_its_digits(convert: Converter) -> None:
+    source, step = convert.folder / "pressure.nc", 1e-4
+    with netCDF4.Dataset(source, "w") as file:
+        file.createDimension("y", CUBE.shape[1])
+        file.createDimension("x", CUBE.shape[2])
+        pressure = file.createVariable("p", "i2", ("y", "x"))
+        pressure.setncatts({"scale_factor": step, "add_offset": 101_325.0})
+        pressure[:] = 101_325 + CUBE[0] / 100
+    for iterations, expected in [("0", CUBE[0]), ("1", gaussian_filter(CUBE[0].astype("f8"), 1))]:
+        with netCDF4.Dataset(convert(source, "nc", "--dtype", "same", "--sigma", "1", "-n", iterations)) as file:
+            same(file["p"][:] - 101_325, expected / 100, atol=0.6 * step)
+
+
 def check_cog(convert: Converter) -> None:
     values = np.random.default_rng(2).normal(size=(2, 1100, 1300)).astype("f4")
     source = write_geotiff(convert.folder / "in.tif", values, nodata=-9999)

@@ -71,8 +71,10 @@ pub struct Dimensions {
 impl Dimensions {
     pub fn of(selection: &Selection) -> Self {
         let variable = selection.variable();
-        // Red, green and blue are no stack.
-        let z = variable.stacked_dimensions().last().or(variable.dimensions.last());
+        // Red, green and blue are no stack, and neither is a single plane.
+        let stacked = variable.stacked_dimensions();
+        let z = stacked.iter().find(|own| own.name == "z").or(stacked.iter().rfind(|own| own.len > 1));
+        let z = z.or(variable.dimensions.last());
         Self { leading: selection.leading(), map: variable.axes.clone(), z: z.map(|z| z.name.clone()), lacking: vec![] }
     }
 
@@ -124,6 +126,7 @@ impl Dimensions {
         found.or(z).map(String::as_str).with_context(|| {
             let leading: Vec<String> = self.leading.iter().map(|dimension| printable(&dimension.name)).collect();
             match self.z.as_deref().filter(|_| !leading.is_empty()) {
+                Some("z") => format!("'{name}' is no dimension; there are x, y, {}", leading.join(", ")),
                 Some(z) => {
                     format!(
                         "'{name}' is no dimension; there are x, y, {}, and z for {}",

@@ -155,7 +155,9 @@ impl SmoothingArgs {
             let radius = radius.map(|radius| radius.round() as usize);
             Ok(Lead::new(name, dimension.len, sigma.unwrap_or(0.0), radius, edge.context("--boundary")?)?)
         };
-        let leads = dimensions.leading.iter().enumerate().map(lead).collect::<Result<_>>()?;
+        let leads: Vec<Lead> = dimensions.leading.iter().enumerate().map(lead).collect::<Result<_>>()?;
+        notices
+            .extend(dimensions.leading.iter().zip(&leads).filter_map(|(dimension, lead)| dimension.notice(lead.sigma)));
         let volume = Volume::new(selection.shape().rows, leads);
         if volume.is_some() && sigma.all(Option::is_none) {
             notices.push(format!("x and y keep their default width; add x=0,y=0 to {flag} to leave them alone"));

@@ -13,7 +13,7 @@ use super::{
     device::DeviceChoice,
     error::require,
     field::{
-        Field, Shape,
+        Shape, allocate,
         geo::{Coordinates, Width},
     },
     limits::MAX_ITERATIONS,
@@ -201,7 +201,7 @@ impl Smoother {
         require!(result.len() == values.len(), "there is room for {} results of {}", result.len(), values.len());
         require!(options.iterations <= MAX_ITERATIONS, "there may be {MAX_ITERATIONS} iterations at most");
         let settings = Settings::new(options.operator(shape)?, Strategy::Auto);
-        let job = Job::new(settings, options.device.clone(), options.iterations).between_arrays();
+        let job = Job::new(settings, options.device.clone(), options.iterations);
         let mut source = Cells { shape, values };
         let mut sink = Cells { shape, values: result };
         self.engine.run(&job, &mut source, &mut sink, &options.cancel, &Alone).map(drop)
@@ -236,7 +236,7 @@ fn shape_of(values: &[f32], cols: usize) -> Result<Shape, Error> {
 /// If `values` is not a whole number of rows, an option is out of range, memory is short, or a
 /// device that was asked for is absent or fails. [`Error::kind`] says which.
 pub fn smooth(values: &[f32], cols: usize, options: &Options) -> Result<Vec<f32>, Error> {
-    let mut result = Field::zeros(shape_of(values, cols)?)?;
-    Smoother::new().smooth_into(values, cols, options, result.values_mut())?;
-    Ok(result.into_values())
+    let mut result = allocate(shape_of(values, cols)?, |cells| bytemuck::allocation::try_zeroed_vec(cells).ok())?;
+    Smoother::new().smooth_into(values, cols, options, &mut result)?;
+    Ok(result)
 }

@@ -64,17 +64,11 @@ pub struct Job {
     /// Bytes that the process should stay under.
     pub memory: Option<u64>,
     pub verify: Verify,
-    /// Whether the source and the sink are so quick that copying to and from them is much of the time.
-    pub is_between_arrays: bool,
 }
 
 impl Job {
     pub fn new(settings: Settings, device: DeviceChoice, iterations: u64) -> Self {
-        Self { settings, device, iterations, until: None, memory: None, verify: Verify::No, is_between_arrays: false }
-    }
-
-    pub fn between_arrays(self) -> Self {
-        Self { is_between_arrays: true, ..self }
+        Self { settings, device, iterations, until: None, memory: None, verify: Verify::No }
     }
 
     /// The job as it is run. A user's kernel needs an adapter, of any kind, and cannot do every job.

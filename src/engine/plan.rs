@@ -101,8 +101,7 @@ impl Plan {
             return Ok(whole);
         }
         if fits_gpu && needed <= limit {
-            let quicker = Self::overlapped(job, facts, gpu).or_else(|| whole.batched(job, facts, limit - needed));
-            return Ok(quicker.unwrap_or(whole));
+            return Ok(whole.batched(job, facts, limit - needed).unwrap_or(whole));
         }
         if let Some(kernel) = &job.settings.kernel {
             let short = if fits_gpu { format!("{} of memory", format_bytes(limit)) } else { "this GPU".to_owned() };
@@ -160,21 +159,6 @@ impl Plan {
             buffered_bytes: 0,
         };
         Self::new(job, &facts)
-    }
-
-    fn overlapped(job: &Job, facts: &Facts, gpu: Option<DeviceKind>) -> Option<Self> {
-        let knob = |name: &str| std::env::var(name).ok().and_then(|text| text.parse::<usize>().ok());
-        let operator = &job.settings.operator;
-        if !job.is_between_arrays
-            || facts.shape.bytes() < 16 << 20
-            || operator.volume.is_some()
-            || !operator.is_uniform()
-        {
-            return None;
-        }
-        let rows = (knob("BAND_MB")? << 20) / (4 * facts.shape.cols);
-        let plan = Footprint::new(job, facts, gpu, Residence::Bands).plan(facts.shape, Some(rows));
-        Some(Self { bands_at_once: knob("AT_ONCE")?, ..plan })
     }
 
     /// The same for several slices at once, where that is right and pays, within `memory` more.

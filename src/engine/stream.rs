@@ -3,15 +3,17 @@
 //! An array of any rank is a stack of slices, counted in storage order. Memory is one source and
 //! sink; a file is another.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{
+    ops::Range,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use fearless_simd::{Level, dispatch};
-use rayon::prelude::*;
 
 use super::{
     Result,
     error::require,
-    field::{CELLS_PER_TASK, Field, Shape, Window, copy_cells},
+    field::{Field, Shape, Window, copy_cells, copy_converted},
 };
 
 /// Any window of any slice can be read, and read again.
@@ -33,6 +35,11 @@ pub trait Source: Send {
 
     /// Why reading in bands would save no memory, if that is so.
     fn obstacle(&self) -> Option<String> {
+        None
+    }
+
+    /// The cells of `slices`, where they lie in memory as `f32`. Some may be infinite.
+    fn lend(&self, _slices: Range<usize>) -> Option<&[f32]> {
         None
     }
 
@@ -68,6 +75,11 @@ pub trait Sink: Send {
         0
     }
 
+    /// The memory for `slices`, where filling that is the same as writing them.
+    fn room(&mut self, _slices: Range<usize>) -> Option<&mut [f32]> {
+        None
+    }
+
     /// Room for one slice, like that which the result goes to.
     fn scratch(&self, shape: Shape) -> Result<Box<dyn Scratch>> {
         Ok(Box::new(Field::zeros(shape)?))
@@ -94,7 +106,7 @@ impl Scratch for Field {
 }
 
 /// A type that an array in memory may have.
-pub trait Cell: Copy + Into<f64> + Send + Sync + 'static {
+pub trait Cell: bytemuck::Pod + Into<f64> + Send + Sync {
     const IS_FINER_THAN_F32: bool;
 
     /// The nearest to `value`.
@@ -123,6 +135,12 @@ pub struct Cells<T> {
     pub values: T,
 }
 
+impl<T> Cells<T> {
+    fn cells_of(&self, slices: Range<usize>) -> Range<usize> {
+        slices.start * self.shape.cells()..slices.end * self.shape.cells()
+    }
+}
+
 impl<T: Cell> Source for Cells<&[T]> {
     fn shape(&self) -> Shape {
         self.shape
@@ -146,6 +164,10 @@ impl<T: Cell> Source for Cells<&[T]> {
 
     fn is_finer_than_f32(&self) -> bool {
         T::IS_FINER_THAN_F32
+    }
+
+    fn lend(&self, slices: Range<usize>) -> Option<&[f32]> {
+        (!T::IS_FINER_THAN_F32).then(|| bytemuck::cast_slice(&self.values[self.cells_of(slices)]))
     }
 }
 
@@ -183,16 +205,16 @@ impl<T: Cell> Sink for Cells<&mut [T]> {
         self.fill(slice, first_row, values, |value| T::nearest(f64::from(value) + offset));
         Ok(())
     }
+
+    fn room(&mut self, slices: Range<usize>) -> Option<&mut [f32]> {
+        let cells = self.cells_of(slices);
+        (!T::IS_FINER_THAN_F32).then(|| bytemuck::cast_slice_mut(&mut self.values[cells]))
+    }
 }
 
 impl<T: Cell> Cells<&mut [T]> {
     fn fill(&mut self, slice: usize, first_row: usize, values: &[f32], convert: impl Fn(f32) -> T + Sync) {
         let first = slice * self.shape.cells() + first_row * self.shape.cols;
-        let targets = self.values[first..][..values.len()].par_chunks_mut(CELLS_PER_TASK);
-        targets.zip(values.par_chunks(CELLS_PER_TASK)).for_each(|(cells, values)| {
-            dispatch!(Level::new(), _simd => {
-                cells.iter_mut().zip(values).for_each(|(cell, &value)| *cell = convert(value));
-            });
-        });
+        copy_converted(values, &mut self.values[first..][..values.len()], convert);
     }
 }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{
-    field::{CELLS_PER_TASK, Summary},
+    field::{CELLS_PER_TASK, Summary, copy_converted},
     operator::{Missing, Operator},
 };
 
@@ -51,8 +51,17 @@ impl Units {
 
     pub fn to_kernel(self, values: &mut [f32]) {
         if !self.is_identity() {
-            map(values, |value| ((f64::from(value) - self.offset) * self.scale) as f32);
+            map(values, |value| self.kernel_value(value));
         }
+    }
+
+    pub fn copy_to_kernel(self, values: &[f32], copy: &mut [f32]) {
+        copy_converted(values, copy, |value| self.kernel_value(value));
+    }
+
+    /// Whether a kernel's values that have the statistics `summary` are the user's already.
+    pub fn leave_as_is(&self, summary: &Summary) -> bool {
+        self.is_identity() && summary.min >= self.range[0] && summary.max <= self.range[1]
     }
 
     /// Also brings the values within the range.
@@ -64,7 +73,7 @@ impl Units {
     pub fn finish(self, values: &mut [f32]) -> Summary {
         let finish_chunk = |chunk: &mut [f32]| {
             let summary = Summary::of(chunk);
-            if !self.is_identity() || summary.min < self.range[0] || summary.max > self.range[1] {
+            if !self.leave_as_is(&summary) {
                 self.to_user(chunk);
             }
             summary
@@ -77,6 +86,11 @@ impl Units {
         let Some((min, max)) = summary.range() else { return summary };
         let sum = summary.sum / self.scale + self.offset * summary.valid as f64;
         Summary { min: self.user_value(min), max: self.user_value(max), sum, ..summary }
+    }
+
+    #[inline(always)]
+    fn kernel_value(&self, value: f32) -> f32 {
+        ((f64::from(value) - self.offset) * self.scale) as f32
     }
 
     #[inline(always)]

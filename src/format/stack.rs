@@ -30,9 +30,18 @@ pub struct Leading {
     /// 1 where one index is chosen.
     pub len: usize,
     pub spacing: Option<Spacing>,
+    /// Whether it has coordinates, and they are not evenly spaced.
+    pub is_uneven: bool,
 }
 
 impl Leading {
+    /// What the user should know about smoothing along it by `sigma` slices.
+    pub fn notice(&self, sigma: f64) -> Option<String> {
+        let name = printable(&self.name);
+        (self.is_uneven && sigma > 0.0)
+            .then(|| format!("{name} is not evenly spaced, but its slices count as if it were"))
+    }
+
     /// A width along it, such as `3` or `0.5um`, in slices.
     pub fn slices_in(&self, width: &str) -> Result<f64> {
         let number_before = |end: usize| Some((width.get(..end)?.trim().parse::<f64>().ok()?, width[end..].trim()));
@@ -80,6 +89,7 @@ impl Selection {
             Leading {
                 name: dimension.name.clone(),
                 len: take.range().len(),
+                is_uneven: spacing.is_none() && take.range().len() > 2 && self.coordinate(axis, 0).is_some(),
                 spacing: spacing.filter(|_| dimension.len > 1),
             }
         };

@@ -27,8 +27,6 @@ use crate::engine::{
 const SIGNAL_PERIOD: Duration = Duration::from_millis(50);
 /// How often a thread that waits for the GPU asks for it.
 const TURN_PERIOD: Duration = Duration::from_millis(1);
-/// Working memory is kept for the next call where a field is no larger: fresh pages cost as much as the filter.
-const KEPT_FIELD_BYTES: u64 = 256 << 20;
 
 static SHARED: Mutex<Option<Engine>> = Mutex::new(None);
 static HAS_GPU: AtomicBool = AtomicBool::new(false);
@@ -63,7 +61,7 @@ pub fn run(job: &Job, source: &mut dyn Source, sink: &mut dyn Sink, is_forked: b
             let engine = shared.get_or_insert_default();
             let outcome = engine.run(job, source, sink, &caller, &Alone);
             HAS_GPU.store(engine.has_gpu(), Relaxed);
-            engine.free_fields_above(KEPT_FIELD_BYTES);
+            engine.free_large_fields();
             outcome
         }
         None if matches!(job.device, DeviceChoice::Auto | DeviceChoice::Cpu) => {

@@ -111,7 +111,7 @@ impl Smoothing {
         let leads = self.leads.iter().zip(lengths).map(|(lead, &len)| Lead { len, ..lead.clone() });
         let operator = self.operator.part(stored).through(Volume::new(shape.rows, leads.collect()))?;
         let job = Job::new(Settings::new(operator, Strategy::Auto), self.device.clone(), self.iterations);
-        Ok((job.between_arrays(), shape))
+        Ok((job, shape))
     }
 }
 
@@ -119,7 +119,7 @@ impl Given {
     fn smoothing(&self) -> Result<Smoothing> {
         ensure!(self.iterations <= MAX_ITERATIONS, "there may be {MAX_ITERATIONS} iterations at most");
         let selection = self.labels.as_ref().map(|(labels, name)| Labels::open(labels)?.select(name)).transpose()?;
-        let (selection, (recipe, notices)) = match selection {
+        let (selection, (recipe, mut notices)) = match selection {
             Some(selection) => {
                 let tuned = selection.tuned(|own| self.recipe(&own.geo()?), |(recipe, _)| recipe.boundary.x)?;
                 (Some(tuned.0), tuned.1)
@@ -128,7 +128,9 @@ impl Given {
         };
         let repeats_a_meridian = selection.as_ref().is_some_and(|own| own.shape() != own.stored_shape());
         let Axes { x: cols, y: rows } = of_map(&self.shape).map(|&len| len);
-        let leads = self.leads(selection.as_ref())?;
+        let dimensions = selection.as_ref().map_or_else(|| self.unlabelled(), Selection::leading);
+        let leads = self.leads(&dimensions)?;
+        notices.extend(dimensions.iter().zip(&leads).filter_map(|(dimension, lead)| dimension.notice(lead.sigma)));
         let operator = recipe.operator()?;
         operator.clone().through(Volume::new(rows, leads.clone()))?;
         Ok(Smoothing {
@@ -164,22 +166,23 @@ impl Given {
         Ok((Recipe { boundary, ..recipe }, notices))
     }
 
-    fn leads(&self, selection: Option<&Selection>) -> Result<Vec<Lead>> {
-        let spaced = selection.map(Selection::leading).unwrap_or_default();
-        let lead = |axis: usize| {
-            let (name, len) = (&self.names[axis], self.shape[axis]);
+    /// The leading dimensions of a plain array.
+    fn unlabelled(&self) -> Vec<Leading> {
+        let leading = self.names.iter().zip(&self.shape).take(self.shape.len() - 2);
+        leading.map(|(name, &len)| Leading { name: name.clone(), len, spacing: None, is_uneven: false }).collect()
+    }
+
+    fn leads(&self, dimensions: &[Leading]) -> Result<Vec<Lead>> {
+        let lead = |(axis, dimension): (usize, &Leading)| {
             let sigma = match &self.sigma[axis] {
                 None => 0.0,
                 Some(GivenWidth::Cells(cells)) => checked(*cells)?,
-                Some(GivenWidth::Text(text)) => {
-                    let spacing = spaced.get(axis).and_then(|dimension| dimension.spacing.clone());
-                    Leading { name: name.clone(), len, spacing }.slices_in(text).context("sigma")?
-                }
+                Some(GivenWidth::Text(text)) => dimension.slices_in(text).context("sigma")?,
             };
             let edge = boundary(&self.boundary[axis])?.unwrap_or(Boundary::Reflect);
-            Ok(Lead::new(name, len, sigma, self.radius[axis], edge)?)
+            Ok(Lead::new(&dimension.name, dimension.len, sigma, self.radius[axis], edge)?)
         };
-        (0..self.shape.len() - 2).map(lead).collect()
+        dimensions.iter().enumerate().map(lead).collect()
     }
 }
 

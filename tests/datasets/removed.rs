@@ -55,4 +55,9 @@ fn a_small_signal_on_a_large_offset_keeps_its_digits() {
     folder.run(&format!("{smoothing} --dtype f64 -o b.txt"));
     let first: f64 = folder.text("b.txt").split(' ').next().unwrap().parse().unwrap();
     assert!((first - 1e9 - left).abs() < 1e-5, "{first}");
+    let checked = crate::common::json(&mut folder.command(&format!("run {smoothing} --dtype f64 --check -o b.txt")));
+    assert!(checked["parity"]["tolerance"].as_f64().unwrap() < 1e-13, "{checked}");
+    folder.run("a.txt -n 0 --dtype f64 -o c.txt");
+    let converted = folder.text("c.txt").split_whitespace().map(|cell| cell.parse().unwrap()).collect::<Vec<f64>>();
+    assert_eq!(converted, [1e9 + 1.0, 1e9 - 1.0, 1e9 + 1.0, 1e9 - 1.0]);
 }

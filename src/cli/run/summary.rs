@@ -17,7 +17,7 @@ use crate::{
         check::Verdict,
         device::DeviceKind,
         field::Summary,
-        operator::Axes,
+        operator::{Axes, StencilKind},
         run::Report,
         spans::{self, Work},
         text::{duration, number, printable},
@@ -175,6 +175,9 @@ impl<'a> Results<'a> {
                     format!(" of {}, each a roundtrip", kernel.name)
                 }
                 Some(kernel) => format!(" of {}", kernel.name),
+                None if task.recipe.stencil == StencilKind::Diffusion => {
+                    format!(" of diffusion, σ {sigma} {unit} in all")
+                }
                 None => format!(", σ {sigma} {unit} in all{tails}"),
             };
             lines.push(("smoothed", format!("{iterations} iteration{plural}{how}")));

@@ -42,7 +42,6 @@ impl<'a> Task<'a> {
             until: smoothing.until,
             memory: args.memory_for_file().map(|cap| cap - selection.buffered_bytes()),
             verify: if smoothing.check { Verify::Within(smoothing.tolerance) } else { Verify::No },
-            is_between_arrays: false,
         };
         if job.iterations == 0 {
             notices.clear();

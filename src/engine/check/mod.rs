@@ -89,6 +89,8 @@ pub struct Check {
     pub stepped: bool,
     /// Whether the kernels saw the values less their offset. A user's kernel does not, and rounds at their full size.
     pub is_centred: bool,
+    /// Where the result is kept apart from its offset: the spread, which `input` may be too coarse to show.
+    pub finer_spread: Option<f64>,
 }
 
 impl Check {
@@ -105,6 +107,7 @@ impl Check {
             uncut: false,
             stepped: true,
             is_centred: true,
+            finer_spread: None,
         }
     }
 
@@ -215,7 +218,8 @@ impl Check {
         let drift = if rounds_once { Drift::None } else { Drift::Over(self.iterations) };
         let spread = if self.is_centred { self.operator.spread(&self.input) } else { magnitude.into() };
         let least = tolerance::least(&self.operator.stencil, self.iterations);
-        let allowed = tolerance::allowed_error(drift, self.uncut, least, spread, magnitude);
+        let (spread, rounded) = self.finer_spread.map_or((spread, magnitude), |spread| (spread, spread as f32));
+        let allowed = tolerance::allowed_error(drift, self.uncut, least, spread, rounded);
         Verdict {
             max_error: worst.error / unit,
             tolerance: self.tolerance.unwrap_or(allowed / unit),

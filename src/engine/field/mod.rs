@@ -6,6 +6,7 @@ mod pattern;
 mod preview;
 mod relief;
 mod shape;
+mod storage;
 mod summary;
 mod terrain;
 mod texture;
@@ -21,6 +22,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use self::storage::Storage;
 use super::{Error, ErrorKind, Result, limits};
 
 /// Cells that are worth handing to another thread.
@@ -30,22 +32,19 @@ pub const CELLS_PER_TASK: usize = 1 << 16;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
     shape: Shape,
-    values: Vec<f32>,
+    values: Storage,
 }
 
 impl Field {
     /// `values` holds `shape.cells()` cells, each finite or NaN.
     pub fn new(shape: Shape, values: Vec<f32>) -> Self {
         assert_eq!(values.len(), shape.cells(), "values do not fill a {shape} field");
-        Self { shape, values }
+        Self { shape, values: Storage::Heap(values) }
     }
 
     /// A field of zeros, or an error where memory is short.
     pub fn zeros(shape: Shape) -> Result<Self> {
-        limits::ensure_memory(shape.bytes(), &format!("a {shape} field"))?;
-        let values = bytemuck::allocation::try_zeroed_vec(shape.cells()).map_err(|()| {
-            Error::new(ErrorKind::OutOfMemory, format!("there is not enough memory for a {shape} field"))
-        })?;
+        let values = allocate(shape, Storage::zeros)?;
         Ok(Self { shape, values })
     }
 
@@ -64,10 +63,6 @@ impl Field {
 
     pub fn values_mut(&mut self) -> &mut [f32] {
         &mut self.values
-    }
-
-    pub fn into_values(self) -> Vec<f32> {
-        self.values
     }
 
     pub fn row(&self, row: usize) -> &[f32] {
@@ -119,6 +114,13 @@ impl Field {
     }
 }
 
+/// The memory for a field of `shape` that `make` gives for its cells, or an error where that is short.
+pub fn allocate<T>(shape: Shape, make: impl FnOnce(usize) -> Option<T>) -> Result<T> {
+    limits::ensure_memory(shape.bytes(), &format!("a {shape} field"))?;
+    let shortage = || Error::new(ErrorKind::OutOfMemory, format!("there is not enough memory for a {shape} field"));
+    make(shape.cells()).ok_or_else(shortage)
+}
+
 impl Window {
     /// Calls `each`, on every core, with each of its rows and that row's part of `values`.
     pub fn for_each_line(self, values: &mut [f32], each: impl Fn(usize, &mut [f32]) + Sync) {
@@ -138,4 +140,13 @@ pub fn copy_cells(source: &[f32], target: &mut [f32]) {
         .par_chunks_mut(CELLS_PER_TASK)
         .zip(source.par_chunks(CELLS_PER_TASK))
         .for_each(|(to, from)| to.copy_from_slice(from));
+}
+
+/// The same, with `convert` applied to each cell.
+pub fn copy_converted<T: Send>(source: &[f32], target: &mut [T], convert: impl Fn(f32) -> T + Sync) {
+    target.par_chunks_mut(CELLS_PER_TASK).zip(source.par_chunks(CELLS_PER_TASK)).for_each(|(to, from)| {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => {
+            to.iter_mut().zip(from).for_each(|(cell, &value)| *cell = convert(value));
+        });
+    });
 }

@@ -102,7 +102,7 @@ mod tests {
     const FLAT_MAP: Relief = Relief { across: 0.1, down: 0.05, latitudes: [0.0; 2] };
 
     fn lights(field: &Field, relief: Relief) -> Vec<f32> {
-        field.hillshade(field.shape().whole(), field.shape(), relief).into_values()
+        field.hillshade(field.shape().whole(), field.shape(), relief).values().to_vec()
     }
 
     #[test]

@@ -23,7 +23,10 @@ impl Texture {
 
     /// Of a whole field, whose statistics are `summary`.
     pub fn of(values: &[f32], summary: &Summary) -> Self {
-        Self::above(Floor::of(values, FAINT_SHARE), summary)
+        let limit = summary.magnitude() / CONTRAST;
+        let count = |(faint, all), level| (faint + u32::from(level < limit), all + 1);
+        let (faint, all) = levels(values).fold((0, 0), count);
+        Self { holes: summary.missing > 0, faint: faint > 0 && f64::from(faint) >= FAINT_SHARE * f64::from(all) }
     }
 
     /// Of a band or a rank's rows. `summary` may also take in other parts.
@@ -47,26 +50,27 @@ pub struct Floor(f32);
 impl Floor {
     pub const NONE: Self = Self(f32::INFINITY);
 
+    /// The level that a small share of the valid cells do not exceed.
     pub fn of_part(values: &[f32]) -> Self {
-        Self::of(values, FAINT_SHARE_OF_A_PART)
+        let mut levels: Vec<f32> = levels(values).collect();
+        match ((FAINT_SHARE_OF_A_PART * levels.len() as f64).ceil() as usize).checked_sub(1) {
+            Some(rank) => Self(*levels.select_nth_unstable_by(rank, f32::total_cmp).1),
+            None => Self::NONE,
+        }
     }
 
     pub fn min(self, other: Self) -> Self {
         Self(self.0.min(other.0))
     }
+}
 
-    /// The level that `share` of the valid cells do not exceed.
-    fn of(values: &[f32], share: f64) -> Self {
-        // Steps of the golden ratio fall evenly on any pattern of rows and columns.
-        const GOLDEN_RATIO: f64 = 0.618_033_988_749_894_9;
-        let count = SAMPLES.min(values.len());
-        let scattered = |turn: usize| ((turn as f64 * GOLDEN_RATIO).fract() * values.len() as f64) as usize;
-        let samples = (0..count).map(|turn| values[if count == values.len() { turn } else { scattered(turn) }]);
-        let level = |value: f32| if value == 0.0 { f32::INFINITY } else { value.abs() };
-        let mut levels: Vec<f32> = samples.filter(|value| !value.is_nan()).map(level).collect();
-        match ((share * levels.len() as f64).ceil() as usize).checked_sub(1) {
-            Some(rank) => Self(*levels.select_nth_unstable_by(rank, f32::total_cmp).1),
-            None => Self::NONE,
-        }
-    }
+/// The magnitudes of a sample of the valid cells, with ∞ for 0.
+fn levels(values: &[f32]) -> impl Iterator<Item = f32> {
+    // Steps of the golden ratio fall evenly on any pattern of rows and columns.
+    const GOLDEN_RATIO: f64 = 0.618_033_988_749_894_9;
+    let (all, turns) = if values.len() <= SAMPLES { (values, 0) } else { (&[][..], SAMPLES) };
+    let scattered =
+        (0..turns).map(|turn| &values[((turn as f64 * GOLDEN_RATIO).fract() * values.len() as f64) as usize]);
+    let level = |&value: &f32| if value == 0.0 { f32::INFINITY } else { value.abs() };
+    all.iter().chain(scattered).filter(|value| !value.is_nan()).map(level)
 }

@@ -250,11 +250,11 @@ impl<'a, 'p> Bands<'a, 'p> {
         let [above, input, below] =
             [0..own.start, own.clone(), own.end..part.len].map(|rows| self.ports.scan(field.rows(rows)));
         let stored = input.merge(above).merge(below);
-        if self.job.iterations == 0 {
+        if !self.ports.needs_centring(self.job) {
             return Ok((Centred { offset: 0.0, cells: stored }, input));
         }
         let texture = self.facts.texture.union(Texture::of_part(field.values(), &stored));
-        if texture != self.facts.texture {
+        if texture != self.facts.texture && self.job.iterations > 0 {
             return Err(Setback::Texture(texture));
         }
         let read = |offset, values: &mut [f32]| self.read_band(part, offset, values).map(|()| self.ports.scan(values));

@@ -61,18 +61,20 @@ impl<'a, 'p> Delivery<'a, 'p> {
         let (ports, slice, top) = (self.ports, self.slice, part.own.start);
         let keeps_offset_apart = units.offset != 0.0 && locked(&ports.sink).is_finer_than_f32();
         if keeps_offset_apart {
-            let values = field.rows_mut(part.own_local());
-            Units { offset: 0.0, ..units }.to_user(values);
-            ports.phase("write", || locked(&ports.sink).write_less(slice, top, units.offset, values))?;
+            let centred = Units { offset: 0.0, ..units }.finish(field.rows_mut(part.own_local()));
+            self.result = self.result.merge(units.user_summary(centred));
+            if let Some(check) = &mut self.check {
+                check.finer_spread =
+                    Some(f64::from(units.range[1] - units.range[0]).max(check.finer_spread.unwrap_or(0.0)));
+            }
+            self.compare(part, field, input.offset, 0.0, seams)?;
+            let values = field.rows(part.own_local());
+            return ports.phase("write", || locked(&ports.sink).write_less(slice, top, units.offset, values));
         }
         let summary = ports.phase("scan", || units.finish(field.rows_mut(part.own_local())));
         self.result = self.result.merge(summary);
-        self.compare(part, field, input.offset, seams)?;
-        if !keeps_offset_apart {
-            let mut sink = locked(&ports.sink);
-            ports.phase("write", || sink.write(slice, top, field.rows(part.own_local())))?;
-        }
-        Ok(())
+        self.compare(part, field, input.offset, input.offset, seams)?;
+        ports.phase("write", || locked(&ports.sink).write(slice, top, field.rows(part.own_local())))
     }
 
     /// The result's statistics and the verdict, over every rank's rows.
@@ -92,7 +94,8 @@ impl<'a, 'p> Delivery<'a, 'p> {
         (team.merge_summaries(self.result), verdict)
     }
 
-    fn compare(&mut self, part: &Part, field: &Field, offset: f64, seams: &[usize]) -> Result<()> {
+    /// The input was smoothed less `offset`, and `field` has had `restored` of that put back.
+    fn compare(&mut self, part: &Part, field: &Field, offset: f64, restored: f64, seams: &[usize]) -> Result<()> {
         let (Some(check), ports) = (&self.check, self.ports) else { return Ok(()) };
         let share = part.own.len() as f64 / (ports.shape.rows * ports.slices) as f64;
         self.budget.seconds += CHECK_SECONDS * share;
@@ -117,7 +120,7 @@ impl<'a, 'p> Delivery<'a, 'p> {
         };
         let result = |window: Window| {
             let mut cells = field.crop(Window { row: part.local(window.row), ..window });
-            Units { offset, ..Units::PLAIN }.to_kernel(cells.values_mut());
+            Units { offset: restored, ..Units::PLAIN }.to_kernel(cells.values_mut());
             Ok(cells)
         };
         let worst = ports.phase("check", || check.compare_windows(&windows, input, result))?;

@@ -82,11 +82,17 @@ impl Devices {
         wanted
     }
 
-    /// Of the largest field that was last loaded.
     #[cfg(feature = "python")]
-    pub fn field_bytes(&self) -> u64 {
-        let gpu = if let Gpu::Open(gpu) = &self.gpu { Some(&**gpu) } else { None };
-        self.cpu.iter().chain(gpu).map(|session| session.shape().bytes()).max().unwrap_or(0)
+    pub fn free_large_fields(&mut self) {
+        /// Allocating takes about as long as a filter, so fields up to these sizes are kept.
+        const KEPT_ON_CPU: u64 = 256 << 20;
+        const KEPT_ON_GPU: u64 = 1 << 30;
+        self.cpu.take_if(|cpu| cpu.shape().bytes() > KEPT_ON_CPU);
+        if let Gpu::Open(gpu) = &mut self.gpu
+            && gpu.shape().bytes() > KEPT_ON_GPU
+        {
+            gpu.clear();
+        }
     }
 
     pub fn free_fields(&mut self) {

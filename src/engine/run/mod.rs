@@ -5,6 +5,7 @@ mod batch;
 mod centred;
 mod delivery;
 mod devices;
+mod lent;
 mod ports;
 mod report;
 mod setback;
@@ -21,6 +22,7 @@ use self::{
     bands::Bands,
     batch::Batch,
     devices::Devices,
+    lent::Lent,
     ports::{Ports, buffer, locked, uncancelled},
     report::Smoothed,
     setback::Setback,
@@ -52,8 +54,6 @@ const MEMORY_FOR_SMALL_SLICES: u64 = 256 << 20;
 #[derive(Default)]
 pub struct Engine {
     devices: Devices,
-    /// The host memory of the last run's last slice.
-    spare: Option<Field>,
 }
 
 impl Engine {
@@ -108,12 +108,11 @@ impl Engine {
         };
         let ports = Ports::new(source, sink, observer);
         let devices = &mut self.devices;
-        let mut run = Run { spare: self.spare.take(), ..Run::new(job, &ports, team, devices, facts) };
+        let mut run = Run::new(job, &ports, team, devices, facts);
         while run.done.len() < ports.slices {
             run.smooth_next()?;
         }
         let exam = run.examine()?;
-        self.spare = run.spare.take();
 
         let spans = std::mem::take(&mut *locked(&ports.spans));
         let mut report = Report::new(&run.done, job.settings.strategy.stepping(), spans);
@@ -169,17 +168,13 @@ impl Engine {
 
     /// Gives back the memory of the last run. The devices stay open.
     pub fn free_fields(&mut self) {
-        self.spare = None;
         self.devices.free_fields();
     }
 
-    /// The same, where a field of it takes more than `bytes`.
+    /// The same, unless the fields are small enough to keep for the next run.
     #[cfg(feature = "python")]
-    pub fn free_fields_above(&mut self, bytes: u64) {
-        if self.devices.field_bytes() > bytes || self.spare.as_ref().is_some_and(|spare| spare.shape().bytes() > bytes)
-        {
-            self.free_fields();
-        }
+    pub fn free_large_fields(&mut self) {
+        self.devices.free_large_fields();
     }
 
     #[cfg(feature = "python")]
@@ -193,6 +188,12 @@ fn own_rows(job: &Job, rows: usize, team: &dyn Team) -> Range<usize> {
     let (step, _) = job.settings.operator.cut();
     let share = partition::share(rows / step, team.rank(), team.size());
     share.start * step..share.end * step
+}
+
+/// A slice that is to stay whole.
+enum Taken {
+    Lent(Lent),
+    Read(Input),
 }
 
 struct Run<'a, 'p> {
@@ -259,7 +260,7 @@ impl<'a, 'p> Run<'a, 'p> {
     }
 
     /// Opens the GPU and reads the slice, as far as the plan needs them. Each can change the plan.
-    fn prepare(&mut self, slice: usize) -> Result<(Plan, Option<Input>)> {
+    fn prepare(&mut self, slice: usize) -> Result<(Plan, Option<Taken>)> {
         uncancelled(self.ports.observer.progress(slice, 0.0))?;
         let turn = self.team.local_rank();
         let mut input = None;
@@ -270,7 +271,7 @@ impl<'a, 'p> Run<'a, 'p> {
                 if must_open {
                     self.devices.start_opening(turn);
                 }
-                self.read(slice).map(|read| input = Some(read))
+                self.take(slice).map(|taken| input = Some(taken))
             } else if must_open {
                 let opened = self.devices.finish_opening(turn, &self.job.settings);
                 opened.map(|()| self.facts.gpu = self.devices.gpu_state())
@@ -294,6 +295,14 @@ impl<'a, 'p> Run<'a, 'p> {
         }
     }
 
+    fn take(&mut self, slice: usize) -> Result<Taken> {
+        let Some(lent) = (!self.facts.is_shared).then(|| Lent::survey(self.job, self.ports, slice)).flatten() else {
+            return self.read(slice).map(Taken::Read);
+        };
+        self.facts.texture = lent.texture.union(self.texture_ahead);
+        Ok(Taken::Lent(lent))
+    }
+
     fn read(&mut self, slice: usize) -> Result<Input> {
         let first_row = own_rows(self.job, self.ports.shape.rows, self.team).start;
         let mut field = buffer(self.spare.take(), self.facts.shape)?;
@@ -304,7 +313,10 @@ impl<'a, 'p> Run<'a, 'p> {
         Ok(Input { field, summary, texture })
     }
 
-    fn follow(&mut self, plan: Plan, slice: usize, input: Option<Input>) -> Result<(), Setback> {
+    fn follow(&mut self, plan: Plan, slice: usize, mut input: Option<Taken>) -> Result<(), Setback> {
+        if plan.slices_at_once > 1 && matches!(input, Some(Taken::Lent(_))) {
+            input = Some(Taken::Read(self.read(slice)?));
+        }
         let Self { ports, team, .. } = *self;
         let job = &self.job.with_strategy(plan.strategy);
         let session = self.devices.session(plan.on_gpu, &job.settings);
@@ -320,7 +332,10 @@ impl<'a, 'p> Run<'a, 'p> {
         let spare_bytes = memory.saturating_sub(plan.host_bytes) + CHECK_ALLOWANCE;
         let mut done = |smoothed| self.done.push((device.clone(), smoothed));
         let Some(band_rows) = plan.band_rows else {
-            let input = input.expect("a whole slice has been read");
+            let input = match input.expect("a whole slice has been taken") {
+                Taken::Lent(lent) => return Ok(lent.smooth(job, ports, session, slice).map(done)?),
+                Taken::Read(input) => input,
+            };
             let slices = slice..ports.slices.min(slice + plan.slices_at_once);
             let spare_batch = self.spare_batch.take();
             if slices.len() > 1 {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::engine::{
-    Error, ErrorKind, Result, Session,
+    Error, ErrorKind, Job, Result, Session,
     field::{Field, Shape, Summary, Window},
     spans::{self, Span, Work},
     stream::{Sink, Source},
@@ -61,6 +61,12 @@ impl<'a> Ports<'a> {
         let window = Window::new(first_row..first_row + values.len() / self.shape.cols, 0..self.shape.cols);
         let mut source = locked(&self.source);
         self.phase("read", || source.read(slice, window, offset, values))
+    }
+
+    /// Whether taking the offset off keeps digits. A user's kernel sees the field's own values.
+    pub fn needs_centring(&self, job: &Job) -> bool {
+        let are_both_finer = || locked(&self.source).is_finer_than_f32() && locked(&self.sink).is_finer_than_f32();
+        job.settings.kernel.is_none() && (job.iterations > 0 || are_both_finer())
     }
 
     pub fn scan(&self, values: &[f32]) -> Summary {

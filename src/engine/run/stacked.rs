@@ -1,5 +1,7 @@
 //! A source and a sink whose slices are taken several at a time, as the volumes that they make up.
 
+use std::ops::Range;
+
 use crate::engine::{
     Result,
     field::{Shape, Window},
@@ -49,6 +51,10 @@ impl Source for Stacked<&mut dyn Source> {
     fn obstacle(&self) -> Option<String> {
         self.inner.obstacle()
     }
+
+    fn lend(&self, volumes: Range<usize>) -> Option<&[f32]> {
+        self.inner.lend(volumes.start * self.count..volumes.end * self.count)
+    }
 }
 
 impl Stacked<&mut dyn Sink> {
@@ -86,6 +92,10 @@ impl Sink for Stacked<&mut dyn Sink> {
 
     fn buffered_bytes(&self) -> u64 {
         self.inner.buffered_bytes()
+    }
+
+    fn room(&mut self, volumes: Range<usize>) -> Option<&mut [f32]> {
+        self.inner.room(volumes.start * self.count..volumes.end * self.count)
     }
 
     fn scratch(&self, shape: Shape) -> Result<Box<dyn Scratch>> {

@@ -101,7 +101,7 @@ impl<'a, 'p> Whole<'a, 'p> {
     /// Every rank takes off the same offset, so that halos can be exchanged as they are.
     fn centre(&self, own: &mut Field) -> Result<Centred> {
         let Self { ports, team, .. } = *self;
-        if self.job.iterations == 0 || self.job.settings.kernel.is_some() {
+        if !ports.needs_centring(self.job) {
             return Ok(Centred { offset: 0.0, cells: self.input });
         }
         let read = |offset, values: &mut [f32]| {

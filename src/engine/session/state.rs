@@ -9,7 +9,7 @@ use crate::engine::{
     device::{Device, DeviceInfo, DeviceKind, FieldId, Kernel, Setup, Steps},
     field::{Field, Relief, Shape, Summary, Window},
     operator::leap::Leap,
-    spans::Span,
+    spans::{self, Span},
     units::Units,
 };
 
@@ -165,17 +165,49 @@ impl Session {
     /// Starts at iteration 0 of `field`. `input` describes it, or a larger field that it is part of.
     /// The CPU works in an owned field without copying it.
     pub fn load(&mut self, mut field: Cow<Field>, input: Summary) -> Result<()> {
+        let present = self.start_over(field.shape(), input)?;
+        self.setup.operator.heed(&field)?;
+        if !self.units.is_identity() {
+            self.units.to_kernel(field.to_mut().values_mut());
+        }
+        match field {
+            Cow::Borrowed(field) => self.device.write(present, 0, field.values())?,
+            Cow::Owned(field) => self.host = self.device.hand_over(present, field)?,
+        }
+        self.device.finish()?;
+        self.try_out(&self.setup.clone())
+    }
+
+    /// As [`load`](Self::load) for a uniform operator, with no copy of all the `cells` on the host.
+    pub fn load_cells(&mut self, shape: Shape, cells: &[f32], input: Summary) -> Result<()> {
+        /// Enough to keep a GPU's staging buffers in turn.
+        const CONVERTED_CELLS: usize = 16 << 20;
+        let present = self.start_over(shape, input)?;
+        if self.units.is_identity() {
+            return self.device.write(present, 0, cells);
+        }
+        let piece = Shape::new(CONVERTED_CELLS.div_ceil(shape.cols).min(shape.rows), shape.cols);
+        let mut room = Field::zeros(piece)?;
+        for (first_row, rows) in (0..).step_by(piece.rows).zip(cells.chunks(piece.cells())) {
+            let converted = &mut room.values_mut()[..rows.len()];
+            self.units.copy_to_kernel(rows, converted);
+            self.device.write(present, first_row, converted)?;
+        }
+        Ok(())
+    }
+
+    /// Gets ready for a new field, and gives the room for it.
+    fn start_over(&mut self, shape: Shape, input: Summary) -> Result<FieldId> {
         let custom = self.custom_for(&self.settings, &input)?;
-        if field.shape() != self.shape {
+        if shape != self.shape {
             self.clear();
         }
-        self.shape = field.shape();
+        self.shape = shape;
         self.input = input;
         self.spread = self.settings.operator.spread(&input);
         self.units = if custom.is_some() { Units::PLAIN } else { Units::new(&input, &self.settings.operator) };
         self.setup.custom = custom;
         self.setup.operator = self.settings.operator.fitted(self.shape);
-        self.setup.operator.heed(&field)?;
         self.checkpoints.clear();
         self.effort = Effort::default();
         self.horizon = 0;
@@ -184,16 +216,7 @@ impl Session {
         if self.needs_f64() && self.device().kind != DeviceKind::Cpu {
             return Err(Error::unsupported("filling with so large a radius needs weights too small for f32"));
         }
-        if !self.units.is_identity() {
-            self.units.to_kernel(field.to_mut().values_mut());
-        }
-        let present = self.allocate(PRESENT, self.shape)?;
-        match field {
-            Cow::Borrowed(field) => self.device.write(present, 0, field.values())?,
-            Cow::Owned(field) => self.host = self.device.hand_over(present, field)?,
-        }
-        self.device.finish()?;
-        self.try_out(&self.setup.clone())
+        self.allocate(PRESENT, self.shape)
     }
 
     /// Fails, with everything left as it was, where the user's kernel in `settings` could not step this field.
@@ -312,6 +335,18 @@ impl Session {
         self.device.read(self.id(Role::Iteration(moment)), window, values)?;
         self.units.to_user(values);
         Ok(())
+    }
+
+    /// Fills `values` with all of the present, and returns its statistics.
+    pub fn deliver(&mut self, values: &mut [f32]) -> Result<Summary> {
+        // A GPU scans in a fraction of the time that the host takes.
+        let is_on_gpu = self.device().kind != DeviceKind::Cpu;
+        let summary = is_on_gpu.then(|| self.device.summarize(self.id(PRESENT))).transpose()?;
+        self.device.read(self.id(PRESENT), self.shape.whole(), values)?;
+        if let Some(summary) = summary.filter(|summary| self.units.leave_as_is(summary)) {
+            return Ok(summary);
+        }
+        Ok(spans::host_phase(&mut self.spans, "scan", || self.units.finish(values)))
     }
 
     /// The present, in the memory that was loaded if that was owned. Rounding may have put a cell

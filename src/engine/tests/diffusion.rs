@@ -112,6 +112,34 @@ fn a_globe_keeps_its_total_and_damps_a_harmonic() {
 }
 
 #[test]
+fn made_up_positions_on_land_change_nothing() {
+    let shape = Shape::new(30, 40);
+    let is_land = |row: usize, col: usize| (10..16).contains(&row) && (10..18).contains(&col);
+    let values = noise(30, 40);
+    let field = Field::from_fn(shape, |row, col| if is_land(row, col) { f32::NAN } else { values.get(row, col) });
+    let place = |row: usize, col: usize| [col as f64 - 14.0 + 0.1 * row as f64, row as f64 - 13.0];
+    let made_up = curvilinear(shape, |row, col| if is_land(row, col) { [-1.0; 2] } else { place(row, col) });
+    let [found, wanted] = [made_up, curvilinear(shape, place)].map(|geo| diffused(cpu(), &field, &in_km(&geo, 300.0)));
+    assert!(found.values().iter().zip(wanted.values()).all(|(a, b)| b.is_nan() || (a - b).abs() < 1e-4));
+}
+
+#[test]
+fn a_globe_with_a_halo_column_at_each_end_has_no_seam() {
+    let (map, field) = (Map::globe(5.0), holed(36, 72));
+    let haloed = Map { lon: steps(-5.0, 5.0, 74), ..map.clone() };
+    let widen = |field: &Field| Field::from_fn(haloed.shape(), |row, col| field.get(row, (col + 71) % 72));
+    for stencil in [StencilKind::Gaussian, StencilKind::Diffusion] {
+        let smoothing = |map: &Map| operator(stencil, &map.geo(), [700.0; 2], None);
+        let wanted = widen(&diffused(cpu(), &field, &smoothing(&map)));
+        for device in devices("") {
+            let found = diffused(device, &widen(&field), &smoothing(&haloed));
+            let agrees = |(a, b): (&f32, &f32)| (a - b).abs() < 1e-3 || a.is_nan() && b.is_nan();
+            assert!(found.values().iter().zip(wanted.values()).all(agrees), "{stencil:?}");
+        }
+    }
+}
+
+#[test]
 fn each_kind_of_fold_is_joined() {
     for (last, overlap) in [(0.5, 0), (0.0, 0), (-0.5, 2), (-1.0, 2), (0.5, 1)] {
         let shape = Shape::new(60, 120 + overlap);

@@ -81,7 +81,7 @@ pub fn banded_difference(field: &Field, operator: &Operator, iterations: u64, me
     let [whole, banded] = [None, Some(memory)].map(|memory| {
         let job = Job::new(Settings::new(operator.clone(), Strategy::Fused), DeviceChoice::Cpu, iterations);
         let job = Job { memory, verify: Verify::Within(None), ..job };
-        let mut result = vec![0.0; shape.cells()];
+        let mut result = vec![0f32; shape.cells()];
         let (mut source, mut sink) =
             (Cells { shape, values: field.values() }, Cells { shape, values: &mut result[..] });
         let report = Engine::default().run(&job, &mut source, &mut sink, &(), &Alone).unwrap();

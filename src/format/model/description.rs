@@ -98,7 +98,12 @@ impl Description {
         }
     }
 
-    /// The same for a format that has neither booleans nor 16-bit floats.
+    /// Whether what is stored can have more digits than an `f32`. Packed numbers can, on an offset.
+    pub fn is_finer_than_f32(&self) -> bool {
+        self.sample().is_finer_than_f32() || self.keeps_type() && self.variable.is_packed
+    }
+
+    /// The same as [`Self::sample`], for a format that has neither booleans nor 16-bit floats.
     pub fn common_sample(&self) -> Sample {
         match self.sample() {
             Sample::Bool => Sample::U8,

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     engine::field::{
         Shape,
-        geo::{Frame, Geo},
+        geo::{Frame, Geo, Positions},
     },
     format::{
         crs::Crs,
@@ -134,8 +134,10 @@ impl Reader for NetCdf {
                 crs = crs.and_then(|crs| crs.datum).map(|datum| Crs::geographic(&datum));
             }
             let packing = Packing::of(&entry.variable);
+            let is_unplaced = grid.as_ref().is_none_or(|grid| matches!(grid.frame, Frame::Other(_)));
+            let bottom_up = is_unplaced && positions.as_ref().is_some_and(Positions::run_north);
             Ok(Metadata {
-                geo: Geo { grid, positions, ground, ..Geo::default() },
+                geo: Geo { grid, positions, bottom_up, ground, ..Geo::default() },
                 crs,
                 is_placed_otherwise: coordinates::has_own_positions(file, entry),
                 nodata: packing.declared_fill,

@@ -41,7 +41,7 @@ impl Finish {
         let finish = |i: usize| Self {
             cols: fields[i].selection.shape().cols,
             gain: plan.gains[i],
-            is_finer_than_f32: plan.descriptions[i].sample().is_finer_than_f32(),
+            is_finer_than_f32: plan.descriptions[i].is_finer_than_f32(),
             repeats_first_column: fields[i].selection.skips_last_column,
         };
         (0..fields.len()).map(finish).collect()
@@ -73,7 +73,7 @@ impl RowWriter {
             Body::Spooled(encode) => {
                 let folder = folder_for_scratch(Some(path));
                 let spool = |field: &Description| {
-                    let sample = if field.sample().is_finer_than_f32() { Sample::F64 } else { Sample::F32 };
+                    let sample = if field.is_finer_than_f32() { Sample::F64 } else { Sample::F32 };
                     Spool::new(&folder, field.lengths(), sample)
                 };
                 Route::Spooled(descriptions.iter().map(spool).collect::<Result<_>>()?, encode)

@@ -19,7 +19,12 @@ pub use self::{
 };
 use self::{layout::Sheet, style::Style};
 use crate::{
-    engine::{Settings, field::Shape, operator::Axes, text::printable},
+    engine::{
+        Settings,
+        field::Shape,
+        operator::{Axes, Stencil},
+        text::printable,
+    },
     report::color::Shading,
 };
 
@@ -44,7 +49,8 @@ pub fn caption(settings: &Settings, iteration: u64, shading: Option<Shading>) ->
         // What it computes is its own affair.
         Some(kernel) => format!("kernel {}{shading}", printable(&kernel.name)),
         None => format!(
-            "total σ {}{} {unit} · edges: {boundary}{shading}",
+            "{}total σ {}{} {unit} · edges: {boundary}{shading}",
+            if matches!(operator.stencil, Stencil::Diffusion(_)) { "diffusion · " } else { "" },
             per_axis(sigma),
             operator.leading_widths_after(iteration, 3)
         ),

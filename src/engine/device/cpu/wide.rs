@@ -18,6 +18,8 @@ use crate::engine::{
 
 /// Result rows that share one copy of the rows under them.
 const BAND_ROWS: usize = 32;
+/// Less work takes less time than waking another thread does.
+const FEWEST_BAND_CELLS: usize = 1 << 14;
 /// Columns filtered at a time, so that the rows under a result stay in the L1 cache.
 const STRIP_COLS: usize = 128;
 
@@ -85,10 +87,11 @@ impl Sums<'_> {
         let shape = Shape::new(volume.map_or(shape.rows, |volume| volume.slice_rows), shape.cols);
         let planar = Planar { shape, weights: taps.as_ref().map(Taps::full), boundary, channel, outside };
         let slices = latest.as_ref().unwrap_or(self.source).values().par_chunks(shape.cells());
+        let band_rows = BAND_ROWS.max(FEWEST_BAND_CELLS / shape.cols);
         let bands =
             slices.zip(out.values_mut().par_chunks_mut(shape.cells())).enumerate().flat_map(|(slice, (cells, out))| {
-                let bands = out.par_chunks_mut(BAND_ROWS * shape.cols).enumerate();
-                bands.map(move |(band, out)| (slice, cells, band * BAND_ROWS, out))
+                let bands = out.par_chunks_mut(band_rows * shape.cols).enumerate();
+                bands.map(move |(band, out)| (slice, cells, band * band_rows, out))
             });
         bands.for_each_init(<[Scratch; 2]>::default, |[work, sums], (slice, cells, top, out)| {
             let sums = sums.cells(out.len());

@@ -22,7 +22,7 @@ use crate::engine::{
 /// Invocations of `shaders/across.wgsl` in a workgroup: along a row, and down the rows.
 const BLOCK: [usize; 2] = [32, 4];
 /// From this radius on, loading rows takes longer than a second set of sums costs in registers.
-const RADIUS_FOR_MORE_ROWS: usize = 16;
+const RADIUS_FOR_MORE_ROWS: usize = 24;
 const LINES: [&str; 2] = ["filtered rows", "filtered slices"];
 
 /// What is made of the sums.

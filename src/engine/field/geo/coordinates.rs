@@ -27,7 +27,7 @@ pub struct Geo {
     pub grid: Option<Grid>,
     /// Where each cell has a longitude and a latitude of its own.
     pub positions: Option<Positions>,
-    /// The format draws row 0 at the bottom, whatever the coordinates are.
+    /// Row 0 is drawn at the bottom, whatever `grid` says.
     pub bottom_up: bool,
     pub ground: Ground,
 }

@@ -26,7 +26,7 @@ pub struct Globe {
     pub longitudes: Vec<f64>,
     /// Between meridians, where they are evenly spaced.
     pub step: Option<f64>,
-    /// The meridians in a full circle, where the grid closes. It may then repeat the first.
+    /// The meridians in a full circle, where the grid closes. It may then repeat the first ones.
     pub circle: Option<usize>,
     /// In metres.
     pub radius: f64,
@@ -106,7 +106,7 @@ fn circle(longitudes: &[f64], even_step: Option<f64>) -> Option<usize> {
     let step = even_step.unwrap_or((longitudes[1] - longitudes[0]).max(longitudes[count - 1] - longitudes[count - 2]));
     // From the last meridian on to the first, in steps.
     match (TAU - (longitudes[count - 1] - longitudes[0])) / step {
-        -0.5..0.5 if even_step.is_some() => Some(count - 1),
+        gap @ ..0.5 if even_step.is_some() => Some((count as f64 - 1.0 + gap.round()).max(1.0) as usize),
         -0.01..0.01 => Some(count - 1),
         0.01..1.5 => Some(count),
         _ => None,

@@ -65,7 +65,16 @@ impl Mesh {
             let (sin, cos) = if lat.abs() <= 90.001 { lat.to_radians().sin_cos() } else { (f64::NAN, f64::NAN) };
             [cos * lon.to_radians().cos(), cos * lon.to_radians().sin(), sin]
         };
-        Self { shape, points: degrees.par_iter().map(point).collect() }
+        // Models give a block of land one made-up position. Only at a pole is a real one shared, and only along a row.
+        let is_made_up = |index: usize| {
+            let is_shared = |place: usize, len: usize, stride: usize| {
+                place > 0 && degrees[index - stride] == degrees[index]
+                    || place + 1 < len && degrees[index + stride] == degrees[index]
+            };
+            is_shared(index % shape.cols, shape.cols, 1) && is_shared(index / shape.cols, shape.rows, shape.cols)
+        };
+        let of_cell = |index: usize| if is_made_up(index) { [f64::NAN; 3] } else { point(&degrees[index]) };
+        Self { shape, points: (0..shape.cells()).into_par_iter().map(of_cell).collect() }
     }
 
     /// `None` where the positions give no cell an area.

@@ -32,7 +32,7 @@ pub struct Sphere {
     pub cols: usize,
     /// Between meridians.
     pub step: f64,
-    /// The columns after which `wrap` starts again. A last one may repeat the first.
+    /// The columns after which `wrap` starts again. The last ones may repeat the first.
     pub period: usize,
     pub sigma: Axes<f64>,
     pub boundary: Axes<Boundary>,

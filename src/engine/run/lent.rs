@@ -1,0 +1,64 @@
+//! A slice that goes from the source's own memory to its device, and from there into the sink's.
+
+use super::{
+    ports::{Ports, locked},
+    report::Smoothed,
+};
+use crate::engine::{
+    Job, Result, Session, Verify,
+    device::DeviceKind,
+    field::{Summary, Texture},
+};
+
+/// From this size on, a result's pages are mapped during the upload. Fresh ones would triple the download's time.
+const CELLS_WORTH_MAPPING: usize = 4 << 20;
+const CELLS_IN_A_PAGE: usize = 1024;
+
+/// What a lent slice holds.
+#[derive(Clone, Copy)]
+pub struct Lent {
+    summary: Summary,
+    pub texture: Texture,
+}
+
+impl Lent {
+    /// `None` where the job, the source or the sink needs the slice in a copy.
+    pub fn survey(job: &Job, ports: &Ports, slice: usize) -> Option<Self> {
+        let is_plain = job.until.is_none() && job.verify == Verify::No && job.settings.kernel.is_none();
+        if !is_plain || !job.settings.operator.is_uniform() {
+            return None;
+        }
+        locked(&ports.sink).room(slice..slice + 1)?;
+        let source = locked(&ports.source);
+        let cells = source.lend(slice..slice + 1)?;
+        let summary = ports.scan(cells);
+        // Reading turns infinite cells into missing ones.
+        summary.magnitude().is_finite().then(|| Self { summary, texture: Texture::of(cells, &summary) })
+    }
+
+    pub fn smooth(self, job: &Job, ports: &Ports, session: &mut Session, slice: usize) -> Result<Smoothed> {
+        const SURVEYED: &str = "both ends lent their memory to the survey";
+        session.configure(job.settings_for_pass(job.iterations, self.texture));
+        let (source, mut sink) = (locked(&ports.source), locked(&ports.sink));
+        let (cells, room) = source.lend(slice..slice + 1).zip(sink.room(slice..slice + 1)).expect(SURVEYED);
+        std::thread::scope(|scope| {
+            if session.device().kind == DeviceKind::Discrete && room.len() >= CELLS_WORTH_MAPPING {
+                let threads = rayon::current_num_threads().div_ceil(2);
+                for part in room.chunks_mut(cells.len().div_ceil(threads)) {
+                    // Without a thread to spare, the download maps them.
+                    let _ = std::thread::Builder::new().spawn_scoped(scope, || map_pages(part));
+                }
+            }
+            session.load_cells(ports.shape, cells, self.summary)?;
+            ports.advance(session, job.iterations, None, |done| (slice, done as f64))
+        })?;
+        let result = session.deliver(room)?;
+        ports.collect(session)?;
+        let (iterations, effort) = (job.iterations, session.effort());
+        Ok(Smoothed { iterations, convergence: None, effort, input: self.summary, result, verdict: None })
+    }
+}
+
+fn map_pages(room: &mut [f32]) {
+    room.iter_mut().step_by(CELLS_IN_A_PAGE).for_each(|cell| *cell = 0.0);
+}
