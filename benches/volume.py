@@ -3,7 +3,8 @@
 
     benches/volume.py target/release/smooth-tui
 
-The volume is already on the device on both sides. The exit status is 1 if they disagree.
+The volume is already on the device on both sides. CuPy is timed warm; our first iteration allocates, on a GPU
+that was idle. The exit status is 1 if they disagree.
 """
 
 import argparse
@@ -25,7 +26,7 @@ from peers import (
 )
 
 SHAPE = (256, 1024, 1024)
-RUNS = 3
+STEPS = 100
 
 
 def main() -> int:
@@ -41,9 +42,10 @@ def main() -> int:
         for sigma in (2, 8):
             print(f"\nsigma {sigma}", flush=True)
             run = (binary, "run", source, "--sigma", f"x={sigma},y={sigma},z={sigma}", "--device", "gpu", "--json")
-            reports = [json.loads(execute(*run, *(("-o", result) if turn == 0 else ()))) for turn in range(RUNS)]
-            ours = float(np.median([report["seconds"]["compute"] for report in reports]))
-            print_row("smooth-tui", ours, f"{ours / copy:>6.1f} copies")
+            for name, steps, more in [("the first iteration", 1, ("-o", result)), (f"the mean of {STEPS}", STEPS, ())]:
+                report = json.loads(execute(*run, "--strategy", "fused", "-n", str(steps), *more))
+                ours = report["seconds"]["compute"] / steps
+                print_row(f"smooth-tui, {name}", ours, f"{ours / copy:>6.1f} copies")
             peer = cupy_gaussian_filter(Job("auto", 1, "reflect", Gaussian.whole(sigma)), volume)
             seconds, difference = median_seconds(peer.run), largest_difference(np.load(result), peer.answer())
             passed &= difference <= TOLERANCE

@@ -1,4 +1,4 @@
-//! Iterated Gaussian smoothing of two-dimensional fields, on any GPU or on the CPU.
+//! Iterated Gaussian smoothing of two-dimensional fields, on the GPU or the CPU.
 //!
 //! [`smooth`] takes a slice of `f32` and [`Options`], which name the [`Device`]. A [`Smoother`] does
 //! the same for one field after another, and keeps its device open.

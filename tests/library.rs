@@ -1,6 +1,6 @@
 //! The public API, as another crate uses it.
 
-use smooth_tui::{Boundary, Cancel, Device, ErrorKind, Missing, Options, Smoother, smooth};
+use smooth_tui::{Boundary, Cancel, Coordinates, Device, ErrorKind, Missing, Options, Smoother, smooth};
 
 /// A σ at which a cell's neighbours weigh half as much as it does.
 const HALVING: f64 = 0.849_321_800_288_019;
@@ -23,6 +23,26 @@ fn one_smoother_serves_any_shapes_and_options_in_turn() {
         assert!(result.iter().zip(expected).all(|(found, wanted)| (found - wanted).abs() < 1e-5), "{result:?}");
         assert_eq!(smooth(values, cols, options).unwrap(), result);
     }
+}
+
+#[test]
+fn a_stack_is_smoothed_along_its_leading_dimension() {
+    let options = Options::default().sigma(0.0, 0.0).leading_dimension(3, 0.5, Boundary::Wrap);
+    let [near, far] = [-2f32, -8.0].map(f32::exp);
+    let found = smooth(&[1.0, 2.0, 0.0, 0.0, 0.0, 0.0], 2, &options).unwrap();
+    let (kept, passed) = (1.0 / (1.0 + 2.0 * (near + far)), (near + far) / (1.0 + 2.0 * (near + far)));
+    let expected = [kept, passed, passed].into_iter().flat_map(|share| [share, 2.0 * share]);
+    assert!(found.iter().zip(expected).all(|(found, wanted)| (found - wanted).abs() < 1e-6), "{found:?}");
+}
+
+#[test]
+fn a_harmonic_on_mars_decays_by_the_angle_that_a_length_makes_there() {
+    let longitudes: Vec<f64> = (0..180).map(|col| 2.0 * f64::from(col)).collect();
+    let latitudes: Vec<f64> = (0..90).map(|row| 2.0 * f64::from(row) - 89.0).collect();
+    let mars = Coordinates::lon_lat(&longitudes, &latitudes).radius_in_metres(3390e3);
+    let start: Vec<f32> = latitudes.iter().flat_map(|latitude| [latitude.to_radians().sin() as f32; 180]).collect();
+    let found = smooth(&start, 180, &Options::default().sigma_in_metres(339e3, 339e3, &mars)).unwrap();
+    assert!((found[70 * 180] / start[70 * 180] - (-0.01f32).exp()).abs() < 2e-4);
 }
 
 #[test]

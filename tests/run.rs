@@ -256,7 +256,9 @@ fn a_wave_along_a_leading_dimension_is_damped_by_the_filters_gain() {
     let gain =
         (-4..=4).map(|i| weight(i) * (omega * f64::from(i)).cos()).sum::<f64>() / (-4..=4).map(weight).sum::<f64>();
     for device in devices() {
-        for more in ["", "--memory 150K", "--gif a.gif --png a.png"] {
+        // The volume has 113 KiB. Half of a cap is left to a GPU's driver.
+        let streamed = if *device == "cpu" { "--memory 150K" } else { "--memory 600K" };
+        for more in ["", streamed, "--gif a.gif --png a.png"] {
             let options = format!(
                 "--slice all,1 --sigma x=1,y=0,axis0=1 --boundary axis0=wrap -n 2 --check --device {device} {more}"
             );

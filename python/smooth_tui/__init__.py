@@ -1,4 +1,4 @@
-"""Gaussian smoothing of arrays, rasters and climate grids, on any GPU or on the CPU.
+"""Gaussian smoothing of arrays, rasters and climate grids, on the GPU or the CPU.
 
 `smooth` takes NumPy, xarray and dask data, `gaussian_filter` stands in for SciPy's, `explore` chooses a smoothing by
 eye, and `devices` lists what can compute.

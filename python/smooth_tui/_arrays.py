@@ -12,6 +12,18 @@ Array: TypeAlias = NDArray[Any]
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
+def as_array(data: Any) -> Array:
+    """With its mask, whether that is NumPy's, astropy's, or those of the arrays in a list."""
+    if type(data) is np.ndarray or isinstance(data, np.ma.MaskedArray):
+        return data
+    if isinstance(data, (list, tuple)) and any(isinstance(part, np.ma.MaskedArray) for part in data):
+        return np.ma.array(data)
+    mask = getattr(data, "mask", None)
+    if isinstance(mask, np.ndarray):
+        return np.ma.MaskedArray(np.asarray(getattr(data, "unmasked", data)), mask)
+    return np.asarray(data)
+
+
 def result_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     if dtype.kind not in "biuf":
         raise TypeError(f"only real numbers can be smoothed, not {dtype}")
@@ -34,19 +46,19 @@ def smooth_array(
     result = np.empty(data.shape, result_type(data.dtype)) if out is None else out
     plain = np.asarray(result)
     if data.size > 0:
-        notices += _apply(_with_nan(data, plan.markers).transpose(plan.order), plain.transpose(plan.order), plan, first)
+        notices += _apply(with_nan(data, plan.markers).transpose(plan.order), plain.transpose(plan.order), plan, first)
     if isinstance(out, np.ma.MaskedArray):
         out.mask = np.isnan(plain)
     elif out is None and isinstance(data, np.ma.MaskedArray):
         # `fill` turns masked cells valid.
         mask = np.ma.getmaskarray(data) & np.isnan(plain)
         return np.ma.MaskedArray(plain, mask, fill_value=data.fill_value if data.dtype.kind == "f" else None)
-    elif plan.markers:
-        plain[np.isnan(plain)] = plan.markers[0]
+    elif plan.written_marker is not None:
+        plain[np.isnan(plain)] = plan.written_marker
     return result
 
 
-def _with_nan(data: Array, markers: tuple[float, ...]) -> Array:
+def with_nan(data: Array, markers: tuple[float, ...]) -> Array:
     """With NaN in every missing cell."""
     values = np.asarray(data)
     missing = [values == marker for marker in markers]

@@ -19,7 +19,9 @@ Parts = list[tuple[int, slice]]
 
 def smooth_chunked(data: Any, plan: Plan, notices: list[str]) -> Any:
     dtype = result_type(data.dtype)
-    if data.size == 0:
+    if np.isnan(data.size):
+        raise ValueError("the lengths of the chunks are unknown; call compute_chunk_sizes() first")
+    if data.size == 0 or data.ndim == 0:
         return data.astype(dtype)
     smoothing = smoothing_of(plan.recipe)
     notices += smoothing.notices

@@ -13,14 +13,13 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from . import _core, _labelled, _labels
-from ._arrays import result_type
+from ._arrays import as_array, result_type, with_nan
 from ._plan import Options, Plan, Recipe, make_plan, smoothing_of
-from ._smooth import as_array, is_instance
+from ._smooth import cells_of, is_instance
 
 _SMOOTHING = {"sigma": None, "boundary": None, "iterations": 0, "missing": "normalize", "stencil": "gaussian"}
+_DECODING = ("valid_range", "valid_min", "valid_max", "scale_factor", "add_offset")
 _SCREEN = ("slice", "check", "strategy", "colormap", "range", "stretch", "shade", "graphics", "color", "ascii")
 
 
@@ -56,6 +55,9 @@ def explore(data: Any, **options: Any) -> dict[str, Any]:
         arguments = [str(file), *_smoothing_flags(plan.recipe), *_screen_flags(options), f"--command-to={command}"]
         if subprocess.run([sys.executable, "-m", "smooth_tui", *arguments], check=False).returncode != 0:
             raise RuntimeError("the interactive view ended with an error")
+        if not command.exists():
+            # No field was opened.
+            return {**given, "device": start.device}
         words = shlex.split(command.read_text("utf-8").partition("\n")[0], posix=os.name == "posix")
     return {**_chosen(words, plan, names), **{name: options[name] for name in ["device"] if name in options}}
 
@@ -63,39 +65,46 @@ def explore(data: Any, **options: Any) -> dict[str, Any]:
 def _write(file: Path, data: Any, options: Options) -> tuple[Plan, Sequence[Hashable]]:
     """Writes NetCDF. Returns the first field's plan, and the names of that field's axes."""
     if is_instance(data, "xarray", "Dataset"):
-        fields = _labelled.fields_of(data, options)
+        fields = _labelled.fields_of(data, options, [])
     elif is_instance(data, "xarray", "DataArray"):
         fields = {data.name if data.name not in (None, *data.coords) else _labelled.name_of(data): (data, options)}
     else:
-        cells = data if is_instance(data, "dask.array", "Array") else as_array(data)
+        cells = cells_of(data)
         plan = make_plan(cells.shape, range(cells.ndim), options)
         names = [*(name.replace(" ", "") for name in plan.recipe.names[:-2]), "y", "x"]
         plan = plan._replace(recipe=plan.recipe._replace(names=tuple(names)))
         smoothing_of(plan.recipe)
         dimensions = list(zip(names, plan.recipe.shape, strict=True))
         label = _labels.Label(_labelled.FIELD, dimensions, [], result_type(cells.dtype).name, None)
-        _write_cells(file, _core.encode_labels([label]), [cells.transpose(plan.order)])
+        _write_cells(file, _core.encode_labels([label]), [(cells.transpose(plan.order), plan)])
         return plan, range(cells.ndim)
 
     plans = {name: _labelled.plan_of(field, own) for name, (field, own) in fields.items()}
     ordered = {str(name): _labelled.in_order(field, plans[name]) for name, (field, _) in fields.items()}
     coordinates = {name: own for field in ordered.values() for name, own in field.coords.variables.items()}
-    labels = _labels.encode({name: field.variable for name, field in ordered.items()}, coordinates, True)
+    labels = _labels.encode({name: _as_smoothed(field.variable) for name, field in ordered.items()}, coordinates, True)
     (first, _), plan = next(iter(fields.values())), next(iter(plans.values()))
     smoothing_of(plan.recipe)
-    _write_cells(file, labels, [field.data for field in ordered.values()])
+    _write_cells(file, labels, [(field.data, own) for field, own in zip(ordered.values(), plans.values(), strict=True)])
     return plan, first.dims
 
 
-def _write_cells(file: Path, labels: bytes, fields: Sequence[Any]) -> None:
+def _as_smoothed(variable: Any) -> Any:
+    """Without the attributes by which a file's reader would change or drop values that `smooth` takes as they are."""
+    plain = variable.copy(deep=False)
+    plain.attrs = {key: value for key, value in variable.attrs.items() if key not in _DECODING}
+    return plain
+
+
+def _write_cells(file: Path, labels: bytes, fields: Sequence[tuple[Any, Plan]]) -> None:
     """The labels are the start of a classic NetCDF file, whose fields follow in big-endian order."""
     with file.open("wb") as stream:
         stream.write(labels)
-        for field in fields:
+        for field, plan in fields:
             dtype = result_type(field.dtype).newbyteorder(">")
             for piece in field if field.ndim > 2 else [field]:
-                cells = piece.compute() if hasattr(piece, "compute") else piece
-                np.ma.filled(cells.astype(dtype), np.nan).tofile(stream)
+                cells = as_array(piece.compute() if hasattr(piece, "compute") else piece)
+                with_nan(cells, plan.markers).astype(dtype).tofile(stream)
 
 
 def _smoothing_flags(recipe: Recipe) -> list[str]:

@@ -1,12 +1,12 @@
 """DataArrays and Datasets."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
 
 from . import _core, _labels
-from ._plan import Options, Plan, make_plan
+from ._plan import Axes, Options, Plan, is_one_value, make_plan
 
 FIELD = "data"
 """What a DataArray is called among its labels, where its own name may be that of a coordinate, or none."""
@@ -22,56 +22,97 @@ Smooth = Callable[[Any, Plan], Any]
 def smooth_dataarray(array: Any, options: Options, smooth: Smooth) -> Any:
     plan = plan_of(array, options)
     result = array.copy(deep=False, data=smooth(array.data, plan))
-    if array.encoding.get("dtype", result.dtype) != result.dtype:
-        result.encoding = {key: value for key, value in array.encoding.items() if key not in _PACKING}
+    drop_packing(result)
     for key in _MARKERS:
         # A large integer is rounded in the result.
-        if plan.markers and key in result.attrs:
+        if plan.markers and _labels.numbers_in(result.attrs.get(key)):
             result.attrs[key] = np.asarray(result.attrs[key], result.dtype)[()]
     return result
 
 
-def smooth_dataset(dataset: Any, options: Options, smooth: Smooth) -> Any:
-    fields = fields_of(dataset, options)
+def drop_packing(result: Any) -> None:
+    if result.encoding.get("dtype", result.dtype) != result.dtype:
+        result.encoding = {key: value for key, value in result.encoding.items() if key not in _PACKING}
+
+
+def smooth_dataset(dataset: Any, options: Options, smooth: Smooth, notices: list[str]) -> Any:
+    fields = fields_of(dataset, options, notices)
     results = {name: smooth_dataarray(field, own, smooth).variable for name, (field, own) in fields.items()}
     return dataset.assign(results)
 
 
-def fields_of(dataset: Any, options: Options) -> dict[Hashable, tuple[Any, Options]]:
+def fields_of(dataset: Any, options: Options, notices: list[str]) -> dict[Hashable, tuple[Any, Options]]:
     """The variables to smooth, each with the options that concern its dimensions."""
-    names = {str(name): name for name, own in dataset.data_vars.items() if own.dtype.kind in "iuf" and own.ndim > 0}
-    if not names:
-        raise ValueError("the Dataset has no variable of numbers")
-    # A grid mapping is often a data variable.
-    placed = dataset.set_coords([name for name, variable in dataset.data_vars.items() if variable.ndim == 0])
-    variables = {text: dataset.variables[name] for text, name in names.items()}
-    labels = _labels.encode(variables, placed.coords.variables, reads_positions=False)
-    fields = [placed[names[text]] for text in _core.find_fields(labels) if text in names]
+    maps, others = _sort_variables(dataset)
+    deepest = _axes_of(max(maps, key=lambda field: field.ndim))
 
-    def concerning(field: Any, given: Any) -> Any:
-        if isinstance(given, Sequence) and not isinstance(given, str):
-            raise TypeError("a Dataset's dimensions have no order: give a dict of their names in place of a sequence")
-        if not isinstance(given, Mapping):
+    def concerning(field: Any, option: str) -> Any:
+        given = getattr(options, option)
+        if is_one_value(given):
             return given
-        return {key: value for key, value in given.items() if key in field.dims or key not in dataset.dims}
+        if not isinstance(given, Mapping):
+            raise TypeError("a Dataset's dimensions have no order: give a dict of their names in place of a sequence")
+        kept = {}
+        for key, value in given.items():
+            # x and y are each map's own, and z is one dimension for all.
+            is_own = key in ("x", "y") and key not in dataset.dims
+            name = key if is_own or key in dataset.dims else deepest.names[deepest.called(key, option)]
+            if name in field.dims or (is_own and any(field is other for other in maps)):
+                kept[name] = value
+        return kept
 
     def options_for(field: Any) -> Options:
-        return options._replace(sigma=concerning(field, options.sigma), boundary=concerning(field, options.boundary))
+        return options._replace(sigma=concerning(field, "sigma"), boundary=concerning(field, "boundary"))
 
-    return {field.name: (field, own) for field in fields if (own := options_for(field)).sigma != {}}
+    if isinstance(options.sigma, Mapping):
+        maps_and_others = [(field, options_for(field)) for field in maps + others]
+        return {field.name: (field, own) for field, own in maps_and_others if own.sigma}
+    if left := [str(field.name) for field in others if field.ndim > 1]:
+        notices.append(f"these are not on the map, and are kept as they are: {', '.join(left)}")
+    return {field.name: (field, options_for(field)) for field in maps}
+
+
+def _sort_variables(dataset: Any) -> tuple[list[Any], list[Any]]:
+    """Those that lie on a map, and the other quantities. Each has the variables that place it among its coordinates."""
+    names = {str(name): name for name, own in dataset.data_vars.items() if own.dtype.kind in "iuf" and own.size > 0}
+    variables = {text: dataset.variables[name] for text, name in names.items() if dataset.variables[name].ndim > 0}
+    if not variables:
+        raise ValueError("the Dataset has no variable of numbers")
+    # A grid mapping is often a data variable, and so are the cells' positions.
+    placed = dataset.set_coords([name for name, variable in dataset.data_vars.items() if variable.ndim == 0])
+    maps, quantities = _core.find_fields(_labels.encode(variables, placed.coords.variables, reads_positions=False))
+    placed = placed.set_coords([names[text] for text in variables if text not in maps + quantities])
+    others = [text for text in quantities if text not in maps]
+    return [placed[names[text]] for text in maps if text in names], [
+        placed[names[text]] for text in others if text in names
+    ]
+
+
+def _axes_of(array: Any) -> Axes:
+    return Axes(array.dims, array.shape, _map_of(array) or tuple(range(array.ndim))[-2:])
+
+
+def _map_of(array: Any) -> tuple[int, ...] | None:
+    names = [str(dimension) for dimension in array.dims]
+    found = _core.find_map(labels_of(array, reads_positions=False), name_of(array))
+    return found and tuple(names.index(name) for name in found)
 
 
 def plan_of(array: Any, options: Options) -> Plan:
-    if array.size == 0 or array.ndim == 0:
+    if array.size == 0 or array.ndim == 0 or np.isnan(array.size):
         return make_plan(array.shape, array.dims, options)
-    names = [str(dimension) for dimension in array.dims]
-    found = _core.find_map(labels_of(array, reads_positions=False), name_of(array))
-    plan = make_plan(array.shape, array.dims, options, found and tuple(names.index(name) for name in found))
+    if array.dtype.kind == "i" and str(array.attrs.get("_Unsigned")).lower() == "true":
+        raise ValueError("the values are unsigned numbers that were not decoded; apply xarray.decode_cf first")
+    plan = make_plan(array.shape, array.dims, options, _map_of(array))
     has_unit = any(isinstance(width, str) for width in plan.recipe.sigma[-2:])
     labels = labels_of(in_order(array, plan), reads_positions=has_unit)
-    declared = [value for key in _MARKERS if key in array.attrs for value in np.ravel(array.attrs[key])]
-    markers = tuple(dict.fromkeys(array.dtype.type(value) for value in declared if _can_hold(array.dtype, value)))
-    return Plan(plan.order, plan.recipe._replace(labels=(labels, name_of(array))), markers)
+    markers = markers_of(array)
+    return Plan(plan.order, plan.recipe._replace(labels=(labels, name_of(array))), markers, next(iter(markers), None))
+
+
+def markers_of(array: Any) -> tuple[float, ...]:
+    declared = [value for key in _MARKERS for value in _labels.numbers_in(array.attrs.get(key))]
+    return tuple(dict.fromkeys(array.dtype.type(value) for value in declared if _can_hold(array.dtype, value)))
 
 
 def in_order(array: Any, plan: Plan) -> Any:
@@ -90,7 +131,7 @@ def labels_of(array: Any, reads_positions: bool) -> bytes:
 
 
 def _can_hold(dtype: np.dtype[Any], value: Any) -> bool:
-    if not isinstance(value, np.number) or not np.isfinite(value):
+    if not np.isfinite(value):
         return False
     with np.errstate(all="ignore"):
-        return dtype.kind == "f" or bool(value.astype(dtype) == value)
+        return bool(np.isfinite(value.astype(dtype)) if dtype.kind == "f" else value.astype(dtype) == value)

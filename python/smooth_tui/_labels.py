@@ -23,6 +23,9 @@ def encode(fields: Mapping[str, Any], coordinates: Mapping[Hashable, Any], reads
     """Of xarray's Variables. Coordinates of several dimensions may be large or lazy, and are read only if asked."""
     labels = []
     for name, variable in coordinates.items():
+        if variable.ndim > 2:
+            # As in a file, positions that have further dimensions are those of the first slice.
+            variable = variable[(0,) * (variable.ndim - 2)]
         values, attributes = _numbers(variable, is_read=variable.ndim < 2 or reads_positions)
         if values is not None:
             dtype = "int64" if values.dtype.kind in "biu" else "float32" if values.itemsize <= 4 else "float64"
@@ -44,12 +47,22 @@ def _label(name: Hashable, variable: Any, attributes: Mapping[Any, Any], dtype: 
     kept: list[tuple[str, str | list[float]]] = []
     for key, value in attributes.items():
         if isinstance(value, str):
-            kept.append((str(key), value))
-        elif isinstance(value, (int, float, np.number, np.ndarray, list, tuple)):
-            numbers = np.asarray(value, dtype=object).ravel()
-            if all(isinstance(number, (int, float, np.integer, np.floating)) for number in numbers):
-                kept.append((str(key), [float(number) for number in numbers]))
+            kept.append((_text(key), _text(value)))
+        elif numbers := numbers_in(value):
+            kept.append((_text(key), [float(number) for number in numbers]))
     return Label(str(name), [(str(dimension), size) for dimension, size in variable.sizes.items()], kept, dtype, values)
+
+
+def _text(value: Any) -> str:
+    return str(value).encode(errors="replace").decode()
+
+
+def numbers_in(attribute: Any) -> list[Any]:
+    """Empty for an attribute that is anything else."""
+    parts = list(np.ravel(attribute)) if isinstance(attribute, np.ndarray) else attribute
+    parts = parts if isinstance(parts, (list, tuple)) else [parts]
+    are_numbers = all(np.isscalar(part) and np.asarray(part).dtype.kind in "iuf" for part in parts)
+    return [np.asarray(part)[()] for part in parts] if are_numbers else []
 
 
 def _numbers(variable: Any, is_read: bool) -> tuple[Array | None, Mapping[Any, Any]]:
@@ -59,13 +72,14 @@ def _numbers(variable: Any, is_read: bool) -> tuple[Array | None, Mapping[Any, A
     values = variable.values
     if values.dtype.kind in "biuf":
         return values, variable.attrs
-    first = values.flat[0] if values.size > 0 else None
+    first: Any = values.flat[0] if values.size > 0 else None
     if values.dtype.kind == "m":
         return values / np.timedelta64(1, "s"), {"units": "seconds"}
-    if values.dtype.kind == "M":
-        origin = np.datetime64(0, "s")
-        return (values - origin) / np.timedelta64(1, "s"), {"units": "seconds since 1970-01-01"}
-    if hasattr(first, "calendar"):
+    # Counted from 1970, a fine step would be lost in the rounding.
+    if values.dtype.kind == "M" and not np.isnat(values).any():
+        origin = np.datetime64(first, "s")
+        return (values - origin) / np.timedelta64(1, "s"), {"units": f"seconds since {origin}"}
+    if hasattr(first, "timetuple"):
         seconds = np.array([(time - first).total_seconds() for time in values.flat]).reshape(values.shape)
-        return seconds, {"units": f"seconds since {first}", "calendar": first.calendar}  # type: ignore[union-attr]
+        return seconds, {"units": f"seconds since {first}", "calendar": getattr(first, "calendar", "standard")}
     return None, {}

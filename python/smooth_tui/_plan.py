@@ -2,8 +2,12 @@
 
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from datetime import timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from . import _core
 
@@ -12,12 +16,13 @@ T = TypeVar("T")
 Width: TypeAlias = float | str | None
 """In cells, or with a unit. None is the default width."""
 PerAxis: TypeAlias = T | Sequence[T] | Mapping[Any, T]
+Sigma: TypeAlias = "PerAxis[Width | np.number[Any] | timedelta | np.timedelta64] | NDArray[Any]"
 
 
 class Options(NamedTuple):
     """As the caller gave them."""
 
-    sigma: PerAxis[Width]
+    sigma: Sigma
     radius: PerAxis[int | None]
     boundary: PerAxis[str | None]
     iterations: int
@@ -47,7 +52,30 @@ class Plan(NamedTuple):
     """The array's axes, in the order of the recipe's."""
     recipe: Recipe
     markers: tuple[float, ...] = ()
-    """Values that mean missing. The first is written back."""
+    """Values that mean missing in the input."""
+    written_marker: float | None = None
+    """What the result has in place of NaN."""
+
+
+class Axes(NamedTuple):
+    names: Sequence[Hashable]
+    shape: tuple[int, ...]
+    plane: tuple[int, ...]
+    """Those of the map."""
+
+    def called(self, key: Hashable, option: str) -> int:
+        """By its own name, by its number, or as x, y and z, which mean what they do in the command."""
+        rank = len(self.names)
+        if key in self.names:
+            return self.names.index(key)
+        if isinstance(key, int) and -rank <= key < rank:
+            return key % rank
+        leading = sorted(set(range(rank)) - set(self.plane), key=lambda axis: (self.shape[axis] > 1, axis))
+        usual: dict[Hashable, int] = dict(zip("xyz", [*reversed(self.plane), *leading[-1:]], strict=False))
+        if key not in usual:
+            known = ", ".join(repr(name) for name in dict.fromkeys([*self.names, *usual]))
+            raise ValueError(f"{option} names {key!r}, which is no axis; there are {known}")
+        return usual[key]
 
 
 @lru_cache(maxsize=2)
@@ -62,15 +90,14 @@ def make_plan(
     """`map_axes` are y and x, where the coordinates tell. `names` are numbers for a plain array."""
     rank = len(shape)
     plane = map_axes or tuple(range(rank))[-2:]
-    sigma: list[Width] = _per_axis("sigma", options.sigma, names, plane, _width, 0.0)
+    axes = Axes(names, shape, plane)
+    sigma: list[Width] = _per_axis("sigma", options.sigma, axes, _width, 0.0)
+    radius = _per_axis("radius", options.radius, axes, _radius, None)
+    boundaries = [options.boundary] * rank if isinstance(options.boundary, str) else options.boundary
+    boundary = _per_axis("boundary", boundaries, axes, _boundary, None)
     smoothed = [axis for axis, width in enumerate(sigma) if width != 0]
     if map_axes is None and len(smoothed) >= 2:
         plane = tuple(smoothed[-2:])
-    radius = _per_axis("radius", options.radius, names, plane, _radius, None)
-    boundary = _per_axis("boundary", options.boundary, names, plane, _boundary, None)
-    # Lengths are measured with x along the rows. Cells need no such copy.
-    if not any(isinstance(sigma[axis], str) for axis in plane):
-        plane = tuple(sorted(plane))
     order = (*[axis for axis in range(rank) if axis not in plane], *plane)
 
     def ordered(values: Sequence[T], for_new_axis: T) -> tuple[T, ...]:
@@ -85,8 +112,8 @@ def make_plan(
         ordered(radius, None),
         ordered(boundary, None),
         _count("iterations", options.iterations),
-        options.missing,
-        options.stencil,
+        str(options.missing),
+        str(options.stencil),
         str(options.device),
         None,
     )
@@ -94,46 +121,32 @@ def make_plan(
 
 
 def is_one_value(given: Any) -> bool:
-    return given is None or isinstance(given, (float, int, str)) or getattr(given, "ndim", None) == 0
+    return given is None or isinstance(given, (float, int, str, timedelta)) or getattr(given, "ndim", None) == 0
 
 
-def _per_axis(
-    option: str, given: Any, names: Sequence[Hashable], plane: Sequence[int], convert: Callable[[Any], T], unset: T
-) -> list[T]:
-    values = [unset] * len(names)
+def _per_axis(option: str, given: Any, axes: Axes, convert: Callable[[Any], T], unset: T) -> list[T]:
+    values = [unset] * len(axes.names)
     if is_one_value(given):
-        for axis in plane:
+        for axis in axes.plane:
             values[axis] = convert(given)
-    elif isinstance(given, Mapping):
-        axes = [_axis_called(option, key, names, plane) for key in given]
-        if len(set(axes)) < len(axes):
+    elif isinstance(given, (dict, Mapping)):
+        named = [axes.called(key, option) for key in given]
+        if len(set(named)) < len(named):
             raise ValueError(f"{option} names one axis twice: {list(given)}")
-        for axis, value in zip(axes, given.values(), strict=True):
+        for axis, value in zip(named, given.values(), strict=True):
             values[axis] = convert(value)
     elif isinstance(given, Iterable):
         values = [convert(value) for value in given]
-        if len(values) != len(names):
-            raise ValueError(f"{option} has {len(values)} values for {len(names)} axes")
+        if len(values) != len(axes.names):
+            raise ValueError(f"{option} has {len(values)} values for {len(axes.names)} axes")
     else:
         raise TypeError(f"{option} must be one value, a sequence or a dict, not {type(given).__name__}")
     return values
 
 
-def _axis_called(option: str, key: Hashable, names: Sequence[Hashable], plane: Sequence[int]) -> int:
-    """By its own name, by its number, or as x, y and z, which mean what they do in the command."""
-    if key in names:
-        return names.index(key)
-    if isinstance(key, int) and -len(names) <= key < len(names):
-        return key % len(names)
-    leading = [axis for axis in range(len(names)) if axis not in plane]
-    usual: dict[Hashable, int] = dict(zip("xyz", [*reversed(plane), *leading[-1:]], strict=False))
-    if key not in usual:
-        known = ", ".join(repr(name) for name in dict.fromkeys([*names, *usual]))
-        raise ValueError(f"{option} names {key!r}, which is no axis; there are {known}")
-    return usual[key]
-
-
 def _width(given: Any) -> Width:
+    if isinstance(given, (timedelta, np.timedelta64)):
+        return f"{np.timedelta64(given) / np.timedelta64(1, 's')}s"
     return given if given is None or isinstance(given, str) else float(given)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._plan import Options, is_one_value
-from ._smooth import as_array, smooth_anything
+from ._smooth import cells_of, smooth_anything
 
 _BOUNDARIES = {
     "reflect": "reflect",
@@ -25,7 +25,7 @@ _USUAL_TRUNCATE = 4.0
 
 def gaussian_filter(
     input: ArrayLike,
-    sigma: float | Sequence[float],
+    sigma: ArrayLike,
     order: int | Sequence[int] = 0,
     output: NDArray[Any] | DTypeLike | None = None,
     mode: str | Sequence[str] = "reflect",
@@ -45,7 +45,7 @@ def gaussian_filter(
       result by up to 3e-4 of the input's range. Any other value cuts exactly.
     - An `order` or a `cval` other than 0 raises NotImplementedError.
     """
-    data = as_array(input)
+    data = cells_of(input)
     chosen = range(data.ndim) if axes is None else [_axis(axis, data.ndim) for axis in np.atleast_1d(axes)]
     if len(set(chosen)) < len(chosen):
         raise ValueError("axes must be unique")

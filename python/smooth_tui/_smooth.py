@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _labelled
-from ._arrays import ensure_can_take, smooth_array
-from ._plan import Options, PerAxis, Plan, Width, make_plan
+from ._arrays import as_array, ensure_can_take, smooth_array
+from ._plan import Options, PerAxis, Plan, Sigma, make_plan
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -29,7 +29,7 @@ Stencil: TypeAlias = Literal["gaussian", "laplace", "diffusion"]
 @overload
 def smooth(
     data: Kept,
-    sigma: PerAxis[Width] = None,
+    sigma: Sigma = None,
     *,
     iterations: int = 1,
     boundary: PerAxis[str | None] = None,
@@ -41,7 +41,7 @@ def smooth(
 @overload
 def smooth(
     data: ArrayLike,
-    sigma: PerAxis[Width] = None,
+    sigma: Sigma = None,
     *,
     iterations: int = 1,
     boundary: PerAxis[str | None] = None,
@@ -52,7 +52,7 @@ def smooth(
 ) -> NDArray[np.floating[Any]]: ...
 def smooth(
     data: Any,
-    sigma: PerAxis[Width] = None,
+    sigma: Sigma = None,
     *,
     iterations: int = 1,
     boundary: PerAxis[str | None] = None,
@@ -76,8 +76,8 @@ def smooth(
     iterations
         How many times the filter is applied.
     boundary
-        "reflect", "mirror", "nearest", "wrap", "zero" or "fixed", in the same forms as `sigma`. The default is
-        "reflect", but a length wraps round a globe.
+        "reflect", "mirror", "nearest", "wrap", "zero" or "fixed", for all axes or, as for `sigma`, for each. The
+        default is "reflect", but a length wraps round a globe.
     missing
         "normalize" averages the valid neighbours, "conserve" keeps the total, and "fill" closes gaps.
     stencil
@@ -110,31 +110,34 @@ def smooth_anything(data: Any, options: Options, out: Any) -> Any:
             from ._chunked import smooth_chunked
 
             return smooth_chunked(cells, plan, notices)
-        target = out.data if is_instance(out, "xarray", "DataArray") else out
+        target = out
+        if is_instance(out, "xarray", "DataArray"):
+            target, plan = out.data, plan._replace(written_marker=next(iter(_labelled.markers_of(out)), None))
         if target is not None:
             ensure_can_take(target, cells.shape)
-        return smooth_array(cells, plan, target, notices)
+        return smooth_array(as_array(cells), plan, target, notices)
 
     if is_instance(data, "xarray", "Dataset"):
         if out is not None:
             raise TypeError("a Dataset's result cannot go into out")
-        result = _labelled.smooth_dataset(data, options, smooth_cells)
+        result = _labelled.smooth_dataset(data, options, smooth_cells, notices)
     elif is_instance(data, "xarray", "DataArray"):
         if is_instance(out, "xarray", "DataArray"):
             if out.dims != data.dims:
                 raise ValueError(f"out has the dimensions {out.dims}, and the data {data.dims}")
-            out.load()
+            _labelled.drop_packing(out.load())
         result = _labelled.smooth_dataarray(data, options, smooth_cells)
     else:
-        cells = data if is_instance(data, "dask.array", "Array") else as_array(data)
+        cells = cells_of(data)
         result = smooth_cells(cells, make_plan(cells.shape, range(cells.ndim), options))
     for notice in dict.fromkeys(notices):
         warnings.warn(notice, stacklevel=3)
     return out if is_instance(out, "xarray", "DataArray") else result
 
 
-def as_array(data: Any) -> NDArray[Any]:
-    return data if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
+def cells_of(data: Any) -> Any:
+    """As an array in memory, or a lazy one."""
+    return data if is_instance(data, "dask.array", "Array") else as_array(data)
 
 
 def is_instance(thing: object, module: str, name: str) -> bool:

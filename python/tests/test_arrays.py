@@ -62,6 +62,32 @@ def test_a_wide_filter_on_a_large_array_keeps_a_small_signal(device):
     assert_close(smooth(values, 12, device=device), ndimage.gaussian_filter(values, 12), values, 3e-4)
 
 
+def test_a_name_means_one_axis_and_one_boundary_means_them_all():
+    values = landscape(np.random.default_rng(1), (9, 20, 30))
+    expected = ndimage.gaussian_filter(values, (1, 2, 0), mode=["reflect", "wrap", "reflect"])
+    assert_close(smooth(values, {"z": 1, "y": 2}, boundary={"y": "wrap"}), expected, values)
+    assert_close(
+        smooth(values, (1, 2, 2), boundary="wrap"), ndimage.gaussian_filter(values, (1, 2, 2), mode="wrap"), values
+    )
+
+
+def test_other_kinds_of_mask_are_kept():
+    from astropy.nddata import CCDData
+    from astropy.utils.masked import Masked
+
+    values, mask = np.array([[1.0, 999, 1]]), np.array([[False, True, False]])
+    for given in [Masked(values, mask), CCDData(values, unit="adu", mask=mask), list(np.ma.array(values, mask=mask))]:
+        assert smooth(given, 1).tolist() == [[1, None, 1]]
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"), [([1, -9999], "-9999"), ([1, 9.96921e36], "missing"), ([0, 1e-60], "too small")]
+)
+def test_values_that_will_not_smooth_as_meant_get_a_warning(values, cause):
+    with pytest.warns(UserWarning, match=cause):
+        smooth(values, 1)
+
+
 def test_laplace_takes_the_mean_of_four_neighbours():
     values = landscape(np.random.default_rng(3), (2, 12, 13))
     cross = np.array([[[0, 1, 0], [1, 0, 1], [0, 1, 0]]]) / 4

@@ -39,7 +39,7 @@ def test_any_chunks_give_scipys_answer(seed):
 
 
 @pytest.mark.parametrize("boundary", ["fixed", "zero", "wrap"])
-def test_many_iterations_need_no_halo_of_many_radii(boundary):
+def test_many_iterations_agree_across_chunks(boundary):
     values = np.random.default_rng(0).random((900, 40))
     values[300:450, 10:] = np.nan
     options = {"iterations": 200, "boundary": boundary}
@@ -66,6 +66,9 @@ def test_a_dataset_and_masked_chunks_stay_lazy(sst):
 def test_a_mistake_is_named_before_anything_is_computed(sst):
     with pytest.raises(ValueError, match="third axis"):
         smooth(sst.chunk(time=1), {"time": 1, "lat": "300km", "lon": "300km"})
+    rows = da.ones((6, 6), chunks=3)
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        smooth(rows[rows[:, 0] > 0], 1)
 
 
 @pytest.mark.filterwarnings("ignore:Consolidated metadata")

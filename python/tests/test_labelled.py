@@ -46,6 +46,7 @@ def test_a_repeated_meridian_counts_once(sst):
         found = smooth(closed, sigma, boundary=boundary)
         assert_close(found[..., :-1], smooth(sst, sigma, boundary=boundary), sst)
         assert_close(found[..., -1], found[..., 0], sst, 0)
+        assert_close(smooth(closed.T, sigma, boundary=boundary).T, found, sst, 0)
 
 
 def test_diffusion_takes_uneven_cells(device):
@@ -72,6 +73,7 @@ def test_a_curvilinear_grid_is_found_by_its_positions(sst, tmp_path):
     subprocess.run([sys.executable, "-m", "smooth_tui", *options.split()], cwd=tmp_path, check=True)
     found = smooth(field, "100km", stencil="diffusion")
     assert_close(found, xr.load_dataarray(tmp_path / "out.nc"), field)
+    assert_close(smooth(field.reset_coords(), "100km", stencil="diffusion").sst, found, field)
     assert float(found.std()) < float(field.std())
     assert_close(found[..., 1], smooth(field[..., 1], "100km", stencil="diffusion"), field)
 
@@ -85,6 +87,27 @@ def test_a_named_dimension_takes_its_own_units(sst, calendar):
         smooth(sst[[0, 1, 3]], {"time": "3d"})
     with pytest.warns(UserWarning, match="not evenly spaced"):
         smooth(sst[[0, 1, 3]], {"time": 1})
+
+
+def test_a_series_and_a_section_take_units_too(sst):
+    series, section = sst[:, 30, 0].fillna(0), sst.mean("lon")
+    for width in ["3d", np.timedelta64(3, "D")]:
+        assert_close(smooth(series, {"time": width}), exact.gaussian(series, 1.5), series)
+    assert_close(smooth(section, {"time": "3d", "lat": "6deg"}), exact.gaussian(section, (1.5, 2)), sst)
+    quick = series.assign_coords(time=np.datetime64("2024-01-01", "ns") + np.arange(6) * np.timedelta64(1, "ms"))
+    assert_close(smooth(quick, "2ms"), exact.gaussian(series, 2), series)
+
+
+def test_odd_attributes_do_no_harm(sst):
+    odd = {"step": np.timedelta64(1, "D"), "name": "caf\udce9", "ragged": [1, [2]], "missing_value": "n/a", 3: None}
+    found = smooth(sst.assign_attrs(odd, _FillValue=-9.0), {"time": 1})
+    assert found.attrs["missing_value"] == "n/a"
+    assert_close(found.where(found != -9), exact.gaussian(sst, (1, 0, 0)), sst)
+
+
+def test_out_gets_no_marker_that_it_does_not_declare(sst):
+    found = smooth(sst.fillna(-999).assign_attrs(_FillValue=-999), {"time": 1}, out=xr.zeros_like(sst))
+    assert_close(found, exact.gaussian(sst, (1, 0, 0)), sst)
 
 
 def test_a_raster_that_was_not_decoded_keeps_its_nodata():
@@ -113,12 +136,14 @@ def test_a_dataset_has_its_maps_smoothed_and_the_rest_kept(sst):
         "source": "a model",
     }
     dataset = xr.Dataset({"sst": sst, "depth": sst[0].drop_vars("time").T, **rest}, attrs={"title": "sea"})
-    found = smooth(dataset, "500km")
+    with pytest.warns(UserWarning, match="kept as they are: zonal$"):
+        found = smooth(dataset, "500km")
     xr.testing.assert_identical(found.drop_vars(["sst", "depth"]), dataset.drop_vars(["sst", "depth"]))
     assert list(found) == list(dataset)
     assert_close(found.depth.T, exact.great_circle(sst[0], 500), sst, 1e-3)
-    in_time = smooth(dataset, {"time": 1})
-    xr.testing.assert_identical(in_time.depth, dataset.depth)
+    in_time = smooth(dataset, {"z": 1})
+    xr.testing.assert_identical(*(both[["depth", "flag", "time_bnds"]] for both in (in_time, dataset)))
+    assert_close(in_time["index"], exact.gaussian(dataset["index"], 1), sst)
     assert_close(in_time.sst, exact.gaussian(sst, (1, 0, 0)), sst)
     with pytest.raises(ValueError, match="'level', which is no axis"):
         smooth(dataset, {"level": 1})

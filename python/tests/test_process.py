@@ -75,12 +75,14 @@ def test_a_forked_child_has_the_cpu_and_is_told_about_the_gpu(device):
 
 def test_a_field_that_goes_through_a_small_gpu_in_bands_may_be_its_own_result(device):
     code = """
-        import sys, numpy, scipy.ndimage, smooth_tui
+        import sys, warnings, numpy, scipy.ndimage, smooth_tui
         values = numpy.random.default_rng(0).random((3000, 500), "f4")
         expected = scipy.ndimage.gaussian_filter(values, 2)
-        print(abs(smooth_tui.smooth(values, 2, out=values, device=sys.argv[1]) - expected).max() < 1e-5)
+        with warnings.catch_warnings(record=True) as caught:
+            smooth_tui.smooth(values, 2, out=values, device=sys.argv[1])
+        print(abs(values - expected).max() < 1e-5, any("in bands" in str(warning.message) for warning in caught))
     """
-    assert python(code, device, SMOOTH_TUI_GPU="memory:8000000") == "True"
+    assert python(code, device, SMOOTH_TUI_GPU="memory:8000000") == f"True {device == 'gpu'}"
 
 
 def test_only_numpy_is_needed_and_the_command_does_without():

@@ -48,22 +48,17 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Smooth a field without a screen
     Run(Box<run::RunArgs>),
-    /// Describe the fields of a file
     Info(info::InfoArgs),
-    /// Compare two fields: the largest difference, and where
     Diff(diff::DiffArgs),
-    /// List every device, its limits, and which one auto takes
     Devices(devices::DevicesArgs),
-    /// Time the strategies against each other and against this device's ceilings
     Bench(bench::BenchArgs),
-    /// Write a WGSL kernel to start from, for --kernel
     Kernel(kernel::KernelArgs),
-    /// Stand in for the classic smoother program
     Smoother(smoother::SmootherArgs),
     /// Print completions for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        shell: clap_complete::Shell,
+    },
     /// Print the man page
     Man,
 }

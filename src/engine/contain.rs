@@ -1,8 +1,9 @@
-//! Turns a dependency's panic into an ordinary error.
+//! Keeps a panic from spreading: a dependency's becomes an ordinary error, and a lock outlives its holder's.
 
 use std::{
     cell::Cell,
     panic::{self, AssertUnwindSafe},
+    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 thread_local! {
@@ -23,4 +24,9 @@ pub fn panics<T>(work: impl FnOnce() -> T) -> Result<T, String> {
         let cause = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         cause.and_then(|text| text.lines().next()).unwrap_or("no cause given").to_owned()
     })
+}
+
+/// Another thread's panic is passed on when that thread is joined, and not here.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

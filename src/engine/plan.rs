@@ -21,6 +21,8 @@ const GPU_START_SECONDS: f64 = 0.7;
 const GPU_VISIT_SECONDS: f64 = 0.5e-3;
 /// Bytes a second over the bus, in either direction.
 const BUS_RATE: f64 = 8e9;
+/// The same for a card that has measured at least half as fast as an H100, on which it is 26e9 up and 34e9 down.
+const FAST_BUS_RATE: f64 = 24e9;
 /// What a GPU's driver and the staging buffers add to the resident size.
 const DRIVER_BYTES: u64 = 512 << 20;
 /// Larger bands gain nothing, and leave less for the file cache.
@@ -56,6 +58,8 @@ pub struct Facts {
     /// Whether other processes have the rest of the slice.
     pub is_shared: bool,
     pub texture: Texture,
+    /// Whether the slice stays in the caller's memory, so that the CPU too must copy it in and out.
+    pub is_lent: bool,
     pub gpu: GpuState,
     /// Bytes that the host can give.
     pub host_memory: u64,
@@ -152,6 +156,7 @@ impl Plan {
             slices: 1,
             is_shared: false,
             texture,
+            is_lent: false,
             gpu: GpuState::Unusable,
             host_memory,
             device_memory: u64::MAX,
@@ -244,11 +249,12 @@ fn takes_gpu(job: &Job, facts: &Facts) -> bool {
 
     let setup = Setup::new(settings.operator.fitted(facts.shape), facts.texture.holes);
     let on_cpu = cpu::costs(&setup, facts.shape);
-    let (start, slowdown) = match facts.gpu {
-        GpuState::Open { slowdown, .. } => (0.0, slowdown),
-        _ => (GPU_START_SECONDS / facts.slices as f64, 1.0),
+    let (start, slowdown, bus_rate) = match facts.gpu {
+        GpuState::Open { slowdown, .. } => (0.0, slowdown, if slowdown <= 2.0 { FAST_BUS_RATE } else { BUS_RATE }),
+        _ => (GPU_START_SECONDS / facts.slices as f64, 1.0, BUS_RATE),
     };
-    let overhead = start + GPU_VISIT_SECONDS + 2.0 * facts.shape.bytes() as f64 / BUS_RATE;
+    let copies_on_cpu = if facts.is_lent { 2.0 * on_cpu.copy * facts.shape.cells() as f64 } else { 0.0 };
+    let overhead = start + GPU_VISIT_SECONDS + 2.0 * facts.shape.bytes() as f64 / bus_rate - copies_on_cpu;
     let saved_share = 1.0 - Costs::of_gpu(slowdown).tap / on_cpu.tap;
     let pays = |cpu_seconds: f64| cpu_seconds * saved_share > overhead;
 
@@ -344,7 +350,7 @@ impl Footprint {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::operator::{Boundary, Operator};
+    use crate::engine::operator::{Axes, Boundary, Operator, Recipe};
 
     const GIB: u64 = 1 << 30;
 
@@ -358,6 +364,7 @@ mod tests {
             slices: 1,
             is_shared: false,
             texture: Texture::default(),
+            is_lent: false,
             gpu: GpuState::Closed,
             host_memory: 64 * GIB,
             device_memory: u64::MAX,
@@ -388,6 +395,15 @@ mod tests {
         assert!(!plan(&job, &facts(1000)).on_gpu);
         assert!(plan(&job, &Facts { slices: 365, ..facts(1000) }).on_gpu);
         assert!(plan(&job, &Facts { gpu: open, ..facts(1000) }).on_gpu);
+    }
+
+    #[test]
+    fn one_wide_filter_of_a_large_array_is_worth_a_fast_card_that_is_open() {
+        let wide = Recipe { sigma: Axes::both(Some(8.0)), ..Recipe::standard(Boundary::Reflect) }.operator().unwrap();
+        let job = Job { settings: Settings::new(wide, Strategy::Auto), ..job(1) };
+        let open = GpuState::Open { kind: DeviceKind::Discrete, slowdown: 1.0 };
+        let on_gpu = |side, gpu| plan(&job, &Facts { gpu, is_lent: true, ..facts(side) }).on_gpu;
+        assert_eq!([on_gpu(16384, open), on_gpu(64, open), on_gpu(16384, GpuState::Closed)], [true, false, false]);
     }
 
     #[test]

@@ -33,9 +33,15 @@ pub fn duration(duration: Duration) -> String {
 
 /// As [`duration`], for times that may be under a nanosecond.
 pub fn seconds(seconds: f64) -> String {
+    let (value, unit) = in_time_unit(seconds);
+    format!("{} {unit}", number(value, 3))
+}
+
+/// In the unit that gives it one to three digits before the point.
+pub fn in_time_unit(seconds: f64) -> (f64, &'static str) {
     let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
     let (scale, unit) = units.into_iter().find(|&(scale, _)| seconds >= scale * 0.9995).unwrap_or((1e-9, "ns"));
-    format!("{} {unit}", number(seconds / scale, 3))
+    (seconds / scale, unit)
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{
-    field::{CELLS_PER_TASK, Summary, copy_converted},
+    field::{CELLS_PER_TASK, Summary},
     operator::{Missing, Operator},
 };
 
@@ -51,12 +51,8 @@ impl Units {
 
     pub fn to_kernel(self, values: &mut [f32]) {
         if !self.is_identity() {
-            map(values, |value| self.kernel_value(value));
+            map(values, |value| ((f64::from(value) - self.offset) * self.scale) as f32);
         }
-    }
-
-    pub fn copy_to_kernel(self, values: &[f32], copy: &mut [f32]) {
-        copy_converted(values, copy, |value| self.kernel_value(value));
     }
 
     /// Whether a kernel's values that have the statistics `summary` are the user's already.
@@ -86,11 +82,6 @@ impl Units {
         let Some((min, max)) = summary.range() else { return summary };
         let sum = summary.sum / self.scale + self.offset * summary.valid as f64;
         Summary { min: self.user_value(min), max: self.user_value(max), sum, ..summary }
-    }
-
-    #[inline(always)]
-    fn kernel_value(&self, value: f32) -> f32 {
-        ((f64::from(value) - self.offset) * self.scale) as f32
     }
 
     #[inline(always)]

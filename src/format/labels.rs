@@ -2,15 +2,20 @@
 
 use anyhow::Result;
 
-pub use super::netcdf::labels::{Attribute, Label};
 use super::{
     dataset::Dataset,
+    model::Variable,
     netcdf::labels::{Header, encode},
     origin::Origin,
     recognise::Format,
     request::Request,
     selection::Selection,
     slices::SliceChoice,
+    stack::Leading,
+};
+pub use super::{
+    model::is_usual_marker,
+    netcdf::labels::{Attribute, Label},
 };
 
 pub struct Labels {
@@ -39,6 +44,18 @@ impl Labels {
     pub fn fields(&self) -> Result<Vec<String>> {
         let (numbers, _) = self.dataset.all_fields(self.dataset.choices())?;
         Ok(numbers.into_iter().map(|number| self.dataset.variables()[number].name.clone()).collect())
+    }
+
+    /// Those that hold values of something, and not flags, positions or bounds.
+    pub fn quantities(&self) -> Vec<String> {
+        let is_bounds = |own: &Variable| own.is_auxiliary && own.axes.is_some();
+        let quantities = self.dataset.variables().iter().filter(|own| !own.is_no_quantity && !is_bounds(own));
+        quantities.map(|own| own.name.clone()).collect()
+    }
+
+    pub fn dimension(&self, name: &str, len: usize) -> Leading {
+        let spacing = self.header.spacing(name, len);
+        Leading { name: name.into(), len, is_uneven: len > 2 && spacing == Some(None), spacing: spacing.flatten() }
     }
 
     /// Every slice of `field`.

@@ -3,7 +3,7 @@
 use std::{
     cmp::Ordering,
     ops::Range,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -15,6 +15,7 @@ use super::{
     model::{Coordinate, Dimension, Part, Rules, Scope, Shelf, Variable},
     storage::{guarded, is_same_file, zeroed},
 };
+use crate::engine::contain::locked;
 use crate::engine::field::{
     CELLS_PER_TASK, Window,
     geo::{Frame, Geo, Grid},
@@ -146,7 +147,7 @@ impl Mask {
             |own: &Dimension| field.dimensions.iter().zip(index).find(|(other, _)| *other == own).map(|(_, &i)| i);
         let index: Vec<usize> =
             self.variable().stacked_dimensions().iter().map(|own| along(own).unwrap_or(0)).collect();
-        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = locked(&self.last);
         let band_rows = BAND_CELLS.div_ceil(window.cols);
         for (i, cells) in cells.chunks_mut(band_rows * window.cols).enumerate() {
             let window = Window { row: window.row + i * band_rows, rows: cells.len() / window.cols, ..window };

@@ -1,12 +1,13 @@
 //! NumPy's arrays as a source and a sink.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use numpy::{PyReadonlyArrayDyn, PyReadwriteArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use crate::engine::{
     Result,
+    contain::locked,
     field::{Shape, Window},
     limits::ensure_memory,
     stream::{Cell, Cells, Sink, Source},
@@ -27,6 +28,11 @@ pub enum Output<'py> {
 pub type Ends<'a> = (Box<dyn Source + 'a>, Box<dyn Sink + 'a>);
 
 impl Input<'_> {
+    pub fn has_digits_below_f32(&self) -> bool {
+        let is_tiny = |value: &f64| *value != 0.0 && value.abs() < f32::MIN_POSITIVE.into();
+        matches!(self, Self::Double(array) if array.as_slice().is_ok_and(|values| values.iter().any(is_tiny)))
+    }
+
     pub fn source(&self, shape: Shape) -> PyResult<Box<dyn Source + '_>> {
         Ok(match self {
             Self::Single(array) => Box::new(Cells { shape, values: array.as_slice()? }),
@@ -79,7 +85,7 @@ impl<'a, T: Cell> InPlace<'a, T> {
     }
 
     fn lock(&self) -> MutexGuard<'_, Overwritten<'a, T>> {
-        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.shared)
     }
 
     /// Lets `write` put `count` cells into `slice`.

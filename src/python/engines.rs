@@ -17,7 +17,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::errors::exception;
 use crate::engine::{
     Engine, Job,
+    contain::locked,
     device::{self, DeviceChoice, DeviceInfo, cpu::Cpu},
+    field::Summary,
     run::Observer,
     stream::{Sink, Source},
     team::Alone,
@@ -53,8 +55,13 @@ pub fn devices(py: Python<'_>) -> PyResult<Vec<DeviceInfo>> {
     detached(py, |is_forked| Ok(if is_forked { vec![Cpu::describe()] } else { device::devices() }))
 }
 
-/// Returns the notices.
-pub fn run(job: &Job, source: &mut dyn Source, sink: &mut dyn Sink, is_forked: bool) -> PyResult<Vec<String>> {
+/// Returns the input's statistics, and the notices.
+pub fn run(
+    job: &Job,
+    source: &mut dyn Source,
+    sink: &mut dyn Sink,
+    is_forked: bool,
+) -> PyResult<(Summary, Vec<String>)> {
     let caller = Caller::new();
     let outcome = match if is_forked { None } else { take_turn(&job.device, &caller)? } {
         Some(mut shared) => {
@@ -75,7 +82,7 @@ pub fn run(job: &Job, source: &mut dyn Source, sink: &mut dyn Sink, is_forked: b
         }
     };
     let Seen { notices, interruption, .. } = caller.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
-    interruption.map_or_else(|| outcome.map(|_| notices).map_err(exception), Err)
+    interruption.map_or_else(|| outcome.map(|report| (report.input, notices)).map_err(exception), Err)
 }
 
 /// The shared engine; `None` where it is busy, and the CPU does as well.
@@ -129,7 +136,7 @@ impl Caller {
     }
 
     fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.seen)
     }
 
     fn check_signals(&self) -> PyResult<()> {

@@ -42,8 +42,8 @@ pub fn find_map(labels: &[u8], name: &str) -> PyResult<Option<(String, String)>>
     Ok(Labels::open(labels).map_err(exception)?.map_of(name).map(Into::into))
 }
 
-/// The variables that are worth smoothing.
+/// The variables that lie on a map, and all that hold quantities.
 #[pyfunction]
-pub fn find_fields(labels: &[u8]) -> PyResult<Vec<String>> {
-    Labels::open(labels).and_then(|labels| labels.fields()).map_err(exception)
+pub fn find_fields(labels: &[u8]) -> PyResult<(Vec<String>, Vec<String>)> {
+    Labels::open(labels).and_then(|labels| Ok((labels.fields()?, labels.quantities()))).map_err(exception)
 }

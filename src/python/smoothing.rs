@@ -14,13 +14,17 @@ use crate::{
         Job, Settings, Strategy,
         device::DeviceChoice,
         field::{
-            Shape, Texture,
-            geo::{Geo, Width},
+            Shape, Summary, Texture,
+            geo::{Frame, Geo, Width},
         },
         limits::MAX_ITERATIONS,
         operator::{Axes, Boundary, Lead, Operator, Recipe, Volume},
+        text::number,
     },
-    format::{Leading, Selection, labels::Labels},
+    format::{
+        Leading,
+        labels::{Labels, is_usual_marker},
+    },
 };
 
 /// A lazy array may have holes anywhere.
@@ -98,7 +102,15 @@ impl Smoothing {
             Some(values) => (values.source(shape)?, out.sink(shape)?),
             None => out.in_place(shape, job.settings.operator.slices())?,
         };
-        engines::detached(py, |is_forked| engines::run(&job, &mut *source, &mut *sink, is_forked))
+        let (input, mut notices) =
+            engines::detached(py, |is_forked| engines::run(&job, &mut *source, &mut *sink, is_forked))?;
+        notices.extend(undeclared_marker(&input));
+        if input.magnitude() < f32::MIN_POSITIVE && values.as_ref().is_some_and(Input::has_digits_below_f32) {
+            notices.push(
+                "all the values are too small for float32, in which the kernels compute; scale them first".into(),
+            );
+        }
+        Ok(notices)
     }
 }
 
@@ -118,18 +130,24 @@ impl Smoothing {
 impl Given {
     fn smoothing(&self) -> Result<Smoothing> {
         ensure!(self.iterations <= MAX_ITERATIONS, "there may be {MAX_ITERATIONS} iterations at most");
-        let selection = self.labels.as_ref().map(|(labels, name)| Labels::open(labels)?.select(name)).transpose()?;
-        let (selection, (recipe, mut notices)) = match selection {
-            Some(selection) => {
-                let tuned = selection.tuned(|own| self.recipe(&own.geo()?), |(recipe, _)| recipe.boundary.x)?;
-                (Some(tuned.0), tuned.1)
+        let labels = self.labels.as_ref().map(|(labels, _)| Labels::open(labels)).transpose()?;
+        let dimension = |(name, &len): (&String, &usize)| match &labels {
+            Some(labels) => labels.dimension(name, len),
+            None => Leading { name: name.clone(), len, spacing: None, is_uneven: false },
+        };
+        let dimensions: Vec<Leading> = self.names.iter().zip(&self.shape).map(dimension).collect();
+        let tune = |geo: &Geo| self.recipe(geo, of_map(&dimensions));
+        let (selection, (recipe, mut notices)) = match labels.as_ref().zip(self.labels.as_ref()) {
+            Some((labels, (_, field))) => {
+                let (selection, tuned) =
+                    labels.select(field)?.tuned(|own| tune(&own.geo()?), |(recipe, _)| recipe.boundary.x)?;
+                (Some(selection), tuned)
             }
-            None => (None, self.recipe(&Geo::default())?),
+            None => (None, tune(&Geo::default())?),
         };
         let repeats_a_meridian = selection.as_ref().is_some_and(|own| own.shape() != own.stored_shape());
         let Axes { x: cols, y: rows } = of_map(&self.shape).map(|&len| len);
-        let dimensions = selection.as_ref().map_or_else(|| self.unlabelled(), Selection::leading);
-        let leads = self.leads(&dimensions)?;
+        let leads = self.leads(&dimensions[..dimensions.len() - 2])?;
         notices.extend(dimensions.iter().zip(&leads).filter_map(|(dimension, lead)| dimension.notice(lead.sigma)));
         let operator = recipe.operator()?;
         operator.clone().through(Volume::new(rows, leads.clone()))?;
@@ -145,14 +163,22 @@ impl Given {
     }
 
     /// Within a slice, with notices.
-    fn recipe(&self, geo: &Geo) -> Result<(Recipe, Vec<String>)> {
+    fn recipe(&self, geo: &Geo, dimensions: Axes<&Leading>) -> Result<(Recipe, Vec<String>)> {
         let plain = Recipe {
             stencil: named("stencil", &self.stencil)?,
             missing: named("missing", &self.missing)?,
             radius: of_map(&self.radius).map(|&radius| radius),
             ..Recipe::standard(Boundary::Reflect)
         };
-        let Axes { x, y } = of_map(&self.sigma).map(|width| width.as_ref().map(GivenWidth::on_map).transpose());
+        let is_map =
+            geo.positions.is_some() || geo.grid.as_ref().is_some_and(|grid| !matches!(grid.frame, Frame::Other(_)));
+        let Axes { x, y } = of_map(&self.sigma).zip(dimensions).map(|(width, dimension)| {
+            // A series or a section has the units of its own coordinates.
+            let is_own = !is_map && (dimension.spacing.is_some() || dimension.is_uneven);
+            let convert =
+                |width: &GivenWidth| if is_own { width.along(dimension).map(Width::of_cells) } else { width.on_map() };
+            width.as_ref().map(convert).transpose()
+        });
         let (recipe, mut notices) = plain.with_sigma(Axes { x: x?, y: y? }, geo).context("sigma")?;
         let Axes { x, y } = of_map(&self.boundary).map(boundary);
         let given = Axes { x: x?, y: y? };
@@ -166,19 +192,9 @@ impl Given {
         Ok((Recipe { boundary, ..recipe }, notices))
     }
 
-    /// The leading dimensions of a plain array.
-    fn unlabelled(&self) -> Vec<Leading> {
-        let leading = self.names.iter().zip(&self.shape).take(self.shape.len() - 2);
-        leading.map(|(name, &len)| Leading { name: name.clone(), len, spacing: None, is_uneven: false }).collect()
-    }
-
     fn leads(&self, dimensions: &[Leading]) -> Result<Vec<Lead>> {
         let lead = |(axis, dimension): (usize, &Leading)| {
-            let sigma = match &self.sigma[axis] {
-                None => 0.0,
-                Some(GivenWidth::Cells(cells)) => checked(*cells)?,
-                Some(GivenWidth::Text(text)) => dimension.slices_in(text).context("sigma")?,
-            };
+            let sigma = self.sigma[axis].as_ref().map_or(Ok(0.0), |width| width.along(dimension))?;
             let edge = boundary(&self.boundary[axis])?.unwrap_or(Boundary::Reflect);
             Ok(Lead::new(&dimension.name, dimension.len, sigma, self.radius[axis], edge)?)
         };
@@ -187,12 +203,30 @@ impl Given {
 }
 
 impl GivenWidth {
+    /// In steps of `dimension`.
+    fn along(&self, dimension: &Leading) -> Result<f64> {
+        match self {
+            Self::Cells(cells) => checked(*cells),
+            Self::Text(text) => dimension.slices_in(text).with_context(|| format!("sigma={text:?}")),
+        }
+    }
+
     fn on_map(&self) -> Result<Width> {
         match self {
             Self::Cells(cells) => checked(*cells).map(Width::of_cells),
             Self::Text(text) => text.parse().with_context(|| format!("sigma={text:?}")),
         }
     }
+}
+
+/// Counts often saturate at 32767 or 65535, so positive markers of that size pass.
+fn undeclared_marker(input: &Summary) -> Option<String> {
+    let (low, high) = input.range().filter(|(low, high)| low < high)?;
+    let marker = [low, high].into_iter().find(|&end| is_usual_marker(end.into()) && !(0.0..1e20).contains(&end))?;
+    Some(format!(
+        "the data holds {}, which often means missing; it is smoothed like any value unless it is made NaN",
+        number(marker.into(), 7)
+    ))
 }
 
 fn checked(sigma: f64) -> Result<f64> {

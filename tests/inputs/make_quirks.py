@@ -5,6 +5,7 @@ Unless a function says otherwise, the cell at row r and column c holds 10 r + c,
 and row 1, column 2 is the one that is meant to be missing.
 """
 
+import contextlib
 import shutil
 from pathlib import Path
 from typing import Any, Literal
@@ -225,7 +226,9 @@ def datasets() -> None:
     (HERE / "masked.jpg.aux.xml").unlink()
     with geotiff("grads.tif", RAMP.astype("f4"), "EPSG:4807") as grads:
         grads.transform = rasterio.Affine(0.01, 0, 0, 0, -0.01, 52)
-    rasterio.shutil.copy(HERE / "grads.tif", HERE / "grads.nc", driver="netCDF")
+    # GDAL writes the path into the file's history.
+    with contextlib.chdir(HERE):
+        rasterio.shutil.copy("grads.tif", "grads.nc", driver="netCDF")
     (HERE / "grads.tif").unlink()
     geotiff("units.tif", cube.astype("f4"), first={"units": ("m", "K", "Pa")}).close()
     cards = sky(BUNIT="JY/B*M/S", CDELT1=-1 / 3600, CDELT2=1 / 3600)

@@ -1,16 +1,12 @@
 //! A run as it goes: its notices, and a progress bar. The bar shows only on a terminal, and only
 //! once the run has taken a moment.
 
-use std::{
-    collections::HashSet,
-    ops::ControlFlow,
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashSet, ops::ControlFlow, sync::Mutex, time::Duration};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use super::task::Task;
+use crate::engine::contain::locked;
 use crate::{
     cli::output,
     engine::{run::Observer, text::printable},
@@ -131,8 +127,4 @@ impl Observer for Progress {
             self.bar.suspend(|| output::notice(text));
         }
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -226,6 +226,9 @@ pub trait Device: Send {
     /// Copies `window` of `from` into another field, with its first cell at `row`, `col`.
     fn copy(&mut self, from: FieldId, window: Window, to: FieldId, row: usize, col: usize) -> Result<()>;
 
+    /// Brings each valid cell within `range`, and adds `amount` to it.
+    fn shift(&mut self, field: FieldId, range: [f32; 2], amount: f32) -> Result<()>;
+
     /// `asked`, or the nearest kernel that can do `setup` here.
     fn kernel_for(&self, setup: &Setup, asked: Kernel) -> Kernel;
 

@@ -27,13 +27,22 @@ pub struct Devices {
     /// What `gpu` is the answer to.
     choice: DeviceChoice,
     gpu: Gpu,
+    /// Whether `gpu` was opened for an earlier choice, and is only kept in case that comes again.
+    is_passed_over: bool,
 }
 
 impl Devices {
-    /// Closes a GPU that was opened for another choice.
+    /// Closes the open GPU only if `choice` means another.
     pub fn choose(&mut self, choice: &DeviceChoice) {
-        if *choice != self.choice && *choice != DeviceChoice::Cpu {
-            self.choice = choice.clone();
+        if *choice == self.choice || *choice == DeviceChoice::Cpu {
+            return;
+        }
+        self.choice = choice.clone();
+        let Gpu::Open(session) = &self.gpu else { return self.close_gpu() };
+        let (open, named) = (session.device(), choice.resolve(Fallback::Cpu).ok());
+        let takes_any = matches!(choice, DeviceChoice::Auto | DeviceChoice::Gpu) && open.kind.is_hardware_gpu();
+        self.is_passed_over = named.as_ref().is_some_and(|named| named.adapter.is_none());
+        if !(takes_any || self.is_passed_over || named.is_some_and(|named| named.adapter == open.adapter)) {
             self.close_gpu();
         }
     }
@@ -41,6 +50,7 @@ impl Devices {
     pub fn gpu_state(&self) -> GpuState {
         match &self.gpu {
             Gpu::Closed | Gpu::Opening(_) => GpuState::Closed,
+            Gpu::Open(_) if self.is_passed_over => GpuState::Unusable,
             Gpu::Open(session) => GpuState::Open { kind: session.device().kind, slowdown: session.slowdown() },
             Gpu::Absent => GpuState::Unusable,
         }
@@ -67,6 +77,7 @@ impl Devices {
     }
 
     pub fn close_gpu(&mut self) {
+        self.is_passed_over = false;
         // A driver that is still loading when the process ends can crash it.
         if let Gpu::Opening(thread) = std::mem::take(&mut self.gpu) {
             let _ = thread.join();

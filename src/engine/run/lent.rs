@@ -8,6 +8,7 @@ use crate::engine::{
     Job, Result, Session, Verify,
     device::DeviceKind,
     field::{Summary, Texture},
+    units::Units,
 };
 
 /// From this size on, a result's pages are mapped during the upload. Fresh ones would triple the download's time.
@@ -33,7 +34,8 @@ impl Lent {
         let cells = source.lend(slice..slice + 1)?;
         let summary = ports.scan(cells);
         // Reading turns infinite cells into missing ones.
-        summary.magnitude().is_finite().then(|| Self { summary, texture: Texture::of(cells, &summary) })
+        let is_usable = summary.magnitude().is_finite() && Units::new(&summary, &job.settings.operator).scale == 1.0;
+        is_usable.then(|| Self { summary, texture: Texture::of(cells, &summary) })
     }
 
     pub fn smooth(self, job: &Job, ports: &Ports, session: &mut Session, slice: usize) -> Result<Smoothed> {

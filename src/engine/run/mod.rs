@@ -97,6 +97,7 @@ impl Engine {
             slices: source.slices(),
             is_shared: team.size() > 1,
             texture: Texture::default(),
+            is_lent: false,
             gpu: self.devices.gpu_state(),
             host_memory: match shape.bytes() + sink.buffered_bytes() {
                 ..=SMALL_SLICE_BYTES => MEMORY_FOR_SMALL_SLICES,
@@ -296,9 +297,9 @@ impl<'a, 'p> Run<'a, 'p> {
     }
 
     fn take(&mut self, slice: usize) -> Result<Taken> {
-        let Some(lent) = (!self.facts.is_shared).then(|| Lent::survey(self.job, self.ports, slice)).flatten() else {
-            return self.read(slice).map(Taken::Read);
-        };
+        let lent = if self.facts.is_shared { None } else { Lent::survey(self.job, self.ports, slice) };
+        self.facts.is_lent = lent.is_some();
+        let Some(lent) = lent else { return self.read(slice).map(Taken::Read) };
         self.facts.texture = lent.texture.union(self.texture_ahead);
         Ok(Taken::Lent(lent))
     }

@@ -1,10 +1,8 @@
 //! A run's ends: its source, its sink and its observer, shared between threads and timed.
 
-use std::{
-    ops::ControlFlow,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::{ops::ControlFlow, sync::Mutex};
 
+pub use crate::engine::contain::locked;
 use crate::engine::{
     Error, ErrorKind, Job, Result, Session,
     field::{Field, Shape, Summary, Window},
@@ -114,9 +112,4 @@ pub fn uncancelled(flow: ControlFlow<()>) -> Result<()> {
 /// Host memory for a part: `spare` if that has the right shape.
 pub fn buffer(spare: Option<Field>, shape: Shape) -> Result<Field> {
     spare.filter(|spare| spare.shape() == shape).map_or_else(|| Field::zeros(shape), Ok)
-}
-
-/// Another thread's panic is passed on when that thread is joined.
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

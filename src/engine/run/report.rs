@@ -36,6 +36,8 @@ pub struct Report {
     /// Of the first slice, which is the one that figures show.
     pub first_input: Summary,
     pub first_iterations: u64,
+    #[cfg(feature = "python")]
+    pub input: Summary,
     pub result: Summary,
     pub compute: Duration,
     pub cell_updates: f64,
@@ -70,6 +72,8 @@ impl Report {
             convergence: all().filter_map(|slice| slice.convergence).max_by_key(|end| (!end.reached, end.iterations)),
             first_input: first.input,
             first_iterations: first.iterations,
+            #[cfg(feature = "python")]
+            input: all().map(|slice| slice.input).fold(Summary::EMPTY, Summary::merge),
             result: all().map(|slice| slice.result).fold(Summary::EMPTY, Summary::merge),
             compute: effort.compute,
             cell_updates: all().map(|slice| slice.input.cells() as f64 * slice.iterations as f64).sum(),

@@ -9,7 +9,7 @@ use crate::engine::{
     device::{Device, DeviceInfo, DeviceKind, FieldId, Kernel, Setup, Steps},
     field::{Field, Relief, Shape, Summary, Window},
     operator::leap::Leap,
-    spans::{self, Span},
+    spans::Span,
     units::Units,
 };
 
@@ -178,22 +178,14 @@ impl Session {
         self.try_out(&self.setup.clone())
     }
 
-    /// As [`load`](Self::load) for a uniform operator, with no copy of all the `cells` on the host.
+    /// As [`load`](Self::load), with no copy on the host. The operator must be uniform, and the `cells` need no scaling.
     pub fn load_cells(&mut self, shape: Shape, cells: &[f32], input: Summary) -> Result<()> {
-        /// Enough to keep a GPU's staging buffers in turn.
-        const CONVERTED_CELLS: usize = 16 << 20;
         let present = self.start_over(shape, input)?;
-        if self.units.is_identity() {
-            return self.device.write(present, 0, cells);
+        self.device.write(present, 0, cells)?;
+        match self.units.offset {
+            0.0 => Ok(()),
+            offset => self.device.shift(present, Units::PLAIN.range, -offset as f32),
         }
-        let piece = Shape::new(CONVERTED_CELLS.div_ceil(shape.cols).min(shape.rows), shape.cols);
-        let mut room = Field::zeros(piece)?;
-        for (first_row, rows) in (0..).step_by(piece.rows).zip(cells.chunks(piece.cells())) {
-            let converted = &mut room.values_mut()[..rows.len()];
-            self.units.copy_to_kernel(rows, converted);
-            self.device.write(present, first_row, converted)?;
-        }
-        Ok(())
     }
 
     /// Gets ready for a new field, and gives the room for it.
@@ -337,16 +329,16 @@ impl Session {
         Ok(())
     }
 
-    /// Fills `values` with all of the present, and returns its statistics.
+    /// Fills `values` with the result of what [`load_cells`](Self::load_cells) began, and returns its statistics.
+    /// A load must come next.
     pub fn deliver(&mut self, values: &mut [f32]) -> Result<Summary> {
-        // A GPU scans in a fraction of the time that the host takes.
-        let is_on_gpu = self.device().kind != DeviceKind::Cpu;
-        let summary = is_on_gpu.then(|| self.device.summarize(self.id(PRESENT))).transpose()?;
-        self.device.read(self.id(PRESENT), self.shape.whole(), values)?;
-        if let Some(summary) = summary.filter(|summary| self.units.leave_as_is(summary)) {
-            return Ok(summary);
+        let present = self.id(PRESENT);
+        let summary = self.device.summarize(present)?;
+        if !self.units.leave_as_is(&summary) {
+            self.device.shift(present, self.units.range, self.units.offset as f32)?;
         }
-        Ok(spans::host_phase(&mut self.spans, "scan", || self.units.finish(values)))
+        self.device.read(present, self.shape.whole(), values)?;
+        Ok(self.units.user_summary(summary))
     }
 
     /// The present, in the memory that was loaded if that was owned. Rounding may have put a cell

@@ -112,3 +112,20 @@ fn a_stack_goes_through_a_gpu_in_batches_and_each_slice_keeps_its_own_tolerance(
         }
     }
 }
+
+#[test]
+fn an_array_on_an_offset_is_smoothed_with_no_copy_on_the_host_and_its_gpu_stays_open() {
+    let omega = 2.0 * PI / 64.0;
+    let wave = |col: usize| (omega * col as f64).cos();
+    let start = Field::from_fn(Shape::new(40, 64), |_, col| (300.0 + wave(col)) as f32);
+    let gain = (1.0 + 2.0 * ONE * omega.cos() + 2.0 * TWO * (2.0 * omega).cos()) / TOTAL;
+    let mut engine = Engine::default();
+    for (turn, device) in [choices(), vec![DeviceChoice::Auto], choices()].concat().into_iter().enumerate() {
+        let job = Job::new(Settings::new(Operator::standard(Boundary::Wrap), Strategy::Tiled), device, 50);
+        let (result, report) = run(&mut engine, &job, start.shape(), start.values());
+        let error = |(cell, &found): (usize, &f32)| f64::from(found) - 300.0 - gain.powi(50) * wave(cell % 64);
+        assert!(result.iter().enumerate().map(error).all(|error| error.abs() < 5e-5));
+        assert_eq!(calls(&report, "read") + calls(&report, "write"), 0);
+        assert_eq!(calls(&report, "open device") > 0, turn == 1 && job.device == DeviceChoice::Gpu, "turn {turn}");
+    }
+}

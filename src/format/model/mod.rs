@@ -36,4 +36,6 @@ pub use spacing::Spacing;
 pub use spool::Spool;
 pub use strided::Strided;
 pub use survey::Survey;
+#[cfg(feature = "python")]
+pub use survey::is_usual_marker;
 pub use variable::{Dimension, Misorder, Variable};

@@ -1,10 +1,6 @@
 //! What every format's reader provides.
 
-use std::{
-    fmt,
-    ops::Range,
-    sync::{Mutex, PoisonError},
-};
+use std::{fmt, ops::Range, sync::Mutex};
 
 use anyhow::Result;
 
@@ -17,6 +13,7 @@ use super::{
     variable::Variable,
 };
 use crate::{
+    engine::contain::locked,
     engine::{field::Window, text::number},
     format::storage::zeroed,
 };
@@ -149,7 +146,7 @@ impl<T> Default for Cache<T> {
 
 impl<T: Clone> Cache<T> {
     pub fn get(&self, variable: usize, unpack: impl FnOnce() -> Result<T>) -> Result<T> {
-        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = locked(&self.0);
         let kept = slot.take().filter(|(own, _)| *own == variable);
         let value = kept.map_or_else(unpack, |(_, value)| Ok(value))?;
         *slot = Some((variable, value.clone()));

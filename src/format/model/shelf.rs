@@ -10,7 +10,7 @@ use std::{
     ops::Range,
     path::PathBuf,
     sync::{
-        Mutex, OnceLock, PoisonError,
+        Mutex, OnceLock,
         atomic::{AtomicU64, Ordering},
     },
 };
@@ -25,6 +25,7 @@ use super::{
 };
 use crate::{
     engine::{
+        contain::locked,
         field::{CELLS_PER_TASK, Window},
         limits::ensure_memory,
     },
@@ -111,7 +112,7 @@ impl Shelf {
 
     /// Gives back its memory and its disk space.
     pub fn clear(&self) {
-        *self.block.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        *locked(&self.block) = None;
         if let Some(Ok(file)) = self.scratch.get() {
             // The file goes with the process in any case.
             let _ = file.set_len(0);
@@ -216,7 +217,7 @@ impl Scope<'_> {
         cells: &mut [f32],
     ) -> Result<Survey> {
         let size = coding.sample.bytes();
-        let mut kept = self.shelf.block.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = locked(&self.shelf.block);
         let (mut survey, mut rest, mut row) = (Survey::default(), cells, window.row);
         while !rest.is_empty() {
             let wanted = region_of(index, Window::new(row..window.row_range().end, window.col_range()));

@@ -62,6 +62,7 @@ fn measure(unit: &str) -> Option<(&'static str, f64)> {
         "pa" => ("Pa", 1.0),
         "hpa" | "mbar" | "millibar" | "millibars" => ("Pa", 100.0),
         "dbar" | "decibar" => ("Pa", 1e4),
+        "deg" | "degree" | "degrees" | "degrees_north" | "degrees_east" => ("deg", 1.0),
         "angstrom" | "å" => ("m", 1e-10),
         _ => ("m", metres_per(unit)?),
     };

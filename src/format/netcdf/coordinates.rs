@@ -84,8 +84,9 @@ fn map_axis(file: &File, entry: &Entry, dimension: usize) -> Option<(Axis, bool)
     stated.map(|names| (names.axis, true)).or(named.map(|names| (names.axis, is_angle(&names))))
 }
 
-/// The dimensions that are the map's y and x, and whether coordinates say so, or only names.
-pub fn find_map(file: &File, entry: &Entry) -> Option<([usize; 2], bool)> {
+/// The dimensions that are the map's y and x, and whether coordinates say so, or only names. Dimensions that are
+/// shorter than `least_len` do not count.
+pub fn find_map(file: &File, entry: &Entry, least_len: u64) -> Option<([usize; 2], bool)> {
     let dimensions = &entry.variable.dimensions;
     let under_positions = file.named_by(entry, "coordinates").into_iter().find_map(|named| {
         let [y, x] =
@@ -94,7 +95,7 @@ pub fn find_map(file: &File, entry: &Entry) -> Option<([usize; 2], bool)> {
         Some(([y?, x?], true))
     });
     let find = |wanted| {
-        (0..dimensions.len()).rev().filter(|&i| dimensions[i].size > 1).find_map(|i| {
+        (0..dimensions.len()).rev().filter(|&i| dimensions[i].size >= least_len).find_map(|i| {
             map_axis(file, entry, i).filter(|&(axis, _)| axis == wanted).map(|(_, is_stated)| (i, is_stated))
         })
     };
@@ -106,7 +107,7 @@ pub fn find_map(file: &File, entry: &Entry) -> Option<([usize; 2], bool)> {
 
 /// The same, where they are not the last two.
 fn misplaced_map(file: &File, entry: &Entry) -> Option<([usize; 2], bool)> {
-    find_map(file, entry).filter(|([y, x], _)| y.min(x) + 2 < entry.variable.ndim())
+    find_map(file, entry, 2).filter(|([y, x], _)| y.min(x) + 2 < entry.variable.ndim())
 }
 
 pub fn misorder(file: &File, entry: &Entry) -> Option<Misorder> {

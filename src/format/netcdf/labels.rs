@@ -14,7 +14,10 @@ use super::{
     outline::{Array, Content, Outline},
     read::NetCdf,
 };
-use crate::format::{model::Reader, storage::Blob};
+use crate::format::{
+    model::{Reader, Spacing},
+    storage::Blob,
+};
 
 pub struct Label {
     pub name: String,
@@ -75,10 +78,16 @@ impl Header {
         NetCdf::read_entries(Arc::clone(&self.0), |_, _| None)
     }
 
+    /// Of a dimension that has a coordinate: its spacing, if that is even.
+    pub fn spacing(&self, dimension: &str, len: usize) -> Option<Option<Spacing>> {
+        let coordinate = self.0.entry(dimension).filter(|entry| entry.variable.shape() == [len as u64])?;
+        Some(coordinates::spacing(&self.0, coordinate, 0..len))
+    }
+
     /// The dimensions of `field` that are y and x.
     pub fn map_of(&self, field: &str) -> Option<[String; 2]> {
         let entry = self.0.entry(field)?;
-        let (map, _) = coordinates::find_map(&self.0, entry)?;
+        let (map, _) = [2, 1].into_iter().find_map(|least_len| coordinates::find_map(&self.0, entry, least_len))?;
         Some(map.map(|axis| entry.variable.dimensions[axis].name.clone()))
     }
 }

@@ -3,11 +3,12 @@
 use std::{
     collections::VecDeque,
     io::{self, Read},
-    sync::{Mutex, PoisonError},
+    sync::Mutex,
 };
 
 use anyhow::Result;
 
+use crate::engine::contain::locked;
 use crate::format::storage::zeroed;
 
 pub struct Unpacker {
@@ -58,13 +59,13 @@ impl Paused {
     /// Holds on to an unpacker that keeps rows to come back to.
     pub fn offer(&self, unpacker: Unpacker) {
         if unpacker.keep > 1 {
-            *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(unpacker);
+            *locked(&self.0) = Some(unpacker);
         }
     }
 
     /// The unpacker, if it can still give `row` of `chunk`.
     pub fn resume(&self, chunk: usize, row: usize) -> Option<Unpacker> {
-        let paused = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let paused = locked(&self.0).take();
         paused.filter(|paused| paused.chunk == chunk && paused.next - paused.recent.len() <= row)
     }
 }

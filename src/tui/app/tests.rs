@@ -43,7 +43,7 @@ impl Rig {
             has_workgroup: false,
             names_graphics: false,
             pattern_size: Shape::new(20, 40),
-            home: Some("/home/ada".into()),
+            home: Some("/home/user".into()),
             parse_iteration: |text| Ok(text.parse()?),
             parse_sigma: |text, _, _| {
                 let sigma = Axes::both(Some(text.parse()?));

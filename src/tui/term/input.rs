@@ -4,7 +4,7 @@ use std::{
     fs::File,
     io::{self, IsTerminal, Read},
     os::fd::AsFd,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
     thread,
     time::{Duration, Instant},
 };
@@ -12,6 +12,7 @@ use std::{
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{Event, decoder::Decoder, event::Answer, spawn};
+use crate::engine::contain::locked;
 
 /// How long an Esc may be the start of a sequence. An answer gets longer, since a slow link may cut it up.
 const ESCAPE_PATIENCE: Duration = Duration::from_millis(15);
@@ -23,7 +24,7 @@ const ANSWER_PATIENCE: Duration = Duration::from_millis(250);
 static ASKED: Mutex<Option<Instant>> = Mutex::new(None);
 
 fn asked() -> MutexGuard<'static, Option<Instant>> {
-    ASKED.lock().unwrap_or_else(PoisonError::into_inner)
+    locked(&ASKED)
 }
 
 pub fn expect_answers() {

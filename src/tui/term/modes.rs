@@ -3,7 +3,7 @@
 use std::{
     io,
     sync::{
-        Mutex, PoisonError,
+        Mutex,
         atomic::{AtomicBool, Ordering},
         mpsc,
     },
@@ -14,6 +14,7 @@ use std::{
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 
 use super::tty;
+use crate::engine::contain::locked;
 
 /// Alternate screen, no cursor, no wrapping at the right edge.
 const ENTER: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l";
@@ -37,7 +38,7 @@ static WRITING: Mutex<()> = Mutex::new(());
 pub fn enter(mouse: bool) -> io::Result<()> {
     enable_raw_mode()?;
     MOUSE.store(mouse, Ordering::SeqCst);
-    let _turn = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
+    let _turn = locked(&WRITING);
     ACTIVE.store(true, Ordering::SeqCst);
     tty::divert_streams()?;
     #[cfg(windows)]
@@ -55,7 +56,7 @@ pub fn leave() {
     let mouse = MOUSE.load(Ordering::SeqCst);
     let (done, written) = mpsc::channel();
     let write = move || {
-        let _turn = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = locked(&WRITING);
         let _ = done.send(tty::write([END_STRING, if mouse { MOUSE_OFF } else { "" }, LEAVE].concat().as_bytes()));
     };
     if thread::Builder::new().spawn(write.clone()).is_err() {
@@ -72,7 +73,7 @@ pub fn leave() {
 /// Writes to the screen for as long as it is ours.
 pub fn write(bytes: &[u8]) -> io::Result<()> {
     for piece in bytes.chunks(PIECE) {
-        let _turn = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = locked(&WRITING);
         if !ACTIVE.load(Ordering::SeqCst) {
             break;
         }

@@ -7,13 +7,14 @@ use std::{
     backtrace::{Backtrace, BacktraceStatus},
     panic::{self, AssertUnwindSafe},
     sync::{
-        Mutex, Once, PoisonError,
+        Mutex, Once,
         atomic::{AtomicBool, Ordering},
     },
     thread::{self, JoinHandle},
 };
 
 use super::{Event, tty};
+use crate::engine::contain::locked;
 
 static HOLDING: AtomicBool = AtomicBool::new(false);
 static LAST_MESSAGE: Mutex<String> = Mutex::new(String::new());
@@ -28,7 +29,7 @@ pub fn hold_messages() {
             }
             let trace = Some(Backtrace::capture()).filter(|trace| trace.status() == BacktraceStatus::Captured);
             let message = trace.map_or_else(|| info.to_string(), |trace| format!("{info}\n{trace}"));
-            *LAST_MESSAGE.lock().unwrap_or_else(PoisonError::into_inner) = message;
+            *locked(&LAST_MESSAGE) = message;
         }));
     });
     HOLDING.store(true, Ordering::SeqCst);
@@ -44,7 +45,7 @@ pub fn release_messages() {
 }
 
 fn last_message() -> String {
-    LAST_MESSAGE.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    locked(&LAST_MESSAGE).clone()
 }
 
 /// Starts a thread whose death is sent as an event, so that the screen never outlives it.

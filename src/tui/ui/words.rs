@@ -115,9 +115,8 @@ pub fn exact(value: f32) -> String {
 
 /// A time in six characters at most.
 pub fn brief_seconds(seconds: f64) -> String {
-    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
-    let (scale, unit) = units.into_iter().find(|&(scale, _)| seconds >= scale * 0.9995).unwrap_or((1e-9, "ns"));
-    match seconds / scale {
+    let (value, unit) = crate::engine::text::in_time_unit(seconds);
+    match value {
         0.0 => "0".to_owned(),
         value @ ..9.995 => format!("{value:.2}{unit}"),
         value @ ..99.95 => format!("{value:.1}{unit}"),

@@ -40,6 +40,7 @@ use crate::engine::{
         sphere::Sphere,
     },
     spans::{self, Span, Work},
+    units::Units,
 };
 
 struct Grid {
@@ -217,6 +218,13 @@ impl Device for Cpu {
             let [source, target] = grids.pair(from, to);
             target.field.paste(&source.field, window, row, col);
         });
+        Ok(())
+    }
+
+    fn shift(&mut self, field: FieldId, range: [f32; 2], amount: f32) -> Result<()> {
+        let units = Units { offset: amount.into(), scale: 1.0, range };
+        let cells = 2 * self.shape(field).cells();
+        self.timed("shift", Work::Support, cells, |grids| units.to_user(grids[field].field.values_mut()));
         Ok(())
     }
 

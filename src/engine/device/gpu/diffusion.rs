@@ -1,12 +1,12 @@
 //! Diffusion's series, summed where the field is. See `shaders/diffusion.wgsl`.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde::Serialize;
 
 use super::{
     buffer::Buffer,
-    context::Context,
+    context::{Context, next_batch},
     grid::{Grid, Plane, halo_launches, plane},
     kernel::parameters,
     layout::Layout,
@@ -22,8 +22,6 @@ use crate::engine::{
 
 /// The cells of a column that one invocation keeps in registers.
 const ROWS_EACH: usize = 8;
-/// How much work is queued between two looks at the watch.
-const BATCH_TIME: Duration = Duration::from_millis(40);
 /// A pass reads and writes the term, its change and the sum.
 const FIELDS_MOVED: u64 = 6;
 
@@ -170,7 +168,7 @@ impl Diffuser {
             since_last_look += 1;
             if since_last_look == batch {
                 context.finish()?;
-                batch = (batch as f64 * BATCH_TIME.div_duration_f64(last_look.elapsed())).clamp(1.0, 1024.0) as usize;
+                batch = next_batch(batch, last_look.elapsed());
                 since_last_look = 0;
                 last_look = Instant::now();
                 if watch((pass + 1) as f64 / passes as f64).is_break() {

@@ -15,6 +15,7 @@ use crate::engine::{
 };
 
 pub const COPY: Plain = Plain { name: "copy", block: [64, 4] };
+pub const SHIFT: Plain = Plain { name: "shift", block: [64, 4] };
 
 /// One buffer for each slab.
 pub type Plane = Vec<Buffer>;
@@ -175,6 +176,22 @@ impl Grid {
         }
         self.overwritten();
         context.run(Span { bytes: 2 * window.shape().bytes(), ..Span::pending("copy", Work::Support) }, &launches)
+    }
+
+    pub fn shift(&mut self, context: &mut Context, [low, high]: [f32; 2], amount: f32) -> Result<()> {
+        let (kernel, quads) = (context.kernel(&SHIFT)?, self.layout.pitch / 4);
+        let mut launches = Vec::new();
+        for (slab, cells) in self.layout.slabs().iter().zip(&self.cells) {
+            let parameters = parameters! {
+                rows: slab.len,
+                pitch: quads,
+                low: low.to_bits(),
+                high: high.to_bits(),
+                amount: amount.to_bits(),
+            };
+            launches.push(context.dispatch(&kernel, &[cells], parameters, [quads.div_ceil(64), slab.len.div_ceil(4)]));
+        }
+        context.run(Span { bytes: 2 * self.layout.shape.bytes(), ..Span::pending("shift", Work::Support) }, &launches)
     }
 
     fn corner(&self, slab: usize, row: usize, col: usize) -> Corner<'_> {

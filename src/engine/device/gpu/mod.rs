@@ -241,6 +241,10 @@ impl Device for Gpu {
         target.paste(&mut self.context, source, window, row, col)
     }
 
+    fn shift(&mut self, field: FieldId, range: [f32; 2], amount: f32) -> Result<()> {
+        self.grids[field].shift(&mut self.context, range, amount)
+    }
+
     fn kernel_for(&self, setup: &Setup, asked: Kernel) -> Kernel {
         let widest = if asked == Kernel::Naive { step::MAX_NAIVE_RADIUS } else { step::MAX_TILED_RADIUS };
         if let Some(kernel) = setup.only_kernel() {

@@ -3,11 +3,11 @@
 //! The term, its change and the covers are cut into smaller slabs than the field. A pass takes one
 //! slab after another, so what it writes needs room for only one, and it all fits in five fields.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::{
     buffer::Buffer,
-    context::Context,
+    context::{Context, next_batch},
     fused::Fused,
     grid::{Grid, Plane, halo_launches},
     kernel::{Dispatch, parameters},
@@ -27,8 +27,6 @@ const PIECES: usize = 3;
 const FEWEST_BYTES_TO_SPLIT: u64 = 32 << 20;
 /// A piece's halos may add this part to it at most.
 const ROWS_PER_HALO_ROW: usize = 16;
-/// How much work is queued between two looks at the watch.
-const BATCH_TIME: Duration = Duration::from_millis(40);
 /// A pass reads the term, its change, the sum and the covers, and writes the first three.
 const FIELDS_MOVED: u64 = 7;
 
@@ -156,8 +154,7 @@ impl<'a> Series<'a> {
             context.run(span, &launches)?;
             if done - batch_start.0 == batch {
                 context.finish()?;
-                batch =
-                    (batch as f64 * BATCH_TIME.div_duration_f64(batch_start.1.elapsed())).clamp(1.0, 1024.0) as usize;
+                batch = next_batch(batch, batch_start.1.elapsed());
                 batch_start = (done, Instant::now());
                 if watch(done as f64 / passes as f64).is_break() {
                     return Ok(Landing::CalledOff);

@@ -41,6 +41,7 @@ pub const SOURCES: &[(&str, &str)] = embedded![
     "scan",
     "series",
     "settle",
+    "shift",
     "sphere/couple",
     "sphere/gaps",
     "sphere/gather",

@@ -54,9 +54,17 @@ impl Variants {
 
 fn variants() -> Variants {
     let mut variants = Variants::default();
-    [grid::COPY, reduce::PREVIEW, super::hillshade::HILLSHADE, reduce::SUMMARY, reduce::HISTOGRAM, reduce::CHANGE]
-        .iter()
-        .for_each(|s| variants.add(s));
+    [
+        grid::COPY,
+        grid::SHIFT,
+        reduce::PREVIEW,
+        super::hillshade::HILLSHADE,
+        reduce::SUMMARY,
+        reduce::HISTOGRAM,
+        reduce::CHANGE,
+    ]
+    .iter()
+    .for_each(|s| variants.add(s));
     variants.add(&TAILS);
     for (edge, rule) in Boundary::ALL.into_iter().zip(RULES.into_iter().cycle()) {
         SphereShader::NAMES.into_iter().for_each(|name| variants.add(&SphereShader::new(name, edge, rule)));

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{
-    coordinates::{Frame, Grid, Placement},
+    coordinates::{Axis, Frame, Grid, Placement},
     metric::{Factors, Joins, Metric, NARROWEST},
     tidy::unwrap_longitudes,
 };
@@ -57,6 +57,8 @@ pub struct Mesh {
 pub(super) struct Findings {
     pub is_slowed: bool,
     pub has_closed_fold: bool,
+    /// The last row adjoins the first, where only columns are joined.
+    pub is_transposed: bool,
 }
 
 impl Mesh {
@@ -131,7 +133,14 @@ impl Mesh {
             exchange,
             cell: usual.map(|side| side * radius),
         };
-        Some((metric, Findings { is_slowed: slowed.contains(&true), has_closed_fold }))
+        Some((
+            metric,
+            Findings {
+                is_slowed: slowed.contains(&true),
+                has_closed_fold,
+                is_transposed: self.overlap(Axis::Y).is_some(),
+            },
+        ))
     }
 
     fn at(&self, row: usize, col: usize) -> Point {
@@ -165,7 +174,7 @@ impl Mesh {
         /// How far a cell may miss its place across a fold, in cells: to be joined, and to be a fold at all.
         const SNUG: f64 = 0.3;
         const LOOSE: f64 = 2.0;
-        let mut joins = Joins { overlap: [self.overlap(), None], fold: None };
+        let mut joins = Joins { overlap: [self.overlap(Axis::X), None], fold: None };
         if joins.overlap[0].is_none() || self.shape.rows < 4 {
             return (joins, false);
         }
@@ -175,13 +184,15 @@ impl Mesh {
         (joins, (SNUG..LOOSE).contains(&miss) || miss_at_first_row < LOOSE)
     }
 
-    /// The columns that repeat others, where the last adjoins the first.
-    fn overlap(&self) -> Option<usize> {
+    /// The columns that repeat others, where the last adjoins the first. Along y, the same for rows.
+    fn overlap(&self, axis: Axis) -> Option<usize> {
         let Shape { rows, cols } = self.shape;
+        let (rows, cols) = if axis == Axis::X { (rows, cols) } else { (cols, rows) };
+        let at = |row, col| if axis == Axis::X { self.at(row, col) } else { self.at(col, row) };
         // From the first column back to this one, in steps.
         let gap = |col: usize| {
             median((0..rows).map(|row| {
-                let apart = |a, b| distance(self.at(row, a), self.at(row, b));
+                let apart = |a, b| distance(at(row, a), at(row, b));
                 apart(col, 0) / apart(0, 1).max(apart(cols - 2, cols - 1))
             }))
         };

@@ -19,4 +19,4 @@ pub use positions::Positions;
 pub use sky::{Projection, Sky};
 pub use surface::Surface;
 pub use tidy::{float_rounding, straighten, unwrap_longitudes};
-pub use width::{Unit, Width, WidthError};
+pub use width::{METRES_PER_FOOT, Unit, Width, WidthError};

@@ -13,6 +13,9 @@ const SLOWED: &str = "near a pole, where cells are narrower than cos 85° of the
 const CLOSED_FOLD: &str = "this grid seems to be folded as a tripolar one is, but the fold could not be joined: \
                            nothing crosses it";
 
+const TRANSPOSED: &str = "this grid's last row adjoins its first, but only columns are joined: nothing crosses that seam, \
+                          or a fold, unless the two dimensions change places";
+
 pub enum Surface {
     /// A map or a picture, which may have a cell size.
     Flat,
@@ -36,19 +39,23 @@ impl Geo {
 
     /// With notices about it. `None` where all cells are alike, or their sizes are unknown.
     pub fn metric(&self) -> Result<Option<(Metric, Vec<String>)>> {
-        let (metric, is_slowed, has_closed_fold) = match self.surface()? {
+        let (metric, notices) = match self.surface()? {
             Surface::Flat => return Ok(self.metric_of_map().map(|metric| (metric, Vec::new()))),
             Surface::Globe(globe) => {
                 let (metric, is_slowed) = Metric::of_globe(&globe);
-                (metric, is_slowed, false)
+                (metric, [is_slowed.then_some(SLOWED), None, None])
             }
             Surface::Curvilinear(mesh) => {
                 let no_areas = || Error::invalid("the longitudes and latitudes give the cells no areas");
-                let (metric, findings) = mesh.metric(self.ground.mean_radius()).ok_or_else(no_areas)?;
-                (metric, findings.is_slowed, findings.has_closed_fold)
+                let (metric, found) = mesh.metric(self.ground.mean_radius()).ok_or_else(no_areas)?;
+                let notices = [
+                    (found.is_slowed, SLOWED),
+                    (found.has_closed_fold, CLOSED_FOLD),
+                    (found.is_transposed, TRANSPOSED),
+                ];
+                (metric, notices.map(|(applies, notice)| applies.then_some(notice)))
             }
         };
-        let notices = [is_slowed.then_some(SLOWED), has_closed_fold.then_some(CLOSED_FOLD)];
         Ok(Some((metric, notices.into_iter().flatten().map(String::from).collect())))
     }
 

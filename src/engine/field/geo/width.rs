@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use super::coordinates::{Axis, Frame, Geo, Grid, Ground, Stretch};
 use crate::engine::{Error, text::number};
 
-const METRES_PER_FOOT: f64 = 0.3048;
+pub const METRES_PER_FOOT: f64 = 0.3048;
 
 /// Why a width cannot be read or used.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

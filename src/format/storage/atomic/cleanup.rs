@@ -4,7 +4,7 @@ use std::{
     fs, io,
     path::{Path, PathBuf},
     sync::{
-        Arc, Mutex, MutexGuard, Once, PoisonError,
+        Arc, Mutex, MutexGuard, Once,
         atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     thread,
@@ -13,6 +13,8 @@ use std::{
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tempfile::TempPath;
+
+use crate::engine::contain::locked;
 
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 static CALLER_HANDLES_SIGNALS: AtomicBool = AtomicBool::new(false);
@@ -23,7 +25,7 @@ pub fn leave_signals_to_caller() {
 }
 
 fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
-    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+    locked(&UNFINISHED)
 }
 
 pub struct Temporary {
