@@ -106,7 +106,9 @@ fn a_lost_device_costs_nothing() {
             tui.press("n");
         }
         assert!(has_said_so || tui.output().contains("on the CPU"), "{fault}");
-        tui.press(&format!("W{name}\r")).wait_for("wrote").wait_for("(CPU) · fused");
+        tui.press(&format!("W{name}\r")).wait_for("wrote");
+        // The header names the processor only where its name fits.
+        tui.wait_until("the CPU in the header", |tui| tui.screen().replace(')', "").contains("CPU · fused"));
         common::succeed(&mut common::command(dir.path(), &format!("diff expected.npy {name}")));
     }
 }
