@@ -53,7 +53,8 @@ const JOBS: [&str; 8] = [
     "holes.npy -n 25 --boundary wrap",
     "holes.npy -n 25 --missing conserve --boundary mirror",
     "holes.npy -n 25 --missing fill --boundary zero",
-    "full.npy --until 1.3e-4 --boundary reflect",
+    // Between the changes of iterations 184 and 185 (by SciPy, 1.3007e-4 and 1.2911e-4), so that rounding cannot decide.
+    "full.npy --until 1.296e-4 --boundary reflect",
     "holes.npy --until 3e-3 --stencil laplace --boundary x=fixed,y=wrap -n 900 --missing conserve",
 ];
 
@@ -172,6 +173,14 @@ mod ranks {
         if has_gpu() {
             assert_same(dir.path(), JOBS[3], |args| mpirun(dir.path(), 2, &format!("{args} --device gpu")));
         }
+    }
+
+    #[test]
+    fn ranks_need_no_output() {
+        let dir = inputs();
+        let report = json(&mut mpirun(dir.path(), 2, &format!("run {} --device cpu --check", JOBS[6])));
+        assert_eq!((&report["iterations"], &report["parity"]["passed"]), (&185.into(), &true.into()));
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 2);
     }
 
     #[test]

@@ -61,7 +61,10 @@ impl Team for Ranks {
         let mut len = bytes.len();
         root.broadcast_into(&mut len);
         bytes.resize(len, 0);
-        root.broadcast_into(&mut bytes[..]);
+        // An empty slice of bytes has address 1, which Open MPI takes for `MPI_IN_PLACE`, and aborts.
+        if len > 0 {
+            root.broadcast_into(&mut bytes[..]);
+        }
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
