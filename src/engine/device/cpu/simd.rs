@@ -64,6 +64,14 @@ fn combine_block<S: Simd>(simd: S, out: &mut [f32], input: &[f32], stride: usize
     // Eight independent sums cover the latency of two multiply-add units.
     let mut done = combine_vectors::<S, 8>(simd, out, input, stride, weights, store);
     done += combine_vectors::<S, 1>(simd, &mut out[done..], &input[done..], stride, weights, store);
+    // The rest is the end of one more vector, which is made aside because it overlaps finished cells.
+    if 0 < done && done < out.len() {
+        let first = out.len() - S::f32s::LEN;
+        let last = &mut [0.0; ALIGN][..S::f32s::LEN];
+        last.copy_from_slice(&out[first..]);
+        combine_vectors::<S, 1>(simd, last, &input[first..], stride, weights, store);
+        return out[done..].copy_from_slice(&last[done - first..]);
+    }
     for (i, cell) in out.iter_mut().enumerate().skip(done) {
         let mut sum = 0.0;
         inwards(weights, |k, weight| sum += weight * input[k * stride + i]);
