@@ -51,5 +51,7 @@ def assert_close(found, expected, start, tolerance=1e-5):
     largest = np.abs(valid).max(initial=0)
     spread = min(largest, np.ptp(valid)) if valid.size else 0
     step = np.spacing(found.dtype.type(largest))
+    # The expected values are float64 sums, which miss even a constant field by a few steps.
+    reference_error = 8 * np.spacing(largest)
     assert found.shape == np.shape(expected)
-    np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance * spread + step)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance * spread + step + reference_error)
