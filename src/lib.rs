@@ -28,8 +28,8 @@ pub use engine::{
     Error, ErrorKind,
     api::{Cancel, Options, Smoother, smooth},
     device::DeviceChoice as Device,
-    field::geo::Coordinates,
-    operator::{Boundary, Missing, StencilKind as Stencil},
+    domain::Coordinates,
+    op::{Boundary, Missing, StencilKind as Stencil},
 };
 #[cfg(fuzzing)]
 #[doc(hidden)]

@@ -10,8 +10,8 @@ use crate::{
     engine::{
         Strategy,
         device::{DeviceChoice, DeviceKind, Fallback},
-        field::Shape,
-        operator::{Axes, Boundary, Missing, Recipe, StencilKind},
+        field::{Axes, Shape},
+        op::{Boundary, Missing, Recipe, StencilKind},
     },
     format::{AtomicFile, wgsl},
     report::bench::{self, Benchmark, Sweep},

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     engine::{field::Summary, text::number},
-    format::{Dataset, Request, Selection},
+    format::{Choice, Dataset, Selection},
 };
 
 /// Compare two fields: the largest difference, and where it is
@@ -58,7 +58,7 @@ pub fn main(args: DiffArgs) -> Result<Outcome> {
     ensure!(args.tolerance >= 0.0 && args.tolerance.is_finite(), "--tolerance must be a finite number, 0 or more");
     ensure!(args.a != *"-" || args.b != *"-", "only one of the files can be standard input");
     let datasets = [Dataset::open(&args.choice.origin(args.a))?, Dataset::open(&args.choice.origin(args.b))?];
-    let [a, b] = select_both(&datasets, &args.choice.request())?;
+    let [a, b] = select_both(&datasets, &args.choice.choice())?;
     let size = |side: &Selection| match side.slices() {
         1 => format!("{} is {}", side.dataset().origin().name(), side.shape()),
         slices => format!("{} is {slices} slices of {}", side.dataset().origin().name(), side.shape()),
@@ -85,18 +85,18 @@ pub fn main(args: DiffArgs) -> Result<Outcome> {
 }
 
 /// `--field` and `--slice` may be meant for one file only, as when a slice is compared with its own result.
-fn select_both(datasets: &[Dataset; 2], request: &Request) -> Result<[Selection; 2]> {
+fn select_both(datasets: &[Dataset; 2], choice: &Choice) -> Result<[Selection; 2]> {
     let has_fields = |dataset: &Dataset| dataset.choices().len() > 1;
     let has_slices = |dataset: &Dataset| dataset.variables().iter().any(|variable| variable.slices() > 1);
     let select = |own: &Dataset, other: &Dataset| {
-        own.select(request).or_else(|_| {
-            own.select(&Request {
-                field: request
+        own.select(choice).or_else(|_| {
+            own.select(&Choice {
+                field: choice
                     .field
                     .clone()
-                    .filter(|_| has_fields(own) || !has_fields(other) && other.select(request).is_err()),
-                slice: request.slice.clone().filter(|_| has_slices(own) || !has_slices(other)),
-                ..request.clone()
+                    .filter(|_| has_fields(own) || !has_fields(other) && other.select(choice).is_err()),
+                slice: choice.slice.clone().filter(|_| has_slices(own) || !has_slices(other)),
+                ..choice.clone()
             })
         })
     };

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::{
-    engine::{operator::Axes, text::printable},
+    engine::{field::Axes, text::printable},
     format::{Leading, Selection},
 };
 

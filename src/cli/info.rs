@@ -8,13 +8,11 @@ use serde_json::{Value, json};
 use super::{Outcome, input::ChoiceArgs, output};
 use crate::{
     engine::{
-        field::{
-            Summary, Window,
-            geo::{Axis, Geo},
-        },
+        domain::{Axis, Geo},
+        field::{Summary, Window},
         text::{number, printable},
     },
-    format::{Dataset, Leading, Request, Selection, SliceChoice, Variable},
+    format::{Choice, Dataset, Leading, Selection, SliceChoice, Variable},
 };
 
 /// Cells read at a time, so that a file larger than memory can be described.
@@ -42,17 +40,17 @@ struct FieldFacts {
 
 pub fn main(args: InfoArgs) -> Result<Outcome> {
     let dataset = Dataset::open(&args.choice.origin(args.file))?;
-    let request = args.choice.request();
-    let names = match &request.field {
+    let choice = args.choice.choice();
+    let names = match &choice.field {
         Some(name) => vec![name.clone()],
         None => dataset.choices().into_iter().map(|variable| variable.name).collect(),
     };
     let (mut all_facts, mut notices) = (vec![], vec![]);
     for name in names {
-        let request = Request { field: Some(name), ..request.clone() };
+        let choice = Choice { field: Some(name), ..choice.clone() };
         let every_slice =
-            |_| dataset.select(&Request { slice: request.slice.clone().or(Some(SliceChoice::All)), ..request.clone() });
-        all_facts.push(FieldFacts::measure(dataset.select(&request).or_else(every_slice)?, &mut notices)?);
+            |_| dataset.select(&Choice { slice: choice.slice.clone().or(Some(SliceChoice::All)), ..choice.clone() });
+        all_facts.push(FieldFacts::measure(dataset.select(&choice).or_else(every_slice)?, &mut notices)?);
     }
     notices.iter().for_each(output::notice);
     let choices = dataset.choices();

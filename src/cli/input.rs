@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use crate::{
     engine::field::{Pattern, Shape, Window},
-    format::{Dataset, Mark, Origin, Request, Selection, Separator, SliceChoice, TableOptions},
+    format::{Choice, Dataset, Mark, Origin, Selection, Separator, SliceChoice, TableOptions},
 };
 
 const DEFAULT_SIZE: Shape = Shape::new(1000, 1000);
@@ -76,9 +76,9 @@ impl ChoiceArgs {
         Origin::File { path, table: TableOptions { size, header, index, delimiter, decimal } }
     }
 
-    pub fn request(&self) -> Request {
+    pub fn choice(&self) -> Choice {
         let Self { field, slice, nodata, window, mask, mask_field, .. } = self.clone();
-        Request { field, slice, nodata, window, mask, mask_field }
+        Choice { field, slice, nodata, window, mask, mask_field }
     }
 }
 
@@ -90,12 +90,12 @@ impl InputArgs {
         }
     }
 
-    pub fn request(&self) -> Request {
-        self.choice.request()
+    pub fn choice(&self) -> Choice {
+        self.choice.choice()
     }
 
     /// Opens `origin` and chooses its fields. [`Selection::arguments`] is the way back.
     pub fn select(&self, origin: &Origin) -> Result<Vec<Selection>> {
-        Dataset::open(origin)?.select_maps(&self.request())
+        Dataset::open(origin)?.select_maps(&self.choice())
     }
 }

@@ -146,10 +146,8 @@ pub fn fuzz_options(text: &str) {
     let _ = (text.parse::<Shape>(), text.parse::<Window>(), text.parse::<SliceChoice>());
     let _ = (text.parse::<GivenRange>(), text.parse::<DeviceChoice>());
     for width in options::widths(text).iter().flat_map(|widths| [widths.x, widths.y]).flatten() {
-        if let Ok((cells, _)) =
-            crate::engine::field::geo::Geo::default().cells_for(width, crate::engine::field::geo::Axis::X)
-        {
-            let _ = crate::engine::operator::Taps::gaussian(Some(cells), None);
+        if let Ok((cells, _)) = crate::engine::domain::Geo::default().cells_for(width, crate::engine::domain::Axis::X) {
+            let _ = crate::engine::op::Taps::gaussian(Some(cells), None);
         }
     }
 }

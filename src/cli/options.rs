@@ -10,16 +10,18 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 
 use super::dimensions::{Dimensions, PerAxis, PerDimension, Sorted};
-use crate::engine::{
-    self, Settings, Strategy,
-    custom::UserKernel,
-    device::DeviceChoice,
-    field::geo::{Geo, Width},
-    limits::{MAX_ITERATIONS, MAX_RADIUS},
-    operator::{Boundary, FWHM_PER_SIGMA, Lead, Missing, Recipe, StencilKind, Volume, in_cells},
-    text::printable,
+use crate::{
+    engine::{
+        self, Settings, Strategy,
+        custom::UserKernel,
+        device::DeviceChoice,
+        domain::{Geo, Width},
+        limits::{MAX_ITERATIONS, MAX_RADIUS},
+        op::{Boundary, FWHM_PER_SIGMA, Lead, Missing, Recipe, StencilKind, Volume, in_cells},
+        text::printable,
+    },
+    format::{Leading, Selection, SliceChoice, wgsl},
 };
-use crate::format::{Leading, Selection, SliceChoice, wgsl};
 
 const BOUNDARY_HELP: &str = "\
 What lies beyond the edges; per axis as x=wrap,y=reflect
@@ -258,7 +260,7 @@ pub fn bytes(text: &str) -> Result<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::operator::Axes;
+    use crate::engine::field::Axes;
 
     #[test]
     fn sizes_and_counts_take_their_usual_spellings() {

@@ -11,7 +11,7 @@ use crate::{
         device::{DeviceChoice, DeviceInfo, DeviceKind, Fallback},
         field::{Field, Pattern, Shape},
         limits::MAX_ITERATIONS,
-        operator::{Boundary, Operator},
+        op::{Boundary, Operator},
         run::Observer,
         spans::{self, Span, Work, host_phase},
         stream::Cells,

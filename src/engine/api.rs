@@ -11,13 +11,11 @@ use std::{
 use super::{
     Engine, Error, Job, Settings, Strategy,
     device::DeviceChoice,
+    domain::{Coordinates, Width},
     error::require,
-    field::{
-        Shape, allocate,
-        geo::{Coordinates, Width},
-    },
+    field::{Axes, Shape, allocate},
     limits::MAX_ITERATIONS,
-    operator::{Axes, Boundary, Lead, Missing, Operator, Recipe, StencilKind, Volume},
+    op::{Boundary, Lead, Missing, Operator, Recipe, StencilKind, Volume},
     run::Observer,
     stream::Cells,
     team::Alone,

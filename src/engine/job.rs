@@ -7,8 +7,8 @@ use super::{
     custom::UserKernel,
     device::DeviceChoice,
     error::require,
-    field::Texture,
-    operator::{Axes, Operator},
+    field::{Axes, FieldTraits},
+    op::Operator,
     partition::Part,
 };
 
@@ -99,15 +99,15 @@ impl Job {
         Self { settings: Settings { strategy, ..self.settings.clone() }, ..self.clone() }
     }
 
-    pub fn may_leap(&self, texture: Texture) -> bool {
-        self.settings.strategy.on(texture).may_leap() && self.until.is_none()
+    pub fn may_leap(&self, traits: FieldTraits) -> bool {
+        self.settings.strategy.on(traits).may_leap() && self.until.is_none()
     }
 
-    /// The settings for passes of `iterations` each, on a field of this `texture`.
-    pub fn settings_for_pass(&self, iterations: u64, texture: Texture) -> Settings {
+    /// The settings for passes of `iterations` each, on a field with these `traits`.
+    pub fn settings_for_pass(&self, iterations: u64, traits: FieldTraits) -> Settings {
         let Settings { operator, strategy, .. } = &self.settings;
         // Tails left uncut in each of several passes would add up.
         let operator = if iterations == self.iterations { operator.clone() } else { operator.exact() };
-        Settings { operator, strategy: strategy.on(texture), ..self.settings.clone() }
+        Settings { operator, strategy: strategy.on(traits), ..self.settings.clone() }
     }
 }

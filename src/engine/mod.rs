@@ -10,11 +10,13 @@ mod complaint;
 pub mod contain;
 pub mod custom;
 pub mod device;
+pub mod domain;
 mod error;
 pub mod field;
 mod job;
 pub mod limits;
-pub mod operator;
+mod normalization;
+pub mod op;
 mod partition;
 pub mod plan;
 pub mod run;
@@ -26,7 +28,6 @@ pub mod team;
 #[cfg(test)]
 pub mod tests;
 pub mod text;
-mod units;
 
 pub use error::{Error, ErrorKind, Result};
 pub use job::{Job, Settings, Verify};

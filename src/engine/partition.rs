@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::operator::Boundary;
+use super::op::Boundary;
 
 /// Consecutive cells of one axis, and the halo that is stored around them.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,9 +6,9 @@
 use super::{
     Error, ErrorKind, Job, Result, Settings, Strategy,
     device::{DeviceChoice, DeviceKind, Setup, cpu},
-    field::{Shape, Texture},
+    field::{FieldTraits, Shape},
     limits::format_bytes,
-    operator::{
+    op::{
         Stencil,
         leap::{Costs, Request},
     },
@@ -57,7 +57,7 @@ pub struct Facts {
     pub slices: usize,
     /// Whether other processes have the rest of the slice.
     pub is_shared: bool,
-    pub texture: Texture,
+    pub traits: FieldTraits,
     /// Whether the slice stays in the caller's memory, so that the CPU too must copy it in and out.
     pub is_lent: bool,
     pub gpu: GpuState,
@@ -126,7 +126,7 @@ impl Plan {
             }
             // A filter works in place, and its coarse grid is seldom near what is set aside. A series takes it all.
             let is_filter = matches!(job.settings.operator.stencil, Stencil::Gaussian(_))
-                && (!facts.texture.holes || job.iterations == 1);
+                && (!facts.traits.holes || job.iterations == 1);
             if fits_gpu {
                 return Ok(if is_filter || needed <= limit { whole } else { stepped });
             }
@@ -135,7 +135,7 @@ impl Plan {
         let footprint = Footprint::new(job, facts, gpu, Residence::Bands);
         let one_row = footprint.plan(shape, Some(1));
         let (step, _) = job.settings.operator.cut();
-        let fewest_rows = shape.rows.min((3 * job.settings.operator.halo(1, Texture::ROUGHEST) + 1) * step) as u64;
+        let fewest_rows = shape.rows.min((3 * job.settings.operator.halo(1, FieldTraits::ROUGHEST) + 1) * step) as u64;
         let memory = limit.min(facts.host_memory / 2).min(MOST_BAND_BYTES.max(fewest_rows * one_row.host_bytes));
         let rows = (memory / one_row.host_bytes).min(facts.device_memory / one_row.device_bytes.max(1));
         let rows = rows / step as u64 * step as u64;
@@ -150,12 +150,12 @@ impl Plan {
     }
 
     /// For a slice that is shown as it changes, and so stays whole, within `host_memory`.
-    pub fn of_replay(job: &Job, shape: Shape, texture: Texture, host_memory: u64) -> Result<Self> {
+    pub fn of_replay(job: &Job, shape: Shape, traits: FieldTraits, host_memory: u64) -> Result<Self> {
         let facts = Facts {
             shape,
             slices: 1,
             is_shared: false,
-            texture,
+            traits,
             is_lent: false,
             gpu: GpuState::Unusable,
             host_memory,
@@ -170,7 +170,7 @@ impl Plan {
     fn batched(self, job: &Job, facts: &Facts, memory: u64) -> Option<Self> {
         let Settings { operator, strategy, .. } = &job.settings;
         let rows = facts.shape.rows;
-        let halo = operator.halo(job.iterations, facts.texture);
+        let halo = operator.halo(job.iterations, facts.traits);
         let is_right = job.until.is_none() && operator.boundary.y.is_periodic() && operator.volume.is_none();
         if !is_right || !operator.is_uniform() || !self.on_gpu || strategy.stepping() != Strategy::Fused {
             return None;
@@ -201,20 +201,20 @@ impl Pass {
         let (step, boundary) = operator.cut();
         let [rows, band_rows] = [facts.shape.rows, band_rows].map(|rows| rows / step);
         let lasting =
-            |halo: f64| operator.iterations_within((halo * band_rows as f64) as usize, iterations, facts.texture);
+            |halo: f64| operator.iterations_within((halo * band_rows as f64) as usize, iterations, facts.traits);
         let each = if band_rows == rows || lasting(DEEPEST_HALO) == iterations {
             iterations
         } else {
             let passes = iterations.div_ceil(lasting(USUAL_HALO));
             iterations.div_ceil(passes)
         };
-        let halo = operator.halo(each, facts.texture);
+        let halo = operator.halo(each, facts.traits);
         let partition = Partition::within(rows, band_rows, halo, boundary);
         Self { iterations: each, partition: partition.expect("a band holds three radii").times(step) }
     }
 
     /// The longest pass of `ranks` that each keep one part of `rows`, and exchange halos between passes.
-    pub fn of_ranks(job: &Job, rows: usize, texture: Texture, ranks: usize) -> Self {
+    pub fn of_ranks(job: &Job, rows: usize, traits: FieldTraits, ranks: usize) -> Self {
         // A sixteenth on each side costs an eighth more work, and makes exchanges rare.
         const OWN_ROWS_PER_HALO_ROW: usize = 16;
         let operator = &job.settings.operator;
@@ -222,9 +222,9 @@ impl Pass {
         let rows = rows / step;
         let iterations = match ranks {
             1 => job.iterations,
-            _ => operator.iterations_within(rows / ranks / OWN_ROWS_PER_HALO_ROW, job.iterations, texture),
+            _ => operator.iterations_within(rows / ranks / OWN_ROWS_PER_HALO_ROW, job.iterations, traits),
         };
-        let halo = operator.halo(iterations, texture);
+        let halo = operator.halo(iterations, traits);
         Self { iterations, partition: Partition::new(rows, ranks, halo, boundary).times(step) }
     }
 }
@@ -247,7 +247,7 @@ fn takes_gpu(job: &Job, facts: &Facts) -> bool {
         return true;
     }
 
-    let setup = Setup::new(settings.operator.fitted(facts.shape), facts.texture.holes);
+    let setup = Setup::new(settings.operator.fitted(facts.shape), facts.traits.holes);
     let on_cpu = cpu::costs(&setup, facts.shape);
     let (start, slowdown, bus_rate) = match facts.gpu {
         GpuState::Open { slowdown, .. } => (0.0, slowdown, if slowdown <= 2.0 { FAST_BUS_RATE } else { BUS_RATE }),
@@ -260,7 +260,7 @@ fn takes_gpu(job: &Job, facts: &Facts) -> bool {
 
     // Planning a leap takes time itself, so that is left out where even stepping is quick.
     let Job { iterations, .. } = *job;
-    let masked = facts.texture.holes;
+    let masked = facts.traits.holes;
     let request = Request {
         operator: &settings.operator,
         shape: facts.shape,
@@ -270,7 +270,7 @@ fn takes_gpu(job: &Job, facts: &Facts) -> bool {
         patience: f64::INFINITY,
     };
     let stepping_pays = pays(request.stepping_cost() * iterations as f64);
-    if !stepping_pays || !job.may_leap(facts.texture) {
+    if !stepping_pays || !job.may_leap(facts.traits) {
         return stepping_pays;
     }
     request.plan().is_none_or(|leap| pays(leap.cost * iterations as f64))
@@ -304,10 +304,10 @@ impl Footprint {
         let settings = &job.settings;
         let travels = settings.strategy == Strategy::Roundtrip;
         let operator = &settings.operator;
-        let leaping = match (&operator.stencil, facts.texture.holes) {
+        let leaping = match (&operator.stencil, facts.traits.holes) {
             (Stencil::Diffusion(diffusion), _) => 2.0 * SERIES_FIELDS + diffusion.metric_fields(),
             (Stencil::Sphere(sphere), _) => SPHERE_FIELDS * (1.0 + f64::from(sphere.is_transposed)),
-            _ if !job.may_leap(facts.texture) => 0.0,
+            _ if !job.may_leap(facts.traits) => 0.0,
             _ if operator.volume.is_some() && job.iterations == 1 => 0.0,
             (Stencil::Gaussian(_), false) if operator.volume.is_some() && operator.is_periodic() => 0.0,
             (Stencil::Gaussian(_), false) if operator.is_periodic() => FILTER_FIELDS,
@@ -315,7 +315,7 @@ impl Footprint {
         };
         // Each of these takes one field more.
         let saved_iteration = job.until.is_some() && residence == Residence::Whole;
-        let covers = facts.texture.holes && (gpu.is_some() || cpu::is_wide(operator));
+        let covers = facts.traits.holes && (gpu.is_some() || cpu::is_wide(operator));
         let extras = [saved_iteration, covers, travels].map(f64::from);
         // The sums between a volume's passes. A GPU also keeps those along the rows.
         let passes = operator.volume.as_ref().map_or(0, |_| operator.leads().count() + usize::from(gpu.is_some()));
@@ -350,7 +350,10 @@ impl Footprint {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::operator::{Axes, Boundary, Operator, Recipe};
+    use crate::engine::{
+        field::Axes,
+        op::{Boundary, Operator, Recipe},
+    };
 
     const GIB: u64 = 1 << 30;
 
@@ -363,7 +366,7 @@ mod tests {
             shape: Shape::new(side, side),
             slices: 1,
             is_shared: false,
-            texture: Texture::default(),
+            traits: FieldTraits::default(),
             is_lent: false,
             gpu: GpuState::Closed,
             host_memory: 64 * GIB,
@@ -383,7 +386,7 @@ mod tests {
     fn holes_make_a_streamed_job_worth_a_gpu() {
         let streamed = Job { memory: Some(GIB), ..job(10_000) };
         let full = plan(&streamed, &facts(16384));
-        let holed = plan(&streamed, &Facts { texture: Texture { holes: true, faint: false }, ..facts(16384) });
+        let holed = plan(&streamed, &Facts { traits: FieldTraits { holes: true, faint: false }, ..facts(16384) });
         assert_eq!((full.on_gpu, holed.on_gpu), (false, true));
         assert!(holed.band_rows.is_some() && holed.host_bytes + DRIVER_BYTES <= GIB);
     }
@@ -416,8 +419,8 @@ mod tests {
 
     #[test]
     fn a_field_that_cannot_stream_steps_where_a_series_would_not_fit() {
-        let texture = Texture { holes: true, faint: false };
-        let facts = Facts { texture, obstacle: Some("it is a picture".to_owned()), ..facts(4096) };
+        let traits = FieldTraits { holes: true, faint: false };
+        let facts = Facts { traits, obstacle: Some("it is a picture".to_owned()), ..facts(4096) };
         let in_fields = |fields: u64| plan(&Job { memory: Some(fields * facts.shape.bytes()), ..job(60) }, &facts);
         assert_eq!([3, 5].map(|fields| in_fields(fields).strategy), [Strategy::Fused, Strategy::Auto]);
         assert!(in_fields(3).host_bytes <= 3 * facts.shape.bytes());

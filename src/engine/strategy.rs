@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::field::Texture;
+use super::field::FieldTraits;
 
 /// How iterations are computed. All give the same field within the tolerance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -49,8 +49,8 @@ impl Strategy {
     }
 
     /// A leap's errors are relative to the brightest cell, so `auto` steps a field with faint parts.
-    pub fn on(self, texture: Texture) -> Self {
-        if self == Self::Auto && texture.faint { Self::Fused } else { self }
+    pub fn on(self, traits: FieldTraits) -> Self {
+        if self == Self::Auto && traits.faint { Self::Fused } else { self }
     }
 
     pub fn may_leap(self) -> bool {

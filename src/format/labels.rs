@@ -3,12 +3,12 @@
 use anyhow::Result;
 
 use super::{
+    choice::Choice,
     dataset::Dataset,
     model::Variable,
     netcdf::labels::{Header, encode},
     origin::Origin,
     recognise::Format,
-    request::Request,
     selection::Selection,
     slices::SliceChoice,
     stack::Leading,
@@ -60,6 +60,6 @@ impl Labels {
 
     /// Every slice of `field`.
     pub fn select(&self, field: &str) -> Result<Selection> {
-        self.dataset.select(&Request { field: Some(field.into()), slice: Some(SliceChoice::All), ..Request::default() })
+        self.dataset.select(&Choice { field: Some(field.into()), slice: Some(SliceChoice::All), ..Choice::default() })
     }
 }

@@ -15,10 +15,10 @@ use super::{
     model::{Coordinate, Dimension, Part, Rules, Scope, Shelf, Variable},
     storage::{guarded, is_same_file, zeroed},
 };
-use crate::engine::contain::locked;
-use crate::engine::field::{
-    CELLS_PER_TASK, Window,
-    geo::{Frame, Geo, Grid},
+use crate::engine::{
+    contain::locked,
+    domain::{Frame, Geo, Grid},
+    field::{CELLS_PER_TASK, Window},
 };
 
 /// Cells of the mask that are read at a time.

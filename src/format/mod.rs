@@ -1,7 +1,7 @@
 //! Reading and writing fields in the formats that users have.
 //!
 //! [`Dataset::open`] recognises a file by its content and lists its [`Variable`]s.
-//! [`Dataset::select`] turns a [`Request`] into a [`Selection`], whose slices are read whole or a window at a time.
+//! [`Dataset::select`] turns a [`Choice`] into a [`Selection`], whose slices are read whole or a window at a time.
 //! An [`Output`] writes a result of the same shape, with the selection's metadata, through an [`AtomicFile`].
 //!
 //! Each format has a folder, with its reader beside its writer. The two meet only in `model`: a reader fills in
@@ -25,6 +25,7 @@ mod table;
 mod tiff;
 
 // What the rest of the program uses.
+mod choice;
 mod dataset;
 mod foreign;
 #[cfg(feature = "python")]
@@ -34,7 +35,6 @@ mod origin;
 mod output;
 mod recognise;
 mod removed;
-mod request;
 mod rows;
 mod selection;
 mod slices;
@@ -42,7 +42,7 @@ mod stack;
 mod stream;
 pub mod wgsl;
 
-pub use crs::metres_per;
+pub use choice::{Choice, ChoiceNeeded};
 pub use dataset::Dataset;
 pub use model::{Blur, Compression, Dtype, StorageOptions, Variable};
 pub use origin::Origin;
@@ -50,7 +50,6 @@ pub use output::{Output, OutputField, OutputOptions, RowWriter, name_for_output}
 #[cfg(fuzzing)]
 pub use recognise::fuzz_text;
 pub use removed::Removing;
-pub use request::{ChoiceNeeded, Request};
 pub use rows::{LUMA, Slice};
 pub use selection::Selection;
 pub use slices::SliceChoice;

@@ -8,7 +8,10 @@ use super::{
     selection::Selection,
     storage::{guarded, zeroed},
 };
-use crate::engine::field::{Field, Window, geo::Geo};
+use crate::engine::{
+    domain::Geo,
+    field::{Field, Window},
+};
 
 /// Rec. 709 weights of red, green and blue.
 pub const LUMA: [f64; 3] = [0.2126, 0.7152, 0.0722];
@@ -174,11 +177,11 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::format::{Dataset, Origin, Request};
+    use crate::format::{Choice, Dataset, Origin};
 
     fn select(path: &std::path::Path) -> Selection {
         let dataset = Dataset::open(&Origin::File { path: path.into(), table: Default::default() }).unwrap();
-        dataset.select_one(&Request::default()).unwrap()
+        dataset.select_one(&Choice::default()).unwrap()
     }
 
     #[test]

@@ -17,8 +17,9 @@ use super::{
     table::TableOptions,
 };
 use crate::engine::{
-    field::{Shape, Window, geo::Geo},
-    operator::Boundary,
+    domain::Geo,
+    field::{Shape, Window},
+    op::Boundary,
 };
 
 /// Some slices of a variable, within a window. Cheap to clone.

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::{
-    model::{Dimension, Pick, Spacing, Take},
+    model::{Dimension, Pick, Take},
     selection::Selection,
     storage::guarded,
 };
-use crate::engine::text::printable;
+use crate::engine::{domain::Spacing, text::printable};
 
 /// A slice's place along one leading dimension.
 #[derive(Clone, Debug, PartialEq)]

@@ -13,12 +13,10 @@ use crate::{
     engine::{
         Job, Settings, Strategy,
         device::DeviceChoice,
-        field::{
-            Shape, Summary, Texture,
-            geo::{Frame, Geo, Width},
-        },
+        domain::{Frame, Geo, Width},
+        field::{Axes, FieldTraits, Shape, Summary},
         limits::MAX_ITERATIONS,
-        operator::{Axes, Boundary, Lead, Operator, Recipe, Volume},
+        op::{Boundary, Lead, Operator, Recipe, Volume},
         text::number,
     },
     format::{
@@ -28,7 +26,7 @@ use crate::{
 };
 
 /// A lazy array may have holes anywhere.
-const UNSEEN: Texture = Texture { holes: true, faint: false };
+const UNSEEN: FieldTraits = FieldTraits { holes: true, faint: false };
 
 /// `_plan.Recipe`. Each list has a value for each axis, the map's two last.
 #[derive(FromPyObject)]

@@ -6,8 +6,9 @@ use super::color::{Colormap, Levels, Look, RangeMode, Scale, Shade, Shading, Str
 use crate::{
     engine::{
         Strategy,
-        field::geo::Geo,
-        operator::{Axes, Boundary, FWHM_PER_SIGMA, Lead, Lengths, Missing, Operator, Recipe, Stencil, StencilKind},
+        domain::Geo,
+        field::Axes,
+        op::{Boundary, FWHM_PER_SIGMA, Lead, Lengths, Missing, Operator, Recipe, Stencil, StencilKind},
         text::number,
     },
     format::Selection,

@@ -11,7 +11,8 @@ use super::{
 use crate::{
     engine::{
         Engine,
-        field::{Shape, Summary, Texture, Window, geo::Geo},
+        domain::Geo,
+        field::{FieldTraits, Shape, Summary, Window},
         limits,
         plan::Plan,
         run::Report,
@@ -53,7 +54,7 @@ impl<'a> Figures<'a> {
             let plan = Plan::of_replay(
                 &task.job.for_replay(task.job.iterations),
                 shape,
-                Texture::default(),
+                FieldTraits::default(),
                 limits::available_memory(),
             );
             plan.map_err(|error| anyhow!("--gif: {error}; take a part with --window"))?;

@@ -7,7 +7,7 @@ use crate::{
     cli::dimensions::Dimensions,
     engine::{
         Job, Verify,
-        operator::{Boundary, Recipe},
+        op::{Boundary, Recipe},
     },
     format::{Blur, Selection},
 };

@@ -89,7 +89,7 @@ pub fn main(mut args: TuiArgs) -> Result<Outcome> {
     let is_showcase = move |origin: &Origin| is_untuned && origin.is_pattern() && named.as_ref() != Some(origin);
     let options = Options {
         origin,
-        request: args.input.request(),
+        choice: args.input.choice(),
         colors: args.colors.given(),
         first_iteration: args.iterations,
         // At the usual pace the terrain would lose its detail in a blink.
@@ -110,12 +110,12 @@ pub fn main(mut args: TuiArgs) -> Result<Outcome> {
         tolerance: asked.tolerance,
         until: asked.until,
     };
-    let (named, request) = (options.origin.clone(), options.request.clone());
+    let (named, choice) = (options.origin.clone(), options.choice.clone());
     tui::run(Launch {
         options,
         smoothing: Arc::new(move |slice| match slice.dataset().origin() {
             origin if is_showcase(origin) => Ok(smoothing::showcase()),
-            origin if *origin == named => smoothing::tune(&asked, &request, slice),
+            origin if *origin == named => smoothing::tune(&asked, &choice, slice),
             _ => smoothing::tune(&asked, &Default::default(), slice),
         }),
         computing,

@@ -8,10 +8,11 @@ use crate::{
         options::{self, SmoothingArgs},
     },
     engine::{
-        field::geo::{Geo, Unit, Width},
-        operator::{Axes, Boundary, Recipe, StencilKind},
+        domain::{Geo, Unit, Width},
+        field::Axes,
+        op::{Boundary, Recipe, StencilKind},
     },
-    format::{Request, Selection, SliceChoice},
+    format::{Choice, Selection, SliceChoice},
     tui::{Tuned, app::GivenWidth},
 };
 
@@ -24,9 +25,9 @@ pub fn showcase() -> Tuned {
     Tuned { recipe, width: None, notices: Vec::new(), stack: None }
 }
 
-/// For one `slice` of those that `request` chooses.
-pub fn tune(smoothing: &SmoothingArgs, request: &Request, slice: &Selection) -> Result<Tuned> {
-    let stack = smoothing.names_a_dimension().then(|| stack_around(slice, smoothing, request)).transpose()?;
+/// For one `slice` of those that `choice` chooses.
+pub fn tune(smoothing: &SmoothingArgs, choice: &Choice, slice: &Selection) -> Result<Tuned> {
+    let stack = smoothing.names_a_dimension().then(|| stack_around(slice, smoothing, choice)).transpose()?;
     let selection = stack.as_ref().map_or(slice, |(stack, _)| stack);
     let (recipe, mut notices) = smoothing.recipe(selection, &Dimensions::of(selection))?;
     // The screen offers a key for that, for as long as it applies.
@@ -43,10 +44,10 @@ pub fn tune(smoothing: &SmoothingArgs, request: &Request, slice: &Selection) -> 
 }
 
 /// The slices that are smoothed together with `slice`, and its place among them.
-fn stack_around(slice: &Selection, smoothing: &SmoothingArgs, request: &Request) -> Result<(Selection, usize)> {
+fn stack_around(slice: &Selection, smoothing: &SmoothingArgs, choice: &Choice) -> Result<(Selection, usize)> {
     let field = Some(slice.variable().name.clone());
-    let choice = request.slice.clone().or(Some(SliceChoice::All));
-    let chosen = slice.dataset().select(&Request { field, slice: choice, ..request.clone() })?;
+    let slices = choice.slice.clone().or(Some(SliceChoice::All));
+    let chosen = slice.dataset().select(&Choice { field, slice: slices, ..choice.clone() })?;
     chosen.ensure_slices_are_maps()?;
     let leading = smoothing.widths(&Dimensions::of(&chosen))?.leading;
     let axes: Vec<usize> = (0..leading.len()).filter(|&axis| leading[axis].is_some()).collect();

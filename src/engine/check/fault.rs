@@ -4,8 +4,8 @@ use std::{fmt, sync::Arc};
 
 use crate::engine::{
     custom::UserKernel,
-    field::Shape,
-    operator::{Axes, Boundary, Operator, Stencil},
+    field::{Axes, Shape},
+    op::{Boundary, Operator, Stencil},
     text::number,
 };
 

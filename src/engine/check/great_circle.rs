@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::rules::settle;
 use crate::engine::{
-    field::{Field, Window},
-    operator::{Axes, Missing, sphere::Sphere},
+    field::{Axes, Field, Window},
+    op::{Missing, sphere::Sphere},
 };
 
 /// What a weight costs to work out, and to apply to one cell, in seconds of one thread.

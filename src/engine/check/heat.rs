@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::engine::{field::Field, operator::Diffusion};
+use crate::engine::{field::Field, op::Diffusion};
 
 /// What one term takes at one cell, in seconds of one thread.
 const SECONDS_PER_TERM: f64 = 6e-9;

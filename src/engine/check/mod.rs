@@ -12,8 +12,8 @@ pub mod windows;
 use self::{surroundings::Surroundings, tolerance::Drift};
 use super::{
     Result,
-    field::{Field, Shape, Summary, Texture, Window},
-    operator::{Axes, Operator, Stencil},
+    field::{Axes, Field, FieldTraits, Shape, Summary, Window},
+    op::{Operator, Stencil},
 };
 
 /// Weights that one thread of the reference applies in about a second.
@@ -244,15 +244,15 @@ impl Check {
     }
 
     fn reach(&self) -> Axes<usize> {
-        self.operator.reach(self.iterations, self.texture())
+        self.operator.reach(self.iterations, self.traits())
     }
 
     fn around(&self, window: Window) -> Surroundings {
-        Surroundings::new(&self.operator, self.shape, window, self.iterations, self.texture())
+        Surroundings::new(&self.operator, self.shape, window, self.iterations, self.traits())
     }
 
-    fn texture(&self) -> Texture {
-        Texture { holes: self.masked, faint: false }
+    fn traits(&self) -> FieldTraits {
+        FieldTraits { holes: self.masked, faint: false }
     }
 
     /// Whether the run is long and linear, so that the reference need not step.

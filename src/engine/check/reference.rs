@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use super::{great_circle, heat, rules::settle};
 use crate::engine::{
-    field::{Field, Shape, rows_per_task},
-    operator::{Axes, Boundary, Missing, Operator, Stencil, Strided},
+    field::{Axes, Field, Shape, rows_per_task},
+    op::{Boundary, Missing, Operator, Stencil, Strided},
 };
 
 /// `iterations` of `operator`, one at a time. NaN marks a missing cell.

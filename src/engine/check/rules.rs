@@ -1,6 +1,6 @@
 //! The rules for missing cells, in `f64`.
 
-use crate::engine::operator::Missing;
+use crate::engine::op::Missing;
 
 /// The next cell, given G(f) and G(m) there.
 pub fn settle(rule: Missing, old: f64, sum: f64, cover: f64) -> f64 {

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use crate::engine::{
     Result,
-    field::{Field, Shape, Texture, Window},
-    operator::{Axes, Lead, Operator, Volume},
+    field::{Axes, Field, FieldTraits, Shape, Window},
+    op::{Lead, Operator, Volume},
     partition::Part,
 };
 
@@ -18,7 +18,7 @@ pub struct Surroundings {
 
 impl Surroundings {
     /// Of `window`, in a field of `shape`.
-    pub fn new(operator: &Operator, shape: Shape, window: Window, iterations: u64, texture: Texture) -> Self {
+    pub fn new(operator: &Operator, shape: Shape, window: Window, iterations: u64, traits: FieldTraits) -> Self {
         let [first, last] = [window.row, window.row_range().end - 1];
         // Rows that span several cells of one dimension take in all of those within it.
         let own = |len: usize, stride: usize| {
@@ -26,10 +26,10 @@ impl Surroundings {
             if is_in_one { first / stride % len..last / stride % len + 1 } else { 0..len }
         };
         let leads = operator.volume.iter().flat_map(|volume| volume.strided(shape.rows)).map(|axis| {
-            let halo = operator.reach_along(axis.taps, iterations, texture);
+            let halo = operator.reach_along(axis.taps, iterations, traits);
             (Part::new(own(axis.len, axis.stride), halo, axis.len, axis.boundary), axis.stride)
         });
-        let (halo, rows) = (operator.reach(iterations, texture), operator.slice_shape(shape).rows);
+        let (halo, rows) = (operator.reach(iterations, traits), operator.slice_shape(shape).rows);
         let plane = Axes {
             x: Part::new(window.col_range(), halo.x, shape.cols, operator.boundary.x),
             y: Part::new(own(rows, 1), halo.y, rows, operator.boundary.y),

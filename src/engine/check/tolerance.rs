@@ -1,6 +1,6 @@
 //! The error that a result is promised to stay within.
 
-use crate::engine::operator::{Stencil, leap::UNCUT_TOLERANCE};
+use crate::engine::op::{Stencil, leap::UNCUT_TOLERANCE};
 
 /// These are relative to the field's spread.
 const LEAST: f64 = 1e-5;

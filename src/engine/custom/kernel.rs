@@ -6,8 +6,8 @@ use crate::engine::{
     Error, Result,
     complaint::{Complaint, Excerpt},
     error::require,
-    field::Summary,
-    operator::{Axes, Operator, Stencil},
+    field::{Axes, Summary},
+    op::{Operator, Stencil},
 };
 
 /// In the order of their numbers.

@@ -6,9 +6,9 @@ use super::{DeviceInfo, FieldId};
 use crate::engine::{
     Result,
     custom::Custom,
-    field::{Field, Relief, Shape, Summary, Window},
-    operator::{
-        Axes, Boundary, Diffusion, Missing, Operator, Stencil, Taps, Volume,
+    field::{Axes, Field, Relief, Shape, Summary, Window},
+    op::{
+        Boundary, Diffusion, Missing, Operator, Stencil, Taps, Volume,
         leap::{Costs, Filter, Term, tails::Tails},
     },
     spans::Span,
@@ -189,12 +189,12 @@ impl<'a> Steps<'a> {
 
 /// How an attempt to leap ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Landing {
-    Made,
+pub enum LeapEnd {
+    Done,
     /// It could not be made right, and the field is as it was.
     Declined,
     /// The field has any values.
-    CalledOff,
+    Cancelled,
 }
 
 /// Told the share of a series that is done. It may call the rest off.
@@ -244,7 +244,7 @@ pub trait Device: Send {
         setup: &Setup,
         filter: &Filter,
         tails: Option<&Tails>,
-    ) -> Result<Landing>;
+    ) -> Result<LeapEnd>;
 
     /// Sums the series that stands for `iterations`.
     fn series(
@@ -254,10 +254,10 @@ pub trait Device: Send {
         terms: &[Term],
         iterations: u64,
         watch: SeriesWatch,
-    ) -> Result<Landing>;
+    ) -> Result<LeapEnd>;
 
     /// Makes `iterations` of a `setup` of diffusion at once.
-    fn diffuse(&mut self, field: FieldId, setup: &Setup, iterations: u64, watch: SeriesWatch) -> Result<Landing>;
+    fn diffuse(&mut self, field: FieldId, setup: &Setup, iterations: u64, watch: SeriesWatch) -> Result<LeapEnd>;
 
     /// The largest change in `rows` made by the last `step`, which was of one iteration.
     /// A cell that turned valid changed infinitely.

@@ -11,4 +11,4 @@ mod prepared;
 pub use choice::{DeviceChoice, Fallback, devices, open};
 pub use fields::FieldId;
 pub use info::{Detail, DeviceInfo, DeviceKind};
-pub use interface::{BINS, Device, Direct, Kernel, Landing, SeriesWatch, Setup, Steps, UNWRITTEN};
+pub use interface::{BINS, Device, Direct, Kernel, LeapEnd, SeriesWatch, Setup, Steps, UNWRITTEN};

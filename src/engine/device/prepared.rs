@@ -1,6 +1,6 @@
 //! What a device has worked out for one operator on one shape, kept from one step to the next.
 
-use crate::engine::{Result, field::Shape, operator::Operator};
+use crate::engine::{Result, field::Shape, op::Operator};
 
 pub struct Prepared<T>(Option<(Operator, Shape, T)>);
 

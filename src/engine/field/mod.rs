@@ -1,6 +1,6 @@
 //! A grid of `f32` cells, in which NaN marks a missing cell.
 
-pub mod geo;
+mod axes;
 mod noise;
 mod pattern;
 mod preview;
@@ -9,14 +9,15 @@ mod shape;
 mod storage;
 mod summary;
 mod terrain;
-mod texture;
+mod traits;
 
+pub use axes::Axes;
 pub use pattern::Pattern;
 pub use preview::{bin, mean_line};
 pub use relief::Relief;
 pub use shape::{Shape, Window};
 pub use summary::Summary;
-pub use texture::{Floor, Texture};
+pub use traits::{FieldTraits, Floor};
 
 use std::ops::Range;
 

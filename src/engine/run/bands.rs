@@ -14,14 +14,14 @@ use std::{
 use super::{
     centred::Centred,
     delivery::Delivery,
-    ports::{Ports, buffer, locked, uncancelled},
+    io::{Io, buffer, locked, uncancelled},
     report::Smoothed,
-    setback::Setback,
+    retry::Retry,
     until::{Converging, converge},
 };
 use crate::engine::{
     Job, Result, Session, Settings,
-    field::{Field, Floor, Shape, Summary, Texture},
+    field::{Field, FieldTraits, Floor, Shape, Summary},
     partition::Part,
     plan::{Facts, Pass},
     session::Effort,
@@ -54,7 +54,7 @@ pub struct Bands<'a, 'p> {
     /// For each pass.
     settings: Settings,
     facts: &'a Facts,
-    ports: &'a Ports<'p>,
+    io: &'a Io<'p>,
     session: Mutex<&'a mut Session>,
     slice: usize,
     band_rows: usize,
@@ -73,7 +73,7 @@ impl<'a, 'p> Bands<'a, 'p> {
     pub fn new(
         job: &'a Job,
         facts: &'a Facts,
-        ports: &'a Ports<'p>,
+        io: &'a Io<'p>,
         session: &'a mut Session,
         slice: usize,
         band_rows: usize,
@@ -83,7 +83,7 @@ impl<'a, 'p> Bands<'a, 'p> {
             job,
             settings: job.settings.clone(),
             facts,
-            ports,
+            io,
             session: Mutex::new(session),
             slice,
             band_rows,
@@ -97,17 +97,17 @@ impl<'a, 'p> Bands<'a, 'p> {
         }
     }
 
-    pub fn smooth(mut self, spare_bytes: u64) -> Result<Smoothed, Setback> {
+    pub fn smooth(mut self, spare_bytes: u64) -> Result<Smoothed, Retry> {
         let job = self.job;
         let first_pass = Pass::of_bands(job, self.facts, self.band_rows, job.iterations);
-        self.settings = job.settings_for_pass(first_pass.iterations, self.facts.texture);
+        self.settings = job.settings_for_pass(first_pass.iterations, self.facts.traits);
         if job.until.is_some() || first_pass.iterations < job.iterations {
             self.centred = Some(self.survey()?);
         }
         let convergence = job.until.map(|mark| converge(&mut self, mark, job.iterations)).transpose()?;
         let iterations = convergence.map_or(job.iterations, |end| end.iterations);
         let last_pass = self.approach(iterations)?;
-        let delivery = Delivery::new(self.ports, job, self.slice, iterations, self.facts.texture.holes, spare_bytes);
+        let delivery = Delivery::new(self.io, job, self.slice, iterations, self.facts.traits.holes, spare_bytes);
         let delivery = Mutex::new(delivery);
         self.run_pass(&last_pass, false, &|part, field, input| locked(&delivery).deliver(part, field, input, &[]))?;
 
@@ -117,17 +117,17 @@ impl<'a, 'p> Bands<'a, 'p> {
     }
 
     /// Reads the slice through, to find one offset for all its bands.
-    fn survey(&self) -> Result<Centred, Setback> {
-        let Shape { rows, cols } = self.ports.shape;
+    fn survey(&self) -> Result<Centred, Retry> {
+        let Shape { rows, cols } = self.io.shape;
         let mut band = Field::zeros(Shape::new(self.band_rows, cols))?;
         let mut floor = Floor::NONE;
         let mut read = |offset: f64| {
             let mut summary = Summary::EMPTY;
             for top in (0..rows).step_by(self.band_rows) {
-                uncancelled(self.ports.observer.progress(self.slice, 0.0))?;
+                uncancelled(self.io.observer.progress(self.slice, 0.0))?;
                 let values = band.rows_mut(0..self.band_rows.min(rows - top));
-                self.ports.read_rows(self.slice, top, offset, values)?;
-                summary = summary.merge(self.ports.scan(values));
+                self.io.read_rows(self.slice, top, offset, values)?;
+                summary = summary.merge(self.io.scan(values));
                 if offset == 0.0 {
                     floor = floor.min(Floor::of_part(values));
                 }
@@ -135,13 +135,13 @@ impl<'a, 'p> Bands<'a, 'p> {
             Ok(summary)
         };
         let plain = read(0.0)?;
-        let centred = Centred::find(self.ports, &self.job.settings.operator, plain, &mut [], |offset, _| read(offset))?;
-        let texture = self.facts.texture.union(Texture::above(floor, &plain));
-        if texture == self.facts.texture { Ok(centred) } else { Err(Setback::Texture(texture)) }
+        let centred = Centred::find(self.io, &self.job.settings.operator, plain, &mut [], |offset, _| read(offset))?;
+        let traits = self.facts.traits.union(FieldTraits::above(floor, &plain));
+        if traits == self.facts.traits { Ok(centred) } else { Err(Retry::Traits(traits)) }
     }
 
     /// Makes all but the last of the passes that lead to `target`, and returns that one.
-    fn approach(&mut self, target: u64) -> Result<Pass, Setback> {
+    fn approach(&mut self, target: u64) -> Result<Pass, Retry> {
         loop {
             let left = target - self.present.iteration;
             let pass = Pass::of_bands(self.job, self.facts, self.band_rows, left);
@@ -152,26 +152,26 @@ impl<'a, 'p> Bands<'a, 'p> {
         }
     }
 
-    fn pass_into_scratch(&mut self, pass: &Pass, measured: bool) -> Result<f64, Setback> {
+    fn pass_into_scratch(&mut self, pass: &Pass, measured: bool) -> Result<f64, Retry> {
         // A store that is neither the present nor the saved stage has no other owner.
         let store = match self.stores.iter().find(|store| Arc::strong_count(store) == 1) {
             Some(idle) => Arc::clone(idle),
             None => {
-                let fresh = Arc::new(Mutex::new(locked(&self.ports.sink).scratch(self.ports.shape)?));
+                let fresh = Arc::new(Mutex::new(locked(&self.io.sink).scratch(self.io.shape)?));
                 self.stores.push(Arc::clone(&fresh));
                 fresh
             }
         };
-        let ports = self.ports;
+        let io = self.io;
         let change = self.run_pass(pass, measured, &|part, field, _| {
-            ports.phase("write", || locked(&store).write_rows(part.own.start, field.rows(part.own_local())))
+            io.phase("write", || locked(&store).write_rows(part.own.start, field.rows(part.own_local())))
         })?;
         self.present = Stage { iteration: self.present.iteration + pass.iterations, store: Some(store) };
         Ok(change)
     }
 
     /// Returns the largest change of the last iteration, if it is to be `measured`.
-    fn run_pass(&mut self, pass: &Pass, measured: bool, outlet: Outlet) -> Result<f64, Setback> {
+    fn run_pass(&mut self, pass: &Pass, measured: bool, outlet: Outlet) -> Result<f64, Retry> {
         let parts = &pass.partition.parts;
         let next = AtomicUsize::new(0);
         let tally = Mutex::new(Tally::default());
@@ -189,7 +189,7 @@ impl<'a, 'p> Bands<'a, 'p> {
         };
         std::thread::scope(|scope| {
             let others: Vec<_> = (1..self.threads).map(|_| scope.spawn(work)).collect();
-            let own: Result<(), Setback> = work();
+            let own: Result<(), Retry> = work();
             let joined =
                 others.into_iter().map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             joined.fold(own, Result::and)
@@ -208,10 +208,10 @@ impl<'a, 'p> Bands<'a, 'p> {
         measured: bool,
         spare: Option<Field>,
         tally: &Mutex<Tally>,
-    ) -> Result<(Field, Centred), Setback> {
+    ) -> Result<(Field, Centred), Retry> {
         let parts = &pass.partition.parts;
         let part = &parts[index];
-        let mut field = buffer(spare, Shape::new(part.len, self.ports.shape.cols))?;
+        let mut field = buffer(spare, Shape::new(part.len, self.io.shape.cols))?;
         let (centred, input) = self.read_centred(part, &mut field)?;
 
         let progress = |done: u64| {
@@ -222,15 +222,15 @@ impl<'a, 'p> Bands<'a, 'p> {
         let mut change = 0.0;
         if pass.iterations > 0 {
             let mut session = locked(&self.session);
-            session.configure(self.settings.for_part(part, self.ports.shape.cols));
+            session.configure(self.settings.for_part(part, self.io.shape.cols));
             session.load(Cow::Owned(field), centred.cells)?;
             session.set_horizon(self.job.iterations);
-            change = self.ports.advance(&mut session, pass.iterations, measured.then(|| part.own_local()), progress)?;
+            change = self.io.advance(&mut session, pass.iterations, measured.then(|| part.own_local()), progress)?;
             effort = session.effort();
             field = session.take_field()?;
-            self.ports.collect(&mut session)?;
+            self.io.collect(&mut session)?;
         } else {
-            uncancelled(self.ports.observer.progress(self.slice, self.present.iteration as f64))?;
+            uncancelled(self.io.observer.progress(self.slice, self.present.iteration as f64))?;
         }
         let mut tally = locked(tally);
         tally.input = tally.input.merge(input);
@@ -240,7 +240,7 @@ impl<'a, 'p> Bands<'a, 'p> {
     }
 
     /// Fills `field` with what `part` stores. Also returns the statistics of the source's rows that it owns.
-    fn read_centred(&self, part: &Part, field: &mut Field) -> Result<(Centred, Summary), Setback> {
+    fn read_centred(&self, part: &Part, field: &mut Field) -> Result<(Centred, Summary), Retry> {
         if let Some(centred) = self.centred {
             self.read_band(part, centred.offset, field.values_mut())?;
             return Ok((centred, Summary::EMPTY));
@@ -248,26 +248,26 @@ impl<'a, 'p> Bands<'a, 'p> {
         self.read_band(part, 0.0, field.values_mut())?;
         let own = part.own_local();
         let [above, input, below] =
-            [0..own.start, own.clone(), own.end..part.len].map(|rows| self.ports.scan(field.rows(rows)));
+            [0..own.start, own.clone(), own.end..part.len].map(|rows| self.io.scan(field.rows(rows)));
         let stored = input.merge(above).merge(below);
-        if !self.ports.needs_centring(self.job) {
+        if !self.io.needs_centring(self.job) {
             return Ok((Centred { offset: 0.0, cells: stored }, input));
         }
-        let texture = self.facts.texture.union(Texture::of_part(field.values(), &stored));
-        if texture != self.facts.texture && self.job.iterations > 0 {
-            return Err(Setback::Texture(texture));
+        let traits = self.facts.traits.union(FieldTraits::of_part(field.values(), &stored));
+        if traits != self.facts.traits && self.job.iterations > 0 {
+            return Err(Retry::Traits(traits));
         }
-        let read = |offset, values: &mut [f32]| self.read_band(part, offset, values).map(|()| self.ports.scan(values));
-        Ok((Centred::find(self.ports, &self.job.settings.operator, stored, field.values_mut(), read)?, input))
+        let read = |offset, values: &mut [f32]| self.read_band(part, offset, values).map(|()| self.io.scan(values));
+        Ok((Centred::find(self.io, &self.job.settings.operator, stored, field.values_mut(), read)?, input))
     }
 
     fn read_band(&self, part: &Part, offset: f64, values: &mut [f32]) -> Result<()> {
-        let cols = self.ports.shape.cols;
+        let cols = self.io.shape.cols;
         for (stored_at, rows) in part.runs() {
             let values = &mut values[stored_at * cols..][..rows.len() * cols];
             match &self.present.store {
-                Some(store) => self.ports.phase("read", || locked(store).read_rows(rows.start, values))?,
-                None => self.ports.read_rows(self.slice, rows.start, offset, values)?,
+                Some(store) => self.io.phase("read", || locked(store).read_rows(rows.start, values))?,
+                None => self.io.read_rows(self.slice, rows.start, offset, values)?,
             }
         }
         Ok(())
@@ -275,19 +275,19 @@ impl<'a, 'p> Bands<'a, 'p> {
 }
 
 impl Converging for Bands<'_, '_> {
-    type Error = Setback;
+    type Error = Retry;
 
-    fn save(&mut self) -> Result<(), Setback> {
+    fn save(&mut self) -> Result<(), Retry> {
         self.saved = self.present.clone();
         Ok(())
     }
 
-    fn restore(&mut self) -> Result<(), Setback> {
+    fn restore(&mut self) -> Result<(), Retry> {
         self.present = self.saved.clone();
         Ok(())
     }
 
-    fn advance_measured(&mut self, iterations: u64) -> Result<f64, Setback> {
+    fn advance_measured(&mut self, iterations: u64) -> Result<f64, Retry> {
         let last_pass = self.approach(self.present.iteration + iterations)?;
         self.pass_into_scratch(&last_pass, true)
     }

@@ -1,11 +1,11 @@
 //! Reading rows with their offset taken off, before a source's finer values are rounded to `f32`.
 
-use super::ports::{Ports, locked};
+use super::io::{Io, locked};
 use crate::engine::{
     Result,
     field::Summary,
-    operator::Operator,
-    units::{self, Units},
+    normalization::{self, Normalization},
+    op::Operator,
 };
 
 /// Where a step of `f32` is less than this part of the values' range, reading again would gain nothing.
@@ -24,17 +24,17 @@ impl Centred {
     /// Centres `values`, which were read with no offset and have the statistics `plain`. `read`
     /// reads them again less an offset, and returns the new statistics.
     pub fn find(
-        ports: &Ports,
+        io: &Io,
         operator: &Operator,
         plain: Summary,
         values: &mut [f32],
         mut read: impl FnMut(f64, &mut [f32]) -> Result<Summary>,
     ) -> Result<Self> {
-        let is_finer = locked(&ports.source).is_finer_than_f32();
+        let is_finer = locked(&io.source).is_finer_than_f32();
         let mut found = Self { offset: 0.0, cells: plain };
         for _ in 1..MOST_READINGS {
             let Some([low, high]) = operator.range(&found.cells) else { break };
-            let shift = units::centre([low, high]);
+            let shift = normalization::centre([low, high]);
             if shift == 0.0 {
                 break;
             }
@@ -42,19 +42,22 @@ impl Centred {
             if is_finer && f32::EPSILON * found.cells.magnitude() > HARMLESS_STEP * (high - low) {
                 found = Self { offset, cells: read(offset, values)? };
             } else {
-                ports.phase("centre", || Units { offset: shift, ..Units::PLAIN }.to_kernel(values));
-                return Ok(Self { offset, cells: Units { offset: -shift, ..Units::PLAIN }.user_summary(found.cells) });
+                io.phase("centre", || Normalization { offset: shift, ..Normalization::PLAIN }.to_kernel(values));
+                return Ok(Self {
+                    offset,
+                    cells: Normalization { offset: -shift, ..Normalization::PLAIN }.user_summary(found.cells),
+                });
             }
         }
         Ok(found)
     }
 
-    pub fn units(&self, operator: &Operator) -> Units {
-        Units::less(self.offset, &self.cells, operator)
+    pub fn units(&self, operator: &Operator) -> Normalization {
+        Normalization::less(self.offset, &self.cells, operator)
     }
 
     /// The statistics of the source's own values.
     pub fn input(&self) -> Summary {
-        Units { offset: self.offset, ..Units::PLAIN }.user_summary(self.cells)
+        Normalization { offset: self.offset, ..Normalization::PLAIN }.user_summary(self.cells)
     }
 }

@@ -2,16 +2,16 @@
 
 use super::{
     centred::Centred,
-    ports::{Ports, locked},
+    io::{Io, locked},
 };
 use crate::engine::{
     Job, Result, Verify,
     check::{Budget, Check, Difference, Verdict},
     field::{Field, Summary, Window},
+    normalization::Normalization,
     partition::Part,
     session::Effort,
     team::Team,
-    units::Units,
 };
 
 /// What a run may spend on the reference before it settles for samples.
@@ -21,7 +21,7 @@ const LONG_CHECK_SECONDS: f64 = 120.0;
 
 /// Takes the parts of one slice's result.
 pub struct Delivery<'a, 'p> {
-    ports: &'a Ports<'p>,
+    io: &'a Io<'p>,
     job: &'a Job,
     slice: usize,
     check: Option<Check>,
@@ -33,23 +33,16 @@ pub struct Delivery<'a, 'p> {
 
 impl<'a, 'p> Delivery<'a, 'p> {
     /// For the result of `iterations`. The check may take `spare_bytes`.
-    pub fn new(
-        ports: &'a Ports<'p>,
-        job: &'a Job,
-        slice: usize,
-        iterations: u64,
-        holes: bool,
-        spare_bytes: u64,
-    ) -> Self {
+    pub fn new(io: &'a Io<'p>, job: &'a Job, slice: usize, iterations: u64, holes: bool, spare_bytes: u64) -> Self {
         let check = match job.verify {
             Verify::No => None,
             Verify::Within(tolerance) => {
-                let check = Check::new(&job.settings.operator, ports.shape, iterations, Summary::EMPTY);
+                let check = Check::new(&job.settings.operator, io.shape, iterations, Summary::EMPTY);
                 Some(Check { tolerance, masked: holes, is_centred: job.settings.kernel.is_none(), ..check })
             }
         };
         let budget = Budget { seconds: 0.0, bytes: spare_bytes };
-        Self { ports, job, slice, check, budget, result: Summary::EMPTY, worst: Difference::default() }
+        Self { io, job, slice, check, budget, result: Summary::EMPTY, worst: Difference::default() }
     }
 
     /// Takes the rows that `part` owns from `field`, which holds all that it stores and came from
@@ -57,24 +50,26 @@ impl<'a, 'p> Delivery<'a, 'p> {
     pub fn deliver(&mut self, part: &Part, field: &mut Field, input: &Centred, seams: &[usize]) -> Result<()> {
         let settings = &self.job.settings;
         // What a user's kernel gives need be no mean, so it is not brought within the input's range.
-        let units = if settings.kernel.is_some() { Units::PLAIN } else { input.units(&settings.operator) };
-        let (ports, slice, top) = (self.ports, self.slice, part.own.start);
-        let keeps_offset_apart = units.offset != 0.0 && locked(&ports.sink).is_finer_than_f32();
+        let normalization =
+            if settings.kernel.is_some() { Normalization::PLAIN } else { input.units(&settings.operator) };
+        let (io, slice, top) = (self.io, self.slice, part.own.start);
+        let keeps_offset_apart = normalization.offset != 0.0 && locked(&io.sink).is_finer_than_f32();
         if keeps_offset_apart {
-            let centred = Units { offset: 0.0, ..units }.finish(field.rows_mut(part.own_local()));
-            self.result = self.result.merge(units.user_summary(centred));
+            let centred = Normalization { offset: 0.0, ..normalization }.finish(field.rows_mut(part.own_local()));
+            self.result = self.result.merge(normalization.user_summary(centred));
             if let Some(check) = &mut self.check {
-                check.finer_spread =
-                    Some(f64::from(units.range[1] - units.range[0]).max(check.finer_spread.unwrap_or(0.0)));
+                check.finer_spread = Some(
+                    f64::from(normalization.range[1] - normalization.range[0]).max(check.finer_spread.unwrap_or(0.0)),
+                );
             }
             self.compare(part, field, input.offset, 0.0, seams)?;
             let values = field.rows(part.own_local());
-            return ports.phase("write", || locked(&ports.sink).write_less(slice, top, units.offset, values));
+            return io.phase("write", || locked(&io.sink).write_less(slice, top, normalization.offset, values));
         }
-        let summary = ports.phase("scan", || units.finish(field.rows_mut(part.own_local())));
+        let summary = io.phase("scan", || normalization.finish(field.rows_mut(part.own_local())));
         self.result = self.result.merge(summary);
         self.compare(part, field, input.offset, input.offset, seams)?;
-        ports.phase("write", || locked(&ports.sink).write(slice, top, field.rows(part.own_local())))
+        io.phase("write", || locked(&io.sink).write(slice, top, field.rows(part.own_local())))
     }
 
     /// The result's statistics and the verdict, over every rank's rows.
@@ -96,34 +91,34 @@ impl<'a, 'p> Delivery<'a, 'p> {
 
     /// The input was smoothed less `offset`, and `field` has had `restored` of that put back.
     fn compare(&mut self, part: &Part, field: &Field, offset: f64, restored: f64, seams: &[usize]) -> Result<()> {
-        let (Some(check), ports) = (&self.check, self.ports) else { return Ok(()) };
-        let share = part.own.len() as f64 / (ports.shape.rows * ports.slices) as f64;
+        let (Some(check), io) = (&self.check, self.io) else { return Ok(()) };
+        let share = part.own.len() as f64 / (io.shape.rows * io.slices) as f64;
         self.budget.seconds += CHECK_SECONDS * share;
         if self.budget.seconds <= 0.0 {
             return Ok(());
         }
         if share == 1.0 {
-            ports.observer.checking();
+            io.observer.checking();
         }
         let seams: Vec<usize> = seams.iter().map(|seam| seam.saturating_add_signed(part.first)).collect();
-        let windows = check.windows(Window::new(part.own.clone(), 0..ports.shape.cols), &seams, self.budget);
+        let windows = check.windows(Window::new(part.own.clone(), 0..io.shape.cols), &seams, self.budget);
         let seconds = check.seconds_for(&windows);
         self.budget.seconds -= seconds;
         if seconds > LONG_CHECK_SECONDS {
             let minutes = (seconds / 60.0).round();
-            ports.observer.notice(format!("the check repeats every iteration, which may take {minutes} minutes"));
+            io.observer.notice(format!("the check repeats every iteration, which may take {minutes} minutes"));
         }
         // Both sides have the offset taken off, so that the reference gets all the input's digits.
         let input = |window: Window| {
             let mut cells = Field::zeros(window.shape())?;
-            locked(&ports.source).read(self.slice, window, offset, cells.values_mut()).map(|()| cells)
+            locked(&io.source).read(self.slice, window, offset, cells.values_mut()).map(|()| cells)
         };
         let result = |window: Window| {
             let mut cells = field.crop(Window { row: part.local(window.row), ..window });
-            Units { offset: restored, ..Units::PLAIN }.to_kernel(cells.values_mut());
+            Normalization { offset: restored, ..Normalization::PLAIN }.to_kernel(cells.values_mut());
             Ok(cells)
         };
-        let worst = ports.phase("check", || check.compare_windows(&windows, input, result))?;
+        let worst = io.phase("check", || check.compare_windows(&windows, input, result))?;
         self.worst = self.worst.merge(worst);
         Ok(())
     }

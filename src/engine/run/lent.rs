@@ -1,14 +1,14 @@
 //! A slice that goes from the source's own memory to its device, and from there into the sink's.
 
 use super::{
-    ports::{Ports, locked},
+    io::{Io, locked},
     report::Smoothed,
 };
 use crate::engine::{
     Job, Result, Session, Verify,
     device::DeviceKind,
-    field::{Summary, Texture},
-    units::Units,
+    field::{FieldTraits, Summary},
+    normalization::Normalization,
 };
 
 /// From this size on, a result's pages are mapped during the upload. Fresh ones would triple the download's time.
@@ -19,29 +19,30 @@ const CELLS_IN_A_PAGE: usize = 1024;
 #[derive(Clone, Copy)]
 pub struct Lent {
     summary: Summary,
-    pub texture: Texture,
+    pub traits: FieldTraits,
 }
 
 impl Lent {
     /// `None` where the job, the source or the sink needs the slice in a copy.
-    pub fn survey(job: &Job, ports: &Ports, slice: usize) -> Option<Self> {
+    pub fn survey(job: &Job, io: &Io, slice: usize) -> Option<Self> {
         let is_plain = job.until.is_none() && job.verify == Verify::No && job.settings.kernel.is_none();
         if !is_plain || !job.settings.operator.is_uniform() {
             return None;
         }
-        locked(&ports.sink).room(slice..slice + 1)?;
-        let source = locked(&ports.source);
+        locked(&io.sink).room(slice..slice + 1)?;
+        let source = locked(&io.source);
         let cells = source.lend(slice..slice + 1)?;
-        let summary = ports.scan(cells);
+        let summary = io.scan(cells);
         // Reading turns infinite cells into missing ones.
-        let is_usable = summary.magnitude().is_finite() && Units::new(&summary, &job.settings.operator).scale == 1.0;
-        is_usable.then(|| Self { summary, texture: Texture::of(cells, &summary) })
+        let is_usable =
+            summary.magnitude().is_finite() && Normalization::new(&summary, &job.settings.operator).scale == 1.0;
+        is_usable.then(|| Self { summary, traits: FieldTraits::of(cells, &summary) })
     }
 
-    pub fn smooth(self, job: &Job, ports: &Ports, session: &mut Session, slice: usize) -> Result<Smoothed> {
+    pub fn smooth(self, job: &Job, io: &Io, session: &mut Session, slice: usize) -> Result<Smoothed> {
         const SURVEYED: &str = "both ends lent their memory to the survey";
-        session.configure(job.settings_for_pass(job.iterations, self.texture));
-        let (source, mut sink) = (locked(&ports.source), locked(&ports.sink));
+        session.configure(job.settings_for_pass(job.iterations, self.traits));
+        let (source, mut sink) = (locked(&io.source), locked(&io.sink));
         let (cells, room) = source.lend(slice..slice + 1).zip(sink.room(slice..slice + 1)).expect(SURVEYED);
         std::thread::scope(|scope| {
             if session.device().kind == DeviceKind::Discrete && room.len() >= CELLS_WORTH_MAPPING {
@@ -51,11 +52,11 @@ impl Lent {
                     let _ = std::thread::Builder::new().spawn_scoped(scope, || map_pages(part));
                 }
             }
-            session.load_cells(ports.shape, cells, self.summary)?;
-            ports.advance(session, job.iterations, None, |done| (slice, done as f64))
+            session.load_cells(io.shape, cells, self.summary)?;
+            io.advance(session, job.iterations, None, |done| (slice, done as f64))
         })?;
         let result = session.deliver(room)?;
-        ports.collect(session)?;
+        io.collect(session)?;
         let (iterations, effort) = (job.iterations, session.effort());
         Ok(Smoothed { iterations, convergence: None, effort, input: self.summary, result, verdict: None })
     }

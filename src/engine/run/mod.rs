@@ -5,27 +5,27 @@ mod batch;
 mod centred;
 mod delivery;
 mod devices;
+mod io;
 mod lent;
-mod ports;
 mod report;
-mod setback;
+mod retry;
 mod stacked;
 mod until;
 mod whole;
 
 use std::{borrow::Cow, ops::Range};
 
-pub use ports::Observer;
+pub use io::Observer;
 pub use report::Report;
 
 use self::{
     bands::Bands,
     batch::Batch,
     devices::Devices,
+    io::{Io, buffer, locked, uncancelled},
     lent::Lent,
-    ports::{Ports, buffer, locked, uncancelled},
     report::Smoothed,
-    setback::Setback,
+    retry::Retry,
     stacked::Stacked,
     whole::{Input, Whole},
 };
@@ -33,7 +33,7 @@ use super::{
     Error, ErrorKind, Job, Result, Session, Verify,
     device::{DeviceChoice, DeviceInfo, Fallback},
     error::require,
-    field::{Field, Shape, Texture},
+    field::{Field, FieldTraits, Shape},
     limits::{self, format_bytes},
     partition,
     plan::{Facts, GpuState, Plan},
@@ -96,7 +96,7 @@ impl Engine {
             shape,
             slices: source.slices(),
             is_shared: team.size() > 1,
-            texture: Texture::default(),
+            traits: FieldTraits::default(),
             is_lent: false,
             gpu: self.devices.gpu_state(),
             host_memory: match shape.bytes() + sink.buffered_bytes() {
@@ -107,15 +107,15 @@ impl Engine {
             obstacle: source.obstacle().or(sink.obstacle()),
             buffered_bytes: sink.buffered_bytes(),
         };
-        let ports = Ports::new(source, sink, observer);
+        let io = Io::new(source, sink, observer);
         let devices = &mut self.devices;
-        let mut run = Run::new(job, &ports, team, devices, facts);
-        while run.done.len() < ports.slices {
+        let mut run = Run::new(job, &io, team, devices, facts);
+        while run.done.len() < io.slices {
             run.smooth_next()?;
         }
         let exam = run.examine()?;
 
-        let spans = std::mem::take(&mut *locked(&ports.spans));
+        let spans = std::mem::take(&mut *locked(&io.spans));
         let mut report = Report::new(&run.done, job.settings.strategy.stepping(), spans);
         report.add_exam(exam);
         // Its input had no missing cell, and the largest change passes over those that it made.
@@ -149,10 +149,9 @@ impl Engine {
         let mut load = |devices: &mut Devices, on_gpu: bool| {
             let field = source.read_field(slice / count, source.shape().whole())?;
             let summary = field.summary();
-            let texture = Texture::of(field.values(), &summary);
-            let plan =
-                Plan::of_replay(job, field.shape(), texture, limits::available_memory() + field.shape().bytes())?;
-            let settings = job.with_strategy(plan.strategy).settings_for_pass(job.iterations, texture);
+            let traits = FieldTraits::of(field.values(), &summary);
+            let plan = Plan::of_replay(job, field.shape(), traits, limits::available_memory() + field.shape().bytes())?;
+            let settings = job.with_strategy(plan.strategy).settings_for_pass(job.iterations, traits);
             let session = devices.session(on_gpu, &settings);
             session.configure(settings);
             session.load(Cow::Owned(field), summary).map(|()| on_gpu)
@@ -199,7 +198,7 @@ enum Taken {
 
 struct Run<'a, 'p> {
     job: &'a Job,
-    ports: &'a Ports<'p>,
+    io: &'a Io<'p>,
     team: &'a dyn Team,
     devices: &'a mut Devices,
     facts: Facts,
@@ -212,15 +211,15 @@ struct Run<'a, 'p> {
     /// The last batch's.
     spare_batch: Option<Field>,
     /// What a slice further into a batch has turned out to have.
-    texture_ahead: Texture,
+    traits_ahead: FieldTraits,
     done: Vec<(DeviceInfo, Smoothed)>,
 }
 
 impl<'a, 'p> Run<'a, 'p> {
-    fn new(job: &'a Job, ports: &'a Ports<'p>, team: &'a dyn Team, devices: &'a mut Devices, facts: Facts) -> Self {
+    fn new(job: &'a Job, io: &'a Io<'p>, team: &'a dyn Team, devices: &'a mut Devices, facts: Facts) -> Self {
         Self {
             job,
-            ports,
+            io,
             team,
             devices,
             facts,
@@ -228,7 +227,7 @@ impl<'a, 'p> Run<'a, 'p> {
             shortage: None,
             spare: None,
             spare_batch: None,
-            texture_ahead: Texture::default(),
+            traits_ahead: FieldTraits::default(),
             done: Vec::new(),
         }
     }
@@ -240,11 +239,11 @@ impl<'a, 'p> Run<'a, 'p> {
         let (plan, input) = self.team.agree(self.prepare(slice))?;
         match self.follow(plan, slice, input) {
             Ok(()) => {}
-            Err(Setback::Texture(texture)) => {
-                self.facts.texture = texture;
-                self.texture_ahead = texture;
+            Err(Retry::Traits(traits)) => {
+                self.facts.traits = traits;
+                self.traits_ahead = traits;
             }
-            Err(Setback::Failed(error)) => self.recover(error, plan)?,
+            Err(Retry::Failed(error)) => self.recover(error, plan)?,
         }
         Ok(())
     }
@@ -254,7 +253,7 @@ impl<'a, 'p> Run<'a, 'p> {
         let job = self.job;
         match job.verify {
             Verify::Within(tolerance) if job.settings.kernel.is_some() && job.iterations > 0 => {
-                self.ports.phase("check", || self.devices.session(true, &job.settings).examine(tolerance))
+                self.io.phase("check", || self.devices.session(true, &job.settings).examine(tolerance))
             }
             _ => Ok(None),
         }
@@ -262,7 +261,7 @@ impl<'a, 'p> Run<'a, 'p> {
 
     /// Opens the GPU and reads the slice, as far as the plan needs them. Each can change the plan.
     fn prepare(&mut self, slice: usize) -> Result<(Plan, Option<Taken>)> {
-        uncancelled(self.ports.observer.progress(slice, 0.0))?;
+        uncancelled(self.io.observer.progress(slice, 0.0))?;
         let turn = self.team.local_rank();
         let mut input = None;
         loop {
@@ -297,28 +296,28 @@ impl<'a, 'p> Run<'a, 'p> {
     }
 
     fn take(&mut self, slice: usize) -> Result<Taken> {
-        let lent = if self.facts.is_shared { None } else { Lent::survey(self.job, self.ports, slice) };
+        let lent = if self.facts.is_shared { None } else { Lent::survey(self.job, self.io, slice) };
         self.facts.is_lent = lent.is_some();
         let Some(lent) = lent else { return self.read(slice).map(Taken::Read) };
-        self.facts.texture = lent.texture.union(self.texture_ahead);
+        self.facts.traits = lent.traits.union(self.traits_ahead);
         Ok(Taken::Lent(lent))
     }
 
     fn read(&mut self, slice: usize) -> Result<Input> {
-        let first_row = own_rows(self.job, self.ports.shape.rows, self.team).start;
+        let first_row = own_rows(self.job, self.io.shape.rows, self.team).start;
         let mut field = buffer(self.spare.take(), self.facts.shape)?;
-        self.ports.read_rows(slice, first_row, 0.0, field.values_mut())?;
-        let summary = self.ports.scan(field.values());
-        let texture = Texture::of(field.values(), &summary);
-        self.facts.texture = texture.union(self.texture_ahead);
-        Ok(Input { field, summary, texture })
+        self.io.read_rows(slice, first_row, 0.0, field.values_mut())?;
+        let summary = self.io.scan(field.values());
+        let traits = FieldTraits::of(field.values(), &summary);
+        self.facts.traits = traits.union(self.traits_ahead);
+        Ok(Input { field, summary, traits })
     }
 
-    fn follow(&mut self, plan: Plan, slice: usize, mut input: Option<Taken>) -> Result<(), Setback> {
+    fn follow(&mut self, plan: Plan, slice: usize, mut input: Option<Taken>) -> Result<(), Retry> {
         if plan.slices_at_once > 1 && matches!(input, Some(Taken::Lent(_))) {
             input = Some(Taken::Read(self.read(slice)?));
         }
-        let Self { ports, team, .. } = *self;
+        let Self { io, team, .. } = *self;
         let job = &self.job.with_strategy(plan.strategy);
         let session = self.devices.session(plan.on_gpu, &job.settings);
         let device = session.device().clone();
@@ -327,25 +326,25 @@ impl<'a, 'p> Run<'a, 'p> {
             && job.settings.workgroup.is_some()
             && job.settings.strategy.takes_workgroup()
         {
-            ports.observer.notice("the CPU does the work, so the size of a workgroup has no effect".to_owned());
+            io.observer.notice("the CPU does the work, so the size of a workgroup has no effect".to_owned());
         }
         let memory = self.facts.host_memory.min(job.memory.unwrap_or(u64::MAX));
         let spare_bytes = memory.saturating_sub(plan.host_bytes) + CHECK_ALLOWANCE;
         let mut done = |smoothed| self.done.push((device.clone(), smoothed));
         let Some(band_rows) = plan.band_rows else {
             let input = match input.expect("a whole slice has been taken") {
-                Taken::Lent(lent) => return Ok(lent.smooth(job, ports, session, slice).map(done)?),
+                Taken::Lent(lent) => return Ok(lent.smooth(job, io, session, slice).map(done)?),
                 Taken::Read(input) => input,
             };
-            let slices = slice..ports.slices.min(slice + plan.slices_at_once);
+            let slices = slice..io.slices.min(slice + plan.slices_at_once);
             let spare_batch = self.spare_batch.take();
             if slices.len() > 1 {
-                let mut batch = Batch::new(job, ports, slices, self.facts.texture, spare_batch)?;
+                let mut batch = Batch::new(job, io, slices, self.facts.traits, spare_batch)?;
                 batch.read(&input)?;
                 self.spare = Some(input.field);
                 self.spare_batch = Some(batch.smooth(session, spare_bytes, done)?);
             } else {
-                let whole = Whole::new(job, ports, team, session, slice, &input);
+                let whole = Whole::new(job, io, team, session, slice, &input);
                 let (smoothed, field) = whole.smooth(input.field, spare_bytes)?;
                 self.spare = Some(field);
                 done(smoothed);
@@ -354,12 +353,12 @@ impl<'a, 'p> Run<'a, 'p> {
         };
         self.spare = None;
         self.spare_batch = None;
-        let bands = Bands::new(job, &self.facts, ports, session, slice, band_rows, plan.bands_at_once);
+        let bands = Bands::new(job, &self.facts, io, session, slice, band_rows, plan.bands_at_once);
         done(bands.smooth(spare_bytes)?);
         if plan.on_gpu && self.facts.device_memory < u64::MAX {
-            let size = format_bytes(ports.shape.bytes());
+            let size = format_bytes(io.shape.bytes());
             let notice = format!("the field, of {size}, does not fit the GPU whole, and went through it in bands");
-            ports.observer.notice(notice);
+            io.observer.notice(notice);
         }
         Ok(())
     }
@@ -390,7 +389,7 @@ impl<'a, 'p> Run<'a, 'p> {
         if self.job.device != DeviceChoice::Auto {
             return Err(error);
         }
-        self.ports.observer.notice(format!("{error}; the CPU did the work"));
+        self.io.observer.notice(format!("{error}; the CPU did the work"));
         self.facts.gpu = GpuState::Unusable;
         Ok(())
     }

@@ -8,13 +8,13 @@ use std::{borrow::Cow, time::Instant};
 use super::{
     centred::Centred,
     delivery::Delivery,
-    ports::Ports,
+    io::Io,
     report::Smoothed,
     until::{Convergence, Converging, converge},
 };
 use crate::engine::{
     Error, Job, Result, Session,
-    field::{Field, Shape, Summary, Texture, Window},
+    field::{Field, FieldTraits, Shape, Summary, Window},
     partition::Part,
     plan::Pass,
     session::{Effort, Moment},
@@ -25,18 +25,18 @@ use crate::engine::{
 pub struct Input {
     pub field: Field,
     pub summary: Summary,
-    pub texture: Texture,
+    pub traits: FieldTraits,
 }
 
 pub struct Whole<'a, 'p> {
     job: &'a Job,
-    ports: &'a Ports<'p>,
+    io: &'a Io<'p>,
     team: &'a dyn Team,
     session: &'a mut Session,
     slice: usize,
     /// Of the whole slice.
     input: Summary,
-    texture: Texture,
+    traits: FieldTraits,
     pass: Pass,
     /// The time spent on halos, which counts as computing.
     exchanges: Effort,
@@ -45,22 +45,22 @@ pub struct Whole<'a, 'p> {
 impl<'a, 'p> Whole<'a, 'p> {
     pub fn new(
         job: &'a Job,
-        ports: &'a Ports<'p>,
+        io: &'a Io<'p>,
         team: &'a dyn Team,
         session: &'a mut Session,
         slice: usize,
         own: &Input,
     ) -> Self {
         let input = team.merge_summaries(own.summary);
-        let texture = match team.size() {
-            1 => own.texture,
-            _ => Texture {
+        let traits = match team.size() {
+            1 => own.traits,
+            _ => FieldTraits {
                 holes: input.missing > 0,
-                faint: team.any(Texture::of_part(own.field.values(), &input).faint),
+                faint: team.any(FieldTraits::of_part(own.field.values(), &input).faint),
             },
         };
-        let pass = Pass::of_ranks(job, ports.shape.rows, texture, team.size());
-        Self { job, ports, team, session, slice, input, texture, pass, exchanges: Effort::default() }
+        let pass = Pass::of_ranks(job, io.shape.rows, traits, team.size());
+        Self { job, io, team, session, slice, input, traits, pass, exchanges: Effort::default() }
     }
 
     /// Smooths this rank's rows. Also returns host memory that the next slice can be read into.
@@ -72,8 +72,8 @@ impl<'a, 'p> Whole<'a, 'p> {
         let mut effort = Effort::default();
         let mut seams = Vec::new();
         if job.iterations > 0 {
-            let settings = job.settings_for_pass(self.pass.iterations, self.texture);
-            self.session.configure(settings.for_part(self.part(), self.ports.shape.cols));
+            let settings = job.settings_for_pass(self.pass.iterations, self.traits);
+            self.session.configure(settings.for_part(self.part(), self.io.shape.cols));
             team.agree(self.session.load(Cow::Owned(field), centred.cells))?;
             match job.until {
                 Some(mark) => convergence = Some(converge(&mut self, mark, job.iterations)?),
@@ -84,11 +84,11 @@ impl<'a, 'p> Whole<'a, 'p> {
             effort.stepped = team.any(effort.stepped);
             seams = self.session.seams();
             field = team.agree(self.session.take_field())?;
-            team.agree(self.ports.collect(self.session))?;
+            team.agree(self.io.collect(self.session))?;
         }
 
         let iterations = convergence.map_or(job.iterations, |end| end.iterations);
-        let mut delivery = Delivery::new(self.ports, job, self.slice, iterations, self.input.missing > 0, spare_bytes);
+        let mut delivery = Delivery::new(self.io, job, self.slice, iterations, self.input.missing > 0, spare_bytes);
         team.agree(delivery.deliver(self.part(), &mut field, &centred, &seams))?;
         let (result, verdict) = delivery.finish(team, self.input, effort);
         Ok((Smoothed { iterations, convergence, effort, input: self.input, result, verdict }, field))
@@ -100,15 +100,15 @@ impl<'a, 'p> Whole<'a, 'p> {
 
     /// Every rank takes off the same offset, so that halos can be exchanged as they are.
     fn centre(&self, own: &mut Field) -> Result<Centred> {
-        let Self { ports, team, .. } = *self;
-        if !ports.needs_centring(self.job) {
+        let Self { io, team, .. } = *self;
+        if !io.needs_centring(self.job) {
             return Ok(Centred { offset: 0.0, cells: self.input });
         }
         let read = |offset, values: &mut [f32]| {
-            team.agree(ports.read_rows(self.slice, self.part().own.start, offset, values))?;
-            Ok(team.merge_summaries(ports.scan(values)))
+            team.agree(io.read_rows(self.slice, self.part().own.start, offset, values))?;
+            Ok(team.merge_summaries(io.scan(values)))
         };
-        Centred::find(ports, &self.job.settings.operator, self.input, own.values_mut(), read)
+        Centred::find(io, &self.job.settings.operator, self.input, own.values_mut(), read)
     }
 
     /// `own` with room around it, which the first exchange fills.
@@ -132,7 +132,7 @@ impl<'a, 'p> Whole<'a, 'p> {
                 self.exchange_halos()?;
             }
             let rows = (measured && iterations == 0).then(|| self.part().own_local());
-            let advanced = self.ports.advance(self.session, count, rows, |done| (self.slice, done as f64));
+            let advanced = self.io.advance(self.session, count, rows, |done| (self.slice, done as f64));
             change = self.team.agree(advanced)?;
         }
         Ok(change)
@@ -140,7 +140,7 @@ impl<'a, 'p> Whole<'a, 'p> {
 
     fn exchange_halos(&mut self) -> Result<()> {
         let start = Instant::now();
-        let (rank, cols) = (self.team.rank(), self.ports.shape.cols);
+        let (rank, cols) = (self.team.rank(), self.io.shape.cols);
         let copies = self.pass.partition.halo_copies();
         let outgoing = copies.iter().filter(|copy| copy.from == rank).map(|copy| {
             let window = Window::new(copy.from_row..copy.from_row + copy.rows, 0..cols);
@@ -150,7 +150,7 @@ impl<'a, 'p> Whole<'a, 'p> {
         let arriving = || copies.iter().filter(|copy| copy.to == rank);
         let incoming = arriving().map(|copy| Ok((copy.from, Field::zeros(Shape::new(copy.rows, cols))?)));
         let mut incoming: Vec<_> = self.team.agree(incoming.collect())?;
-        self.ports.phase("exchange", || self.team.exchange(&outgoing, &mut incoming));
+        self.io.phase("exchange", || self.team.exchange(&outgoing, &mut incoming));
         let iteration = self.session.iteration();
         let written = arriving()
             .zip(&incoming)

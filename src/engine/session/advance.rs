@@ -10,7 +10,7 @@ use crate::engine::{
     Result, Strategy,
     device::{DeviceKind, FieldId, Kernel, Steps},
     field::Field,
-    operator::Missing,
+    op::Missing,
     spans::{self, Span, Work},
 };
 
@@ -60,7 +60,7 @@ impl Session {
                 session.step(1)?;
             }
             let stepped = session.step(1)?;
-            let change = f64::from(session.device.largest_change(stepped, rows)?) / session.units.scale;
+            let change = f64::from(session.device.largest_change(stepped, rows)?) / session.normalization.scale;
             Ok(watch(session.iteration).is_continue().then_some(change))
         })
     }

@@ -5,10 +5,10 @@ use std::ops::ControlFlow;
 use super::state::{PRESENT, Role, Session, Watch};
 use crate::engine::{
     Result, Strategy,
-    device::{FieldId, Landing, SeriesWatch, Setup, Steps},
-    field::{Shape, Window},
-    operator::{
-        Axes, Missing,
+    device::{FieldId, LeapEnd, SeriesWatch, Setup, Steps},
+    field::{Axes, Shape, Window},
+    op::{
+        Missing,
         leap::{Filter, Form, Leap, Request, Way, tails::Tails},
     },
     spans,
@@ -60,9 +60,9 @@ impl Session {
                 }
             };
             match self.leap_once(self.id(PRESENT), leap, on_the_way)? {
-                Landing::CalledOff => return Ok(ControlFlow::Break(())),
-                Landing::Declined => return self.step_in_batches(leap.iterations, watch),
-                Landing::Made => {
+                LeapEnd::Cancelled => return Ok(ControlFlow::Break(())),
+                LeapEnd::Declined => return self.step_in_batches(leap.iterations, watch),
+                LeapEnd::Done => {
                     self.iteration += leap.iterations;
                     self.effort.strategy = Some(Strategy::Leap);
                     self.effort.uncut |= leap.uncut;
@@ -76,9 +76,9 @@ impl Session {
         Ok(ControlFlow::Continue(()))
     }
 
-    pub(super) fn leap_once(&mut self, field: FieldId, leap: &Leap, watch: SeriesWatch) -> Result<Landing> {
+    pub(super) fn leap_once(&mut self, field: FieldId, leap: &Leap, watch: SeriesWatch) -> Result<LeapEnd> {
         match &leap.way {
-            Way::Filter { filter, bands } => self.filter(field, filter, *bands).map(|()| Landing::Made),
+            Way::Filter { filter, bands } => self.filter(field, filter, *bands).map(|()| LeapEnd::Done),
             Way::AroundHoles { filter, uncut } => {
                 let tails = self.tails(filter, *uncut);
                 self.device.filter_around_holes(field, &self.setup, filter, tails.as_ref())
@@ -91,7 +91,7 @@ impl Session {
             Way::Wider(operator) => {
                 let setup = Setup { operator: operator.clone(), custom: None, ..self.setup };
                 let steps = Steps { leaps_over: Some(leap.iterations), ..Steps::new(&setup, self.kernel(), 1) };
-                self.device.step(field, steps).map(|()| Landing::Made)
+                self.device.step(field, steps).map(|()| LeapEnd::Done)
             }
         }
     }
@@ -100,7 +100,7 @@ impl Session {
     fn tails(&self, filter: &Filter, uncut: Axes<Option<f64>>) -> Option<Tails> {
         let operator = &self.settings.operator;
         let (Form::TwoGrid(axes), Missing::Normalize) = (&filter.form, operator.missing) else { return None };
-        Some(Tails::new(axes, uncut, self.units.range, self.spread * self.units.scale))
+        Some(Tails::new(axes, uncut, self.normalization.range, self.spread * self.normalization.scale))
     }
 
     /// Filters `field`, and steps its edges. The two ends of an axis are joined into one small field

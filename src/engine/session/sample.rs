@@ -6,7 +6,7 @@ use super::state::{Moment, PRESENT, Role, Session};
 use crate::engine::{
     Result,
     check::{Budget, Check, Verdict},
-    device::{Kernel, Landing, Steps},
+    device::{Kernel, LeapEnd, Steps},
     field::{Field, Window},
     limits,
     spans::{self, Span, Work},
@@ -96,11 +96,11 @@ impl Session {
             let before = check.gather(window, |part| session.read(Moment::Present, part))?;
             let copy = Role::Iteration(Moment::Saved);
             session.duplicate(PRESENT, copy)?;
-            let landing = match &leap {
+            let end = match &leap {
                 Some(leap) => session.leap_once(session.id(copy), leap, &mut |_| ControlFlow::Continue(()))?,
-                None => Landing::Declined,
+                None => LeapEnd::Declined,
             };
-            if landing == Landing::Declined {
+            if end == LeapEnd::Declined {
                 let steps = Steps::new(&session.setup, session.kernel(), check.iterations);
                 session.device.step(session.id(copy), Steps { first: session.iteration, ..steps })?;
             }

@@ -8,9 +8,9 @@ use crate::engine::{
     custom::Custom,
     device::{Device, DeviceInfo, DeviceKind, FieldId, Kernel, Setup, Steps},
     field::{Field, Relief, Shape, Summary, Window},
-    operator::leap::Leap,
+    normalization::Normalization,
+    op::leap::Leap,
     spans::Span,
-    units::Units,
 };
 
 /// Told the iteration reached, every few tens of milliseconds. It may call the work off.
@@ -80,7 +80,7 @@ pub struct Session {
     pub(super) input: Summary,
     /// What errors are relative to.
     pub(super) spread: f64,
-    pub(super) units: Units,
+    pub(super) normalization: Normalization,
     pub(super) iteration: u64,
     /// See [`set_page`](Self::set_page).
     pub(super) page: Option<Window>,
@@ -114,7 +114,7 @@ impl Session {
             shape: Shape::new(0, 0),
             input: Summary::EMPTY,
             spread: 0.0,
-            units: Units::PLAIN,
+            normalization: Normalization::PLAIN,
             iteration: 0,
             horizon: 0,
             page: None,
@@ -167,8 +167,8 @@ impl Session {
     pub fn load(&mut self, mut field: Cow<Field>, input: Summary) -> Result<()> {
         let present = self.start_over(field.shape(), input)?;
         self.setup.operator.heed(&field)?;
-        if !self.units.is_identity() {
-            self.units.to_kernel(field.to_mut().values_mut());
+        if !self.normalization.is_identity() {
+            self.normalization.to_kernel(field.to_mut().values_mut());
         }
         match field {
             Cow::Borrowed(field) => self.device.write(present, 0, field.values())?,
@@ -182,9 +182,9 @@ impl Session {
     pub fn load_cells(&mut self, shape: Shape, cells: &[f32], input: Summary) -> Result<()> {
         let present = self.start_over(shape, input)?;
         self.device.write(present, 0, cells)?;
-        match self.units.offset {
+        match self.normalization.offset {
             0.0 => Ok(()),
-            offset => self.device.shift(present, Units::PLAIN.range, -offset as f32),
+            offset => self.device.shift(present, Normalization::PLAIN.range, -offset as f32),
         }
     }
 
@@ -197,7 +197,8 @@ impl Session {
         self.shape = shape;
         self.input = input;
         self.spread = self.settings.operator.spread(&input);
-        self.units = if custom.is_some() { Units::PLAIN } else { Units::new(&input, &self.settings.operator) };
+        self.normalization =
+            if custom.is_some() { Normalization::PLAIN } else { Normalization::new(&input, &self.settings.operator) };
         self.setup.custom = custom;
         self.setup.operator = self.settings.operator.fitted(self.shape);
         self.checkpoints.clear();
@@ -250,8 +251,8 @@ impl Session {
     /// Overwrites whole rows with those of `iteration`, which becomes the present.
     pub fn write_rows(&mut self, iteration: u64, first_row: usize, values: &[f32]) -> Result<()> {
         let mut values = Cow::from(values);
-        if !self.units.is_identity() {
-            self.units.to_kernel(values.to_mut());
+        if !self.normalization.is_identity() {
+            self.normalization.to_kernel(values.to_mut());
         }
         self.arrive_at(iteration);
         self.device.write(self.id(PRESENT), first_row, &values)
@@ -325,7 +326,7 @@ impl Session {
 
     pub fn read_into(&mut self, moment: Moment, window: Window, values: &mut [f32]) -> Result<()> {
         self.device.read(self.id(Role::Iteration(moment)), window, values)?;
-        self.units.to_user(values);
+        self.normalization.to_user(values);
         Ok(())
     }
 
@@ -334,19 +335,19 @@ impl Session {
     pub fn deliver(&mut self, values: &mut [f32]) -> Result<Summary> {
         let present = self.id(PRESENT);
         let summary = self.device.summarize(present)?;
-        if !self.units.leave_as_is(&summary) {
-            self.device.shift(present, self.units.range, self.units.offset as f32)?;
+        if !self.normalization.leave_as_is(&summary) {
+            self.device.shift(present, self.normalization.range, self.normalization.offset as f32)?;
         }
         self.device.read(present, self.shape.whole(), values)?;
-        Ok(self.units.user_summary(summary))
+        Ok(self.normalization.user_summary(summary))
     }
 
     /// The present, in the memory that was loaded if that was owned. Rounding may have put a cell
     /// just outside the input's range. [`load`](Self::load) must come next.
     pub fn take_field(&mut self) -> Result<Field> {
         let mut field = self.device.take_back(self.id(PRESENT), self.host.take())?;
-        if !self.units.is_identity() {
-            self.units.to_user(field.values_mut());
+        if !self.normalization.is_identity() {
+            self.normalization.to_user(field.values_mut());
         }
         Ok(field)
     }
@@ -355,26 +356,26 @@ impl Session {
     pub fn preview(&mut self, moment: Moment, window: Window, pixels: Shape) -> Result<Field> {
         let shown = self.shown(moment)?;
         let mut preview = self.device.preview(shown, window, pixels)?;
-        self.units.to_user(preview.values_mut());
+        self.normalization.to_user(preview.values_mut());
         Ok(preview)
     }
 
     /// See [`Field::hillshade`].
     pub fn hillshade(&mut self, moment: Moment, window: Window, pixels: Shape, relief: Relief) -> Result<Field> {
         let shown = self.shown(moment)?;
-        self.device.hillshade(shown, window, pixels, relief.times(self.units.scale.recip()))
+        self.device.hillshade(shown, window, pixels, relief.times(self.normalization.scale.recip()))
     }
 
     pub fn summary(&mut self) -> Result<Summary> {
         let shown = self.shown(Moment::Present)?;
         let summary = self.device.summarize(shown)?;
-        Ok(self.units.user_summary(summary))
+        Ok(self.normalization.user_summary(summary))
     }
 
     /// See [`Device::histogram`].
     pub fn histogram(&mut self, moment: Moment, low: f32, high: f32) -> Result<Vec<u64>> {
         let mut ends = [low, high];
-        self.units.to_kernel(&mut ends);
+        self.normalization.to_kernel(&mut ends);
         let shown = self.shown(moment)?;
         self.device.histogram(shown, ends[0], ends[1])
     }

@@ -9,11 +9,9 @@ use super::{
 use crate::engine::{
     Strategy,
     device::Device,
-    field::{
-        Field, Shape,
-        geo::{Coordinates, Geo},
-    },
-    operator::{Axes, Boundary, Operator, Recipe, Stencil, StencilKind},
+    domain::{Coordinates, Geo},
+    field::{Axes, Field, Shape},
+    op::{Boundary, Operator, Recipe, Stencil, StencilKind},
     session::unwatched,
 };
 

@@ -20,8 +20,8 @@ use super::{
         cpu::Cpu,
         gpu::{Gpu, Overrides},
     },
-    field::{Field, Pattern, Shape},
-    operator::{Axes, Boundary, Missing, Operator, Stencil, Taps},
+    field::{Axes, Field, Pattern, Shape},
+    op::{Boundary, Missing, Operator, Stencil, Taps},
     session::{Moment, unwatched},
 };
 

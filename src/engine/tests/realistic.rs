@@ -14,7 +14,7 @@ use super::{
     runs::{choices, run},
     *,
 };
-use crate::engine::{Engine, Job, Verify, operator::Recipe};
+use crate::engine::{Engine, Job, Verify, op::Recipe};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Values {

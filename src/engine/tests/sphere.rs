@@ -4,11 +4,9 @@ use super::{assert_parity, cpu, devices, holed, loaded, noise, present};
 use crate::engine::{
     Engine, Job, Settings, Strategy, Verify,
     device::DeviceChoice,
-    field::{
-        Field, Shape,
-        geo::{Coordinates, Geo, Width},
-    },
-    operator::{Axes, Boundary, Missing, Operator, Recipe, StencilKind},
+    domain::{Coordinates, Geo, Width},
+    field::{Axes, Field, Shape},
+    op::{Boundary, Missing, Operator, Recipe, StencilKind},
     session::unwatched,
     stream::Cells,
     team::Alone,

@@ -8,7 +8,7 @@ use super::{
 use crate::engine::{
     Engine, Job, Verify,
     check::Budget,
-    operator::{Lead, Volume},
+    op::{Lead, Volume},
 };
 
 /// A length, a σ and a boundary, from the outermost axis to the columns.

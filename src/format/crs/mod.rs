@@ -3,10 +3,8 @@
 mod datum;
 mod projection;
 mod system;
-mod units;
 mod wkt;
 
 pub use datum::Datum;
 pub use projection::{METHODS, Method, Projection, Role};
 pub use system::{Crs, Kind};
-pub use units::{FOOT, US_SURVEY_FOOT, is_same_unit, metres_per};

@@ -3,10 +3,9 @@
 use super::{
     datum::{DEGREE, Datum, is_in_degrees, unit_of},
     projection::{Parameter, Projection, Role},
-    units::{FOOT, US_SURVEY_FOOT, is_same_unit, metres_per},
     wkt::{self, Node},
 };
-use crate::engine::field::geo::{Frame, Ground, Stretch};
+use crate::engine::domain::{FOOT, Frame, Ground, Stretch, US_SURVEY_FOOT, is_same_unit, metres_per};
 
 const GEOGRAPHIC: [&str; 6] = ["GEOGCS", "GEOGCRS", "GEOGRAPHICCRS", "GEODCRS", "BASEGEOGCRS", "BASEGEODCRS"];
 const PROJECTED: [&str; 3] = ["PROJCS", "PROJCRS", "PROJECTEDCRS"];

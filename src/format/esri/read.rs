@@ -5,7 +5,7 @@ use std::{collections::HashMap, path::Path};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::{
-    engine::field::{Shape, geo::Affine},
+    engine::{domain::Affine, field::Shape},
     format::{
         model::Metadata,
         sidecar,

@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::read::DEFAULT_NODATA;
 use crate::{
-    engine::field::{
-        Shape,
-        geo::{Affine, Frame},
+    engine::{
+        domain::{Affine, Frame},
+        field::Shape,
     },
     format::{
         crs::Crs,

@@ -11,11 +11,13 @@ use super::{
     tiles, wcs,
 };
 use crate::{
-    engine::field::{Shape, geo::Geo},
+    engine::{
+        domain::{Geo, Spacing},
+        field::Shape,
+    },
     format::{
         model::{
-            Cache, Coding, Coordinate, Dimension, Metadata, Native, Part, Reader, Sample, Spacing, Strided, Survey,
-            Variable,
+            Cache, Coding, Coordinate, Dimension, Metadata, Native, Part, Reader, Sample, Strided, Survey, Variable,
         },
         storage::Blob,
     },

@@ -6,14 +6,11 @@ use fitskit::HeaderValue;
 
 use super::header::Header;
 use crate::{
-    engine::field::{
-        Shape,
-        geo::{Affine, Frame, Grid, Placement, Projection, Sky},
+    engine::{
+        domain::{Affine, Frame, Grid, Placement, Projection, Sky, Spacing, metres_per},
+        field::Shape,
     },
-    format::{
-        crs::metres_per,
-        model::{Coordinate, Spacing},
-    },
+    format::model::Coordinate,
 };
 
 /// The projections that have no parameters of their own: those about a point, then those of the whole sky.

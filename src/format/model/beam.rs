@@ -1,8 +1,9 @@
 //! The resolution of an image of the sky, and what smoothing does to it.
 
 use crate::engine::{
-    field::geo::{Frame, Geo},
-    operator::{Axes, FWHM_PER_SIGMA, Operator, Stencil, Taps},
+    domain::{Frame, Geo},
+    field::Axes,
+    op::{FWHM_PER_SIGMA, Operator, Stencil, Taps},
     text::number,
 };
 

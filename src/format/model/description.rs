@@ -12,9 +12,9 @@ use super::{
     variable::{Dimension, Variable},
 };
 use crate::{
-    engine::field::{
-        Shape, Window,
-        geo::{Frame, Grid},
+    engine::{
+        domain::{Frame, Grid},
+        field::{Shape, Window},
     },
     format::crs::Crs,
 };

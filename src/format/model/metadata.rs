@@ -4,9 +4,9 @@ use std::{any::Any, sync::Arc};
 
 use super::{beam::Resolution, coding::Scaling};
 use crate::{
-    engine::field::{
-        Shape,
-        geo::{Affine, Frame, Geo, Grid, Placement},
+    engine::{
+        domain::{Affine, Frame, Geo, Grid, Placement},
+        field::Shape,
     },
     format::crs::Crs,
 };

@@ -8,13 +8,11 @@ use super::{
     coding::{Coding, Rules},
     metadata::Metadata,
     shelf::{Chunks, Scope, Shelf},
-    spacing::Spacing,
     survey::Survey,
     variable::Variable,
 };
 use crate::{
-    engine::contain::locked,
-    engine::{field::Window, text::number},
+    engine::{contain::locked, domain::Spacing, field::Window, text::number},
     format::storage::zeroed,
 };
 

@@ -13,15 +13,15 @@ use super::{
 use crate::{
     engine::{
         Error, ErrorKind,
-        field::{
-            Shape, Window,
-            geo::{Axis, Frame, Grid, Placement, Positions, float_rounding, straighten, unwrap_longitudes},
+        domain::{
+            Axis, Frame, Grid, Placement, Positions, Spacing, float_rounding, metres_per, straighten, unwrap_longitudes,
         },
+        field::{Shape, Window},
         limits::ensure_memory,
     },
     format::{
-        crs::{Crs, metres_per},
-        model::{Misorder, Sample, Spacing},
+        crs::Crs,
+        model::{Misorder, Sample},
     },
 };
 

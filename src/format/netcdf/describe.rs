@@ -9,9 +9,9 @@ use super::{
     outline::{Array, Content, Outline},
 };
 use crate::{
-    engine::field::geo::{Affine, Frame, Grid},
+    engine::domain::{Affine, FOOT, Frame, Grid, US_SURVEY_FOOT, is_same_unit},
     format::{
-        crs::{Crs, FOOT, Kind, US_SURVEY_FOOT, is_same_unit},
+        crs::{Crs, Kind},
         model::Description,
     },
 };

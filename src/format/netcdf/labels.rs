@@ -14,9 +14,9 @@ use super::{
     outline::{Array, Content, Outline},
     read::NetCdf,
 };
-use crate::format::{
-    model::{Reader, Spacing},
-    storage::Blob,
+use crate::{
+    engine::domain::Spacing,
+    format::{model::Reader, storage::Blob},
 };
 
 pub struct Label {

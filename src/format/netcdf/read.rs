@@ -15,13 +15,13 @@ use super::{
     packing::Packing,
 };
 use crate::{
-    engine::field::{
-        Shape,
-        geo::{Frame, Geo, Positions},
+    engine::{
+        domain::{Frame, Geo, Positions, Spacing},
+        field::Shape,
     },
     format::{
         crs::Crs,
-        model::{Cache, Coordinate, Dimension, Metadata, Native, Part, Reader, Spacing, Survey, Variable},
+        model::{Cache, Coordinate, Dimension, Metadata, Native, Part, Reader, Survey, Variable},
         storage::Blob,
     },
 };

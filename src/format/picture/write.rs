@@ -7,7 +7,10 @@ use png::{BitDepth, ColorType};
 
 use super::pixels::Pixels;
 use crate::{
-    engine::field::{Field, Summary, geo::Grid},
+    engine::{
+        domain::Grid,
+        field::{Field, Summary},
+    },
     format::{
         crs::Crs,
         model::{Body, Description, Draft, Dtype, Sample, Spool},

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use roxmltree::{Document, Node};
 
 use crate::{
-    engine::field::geo::Affine,
+    engine::domain::Affine,
     format::{crs::Crs, text::xml},
 };
 

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result};
 
 use crate::{
-    engine::{field::geo::Affine, limits::ensure_memory},
+    engine::{domain::Affine, limits::ensure_memory},
     format::{crs::Crs, text},
 };
 

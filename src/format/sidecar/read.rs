@@ -9,10 +9,10 @@ use super::{
     files,
 };
 use crate::{
-    engine::field::geo::{Affine, Grid},
+    engine::domain::{Affine, Grid, Spacing},
     format::{
         crs::Crs,
-        model::{Coordinate, Metadata, Part, Reader, Rules, Spacing, Survey, Variable, hide},
+        model::{Coordinate, Metadata, Part, Reader, Rules, Survey, Variable, hide},
     },
 };
 

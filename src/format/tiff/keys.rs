@@ -1,8 +1,8 @@
 //! GeoTIFF's keys, which name or spell out a coordinate system.
 
 use crate::{
-    engine::field::geo::Frame,
-    format::crs::{Crs, Datum, FOOT, Kind, METHODS, Method, Projection, Role, US_SURVEY_FOOT, is_same_unit},
+    engine::domain::{FOOT, Frame, US_SURVEY_FOOT, is_same_unit},
+    format::crs::{Crs, Datum, Kind, METHODS, Method, Projection, Role},
 };
 
 // The keys.

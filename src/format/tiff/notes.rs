@@ -10,7 +10,7 @@ use super::{
     gdal::{self, GDAL_METADATA, Item},
     ome::Ome,
 };
-use crate::format::model::{Dimension, Spacing};
+use crate::{engine::domain::Spacing, format::model::Dimension};
 
 pub struct Notes {
     pub nodata: Option<f64>,

@@ -3,10 +3,12 @@
 use roxmltree::{Document, Node};
 
 use crate::{
-    engine::field::Shape,
+    engine::{
+        domain::{Spacing, metres_per},
+        field::Shape,
+    },
     format::{
-        crs::metres_per,
-        model::{Dimension, Sample, Spacing},
+        model::{Dimension, Sample},
         text::xml,
     },
 };

@@ -9,12 +9,9 @@ use super::{
     keys::Keys,
     notes::Notes,
 };
-use crate::{
-    engine::field::{
-        Shape, Window,
-        geo::{Affine, Frame, Grid, Placement},
-    },
-    format::crs::metres_per,
+use crate::engine::{
+    domain::{Affine, Frame, Grid, Placement, metres_per},
+    field::{Shape, Window},
 };
 
 const RPC_COEFFICIENTS: Tag = Tag::Unknown(50844);

@@ -15,9 +15,9 @@ use super::{
     tags::Tags,
 };
 use crate::{
-    engine::field::Window,
+    engine::{domain::Spacing, field::Window},
     format::{
-        model::{Coding, Dimension, Metadata, Native, Part, Reader, Scope, Spacing, Survey, Variable, hide},
+        model::{Coding, Dimension, Metadata, Native, Part, Reader, Scope, Survey, Variable, hide},
         storage::{Blob, zeroed},
     },
 };

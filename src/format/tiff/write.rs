@@ -19,7 +19,7 @@ use super::{
     texts::{gdal_items, ome_text, own_text, picked_bands, picked_channels, stack_text},
 };
 use crate::{
-    engine::field::{Shape, geo::Frame},
+    engine::{domain::Frame, field::Shape},
     format::{
         crs::Crs,
         model::{Coding, Description, Draft, Encoding, RawFile, Sample},

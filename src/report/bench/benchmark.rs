@@ -10,7 +10,7 @@ use crate::engine::{
     custom::UserKernel,
     device::{self, DeviceInfo},
     field::{Pattern, Shape},
-    operator::Operator,
+    op::Operator,
 };
 
 /// Told what is measured next.

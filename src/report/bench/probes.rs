@@ -18,7 +18,7 @@ use crate::{
             gpu::ceilings::GpuRig,
         },
         field::{Field, Shape, Window},
-        operator::{Boundary, Operator},
+        op::{Boundary, Operator},
         session::Moment,
     },
     report::profile::Ceilings,

@@ -10,7 +10,7 @@ use crate::{
         device::DeviceKind,
         field::{Field, Shape, Summary},
         limits,
-        operator::{Missing, Operator, Stencil},
+        op::{Missing, Operator, Stencil},
         session::{Moment, unwatched},
         spans::Work,
     },
@@ -166,7 +166,10 @@ pub fn at_most(mut shape: Shape, cells: usize) -> Shape {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::operator::{Axes, Boundary, Recipe};
+    use crate::engine::{
+        field::Axes,
+        op::{Boundary, Recipe},
+    };
 
     #[test]
     fn only_the_naive_kernel_is_given_less_than_the_field() {

@@ -11,7 +11,7 @@ use crate::{
         Strategy,
         check::Check,
         field::{Pattern, Shape},
-        operator::{Boundary, Operator},
+        op::{Boundary, Operator},
     },
     report::{classic, profile::Totals},
 };

@@ -1,7 +1,7 @@
 //! How a field is coloured. The screen, its exports and `run` all go by this.
 
 use super::{Colormap, GivenRange, Levels, RangeMode, Scale, Shade, Shading, Stretch};
-use crate::engine::field::{Field, geo::Geo};
+use crate::engine::{domain::Geo, field::Field};
 
 /// A picture is nearly flat where 96 % of its cells take less than this share of the colour bar.
 const NEARLY_FLAT: f64 = 0.25;

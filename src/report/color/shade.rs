@@ -1,12 +1,9 @@
 //! Shading a field as if it were a landscape.
 
 use super::Levels;
-use crate::{
-    engine::field::{
-        Relief,
-        geo::{Axis, Frame, Geo},
-    },
-    format::metres_per,
+use crate::engine::{
+    domain::{Axis, Frame, Geo, metres_per},
+    field::Relief,
 };
 
 /// The root mean square slope at which shading shows detail well without drowning the colours.

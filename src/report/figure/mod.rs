@@ -18,14 +18,12 @@ pub use self::{
     gif::GifRecorder,
 };
 use self::{layout::Sheet, style::Style};
-use crate::{
-    engine::{
-        Settings,
-        field::Shape,
-        operator::{Axes, Stencil},
-        text::printable,
-    },
-    report::color::Shading,
+use super::color::Shading;
+use crate::engine::{
+    Settings,
+    field::{Axes, Shape},
+    op::Stencil,
+    text::printable,
 };
 
 /// The size of the preview that a PNG figure of `cells` needs.

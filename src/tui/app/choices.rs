@@ -7,7 +7,8 @@ use crate::{
     engine::{
         Strategy,
         device::DeviceInfo,
-        operator::{Axes, Boundary, Missing, Recipe},
+        field::Axes,
+        op::{Boundary, Missing, Recipe},
     },
     report::color::{Colormap, RangeMode, Shade, Stretch},
 };

@@ -1,8 +1,11 @@
 //! Guessing whether a field is a landscape, so that shading can be suggested.
 
 use crate::{
-    engine::field::{Pattern, geo::Geo},
-    format::{Origin, Selection, metres_per},
+    engine::{
+        domain::{Geo, metres_per},
+        field::Pattern,
+    },
+    format::{Origin, Selection},
     report::color::{Levels, Shading},
 };
 

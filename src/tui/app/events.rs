@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Entry, Export, Graphics, Input, Loaded, NoGraphics};
 use crate::{
-    engine::{custom::UserKernel, device::DeviceInfo, operator::Boundary},
+    engine::{custom::UserKernel, device::DeviceInfo, op::Boundary},
     format::{Dataset, Origin, Selection},
     report::profile::Ceilings,
     tui::live::{Command, Update},

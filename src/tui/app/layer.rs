@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::elevation::looks_like_elevation;
 use crate::{
     engine::{
-        field::{Field, Shape, Summary, geo::Geo},
-        operator::Recipe,
+        domain::Geo,
+        field::{Field, Shape, Summary},
+        op::Recipe,
     },
     format::{Origin, Place, Selection},
     report::{arguments::GivenWidth, color::Levels},

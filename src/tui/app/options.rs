@@ -6,11 +6,8 @@ use anyhow::Result;
 
 use super::GivenWidth;
 use crate::{
-    engine::{
-        field::{Shape, geo::Geo},
-        operator::StencilKind,
-    },
-    format::{Origin, Request},
+    engine::{domain::Geo, field::Shape, op::StencilKind},
+    format::{Choice, Origin},
     report::color::GivenLook,
     tui::live::Pace,
 };
@@ -21,7 +18,7 @@ type ParseSigma = fn(&str, StencilKind, &Geo) -> Result<(GivenWidth, Vec<String>
 pub struct Options {
     pub origin: Origin,
     /// Applies to `origin`, and to no input that is opened later.
-    pub request: Request,
+    pub choice: Choice,
     pub colors: GivenLook,
     pub first_iteration: u64,
     pub pace: Pace,
@@ -40,8 +37,8 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn request_for(&self, origin: &Origin) -> Request {
-        if *origin == self.origin { self.request.clone() } else { Request::default() }
+    pub fn choice_for(&self, origin: &Origin) -> Choice {
+        if *origin == self.origin { self.choice.clone() } else { Choice::default() }
     }
 
     /// A range and an exaggeration suit only the input that they were given for.

@@ -9,8 +9,8 @@ use super::{
 use crate::{
     engine::{
         device::DeviceInfo,
-        field::Shape,
-        operator::{Axes, Boundary, Recipe},
+        field::{Axes, Shape},
+        op::{Boundary, Recipe},
     },
     format::Selection,
     report::{
@@ -190,7 +190,7 @@ impl App {
 
     /// The file's row and column of a cell, which differ from the field's under `--window`.
     pub fn in_file(&self, (row, col): (usize, usize)) -> (usize, usize) {
-        let window = self.layer.as_ref().and_then(|layer| self.options.request_for(layer.origin()).window);
+        let window = self.layer.as_ref().and_then(|layer| self.options.choice_for(layer.origin()).window);
         window.map_or((row, col), |window| (window.row + row, window.col + col))
     }
 

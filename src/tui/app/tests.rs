@@ -8,11 +8,12 @@ use crate::{
         Strategy,
         check::{Verdict, reference},
         device::{DeviceInfo, DeviceKind},
-        field::{Field, Pattern, Shape, Window, geo::Geo},
-        operator::{Axes, Boundary, Recipe},
+        domain::Geo,
+        field::{Axes, Field, Pattern, Shape, Window},
+        op::{Boundary, Recipe},
         spans::{Clock, Span, Work},
     },
-    format::{Dataset, Origin, Request},
+    format::{Choice, Dataset, Origin},
     report::{
         color::{GivenLook, Preview, Scale},
         profile::Ceilings,
@@ -34,7 +35,7 @@ impl Rig {
     pub fn opening(cols: u16, rows: u16, start: Field, geo: Geo) -> Self {
         let options = Options {
             origin: Origin::Pattern(Pattern::Checker, start.shape()),
-            request: Request::default(),
+            choice: Choice::default(),
             colors: GivenLook::default(),
             first_iteration: 0,
             pace: Pace::default(),

@@ -16,7 +16,7 @@ use crate::engine::{
     Settings, Strategy,
     device::cpu::Cpu,
     field::{Field, Shape, Window},
-    operator::Operator,
+    op::Operator,
     session::Moment,
 };
 

@@ -12,8 +12,8 @@ use crate::engine::{
     Error, ErrorKind, Result, Session, Settings, Strategy,
     custom::UserKernel,
     device::{Device, DeviceInfo, Kernel, cpu::Cpu},
-    field::{Field, Relief, Shape, Summary, Texture, Window},
-    operator::Operator,
+    field::{Field, FieldTraits, Relief, Shape, Summary, Window},
+    op::Operator,
     session::{Exam, Moment, ParitySample, Watch, unwatched},
     spans::Span,
 };
@@ -261,7 +261,7 @@ impl Explorer {
         if self.kernel().is_some() {
             return self.rewind_for(target).and_then(|()| self.run_to(target, watch));
         }
-        self.session.set_strategy(Strategy::Auto.on(Texture::of(self.start.values(), &self.start_summary)));
+        self.session.set_strategy(Strategy::Auto.on(FieldTraits::of(self.start.values(), &self.start_summary)));
         let arrived = self.rewind_for(target).and_then(|()| self.run_to(target, watch));
         self.use_built_in(self.strategy);
         arrived

@@ -3,17 +3,19 @@
 use std::{sync::Arc, time::Duration};
 
 use super::Pace;
-use crate::engine::{
-    Strategy,
-    check::Verdict,
-    custom::UserKernel,
-    device::DeviceInfo,
-    field::{Field, Relief, Shape, Summary, Window},
-    operator::Recipe,
-    session::{Exam, Mark},
-    spans::Span,
+use crate::{
+    engine::{
+        Strategy,
+        check::Verdict,
+        custom::UserKernel,
+        device::DeviceInfo,
+        field::{Field, Relief, Shape, Summary, Window},
+        op::Recipe,
+        session::{Exam, Mark},
+        spans::Span,
+    },
+    report::color::{Preview, Scale},
 };
-use crate::report::color::{Preview, Scale};
 
 /// Iteration 0.
 #[derive(Clone, Debug, PartialEq)]

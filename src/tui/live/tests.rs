@@ -8,7 +8,7 @@ use crate::engine::{
     check::reference,
     device::{Device, DeviceKind},
     field::Field,
-    operator::{Boundary, Operator},
+    op::{Boundary, Operator},
     tests::{cpu, devices, gpu, holed, noise},
 };
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::watch::KernelFile;
 use crate::{
-    engine::{Strategy, device::DeviceChoice, operator::Recipe},
+    engine::{Strategy, device::DeviceChoice, op::Recipe},
     format::Selection,
     tui::{
         app::{GivenWidth, Options},

@@ -8,7 +8,7 @@ use super::launch::{Smoothing, Tuned};
 use crate::{
     engine::{
         field::{Field, Shape},
-        operator::Boundary,
+        op::Boundary,
         stream::Source,
     },
     format::{Reading, Selection, Slice},

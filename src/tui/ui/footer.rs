@@ -5,7 +5,7 @@ use super::{
     words,
 };
 use crate::{
-    engine::operator::Boundary,
+    engine::op::Boundary,
     tui::app::{App, Overlay, View, keys},
 };
 

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     engine::{
-        operator::{Missing, StencilKind},
+        op::{Missing, StencilKind},
         text::{number, printable},
     },
     report::color::Stretch,

@@ -7,7 +7,10 @@ use ratatui::{
 
 use super::*;
 use crate::{
-    engine::field::{Field, Shape, geo::Geo},
+    engine::{
+        domain::Geo,
+        field::{Field, Shape},
+    },
     report::color::Colormap,
     tui::app::{Event, Input, ScreenSize, tests::Rig},
 };

@@ -5,8 +5,9 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use crate::{
     engine::{
         Strategy,
-        field::geo::Width,
-        operator::{Axes, Recipe, Taps},
+        domain::Width,
+        field::Axes,
+        op::{Recipe, Taps},
         text::number,
     },
     format::Place,

@@ -14,9 +14,9 @@ use super::{
 use crate::engine::{
     Result,
     device::Setup,
-    field::{Field, Window},
-    operator::{
-        Axes, Stencil, Taps,
+    field::{Axes, Field, Window},
+    op::{
+        Stencil, Taps,
         leap::{
             Resampling,
             tails::{TILE, Tails, are_few},

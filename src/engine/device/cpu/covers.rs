@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use crate::engine::{
     Result,
     field::{CELLS_PER_TASK, Field},
-    operator::Missing,
+    op::Missing,
 };
 
 pub struct Covers {

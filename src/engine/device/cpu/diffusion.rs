@@ -11,9 +11,10 @@ use super::{
 };
 use crate::engine::{
     Result,
-    device::{Landing, SeriesWatch},
-    field::{Field, Shape, geo::Joins},
-    operator::{Diffusion, Faces, leap::Term},
+    device::{LeapEnd, SeriesWatch},
+    domain::Joins,
+    field::{Field, Shape},
+    op::{Diffusion, Faces, leap::Term},
 };
 
 /// Terms for one trip to memory, and so the halo of a tile.
@@ -51,7 +52,7 @@ impl Diffuser {
     }
 
     /// Makes `sum` from `start` by each series of `stages` in turn.
-    pub fn sum(&mut self, start: &Field, sum: &mut Field, stages: &[Vec<Term>], watch: SeriesWatch) -> Landing {
+    pub fn sum(&mut self, start: &Field, sum: &mut Field, stages: &[Vec<Term>], watch: SeriesWatch) -> LeapEnd {
         let shape = start.shape();
         let threads = rayon::current_num_threads();
         let bands = shape.rows.div_ceil(MOST_OWN_ROWS).next_multiple_of(threads);
@@ -77,10 +78,10 @@ impl Diffuser {
                 }
             });
             if watch((done + 1) as f64 / count as f64).is_break() {
-                return Landing::CalledOff;
+                return LeapEnd::Cancelled;
             }
         }
-        Landing::Made
+        LeapEnd::Done
     }
 }
 

@@ -6,7 +6,7 @@ use super::{
     missing::Channel,
     simd::{self, Scratch, Store, combine},
 };
-use crate::engine::{field::Field, operator::Strided};
+use crate::engine::{field::Field, op::Strided};
 
 /// The cells of each slice that one task takes. Memory is read well in runs of this length.
 const PIECE_CELLS: usize = 1024;

@@ -2,7 +2,7 @@
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
-use crate::engine::operator::Missing;
+use crate::engine::op::Missing;
 
 /// The fields that a masked iteration filters.
 #[derive(Clone, Copy, PartialEq, Eq)]

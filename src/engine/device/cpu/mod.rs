@@ -28,19 +28,19 @@ use sysinfo::{CpuRefreshKind, RefreshKind, System};
 pub use self::tiles::is_wide;
 use self::{diffusion::Diffuser, sphere::Summation, wide::Wide};
 use super::{
-    Detail, Device, DeviceInfo, DeviceKind, Direct, FieldId, Kernel, Landing, SeriesWatch, Setup, Steps,
+    Detail, Device, DeviceInfo, DeviceKind, Direct, FieldId, Kernel, LeapEnd, SeriesWatch, Setup, Steps,
     fields::Fields, prepared::Prepared,
 };
 use crate::engine::{
     Result,
     field::{Field, Relief, Shape, Summary, Window},
-    operator::{
+    normalization::Normalization,
+    op::{
         Operator, Stencil,
         leap::{Costs, Filter, Form, Term, series::of_diffusion, tails::Tails},
         sphere::Sphere,
     },
     spans::{self, Span, Work},
-    units::Units,
 };
 
 struct Grid {
@@ -133,19 +133,19 @@ impl Cpu {
         operator: &Operator,
         stages: &[Vec<Term>],
         watch: SeriesWatch,
-    ) -> Result<(Landing, Span)> {
+    ) -> Result<(LeapEnd, Span)> {
         /// A pass reads and writes the sum, the term and its change.
         const FIELDS_MOVED: u64 = 6;
         let (start, shape) = (spans::now(), self.shape(field));
         let diffuser = self.diffuser.get(operator, shape, || Diffuser::new(operator.diffusion(), shape))?;
-        let mut landing = Landing::Made;
+        let mut end = LeapEnd::Done;
         self.grids[field].pass(|source, target, _| {
-            landing = diffuser.sum(source, target, stages, watch);
+            end = diffuser.sum(source, target, stages, watch);
             Ok(())
         })?;
         let calls = diffusion::passes(stages).count() as u64;
         let span = Span::since(start, "diffusion", Work::Kernel);
-        Ok((landing, Span { calls, bytes: FIELDS_MOVED * calls * shape.bytes(), ..span }))
+        Ok((end, Span { calls, bytes: FIELDS_MOVED * calls * shape.bytes(), ..span }))
     }
 }
 
@@ -222,9 +222,9 @@ impl Device for Cpu {
     }
 
     fn shift(&mut self, field: FieldId, range: [f32; 2], amount: f32) -> Result<()> {
-        let units = Units { offset: amount.into(), scale: 1.0, range };
+        let normalization = Normalization { offset: amount.into(), scale: 1.0, range };
         let cells = 2 * self.shape(field).cells();
-        self.timed("shift", Work::Support, cells, |grids| units.to_user(grids[field].field.values_mut()));
+        self.timed("shift", Work::Support, cells, |grids| normalization.to_user(grids[field].field.values_mut()));
         Ok(())
     }
 
@@ -298,9 +298,9 @@ impl Device for Cpu {
         setup: &Setup,
         filter: &Filter,
         tails: Option<&Tails>,
-    ) -> Result<Landing> {
+    ) -> Result<LeapEnd> {
         let start = spans::now();
-        let Form::TwoGrid(axes) = &filter.form else { return Ok(Landing::Declined) };
+        let Form::TwoGrid(axes) = &filter.form else { return Ok(LeapEnd::Declined) };
         let grid = &mut self.grids[field];
         let shape = grid.field.shape();
         let mut other = grid.take_spare()?;
@@ -316,7 +316,7 @@ impl Device for Cpu {
             flops: 2 * filter.flops(shape),
             ..Span::since(start, "leap, two grids", Work::Kernel)
         });
-        Ok(if is_made { Landing::Made } else { Landing::Declined })
+        Ok(if is_made { LeapEnd::Done } else { LeapEnd::Declined })
     }
 
     fn series(
@@ -326,14 +326,14 @@ impl Device for Cpu {
         terms: &[Term],
         iterations: u64,
         watch: SeriesWatch,
-    ) -> Result<Landing> {
+    ) -> Result<LeapEnd> {
         /// A pass reads and writes the sum, the term and its change.
         const FIELDS_MOVED: u64 = 6;
         let start = spans::now();
         let grid = &mut self.grids[field];
         let shape = grid.field.shape();
         let spare = grid.take_spare()?;
-        let landing = series::sum(&mut grid.field, spare, &mut grid.wide, setup, terms, watch)?;
+        let end = series::sum(&mut grid.field, spare, &mut grid.wide, setup, terms, watch)?;
         let calls = terms.len().div_ceil(tiles::depth(&setup.operator, shape).max(1)) as u64;
         let span = Span {
             calls,
@@ -341,14 +341,14 @@ impl Device for Cpu {
             ..Span::since(start, "leap, series", Work::Kernel)
         };
         self.spans.push(setup.describe_series(span, shape, terms.len(), iterations));
-        Ok(landing)
+        Ok(end)
     }
 
-    fn diffuse(&mut self, field: FieldId, setup: &Setup, iterations: u64, watch: SeriesWatch) -> Result<Landing> {
+    fn diffuse(&mut self, field: FieldId, setup: &Setup, iterations: u64, watch: SeriesWatch) -> Result<LeapEnd> {
         let stages = of_diffusion(setup.operator.diffusion(), iterations);
-        let (landing, span) = self.sum_stages(field, &setup.operator, &stages, watch)?;
+        let (end, span) = self.sum_stages(field, &setup.operator, &stages, watch)?;
         self.spans.push(setup.describe_series(span, self.shape(field), stages.iter().map(Vec::len).sum(), iterations));
-        Ok(landing)
+        Ok(end)
     }
 
     fn largest_change(&mut self, field: FieldId, rows: Range<usize>) -> Result<f32> {

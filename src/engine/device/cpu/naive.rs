@@ -8,7 +8,7 @@ use super::{
 };
 use crate::engine::{
     field::Field,
-    operator::{Missing, Operator, Stencil},
+    op::{Missing, Operator, Stencil},
 };
 
 pub fn step(source: &Field, target: &mut Field, operator: &Operator, missing: Option<Missing>) {

@@ -7,8 +7,8 @@ use super::{
     simd::{ALIGN, Scratch},
 };
 use crate::engine::{
-    field::{Field, Shape},
-    operator::{Axes, Boundary, Operator},
+    field::{Axes, Field, Shape},
+    op::{Boundary, Operator},
 };
 
 /// Fills `out` with the cells of `line` from position `first` on, extended by `boundary`.

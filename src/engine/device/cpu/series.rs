@@ -16,9 +16,9 @@ use super::{
 };
 use crate::engine::{
     Result,
-    device::{Direct, Landing, SeriesWatch, Setup},
+    device::{Direct, LeapEnd, SeriesWatch, Setup},
     field::{CELLS_PER_TASK, Field, copy_cells},
-    operator::{Missing, leap::Term},
+    op::{Missing, leap::Term},
 };
 
 /// Four patches of this width and the sum's own cells fit the L2 cache.
@@ -44,7 +44,7 @@ pub fn sum(
     setup: &Setup,
     terms: &[Term],
     watch: SeriesWatch,
-) -> Result<Landing> {
+) -> Result<LeapEnd> {
     let shape = sum.shape();
     copy_cells(sum.values(), term.values_mut());
     let mut state = State { term, change: Field::zeros(shape)? };
@@ -62,10 +62,10 @@ pub fn sum(
         }
         done += pass.len();
         if watch(done as f64 / terms.len() as f64).is_break() {
-            return Ok(Landing::CalledOff);
+            return Ok(LeapEnd::Cancelled);
         }
     }
-    Ok(Landing::Made)
+    Ok(LeapEnd::Done)
 }
 
 /// `stepped` is one iteration of the latest term.

@@ -11,7 +11,7 @@ use super::{
 use crate::engine::{
     Result,
     field::{Field, Shape},
-    operator::{
+    op::{
         Boundary, Missing,
         sphere::{BLOCK, Banded, Lattice, Sphere, Zone, Zones},
     },

@@ -11,7 +11,7 @@ use super::{
     patch::{MARGIN_ROWS, PITCH, Patch},
     simd::Line,
 };
-use crate::engine::operator::{Stencil, Taps};
+use crate::engine::op::{Stencil, Taps};
 
 /// The widest stencil whose sums fit the registers.
 pub const MAX_RADIUS: usize = 4;

@@ -8,9 +8,9 @@ use super::{
     simd::{Store, combine},
 };
 use crate::engine::{
-    field::{Field, Window},
-    operator::{
-        Axes, Boundary, Missing,
+    field::{Axes, Field, Window},
+    op::{
+        Boundary, Missing,
         leap::tails::{FINE_SHARE, MARGIN, Tails, WIDENING},
     },
 };

@@ -14,7 +14,7 @@ use super::{
 use crate::engine::{
     device::Setup,
     field::{Field, Shape, rows_per_task},
-    operator::{Missing, Operator},
+    op::{Missing, Operator},
 };
 
 /// With its halo a tile is about 350 KiB, which fits the L2 cache of any recent core.

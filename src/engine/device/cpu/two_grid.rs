@@ -10,8 +10,8 @@ use super::{
 };
 use crate::engine::{
     Result,
-    field::{Field, Shape, Window},
-    operator::{Axes, Boundary, leap::Resampling},
+    field::{Axes, Field, Shape, Window},
+    op::{Boundary, leap::Resampling},
 };
 
 /// Cells of input that one call works on, so that they stay in the L1 cache.

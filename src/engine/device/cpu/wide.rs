@@ -12,8 +12,8 @@ use super::{
 use crate::engine::{
     Result,
     device::{Direct, Setup},
-    field::{Field, Shape},
-    operator::{Axes, Boundary, Missing, Taps},
+    field::{Axes, Field, Shape},
+    op::{Boundary, Missing, Taps},
 };
 
 /// Result rows that share one copy of the rows under them.

@@ -9,7 +9,8 @@ use super::{
 };
 use crate::engine::{
     Result,
-    operator::{Axes, Boundary, Taps, leap::Resampling},
+    field::Axes,
+    op::{Boundary, Taps, leap::Resampling},
 };
 
 /// Where cells are thinned out, neighbouring invocations read far apart. Each then loads this many

@@ -13,9 +13,10 @@ use super::{
 };
 use crate::engine::{
     Result,
-    device::{Landing, Setup},
-    operator::{
-        Axes, Boundary, Stencil, Taps,
+    device::{LeapEnd, Setup},
+    field::Axes,
+    op::{
+        Boundary, Stencil, Taps,
         leap::{
             Filter, Resampling,
             tails::{FINE_SHARE, MARGIN, TILE, Tails, WIDENING, are_few},
@@ -102,7 +103,7 @@ pub struct AroundHoles<'a> {
 }
 
 impl AroundHoles<'_> {
-    pub fn run(&self, context: &mut Context, pool: &mut Pool, grid: &mut Grid) -> Result<Landing> {
+    pub fn run(&self, context: &mut Context, pool: &mut Pool, grid: &mut Grid) -> Result<LeapEnd> {
         let next = grid.begin_pass(context)?;
         let shape = grid.layout.shape;
         let tiles = tiles(&grid.layout);
@@ -129,7 +130,7 @@ impl AroundHoles<'_> {
         let count = listed[0] as usize;
         if !are_few(count, self.setup.operator.radius(), shape.cells()) {
             grid.spare = Some(next);
-            return Ok(Landing::Declined);
+            return Ok(LeapEnd::Declined);
         }
         if count > 0 {
             let launches = self.direct(context, &pool[LISTED], count, grid, &next)?;
@@ -137,7 +138,7 @@ impl AroundHoles<'_> {
         }
         grid.spare = Some(std::mem::replace(&mut grid.cells, next));
         grid.halos_stale = true;
-        Ok(Landing::Made)
+        Ok(LeapEnd::Done)
     }
 
     fn least_covers(&self, context: &mut Context, pool: &Pool, tails: &Tails) -> Result<Dispatch> {

@@ -14,9 +14,10 @@ use super::{
 };
 use crate::engine::{
     Result,
-    device::{Landing, SeriesWatch},
-    field::{Shape, geo::Joins},
-    operator::{Axes, Diffusion, Faces, leap::Term},
+    device::{LeapEnd, SeriesWatch},
+    domain::Joins,
+    field::{Axes, Shape},
+    op::{Diffusion, Faces, leap::Term},
     spans::Span,
 };
 
@@ -106,7 +107,7 @@ impl Diffuser {
         stages: &[Vec<Term>],
         span: &Span,
         watch: SeriesWatch,
-    ) -> Result<Landing> {
+    ) -> Result<LeapEnd> {
         let start = grid.begin_pass(context)?;
         copy(context, &grid.cells, &start);
         grid.overwritten();
@@ -172,11 +173,11 @@ impl Diffuser {
                 since_last_look = 0;
                 last_look = Instant::now();
                 if watch((pass + 1) as f64 / passes as f64).is_break() {
-                    return Ok(Landing::CalledOff);
+                    return Ok(LeapEnd::Cancelled);
                 }
             }
         }
-        context.finish().map(|()| Landing::Made)
+        context.finish().map(|()| LeapEnd::Done)
     }
 }
 

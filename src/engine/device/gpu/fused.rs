@@ -14,7 +14,7 @@ use super::{
 use crate::engine::{
     Result,
     device::Setup,
-    operator::{Missing, Stencil, Taps},
+    op::{Missing, Stencil, Taps},
     spans::{Span, Work},
 };
 

@@ -2,7 +2,7 @@
 
 use crate::engine::{
     field::Shape,
-    operator::Boundary,
+    op::Boundary,
     partition::{Part, Partition},
 };
 

@@ -55,13 +55,13 @@ use self::{
     wide::Wide,
 };
 use super::{
-    Device, DeviceInfo, DeviceKind, Direct, FieldId, Kernel, Landing, SeriesWatch, Setup, Steps, fields::Fields,
+    Device, DeviceInfo, DeviceKind, Direct, FieldId, Kernel, LeapEnd, SeriesWatch, Setup, Steps, fields::Fields,
     prepared::Prepared,
 };
 use crate::engine::{
     Error, ErrorKind, Result,
     field::{Field, Relief, Shape, Summary, Window},
-    operator::{
+    op::{
         Operator, Stencil,
         leap::{Costs, Filter, Form, Term, series::of_diffusion, tails::Tails},
         sphere::Sphere,
@@ -152,7 +152,7 @@ impl Gpu {
         stages: &[Vec<Term>],
         span: &Span,
         watch: SeriesWatch,
-    ) -> Result<Landing> {
+    ) -> Result<LeapEnd> {
         let Self { context, grids, diffuser, .. } = self;
         let grid = &mut grids[field];
         let prepare = || Diffuser::new(context, operator.diffusion(), &grid.layout);
@@ -324,8 +324,8 @@ impl Device for Gpu {
         setup: &Setup,
         filter: &Filter,
         tails: Option<&Tails>,
-    ) -> Result<Landing> {
-        let Form::TwoGrid(axes) = &filter.form else { return Ok(Landing::Declined) };
+    ) -> Result<LeapEnd> {
+        let Form::TwoGrid(axes) = &filter.form else { return Ok(LeapEnd::Declined) };
         AroundHoles { setup, filter, axes, tails }.run(&mut self.context, &mut self.pool, &mut self.grids[field])
     }
 
@@ -336,10 +336,10 @@ impl Device for Gpu {
         terms: &[Term],
         iterations: u64,
         watch: SeriesWatch,
-    ) -> Result<Landing> {
+    ) -> Result<LeapEnd> {
         let fused = self.trusted_fused(setup, &|fused| vec![fused.series_shader()])?;
         if fused.is_none() && self.kernel_for(setup, Kernel::Fused) != Kernel::Wide {
-            return Ok(Landing::Declined);
+            return Ok(LeapEnd::Declined);
         }
         self.pool = Pool::default();
         let series = Series::new(&mut self.context, &mut self.grids[field], setup)?;
@@ -349,7 +349,7 @@ impl Device for Gpu {
         }
     }
 
-    fn diffuse(&mut self, field: FieldId, setup: &Setup, iterations: u64, watch: SeriesWatch) -> Result<Landing> {
+    fn diffuse(&mut self, field: FieldId, setup: &Setup, iterations: u64, watch: SeriesWatch) -> Result<LeapEnd> {
         let (stages, shape) = (of_diffusion(setup.operator.diffusion(), iterations), self.grids[field].layout.shape);
         let terms = stages.iter().map(Vec::len).sum();
         let span = setup.describe_series(Span::pending("diffusion", Work::Kernel), shape, terms, iterations);

@@ -17,8 +17,8 @@ use super::{
 };
 use crate::engine::{
     Result,
-    device::{Direct, Landing, SeriesWatch, Setup},
-    operator::leap::Term,
+    device::{Direct, LeapEnd, SeriesWatch, Setup},
+    op::leap::Term,
     spans::{Span, Work},
 };
 
@@ -63,7 +63,7 @@ impl<'a> Series<'a> {
         terms: &[Term],
         iterations: u64,
         watch: SeriesWatch,
-    ) -> Result<Landing> {
+    ) -> Result<LeapEnd> {
         if let Some(covers) = &self.covers {
             fused.make_covers(context, &self.term, covers, Some(&self.changes))?;
         }
@@ -76,7 +76,7 @@ impl<'a> Series<'a> {
         let table = context.table("a series", &table)?;
 
         let passes = terms.len().div_ceil(shader.levels);
-        let landing = self.run(context, [passes, terms.len()], iterations, watch, |series, context, pass| {
+        let end = self.run(context, [passes, terms.len()], iterations, watch, |series, context, pass| {
             let mut launches = Vec::new();
             for slab in 0..layout.slabs().len() {
                 let (sum, sum_row) = series.sum_under(slab);
@@ -94,7 +94,7 @@ impl<'a> Series<'a> {
         })?;
         let planes = [self.term.cells, self.changes, vec![next_term, next_changes]].into_iter().chain(self.covers);
         context.idle = planes.flatten().collect();
-        Ok(landing)
+        Ok(end)
     }
 
     /// One term at a time, by the wide filter.
@@ -105,7 +105,7 @@ impl<'a> Series<'a> {
         terms: &[Term],
         iterations: u64,
         watch: SeriesWatch,
-    ) -> Result<Landing> {
+    ) -> Result<LeapEnd> {
         let direct = Direct::of(&self.setup.operator, self.sum.layout.shape);
         let wide = Wide::new(context, pool, &self.term.layout, direct, Some(self.setup))?;
         if let Some(covers) = &self.covers {
@@ -139,7 +139,7 @@ impl<'a> Series<'a> {
         iterations: u64,
         watch: SeriesWatch,
         mut pass: impl FnMut(&mut Self, &mut Context, usize) -> Result<Vec<Dispatch>>,
-    ) -> Result<Landing> {
+    ) -> Result<LeapEnd> {
         let shape = self.sum.layout.shape;
         self.changes.iter().for_each(|buffer| context.encoder().clear_buffer(buffer, 0, None));
         let mut batch = 1;
@@ -157,11 +157,11 @@ impl<'a> Series<'a> {
                 batch = next_batch(batch, batch_start.1.elapsed());
                 batch_start = (done, Instant::now());
                 if watch(done as f64 / passes as f64).is_break() {
-                    return Ok(Landing::CalledOff);
+                    return Ok(LeapEnd::Cancelled);
                 }
             }
         }
-        context.finish().map(|()| Landing::Made)
+        context.finish().map(|()| LeapEnd::Done)
     }
 
     /// The field's buffer that holds the own rows of the term's `slab`, and the row of it on which that slab starts.

@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use crate::engine::{
     device::Setup,
-    operator::{Axes, Boundary, Missing, Stencil},
+    field::Axes,
+    op::{Boundary, Missing, Stencil},
 };
 
 macro_rules! embedded {

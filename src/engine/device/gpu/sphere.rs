@@ -14,8 +14,9 @@ use super::{
 use crate::engine::{
     Error, Result,
     device::DeviceKind,
-    operator::{
-        Axes, Boundary, Missing,
+    field::Axes,
+    op::{
+        Boundary, Missing,
         sphere::{BLOCK, Banded, Sphere, Zone, Zones},
     },
     spans::Span,

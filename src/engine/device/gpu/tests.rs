@@ -23,8 +23,9 @@ use super::{
 };
 use crate::engine::{
     device::Setup,
-    field::geo::Joins,
-    operator::{Axes, Boundary, Missing, Operator, Stencil, Taps},
+    domain::Joins,
+    field::Axes,
+    op::{Boundary, Missing, Operator, Stencil, Taps},
 };
 
 const RULES: [Option<Missing>; 4] = [None, Some(Missing::Normalize), Some(Missing::Conserve), Some(Missing::Fill)];

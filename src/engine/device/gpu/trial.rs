@@ -15,7 +15,7 @@ use crate::engine::{
     check::reference,
     device::{Kernel, Setup, Steps},
     field::{Pattern, Shape},
-    operator::leap::{self, Costs},
+    op::leap::{self, Costs},
     spans::{Span, Work},
 };
 

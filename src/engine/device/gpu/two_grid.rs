@@ -15,8 +15,9 @@ use super::{
 };
 use crate::engine::{
     Result,
-    operator::{
-        Axes, Boundary,
+    field::Axes,
+    op::{
+        Boundary,
         leap::{Filter, Resampling},
     },
     partition::Part,

@@ -15,7 +15,8 @@ use super::{
 use crate::engine::{
     Result,
     device::{Direct, Setup},
-    operator::{Axes, Boundary, Missing, Strided, Taps, leap::Term},
+    field::Axes,
+    op::{Boundary, Missing, Strided, Taps, leap::Term},
     spans::{Span, Work},
 };
 

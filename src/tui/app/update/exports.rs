@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{
     engine::field::Shape,
-    format::{Request, Selection, SliceChoice},
+    format::{Choice, Selection, SliceChoice},
     report::{arguments::Repeat, color::Colormap, figure},
     tui::{
         app::{App, Coloring, Effect, Export, GivenWidth, Product, View, shot::Shot},
@@ -42,11 +42,11 @@ impl App {
         let (Some((frame, layer)), Some(anchor)) = (&self.shown, &self.anchor) else { return Vec::new() };
         let look =
             [result_of(self.coloring.view), self.coloring.arguments(&frame.picture, &anchor.levels, layer)].concat();
-        let request = self.options.request_for(layer.origin());
-        let is_all_asked = request.slice.as_ref().is_some_and(SliceChoice::is_stack);
+        let choice = self.options.choice_for(layer.origin());
+        let is_all_asked = choice.slice.as_ref().is_some_and(SliceChoice::is_stack);
         let field = Some(layer.selection.variable().name.clone());
-        let slice = if is_all_asked { request.slice.clone() } else { Some(SliceChoice::All) };
-        let all = layer.selection.dataset().select(&Request { field, slice, ..request }).ok();
+        let slice = if is_all_asked { choice.slice.clone() } else { Some(SliceChoice::All) };
+        let all = layer.selection.dataset().select(&Choice { field, slice, ..choice }).ok();
         let shown = all.clone().filter(|_| is_all_asked).unwrap_or(layer.selection.clone());
         let in_color = all.filter(|_| layer.is_photo && self.coloring.is_photo() && !is_all_asked);
         let width = self.width.as_ref();

@@ -1,7 +1,7 @@
 //! What takes the keys for a while: the help, a question, and the picker of fields.
 
 use crate::{
-    format::{Dataset, Request},
+    format::{Choice, Dataset},
     tui::{
         app::{App, Key, Mouse, Overlay, Question, keys},
         live::Command,
@@ -95,10 +95,10 @@ impl App {
     }
 
     fn pick(&mut self, source: &Dataset, name: &str) {
-        let request = Request { field: Some(name.to_owned()), ..self.options.request_for(source.origin()) };
+        let choice = Choice { field: Some(name.to_owned()), ..self.options.choice_for(source.origin()) };
         // The slice on the command line may have been meant for a field of other dimensions.
-        let first_slice = |_| source.select_one(&Request { slice: None, ..request.clone() });
-        match source.select_one(&request).or_else(first_slice) {
+        let first_slice = |_| source.select_one(&Choice { slice: None, ..choice.clone() });
+        match source.select_one(&choice).or_else(first_slice) {
             Ok(selection) => self.load(selection),
             Err(error) => self.cannot_open(error),
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::{
-    engine::{device::DeviceInfo, operator::Recipe, spans::Span},
+    engine::{device::DeviceInfo, op::Recipe, spans::Span},
     format::{ChoiceNeeded, Dataset, Selection},
     report::profile::Ceilings,
     tui::{
@@ -21,7 +21,7 @@ impl App {
             Err(error) => return self.cannot_open(error),
         };
         self.message.take_if(|(tone, _)| *tone == Tone::Plain);
-        match source.select_one(&self.options.request_for(source.origin())) {
+        match source.select_one(&self.options.choice_for(source.origin())) {
             Ok(selection) => self.load(selection),
             Err(error) => match error.downcast_ref() {
                 Some(ChoiceNeeded::Field { choices, .. }) => {

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use crate::{
-    format::{Place, Request, Selection, SliceChoice},
+    format::{Choice, Place, Selection, SliceChoice},
     tui::app::{App, Cycle, keys::Turn},
 };
 
@@ -49,8 +49,8 @@ impl App {
 
     pub(super) fn go_to_slice(&mut self, answer: &str) {
         let (Some(layer), Some(latest)) = (&self.layer, self.latest_selection()) else { return };
-        let request = self.options.request_for(layer.origin());
-        match slice_at(latest, &layer.places, self.dimension, request, answer) {
+        let choice = self.options.choice_for(layer.origin());
+        match slice_at(latest, &layer.places, self.dimension, choice, answer) {
             Ok(selection) => self.load(selection),
             Err(error) => self.complain(&error.context(format!("cannot go to slice {answer}"))),
         }
@@ -58,7 +58,7 @@ impl App {
 }
 
 /// `answer` is an index along the `chosen` place, `NAME=INDEX` for some of them, or what `--slice` takes.
-fn slice_at(from: &Selection, places: &[Place], chosen: usize, request: Request, answer: &str) -> Result<Selection> {
+fn slice_at(from: &Selection, places: &[Place], chosen: usize, choice: Choice, answer: &str) -> Result<Selection> {
     let index = |text: &str| text.trim().parse::<usize>().ok().context("expected an index from 0, such as 3");
     if answer.contains('=') {
         return answer.split(',').try_fold(from.clone(), |selection, part| {
@@ -74,5 +74,5 @@ fn slice_at(from: &Selection, places: &[Place], chosen: usize, request: Request,
         return from.moved(place.axis, index(answer)?);
     }
     let slice = SliceChoice::at(answer.split(',').map(index).collect::<Result<_>>()?);
-    from.dataset().select_one(&Request { field: Some(from.variable().name.clone()), slice: Some(slice), ..request })
+    from.dataset().select_one(&Choice { field: Some(from.variable().name.clone()), slice: Some(slice), ..choice })
 }

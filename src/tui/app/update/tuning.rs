@@ -4,8 +4,9 @@ use anyhow::{Result, ensure};
 
 use crate::{
     engine::{
-        field::geo::Geo,
-        operator::{Axes, Boundary, Lengths, Missing, Recipe, StencilKind, Taps},
+        domain::Geo,
+        field::Axes,
+        op::{Boundary, Lengths, Missing, Recipe, StencilKind, Taps},
     },
     tui::{
         app::{App, Cycle, GivenWidth, keys::Turn},

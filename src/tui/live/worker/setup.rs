@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::Worker;
 use crate::{
-    engine::{device, operator::Recipe, spans::Span},
+    engine::{device, op::Recipe, spans::Span},
     tui::live::{
         Spent, Start, Update,
         camera::Camera,

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::{
     field::{CELLS_PER_TASK, Summary},
-    operator::{Missing, Operator},
+    op::{Missing, Operator},
 };
 
 /// The powers of two between which a field's largest magnitude is left alone. Above, the kernels'
@@ -16,7 +16,7 @@ const LOWEST_EXPONENT_FOR_FILL: i32 = 20;
 
 /// A kernel sees `(value − offset) × scale`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Units {
+pub struct Normalization {
     pub offset: f64,
     /// A power of two. It is 1 for any ordinary field.
     pub scale: f64,
@@ -24,7 +24,7 @@ pub struct Units {
     pub range: [f32; 2],
 }
 
-impl Units {
+impl Normalization {
     pub const PLAIN: Self = Self { offset: 0.0, scale: 1.0, range: [f32::MIN, f32::MAX] };
 
     /// For a field with the statistics `input`.

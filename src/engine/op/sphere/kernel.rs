@@ -10,13 +10,11 @@ use std::{
 
 use crate::engine::{
     Result,
+    domain::{Axis, Globe, Parallel},
     error::require,
-    field::{
-        Shape, Window,
-        geo::{Axis, Globe, Parallel},
-    },
+    field::{Axes, Shape, Window},
     limits::MAX_RADIUS,
-    operator::{Axes, Boundary},
+    op::Boundary,
 };
 
 /// `fill` reaches, and `fixed` holds, this many σ.

@@ -1,6 +1,6 @@
 //! A pair of values, for the two axes of a field.
 
-use crate::engine::field::Shape;
+use super::Shape;
 
 /// One value for each axis. x runs along a row, y across rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]

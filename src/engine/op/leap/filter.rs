@@ -6,8 +6,8 @@ use super::{
     tails::UNCUT_TOLERANCE,
 };
 use crate::engine::{
-    field::{Shape, Window},
-    operator::{Axes, Boundary, Taps, Volume},
+    field::{Axes, Shape, Window},
+    op::{Boundary, Taps, Volume},
 };
 
 /// Longer filters take more memory and time to plan than a second leap takes to run.

@@ -2,10 +2,11 @@
 
 use std::{fmt, str::FromStr};
 
-use super::coordinates::{Axis, Frame, Geo, Grid, Ground, Stretch};
+use super::{
+    coordinates::{Axis, Frame, Geo, Grid, Ground, Stretch},
+    units::FOOT,
+};
 use crate::engine::{Error, text::number};
-
-pub const METRES_PER_FOOT: f64 = 0.3048;
 
 /// Why a width cannot be read or used.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -150,7 +151,7 @@ impl Width {
             Unit::Cells => return None,
             Unit::Km => Measure::Metres(self.value * 1000.0),
             Unit::M => Measure::Metres(self.value),
-            Unit::Ft => Measure::Metres(self.value * METRES_PER_FOOT),
+            Unit::Ft => Measure::Metres(self.value * FOOT),
             Unit::Cm => Measure::Metres(self.value * 1e-2),
             Unit::Mm => Measure::Metres(self.value * 1e-3),
             Unit::Um => Measure::Metres(self.value * 1e-6),
@@ -251,9 +252,9 @@ fn at_central_latitude(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::field::{
-        Shape,
-        geo::{Affine, Placement, coordinates::tests::geo},
+    use crate::engine::{
+        domain::{Affine, Placement, coordinates::tests::geo},
+        field::Shape,
     };
 
     fn cells(geo: &Geo, width: &str, axis: Axis) -> Result<(f64, Vec<String>), WidthError> {

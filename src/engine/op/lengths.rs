@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Axes, Boundary, Stencil, Taps, diffusion::Diffusion, sphere::Sphere};
+use super::{Boundary, Stencil, Taps, diffusion::Diffusion, sphere::Sphere};
 use crate::engine::{
     Error, Result,
+    domain::{Axis, Geo, Globe, Metric, Width, WidthError},
     error::require,
-    field::geo::{Axis, Geo, Globe, Metric, Width, WidthError},
+    field::Axes,
 };
 
 /// σ along each of a field's axes, and the cells that it is measured on.

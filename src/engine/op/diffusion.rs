@@ -4,14 +4,12 @@ use std::{ops::Range, sync::Arc};
 
 use rayon::prelude::*;
 
-use super::{Axes, Boundary};
+use super::Boundary;
 use crate::engine::{
     Result,
+    domain::{Factors, Joins, Metric},
     error::require,
-    field::{
-        Field, Shape,
-        geo::{Factors, Joins, Metric},
-    },
+    field::{Axes, Field, Shape},
     limits::MAX_RADIUS,
 };
 

@@ -13,7 +13,7 @@
 use rustfft::{FftPlanner, num_complex::Complex};
 
 use super::compose;
-use crate::engine::operator::{Diffusion, Missing, Operator, Stencil};
+use crate::engine::op::{Diffusion, Missing, Operator, Stencil};
 
 /// The coefficients that are left out add up to less than this.
 const TAIL: f64 = 1e-6;

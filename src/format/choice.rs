@@ -12,11 +12,11 @@ use super::{
     selection::Selection,
     slices::{SliceChoice, expected},
 };
-use crate::engine::field::{Window, geo::Frame};
+use crate::engine::{domain::Frame, field::Window};
 
 /// The options that choose cells from a dataset.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Request {
+pub struct Choice {
     pub field: Option<String>,
     pub slice: Option<SliceChoice>,
     pub nodata: Option<f64>,
@@ -47,19 +47,19 @@ fn list(variables: &[Variable]) -> String {
 
 impl Dataset {
     /// What to smooth, of each field that `request` names.
-    pub fn select_maps(&self, request: &Request) -> Result<Vec<Selection>> {
+    pub fn select_maps(&self, request: &Choice) -> Result<Vec<Selection>> {
         let fields = self.as_asked(request)?.select_fields(request)?;
         fields.iter().try_for_each(Selection::ensure_slices_are_maps)?;
         Ok(fields)
     }
 
     /// Every slice means every map, wherever the file has its axes.
-    fn as_asked(&self, request: &Request) -> Result<Self> {
+    fn as_asked(&self, request: &Choice) -> Result<Self> {
         if request.slice == Some(SliceChoice::All) && !self.is_by_map { self.by_map() } else { Ok(self.clone()) }
     }
 
     /// The slices that `request` names, of each field that it names. Nothing is guessed: see [`ChoiceNeeded`].
-    fn select_fields(&self, request: &Request) -> Result<Vec<Selection>> {
+    fn select_fields(&self, request: &Choice) -> Result<Vec<Selection>> {
         let mask = self.mask(request)?;
         let (numbers, remark) = self.fields(request, mask.as_ref())?;
         // `--slice` is read against the field with the most dimensions, and the others follow by the dimensions' names.
@@ -82,7 +82,7 @@ impl Dataset {
     }
 
     /// As [`Self::select_fields`], for one field.
-    pub fn select(&self, request: &Request) -> Result<Selection> {
+    pub fn select(&self, request: &Choice) -> Result<Selection> {
         let mut fields = self.select_fields(request)?;
         if fields.len() > 1 {
             let choices = fields.iter().map(|field| field.variable().clone()).collect();
@@ -92,10 +92,10 @@ impl Dataset {
     }
 
     /// As [`Self::select`], but one slice always: the first, where `request` leaves several.
-    pub fn select_one(&self, request: &Request) -> Result<Selection> {
+    pub fn select_one(&self, request: &Choice) -> Result<Selection> {
         let slice = request.slice.clone().unwrap_or(SliceChoice::All);
         let is_open = slice == SliceChoice::All;
-        let selection = self.as_asked(request)?.select(&Request { slice: Some(slice), ..request.clone() })?;
+        let selection = self.as_asked(request)?.select(&Choice { slice: Some(slice), ..request.clone() })?;
         let mut index = selection.index(0);
         if is_open && selection.variable().is_colour {
             index.pop();
@@ -133,7 +133,7 @@ impl Dataset {
         variable.dimensions.iter().map(take).collect::<Result<_>>().map(Pick)
     }
 
-    fn mask(&self, request: &Request) -> Result<Option<Mask>> {
+    fn mask(&self, request: &Choice) -> Result<Option<Mask>> {
         let dataset = match (&request.mask, &request.mask_field) {
             (None, None) => return Ok(None),
             (None, Some(_)) => self.clone(),
@@ -151,7 +151,7 @@ impl Dataset {
     }
 
     /// The numbers of the variables that `request` names, and a notice. A mask among them is no candidate.
-    fn fields(&self, request: &Request, mask: Option<&Mask>) -> Result<(Vec<usize>, Option<String>)> {
+    fn fields(&self, request: &Choice, mask: Option<&Mask>) -> Result<(Vec<usize>, Option<String>)> {
         let mut candidates = self.choices();
         if let Some(mask) = mask.filter(|mask| mask.lies_in(self) && candidates.len() > 1) {
             candidates.retain(|variable| variable != mask.variable());

@@ -2,8 +2,8 @@
 
 use super::{Resampling, filter::Form};
 use crate::engine::{
-    field::Shape,
-    operator::{Axes, Operator, Stencil},
+    field::{Axes, Shape},
+    op::{Operator, Stencil},
 };
 
 /// A device's speeds and limits.

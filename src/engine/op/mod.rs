@@ -1,6 +1,5 @@
 //! What one iteration computes: weights, boundaries and the rule for missing cells.
 
-mod axes;
 mod boundary;
 mod diffusion;
 pub mod leap;
@@ -10,7 +9,6 @@ pub mod sphere;
 mod taps;
 mod volume;
 
-pub use axes::Axes;
 pub use boundary::Boundary;
 pub use diffusion::{Diffusion, Faces};
 pub use lengths::Lengths;
@@ -21,10 +19,10 @@ pub use volume::{Lead, Strided, Volume};
 use std::ops::Range;
 
 use self::sphere::Sphere;
-use crate::engine::{
+use super::{
     Result,
     error::require,
-    field::{Field, Shape, Summary, Texture, Window},
+    field::{Axes, Field, FieldTraits, Shape, Summary, Window},
     text::number,
 };
 
@@ -292,7 +290,7 @@ impl Operator {
     }
 
     /// How far a cell's influence goes in `iterations` within a slice, to within 1e-7 of the field's range.
-    pub fn reach(&self, iterations: u64, texture: Texture) -> Axes<usize> {
+    pub fn reach(&self, iterations: u64, traits: FieldTraits) -> Axes<usize> {
         let sigma = match &self.stencil {
             Stencil::Diffusion(diffusion) => return diffusion.reach(iterations),
             // In the narrowest cells.
@@ -301,24 +299,24 @@ impl Operator {
             }
             _ => self.sigma_after(iterations),
         };
-        self.radius().zip(sigma).map(|(radius, sigma)| self.walk(radius, sigma, iterations, texture))
+        self.radius().zip(sigma).map(|(radius, sigma)| self.walk(radius, sigma, iterations, traits))
     }
 
     /// The same along a leading dimension with these `taps`.
-    pub fn reach_along(&self, taps: &Taps, iterations: u64, texture: Texture) -> usize {
-        self.walk(taps.radius(), (taps.variance() * iterations as f64).sqrt(), iterations, texture)
+    pub fn reach_along(&self, taps: &Taps, iterations: u64, traits: FieldTraits) -> usize {
+        self.walk(taps.radius(), (taps.variance() * iterations as f64).sqrt(), iterations, traits)
     }
 
     /// The halo that a part needs for `iterations`, in the steps of its [`cut`](Self::cut).
-    pub fn halo(&self, iterations: u64, texture: Texture) -> usize {
+    pub fn halo(&self, iterations: u64, traits: FieldTraits) -> usize {
         match &self.volume {
-            Some(volume) => self.reach_along(&volume.leads[0].taps, iterations, texture),
-            None => self.reach(iterations, texture).y,
+            Some(volume) => self.reach_along(&volume.leads[0].taps, iterations, traits),
+            None => self.reach(iterations, traits).y,
         }
     }
 
     /// An iteration is one step of a random walk, and the bound is on its chance of getting this far.
-    fn walk(&self, radius: usize, sigma: f64, iterations: u64, texture: Texture) -> usize {
+    fn walk(&self, radius: usize, sigma: f64, iterations: u64, traits: FieldTraits) -> usize {
         /// On a full field the walk is Gaussian, and stays within this many σ.
         const SIGMAS: f64 = 5.6;
         /// The walk of a narrow stencil is a few rare jumps, and no Gaussian.
@@ -330,22 +328,22 @@ impl Operator {
         let steered = (STEERED_RADII * (iterations as f64).sqrt()).ceil() as u64;
         let is_reversible = self.missing != Missing::Fill && self.is_symmetric();
         let within = |jumps: u64| (radius as u64).saturating_mul(jumps).min(u64::from(u32::MAX)) as usize;
-        let likely = match texture {
-            Texture { faint: true, .. } => usize::MAX,
-            Texture { holes: true, .. } if is_reversible => within(steered),
-            Texture { holes: true, .. } => usize::MAX,
-            Texture { .. } => (SIGMAS * sigma).ceil() as usize + radius + MARGIN,
+        let likely = match traits {
+            FieldTraits { faint: true, .. } => usize::MAX,
+            FieldTraits { holes: true, .. } if is_reversible => within(steered),
+            FieldTraits { holes: true, .. } => usize::MAX,
+            FieldTraits { .. } => (SIGMAS * sigma).ceil() as usize + radius + MARGIN,
         };
         within(iterations).min(likely)
     }
 
     /// The most of `iterations` whose [`halo`](Self::halo) is within `steps`; at least one, if any.
-    pub fn iterations_within(&self, steps: usize, iterations: u64, texture: Texture) -> u64 {
+    pub fn iterations_within(&self, steps: usize, iterations: u64, traits: FieldTraits) -> u64 {
         let mut fits = iterations.min(1);
         let mut too_many = iterations + 1;
         while fits + 1 < too_many {
             let middle = fits.midpoint(too_many);
-            if self.halo(middle, texture) <= steps {
+            if self.halo(middle, traits) <= steps {
                 fits = middle;
             } else {
                 too_many = middle;

@@ -14,8 +14,8 @@ pub use series::Term;
 pub use tails::UNCUT_TOLERANCE;
 
 use self::filter::AxisLeap;
-use super::{Axes, Boundary, Diffusion, Missing, Operator, Stencil, Strided, sphere::Sphere};
-use crate::engine::field::{Shape, Texture};
+use super::{Boundary, Diffusion, Missing, Operator, Stencil, Strided, sphere::Sphere};
+use crate::engine::field::{Axes, FieldTraits, Shape};
 
 /// The exact answer is worth this much more time than one with uncut tails.
 const EXACTNESS_PREMIUM: f64 = 1.15;
@@ -206,7 +206,7 @@ impl Request<'_> {
         let Self { operator, shape, costs, .. } = *self;
         // A single iteration is a filter of the extended field under every boundary.
         let exact = operator.boundary.map(|boundary| iterations == 1 || boundary.is_periodic());
-        let reach = operator.reach(iterations, Texture::default());
+        let reach = operator.reach(iterations, FieldTraits::default());
         let bands = exact.zip(reach).map(|(exact, reach)| if exact { 0 } else { reach });
         if !bands.zip(shape.into()).all(|&(band, len)| 4 * band < len) {
             return None;

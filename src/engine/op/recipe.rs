@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Axes, Boundary, Diffusion, Lengths, Missing, Operator, Stencil, Taps, Volume, lengths::is_length};
+use super::{Boundary, Diffusion, Lengths, Missing, Operator, Stencil, Taps, Volume, lengths::is_length};
 use crate::engine::{
     Result,
+    domain::{Axis, Geo, Metric, Surface, Width, WidthError},
     error::require,
-    field::geo::{Axis, Geo, Metric, Surface, Width, WidthError},
+    field::Axes,
 };
 
 /// What one iteration does.

@@ -26,7 +26,7 @@ pub trait Observer: Sync {
 
 impl Observer for () {}
 
-pub struct Ports<'a> {
+pub struct Io<'a> {
     pub shape: Shape,
     pub slices: usize,
     pub source: Mutex<&'a mut dyn Source>,
@@ -35,7 +35,7 @@ pub struct Ports<'a> {
     pub spans: Mutex<Vec<Span>>,
 }
 
-impl<'a> Ports<'a> {
+impl<'a> Io<'a> {
     pub fn new(source: &'a mut dyn Source, sink: &'a mut dyn Sink, observer: &'a dyn Observer) -> Self {
         Self {
             shape: source.shape(),

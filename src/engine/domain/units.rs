@@ -1,6 +1,6 @@
 //! The names of units of length.
 
-pub const FOOT: f64 = crate::engine::field::geo::METRES_PER_FOOT;
+pub const FOOT: f64 = 0.3048;
 pub const US_SURVEY_FOOT: f64 = 1200.0 / 3937.0;
 
 /// The size of a unit such as `km`, `microns` or `0.3047972654 m`. `None` for any other kind of unit, such as `ms`.

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::{engine::text::number, format::crs::metres_per};
+use super::metres_per;
+use crate::engine::text::number;
 
 /// Between neighbours along a dimension whose coordinates are even.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,7 +15,7 @@ pub struct Spacing {
 }
 
 impl Spacing {
-    pub(in crate::format) fn new(step: f64, unit: &str) -> Option<Self> {
+    pub fn new(step: f64, unit: &str) -> Option<Self> {
         let symbols = [("km", 1e3), ("m", 1.0), ("cm", 1e-2), ("mm", 1e-3), ("um", 1e-6), ("nm", 1e-9)];
         let symbol = symbols.into_iter().find(|&(_, metres)| metres_per(unit) == Some(metres));
         step.is_normal()
@@ -32,7 +33,7 @@ impl Spacing {
     }
 
     /// `None` unless `coordinates` are even, but for `rounding` in each.
-    pub(in crate::format) fn of(coordinates: &[f64], rounding: f64, unit: &str) -> Option<Self> {
+    pub fn of(coordinates: &[f64], rounding: f64, unit: &str) -> Option<Self> {
         let (first, last) = (coordinates.first()?, coordinates.last()?);
         let step = (last - first) / (coordinates.len() - 1) as f64;
         let slack = (1e-4 * step.abs()).max(rounding);

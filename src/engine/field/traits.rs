@@ -12,13 +12,13 @@ const FAINT_SHARE: f64 = 0.4;
 const FAINT_SHARE_OF_A_PART: f64 = 0.01;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Texture {
+pub struct FieldTraits {
     pub holes: bool,
     /// Much of it is so far below its peak, as a sky is below a star, that a leap's errors would drown it.
     pub faint: bool,
 }
 
-impl Texture {
+impl FieldTraits {
     pub const ROUGHEST: Self = Self { holes: true, faint: true };
 
     /// Of a whole field, whose statistics are `summary`.
