@@ -13,7 +13,7 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _core, _labelled, _labels
+from . import _labelled, _labels
 from ._arrays import as_array, result_type, with_nan
 from ._plan import Options, Plan, Recipe, make_plan, smoothing_of
 from ._smooth import cells_of, is_instance
@@ -74,9 +74,9 @@ def _write(file: Path, data: Any, options: Options) -> tuple[Plan, Sequence[Hash
         names = [*(name.replace(" ", "") for name in plan.recipe.names[:-2]), "y", "x"]
         plan = plan._replace(recipe=plan.recipe._replace(names=tuple(names)))
         smoothing_of(plan.recipe)
-        dimensions = list(zip(names, plan.recipe.shape, strict=True))
-        label = _labels.Label(_labelled.FIELD, dimensions, [], result_type(cells.dtype).name, None)
-        _write_cells(file, _core.encode_labels([label]), [(cells.transpose(plan.order), plan)])
+        dimensions = tuple(zip(names, plan.recipe.shape, strict=True))
+        label = _labels.Label(_labelled.FIELD, dimensions, (), result_type(cells.dtype).name, None)
+        _write_cells(file, (label,), [(cells.transpose(plan.order), plan)])
         return plan, range(cells.ndim)
 
     plans = {name: _labelled.plan_of(field, own) for name, (field, own) in fields.items()}
@@ -96,10 +96,9 @@ def _as_smoothed(variable: Any) -> Any:
     return plain
 
 
-def _write_cells(file: Path, labels: bytes, fields: Sequence[tuple[Any, Plan]]) -> None:
-    """The labels are the start of a classic NetCDF file, whose fields follow in big-endian order."""
+def _write_cells(file: Path, labels: _labels.Labels, fields: Sequence[tuple[Any, Plan]]) -> None:
     with file.open("wb") as stream:
-        stream.write(labels)
+        stream.write(_labels.netcdf_start(labels))
         for field, plan in fields:
             dtype = result_type(field.dtype).newbyteorder(">")
             for piece in field if field.ndim > 2 else [field]:

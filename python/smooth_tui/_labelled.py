@@ -126,7 +126,7 @@ def name_of(array: Any) -> str:
     return name
 
 
-def labels_of(array: Any, reads_positions: bool) -> bytes:
+def labels_of(array: Any, reads_positions: bool) -> _labels.Labels:
     return _labels.encode({name_of(array): array.variable}, array.coords.variables, reads_positions)
 
 

@@ -1,25 +1,31 @@
-"""xarray's names, attributes and coordinates, in the form in which the engine reads those of a NetCDF file."""
+"""xarray's names, attributes and coordinates, as plain data that the engine reads by the CF conventions."""
 
-from collections.abc import Hashable, Mapping
-from typing import Any, NamedTuple
+import math
+import struct
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from . import _core
 from ._arrays import Array, result_type
 
 
 class Label(NamedTuple):
+    """A field or a coordinate. Numbers are held as the bytes of float64s, which are hashable and equal even if NaN."""
+
     name: str
-    dimensions: list[tuple[str, int]]
-    attributes: list[tuple[str, str | list[float]]]
+    dimensions: tuple[tuple[str, int], ...]
+    attributes: tuple[tuple[str, str | bytes], ...]
     dtype: str
-    """float32, float64 or int64."""
+    """What the values were, which tells how they are rounded: float32, float64 or int64."""
     values: bytes | None
-    """None for a field."""
+    """None for a field, and for a coordinate that is not read."""
 
 
-def encode(fields: Mapping[str, Any], coordinates: Mapping[Hashable, Any], reads_positions: bool) -> bytes:
+Labels: TypeAlias = tuple[Label, ...]
+
+
+def encode(fields: Mapping[str, Any], coordinates: Mapping[Hashable, Any], reads_positions: bool) -> Labels:
     """Of xarray's Variables. Coordinates of several dimensions may be large or lazy, and are read only if asked."""
     labels = []
     for name, variable in coordinates.items():
@@ -29,14 +35,14 @@ def encode(fields: Mapping[str, Any], coordinates: Mapping[Hashable, Any], reads
         values, attributes = _numbers(variable, is_read=variable.ndim < 2 or reads_positions)
         if values is not None:
             dtype = "int64" if values.dtype.kind in "biu" else "float32" if values.itemsize <= 4 else "float64"
-            stored = values.astype(dtype).tobytes() if values.shape == variable.shape else None
+            stored = values.astype(np.float64).tobytes() if values.shape == variable.shape else None
             labels.append(_label(name, variable, attributes, dtype, stored))
     for name, variable in fields.items():
         others = [own for own, other in coordinates.items() if own not in variable.dims and _lies_on(other, variable)]
         mapping = variable.encoding.get("grid_mapping")
         attributes = {"grid_mapping": mapping, **variable.attrs, "coordinates": " ".join(map(str, others))}
         labels.append(_label(name, variable, attributes, result_type(variable.dtype).name, None))
-    return _core.encode_labels(labels)
+    return tuple(labels)
 
 
 def _lies_on(coordinate: Any, field: Any) -> bool:
@@ -44,13 +50,14 @@ def _lies_on(coordinate: Any, field: Any) -> bool:
 
 
 def _label(name: Hashable, variable: Any, attributes: Mapping[Any, Any], dtype: str, values: bytes | None) -> Label:
-    kept: list[tuple[str, str | list[float]]] = []
+    kept: list[tuple[str, str | bytes]] = []
     for key, value in attributes.items():
         if isinstance(value, str):
             kept.append((_text(key), _text(value)))
         elif numbers := numbers_in(value):
-            kept.append((_text(key), [float(number) for number in numbers]))
-    return Label(str(name), [(str(dimension), size) for dimension, size in variable.sizes.items()], kept, dtype, values)
+            kept.append((_text(key), np.array(numbers, np.float64).tobytes()))
+    dimensions = tuple((str(dimension), size) for dimension, size in variable.sizes.items())
+    return Label(str(name), dimensions, tuple(kept), dtype, values)
 
 
 def _text(value: Any) -> str:
@@ -83,3 +90,40 @@ def _numbers(variable: Any, is_read: bool) -> tuple[Array | None, Mapping[Any, A
         seconds = np.array([(time - first).total_seconds() for time in values.flat]).reshape(values.shape)
         return seconds, {"units": f"seconds since {first}", "calendar": getattr(first, "calendar", "standard")}
     return None, {}
+
+
+def netcdf_start(labels: Labels) -> bytes:
+    """A NetCDF file in the CDF-5 form, up to its fields. Their cells are to follow in order, big-endian."""
+    codes = {"text": 2, "float32": 5, "float64": 6, "int64": 10}
+    lengths = dict(dimension for label in labels for dimension in label.dimensions)
+
+    def text(value: str) -> bytes:
+        encoded = value.encode()
+        return struct.pack(">q", len(encoded)) + encoded + bytes(-len(encoded) % 4)
+
+    def listed(tag: int, items: Sequence[bytes]) -> bytes:
+        return struct.pack(">iq", tag if items else 0, len(items)) + b"".join(items)
+
+    def big_endian(numbers: bytes, dtype: str) -> bytes:
+        return np.frombuffer(numbers).astype(np.dtype(dtype).newbyteorder(">")).tobytes()
+
+    def attribute(key: str, value: str | bytes) -> bytes:
+        if isinstance(value, str):
+            return text(key) + struct.pack(">i", codes["text"]) + text(value)
+        return text(key) + struct.pack(">iq", codes["float64"], len(value) // 8) + big_endian(value, "float64")
+
+    def header(offset: int) -> bytes:
+        variables = []
+        for name, dimensions, attributes, dtype, _ in sorted(labels, key=lambda label: label.values is None):
+            ids = [list(lengths).index(dimension) for dimension, _ in dimensions]
+            size = math.prod(length for _, length in dimensions) * np.dtype(dtype).itemsize
+            described = listed(12, [attribute(key, value) for key, value in attributes])
+            shape = struct.pack(f">q{len(ids)}q", len(ids), *ids)
+            variables.append(text(name) + shape + described + struct.pack(">iqq", codes[dtype], size, offset))
+            offset += size
+        defined = listed(10, [text(name) + struct.pack(">q", length) for name, length in lengths.items()])
+        return b"CDF\x05" + struct.pack(">q", 0) + defined + listed(12, []) + listed(11, variables)
+
+    coordinates = [big_endian(label.values, label.dtype) for label in labels if label.values is not None]
+    # The header's length does not depend on the offsets in it.
+    return header(len(header(0))) + b"".join(coordinates)

@@ -4,12 +4,15 @@ import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+
+if TYPE_CHECKING:
+    from ._labels import Labels
 
 T = TypeVar("T")
 
@@ -43,7 +46,7 @@ class Recipe(NamedTuple):
     missing: str
     stencil: str
     device: str
-    labels: tuple[bytes, str] | None
+    labels: tuple["Labels", str] | None
     """The coordinates, and the name of the field among them."""
 
 

@@ -1,43 +1,77 @@
 //! A dataset that has names, attributes and coordinates, but whose cells are elsewhere.
 
-use anyhow::Result;
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
+use anyhow::{Context, Result, bail, ensure};
+
+pub use super::{cf::Attribute, model::is_usual_marker};
 use super::{
+    cf::{self, Catalog, Declaration, Header},
     choice::Choice,
     dataset::Dataset,
-    model::Variable,
-    netcdf::labels::{Header, encode},
+    model::{Dimension, Sample, Variable, within},
     origin::Origin,
     recognise::Format,
     selection::Selection,
     slices::SliceChoice,
     stack::Leading,
 };
-pub use super::{
-    model::is_usual_marker,
-    netcdf::labels::{Attribute, Label},
-};
+
+/// A field or a coordinate, as xarray has it.
+pub struct Label {
+    pub name: String,
+    pub dimensions: Vec<(String, usize)>,
+    pub attributes: Vec<(String, Attribute)>,
+    /// `float32`, `float64` or `int64`.
+    pub dtype: String,
+    /// The last dimension varies fastest. `None` for a field, and for a coordinate that is not to be read.
+    pub values: Option<Vec<f64>>,
+}
 
 pub struct Labels {
-    header: Header,
+    header: Arc<Header>,
     dataset: Dataset,
 }
 
 impl Labels {
-    /// As bytes, which can be sent to another process.
-    pub fn encode(labels: Vec<Label>) -> Result<Vec<u8>> {
-        encode(labels)
-    }
-
-    pub fn open(bytes: &[u8]) -> Result<Self> {
-        let header = Header::open(bytes)?;
+    pub fn new(labels: Vec<Label>) -> Result<Self> {
+        let (mut declarations, mut arrays) = (vec![], HashMap::new());
+        for Label { name, dimensions, attributes, dtype, values } in labels {
+            let sample = match dtype.as_str() {
+                "float32" => Sample::F32,
+                "float64" => Sample::F64,
+                "int64" => Sample::I64,
+                other => bail!("{name} has the type {other}"),
+            };
+            if let Some(values) = values {
+                let cells: usize = dimensions.iter().map(|(_, len)| len).product();
+                ensure!(values.len() == cells, "{name} has {} values for {cells} cells", values.len());
+                arrays.insert(name.clone(), values);
+            }
+            let dimensions = dimensions.into_iter().map(|(name, len)| Dimension { name, len }).collect();
+            declarations.push(Declaration {
+                path: name,
+                dimensions,
+                attributes,
+                sample: Some(sample),
+                default_fill: None,
+            });
+        }
+        let read_values = move |variable: &Declaration, region: &[Range<usize>]| {
+            let values = arrays.get(&variable.path).context("its values were not given")?;
+            let lengths: Vec<u64> = variable.dimensions.iter().map(|own| own.len as u64).collect();
+            Ok(within(values.iter().copied(), &lengths, region))
+        };
+        let header = Arc::new(Header::new(declarations, Box::new(read_values)));
         let origin = Origin::File { path: "the data".into(), table: Default::default() };
-        Ok(Self { dataset: Dataset::new(origin, Format::NetCdf, header.reader()?), header })
+        let catalog = Box::new(Catalog::new(header.clone(), false)?);
+        Ok(Self { header, dataset: Dataset::new(origin, Format::NetCdf, catalog) })
     }
 
     /// The dimensions of `field` that are y and x, where their names or their coordinates tell.
     pub fn map_of(&self, field: &str) -> Option<[String; 2]> {
-        self.header.map_of(field)
+        let field = self.header.get(field)?;
+        Some(cf::map_axes(&self.header, field)?.map(|axis| field.dimensions[axis].name.clone()))
     }
 
     /// Those that `--field all` would take.
@@ -54,8 +88,9 @@ impl Labels {
     }
 
     pub fn dimension(&self, name: &str, len: usize) -> Leading {
-        let spacing = self.header.spacing(name, len);
-        Leading { name: name.into(), len, is_uneven: len > 2 && spacing == Some(None), spacing: spacing.flatten() }
+        let coordinate = self.header.get(name).filter(|own| own.rank() == 1 && own.dimensions[0].len == len);
+        let spacing = coordinate.and_then(|coordinate| cf::spacing(&self.header, coordinate, 0..len));
+        Leading { name: name.into(), len, is_uneven: len > 2 && coordinate.is_some() && spacing.is_none(), spacing }
     }
 
     /// Every slice of `field`.

@@ -8,6 +8,7 @@
 //! variables and metadata, and a writer is given a plain description of what to write.
 
 // What the formats share.
+mod cf;
 mod crs;
 mod model;
 mod sidecar;

@@ -1,10 +1,12 @@
 //! Names, attributes and coordinates from xarray.
 
-use pyo3::{prelude::*, pybacked::PyBackedBytes, types::PyBytes};
+use anyhow::Result;
+use pyo3::{prelude::*, pybacked::PyBackedBytes};
 
 use super::errors::exception;
 use crate::format::labels::{Attribute, Label, Labels};
 
+/// `_labels.Label`.
 #[derive(FromPyObject)]
 pub struct GivenLabel {
     name: String,
@@ -16,34 +18,33 @@ pub struct GivenLabel {
 
 #[derive(FromPyObject)]
 enum GivenAttribute {
+    Numbers(PyBackedBytes),
     Text(String),
-    Numbers(Vec<f64>),
 }
 
-#[pyfunction]
-pub fn encode_labels(py: Python<'_>, labels: Vec<GivenLabel>) -> PyResult<Bound<'_, PyBytes>> {
-    let attribute = |(name, value)| match value {
-        GivenAttribute::Text(text) => (name, Attribute::Text(text)),
-        GivenAttribute::Numbers(numbers) => (name, Attribute::Numbers(numbers)),
+pub fn read(labels: &[GivenLabel]) -> Result<Labels> {
+    let attribute = |(name, value): &(String, GivenAttribute)| match value {
+        GivenAttribute::Numbers(bytes) => (name.clone(), Attribute::Floats(bytemuck::pod_collect_to_vec(bytes))),
+        GivenAttribute::Text(text) => (name.clone(), Attribute::Text(text.clone())),
     };
-    let label = |GivenLabel { name, dimensions, attributes, dtype, values }| Label {
-        name,
-        dimensions,
-        attributes: Vec::into_iter(attributes).map(attribute).collect(),
-        dtype,
-        values: values.as_deref().map(<[u8]>::to_vec),
+    let label = |given: &GivenLabel| Label {
+        name: given.name.clone(),
+        dimensions: given.dimensions.clone(),
+        attributes: given.attributes.iter().map(attribute).collect(),
+        dtype: given.dtype.clone(),
+        values: given.values.as_deref().map(bytemuck::pod_collect_to_vec),
     };
-    Ok(PyBytes::new(py, &Labels::encode(labels.into_iter().map(label).collect()).map_err(exception)?))
+    Labels::new(labels.iter().map(label).collect())
 }
 
 /// The dimensions that are y and x, where names or coordinates tell.
 #[pyfunction]
-pub fn find_map(labels: &[u8], name: &str) -> PyResult<Option<(String, String)>> {
-    Ok(Labels::open(labels).map_err(exception)?.map_of(name).map(Into::into))
+pub fn find_map(labels: Vec<GivenLabel>, name: &str) -> PyResult<Option<(String, String)>> {
+    Ok(read(&labels).map_err(exception)?.map_of(name).map(Into::into))
 }
 
 /// The variables that lie on a map, and all that hold quantities.
 #[pyfunction]
-pub fn find_fields(labels: &[u8]) -> PyResult<(Vec<String>, Vec<String>)> {
-    Labels::open(labels).and_then(|labels| Ok((labels.fields()?, labels.quantities()))).map_err(exception)
+pub fn find_fields(labels: Vec<GivenLabel>) -> PyResult<(Vec<String>, Vec<String>)> {
+    read(&labels).and_then(|labels| Ok((labels.fields()?, labels.quantities()))).map_err(exception)
 }

@@ -39,7 +39,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(devices, module)?)?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
-    module.add_function(wrap_pyfunction!(labels::encode_labels, module)?)?;
     module.add_function(wrap_pyfunction!(labels::find_map, module)?)?;
     module.add_function(wrap_pyfunction!(labels::find_fields, module)?)?;
     module.add_class::<smoothing::Smoothing>()?;

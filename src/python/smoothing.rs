@@ -2,12 +2,13 @@
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
-use pyo3::{prelude::*, pybacked::PyBackedBytes};
+use pyo3::prelude::*;
 
 use super::{
     arrays::{Input, Output},
     engines,
     errors::exception,
+    labels::{self, GivenLabel},
 };
 use crate::{
     engine::{
@@ -19,10 +20,7 @@ use crate::{
         op::{Boundary, Lead, Operator, Recipe, Volume},
         text::number,
     },
-    format::{
-        Leading,
-        labels::{Labels, is_usual_marker},
-    },
+    format::{Leading, labels::is_usual_marker},
 };
 
 /// A lazy array may have holes anywhere.
@@ -40,7 +38,7 @@ struct Given {
     missing: String,
     stencil: String,
     device: String,
-    labels: Option<(PyBackedBytes, String)>,
+    labels: Option<(Vec<GivenLabel>, String)>,
 }
 
 #[derive(FromPyObject)]
@@ -128,7 +126,7 @@ impl Smoothing {
 impl Given {
     fn smoothing(&self) -> Result<Smoothing> {
         ensure!(self.iterations <= MAX_ITERATIONS, "there may be {MAX_ITERATIONS} iterations at most");
-        let labels = self.labels.as_ref().map(|(labels, _)| Labels::open(labels)).transpose()?;
+        let labels = self.labels.as_ref().map(|(labels, _)| labels::read(labels)).transpose()?;
         let dimension = |(name, &len): (&String, &usize)| match &labels {
             Some(labels) => labels.dimension(name, len),
             None => Leading { name: name.clone(), len, spacing: None, is_uneven: false },

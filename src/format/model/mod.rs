@@ -28,7 +28,7 @@ pub use options::{Compression, Dtype, StorageOptions};
 pub use pick::{Pick, Take};
 pub use raw::{RawArray, RawFile};
 pub use reader::{Cache, Coordinate, Part, Reader, hide};
-pub use region::{Region, cut, pieces};
+pub use region::{Region, cut, pieces, within};
 pub use sample::Sample;
 pub use shelf::{Bytes, Chunks, Keep, Scope, Shelf};
 pub use spool::Spool;

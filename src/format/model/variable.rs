@@ -41,6 +41,8 @@ pub struct Variable {
     pub is_auxiliary: bool,
     /// Flags, classes or positions, which `--field all` passes over.
     pub is_no_quantity: bool,
+    /// The last two dimensions are the map, but in the order (x, y) or (lon, lat).
+    pub is_transposed: bool,
     pub misorder: Option<Misorder>,
     /// Which of the file's dimensions each of these is, the rows and the columns last, where the order differs.
     pub stored_axes: Option<Vec<usize>>,
@@ -84,6 +86,7 @@ impl Variable {
             is_colour: false,
             is_auxiliary: false,
             is_no_quantity: false,
+            is_transposed: false,
             misorder: None,
             stored_axes: None,
         }

@@ -1,30 +1,30 @@
-//! The values of attributes.
+//! Attributes, between the file's types and those that `cf` reads.
 
-use netcdf_reader::{NcAttrValue, NcAttribute, NcVariable};
+use netcdf_reader::{NcAttrValue, NcAttribute};
 
-pub fn text(variable: &NcVariable, key: &str) -> Option<String> {
-    as_text(&variable.attribute(key)?.value)
-}
+use crate::format::cf::Attribute;
 
 pub fn as_text(value: &NcAttrValue) -> Option<String> {
     let text = if let NcAttrValue::Strings(lines) = value { lines.join("\n") } else { value.as_string()? };
     Some(text.trim_matches(['\0', ' ']).to_string()).filter(|text| !text.is_empty())
 }
 
-/// Some writers store these as text.
-pub fn numbers(variable: &NcVariable, key: &str) -> Vec<f64> {
-    let from_text = || {
-        text(variable, key)?
-            .split([',', ' '])
-            .filter(|word| !word.is_empty())
-            .map(|word| word.trim_end_matches('f').parse().ok())
-            .collect()
+pub fn to_cf(NcAttribute { name, value }: &NcAttribute) -> (String, Attribute) {
+    let plain = match value.as_f64_vec() {
+        Some(numbers) if matches!(value, NcAttrValue::Floats(_) | NcAttrValue::Doubles(_)) => {
+            Attribute::Floats(numbers)
+        }
+        Some(numbers) => Attribute::Integers(numbers),
+        None => Attribute::Text(as_text(value).unwrap_or_default()),
     };
-    variable.attribute(key).and_then(|attribute| attribute.value.as_f64_vec().or_else(from_text)).unwrap_or_default()
+    (name.clone(), plain)
 }
 
-pub fn number(variable: &NcVariable, key: &str) -> Option<f64> {
-    numbers(variable, key).first().copied()
+pub fn from_cf((name, value): (&str, Attribute)) -> NcAttribute {
+    match value {
+        Attribute::Text(text) => of_text(name, &text),
+        Attribute::Integers(numbers) | Attribute::Floats(numbers) => of_numbers(name, &numbers),
+    }
 }
 
 pub fn of_text(name: &str, text: &str) -> NcAttribute {

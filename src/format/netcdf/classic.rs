@@ -48,18 +48,6 @@ fn header(outline: &Outline) -> Result<(Header, Vec<FileArray>, u64)> {
     attempt(1).or_else(|_| attempt(2)).or_else(|_| attempt(5))
 }
 
-/// The start of a file whose fields come last, and whose other values are at hand and need no padding.
-#[cfg(feature = "python")]
-pub fn before_fields(outline: Outline) -> Result<Vec<u8>> {
-    let mut start = header(&outline)?.0.bytes;
-    for Array { content, dtype, .. } in outline.variables {
-        if let Content::Bytes(bytes) = content {
-            start.extend(big_endian(bytes, dtype.size()?));
-        }
-    }
-    Ok(start)
-}
-
 pub fn lay_out(outline: Outline, fields: &[Description], encodings: Vec<Encoding>) -> Result<RawFile> {
     let (header, layouts, len) = header(&outline)?;
     let mut raw = RawFile::default();

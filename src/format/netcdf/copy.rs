@@ -11,11 +11,11 @@ use netcdf_reader::{NcAttrValue, NcAttribute, NcDimension, NcType};
 
 use super::{
     attributes::{as_text, of_text},
-    file::{Entry, File, Surroundings, dimensions, enclosing, groups},
+    file::{Entry, File, Surroundings, dimensions, groups},
     outline::{Array, Content, Outline, split},
     values::{can_be_copied, is_own_type},
 };
-use crate::format::model::Description;
+use crate::format::{cf::enclosing, model::Description};
 
 /// Attributes that describe the field's stored numbers, and would misdescribe the new ones.
 const OF_OLD_VALUES: [&str; 19] = [
@@ -55,8 +55,8 @@ pub fn outline(
     let mut copier = Copier {
         fields,
         file,
-        entries: inputs.iter().map(|input| &input.entry).collect(),
-        keeps_groups: keeps_rest || fields.len() > 1 && inputs.iter().any(|input| input.entry.path.contains('/')),
+        entries: inputs.iter().map(|input| file.entry(&input.path)).collect(),
+        keeps_groups: keeps_rest || fields.len() > 1 && inputs.iter().any(|input| input.path.contains('/')),
         defined: dimensions(&all_groups),
         parts: HashMap::new(),
         outline: Outline::default(),
@@ -79,7 +79,7 @@ pub fn outline(
     }
     let kept: HashSet<&str> = entries.iter().map(|entry| &*entry.path).collect();
     // The field's first dimension is defined first, since a classic file lets only that one be unlimited.
-    copier.dimensions_of(&inputs[0].entry);
+    copier.dimensions_of(copier.entries[0]);
     for entry in entries {
         copier.add(entry, &kept, notices);
     }
@@ -159,13 +159,13 @@ impl<'a> Copier<'a> {
 
     /// The coordinates, bounds and grid mappings of the fields, each name once.
     fn companions(&self) -> Vec<&'a Entry> {
-        let (file, mut wanted) = (self.file, vec![]);
-        for field in &self.entries {
-            wanted.extend(
-                (0..field.variable.ndim()).filter_map(|i| file.coordinate(field, i)).chain(file.referenced(field)),
-            );
+        let (header, mut wanted) = (&self.file.header, vec![]);
+        for field in self.entries.iter().map(|entry| self.file.declaration(entry)) {
+            wanted.extend((0..field.rank()).filter_map(|axis| header.coordinate(field, axis)));
+            wanted.extend(header.referenced(field));
         }
-        wanted.extend(wanted.iter().flat_map(|companion| file.referenced(companion)).collect::<Vec<_>>());
+        wanted.extend(wanted.iter().flat_map(|companion| header.referenced(companion)).collect::<Vec<_>>());
+        let mut wanted: Vec<&Entry> = wanted.iter().map(|companion| self.file.entry(&companion.path)).collect();
         let mut names: HashSet<String> = self.entries.iter().map(|field| self.path_in_output(field)).collect();
         wanted.retain(|companion| names.insert(self.path_in_output(companion)));
         wanted
@@ -292,9 +292,8 @@ impl<'a> Copier<'a> {
     /// The value of one of [`LISTS`] in the output; `None` where nothing is left of it.
     fn pruned(&self, from: &Entry, key: &str, list: &str, kept: &HashSet<&str>) -> Option<String> {
         let name_in_output = |name: &str| {
-            let entry = self.file.find(from, name)?;
-            kept.contains(&*entry.path)
-                .then(|| if self.keeps_groups { name.to_owned() } else { entry.variable.name.clone() })
+            let named = self.file.header.find(self.file.declaration(from), name)?;
+            kept.contains(&*named.path).then(|| if self.keeps_groups { name } else { named.name() }.to_owned())
         };
         let mut words = vec![];
         let mut label = None;

@@ -4,13 +4,13 @@ use anyhow::{Result, ensure};
 use netcdf_reader::{NcAttribute, NcType};
 
 use super::{
-    attributes::of_text,
-    mapping,
+    attributes::{from_cf, of_text},
     outline::{Array, Content, Outline},
 };
 use crate::{
     engine::domain::{Affine, FOOT, Frame, Grid, US_SURVEY_FOOT, is_same_unit},
     format::{
+        cf::mapping,
         crs::{Crs, Kind},
         model::Description,
     },
@@ -62,7 +62,8 @@ pub fn outline(fields: &[Description], notices: &mut Vec<String>) -> Result<Outl
         (Some(_), None) => notices.extend(crs.map(|_| description.lost_from_system("the coordinate system"))),
         (Some(_), Some(mapping)) => {
             shared.push(of_text("grid_mapping", MAPPING));
-            outline.variables.push(array(MAPPING, NcType::Int, vec![], mapping, Content::Bytes(vec![0; 4])));
+            let attributes = mapping.into_iter().map(from_cf).collect();
+            outline.variables.push(array(MAPPING, NcType::Int, vec![], attributes, Content::Bytes(vec![0; 4])));
             if crs.is_some_and(Crs::has_heights_by_code_alone) {
                 notices.push(description.lost_from_system("the system of the heights"));
             }

@@ -1,24 +1,29 @@
-//! An open NetCDF file, and how its variables refer to each other.
+//! An open NetCDF file, and how its variables are stored.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{ops::Range, sync::Arc};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use hdf5_reader::{
     Hdf5File,
     filters::{FILTER_DEFLATE, FILTER_FLETCHER32, FILTER_SHUFFLE},
     messages::{HdfMessage, layout::DataLayout},
 };
 use netcdf_reader::{
-    NcDimension, NcFile, NcFormat, NcGroup, NcOpenOptions, NcSliceInfoElem, NcType, NcVariable, Storage, StorageBuffer,
+    NcDimension, NcFile, NcFormat, NcGroup, NcOpenOptions, NcSliceInfo, NcSliceInfoElem, NcType, NcVariable, Storage,
+    StorageBuffer,
+};
+use netcdf_writer::{
+    NC_FILL_DOUBLE, NC_FILL_INT, NC_FILL_INT64, NC_FILL_SHORT, NC_FILL_UINT, NC_FILL_UINT64, NC_FILL_USHORT,
 };
 
-use super::{attributes::text, filters};
+use super::{attributes::to_cf, filters};
 use crate::format::{
-    model::{Sample, Strided},
+    cf::{Declaration, Header, enclosing},
+    model::{Dimension, Sample, Strided},
     storage::Blob,
 };
 
-pub const DAMAGED: &str = "the NetCDF file is truncated or damaged";
+const DAMAGED: &str = "the NetCDF file is truncated or damaged";
 
 /// A variable with its path from the root group, such as `forecast/wind`.
 #[derive(Clone)]
@@ -28,19 +33,20 @@ pub struct Entry {
 }
 
 pub struct File {
-    pub decoder: NcFile,
+    pub decoder: Arc<NcFile>,
     /// The same file, for what the decoder does not tell of how a variable is stored.
     pub hdf5: Option<Hdf5File>,
     pub blob: Blob,
     /// Every variable of every group.
     pub entries: Vec<Entry>,
-    by_path: HashMap<String, usize>,
+    /// The same variables, in the same order, as `cf` reads them.
+    pub header: Arc<Header>,
 }
 
 /// A variable, and the file around it: what a NetCDF output takes over from a NetCDF input.
 pub struct Surroundings {
     pub file: Arc<File>,
-    pub entry: Entry,
+    pub path: String,
 }
 
 /// How a variable of a NetCDF-4 file is stored.
@@ -94,19 +100,26 @@ fn decoder(blob: &Blob) -> Result<NcFile> {
     }
 }
 
+fn header(entries: &[Entry], decoder: Arc<NcFile>) -> Header {
+    let declare = |Entry { path, variable }: &Entry| Declaration {
+        path: path.clone(),
+        dimensions: variable.dimensions.iter().map(|own| Dimension::new(&own.name, own.size as usize)).collect(),
+        attributes: variable.attributes.iter().map(to_cf).collect(),
+        sample: sample(&variable.dtype),
+        default_fill: default_fill(&variable.dtype),
+    };
+    let read_values = move |variable: &Declaration, region: &[Range<usize>]| {
+        let values = decoder.read_variable_slice_as_f64(&variable.path, &selection(region)).context(DAMAGED)?;
+        ensure!(values.len() == region.iter().map(Range::len).product::<usize>(), DAMAGED);
+        Ok(values.into_iter().collect())
+    };
+    Header::new(entries.iter().map(declare).collect(), Box::new(read_values))
+}
+
 impl File {
     pub fn open(blob: &Blob) -> Result<Self> {
         blob.ensure_holds(0, hdf5_length(&blob.head(64)?).unwrap_or(0), "its data")?;
-        let file = Self::open_unchecked(blob)?;
-        if !file.is_hdf5() {
-            file.ensure_stored()?;
-        }
-        Ok(file)
-    }
-
-    /// Without asking whether the values are all there.
-    pub fn open_unchecked(blob: &Blob) -> Result<Self> {
-        let decoder = decoder(blob)?;
+        let decoder = Arc::new(decoder(blob)?);
         let mut entries = vec![];
         for (prefix, group) in groups(decoder.root_group().context(DAMAGED)?) {
             let entry = |variable: &NcVariable| Entry {
@@ -115,11 +128,13 @@ impl File {
             };
             entries.extend(group.variables.iter().map(entry));
         }
-        let by_path = entries.iter().enumerate().map(|(i, entry)| (entry.path.clone(), i)).collect();
-        let mut file = Self { decoder, hdf5: None, blob: blob.clone(), entries, by_path };
+        let header = Arc::new(header(&entries, decoder.clone()));
+        let mut file = Self { decoder, hdf5: None, blob: blob.clone(), entries, header };
         if file.is_hdf5() {
             let bytes = Arc::new(Bytes { blob: blob.clone(), header_len: 0 });
             file.hdf5 = Some(Hdf5File::from_storage(bytes).context(DAMAGED)?);
+        } else {
+            file.ensure_stored()?;
         }
         Ok(file)
     }
@@ -128,34 +143,13 @@ impl File {
         matches!(self.decoder.format(), NcFormat::Nc4 | NcFormat::Nc4Classic)
     }
 
-    pub fn entry(&self, path: &str) -> Option<&Entry> {
-        self.by_path.get(path).map(|&i| &self.entries[i])
+    /// `path` is that of one of the file's variables.
+    pub fn entry(&self, path: &str) -> &Entry {
+        &self.entries[self.header.position(path).expect("a variable of this file")]
     }
 
-    /// The variable that `name` means to `from`: the nearest in its own group or one above.
-    pub fn find(&self, from: &Entry, name: &str) -> Option<&Entry> {
-        let name = name.trim_start_matches(['/', '.']);
-        enclosing(&from.path).find_map(|group| self.entry(&format!("{group}{name}")))
-    }
-
-    /// The coordinate variable of one of `from`'s dimensions.
-    pub fn coordinate(&self, from: &Entry, dimension: usize) -> Option<&Entry> {
-        let dimension = &from.variable.dimensions[dimension];
-        self.find(from, &dimension.name).filter(|entry| entry.variable.shape() == [dimension.size])
-    }
-
-    /// The variables that the attribute `key` of `from` names.
-    pub fn named_by(&self, from: &Entry, key: &str) -> Vec<&Entry> {
-        let list = text(&from.variable, key).unwrap_or_default();
-        list.split_whitespace().filter_map(|name| self.find(from, name.trim_end_matches(':'))).collect()
-    }
-
-    /// The variables that place `from`: coordinates, bounds and the map projection.
-    pub fn referenced(&self, from: &Entry) -> Vec<&Entry> {
-        ["coordinates", "bounds", "climatology", "grid_mapping"]
-            .into_iter()
-            .flat_map(|key| self.named_by(from, key))
-            .collect()
+    pub fn declaration(&self, entry: &Entry) -> &Declaration {
+        self.header.get(&entry.path).expect("a variable of this file")
     }
 
     pub fn storage(&self, Entry { variable, .. }: &Entry) -> Stored {
@@ -290,11 +284,6 @@ pub fn dimensions<'a>(groups: &[(String, &'a NcGroup)]) -> Vec<(String, &'a NcDi
     defined
 }
 
-/// The prefixes of the groups that hold `path`, the nearest first: `a/b/`, `a/` and the root's, which is empty.
-pub fn enclosing(path: &str) -> impl Iterator<Item = &str> {
-    path.rmatch_indices('/').map(|(end, _)| &path[..=end]).chain([""])
-}
-
 /// The length that an HDF5 superblock gives its file, which the decoder does not check.
 fn hdf5_length(head: &[u8]) -> Option<u64> {
     let (address_bytes, at) = match *head.strip_prefix(b"\x89HDF\r\n\x1a\n")? {
@@ -316,6 +305,22 @@ pub fn sample(dtype: &NcType) -> Option<Sample> {
     }
 }
 
-pub fn span(start: usize, len: usize) -> NcSliceInfoElem {
-    NcSliceInfoElem::Slice { start: start as u64, end: (start + len) as u64, step: 1 }
+/// What the library leaves in cells that were never written. Bytes have no value to spare.
+pub fn default_fill(dtype: &NcType) -> Option<f64> {
+    Some(match dtype {
+        NcType::Short => NC_FILL_SHORT.into(),
+        NcType::UShort => NC_FILL_USHORT.into(),
+        NcType::Int => NC_FILL_INT.into(),
+        NcType::UInt => NC_FILL_UINT.into(),
+        NcType::Int64 => NC_FILL_INT64 as f64,
+        NcType::UInt64 => NC_FILL_UINT64 as f64,
+        NcType::Float | NcType::Double => NC_FILL_DOUBLE,
+        _ => return None,
+    })
+}
+
+pub fn selection(region: &[Range<usize>]) -> NcSliceInfo {
+    let span =
+        |range: &Range<usize>| NcSliceInfoElem::Slice { start: range.start as u64, end: range.end as u64, step: 1 };
+    NcSliceInfo { selections: region.iter().map(span).collect() }
 }

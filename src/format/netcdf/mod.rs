@@ -1,22 +1,16 @@
-//! NetCDF, classic and 4, by the CF conventions.
+//! NetCDF, classic and 4. What its names and attributes mean is read in `cf`.
 
 mod attributes;
-mod calendar;
 mod chunks;
 mod classic;
-mod coordinates;
 mod copy;
 mod describe;
 mod file;
 mod filters;
 mod hdf5;
 mod hdf5_chunks;
-#[cfg(feature = "python")]
-pub mod labels;
-mod mapping;
 mod outline;
 mod own_types;
-mod packing;
 mod read;
 mod stream;
 mod values;

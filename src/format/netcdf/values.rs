@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail};
-use netcdf_reader::{NcSliceInfo, NcType};
+use netcdf_reader::NcType;
 
-use super::file::{Entry, File, sample, span};
-use crate::format::model::Bytes;
+use super::file::{Entry, File, sample, selection};
+use crate::format::model::{Bytes, within};
 
 /// Evaluates `$body` with `$type` standing for the number type of `$dtype`, or else `$otherwise`.
 macro_rules! with_number_type {
@@ -45,11 +45,10 @@ pub fn can_be_copied(dtype: &NcType) -> bool {
 /// In this machine's byte order.
 pub fn read_numbers(file: &File, Entry { path, variable }: &Entry, part: &[Range<usize>]) -> Result<Box<dyn Bytes>> {
     let decoder = &file.decoder;
-    let selection = NcSliceInfo { selections: part.iter().map(|range| span(range.start, range.len())).collect() };
     with_number_type!(
         variable.dtype,
         Number => {
-            let values = if part.is_empty() { decoder.read_variable::<Number>(path) } else { decoder.read_variable_slice(path, &selection) };
+            let values = if part.is_empty() { decoder.read_variable::<Number>(path) } else { decoder.read_variable_slice(path, &selection(part)) };
             let values = values?;
             let in_order = if values.is_standard_layout() { values.into_raw_vec_and_offset().0 } else { values.iter().copied().collect() };
             Ok(Box::new(in_order))
@@ -69,7 +68,7 @@ pub fn read_bytes(file: &File, entry: &Entry, part: &[Range<usize>]) -> Result<V
                 entry.variable.shape().into_iter().chain([size as u64]),
                 part.iter().cloned().chain(std::iter::once(0..size)),
             );
-            file.read_whole(entry).map(|all| cut(all, &Vec::from_iter(shape), &Vec::from_iter(part)))
+            file.read_whole(entry).map(|all| within(all, &Vec::from_iter(shape), &Vec::from_iter(part)))
         }
         _ => read_numbers(file, entry, part).map(|values| values.bytes().to_vec()),
     };
@@ -79,17 +78,5 @@ pub fn read_bytes(file: &File, entry: &Entry, part: &[Range<usize>]) -> Result<V
 pub fn read_strings(file: &File, Entry { path, variable }: &Entry, part: &[Range<usize>]) -> Result<Vec<String>> {
     let strings =
         file.decoder.read_variable_as_strings(path).with_context(|| format!("copying the variable {path}"))?;
-    Ok(cut(strings, &variable.shape(), part))
-}
-
-/// Those of `values`, an array of `shape`, that lie within `part`.
-fn cut<T>(values: Vec<T>, shape: &[u64], part: &[Range<usize>]) -> Vec<T> {
-    let is_inside = |mut place: usize| {
-        shape.iter().zip(part).rev().all(|(&len, range)| {
-            let index = place % len.max(1) as usize;
-            place /= len.max(1) as usize;
-            range.contains(&index)
-        })
-    };
-    values.into_iter().enumerate().filter(|&(place, _)| is_inside(place)).map(|(_, value)| value).collect()
+    Ok(within(strings, &variable.shape(), part))
 }

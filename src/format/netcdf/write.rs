@@ -8,12 +8,14 @@ use netcdf_reader::{NcAttrValue, NcAttribute, NcType};
 use super::{
     attributes::{of_numbers, of_text},
     classic, copy, describe,
-    file::{Surroundings, sample},
+    file::{Surroundings, default_fill, sample},
     outline::{Array, Content},
-    packing::{Packing, default_fill},
     stream::Blueprint,
 };
-use crate::format::model::{Body, Description, Draft, Encoding, Sample};
+use crate::format::{
+    cf::Packing,
+    model::{Body, Description, Draft, Encoding, Sample},
+};
 
 /// Attributes of a variable's missing numbers and of its packing, which hold for numbers that are stored as before.
 const OF_STORAGE: [&str; 4] = ["missing_value", "scale_factor", "add_offset", "_Unsigned"];
@@ -32,9 +34,9 @@ pub fn draft(fields: &[Description]) -> Result<Draft> {
     for array in &mut outline.variables {
         let Content::Field(number) = array.content else { continue };
         let field = &fields[number];
-        encodings[number] = match inputs.as_ref().filter(|_| field.keeps_type()) {
-            Some(inputs) => store_as_before(array, field, &inputs[number]),
-            None => store_anew(array, field)?,
+        encodings[number] = match &inputs {
+            Some(inputs) if field.keeps_type() => store_as_before(array, field, &inputs[number]),
+            _ => store_anew(array, field)?,
         };
         notices.extend(field.fill_notice(&encodings[number]));
         is_hdf5 |= inputs.is_none() && !classic::has_type(&array.dtype);
@@ -75,9 +77,10 @@ fn store_anew(array: &mut Array, field: &Description) -> Result<Encoding> {
     Ok(encoding)
 }
 
-/// The same, with the type and the attributes of `input`.
-fn store_as_before(array: &mut Array, field: &Description, Surroundings { entry, .. }: &Surroundings) -> Encoding {
-    let Packing { coding, declared_fill, .. } = Packing::of(&entry.variable);
+/// Gives `array` the type that the field has in the input, and the attributes that say how to read it.
+fn store_as_before(array: &mut Array, field: &Description, Surroundings { file, path }: &Surroundings) -> Encoding {
+    let entry = file.entry(path);
+    let Packing { coding, declared_fill, .. } = Packing::of(file.declaration(entry));
     let mut encoding = field.encoding_of(0, coding.sample);
     array.dtype = entry.variable.dtype.clone();
     // A difference has no reason to lie in the range of the values.

@@ -1,0 +1,142 @@
+//! What each variable of a header is, and where its cells lie.
+
+use std::{collections::HashSet, ops::Range, sync::Arc};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{
+    calendar, coordinates,
+    header::{Declaration, Header},
+    mapping,
+    packing::Packing,
+};
+use crate::{
+    engine::{
+        domain::{Frame, Geo, Positions, Spacing},
+        field::Shape,
+    },
+    format::{
+        crs::Crs,
+        model::{Cache, Coordinate, Metadata, Part, Reader, Survey, Variable},
+    },
+};
+
+/// A reader of everything but the cells. A variable's name is its path in the header.
+pub struct Catalog {
+    header: Arc<Header>,
+    /// That of each variable, with its dimensions in the variable's order.
+    declarations: Vec<Declaration>,
+    variables: Vec<Variable>,
+    /// Of the variable that was asked about last, since it is the same for every slice.
+    metadata: Cache<Metadata>,
+}
+
+impl Catalog {
+    /// With `map_last`, a variable's rows and columns are its map, wherever that is among the stored dimensions.
+    pub fn new(header: Arc<Header>, map_last: bool) -> Result<Self> {
+        let referenced = header.declarations.iter().flat_map(|own| header.referenced(own));
+        let referenced: HashSet<&str> = referenced.map(|own| &*own.path).collect();
+        let (mut declarations, mut variables) = (vec![], vec![]);
+        for stored in &header.declarations {
+            let mut declared = stored.clone();
+            let stored_axes = if map_last { coordinates::with_map_last(&header, stored) } else { None };
+            if let Some(axes) = &stored_axes {
+                declared.dimensions = axes.iter().map(|&axis| stored.dimensions[axis].clone()).collect();
+            }
+            let described = describe(&header, &declared).with_context(|| format!("the variable {}", stored.path))?;
+            if let Some(variable) = described {
+                let is_auxiliary = variable.is_auxiliary || referenced.contains(&*stored.path);
+                variables.push(Variable { is_auxiliary, stored_axes, ..variable });
+                declarations.push(declared);
+            }
+        }
+        ensure!(!variables.is_empty(), "it holds no array of numbers");
+        Ok(Self { header, declarations, variables, metadata: Cache::default() })
+    }
+}
+
+/// `None` for text, a scalar, and a variable with no records.
+fn describe(header: &Header, declared: &Declaration) -> Result<Option<Variable>> {
+    let (Declaration { path, dimensions, .. }, rank) = (declared, declared.rank());
+    if declared.sample.is_none() || rank == 0 || dimensions.iter().any(|dimension| dimension.len == 0) {
+        return Ok(None);
+    }
+    let rows = if rank > 1 { dimensions[rank - 2].len } else { 1 };
+    let shape = Shape::checked(rows as u64, dimensions[rank - 1].len as u64)?;
+    let coding = Packing::of(declared).coding;
+    let text = |key| declared.text(key).map(String::from);
+    let has_flags = ["flag_values", "flag_masks", "flag_meanings"].iter().any(|key| declared.attribute(key).is_some());
+    Ok(Some(Variable {
+        title: text("long_name").filter(|title| title != path),
+        dimensions: dimensions[..rank.saturating_sub(2)].to_vec(),
+        axes: dimensions.last_chunk().map(|[rows, cols]| [rows.name.clone(), cols.name.clone()]),
+        units: text("units"),
+        quantity: text("standard_name"),
+        is_no_quantity: has_flags || coordinates::is_position(declared),
+        is_packed: coding.is_packed(),
+        is_auxiliary: rank < 2 || ["_bnds", "_bounds"].iter().any(|end| path.ends_with(end)),
+        is_transposed: coordinates::map_axes(header, declared).is_some_and(|map| map == [rank - 1, rank - 2]),
+        misorder: coordinates::misorder(header, declared),
+        ..Variable::new(path, shape, coding.sample)
+    }))
+}
+
+impl Reader for Catalog {
+    fn variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    fn read(&self, _: Part, _: &mut [f32]) -> Result<Survey> {
+        bail!("only its names, attributes and coordinates were given")
+    }
+
+    fn metadata(&self, variable: usize, _index: &[usize]) -> Result<Metadata> {
+        self.metadata.get(variable, || {
+            let (header, field, shape) = (&self.header, &self.declarations[variable], self.variables[variable].shape);
+            let mut crs = mapping::read(header, field);
+            let grid = coordinates::grid(header, field, shape, crs.as_ref())?;
+            let positions = coordinates::positions(header, field, shape);
+            let ground = crs.as_ref().map(Crs::ground).unwrap_or_default();
+            // Files that were regridded to longitude and latitude often keep the mapping of their old projection.
+            if let (Some(Frame::LonLat), Some(Frame::Metres(_))) =
+                (grid.as_ref().map(|grid| &grid.frame), crs.as_ref().map(Crs::frame))
+            {
+                crs = crs.and_then(|crs| crs.datum).map(|datum| Crs::geographic(&datum));
+            }
+            let packing = Packing::of(field);
+            let is_unplaced = grid.as_ref().is_none_or(|grid| matches!(grid.frame, Frame::Other(_)));
+            let bottom_up = is_unplaced && positions.as_ref().is_some_and(Positions::run_north);
+            Ok(Metadata {
+                geo: Geo { grid, positions, bottom_up, ground, ..Geo::default() },
+                crs,
+                is_placed_otherwise: coordinates::has_own_positions(header, field),
+                nodata: packing.declared_fill,
+                scaling: packing.coding.scaling(),
+                ..Metadata::default()
+            })
+        })
+    }
+
+    fn coordinate(&self, variable: usize, axis: usize, index: usize) -> Option<Coordinate> {
+        let coordinate = self.header.coordinate(&self.declarations[variable], axis)?;
+        let one = index..index + 1;
+        let stored = *(self.header.read_values)(coordinate, &[one]).ok()?.first()?;
+        let value = Packing::of(coordinate).unpack(stored);
+        let units = coordinate.text("units").unwrap_or_default();
+        let date = calendar::date(value, units, coordinate.text("calendar"));
+        Some(date.map_or(Coordinate::Number(value, units.into()), Coordinate::Label))
+    }
+
+    fn spacing(&self, variable: usize, axis: usize, indices: Range<usize>) -> Option<Spacing> {
+        coordinates::spacing(&self.header, self.header.coordinate(&self.declarations[variable], axis)?, indices)
+    }
+
+    fn notices(&self) -> Vec<String> {
+        let is_doubtful = |field: &Declaration| {
+            let unit = coordinates::of_slice(&self.header, field).and_then(coordinates::unit);
+            unit.is_some_and(|metres| metres != 1.0) && mapping::has_bare_false_origin(&self.header, field)
+        };
+        let doubt = "the coordinates are not in metres, but their false easting and northing are taken to be, as GDAL takes them";
+        Vec::from_iter(self.declarations.iter().any(is_doubtful).then(|| doubt.into()))
+    }
+}
