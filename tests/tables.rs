@@ -113,30 +113,44 @@ fn what_is_doubtful_is_refused_with_its_place() {
 }
 
 #[test]
-fn bytes_that_are_not_utf8_do_no_harm() {
+fn bytes_that_are_not_utf8_do_no_harm_outside_the_numbers() {
     let expected = [[1234.5, -2.0], [3.0, 4.0]];
-    let text = "Höhe, высота\n1234.5\t-2\n3\t4\n";
-    assert_reads(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), &expected);
-    assert_reads(text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>(), &expected);
-    assert_reads(b"H\xf6he\n1\xa0234,5;-2\n\xa03;4\xa0\n", &expected);
+    assert_reads(b"H\xf6he\n1234,5;-2\n3;4\n", &expected);
+    assert_reads(b"Measured at 20\xb0 today\n1234.5 -2\n3 4\n", &expected);
+    assert_reads(b"\xb5,\xe2\xfb\xf1\n1234.5,-2\n3,4\n", &expected);
+    assert_reads(b"K\xf6ln,1234.5,-2\n\xce\xec\xf1\xea,3,4\n", &expected);
     assert_reads([&b"# 20\xb0C\n"[..], "1234.5,−2\n3,4\n".as_bytes()].concat(), &expected);
-    let never_written = [b"1,2,3\n".repeat(900), b"4,5\0\0\0\x005,6\n7,8,9\n".into()].concat();
-    assert!(stderr(&read(&never_written, "").0).contains("column 2"));
 }
 
 #[test]
-fn what_may_be_a_sign_is_never_passed_over() {
-    let mut tables = vec![b"1,2,3\n4,\x965,6\n".to_vec(), b"\x961,2\n\x963,4\n".to_vec()];
-    for text in ["−1\t2\n−3\t4\n", "−1\t−2\n3\t4\n5\t6\n", "1 2\n–3 4\n"] {
+fn a_damaged_number_is_refused_at_its_place() {
+    let never_written = [b"1,2,3\n".repeat(900), b"4,5\0\0\0\x005,6\n7,8,9\n".into()].concat();
+    for (table, place) in [
+        (&b"101,102,103\n104,1\x005,106\n107,108,109\n"[..], "line 2, column 2"),
+        (&never_written, "line 901, column 2"),
+        (b"1,2,3\n4,\x965,6\n", "line 2, column 2"),
+        (b"H\xf6he\n1\xa0234,5;-2\n3;4\n", "line 2, column 1"),
+        (b"ncols 2\nnrows 1\n1 \x962\n", "line 3, column 2"),
+        // These have the looks of an index, a last column of remarks, a heading, a corner and a footer.
+        (b"\x961,2\n\x963,4\n", "line 1, column 1"),
+        (b"1,2\xa0\n3,4\xa0\n", "line 1, column 2"),
+        (b"A,\x961,\x962\nB,3,4\nC,5,6\n", "line 1, column 2"),
+        (b"\xff,2,3\n4,5,6\n7,8,9\n", "line 1, column 1"),
+        (b"1\n2\n3\x004\n", "line 3, column 1"),
+    ] {
+        let said = stderr(&read(table, "").0);
+        assert!(said.contains(place) && said.contains("save it as UTF-8"), "{table:?}: {said}");
+    }
+}
+
+#[test]
+fn utf16_without_its_mark_is_refused() {
+    for text in ["1,2,3\n4,5′,6\n7,8,9\n", "Höhe\n1\t2\n3\t4\n", "−1\t−2\n3\t4\n5\t6\n", "1 2\n–3 4\n", "7"] {
         for order in [u16::to_le_bytes, u16::to_be_bytes] {
-            tables.push(text.encode_utf16().flat_map(order).collect());
+            let (output, _) = read(&text.encode_utf16().flat_map(order).collect::<Vec<_>>(), "");
+            assert!(stderr(&output).contains("save it as UTF-8"), "{text:?}: {}", stderr(&output));
         }
     }
-    for table in tables {
-        assert!(stderr(&read(&table, "").0).contains("may be a minus sign"), "{table:?}");
-    }
-    let thin_spaces = "1\t2\u{2009}345\n3\t4\u{2009}567\n5\t6\n".encode_utf16().flat_map(u16::to_le_bytes);
-    assert_eq!(read(&thin_spaces.collect::<Vec<_>>(), "").0.status.code(), Some(2));
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::{
         text::{
             Numbers,
             cell::{self, Mark},
-            excerpt,
+            not_a_number,
         },
     },
 };
@@ -47,10 +47,10 @@ fn key(word: &str) -> Option<&'static str> {
     })
 }
 
-/// Each word with the number of its line.
-fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
+/// Each word with the numbers of its line and its column.
+fn words(text: &str) -> impl Iterator<Item = (usize, usize, &str)> {
     let lines = text.lines().zip(1..).filter(|(line, _)| !line.starts_with("# "));
-    lines.flat_map(|(line, number)| line.split_whitespace().map(move |word| (number, word)))
+    lines.flat_map(|(line, number)| line.split_whitespace().zip(1..).map(move |(word, column)| (number, column, word)))
 }
 
 pub fn is_grid(text: &str) -> bool {
@@ -59,21 +59,21 @@ pub fn is_grid(text: &str) -> bool {
 }
 
 /// A grid never groups thousands, so a comma is a decimal mark.
-fn number((line, word): (usize, &str)) -> Result<f64> {
+fn number((line, column, word): (usize, usize, &str)) -> Result<f64> {
     let mark = if word.contains(',') { Mark::Comma } else { Mark::Point };
-    cell::parse(word, mark).with_context(|| format!("line {line}: {} is not a number", excerpt(word)))
+    cell::parse(word, mark).with_context(|| not_a_number(line, column, word))
 }
 
 pub fn parse(text: &str, path: &Path) -> Result<Numbers> {
     let mut words = words(text).peekable();
     let mut header = Header(HashMap::new());
-    while let Some((line, name)) = words.peek().and_then(|&(line, word)| Some((line, key(word)?))) {
-        let value = words.nth(1).filter(|&(own, _)| own == line);
+    while let Some((line, name)) = words.peek().and_then(|&(line, _, word)| Some((line, key(word)?))) {
+        let value = words.nth(1).filter(|&(own, ..)| own == line);
         let value = number(value.with_context(|| format!("line {line}: {name} has no value"))?)?;
         ensure!(header.0.insert(name, value).is_none(), "line {line}: {name} is given twice");
     }
     if let Some(&first) = words.peek() {
-        number(first).map_err(|error| anyhow::anyhow!("{error}, nor a key of an ESRI grid"))?;
+        number(first).context("expected a key of an ESRI grid, or its first value")?;
     }
     let shape = Shape::checked(header.count("nrows")?, header.count("ncols")?)?;
     let declared = header.0.get("nodata_value").copied();
@@ -93,7 +93,7 @@ pub fn parse(text: &str, path: &Path) -> Result<Numbers> {
         any_nodata |= is_missing;
         *value = if is_missing { f64::NAN } else { stored };
     }
-    if let Some((line, _)) = words.next() {
+    if let Some((line, ..)) = words.next() {
         bail!("line {line}: there are more values than the {} of a {shape} grid", shape.cells());
     }
 

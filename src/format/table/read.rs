@@ -22,7 +22,7 @@ use crate::{
         text::{
             Numbers,
             cell::{self, Kind, Mark},
-            excerpt,
+            excerpt, is_garbled, not_a_number,
         },
     },
 };
@@ -33,6 +33,7 @@ const MAX_LINE: usize = 64 << 20;
 pub fn parse(text: &str, options: &TableOptions) -> Result<Numbers> {
     let mut lines = content_lines(text)?;
     let separator = options.delimiter.unwrap_or_else(|| Separator::detect(&lines, options.decimal));
+    lines.par_iter().map(|line| ensure_undamaged(line, separator)).find_first(Result::is_err).transpose()?;
     let mut table = Table { separator, notices: vec![] };
     table.notices.extend(labels::cut_last_column(&mut lines, separator, options));
     // A line of tabs is a row only where tabs separate cells.
@@ -87,6 +88,29 @@ fn content_lines(text: &str) -> Result<Vec<Line<'_>>> {
         }
     }
     Ok(lines)
+}
+
+/// Refuses a number with garbled bytes in it, which could otherwise be skipped as a heading or a label.
+fn ensure_undamaged(line: &Line, separator: Separator) -> Result<()> {
+    if !line.text.contains(is_garbled) {
+        return Ok(());
+    }
+    let cells: Vec<&str> = separator.split(line.text).collect();
+    let has_numbers = cells.iter().any(|text| cell::kind(text) == Kind::Number);
+    let is_damaged = |text: &str| {
+        let has_letters = text.contains(|c: char| c.is_alphabetic() && !"eEdD".contains(c));
+        let has_digits = text.contains(|c: char| c.is_ascii_digit());
+        // With no digit left, several undecodable bytes are a word in another alphabet, but one may have been a digit.
+        let may_be_number = has_digits || text.contains('\0') || has_numbers && text.matches(is_garbled).count() == 1;
+        text.contains(is_garbled) && !has_letters && may_be_number
+    };
+    // A row of numbers has words only at its ends, as a label or a remark.
+    let inner = cells.get(1..cells.len().saturating_sub(1)).unwrap_or_default();
+    let is_prose = inner.iter().any(|text| cell::kind(text) == Kind::Text && !is_damaged(text));
+    match cells.iter().position(|text| is_damaged(text)) {
+        Some(i) if !is_prose => bail!(not_a_number(line.number, i + 1, cells[i])),
+        _ => Ok(()),
+    }
 }
 
 /// How many cells of each kind a line has.
@@ -267,7 +291,7 @@ impl Table {
             values.iter_mut().zip(cells).try_for_each(|(value, (text, column))| {
                 *value = cell::parse(text, mark).ok_or_else(|| {
                     let cause = match mark {
-                        _ if cell::kind(text) == Kind::Text => "is not a number",
+                        _ if cell::kind(text) == Kind::Text => return anyhow!(not_a_number(line.number, column, text)),
                         Mark::Point => "has a decimal comma, where the mark is a point",
                         Mark::Comma => "has a decimal point, where the mark is a comma",
                     };
