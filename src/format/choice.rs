@@ -53,7 +53,7 @@ impl Dataset {
         Ok(fields)
     }
 
-    /// Every slice means every map, wherever the file has its axes.
+    /// Under `--slice all`, the dataset with each map as a slice, wherever the file stores its two dimensions.
     fn as_asked(&self, request: &Choice) -> Result<Self> {
         if request.slice == Some(SliceChoice::All) && !self.is_by_map { self.by_map() } else { Ok(self.clone()) }
     }
@@ -115,7 +115,7 @@ impl Dataset {
         Ok(Pick::one(vec![0; open.len()]))
     }
 
-    /// What `chosen` takes of `model`, for a variable that has some of its dimensions.
+    /// Carries `chosen` from `model` over to `variable`, by the names of their dimensions.
     fn pick_like(&self, variable: &Variable, model: &Variable, chosen: &Pick) -> Result<Pick> {
         let take = |dimension: &Dimension| {
             let mut taken = model.dimensions.iter().zip(&chosen.0);
@@ -161,7 +161,7 @@ impl Dataset {
                 [only] => vec![self.find(Some(&only.name))?],
                 _ => bail!(ChoiceNeeded::Field { file: self.origin().name(), choices: candidates }),
             },
-            Some(name) if !self.answering(name).is_empty() => vec![self.find(Some(name))?],
+            Some(name) if !self.matching(name).is_empty() => vec![self.find(Some(name))?],
             Some(name) if name.trim().eq_ignore_ascii_case("all") => return self.all_fields(candidates),
             Some(names) => self.listed(names)?,
         };
@@ -182,7 +182,7 @@ impl Dataset {
         let words: Vec<&str> = names.split(',').map(str::trim).collect();
         let (mut numbers, mut rest) = (vec![], &words[..]);
         while !rest.is_empty() {
-            let is_known = |&count: &usize| !self.answering(&rest[..count].join(",")).is_empty();
+            let is_known = |&count: &usize| !self.matching(&rest[..count].join(",")).is_empty();
             let (name, later) = rest.split_at((1..=rest.len().min(4)).rev().find(is_known).unwrap_or(1));
             let number = self.find(Some(&name.join(",")))?;
             ensure!(!numbers.contains(&number), "--field names {} twice", self.variables()[number].name);
@@ -216,7 +216,7 @@ impl Dataset {
                 choices => bail!(ChoiceNeeded::Field { file, choices: choices.to_vec() }),
             };
         };
-        match self.answering(name)[..] {
+        match self.matching(name)[..] {
             [] => bail!("{file} has no field {name}; it holds: {}", list(&self.choices())),
             [only] => Ok(only),
             ref several => {
@@ -227,7 +227,7 @@ impl Dataset {
     }
 
     /// The numbers of the variables that go by `name`.
-    fn answering(&self, name: &str) -> Vec<usize> {
+    fn matching(&self, name: &str) -> Vec<usize> {
         let variables = self.variables();
         if let Some(exact) = variables.iter().position(|variable| variable.name == name) {
             return vec![exact];

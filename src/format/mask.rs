@@ -1,4 +1,4 @@
-//! A field whose cells of 0, and whose missing ones, hide those of another.
+//! A mask: a field that makes another missing wherever it is 0 or missing itself.
 
 use std::{
     cmp::Ordering,
@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::{
     crs::Crs,
     dataset::Dataset,
-    model::{Coordinate, Dimension, Part, Rules, Scope, Shelf, Variable},
+    model::{ChunkCache, Coordinate, Dimension, Overrides, ReadAhead, SliceWindow, Variable},
     storage::{guarded, is_same_file, zeroed},
 };
 use crate::engine::{
@@ -29,14 +29,14 @@ const BAND_CELLS: usize = 1 << 22;
 pub struct Mask {
     dataset: Dataset,
     variable: usize,
-    /// No file was named for it.
+    /// It is a variable of the input's own file.
     is_in_input: bool,
-    shelf: Arc<Shelf>,
+    cache: Arc<ChunkCache>,
     /// The band that was read last, which for a small field serves every slice.
-    last: Arc<Mutex<Option<Band>>>,
+    last: Arc<Mutex<Option<MaskRows>>>,
 }
 
-struct Band {
+struct MaskRows {
     index: Vec<usize>,
     window: Window,
     hides: Vec<bool>,
@@ -44,19 +44,19 @@ struct Band {
 
 impl Mask {
     pub fn new(dataset: Dataset, variable: usize, is_in_input: bool) -> Self {
-        Self { dataset, variable, is_in_input, shelf: Arc::default(), last: Arc::default() }
+        Self { dataset, variable, is_in_input, cache: Arc::default(), last: Arc::default() }
     }
 
     pub fn unpacks_ahead(&self) -> bool {
         self.dataset.reader.unpacks_ahead(self.variable)
     }
 
-    pub fn with_shelf(self, shelf: Shelf) -> Self {
-        Self { shelf: Arc::new(shelf), ..self }
+    pub fn with_cache(self, cache: ChunkCache) -> Self {
+        Self { cache: Arc::new(cache), ..self }
     }
 
-    pub fn shelf(&self) -> &Shelf {
-        &self.shelf
+    pub fn cache(&self) -> &ChunkCache {
+        &self.cache
     }
 
     pub fn variable(&self) -> &Variable {
@@ -65,7 +65,7 @@ impl Mask {
 
     /// Its file, unless that is the input's.
     pub fn path(&self) -> Option<&std::path::Path> {
-        self.dataset.origin().path().filter(|_| !self.is_in_input)
+        if self.is_in_input { None } else { self.dataset.origin().path() }
     }
 
     /// Its name, where one is needed to find it.
@@ -77,7 +77,7 @@ impl Mask {
         self.path().is_none_or(|own| dataset.origin().path().is_some_and(|other| is_same_file(own, other)))
     }
 
-    /// Refuses to hide cells of a variable of `dataset` unless the two match cell for cell. Returns notices.
+    /// Refuses a mask that does not match variable `number` of `dataset` cell for cell. Returns notices.
     pub fn ensure_fits(&self, dataset: &Dataset, number: usize) -> Result<Vec<String>> {
         let field = &dataset.variables()[number];
         let metadata = dataset.metadata(number, &field.index_of(0))?;
@@ -162,23 +162,28 @@ impl Mask {
         Ok(())
     }
 
-    /// A colour hides where it is black.
-    fn read(&self, index: &[usize], window: Window) -> Result<Band> {
+    /// A colour picture masks the cells where it is black.
+    fn read(&self, index: &[usize], window: Window) -> Result<MaskRows> {
         let variable = self.variable();
         let mut values: Vec<f32> = zeroed(window.shape().cells() as u64, "the mask")?;
         let mut hides = vec![true; values.len()];
         let channels = if variable.is_colour { vec![Some(0), Some(1), Some(2)] } else { vec![None] };
         let slices: Vec<Range<usize>> = variable.dimensions.iter().map(|dimension| 0..dimension.len).collect();
-        let scope = Scope { slices: &slices, window: variable.shape.whole(), shelf: &self.shelf };
+        let ahead = ReadAhead { slices: &slices, window: variable.shape.whole(), cache: &self.cache };
         for channel in channels {
             let index: Vec<usize> = index.iter().copied().chain(channel).collect();
-            let part =
-                Part { variable: self.variable, index: &index, window, rules: Rules::default(), scope: Some(scope) };
-            let done = guarded(|| self.dataset.reader.read(part, &mut values)).map(drop);
+            let wanted = SliceWindow {
+                variable: self.variable,
+                index: &index,
+                window,
+                overrides: Overrides::default(),
+                ahead: Some(ahead),
+            };
+            let done = guarded(|| self.dataset.reader.read(wanted, &mut values)).map(drop);
             self.dataset.ensure_unchanged().and(done).with_context(|| self.dataset.origin().cannot_read())?;
             hides.iter_mut().zip(&values).for_each(|(hides, value)| *hides &= *value == 0.0 || value.is_nan());
         }
-        Ok(Band { index: index.to_vec(), window, hides })
+        Ok(MaskRows { index: index.to_vec(), window, hides })
     }
 }
 

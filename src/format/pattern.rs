@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::model::{Coding, Part, Reader, Sample, Survey, Variable};
+use super::model::{Coding, Reader, Sample, SliceWindow, Survey, Variable};
 use crate::engine::field::{Pattern, Shape};
 
 pub struct PatternReader(Pattern, [Variable; 1]);
@@ -18,10 +18,10 @@ impl Reader for PatternReader {
         &self.1
     }
 
-    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
-        self.0.fill(self.1[0].shape, part.window, cells);
-        if part.rules.nodata.is_some() {
-            Coding::native(Sample::F32).under(part.rules).mark_missing(cells);
+    fn read(&self, wanted: SliceWindow, cells: &mut [f32]) -> Result<Survey> {
+        self.0.fill(self.1[0].shape, wanted.window, cells);
+        if wanted.overrides.nodata.is_some() {
+            Coding::native(Sample::F32).under(wanted.overrides).mark_missing(cells);
         }
         Ok(Survey::default())
     }

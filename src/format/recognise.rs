@@ -106,9 +106,14 @@ pub fn fuzz_text(bytes: &[u8]) {
     let Ok((_, reader)) = open_text(&bytes.to_vec().into(), Path::new("-"), &TableOptions::default()) else { return };
     let shape = reader.variables()[0].shape;
     let mut cells = vec![0.0; shape.cells()];
-    let part =
-        super::model::Part { variable: 0, index: &[], window: shape.whole(), rules: Default::default(), scope: None };
-    if reader.read(part, &mut cells).is_ok() {
+    let wanted = super::model::SliceWindow {
+        variable: 0,
+        index: &[],
+        window: shape.whole(),
+        overrides: Default::default(),
+        ahead: None,
+    };
+    if reader.read(wanted, &mut cells).is_ok() {
         assert!(cells.iter().all(|cell| !cell.is_infinite()));
     }
 }

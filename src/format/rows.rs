@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::{
-    model::{Part, Rules, Scope, Survey},
+    model::{Overrides, ReadAhead, SliceWindow, Survey},
     selection::Selection,
     storage::{guarded, zeroed},
 };
@@ -33,7 +33,7 @@ impl Selection {
         let mut rows = self.rows(slice);
         rows.read(self.shape().whole(), field.values_mut())?;
         if self.slices() == 1 {
-            self.shelf.clear();
+            self.cache.clear();
         }
         Ok(Slice { field, geo: self.geo_of(slice)?, notices: rows.notices() })
     }
@@ -88,7 +88,7 @@ impl SliceRows {
         if self.selection.skips_last_column && window.col == corner.col {
             done = done.and_then(|()| self.join_meridians(window, offset, values));
         }
-        // A change explains any damage that the read met.
+        // If the file changed meanwhile, say that, and not the damage that it caused.
         let dataset = self.selection.dataset();
         dataset.ensure_unchanged().and(done).map_err(|error| dataset.origin().explain(error))
     }
@@ -110,30 +110,36 @@ impl SliceRows {
     /// `window` counts from the corner of the file's own slice.
     fn read_stored(&mut self, window: Window, offset: f64, cells: &mut [f32]) -> Result<()> {
         let Selection { nodata, ignores_nodata, .. } = self.selection;
-        let rules = Rules { nodata, ignores_nodata, less: offset, ..Rules::default() };
+        let overrides = Overrides { nodata, ignores_nodata, less: offset, ..Overrides::default() };
         if !self.selection.is_luma() {
-            self.survey = self.survey.merge(self.read_channel(None, window, rules, cells)?);
+            self.survey = self.survey.merge(self.read_channel(None, window, overrides, cells)?);
             return Ok(());
         }
         let band_rows = COLOUR_BAND_CELLS.div_ceil(window.cols);
         for (i, cells) in cells.chunks_mut(band_rows * window.cols).enumerate() {
             let band = Window { row: window.row + i * band_rows, rows: cells.len() / window.cols, ..window };
-            self.read_luma(band, rules, cells)?;
+            self.read_luma(band, overrides, cells)?;
         }
         Ok(())
     }
 
-    fn read_channel(&self, channel: Option<usize>, window: Window, rules: Rules, cells: &mut [f32]) -> Result<Survey> {
+    fn read_channel(
+        &self,
+        channel: Option<usize>,
+        window: Window,
+        overrides: Overrides,
+        cells: &mut [f32],
+    ) -> Result<Survey> {
         let index: Vec<usize> = self.index.iter().copied().chain(channel).collect();
         // Where an f32 holds every stored value, the quicker plain read loses nothing.
-        let afterwards = if self.selection.is_finer_than_f32() { 0.0 } else { rules.less };
-        let rules = Rules { less: rules.less - afterwards, ..rules };
+        let afterwards = if self.selection.is_finer_than_f32() { 0.0 } else { overrides.less };
+        let overrides = Overrides { less: overrides.less - afterwards, ..overrides };
         let selection = &self.selection;
         let mut slices = selection.pick.ranges();
         slices.extend(channel.map(|_| 0..LUMA.len()));
-        let scope = Scope { slices: &slices, window: selection.window, shelf: &selection.shelf };
-        let part = Part { variable: selection.variable, index: &index, window, rules, scope: Some(scope) };
-        let survey = guarded(|| selection.dataset().reader.read(part, cells))?;
+        let ahead = ReadAhead { slices: &slices, window: selection.window, cache: &selection.cache };
+        let wanted = SliceWindow { variable: selection.variable, index: &index, window, overrides, ahead: Some(ahead) };
+        let survey = guarded(|| selection.dataset().reader.read(wanted, cells))?;
         if let Some(mask) = &selection.mask {
             mask.apply(selection.variable(), &index, window, cells)?;
         }
@@ -144,12 +150,12 @@ impl SliceRows {
     }
 
     /// A colour is missing only where every channel is: pure red has no green, and 0 is a common nodata value.
-    fn read_luma(&mut self, window: Window, rules: Rules, cells: &mut [f32]) -> Result<()> {
+    fn read_luma(&mut self, window: Window, overrides: Overrides, cells: &mut [f32]) -> Result<()> {
         let count = cells.len();
         let mut channels: Vec<f32> = zeroed(3 * count as u64, "the colour channels")?;
         let colour = |channels: &[f32], i: usize| [channels[i], channels[count + i], channels[2 * count + i]];
         for (channel, values) in channels.chunks_mut(count).enumerate() {
-            self.survey = self.survey.merge(self.read_channel(Some(channel), window, rules, values)?);
+            self.survey = self.survey.merge(self.read_channel(Some(channel), window, overrides, values)?);
         }
         let mut partly_missing = vec![];
         for (i, cell) in cells.iter_mut().enumerate() {
@@ -160,7 +166,7 @@ impl SliceRows {
         }
         if !partly_missing.is_empty() {
             for (channel, values) in channels.chunks_mut(count).enumerate() {
-                self.read_channel(Some(channel), window, Rules { ignores_nodata: true, ..rules }, values)?;
+                self.read_channel(Some(channel), window, Overrides { ignores_nodata: true, ..overrides }, values)?;
             }
             partly_missing.into_iter().for_each(|i| cells[i] = luma(colour(&channels, i)));
         }

@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use super::{
     dataset::Dataset,
     mask::Mask,
-    model::{Metadata, Pick, Shelf, Take, Variable},
+    model::{ChunkCache, Metadata, Pick, Take, Variable},
     origin::Origin,
     recognise::Format,
     table::TableOptions,
@@ -35,7 +35,7 @@ pub struct Selection {
     /// The last column repeats the first meridian, and is left out of the field.
     pub(super) skips_last_column: bool,
     pub(super) mask: Option<Box<Mask>>,
-    pub(super) shelf: Arc<Shelf>,
+    pub(super) cache: Arc<ChunkCache>,
     /// Notices about how it was chosen.
     pub(super) remarks: Vec<String>,
 }
@@ -53,7 +53,7 @@ impl Selection {
         let window = window.unwrap_or(shape.whole());
         window.ensure_inside(shape)?;
         let remarks = mask.as_ref().map_or(Ok(vec![]), |mask| mask.ensure_fits(&dataset, variable))?;
-        let shelf = Arc::default();
+        let cache = Arc::default();
         Ok(Self {
             dataset,
             variable,
@@ -63,7 +63,7 @@ impl Selection {
             ignores_nodata: false,
             skips_last_column: false,
             mask: mask.map(Box::new),
-            shelf,
+            cache,
             remarks,
         })
     }
@@ -72,12 +72,12 @@ impl Selection {
         Self { pick, ..self.clone() }
     }
 
-    /// The same, keeping chunks that it unpacks early in `room` bytes, and beyond that in `folder`.
+    /// Limits its chunk caches to `room` bytes of memory. What does not fit goes to a scratch file in `folder`.
     pub fn with_room(self, room: u64, folder: PathBuf) -> Self {
-        let shelves =
+        let caches =
             usize::from(self.unpacks_ahead()) + usize::from(self.mask.as_deref().is_some_and(Mask::unpacks_ahead));
-        let shelf = || Shelf::new(room / shelves.max(1) as u64, folder.clone());
-        Self { shelf: Arc::new(shelf()), mask: self.mask.map(|mask| Box::new(mask.with_shelf(shelf()))), ..self }
+        let cache = || ChunkCache::new(room / caches.max(1) as u64, folder.clone());
+        Self { cache: Arc::new(cache()), mask: self.mask.map(|mask| Box::new(mask.with_cache(cache()))), ..self }
     }
 
     fn unpacks_ahead(&self) -> bool {
@@ -86,14 +86,14 @@ impl Selection {
 
     /// Gives back the memory and the disk space of what was unpacked early.
     pub fn release(&self) {
-        self.shelf.clear();
-        self.mask.iter().for_each(|mask| mask.shelf().clear());
+        self.cache.clear();
+        self.mask.iter().for_each(|mask| mask.cache().clear());
     }
 
     /// The memory that reading takes at its peak, beside the cells.
     pub fn buffered_bytes(&self) -> u64 {
-        let of_mask = self.mask.as_deref().filter(|mask| mask.unpacks_ahead()).map_or(0, |mask| mask.shelf().room());
-        2 * (of_mask + if self.unpacks_ahead() { self.shelf.room() } else { 0 })
+        let of_mask = self.mask.as_deref().filter(|mask| mask.unpacks_ahead()).map_or(0, |mask| mask.cache().room());
+        2 * (of_mask + if self.unpacks_ahead() { self.cache.room() } else { 0 })
     }
 
     /// The same, with the smoothing that `tune` gives it. Where that wraps `along_rows`, a last column that repeats the

@@ -78,7 +78,7 @@ impl Selection {
 
     /// Whether the two are the same cells, from one opening of a file.
     pub fn is_same(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.shelf, &other.shelf) && self.pick == other.pick && self.shape() == other.shape()
+        Arc::ptr_eq(&self.cache, &other.cache) && self.pick == other.pick && self.shape() == other.shape()
     }
 
     /// The slowest first, so that their lengths multiply to [`Self::slices`]. A luma has none for its channels.

@@ -17,7 +17,7 @@ use crate::{
     },
     format::{
         crs::Crs,
-        model::{Cache, Coordinate, Metadata, Part, Reader, Survey, Variable},
+        model::{Coordinate, Metadata, Reader, SliceWindow, Survey, Variable, VariableCache},
     },
 };
 
@@ -28,7 +28,7 @@ pub struct Catalog {
     declarations: Vec<Declaration>,
     variables: Vec<Variable>,
     /// Of the variable that was asked about last, since it is the same for every slice.
-    metadata: Cache<Metadata>,
+    metadata: VariableCache<Metadata>,
 }
 
 impl Catalog {
@@ -51,7 +51,7 @@ impl Catalog {
             }
         }
         ensure!(!variables.is_empty(), "it holds no array of numbers");
-        Ok(Self { header, declarations, variables, metadata: Cache::default() })
+        Ok(Self { header, declarations, variables, metadata: VariableCache::default() })
     }
 }
 
@@ -86,7 +86,7 @@ impl Reader for Catalog {
         &self.variables
     }
 
-    fn read(&self, _: Part, _: &mut [f32]) -> Result<Survey> {
+    fn read(&self, _: SliceWindow, _: &mut [f32]) -> Result<Survey> {
         bail!("only its names, attributes and coordinates were given")
     }
 
@@ -138,5 +138,37 @@ impl Reader for Catalog {
         };
         let doubt = "the coordinates are not in metres, but their false easting and northing are taken to be, as GDAL takes them";
         Vec::from_iter(self.declarations.iter().any(is_doubtful).then(|| doubt.into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::{
+        cf::header::Attribute,
+        model::{Dimension, Sample},
+    };
+
+    fn declared(path: &str, dimensions: &str, (key, text): (&str, &str)) -> Declaration {
+        let dimensions = dimensions.split(' ').map(|name| Dimension::new(name, 3)).collect();
+        let attributes = vec![(key.into(), Attribute::Text(text.into()))];
+        Declaration { path: path.into(), dimensions, attributes, sample: Some(Sample::F32), default_fill: None }
+    }
+
+    #[test]
+    fn a_map_stored_as_x_y_is_transposed() {
+        let cases =
+            [("t x y", true), ("lon lat", true), ("i j", true), ("y x", false), ("t y", false), ("x t y", false)];
+        for (dimensions, expected) in cases {
+            let declarations = vec![
+                declared("field", dimensions, ("coordinates", "longitude")),
+                declared("longitude", "x y", ("units", "degrees_east")),
+                declared("i", "i", ("axis", "X")),
+                declared("j", "j", ("units", "degrees_north")),
+            ];
+            let header = Header::new(declarations, Box::new(|_, _| bail!("no values are needed")));
+            let catalog = Catalog::new(Arc::new(header), false).unwrap();
+            assert_eq!(catalog.variables[0].is_transposed, expected, "{dimensions}");
+        }
     }
 }

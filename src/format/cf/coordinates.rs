@@ -87,11 +87,12 @@ fn map_axis(header: &Header, field: &Declaration, dimension: usize) -> Option<(A
 /// shorter than `least_len` do not count.
 fn find_map(header: &Header, field: &Declaration, least_len: usize) -> Option<([usize; 2], bool)> {
     let dimensions = &field.dimensions;
-    let under_positions = header.named_by(field, "coordinates").into_iter().find_map(|named| {
-        let [y, x] = <&[_; 2]>::try_from(&named.dimensions[..]).ok().filter(|_| X.is_angle(named))?;
-        let [y, x] = [y, x].map(|axis| dimensions.iter().position(|own| own.name == axis.name));
-        Some(([y?, x?], true))
-    });
+    let under_positions =
+        header.named_by(field, "coordinates").into_iter().filter(|named| X.is_angle(named)).find_map(|named| {
+            let [y, x] = <&[_; 2]>::try_from(&named.dimensions[..]).ok()?;
+            let [y, x] = [y, x].map(|axis| dimensions.iter().position(|own| own.name == axis.name));
+            Some(([y?, x?], true))
+        });
     let find = |wanted| {
         (0..dimensions.len()).rev().filter(|&i| dimensions[i].len >= least_len).find_map(|i| {
             map_axis(header, field, i).filter(|&(axis, _)| axis == wanted).map(|(_, is_stated)| (i, is_stated))
@@ -178,7 +179,7 @@ pub fn positions(header: &Arc<Header>, field: &Declaration, shape: Shape) -> Opt
     Some(Positions { window: shape.whole(), read: Arc::new(read) })
 }
 
-/// Of the first slice, where they have several. A fill value gives NaN.
+/// Longitudes or latitudes, from their first slice if they have several. A fill value gives NaN.
 fn degrees(header: &Header, variable: &Declaration, window: Window) -> Result<Vec<f64>> {
     let region: Vec<_> = (2..variable.rank()).map(|_| 0..1).chain([window.row_range(), window.col_range()]).collect();
     let stored = (header.read_values)(variable, &region)?;
@@ -219,7 +220,7 @@ pub fn grid(header: &Header, field: &Declaration, shape: Shape, crs: Option<&Crs
     Ok(Some(grid))
 }
 
-/// `bare` is what coordinates without units would measure.
+/// What the coordinates measure. `bare` is the answer if they have no units.
 fn frame(axes: [&Declaration; 2], crs: Option<&Crs>, bare: Option<Frame>) -> Frame {
     let [x, y] = axes;
     let is_rotated = match crs.map(Crs::frame) {
@@ -244,7 +245,7 @@ fn frame(axes: [&Declaration; 2], crs: Option<&Crs>, bare: Option<Frame>) -> Fra
     }
 }
 
-/// 0, 1, 2, … and the like.
+/// Whether a coordinate only numbers the cells, as 0, 1, 2, … does.
 fn counts_cells(coordinate: &Declaration, centres: &[f64]) -> bool {
     let is_integer = coordinate.sample.is_some_and(|sample| !sample.is_float());
     let lowest = centres.iter().copied().fold(f64::INFINITY, f64::min);
@@ -269,7 +270,7 @@ fn centres(header: &Header, variable: &Declaration) -> Result<Vec<f64>> {
     Ok(centres)
 }
 
-/// Of a coordinate variable's values at `indices`. A time's unit is what comes before its `since`.
+/// The step between a coordinate's values at `indices`, if it is even. A time's unit is what comes before its `since`.
 pub fn spacing(header: &Header, coordinate: &Declaration, indices: Range<usize>) -> Option<Spacing> {
     let centres = centres(header, coordinate).ok()?;
     let centres = centres.get(indices)?;

@@ -88,7 +88,9 @@ pub fn attributes(crs: &Crs) -> Option<Vec<(&'static str, Attribute)>> {
         Kind::Projected(unit, Some(projection)) if !projection.method.cf.is_empty() => parameters(projection, *unit),
         _ => vec![],
     };
-    if let Some(datum) = crs.datum.as_ref().filter(|_| !attributes.is_empty()) {
+    if !attributes.is_empty()
+        && let Some(datum) = &crs.datum
+    {
         attributes.push(of_numbers("longitude_of_prime_meridian", &[datum.prime_meridian]));
         attributes.push(of_numbers("semi_major_axis", &[datum.semi_major_axis]));
         attributes.push(of_numbers("inverse_flattening", &[datum.inverse_flattening]));

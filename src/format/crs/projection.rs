@@ -101,7 +101,7 @@ const fn method(wkt: &'static str, geotiff: u16, cf: &'static str, parameters: &
     Method { wkt, geotiff, cf, parameters }
 }
 
-/// Of two with one code or name, the first that takes the parameters in hand is meant.
+/// Where two share a code or a name, the first that fits a file's parameters is used.
 pub static METHODS: [Method; 22] = [
     method("Transverse_Mercator", 1, "transverse_mercator", TRANSVERSE),
     method("Hotine_Oblique_Mercator", 3, "", OBLIQUE),
@@ -141,7 +141,7 @@ pub struct Projection {
 }
 
 impl Projection {
-    /// By the first of the wanted methods that leaves none of `values` out. Of two for one role, the first holds.
+    /// Takes the first wanted method that has a parameter for each of `values`. Of two values for one role, the first holds.
     pub fn new(is_wanted: impl Fn(&Method) -> bool, values: Vec<(Role, f64)>) -> Option<Self> {
         let takes = |method: &Method, &(role, value): &(Role, f64)| {
             value == role.default_value() || method.parameters.iter().any(|parameter| parameter.role == role)

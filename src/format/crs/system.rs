@@ -90,11 +90,14 @@ impl Crs {
             Some(unit) if node.is(&LOCAL) => Kind::Local(unit),
             Some(unit) if node.is(&PROJECTED) => {
                 let has_degrees = geographic.is_some_and(is_in_degrees);
-                Kind::Projected(unit, Projection::of_node(&node, unit).filter(|_| has_degrees))
+                Kind::Projected(unit, if has_degrees { Projection::of_node(&node, unit) } else { None })
             }
             _ => Kind::Unknown,
         };
-        let epsg = node.epsg().or(datum.as_ref().filter(|_| kind == Kind::Geographic).and_then(|datum| datum.epsg));
+        let epsg = match (&kind, &datum) {
+            (Kind::Geographic, Some(datum)) => node.epsg().or(datum.epsg),
+            _ => node.epsg(),
+        };
         Self { kind, datum, epsg, horizontal: Some(node), ..Self::default() }
     }
 
@@ -110,7 +113,7 @@ impl Crs {
         Self::parse(&format!(r#"LOCAL_CS["unnamed",{}]"#, unit_wkt(unit)))
     }
 
-    /// Only the second version of well-known text can say this.
+    /// A rotated pole, as WKT 2, since WKT 1 cannot express one.
     pub fn rotated(datum: &Datum, pole: Pole) -> Self {
         let degree = format!(r#"ANGLEUNIT["degree",{DEGREE}]"#);
         let parameter = |(name, value)| format!(r#",PARAMETER["{name} (netCDF CF convention)",{value},{degree}]"#);
@@ -130,7 +133,7 @@ impl Crs {
             (Kind::Projected(_, Some(projection)), Some(datum)) => Self::projected(datum, projection, metres),
             _ => Self {
                 kind: Kind::Projected(metres, None),
-                epsg: self.epsg.filter(|_| self.text.is_none()),
+                epsg: if self.text.is_none() { self.epsg } else { None },
                 datum: self.datum,
                 ..Self::default()
             },
@@ -139,7 +142,7 @@ impl Crs {
 
     /// The whole system as well-known text of any version.
     pub fn wkt(&self) -> Option<&str> {
-        self.text.as_deref().filter(|_| self.horizontal.is_some())
+        if self.horizontal.is_some() { self.text.as_deref() } else { None }
     }
 
     /// The text of a .prj file, whose readers know only the first version, and no compound system.

@@ -45,8 +45,10 @@ pub fn draft(description: &Description) -> Result<Draft> {
         draft.notices.push(description.lost_from_system("the system of the heights"));
     }
     // Without a .prj, lengths are taken for metres.
-    if let (None, Frame::Metres(unit)) = (&draft.prj, frame) {
-        draft.prj = Crs::local(unit).prj().filter(|_| unit != 1.0);
+    if let (None, Frame::Metres(unit)) = (&draft.prj, frame)
+        && unit != 1.0
+    {
+        draft.prj = Crs::local(unit).prj();
     }
     Ok(draft)
 }

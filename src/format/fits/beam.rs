@@ -38,7 +38,7 @@ pub fn write(header: &mut Header, beam: Beam) {
     }
 }
 
-/// The header of an image that inherits the primary one's beam, with that beam as its own, so that the primary's can change.
+/// Copies an inherited beam into the image's own header, so that it stays when the primary header's beam changes.
 pub fn pinned(image: &Image) -> Option<Header> {
     let hdu = image.hdu();
     let is_image = hdu.is_compressed() || hdu.header.text("XTENSION") == Some("IMAGE");

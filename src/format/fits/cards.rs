@@ -27,7 +27,7 @@ const PLACING: [&str; 21] = [
     "CRDER", "CSYER", "PROJP", "CPDIS", "CQDIS", "CPERR", "CQERR", "DP", "DQ", "A_", "B_", "AP_", "BP_", "LTV", "LTM",
     "WAT", "CNPIX", "PPO", "AMDX", "AMDY", "WCSDIM",
 ];
-/// The starts of those without a number.
+/// The prefixes of the unnumbered keywords that place an image.
 const FRAMES: [&str; 17] = [
     "WCSAXES", "WCSNAME", "LONPOLE", "LATPOLE", "RADESYS", "RADECSYS", "EQUINOX", "EPOCH", "A_ORDER", "B_ORDER",
     "AP_ORDER", "BP_ORDER", "D2IM", "PLTRA", "PLTDEC", "PLTSCALE", "SPECSYS",
@@ -51,7 +51,7 @@ pub fn own(image: &Image) -> Header {
     Header::of(hdu.header.cards_where(|key| !is_storage(key)).collect())
 }
 
-/// The same, followed by the primary header's cards about the observation as a whole.
+/// The image's own cards, followed by the primary header's cards about the observation as a whole.
 pub fn with_inherited(image: &Image) -> Header {
     let own = own(image);
     if image.number == 0 || image.hdu().header.values.get_bool("INHERIT") == Some(false) {

@@ -17,7 +17,8 @@ use crate::{
     },
     format::{
         model::{
-            Cache, Coding, Coordinate, Dimension, Metadata, Native, Part, Reader, Sample, Strided, Survey, Variable,
+            Coding, Coordinate, Dimension, Metadata, Native, Reader, Sample, SliceWindow, Strided, Survey, Variable,
+            VariableCache,
         },
         storage::Blob,
     },
@@ -27,14 +28,19 @@ struct Fits {
     /// For each variable.
     images: Vec<(Arc<Image>, Coding)>,
     variables: Vec<Variable>,
-    unpacked: Cache<Blob>,
+    unpacked: VariableCache<Blob>,
     /// Of the image that was asked about last: a long header is slow to go through for every slice.
-    metadata: Cache<Metadata>,
+    metadata: VariableCache<Metadata>,
 }
 
 pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
     let file: Arc<[Hdu]> = hdu::read_all(&blob)?.into();
-    let mut fits = Fits { images: vec![], variables: vec![], unpacked: Cache::default(), metadata: Cache::default() };
+    let mut fits = Fits {
+        images: vec![],
+        variables: vec![],
+        unpacked: VariableCache::default(),
+        metadata: VariableCache::default(),
+    };
     for (number, hdu) in file.iter().enumerate() {
         if let Some((variable, coding)) = describe(hdu, number).with_context(|| format!("HDU {number}"))? {
             fits.variables.push(variable);
@@ -65,7 +71,7 @@ fn describe(hdu: &Hdu, number: usize) -> Result<Option<(Variable, Coding)>> {
     let bytes = coding.sample.bytes();
     let is_unsigned =
         !coding.sample.is_float() && (coding.scale, coding.offset) == (1.0, 2f64.powi(bytes as i32 * 8 - 1));
-    let unsigned = Sample::integer(bytes, false).filter(|_| is_unsigned);
+    let unsigned = if is_unsigned { Sample::integer(bytes, false) } else { None };
     let variable = Variable {
         title: title.map(|name| format!("{name}{version}")),
         dimensions: axes.iter().enumerate().skip(2).rev().map(dimension).collect(),
@@ -100,18 +106,18 @@ impl Reader for Fits {
         &self.variables
     }
 
-    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
-        let ((image, coding), variable) = (&self.images[part.variable], &self.variables[part.variable]);
+    fn read(&self, wanted: SliceWindow, cells: &mut [f32]) -> Result<Survey> {
+        let ((image, coding), variable) = (&self.images[wanted.variable], &self.variables[wanted.variable]);
         let hdu = image.hdu();
         let bytes = if hdu.is_compressed() {
-            self.unpacked.get(part.variable, || tiles::unpack(hdu))?
+            self.unpacked.get(wanted.variable, || tiles::unpack(hdu))?
         } else {
             hdu.data.clone()
         };
         let per_col = coding.sample.bytes() as u64;
-        let start = (variable.slice_number(part.index) * variable.shape.cells()) as u64 * per_col;
+        let start = (variable.slice_number(wanted.index) * variable.shape.cells()) as u64 * per_col;
         let strided = Strided { start, per_row: per_col * variable.shape.cols as u64, per_col };
-        strided.read(&bytes, &coding.clone().under(part.rules), part.window, cells)
+        strided.read(&bytes, &coding.clone().under(wanted.overrides), wanted.window, cells)
     }
 
     fn metadata(&self, variable: usize, _index: &[usize]) -> Result<Metadata> {

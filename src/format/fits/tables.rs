@@ -37,8 +37,9 @@ fn is_distortion(image: &Header, hdu: &Hdu) -> bool {
 pub fn bytes(image: &Header, hdu: &Hdu, skipped: &[usize]) -> Vec<Blob> {
     let mut stored_header = hdu.stored_header.clone();
     if skipped.iter().any(|&skip| skip > 0) && is_distortion(image, hdu) {
-        let first_axis = image.count("AXISCORR").ok().filter(|_| hdu.header.count("NAXIS").is_ok_and(|axes| axes == 1));
-        let skipped = skipped.iter().skip(first_axis.map_or(0, |axis| axis.saturating_sub(1) as usize));
+        let has_one_axis = hdu.header.count("NAXIS").is_ok_and(|axes| axes == 1);
+        let first_axis = if has_one_axis { image.count("AXISCORR").unwrap_or(1) } else { 1 };
+        let skipped = skipped.iter().skip(first_axis.saturating_sub(1) as usize);
         // Such a table's world coordinates are the image's pixels.
         let mut header = Header::of(hdu.header.cards_where(|key| key != "CHECKSUM").collect());
         for (axis, &skip) in (1..=header.count("NAXIS").unwrap_or(0)).zip(skipped) {

@@ -47,7 +47,7 @@ pub fn grid(header: &Header, shape: Shape) -> Option<Grid> {
     Some(Grid { shape, placement: Placement::Affine(Affine { origin, per_col, per_row }), frame })
 }
 
-/// Of `index` along a linear axis, whose number `n` counts from 1 at the fastest, as FITS counts pixels too.
+/// The world coordinate of `index` along a linear axis. FITS numbers the axes, `n`, from 1 at the fastest.
 pub fn coordinate(header: &Header, n: usize, index: usize) -> Option<Coordinate> {
     let value = |key: &str| header.number(&format!("{key}{n}"));
     let (step, unit) = linear_axis(header, n)?;
@@ -63,8 +63,8 @@ pub fn coordinate(header: &Header, n: usize, index: usize) -> Option<Coordinate>
 
 /// Along axis number `n`, which counts from 1.
 pub fn spacing(header: &Header, n: usize) -> Option<Spacing> {
-    let (step, unit) = linear_axis(header, n).filter(|_| !is_stokes(header, n))?;
-    Spacing::new(step, unit)
+    let (step, unit) = linear_axis(header, n)?;
+    if is_stokes(header, n) { None } else { Spacing::new(step, unit) }
 }
 
 fn is_stokes(header: &Header, n: usize) -> bool {
@@ -118,7 +118,7 @@ fn degrees_per(unit: &str, is_celestial: bool) -> Option<f64> {
     })
 }
 
-/// Takes degrees in the plane for its pixels.
+/// A projection whose "pixels" are degrees in the plane of projection.
 #[derive(Debug)]
 struct Plane(fitskit::Wcs);
 

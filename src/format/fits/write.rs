@@ -17,13 +17,13 @@ use crate::format::model::{Description, Draft, Encoding, RawFile, Resolution, Sa
 const HISTORY_WIDTH: usize = 72;
 
 /// A field, as the image that it becomes.
-struct Unit<'a> {
+struct OutputImage<'a> {
     number: usize,
     field: &'a Description,
     /// The fastest first.
     axes: Vec<usize>,
     carried: Header,
-    /// The input's pixels before its first, along each axis.
+    /// How many of the input's pixels are cut off at the start of each axis.
     skipped: Vec<usize>,
 }
 
@@ -61,7 +61,7 @@ impl Builder {
             let cards = texts.into_iter().filter_map(|(key, text)| Some(card(key, HeaderValue::String(ascii(text?)))));
             let carried = Header { cards: cards.flatten().collect(), ..Header::default() };
             let axes = field.lengths().into_iter().rev().collect();
-            self.add_image(&Unit { number, field, axes, carried, skipped: vec![] }, fields.len() == 1)?;
+            self.add_image(&OutputImage { number, field, axes, carried, skipped: vec![] }, fields.len() == 1)?;
             self.notices.extend(field.lost_coordinates());
         }
         Ok(())
@@ -71,8 +71,9 @@ impl Builder {
     fn add_from_fits(&mut self, fields: &[Description], images: &[Arc<Image>]) -> Result<()> {
         let (file, keeps_rest) = (&images[0].file, fields[0].keeps_rest);
         let keeps_places = keeps_rest || fields.len() > 1;
-        let unit = |(number, (field, image)): (_, (_, &Arc<Image>))| Unit::of(number, field, image, keeps_places);
-        let units: Vec<Unit> = fields.iter().zip(images).enumerate().map(unit).collect();
+        let unit =
+            |(number, (field, image)): (_, (_, &Arc<Image>))| OutputImage::of(number, field, image, keeps_places);
+        let units: Vec<OutputImage> = fields.iter().zip(images).enumerate().map(unit).collect();
         let user_of = |hdu: &Hdu| {
             units
                 .iter()
@@ -82,7 +83,7 @@ impl Builder {
             self.add_image(&units[0], file.iter().skip(1).all(|hdu| user_of(hdu).is_none()))?;
         }
         for (number, hdu) in file.iter().enumerate() {
-            let user = user_of(hdu).filter(|_| number > 0);
+            let user = if number > 0 { user_of(hdu) } else { None };
             match images.iter().position(|image| image.number == number) {
                 Some(field) if keeps_places => self.add_image(&units[field], false)?,
                 Some(_) => {}
@@ -121,7 +122,11 @@ impl Builder {
         self.raw.push_bytes(Header { cards, ..Header::default() }.to_bytes());
     }
 
-    fn add_image(&mut self, Unit { number, field, axes, carried, .. }: &Unit, is_alone: bool) -> Result<()> {
+    fn add_image(
+        &mut self,
+        OutputImage { number, field, axes, carried, .. }: &OutputImage,
+        is_alone: bool,
+    ) -> Result<()> {
         let position = match self.raw.len {
             0 if is_alone => Position::Alone,
             0 => Position::First,
@@ -141,7 +146,7 @@ impl Builder {
     }
 }
 
-impl<'a> Unit<'a> {
+impl<'a> OutputImage<'a> {
     fn of(number: usize, field: &'a Description, image: &Image, keeps_place: bool) -> Self {
         // One plane of a cube keeps its other axes, with length 1, and so its place along them.
         let window = [field.window.col_range(), field.window.row_range()];
@@ -159,8 +164,9 @@ impl<'a> Unit<'a> {
             }
             _ => {}
         }
-        if let Some(inherits) =
-            image.hdu().header.values.get_bool("INHERIT").filter(|_| keeps_place && image.number > 0)
+        if keeps_place
+            && image.number > 0
+            && let Some(inherits) = image.hdu().header.values.get_bool("INHERIT")
         {
             carried.set("INHERIT", HeaderValue::Logical(inherits));
         }
@@ -219,7 +225,7 @@ fn packing(encoding: &Encoding) -> Vec<Card> {
     cards
 }
 
-/// Several, for long text.
+/// One card, or several if the text is too long for one.
 fn card(name: &str, value: HeaderValue) -> Vec<Card> {
     Keyword::with_value(name, value, None).to_cards()
 }

@@ -11,9 +11,9 @@ use super::{
 /// How far a number printed with two digits, such as 3.4e38, can be from the end of a type's range.
 const PRINTING_ERROR: f64 = 1e-3;
 
-/// What is said of the stored numbers outside the file: by the user, by a file beside it, and by the caller.
+/// Changes to how a file's numbers are read, from the user, a sidecar file or the caller.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Rules {
+pub struct Overrides {
     /// The user's own value for missing.
     pub nodata: Option<f64>,
     /// A sidecar's value for missing, which overrules the file's, as do its scale and offset.
@@ -56,7 +56,7 @@ pub struct Coding {
     valid: [f64; 2],
     pub scale: f64,
     pub offset: f64,
-    /// Users of the format see only values with scale and offset applied, so that is how they name one.
+    /// A user's nodata value is an unpacked one, since programs for this format never show the stored numbers.
     pub hides_packing: bool,
     /// Bits to invert in a `U64` sample.
     pub flip: u64,
@@ -106,7 +106,9 @@ impl Coding {
         let largest = f64::from(f32::MAX);
         let magnitude = if self.sample == Sample::F32 { value.abs().min(largest) } else { value.abs() };
         let end = [largest, f64::MAX].into_iter().find(|end| (magnitude / end - 1.0).abs() < PRINTING_ERROR);
-        if let Some(end) = end.filter(|_| value.is_finite()) {
+        if value.is_finite()
+            && let Some(end) = end
+        {
             let limit = end * (1.0 - PRINTING_ERROR);
             self.restrict(if value < 0.0 { [-limit, f64::MAX] } else { [f64::MIN, limit] });
         }
@@ -129,20 +131,20 @@ impl Coding {
         Scaling { scale: self.scale, offset: self.offset }
     }
 
-    pub fn under(mut self, rules: Rules) -> Self {
-        self.scale = rules.scale.unwrap_or(self.scale);
-        self.offset = rules.offset.unwrap_or(self.offset);
-        self.less = rules.less;
-        if rules.ignores_nodata || rules.sidecar_nodata.is_some() {
+    pub fn under(mut self, overrides: Overrides) -> Self {
+        self.scale = overrides.scale.unwrap_or(self.scale);
+        self.offset = overrides.offset.unwrap_or(self.offset);
+        self.less = overrides.less;
+        if overrides.ignores_nodata || overrides.sidecar_nodata.is_some() {
             self.nodata.clear();
         }
-        if rules.ignores_nodata {
+        if overrides.ignores_nodata {
             return self;
         }
-        if let Some(named) = rules.nodata {
+        if let Some(named) = overrides.nodata {
             self.add_nodata(self.stored(named));
         }
-        self.with_nodata(rules.sidecar_nodata)
+        self.with_nodata(overrides.sidecar_nodata)
     }
 
     /// The stored number that the user means by `named`.
@@ -247,7 +249,7 @@ impl Coding {
         Ok(Survey { rounding, ..self.survey(extent, stored.take(cells.len())) })
     }
 
-    /// `extent` is that of the valid numbers among `stored`, which are looked at again only if it ends in a marker.
+    /// `extent` is that of the valid numbers among `stored`, which are scanned again only if the least or the greatest is a usual marker.
     fn survey(&self, extent: Extent, stored: impl Iterator<Item = f64>) -> Survey {
         let mut survey = Survey::default();
         extent.ends().for_each(|end| survey.values.include(self.unpack(end)));

@@ -44,9 +44,9 @@ pub struct Description {
     pub history: String,
     /// Whatever else the input's file holds is to be written too.
     pub keeps_rest: bool,
-    /// Of the file to be written, in lower case.
+    /// The output's extension, in lower case.
     pub extension: String,
-    /// Of the format that would keep all the metadata.
+    /// The extension of the format that would keep all the metadata.
     pub natural_extension: &'static str,
 }
 
@@ -98,7 +98,7 @@ impl Description {
         }
     }
 
-    /// Whether what is stored can have more digits than an `f32`. Packed numbers can, on an offset.
+    /// Whether what is stored can have more digits than an `f32`. Packed integers can, when their offset is large.
     pub fn is_finer_than_f32(&self) -> bool {
         self.sample().is_finer_than_f32() || self.keeps_type() && self.variable.is_packed
     }
@@ -112,11 +112,11 @@ impl Description {
         }
     }
 
-    /// How to store a slice as `sample`. It has the input's value for missing, where that type can be it.
+    /// How to store a slice as `sample`. Missing cells get the input's nodata value, if that type can hold it.
     pub fn encoding_of(&self, slice: usize, sample: Sample) -> Encoding {
         let SliceFacts { scaling, nodata, .. } = self.slice_facts[slice % self.slice_facts.len()];
         let [low, high] = sample.range();
-        let nodata = self.metadata.blank.filter(|_| self.keeps_type()).or(nodata);
+        let nodata = if self.keeps_type() { self.metadata.blank.or(nodata) } else { nodata };
         let fits = |value: &f64| (low..=high).contains(value) && (sample.is_float() || value.fract() == 0.0);
         // Integers cannot be NaN, so they give up the end of their range.
         let needs_spare = !sample.is_float() && self.metadata.is_masked;
@@ -126,7 +126,7 @@ impl Description {
         Encoding { scaling, ..Encoding::plain(sample).with_fill(fill) }
     }
 
-    /// The same for a format that stores all slices alike.
+    /// One encoding for all the slices, for a format that cannot store them differently.
     pub fn encoding(&self, sample: Sample) -> Result<Encoding> {
         let first = self.slice_facts[0].scaling;
         ensure!(
@@ -136,7 +136,7 @@ impl Description {
         Ok(self.encoding_of(0, sample))
     }
 
-    /// For a writer that has no place for a scale and an offset.
+    /// Refuses to keep packed numbers, for a format that has no place for a scale and an offset.
     pub fn ensure_unpacked(&self) -> Result<()> {
         ensure!(
             !self.keeps_type() || self.slice_facts.iter().all(|facts| facts.scaling.changes_nothing()),
@@ -146,9 +146,12 @@ impl Description {
         Ok(())
     }
 
-    /// Where `encoding` marks missing integers with a number that valid cells are likely to have.
+    /// A notice, if `encoding` marks missing integers with a number that valid cells are likely to have.
     pub fn fill_notice(&self, encoding: &Encoding) -> Option<String> {
-        let fill = encoding.fill.filter(|_| !encoding.sample.is_float())?;
+        if encoding.sample.is_float() {
+            return None;
+        }
+        let fill = encoding.fill?;
         if self.is_removed && fill == (-encoding.scaling.offset / encoding.scaling.scale).round() {
             return Some(format!(
                 "the nodata value, {fill}, is where a residual of 0 would be stored, so such cells move by one step; --dtype f32 keeps them"

@@ -1,4 +1,4 @@
-//! A writer's answer to the descriptions of its fields, given before any work is done.
+//! A writer's plan for a file: how it takes the rows and what it cannot keep. It is made before any smoothing.
 
 use std::path::Path;
 
@@ -35,9 +35,9 @@ pub struct Draft {
     pub notices: Vec<String>,
     /// What `--keep-rest` would add.
     pub left_out: Vec<String>,
-    /// What it would not, and so bars replacing the input.
+    /// What not even `--keep-rest` would keep. Such an output may not replace its input.
     pub lost: Vec<String>,
-    /// Its slices need not share a place, and a unit.
+    /// Each slice can have its own position and unit.
     pub keeps_each_place: bool,
     pub keeps_each_unit: bool,
     /// The writer can copy the input's other fields.
@@ -46,7 +46,7 @@ pub struct Draft {
     pub prj: Option<String>,
     /// The text of an .aux.xml file to go beside it.
     pub aux_xml: Option<String>,
-    /// The memory that an encoder takes which needs all the slices at once.
+    /// The memory taken by an encoder that needs all the slices at once.
     pub buffered_bytes: u64,
 }
 

@@ -29,7 +29,7 @@ pub struct Encoding {
     pub scaling: Scaling,
     /// Stored for a missing cell. Without one, a float is NaN and an integer is refused.
     pub fill: Option<f64>,
-    /// Stored numbers that readers take for missing. A valid cell moves aside from them.
+    /// Stored numbers that readers take for missing. A valid cell that would equal one is nudged off it.
     pub reserved: Vec<f64>,
     /// A value that would be stored outside this range is refused.
     pub valid: [f64; 2],
@@ -147,7 +147,7 @@ impl Encoding {
         )
     }
 
-    /// `numbers` are stored ones.
+    /// `numbers` have been through [`Self::store`].
     pub fn to_bytes(&self, numbers: &[f64], bytes: &mut [u8]) {
         macro_rules! put {
             ($narrow:expr) => {{
@@ -183,7 +183,7 @@ impl Encoding {
     }
 }
 
-/// It never stops early, so that the compiler can use vector instructions.
+/// Unlike `Iterator::any` it never stops early, so that the compiler can use vector instructions.
 fn any(numbers: &[f64], holds: impl Fn(f64) -> bool) -> bool {
     numbers.iter().fold(false, |found, &number| found | holds(number))
 }

@@ -22,7 +22,7 @@ pub struct Metadata {
     pub is_placed_otherwise: bool,
     /// The stored value that stands for missing.
     pub nodata: Option<f64>,
-    /// The same, where it means nothing to values that are unpacked.
+    /// A stored value for missing that holds only while the type is kept, as FITS's BLANK does.
     pub blank: Option<f64>,
     pub scaling: Scaling,
     /// What a raster calls the band.

@@ -1,6 +1,7 @@
 //! The one model of a dataset, which every reader fills in and every writer takes. It knows no format.
 
 mod beam;
+mod chunk_cache;
 mod coding;
 mod description;
 mod draft;
@@ -12,14 +13,14 @@ mod raw;
 mod reader;
 mod region;
 mod sample;
-mod shelf;
 mod spool;
 mod strided;
 mod survey;
 mod variable;
 
 pub use beam::{Beam, Blur, Resolution, widen_beam};
-pub use coding::{Coding, Rules, Scaling};
+pub use chunk_cache::{Bytes, ChunkCache, Chunks, Keep, ReadAhead};
+pub use coding::{Coding, Overrides, Scaling};
 pub use description::{Description, SliceFacts};
 pub use draft::{Body, Draft, Encoder, Stream};
 pub use encoding::{Encoding, Value};
@@ -27,10 +28,9 @@ pub use metadata::{Metadata, Native};
 pub use options::{Compression, Dtype, StorageOptions};
 pub use pick::{Pick, Take};
 pub use raw::{RawArray, RawFile};
-pub use reader::{Cache, Coordinate, Part, Reader, hide};
+pub use reader::{Coordinate, Reader, SliceWindow, VariableCache, hide};
 pub use region::{Region, cut, pieces, within};
 pub use sample::Sample;
-pub use shelf::{Bytes, Chunks, Keep, Scope, Shelf};
 pub use spool::Spool;
 pub use strided::Strided;
 pub use survey::Survey;

@@ -30,7 +30,7 @@ impl fmt::Display for Take {
     }
 }
 
-/// A take for each leading dimension; with none for a colour channel, the luma.
+/// What is taken of each leading dimension. Leaving out a colour picture's channel means its luma.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pick(pub Vec<Take>);
 

@@ -5,9 +5,9 @@ use std::{fmt, ops::Range, sync::Mutex};
 use anyhow::Result;
 
 use super::{
-    coding::{Coding, Rules},
+    chunk_cache::{ChunkCache, Chunks, ReadAhead},
+    coding::{Coding, Overrides},
     metadata::Metadata,
-    shelf::{Chunks, Scope, Shelf},
     survey::Survey,
     variable::Variable,
 };
@@ -18,30 +18,30 @@ use crate::{
 
 /// The cells that are wanted of one slice.
 #[derive(Clone, Copy)]
-pub struct Part<'a> {
+pub struct SliceWindow<'a> {
     pub variable: usize,
     /// One index for each of the variable's dimensions.
     pub index: &'a [usize],
     pub window: Window,
-    pub rules: Rules,
-    /// What else will be asked for, where that is known. It holds this part.
-    pub scope: Option<Scope<'a>>,
+    pub overrides: Overrides,
+    /// What else will be asked for, where that is known. It includes this window.
+    pub ahead: Option<ReadAhead<'a>>,
 }
 
-impl Part<'_> {
+impl SliceWindow<'_> {
     /// Fills `cells` from an array whose dimensions are the variable's.
     pub fn read_chunks(self, chunks: &dyn Chunks, coding: &Coding, cells: &mut [f32]) -> Result<Survey> {
         let Self { index, window, .. } = self;
-        if let Some(scope) = self.scope {
-            return scope.read(chunks, coding, index, window, cells);
+        if let Some(ahead) = self.ahead {
+            return ahead.read(chunks, coding, index, window, cells);
         }
         let slices: Vec<_> = index.iter().map(|&i| i..i + 1).collect();
-        Scope { slices: &slices, window, shelf: &Shelf::default() }.read(chunks, coding, index, window, cells)
+        ReadAhead { slices: &slices, window, cache: &ChunkCache::default() }.read(chunks, coding, index, window, cells)
     }
 
     /// Whether other slices will be asked for too.
     pub fn is_one_of_several(self) -> bool {
-        self.scope.is_some_and(|scope| scope.slices.iter().any(|range| range.len() > 1))
+        self.ahead.is_some_and(|ahead| ahead.slices.iter().any(|range| range.len() > 1))
     }
 }
 
@@ -72,19 +72,19 @@ pub trait Reader: Send + Sync {
     fn variables(&self) -> &[Variable];
 
     /// Fills `cells`, with NaN for missing.
-    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey>;
+    fn read(&self, wanted: SliceWindow, cells: &mut [f32]) -> Result<Survey>;
 
     /// For the whole of the slice at `index`.
     fn metadata(&self, _variable: usize, _index: &[usize]) -> Result<Metadata> {
         Ok(Metadata::default())
     }
 
-    /// That of `index` along dimension number `axis`, where the file gives one that can be read.
+    /// The coordinate of `index` along dimension number `axis`, where the file gives one that can be read.
     fn coordinate(&self, _variable: usize, _axis: usize, _index: usize) -> Option<Coordinate> {
         None
     }
 
-    /// That of `indices` along dimension number `axis`, where the file gives an even one.
+    /// The step between `indices` along dimension number `axis`, where the file gives an even one.
     fn spacing(&self, _variable: usize, _axis: usize, _indices: Range<usize>) -> Option<Spacing> {
         None
     }
@@ -104,7 +104,7 @@ pub trait Reader: Send + Sync {
         false
     }
 
-    /// Whether reading several slices of `variable` fills a scope's shelf.
+    /// Whether reading several slices of `variable` fills the chunk cache.
     fn unpacks_ahead(&self, _variable: usize) -> bool {
         false
     }
@@ -133,16 +133,16 @@ pub fn hide(window: Window, cells: &mut [f32], read_mask: impl Fn(Window, &mut [
     Ok(hid_any)
 }
 
-/// The variable that was last unpacked, kept so that its other slices come at once.
-pub struct Cache<T>(Mutex<Option<(usize, T)>>);
+/// Keeps what was worked out for the latest variable, so that its other slices need not repeat the work.
+pub struct VariableCache<T>(Mutex<Option<(usize, T)>>);
 
-impl<T> Default for Cache<T> {
+impl<T> Default for VariableCache<T> {
     fn default() -> Self {
         Self(Mutex::new(None))
     }
 }
 
-impl<T: Clone> Cache<T> {
+impl<T: Clone> VariableCache<T> {
     pub fn get(&self, variable: usize, unpack: impl FnOnce() -> Result<T>) -> Result<T> {
         let mut slot = locked(&self.0);
         let kept = slot.take().filter(|(own, _)| *own == variable);

@@ -31,7 +31,7 @@ impl Spool {
         Ok(Self { file, layout, encoding: Encoding::plain(sample) })
     }
 
-    /// Another for as many slices, each of `shape`.
+    /// A new spool with as many slices as this one, each of `shape`.
     pub fn like(&self, folder: &Path, shape: Shape) -> Result<Self> {
         Self::new(folder, vec![self.slices(), shape.rows, shape.cols], self.encoding.sample)
     }

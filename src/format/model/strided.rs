@@ -24,7 +24,7 @@ impl Strided {
         let blocks =
             cells.par_chunks_mut(block_rows * window.cols).enumerate().map_init(Vec::new, |bytes, (i, cells)| {
                 let block = Window { row: window.row + i * block_rows, rows: cells.len() / window.cols, ..window };
-                let mut run = Run { blob, coding, bytes, survey: Survey::default() };
+                let mut run = SampleReader { blob, coding, bytes, survey: Survey::default() };
                 let done = if by_column {
                     self.read_columns(&mut run, block, cells)
                 } else {
@@ -40,7 +40,7 @@ impl Strided {
         self.start + row as u64 * self.per_row + col as u64 * self.per_col
     }
 
-    fn read_rows(self, run: &mut Run, block: Window, cells: &mut [f32]) -> Result<()> {
+    fn read_rows(self, run: &mut SampleReader, block: Window, cells: &mut [f32]) -> Result<()> {
         let rows_adjoin = self.per_row == block.cols as u64 * self.per_col;
         let lines = cells.chunks_mut(if rows_adjoin { cells.len() } else { block.cols });
         lines
@@ -49,7 +49,7 @@ impl Strided {
     }
 
     /// Transposes a few columns at a time, so that each cache line of `cells` is written once.
-    fn read_columns(self, run: &mut Run, block: Window, cells: &mut [f32]) -> Result<()> {
+    fn read_columns(self, run: &mut SampleReader, block: Window, cells: &mut [f32]) -> Result<()> {
         const GROUP: usize = 16;
         let mut columns = vec![0.0; GROUP * block.rows];
         for first in (0..block.cols).step_by(GROUP) {
@@ -65,14 +65,14 @@ impl Strided {
 }
 
 /// Reads evenly spaced samples.
-struct Run<'a> {
+struct SampleReader<'a> {
     blob: &'a Blob,
     coding: &'a Coding,
     bytes: &'a mut Vec<u8>,
     survey: Survey,
 }
 
-impl Run<'_> {
+impl SampleReader<'_> {
     fn read(&mut self, start: u64, stride: u64, cells: &mut [f32]) -> Result<()> {
         let (stride, size) = (stride as usize, self.coding.sample.bytes());
         let count = PIECE.div_ceil(stride);

@@ -122,12 +122,13 @@ impl Survey {
         self.lost_digits().into_iter().chain(markers.into_iter().map(undeclared)).chain(alpha).collect()
     }
 
-    /// Further from the other values than half their spread. The sea is 9999 m deep in places, but not that alone.
+    /// Whether `marker` is further from the other values than half their spread. A real depth of 9999 m has others near it.
     fn lies_far_outside(self, marker: f64) -> bool {
         let Extent { low, high } = self.others;
         low <= high && (low - marker).max(marker - high) > (high - low) / 2.0
     }
 
+    /// A notice, if rounding to `f32` lost digits.
     /// 0.1 is not an `f32`, but comes back from one with all its digits: that is no loss. Nor is
     /// the last digit of an `f32` that was printed with 15.
     fn lost_digits(self) -> Option<String> {

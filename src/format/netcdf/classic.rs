@@ -37,7 +37,7 @@ pub fn has_type(dtype: &NcType) -> bool {
     TYPES[..6].contains(dtype)
 }
 
-/// In the oldest version that holds it. With where each variable lies, and the length of the file.
+/// The header in the oldest version that can hold `outline`, where each variable lies, and the length of the file.
 fn header(outline: &Outline) -> Result<(Header, Vec<FileArray>, u64)> {
     let attempt = |version| {
         // The header's length does not depend on the offsets in it.
@@ -75,8 +75,8 @@ fn has_records(outline: &Outline, array: &Array) -> bool {
     outline.is_unlimited(array).first() == Some(&true)
 }
 
-/// Of the whole of a fixed variable, and of one record of the others.
-fn stretch(outline: &Outline, array: &Array, layout: &FileArray) -> u64 {
+/// The bytes that lie together: all of a fixed variable, or one record of any other.
+fn contiguous_bytes(outline: &Outline, array: &Array, layout: &FileArray) -> u64 {
     match has_records(outline, array) {
         true => FileArray::dense(0, layout.lengths[1..].into(), layout.size).bytes(),
         false => layout.bytes(),
@@ -102,13 +102,13 @@ fn places(outline: &Outline, start: u64) -> (Vec<FileArray>, u64) {
     let mut end = start;
     for (array, layout) in fixed {
         layout.start = end;
-        end += stretch(outline, array, layout).next_multiple_of(4);
+        end += contiguous_bytes(outline, array, layout).next_multiple_of(4);
     }
     // The records of a variable that is alone in them are not padded.
     let (alignment, mut record) = (if in_records.len() == 1 { 1 } else { 4 }, 0);
     for (array, layout) in &mut in_records {
         layout.start = end + record;
-        record += stretch(outline, array, layout).next_multiple_of(alignment);
+        record += contiguous_bytes(outline, array, layout).next_multiple_of(alignment);
     }
     in_records.into_iter().for_each(|(_, layout)| layout.strides[0] = record);
     (layouts, end.saturating_add(record.saturating_mul(records(outline))))
@@ -155,7 +155,7 @@ impl Header {
             array.dimensions.iter().try_for_each(|&place| header.count(place as u64))?;
             header.attributes(&array.attributes)?;
             header.dtype(&array.dtype)?;
-            header.count(stretch(outline, array, layout).next_multiple_of(4))?;
+            header.count(contiguous_bytes(outline, array, layout).next_multiple_of(4))?;
             match version {
                 1 => header.bytes.extend(i32::try_from(layout.start)?.to_be_bytes()),
                 _ => header.bytes.extend(layout.start.to_be_bytes()),
@@ -191,9 +191,9 @@ impl Header {
     }
 
     fn dtype(&mut self, dtype: &NcType) -> Result<()> {
-        match TYPES.iter().position(|own| own == dtype).filter(|_| self.version == 5 || has_type(dtype)) {
-            Some(place) => self.bytes.extend((place as u32 + 1).to_be_bytes()),
-            None => bail!("classic NetCDF lacks the type {dtype:?}"),
+        match TYPES.iter().position(|own| own == dtype) {
+            Some(place) if self.version == 5 || has_type(dtype) => self.bytes.extend((place as u32 + 1).to_be_bytes()),
+            _ => bail!("classic NetCDF lacks the type {dtype:?}"),
         }
         Ok(())
     }

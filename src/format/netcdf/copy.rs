@@ -1,4 +1,4 @@
-//! The outline of a NetCDF file for fields that came from one: the fields among their surroundings.
+//! The outline of a NetCDF file for fields that came from one: the fields, and the variables that go with them.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -11,7 +11,7 @@ use netcdf_reader::{NcAttrValue, NcAttribute, NcDimension, NcType};
 
 use super::{
     attributes::{as_text, of_text},
-    file::{Entry, File, Surroundings, dimensions, groups},
+    file::{Entry, File, InputVariable, dimensions, groups},
     outline::{Array, Content, Outline, split},
     values::{can_be_copied, is_own_type},
 };
@@ -46,7 +46,7 @@ const LISTS: [&str; 7] =
 /// With `keeps_rest`, everything in the input, where it was. Otherwise the fields and what places them.
 pub fn outline(
     fields: &[Description],
-    inputs: &[Arc<Surroundings>],
+    inputs: &[Arc<InputVariable>],
     notices: &mut Vec<String>,
     left_out: &mut Vec<String>,
 ) -> Result<Outline> {
@@ -96,9 +96,9 @@ pub fn outline(
 struct Copier<'a> {
     fields: &'a [Description],
     file: &'a Arc<File>,
-    /// Of the fields.
+    /// The fields' variables in the input.
     entries: Vec<&'a Entry>,
-    /// Otherwise all goes into the root group.
+    /// Variables stay in their groups, in place of moving to the root.
     keeps_groups: bool,
     /// The input's dimensions, with their paths.
     defined: Vec<(String, &'a NcDimension)>,

@@ -44,7 +44,7 @@ pub struct File {
 }
 
 /// A variable, and the file around it: what a NetCDF output takes over from a NetCDF input.
-pub struct Surroundings {
+pub struct InputVariable {
     pub file: Arc<File>,
     pub path: String,
 }
@@ -61,7 +61,7 @@ pub struct Stored {
 }
 
 /// Gives the decoder our bytes, which may be a pipe's, in place of a memory map that a shrinking file would fault.
-struct Bytes {
+struct BlobStorage {
     blob: Blob,
     /// What is given where the decoder asks for a classic file's header.
     header_len: u64,
@@ -71,7 +71,7 @@ struct Bytes {
 const USUAL_HEADER: u64 = 64 << 10;
 const MAX_HEADER: u64 = 256 << 20;
 
-impl Storage for Bytes {
+impl Storage for BlobStorage {
     fn len(&self) -> u64 {
         self.blob.len()
     }
@@ -87,13 +87,13 @@ fn decoder(blob: &Blob) -> Result<NcFile> {
     let longest_header = if blob.head(3)? == b"CDF" { blob.len().min(MAX_HEADER) } else { 0 };
     let mut header_len = USUAL_HEADER.min(longest_header);
     loop {
-        // Chunks are kept on a shelf, which knows what will be asked for.
+        // The decoder's cache is off, since `ChunkCache` knows what will be asked for.
         let options = NcOpenOptions {
             filter_registry: Some(filters::registry()),
             chunk_cache_bytes: 0,
             ..NcOpenOptions::default()
         };
-        match NcFile::from_storage_with_options(Arc::new(Bytes { blob: blob.clone(), header_len }), options) {
+        match NcFile::from_storage_with_options(Arc::new(BlobStorage { blob: blob.clone(), header_len }), options) {
             Err(_) if header_len < longest_header => header_len = (4 * header_len).min(longest_header),
             outcome => return outcome.context(DAMAGED),
         }
@@ -131,7 +131,7 @@ impl File {
         let header = Arc::new(header(&entries, decoder.clone()));
         let mut file = Self { decoder, hdf5: None, blob: blob.clone(), entries, header };
         if file.is_hdf5() {
-            let bytes = Arc::new(Bytes { blob: blob.clone(), header_len: 0 });
+            let bytes = Arc::new(BlobStorage { blob: blob.clone(), header_len: 0 });
             file.hdf5 = Some(Hdf5File::from_storage(bytes).context(DAMAGED)?);
         } else {
             file.ensure_stored()?;

@@ -63,7 +63,7 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    /// Those of `lengths` that `part` of an array is made of. `bytes` are its values, of `size` bytes each.
+    /// Cuts `part` of an array into chunks of `lengths`. `bytes` are its values, of `size` bytes each.
     pub fn all_in(part: &[Range<usize>], bytes: &[u8], size: usize, lengths: &[usize]) -> Vec<Self> {
         let source = FileArray::dense(0, part.iter().map(Range::len).collect(), size);
         let target = FileArray::dense(0, lengths.into(), size);

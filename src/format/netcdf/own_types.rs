@@ -13,7 +13,8 @@ use super::{
 pub struct OwnTypes(Vec<(DatatypeMessage, String)>);
 
 impl OwnTypes {
-    /// The path of the type of `array`, where that is such a one. The decoder does not tell its name, so it gets the array's.
+    /// Defines the type of `array` in `file`, if it is user-defined, and returns its path.
+    /// The decoder does not give the type's name, so it is named after the array.
     pub fn commit(&mut self, file: &H5File, array: &Array) -> Result<Option<String>> {
         if !is_own_type(&array.dtype) {
             return Ok(None);
@@ -29,7 +30,7 @@ impl OwnTypes {
     }
 }
 
-/// For one value of the array's own type, such as its fill.
+/// Copies an attribute that is one value of the array's user-defined type, such as its fill.
 pub fn copy_attribute(array: &Array, name: &str, target: &H5Dataset) -> Result<()> {
     let attribute = original(array)?.raw_attributes()?.into_iter().find(|own| own.name() == name);
     let (message, encoded) = attribute.with_context(|| format!("the attribute {name} cannot be read"))?.into_parts();

@@ -6,13 +6,13 @@ use anyhow::Result;
 
 use super::{
     chunks::VariableChunks,
-    file::{File, Surroundings},
+    file::{File, InputVariable},
 };
 use crate::{
     engine::domain::Spacing,
     format::{
         cf::{Catalog, Packing},
-        model::{Coordinate, Metadata, Native, Part, Reader, Survey, Variable},
+        model::{Coordinate, Metadata, Native, Reader, SliceWindow, Survey, Variable},
         storage::Blob,
     },
 };
@@ -35,21 +35,21 @@ impl Reader for NetCdf {
         self.catalog.variables()
     }
 
-    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
-        let (file, variable) = (&*self.file, &self.variables()[part.variable]);
+    fn read(&self, wanted: SliceWindow, cells: &mut [f32]) -> Result<Survey> {
+        let (file, variable) = (&*self.file, &self.variables()[wanted.variable]);
         let entry = file.entry(&variable.name);
-        let mut coding = Packing::of(file.declaration(entry)).coding.under(part.rules);
-        if self.unpacks_ahead(part.variable) {
+        let mut coding = Packing::of(file.declaration(entry)).coding.under(wanted.overrides);
+        if self.unpacks_ahead(wanted.variable) {
             file.ensure_unpackable(entry)?;
             let chunks = VariableChunks::new(file, entry, variable.stored_axes.as_deref());
-            return part.read_chunks(&chunks, &coding, cells);
+            return wanted.read_chunks(&chunks, &coding, cells);
         }
         coding.big_endian = true;
-        file.locate(entry, part.index).read(&file.blob, &coding, part.window, cells)
+        file.locate(entry, wanted.index).read(&file.blob, &coding, wanted.window, cells)
     }
 
     fn metadata(&self, variable: usize, index: &[usize]) -> Result<Metadata> {
-        let surroundings = Surroundings { file: self.file.clone(), path: self.variables()[variable].name.clone() };
+        let surroundings = InputVariable { file: self.file.clone(), path: self.variables()[variable].name.clone() };
         Ok(Metadata { native: Native::new(Arc::new(surroundings)), ..self.catalog.metadata(variable, index)? })
     }
 

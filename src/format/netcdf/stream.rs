@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// How a field is cut: each chunk is a band of one slice.
-struct Cutting {
+struct FieldChunks {
     variable: usize,
     /// With the rows and the columns last.
     layout: FileArray,
@@ -34,18 +34,18 @@ struct Cutting {
 }
 
 /// All that is known before the file is made.
-pub struct Blueprint {
+pub struct ChunkPlan {
     outline: Outline,
     storage: Vec<Stored>,
     /// By the numbers of the fields.
-    cuttings: BTreeMap<usize, Cutting>,
+    field_chunks: BTreeMap<usize, FieldChunks>,
     room: u64,
 }
 
 /// A field, a slice and a band.
-type Key = (usize, usize, usize);
+type ChunkKey = (usize, usize, usize);
 
-struct Gathering {
+struct PartialChunk {
     bytes: Vec<u8>,
     has_row: Vec<bool>,
 }
@@ -56,18 +56,18 @@ enum Message {
 }
 
 struct Chunked {
-    cuttings: BTreeMap<usize, Cutting>,
-    gathering: HashMap<Key, Gathering>,
-    /// Rows that come again, when the work starts over, are as good as they were the first time.
-    sent: HashSet<Key>,
+    field_chunks: BTreeMap<usize, FieldChunks>,
+    gathering: HashMap<ChunkKey, PartialChunk>,
+    /// Chunks that are written already. If the work starts over, their rows come again and are ignored.
+    sent: HashSet<ChunkKey>,
     writer: Option<(SyncSender<Message>, JoinHandle<Result<()>>)>,
 }
 
-impl Blueprint {
+impl ChunkPlan {
     pub fn new(outline: Outline, fields: &[Description]) -> Self {
         let storage: Vec<Stored> =
             outline.variables.iter().map(|array| hdf5_chunks::storage(&outline, array, fields)).collect();
-        let mut cuttings = BTreeMap::new();
+        let mut field_chunks = BTreeMap::new();
         for (variable, array) in outline.variables.iter().enumerate() {
             let (Content::Field(field), Some(chunk)) = (&array.content, &storage[variable].chunk) else { continue };
             let (shape, size) = (outline.shape(array), array.dtype.size().unwrap_or(1));
@@ -75,28 +75,34 @@ impl Blueprint {
             let lengths =
                 (axes.len() < 2).then_some(1).into_iter().chain(axes.iter().map(|&axis| shape[axis] as usize));
             let band_rows = axes.iter().nth_back(1).map_or(1, |&rows| chunk[rows]);
-            cuttings.insert(
+            field_chunks.insert(
                 *field,
-                Cutting { variable, layout: FileArray::dense(0, lengths.collect(), size), axes, band_rows },
+                FieldChunks { variable, layout: FileArray::dense(0, lengths.collect(), size), axes, band_rows },
             );
         }
-        Self { outline, storage, cuttings, room: fields[0].storage.room }
+        Self { outline, storage, field_chunks, room: fields[0].storage.room }
     }
 
     pub fn start(self, path: &Path) -> Box<dyn Stream> {
-        let Self { outline, storage, cuttings, room } = self;
-        let largest = cuttings.values().map(|cutting| cutting.band_rows * cutting.row_bytes()).max().unwrap_or(0);
+        let Self { outline, storage, field_chunks, room } = self;
+        let largest =
+            field_chunks.values().map(|chunking| chunking.band_rows * chunking.row_bytes()).max().unwrap_or(0);
         let at_once = pieces_at_once(room, largest);
         let (sender, receiver) = sync_channel(at_once);
         let path = PathBuf::from(path);
         let writer = thread::spawn(move || {
             guarded(|| write(Hdf5::create(&path, &outline, &storage)?, &receiver, at_once, room))
         });
-        Box::new(Chunked { cuttings, gathering: HashMap::new(), sent: HashSet::new(), writer: Some((sender, writer)) })
+        Box::new(Chunked {
+            field_chunks,
+            gathering: HashMap::new(),
+            sent: HashSet::new(),
+            writer: Some((sender, writer)),
+        })
     }
 }
 
-/// Leaves the file unfinished if the messages just end.
+/// The writing thread. If the sender is dropped before `Finish`, the file stays unfinished.
 fn write(file: Hdf5, messages: &Receiver<Message>, at_once: usize, room: u64) -> Result<()> {
     while let Ok(first) = messages.recv() {
         let mut chunks = vec![];
@@ -111,7 +117,7 @@ fn write(file: Hdf5, messages: &Receiver<Message>, at_once: usize, room: u64) ->
     Ok(())
 }
 
-impl Cutting {
+impl FieldChunks {
     fn row_bytes(&self) -> usize {
         self.layout.strides[self.layout.strides.len() - 2] as usize
     }
@@ -145,8 +151,8 @@ impl Chunked {
 
 impl Stream for Chunked {
     fn write(&mut self, field: usize, slice: usize, first_row: usize, bytes: &[u8]) -> Result<()> {
-        let cutting = &self.cuttings[&field];
-        let (row_bytes, band_rows) = (cutting.row_bytes(), cutting.band_rows);
+        let chunking = &self.field_chunks[&field];
+        let (row_bytes, band_rows) = (chunking.row_bytes(), chunking.band_rows);
         let mut complete = vec![];
         for rows in pieces(first_row..first_row + bytes.len() / row_bytes, band_rows) {
             let (band, top) = (rows.start / band_rows, rows.start % band_rows);
@@ -154,9 +160,9 @@ impl Stream for Chunked {
             if self.sent.contains(&key) {
                 continue;
             }
-            let mut chunk = self.gathering.remove(&key).unwrap_or_else(|| Gathering {
+            let mut chunk = self.gathering.remove(&key).unwrap_or_else(|| PartialChunk {
                 bytes: vec![0; band_rows * row_bytes],
-                has_row: vec![false; band_rows.min(cutting.rows() - band * band_rows)],
+                has_row: vec![false; band_rows.min(chunking.rows() - band * band_rows)],
             });
             let len = rows.len() * row_bytes;
             chunk.bytes[top * row_bytes..][..len]
@@ -167,8 +173,8 @@ impl Stream for Chunked {
             } else {
                 self.sent.insert(key);
                 complete.push(Message::Chunk(
-                    cutting.variable,
-                    Chunk { place: cutting.place(slice, band), bytes: chunk.bytes },
+                    chunking.variable,
+                    Chunk { place: chunking.place(slice, band), bytes: chunk.bytes },
                 ));
             }
         }

@@ -37,7 +37,7 @@ pub fn is_own_type(dtype: &NcType) -> bool {
     }
 }
 
-/// Lists of varying length cannot be.
+/// Every type can be copied but lists of varying length.
 pub fn can_be_copied(dtype: &NcType) -> bool {
     sample(dtype).is_some() || matches!(dtype, NcType::Char | NcType::String) || is_own_type(dtype)
 }

@@ -8,9 +8,9 @@ use netcdf_reader::{NcAttrValue, NcAttribute, NcType};
 use super::{
     attributes::{of_numbers, of_text},
     classic, copy, describe,
-    file::{Surroundings, default_fill, sample},
+    file::{InputVariable, default_fill, sample},
     outline::{Array, Content},
-    stream::Blueprint,
+    stream::ChunkPlan,
 };
 use crate::format::{
     cf::Packing,
@@ -23,7 +23,7 @@ const OF_VALID_RANGE: [&str; 3] = ["valid_range", "valid_min", "valid_max"];
 
 /// NetCDF-4 stays NetCDF-4. Anything else becomes classic, unless it is compressed or of a type that is new to it.
 pub fn draft(fields: &[Description]) -> Result<Draft> {
-    let inputs: Option<Vec<Arc<Surroundings>>> = fields.iter().map(|field| field.metadata.native.get()).collect();
+    let inputs: Option<Vec<Arc<InputVariable>>> = fields.iter().map(|field| field.metadata.native.get()).collect();
     let (mut notices, mut left_out) = (vec![], vec![]);
     let mut outline = match &inputs {
         Some(inputs) => copy::outline(fields, inputs, &mut notices, &mut left_out)?,
@@ -42,8 +42,8 @@ pub fn draft(fields: &[Description]) -> Result<Draft> {
         is_hdf5 |= inputs.is_none() && !classic::has_type(&array.dtype);
     }
     let draft = if is_hdf5 {
-        let blueprint = Blueprint::new(outline, fields);
-        Draft::new(Body::Streamed(encodings, Box::new(|path| blueprint.start(path))))
+        let plan = ChunkPlan::new(outline, fields);
+        Draft::new(Body::Streamed(encodings, Box::new(|path| plan.start(path))))
     } else {
         Draft::raw(classic::lay_out(outline, fields, encodings)?)
     };
@@ -78,7 +78,7 @@ fn store_anew(array: &mut Array, field: &Description) -> Result<Encoding> {
 }
 
 /// Gives `array` the type that the field has in the input, and the attributes that say how to read it.
-fn store_as_before(array: &mut Array, field: &Description, Surroundings { file, path }: &Surroundings) -> Encoding {
+fn store_as_before(array: &mut Array, field: &Description, InputVariable { file, path }: &InputVariable) -> Encoding {
     let entry = file.entry(path);
     let Packing { coding, declared_fill, .. } = Packing::of(file.declaration(entry));
     let mut encoding = field.encoding_of(0, coding.sample);

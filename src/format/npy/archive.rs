@@ -12,7 +12,7 @@ use super::read::Array;
 use crate::{
     engine::limits::format_bytes,
     format::{
-        model::{Cache, Metadata, Native, Part, Reader, Survey, Variable},
+        model::{Metadata, Native, Reader, SliceWindow, Survey, Variable, VariableCache},
         storage::{Blob, Cursor, DEFLATE_RATIO, MAX_UNPACKED, zeroed},
     },
 };
@@ -38,7 +38,7 @@ struct Npz {
     members: Vec<Member>,
     variables: Vec<Variable>,
     skipped: Vec<String>,
-    unpacked: Cache<Blob>,
+    unpacked: VariableCache<Blob>,
 }
 
 pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
@@ -64,7 +64,14 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
     }
     let variables = members.iter().map(|member| member.array.variable.clone()).collect();
     let all = Arc::new(Members { blob, names });
-    Ok(Box::new(Npz { all, archive: Mutex::new(archive), members, variables, skipped, unpacked: Cache::default() }))
+    Ok(Box::new(Npz {
+        all,
+        archive: Mutex::new(archive),
+        members,
+        variables,
+        skipped,
+        unpacked: VariableCache::default(),
+    }))
 }
 
 fn member(archive: &mut Archive, blob: &Blob, number: usize, name: &str) -> Result<Member> {
@@ -98,11 +105,11 @@ impl Reader for Npz {
         &self.variables
     }
 
-    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
-        let member = &self.members[part.variable];
+    fn read(&self, wanted: SliceWindow, cells: &mut [f32]) -> Result<Survey> {
+        let member = &self.members[wanted.variable];
         match &member.stored {
-            Some(blob) => member.array.read(blob, part, cells),
-            None => member.array.read(&self.unpacked.get(part.variable, || self.unpack(member))?, part, cells),
+            Some(blob) => member.array.read(blob, wanted, cells),
+            None => member.array.read(&self.unpacked.get(wanted.variable, || self.unpack(member))?, wanted, cells),
         }
     }
 
@@ -125,7 +132,7 @@ impl Reader for Npz {
     }
 
     fn unpacks_ahead(&self, variable: usize) -> bool {
-        self.members[variable].array.mingles_slices()
+        self.members[variable].array.interleaves_slices()
     }
 
     fn notices(&self) -> Vec<String> {

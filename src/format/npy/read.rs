@@ -9,7 +9,7 @@ use super::fortran::Fortran;
 use crate::{
     engine::field::Shape,
     format::{
-        model::{Coding, Dimension, Part, Reader, Sample, Strided, Survey, Variable},
+        model::{Coding, Dimension, Reader, Sample, SliceWindow, Strided, Survey, Variable},
         storage::{Blob, guarded},
     },
 };
@@ -62,18 +62,18 @@ impl Array {
     }
 
     /// Whether it is a stack in Fortran order.
-    pub fn mingles_slices(&self) -> bool {
+    pub fn interleaves_slices(&self) -> bool {
         self.variable.slices() > 1 && self.strides.is_sorted()
     }
 
-    pub fn read(&self, blob: &Blob, part: Part, cells: &mut [f32]) -> Result<Survey> {
-        let coding = self.coding.clone().under(part.rules);
-        if self.mingles_slices() && part.is_one_of_several() {
-            return part.read_chunks(&Fortran::new(blob, self.start, &self.strides), &coding, cells);
+    pub fn read(&self, blob: &Blob, wanted: SliceWindow, cells: &mut [f32]) -> Result<Survey> {
+        let coding = self.coding.clone().under(wanted.overrides);
+        if self.interleaves_slices() && wanted.is_one_of_several() {
+            return wanted.read_chunks(&Fortran::new(blob, self.start, &self.strides), &coding, cells);
         }
         let (leading, &[per_row, per_col]) = self.strides.split_last_chunk().expect("two or more");
-        let start = self.start + leading.iter().zip(part.index).map(|(stride, &i)| stride * i as u64).sum::<u64>();
-        Strided { start, per_row, per_col }.read(blob, &coding, part.window, cells)
+        let start = self.start + leading.iter().zip(wanted.index).map(|(stride, &i)| stride * i as u64).sum::<u64>();
+        Strided { start, per_row, per_col }.read(blob, &coding, wanted.window, cells)
     }
 }
 
@@ -126,8 +126,8 @@ impl Reader for Npy {
         std::slice::from_ref(&self.1.variable)
     }
 
-    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
-        self.1.read(&self.0, part, cells)
+    fn read(&self, wanted: SliceWindow, cells: &mut [f32]) -> Result<Survey> {
+        self.1.read(&self.0, wanted, cells)
     }
 
     fn streams(&self) -> bool {
@@ -135,6 +135,6 @@ impl Reader for Npy {
     }
 
     fn unpacks_ahead(&self, _variable: usize) -> bool {
-        self.1.mingles_slices()
+        self.1.interleaves_slices()
     }
 }

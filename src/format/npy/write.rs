@@ -66,7 +66,7 @@ pub fn draft_archive(fields: &[Description]) -> Result<Draft> {
 fn encoding(description: &Description) -> Result<(Encoding, Option<String>)> {
     description.ensure_unpacked()?;
     let encoding = Encoding { big_endian: false, ..description.encoding(description.sample())? };
-    let fill = encoding.fill.filter(|_| !encoding.sample.is_float() && encoding.sample != Sample::Bool);
+    let fill = if encoding.sample.is_float() || encoding.sample == Sample::Bool { None } else { encoding.fill };
     let notice = fill.map(|fill| format!("NumPy's integers cannot be missing, so missing cells are stored as {fill}"));
     Ok((encoding.with_fill(fill), notice))
 }

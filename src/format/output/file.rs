@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{
     plan::{OutputField, OutputOptions, OutputPlan},
-    rows::{Finish, RowWriter},
+    rows::{Conversion, RowWriter},
 };
 use crate::format::{
     selection::Selection,
@@ -31,7 +31,7 @@ impl Output {
     /// `-` is standard output.
     pub fn create(path: &Path, fields: &[OutputField], options: &OutputOptions) -> Result<Self> {
         let plan = OutputPlan::new(path, fields, options)?;
-        let finishes = Finish::of_each(fields, &plan);
+        let finishes = Conversion::of_each(fields, &plan);
         let OutputPlan { descriptions, draft, replaces_input, .. } = plan;
         let mut file = match path {
             _ if path == "-" => AtomicFile::for_stdout(),

@@ -100,7 +100,7 @@ impl OutputPlan {
         Ok(plan)
     }
 
-    /// What the output lacks of the input is refused where it was to be kept, and is named otherwise.
+    /// Gives a notice of what the output leaves out, or refuses if it replaces the input or was to keep the rest.
     fn account_for_rest(&mut self, selection: &Selection) -> Result<()> {
         let Self { descriptions, draft, replaces_input, .. } = self;
         let dataset = selection.dataset();
@@ -145,7 +145,7 @@ impl OutputPlan {
     }
 }
 
-/// Also whether they all lie at one place. Only the bands and pages of a raster can differ.
+/// The facts of each slice, and whether all lie at one place. Only the bands and pages of a raster can differ.
 fn slice_facts(selection: &Selection, first: &Metadata) -> Result<(Vec<SliceFacts>, bool)> {
     let count = if selection.dataset().format.has_sidecars() { selection.slices() } else { 1 };
     let (mut facts, mut is_one_place) = (vec![], true);

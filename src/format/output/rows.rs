@@ -27,8 +27,8 @@ enum Route {
 
 /// What is still to be done to a field's values before they are stored.
 #[derive(Clone, Copy)]
-pub(super) struct Finish {
-    /// Of the smoothed field.
+pub(super) struct Conversion {
+    /// The smoothed field's columns, without a repeated meridian.
     cols: usize,
     gain: f64,
     is_finer_than_f32: bool,
@@ -36,7 +36,7 @@ pub(super) struct Finish {
     repeats_first_column: bool,
 }
 
-impl Finish {
+impl Conversion {
     pub(super) fn of_each(fields: &[OutputField], plan: &OutputPlan) -> Vec<Self> {
         let finish = |i: usize| Self {
             cols: fields[i].selection.shape().cols,
@@ -51,7 +51,7 @@ impl Finish {
 /// Takes whole rows of any slice of any field, in any order.
 pub struct RowWriter {
     route: Route,
-    finishes: Vec<Finish>,
+    finishes: Vec<Conversion>,
     path: PathBuf,
 }
 
@@ -60,7 +60,7 @@ impl RowWriter {
     pub(super) fn start(
         body: Body,
         descriptions: &[Description],
-        finishes: Vec<Finish>,
+        finishes: Vec<Conversion>,
         file: &mut AtomicFile,
         path: &Path,
     ) -> Result<Self> {
@@ -82,10 +82,10 @@ impl RowWriter {
         Ok(Self { route, finishes, path: file.path().into() })
     }
 
-    /// Those of the unfinished file at `shared`, which another process created from the same arguments.
+    /// A writer into the unfinished file at `shared`, which another process created from the same arguments.
     pub fn join(shared: &Path, path: &Path, fields: &[OutputField], options: &OutputOptions) -> Result<Self> {
         let plan = OutputPlan::new(path, fields, options)?;
-        let finishes = Finish::of_each(fields, &plan);
+        let finishes = Conversion::of_each(fields, &plan);
         let Body::Raw(raw) = plan.draft.body else { bail!("{}: its cells have no fixed places", cannot_write(path)) };
         let file = File::options().write(true).open(shared);
         let file = file.with_context(|| format!("{}: its folder must be shared by every rank", cannot_write(path)))?;
@@ -109,9 +109,9 @@ impl RowWriter {
         self.finishes[field].is_finer_than_f32
     }
 
-    /// `values` are the result's less `offset`.
+    /// `offset` is added to `values` before they are stored.
     pub fn write(&mut self, field: usize, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
-        let Finish { cols, gain, repeats_first_column, .. } = self.finishes[field];
+        let Conversion { cols, gain, repeats_first_column, .. } = self.finishes[field];
         let piece_rows = PIECE.div_ceil(cols);
         for (i, piece) in values.chunks(piece_rows * cols).enumerate() {
             let rows = first_row + i * piece_rows..first_row + i * piece_rows + piece.len() / cols;

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     engine::field::Shape,
     format::{
-        model::{Cache, Coding, Dimension, Metadata, Native, Part, Reader, Sample, Survey, Variable},
+        model::{Coding, Dimension, Metadata, Native, Reader, Sample, SliceWindow, Survey, Variable, VariableCache},
         storage::{Blob, DEFLATE_RATIO, zeroed},
     },
 };
@@ -24,14 +24,14 @@ struct Picture {
     variable: [Variable; 1],
     has_alpha: bool,
     orientation: Option<u16>,
-    pixels: Cache<Arc<Pixels>>,
+    pixels: VariableCache<Arc<Pixels>>,
 }
 
 impl Picture {
     fn new(blob: Blob, decode: fn(&Blob) -> Result<Pixels>, shape: Shape, sample: Sample, is_colour: bool) -> Self {
         let dimensions = Vec::from_iter(is_colour.then(|| Dimension::new("channel", 3)));
         let variable = [Variable { dimensions, is_colour, ..Variable::new("image", shape, sample) }];
-        Self { blob, decode, variable, has_alpha: false, orientation: None, pixels: Cache::default() }
+        Self { blob, decode, variable, has_alpha: false, orientation: None, pixels: VariableCache::default() }
     }
 
     fn pixels(&self) -> Result<Arc<Pixels>> {
@@ -44,11 +44,11 @@ impl Reader for Picture {
         &self.variable
     }
 
-    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
+    fn read(&self, wanted: SliceWindow, cells: &mut [f32]) -> Result<Survey> {
         let pixels = self.pixels()?;
-        let coding = Coding::new(pixels.sample, true).under(part.rules);
-        let survey = pixels.read(part.index.first().copied().unwrap_or(0), &coding, part.window, cells)?;
-        let alpha = pixels.alpha(part.window)?.unwrap_or_default();
+        let coding = Coding::new(pixels.sample, true).under(wanted.overrides);
+        let survey = pixels.read(wanted.index.first().copied().unwrap_or(0), &coding, wanted.window, cells)?;
+        let alpha = pixels.alpha(wanted.window)?.unwrap_or_default();
         cells.iter_mut().zip(alpha).filter(|(_, alpha)| *alpha == 0.0).for_each(|(cell, _)| *cell = f32::NAN);
         Ok(survey)
     }

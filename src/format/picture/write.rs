@@ -61,11 +61,11 @@ pub fn draft(description: &Description) -> Result<Draft> {
     })));
     // The slices, and the pixels with their opacity, both plain and packed.
     draft.buffered_bytes = description.shape().bytes().saturating_mul(2 * description.slices() as u64);
-    match description.map().as_ref().and_then(Grid::affine).filter(|_| metadata.is_placed_by_sidecar) {
-        Some(affine) => {
+    match description.map().as_ref().and_then(Grid::affine) {
+        Some(affine) if metadata.is_placed_by_sidecar => {
             draft.aux_xml = Some(sidecar::place_as_xml(Some(affine), metadata.crs.as_ref().and_then(Crs::wkt)))
         }
-        None => draft.notices.extend(description.lost_coordinates()),
+        _ => draft.notices.extend(description.lost_coordinates()),
     }
     Ok(draft)
 }

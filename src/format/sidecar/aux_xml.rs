@@ -16,11 +16,11 @@ pub struct AuxXml {
     pub affine: Option<Affine>,
     pub has_control_points: bool,
     /// By their numbers from 0.
-    pub bands: HashMap<usize, Band>,
+    pub bands: HashMap<usize, BandMetadata>,
 }
 
 #[derive(Clone, Default)]
-pub struct Band {
+pub struct BandMetadata {
     pub nodata: Option<f64>,
     pub scale: Option<f64>,
     pub offset: Option<f64>,
@@ -47,7 +47,7 @@ impl AuxXml {
             let [nodata, scale, offset] =
                 ["NoDataValue", "Scale", "Offset"].map(|tag| text(band, tag).map(number).transpose());
             let [units, label] = ["UnitType", "Description"].map(|tag| text(band, tag).map(String::from));
-            bands.insert(place, Band { nodata: nodata?, scale: scale?, offset: offset?, units, label });
+            bands.insert(place, BandMetadata { nodata: nodata?, scale: scale?, offset: offset?, units, label });
         }
         // ArcGIS keeps the system in notes of its own.
         let from_arcgis =

@@ -5,19 +5,19 @@ use std::{ops::Range, path::Path};
 use anyhow::{Result, ensure};
 
 use super::{
-    aux_xml::{AuxXml, Band},
+    aux_xml::{AuxXml, BandMetadata},
     files,
 };
 use crate::{
     engine::domain::{Affine, Grid, Spacing},
     format::{
         crs::Crs,
-        model::{Coordinate, Metadata, Part, Reader, Rules, Survey, Variable, hide},
+        model::{Coordinate, Metadata, Overrides, Reader, SliceWindow, Survey, Variable, hide},
     },
 };
 
 /// Sidecars describe the first variable, which is all that GDAL sees of a file.
-struct Amended {
+struct WithSidecars {
     raster: Box<dyn Reader>,
     variables: Vec<Variable>,
     aux: AuxXml,
@@ -57,14 +57,14 @@ pub fn amend(raster: Box<dyn Reader>, path: &Path, mask: Option<Box<dyn Reader>>
         );
     }
     first.is_packed |= aux.bands.values().any(|band| band.scale.is_some() || band.offset.is_some());
-    if let (1, Some(Band { units: Some(units), .. })) = (first.bands(), aux.bands.get(&0)) {
+    if let (1, Some(BandMetadata { units: Some(units), .. })) = (first.bands(), aux.bands.get(&0)) {
         first.units = Some(units.clone());
     }
-    Ok(Box::new(Amended { raster, variables, aux, world, mask, notices }))
+    Ok(Box::new(WithSidecars { raster, variables, aux, world, mask, notices }))
 }
 
-impl Amended {
-    fn band(&self, index: &[usize]) -> Band {
+impl WithSidecars {
+    fn band(&self, index: &[usize]) -> BandMetadata {
         let variable = &self.variables[0];
         self.aux.bands.get(&(variable.slice_number(index) % variable.bands())).cloned().unwrap_or_default()
     }
@@ -79,24 +79,27 @@ impl Amended {
     }
 }
 
-impl Reader for Amended {
+impl Reader for WithSidecars {
     fn variables(&self) -> &[Variable] {
         &self.variables
     }
 
-    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
-        if part.variable != 0 {
-            return self.raster.read(part, cells);
+    fn read(&self, wanted: SliceWindow, cells: &mut [f32]) -> Result<Survey> {
+        if wanted.variable != 0 {
+            return self.raster.read(wanted, cells);
         }
-        let Band { nodata, scale, offset, .. } = self.band(part.index);
-        let rules = Rules { sidecar_nodata: nodata, scale, offset, ..part.rules };
-        let survey = self.raster.read(Part { rules, ..part }, cells)?;
+        let BandMetadata { nodata, scale, offset, .. } = self.band(wanted.index);
+        let overrides = Overrides { sidecar_nodata: nodata, scale, offset, ..wanted.overrides };
+        let survey = self.raster.read(SliceWindow { overrides, ..wanted }, cells)?;
         if let Some(mask) = &self.mask
-            && let Some(index) = self.mask_index(&mask.variables()[0], part.index)
+            && let Some(index) = self.mask_index(&mask.variables()[0], wanted.index)
         {
-            hide(part.window, cells, |window, values| {
-                mask.read(Part { variable: 0, index: &index, window, rules: Rules::default(), scope: None }, values)
-                    .map(drop)
+            hide(wanted.window, cells, |window, values| {
+                mask.read(
+                    SliceWindow { variable: 0, index: &index, window, overrides: Overrides::default(), ahead: None },
+                    values,
+                )
+                .map(drop)
             })?;
         }
         Ok(survey)
@@ -116,9 +119,11 @@ impl Reader for Amended {
         metadata.is_masked |= self.mask.is_some();
 
         let own = metadata.geo.grid.as_ref().and_then(Grid::affine);
-        let world = self.world.as_ref().filter(|_| own.is_none());
+        let world = if own.is_none() { self.world.as_ref() } else { None };
         let affine = self.aux.affine.or(world.map(|(affine, _)| *affine));
-        if let Some(place) = affine.or(own).filter(|_| affine.is_some() || self.aux.crs.is_some()) {
+        if (affine.is_some() || self.aux.crs.is_some())
+            && let Some(place) = affine.or(own)
+        {
             let crs = self.aux.crs.clone().or(metadata.crs.take()).or(world.and_then(|(_, crs)| crs.clone()));
             metadata.place(self.variables[0].shape, place, crs);
             metadata.is_placed_by_sidecar = true;

@@ -31,7 +31,9 @@ impl Sidecars {
     /// Commits `output` over any file of its name, and returns notices.
     pub fn replace(mut self, output: AtomicFile) -> Result<Vec<String>> {
         let path = output.path().to_owned();
-        if let Some(old) = files::with_added(&path, AUX_XML).filter(|_| self.keeps_place) {
+        if self.keeps_place
+            && let Some(old) = files::with_added(&path, AUX_XML)
+        {
             self.aux_xml = aux_xml::without_statistics(&files::read_text(&old)?).or(self.aux_xml);
         }
         let is_rewritten = |extension: &str| extension == AUX_XML && self.aux_xml.is_some();
@@ -39,12 +41,14 @@ impl Sidecars {
         let stale: Vec<PathBuf> = derived.filter_map(|extension| files::with_added(&path, extension)).collect();
         let mut notices = Vec::from_iter(self.misplacing(&path));
 
-        notices.extend(files::erdas_notes_beside(&path).filter(|_| path.exists()).map(|notes| {
-            format!(
+        if path.exists()
+            && let Some(notes) = files::erdas_notes_beside(&path)
+        {
+            notices.push(format!(
                 "{} may hold overviews of the file that was replaced; remove it, unless it serves another raster",
                 notes.display()
-            )
-        }));
+            ));
+        }
 
         // All are staged first, so that a failure leaves the old files as they were.
         let own = self.stage(&path, |_| true)?;
@@ -72,7 +76,9 @@ impl Sidecars {
         for (sidecar, text) in
             [(path.with_extension("prj"), &self.prj), (path.with_added_extension(AUX_XML), &self.aux_xml)]
         {
-            if let Some(text) = text.as_ref().filter(|_| is_wanted(&sidecar)) {
+            if let Some(text) = text
+                && is_wanted(&sidecar)
+            {
                 let mut file = AtomicFile::create(&sidecar)?;
                 file.write_all(text.as_bytes())?;
                 staged.push(file);
@@ -81,7 +87,7 @@ impl Sidecars {
         Ok(staged)
     }
 
-    /// A .prj or a world file may serve another raster with the same stem, so it stays.
+    /// A notice of a .prj or a world file that would misplace the output. It is not removed, as another raster may use it.
     fn misplacing(&self, path: &Path) -> Option<String> {
         let sidecar = match self.extension.as_str() {
             _ if self.keeps_place => None,

@@ -23,7 +23,7 @@ impl FileArray {
         Self { start, strides: (0..lengths.len()).map(stride).collect(), lengths, size }
     }
 
-    /// Of its values alone. It stops far enough from the largest number that offsets can be added.
+    /// The bytes of its values, without gaps. It saturates well below `u64::MAX`, so that adding an offset cannot overflow.
     pub fn bytes(&self) -> u64 {
         self.lengths.iter().fold(self.size as u64, |bytes, &len| bytes.saturating_mul(len as u64)).min(1 << 56)
     }

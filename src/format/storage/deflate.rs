@@ -11,7 +11,7 @@ use flate2::{Compress, Compression, FlushCompress};
 pub const DEFLATE_LEVEL: u32 = 2;
 /// The bytes that are judged together. A stored block holds no more.
 const SEGMENT: usize = 65535;
-/// The bytes between its runs by which a segment is judged.
+/// The bytes of a segment, outside its runs, that are compressed as a trial.
 const SAMPLE: usize = 1024;
 /// A shorter run costs more in block headers than it saves.
 const SHORTEST_RUN: usize = 16;
@@ -143,7 +143,7 @@ impl Bits<'_> {
 
 /// How many pieces of `bytes` to have in hand at a time: enough for every core, as far as `room` allows.
 pub fn pieces_at_once(room: u64, bytes: usize) -> usize {
-    /// A piece waits, is rearranged and is packed.
+    /// A piece is in memory as it came, rearranged, and packed.
     const COPIES: u64 = 4;
     ((room / COPIES / bytes.max(1) as u64) as usize).clamp(1, 4 * rayon::current_num_threads())
 }

@@ -1,4 +1,4 @@
-//! Sorting the bytes of numbers by their rank, which lets deflate see that the high ones hardly change.
+//! HDF5's shuffle: the first bytes of all numbers, then the second, and so on, which compresses better.
 
 /// `bytes` are numbers of `size` bytes each.
 pub fn shuffle(bytes: &[u8], size: usize) -> Vec<u8> {
@@ -18,7 +18,7 @@ pub fn shuffle(bytes: &[u8], size: usize) -> Vec<u8> {
     })
 }
 
-/// Puts them back. HDF5's own decoder does this a byte at a time, and takes as long as inflating.
+/// The reverse of [`shuffle`]. HDF5's own decoder does this a byte at a time, and takes as long as inflating.
 pub fn unshuffle(planes: &[u8], size: usize) -> Vec<u8> {
     #[inline(always)]
     fn sized<const N: usize>(planes: &[u8]) -> Vec<u8> {

@@ -14,7 +14,7 @@ const INDEX_NAMES: [&str; 15] =
 
 /// What is not data among rows of numbers.
 #[derive(Clone, Copy, Default)]
-pub struct Labels {
+pub struct LabelLines {
     pub first_row: bool,
     pub first_column: bool,
 }
@@ -27,18 +27,18 @@ pub fn find(
     mark: Mark,
     options: &TableOptions,
     notices: &mut Vec<String>,
-) -> Result<Labels> {
+) -> Result<LabelLines> {
     if options.header.is_none() && options.index.is_none() {
         return guess(header, rows, separator, mark, notices);
     }
     let guessed = guess(header, rows, separator, mark, &mut vec![]).ok();
-    // A first cell without a number is the corner of both or of neither, so one answer settles the other.
+    // A corner cell without a number means both a header and an index, or neither, so one option settles the other.
     let guessed = guessed.filter(|guessed| !(guessed.first_row && guessed.first_column));
     let first_row = options.header.or(guessed.map(|guessed| guessed.first_row)).or(options.index) == Some(true);
     let first_column = options.index.or(guessed.map(|guessed| guessed.first_column)).or(options.header) == Some(true);
     let first_row = first_row && header.is_none();
     ensure!(!first_row || rows.len() > 1, "it has no numbers below its header");
-    Ok(Labels { first_row, first_column })
+    Ok(LabelLines { first_row, first_column })
 }
 
 fn guess(
@@ -47,7 +47,7 @@ fn guess(
     separator: Separator,
     mark: Mark,
     notices: &mut Vec<String>,
-) -> Result<Labels> {
+) -> Result<LabelLines> {
     let cells = |line: &Line| -> Vec<String> { separator.split(line.text).map(String::from).collect() };
     let numbers = |cells: &[String]| -> Vec<f64> {
         let named = cells.iter().rposition(|text| !text.is_empty()).map_or(0, |last| last + 1);
@@ -70,12 +70,12 @@ fn guess(
                     .into(),
             );
         }
-        return Ok(Labels { first_row: false, first_column });
+        return Ok(LabelLines { first_row: false, first_column });
     }
 
     let (line, below) = (rows[0].number, &rows[1..]);
-    let Some(second) = below.first().map(cells) else { return Ok(Labels::default()) };
-    let both = Labels { first_row: true, first_column: true };
+    let Some(second) = below.first().map(cells) else { return Ok(LabelLines::default()) };
+    let both = LabelLines { first_row: true, first_column: true };
     let (across, down) = (numbers(&top[1..]), first_cells(below));
     let labelled_rows = cell::kind(&second[0]) == Kind::Text;
     if top.len() + 1 == second.len() && counts(&numbers(&top)) && (labelled_rows || counts(&down)) {
@@ -103,11 +103,11 @@ fn guess(
         // A field whose first row is such a long, exact ramp goes on as a ramp.
         let is_over_other_data = top.len() >= 6 && !is_monotonic(&numbers(&second)) && !is_even(&numbers(&second));
         if top.iter().all(|text| is_whole(text)) && (is_over_floats || is_over_other_data) {
-            return Ok(Labels { first_row: true, first_column: false });
+            return Ok(LabelLines { first_row: true, first_column: false });
         }
         notices.push(format!("line {line} counts the columns, but is read as data; --header yes leaves it out"));
     }
-    Ok(Labels::default())
+    Ok(LabelLines::default())
 }
 
 /// Cuts off a last column that is text in every row, or that has an empty heading and counts the rows.

@@ -115,7 +115,7 @@ fn ensure_undamaged(line: &Line, separator: Separator) -> Result<()> {
 
 /// How many cells of each kind a line has.
 #[derive(Default)]
-struct Census {
+struct CellCounts {
     cells: usize,
     empty: usize,
     numbers: usize,
@@ -129,15 +129,15 @@ struct Table {
 }
 
 impl Table {
-    fn census(&self, line: &Line) -> Census {
-        self.separator.split(line.text).fold(Census::default(), |census, text| {
+    fn count_cells(&self, line: &Line) -> CellCounts {
+        self.separator.split(line.text).fold(CellCounts::default(), |counts, text| {
             let kind = cell::kind(text);
-            Census {
-                cells: census.cells + 1,
-                empty: census.empty + usize::from(text.is_empty()),
-                numbers: census.numbers + usize::from(kind == Kind::Number),
-                texts: census.texts + usize::from(kind == Kind::Text),
-                starts_with_text: census.starts_with_text || census.cells == 0 && kind == Kind::Text,
+            CellCounts {
+                cells: counts.cells + 1,
+                empty: counts.empty + usize::from(text.is_empty()),
+                numbers: counts.numbers + usize::from(kind == Kind::Number),
+                texts: counts.texts + usize::from(kind == Kind::Text),
+                starts_with_text: counts.starts_with_text || counts.cells == 0 && kind == Kind::Text,
             }
         })
     }
@@ -158,11 +158,12 @@ impl Table {
     /// A row that is mostly numbers is never prose: a slip in it must be reported, not skipped.
     fn find_rows<'a>(&mut self, lines: &'a [Line<'a>]) -> Result<(Option<Line<'a>>, &'a [Line<'a>])> {
         let sample = lines.iter().step_by(lines.len().div_ceil(16).max(1)).chain(lines.last());
-        let typical =
-            sample.map(|line| self.census(line)).filter(|census| census.texts <= usize::from(census.starts_with_text));
-        let typical = typical.max_by_key(|census| census.numbers).unwrap_or_default();
+        let typical = sample
+            .map(|line| self.count_cells(line))
+            .filter(|counts| counts.texts <= usize::from(counts.starts_with_text));
+        let typical = typical.max_by_key(|counts| counts.numbers).unwrap_or_default();
         let is_row = |line: &Line| {
-            let Census { cells, empty, numbers, texts, starts_with_text } = self.census(line);
+            let CellCounts { cells, empty, numbers, texts, starts_with_text } = self.count_cells(line);
             let is_full = cells.abs_diff(typical.cells) <= usize::from(numbers > 1);
             match texts {
                 0 => empty < cells,
@@ -198,12 +199,14 @@ impl Table {
         // Rows of nothing but separators are missing cells where the table writes those so, and padding otherwise.
         let has_gaps = |rows: &[Line]| {
             // A separator at the end of every line is no gap.
-            let usual = rows.first().map_or(0, |line| self.census(line).empty.min(1));
-            rows.iter().map(|line| self.census(line)).any(|census| census.empty != usual && census.empty < census.cells)
+            let usual = rows.first().map_or(0, |line| self.count_cells(line).empty.min(1));
+            rows.iter()
+                .map(|line| self.count_cells(line))
+                .any(|counts| counts.empty != usual && counts.empty < counts.cells)
         };
-        let is_empty_row = |line: &&Line| self.is_blank(line) && self.census(line).cells == typical.cells;
+        let is_empty_row = |line: &&Line| self.is_blank(line) && self.count_cells(line).cells == typical.cells;
         let before = lines[..first].iter().rev().take_while(is_empty_row).count();
-        let follows_title = first > before && self.census(&lines[first - before - 1]).texts + 1 < typical.cells;
+        let follows_title = first > before && self.count_cells(&lines[first - before - 1]).texts + 1 < typical.cells;
         let before = if follows_title { 0 } else { before };
         let after = lines[end..].iter().take_while(is_empty_row).count();
         if before + after > 0 && has_gaps(&lines[first..end]) {
@@ -224,8 +227,8 @@ impl Table {
             }
         }
         let names_columns = |line: &Line| {
-            let census = self.census(line);
-            census.cells > 1 && census.cells.abs_diff(typical.cells) <= 1 && 2 * census.empty <= census.cells
+            let counts = self.count_cells(line);
+            counts.cells > 1 && counts.cells.abs_diff(typical.cells) <= 1 && 2 * counts.empty <= counts.cells
         };
         // Of several lines of headings, such as names and then units, one that starts empty shows an index column.
         let above = lines[..names_end].iter().rev().skip_while(|line| self.is_blank(line));

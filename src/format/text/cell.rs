@@ -37,7 +37,9 @@ impl fmt::Display for Mark {
 
 /// The value of `cell`, with NaN for missing; `None` if it is not a number.
 pub fn parse(cell: &str, mark: Mark) -> Option<f64> {
-    if let Some(value) = parse_plain(cell).filter(|_| mark == Mark::Point || !cell.contains('.')) {
+    if (mark == Mark::Point || !cell.contains('.'))
+        && let Some(value) = parse_plain(cell)
+    {
         return Some(value);
     }
     let lower = cell.to_lowercase();

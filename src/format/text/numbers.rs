@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::{
     engine::field::{Shape, rows_per_task},
-    format::model::{Coding, Metadata, Part, Reader, Sample, Survey, Variable},
+    format::model::{Coding, Metadata, Reader, Sample, SliceWindow, Survey, Variable},
 };
 
 pub struct Numbers {
@@ -27,8 +27,8 @@ impl Reader for Numbers {
         &self.variable
     }
 
-    fn read(&self, Part { window, rules, .. }: Part, cells: &mut [f32]) -> Result<Survey> {
-        let (coding, cols) = (Coding::native(Sample::F64).under(rules), self.variable[0].shape.cols);
+    fn read(&self, SliceWindow { window, overrides, .. }: SliceWindow, cells: &mut [f32]) -> Result<Survey> {
+        let (coding, cols) = (Coding::native(Sample::F64).under(overrides), self.variable[0].shape.cols);
         let lines = cells.par_chunks_mut(window.cols).with_min_len(rows_per_task(window.cols)).zip(window.row_range());
         lines
             .map(|(line, row)| coding.convert(self.values[row * cols + window.col..].iter().copied(), line))

@@ -18,7 +18,7 @@ use crate::{
     },
 };
 
-/// A chunk of more bytes than this is paused between reads, with this many bytes of its last rows,
+/// A chunk larger than this keeps its decoder between reads, and this many bytes of its last rows,
 /// so that overlapping bands do not each unpack it from the top.
 const LARGE: usize = 16 << 20;
 
@@ -26,7 +26,7 @@ const DAMAGED: &str = "the data is truncated or damaged";
 
 /// One band of a page, and how its samples become cells.
 #[derive(Clone, Copy)]
-struct Band<'a> {
+struct BandReader<'a> {
     page: &'a Page,
     blob: &'a Blob,
     coding: &'a Coding,
@@ -63,7 +63,7 @@ impl Page {
                 Strided { start, per_row: self.row_bytes() as u64, per_col: (self.interleaved() * size) as u64 };
             return layout.read(blob, coding, window, cells);
         }
-        let band = Band { page: self, blob, coding, first_chunk, sample, absent };
+        let band = BandReader { page: self, blob, coding, first_chunk, sample, absent };
         let mut rest = cells;
         let stripes: Vec<_> = pieces(window.row_range(), self.chunk.rows)
             .map(|rows| (rest.split_off_mut(..rows.len() * window.cols).unwrap_or_default(), rows))
@@ -123,7 +123,7 @@ impl Chunks for Interleaved<'_> {
     }
 }
 
-impl Band<'_> {
+impl BandReader<'_> {
     /// Reads `part`, which lies in one chunk, into lines of `cells` that start `pitch` apart.
     fn read_chunk(self, part: Window, cells: &mut [f32], pitch: usize) -> Result<Survey> {
         let Self { page, coding, .. } = self;
@@ -152,11 +152,11 @@ impl Band<'_> {
 
 impl Page {
     /// Whether its bands can be read as [`Interleaved`].
-    pub fn mingles_bands(&self) -> bool {
+    pub fn interleaves_bands(&self) -> bool {
         self.bands() > 1 && !self.planar && self.is_byte_aligned() && self.has_every_chunk
     }
 
-    /// Takes back a stream that has been read up to the page's row `end`.
+    /// Keeps, for the next read, a decoder that has got up to the page's row `end`.
     fn pause(&self, mut rows: Unpacker, end: usize) -> Result<()> {
         let is_finished = rows.rows_done() == self.chunk.rows || end == self.shape.rows;
         if is_finished && matches!(self.codec, Codec::Deflate) {
@@ -166,7 +166,7 @@ impl Page {
         Ok(())
     }
 
-    /// A stream from which row `top` of a chunk can be had.
+    /// A decoder that has not yet passed row `top` of a chunk.
     fn start(&self, blob: &Blob, chunk: usize, top: usize) -> Result<Unpacker> {
         let is_packed = !matches!(self.codec, Codec::None);
         let is_large = is_packed && self.row_bytes().saturating_mul(self.chunk.rows) > LARGE;

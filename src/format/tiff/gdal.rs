@@ -49,7 +49,7 @@ pub fn parse(xml: &str) -> Result<Vec<Item>> {
 /// GDAL escapes a value, and then escapes it again as XML. Other writers escape it once.
 fn unescape(value: &str) -> String {
     let wrapped = format!("<a>{value}</a>");
-    let document = Document::parse(&wrapped).ok().filter(|_| !value.contains('<'));
+    let document = if value.contains('<') { None } else { Document::parse(&wrapped).ok() };
     document.as_ref().and_then(|document| document.root_element().text()).unwrap_or(value).into()
 }
 

@@ -32,7 +32,7 @@ pub struct Image {
     pub is_tiled: bool,
     /// `None` where it is not compressed.
     pub predictor: Option<u16>,
-    /// What its tags say of the meaning of the pixels, and so its overviews' do too.
+    /// The tags that say what the pixels mean, which its overviews repeat.
     pub meaning: Entries,
     /// Its other tags.
     pub notes: Entries,
@@ -43,7 +43,7 @@ impl Image {
         self.encodings[0].sample.bytes()
     }
 
-    /// The bands and the cells of each, in the order of the directory.
+    /// The bands and the cells of each strip or tile, in the order of the directory.
     pub fn blocks(&self) -> Vec<(Range<usize>, Window)> {
         let bands = self.encodings.len();
         let mut blocks = vec![];
@@ -56,7 +56,7 @@ impl Image {
         blocks
     }
 
-    /// Unpacked. A tile is padded to its full size, and the last strip is not.
+    /// A block's size before compression. A tile is padded to its full size, and the last strip is not.
     pub fn bytes_of(&self, (bands, window): &(Range<usize>, Window)) -> usize {
         let shape = if self.is_tiled { self.block } else { window.shape() };
         shape.cells() * bands.len() * self.sample_bytes()

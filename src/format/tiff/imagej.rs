@@ -10,7 +10,7 @@ use super::{
 };
 
 const SETTINGS: Tag = Tag::Unknown(50839);
-/// Of the list of kinds that comes first, and then of each item.
+/// The tag with the byte counts: that of the list of kinds, and then that of each item.
 const LENGTHS: Tag = Tag::Unknown(50838);
 
 const MAGIC: u32 = u32::from_be_bytes(*b"IJIJ");
@@ -44,7 +44,7 @@ impl Settings {
         })
     }
 
-    /// What holds for a part of the stack that has these channels. Also whether that is less than all kinds.
+    /// The settings that still hold for these channels alone, and whether any kind of setting was dropped.
     pub fn of_part(mut self, channels: Range<usize>) -> (Self, bool) {
         let count = self.kinds.len();
         self.kinds.retain(|(kind, _)| [INFO, TABLES, RANGES].contains(kind));

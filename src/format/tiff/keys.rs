@@ -92,7 +92,7 @@ impl Keys {
         self.short(RASTER_TYPE) == Some(PIXEL_IS_POINT)
     }
 
-    /// As GDAL has it: only from version 1.1 of the format.
+    /// Like GDAL, this heeds a vertical system only from GeoTIFF 1.1 on.
     pub fn has_vertical_system(&self) -> bool {
         self.short(VERTICAL_SYSTEM).is_some() && self.directory.get(2).is_some_and(|&minor| minor > 0)
     }
@@ -158,8 +158,8 @@ impl Keys {
 
     fn projected(&self) -> Crs {
         let Some(unit) = self.unit() else { return Crs::default() };
-        match (self.datum(), self.projection(unit).filter(|_| self.is_in_degrees())) {
-            (Some(datum), Some(projection)) => Crs::projected(&datum, &projection, unit),
+        match (self.datum(), self.projection(unit)) {
+            (Some(datum), Some(projection)) if self.is_in_degrees() => Crs::projected(&datum, &projection, unit),
             (datum, _) => {
                 let mut unknown = Crs::default().in_unit(unit);
                 unknown.datum = datum;
@@ -190,8 +190,8 @@ impl Keys {
     pub fn of(crs: &Crs) -> Option<Self> {
         let mut keys = Self::new();
         let is_spelled_out = |datum: &&Datum| datum.epsg.is_some() || !datum.is_named;
-        let datum = crs.datum.as_ref().filter(is_spelled_out).filter(|_| !crs.has_heights_in_text);
-        let epsg = crs.epsg.filter(|_| !crs.has_heights_in_text || crs.vertical_epsg.is_some());
+        let datum = if crs.has_heights_in_text { None } else { crs.datum.as_ref().filter(is_spelled_out) };
+        let epsg = if crs.has_heights_in_text && crs.vertical_epsg.is_none() { None } else { crs.epsg };
         match (&crs.kind, epsg, datum) {
             (Kind::Geographic, Some(code), _) => {
                 keys.add(MODEL_TYPE, GEOGRAPHIC);

@@ -15,7 +15,7 @@ use crate::{
 
 const NAMESPACE: &str = "http://www.openmicroscopy.org/Schemas/OME/2016-06";
 
-/// A description, of which the first image counts.
+/// The parsed XML. Only its first image is read.
 pub struct Ome<'a>(Document<'a>);
 
 impl<'a> Ome<'a> {

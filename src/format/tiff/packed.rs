@@ -24,7 +24,8 @@ use crate::{
 /// `images` are pages, or else a COG's levels.
 pub fn write(images: &[Image], spool: &Spool, storage: StorageOptions, file: &AtomicFile) -> Result<()> {
     let mut overviews: Vec<Spool> = vec![];
-    for level in images.iter().skip(1).filter(|_| storage.is_cog) {
+    let smaller_levels = if storage.is_cog { &images[1..] } else { &[] };
+    for level in smaller_levels {
         overviews.push(pyramid::shrink(
             overviews.last().unwrap_or(spool),
             level.shape,

@@ -73,7 +73,7 @@ pub fn shrink(fine: &Spool, shape: Shape, folder: &Path) -> Result<Spool> {
     Ok(coarse)
 }
 
-/// Those of `fine` cells that number `index` of `coarse` covers, each with the share that it covers.
+/// Along an axis of `coarse` or of `fine` cells: the fine ones under coarse cell `index`, each with its covered share.
 fn cover(index: usize, coarse: usize, fine: usize) -> Vec<(usize, f64)> {
     // In units that both sizes of cell are whole numbers of.
     let (start, end) = (index * fine, (index + 1) * fine);

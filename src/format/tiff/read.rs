@@ -17,7 +17,7 @@ use super::{
 use crate::{
     engine::{domain::Spacing, field::Window},
     format::{
-        model::{Coding, Dimension, Metadata, Native, Part, Reader, Scope, Survey, Variable, hide},
+        model::{Coding, Dimension, Metadata, Native, ReadAhead, Reader, SliceWindow, Survey, Variable, hide},
         storage::{Blob, zeroed},
     },
 };
@@ -26,18 +26,18 @@ const MAX_PAGES: usize = 1 << 20;
 const MAX_SERIES: usize = 1024;
 
 /// Pages of one size and type, which make one variable.
-struct Series {
+struct PageSeries {
     pages: Vec<Page>,
     /// The transparency mask of each page that has one.
     masks: Vec<Option<Page>>,
-    /// Of each page. Those that say the same are shared.
+    /// One for each page. Pages with equal tags share them.
     tags: Vec<Arc<Tags>>,
     orientation: Option<u16>,
 }
 
 struct Tiff {
     blob: Blob,
-    series: Vec<Series>,
+    series: Vec<PageSeries>,
     variables: Vec<Variable>,
 }
 
@@ -45,7 +45,7 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
     // A tag may be as long as the file, which `Directory` holds it to.
     let mut decoder = Decoder::new(blob.reader()).context(DAMAGED)?.with_limits(Limits::unlimited());
     let (mut next, mut seen) = (decoder.ifd_pointer(), HashSet::new());
-    let mut all: Vec<Series> = vec![];
+    let mut all: Vec<PageSeries> = vec![];
     // The series of the last page, which is the page that a mask belongs to.
     let mut latest: Option<usize> = None;
     let mut chunks = 0;
@@ -76,7 +76,7 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
             let tags = vec![Arc::new(Tags::of_first(&mut directory, &page)?)];
             let orientation =
                 Some(directory.integer(Tag::Orientation, 1)? as u16).filter(|code| (2..=8).contains(code));
-            all.push(Series { pages: vec![], masks: vec![], tags, orientation });
+            all.push(PageSeries { pages: vec![], masks: vec![], tags, orientation });
         }
         all[number].pages.push(page);
         latest = Some(number);
@@ -87,8 +87,8 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
     Ok(Box::new(Tiff { blob, series: all, variables }))
 }
 
-impl Series {
-    /// To the last page.
+impl PageSeries {
+    /// Gives the last page its transparency mask.
     fn add_mask(&mut self, mask: Page) {
         if mask.shape == self.pages[0].shape {
             self.masks.resize(self.pages.len() - 1, None);
@@ -126,7 +126,7 @@ impl Series {
 
 impl Tiff {
     /// The series, the page and the band that an index names.
-    fn locate(&self, variable: usize, index: &[usize]) -> (&Series, usize, usize) {
+    fn locate(&self, variable: usize, index: &[usize]) -> (&PageSeries, usize, usize) {
         let (series, slice) = (&self.series[variable], self.variables[variable].slice_number(index));
         (series, slice / series.tags[0].bands, slice % series.tags[0].bands)
     }
@@ -149,11 +149,12 @@ impl Tiff {
     }
 }
 
-/// Whether to unpack the other bands with this one. A picture's few are unpacked again sooner than read from a scratch file.
-fn is_worth_keeping(page: &Page, scope: &Scope) -> bool {
-    let bands = scope.slices.last().map_or(1, ExactSizeIterator::len);
-    let bytes = (scope.window.shape().cells() as u64).saturating_mul((bands * page.sample.bytes()) as u64);
-    page.mingles_bands() && bands > 1 && (bands > 4 || bytes <= scope.shelf.room())
+/// Whether to unpack the other bands with this one.
+/// For four bands or fewer, unpacking again is quicker than a scratch file.
+fn is_worth_keeping(page: &Page, ahead: &ReadAhead) -> bool {
+    let bands = ahead.slices.last().map_or(1, ExactSizeIterator::len);
+    let bytes = (ahead.window.shape().cells() as u64).saturating_mul((bands * page.sample.bytes()) as u64);
+    page.interleaves_bands() && bands > 1 && (bands > 4 || bytes <= ahead.cache.room())
 }
 
 impl Reader for Tiff {
@@ -161,18 +162,18 @@ impl Reader for Tiff {
         &self.variables
     }
 
-    fn read(&self, part: Part, cells: &mut [f32]) -> Result<Survey> {
-        let Part { variable, index, window, rules, scope } = part;
+    fn read(&self, wanted: SliceWindow, cells: &mut [f32]) -> Result<Survey> {
+        let SliceWindow { variable, index, window, overrides, ahead } = wanted;
         let (series, number, band) = self.locate(variable, index);
         let (page, notes) = (&series.pages[number], &series.tags[number].notes);
-        let coding = series.tags[number].coding(page, band)?.under(rules);
-        let mut survey = match scope.filter(|scope| is_worth_keeping(page, scope)) {
-            Some(scope) => {
+        let coding = series.tags[number].coding(page, band)?.under(overrides);
+        let mut survey = match ahead.filter(|ahead| is_worth_keeping(page, ahead)) {
+            Some(ahead) => {
                 // Each page has chunks of its own size, so none is unpacked ahead.
-                let (bands, pages) = scope.slices.split_last().expect("the bands are a dimension");
+                let (bands, pages) = ahead.slices.split_last().expect("the bands are a dimension");
                 let slices: Vec<_> = index[..pages.len()].iter().map(|&i| i..i + 1).chain([bands.clone()]).collect();
                 let chunks = Interleaved::new(page, &self.blob, pages.len());
-                Scope { slices: &slices, ..scope }.read(&chunks, &coding, index, window, cells)?
+                ReadAhead { slices: &slices, ..ahead }.read(&chunks, &coding, index, window, cells)?
             }
             None => page.read(&self.blob, band, &coding, notes.nodata.unwrap_or(0.0), window, cells)?,
         };
@@ -186,7 +187,7 @@ impl Reader for Tiff {
             hide(window, cells, |rows, values| self.read_unlike(page, colour, rows, values))?;
         }
         // As in GDAL, alpha counts only where nothing else says what is missing.
-        let is_overruled = mask.is_some() || colour.is_some() || notes.nodata.or(rules.sidecar_nodata).is_some();
+        let is_overruled = mask.is_some() || colour.is_some() || notes.nodata.or(overrides.sidecar_nodata).is_some();
         if let Some(alpha) = page.alpha.filter(|&alpha| alpha != band && !is_overruled) {
             let hid_any = hide(window, cells, |rows, values| self.read_stored(page, alpha, rows, values))?;
             survey.alpha_band = (hid_any && page.bands() > 1).then_some(alpha);
@@ -195,7 +196,7 @@ impl Reader for Tiff {
     }
 
     fn metadata(&self, variable: usize, index: &[usize]) -> Result<Metadata> {
-        let (Series { tags: all_tags, pages, masks, orientation }, number, band) = self.locate(variable, index);
+        let (PageSeries { tags: all_tags, pages, masks, orientation }, number, band) = self.locate(variable, index);
         let (tags, crs) = (&all_tags[number], &all_tags[number].crs);
         let mut metadata = Metadata {
             nodata: tags.notes.nodata,
@@ -226,7 +227,7 @@ impl Reader for Tiff {
     }
 
     fn unpacks_ahead(&self, variable: usize) -> bool {
-        self.series[variable].pages[0].mingles_bands()
+        self.series[variable].pages[0].interleaves_bands()
     }
 
     fn notices(&self) -> Vec<String> {

@@ -78,7 +78,7 @@ impl Tags {
         })
     }
 
-    /// Those of a later page of this one's series. As in GDAL, each page has its own nodata, scale and offset.
+    /// The tags of a later page in the same series. As in GDAL, each page has its own nodata, scale and offset.
     /// Only the pages of one array share the first's where they have none.
     pub fn of_later(self: &Arc<Self>, directory: &mut Directory) -> Result<Arc<Self>> {
         let (mut geo, mut notes) = (GeoTags::parse(directory)?, Notes::parse(directory)?);
@@ -112,7 +112,13 @@ impl Tags {
     }
 
     fn height_packing(&self) -> (f64, f64) {
-        self.geo.height_packing().filter(|_| self.bands == 1).unwrap_or((1.0, 0.0))
+        if self.bands == 1
+            && let Some(packing) = self.geo.height_packing()
+        {
+            packing
+        } else {
+            (1.0, 0.0)
+        }
     }
 
     pub fn coding(&self, page: &Page, band: usize) -> Result<Coding> {

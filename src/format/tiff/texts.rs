@@ -3,12 +3,12 @@
 use super::{gdal::Item, tags::Tags};
 use crate::format::model::{Description, Encoding, Sample, SliceFacts, Take};
 
-/// Of the input's last dimension. The luma has none.
+/// The chosen indices along the input's last leading dimension; none for a luma.
 pub fn picked_bands(Description { variable, pick, .. }: &Description) -> std::ops::Range<usize> {
     pick.0.get(variable.dimensions.len().wrapping_sub(1)).map_or(0..0, Take::range)
 }
 
-/// What is `lost` of the input's gets a name there.
+/// The output's OME XML. Whatever it cannot keep of the input's is named in `lost`.
 pub fn ome_text(description: &Description, tags: &Tags, sample: Sample, lost: &mut Vec<String>) -> Option<String> {
     let ome = tags.notes.ome()?;
     if tags.bands > 1 || description.storage.is_cog && description.slices() > 1 {
@@ -16,13 +16,12 @@ pub fn ome_text(description: &Description, tags: &Tags, sample: Sample, lost: &m
         return None;
     }
     let has_every_plane = description.slices() == description.variable.slices();
-    ome.rewritten(description.shape(), description.slices(), sample).filter(|_| has_every_plane).or_else(|| {
-        let text = ome.of_part(description.shape(), &description.dimensions(), sample);
-        lost.push(
-            if text.is_some() { "the OME metadata other than shape and scale" } else { "the OME metadata" }.into(),
-        );
-        text
-    })
+    if has_every_plane && let Some(text) = ome.rewritten(description.shape(), description.slices(), sample) {
+        return Some(text);
+    }
+    let text = ome.of_part(description.shape(), &description.dimensions(), sample);
+    lost.push(if text.is_some() { "the OME metadata other than shape and scale" } else { "the OME metadata" }.into());
+    text
 }
 
 /// The input's description where that is the user's own: no list of ImageJ's, no OME, no bare shape and no command.
@@ -50,7 +49,7 @@ pub fn stack_text(description: &Description, tags: Option<&Tags>, bands: usize, 
         notes.imagej("ImageJ").is_some() && (bands == 1 || is_interleaved && !description.storage.is_cog)
     }) {
         let counts = [("channels", "channel"), ("slices", "z"), ("frames", "time")];
-        // It is that of the first channel.
+        // ImageJ's display range is that of the first channel.
         let keeps_range = description.keeps_rest && !description.is_removed && picked_channels(description).start == 0;
         let mut kept = String::new();
         for line in notes.description.lines() {

@@ -56,7 +56,7 @@ impl Unpacker {
 pub struct Paused(Mutex<Option<Unpacker>>);
 
 impl Paused {
-    /// Holds on to an unpacker that keeps rows to come back to.
+    /// Keeps `unpacker` for the next read, if it is one that remembers its last rows.
     pub fn offer(&self, unpacker: Unpacker) {
         if unpacker.keep > 1 {
             *locked(&self.0) = Some(unpacker);

@@ -119,14 +119,10 @@ impl<'a> Pages<'a> {
         })
     }
 
-    /// The input's own, where they are to be kept and the output is still a stack of ImageJ's.
+    /// The input's ImageJ settings, if they are to be kept and the output is still an ImageJ stack.
     fn imagej_settings(&self) -> Option<&Settings> {
-        self.tags
-            .as_ref()?
-            .rest
-            .imagej
-            .as_ref()
-            .filter(|_| self.description.keeps_rest && !self.description.storage.is_cog)
+        let are_kept = self.description.keeps_rest && !self.description.storage.is_cog;
+        if are_kept { self.tags.as_ref()?.rest.imagej.as_ref() } else { None }
     }
 
     /// The page whose first band is `first_slice`.
@@ -136,7 +132,7 @@ impl<'a> Pages<'a> {
         let facts = &description.slice_facts[first_slice % description.slice_facts.len()];
         let tags = facts.native.get::<Tags>();
         let alpha = self.extras.iter().position(|&extra| extra != 0).map(|extra| bands - self.extras.len() + extra);
-        let alpha = alpha.filter(|_| facts.nodata.is_none());
+        let alpha = if facts.nodata.is_none() { alpha } else { None };
         let encodings = self.encodings(first_slice, alpha.is_some());
 
         let mut meaning = Entries::default();
@@ -144,7 +140,9 @@ impl<'a> Pages<'a> {
         meaning.set(Tag::ExtraSamples, Value::Shorts(self.extras.clone()));
         let is_full = tags.is_some() && !metadata.is_masked && facts.nodata.is_none();
         let nodata = encodings[0].fill.or((sample.is_float() && !is_full).then_some(f64::NAN));
-        if let Some(nodata) = nodata.filter(|_| alpha.is_none()) {
+        if alpha.is_none()
+            && let Some(nodata) = nodata
+        {
             meaning.set(Tag::GdalNodata, Value::Text(nodata_text(nodata, sample).into()));
             self.notices.extend(description.fill_notice(&encodings[0]));
         }
@@ -172,7 +170,7 @@ impl<'a> Pages<'a> {
             && tags.is_some_and(|tags| tags.is_interleaved && tags.notes.describes_a_stack());
         let predictor = match sample {
             _ if !sample.is_float() && sample.bytes() < 8 => DIFFERENCES,
-            // GDAL knows it, but not every reader of other images does.
+            // GDAL reads the floating-point predictor, but not every image viewer does.
             Sample::F32 | Sample::F64 if storage.is_cog || metadata.crs.is_some() => FLOAT_BYTES,
             _ => NO_PREDICTOR,
         };
@@ -180,7 +178,7 @@ impl<'a> Pages<'a> {
             shape,
             first_slice,
             encodings,
-            // Programs for photographs expect it.
+            // Programs for photographs expect interleaved colours.
             is_interleaved: storage.is_cog || photometric == RGB && !sample.is_float() || keeps_stated_pixels,
             alpha,
             block: match storage.is_cog {
@@ -242,7 +240,7 @@ impl<'a> Pages<'a> {
             self.notices.push("the colour table is left out, since it fits only --dtype same and one band".into());
         }
         if let Some(text) = own_text(tags) {
-            // A shape in it must still be that of the pages.
+            // A description that states a shape is kept only if the pages still have that shape.
             let has_same_pages = description.is_whole()
                 && self.bands == tags.bands
                 && (self.bands == 1 || first.is_interleaved == tags.is_interleaved);

@@ -183,7 +183,7 @@ fn copy(file: &File, device: &mut dyn Write) -> io::Result<()> {
     device.flush()
 }
 
-/// That of `output`, where it is a file, since the system's temporary folder is often small, or is memory itself.
+/// The output's own folder, where it is a file, since the system's temporary folder is often small, or is memory itself.
 pub fn folder_for_scratch(output: Option<&Path>) -> PathBuf {
     let is_a_file = |path: &&Path| *path != "-" && path.metadata().map_or(true, |existing| existing.is_file());
     output.filter(is_a_file).map_or_else(std::env::temp_dir, |path| folder_of(&follow_links(path)).into())

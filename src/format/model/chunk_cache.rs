@@ -32,7 +32,7 @@ use crate::{
     format::storage::{guarded, read_exact_at, write_all_at},
 };
 
-/// The bytes that a shelf holds in memory where nobody says otherwise.
+/// The bytes that a cache holds in memory by default, and at most.
 const USUAL_ROOM: u64 = 256 << 20;
 /// While it is unpacked, a chunk is in memory packed, shuffled, plain and cut.
 const UNPACKING_COPIES: u64 = 4;
@@ -48,12 +48,12 @@ impl<T: bytemuck::NoUninit + Send + Sync> Bytes for Vec<T> {
     }
 }
 
-/// Takes some rows of a part of a chunk, in C order.
+/// Receives a range of rows that have been unpacked, with their values in C order.
 pub type Keep<'a> = &'a mut dyn FnMut(Range<usize>, Box<dyn Bytes>) -> Result<()>;
 
 /// An array that is read a chunk at a time.
 pub trait Chunks: Sync {
-    /// Of a chunk, along each dimension.
+    /// A chunk's length along each dimension.
     fn lengths(&self) -> &[usize];
 
     /// Hands `keep` all of `part`, which lies in one chunk. Chunks that lie side by side must cut their rows alike.
@@ -62,22 +62,22 @@ pub trait Chunks: Sync {
 
 /// All that will be read of a variable, slice after slice, and where to keep what is unpacked early.
 #[derive(Clone, Copy)]
-pub struct Scope<'a> {
+pub struct ReadAhead<'a> {
     /// One range for each of the variable's dimensions.
     pub slices: &'a [Range<usize>],
     pub window: Window,
-    pub shelf: &'a Shelf,
+    pub cache: &'a ChunkCache,
 }
 
-/// Serves one variable.
-pub struct Shelf {
+/// The unpacked chunks of one variable.
+pub struct ChunkCache {
     room: u64,
     folder: PathBuf,
     block: Mutex<Option<Block>>,
     scratch: OnceLock<std::io::Result<File>>,
 }
 
-/// A region of whole chunks, as far as they lie in the scope.
+/// The chunks that are held, cut to what will be read.
 struct Block {
     region: Region,
     /// By the number of their chunk along each leading dimension, and then in the order of their rows.
@@ -94,13 +94,13 @@ enum Held {
     InScratchAt(u64),
 }
 
-impl Default for Shelf {
+impl Default for ChunkCache {
     fn default() -> Self {
         Self::new(USUAL_ROOM, std::env::temp_dir())
     }
 }
 
-impl Shelf {
+impl ChunkCache {
     /// It holds `room` bytes in memory, takes as many again while it unpacks, and puts the rest in `folder`.
     pub fn new(room: u64, folder: PathBuf) -> Self {
         Self { room: room.min(USUAL_ROOM), folder, block: Mutex::default(), scratch: OnceLock::new() }
@@ -206,7 +206,7 @@ impl Piece {
     }
 }
 
-impl Scope<'_> {
+impl ReadAhead<'_> {
     /// Fills `cells` with `window` of the slice at `index`.
     pub fn read(
         self,
@@ -217,7 +217,7 @@ impl Scope<'_> {
         cells: &mut [f32],
     ) -> Result<Survey> {
         let size = coding.sample.bytes();
-        let mut kept = locked(&self.shelf.block);
+        let mut kept = locked(&self.cache.block);
         let (mut survey, mut rest, mut row) = (Survey::default(), cells, window.row);
         while !rest.is_empty() {
             let wanted = region_of(index, Window::new(row..window.row_range().end, window.col_range()));
@@ -227,7 +227,7 @@ impl Scope<'_> {
             };
             let block = match kept.take().filter(has_first_row) {
                 Some(block) => block,
-                None => self.shelf.load(chunks, self.block_around(&wanted, chunks.lengths(), size), size)?,
+                None => self.cache.load(chunks, self.block_around(&wanted, chunks.lengths(), size), size)?,
             };
             let block = kept.insert(block);
             let rows = overlap(&block.region[index.len()], &wanted[index.len()]);
@@ -241,7 +241,7 @@ impl Scope<'_> {
                 bytes.resize(cells.len() * size, 0);
                 let later = &pieces[pieces.partition_point(|piece| piece.rows().end <= band.row)..];
                 for piece in later.iter().take_while(|piece| piece.rows().start < band.row_range().end) {
-                    self.shelf.gather(piece, &wanted, size, bytes, spare)?;
+                    self.cache.gather(piece, &wanted, size, bytes, spare)?;
                 }
                 coding.decode(bytes, size, cells)
             };
@@ -277,8 +277,10 @@ impl Scope<'_> {
         let chunks_in = |region: &Region| {
             region.iter().zip(lengths).map(|(range, &len)| range.len().div_ceil(len)).product::<usize>()
         };
-        let fitting = |region: &Region| (self.shelf.room / (cells_in(region) * sample_bytes as u64)) as usize;
-        if let Some(stacked) = (0..leading).rfind(|&axis| scope[axis].len() > 1).filter(|_| axis == leading) {
+        let fitting = |region: &Region| (self.cache.room / (cells_in(region) * sample_bytes as u64)) as usize;
+        if axis == leading
+            && let Some(stacked) = (0..leading).rfind(|&axis| scope[axis].len() > 1)
+        {
             let one_slice = region(stacked, 1);
             if chunks_in(&one_slice) < enough && fitting(&one_slice) > 1 {
                 axis = stacked;
@@ -337,9 +339,9 @@ mod tests {
         let (slices, window) = ([1..6, 0..4], Window::new(1..9, 2..9));
         for lengths in [[4, 3, 4, 4], [1, 3, 9, 3], [6, 1, 2, 10], [1, 1, 9, 10], [1, 1, 2, 3]] {
             for room in [0, 300, 1 << 20] {
-                let (chunks, shelf) =
-                    (Counted(lengths.into(), Mutex::default()), Shelf::new(room, std::env::temp_dir()));
-                let scope = Scope { slices: &slices, window, shelf: &shelf };
+                let (chunks, cache) =
+                    (Counted(lengths.into(), Mutex::default()), ChunkCache::new(room, std::env::temp_dir()));
+                let scope = ReadAhead { slices: &slices, window, cache: &cache };
                 for band in cut(&[&slices[..], &[window.row_range()]].concat(), &[1, 1, 3]) {
                     let (index, band) = ([band[0].start, band[1].start], Window::new(band[2].clone(), 2..9));
                     let mut cells = vec![0.0; band.shape().cells()];
