@@ -2,28 +2,28 @@
 
 use std::{collections::HashMap, ops::Range, sync::Arc};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-pub use super::{cf::Attribute, model::is_usual_marker};
 use super::{
-    cf::{self, Catalog, Declaration, Header},
+    cf::{self, Catalog, Header},
     choice::Choice,
     dataset::Dataset,
-    model::{Dimension, Sample, Variable, within},
+    model::Variable,
     origin::Origin,
     recognise::Format,
     selection::Selection,
     slices::SliceChoice,
     stack::Leading,
+    storage::FileArray,
+};
+pub use super::{
+    cf::{Attribute, Declaration},
+    model::{Dimension, Sample, is_usual_marker},
 };
 
 /// A field or a coordinate, as xarray has it.
 pub struct Label {
-    pub name: String,
-    pub dimensions: Vec<(String, usize)>,
-    pub attributes: Vec<(String, Attribute)>,
-    /// `float32`, `float64` or `int64`.
-    pub dtype: String,
+    pub declaration: Declaration,
     /// The last dimension varies fastest. `None` for a field, and for a coordinate that is not to be read.
     pub values: Option<Vec<f64>>,
 }
@@ -36,31 +36,21 @@ pub struct Labels {
 impl Labels {
     pub fn new(labels: Vec<Label>) -> Result<Self> {
         let (mut declarations, mut arrays) = (vec![], HashMap::new());
-        for Label { name, dimensions, attributes, dtype, values } in labels {
-            let sample = match dtype.as_str() {
-                "float32" => Sample::F32,
-                "float64" => Sample::F64,
-                "int64" => Sample::I64,
-                other => bail!("{name} has the type {other}"),
-            };
+        for Label { declaration, values } in labels {
             if let Some(values) = values {
-                let cells: usize = dimensions.iter().map(|(_, len)| len).product();
-                ensure!(values.len() == cells, "{name} has {} values for {cells} cells", values.len());
-                arrays.insert(name.clone(), values);
+                let layout = FileArray::dense(0, declaration.dimensions.iter().map(|own| own.len).collect(), 1);
+                ensure!(
+                    values.len() as u64 == layout.bytes(),
+                    "the values of {} do not fit its shape",
+                    declaration.path
+                );
+                arrays.insert(declaration.path.clone(), (layout, values));
             }
-            let dimensions = dimensions.into_iter().map(|(name, len)| Dimension { name, len }).collect();
-            declarations.push(Declaration {
-                path: name,
-                dimensions,
-                attributes,
-                sample: Some(sample),
-                default_fill: None,
-            });
+            declarations.push(declaration);
         }
         let read_values = move |variable: &Declaration, region: &[Range<usize>]| {
-            let values = arrays.get(&variable.path).context("its values were not given")?;
-            let lengths: Vec<u64> = variable.dimensions.iter().map(|own| own.len as u64).collect();
-            Ok(within(values.iter().copied(), &lengths, region))
+            let (layout, values) = arrays.get(&variable.path).context("its values were not given")?;
+            Ok(layout.gather(values, region))
         };
         let header = Arc::new(Header::new(declarations, Box::new(read_values)));
         let origin = Origin::File { path: "the data".into(), table: Default::default() };

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::{
     crs::Crs,
     dataset::Dataset,
-    model::{ChunkCache, Coordinate, Dimension, Overrides, ReadAhead, SliceWindow, Variable},
+    model::{ChunkCache, Coordinate, Dimension, ReadAhead, SliceWindow, Variable},
     storage::{guarded, is_same_file, zeroed},
 };
 use crate::engine::{
@@ -172,13 +172,7 @@ impl Mask {
         let ahead = ReadAhead { slices: &slices, window: variable.shape.whole(), cache: &self.cache };
         for channel in channels {
             let index: Vec<usize> = index.iter().copied().chain(channel).collect();
-            let wanted = SliceWindow {
-                variable: self.variable,
-                index: &index,
-                window,
-                overrides: Overrides::default(),
-                ahead: Some(ahead),
-            };
+            let wanted = SliceWindow { ahead: Some(ahead), ..SliceWindow::new(self.variable, &index, window) };
             let done = guarded(|| self.dataset.reader.read(wanted, &mut values)).map(drop);
             self.dataset.ensure_unchanged().and(done).with_context(|| self.dataset.origin().cannot_read())?;
             hides.iter_mut().zip(&values).for_each(|(hides, value)| *hides &= *value == 0.0 || value.is_nan());

@@ -106,14 +106,7 @@ pub fn fuzz_text(bytes: &[u8]) {
     let Ok((_, reader)) = open_text(&bytes.to_vec().into(), Path::new("-"), &TableOptions::default()) else { return };
     let shape = reader.variables()[0].shape;
     let mut cells = vec![0.0; shape.cells()];
-    let wanted = super::model::SliceWindow {
-        variable: 0,
-        index: &[],
-        window: shape.whole(),
-        overrides: Default::default(),
-        ahead: None,
-    };
-    if reader.read(wanted, &mut cells).is_ok() {
+    if reader.read(super::model::SliceWindow::new(0, &[], shape.whole()), &mut cells).is_ok() {
         assert!(cells.iter().all(|cell| !cell.is_infinite()));
     }
 }

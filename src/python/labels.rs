@@ -1,10 +1,10 @@
 //! Names, attributes and coordinates from xarray.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use pyo3::{prelude::*, pybacked::PyBackedBytes};
 
 use super::errors::exception;
-use crate::format::labels::{Attribute, Label, Labels};
+use crate::format::labels::{Attribute, Declaration, Dimension, Label, Labels, Sample};
 
 /// `_labels.Label`.
 #[derive(FromPyObject)]
@@ -22,19 +22,31 @@ enum GivenAttribute {
     Text(String),
 }
 
+impl GivenLabel {
+    fn label(&self) -> Result<Label> {
+        let attribute = |(name, value): &(String, GivenAttribute)| match value {
+            GivenAttribute::Numbers(bytes) => (name.clone(), Attribute::Floats(bytemuck::pod_collect_to_vec(bytes))),
+            GivenAttribute::Text(text) => (name.clone(), Attribute::Text(text.clone())),
+        };
+        let sample = match self.dtype.as_str() {
+            "float32" => Sample::F32,
+            "float64" => Sample::F64,
+            "int64" => Sample::I64,
+            other => bail!("{} has the type {other}", self.name),
+        };
+        let declaration = Declaration {
+            path: self.name.clone(),
+            dimensions: self.dimensions.iter().map(|(name, len)| Dimension::new(name, *len)).collect(),
+            attributes: self.attributes.iter().map(attribute).collect(),
+            sample: Some(sample),
+            default_fill: None,
+        };
+        Ok(Label { declaration, values: self.values.as_deref().map(bytemuck::pod_collect_to_vec) })
+    }
+}
+
 pub fn read(labels: &[GivenLabel]) -> Result<Labels> {
-    let attribute = |(name, value): &(String, GivenAttribute)| match value {
-        GivenAttribute::Numbers(bytes) => (name.clone(), Attribute::Floats(bytemuck::pod_collect_to_vec(bytes))),
-        GivenAttribute::Text(text) => (name.clone(), Attribute::Text(text.clone())),
-    };
-    let label = |given: &GivenLabel| Label {
-        name: given.name.clone(),
-        dimensions: given.dimensions.clone(),
-        attributes: given.attributes.iter().map(attribute).collect(),
-        dtype: given.dtype.clone(),
-        values: given.values.as_deref().map(bytemuck::pod_collect_to_vec),
-    };
-    Labels::new(labels.iter().map(label).collect())
+    Labels::new(labels.iter().map(GivenLabel::label).collect::<Result<_>>()?)
 }
 
 /// The dimensions that are y and x, where names or coordinates tell.

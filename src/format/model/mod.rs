@@ -29,7 +29,7 @@ pub use options::{Compression, Dtype, StorageOptions};
 pub use pick::{Pick, Take};
 pub use raw::{RawArray, RawFile};
 pub use reader::{Coordinate, Reader, SliceWindow, VariableCache, hide};
-pub use region::{Region, cut, pieces, within};
+pub use region::{Region, cut, pieces};
 pub use sample::Sample;
 pub use spool::Spool;
 pub use strided::Strided;

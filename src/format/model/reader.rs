@@ -28,7 +28,11 @@ pub struct SliceWindow<'a> {
     pub ahead: Option<ReadAhead<'a>>,
 }
 
-impl SliceWindow<'_> {
+impl<'a> SliceWindow<'a> {
+    pub fn new(variable: usize, index: &'a [usize], window: Window) -> Self {
+        Self { variable, index, window, overrides: Overrides::default(), ahead: None }
+    }
+
     /// Fills `cells` from an array whose dimensions are the variable's.
     pub fn read_chunks(self, chunks: &dyn Chunks, coding: &Coding, cells: &mut [f32]) -> Result<Survey> {
         let Self { index, window, .. } = self;

@@ -18,15 +18,3 @@ pub fn cut(region: &[Range<usize>], lengths: &[usize]) -> Vec<Region> {
         parts.into_iter().flat_map(longer).collect()
     })
 }
-
-/// Those of `values`, an array of `shape`, that lie within `region`.
-pub fn within<T>(values: impl IntoIterator<Item = T>, shape: &[u64], region: &[Range<usize>]) -> Vec<T> {
-    let is_inside = |mut place: usize| {
-        shape.iter().zip(region).rev().all(|(&len, range)| {
-            let index = place % len.max(1) as usize;
-            place /= len.max(1) as usize;
-            range.contains(&index)
-        })
-    };
-    values.into_iter().enumerate().filter(|&(place, _)| is_inside(place)).map(|(_, value)| value).collect()
-}

@@ -18,7 +18,7 @@ const VARIABLES: u32 = 11;
 const ATTRIBUTES: u32 = 12;
 
 /// A type's code is its place here, from 1. The last five need version 5.
-const TYPES: [NcType; 11] = [
+pub const TYPES: [NcType; 11] = [
     NcType::Byte,
     NcType::Char,
     NcType::Short,
@@ -37,19 +37,15 @@ pub fn has_type(dtype: &NcType) -> bool {
     TYPES[..6].contains(dtype)
 }
 
-/// The header in the oldest version that can hold `outline`, where each variable lies, and the length of the file.
-fn header(outline: &Outline) -> Result<(Header, Vec<FileArray>, u64)> {
+/// Uses the oldest version that can hold `outline`.
+pub fn lay_out(outline: Outline, fields: &[Description], encodings: Vec<Encoding>) -> Result<RawFile> {
     let attempt = |version| {
         // The header's length does not depend on the offsets in it.
-        let start = Header::of(outline, version, &places(outline, 0).0)?.bytes.len() as u64;
-        let (layouts, len) = places(outline, start);
-        anyhow::Ok((Header::of(outline, version, &layouts)?, layouts, len))
+        let start = Header::of(&outline, version, &places(&outline, 0).0)?.bytes.len() as u64;
+        let (layouts, len) = places(&outline, start);
+        anyhow::Ok((Header::of(&outline, version, &layouts)?, layouts, len))
     };
-    attempt(1).or_else(|_| attempt(2)).or_else(|_| attempt(5))
-}
-
-pub fn lay_out(outline: Outline, fields: &[Description], encodings: Vec<Encoding>) -> Result<RawFile> {
-    let (header, layouts, len) = header(&outline)?;
+    let (header, layouts, len) = attempt(1).or_else(|_| attempt(2)).or_else(|_| attempt(5))?;
     let mut raw = RawFile::default();
     raw.push_bytes(header.bytes);
     raw.len = len;

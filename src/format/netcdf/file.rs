@@ -20,7 +20,7 @@ use super::{attributes::to_cf, filters};
 use crate::format::{
     cf::{Declaration, Header, enclosing},
     model::{Dimension, Sample, Strided},
-    storage::Blob,
+    storage::{Blob, FileArray},
 };
 
 const DAMAGED: &str = "the NetCDF file is truncated or damaged";
@@ -30,6 +30,13 @@ const DAMAGED: &str = "the NetCDF file is truncated or damaged";
 pub struct Entry {
     pub path: String,
     pub variable: NcVariable,
+}
+
+impl Entry {
+    /// Its values in C order without gaps, each of `size` bytes.
+    pub fn dense(&self, size: usize) -> FileArray {
+        FileArray::dense(0, self.variable.dimensions.iter().map(|dimension| dimension.size as usize).collect(), size)
+    }
 }
 
 pub struct File {
@@ -189,13 +196,8 @@ impl File {
     }
 
     /// Where a classic file has the slice of `entry` at `index`.
-    pub fn locate(&self, Entry { variable, .. }: &Entry, index: &[usize]) -> Strided {
-        let mut steps = vec![0; variable.ndim()];
-        let mut bytes = variable.dtype.size().unwrap_or(1) as u64;
-        for (step, len) in steps.iter_mut().zip(variable.shape()).rev() {
-            *step = bytes;
-            bytes = bytes.saturating_mul(len);
-        }
+    pub fn locate(&self, entry @ Entry { variable, .. }: &Entry, index: &[usize]) -> Strided {
+        let mut steps = entry.dense(variable.dtype.size().unwrap_or(1)).strides;
         if variable.is_record_var {
             steps[0] = self.record_stride();
         }

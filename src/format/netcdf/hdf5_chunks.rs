@@ -70,8 +70,7 @@ impl Chunk {
         let of_piece = |piece: Vec<Range<usize>>| {
             let within_part: Vec<_> =
                 piece.iter().zip(part).map(|(own, part)| own.start - part.start..own.end - part.start).collect();
-            let mut values = vec![];
-            source.runs(&within_part).for_each(|(offset, run)| values.extend(&bytes[offset as usize..][..run.len()]));
+            let values = source.gather(bytes, &within_part);
             let mut padded = vec![0; target.bytes() as usize];
             for (offset, run) in target.runs(&Vec::from_iter(piece.iter().map(|range| 0..range.len()))) {
                 padded[offset as usize..][..run.len()].copy_from_slice(&values[run]);

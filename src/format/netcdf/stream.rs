@@ -38,7 +38,7 @@ pub struct ChunkPlan {
     outline: Outline,
     storage: Vec<Stored>,
     /// By the numbers of the fields.
-    field_chunks: BTreeMap<usize, FieldChunks>,
+    chunking: BTreeMap<usize, FieldChunks>,
     room: u64,
 }
 
@@ -56,7 +56,7 @@ enum Message {
 }
 
 struct Chunked {
-    field_chunks: BTreeMap<usize, FieldChunks>,
+    chunking: BTreeMap<usize, FieldChunks>,
     gathering: HashMap<ChunkKey, PartialChunk>,
     /// Chunks that are written already. If the work starts over, their rows come again and are ignored.
     sent: HashSet<ChunkKey>,
@@ -67,7 +67,7 @@ impl ChunkPlan {
     pub fn new(outline: Outline, fields: &[Description]) -> Self {
         let storage: Vec<Stored> =
             outline.variables.iter().map(|array| hdf5_chunks::storage(&outline, array, fields)).collect();
-        let mut field_chunks = BTreeMap::new();
+        let mut chunking = BTreeMap::new();
         for (variable, array) in outline.variables.iter().enumerate() {
             let (Content::Field(field), Some(chunk)) = (&array.content, &storage[variable].chunk) else { continue };
             let (shape, size) = (outline.shape(array), array.dtype.size().unwrap_or(1));
@@ -75,30 +75,24 @@ impl ChunkPlan {
             let lengths =
                 (axes.len() < 2).then_some(1).into_iter().chain(axes.iter().map(|&axis| shape[axis] as usize));
             let band_rows = axes.iter().nth_back(1).map_or(1, |&rows| chunk[rows]);
-            field_chunks.insert(
+            chunking.insert(
                 *field,
                 FieldChunks { variable, layout: FileArray::dense(0, lengths.collect(), size), axes, band_rows },
             );
         }
-        Self { outline, storage, field_chunks, room: fields[0].storage.room }
+        Self { outline, storage, chunking, room: fields[0].storage.room }
     }
 
     pub fn start(self, path: &Path) -> Box<dyn Stream> {
-        let Self { outline, storage, field_chunks, room } = self;
-        let largest =
-            field_chunks.values().map(|chunking| chunking.band_rows * chunking.row_bytes()).max().unwrap_or(0);
+        let Self { outline, storage, chunking, room } = self;
+        let largest = chunking.values().map(|field| field.band_rows * field.row_bytes()).max().unwrap_or(0);
         let at_once = pieces_at_once(room, largest);
         let (sender, receiver) = sync_channel(at_once);
         let path = PathBuf::from(path);
         let writer = thread::spawn(move || {
             guarded(|| write(Hdf5::create(&path, &outline, &storage)?, &receiver, at_once, room))
         });
-        Box::new(Chunked {
-            field_chunks,
-            gathering: HashMap::new(),
-            sent: HashSet::new(),
-            writer: Some((sender, writer)),
-        })
+        Box::new(Chunked { chunking, gathering: HashMap::new(), sent: HashSet::new(), writer: Some((sender, writer)) })
     }
 }
 
@@ -151,7 +145,7 @@ impl Chunked {
 
 impl Stream for Chunked {
     fn write(&mut self, field: usize, slice: usize, first_row: usize, bytes: &[u8]) -> Result<()> {
-        let chunking = &self.field_chunks[&field];
+        let chunking = &self.chunking[&field];
         let (row_bytes, band_rows) = (chunking.row_bytes(), chunking.band_rows);
         let mut complete = vec![];
         for rows in pieces(first_row..first_row + bytes.len() / row_bytes, band_rows) {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use netcdf_reader::NcType;
 
 use super::file::{Entry, File, sample, selection};
-use crate::format::model::{Bytes, within};
+use crate::format::model::Bytes;
 
 /// Evaluates `$body` with `$type` standing for the number type of `$dtype`, or else `$otherwise`.
 macro_rules! with_number_type {
@@ -62,21 +62,15 @@ pub fn read_bytes(file: &File, entry: &Entry, part: &[Range<usize>]) -> Result<V
     let bytes = match entry.variable.dtype {
         _ if part.iter().any(Range::is_empty) => Ok(vec![]),
         ref other if sample(other).is_none() => {
-            // The bytes of a value count as a last dimension.
-            let size = other.size()?;
-            let (shape, part) = (
-                entry.variable.shape().into_iter().chain([size as u64]),
-                part.iter().cloned().chain(std::iter::once(0..size)),
-            );
-            file.read_whole(entry).map(|all| within(all, &Vec::from_iter(shape), &Vec::from_iter(part)))
+            file.read_whole(entry).and_then(|all| Ok(entry.dense(other.size()?).gather(&all, part)))
         }
         _ => read_numbers(file, entry, part).map(|values| values.bytes().to_vec()),
     };
     bytes.with_context(|| format!("copying the variable {}", entry.path))
 }
 
-pub fn read_strings(file: &File, Entry { path, variable }: &Entry, part: &[Range<usize>]) -> Result<Vec<String>> {
+pub fn read_strings(file: &File, entry @ Entry { path, .. }: &Entry, part: &[Range<usize>]) -> Result<Vec<String>> {
     let strings =
         file.decoder.read_variable_as_strings(path).with_context(|| format!("copying the variable {path}"))?;
-    Ok(within(strings, &variable.shape(), part))
+    Ok(entry.dense(1).gather(&strings, part))
 }

@@ -53,18 +53,7 @@ pub fn draft(fields: &[Description]) -> Result<Draft> {
 /// Gives `array` its type, and the attributes that say how to read it.
 fn store_anew(array: &mut Array, field: &Description) -> Result<Encoding> {
     let mut encoding = field.encoding(field.common_sample())?;
-    array.dtype = match encoding.sample {
-        Sample::U8 => NcType::UByte,
-        Sample::I8 => NcType::Byte,
-        Sample::U16 => NcType::UShort,
-        Sample::I16 => NcType::Short,
-        Sample::U32 => NcType::UInt,
-        Sample::I32 => NcType::Int,
-        Sample::U64 => NcType::UInt64,
-        Sample::I64 => NcType::Int64,
-        Sample::F32 => NcType::Float,
-        _ => NcType::Double,
-    };
+    array.dtype = classic::TYPES.into_iter().find(|own| sample(own) == Some(encoding.sample)).unwrap_or(NcType::Double);
     if !encoding.scaling.changes_nothing() {
         let packing = [("scale_factor", encoding.scaling.scale), ("add_offset", encoding.scaling.offset)];
         array.attributes.extend(packing.map(|(name, value)| of_numbers(name, &[value])));

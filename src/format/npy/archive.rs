@@ -64,14 +64,8 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
     }
     let variables = members.iter().map(|member| member.array.variable.clone()).collect();
     let all = Arc::new(Members { blob, names });
-    Ok(Box::new(Npz {
-        all,
-        archive: Mutex::new(archive),
-        members,
-        variables,
-        skipped,
-        unpacked: VariableCache::default(),
-    }))
+    let (archive, unpacked) = (Mutex::new(archive), VariableCache::default());
+    Ok(Box::new(Npz { all, archive, members, variables, skipped, unpacked }))
 }
 
 fn member(archive: &mut Archive, blob: &Blob, number: usize, name: &str) -> Result<Member> {

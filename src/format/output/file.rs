@@ -31,14 +31,14 @@ impl Output {
     /// `-` is standard output.
     pub fn create(path: &Path, fields: &[OutputField], options: &OutputOptions) -> Result<Self> {
         let plan = OutputPlan::new(path, fields, options)?;
-        let finishes = Conversion::of_each(fields, &plan);
+        let conversions = Conversion::of_each(fields, &plan);
         let OutputPlan { descriptions, draft, replaces_input, .. } = plan;
         let mut file = match path {
             _ if path == "-" => AtomicFile::for_stdout(),
             _ if options.shared => AtomicFile::create_named(path),
             _ => AtomicFile::create(path),
         }?;
-        let cells = RowWriter::start(draft.body, &descriptions, finishes, &mut file, path)
+        let cells = RowWriter::start(draft.body, &descriptions, conversions, &mut file, path)
             .with_context(|| cannot_write(file.path()))?;
         Ok(Self {
             cells,

@@ -38,20 +38,20 @@ pub(super) struct Conversion {
 
 impl Conversion {
     pub(super) fn of_each(fields: &[OutputField], plan: &OutputPlan) -> Vec<Self> {
-        let finish = |i: usize| Self {
+        let conversion = |i: usize| Self {
             cols: fields[i].selection.shape().cols,
             gain: plan.gains[i],
             is_finer_than_f32: plan.descriptions[i].is_finer_than_f32(),
             repeats_first_column: fields[i].selection.skips_last_column,
         };
-        (0..fields.len()).map(finish).collect()
+        (0..fields.len()).map(conversion).collect()
     }
 }
 
 /// Takes whole rows of any slice of any field, in any order.
 pub struct RowWriter {
     route: Route,
-    finishes: Vec<Conversion>,
+    conversions: Vec<Conversion>,
     path: PathBuf,
 }
 
@@ -60,7 +60,7 @@ impl RowWriter {
     pub(super) fn start(
         body: Body,
         descriptions: &[Description],
-        finishes: Vec<Conversion>,
+        conversions: Vec<Conversion>,
         file: &mut AtomicFile,
         path: &Path,
     ) -> Result<Self> {
@@ -79,13 +79,13 @@ impl RowWriter {
                 Route::Spooled(descriptions.iter().map(spool).collect::<Result<_>>()?, encode)
             }
         };
-        Ok(Self { route, finishes, path: file.path().into() })
+        Ok(Self { route, conversions, path: file.path().into() })
     }
 
     /// A writer into the unfinished file at `shared`, which another process created from the same arguments.
     pub fn join(shared: &Path, path: &Path, fields: &[OutputField], options: &OutputOptions) -> Result<Self> {
         let plan = OutputPlan::new(path, fields, options)?;
-        let finishes = Conversion::of_each(fields, &plan);
+        let conversions = Conversion::of_each(fields, &plan);
         let Body::Raw(raw) = plan.draft.body else { bail!("{}: its cells have no fixed places", cannot_write(path)) };
         let file = File::options().write(true).open(shared);
         let file = file.with_context(|| format!("{}: its folder must be shared by every rank", cannot_write(path)))?;
@@ -93,7 +93,7 @@ impl RowWriter {
             bail!("{}: the ranks disagree on its size", cannot_write(path));
         }
         let route = Route::Raw(file, raw.arrays.into_values().collect());
-        Ok(Self { route, finishes, path: path.into() })
+        Ok(Self { route, conversions, path: path.into() })
     }
 
     /// Whether every cell has a fixed place, so that other processes can join.
@@ -106,12 +106,12 @@ impl RowWriter {
     }
 
     pub fn is_finer_than_f32(&self, field: usize) -> bool {
-        self.finishes[field].is_finer_than_f32
+        self.conversions[field].is_finer_than_f32
     }
 
     /// `offset` is added to `values` before they are stored.
     pub fn write(&mut self, field: usize, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
-        let Conversion { cols, gain, repeats_first_column, .. } = self.finishes[field];
+        let Conversion { cols, gain, repeats_first_column, .. } = self.conversions[field];
         let piece_rows = PIECE.div_ceil(cols);
         for (i, piece) in values.chunks(piece_rows * cols).enumerate() {
             let rows = first_row + i * piece_rows..first_row + i * piece_rows + piece.len() / cols;

@@ -95,11 +95,7 @@ impl Reader for WithSidecars {
             && let Some(index) = self.mask_index(&mask.variables()[0], wanted.index)
         {
             hide(wanted.window, cells, |window, values| {
-                mask.read(
-                    SliceWindow { variable: 0, index: &index, window, overrides: Overrides::default(), ahead: None },
-                    values,
-                )
-                .map(drop)
+                mask.read(SliceWindow::new(0, &index, window), values).map(drop)
             })?;
         }
         Ok(survey)

@@ -73,6 +73,12 @@ impl FileArray {
         self.runs(region).try_for_each(|(offset, run)| read_exact_at(file, &mut bytes[run], offset))
     }
 
+    /// Copies `region` out of an array in C order that is in memory. Each value is `size` elements of `all`.
+    pub fn gather<T: Clone>(&self, all: &[T], region: &[Range<usize>]) -> Vec<T> {
+        let runs = self.runs(region).filter(|(_, run)| !run.is_empty());
+        runs.map(|(offset, run)| &all[offset as usize..][..run.len()]).collect::<Vec<_>>().concat()
+    }
+
     /// The stretches of the file that `region` takes up: each one's offset, and its place among the region's bytes.
     pub fn runs(&self, region: &[Range<usize>]) -> impl Iterator<Item = (u64, Range<usize>)> {
         let (mut outer, mut len) = (region.len(), self.size);

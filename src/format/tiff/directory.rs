@@ -55,6 +55,10 @@ impl<'a> Directory<'a> {
         self.values(tag)?.into_iter().map(|value| value.into_u64().context(DAMAGED)).collect()
     }
 
+    pub fn shorts(&mut self, tag: Tag) -> Result<Vec<u16>> {
+        Ok(self.integers(tag)?.into_iter().map(|value| value as u16).collect())
+    }
+
     pub fn integer(&mut self, tag: Tag, default: u64) -> Result<u64> {
         Ok(self.integers(tag)?.first().copied().unwrap_or(default))
     }

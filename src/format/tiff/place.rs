@@ -37,7 +37,7 @@ impl GeoTags {
             tiepoints: directory.reals(Tag::ModelTiepointTag)?,
             matrix: directory.reals(Tag::ModelTransformationTag)?,
             keys: Keys {
-                directory: directory.integers(Tag::GeoKeyDirectoryTag)?.into_iter().map(|key| key as u16).collect(),
+                directory: directory.shorts(Tag::GeoKeyDirectoryTag)?,
                 doubles: directory.reals(Tag::GeoDoubleParamsTag)?,
                 texts: directory.bytes(Tag::GeoAsciiParamsTag)?,
             },

@@ -39,12 +39,7 @@ impl Rest {
         Self {
             credits,
             profile: directory.bytes(Tag::IccProfile).unwrap_or_default(),
-            colour_map: directory
-                .integers(Tag::ColorMap)
-                .unwrap_or_default()
-                .into_iter()
-                .map(|level| level as u16)
-                .collect(),
+            colour_map: directory.shorts(Tag::ColorMap).unwrap_or_default(),
             imagej: Settings::parse(directory),
         }
     }
@@ -73,7 +68,7 @@ impl Tags {
             bands: page.bands(),
             photometric: page.photometric,
             is_interleaved: !page.planar,
-            extras: directory.integers(Tag::ExtraSamples)?.into_iter().map(|extra| extra as u16).collect(),
+            extras: directory.shorts(Tag::ExtraSamples)?,
             rest: Arc::new(Rest::parse(directory)),
         })
     }
@@ -112,12 +107,9 @@ impl Tags {
     }
 
     fn height_packing(&self) -> (f64, f64) {
-        if self.bands == 1
-            && let Some(packing) = self.geo.height_packing()
-        {
-            packing
-        } else {
-            (1.0, 0.0)
+        match self.geo.height_packing() {
+            Some(packing) if self.bands == 1 => packing,
+            _ => (1.0, 0.0),
         }
     }
 
