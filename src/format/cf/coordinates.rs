@@ -223,13 +223,9 @@ pub fn grid(header: &Header, field: &Declaration, shape: Shape, crs: Option<&Crs
 /// What the coordinates measure. `bare` is the answer if they have no units.
 fn frame(axes: [&Declaration; 2], crs: Option<&Crs>, bare: Option<Frame>) -> Frame {
     let [x, y] = axes;
-    let is_rotated = match crs.map(Crs::frame) {
-        Some(Frame::RotatedPole) => true,
-        _ => {
-            lower(x, "standard_name") == "grid_longitude"
-                || x.name().eq_ignore_ascii_case("rlon") && after_degrees(x).is_none_or(|rest| rest.is_empty())
-        }
-    };
+    let is_rotated = crs.map(Crs::frame) == Some(Frame::RotatedPole)
+        || lower(x, "standard_name") == "grid_longitude"
+        || x.name().eq_ignore_ascii_case("rlon") && after_degrees(x).is_none_or(|rest| rest.is_empty());
     let are_angles = X.is_angle(x) && Y.is_angle(y);
     let are_degrees = after_degrees(x).is_some() && after_degrees(y).is_some();
     let has_no_units = x.text("units").is_none() && y.text("units").is_none();

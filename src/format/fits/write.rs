@@ -71,25 +71,25 @@ impl Builder {
     fn add_from_fits(&mut self, fields: &[Description], images: &[Arc<Image>]) -> Result<()> {
         let (file, keeps_rest) = (&images[0].file, fields[0].keeps_rest);
         let keeps_places = keeps_rest || fields.len() > 1;
-        let unit =
+        let output =
             |(number, (field, image)): (_, (_, &Arc<Image>))| OutputImage::of(number, field, image, keeps_places);
-        let units: Vec<OutputImage> = fields.iter().zip(images).enumerate().map(unit).collect();
+        let outputs: Vec<OutputImage> = fields.iter().zip(images).enumerate().map(output).collect();
         let user_of = |hdu: &Hdu| {
-            units
-                .iter()
-                .find(|unit| tables::is_needed(&unit.carried, hdu) || hdu.is_named("BEAMS") && keeps_beams(unit.field))
+            outputs.iter().find(|output| {
+                tables::is_needed(&output.carried, hdu) || hdu.is_named("BEAMS") && keeps_beams(output.field)
+            })
         };
         if !keeps_places {
-            self.add_image(&units[0], file.iter().skip(1).all(|hdu| user_of(hdu).is_none()))?;
+            self.add_image(&outputs[0], file.iter().skip(1).all(|hdu| user_of(hdu).is_none()))?;
         }
         for (number, hdu) in file.iter().enumerate() {
             let user = if number > 0 { user_of(hdu) } else { None };
             match images.iter().position(|image| image.number == number) {
-                Some(field) if keeps_places => self.add_image(&units[field], false)?,
+                Some(field) if keeps_places => self.add_image(&outputs[field], false)?,
                 Some(_) => {}
                 None if keeps_rest || user.is_some() => {
                     let skipped = user.map_or(&[][..], |user| &user.skipped);
-                    let mut pieces = tables::bytes(&user.unwrap_or(&units[0]).carried, hdu, skipped);
+                    let mut pieces = tables::bytes(&user.unwrap_or(&outputs[0]).carried, hdu, skipped);
                     if images.iter().any(|image| image.number == 0) {
                         let header = beam::pinned(&Image { file: file.clone(), number });
                         pieces[0] = header.map_or(pieces[0].clone(), |header| header.to_bytes().into());
@@ -176,7 +176,7 @@ impl<'a> OutputImage<'a> {
 
 /// Whether the input has a table of beams, whose rows are still the field's slices.
 fn keeps_beams(field: &Description) -> bool {
-    field.metadata.resolution == Resolution::PerSlice && field.slices() == field.variable.slices()
+    field.metadata.resolution == Resolution::PerSlice && field.has_every_slice()
 }
 
 /// FITS has unsigned bytes and signed wider integers, and its missing floats are NaN.

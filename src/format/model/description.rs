@@ -70,13 +70,21 @@ impl Description {
         self.pick.slices()
     }
 
+    pub fn facts(&self, slice: usize) -> &SliceFacts {
+        &self.slice_facts[slice % self.slice_facts.len()]
+    }
+
+    pub fn has_every_slice(&self) -> bool {
+        self.slices() == self.variable.slices()
+    }
+
     pub fn is_cropped(&self) -> bool {
         self.window != self.variable.shape.whole()
     }
 
     /// Whether the result has every cell of every slice that the input had.
     pub fn is_whole(&self) -> bool {
-        !self.is_cropped() && self.slices() == self.variable.slices()
+        !self.is_cropped() && self.has_every_slice()
     }
 
     pub fn ensure_one_slice(&self) -> Result<()> {
@@ -114,7 +122,7 @@ impl Description {
 
     /// How to store a slice as `sample`. Missing cells get the input's nodata value, if that type can hold it.
     pub fn encoding_of(&self, slice: usize, sample: Sample) -> Encoding {
-        let SliceFacts { scaling, nodata, .. } = self.slice_facts[slice % self.slice_facts.len()];
+        let SliceFacts { scaling, nodata, .. } = *self.facts(slice);
         let [low, high] = sample.range();
         let nodata = if self.keeps_type() { self.metadata.blank.or(nodata) } else { nodata };
         let fits = |value: &f64| (low..=high).contains(value) && (sample.is_float() || value.fract() == 0.0);

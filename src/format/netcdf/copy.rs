@@ -247,7 +247,7 @@ impl<'a> Copier<'a> {
         if !prefix.is_empty() {
             return attributes;
         }
-        let is_one_of_several = description.slices() < description.variable.slices();
+        let is_one_of_several = !description.has_every_slice();
         attributes.retain(|NcAttribute { name, .. }| {
             let is_extent = name.starts_with("geospatial_")
                 && (name.ends_with("_min") || name.ends_with("_max") || name.ends_with("_bounds"));

@@ -160,7 +160,7 @@ fn slice_facts(selection: &Selection, first: &Metadata) -> Result<(Vec<SliceFact
 fn ensure_all_is_replaced(description: &Description) -> Result<()> {
     let rest = if description.variable.is_colour { "colours" } else { "other slices" };
     ensure!(
-        description.slices() == description.variable.slices(),
+        description.has_every_slice(),
         "it is the input, whose {rest} would be lost; take --slice all, or write to another file"
     );
     ensure!(

@@ -30,7 +30,7 @@ pub struct GeoTags {
 
 impl GeoTags {
     pub fn parse(directory: &mut Directory) -> Result<Self> {
-        let unit = directory.integers(Tag::ResolutionUnit)?.first().map_or(2, |&unit| unit as u16);
+        let unit = directory.integer(Tag::ResolutionUnit, 2)? as u16;
         let resolution = directory.ratio(Tag::XResolution)?.zip(directory.ratio(Tag::YResolution)?);
         Ok(Self {
             scale: directory.reals(Tag::ModelPixelScaleTag)?,

@@ -15,8 +15,9 @@ pub fn ome_text(description: &Description, tags: &Tags, sample: Sample, lost: &m
         lost.push("the OME metadata".into());
         return None;
     }
-    let has_every_plane = description.slices() == description.variable.slices();
-    if has_every_plane && let Some(text) = ome.rewritten(description.shape(), description.slices(), sample) {
+    if description.has_every_slice()
+        && let Some(text) = ome.rewritten(description.shape(), description.slices(), sample)
+    {
         return Some(text);
     }
     let text = ome.of_part(description.shape(), &description.dimensions(), sample);
@@ -84,7 +85,6 @@ pub fn gdal_items(
     first_slice: usize,
     encodings: &[Encoding],
 ) -> Vec<Item> {
-    let bands = encodings.len();
     let mut items: Vec<Item> = tags.map(|tags| tags.notes.items.clone()).unwrap_or_default();
     items.retain(|item| {
         !item.has_role(&["scale", "offset", "colorinterp", "unittype", "description"])
@@ -98,28 +98,23 @@ pub fn gdal_items(
         items.retain(|item| item.band.is_none_or(|band| picked.contains(&band)));
         items.iter_mut().for_each(|item| item.band = item.band.map(|band| band - picked.start));
     }
-    for (band, Encoding { scaling, .. }) in
-        encodings.iter().enumerate().filter(|(_, own)| !own.scaling.changes_nothing())
-    {
-        for (role, value) in [("offset", scaling.offset), ("scale", scaling.scale)] {
-            let (name, value) = (role.to_uppercase(), format!("{value:?}"));
-            items.push(Item { name, band: Some(band), role: Some(role.into()), domain: None, value });
+    let of_band = |band: usize, role: &str, value: String| Item {
+        name: role.to_uppercase(),
+        band: Some(band),
+        role: Some(role.into()),
+        domain: None,
+        value,
+    };
+    for (band, Encoding { scaling, .. }) in encodings.iter().enumerate() {
+        if !scaling.changes_nothing() {
+            items.push(of_band(band, "offset", format!("{:?}", scaling.offset)));
+            items.push(of_band(band, "scale", format!("{:?}", scaling.scale)));
         }
     }
-    for band in 0..bands {
-        let SliceFacts { units, label, .. } =
-            &description.slice_facts[(first_slice + band) % description.slice_facts.len()];
-        for (role, value) in [("unittype", units), ("description", label)] {
-            if let Some(value) = value.clone() {
-                items.push(Item {
-                    name: role.to_uppercase(),
-                    band: Some(band),
-                    role: Some(role.into()),
-                    domain: None,
-                    value,
-                });
-            }
-        }
+    for band in 0..encodings.len() {
+        let SliceFacts { units, label, .. } = description.facts(first_slice + band);
+        items.extend(units.clone().map(|units| of_band(band, "unittype", units)));
+        items.extend(label.clone().map(|label| of_band(band, "description", label)));
     }
     match items.iter_mut().find(|item| item.is_named("history")) {
         Some(history) => history.value += &format!("\n{}", description.history),

@@ -129,7 +129,7 @@ impl<'a> Pages<'a> {
     fn image(&mut self, first_slice: usize) -> Image {
         let Self { description, bands, sample, photometric, .. } = *self;
         let Description { storage, metadata, .. } = description;
-        let facts = &description.slice_facts[first_slice % description.slice_facts.len()];
+        let facts = description.facts(first_slice);
         let tags = facts.native.get::<Tags>();
         let alpha = self.extras.iter().position(|&extra| extra != 0).map(|extra| bands - self.extras.len() + extra);
         let alpha = if facts.nodata.is_none() { alpha } else { None };
@@ -231,9 +231,8 @@ impl<'a> Pages<'a> {
 
     fn copy_rest(&mut self, tags: &Tags, first: &mut Image) {
         let (description, rest) = (self.description, &tags.rest);
-        let has_every_slice = description.slices() == description.variable.slices();
         first.notes.extend(&rest.credits);
-        if description.keeps_type() && has_every_slice {
+        if description.keeps_type() && description.has_every_slice() {
             first.notes.set(Tag::IccProfile, Value::Opaque(rest.profile.clone()));
         }
         if !rest.colour_map.is_empty() && !keeps_colour_map(description, tags, self.bands) {
