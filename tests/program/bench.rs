@@ -1,11 +1,10 @@
 //! `bench`: what it reports and verifies. No test depends on how fast anything is.
 
-mod common;
-
 use std::path::Path;
 
-use common::{command, devices, has_gpu, json, refuse, succeed};
 use serde_json::Value;
+
+use crate::common::{command, devices, has_gpu, json, refuse, succeed};
 
 fn bench(arguments: &str) -> Value {
     json(&mut command(Path::new("."), &format!("bench {arguments}")))

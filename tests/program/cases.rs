@@ -1,11 +1,10 @@
 //! Known answers, and the acceptance cases and the sample data of ../shared, through the real binary on every device.
 
-mod common;
-
 use std::{fs, path::Path, process::Command};
 
-use common::{command, devices, json, read_npy, refuse, shared, succeed, write_npy};
 use serde_json::Value;
+
+use crate::common::{command, devices, json, read_npy, refuse, shared, succeed, write_npy};
 
 fn entries(path: &Path) -> Vec<Value> {
     let entries: Vec<Value> = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();

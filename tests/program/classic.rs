@@ -1,12 +1,11 @@
 //! `smoother`, against the files of the original program.
 
-mod common;
-
 use std::{fs, path::Path};
 
-use common::{command, devices, refuse, succeed};
 use sha2::{Digest, Sha256};
 use tempfile::tempdir;
+
+use crate::common::{command, devices, refuse, succeed};
 
 const FILES: [&str; 2] = ["function.txt", "smooth-function.txt"];
 

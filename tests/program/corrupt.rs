@@ -1,7 +1,5 @@
 //! Damaged and overreaching files end in a result or in one line of error, quickly.
 
-mod common;
-
 use std::{
     fs,
     io::Write,
@@ -10,8 +8,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use common::{command, stderr};
 use rayon::prelude::*;
+
+use crate::common::{command, stderr};
 
 /// How the program reports a panic that it caught in its own code, and not in a library's.
 const OUR_PANIC: &str = "a bug in smooth-tui";

@@ -1,14 +1,13 @@
 //! `run --png` and `run --gif`.
 
-mod common;
-
 use std::{
     fs::{self, File},
     path::Path,
 };
 
-use common::{command, refuse, succeed, write_npy};
 use tempfile::tempdir;
+
+use crate::common::{self, command, refuse, succeed, write_npy};
 
 const WHITE: [u8; 3] = [255; 3];
 

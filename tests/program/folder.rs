@@ -1,7 +1,5 @@
 //! A scratch copy of the inputs, and ways to look at what the program makes of them.
 
-#![allow(dead_code, reason = "each test binary uses its own part")]
-
 use std::{
     fs,
     path::{Path, PathBuf},

@@ -1,10 +1,8 @@
 //! Reading and choosing, `info` and `diff`, on the files that tests/inputs/make.py wrote.
 
-mod common;
-
 use std::{fs, path::Path, process::Command};
 
-use common::{command, json, read_npy, refuse, stderr, succeed, write_npy};
+use crate::common::{command, json, read_npy, refuse, stderr, succeed, write_npy};
 
 const INPUTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/inputs");
 const CUBES: [&str; 11] = [

@@ -1,12 +1,11 @@
 //! A user's kernel: the starters, the contract, and what is said of a kernel that breaks it.
 
-mod common;
-
 use std::{fs, path::Path};
 
-use common::{command, has_gpu, json, read_npy, refuse, stderr, succeed, write_npy};
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
+
+use crate::common::{self, command, has_gpu, json, read_npy, refuse, stderr, succeed, write_npy};
 
 const HEAD: &str = "struct Params { rows: u32, cols: u32, radius: u32, iteration: u32 }
 @group(0) @binding(0) var<uniform> params: Params;

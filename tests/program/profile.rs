@@ -1,12 +1,11 @@
 //! `run --profile`, `--stats` and `--trace`.
 
-mod common;
-
 use std::{collections::BTreeMap, fs, path::Path};
 
-use common::{command, devices, has_gpu, stderr, succeed};
 use serde_json::Value;
 use tempfile::tempdir;
+
+use crate::common::{command, devices, has_gpu, stderr, succeed};
 
 /// The spans in the trace of a run in `dir`.
 fn traced(dir: &Path, arguments: &str) -> Vec<Value> {

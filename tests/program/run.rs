@@ -1,11 +1,10 @@
 //! `run`, `devices`, `completions` and `man`, as a script uses them.
 
-mod common;
-
 use std::{fs, path::Path, process::Stdio};
 
-use common::{command, devices, files_in, has_gpu, json, read_npy, refuse, stderr, succeed, write_npy};
 use tempfile::tempdir;
+
+use crate::common::{self, command, devices, files_in, has_gpu, json, read_npy, refuse, stderr, succeed, write_npy};
 
 #[test]
 fn the_json_has_the_documented_fields() {

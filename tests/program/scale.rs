@@ -1,12 +1,11 @@
 //! Fields in bands: through a small GPU, through a small memory, and across MPI ranks. Each is held
 //! to the result of the whole field on the CPU, which the engine's tests hold to the reference.
 
-mod common;
-
 use std::{fs, path::Path, process::Command};
 
-use common::{command, devices, has_gpu, json, read_npy, refuse, stderr, succeed, write_npy};
 use tempfile::{TempDir, tempdir};
+
+use crate::common::{self, command, devices, has_gpu, json, read_npy, refuse, stderr, succeed, write_npy};
 
 const ROWS: usize = 401;
 const COLS: usize = 96;

@@ -1,6 +1,6 @@
 //! Tables and ESRI grids as people save them: read rightly, or refused with the cause and the place.
 
-mod common;
+use crate::common;
 
 use std::{fs, process::Output};
 

@@ -1,11 +1,10 @@
 //! Outputs: every format reads back, and a failure harms nothing.
 
-mod common;
-
 use std::{fs, path::Path, process::Command};
 
-use common::{command, json, refuse, stderr, succeed, write_npy};
 use tempfile::TempDir;
+
+use crate::common::{self, command, json, refuse, stderr, succeed, write_npy};
 
 /// A scratch folder with copies of some of tests/inputs.
 fn folder(names: &[&str]) -> TempDir {

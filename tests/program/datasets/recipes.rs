@@ -19,7 +19,7 @@ fn cook(heading: &str, inputs: &[(&str, &str)]) -> Folder {
 }
 
 fn follow(folder: &Folder, heading: &str) {
-    let (_, recipe) = include_str!("../../docs/recipes.md").split_once(&format!("## {heading}\n")).unwrap();
+    let (_, recipe) = include_str!("../../../docs/recipes.md").split_once(&format!("## {heading}\n")).unwrap();
     let (script, _) = recipe.split_once("```sh\n").unwrap().1.split_once("```").unwrap();
     let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), env::var("PATH").unwrap());
     succeed(Command::new("sh").args(["-ec", script]).current_dir(folder.path("")).env("PATH", path));

@@ -1,8 +1,5 @@
 //! Ordinary files that are easy to misread, most of them from tests/inputs/make_quirks.py.
 
-#[path = "../common/mod.rs"]
-mod common;
-mod folder;
 mod foreign;
 mod leftovers;
 mod lengths;

@@ -2,7 +2,8 @@
 
 use tempfile::tempdir;
 
-use crate::{SMALL, common, pty::Tui};
+use super::{SMALL, pty::Tui};
+use crate::common;
 
 #[test]
 fn presses_are_counted_exactly_even_before_the_device_is_open() {

@@ -4,7 +4,8 @@ use std::{ffi::OsStr, fs, io::Write, os::unix::ffi::OsStrExt, path::Path, proces
 
 use tempfile::tempdir;
 
-use crate::{SMALL, common, pty::Tui};
+use super::{SMALL, pty::Tui};
+use crate::common;
 
 fn write_field(path: &Path, shape: &[u64]) {
     let values: Vec<f32> = (0..shape.iter().product()).map(|cell| (cell * cell % 97) as f32).collect();
@@ -225,7 +226,7 @@ fn a_repeated_meridian_follows_the_boundary_that_keys_choose() {
 #[test]
 fn the_inputs_own_name_gets_a_number_and_only_the_slice() {
     let dir = tempdir().unwrap();
-    fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tui/inputs/ocean.nc"), dir.path().join("in.nc"))
+    fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/stacks/ocean.nc"), dir.path().join("in.nc"))
         .unwrap();
     let printed =
         Tui::start(dir.path(), "in.nc --device cpu").ready().press("nWin.nc\r").wait_for("wrote in-2.nc").quit();

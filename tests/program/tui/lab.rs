@@ -4,7 +4,8 @@ use std::{fs, path::Path};
 
 use tempfile::tempdir;
 
-use crate::{common, pty::Tui};
+use super::pty::Tui;
+use crate::common;
 
 /// As an editor does it: by putting another file in its place.
 fn save(dir: &Path, starter: &str, edit: impl Fn(String) -> String) {

@@ -4,11 +4,12 @@ use std::{fs, path::Path, process::Command};
 
 use tempfile::tempdir;
 
-use crate::{
-    SMALL, common,
+use super::{
+    SMALL,
     files::png_text,
     pty::{Rgb, Tui},
 };
+use crate::common;
 
 /// The side of a cell in the figure of a 5×5 field.
 const CELL: usize = 204;

@@ -1,9 +1,5 @@
 //! The interactive view, through a pseudo-terminal.
 
-#![cfg(unix)]
-
-#[path = "../common/mod.rs"]
-mod common;
 mod exploring;
 mod files;
 mod lab;

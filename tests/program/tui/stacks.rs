@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::pty::Tui;
+use super::pty::Tui;
 
 fn open(arguments: &str) -> Tui {
-    let inputs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tui/inputs");
+    let inputs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/stacks");
     Tui::start(&inputs, &format!("{arguments} --device cpu")).ready()
 }
 
@@ -48,8 +48,11 @@ fn a_later_slice_has_its_notices_shown() {
 #[test]
 fn a_named_dimension_is_smoothed_along_and_any_slice_of_it_is_shown() {
     let dir = tempfile::tempdir().unwrap();
-    std::fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tui/inputs/ocean.nc"), dir.path().join("ocean.nc"))
-        .unwrap();
+    std::fs::copy(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/stacks/ocean.nc"),
+        dir.path().join("ocean.nc"),
+    )
+    .unwrap();
     for device in crate::common::devices() {
         let options = "--slice 1,all --sigma x=0,y=0,depth=1 --radius depth=1";
         let mut tui = Tui::start(dir.path(), &format!("ocean.nc {options} --device {device}")).ready();
@@ -57,7 +60,7 @@ fn a_named_dimension_is_smoothed_along_and_any_slice_of_it_is_shown() {
         tui.press("pn").wait_for("= 1049.4").wait_for("parity ok");
         tui.press("]]").wait_for("= 1194.5").wait_for("parity ok").press("g0\r").wait_for("= 1222").press("g3\r");
         let printed = tui.wait_for("iteration 3 ").press(&format!("W{device}.npy\r")).wait_for("wrote").quit();
-        crate::files::assert_repeats(dir.path(), &printed[0], &format!("{device}.npy"));
+        super::files::assert_repeats(dir.path(), &printed[0], &format!("{device}.npy"));
     }
 }
 
@@ -70,5 +73,5 @@ fn every_slice_means_every_map_wherever_the_file_has_its_axes() {
     tui.wait_for("time 0/").press("]pn").wait_for("time 1/").wait_for("iteration 1 ").wait_for("parity ok");
     let printed = tui.press("Wout.nc\r").wait_for("wrote").quit();
     crate::common::succeed(&mut crate::common::command(dir.path(), "run out.nc --slice all -n 0 -o out.npy"));
-    crate::files::assert_repeats(dir.path(), &printed[0], "out.npy");
+    super::files::assert_repeats(dir.path(), &printed[0], "out.npy");
 }

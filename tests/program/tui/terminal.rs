@@ -5,10 +5,11 @@ use std::{process::Command, time::Duration};
 use rustix::process::{Signal, WaitOptions, waitpid};
 use tempfile::tempdir;
 
-use crate::{
-    SMALL, common,
+use super::{
+    SMALL,
     pty::{Link, Tui},
 };
+use crate::common;
 
 /// Every frame differs from the last all over.
 const BUSY: &str = "--pattern noise --size 200 --device cpu";
