@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::text::printable;
 
-/// What there is to show of a fault in a user's kernel, beside the error's one line.
+/// The source line and the notes that are printed under an error in a user's kernel.
 #[derive(Clone, Debug)]
-pub struct Complaint {
+pub struct Diagnostic {
     pub excerpt: Option<Excerpt>,
     pub notes: Vec<String>,
 }
@@ -14,7 +14,7 @@ pub struct Complaint {
 /// A line of source, with a part of it marked.
 #[derive(Clone, Debug)]
 pub struct Excerpt {
-    /// These two count from 1.
+    /// `line` and `column` count from 1.
     pub line: usize,
     pub column: usize,
     /// What comes before the mark, what is marked, and what comes after.
@@ -36,7 +36,7 @@ impl Excerpt {
         })
     }
 
-    /// The line and, under it, carets, in `width` characters. A long line loses its start before its mark.
+    /// The line and, under it, carets, in `width` characters. A long line is cut so that the mark shows.
     pub fn lines(&self, width: usize) -> [String; 2] {
         let gutter = format!("{} | ", self.line);
         let room = width.saturating_sub(gutter.len()).max(2);
@@ -44,7 +44,7 @@ impl Excerpt {
         let wanted = (marked + after).min(room / 2).max(1);
         let hidden = (before + wanted).saturating_sub(room);
         let mut text: Vec<char> = self.parts.concat().chars().skip(hidden).take(room).collect();
-        if let Some(first) = text.first_mut().filter(|_| hidden > 0) {
+        if hidden > 0 && let Some(first) = text.first_mut() {
             *first = '…';
         }
         let indent = before - hidden;

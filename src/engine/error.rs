@@ -1,6 +1,6 @@
 //! The engine's one error type.
 
-use super::complaint::Complaint;
+use super::complaint::Diagnostic;
 
 /// The cause of an [`Error`], for a caller that wants to act on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,7 +30,7 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    complaint: Option<Box<Complaint>>,
+    complaint: Option<Box<Diagnostic>>,
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -45,12 +45,12 @@ impl Error {
         Self { kind, message: message.into(), complaint: None }
     }
 
-    pub(crate) fn in_kernel(message: String, complaint: Complaint) -> Self {
+    pub(crate) fn in_kernel(message: String, complaint: Diagnostic) -> Self {
         Self { complaint: Some(Box::new(complaint)), ..Self::invalid(message) }
     }
 
     /// Where a user's kernel is at fault, and neither the job nor the device.
-    pub(crate) fn complaint(&self) -> Option<&Complaint> {
+    pub(crate) fn complaint(&self) -> Option<&Diagnostic> {
         self.complaint.as_deref()
     }
 

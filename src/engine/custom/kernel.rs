@@ -4,7 +4,7 @@ use std::{fmt::Display, ops::Range, sync::Arc};
 
 use crate::engine::{
     Error, Result,
-    complaint::{Complaint, Excerpt},
+    complaint::{Diagnostic, Excerpt},
     error::require,
     field::{Axes, Summary},
     op::{Operator, Stencil},
@@ -121,7 +121,7 @@ impl UserKernel {
     pub fn complaint(&self, place: Option<Range<usize>>, message: impl Display, notes: Vec<String>) -> Error {
         let excerpt = place.and_then(|place| Excerpt::new(&self.source, place));
         let at = excerpt.as_ref().map(|excerpt| format!(":{}:{}", excerpt.line, excerpt.column)).unwrap_or_default();
-        Error::in_kernel(format!("{}{at}: {message}", self.name), Complaint { excerpt, notes })
+        Error::in_kernel(format!("{}{at}: {message}", self.name), Diagnostic { excerpt, notes })
     }
 
     /// The bytes of a line, which counts from 1, without its indentation.
