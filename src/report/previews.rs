@@ -14,8 +14,7 @@ use crate::engine::{
 /// Cells that are read at a time for a preview of the input.
 const BAND_CELLS: usize = 1 << 24;
 
-/// A preview built from bands. A row of pixels shows those of its cells that lie in the same band
-/// as its first one.
+/// A preview built from bands. A row of pixels that spans two bands averages only its cells in the first.
 pub struct BandPreview {
     shape: Shape,
     /// Of the first slice, or of the three that are the channels of a colour picture.
@@ -80,7 +79,8 @@ impl BandPreview {
                 mean_line(values[under.start * cols..under.end * cols].chunks(cols), cols, line);
             }
         });
-        let Some((relief, light)) = self.light.as_mut().filter(|_| slice == 0) else { return };
+        if slice > 0 { return; }
+let Some((relief, light)) = &mut self.light else { return };
         let relief = relief.below(first_row);
         light.values_mut().par_chunks_mut(pixels.cols).enumerate().for_each(|(y, line)| {
             if let Some(under) = rows_under(y) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::brush::green;
 use crate::engine::field::{Field, Shape, Summary};
 
-/// Fields of up to this many cells are taken whole. On larger ones it puts a percentile within 0.2 % of rank.
+/// The size of the sample. Smaller fields are taken whole; on larger ones a percentile's rank is within 0.2 %.
 const SAMPLE: usize = 1 << 17;
 
 /// The default is a field with no valid cell.
@@ -27,7 +27,7 @@ impl Levels {
         sampler.finish(summary)
     }
 
-    /// With what is known of the colours of the photograph whose luma is `field`.
+    /// The levels of a photograph whose luma is `field`, with the largest value in its channels.
     pub fn with_channels(self, field: &Field, red_and_blue: Option<&[Arc<Field>; 2]>) -> Self {
         let brightest = |[red, blue]: &[Arc<Field>; 2]| {
             let cells = field.values().iter().zip(red.values()).zip(blue.values());
@@ -85,7 +85,8 @@ impl Sampler {
                 continue;
             }
             self.values.push(value);
-            let right = cells.get(index + 1).filter(|_| !(index + 1).is_multiple_of(self.cols));
+            let ends_row = (index + 1).is_multiple_of(self.cols);
+let right = if ends_row { None } else { cells.get(index + 1) };
             for (neighbour, (squares, count)) in [right, cells.get(index + self.cols)].iter().zip(&mut self.differences)
             {
                 if let Some(&neighbour) = neighbour.filter(|neighbour| !neighbour.is_nan()) {

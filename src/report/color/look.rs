@@ -12,7 +12,7 @@ const ROBUST_FOR_ASINH: GivenRange = GivenRange::percentiles(0.5, 99.5);
 /// Where the median lies below this share of that range, a faint background needs `asinh`.
 const FAINT_BACKGROUND: f64 = 0.15;
 
-/// What the user has said of the look. The rest is left to the defaults, or to the field.
+/// The colour options that the user gave. The others come from the defaults, or from the field.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct GivenLook {
     pub colormap: Option<Colormap>,
@@ -33,7 +33,7 @@ impl GivenLook {
         }
     }
 
-    /// The same, with a robust range where none was given and a linear bar would leave the picture nearly flat.
+    /// Picks a percentile range if no range was given and a linear bar would leave the picture nearly flat.
     pub fn robust_look(&self, start: &Levels) -> Look {
         let look = self.look();
         let at = |percent| start.percentile(percent).map_or(0.0, f64::from);
@@ -49,7 +49,7 @@ impl GivenLook {
     }
 }
 
-/// The value of white in a photograph: the top of the usual range that holds its `brightest` value, or else that.
+/// The value of white in a photograph: the top of a usual range that holds `brightest`, or else `brightest` itself.
 fn white(brightest: f64) -> f64 {
     // Green is worked out from the luma, with a little rounding.
     [1.0, 255.0].into_iter().find(|&white| brightest <= white * 1.001).unwrap_or(brightest)

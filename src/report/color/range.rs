@@ -33,8 +33,8 @@ impl fmt::Display for End {
             Self::Value(value) => {
                 // A cell's value needs only the digits that tell it from any other `f32`.
                 let is_cell = f64::from(value as f32) == value;
-                let shortest = (value as f32).to_string().parse().ok().filter(|_| is_cell);
-                write!(f, "{}", number(shortest.unwrap_or(value), 17))
+                let shortest = if is_cell { (value as f32).to_string().parse().unwrap_or(value) } else { value };
+                write!(f, "{}", number(shortest, 17))
             }
         }
     }
@@ -116,11 +116,11 @@ pub enum RangeMode {
     Locked,
     /// The extremes of the pixels in view.
     Following,
-    /// Their 2nd to 98th percentile.
+    /// The 2nd to 98th percentile of the pixels in view.
     Percentile,
-    /// Centred on 0, out to their max|f|.
+    /// Centred on 0, out to the largest magnitude in view.
     Symmetric,
-    /// Their positive values, under the log stretch.
+    /// The positive values in view, under the log stretch.
     Logarithmic,
     Given(GivenRange),
 }

@@ -24,12 +24,12 @@ impl Scale {
         Self { map, range, stretch: Stretch::Linear }
     }
 
-    /// The same range under `stretch`. A logarithmic one stays linear where no value is positive.
+    /// Returns this scale under `stretch`. A logarithmic one stays linear where no value is positive.
     pub fn stretched(self, stretch: Stretch) -> Self {
         if stretch == Stretch::Log && self.range.lo <= 0.0 { self } else { Self { stretch, ..self } }
     }
 
-    /// The same with its lower end raised to `least`, or to as far down as a logarithmic scale should reach.
+    /// Raises the lower end to `least`, or further if a logarithmic scale would span too many decades.
     pub fn positive(self, least: Option<f32>) -> Self {
         let ValueRange { lo, hi } = self.range;
         if hi <= 0.0 {

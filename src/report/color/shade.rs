@@ -8,7 +8,7 @@ use crate::engine::{
 
 /// The root mean square slope at which shading shows detail well without drowning the colours.
 const TELLING_SLOPE: f64 = 0.75;
-/// What true heights may be multiplied by unasked. Flat land is exaggerated, but still looks flatter than hills.
+/// The exaggerations that are chosen from when none is given. Flat land is exaggerated, but still looks flatter than hills.
 const EXAGGERATIONS: [f64; 4] = [1.0, 2.0, 5.0, 10.0];
 /// Values without a unit that would be steeper than this as metres are something else, such as a micrograph's counts.
 const STEEPEST_LAND: f64 = 5.0;

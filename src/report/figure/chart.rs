@@ -122,9 +122,9 @@ impl Series {
         for &[from, to] in pixels.array_windows() {
             stroke(canvas, from, to, 1.5, color);
         }
-        for &point in pixels.iter().filter(|_| !self.is_limit) {
+        if !self.is_limit { for &point in pixels {
             stroke(canvas, point, point, mark_radius, color);
-        }
+        }}
     }
 }
 

@@ -88,7 +88,7 @@ impl Profile {
             return self.advice_for_a_usual_gpu(leaps);
         }
         if hardware == Hardware::Cpu && self.ran("naive") {
-            // It is far below both ceilings, which are those of all the cores.
+            // One core is far below both ceilings, which are measured on all the cores.
             return Some(Advice {
                 bound: Bound::Arithmetic,
                 evidence: format!("one core does it all, at {} GFLOP/s", number(kernels.gflop_per_s()?, 3)),
@@ -96,9 +96,8 @@ impl Profile {
             });
         }
         let (bound, evidence) = roofline(kernels, ceilings);
-        let overhead =
-            self.transfer_advice().filter(|_| hardware == Hardware::Gpu).or_else(|| launch_advice(kernels, ceilings));
-        overhead.or(Some(Advice { bound, evidence, remedy: self.next_rung(bound, leaps) }))
+        if hardware == Hardware::Gpu && let Some(advice) = self.transfer_advice() { return Some(advice); }
+        launch_advice(kernels, ceilings).or(Some(Advice { bound, evidence, remedy: self.next_rung(bound, leaps) }))
     }
 
     /// A software adapter's own times are a CPU's, so this goes by the bytes that were moved.

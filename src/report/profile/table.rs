@@ -52,7 +52,7 @@ impl Profile {
     /// All that `--profile` prints.
     pub fn report(&self, device: &DeviceInfo, ceilings: Option<&Ceilings>) -> String {
         let hardware = Hardware::of(device.kind);
-        let traffic = self.traffic().filter(|_| hardware == Hardware::Software);
+        let traffic = if hardware == Hardware::Software { self.traffic() } else { None };
         let estimates =
             traffic.map(|traffic| format!("bus       {}\nmemory    {}", traffic.on_bus(), traffic.in_memory()));
         let advice = self.advice(hardware, ceilings).map(|advice| advice.to_string());

@@ -5,7 +5,7 @@ use crossterm::event::{self, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, Mous
 use super::{Event, spawn, tty};
 use crate::tui::app::{Input, Key, Mouse};
 
-/// Nothing is asked of a console, so no answer is ever owed.
+/// No questions are sent to a console, so there are no answers to wait for.
 pub fn expect_answers() {}
 
 pub fn wait_for_answers() {}

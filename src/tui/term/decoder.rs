@@ -1,16 +1,16 @@
 //! From a terminal's bytes to keys, clicks and answers.
 //!
-//! crossterm's reader drops some answers and hands the rest over as keys, so a late one would be typed.
+//! The readers of crossterm and termina drop some answers and hand others over as keys, so a late one would be typed.
 
 use super::event::{Answer, Event};
 use crate::tui::app::{Input, Key, Mouse};
 
 const ESC: u8 = 0x1b;
 const STRING_END: &[u8] = b"\x1b\\";
-/// How the answers that are strings begin: the terminal's name, and kitty's word on graphics.
+/// The prefixes of the two answers that are strings: the terminal's name, and kitty's reply about graphics.
 const NAME: &[u8] = b"\x1bP>|";
 const KITTY: &[u8] = b"\x1b_Gi=";
-/// No answer is longer. A sequence that is has lost its end.
+/// No answer has more bytes, so a longer sequence has lost its terminator.
 const LONGEST: usize = 256;
 
 /// The bytes that a sequence took and what it meant, or `None` where its end has yet to come.
@@ -38,7 +38,7 @@ impl Decoder {
         matches!(self.pending[..], [ESC] | [ESC, _])
     }
 
-    /// Takes it to be that, once nothing has followed for a while.
+    /// Takes the pending Esc for a key. Called once no more bytes have come for a while.
     pub fn flush(&mut self) -> Vec<Event> {
         let rest = self.pending.split_off(1);
         self.pending.clear();

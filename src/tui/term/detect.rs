@@ -32,9 +32,9 @@ pub struct Detector {
     choice: GraphicsChoice,
     is_in_tmux: bool,
     is_multiplexed: bool,
-    /// These two print the question about kitty's graphics as text.
+    /// Apple's Terminal and the Linux console print the question about kitty's graphics as text.
     shows_questions: bool,
-    /// As the terminal gave it, or until then as the environment has it.
+    /// The terminal's name: from the environment, until the terminal answers.
     name: String,
     has_kitty: bool,
     has_sixel: bool,
@@ -88,17 +88,17 @@ impl Detector {
         match answer {
             Answer::Name(name) => self.name = name,
             Answer::KittyGraphics => self.has_kitty = true,
-            Answer::Font(width, height) => self.font = Some((width, height)).filter(|_| width > 0 && height > 0),
+            Answer::Font(width, height) => self.font = nonzero_size(width, height),
             Answer::SixelColors(colors) => self.colors = Some(colors),
             Answer::SixelSize(width, height) => {
-                self.largest = Some((width, height)).filter(|_| width > 0 && height > 0)
+                self.largest = nonzero_size(width, height)
             }
             Answer::Attributes { has_sixel } => self.has_sixel = has_sixel,
             Answer::Tmux(tmux) => self.tmux = Some(tmux),
         }
     }
 
-    /// ssh and tmux drop the variable that says so.
+    /// Goes by the terminal's name, since ssh and tmux drop `COLORTERM`.
     pub fn has_true_color(&self) -> bool {
         let is_known = |name: &str| {
             by_name(name).is_some() || ["XTerm(", "Konsole", "VTE("].iter().any(|known| name.starts_with(known))
@@ -151,9 +151,17 @@ impl Detector {
     }
 
     fn with(&self, protocol: Protocol, tmux_corner: Option<(u16, u16)>) -> Graphics {
-        let largest = self.largest.filter(|_| protocol == Protocol::Sixel).unwrap_or((u16::MAX, u16::MAX));
+        let largest = match (protocol, self.largest) {
+(Protocol::Sixel, Some(largest)) => largest,
+_ => (u16::MAX, u16::MAX),
+};
         Graphics { protocol, tmux_corner, font: self.font, largest, colors: self.colors.unwrap_or(u16::MAX) }
     }
+}
+
+/// A terminal answers 0 where it does not know.
+fn nonzero_size(width: u16, height: u16) -> Option<(u16, u16)> {
+(width > 0 && height > 0).then_some((width, height))
 }
 
 /// kitty can place a picture by characters, as is done here, only from version 0.28 on.

@@ -27,7 +27,7 @@ const FEW_COLORS: u16 = 64;
 /// tmux drops a sequence of a megabyte, and redraws the pane when the terminal falls behind by much less.
 const TMUX_STRIP_ROWS: u16 = 8;
 
-/// A column, a row, and what is to be there.
+/// A column, a row, and the cell to draw there.
 pub type Change<'a> = (u16, u16, &'a Cell);
 
 pub fn cells(changes: &[Change]) -> io::Result<Vec<u8>> {
@@ -61,7 +61,7 @@ pub fn bitmap(bitmap: &Bitmap, index: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Erases a bitmap that was passed through tmux, which would not send the blanks that it takes to be there already.
+/// Erases a bitmap that was passed through tmux. Writing blanks would not do: tmux thinks those cells are blank already.
 pub fn wipe(bitmap: &Bitmap) -> String {
     let Some((left, top)) = bitmap.graphics.tmux_corner else { return String::new() };
     let area = bitmap.area;
@@ -76,7 +76,7 @@ fn move_to(x: u16, y: u16) -> String {
 
 fn sixel(image: &RgbaImage, bitmap: &Bitmap) -> io::Result<String> {
     let colors = bitmap.graphics.colors;
-    // A map alone has no more colours than a sixel picture.
+    // Without shading, the colour map's own colours fit in a sixel palette.
     let needs_dither = colors < FEW_COLORS || (bitmap.is_still && !bitmap.preview.is_plain());
     let diffusion = if needs_dither { DITHER } else { 0.0 };
     let options = EncodeOptions { max_colors: colors.min(MOST_SIXEL_COLORS), diffusion, ..EncodeOptions::default() };

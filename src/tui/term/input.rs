@@ -14,7 +14,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use super::{Event, decoder::Decoder, event::Answer, spawn};
 use crate::engine::contain::locked;
 
-/// How long an Esc may be the start of a sequence. An answer gets longer, since a slow link may cut it up.
+/// How long to wait for more bytes after Esc before taking it for the key. The wait is longer while answers are due,
+/// since a slow link may split one.
 const ESCAPE_PATIENCE: Duration = Duration::from_millis(15);
 const ESCAPE_PATIENCE_FOR_ANSWERS: Duration = Duration::from_millis(120);
 /// For this long after the questions, an exit waits for the answers, which would otherwise be typed into the shell.
@@ -52,7 +53,7 @@ fn read_until_closed(send: &impl Fn(Event)) -> io::Result<()> {
     let (mut decoder, mut buffer) = (Decoder::default(), [0; 1024]);
     loop {
         let patience = if asked().is_some() { ESCAPE_PATIENCE_FOR_ANSWERS } else { ESCAPE_PATIENCE };
-        let timeout = Timespec::try_from(patience).ok().filter(|_| decoder.may_hold_escape());
+        let timeout = if decoder.may_hold_escape() { Timespec::try_from(patience).ok() } else { None };
         let ready = poll(&mut [PollFd::new(&keyboard, PollFlags::IN)], timeout.as_ref());
         let read = match ready {
             Ok(0) => Ok(None),

@@ -77,7 +77,7 @@ impl Terminal {
         Ok(terminal)
     }
 
-    /// As far as is known by now.
+    /// What pictures the terminal can show, going by its answers so far.
     pub fn graphics(&self) -> Result<Graphics, NoGraphics> {
         self.detector.graphics()
     }
@@ -95,7 +95,7 @@ impl Terminal {
         Some(self.graphics()).filter(|after| *after != before)
     }
 
-    /// Under tmux, sends its present settings as an answer.
+    /// Under tmux, asks for its settings again. They arrive as an [`Event`].
     pub fn ask_tmux(&self, send: impl Fn(Event) + Clone + Send + 'static) {
         if self.detector.asks_tmux() {
             spawn("tmux", send.clone(), move || send(Event::Answer(Answer::Tmux(tmux::ask()))));
@@ -135,7 +135,7 @@ pub fn print(line: &str) -> Result<()> {
     tty::write(format!("{line}\n").as_bytes()).context("cannot write to standard output")
 }
 
-/// The same for stderr, whose failure there is nowhere to report.
+/// Prints a line where stderr led before it was diverted. A failure cannot be reported.
 pub fn print_to_stderr(line: &str) {
     let _ = tty::write_stderr(format!("{line}\n").as_bytes());
 }

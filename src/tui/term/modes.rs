@@ -28,7 +28,7 @@ const LEAVE: &str = "\x1b[?2026l\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l";
 
 /// How long a terminal that takes no output may hold up the exit.
 const PATIENCE: Duration = Duration::from_millis(600);
-/// The most that is written between two looks at whether the screen is still ours.
+/// The most bytes written before checking again that the screen has not been restored.
 const PIECE: usize = 1024;
 
 static ACTIVE: AtomicBool = AtomicBool::new(false);

@@ -1,7 +1,7 @@
 //! Writes screens to the terminal on a thread of its own, so that a slow link holds up nothing else.
 //!
-//! Text goes first and the heatmap after it, row by row. When a newer screen is waiting and this one
-//! has had its time, the rest is left for the next, which carries on from that row.
+//! Text goes first and the heatmap after it, row by row. A screen that keeps a newer one waiting
+//! for too long is abandoned, and the newer one carries on from the same row.
 
 use std::{
     io,
@@ -151,8 +151,8 @@ impl Mirror {
         write(END_UPDATE)
     }
 
-    /// Leaves blanks under the bitmaps. Where an earlier one lay otherwise, every character is written anew to wipe it.
-    /// Returns what must be sent first.
+    /// Blanks the cells under the bitmaps, and marks for redrawing the cells of any old bitmap that is not replaced.
+    /// Returns the sequences that erase those old bitmaps, which must be sent first.
     fn make_room(&mut self, bitmaps: &[Bitmap], buffer: &mut Buffer) -> String {
         let mut wiping = String::new();
         for old in self.bitmaps.extract_if(.., |old| !bitmaps.iter().any(|new| new.covers_the_same(old))) {

@@ -23,7 +23,7 @@ mod platform {
 
     struct Streams {
         screen: File,
-        /// Only where it is a terminal: a log file may keep what drivers say.
+        /// Stderr is diverted only if it is a terminal, so that a log file still gets the drivers' messages.
         stderr: Option<File>,
     }
 
