@@ -46,23 +46,37 @@ pub fn skip(why: &str) {
     writeln!(std::io::stderr(), "skipped: {why}").unwrap();
 }
 
-/// Whether a wgpu adapter exists. In CI one must.
+/// The kind of device that `--device gpu` takes, or `cpu` if there is no adapter. In CI there must be one.
+static FIRST_DEVICE: LazyLock<Value> = LazyLock::new(|| {
+    let kind = json(&mut command(Path::new("."), "devices"))["devices"][0]["kind"].take();
+    if kind == "cpu" {
+        assert!(std::env::var_os("CI").is_none(), "CI needs a wgpu adapter, such as lavapipe");
+        skip("the GPU cases, since there is no wgpu adapter");
+    }
+    kind
+});
+
 pub fn has_gpu() -> bool {
-    static FOUND: LazyLock<bool> = LazyLock::new(|| {
-        let listing = json(&mut command(Path::new("."), "devices"));
-        let found = listing["devices"].as_array().unwrap().iter().any(|device| device["kind"] != "cpu");
-        assert!(found || std::env::var_os("CI").is_none(), "CI needs a wgpu adapter, such as lavapipe");
-        if !found {
-            skip("the GPU cases, since there is no wgpu adapter");
-        }
-        found
-    });
-    *FOUND
+    *FIRST_DEVICE != "cpu"
+}
+
+/// Whether the adapter that `--device gpu` takes is one that runs on the CPU.
+pub fn has_only_software_gpu() -> bool {
+    let is_software = *FIRST_DEVICE == "software";
+    if !is_software {
+        skip("a case that is only for a software adapter");
+    }
+    is_software
 }
 
 /// The values of `--device` to test.
 pub fn devices() -> &'static [&'static str] {
     if has_gpu() { &["cpu", "gpu"] } else { &["cpu"] }
+}
+
+/// A file or folder in tests/inputs.
+pub fn input(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs").join(name)
 }
 
 /// The folder of sample data beside the checkout, where there is one.
@@ -99,13 +113,4 @@ pub fn write_npy_of<T: npyz::AutoSerialize + Copy>(path: &Path, shape: &[u64], v
     let mut writer = npyz::WriteOptions::new().default_dtype().shape(shape).writer(file).begin_nd().unwrap();
     writer.extend(values.iter().copied()).unwrap();
     writer.finish().unwrap();
-}
-
-/// Whether the adapter that `--device gpu` takes is one that runs on the CPU.
-pub fn has_only_software_gpu() -> bool {
-    let is_software = json(&mut command(Path::new("."), "devices"))["devices"][0]["kind"] == "software";
-    if !is_software {
-        skip("a case that is only for a software adapter");
-    }
-    is_software
 }

@@ -1,64 +1,53 @@
 //! Damaged and overreaching files end in a result or in one line of error, quickly.
 
-use std::{
-    fs,
-    io::Write,
-    path::Path,
-    process::Stdio,
-    time::{Duration, Instant},
-};
+use std::{fs, io::Write, iter, sync::mpsc, thread, time::Duration};
 
-use rayon::prelude::*;
-
-use crate::common::{command, stderr};
+use crate::common::{command, input, refuse};
 
 /// How the program reports a panic that it caught in its own code, and not in a library's.
 const OUR_PANIC: &str = "a bug in smooth-tui";
 
-/// Runs `info` on `bytes`, and returns the error, if there is one.
-fn outcome(bytes: &[u8], what: &str) -> Option<String> {
+/// Whether `bytes` can be read. Fails on a panic or a hang.
+fn is_readable(bytes: &[u8], what: &str) -> bool {
     let scratch = tempfile::tempdir().unwrap();
-    fs::write(scratch.path().join("input"), bytes).unwrap();
-    let mut child = command(scratch.path(), "info input").stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    let deadline = Instant::now() + Duration::from_secs(20);
-    while child.try_wait().unwrap().is_none() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    child.kill().unwrap();
-    let output = child.wait_with_output().unwrap();
-    let text = stderr(&output);
-    let errors: Vec<&str> = text.lines().filter(|line| !line.starts_with("note: ")).collect();
-    match (output.status.code(), &errors[..]) {
-        (Some(0), []) => None,
-        (Some(2), [line]) if line.starts_with("error: ") && !line.contains(OUR_PANIC) => Some(line.to_string()),
-        _ => panic!("{what}: {}: {text}", output.status),
-    }
+    let path = scratch.path().join("input");
+    fs::write(&path, bytes).unwrap();
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        let error = smooth_tui::read_everything(path).err();
+        let causes: Vec<String> =
+            iter::successors(error.as_deref(), |&cause| cause.source()).map(ToString::to_string).collect();
+        sender.send(causes)
+    });
+    let causes = receiver.recv_timeout(Duration::from_secs(20)).expect(what);
+    assert!(!causes.concat().contains(OUR_PANIC), "{what}: {causes:?}");
+    causes.is_empty()
 }
 
-/// The files of a folder in tests, without the scripts that made them.
+/// The files of a folder in tests/inputs, without the scripts that made them.
 fn inputs(folder: &str) -> Vec<(String, Vec<u8>)> {
-    let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder)).unwrap().flatten();
+    let entries = fs::read_dir(input(folder)).unwrap().flatten();
     let files = entries.filter(|entry| entry.path().is_file() && entry.path().extension() != Some("py".as_ref()));
     files.map(|entry| (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap())).collect()
 }
 
 #[test]
 fn a_file_cut_short_is_refused() {
-    inputs("inputs").par_iter().for_each(|(name, bytes)| {
-        assert_eq!(outcome(bytes, name), None);
+    for (name, bytes) in &inputs("") {
+        assert!(is_readable(bytes, name), "{name}");
         for len in (0..12).map(|twelfths| bytes.len() * twelfths / 12) {
-            let error = outcome(&bytes[..len], &format!("{name} cut to {len}"));
+            let is_accepted = is_readable(&bytes[..len], &format!("{name} cut to {len}"));
             // A table can end after any row, a PNG's pixels before its last chunk, and FITS in its padding.
             let may_be_whole = name.ends_with(".csv")
                 || len > bytes.len() / 2 && [".png", ".fits", ".tif"].iter().any(|end| name.ends_with(end));
-            assert!(error.is_some() || may_be_whole, "{name} cut to {len} bytes was accepted");
+            assert!(!is_accepted || may_be_whole, "{name} cut to {len} bytes was accepted");
         }
-    });
+    }
 }
 
 #[test]
 fn corruption_never_panics_or_hangs() {
-    [inputs("inputs"), inputs("inputs/quirks")].concat().par_iter().for_each(|(name, bytes)| {
+    for (name, bytes) in &[inputs(""), inputs("quirks")].concat() {
         let mut state = 0x9e37_79b9_7f4a_7c15_u64;
         let mut random = |below: usize| {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
@@ -72,9 +61,9 @@ fn corruption_never_panics_or_hangs() {
             for _ in 0..=random(3) {
                 damaged[places[random(places.len())]] = [0, 0xff, 0x7f, b'9', random(256) as u8][random(5)];
             }
-            outcome(&damaged, &format!("{name}, round {round}"));
+            is_readable(&damaged, &format!("{name}, round {round}"));
         }
-    });
+    }
 }
 
 fn npy(shape: &str) -> Vec<u8> {
@@ -91,6 +80,7 @@ fn zip(member: &[u8]) -> Vec<u8> {
 
 #[test]
 fn a_small_file_cannot_claim_much() {
+    let scratch = tempfile::tempdir().unwrap();
     let fits = ["SIMPLE  = T", "BITPIX  = -32", "NAXIS   = 2", "NAXIS1  = 100000", "NAXIS2  = 100000", "END"];
     let mut zeros = flate2::write::GzEncoder::new(vec![], flate2::Compression::fast());
     zeros.write_all(&vec![0; 1 << 20]).unwrap();
@@ -106,7 +96,8 @@ fn a_small_file_cannot_claim_much() {
         (format!("{:<2880}", fits.map(|card| format!("{card:<80}")).concat()).into_bytes(), "truncated"),
         (vec![b'1'; (64 << 20) + 1], "line 1 is longer than the limit"),
     ] {
-        let error = outcome(&bytes, cause).unwrap_or_default();
-        assert!(error.contains(cause), "{cause}: {error}");
+        fs::write(scratch.path().join("input"), bytes).unwrap();
+        let error = refuse(&mut command(scratch.path(), "info input"));
+        assert!(error.contains(cause) && error.lines().count() == 1, "{cause}: {error}");
     }
 }
