@@ -79,8 +79,10 @@ impl BandPreview {
                 mean_line(values[under.start * cols..under.end * cols].chunks(cols), cols, line);
             }
         });
-        if slice > 0 { return; }
-let Some((relief, light)) = &mut self.light else { return };
+        if slice > 0 {
+            return;
+        }
+        let Some((relief, light)) = &mut self.light else { return };
         let relief = relief.below(first_row);
         light.values_mut().par_chunks_mut(pixels.cols).enumerate().for_each(|(y, line)| {
             if let Some(under) = rows_under(y) {

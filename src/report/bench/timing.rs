@@ -18,6 +18,8 @@ pub struct Budget {
 
 impl Budget {
     pub const fn from_millis(sampling: u64, longest_sample: u64, checking: u64) -> Self {
+        // A debug build's times say little, so they are not worth many samples.
+        let sampling = if cfg!(debug_assertions) { sampling / 10 } else { sampling };
         Self {
             sampling: Duration::from_millis(sampling),
             longest_sample: Duration::from_millis(longest_sample),

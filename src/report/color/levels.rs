@@ -86,7 +86,7 @@ impl Sampler {
             }
             self.values.push(value);
             let ends_row = (index + 1).is_multiple_of(self.cols);
-let right = if ends_row { None } else { cells.get(index + 1) };
+            let right = if ends_row { None } else { cells.get(index + 1) };
             for (neighbour, (squares, count)) in [right, cells.get(index + self.cols)].iter().zip(&mut self.differences)
             {
                 if let Some(&neighbour) = neighbour.filter(|neighbour| !neighbour.is_nan()) {

@@ -122,9 +122,11 @@ impl Series {
         for &[from, to] in pixels.array_windows() {
             stroke(canvas, from, to, 1.5, color);
         }
-        if !self.is_limit { for &point in pixels {
-            stroke(canvas, point, point, mark_radius, color);
-        }}
+        if !self.is_limit {
+            for &point in pixels {
+                stroke(canvas, point, point, mark_radius, color);
+            }
+        }
     }
 }
 

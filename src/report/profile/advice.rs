@@ -96,7 +96,11 @@ impl Profile {
             });
         }
         let (bound, evidence) = roofline(kernels, ceilings);
-        if hardware == Hardware::Gpu && let Some(advice) = self.transfer_advice() { return Some(advice); }
+        if hardware == Hardware::Gpu
+            && let Some(advice) = self.transfer_advice()
+        {
+            return Some(advice);
+        }
         launch_advice(kernels, ceilings).or(Some(Advice { bound, evidence, remedy: self.next_rung(bound, leaps) }))
     }
 
