@@ -44,7 +44,9 @@ impl Excerpt {
         let wanted = (marked + after).min(room / 2).max(1);
         let hidden = (before + wanted).saturating_sub(room);
         let mut text: Vec<char> = self.parts.concat().chars().skip(hidden).take(room).collect();
-        if hidden > 0 && let Some(first) = text.first_mut() {
+        if hidden > 0
+            && let Some(first) = text.first_mut()
+        {
             *first = '…';
         }
         let indent = before - hidden;

@@ -1,23 +1,18 @@
 //! A scratch copy of the inputs, and ways to look at what the program makes of them.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{fs, path::PathBuf, process::Command};
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::common::{command, json, read_npy, refuse, stderr};
+use crate::common::{command, input, json, read_npy, refuse, stderr};
 
 pub struct Folder(TempDir);
 
 impl Folder {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/quirks")).unwrap().flatten()
-        {
+        for entry in fs::read_dir(input("quirks")).unwrap().flatten() {
             fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
         }
         Self(folder)

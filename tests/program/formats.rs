@@ -1,10 +1,9 @@
 //! Reading and choosing, `info` and `diff`, on the files that tests/inputs/make.py wrote.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, process::Command};
 
-use crate::common::{command, json, read_npy, refuse, stderr, succeed, write_npy};
+use crate::common::{command, input, json, read_npy, refuse, stderr, succeed, write_npy};
 
-const INPUTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/inputs");
 const CUBES: [&str; 11] = [
     "fortran.npy",
     "two.npz --field heat",
@@ -20,7 +19,7 @@ const CUBES: [&str; 11] = [
 ];
 
 fn here(args: &str) -> Command {
-    command(Path::new(INPUTS), args)
+    command(&input(""), args)
 }
 
 /// The shape, and the values with `None` for missing.
@@ -103,7 +102,7 @@ fn info_gives_the_place_and_the_cell_size() {
 #[test]
 fn standard_input_is_read_by_content() {
     for file in ["tiles.tif", "hdf5.nc", "rice.fits", "grid.asc.gz"] {
-        let piped = json(here("info -").stdin(fs::File::open(Path::new(INPUTS).join(file)).unwrap()));
+        let piped = json(here("info -").stdin(fs::File::open(input(file)).unwrap()));
         assert_eq!(piped["fields"], json(&mut here(&format!("info {file}")))["fields"]);
     }
 }

@@ -51,9 +51,12 @@ fn a_new_kernel_never_replaces_a_file() {
 
 #[test]
 fn the_right_starters_pass_at_awkward_sizes() {
+    if !has_gpu() {
+        return;
+    }
     let dir = starters();
     let jobs = ["--size 301x75 -n 6", "--size 64x48 -n 140", "--size 3x1 -n 2", "--size 40x9 --sigma 0.3 -n 4"];
-    for name in ["naive", "tiled", "fused"].into_iter().filter(|_| has_gpu()) {
+    for name in ["naive", "tiled", "fused"] {
         let wide = (name != "fused").then_some("--size 90x70 --sigma 3 -n 2");
         for job in jobs.into_iter().chain(wide) {
             let args = format!("run --kernel {name}.wgsl --pattern noise {job} --check --device gpu");
@@ -65,6 +68,9 @@ fn the_right_starters_pass_at_awkward_sizes() {
 
 #[test]
 fn each_planted_fault_is_caught_and_described() {
+    if !has_gpu() {
+        return;
+    }
     let dir = starters();
     let findings = [
         ("blank", "it only copies"),
@@ -73,9 +79,9 @@ fn each_planted_fault_is_caught_and_described() {
         ("swapped", "cells wrong"),
         ("no-bounds", "written beyond the edges"),
     ];
-    for (name, finding) in findings.into_iter().filter(|_| has_gpu()) {
+    for (name, finding) in findings {
         // The default field is the same when transposed, and flat nearly everywhere.
-        for field in ["--pattern noise --size 203x131 -n 10", "-n 2"] {
+        for field in ["--pattern noise --size 203x131 -n 10", "--size 200 -n 2"] {
             let parity = failed_parity(dir.path(), &format!("--kernel {name}.wgsl {field}"));
             assert!(parity["finding"].as_str().unwrap().contains(finding), "{name} {field}: {parity}");
         }
@@ -84,6 +90,9 @@ fn each_planted_fault_is_caught_and_described() {
 
 #[test]
 fn usual_slips_are_caught_and_get_their_own_hints() {
+    if !has_gpu() {
+        return;
+    }
     let dir = starters();
     let naive = fs::read_to_string(dir.path().join("naive.wgsl")).unwrap();
     let slips = [
@@ -92,7 +101,7 @@ fn usual_slips_are_caught_and_get_their_own_hints() {
         ("row >= params.rows || col", "arrayLength(&weights) == 0u || col", "written beyond the edges"),
         ("struct", "const STEPS = 2u; struct", "all its STEPS"),
     ];
-    for (from, to, hint) in slips.into_iter().filter(|_| has_gpu()) {
+    for (from, to, hint) in slips {
         fs::write(dir.path().join("k.wgsl"), naive.replacen(from, to, 1)).unwrap();
         let parity = failed_parity(dir.path(), "--kernel k.wgsl --size 83x51");
         assert!(parity["finding"].as_str().unwrap().contains(hint), "{to}: {parity}");
@@ -213,6 +222,9 @@ fn an_error_has_its_line_the_source_and_a_caret() {
 
 #[test]
 fn nothing_in_the_file_crashes_the_program_or_blames_the_gpu() {
+    if !has_gpu() {
+        return;
+    }
     let dir = tempdir().unwrap();
     let copy = "result[here] = source[here];";
     let twice = |level| format!("fn f{level}(x: f32) -> f32 {{ return f{0}(f{0}(x)); }}", level - 1);
@@ -235,7 +247,7 @@ fn nothing_in_the_file_crashes_the_program_or_blames_the_gpu() {
         ("var<workgroup> tile: array<f32, 900000>;", "tile[here] = 1.0; result[here] = tile[0];", "k.wgsl:6"),
         ("var<immediate> extra: f32;", "result[here] = extra;", "cannot run it"),
     ];
-    for (declarations, body, expected) in cases.into_iter().filter(|_| has_gpu()) {
+    for (declarations, body, expected) in cases {
         write_kernel(dir.path(), declarations, body);
         let said = refuse(&mut command(dir.path(), "run --kernel k.wgsl --size 20"));
         assert!(said.contains(expected) && !said.contains("lost"), "{declarations} {:.60}: {said}", body);
@@ -250,7 +262,7 @@ fn nothing_in_the_file_crashes_the_program_or_blames_the_gpu() {
         ("iteration: u32", "iteration: u32, more: u32", "k.wgsl:2"),
         (&sound, "", "0 entry points"),
     ];
-    for (from, to, expected) in edits.into_iter().filter(|_| has_gpu()) {
+    for (from, to, expected) in edits {
         fs::write(dir.path().join("k.wgsl"), sound.replace(from, to)).unwrap();
         let said = refuse(&mut command(dir.path(), "run --kernel k.wgsl --size 20"));
         assert!(said.contains(expected) && !said.contains("lost"), "{to}: {said}");
@@ -259,10 +271,13 @@ fn nothing_in_the_file_crashes_the_program_or_blames_the_gpu() {
 
 #[test]
 fn a_file_from_windows_is_read_alike() {
+    if !has_gpu() {
+        return;
+    }
     let dir = starters();
     let text = fs::read_to_string(dir.path().join("naive.wgsl")).unwrap().replace('\n', "\r\n");
     let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [format!("\u{feff}{text}").into_bytes(), utf16].into_iter().filter(|_| has_gpu()) {
+    for bytes in [format!("\u{feff}{text}").into_bytes(), utf16] {
         fs::write(dir.path().join("k.wgsl"), bytes).unwrap();
         succeed(&mut command(dir.path(), "run --kernel k.wgsl --size 30 --check"));
     }
@@ -287,6 +302,9 @@ fn an_endless_loop_is_named_by_its_line() {
 
 #[test]
 fn what_the_contract_cannot_serve_is_refused_with_the_reason() {
+    if !has_gpu() {
+        return;
+    }
     let dir = starters();
     write_npy(&dir.path().join("holes.npy"), &[1, 3], &[1.0, f32::NAN, 2.0]);
     let cases = [
@@ -304,7 +322,7 @@ fn what_the_contract_cannot_serve_is_refused_with_the_reason() {
         ("run --kernel naive.wgsl -n 0 --check", "nothing of naive.wgsl to check"),
         ("run --kernel absent.wgsl", "kernel new"),
     ];
-    for (args, reason) in cases.into_iter().filter(|_| has_gpu()) {
+    for (args, reason) in cases {
         let said = refuse(&mut command(dir.path(), args));
         assert!(said.contains(reason), "{args}: {said}");
     }
@@ -343,12 +361,12 @@ fn a_software_adapter_is_told_what_a_bus_would_cost() {
     let profile = |strategy| {
         succeed(&mut command(
             Path::new("."),
-            &format!("run --size 512 -n 100 --device gpu --profile --strategy {strategy}"),
+            &format!("run --size 128 -n 100 --device gpu --profile --strategy {strategy}"),
         ))
     };
-    // 1 MiB up and 1 MiB down, at 12 GB/s; with the field's first upload and last download, a little more.
+    // 64 KiB up and 64 KiB down, at 12 GB/s; with the field's first upload and last download, a little more.
     let (roundtrip, naive) = (profile("roundtrip"), profile("naive"));
-    assert!(roundtrip.contains("2.0 MiB moved per iteration; estimate: 177 µs"), "{roundtrip}");
+    assert!(roundtrip.contains("129.9 KiB moved per iteration; estimate: 11.1 µs"), "{roundtrip}");
     assert!(roundtrip.contains("--strategy naive") && naive.contains("--strategy tiled"), "{naive}");
 }
 

@@ -273,7 +273,7 @@ fn a_wave_along_a_leading_dimension_is_damped_by_the_filters_gain() {
 
 #[test]
 fn a_leading_width_takes_the_files_units_or_says_why_not() {
-    let inputs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/quirks");
+    let inputs = common::input("quirks");
     for (arguments, in_slices) in [
         ("z.tif --sigma z=750nm", " 1.5)"),
         ("z.tif --sigma time=0.1min", "(time 3)"),

@@ -10,8 +10,7 @@ use crate::common::{self, command, json, refuse, stderr, succeed, write_npy};
 fn folder(names: &[&str]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     for name in names {
-        fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs").join(name), folder.path().join(name))
-            .unwrap();
+        fs::copy(common::input(name), folder.path().join(name)).unwrap();
     }
     folder
 }

@@ -90,9 +90,7 @@ impl Detector {
             Answer::KittyGraphics => self.has_kitty = true,
             Answer::Font(width, height) => self.font = nonzero_size(width, height),
             Answer::SixelColors(colors) => self.colors = Some(colors),
-            Answer::SixelSize(width, height) => {
-                self.largest = nonzero_size(width, height)
-            }
+            Answer::SixelSize(width, height) => self.largest = nonzero_size(width, height),
             Answer::Attributes { has_sixel } => self.has_sixel = has_sixel,
             Answer::Tmux(tmux) => self.tmux = Some(tmux),
         }
@@ -152,16 +150,16 @@ impl Detector {
 
     fn with(&self, protocol: Protocol, tmux_corner: Option<(u16, u16)>) -> Graphics {
         let largest = match (protocol, self.largest) {
-(Protocol::Sixel, Some(largest)) => largest,
-_ => (u16::MAX, u16::MAX),
-};
+            (Protocol::Sixel, Some(largest)) => largest,
+            _ => (u16::MAX, u16::MAX),
+        };
         Graphics { protocol, tmux_corner, font: self.font, largest, colors: self.colors.unwrap_or(u16::MAX) }
     }
 }
 
 /// A terminal answers 0 where it does not know.
 fn nonzero_size(width: u16, height: u16) -> Option<(u16, u16)> {
-(width > 0 && height > 0).then_some((width, height))
+    (width > 0 && height > 0).then_some((width, height))
 }
 
 /// kitty can place a picture by characters, as is done here, only from version 0.28 on.

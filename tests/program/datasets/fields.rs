@@ -1,9 +1,7 @@
 //! Several fields, the rest of a file, ranges of slices, and masks.
 
-use std::path::Path;
-
 use crate::{
-    common::{json, read_npy},
+    common::{self, json, read_npy},
     folder::{Folder, holed, ramp},
 };
 
@@ -99,7 +97,7 @@ fn a_mask_hides_cells_of_every_slice_if_it_fits() {
 #[test]
 fn a_map_is_found_wherever_its_axes_are_and_stays_there() {
     let folder = Folder::new();
-    let input = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/time-last.nc");
+    let input = common::input("time-last.nc");
     std::fs::copy(input, folder.path("time-last.nc")).unwrap();
     folder.run("time-last.nc --slice all -n 0 -o maps.tif");
     let maps = folder.result("maps.tif --slice all");

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use tiff::decoder::{Decoder, DecodingResult};
 
 use crate::{
-    common::write_npy,
+    common::{input, write_npy},
     folder::{Folder, assert_near, holed},
 };
 
@@ -83,7 +83,7 @@ fn integers_mark_what_a_mask_hides_and_refuse_what_does_not_fit() {
 #[test]
 fn a_photograph_stays_one() {
     let folder = Folder::new();
-    std::fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/inputs/rgba.png"), folder.path("a.png")).unwrap();
+    std::fs::copy(input("rgba.png"), folder.path("a.png")).unwrap();
     folder.run("a.png --slice all --dtype same -o a.tif");
     let mut decoder = Decoder::new(File::open(folder.path("a.tif")).unwrap()).unwrap();
     assert_eq!(decoder.colortype().unwrap(), tiff::ColorType::RGB(8));

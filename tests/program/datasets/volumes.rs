@@ -1,9 +1,7 @@
 //! A third axis, where it meets several fields, masks, residuals and colours.
 
-use std::path::Path;
-
 use crate::{
-    common::write_npy,
+    common::{input, write_npy},
     folder::{Folder, assert_near, holed, ramp},
 };
 
@@ -34,7 +32,7 @@ fn what_would_surprise_is_said() {
     assert!(folder.run("beams.fits --sigma x=0,y=0,z=1 -o a.fits").contains("beams of their own"));
     assert!(folder.run("ocean.nc --field u --sigma time=1 --boundary time=fixed").contains("nothing changes"));
     assert!(folder.run("hours.nc --sigma time=1").contains("not evenly spaced"));
-    std::fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/rgba.png"), folder.path("a.png")).unwrap();
+    std::fs::copy(input("rgba.png"), folder.path("a.png")).unwrap();
     assert!(folder.run("a.png --sigma z=1").contains("z is taken to be channel"));
 }
 

@@ -51,7 +51,7 @@ fn a_check_that_cannot_pass_says_so() {
 #[test]
 fn long_work_shows_progress_and_escape_cancels_it() {
     let dir = tempdir().unwrap();
-    let mut tui = Tui::start(dir.path(), "--pattern plate --stencil laplace --size 300 --device cpu").ready();
+    let mut tui = Tui::start(dir.path(), "--pattern plate --stencil laplace --size 64 --device cpu").ready();
     tui.press("g999999999\r").wait_for("going to 999999999").press("c").wait_for("magma");
     tui.press("\x1b").wait_for("cancelled");
     assert!((1..999_999_999).contains(&tui.iteration()));

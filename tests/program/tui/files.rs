@@ -212,7 +212,7 @@ fn a_file_of_several_fields_opens_the_picker() {
 
 #[test]
 fn a_repeated_meridian_follows_the_boundary_that_keys_choose() {
-    let input = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/quirks/meridian-twice.nc");
+    let input = common::input("quirks/meridian-twice.nc");
     for (options, keys, boundary) in [("", "o", "x=wrap,y=reflect"), ("--boundary wrap", "o", "zero")] {
         let dir = tempdir().unwrap();
         fs::copy(&input, dir.path().join("in.nc")).unwrap();
@@ -226,8 +226,7 @@ fn a_repeated_meridian_follows_the_boundary_that_keys_choose() {
 #[test]
 fn the_inputs_own_name_gets_a_number_and_only_the_slice() {
     let dir = tempdir().unwrap();
-    fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/stacks/ocean.nc"), dir.path().join("in.nc"))
-        .unwrap();
+    fs::copy(common::input("stacks/ocean.nc"), dir.path().join("in.nc")).unwrap();
     let printed =
         Tui::start(dir.path(), "in.nc --device cpu").ready().press("nWin.nc\r").wait_for("wrote in-2.nc").quit();
     assert_repeats(dir.path(), &printed[0], "in-2.nc");

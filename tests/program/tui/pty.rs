@@ -153,7 +153,8 @@ impl Tui {
         let halves = cells.filter_map(|(row, col)| {
             let cell = far.parser.screen().cell(row, col)?;
             let lower = rgb(cell.bgcolor())?;
-            Some([rgb(cell.fgcolor()).filter(|_| cell.contents() == "▀").unwrap_or(lower), lower])
+            let upper = if cell.contents() == "▀" { rgb(cell.fgcolor()) } else { None };
+            Some([upper.unwrap_or(lower), lower])
         });
         halves.flatten().collect()
     }

@@ -1,11 +1,10 @@
 //! Fields with leading dimensions. Each digit of a value in `inputs` is one of its indices.
 
-use std::path::Path;
-
-use super::pty::Tui;
+use super::{files::assert_repeats, pty::Tui};
+use crate::common;
 
 fn open(arguments: &str) -> Tui {
-    let inputs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/stacks");
+    let inputs = common::input("stacks");
     Tui::start(&inputs, &format!("{arguments} --device cpu")).ready()
 }
 
@@ -39,7 +38,7 @@ fn all_slices_stay_in_the_printed_command() {
 fn a_later_slice_has_its_notices_shown() {
     let dir = tempfile::tempdir().unwrap();
     let values: Vec<f32> = (0..200).map(|cell| if cell >= 180 { -9999.0 } else { cell as f32 }).collect();
-    crate::common::write_npy(&dir.path().join("days.npy"), &[2, 10, 10], &values);
+    common::write_npy(&dir.path().join("days.npy"), &[2, 10, 10], &values);
     let mut tui = Tui::start(dir.path(), "days.npy --device cpu").ready();
     assert!(!tui.screen().contains("--nodata"));
     tui.press("]").wait_for("--nodata");
@@ -48,30 +47,26 @@ fn a_later_slice_has_its_notices_shown() {
 #[test]
 fn a_named_dimension_is_smoothed_along_and_any_slice_of_it_is_shown() {
     let dir = tempfile::tempdir().unwrap();
-    std::fs::copy(
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/stacks/ocean.nc"),
-        dir.path().join("ocean.nc"),
-    )
-    .unwrap();
-    for device in crate::common::devices() {
+    std::fs::copy(common::input("stacks/ocean.nc"), dir.path().join("ocean.nc")).unwrap();
+    for device in common::devices() {
         let options = "--slice 1,all --sigma x=0,y=0,depth=1 --radius depth=1";
         let mut tui = Tui::start(dir.path(), &format!("ocean.nc {options} --device {device}")).ready();
         // A neighbour weighs exp(−½) ÷ (1 + 2·exp(−½)), which is 0.274, and differs by 100.
         tui.press("pn").wait_for("= 1049.4").wait_for("parity ok");
         tui.press("]]").wait_for("= 1194.5").wait_for("parity ok").press("g0\r").wait_for("= 1222").press("g3\r");
         let printed = tui.wait_for("iteration 3 ").press(&format!("W{device}.npy\r")).wait_for("wrote").quit();
-        super::files::assert_repeats(dir.path(), &printed[0], &format!("{device}.npy"));
+        assert_repeats(dir.path(), &printed[0], &format!("{device}.npy"));
     }
 }
 
 #[test]
 fn every_slice_means_every_map_wherever_the_file_has_its_axes() {
     let dir = tempfile::tempdir().unwrap();
-    let input = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/time-last.nc");
+    let input = common::input("time-last.nc");
     std::fs::copy(input, dir.path().join("in.nc")).unwrap();
     let mut tui = Tui::start(dir.path(), "in.nc --sigma x=1,y=1,time=1 --device cpu").ready();
     tui.wait_for("time 0/").press("]pn").wait_for("time 1/").wait_for("iteration 1 ").wait_for("parity ok");
     let printed = tui.press("Wout.nc\r").wait_for("wrote").quit();
-    crate::common::succeed(&mut crate::common::command(dir.path(), "run out.nc --slice all -n 0 -o out.npy"));
-    super::files::assert_repeats(dir.path(), &printed[0], "out.npy");
+    common::succeed(&mut common::command(dir.path(), "run out.nc --slice all -n 0 -o out.npy"));
+    assert_repeats(dir.path(), &printed[0], "out.npy");
 }
