@@ -1,4 +1,4 @@
-// The rules for missing cells. The twin of `settle` in `engine/device/cpu/missing.rs`.
+// The rules for missing cells. The twin of `settle` in `engine/op/missing/cpu.rs`.
 
 {% include "missing.wgsl" %}
 

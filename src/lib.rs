@@ -6,9 +6,6 @@
 //! The default feature `program` adds the `smooth-tui` program, with its screen, file formats and
 //! profiler. A library needs none of that: depend on this crate with `default-features = false`.
 
-// The program uses more of the engine than the public functions do.
-#![cfg_attr(not(feature = "program"), allow(dead_code, unused_imports))]
-
 #[cfg(feature = "program")]
 mod cli;
 mod engine;
@@ -25,11 +22,13 @@ mod tui;
 #[doc(hidden)]
 pub use cli::main;
 pub use engine::{
-    Error, ErrorKind,
+    Error, ErrorKind, Strategy,
     api::{Cancel, Options, Smoother, smooth},
     device::DeviceChoice as Device,
     domain::Coordinates,
-    op::{Boundary, Missing, StencilKind as Stencil},
+    field::Boundary,
+    op::Missing,
+    request::{Product, StencilKind as Stencil},
 };
 #[cfg(fuzzing)]
 #[doc(hidden)]
@@ -47,8 +46,8 @@ pub fn read_everything(path: std::path::PathBuf) -> Result<(), Box<dyn std::erro
         let choice = Choice { field: Some(variable.name), ..Choice::default() };
         let every_slice = Choice { slice: Some(SliceChoice::All), ..choice.clone() };
         let selection = dataset.select(&choice).or_else(|_| dataset.select(&every_slice))?;
-        let (shape, geo) = (selection.shape(), selection.geo()?);
-        let _ = (geo.cell_size(), geo.coordinates(shape.rows - 1, shape.cols - 1), selection.leading());
+        let (shape, geo) = (selection.shape(), selection.domain()?.geo);
+        let _ = (geo.cell_size(), geo.coordinates(shape.rows - 1, shape.cols - 1));
         let mut cells = vec![0.0; shape.cols];
         for slice in 0..selection.slices() {
             let mut rows = selection.rows(slice);

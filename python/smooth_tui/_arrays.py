@@ -1,15 +1,18 @@
 """Arrays in memory: of any type, order and strides, and masked."""
 
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
 from ._plan import Plan, smoothing_of
 
 Array: TypeAlias = NDArray[Any]
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_ENGINE_TYPES = {np.dtype(name): name for name in _core.CELL_TYPES}
 
 
 def as_array(data: Any) -> Array:
@@ -39,34 +42,52 @@ def ensure_can_take(out: Any, shape: tuple[int, ...]) -> None:
         raise ValueError("out is read-only")
 
 
+def ensure_broadcasts(mask: Any, shape: tuple[int, ...]) -> Any:
+    result_type(mask.dtype)
+    fits = all(own in (1, length) for own, length in zip(reversed(mask.shape), reversed(shape), strict=False))
+    if mask.ndim > len(shape) or not fits:
+        raise ValueError(f"mask has the shape {mask.shape}, and the data {shape}")
+    return mask
+
+
 def smooth_array(
-    data: Array, plan: Plan, out: Array | None, notices: list[str], first: tuple[int, int] = (0, 0)
+    data: Array, plan: Plan, mask: Any, out: Array | None, notices: list[str], first: tuple[int, int] = (0, 0)
 ) -> Array:
     """`data` may be a part of the array that `plan` is for, whose map starts at the row and column `first`."""
     result = np.empty(data.shape, result_type(data.dtype)) if out is None else out
     plain = np.asarray(result)
     if data.size > 0:
-        notices += _apply(with_nan(data, plan.markers).transpose(plan.order), plain.transpose(plan.order), plan, first)
+        values = with_nan(data, plan.markers, mask)
+        notices += _apply(values.transpose(plan.order), plain.transpose(plan.order), plan, first)
     if isinstance(out, np.ma.MaskedArray):
         out.mask = np.isnan(plain)
     elif out is None and isinstance(data, np.ma.MaskedArray):
         # `fill` turns masked cells valid.
-        mask = np.ma.getmaskarray(data) & np.isnan(plain)
-        return np.ma.MaskedArray(plain, mask, fill_value=data.fill_value if data.dtype.kind == "f" else None)
+        is_masked = np.isnan(plain) & (np.ma.getmaskarray(data) | (mask is not None and _hidden_by(mask)))
+        return np.ma.MaskedArray(plain, is_masked, fill_value=data.fill_value if data.dtype.kind == "f" else None)
     elif plan.written_marker is not None:
         plain[np.isnan(plain)] = plan.written_marker
     return result
 
 
-def with_nan(data: Array, markers: tuple[float, ...]) -> Array:
+def with_nan(data: Array, markers: tuple[float, ...], mask: Any) -> Array:
     """With NaN in every missing cell."""
     values = np.asarray(data)
-    missing = [values == marker for marker in markers]
+    # A float32 cell that is meant to be −9999.9 holds the nearest float32.
+    with np.errstate(over="ignore"):
+        missing = [values == (values.dtype.type(own) if values.dtype.kind == "f" else own) for own in markers]
     if isinstance(data, np.ma.MaskedArray) and data.mask.any():
         missing.append(data.mask)
+    if mask is not None:
+        missing.append(_hidden_by(mask))
     if not missing:
         return values
-    return np.where(np.logical_or.reduce(missing), _exact_type(values.dtype).type("nan"), values)
+    return np.where(reduce(np.logical_or, missing), _exact_type(values.dtype).type("nan"), values)
+
+
+def _hidden_by(mask: Any) -> Array:
+    cells = np.ma.filled(as_array(mask), 0)
+    return np.asarray((cells == 0) | ~np.isfinite(cells))
 
 
 def _exact_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -76,29 +97,26 @@ def _exact_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def _apply(values: Array, out: Array, plan: Plan, first: tuple[int, int]) -> list[str]:
-    smoothing = smoothing_of(plan.recipe)
-    if smoothing.repeats_a_meridian:
-        values, whole, out = values[..., :-1], out, out[..., :-1]
+    smoothing = smoothing_of(plan.call)
     values = values if _suits_the_engine(values) else _converted(values)
     target = out if _suits_the_engine(out) else np.empty(out.shape, _exact_type(out.dtype))
-    if not np.may_share_memory(values, target):
-        notices = smoothing.apply(values, target, *first)
-    elif (
-        values.__array_interface__["data"][0] == target.__array_interface__["data"][0] and values.dtype == target.dtype
-    ):
-        notices = smoothing.apply(None, target, *first)
-    else:
-        notices = smoothing.apply(values.copy(), target, *first)
+    source: tuple[Array, str] | None = _bytes(values)
+    if np.may_share_memory(values, target):
+        is_same = values.ctypes.data == target.ctypes.data and values.dtype == target.dtype
+        source = None if is_same and not smoothing.skips_last_column else _bytes(values.copy())
+    notices = smoothing.apply(source, _bytes(target), (1, 1, *out.shape)[min(out.ndim, 2) :], first)
     if target is not out:
         out[...] = target
-    if smoothing.repeats_a_meridian:
-        whole[..., -1] = whole[..., 0]
     return smoothing.notices + notices
 
 
 def _suits_the_engine(array: Array) -> bool:
     flags = array.flags
-    return flags.c_contiguous and flags.aligned and array.dtype in (_FLOAT32, _FLOAT64)
+    return flags.c_contiguous and flags.aligned and array.dtype in _ENGINE_TYPES
+
+
+def _bytes(array: Array) -> tuple[Array, str]:
+    return array.reshape(-1).view(np.uint8), _ENGINE_TYPES[array.dtype]
 
 
 def _converted(values: Array) -> Array:

@@ -17,13 +17,13 @@ from ._plan import Plan, smoothing_of
 Parts = list[tuple[int, slice]]
 
 
-def smooth_chunked(data: Any, plan: Plan, notices: list[str]) -> Any:
+def smooth_chunked(data: Any, plan: Plan, mask: Any, notices: list[str]) -> Any:
     dtype = result_type(data.dtype)
     if np.isnan(data.size):
         raise ValueError("the lengths of the chunks are unknown; call compute_chunk_sizes() first")
     if data.size == 0 or data.ndim == 0:
         return data.astype(dtype)
-    smoothing = smoothing_of(plan.recipe)
+    smoothing = smoothing_of(plan.call)
     notices += smoothing.notices
     halos = dict(zip(reversed(plan.order), reversed(smoothing.halos), strict=False))
     chunks = _chunks_for(data, halos)
@@ -32,14 +32,10 @@ def smooth_chunked(data: Any, plan: Plan, notices: list[str]) -> Any:
     parts = [_parts(chunks[axis], depths[axis], edges[axis] == "periodic") for axis in range(data.ndim)]
     # One key in the graph, so that the coordinates travel to each worker once.
     shared = delayed(_Shared(plan, parts), name=f"smoothing-{tokenize(plan, parts)}", traverse=False)
-    result = da.map_blocks(
-        _smooth_chunk,
-        overlap(data.rechunk(chunks), depths, edges),
-        shared,
-        chunks=chunks,
-        meta=data._meta.astype(dtype),
-        token="smooth",
-    )
+    arrays = [data] if mask is None else [data, da.broadcast_to(da.asanyarray(mask), data.shape)]
+    cells, *masks = (overlap(array.rechunk(chunks), depths, edges) for array in arrays)
+    meta = data._meta.astype(dtype)
+    result = da.map_blocks(_smooth_chunk, cells, shared, *masks, chunks=chunks, meta=meta, token="smooth")
     return result.rechunk(data.chunks)
 
 
@@ -75,12 +71,12 @@ def _parts(lengths: tuple[int, ...], depth: int, wraps: bool) -> Parts:
     return parts
 
 
-def _smooth_chunk(chunk: Array, shared: _Shared, block_id: tuple[int, ...] = ()) -> Array:
+def _smooth_chunk(chunk: Array, shared: _Shared, mask: Array | None = None, block_id: tuple[int, ...] = ()) -> Array:
     firsts, own = zip(*(parts[index] for parts, index in zip(shared.parts, block_id, strict=True)), strict=True)
     *_, row, col = 0, *(firsts[axis] for axis in shared.plan.order)
     notices: list[str] = []
-    result = smooth_array(chunk, shared.plan, None, notices, (row, col))
-    for notice in set(notices).difference(smoothing_of(shared.plan.recipe).notices):
+    result = smooth_array(chunk, shared.plan, mask, None, notices, (row, col))
+    for notice in set(notices).difference(smoothing_of(shared.plan.call).notices):
         warnings.warn(notice, stacklevel=1)
     kept: Array = result[own]
     # A view would keep the halo alive.

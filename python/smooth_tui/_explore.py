@@ -3,9 +3,7 @@
 It runs in a process of its own, since it takes over the terminal and the signals.
 """
 
-import argparse
-import os
-import shlex
+import json
 import subprocess
 import sys
 import tempfile
@@ -13,14 +11,18 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _labelled, _labels
-from ._arrays import as_array, result_type, with_nan
-from ._plan import Options, Plan, Recipe, make_plan, smoothing_of
-from ._smooth import cells_of, is_instance
+import numpy as np
 
-_SMOOTHING = {"sigma": None, "boundary": None, "iterations": 0, "missing": "normalize", "stencil": "gaussian"}
+from . import _core, _labelled, _labels
+from ._arrays import as_array, result_type, with_nan
+from ._plan import PER_AXIS, Call, Given, Options, Plan, make_plan, smoothing_of
+from ._smooth import cells_of, is_instance, mask_of
+
+_DEFAULTS = {"sigma": None, "boundary": None, "missing": "normalize", "stencil": "gaussian"}
+# The screen says nothing of these, unless a strategy is needed to repeat what it showed.
+_PASSED_ON = ("mask", "nodata", "strategy", "device")
 _DECODING = ("valid_range", "valid_min", "valid_max", "scale_factor", "add_offset")
-_SCREEN = ("slice", "check", "strategy", "colormap", "range", "stretch", "shade", "graphics", "color", "ascii")
+_SCREEN = ("slice", "check", "colormap", "range", "stretch", "shade", "graphics", "color", "ascii")
 
 
 def explore(data: Any, **options: Any) -> dict[str, Any]:
@@ -31,8 +33,8 @@ def explore(data: Any, **options: Any) -> dict[str, Any]:
     data
         As for `smooth`. It is copied to a temporary file.
     **options
-        Those of `smooth` to start from, and these of the command: slice, check, strategy, colormap, range, stretch,
-        shade, graphics, color and ascii.
+        Those of `smooth` to start from, and these of the command: slice, check, colormap, range, stretch, shade,
+        graphics, color and ascii.
 
     Returns
     -------
@@ -43,23 +45,22 @@ def explore(data: Any, **options: Any) -> dict[str, Any]:
     RuntimeError
         Where there is no terminal, as in a notebook or a batch job.
     """
-    for name in options.keys() - {*_SMOOTHING, "device", *_SCREEN}:
+    for name in options.keys() - {*_core.OPTIONS, *_PASSED_ON, *_SCREEN}:
         raise TypeError(f"explore() got an unexpected keyword argument {name!r}")
     if not all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout)):
         raise RuntimeError("explore needs a terminal, and a notebook or a pipe is none; smooth works without one")
-    given: dict[str, Any] = {name: options.get(name, default) for name, default in _SMOOTHING.items()}
-    start = Options(radius=None, device=options.get("device", "auto"), **given)
+    start = {name: value for name, value in options.items() if name not in _SCREEN}
     with tempfile.TemporaryDirectory(prefix="smooth-tui-") as folder:
-        file, command = Path(folder, "data.nc"), Path(folder, "command")
+        file, request = Path(folder, "data.nc"), Path(folder, "request.json")
         plan, names = _write(file, data, start)
-        arguments = [str(file), *_smoothing_flags(plan.recipe), *_screen_flags(options), f"--command-to={command}"]
+        arguments = [str(file), *_smoothing_flags(plan.call), *_screen_flags(options), f"--request-to={request}"]
         if subprocess.run([sys.executable, "-m", "smooth_tui", *arguments], check=False).returncode != 0:
             raise RuntimeError("the interactive view ended with an error")
-        if not command.exists():
+        if not request.exists():
             # No field was opened.
-            return {**given, "device": start.device}
-        words = shlex.split(command.read_text("utf-8").partition("\n")[0], posix=os.name == "posix")
-    return {**_chosen(words, plan, names), **{name: options[name] for name in ["device"] if name in options}}
+            return {**_DEFAULTS, "iterations": 0, **start}
+        chosen = _chosen(json.loads(request.read_bytes()), plan, names)
+    return {**_DEFAULTS, **{name: start[name] for name in _PASSED_ON if name in start}, **chosen}
 
 
 def _write(file: Path, data: Any, options: Options) -> tuple[Plan, Sequence[Hashable]]:
@@ -71,12 +72,10 @@ def _write(file: Path, data: Any, options: Options) -> tuple[Plan, Sequence[Hash
     else:
         cells = cells_of(data)
         plan = make_plan(cells.shape, range(cells.ndim), options)
-        names = [*(name.replace(" ", "") for name in plan.recipe.names[:-2]), "y", "x"]
-        plan = plan._replace(recipe=plan.recipe._replace(names=tuple(names)))
-        smoothing_of(plan.recipe)
-        dimensions = tuple(zip(names, plan.recipe.shape, strict=True))
+        smoothing_of(plan.call)
+        dimensions = tuple((name or "y", length) for name, length in plan.call.dimensions)
         label = _labels.Label(_labelled.FIELD, dimensions, (), result_type(cells.dtype).name, None)
-        _write_cells(file, (label,), [(cells.transpose(plan.order), plan)])
+        _write_cells(file, (label,), [(cells, plan, mask_of(cells, options))])
         return plan, range(cells.ndim)
 
     plans = {name: _labelled.plan_of(field, own) for name, (field, own) in fields.items()}
@@ -84,8 +83,9 @@ def _write(file: Path, data: Any, options: Options) -> tuple[Plan, Sequence[Hash
     coordinates = {name: own for field in ordered.values() for name, own in field.coords.variables.items()}
     labels = _labels.encode({name: _as_smoothed(field.variable) for name, field in ordered.items()}, coordinates, True)
     (first, _), plan = next(iter(fields.values())), next(iter(plans.values()))
-    smoothing_of(plan.recipe)
-    _write_cells(file, labels, [(field.data, own) for field, own in zip(ordered.values(), plans.values(), strict=True)])
+    smoothing_of(plan.call)
+    cells = [(field.data, plans[name], _labelled.mask_of(field, own)) for name, (field, own) in fields.items()]
+    _write_cells(file, labels, cells)
     return plan, first.dims
 
 
@@ -96,31 +96,24 @@ def _as_smoothed(variable: Any) -> Any:
     return plain
 
 
-def _write_cells(file: Path, labels: _labels.Labels, fields: Sequence[tuple[Any, Plan]]) -> None:
+def _write_cells(file: Path, labels: _labels.Labels, fields: Sequence[tuple[Any, Plan, Any]]) -> None:
+    """Each of `fields` is cells, their plan and their mask."""
     with file.open("wb") as stream:
         stream.write(_labels.netcdf_start(labels))
-        for field, plan in fields:
+        for field, plan, mask in fields:
             dtype = result_type(field.dtype).newbyteorder(">")
-            for piece in field if field.ndim > 2 else [field]:
+            masks = np.broadcast_to(np.ma.filled(as_array(True if mask is None else mask), 0), field.shape)
+            arrays = [array.transpose(plan.order) for array in (field, masks)]
+            for piece, own_mask in zip(*arrays, strict=True) if field.ndim > 2 else [arrays]:
                 cells = as_array(piece.compute() if hasattr(piece, "compute") else piece)
-                with_nan(cells, plan.markers).astype(dtype).tofile(stream)
+                with_nan(cells, plan.markers, own_mask).astype(dtype).tofile(stream)
 
 
-def _smoothing_flags(recipe: Recipe) -> list[str]:
-    def per_axis(values: Sequence[Any], unset: Any) -> str:
-        names = [*recipe.names[:-2], "y", "x"]
-        kept = [(name, value) for name, value in zip(names, values, strict=True) if value is not None]
-        return ",".join(f"{name}={value}" for name, value in kept if value != unset or name in ("x", "y"))
+def _smoothing_flags(call: Call) -> list[str]:
+    def text(value: Given) -> str:
+        return value if isinstance(value, str) else ",".join(f"{name}={own}" for name, own in value)
 
-    flags = {
-        "sigma": per_axis(recipe.sigma, 0),
-        "boundary": per_axis(recipe.boundary, None),
-        "iterations": recipe.iterations,
-        "missing": recipe.missing,
-        "stencil": recipe.stencil,
-        "device": recipe.device,
-    }
-    return [f"--{name}={value}" for name, value in flags.items() if value != ""]
+    return [f"--{name}={text(value)}" for name, value in call.options if value]
 
 
 def _screen_flags(options: dict[str, Any]) -> list[str]:
@@ -131,31 +124,26 @@ def _screen_flags(options: dict[str, Any]) -> list[str]:
     return [flag(name, value) for name, value in options.items() if name in _SCREEN and value is not False]
 
 
-def _chosen(words: list[str], plan: Plan, names: Sequence[Hashable]) -> dict[str, Any]:
-    """From the `run` command that repeats what was on the screen."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for name, default in _SMOOTHING.items():
-        parser.add_argument("-n" if name == "iterations" else f"--{name}", dest=name, default=default)
-    chosen = vars(parser.parse_known_args(words)[0])
+def _chosen(entries: list[list[Any]], plan: Plan, names: Sequence[Hashable]) -> dict[str, Any]:
+    """The keywords for a request that the screen has written."""
     own = [names[axis] for axis in plan.order]
-    called = dict(zip(reversed([*plan.recipe.names[:-2], "y", "x"]), reversed(own), strict=False))
+    stored = [name for name, _ in plan.call.dimensions][-len(own) :]
+    called = {**dict(zip("xy", reversed(own), strict=False)), **dict(zip(stored, own, strict=True))}
+    # One value would mean an array's last two axes.
+    is_map_last = sorted(plan.order[-2:]) == list(range(len(own)))[-2:]
 
-    def per_axis(text: str | None) -> Any:
-        if text is not None and "=" in text:
-            values = {"y": None, "x": None, **dict(pair.split("=") for pair in text.split(","))}
-        else:
-            values = {"y": text, "x": text}
-        by_name = {called[name]: _number_if_bare(value) for name, value in values.items() if name in called}
-        is_plain = len(by_name) == 2 and len(set(by_name.values())) == 1
-        # One value would mean an array's last two axes.
-        return by_name[own[-1]] if is_plain and sorted(plan.order[-2:]) == [len(own) - 2, len(own) - 1] else by_name
+    def keyword(option: str, given: Any) -> Any:
+        if not isinstance(given, str):
+            return {called[name]: _number_if_bare(value) for name, value in given if name in called}
+        if option in PER_AXIS and option != "boundary" and not is_map_last:
+            return dict.fromkeys(own[-2:], _number_if_bare(given))
+        return int(given) if option == "iterations" else _number_if_bare(given)
 
-    lists = {name: per_axis(chosen[name]) for name in ("sigma", "boundary")}
-    return {**chosen, **lists, "iterations": int(chosen["iterations"])}
+    return {option: keyword(option, given) for option, given in entries}
 
 
-def _number_if_bare(text: str | None) -> float | str | None:
+def _number_if_bare(text: str) -> float | str | None:
     try:
-        return None if text is None else float(text)
+        return None if text == "default" else float(text)
     except ValueError:
         return text

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from . import _core, _labels
-from ._plan import Axes, Options, Plan, is_one_value, make_plan
+from ._arrays import as_array, ensure_broadcasts
+from ._plan import PER_AXIS, Axes, Options, Plan, is_one_value, make_plan
 
 FIELD = "data"
 """What a DataArray is called among its labels, where its own name may be that of a coordinate, or none."""
@@ -16,18 +17,54 @@ _MARKERS = ("_FillValue", "missing_value", "nodata")
 # These would round the result, when it is saved, to the input's type.
 _PACKING = ("dtype", "scale_factor", "add_offset", "_Unsigned", *_MARKERS, "least_significant_digit")
 
-Smooth = Callable[[Any, Plan], Any]
+Smooth = Callable[[Any, Plan, Any], Any]
+"""Takes cells, their plan and their mask."""
 
 
 def smooth_dataarray(array: Any, options: Options, smooth: Smooth) -> Any:
     plan = plan_of(array, options)
-    result = array.copy(deep=False, data=smooth(array.data, plan))
+    result = array.copy(deep=False, data=smooth(array.data, plan, mask_of(array, options)))
     drop_packing(result)
     for key in _MARKERS:
         # A large integer is rounded in the result.
-        if plan.markers and _labels.numbers_in(result.attrs.get(key)):
+        if plan.written_marker is not None and _labels.numbers_in(result.attrs.get(key)):
             result.attrs[key] = np.asarray(result.attrs[key], result.dtype)[()]
     return result
+
+
+def mask_of(array: Any, options: Options) -> Any:
+    """The cells of the option `mask`, with axes that broadcast to those of `array`."""
+    mask = options.get("mask")
+    if isinstance(mask, str):
+        mask = _named_mask(array.coords, mask)
+    if not hasattr(mask, "dims"):
+        return (
+            None
+            if mask is None
+            else ensure_broadcasts(mask if hasattr(mask, "chunks") else as_array(mask), array.shape)
+        )
+    mask = mask.squeeze([name for name in mask.dims if name not in array.dims and mask.sizes[name] == 1], drop=True)
+    for name in mask.dims:
+        if name not in array.dims:
+            raise ValueError(f"mask has the dimension {name!r}, which the data lacks")
+        if name in mask.indexes and name in array.indexes and not _is_same_axis(mask[name].values, array[name].values):
+            raise ValueError(f"mask has other coordinates than the data along {name!r}")
+    for marker in markers_of(mask):
+        mask = mask.where(mask != marker)
+    return ensure_broadcasts(mask.variable.set_dims(array.dims).data, array.shape)
+
+
+def _named_mask(variables: Any, name: str) -> Any:
+    if name not in variables:
+        raise ValueError(f"mask names {name!r}, which the data lacks; it has {', '.join(map(str, variables))}")
+    return variables[name]
+
+
+def _is_same_axis(one: Any, other: Any) -> bool:
+    """One may have been rounded to float32."""
+    if one.shape == other.shape and one.dtype.kind == other.dtype.kind == "f":
+        return bool(np.allclose(one, other, rtol=1e-6, atol=0))
+    return bool(np.array_equal(one, other))
 
 
 def drop_packing(result: Any) -> None:
@@ -43,11 +80,14 @@ def smooth_dataset(dataset: Any, options: Options, smooth: Smooth, notices: list
 
 def fields_of(dataset: Any, options: Options, notices: list[str]) -> dict[Hashable, tuple[Any, Options]]:
     """The variables to smooth, each with the options that concern its dimensions."""
+    if isinstance(name := options.get("mask"), str):
+        options = {**options, "mask": _named_mask(dataset, name)}
+        dataset = dataset.set_coords(name)
     maps, others = _sort_variables(dataset)
     deepest = _axes_of(max(maps, key=lambda field: field.ndim))
 
     def concerning(field: Any, option: str) -> Any:
-        given = getattr(options, option)
+        given = options.get(option)
         if is_one_value(given):
             return given
         if not isinstance(given, Mapping):
@@ -62,11 +102,12 @@ def fields_of(dataset: Any, options: Options, notices: list[str]) -> dict[Hashab
         return kept
 
     def options_for(field: Any) -> Options:
-        return options._replace(sigma=concerning(field, "sigma"), boundary=concerning(field, "boundary"))
+        return {**options, **{option: concerning(field, option) for option in PER_AXIS}}
 
-    if isinstance(options.sigma, Mapping):
+    width = "sigma" if options.get("fwhm") is None else "fwhm"
+    if isinstance(options.get(width), Mapping):
         maps_and_others = [(field, options_for(field)) for field in maps + others]
-        return {field.name: (field, own) for field, own in maps_and_others if own.sigma}
+        return {field.name: (field, own) for field, own in maps_and_others if own[width]}
     if left := [str(field.name) for field in others if field.ndim > 1]:
         notices.append(f"these are not on the map, and are kept as they are: {', '.join(left)}")
     return {field.name: (field, options_for(field)) for field in maps}
@@ -104,10 +145,11 @@ def plan_of(array: Any, options: Options) -> Plan:
     if array.dtype.kind == "i" and str(array.attrs.get("_Unsigned")).lower() == "true":
         raise ValueError("the values are unsigned numbers that were not decoded; apply xarray.decode_cf first")
     plan = make_plan(array.shape, array.dims, options, _map_of(array))
-    has_unit = any(isinstance(width, str) for width in plan.recipe.sigma[-2:])
-    labels = labels_of(in_order(array, plan), reads_positions=has_unit)
+    widths = [each for option, each in plan.call.options if option in ("sigma", "fwhm") and not isinstance(each, str)]
+    has_unit = any(width[-1:].isalpha() for each in widths for _, width in each)
+    call = plan.call._replace(labels=(labels_of(in_order(array, plan), reads_positions=has_unit), name_of(array)))
     markers = markers_of(array)
-    return Plan(plan.order, plan.recipe._replace(labels=(labels, name_of(array))), markers, next(iter(markers), None))
+    return Plan(plan.order, call, markers + plan.markers, next(iter(markers), None))
 
 
 def markers_of(array: Any) -> tuple[float, ...]:

@@ -1,59 +1,40 @@
-"""From the arguments of a call to what the engine is asked to do."""
+"""From the arguments of a call to a request for the engine, which decides what it means."""
 
 import operator
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _core
 
 if TYPE_CHECKING:
     from ._labels import Labels
 
-T = TypeVar("T")
+Options: TypeAlias = Mapping[str, Any]
+"""The keywords of `smooth` as the caller gave them, without `out`. None is one that was not given."""
+Given: TypeAlias = str | tuple[tuple[str, str], ...]
+"""An option's value as the command takes it, or one for each of some dimensions."""
 
-Width: TypeAlias = float | str | None
-"""In cells, or with a unit. None is the default width."""
-PerAxis: TypeAlias = T | Sequence[T] | Mapping[Any, T]
-Sigma: TypeAlias = "PerAxis[Width | np.number[Any] | timedelta | np.timedelta64] | NDArray[Any]"
-
-
-class Options(NamedTuple):
-    """As the caller gave them."""
-
-    sigma: Sigma
-    radius: PerAxis[int | None]
-    boundary: PerAxis[str | None]
-    iterations: int
-    missing: str
-    stencil: str
-    device: str | int
+PER_AXIS = ("sigma", "fwhm", "radius", "boundary")
 
 
-class Recipe(NamedTuple):
-    """With a value for each axis, the map's two last. It is plain data, so it can be sent to another process."""
+class Call(NamedTuple):
+    """A request, and the data that it is for. It is plain data, so it can be sent to another process."""
 
-    names: tuple[str, ...]
-    shape: tuple[int, ...]
-    sigma: tuple[Width, ...]
-    radius: tuple[int | None, ...]
-    boundary: tuple[str | None, ...]
-    iterations: int
-    missing: str
-    stencil: str
-    device: str
-    labels: tuple["Labels", str] | None
+    dimensions: tuple[tuple[str, int], ...]
+    """Names and lengths, the map's two last."""
+    options: tuple[tuple[str, Given], ...]
+    labels: tuple["Labels", str] | None = None
     """The coordinates, and the name of the field among them."""
 
 
 class Plan(NamedTuple):
     order: tuple[int, ...]
-    """The array's axes, in the order of the recipe's."""
-    recipe: Recipe
+    """The array's axes, in the order of the call's."""
+    call: Call
     markers: tuple[float, ...] = ()
     """Values that mean missing in the input."""
     written_marker: float | None = None
@@ -62,113 +43,92 @@ class Plan(NamedTuple):
 
 class Axes(NamedTuple):
     names: Sequence[Hashable]
+    """Numbers, for a plain array."""
     shape: tuple[int, ...]
     plane: tuple[int, ...]
     """Those of the map."""
 
+    def order(self) -> tuple[int, ...]:
+        return (*[axis for axis in range(len(self.names)) if axis not in self.plane], *self.plane)
+
+    def text(self, axis: int) -> str:
+        name = self.names[axis]
+        return name if isinstance(name, str) else f"axis{name}"
+
+    def dimensions(self) -> tuple[tuple[str, int], ...]:
+        """In order, and two at least."""
+        return (*[("", 1)] * (2 - len(self.names)), *[(self.text(axis), self.shape[axis]) for axis in self.order()])
+
     def called(self, key: Hashable, option: str) -> int:
-        """By its own name, by its number, or as x, y and z, which mean what they do in the command."""
+        """By its own name, by its number, or by any name that the command takes."""
         rank = len(self.names)
         if key in self.names:
             return self.names.index(key)
         if isinstance(key, int) and -rank <= key < rank:
             return key % rank
-        leading = sorted(set(range(rank)) - set(self.plane), key=lambda axis: (self.shape[axis] > 1, axis))
-        usual: dict[Hashable, int] = dict(zip("xyz", [*reversed(self.plane), *leading[-1:]], strict=False))
-        if key not in usual:
-            known = ", ".join(repr(name) for name in dict.fromkeys([*self.names, *usual]))
-            raise ValueError(f"{option} names {key!r}, which is no axis; there are {known}")
-        return usual[key]
+        found = _core.find_axis(self.dimensions(), option, str(key)) - max(2 - rank, 0)
+        if found < 0:
+            raise ValueError(f"{option} names {key!r}, which is no axis; there are only {rank}")
+        return self.order()[found]
 
 
 @lru_cache(maxsize=2)
-def smoothing_of(recipe: Recipe) -> _core.Smoothing:
+def smoothing_of(call: Call) -> _core.Smoothing:
     """Kept, since a curvilinear grid's metric takes longer to work out than to use."""
-    return _core.Smoothing(recipe)
+    return _core.Smoothing(call)
 
 
 def make_plan(
     shape: tuple[int, ...], names: Sequence[Hashable], options: Options, map_axes: tuple[int, ...] | None = None
 ) -> Plan:
-    """`map_axes` are y and x, where the coordinates tell. `names` are numbers for a plain array."""
-    rank = len(shape)
-    plane = map_axes or tuple(range(rank))[-2:]
-    axes = Axes(names, shape, plane)
-    sigma: list[Width] = _per_axis("sigma", options.sigma, axes, _width, 0.0)
-    radius = _per_axis("radius", options.radius, axes, _radius, None)
-    boundaries = [options.boundary] * rank if isinstance(options.boundary, str) else options.boundary
-    boundary = _per_axis("boundary", boundaries, axes, _boundary, None)
-    smoothed = [axis for axis, width in enumerate(sigma) if width != 0]
+    """`map_axes` are y and x, where the coordinates tell. Otherwise they are the last two that are smoothed."""
+    axes = Axes(names, shape, map_axes or tuple(range(len(shape)))[-2:])
+    given = {name: value for name, value in options.items() if value is not None and name in _core.OPTIONS}
+    each = {name: _per_axis(name, given.pop(name), axes) for name in PER_AXIS if name in given}
+    widths = each.get("fwhm", each.get("sigma", {}))
+    smoothed = sorted(axis for axis, width in widths.items() if width != "0.0")
     if map_axes is None and len(smoothed) >= 2:
-        plane = tuple(smoothed[-2:])
-    order = (*[axis for axis in range(rank) if axis not in plane], *plane)
-
-    def ordered(values: Sequence[T], for_new_axis: T) -> tuple[T, ...]:
-        return (*[for_new_axis] * (2 - rank), *[values[axis] for axis in order])
-
-    # The Laplace stencil takes no width, not even 0.
-    no_width = None if options.stencil == "laplace" else 0.0
-    recipe = Recipe(
-        ordered([name if isinstance(name, str) else f"axis {name}" for name in names], "y"),
-        ordered(shape, 1),
-        ordered(sigma, no_width),
-        ordered(radius, None),
-        ordered(boundary, None),
-        _count("iterations", options.iterations),
-        str(options.missing),
-        str(options.stencil),
-        str(options.device),
-        None,
-    )
-    return Plan(order, recipe)
+        axes = axes._replace(plane=tuple(smoothed[-2:]))
+    entries: list[tuple[str, Given]] = [(name, _text(name, value)) for name, value in given.items()]
+    for name, values in each.items():
+        entries.append((name, tuple((axes.text(axis), value) for axis, value in values.items())))
+    nodata = () if options.get("nodata") is None else (options["nodata"],)
+    return Plan(axes.order(), Call(axes.dimensions(), tuple(entries)), nodata)
 
 
 def is_one_value(given: Any) -> bool:
     return given is None or isinstance(given, (float, int, str, timedelta)) or getattr(given, "ndim", None) == 0
 
 
-def _per_axis(option: str, given: Any, axes: Axes, convert: Callable[[Any], T], unset: T) -> list[T]:
-    values = [unset] * len(axes.names)
+def _per_axis(option: str, given: Any, axes: Axes) -> dict[int, str]:
+    rank = len(axes.names)
     if is_one_value(given):
-        for axis in axes.plane:
-            values[axis] = convert(given)
-    elif isinstance(given, (dict, Mapping)):
-        named = [axes.called(key, option) for key in given]
-        if len(set(named)) < len(named):
+        values = dict.fromkeys(range(rank) if option == "boundary" else axes.plane, given)
+    elif isinstance(given, Mapping):
+        values = {axes.called(key, option): value for key, value in given.items()}
+        if len(values) < len(given):
             raise ValueError(f"{option} names one axis twice: {list(given)}")
-        for axis, value in zip(named, given.values(), strict=True):
-            values[axis] = convert(value)
     elif isinstance(given, Iterable):
-        values = [convert(value) for value in given]
-        if len(values) != len(axes.names):
-            raise ValueError(f"{option} has {len(values)} values for {len(axes.names)} axes")
+        values = dict(enumerate(given))
+        if len(values) != rank:
+            raise ValueError(f"{option} has {len(values)} values for {rank} axes")
     else:
         raise TypeError(f"{option} must be one value, a sequence or a dict, not {type(given).__name__}")
-    return values
+    if option == "boundary":
+        return {axis: _text(option, value) for axis, value in values.items() if value is not None}
+    return {axis: _width(value) for axis, value in values.items()}
 
 
-def _width(given: Any) -> Width:
+def _width(given: Any) -> str:
     if isinstance(given, (timedelta, np.timedelta64)):
         return f"{np.timedelta64(given) / np.timedelta64(1, 's')}s"
-    return given if given is None or isinstance(given, str) else float(given)
+    return "default" if given is None else given if isinstance(given, str) else str(float(given))
 
 
-def _radius(given: Any) -> int | None:
-    return None if given is None else _count("radius", given)
-
-
-def _boundary(given: Any) -> str | None:
-    if given is None or isinstance(given, str):
-        return given
-    raise TypeError(f"a boundary is a name, such as 'reflect', not {given!r}")
-
-
-def _count(option: str, given: Any) -> int:
+def _text(option: str, given: Any) -> str:
+    if option == "boundary" and not isinstance(given, str):
+        raise TypeError(f"a boundary is a name, such as 'reflect', not {given!r}")
     try:
-        count = operator.index(given)
+        return str(operator.index(given) if option == "iterations" else given)
     except TypeError:
         raise TypeError(f"{option} must be an integer, not {given!r}") from None
-    if count < 0:
-        raise ValueError(f"{option} must be 0 or more, not {count}")
-    # The engine names its own limits, which lie below this.
-    return min(count, 2**63)

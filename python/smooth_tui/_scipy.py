@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._plan import Options, is_one_value
+from ._plan import is_one_value
 from ._smooth import cells_of, smooth_anything
 
 _BOUNDARIES = {
@@ -65,7 +65,7 @@ def gaussian_filter(
     if truncate != _USUAL_TRUNCATE:
         radii = {axis: int(truncate * widths[axis] + 0.5) if own is None else own for axis, own in radii.items()}
     boundaries = {axis: _boundary(name) for axis, name in per_axis("mode", mode).items()}
-    options = Options(widths, radii, boundaries, 1, "normalize", "gaussian", "auto")
+    options = {"sigma": widths, "radius": radii, "boundary": boundaries}
 
     out = output if output is None or isinstance(output, np.ndarray) else np.empty(data.shape, output)
     result: NDArray[Any] = smooth_anything(data, options, None if out is None or out.dtype.kind in "iu" else out)

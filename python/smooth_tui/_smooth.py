@@ -2,17 +2,21 @@
 
 import sys
 import warnings
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, overload
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _labelled
-from ._arrays import as_array, ensure_can_take, smooth_array
-from ._plan import Options, PerAxis, Plan, Sigma, make_plan
+from ._arrays import as_array, ensure_broadcasts, ensure_can_take, smooth_array
+from ._plan import Options, Plan, make_plan
 
 if TYPE_CHECKING:
     from typing import Protocol
+
+    from typing_extensions import Unpack
 
     class _Chunked(Protocol):
         """What xarray's and dask's containers have in common, and NumPy's lack."""
@@ -21,43 +25,51 @@ if TYPE_CHECKING:
         def chunks(self) -> Any: ...
 
 
+T = TypeVar("T")
 Kept = TypeVar("Kept", bound="_Chunked | np.ma.MaskedArray[Any, Any]")
+PerAxis: TypeAlias = T | Sequence[T] | Mapping[Any, T]
+Widths: TypeAlias = "PerAxis[float | str | np.number[Any] | timedelta | np.timedelta64 | None] | NDArray[Any]"
 Missing: TypeAlias = Literal["normalize", "conserve", "fill"]
 Stencil: TypeAlias = Literal["gaussian", "laplace", "diffusion"]
+Result: TypeAlias = Literal["smooth", "removed"]
+Strategy: TypeAlias = Literal["auto", "roundtrip", "naive", "tiled", "fused", "leap"]
+
+
+class Keywords(TypedDict, total=False):
+    fwhm: Widths
+    radius: Widths
+    iterations: int | None
+    until: float | None
+    boundary: PerAxis[str | None]
+    missing: Missing
+    stencil: Stencil
+    mask: ArrayLike | str | None
+    nodata: float | None
+    result: Result
+    strategy: Strategy
+    device: str | int
+    out: Any
 
 
 @overload
-def smooth(
-    data: Kept,
-    sigma: Sigma = None,
-    *,
-    iterations: int = 1,
-    boundary: PerAxis[str | None] = None,
-    missing: Missing = "normalize",
-    stencil: Stencil = "gaussian",
-    device: str | int = "auto",
-    out: Any = None,
-) -> Kept: ...
+def smooth(data: Kept, sigma: Widths = None, **options: "Unpack[Keywords]") -> Kept: ...
 @overload
-def smooth(
-    data: ArrayLike,
-    sigma: Sigma = None,
-    *,
-    iterations: int = 1,
-    boundary: PerAxis[str | None] = None,
-    missing: Missing = "normalize",
-    stencil: Stencil = "gaussian",
-    device: str | int = "auto",
-    out: NDArray[Any] | None = None,
-) -> NDArray[np.floating[Any]]: ...
+def smooth(data: ArrayLike, sigma: Widths = None, **options: "Unpack[Keywords]") -> NDArray[np.floating[Any]]: ...
 def smooth(
     data: Any,
-    sigma: Sigma = None,
+    sigma: Widths = None,
     *,
-    iterations: int = 1,
+    fwhm: Widths = None,
+    radius: Widths = None,
+    iterations: int | None = None,
+    until: float | None = None,
     boundary: PerAxis[str | None] = None,
     missing: Missing = "normalize",
     stencil: Stencil = "gaussian",
+    mask: ArrayLike | str | None = None,
+    nodata: float | None = None,
+    result: Result = "smooth",
+    strategy: Strategy = "auto",
     device: str | int = "auto",
     out: Any = None,
 ) -> Any:
@@ -73,8 +85,14 @@ def smooth(
         the coordinates show. A sequence has a value for each axis. A dict has one for each dimension's name, or for
         "x", "y" and "z", and leaves the others alone. A number counts cells. With coordinates it may be a string such
         as "300km", "0.5deg" or "5d". The default is the 5×5 stencil exp(−(i² + j²)).
+    fwhm
+        In place of `sigma`, the full width at half maximum, which is 2.355 σ.
+    radius
+        Where the Gaussian is cut off, in the same forms. The default is 4 σ.
     iterations
-        How many times the filter is applied.
+        How many times the filter is applied. The default is once. With `until` it is the most, by default a million.
+    until
+        Stops once no cell changes by this much in one iteration, and warns if that is not reached.
     boundary
         "reflect", "mirror", "nearest", "wrap", "zero" or "fixed", for all axes or, as for `sigma`, for each. The
         default is "reflect", but a length wraps round a globe.
@@ -82,6 +100,15 @@ def smooth(
         "normalize" averages the valid neighbours, "conserve" keeps the total, and "fill" closes gaps.
     stencil
         "gaussian"; "laplace", the mean of the four neighbours; or "diffusion", which crosses no missing cell.
+    mask
+        Cells are missing where it is 0, False or missing. It is an array that broadcasts to `data`, or the name of a
+        variable or a coordinate of `data`.
+    nodata
+        One more value that means missing.
+    result
+        "smooth", or "removed" for `data` minus that.
+    strategy
+        How iterations are computed. The default is the fastest.
     device
         "auto", "cpu", "gpu", or an index or a name from `devices`. A GPU stays open for later calls.
     out
@@ -96,26 +123,29 @@ def smooth(
     >>> smooth([[0.0, 3.0, float("nan")]], 100).round(2)
     array([[1.5, 1.5, nan]])
     """
-    return smooth_anything(data, Options(sigma, None, boundary, iterations, missing, stencil, device), out)
+    # Each keyword is an option of the same name.
+    options = dict(locals())
+    del options["data"], options["out"]
+    return smooth_anything(data, options, out)
 
 
 def smooth_anything(data: Any, options: Options, out: Any) -> Any:
     """Its warnings point to the caller's caller."""
     notices: list[str] = []
 
-    def smooth_cells(cells: Any, plan: Plan) -> Any:
+    def smooth_cells(cells: Any, plan: Plan, mask: Any) -> Any:
         if is_instance(cells, "dask.array", "Array"):
             if out is not None:
                 raise TypeError("a lazy result cannot go into out")
             from ._chunked import smooth_chunked
 
-            return smooth_chunked(cells, plan, notices)
+            return smooth_chunked(cells, plan, mask, notices)
         target = out
         if is_instance(out, "xarray", "DataArray"):
             target, plan = out.data, plan._replace(written_marker=next(iter(_labelled.markers_of(out)), None))
         if target is not None:
             ensure_can_take(target, cells.shape)
-        return smooth_array(as_array(cells), plan, target, notices)
+        return smooth_array(as_array(cells), plan, mask, target, notices)
 
     if is_instance(data, "xarray", "Dataset"):
         if out is not None:
@@ -129,10 +159,18 @@ def smooth_anything(data: Any, options: Options, out: Any) -> Any:
         result = _labelled.smooth_dataarray(data, options, smooth_cells)
     else:
         cells = cells_of(data)
-        result = smooth_cells(cells, make_plan(cells.shape, range(cells.ndim), options))
+        result = smooth_cells(cells, make_plan(cells.shape, range(cells.ndim), options), mask_of(cells, options))
     for notice in dict.fromkeys(notices):
         warnings.warn(notice, stacklevel=3)
     return out if is_instance(out, "xarray", "DataArray") else result
+
+
+def mask_of(cells: Any, options: Options) -> Any:
+    """For a plain array."""
+    mask = options.get("mask")
+    if isinstance(mask, str):
+        raise TypeError(f"mask can be a name, such as {mask!r}, only for a Dataset or a DataArray")
+    return None if mask is None else ensure_broadcasts(cells_of(mask), cells.shape)
 
 
 def cells_of(data: Any) -> Any:

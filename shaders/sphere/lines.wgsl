@@ -1,4 +1,4 @@
-// What the kernels of the great-circle sum share. See `operator/sphere/zones.rs`.
+// What the kernels of the great-circle sum share. See `op/sphere/zones.rs`.
 
 {% include "boundary.wgsl" %}
 

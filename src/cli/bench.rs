@@ -3,21 +3,30 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::ProgressBar;
 
-use super::{Outcome, dimensions::PerAxis, options, output};
+use super::{
+    Outcome, options, output,
+    request::{RequestArgs, Takes},
+};
 use crate::{
     engine::{
         Strategy,
-        device::{DeviceChoice, DeviceKind, Fallback},
-        field::{Axes, Shape},
-        op::{Boundary, Missing, Recipe, StencilKind},
+        device::{DeviceKind, Fallback},
+        domain::Domain,
+        field::Shape,
+        op::Missing,
+        request::{Value, resolve},
     },
     format::{AtomicFile, wgsl},
     report::bench::{self, Benchmark, Sweep},
 };
 
 const USUAL_ITERATIONS: u64 = 100;
+
+const ITERATIONS_HELP: &str =
+    "Iterations in one sample; a slow strategy is timed on fewer, and the report says so [default: 100]";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,22 +37,14 @@ Examples:
 
 /// Time the strategies against each other and against this device's ceilings
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("iterations", |flag| flag.help(ITERATIONS_HELP)))]
 pub struct BenchArgs {
     /// Size of the field of noise [default: 8192 on a discrete GPU, 1024 on a software adapter, else 4096]
     #[arg(long, value_name = "N|WxH")]
     size: Option<Shape>,
 
-    /// Iterations in one sample; a slow strategy is timed on fewer, and the report says so [default: 100]
-    #[arg(short = 'n', long, value_name = "N", value_parser = options::iterations)]
-    iterations: Option<u64>,
-
-    /// auto, cpu, gpu, or an index or a name from `smooth-tui devices`
-    #[arg(long, default_value_t)]
-    device: DeviceChoice,
-
     /// The strategies to time, with commas between [default: every rung of the ladder]
-    #[arg(long, value_name = "LIST", value_enum, value_delimiter = ',')]
+    #[arg(long, value_name = "LIST", value_parser = strategy(), value_delimiter = ',')]
     strategy: Vec<Strategy>,
 
     /// Also time your own kernel, as `custom`; if --strategy is roundtrip alone, with copies at every iteration
@@ -71,39 +72,25 @@ pub struct BenchArgs {
     json: bool,
 
     #[command(flatten)]
-    smoothing: SmoothingArgs,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Smoothing")]
-struct SmoothingArgs {
-    /// Width of one iteration in cells [default: 0.707, the 5×5 stencil]
-    #[arg(long, value_name = "S", value_parser = options::non_negative, allow_negative_numbers = true)]
-    sigma: Option<f64>,
-
-    /// Where the Gaussian is cut off, in cells [default: 4 σ, or 2 without --sigma]
-    #[arg(long, value_name = "R")]
-    radius: Option<usize>,
-
-    /// fixed, reflect, mirror, nearest, wrap or zero; per axis as x=wrap,y=reflect [default: fixed]
-    #[arg(long, value_name = "B", value_parser = options::boundaries)]
-    boundary: Option<PerAxis<Boundary>>,
-
-    /// The operator
-    #[arg(long, value_enum, default_value_t)]
-    stencil: StencilKind,
+    given: RequestArgs<Self>,
 
     /// The part of the cells that is missing, at random, such as 0.3
-    #[arg(long, value_name = "FRACTION", default_value_t = 0.0, value_parser = fraction, allow_negative_numbers = true)]
+    #[arg(long, value_name = "FRACTION", default_value_t = 0.0, value_parser = fraction, allow_negative_numbers = true, help_heading = "Smoothing")]
     holes: f64,
 
     /// Make them land with coasts, and not single cells
-    #[arg(long, requires = "holes")]
+    #[arg(long, requires = "holes", help_heading = "Smoothing")]
     land: bool,
+}
 
-    /// How those cells are treated
-    #[arg(long, value_name = "RULE", value_enum, default_value_t)]
-    missing: Missing,
+impl Takes for BenchArgs {
+    fn takes(option: &str) -> bool {
+        !matches!(option, "until" | "result" | "strategy")
+    }
+}
+
+fn strategy() -> impl TypedValueParser<Value = Strategy> {
+    PossibleValuesParser::new(Strategy::CHOICES.map(Strategy::name)).try_map(|name| Strategy::parse(&name))
 }
 
 fn fraction(text: &str) -> Result<f64> {
@@ -112,33 +99,21 @@ fn fraction(text: &str) -> Result<f64> {
 
 impl BenchArgs {
     fn benchmark(&self) -> Result<Benchmark> {
-        ensure!(self.iterations != Some(0), "-n 0 leaves nothing to time");
-        let SmoothingArgs { sigma, radius, boundary, stencil, holes, land, missing } = self.smoothing;
-        if missing != Missing::default() && holes == 0.0 {
+        let Self { given: RequestArgs { request, .. }, holes, land, .. } = self;
+        ensure!(request.iterations != Some(0), "-n 0 leaves nothing to time");
+        if request.missing.unwrap_or_default() != Missing::default() && *holes == 0.0 {
             output::notice("--missing changes nothing without --holes");
         }
-        let usual = Recipe { stencil, ..Recipe::standard(Boundary::Fixed) }.default_boundary(Boundary::Fixed).x;
-        let boundary = boundary.unwrap_or_default().map(|given| given.unwrap_or(usual));
-        let recipe = Recipe {
-            stencil,
-            sigma: Axes::both(sigma),
-            lengths: None,
-            radius: Axes::both(radius),
-            boundary,
-            missing,
-            volume: None,
-        };
-        let operator = recipe.operator()?;
-
+        let choice = request.device.clone().unwrap_or_default();
         let kernel = self.kernel.as_deref().map(wgsl::read_kernel).transpose()?;
         let steps = kernel.as_ref().map_or(1, |kernel| kernel.steps);
-        let iterations = self.iterations.unwrap_or(USUAL_ITERATIONS.next_multiple_of(steps));
+        let iterations = request.iterations.unwrap_or(USUAL_ITERATIONS.next_multiple_of(steps));
         if let Some(kernel) = &kernel {
-            self.device.for_kernel(kernel)?;
+            kernel.device(&choice)?;
             kernel.ensure_divides(iterations)?;
         }
 
-        let device = self.device.resolve(Fallback::Software)?;
+        let device = choice.resolve(Fallback::Software)?;
         let on_gpu = device.kind != DeviceKind::Cpu;
         ensure!(on_gpu || self.sweep.is_empty(), "--sweep needs a GPU, and the device is {device}");
         let draws_default_sweep = on_gpu && self.png.is_some() && self.sweep.is_empty();
@@ -146,15 +121,19 @@ impl BenchArgs {
         let mut strategies = if self.strategy.is_empty() { Strategy::LADDER.to_vec() } else { self.strategy.clone() };
         strategies.sort();
         strategies.dedup();
+        let shape = self.size.unwrap_or_else(|| bench::default_shape(&device));
+        let mut domain = Domain::of_shape(shape);
+        domain.is_pattern = true;
+        let program = resolve(request, &domain)?.job.settings.program;
         Ok(Benchmark {
-            shape: self.size.unwrap_or_else(|| bench::default_shape(&device)),
+            shape,
             device,
             iterations,
             kernel,
-            operator,
-            options: recipe.arguments().join(" "),
-            holes,
-            land,
+            options: request.spelled_out(&program, &domain).arguments().join(" "),
+            program,
+            holes: *holes,
+            land: *land,
             strategies,
             workgroup: self.workgroup,
             brief: self.brief,

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use super::{Outcome, input::ChoiceArgs, output};
 use crate::{
     engine::{
-        domain::{Axis, Geo},
+        domain::{Axis, Dimension, Geo},
         field::{Summary, Window},
         text::{number, printable},
     },
-    format::{Choice, Dataset, Leading, Selection, SliceChoice, Variable},
+    format::{Choice, Dataset, Selection, SliceChoice, Variable},
 };
 
 /// Cells read at a time, so that a file larger than memory can be described.
@@ -131,7 +131,7 @@ impl FieldFacts {
         let (Variable { name, title, dimensions, sample, .. }, shape) = (selection.variable(), selection.shape());
         let slices: Vec<String> =
             dimensions.iter().map(|dimension| format!("{} {}", dimension.name, dimension.len)).collect();
-        let spaced = |Leading { name, spacing, .. }| Some(format!("{name} {}", spacing?));
+        let spaced = |Dimension { name, spacing, .. }| Some(format!("{name} {}", spacing?));
         let spacings: Vec<String> = selection.leading().into_iter().filter_map(spaced).collect();
         let extent = geo.coordinates(0, 0).zip(geo.coordinates(shape.rows - 1, shape.cols - 1));
         let scope =

@@ -11,7 +11,7 @@ use crate::{
 
 const DEFAULT_SIZE: Shape = Shape::new(1000, 1000);
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 pub struct InputArgs {
     /// A .npy, .npz, text table, ESRI grid, PNG, JPEG, TIFF, NetCDF or FITS file; - for standard input
     #[arg(value_hint = clap::ValueHint::FilePath)]
@@ -24,7 +24,7 @@ pub struct InputArgs {
 }
 
 /// The options that every command with an input takes.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 pub struct ChoiceArgs {
     /// The size of a pattern (1000 unless given), or of a text file with one value a line
     #[arg(long, value_name = "N|WxH", help_heading = "Input")]

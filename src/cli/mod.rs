@@ -4,7 +4,7 @@ mod bench;
 mod colors;
 mod devices;
 mod diff;
-mod dimensions;
+
 mod info;
 mod input;
 mod invocation;
@@ -13,6 +13,7 @@ mod manual;
 mod options;
 mod output;
 mod quiet;
+mod request;
 mod run;
 mod smoother;
 mod tui;
@@ -136,18 +137,19 @@ fn option_of_run(mistake: &clap::Error) -> Option<String> {
 pub fn fuzz_options(text: &str) {
     use crate::{
         engine::{
-            device::DeviceChoice,
+            domain::Domain,
             field::{Shape, Window},
+            request::{Given, OPTIONS, Request, resolve},
         },
         format::SliceChoice,
         report::color::GivenRange,
     };
-    let _ = (options::boundaries(text), options::workgroup(text), options::iterations(text), options::bytes(text));
+    let _ = (options::workgroup(text), options::bytes(text), text.parse::<GivenRange>());
     let _ = (text.parse::<Shape>(), text.parse::<Window>(), text.parse::<SliceChoice>());
-    let _ = (text.parse::<GivenRange>(), text.parse::<DeviceChoice>());
-    for width in options::widths(text).iter().flat_map(|widths| [widths.x, widths.y]).flatten() {
-        if let Ok((cells, _)) = crate::engine::domain::Geo::default().cells_for(width, crate::engine::domain::Axis::X) {
-            let _ = crate::engine::op::Taps::gaussian(Some(cells), None);
+    for option in OPTIONS {
+        let mut request = Request::default();
+        if request.set(option.name, &Given::Text(text.into())).is_ok() {
+            let _ = resolve(&request, &Domain::of_shape(Shape::new(8, 8)));
         }
     }
 }

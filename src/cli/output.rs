@@ -48,9 +48,9 @@ pub fn error(error: &anyhow::Error) {
         _ => "",
     };
     to_stderr("error", &format!("{error:#}{advice}"));
-    if let Some(complaint) = error.downcast_ref::<engine::Error>().and_then(engine::Error::complaint) {
-        complaint.excerpt.iter().for_each(|excerpt| aside(&excerpt.lines(EXCERPT_WIDTH).join("\n")));
-        complaint.notes.iter().for_each(notice);
+    if let Some(diagnostic) = error.downcast_ref::<engine::Error>().and_then(engine::Error::diagnostic) {
+        diagnostic.excerpt.iter().for_each(|excerpt| aside(&excerpt.lines(EXCERPT_WIDTH).join("\n")));
+        diagnostic.notes.iter().for_each(notice);
     }
 }
 

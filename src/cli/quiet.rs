@@ -14,7 +14,7 @@ pub fn hide_caught_panics() {
     }));
 }
 
-/// Discards what drivers write as they load, such as Mesa's complaint about `XDG_RUNTIME_DIR`,
+/// Discards what drivers write as they load, such as Mesa's diagnostic about `XDG_RUNTIME_DIR`,
 /// unless the user has asked the Vulkan loader to speak.
 pub fn hide_driver_messages() {
     if std::env::var_os("VK_LOADER_DEBUG").is_none() {

@@ -4,20 +4,25 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Outcome, options, output};
+use super::{
+    Outcome, output,
+    request::{RequestArgs, Takes},
+};
 use crate::{
     engine::{
-        Engine, Job, Settings, Strategy,
-        device::{DeviceChoice, DeviceInfo, DeviceKind, Fallback},
+        Engine, Job, Strategy,
+        array::Array,
+        cells::Cells,
+        device::{DeviceInfo, DeviceKind, Fallback},
+        domain::Domain,
         field::{Field, Pattern, Shape},
         limits::MAX_ITERATIONS,
-        op::{Boundary, Operator},
+        request::{Request, resolve},
         run::Observer,
         spans::{self, Span, Work, host_phase},
-        stream::Cells,
         team::Alone,
     },
-    format::AtomicFile,
+    format::{AtomicFile, wgsl},
     report::{bench, classic, profile::Profile},
 };
 
@@ -40,15 +45,10 @@ pub struct SmootherArgs {
 
     /// Iterations of the 5×5 stencil
     #[arg(value_name = "ITERS", value_parser = clap::value_parser!(u64).range(..=MAX_ITERATIONS))]
-    iterations: u64,
+    count: u64,
 
-    /// auto, cpu, gpu, or an index or a name from `smooth-tui devices`
-    #[arg(long, default_value_t)]
-    device: DeviceChoice,
-
-    /// How iterations are computed
-    #[arg(long, value_enum, default_value_t)]
-    strategy: Strategy,
+    #[command(flatten)]
+    given: RequestArgs<Self>,
 
     /// Step with your own kernel; `smooth-tui kernel new` writes one to start from
     #[arg(long, value_name = "FILE.wgsl")]
@@ -59,11 +59,19 @@ pub struct SmootherArgs {
     profile: bool,
 }
 
+impl Takes for SmootherArgs {
+    fn takes(option: &str) -> bool {
+        matches!(option, "device" | "strategy")
+    }
+}
+
 pub fn main(args: SmootherArgs) -> Result<Outcome> {
     let shape = Shape::checked(args.side, args.side)?;
-    let kernel = options::kernel(args.kernel.as_deref(), args.strategy)?;
-    let settings = Settings::new(Operator::standard(Boundary::Fixed), args.strategy).with_kernel(kernel);
-    let job = Job::new(settings, args.device, args.iterations);
+    let kernel = args.kernel.as_deref().map(wgsl::read_kernel).transpose()?;
+    let request = Request { iterations: Some(args.count), kernel, ..args.given.request };
+    let mut domain = Domain::of_shape(shape);
+    domain.is_pattern = true;
+    let job = resolve(&request, &domain)?.job;
     let mut start_file = AtomicFile::create(Path::new("function.txt"))?;
     let mut result_file = AtomicFile::create(Path::new("smooth-function.txt"))?;
 
@@ -107,8 +115,8 @@ fn smooth(start: &Field, job: &Job) -> Result<(Field, DeviceInfo, Vec<Span>)> {
         return Ok((result, cpu, vec![span]));
     }
     let mut result = Field::zeros(shape)?;
-    let mut source = Cells { shape, values: start.values() };
-    let mut sink = Cells { shape, values: result.values_mut() };
+    let mut source = Array::new(shape, Cells::of_f32(start.values()), false);
+    let mut sink = Array::new(shape, Cells::of_f32_mut(result.values_mut()), false);
     let report = Engine::default().run(job, &mut source, &mut sink, &Notices, &Alone)?;
     Ok((result, report.device, report.spans))
 }

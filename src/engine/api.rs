@@ -1,94 +1,107 @@
 //! The library's public face.
 
 use std::{
+    borrow::Cow,
+    collections::BTreeMap,
+    io::Write,
     ops::ControlFlow,
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering},
     },
 };
 
 use super::{
-    Engine, Error, Job, Settings, Strategy,
+    Engine, Error, Strategy,
+    array::Array,
+    cells::Cells,
+    contain::locked,
     device::DeviceChoice,
-    domain::{Coordinates, Width},
+    domain::{Coordinates, Dimension, Domain},
     error::require,
-    field::{Axes, Shape, allocate},
-    limits::MAX_ITERATIONS,
-    op::{Boundary, Lead, Missing, Operator, Recipe, StencilKind, Volume},
+    field::{Boundary, Shape, allocate},
+    limits::ensure_memory,
+    op::{FWHM_PER_SIGMA, Missing},
+    request::{Given, Product, Request, StencilKind, Value, resolve},
     run::Observer,
-    stream::Cells,
     team::Alone,
 };
 
 /// How to smooth. The default is one iteration of the 5×5 stencil exp(−(i² + j²)), with
 /// reflecting edges, on the device that will finish first.
-#[derive(Clone, Debug)]
+///
+/// Each option means what the command's option of that name does. A value that is out of range is refused by the call.
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Options {
-    recipe: Recipe,
+    /// By name. Those for each dimension have no values for the leading ones yet.
+    given: BTreeMap<&'static str, Given>,
     /// The length, σ and boundary of each leading dimension, outermost first.
     leading: Vec<(usize, f64, Boundary)>,
-    sigma: Axes<Option<Width>>,
-    boundary: Option<Axes<Boundary>>,
     coordinates: Option<Coordinates>,
-    iterations: u64,
-    device: DeviceChoice,
+    nodata: Option<f32>,
+    mask: Option<Arc<[bool]>>,
     cancel: Cancel,
 }
 
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            recipe: Recipe::standard(Boundary::Reflect),
-            leading: Vec::new(),
-            sigma: Axes::default(),
-            boundary: None,
-            coordinates: None,
-            iterations: 1,
-            device: DeviceChoice::Auto,
-            cancel: Cancel::default(),
-        }
-    }
-}
-
 impl Options {
-    /// How many times the filter is applied.
+    fn with(mut self, name: &'static str, value: impl Value) -> Self {
+        self.given.insert(name, value.given());
+        self
+    }
+
+    fn with_each(mut self, name: &'static str, [x, y]: [String; 2]) -> Self {
+        self.given.insert(name, Given::Each(vec![("x".into(), x), ("y".into(), y)]));
+        self
+    }
+
+    /// In place of any earlier width.
+    fn with_width(mut self, name: &'static str, widths: [f64; 2], unit: &str) -> Self {
+        self.given.retain(|&given, _| given != "sigma" && given != "fwhm");
+        self.with_each(name, widths.map(|width| format!("{width}{unit}")))
+    }
+
+    /// How many times the filter is applied. With [`until`](Self::until), the most.
     pub fn iterations(self, iterations: u64) -> Self {
-        Self { iterations, ..self }
+        self.with("iterations", iterations)
+    }
+
+    /// Stops at the first iteration that changes no cell by `change`. A notice says if none does.
+    pub fn until(self, change: f64) -> Self {
+        self.with("until", change)
     }
 
     /// The width of one iteration in cells, along a row and across rows. 0 leaves an axis alone.
-    pub fn sigma(mut self, x: f64, y: f64) -> Self {
-        self.sigma = Axes { x, y }.map(|cells| Some(Width::of_cells(cells)));
-        self
+    pub fn sigma(self, x: f64, y: f64) -> Self {
+        self.with_width("sigma", [x, y], "")
+    }
+
+    /// The same as a full width at half maximum, which is 2.355 σ.
+    pub fn fwhm(self, x: f64, y: f64) -> Self {
+        self.with_width("fwhm", [x, y], "")
     }
 
     /// The width of one iteration as a length on the ground, along a row and across rows, on cells that
     /// lie at these `coordinates`. On a globe it is a great-circle distance, and cells count by their areas.
     /// A grid that closes in longitude then wraps, unless [`boundary`](Self::boundary) says otherwise.
-    pub fn sigma_in_metres(mut self, x: f64, y: f64, coordinates: &Coordinates) -> Self {
-        self.sigma = Axes { x, y }.map(|metres| Some(Width::of_metres(metres)));
-        Self { coordinates: Some(coordinates.clone()), ..self }
+    pub fn sigma_in_metres(self, x: f64, y: f64, coordinates: &Coordinates) -> Self {
+        Self { coordinates: Some(coordinates.clone()), ..self.with_width("sigma", [x, y], "m") }
     }
 
     /// What one iteration does. The default is a Gaussian.
-    pub fn stencil(mut self, stencil: StencilKind) -> Self {
-        self.recipe.stencil = stencil;
-        self
+    pub fn stencil(self, stencil: StencilKind) -> Self {
+        self.with("stencil", stencil)
     }
 
     /// Where the Gaussian is cut off, in cells. The default is 4σ; from σ = 4 on, that default
     /// also allows the tails to be left uncut, which moves the result by up to 3e-4 of its range.
-    pub fn radius(mut self, x: usize, y: usize) -> Self {
-        self.recipe.radius = Axes { x: Some(x), y: Some(y) };
-        self
+    pub fn radius(self, x: usize, y: usize) -> Self {
+        self.with_each("radius", [x, y].map(|cells| cells.to_string()))
     }
 
     /// What lies beyond the ends of a row, and beyond the first and the last row.
-    pub fn boundary(mut self, x: Boundary, y: Boundary) -> Self {
-        self.boundary = Some(Axes { x, y });
-        self
+    pub fn boundary(self, x: Boundary, y: Boundary) -> Self {
+        self.with_each("boundary", [x, y].map(|boundary| boundary.name().into()))
     }
 
     /// Says that the values are a stack of `len` slices, and smooths from one to the next with this
@@ -99,14 +112,33 @@ impl Options {
     }
 
     /// How cells that are NaN or infinite take part.
-    pub fn missing(mut self, rule: Missing) -> Self {
-        self.recipe.missing = rule;
-        self
+    pub fn missing(self, rule: Missing) -> Self {
+        self.with("missing", rule)
+    }
+
+    /// One more value that means missing.
+    pub fn nodata(self, value: f32) -> Self {
+        Self { nodata: Some(value), ..self }
+    }
+
+    /// Cells are missing where `is_valid` is false. It has a value for each cell of one slice, or of them all.
+    pub fn mask(self, is_valid: &[bool]) -> Self {
+        Self { mask: Some(is_valid.into()), ..self }
+    }
+
+    /// What is given. The default is the smoothed field.
+    pub fn result(self, result: Product) -> Self {
+        self.with("result", result)
+    }
+
+    /// How iterations are computed. The default is the fastest.
+    pub fn strategy(self, strategy: Strategy) -> Self {
+        self.with("strategy", strategy)
     }
 
     /// Where to compute.
     pub fn device(self, device: DeviceChoice) -> Self {
-        Self { device, ..self }
+        self.with("device", device)
     }
 
     /// Lets `cancel` stop the work, from any thread.
@@ -115,16 +147,43 @@ impl Options {
     }
 
     /// For slices of `shape`.
-    fn operator(&self, shape: Shape) -> Result<Operator, Error> {
-        for Width { value, .. } in [self.sigma.x, self.sigma.y].into_iter().flatten() {
-            require!(value.is_finite() && value >= 0.0, "sigma must be 0 or more, not {value}");
-        }
+    fn request_and_domain(&self, shape: Shape) -> Result<(Request, Domain), Error> {
         let geo = self.coordinates.as_ref().map(|coordinates| coordinates.of_field(shape)).transpose()?;
-        let (recipe, _) = self.recipe.clone().with_sigma(self.sigma, &geo.unwrap_or_default())?;
-        let boundary = self.boundary.unwrap_or_else(|| recipe.default_boundary(Boundary::Reflect));
-        let lead = |&(len, sigma, boundary)| Lead::new("", len, sigma, None, boundary);
-        let volume = Volume::new(shape.rows, self.leading.iter().map(lead).collect::<Result<_, Error>>()?);
-        Recipe { boundary, volume, ..recipe }.operator()
+        let (mut given, mut dimensions) = (self.given.clone(), Vec::new());
+        let (width, per_sigma) = if given.contains_key("fwhm") { ("fwhm", FWHM_PER_SIGMA) } else { ("sigma", 1.0) };
+        for (axis, &(len, sigma, boundary)) in self.leading.iter().enumerate() {
+            let name = format!("axis{axis}");
+            if sigma != 0.0 {
+                let default_map = Given::Each(["x", "y"].map(|axis| (axis.into(), "default".into())).into());
+                let values = [
+                    (width, default_map, (sigma * per_sigma).to_string()),
+                    ("boundary", Given::Each(Vec::new()), boundary.name().into()),
+                ];
+                for (option, unset, value) in values {
+                    if let Given::Each(each) = given.entry(option).or_insert(unset) {
+                        each.push((name.clone(), value));
+                    }
+                }
+            }
+            dimensions.push(Dimension::new(name, len));
+        }
+        dimensions.extend(Domain::of_shape(shape).dimensions);
+        let request = Request::of_keywords(given.iter().map(|(&name, given)| (name, given)))?;
+        Ok((request, Domain::new(dimensions, geo.unwrap_or_default())))
+    }
+
+    /// `values` with NaN where the mask or `nodata` says that they are missing.
+    fn with_missing_cells<'a>(&self, values: &'a [f32], slice: Shape) -> Result<Cow<'a, [f32]>, Error> {
+        if self.mask.is_none() && self.nodata.is_none() {
+            return Ok(Cow::Borrowed(values));
+        }
+        let mask = self.mask.as_deref().unwrap_or(&[true]);
+        let fits = self.mask.is_none() || [slice.cells(), values.len()].contains(&mask.len());
+        require!(fits, "the mask has {} cells, and a slice has {}", mask.len(), slice.cells());
+        ensure_memory(size_of_val(values) as u64, "a copy with the missing cells marked")?;
+        let cell =
+            |(&value, &is_valid): (&f32, &bool)| if is_valid && Some(value) != self.nodata { value } else { f32::NAN };
+        Ok(values.iter().zip(mask.iter().cycle()).map(cell).collect())
     }
 }
 
@@ -140,9 +199,22 @@ impl Cancel {
     }
 }
 
-impl Observer for Cancel {
+/// The caller of one smoothing.
+struct Caller<'a> {
+    cancel: &'a Cancel,
+    notices: Mutex<&'a mut Vec<String>>,
+}
+
+impl Observer for Caller<'_> {
     fn progress(&self, _slice: usize, _iterations: f64) -> ControlFlow<()> {
-        if self.0.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.cancel.0.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn notice(&self, text: String) {
+        let mut notices = locked(&self.notices);
+        if !notices.contains(&text) {
+            notices.push(text);
+        }
     }
 }
 
@@ -164,6 +236,7 @@ impl Observer for Cancel {
 #[derive(Default)]
 pub struct Smoother {
     engine: Engine,
+    notices: Vec<String>,
 }
 
 impl std::fmt::Debug for Smoother {
@@ -179,6 +252,12 @@ impl Smoother {
         Self::default()
     }
 
+    /// What the user should know about the last call: what it assumed, or that a GPU was lost and the CPU did the work.
+    #[must_use]
+    pub fn notices(&self) -> &[String] {
+        &self.notices
+    }
+
     /// As [`smooth`], into `result`.
     ///
     /// # Errors
@@ -192,17 +271,22 @@ impl Smoother {
         options: &Options,
         result: &mut [f32],
     ) -> Result<(), Error> {
+        self.notices.clear();
         let Shape { rows, cols } = shape_of(values, cols)?;
         let slices = options.leading.iter().fold(1, |slices: usize, &(len, ..)| slices.saturating_mul(len));
         require!(rows.is_multiple_of(slices), "{rows} rows are no whole number of rows for each of {slices} slices");
         let shape = Shape::new(rows / slices, cols);
         require!(result.len() == values.len(), "there is room for {} results of {}", result.len(), values.len());
-        require!(options.iterations <= MAX_ITERATIONS, "there may be {MAX_ITERATIONS} iterations at most");
-        let settings = Settings::new(options.operator(shape)?, Strategy::Auto);
-        let job = Job::new(settings, options.device.clone(), options.iterations);
-        let mut source = Cells { shape, values };
-        let mut sink = Cells { shape, values: result };
-        self.engine.run(&job, &mut source, &mut sink, &options.cancel, &Alone).map(drop)
+        let (request, domain) = options.request_and_domain(shape)?;
+        let resolution = resolve(&request, &domain)?;
+        let values = options.with_missing_cells(values, shape)?;
+        let mut source = Array::new(shape, Cells::of_f32(&values), resolution.skips_last_column);
+        let mut sink = Array::new(shape, Cells::of_f32_mut(result), resolution.skips_last_column);
+        self.notices = resolution.notices;
+        let caller = Caller { cancel: &options.cancel, notices: Mutex::new(&mut self.notices) };
+        let report = self.engine.run(&resolution.job, &mut source, &mut sink, &caller, &Alone)?;
+        self.notices.extend(report.unreached().into_iter().chain(source.notice()));
+        Ok(())
     }
 }
 
@@ -214,7 +298,8 @@ fn shape_of(values: &[f32], cols: usize) -> Result<Shape, Error> {
 
 /// Smooths a field stored row by row, `cols` cells to a row. Missing cells come back as NaN.
 ///
-/// Each call opens its device anew. For more than one, keep a [`Smoother`].
+/// Each call opens its device anew. For more than one, keep a [`Smoother`]. Notices go to standard error; a
+/// `Smoother` keeps them for its caller instead.
 ///
 /// ```
 /// use smooth_tui::{Boundary, Options, smooth};
@@ -235,6 +320,10 @@ fn shape_of(values: &[f32], cols: usize) -> Result<Shape, Error> {
 /// device that was asked for is absent or fails. [`Error::kind`] says which.
 pub fn smooth(values: &[f32], cols: usize, options: &Options) -> Result<Vec<f32>, Error> {
     let mut result = allocate(shape_of(values, cols)?, |cells| bytemuck::allocation::try_zeroed_vec(cells).ok())?;
-    Smoother::new().smooth_into(values, cols, options, &mut result)?;
+    let mut smoother = Smoother::new();
+    smoother.smooth_into(values, cols, options, &mut result)?;
+    for notice in smoother.notices() {
+        let _ = writeln!(std::io::stderr(), "smooth-tui: {notice}");
+    }
     Ok(result)
 }

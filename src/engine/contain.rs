@@ -11,6 +11,7 @@ thread_local! {
 }
 
 /// For a program's panic hook to ask: this thread's panic will become an error, so it need not be printed.
+#[cfg(feature = "program")]
 pub fn panic_is_caught() -> bool {
     CONTAINED.get()
 }

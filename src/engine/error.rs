@@ -1,6 +1,6 @@
 //! The engine's one error type.
 
-use super::complaint::Diagnostic;
+use super::diagnostic::Diagnostic;
 
 /// The cause of an [`Error`], for a caller that wants to act on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,7 +30,7 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    complaint: Option<Box<Diagnostic>>,
+    diagnostic: Option<Box<Diagnostic>>,
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -42,16 +42,16 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), complaint: None }
+        Self { kind, message: message.into(), diagnostic: None }
     }
 
-    pub(crate) fn in_kernel(message: String, complaint: Diagnostic) -> Self {
-        Self { complaint: Some(Box::new(complaint)), ..Self::invalid(message) }
+    pub(crate) fn in_kernel(message: String, diagnostic: Diagnostic) -> Self {
+        Self { diagnostic: Some(Box::new(diagnostic)), ..Self::invalid(message) }
     }
 
     /// Where a user's kernel is at fault, and neither the job nor the device.
-    pub(crate) fn complaint(&self) -> Option<&Diagnostic> {
-        self.complaint.as_deref()
+    pub(crate) fn diagnostic(&self) -> Option<&Diagnostic> {
+        self.diagnostic.as_deref()
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {

@@ -1,51 +1,66 @@
-//! What is asked of the engine.
+//! What is asked of the engine, once a request has been resolved.
 
 use std::sync::Arc;
 
 use super::{
     Result, Strategy,
-    custom::UserKernel,
     device::DeviceChoice,
     error::require,
     field::{Axes, FieldTraits},
-    op::Operator,
-    partition::Part,
+    op::{
+        Program,
+        wgsl::{UserKernel, Wgsl},
+    },
+    request::Product,
+    schedule::partition::Part,
 };
 
 /// What one iteration is, and how it is computed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
-    pub operator: Operator,
+    pub program: Program,
     pub strategy: Strategy,
     /// Invocations in a workgroup along x and y, for the kernels that have a choice.
     pub workgroup: Option<[u32; 2]>,
-    /// A user's kernel, which then does every step. See [`with_kernel`](Self::with_kernel).
-    pub kernel: Option<Arc<UserKernel>>,
+    /// Whether a Gaussian must be cut at its radius, even by a leap.
+    pub cuts_tails: bool,
 }
 
 impl Settings {
-    pub fn new(operator: Operator, strategy: Strategy) -> Self {
-        Self { operator, strategy, workgroup: None, kernel: None }
+    pub fn new(program: Program, strategy: Strategy) -> Self {
+        Self { program, strategy, workgroup: None, cuts_tails: false }
     }
 
-    /// Of the strategies, only `roundtrip` still means something beside a user's kernel.
+    /// The user's kernel that does every step, if there is one.
+    pub fn kernel(&self) -> Option<&Arc<UserKernel>> {
+        self.program.downcast::<Wgsl>().map(|wgsl| &wgsl.kernel)
+    }
+
+    /// With this `kernel`, or with none. Of the strategies, only `roundtrip` still means something beside one.
     pub fn with_kernel(self, kernel: Option<Arc<UserKernel>>) -> Self {
-        let is_replaced = kernel.is_some() && self.strategy != Strategy::Roundtrip;
-        Self { strategy: if is_replaced { Strategy::Custom } else { self.strategy }, kernel, ..self }
+        let meant = self.program.downcast::<Wgsl>().map_or(&self.program, |wgsl| &wgsl.meant).clone();
+        let Some(kernel) = kernel else { return Self { program: meant, ..self } };
+        let strategy = if self.strategy == Strategy::Roundtrip { self.strategy } else { Strategy::Custom };
+        Self { program: Program::new(Wgsl { kernel, meant }), strategy, ..self }
     }
 
-    /// For the rows that `part` stores of a field with `cols` columns.
+    /// The iterations of which every advance is a multiple.
+    pub fn stride(&self) -> u64 {
+        self.kernel().map_or(1, |kernel| kernel.steps)
+    }
+
+    /// For the rows that `part` stores of a field with `cols` columns. A volume is cut only between whole slices.
     pub(super) fn for_part(&self, part: &Part, cols: usize) -> Self {
-        Self {
-            operator: self.operator.part(Axes { x: 0..cols as isize, y: part.stored() }),
-            kernel: self.kernel.clone(),
-            ..*self
+        if self.program.is_uniform || self.program.volume.is_some() {
+            return self.clone();
         }
+        Self { program: self.program.operator.part(Axes { x: 0..cols as isize, y: part.stored() }, None), ..*self }
     }
 }
 
 /// Whether the result is compared with the reference.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(not(feature = "program"), expect(dead_code, reason = "only the program checks"))]
 pub enum Verify {
     No,
     /// To this tolerance, relative to max|f|, or else to the bound that applies to the run.
@@ -61,6 +76,7 @@ pub struct Job {
     pub iterations: u64,
     /// Stop once no cell changes by this much.
     pub until: Option<f64>,
+    pub result: Product,
     /// Bytes that the process should stay under.
     pub memory: Option<u64>,
     pub verify: Verify,
@@ -68,30 +84,30 @@ pub struct Job {
 
 impl Job {
     pub fn new(settings: Settings, device: DeviceChoice, iterations: u64) -> Self {
-        Self { settings, device, iterations, until: None, memory: None, verify: Verify::No }
+        Self { settings, device, iterations, until: None, result: Product::Smooth, memory: None, verify: Verify::No }
     }
 
     /// The job as it is run. A user's kernel needs an adapter, of any kind, and cannot do every job.
-    pub fn settled(&self, ranks: usize) -> Result<Self> {
-        let Some(kernel) = &self.settings.kernel else { return Ok(self.clone()) };
-        kernel.weights(&self.settings.operator)?;
+    pub(super) fn settled(&self) -> Result<Self> {
+        let Some(wgsl @ Wgsl { kernel, .. }) = self.settings.program.downcast() else { return Ok(self.clone()) };
+        wgsl.weights()?;
         match self.until {
             Some(_) => kernel.ensure_single_steps()?,
             None => kernel.ensure_divides(self.iterations)?,
         }
         require!(
-            self.iterations > 0 || matches!(self.verify, Verify::No),
+            self.iterations > 0 || self.verify == Verify::No,
             "with no iterations there is nothing of {} to check",
             kernel.name
         );
-        require!(ranks == 1, "{} sees the field as one buffer, so ranks cannot share it", kernel.name);
-        Ok(Self { device: self.device.for_kernel(kernel)?, ..self.clone() })
+        Ok(Self { device: kernel.device(&self.device)?, ..self.clone() })
     }
 
     /// The quickest way through the first `iterations` of it, for a show that nobody times.
+    #[cfg(feature = "program")]
     pub fn for_replay(&self, iterations: u64) -> Self {
-        let kernel = self.settings.kernel.clone().filter(|_| iterations > 0);
-        let settings = Settings::new(self.settings.operator.clone(), Strategy::Auto).with_kernel(kernel);
+        let kernel = if iterations > 0 { self.settings.kernel().cloned() } else { None };
+        let settings = Settings::new(self.settings.program.clone(), Strategy::Auto).with_kernel(kernel);
         Self { settings, iterations, until: None, ..self.clone() }
     }
 
@@ -103,11 +119,16 @@ impl Job {
         self.settings.strategy.on(traits).may_leap() && self.until.is_none()
     }
 
+    /// Whether the check compares only the last iteration. An operator that is not linear can magnify the rounding
+    /// of earlier ones without bound.
+    pub fn checks_last_iteration(&self) -> bool {
+        self.verify != Verify::No && !self.settings.program.is_linear && self.iterations > 1
+    }
+
     /// The settings for passes of `iterations` each, on a field with these `traits`.
     pub fn settings_for_pass(&self, iterations: u64, traits: FieldTraits) -> Settings {
-        let Settings { operator, strategy, .. } = &self.settings;
         // Tails left uncut in each of several passes would add up.
-        let operator = if iterations == self.iterations { operator.clone() } else { operator.exact() };
-        Settings { operator, strategy: strategy.on(traits), ..self.settings.clone() }
+        let cuts_tails = iterations < self.iterations;
+        Settings { strategy: self.settings.strategy.on(traits), cuts_tails, ..self.settings.clone() }
     }
 }

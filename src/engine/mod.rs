@@ -1,14 +1,17 @@
 //! Smoothing, and nothing about files, flags or terminals.
 //!
+//! [`request::resolve`] turns what a user asks for into a [`Job`], given the data's [`domain::Domain`].
 //! [`Engine::run`] takes a [`Job`] from a source to a sink. It follows a plan, which picks the
 //! device and cuts the field into parts. A [`Session`] advances one part on one device, and the
 //! TUI and `bench` drive one by hand.
 
 pub mod api;
+pub mod array;
+pub mod cells;
 pub mod check;
-mod complaint;
 pub mod contain;
-pub mod custom;
+mod diagnostic;
+
 pub mod device;
 pub mod domain;
 mod error;
@@ -17,9 +20,10 @@ mod job;
 pub mod limits;
 mod normalization;
 pub mod op;
-mod partition;
-pub mod plan;
+
+pub mod request;
 pub mod run;
+pub mod schedule;
 pub mod session;
 pub mod spans;
 mod strategy;

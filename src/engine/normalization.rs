@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::{
     field::{CELLS_PER_TASK, Summary},
-    op::{Missing, Operator},
+    op::{Missing, Program},
 };
 
 /// The powers of two between which a field's largest magnitude is left alone. Above, the kernels'
@@ -28,20 +28,23 @@ impl Normalization {
     pub const PLAIN: Self = Self { offset: 0.0, scale: 1.0, range: [f32::MIN, f32::MAX] };
 
     /// For a field with the statistics `input`.
-    pub fn new(input: &Summary, operator: &Operator) -> Self {
-        let Some([low, high]) = operator.range(input) else { return Self::PLAIN };
-        let offset = centre([low, high]);
-        let fills = input.missing > 0 && operator.missing == Missing::Fill;
+    pub fn new(input: &Summary, program: &Program) -> Self {
+        let Some([low, high]) = program.range(input) else { return Self::PLAIN };
+        let offset = if program.keeps_offset { centre([low, high]) } else { 0.0 };
+        let fills = input.missing > 0 && program.missing == Missing::Fill;
         let lowest = if fills { LOWEST_EXPONENT_FOR_FILL } else { LOWEST_EXPONENT };
         let magnitude = (f64::from(high) - offset).max(offset - f64::from(low));
         let exponent = if magnitude > 0.0 { magnitude.log2().floor() as i32 } else { lowest };
-        let scale = 2f64.powi(exponent.clamp(lowest, HIGHEST_EXPONENT) - exponent);
-        Self { offset, scale, range: [low, high].map(|end| ((f64::from(end) - offset) * scale) as f32) }
+        let shift = if program.takes_scale { exponent.clamp(lowest, HIGHEST_EXPONENT) - exponent } else { 0 };
+        let scale = 2f64.powi(shift);
+        let range = [low, high].map(|end| ((f64::from(end) - offset) * scale) as f32);
+        Self { offset, scale, range: if program.stays_in_range { range } else { Self::PLAIN.range } }
     }
 
     /// For cells that are the user's less `offset`, and that have the statistics `cells`.
-    pub fn less(offset: f64, cells: &Summary, operator: &Operator) -> Self {
-        Self { offset, scale: 1.0, range: operator.range(cells).unwrap_or(Self::PLAIN.range) }
+    pub fn less(offset: f64, cells: &Summary, program: &Program) -> Self {
+        let range = if program.stays_in_range { program.range(cells) } else { None };
+        Self { offset, scale: 1.0, range: range.unwrap_or(Self::PLAIN.range) }
     }
 
     /// Whether a kernel sees the user's own values.

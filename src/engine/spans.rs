@@ -18,6 +18,7 @@ pub const REPACK: &str = "repack";
 
 /// What a span's time went on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(not(feature = "program"), expect(dead_code, reason = "the screen has more kinds"))]
 pub enum Work {
     /// A phase on the host: reading, opening the device, compiling a shader, writing.
     Host,
@@ -92,6 +93,7 @@ impl Span {
         Self::since(now(), name, work)
     }
 
+    #[cfg(feature = "program")]
     pub fn end(&self) -> Duration {
         self.start + self.duration
     }

@@ -11,15 +11,15 @@ use super::{
     model::Variable,
     origin::Origin,
     recognise::Format,
-    selection::Selection,
     slices::SliceChoice,
-    stack::Leading,
     storage::FileArray,
 };
 pub use super::{
     cf::{Attribute, Declaration},
     model::{Dimension, Sample, is_usual_marker},
 };
+
+use crate::engine::domain::{self, Domain};
 
 /// A field or a coordinate, as xarray has it.
 pub struct Label {
@@ -77,14 +77,16 @@ impl Labels {
         quantities.map(|own| own.name.clone()).collect()
     }
 
-    pub fn dimension(&self, name: &str, len: usize) -> Leading {
-        let coordinate = self.header.get(name).filter(|own| own.rank() == 1 && own.dimensions[0].len == len);
-        let spacing = coordinate.and_then(|coordinate| cf::spacing(&self.header, coordinate, 0..len));
-        Leading { name: name.into(), len, is_uneven: len > 2 && coordinate.is_some() && spacing.is_none(), spacing }
-    }
-
-    /// Every slice of `field`.
-    pub fn select(&self, field: &str) -> Result<Selection> {
-        self.dataset.select(&Choice { field: Some(field.into()), slice: Some(SliceChoice::All), ..Choice::default() })
+    /// Of all of `field`, which has these `dimensions`.
+    pub fn domain(&self, field: &str, mut dimensions: Vec<domain::Dimension>) -> Result<Domain> {
+        for dimension in &mut dimensions {
+            let len = dimension.len;
+            let coordinate =
+                self.header.get(&dimension.name).filter(|own| own.rank() == 1 && own.dimensions[0].len == len);
+            dimension.spacing = coordinate.and_then(|coordinate| cf::spacing(&self.header, coordinate, 0..len));
+            dimension.is_uneven = len > 2 && coordinate.is_some() && dimension.spacing.is_none();
+        }
+        let whole = Choice { field: Some(field.into()), slice: Some(SliceChoice::All), ..Choice::default() };
+        Ok(Domain::new(dimensions, self.dataset.select(&whole)?.geo()?))
     }
 }

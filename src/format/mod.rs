@@ -28,6 +28,7 @@ mod tiff;
 // What the rest of the program uses.
 mod choice;
 mod dataset;
+mod domain;
 mod foreign;
 #[cfg(feature = "python")]
 pub mod labels;
@@ -35,7 +36,7 @@ mod mask;
 mod origin;
 mod output;
 mod recognise;
-mod removed;
+
 mod rows;
 mod selection;
 mod slices;
@@ -50,11 +51,11 @@ pub use origin::Origin;
 pub use output::{Output, OutputField, OutputOptions, RowWriter, name_for_output};
 #[cfg(fuzzing)]
 pub use recognise::fuzz_text;
-pub use removed::Removing;
+
 pub use rows::{LUMA, Slice};
 pub use selection::Selection;
 pub use slices::SliceChoice;
-pub use stack::{Leading, Place};
+pub use stack::Place;
 pub use storage::{AtomicFile, folder_for_scratch, is_same_file, leave_signals_to_caller};
 pub use stream::{Reading, Writing};
 pub use table::{Separator, TableOptions};

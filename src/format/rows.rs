@@ -9,7 +9,7 @@ use super::{
     storage::{guarded, zeroed},
 };
 use crate::engine::{
-    domain::Geo,
+    domain::{Geo, MERIDIANS_DIFFER, join_meridians},
     field::{Field, Window},
 };
 
@@ -67,11 +67,11 @@ impl SliceRows {
             || variable.is_in_degrees() && self.survey.spans_a_circle()
             || variable.units.is_none() && self.survey.fills_a_compass();
         let directions = "the values seem to be directions, but are averaged as plain numbers, so 350° and 10° give 180°; smooth their sine and cosine, or the vector's components";
-        let meridians = "the first and the last column are one meridian, but their values differ; the first is used";
+
         let mut notices = self.selection.notices();
         notices.extend(self.survey.notices());
         notices.extend(is_direction.then(|| directions.into()));
-        notices.extend(self.meridians_differ.then(|| meridians.into()));
+        notices.extend(self.meridians_differ.then(|| MERIDIANS_DIFFER.into()));
         notices
     }
 
@@ -98,12 +98,7 @@ impl SliceRows {
         let last_column = Window { col: window.col + self.selection.shape().cols, cols: 1, ..window };
         let mut repeats = vec![0.0; window.rows];
         self.read_stored(last_column, offset, &mut repeats)?;
-        for (first, repeat) in cells.iter_mut().step_by(window.cols).zip(repeats) {
-            self.meridians_differ |= (*first - repeat).abs() > 1e-5 * repeat.abs().max(1e-3);
-            if first.is_nan() {
-                *first = repeat;
-            }
-        }
+        self.meridians_differ |= join_meridians(cells, &repeats);
         Ok(())
     }
 

@@ -19,7 +19,6 @@ use super::{
 use crate::engine::{
     domain::Geo,
     field::{Shape, Window},
-    op::Boundary,
 };
 
 /// Some slices of a variable, within a window. Cheap to clone.
@@ -96,21 +95,9 @@ impl Selection {
         2 * (of_mask + if self.unpacks_ahead() { self.cache.room() } else { 0 })
     }
 
-    /// The same, with the smoothing that `tune` gives it. Where that wraps `along_rows`, a last column that repeats the
-    /// first meridian is left out of the field, so that it counts once, and an output puts it back.
-    pub fn tuned<T>(
-        self,
-        tune: impl Fn(&Self) -> Result<T>,
-        along_rows: impl FnOnce(&T) -> Boundary,
-    ) -> Result<(Self, T)> {
-        let smoothing = tune(&self)?;
-        let skips_last_column = along_rows(&smoothing) == Boundary::Wrap && self.metadata()?.geo.repeats_a_meridian();
-        if skips_last_column == self.skips_last_column {
-            return Ok((self, smoothing));
-        }
-        // A length is measured on, and a volume made of, the columns that are left.
-        let bounded = Self { skips_last_column, ..self };
-        tune(&bounded).map(|smoothing| (bounded, smoothing))
+    /// Leaves a last column that repeats the first meridian out of the field, or takes it in. An output puts it back.
+    pub fn skipping_last_column(self, skips_last_column: bool) -> Self {
+        Self { skips_last_column, ..self }
     }
 
     /// The shape of each slice in the input and in an output.

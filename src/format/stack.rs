@@ -9,7 +9,6 @@ use super::{
     selection::Selection,
     storage::guarded,
 };
-use crate::engine::{domain::Spacing, text::printable};
 
 /// A slice's place along one leading dimension.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,44 +20,6 @@ pub struct Place {
     pub len: usize,
     /// Such as `2017-08-20 01:00`, `850 hPa` or `1.420406 GHz`.
     pub coordinate: Option<String>,
-}
-
-/// A leading dimension, as far as it is chosen.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Leading {
-    pub name: String,
-    /// 1 where one index is chosen.
-    pub len: usize,
-    pub spacing: Option<Spacing>,
-    /// Whether it has coordinates, and they are not evenly spaced.
-    pub is_uneven: bool,
-}
-
-impl Leading {
-    /// What the user should know about smoothing along it by `sigma` slices.
-    pub fn notice(&self, sigma: f64) -> Option<String> {
-        let name = printable(&self.name);
-        (self.is_uneven && sigma > 0.0)
-            .then(|| format!("{name} is not evenly spaced, but its slices count as if it were"))
-    }
-
-    /// A width along it, such as `3` or `0.5um`, in slices.
-    pub fn slices_in(&self, width: &str) -> Result<f64> {
-        let number_before = |end: usize| Some((width.get(..end)?.trim().parse::<f64>().ok()?, width[end..].trim()));
-        let found =
-            (1..=width.len()).rev().find_map(number_before).filter(|(value, _)| value.is_finite() && *value >= 0.0);
-        let (value, unit) = found.context("expected a number of slices, 0 or more, or a number with a unit")?;
-        if value == 0.0 || ["", "slices", "cells", "px"].contains(&unit) {
-            return Ok(value);
-        }
-        let name = printable(&self.name);
-        let spacing = self.spacing.as_ref();
-        let spacing =
-            spacing.with_context(|| format!("the input gives {name} no even spacing; give the width in slices"))?;
-        spacing.steps_in(value, unit).with_context(|| {
-            format!("{name} runs in steps of {}, which {unit} does not measure", printable(&spacing.to_string()))
-        })
-    }
 }
 
 impl Selection {
@@ -79,21 +40,6 @@ impl Selection {
     /// Whether the two are the same cells, from one opening of a file.
     pub fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.cache, &other.cache) && self.pick == other.pick && self.shape() == other.shape()
-    }
-
-    /// The slowest first, so that their lengths multiply to [`Self::slices`]. A luma has none for its channels.
-    pub fn leading(&self) -> Vec<Leading> {
-        let leading = |(axis, (take, dimension)): (usize, (&Take, &Dimension))| {
-            let indices = Some(take.range()).filter(|indices| indices.len() > 1).unwrap_or(0..dimension.len);
-            let spacing = guarded(|| Ok(self.dataset().reader.spacing(self.variable, axis, indices))).ok().flatten();
-            Leading {
-                name: dimension.name.clone(),
-                len: take.range().len(),
-                is_uneven: spacing.is_none() && take.range().len() > 2 && self.coordinate(axis, 0).is_some(),
-                spacing: spacing.filter(|_| dimension.len > 1),
-            }
-        };
-        self.pick.0.iter().zip(&self.variable().dimensions).enumerate().map(leading).collect()
     }
 
     /// One for each dimension that has several slices, other than the channels of a colour picture.
@@ -137,7 +83,7 @@ impl Selection {
     }
 
     /// A coordinate that cannot be read is left out, since the slice can be shown without it.
-    fn coordinate(&self, axis: usize, index: usize) -> Option<String> {
+    pub(super) fn coordinate(&self, axis: usize, index: usize) -> Option<String> {
         Some(guarded(|| Ok(self.dataset().reader.coordinate(self.variable, axis, index))).ok()??.to_string())
     }
 }

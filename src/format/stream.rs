@@ -63,7 +63,10 @@ impl Source for Reading {
     }
 
     fn read(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> engine::Result<()> {
-        if let Some(first) = self.first.take().filter(|_| slice == 0 && offset == 0.0) {
+        if let Some(first) = self.first.take()
+            && slice == 0
+            && offset == 0.0
+        {
             first.copy_to(window, values);
             return Ok(());
         }
@@ -90,15 +93,11 @@ pub struct Writing<'a> {
 }
 
 impl Sink for Writing<'_> {
-    fn write(&mut self, slice: usize, first_row: usize, values: &[f32]) -> engine::Result<()> {
-        self.write_less(slice, first_row, 0.0, values)
-    }
-
     fn is_finer_than_f32(&self) -> bool {
         self.cells.as_ref().is_some_and(|cells| cells.is_finer_than_f32(self.field))
     }
 
-    fn write_less(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> engine::Result<()> {
+    fn write(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> engine::Result<()> {
         self.cells
             .as_mut()
             .map_or(Ok(()), |cells| for_engine(cells.write(self.field, slice, first_row, offset, values)))

@@ -4,7 +4,7 @@ use std::{fs::File, io::Read, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 
-use crate::engine::custom::{MAX_SOURCE_BYTES, UserKernel};
+use crate::engine::op::wgsl::{MAX_SOURCE_BYTES, UserKernel};
 
 /// The text of a kernel, or enough of an overlong one to tell that it is.
 pub fn read_source(path: &Path) -> Result<String> {

@@ -82,7 +82,11 @@ pub fn run(
         }
     };
     let Seen { notices, interruption, .. } = caller.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
-    interruption.map_or_else(|| outcome.map(|report| (report.input, notices)).map_err(exception), Err)
+    if let Some(interruption) = interruption {
+        return Err(interruption);
+    }
+    let report = outcome.map_err(exception)?;
+    Ok((report.input, notices.into_iter().chain(report.unreached()).collect()))
 }
 
 /// The shared engine; `None` where it is busy, and the CPU does as well.

@@ -9,8 +9,12 @@ mod smoothing;
 use std::ffi::OsString;
 
 use pyo3::{prelude::*, types::PyDict};
+use strum::VariantNames;
 
-use crate::cli;
+use crate::{
+    cli,
+    engine::{cells::CellType, request::OPTIONS},
+};
 
 /// Lists what can compute: the GPUs, best first, and then the CPU.
 ///
@@ -41,6 +45,9 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(labels::find_map, module)?)?;
     module.add_function(wrap_pyfunction!(labels::find_fields, module)?)?;
+    module.add_function(wrap_pyfunction!(smoothing::find_axis, module)?)?;
+    module.add("OPTIONS", Vec::from_iter(OPTIONS.iter().map(|option| option.name)))?;
+    module.add("CELL_TYPES", CellType::VARIANTS)?;
     module.add_class::<smoothing::Smoothing>()?;
     module.py().import("atexit")?.call_method1("register", (wrap_pyfunction!(engines::close, module)?,))?;
     Ok(())

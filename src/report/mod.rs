@@ -8,3 +8,4 @@ pub mod figure;
 mod parity;
 pub mod previews;
 pub mod profile;
+mod width;

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::engine::{
-    check::{Verdict, fault::Fault},
+    check::Verdict,
+    op::wgsl::{Exam, fault::Fault},
     run::Report,
-    session::Exam,
     text::number,
 };
 

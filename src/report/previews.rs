@@ -98,33 +98,21 @@ pub struct Previewed<'a> {
     pub preview: Option<&'a mut BandPreview>,
 }
 
-impl Previewed<'_> {
-    fn look_at(&mut self, slice: usize, first_row: usize, values: &[f32]) {
-        if let Some(preview) = &mut self.preview {
-            preview.add(slice, first_row, values);
-        }
-    }
-}
-
 impl Sink for Previewed<'_> {
-    fn write(&mut self, slice: usize, first_row: usize, values: &[f32]) -> Result<()> {
-        self.look_at(slice, first_row, values);
-        self.sink.write(slice, first_row, values)
-    }
-
     fn is_finer_than_f32(&self) -> bool {
         self.sink.is_finer_than_f32()
     }
 
-    fn write_less(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
-        if self.preview.is_some() {
-            self.look_at(
-                slice,
-                first_row,
-                &Vec::from_iter(values.iter().map(|&value| (f64::from(value) + offset) as f32)),
-            );
+    fn write(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
+        match &mut self.preview {
+            Some(preview) if offset == 0.0 => preview.add(slice, first_row, values),
+            Some(preview) => {
+                let whole = values.iter().map(|&value| (f64::from(value) + offset) as f32);
+                preview.add(slice, first_row, &whole.collect::<Vec<_>>());
+            }
+            None => {}
         }
-        self.sink.write_less(slice, first_row, offset, values)
+        self.sink.write(slice, first_row, offset, values)
     }
 
     fn obstacle(&self) -> Option<String> {

@@ -277,7 +277,7 @@ fn a_leading_width_takes_the_files_units_or_says_why_not() {
     for (arguments, in_slices) in [
         ("z.tif --sigma z=750nm", " 1.5)"),
         ("z.tif --sigma time=0.1min", "(time 3)"),
-        ("z.ome.tif --fwhm z=0.588705um", "(z 1)"),
+        ("z.ome.tif --fwhm z=0.588705um", "(page 1)"),
         ("spectra.fits --sigma freq=4MHz", "(freq 2)"),
         ("hours.nc --slice 0:3 --sigma time=0.5d", "(time 2)"),
     ] {
@@ -288,10 +288,9 @@ fn a_leading_width_takes_the_files_units_or_says_why_not() {
         ("hours.nc --sigma time=6h", "no even spacing"),
         ("spectra.fits --sigma z=1um", "steps of 2000000 Hz"),
         ("spectra.fits --slice 1 --sigma z=1", "only one slice"),
-        ("z.tif --sigma depth=1", "is no dimension"),
+        ("z.tif --sigma depth=1", "is no axis"),
         ("z.tif --sigma z=1,Z=2", "twice"),
-        ("z.tif --sigma z=1 --stencil diffusion", "only a Gaussian"),
-        ("plain.tif --sigma z=1", "no third"),
+        ("plain.tif --sigma z=1", "is no axis; there are x, y"),
     ] {
         let message = refuse(&mut command(&inputs, &format!("run {arguments}")));
         assert!(message.contains(cause), "{message}");

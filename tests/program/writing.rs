@@ -132,7 +132,7 @@ fn a_width_is_a_length_on_the_ground() {
         ("mars.tif", "59.2747km", "1"),
         ("lon-lat.nc", "2deg", "1"),
         // Rows are 2° of longitude apart, and the central latitude is 5°.
-        ("lon-lat.nc", "222.39km", "x=1,y=1.00382"),
+        ("lon-lat.nc", "222.39km", "x=1.00382,y=1"),
         ("imagej.tif --slice 0", "0.5µm", "1"),
         ("imagej.tif --slice 0", "500nm", "1"),
     ] {

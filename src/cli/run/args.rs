@@ -12,7 +12,7 @@ use crate::{
         input::InputArgs,
         options::{self, SmoothingArgs},
     },
-    engine::device::DeviceChoice,
+    engine::request::Request,
     format::{self, Compression, Dtype},
 };
 
@@ -26,23 +26,10 @@ Examples:
   smooth-tui run --pattern plate --size 256 --stencil laplace --until 1e-6 --png plate.png
   smooth-tui run mosaic.npy -n 100 --memory 2G -o smooth.npy";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Product {
-    /// The smoothed field
-    #[default]
-    Smooth,
-    /// The input minus the smoothed field
-    Removed,
-}
-
 /// Smooth a field without a screen
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct RunArgs {
-    /// Iterations; 0 only converts [default: 1]
-    #[arg(short = 'n', long, value_name = "N", value_parser = options::iterations, allow_negative_numbers = true)]
-    pub iterations: Option<u64>,
-
     /// Write the result as .npy, .npz, .csv, .tsv, .txt, .asc, .tif, .nc, .fits or .png; - is .npy on standard output,
     /// and DIR/ takes outputs with the names of their inputs
     #[arg(short, long, value_name = "OUT")]
@@ -51,10 +38,6 @@ pub struct RunArgs {
     /// Allow writing over the input
     #[arg(long)]
     pub force: bool,
-
-    /// What is written and summarised
-    #[arg(long, value_enum, default_value_t)]
-    pub result: Product,
 
     /// Copy the input's other variables, groups, extensions and display settings into the output
     #[arg(long, requires = "output", help_heading = "Storage")]
@@ -170,19 +153,10 @@ impl RunArgs {
 
     /// The options that decide the result, as text that ranks can compare.
     pub fn work(&self) -> String {
-        let smoothing = SmoothingArgs { device: DeviceChoice::Auto, ..self.smoothing.clone() };
-        format!(
-            "{:?}",
-            (
-                self.iterations,
-                self.input.pattern,
-                &self.input.choice,
-                smoothing,
-                self.result,
-                self.dtype,
-                self.keep_rest
-            )
-        )
+        let SmoothingArgs { given, kernel, workgroup, check, tolerance } = &self.smoothing;
+        let request = Request { device: None, ..given.request.clone() };
+        let input = (self.input.pattern, &self.input.choice);
+        format!("{:?}", (request, kernel, workgroup, check, tolerance, input, self.memory, self.dtype, self.keep_rest))
     }
 }
 

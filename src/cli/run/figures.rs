@@ -4,18 +4,16 @@ use std::io::BufWriter;
 
 use anyhow::{Result, anyhow};
 
-use super::{
-    args::{Product, command_line},
-    task::Task,
-};
+use super::{args::command_line, task::Task};
 use crate::{
     engine::{
         Engine,
         domain::Geo,
         field::{FieldTraits, Shape, Summary, Window},
         limits,
-        plan::Plan,
+        request::Product,
         run::Report,
+        schedule::plan::Plan,
         session::{Moment, unwatched},
         spans::{Span, host_phase},
         stream::Source,
@@ -50,7 +48,7 @@ impl<'a> Figures<'a> {
             [&task.args.png, &task.args.gif].map(|path| path.as_deref().map(AtomicFile::create).transpose());
         let shape = task.selection.shape();
         if task.args.gif.is_some() {
-            let shape = Shape::new(shape.rows * task.job.settings.operator.slices(), shape.cols);
+            let shape = Shape::new(shape.rows * task.job.settings.program.slices(), shape.cols);
             let plan = Plan::of_replay(
                 &task.job.for_replay(task.job.iterations),
                 shape,
@@ -65,7 +63,7 @@ impl<'a> Figures<'a> {
         let levels = is_shaded.then(|| levels_of(&mut Reading::new(&task.selection))).transpose()?;
         let shading = levels.and_then(|levels| look.shading(&geo, &levels));
         let mut figures = Self { task, geo, look, shading, png: png?, gif: gif?, after: None };
-        figures.after = figures.png.is_some().then(|| figures.blank_preview(task.args.result));
+        figures.after = figures.png.is_some().then(|| figures.blank_preview(task.job.result));
         Ok(figures)
     }
 
@@ -115,14 +113,14 @@ impl<'a> Figures<'a> {
 
     /// Of the slice that is drawn. The report has that of its whole volume.
     fn first_input(&self, source: &mut dyn Source, report: &Report) -> Result<Summary> {
-        match self.task.job.settings.operator.volume {
+        match self.task.job.settings.program.volume {
             Some(_) => Ok(source.read_field(0, source.shape().whole())?.summary()),
             None => Ok(report.first_input),
         }
     }
 
     fn compare(&mut self, before: &Preview, after: &Preview, scale: Scale, report: &Report) -> Result<()> {
-        let second = match self.task.args.result {
+        let second = match self.task.job.result {
             Product::Smooth => self.panel(after, scale, "after"),
             Product::Removed => {
                 let most = f64::from(after.values.summary().magnitude());
@@ -133,7 +131,7 @@ impl<'a> Figures<'a> {
         let mut figure = self.figure(report.first_iterations, panels);
         figure.parameters = vec![
             ("command".to_owned(), command_line(&Default::default())),
-            ("smoothing".to_owned(), self.task.recipe.arguments().join(" ")),
+            ("smoothing".to_owned(), self.task.smoothing.arguments().join(" ")),
             ("device".to_owned(), report.device.to_string()),
             ("strategy".to_owned(), report.strategy.to_string()),
             ("colormap".to_owned(), scale.map.name().to_owned()),
@@ -151,7 +149,7 @@ impl<'a> Figures<'a> {
         // The width grows with the root of the iterations, so these stops widen it evenly.
         let mut stops: Vec<u64> =
             (0..=FRAMES).map(|frame| (report.first_iterations * frame * frame).div_ceil(FRAMES * FRAMES)).collect();
-        let stride = self.task.job.settings.kernel.as_ref().map_or(1, |kernel| kernel.steps);
+        let stride = self.task.job.settings.stride();
         stops.iter_mut().for_each(|stop| *stop = stop.next_multiple_of(stride));
         stops.dedup();
 

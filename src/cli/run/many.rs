@@ -43,13 +43,16 @@ struct Smoothed<'a> {
 pub fn run(args: &RunArgs) -> Result<Outcome> {
     let pairs = pairs(args)?;
     // A device that does not exist is no fault of any one file.
-    if args.smoothing.device != DeviceChoice::Auto {
-        args.smoothing.device.resolve(Fallback::Cpu)?;
+    let request = &args.smoothing.given.request;
+    if let Some(device) = &request.device
+        && *device != DeviceChoice::Auto
+    {
+        device.resolve(Fallback::Cpu)?;
     }
     if let Some(folder) = &args.output {
         fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     }
-    let (pairs, progress) = (&pairs, &Progress::new(pairs.len(), args.smoothing.until.is_some()));
+    let (pairs, progress) = (&pairs, &Progress::new(pairs.len(), request.until.is_some()));
     let outcome = thread::scope(|scope| {
         let ((to_engine, opened), (to_writer, smoothed)) = (sync_channel(0), sync_channel(0));
         scope.spawn(move || pairs.iter().try_for_each(|pair| to_engine.send(open(args, pair)).ok()));

@@ -54,7 +54,7 @@ fn lead(args: &RunArgs, team: &dyn Team) -> Result<Outcome> {
         agreed(team, Ok(()))?;
     }
 
-    let progress = Progress::new(1, args.smoothing.until.is_some());
+    let progress = Progress::new(1, args.smoothing.given.request.until.is_some());
     let mut engine = Engine::default();
     let destination = output.as_mut().map_or(Destination::Nowhere, Destination::Own);
     let mut reports = work.smooth(&mut engine, None, destination, figures.after(), &progress, team)?;
@@ -99,7 +99,7 @@ fn open<'a>(args: &'a RunArgs, team: &dyn Team) -> Result<Work<'a>> {
 fn ensure_ranks_can_share(args: &RunArgs, team: &dyn Team) -> Result<()> {
     let agreed = team.broadcast(0, args.work());
     ensure!(agreed == args.work(), "the ranks name the same output, but differ in how to make it");
-    let given = [("--png", args.png.is_some()), ("--gif", args.gif.is_some()), ("--memory", args.memory.is_some())];
+    let given = [("--png", args.png.is_some()), ("--gif", args.gif.is_some())];
     for (flag, is_given) in given {
         ensure!(!is_given, "{flag} does not work across MPI ranks; leave it out, or run one process");
     }

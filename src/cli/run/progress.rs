@@ -65,7 +65,7 @@ impl Progress {
         let mut now = locked(&self.now);
         let file = if self.files > 1 { format!("file {} of {}, ", now.file + 1, self.files) } else { String::new() };
         let name = if fields > 1 { format!("{}, ", printable(&task.selection.variable().name)) } else { String::new() };
-        let together = task.job.settings.operator.slices();
+        let together = task.job.settings.program.slices();
         let (iterations, slices) = (task.job.iterations, task.selection.slices() / together);
         let noun = if together > 1 { "volume" } else { "slice" };
         *now = Place { file: now.file, field, fields, label: file + &name, iterations, slices, noun };

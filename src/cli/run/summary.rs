@@ -5,11 +5,7 @@ use std::{io::BufWriter, path::Path};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{
-    args::{Product, RunArgs},
-    task::Task,
-    work,
-};
+use super::{args::RunArgs, task::Task, work};
 use crate::{
     cli::{Outcome, output},
     engine::{
@@ -17,7 +13,7 @@ use crate::{
         check::Verdict,
         device::DeviceKind,
         field::{Axes, Summary},
-        op::StencilKind,
+        request::Product,
         run::Report,
         spans::{self, Work},
         text::{duration, number, printable},
@@ -162,21 +158,21 @@ impl<'a> Results<'a> {
             },
         )];
         if iterations > 0 {
-            let (sigma, unit) = task.job.settings.operator.width_after(iterations, 4);
+            let (sigma, unit) = task.job.settings.program.width_after(iterations, 4);
             let sigma = match sigma {
                 Axes { x, y } if x == y => x,
                 Axes { x, y } => format!("{x} × {y}"),
             };
-            let sigma = sigma + &task.job.settings.operator.leading_widths_after(iterations, 4);
+            let sigma = sigma + &task.job.settings.program.leading_widths_after(iterations, 4);
             let plural = if iterations == 1 { "" } else { "s" };
             let tails = if report.tails_uncut { ", with the tails beyond 4σ left uncut" } else { "" };
-            let how = match &task.job.settings.kernel {
+            let how = match task.job.settings.kernel() {
                 Some(kernel) if task.job.settings.strategy == Strategy::Roundtrip => {
                     format!(" of {}, each a roundtrip", kernel.name)
                 }
                 Some(kernel) => format!(" of {}", kernel.name),
-                None if task.recipe.stencil == StencilKind::Diffusion => {
-                    format!(" of diffusion, σ {sigma} {unit} in all")
+                None if let Some(name) = &task.job.settings.program.name => {
+                    format!(" of {name}, σ {sigma} {unit} in all")
                 }
                 None => format!(", σ {sigma} {unit} in all{tails}"),
             };
@@ -191,7 +187,7 @@ impl<'a> Results<'a> {
             }
             lines.push(("time", format!("{time}, {} in all", duration(spans::now()))));
         }
-        let label = if work.args.result == Product::Removed { "removed" } else { "result" };
+        let label = if task.job.result == Product::Removed { "removed" } else { "result" };
         for (task, own) in work.tasks.iter().zip(&self.fields) {
             let name =
                 if work.tasks.len() > 1 { format!("{}: ", task.selection.variable().name) } else { String::new() };

@@ -5,20 +5,19 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{
-    args::{Product, RunArgs, command_line},
+    args::{RunArgs, command_line},
     progress::Progress,
     task::Task,
 };
 use crate::{
-    cli::dimensions::Dimensions,
     engine::{
         Engine, Job,
+        request::Product,
         run::{Observer, Report},
-        stream::Sink,
         team::Team,
     },
     format::{
-        Origin, Output, OutputField, OutputOptions, Reading, Removing, RowWriter, Selection, StorageOptions, Writing,
+        Origin, Output, OutputField, OutputOptions, Reading, RowWriter, Selection, StorageOptions, Writing,
         folder_for_scratch,
     },
     report::previews::{BandPreview, Previewed},
@@ -49,10 +48,14 @@ impl<'a> Work<'a> {
         let selections = args.input.select(origin)?;
         let has_several = selections.len() > 1;
         let deepest = selections.iter().rev().max_by_key(|selection| selection.variable().dimensions.len());
-        let deepest = Dimensions::of(deepest.expect("at least one field"));
+        let deepest = if has_several { deepest.expect("there are several").domain()?.dimensions } else { Vec::new() };
+        let request = args.smoothing.request()?;
         let task = |selection: Selection| {
             let name = selection.variable().name.clone();
-            let task = Task::new(args, selection.with_room(room, folder_for_scratch(path.as_deref())), &deepest);
+            let task = selection.domain().and_then(|mut domain| {
+                domain.beside.clone_from(&deepest);
+                Task::new(args, &request, selection.with_room(room, folder_for_scratch(path.as_deref())), &domain)
+            });
             if has_several { task.with_context(|| format!("the field {name}")) } else { task }
         };
         let tasks = selections.into_iter().map(task).collect::<Result<_>>()?;
@@ -71,7 +74,7 @@ impl<'a> Work<'a> {
             force: args.force,
             command,
             keeps_rest: args.keep_rest,
-            is_removed: args.result == Product::Removed,
+            is_removed: self.tasks[0].job.result == Product::Removed,
             storage: StorageOptions { dtype: args.dtype, compression: args.compress, is_cog: args.cog, room },
             ..OutputOptions::default()
         }
@@ -122,15 +125,7 @@ impl<'a> Work<'a> {
             let mut writing =
                 Writing { cells, field, buffered_bytes, scratch_folder: folder_for_scratch(self.path.as_deref()) };
             let mut sink = Previewed { sink: &mut writing, preview: preview.take() };
-            let mut run = |sink: &mut dyn Sink| engine.run(&job, &mut source, sink, progress, team);
-            reports.push(match self.args.result {
-                Product::Smooth => run(&mut sink)?,
-                Product::Removed => {
-                    let mut removing = Removing::new(&task.selection, &mut sink);
-                    let report = run(&mut removing)?;
-                    Report { result: team.merge_summaries(removing.summary()), ..report }
-                }
-            });
+            reports.push(engine.run(&job, &mut source, &mut sink, progress, team)?);
             source.notices().into_iter().for_each(|notice| progress.notice(notice));
             task.selection.release();
         }

@@ -1,10 +1,5 @@
 //! The check: comparing a device's result with the reference, whole or in windows.
 
-pub mod fault;
-mod great_circle;
-mod heat;
-pub mod reference;
-mod rules;
 mod surroundings;
 mod tolerance;
 pub mod windows;
@@ -12,16 +7,14 @@ pub mod windows;
 use self::{surroundings::Surroundings, tolerance::Drift};
 use super::{
     Result,
-    field::{Axes, Field, FieldTraits, Shape, Summary, Window},
-    op::{Operator, Stencil},
+    field::{Field, FieldTraits, Shape, Summary, Window},
+    op::Program,
 };
 
-/// Weights that one thread of the reference applies in about a second.
-const TAPS_PER_SECOND: f64 = 2.5e9;
+/// A window is halved only if that cuts the time to this share. Otherwise the time goes on its halo.
+const WORTH_HALVING: f64 = 0.6;
 /// For each cell, a comparison holds up to five `f64`, and the input, the result and the error.
 const BYTES_PER_CELL: u64 = 5 * 8 + 3 * 4;
-/// From this many iterations on, the reference composes a linear run instead of stepping it.
-const COMPOSED_FROM: u64 = 2001;
 
 /// The worst cell of those that were compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -76,7 +69,7 @@ pub struct Budget {
 /// What a result is held to.
 #[derive(Clone, Debug)]
 pub struct Check {
-    pub operator: Operator,
+    pub program: Program,
     pub shape: Shape,
     pub iterations: u64,
     pub input: Summary,
@@ -87,18 +80,17 @@ pub struct Check {
     pub uncut: bool,
     /// Whether any iteration was made outside a leap.
     pub stepped: bool,
-    /// Whether the kernels saw the values less their offset. A user's kernel does not, and rounds at their full size.
-    pub is_centred: bool,
+
     /// Where the result is kept apart from its offset: the spread, which `input` may be too coarse to show.
     pub finer_spread: Option<f64>,
 }
 
 impl Check {
     /// For `iterations` on a field with the statistics `input`, at the default tolerance.
-    pub fn new(operator: &Operator, shape: Shape, iterations: u64, input: Summary) -> Self {
+    pub fn new(program: &Program, shape: Shape, iterations: u64, input: Summary) -> Self {
         let masked = input.missing > 0;
         Self {
-            operator: operator.clone(),
+            program: program.clone(),
             shape,
             iterations,
             input,
@@ -106,7 +98,7 @@ impl Check {
             tolerance: None,
             uncut: false,
             stepped: true,
-            is_centred: true,
+
             finer_spread: None,
         }
     }
@@ -121,21 +113,23 @@ impl Check {
         self.tiles(region, budget.bytes).filter(|tiles| self.seconds_for(tiles) <= seconds).unwrap_or(samples)
     }
 
-    /// See [`windows::samples`]. The great-circle sum costs the same for every cell, and can be dear, so its
-    /// windows shrink to the budget.
+    /// See [`windows::samples`]. Where the reference's cost grows with the window, windows shrink to the budget.
     pub fn samples(&self, region: Window, seams: &[usize], budget: Budget) -> Vec<Window> {
-        let slice_rows = self.operator.slice_shape(self.shape).rows;
+        let slice_rows = self.program.slice_shape(self.shape).rows;
         // A window on two slices of a volume would need both of them whole.
         let in_one_slice = |window: Window| {
             let rows = window.row_range();
             Window::new(rows.start.max((rows.end - 1) / slice_rows * slice_rows)..rows.end, window.col_range())
         };
         let mut samples: Vec<Window> = windows::samples(region, seams).into_iter().map(in_one_slice).collect();
-        let shrinks = matches!(self.operator.stencil, Stencil::Sphere(_)) && self.iterations == 1;
         let seconds = budget.seconds / samples.len() as f64;
-        for window in samples.iter_mut().filter(|_| shrinks) {
+        for window in &mut samples {
             while window.rows > 1 && self.seconds_for(&[*window]) > seconds {
-                *window = windows::halved(*window, region);
+                let half = windows::halved(*window, region);
+                if self.seconds_for(&[half]) > WORTH_HALVING * self.seconds_for(&[*window]) {
+                    break;
+                }
+                *window = half;
             }
         }
         samples
@@ -145,24 +139,11 @@ impl Check {
     pub fn seconds_for(&self, windows: &[Window]) -> f64 {
         // The reference is bound by memory, so more threads help less and less.
         let threads = (rayon::current_num_threads() as f64).powf(0.7);
-        let cells: usize = windows.iter().map(|&window| self.around(window).shape().cells()).sum();
-        match &self.operator.stencil {
-            Stencil::Sphere(sphere) => {
-                let seconds = |&window| great_circle::seconds(sphere, self.masked, self.iterations, window);
-                return windows.iter().map(seconds).sum::<f64>() / threads;
-            }
-            Stencil::Diffusion(diffusion) => return heat::seconds(diffusion, self.iterations, cells) / threads,
-            _ => {}
-        }
-        let taps = if self.composes() {
-            let reach = self.reach().zip(Axes::from(self.shape));
-            let radius = reach.map(|(reach, len)| (2 * reach).min(len));
-            (2 * (radius.x + radius.y + self.operator.leads().map(|lead| lead.len).sum::<usize>() + 1)) as f64
-        } else {
-            let channels = if self.masked { 2.0 } else { 1.0 };
-            self.iterations as f64 * (self.operator.flops_per_cell() + 4.0) * channels
+        let seconds = |&window: &Window| {
+            let (program, shape, wanted) = self.local(window);
+            program.operator.reference_seconds(shape, self.masked, self.iterations, wanted)
         };
-        cells as f64 * taps / (TAPS_PER_SECOND * threads)
+        windows.iter().map(seconds).sum::<f64>() / threads
     }
 
     /// The input that decides `window`, from a function that reads any part of the input.
@@ -173,19 +154,11 @@ impl Check {
     /// Compares `result`, the cells of `window`, given what [`gather`](Self::gather) returned.
     /// Also returns each cell's error, with its sign.
     pub fn compare(&self, window: Window, input: &Field, result: &Field) -> (Difference, Field) {
-        let around = self.around(window);
-        let (operator, corner) = (around.operator(&self.operator), around.corner(&self.operator, self.shape, window));
-        let expected = match &operator.stencil {
-            Stencil::Sphere(sphere) => {
-                let wanted = Window { row: corner.y, col: corner.x, ..window };
-                great_circle::iterate(input, sphere, operator.missing, self.iterations, wanted)
-            }
-            _ if self.composes() => reference::compose(input, &operator, self.iterations),
-            _ => reference::iterate(input, &operator, self.iterations),
-        };
+        let (program, shape, local) = self.local(window);
+        let expected = program.operator.reference(input.to_f64(), shape, self.iterations, local);
         let mut worst = Difference { error: 0.0, row: window.row, col: window.col, cells: window.shape().cells() };
         let errors = Field::from_fn(window.shape(), |row, col| {
-            let wanted = expected[(corner.y + row) * input.shape().cols + corner.x + col];
+            let wanted = expected[(local.row + row) * shape.cols + local.col + col];
             let found = f64::from(result.get(row, col));
             let error = if wanted.is_nan() == found.is_nan() { (found - wanted).abs() } else { f64::INFINITY };
             if error > worst.error {
@@ -214,10 +187,11 @@ impl Check {
     pub fn verdict(&self, worst: Difference) -> Verdict {
         let magnitude = self.input.magnitude();
         let unit = if magnitude > 0.0 { f64::from(magnitude) } else { 1.0 };
-        let rounds_once = !self.stepped && !self.masked && self.operator.is_periodic();
+        let rounds_once = !self.stepped && !self.masked && self.program.is_periodic();
         let drift = if rounds_once { Drift::None } else { Drift::Over(self.iterations) };
-        let spread = if self.is_centred { self.operator.spread(&self.input) } else { magnitude.into() };
-        let least = tolerance::least(&self.operator.stencil, self.iterations);
+        // Kernels that see the field's offset round at its full size.
+        let spread = if self.program.keeps_offset { self.program.spread(&self.input) } else { magnitude.into() };
+        let least = self.program.tolerance[usize::from(self.iterations > 1)];
         let (spread, rounded) = self.finer_spread.map_or((spread, magnitude), |spread| (spread, spread as f32));
         let allowed = tolerance::allowed_error(drift, self.uncut, least, spread, rounded);
         Verdict {
@@ -236,30 +210,25 @@ impl Check {
         if self.around(region).shape().cells() <= cells {
             return Some(vec![region]);
         }
-        let reach = self.reach().max();
+        let reach = self.program.operator.reach(self.iterations, self.traits()).max();
         // Smaller tiles than this would be mostly halo.
         let side = cells.isqrt().checked_sub(2 * reach).filter(|&side| side > reach)?;
         let tiles = windows::tiles(region, Shape::new(side, side));
         tiles.iter().all(|&tile| self.around(tile).shape().cells() <= cells).then_some(tiles)
     }
 
-    fn reach(&self) -> Axes<usize> {
-        self.operator.reach(self.iterations, self.traits())
+    /// The program and the shape of the cells that decide `window`, and where it lies among them.
+    fn local(&self, window: Window) -> (Program, Shape, Window) {
+        let around = self.around(window);
+        let corner = around.corner(&self.program, self.shape, window);
+        (around.program(&self.program), around.shape(), Window { row: corner.y, col: corner.x, ..window })
     }
 
     fn around(&self, window: Window) -> Surroundings {
-        Surroundings::new(&self.operator, self.shape, window, self.iterations, self.traits())
+        Surroundings::new(&self.program, self.shape, window, self.iterations, self.traits())
     }
 
     fn traits(&self) -> FieldTraits {
         FieldTraits { holes: self.masked, faint: false }
-    }
-
-    /// Whether the run is long and linear, so that the reference need not step.
-    fn composes(&self) -> bool {
-        matches!(self.operator.stencil, Stencil::Gaussian(_))
-            && !self.masked
-            && self.iterations >= COMPOSED_FROM
-            && self.operator.is_periodic()
     }
 }

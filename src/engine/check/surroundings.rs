@@ -5,8 +5,8 @@ use std::ops::Range;
 use crate::engine::{
     Result,
     field::{Axes, Field, FieldTraits, Shape, Window},
-    op::{Lead, Operator, Volume},
-    partition::Part,
+    op::Program,
+    schedule::partition::Part,
 };
 
 pub struct Surroundings {
@@ -18,21 +18,21 @@ pub struct Surroundings {
 
 impl Surroundings {
     /// Of `window`, in a field of `shape`.
-    pub fn new(operator: &Operator, shape: Shape, window: Window, iterations: u64, traits: FieldTraits) -> Self {
+    pub fn new(program: &Program, shape: Shape, window: Window, iterations: u64, traits: FieldTraits) -> Self {
         let [first, last] = [window.row, window.row_range().end - 1];
         // Rows that span several cells of one dimension take in all of those within it.
         let own = |len: usize, stride: usize| {
             let is_in_one = first / (len * stride) == last / (len * stride);
             if is_in_one { first / stride % len..last / stride % len + 1 } else { 0..len }
         };
-        let leads = operator.volume.iter().flat_map(|volume| volume.strided(shape.rows)).map(|axis| {
-            let halo = operator.reach_along(axis.taps, iterations, traits);
+        let leads = program.volume.iter().flat_map(|volume| volume.strided(shape.rows)).map(|axis| {
+            let halo = program.reach_along(axis.taps, iterations, traits);
             (Part::new(own(axis.len, axis.stride), halo, axis.len, axis.boundary), axis.stride)
         });
-        let (halo, rows) = (operator.reach(iterations, traits), operator.slice_shape(shape).rows);
+        let (halo, rows) = (program.operator.reach(iterations, traits), program.slice_shape(shape).rows);
         let plane = Axes {
-            x: Part::new(window.col_range(), halo.x, shape.cols, operator.boundary.x),
-            y: Part::new(own(rows, 1), halo.y, rows, operator.boundary.y),
+            x: Part::new(window.col_range(), halo.x, shape.cols, program.boundary.x),
+            y: Part::new(own(rows, 1), halo.y, rows, program.boundary.y),
         };
         Self { plane, leads: leads.collect() }
     }
@@ -42,24 +42,18 @@ impl Surroundings {
     }
 
     /// Where `window`, for which they were made, starts within them.
-    pub fn corner(&self, operator: &Operator, shape: Shape, window: Window) -> Axes<usize> {
-        let axes = operator.volume.iter().flat_map(|volume| volume.strided(shape.rows)).zip(&self.leads);
+    pub fn corner(&self, program: &Program, shape: Shape, window: Window) -> Axes<usize> {
+        let axes = program.volume.iter().flat_map(|volume| volume.strided(shape.rows)).zip(&self.leads);
         let slice = axes.fold(0, |slice, (axis, (part, _))| slice * part.len + part.local(axis.index(window.row)));
-        let row = self.plane.y.local(window.row % operator.slice_shape(shape).rows);
+        let row = self.plane.y.local(window.row % program.slice_shape(shape).rows);
         Axes { x: self.plane.x.local(window.col), y: slice * self.plane.y.len + row }
     }
 
-    /// `operator` as it applies to them.
-    pub fn operator(&self, operator: &Operator) -> Operator {
-        let cropped = |volume: &Volume| {
-            let leads =
-                volume.leads.iter().zip(&self.leads).map(|(lead, (part, _))| Lead { len: part.len, ..lead.clone() });
-            Volume { slice_rows: self.plane.y.len, leads: leads.collect() }
-        };
-        Operator {
-            volume: operator.volume.as_ref().map(cropped),
-            ..operator.part(self.plane.as_ref().map(Part::stored))
-        }
+    /// `program` as it applies to them.
+    pub fn program(&self, program: &Program) -> Program {
+        let lengths = self.leads.iter().map(|(part, _)| part.len);
+        let volume = program.volume.as_ref().map(|volume| volume.resized(lengths, self.plane.y.len));
+        program.operator.part(self.plane.as_ref().map(Part::stored), volume)
     }
 
     /// Their cells, from a function that reads any window of the field.

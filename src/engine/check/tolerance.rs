@@ -1,11 +1,8 @@
 //! The error that a result is promised to stay within.
 
-use crate::engine::op::{Stencil, leap::UNCUT_TOLERANCE};
+use crate::engine::op::stencil::UNCUT_TOLERANCE;
 
-/// These are relative to the field's spread.
-const LEAST: f64 = 1e-5;
-const LEAST_OF_DIFFUSION: f64 = 1e-4;
-const LEAST_ON_THE_SPHERE: f64 = 1e-3;
+/// Relative to the field's spread, as is the next.
 const PER_ITERATION: f64 = 2e-7;
 /// Beyond this a check would pass nearly anything.
 const MOST: f64 = 1e-2;
@@ -17,16 +14,6 @@ pub enum Drift {
     Over(u64),
     /// A leap of a full field between periodic boundaries rounds only once.
     None,
-}
-
-/// What is allowed however little the iterations drift.
-pub fn least(stencil: &Stencil, iterations: u64) -> f64 {
-    match stencil {
-        Stencil::Sphere(_) if iterations > 1 => MOST,
-        Stencil::Sphere(_) => LEAST_ON_THE_SPHERE,
-        Stencil::Diffusion(_) => LEAST_OF_DIFFUSION,
-        _ => LEAST,
-    }
 }
 
 /// In the field's units, for values of this `spread` and largest `magnitude`.

@@ -3,7 +3,7 @@
 use std::{convert::Infallible, fmt, str::FromStr};
 
 use super::{Device, DeviceInfo, DeviceKind, cpu::Cpu, gpu};
-use crate::engine::{Error, ErrorKind, Result, custom::UserKernel};
+use crate::engine::{Error, ErrorKind, Result};
 
 /// Which device to compute on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -85,18 +85,6 @@ impl DeviceChoice {
             _ => format!("device {self}: no such device; choose auto, cpu, gpu, {}", listed.join(", ")),
         };
         Err(Error::new(ErrorKind::NoSuchDevice, message))
-    }
-
-    /// The choice for a user's `kernel`, with which `auto` takes any adapter.
-    pub(crate) fn for_kernel(&self, kernel: &UserKernel) -> Result<Self> {
-        match self.resolve(Fallback::Software)?.adapter {
-            Some(_) => Ok(if *self == Self::Auto { Self::Gpu } else { self.clone() }),
-            None if *self == Self::Auto => Err(Error::new(
-                ErrorKind::NoSuchDevice,
-                format!("{} needs a GPU or a software adapter such as lavapipe, and none was found", kernel.name),
-            )),
-            None => Err(kernel.refusal_of_cpu()),
-        }
     }
 
     /// For the process that has `turn` others before it on this machine. They take its GPUs in turn.

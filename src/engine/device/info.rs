@@ -18,6 +18,7 @@ impl DeviceKind {
         self < Self::Software
     }
 
+    #[cfg(feature = "program")]
     pub fn name(self) -> &'static str {
         match self {
             Self::Discrete => "discrete",

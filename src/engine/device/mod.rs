@@ -1,14 +1,23 @@
-//! Devices that hold fields and run kernels on them.
+//! Devices: memory, pipelines, transfers, timers and reductions. They know no operator.
 
+mod backend;
+mod cache;
 mod choice;
 pub mod cpu;
 mod fields;
 pub mod gpu;
 mod info;
 mod interface;
-mod prepared;
+mod speeds;
 
-pub use choice::{DeviceChoice, Fallback, devices, open};
+pub use backend::Backend;
+pub use cache::Cache;
+#[cfg(feature = "program")]
+pub use choice::devices;
+pub use choice::{DeviceChoice, Fallback, open};
 pub use fields::FieldId;
 pub use info::{Detail, DeviceInfo, DeviceKind};
-pub use interface::{BINS, Device, Direct, Kernel, LeapEnd, SeriesWatch, Setup, Steps, UNWRITTEN};
+#[cfg(feature = "program")]
+pub use interface::BINS;
+pub use interface::{Device, Slabs};
+pub use speeds::Speeds;

@@ -1,10 +1,9 @@
 //! The coordinates that a file gives, and what they measure.
 
 use super::{positions::Positions, sky::Sky};
-use crate::engine::{
-    field::{Shape, Window},
-    text::number,
-};
+use crate::engine::field::{Axes, Shape, Window};
+#[cfg(feature = "program")]
+use crate::engine::text::number;
 
 /// x runs along a stored row, y across rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +13,8 @@ pub enum Axis {
 }
 
 impl Axis {
+    pub const BOTH: Axes<Self> = Axes { x: Self::X, y: Self::Y };
+
     pub fn other(self) -> Self {
         if self == Self::X { Self::Y } else { Self::X }
     }
@@ -61,6 +62,7 @@ impl Ground {
 
 /// How a map projection changes lengths.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(not(feature = "program"), expect(dead_code, reason = "files have more kinds"))]
 pub enum Stretch {
     /// Not enough to matter, as far as is known.
     #[default]
@@ -91,6 +93,7 @@ pub enum Placement {
 
 /// What the coordinates measure.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(not(feature = "program"), expect(dead_code, reason = "files have more kinds"))]
 pub enum Frame {
     /// Map coordinates in a unit that the file does not name.
     Unnamed,
@@ -130,6 +133,7 @@ impl Affine {
 
 impl Grid {
     /// Gives coordinates that are lengths in a unit of `metres`.
+    #[cfg(feature = "program")]
     pub fn convert(&mut self, metres: f64) {
         let Frame::Metres(unit) = &mut self.frame else { return };
         // One unit is printed with various numbers of digits.
@@ -218,7 +222,13 @@ fn even_step(centres: &[f64]) -> Option<f64> {
 }
 
 impl Geo {
+    /// Whether the rows and the columns are a map. Those of a section, such as time and latitude, are not.
+    pub fn is_map(&self) -> bool {
+        self.positions.is_some() || self.grid.as_ref().is_some_and(|grid| !matches!(grid.frame, Frame::Other(_)))
+    }
+
     /// Whether the picture must be flipped to put north, or a FITS image's top, at the top.
+    #[cfg(feature = "program")]
     pub fn flip_rows(&self) -> bool {
         self.bottom_up
             || self.grid.as_ref().is_some_and(|grid| {
@@ -227,6 +237,7 @@ impl Geo {
     }
 
     /// The position of a cell's centre, such as `12.5°E 41.9°N`.
+    #[cfg(feature = "program")]
     pub fn coordinates(&self, row: usize, col: usize) -> Option<String> {
         let grid = self.grid.as_ref().filter(|grid| row < grid.shape.rows && col < grid.shape.cols)?;
         let [x, y] = grid.centre(row, col);
@@ -244,6 +255,7 @@ impl Geo {
     }
 
     /// The size of a cell along x and y, such as `30 m × 30 m`.
+    #[cfg(feature = "program")]
     pub fn cell_size(&self) -> Option<String> {
         let grid = self.grid.as_ref()?;
         let side = |axis| {
@@ -266,6 +278,7 @@ impl Geo {
     }
 
     /// Whether the length of a cell on the ground does.
+    #[cfg(feature = "program")]
     pub fn varies_with_latitude(&self) -> bool {
         self.ground.stretch == Stretch::Mercator || self.grid.as_ref().is_some_and(Grid::is_on_a_globe)
     }
@@ -297,6 +310,7 @@ impl Geo {
     }
 }
 
+#[cfg(feature = "program")]
 fn length(metres: f64, digits: usize) -> String {
     let (scale, unit) = match metres.abs() {
         size if size == 0.0 || size >= 1e-2 => (1.0, "m"),

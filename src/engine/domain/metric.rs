@@ -40,7 +40,7 @@ impl Factors {
     }
 }
 
-/// Which cells lie beyond a grid's edges. `source` in `shaders/diffusion.wgsl` is its twin.
+/// Which cells lie beyond a grid's edges. `source` in `shaders/diffusion/series.wgsl` is its twin.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Joins {
     /// Along x and y. Where an axis wraps, this is how many of its cells only repeat others.

@@ -1,6 +1,7 @@
-//! Where a field's cells lie, and what its values measure.
+//! What is known of the data without reading its cells: its dimensions, where the cells lie, and what they measure.
 
 mod coordinates;
+mod description;
 mod given;
 mod globe;
 mod mesh;
@@ -13,14 +14,22 @@ mod tidy;
 mod units;
 mod width;
 
-pub use coordinates::{Affine, Axis, Frame, Geo, Grid, Ground, Placement, Stretch};
+#[cfg(feature = "program")]
+pub use coordinates::{Affine, Frame, Grid, Ground, Placement, Stretch};
+pub use coordinates::{Axis, Geo};
+pub use description::{Dimension, Domain, MERIDIANS_DIFFER, join_meridians};
 pub use given::Coordinates;
 pub use globe::{Globe, Parallel};
 pub use metric::{Factors, Joins, Metric};
+#[cfg(feature = "program")]
 pub use positions::Positions;
+#[cfg(feature = "program")]
 pub use sky::{Projection, Sky};
 pub use spacing::Spacing;
 pub use surface::Surface;
+#[cfg(feature = "program")]
 pub use tidy::{float_rounding, straighten, unwrap_longitudes};
-pub use units::{FOOT, US_SURVEY_FOOT, is_same_unit, metres_per};
-pub use width::{Unit, Width, WidthError};
+pub use units::metres_per;
+#[cfg(feature = "program")]
+pub use units::{FOOT, US_SURVEY_FOOT, is_same_unit};
+pub use width::{GivenWidth, Width};

@@ -1,6 +1,6 @@
 //! A longitude and a latitude for each cell.
 
-use std::{cmp::Ordering, fmt, sync::Arc};
+use std::{fmt, sync::Arc};
 
 use crate::engine::{Result, field::Window};
 
@@ -16,11 +16,12 @@ pub struct Positions {
 
 impl Positions {
     /// Whether the last row lies north of the first. Some cells may have made-up positions, so several are asked.
+    #[cfg(feature = "program")]
     pub fn run_north(&self) -> bool {
         let latitudes = |row: usize| (self.read)(Window { row, rows: 1, ..self.window }).unwrap_or_default();
         let [first, last] = [self.window.row, self.window.row_range().end - 1].map(latitudes);
         let count = |order| first.iter().zip(&last).filter(|([_, a], [_, b])| a.partial_cmp(b) == Some(order)).count();
-        count(Ordering::Less) > count(Ordering::Greater)
+        count(std::cmp::Ordering::Less) > count(std::cmp::Ordering::Greater)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
+#[cfg(feature = "program")]
 use crate::engine::text::number;
 
 /// A way from a plane to the sky.
@@ -26,6 +27,7 @@ impl PartialEq for Sky {
 }
 
 impl Sky {
+    #[cfg(feature = "program")]
     pub fn has_latitude_first(&self) -> bool {
         ["DEC", "LAT", "LT"].iter().any(|end| self.names[0].ends_with(end))
     }
@@ -34,6 +36,7 @@ impl Sky {
         self.projection.as_ref()?.position(point)
     }
 
+    #[cfg(feature = "program")]
     pub(super) fn describe(&self, x: f64, y: f64) -> String {
         let [lon, lat] = &self.names;
         match self.position([x, y]) {

@@ -15,6 +15,7 @@ pub struct Spacing {
 }
 
 impl Spacing {
+    #[cfg(feature = "program")]
     pub fn new(step: f64, unit: &str) -> Option<Self> {
         let symbols = [("km", 1e3), ("m", 1.0), ("cm", 1e-2), ("mm", 1e-3), ("um", 1e-6), ("nm", 1e-9)];
         let symbol = symbols.into_iter().find(|&(_, metres)| metres_per(unit) == Some(metres));
@@ -33,6 +34,7 @@ impl Spacing {
     }
 
     /// `None` unless `coordinates` are even, but for `rounding` in each.
+    #[cfg(feature = "program")]
     pub fn of(coordinates: &[f64], rounding: f64, unit: &str) -> Option<Self> {
         let (first, last) = (coordinates.first()?, coordinates.last()?);
         let step = (last - first) / (coordinates.len() - 1) as f64;

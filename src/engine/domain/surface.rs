@@ -28,7 +28,7 @@ impl Geo {
     pub fn surface(&self) -> Result<Surface> {
         let globe = |grid: &Grid| Globe::of(grid, self.ground.mean_radius()).map(Surface::Globe);
         let is_sized = |grid: &Grid| matches!(grid.frame, Frame::Metres(_) | Frame::RotatedPole);
-        let Some(positions) = self.positions.as_ref().filter(|_| !self.grid.as_ref().is_some_and(is_sized)) else {
+        let (Some(positions), false) = (&self.positions, self.grid.as_ref().is_some_and(is_sized)) else {
             return Ok(self.grid.as_ref().and_then(globe).unwrap_or(Surface::Flat));
         };
         // An ocean model's 1-D longitudes and latitudes are often only nominal.
@@ -38,11 +38,11 @@ impl Geo {
     }
 
     /// With notices about it. `None` where all cells are alike, or their sizes are unknown.
-    pub fn metric(&self) -> Result<Option<(Metric, Vec<String>)>> {
-        let (metric, notices) = match self.surface()? {
+    pub fn metric(&self, surface: &Surface) -> Result<Option<(Metric, Vec<String>)>> {
+        let (metric, notices) = match surface {
             Surface::Flat => return Ok(self.metric_of_map().map(|metric| (metric, Vec::new()))),
             Surface::Globe(globe) => {
-                let (metric, is_slowed) = Metric::of_globe(&globe);
+                let (metric, is_slowed) = Metric::of_globe(globe);
                 (metric, [is_slowed.then_some(SLOWED), None, None])
             }
             Surface::Curvilinear(mesh) => {

@@ -6,7 +6,7 @@ use super::{
     coordinates::{Axis, Frame, Geo, Grid, Ground, Stretch},
     units::FOOT,
 };
-use crate::engine::{Error, text::number};
+use crate::engine::text::number;
 
 /// Why a width cannot be read or used.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -19,12 +19,6 @@ pub enum WidthError {
     OutOfRange,
     #[error("cannot use the width {width}: {cause}; give it in cells")]
     Unusable { width: Width, cause: Mismatch },
-}
-
-impl WidthError {
-    pub fn invalid(self) -> Error {
-        Error::invalid(self.to_string())
-    }
 }
 
 /// Why a grid gives a length or an angle no size in cells.
@@ -69,8 +63,8 @@ pub struct Width {
     pub unit: Unit,
 }
 
-/// Every spelling, with a longer one before any that it ends in. The first of a unit is printed.
-const SUFFIXES: [(&str, Unit); 18] = [
+/// Every spelling. The first of a unit is printed.
+const SUFFIXES: [(&str, Unit); 16] = [
     ("km", Unit::Km),
     ("cm", Unit::Cm),
     ("mm", Unit::Mm),
@@ -88,29 +82,57 @@ const SUFFIXES: [(&str, Unit); 18] = [
     ("arcmin", Unit::Arcmin),
     ("arcsec", Unit::Arcsec),
     ("mas", Unit::Mas),
-    ("cells", Unit::Cells),
-    ("px", Unit::Cells),
 ];
 
-impl FromStr for Width {
+/// A width as a user gave it. What its unit means depends on the dimension.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GivenWidth {
+    pub value: f64,
+    pub unit: String,
+}
+
+impl FromStr for GivenWidth {
     type Err = WidthError;
 
     fn from_str(text: &str) -> Result<Self, WidthError> {
-        let text = text.trim().to_lowercase();
-        let split = SUFFIXES.iter().find_map(|&(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)));
-        let (digits, unit) = split.unwrap_or((&text, Unit::Cells));
-        let value: f64 = digits.trim().parse().map_err(|_| WidthError::Unreadable)?;
+        let number_before = |end: usize| Some((text.get(..end)?.trim().parse::<f64>().ok()?, text[end..].trim()));
+        let (value, unit) = (1..=text.len()).rev().find_map(number_before).ok_or(WidthError::Unreadable)?;
         if !(value.is_finite() && value >= 0.0) {
             return Err(WidthError::OutOfRange);
         }
-        Ok(Self { value, unit })
+        Ok(Self { value, unit: unit.into() })
+    }
+}
+
+impl GivenWidth {
+    pub fn is_in_cells(&self) -> bool {
+        self.value == 0.0 || ["", "slices", "cells", "px"].contains(&self.unit.to_lowercase().as_str())
+    }
+
+    /// As a width on a map.
+    pub fn on_map(&self) -> Result<Width, WidthError> {
+        let named = SUFFIXES.iter().find(|(suffix, _)| *suffix == self.unit.to_lowercase()).map(|&(_, unit)| unit);
+        let unit = named.or(self.is_in_cells().then_some(Unit::Cells)).ok_or(WidthError::Unreadable)?;
+        Ok(Width { value: self.value, unit })
+    }
+}
+
+impl From<Width> for GivenWidth {
+    fn from(width: Width) -> Self {
+        let suffix = SUFFIXES.iter().find(|&&(_, unit)| unit == width.unit);
+        Self { value: width.value, unit: suffix.map_or("", |(suffix, _)| suffix).into() }
+    }
+}
+
+impl fmt::Display for GivenWidth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.value, self.unit)
     }
 }
 
 impl fmt::Display for Width {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let suffix = SUFFIXES.iter().find(|&&(_, unit)| unit == self.unit && unit != Unit::Cells);
-        write!(f, "{}{}", self.value, suffix.map_or("", |(suffix, _)| suffix))
+        GivenWidth::from(*self).fmt(f)
     }
 }
 
@@ -126,6 +148,10 @@ impl Width {
             Measure::Metres(metres) => Some(metres),
             Measure::Degrees(_) => None,
         }
+    }
+
+    pub fn is_length(self) -> bool {
+        self.value > 0.0 && self.metres().is_some()
     }
 
     /// A length in the unit that suits its size.
@@ -167,7 +193,7 @@ impl Width {
 impl Geo {
     /// `width` in cells along `axis`, with notices about what the conversion assumed.
     pub fn cells_for(&self, width: Width, axis: Axis) -> Result<(f64, Vec<String>), WidthError> {
-        let Some(measure) = width.measure().filter(|_| width.value != 0.0) else { return Ok((width.value, vec![])) };
+        let (Some(measure), true) = (width.measure(), width.value != 0.0) else { return Ok((width.value, vec![])) };
         let cells = || {
             let grid = self.grid.as_ref().ok_or(Mismatch::NoCellSize)?;
             let step = grid.step(axis).ok_or(Mismatch::Uneven)?;
@@ -257,16 +283,20 @@ mod tests {
         field::Shape,
     };
 
+    fn read(text: &str) -> Result<Width, WidthError> {
+        text.parse::<GivenWidth>()?.on_map()
+    }
+
     fn cells(geo: &Geo, width: &str, axis: Axis) -> Result<(f64, Vec<String>), WidthError> {
-        geo.cells_for(width.parse()?, axis)
+        geo.cells_for(read(width)?, axis)
     }
 
     #[test]
     fn widths_print_as_they_parse() {
         for text in ["2", "0.5deg", "5km", "30m", "3mm", "0.4um", "5nm", "3arcsec", "1.5arcmin", "20ft", "40mas"] {
-            assert_eq!(text.parse::<Width>().unwrap().to_string(), text);
+            assert_eq!(read(text).unwrap().to_string(), text);
         }
-        assert!(["", "km", "-1", "nan", "inf", "5 miles", "3pm"].iter().all(|text| text.parse::<Width>().is_err()));
+        assert!(["", "km", "-1", "nan", "inf", "5 miles", "3pm"].iter().all(|text| read(text).is_err()));
     }
 
     #[test]

@@ -21,6 +21,10 @@ impl<T> Axes<T> {
         Axes { x: f(self.x), y: f(self.y) }
     }
 
+    pub fn try_map<U, E>(self, mut f: impl FnMut(T) -> Result<U, E>) -> Result<Axes<U>, E> {
+        Ok(Axes { x: f(self.x)?, y: f(self.y)? })
+    }
+
     pub fn zip<U>(self, other: Axes<U>) -> Axes<(T, U)> {
         Axes { x: (self.x, other.x), y: (self.y, other.y) }
     }

@@ -1,9 +1,13 @@
 //! A grid of `f32` cells, in which NaN marks a missing cell.
 
 mod axes;
+mod boundary;
+mod extended;
 mod noise;
 mod pattern;
+#[cfg(feature = "program")]
 mod preview;
+#[cfg(feature = "program")]
 mod relief;
 mod shape;
 mod storage;
@@ -12,8 +16,12 @@ mod terrain;
 mod traits;
 
 pub use axes::Axes;
+pub use boundary::Boundary;
+pub use extended::{extend_line, extend_row, overlap};
 pub use pattern::Pattern;
+#[cfg(feature = "program")]
 pub use preview::{bin, mean_line};
+#[cfg(feature = "program")]
 pub use relief::Relief;
 pub use shape::{Shape, Window};
 pub use summary::Summary;
@@ -108,6 +116,10 @@ impl Field {
             .for_each(|(i, target)| {
                 target[col..col + window.cols].copy_from_slice(&source.row(window.row + i)[window.col_range()]);
             });
+    }
+
+    pub fn to_f64(&self) -> Vec<f64> {
+        self.values.iter().map(|&value| value.into()).collect()
     }
 
     pub fn summary(&self) -> Summary {

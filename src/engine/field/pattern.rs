@@ -7,6 +7,7 @@ use crate::engine::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "program", derive(clap::ValueEnum))]
+#[cfg_attr(not(feature = "program"), expect(dead_code, reason = "the engine needs only noise"))]
 pub enum Pattern {
     /// A landscape with detail at every scale
     Terrain,
@@ -23,6 +24,7 @@ pub enum Pattern {
 }
 
 impl Pattern {
+    #[cfg(feature = "program")]
     pub fn name(self) -> &'static str {
         match self {
             Self::Terrain => "terrain",

@@ -45,6 +45,7 @@ impl Shape {
     }
 
     /// The largest shape with these proportions that is no larger than `self` or `bounds`.
+    #[cfg(feature = "program")]
     pub fn shrunk_to(self, bounds: Shape) -> Shape {
         let scale = (bounds.rows as f64 / self.rows as f64).min(bounds.cols as f64 / self.cols as f64).min(1.0);
         let side = |cells: usize| ((cells as f64 * scale).round() as usize).max(1);
@@ -103,6 +104,7 @@ impl Window {
         meet(self.row_range(), other.row_range()) && meet(self.col_range(), other.col_range())
     }
 
+    #[cfg(feature = "program")]
     pub fn ensure_inside(self, shape: Shape) -> Result<()> {
         require!(
             self.row + self.rows <= shape.rows && self.col + self.cols <= shape.cols,

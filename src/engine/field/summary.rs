@@ -78,6 +78,7 @@ impl Summary {
         (self.valid > 0).then_some((self.min, self.max))
     }
 
+    #[cfg(feature = "program")]
     pub fn mean(&self) -> Option<f64> {
         (self.valid > 0).then(|| self.sum / self.valid as f64)
     }

@@ -1,7 +1,6 @@
 //! The weights along one axis.
 
-use super::Boundary;
-use crate::engine::{Result, error::require, limits::MAX_RADIUS};
+use crate::engine::{Result, error::require, field::Boundary, limits::MAX_RADIUS};
 
 /// From this σ on, the default radius may stand for a Gaussian that is not cut at all.
 const UNCUT_FROM_SIGMA: f64 = 4.0;
@@ -23,6 +22,7 @@ impl Taps {
     pub const STANDARD_SIGMA: f64 = std::f64::consts::FRAC_1_SQRT_2;
     pub const STANDARD_RADIUS: usize = 2;
 
+    #[cfg(feature = "program")]
     pub fn standard() -> Self {
         Self::sampled(Self::STANDARD_SIGMA, Self::STANDARD_RADIUS)
     }
@@ -57,6 +57,11 @@ impl Taps {
         let total = half[0] + 2.0 * half[1..].iter().sum::<f64>();
         half.iter_mut().for_each(|weight| *weight /= total);
         Self { half, uncut_sigma: None }
+    }
+
+    /// A copy that is always cut at its radius, even by a leap.
+    pub fn cut(&self) -> Self {
+        Self { half: self.half.clone(), uncut_sigma: None }
     }
 
     pub fn radius(&self) -> usize {
@@ -104,6 +109,12 @@ impl Taps {
     pub fn shortfall(&self) -> f64 {
         let asked = self.uncut_sigma.unwrap_or(Self::STANDARD_SIGMA);
         Some(asked / self.variance().sqrt()).filter(|ratio| (1.0..1.01).contains(ratio)).unwrap_or(1.0)
+    }
+
+    /// The excess kurtosis, which is 0 for a whole Gaussian and less for a flatter filter.
+    pub fn kurtosis(&self) -> f64 {
+        let fourth: f64 = self.half.iter().enumerate().map(|(i, weight)| 2.0 * (i as f64).powi(4) * weight).sum();
+        if fourth == 0.0 { 0.0 } else { fourth / self.variance().powi(2) - 3.0 }
     }
 
     pub fn variance(&self) -> f64 {

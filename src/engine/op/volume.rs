@@ -5,27 +5,23 @@
 
 use std::ops::Range;
 
-use super::{Boundary, Taps};
-use crate::engine::{
-    Result,
-    text::{number, printable},
-};
+use super::Taps;
+use crate::engine::{Result, field::Boundary};
 
 /// A leading dimension, and the filter along it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lead {
     pub name: String,
     pub len: usize,
-    /// In slices, as they were stated.
+    /// In slices.
     pub sigma: f64,
-    pub radius: Option<usize>,
     pub taps: Taps,
     pub boundary: Boundary,
 }
 
 impl Lead {
     pub fn new(name: &str, len: usize, sigma: f64, radius: Option<usize>, boundary: Boundary) -> Result<Self> {
-        Ok(Self { name: name.to_owned(), len, sigma, radius, taps: Taps::gaussian(Some(sigma), radius)?, boundary })
+        Ok(Self { name: name.to_owned(), len, sigma, taps: Taps::gaussian(Some(sigma), radius)?, boundary })
     }
 }
 
@@ -64,14 +60,6 @@ impl Volume {
         self.leads.iter().map(|lead| lead.len).product()
     }
 
-    /// The widths that `iterations` add up to, in slices, as in ` (time 3, z 1.5)`.
-    pub fn widths_after(&self, iterations: u64, digits: usize) -> String {
-        let width = |lead: &Lead| number(lead.sigma * (iterations as f64).sqrt(), digits);
-        let smoothed = self.leads.iter().filter(|lead| lead.sigma > 0.0);
-        let widths: Vec<String> = smoothed.map(|lead| format!("{} {}", printable(&lead.name), width(lead))).collect();
-        format!(" ({})", widths.join(", "))
-    }
-
     /// Rows from one cell of the outermost dimension to the next.
     pub fn outer_stride(&self) -> usize {
         self.slices() / self.leads[0].len * self.slice_rows
@@ -101,6 +89,12 @@ impl Volume {
             slice_rows: self.slice_rows,
             leads: self.strided(rows).into_iter().zip(&self.leads).map(lead).collect::<Option<_>>()?,
         })
+    }
+
+    /// The same with these `lengths`, and slices of so many rows.
+    pub fn resized(&self, lengths: impl IntoIterator<Item = usize>, slice_rows: usize) -> Self {
+        let leads = self.leads.iter().zip(lengths).map(|(lead, len)| Lead { len, ..lead.clone() });
+        Self { slice_rows, leads: leads.collect() }
     }
 
     /// For each slice of a field of `rows`, whether `fixed` holds it whole.

@@ -5,7 +5,7 @@ use crate::engine::{
     Result,
     field::Summary,
     normalization::{self, Normalization},
-    op::Operator,
+    op::Program,
 };
 
 /// Where a step of `f32` is less than this part of the values' range, reading again would gain nothing.
@@ -25,7 +25,7 @@ impl Centred {
     /// reads them again less an offset, and returns the new statistics.
     pub fn find(
         io: &Io,
-        operator: &Operator,
+        program: &Program,
         plain: Summary,
         values: &mut [f32],
         mut read: impl FnMut(f64, &mut [f32]) -> Result<Summary>,
@@ -33,7 +33,7 @@ impl Centred {
         let is_finer = locked(&io.source).is_finer_than_f32();
         let mut found = Self { offset: 0.0, cells: plain };
         for _ in 1..MOST_READINGS {
-            let Some([low, high]) = operator.range(&found.cells) else { break };
+            let Some([low, high]) = program.range(&found.cells) else { break };
             let shift = normalization::centre([low, high]);
             if shift == 0.0 {
                 break;
@@ -52,12 +52,7 @@ impl Centred {
         Ok(found)
     }
 
-    pub fn units(&self, operator: &Operator) -> Normalization {
-        Normalization::less(self.offset, &self.cells, operator)
-    }
-
-    /// The statistics of the source's own values.
-    pub fn input(&self) -> Summary {
-        Normalization { offset: self.offset, ..Normalization::PLAIN }.user_summary(self.cells)
+    pub fn normalization(&self, program: &Program) -> Normalization {
+        Normalization::less(self.offset, &self.cells, program)
     }
 }

@@ -1,16 +1,21 @@
 //! What happens to finished rows: they are summed up, checked, and written.
 
+use rayon::prelude::*;
+
 use super::{
     centred::Centred,
-    io::{Io, locked},
+    io::{Finished, SliceJob, locked},
 };
 use crate::engine::{
-    Job, Result, Verify,
+    Result, Verify,
     check::{Budget, Check, Difference, Verdict},
-    field::{Field, Summary, Window},
+    error::require,
+    field::{CELLS_PER_TASK, Field, Summary, Window},
     normalization::Normalization,
-    partition::Part,
+    request::Product,
+    schedule::partition::Part,
     session::Effort,
+    stream::Source,
     team::Team,
 };
 
@@ -21,9 +26,7 @@ const LONG_CHECK_SECONDS: f64 = 120.0;
 
 /// Takes the parts of one slice's result.
 pub struct Delivery<'a, 'p> {
-    io: &'a Io<'p>,
-    job: &'a Job,
-    slice: usize,
+    work: SliceJob<'a, 'p>,
     check: Option<Check>,
     /// Its seconds accrue with the rows delivered, and may be overdrawn.
     budget: Budget,
@@ -32,44 +35,47 @@ pub struct Delivery<'a, 'p> {
 }
 
 impl<'a, 'p> Delivery<'a, 'p> {
-    /// For the result of `iterations`. The check may take `spare_bytes`.
-    pub fn new(io: &'a Io<'p>, job: &'a Job, slice: usize, iterations: u64, holes: bool, spare_bytes: u64) -> Self {
+    /// For the result of `iterations`.
+    pub fn new(work: SliceJob<'a, 'p>, iterations: u64) -> Self {
+        let SliceJob { job, io, traits, spare_bytes, .. } = work;
         let check = match job.verify {
             Verify::No => None,
             Verify::Within(tolerance) => {
-                let check = Check::new(&job.settings.operator, io.shape, iterations, Summary::EMPTY);
-                Some(Check { tolerance, masked: holes, is_centred: job.settings.kernel.is_none(), ..check })
+                let iterations = if job.checks_last_iteration() { 1 } else { iterations };
+                let check = Check::new(&job.settings.program, io.shape, iterations, Summary::EMPTY);
+                Some(Check { tolerance, masked: traits.holes, ..check })
             }
         };
         let budget = Budget { seconds: 0.0, bytes: spare_bytes };
-        Self { io, job, slice, check, budget, result: Summary::EMPTY, worst: Difference::default() }
+        Self { work, check, budget, result: Summary::EMPTY, worst: Difference::default() }
     }
 
-    /// Takes the rows that `part` owns from `field`, which holds all that it stores and came from
-    /// `input`. `seams` are the rows of `field` at which the device's buffers met.
-    pub fn deliver(&mut self, part: &Part, field: &mut Field, input: &Centred, seams: &[usize]) -> Result<()> {
-        let settings = &self.job.settings;
-        // What a user's kernel gives need be no mean, so it is not brought within the input's range.
-        let normalization =
-            if settings.kernel.is_some() { Normalization::PLAIN } else { input.units(&settings.operator) };
-        let (io, slice, top) = (self.io, self.slice, part.own.start);
-        let keeps_offset_apart = normalization.offset != 0.0 && locked(&io.sink).is_finer_than_f32();
-        if keeps_offset_apart {
-            let centred = Normalization { offset: 0.0, ..normalization }.finish(field.rows_mut(part.own_local()));
-            self.result = self.result.merge(normalization.user_summary(centred));
-            if let Some(check) = &mut self.check {
-                check.finer_spread = Some(
-                    f64::from(normalization.range[1] - normalization.range[0]).max(check.finer_spread.unwrap_or(0.0)),
-                );
-            }
-            self.compare(part, field, input.offset, 0.0, seams)?;
-            let values = field.rows(part.own_local());
-            return io.phase("write", || locked(&io.sink).write_less(slice, top, normalization.offset, values));
+    /// Takes the rows that `part` owns. `finished` holds all that it stores, and came from `input`.
+    pub fn deliver(&mut self, part: &Part, finished: &mut Finished, input: &Centred) -> Result<()> {
+        let SliceJob { job, io, slice, .. } = self.work;
+        let normalization = input.normalization(&job.settings.program);
+        // The offset is put back here, unless the result is to keep more digits than that would leave.
+        let pending = if io.wants_every_digit(job) { normalization.offset } else { 0.0 };
+        let restoring = Normalization { offset: normalization.offset - pending, ..normalization };
+        let summary = io.phase("scan", || restoring.finish(finished.field.rows_mut(part.own_local())));
+        if pending != 0.0
+            && let Some(check) = &mut self.check
+        {
+            let [low, high] = normalization.range;
+            check.finer_spread = Some(f64::from(high - low).max(check.finer_spread.unwrap_or(0.0)));
         }
-        let summary = io.phase("scan", || normalization.finish(field.rows_mut(part.own_local())));
+        self.compare(part, finished, input.offset, restoring.offset)?;
+        let (top, values) = (part.own.start, finished.field.rows_mut(part.own_local()));
+        let (summary, pending) = match job.result {
+            Product::Smooth => {
+                (Normalization { offset: pending, ..Normalization::PLAIN }.user_summary(summary), pending)
+            }
+            Product::Removed => {
+                (io.phase("read", || take_from_input(*locked(&io.source), slice, top, pending, values))?, 0.0)
+            }
+        };
         self.result = self.result.merge(summary);
-        self.compare(part, field, input.offset, input.offset, seams)?;
-        io.phase("write", || locked(&io.sink).write(slice, top, field.rows(part.own_local())))
+        io.phase("write", || locked(&io.sink).write(slice, top, pending, values))
     }
 
     /// The result's statistics and the verdict, over every rank's rows.
@@ -89,9 +95,10 @@ impl<'a, 'p> Delivery<'a, 'p> {
         (team.merge_summaries(self.result), verdict)
     }
 
-    /// The input was smoothed less `offset`, and `field` has had `restored` of that put back.
-    fn compare(&mut self, part: &Part, field: &Field, offset: f64, restored: f64, seams: &[usize]) -> Result<()> {
-        let (Some(check), io) = (&self.check, self.io) else { return Ok(()) };
+    /// The input was smoothed less `offset`, and the result has had `restored` of that put back.
+    fn compare(&mut self, part: &Part, finished: &Finished, offset: f64, restored: f64) -> Result<()> {
+        let (SliceJob { io, slice, .. }, Finished { field, before_last, seams }) = (self.work, finished);
+        let Some(check) = &self.check else { return Ok(()) };
         let share = part.own.len() as f64 / (io.shape.rows * io.slices) as f64;
         self.budget.seconds += CHECK_SECONDS * share;
         if self.budget.seconds <= 0.0 {
@@ -110,8 +117,11 @@ impl<'a, 'p> Delivery<'a, 'p> {
         }
         // Both sides have the offset taken off, so that the reference gets all the input's digits.
         let input = |window: Window| {
+            if let Some(before_last) = before_last {
+                return Ok(before_last.crop(Window { row: part.local(window.row), ..window }));
+            }
             let mut cells = Field::zeros(window.shape())?;
-            locked(&io.source).read(self.slice, window, offset, cells.values_mut()).map(|()| cells)
+            locked(&io.source).read(slice, window, offset, cells.values_mut()).map(|()| cells)
         };
         let result = |window: Window| {
             let mut cells = field.crop(Window { row: part.local(window.row), ..window });
@@ -122,4 +132,28 @@ impl<'a, 'p> Delivery<'a, 'p> {
         self.worst = self.worst.merge(worst);
         Ok(())
     }
+}
+
+/// Replaces whole rows of a result, less `offset`, by what the smoothing removed from them. Returns their statistics.
+pub fn take_from_input(
+    source: &mut dyn Source,
+    slice: usize,
+    top: usize,
+    offset: f64,
+    values: &mut [f32],
+) -> Result<Summary> {
+    /// Cells of the input that are held at a time.
+    const BAND_CELLS: usize = 1 << 21;
+    let cols = source.shape().cols;
+    let band_rows = BAND_CELLS.div_ceil(cols);
+    let mut input = Vec::new();
+    for (row, band) in (top..).step_by(band_rows).zip(values.chunks_mut(band_rows * cols)) {
+        input.resize(band.len(), 0.0);
+        source.read(slice, Window::new(row..row + band.len() / cols, 0..cols), offset, &mut input)?;
+        let cells = band.par_iter_mut().zip(&input).with_min_len(CELLS_PER_TASK);
+        cells.for_each(|(smoothed, input)| *smoothed = input - *smoothed);
+    }
+    let summary = Summary::of(values);
+    require!(summary.magnitude().is_finite(), "what was removed is beyond the range of f32; scale the values down");
+    Ok(summary)
 }

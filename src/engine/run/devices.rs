@@ -5,7 +5,7 @@ use std::thread::JoinHandle;
 use crate::engine::{
     Result, Session, Settings,
     device::{self, Device, DeviceChoice, Fallback, cpu::Cpu},
-    plan::GpuState,
+    schedule::plan::GpuState,
 };
 
 type Opened = Result<Option<Box<dyn Device>>>;

@@ -1,11 +1,13 @@
-//! A run's ends: its source, its sink and its observer, shared between threads and timed.
+//! A run's source, sink and observer, shared between threads and timed.
 
 use std::{ops::ControlFlow, sync::Mutex};
 
 pub use crate::engine::contain::locked;
 use crate::engine::{
     Error, ErrorKind, Job, Result, Session,
-    field::{Field, Shape, Summary, Window},
+    field::{Field, FieldTraits, Shape, Summary, Window},
+    request::Product,
+    session::Moment,
     spans::{self, Span, Work},
     stream::{Sink, Source},
 };
@@ -61,10 +63,15 @@ impl<'a> Io<'a> {
         self.phase("read", || source.read(slice, window, offset, values))
     }
 
-    /// Whether taking the offset off keeps digits. A user's kernel sees the field's own values.
+    /// Whether taking the offset off is allowed, and keeps digits.
     pub fn needs_centring(&self, job: &Job) -> bool {
-        let are_both_finer = || locked(&self.source).is_finer_than_f32() && locked(&self.sink).is_finer_than_f32();
-        job.settings.kernel.is_none() && (job.iterations > 0 || are_both_finer())
+        let are_both_finer = || locked(&self.source).is_finer_than_f32() && self.wants_every_digit(job);
+        job.settings.program.keeps_offset && (job.iterations > 0 || are_both_finer())
+    }
+
+    /// Whether the result is to have more digits than an `f32`. A small difference of large values needs them all.
+    pub fn wants_every_digit(&self, job: &Job) -> bool {
+        job.result == Product::Removed || locked(&self.sink).is_finer_than_f32()
     }
 
     pub fn scan(&self, values: &[f32]) -> Summary {
@@ -88,6 +95,9 @@ impl<'a> Io<'a> {
         measured: Option<std::ops::Range<usize>>,
         progress: impl Fn(u64) -> (usize, f64),
     ) -> Result<f64> {
+        if iterations == 0 {
+            return Ok(0.0);
+        }
         let mut flow = ControlFlow::Continue(());
         let watch = &mut |iteration| {
             let (slice, done) = progress(iteration);
@@ -99,6 +109,54 @@ impl<'a> Io<'a> {
             None => session.advance(iterations, watch).map(|()| None)?,
         };
         uncancelled(flow).map(|()| change.unwrap_or(0.0))
+    }
+}
+
+/// The job for one slice.
+#[derive(Clone, Copy)]
+pub struct SliceJob<'a, 'p> {
+    pub job: &'a Job,
+    pub io: &'a Io<'p>,
+    pub slice: usize,
+    /// The roughest that its halos must be deep enough for.
+    pub traits: FieldTraits,
+    /// What a check may take.
+    pub spare_bytes: u64,
+}
+
+/// A part that has come back from its device.
+pub struct Finished {
+    pub field: Field,
+    /// The same one iteration earlier, where the check needs that.
+    pub before_last: Option<Field>,
+    /// The rows at which the device's buffers met.
+    pub seams: Vec<usize>,
+}
+
+impl Finished {
+    pub fn unchanged(field: Field) -> Self {
+        Self { field, before_last: None, seams: Vec::new() }
+    }
+}
+
+impl SliceJob<'_, '_> {
+    /// Runs the last `iterations` on `session`, if any are left, and takes its field back.
+    pub fn finish(
+        &self,
+        session: &mut Session,
+        mut iterations: u64,
+        progress: impl Fn(u64) -> (usize, f64),
+    ) -> Result<Finished> {
+        let mut before_last = None;
+        if iterations > 0 && self.job.checks_last_iteration() {
+            self.io.advance(session, iterations - 1, None, &progress)?;
+            before_last = Some(session.read(Moment::Present, session.shape().whole())?);
+            iterations = 1;
+        }
+        self.io.advance(session, iterations, None, progress)?;
+        let (seams, field) = (session.seams(), session.take_field()?);
+        self.io.collect(session)?;
+        Ok(Finished { field, before_last, seams })
     }
 }
 

@@ -9,6 +9,7 @@ use crate::engine::{
     device::DeviceKind,
     field::{FieldTraits, Summary},
     normalization::Normalization,
+    request::Product,
 };
 
 /// From this size on, a result's pages are mapped during the upload. Fresh ones would triple the download's time.
@@ -25,17 +26,17 @@ pub struct Lent {
 impl Lent {
     /// `None` where the job, the source or the sink needs the slice in a copy.
     pub fn survey(job: &Job, io: &Io, slice: usize) -> Option<Self> {
-        let is_plain = job.until.is_none() && job.verify == Verify::No && job.settings.kernel.is_none();
-        if !is_plain || !job.settings.operator.is_uniform() {
+        let is_plain = job.until.is_none() && job.verify == Verify::No && job.result == Product::Smooth;
+        if !is_plain || job.settings.kernel().is_some() {
             return None;
         }
-        locked(&io.sink).room(slice..slice + 1)?;
+        locked(&io.sink).room(slice..slice + 1)?.into_f32()?;
         let source = locked(&io.source);
-        let cells = source.lend(slice..slice + 1)?;
+        let cells = source.lend(slice..slice + 1)?.as_f32()?;
         let summary = io.scan(cells);
         // Reading turns infinite cells into missing ones.
         let is_usable =
-            summary.magnitude().is_finite() && Normalization::new(&summary, &job.settings.operator).scale == 1.0;
+            summary.magnitude().is_finite() && Normalization::new(&summary, &job.settings.program).scale == 1.0;
         is_usable.then(|| Self { summary, traits: FieldTraits::of(cells, &summary) })
     }
 
@@ -44,6 +45,7 @@ impl Lent {
         session.configure(job.settings_for_pass(job.iterations, self.traits));
         let (source, mut sink) = (locked(&io.source), locked(&io.sink));
         let (cells, room) = source.lend(slice..slice + 1).zip(sink.room(slice..slice + 1)).expect(SURVEYED);
+        let (cells, room) = cells.as_f32().zip(room.into_f32()).expect(SURVEYED);
         std::thread::scope(|scope| {
             if session.device().kind == DeviceKind::Discrete && room.len() >= CELLS_WORTH_MAPPING {
                 let threads = rayon::current_num_threads().div_ceil(2);

@@ -5,39 +5,39 @@ mod batch;
 mod centred;
 mod delivery;
 mod devices;
+mod driver;
 mod io;
 mod lent;
 mod report;
+mod resident;
 mod retry;
 mod stacked;
+mod store;
 mod until;
-mod whole;
 
-use std::{borrow::Cow, ops::Range};
-
+#[cfg(feature = "program")]
+pub use delivery::take_from_input;
 pub use io::Observer;
 pub use report::Report;
 
 use self::{
-    bands::Bands,
     batch::Batch,
     devices::Devices,
-    io::{Io, buffer, locked, uncancelled},
+    driver::{OwnRows, own_rows},
+    io::{Io, SliceJob, buffer, locked, uncancelled},
     lent::Lent,
     report::Smoothed,
     retry::Retry,
     stacked::Stacked,
-    whole::{Input, Whole},
 };
 use super::{
-    Error, ErrorKind, Job, Result, Session, Verify,
+    Error, ErrorKind, Job, Result, Verify,
     device::{DeviceChoice, DeviceInfo, Fallback},
     error::require,
     field::{Field, FieldTraits, Shape},
     limits::{self, format_bytes},
-    partition,
-    plan::{Facts, GpuState, Plan},
-    session::Exam,
+    op::wgsl::Exam,
+    schedule::plan::{Facts, GpuState, Plan},
     stream::{Sink, Source},
     team::Team,
 };
@@ -66,7 +66,7 @@ impl Engine {
         observer: &dyn Observer,
         team: &dyn Team,
     ) -> Result<Report> {
-        let Some(volume) = &job.settings.operator.volume else {
+        let Some(volume) = &job.settings.program.volume else {
             return self.run_fields(job, source, sink, observer, team);
         };
         let (shape, count) = (source.shape(), volume.slices());
@@ -87,16 +87,22 @@ impl Engine {
         team: &dyn Team,
     ) -> Result<Report> {
         let Shape { rows, cols } = source.shape();
-        let (step, _) = job.settings.operator.cut();
+        let (step, _) = job.settings.program.cut();
         require!(rows / step >= team.size(), "{} ranks are too many for an axis of {} cells", team.size(), rows / step);
-        let job = &job.settled(team.size())?;
+        let job = &job.settled()?;
+        let name = job.settings.program.name.as_deref().unwrap_or_default();
+        require!(
+            job.settings.program.can_be_cut || team.size() == 1,
+            "{name} sees the field as one buffer, so ranks cannot share it"
+        );
         self.devices.choose(&job.device);
         let shape = Shape::new(own_rows(job, rows, team).len(), cols);
         let facts = Facts {
             shape,
             slices: source.slices(),
             is_shared: team.size() > 1,
-            traits: FieldTraits::default(),
+            // Ranks cannot plan again one by one, so each allows for holes in the others' rows.
+            traits: FieldTraits { holes: team.size() > 1, faint: false },
             is_lent: false,
             gpu: self.devices.gpu_state(),
             host_memory: match shape.bytes() + sink.buffered_bytes() {
@@ -119,7 +125,10 @@ impl Engine {
         let mut report = Report::new(&run.done, job.settings.strategy.stepping(), spans);
         report.add_exam(exam);
         // Its input had no missing cell, and the largest change passes over those that it made.
-        if let Some(kernel) = job.settings.kernel.as_ref().filter(|_| job.iterations > 0 && report.result.missing > 0) {
+        if let Some(kernel) = job.settings.kernel()
+            && job.iterations > 0
+            && report.result.missing > 0
+        {
             let (name, count) = (&kernel.name, report.result.missing);
             observer.notice(format!("{name} has left {count} cells that are NaN or infinite; they count as missing"));
             if let Some(end) = &mut report.convergence {
@@ -135,16 +144,17 @@ impl Engine {
     }
 
     /// A session that shows iteration 0 of `slice`, on the device that made `report`, to go through `job` again by hand.
+    #[cfg(feature = "program")]
     pub fn replay(
         &mut self,
         job: &Job,
         report: &Report,
         source: &mut dyn Source,
         slice: usize,
-    ) -> Result<&mut Session> {
+    ) -> Result<&mut super::Session> {
         self.free_fields();
         let job = &job.for_replay(report.first_iterations);
-        let (shape, count) = (source.shape(), job.settings.operator.slices());
+        let (shape, count) = (source.shape(), job.settings.program.slices());
         let mut source = Stacked { inner: source, shape, count };
         let mut load = |devices: &mut Devices, on_gpu: bool| {
             let field = source.read_field(slice / count, source.shape().whole())?;
@@ -154,7 +164,7 @@ impl Engine {
             let settings = job.with_strategy(plan.strategy).settings_for_pass(job.iterations, traits);
             let session = devices.session(on_gpu, &settings);
             session.configure(settings);
-            session.load(Cow::Owned(field), summary).map(|()| on_gpu)
+            session.load(std::borrow::Cow::Owned(field), summary).map(|()| on_gpu)
         };
         // What went through the GPU in bands may not fit it whole.
         let on_gpu = match load(&mut self.devices, report.device.adapter.is_some()) {
@@ -167,6 +177,7 @@ impl Engine {
     }
 
     /// Gives back the memory of the last run. The devices stay open.
+    #[cfg(feature = "program")]
     pub fn free_fields(&mut self) {
         self.devices.free_fields();
     }
@@ -183,17 +194,10 @@ impl Engine {
     }
 }
 
-/// This rank's share of a field of `rows`.
-fn own_rows(job: &Job, rows: usize, team: &dyn Team) -> Range<usize> {
-    let (step, _) = job.settings.operator.cut();
-    let share = partition::share(rows / step, team.rank(), team.size());
-    share.start * step..share.end * step
-}
-
 /// A slice that is to stay whole.
 enum Taken {
     Lent(Lent),
-    Read(Input),
+    Read(OwnRows),
 }
 
 struct Run<'a, 'p> {
@@ -210,7 +214,7 @@ struct Run<'a, 'p> {
     spare: Option<Field>,
     /// The last batch's.
     spare_batch: Option<Field>,
-    /// What a slice further into a batch has turned out to have.
+    /// What the plans allow for, beyond the traits of the slice in hand.
     traits_ahead: FieldTraits,
     done: Vec<(DeviceInfo, Smoothed)>,
 }
@@ -222,12 +226,13 @@ impl<'a, 'p> Run<'a, 'p> {
             io,
             team,
             devices,
+            traits_ahead: facts.traits,
             facts,
             planned: None,
             shortage: None,
             spare: None,
             spare_batch: None,
-            traits_ahead: FieldTraits::default(),
+
             done: Vec::new(),
         }
     }
@@ -252,7 +257,7 @@ impl<'a, 'p> Run<'a, 'p> {
     fn examine(&mut self) -> Result<Option<Exam>> {
         let job = self.job;
         match job.verify {
-            Verify::Within(tolerance) if job.settings.kernel.is_some() && job.iterations > 0 => {
+            Verify::Within(tolerance) if job.settings.kernel().is_some() && job.iterations > 0 => {
                 self.io.phase("check", || self.devices.session(true, &job.settings).examine(tolerance))
             }
             _ => Ok(None),
@@ -303,14 +308,14 @@ impl<'a, 'p> Run<'a, 'p> {
         Ok(Taken::Lent(lent))
     }
 
-    fn read(&mut self, slice: usize) -> Result<Input> {
+    fn read(&mut self, slice: usize) -> Result<OwnRows> {
         let first_row = own_rows(self.job, self.io.shape.rows, self.team).start;
         let mut field = buffer(self.spare.take(), self.facts.shape)?;
         self.io.read_rows(slice, first_row, 0.0, field.values_mut())?;
         let summary = self.io.scan(field.values());
         let traits = FieldTraits::of(field.values(), &summary);
         self.facts.traits = traits.union(self.traits_ahead);
-        Ok(Input { field, summary, traits })
+        Ok(OwnRows { field, summary, traits })
     }
 
     fn follow(&mut self, plan: Plan, slice: usize, mut input: Option<Taken>) -> Result<(), Retry> {
@@ -331,31 +336,25 @@ impl<'a, 'p> Run<'a, 'p> {
         let memory = self.facts.host_memory.min(job.memory.unwrap_or(u64::MAX));
         let spare_bytes = memory.saturating_sub(plan.host_bytes) + CHECK_ALLOWANCE;
         let mut done = |smoothed| self.done.push((device.clone(), smoothed));
-        let Some(band_rows) = plan.band_rows else {
-            let input = match input.expect("a whole slice has been taken") {
-                Taken::Lent(lent) => return Ok(lent.smooth(job, io, session, slice).map(done)?),
-                Taken::Read(input) => input,
-            };
-            let slices = slice..io.slices.min(slice + plan.slices_at_once);
-            let spare_batch = self.spare_batch.take();
-            if slices.len() > 1 {
-                let mut batch = Batch::new(job, io, slices, self.facts.traits, spare_batch)?;
-                batch.read(&input)?;
-                self.spare = Some(input.field);
-                self.spare_batch = Some(batch.smooth(session, spare_bytes, done)?);
-            } else {
-                let whole = Whole::new(job, io, team, session, slice, &input);
-                let (smoothed, field) = whole.smooth(input.field, spare_bytes)?;
-                self.spare = Some(field);
-                done(smoothed);
+        let work = SliceJob { job, io, slice, traits: self.facts.traits, spare_bytes };
+        let (slices, spare_batch) = (slice..io.slices.min(slice + plan.slices_at_once), self.spare_batch.take());
+        let read = match input {
+            Some(Taken::Lent(lent)) => return Ok(lent.smooth(job, io, session, slice).map(done)?),
+            Some(Taken::Read(first)) if slices.len() > 1 => {
+                let mut batch = Batch::new(work, slices, spare_batch)?;
+                batch.read(&first)?;
+                self.spare = Some(first.field);
+                self.spare_batch = Some(batch.smooth(session, done)?);
+                return Ok(());
             }
-            return Ok(());
+            Some(Taken::Read(read)) => Some(read),
+            None => None,
         };
-        self.spare = None;
-        self.spare_batch = None;
-        let bands = Bands::new(job, &self.facts, io, session, slice, band_rows, plan.bands_at_once);
-        done(bands.smooth(spare_bytes)?);
-        if plan.on_gpu && self.facts.device_memory < u64::MAX {
+        drop((spare_batch, self.spare.take()));
+        let (smoothed, spare) = driver::smooth(work, team, session, plan, read)?;
+        self.spare = spare;
+        done(smoothed);
+        if plan.band_rows.is_some() && plan.on_gpu && self.facts.device_memory < u64::MAX {
             let size = format_bytes(io.shape.bytes());
             let notice = format!("the field, of {size}, does not fit the GPU whole, and went through it in bands");
             io.observer.notice(notice);

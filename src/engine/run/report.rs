@@ -4,12 +4,8 @@ use std::time::Duration;
 
 use super::until::Convergence;
 use crate::engine::{
-    Strategy,
-    check::Verdict,
-    device::DeviceInfo,
-    field::Summary,
-    session::{Effort, Exam},
-    spans::Span,
+    Strategy, check::Verdict, device::DeviceInfo, field::Summary, op::wgsl::Exam, session::Effort, spans::Span,
+    text::number,
 };
 
 /// How one slice was smoothed.
@@ -24,6 +20,7 @@ pub struct Smoothed {
 
 /// Of all the slices together.
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "program"), expect(dead_code, reason = "the program shows it"))]
 pub struct Report {
     /// The one that computed for longest.
     pub device: DeviceInfo,
@@ -90,11 +87,23 @@ impl Report {
         self.exam = exam;
     }
 
+    /// A notice, if `until` was not reached, for a caller who sees no summary.
+    pub fn unreached(&self) -> Option<String> {
+        let end = self.convergence.filter(|end| !end.reached)?;
+        Some(format!(
+            "until was not reached by iteration {}, whose largest change is {}",
+            end.iterations,
+            number(end.change, 3)
+        ))
+    }
+
     /// Whether the check, if any, passed, and the mark, if any, was reached.
+    #[cfg(feature = "program")]
     pub fn succeeded(&self) -> bool {
         self.verdict.is_none_or(|verdict| verdict.passed()) && self.convergence.is_none_or(|end| end.reached)
     }
 
+    #[cfg(feature = "program")]
     pub fn gcells_per_s(&self) -> f64 {
         if self.compute.is_zero() { 0.0 } else { self.cell_updates / self.compute.as_secs_f64() / 1e9 }
     }

@@ -1,4 +1,4 @@
-//! Why a plan is given up.
+//! Why a slice must be planned again.
 
 use crate::engine::{Error, field::FieldTraits};
 

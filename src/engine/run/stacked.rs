@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::engine::{
     Result,
+    cells::Cells,
     field::{Shape, Window},
     stream::{Scratch, Sink, Source},
 };
@@ -52,7 +53,7 @@ impl Source for Stacked<&mut dyn Source> {
         self.inner.obstacle()
     }
 
-    fn lend(&self, volumes: Range<usize>) -> Option<&[f32]> {
+    fn lend(&self, volumes: Range<usize>) -> Option<Cells<&[u8]>> {
         self.inner.lend(volumes.start * self.count..volumes.end * self.count)
     }
 }
@@ -71,19 +72,13 @@ impl Stacked<&mut dyn Sink> {
 }
 
 impl Sink for Stacked<&mut dyn Sink> {
-    fn write(&mut self, volume: usize, first_row: usize, values: &[f32]) -> Result<()> {
-        self.split(volume, first_row, values)
-            .into_iter()
-            .try_for_each(|(slice, row, cells)| self.inner.write(slice, row, cells))
-    }
-
     fn is_finer_than_f32(&self) -> bool {
         self.inner.is_finer_than_f32()
     }
 
-    fn write_less(&mut self, volume: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
+    fn write(&mut self, volume: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
         let pieces = self.split(volume, first_row, values);
-        pieces.into_iter().try_for_each(|(slice, row, cells)| self.inner.write_less(slice, row, offset, cells))
+        pieces.into_iter().try_for_each(|(slice, row, cells)| self.inner.write(slice, row, offset, cells))
     }
 
     fn obstacle(&self) -> Option<String> {
@@ -94,7 +89,7 @@ impl Sink for Stacked<&mut dyn Sink> {
         self.inner.buffered_bytes()
     }
 
-    fn room(&mut self, volumes: Range<usize>) -> Option<&mut [f32]> {
+    fn room(&mut self, volumes: Range<usize>) -> Option<Cells<&mut [u8]>> {
         self.inner.room(volumes.start * self.count..volumes.end * self.count)
     }
 

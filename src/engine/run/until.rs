@@ -1,6 +1,6 @@
 //! Finding the first iteration that changes no cell by a given amount.
 //!
-//! An iteration averages, so the largest change never grows, and it is enough to measure it at the
+//! A linear iteration averages, so the largest change never grows, and it is enough to measure it at the
 //! end of a batch. It also falls ever more slowly, so a batch that is sized by its latest rate
 //! seldom passes the mark. One that does is run again in halves.
 
@@ -37,8 +37,9 @@ impl Convergence {
     }
 }
 
-/// Runs from iteration 0 until no cell changes by `mark`, or for `cap` iterations.
-pub fn converge<F: Converging>(field: &mut F, mark: f64, cap: u64) -> Result<Convergence, F::Error> {
+/// Runs from iteration 0 until no cell changes by `mark`, or for `cap` iterations. Unless it `can_batch`, the
+/// change may grow again, and every iteration is measured.
+pub fn converge<F: Converging>(field: &mut F, mark: f64, cap: u64, can_batch: bool) -> Result<Convergence, F::Error> {
     let mut earlier = Convergence::START;
     let mut state = Convergence::START;
     // An iteration that is known to be under the mark.
@@ -46,7 +47,7 @@ pub fn converge<F: Converging>(field: &mut F, mark: f64, cap: u64) -> Result<Con
     while state.iterations < cap {
         let done = state.iterations;
         // Growing by half at most bounds the work that is thrown away.
-        let longest = passed.map_or(done, |passed| passed.saturating_sub(done)) / 2;
+        let longest = if can_batch { passed.map_or(done, |passed| passed.saturating_sub(done)) / 2 } else { 1 };
         let batch = state.distance(&earlier, mark).unwrap_or(longest).min(longest).clamp(1, cap - done);
         if batch > 1 {
             field.save()?;
@@ -103,7 +104,7 @@ mod tests {
 
     fn search(change: fn(f64) -> f64, mark: f64) -> Decay {
         let mut field = Decay { change, present: 0, saved: 0, iterations_run: 0, batches: 0 };
-        let found = converge(&mut field, mark, 1_000_000).unwrap();
+        let found = converge(&mut field, mark, 1_000_000, true).unwrap();
         assert_eq!((found.reached, found.iterations), (true, field.present));
         field
     }

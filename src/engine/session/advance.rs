@@ -5,12 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::state::{PRESENT, Role, Session, Watch};
+use super::state::{PRESENT, Session, Watch};
 use crate::engine::{
     Result, Strategy,
-    device::{DeviceKind, FieldId, Kernel, Steps},
+    device::{DeviceKind, FieldId},
     field::Field,
-    op::Missing,
+    op::{Kernel, Leap, LeapEnd, Missing, Site, Steps, Workload},
     spans::{self, Span, Work},
 };
 
@@ -20,13 +20,15 @@ const BATCH_TIME: Duration = Duration::from_millis(40);
 const MOST_BATCH_GROWTH: f64 = 16.0;
 /// Up to this many iterations, the rounding of G(m) adds up to nothing that matters.
 const FEW_ITERATIONS: u64 = 8;
+const KEPT_LEAPS: usize = 16;
+/// What `roundtrip` uploads each iteration.
+const TRAVELLING: FieldId = FieldId("the uploaded field");
 
 impl Session {
     /// Runs `iterations` more, or until `watch` says stop, and waits for the device.
     pub fn advance(&mut self, iterations: u64, watch: Watch) -> Result<()> {
-        self.settings.kernel.iter().try_for_each(|kernel| kernel.ensure_divides(iterations))?;
         let target = self.iteration + iterations;
-        self.setup.precise_covers = target.max(self.horizon) > FEW_ITERATIONS;
+        self.mode.precise_covers = target.max(self.horizon) > FEW_ITERATIONS;
         self.timed(|session| {
             while session.iteration < target {
                 let left = target - session.iteration;
@@ -46,7 +48,7 @@ impl Session {
     /// `rows`. That is `None` if `watch` said stop.
     pub fn advance_measured(&mut self, iterations: u64, rows: Range<usize>, watch: Watch) -> Result<Option<f64>> {
         let before_last = iterations - 1;
-        self.setup.precise_covers = (self.iteration + iterations).max(self.horizon) > FEW_ITERATIONS;
+        self.mode.precise_covers = (self.iteration + iterations).max(self.horizon) > FEW_ITERATIONS;
         // On a GPU, a pass of a new depth is a new kernel to compile, so the remainder goes singly.
         let singles = if self.device().kind == DeviceKind::Cpu { 0 } else { before_last % self.depth() };
         let target = self.iteration + before_last - singles;
@@ -65,42 +67,31 @@ impl Session {
         })
     }
 
-    /// The strategy that has done the work so far, or that would step next. Never `auto`.
-    pub fn strategy_used(&self) -> Strategy {
-        self.effort.strategy.unwrap_or_else(|| self.stepping_strategy())
-    }
-
     /// Iterations that one launch makes. Multiples of it run fastest.
     pub fn depth(&self) -> u64 {
-        self.depth_of(self.kernel())
+        self.program.operator.depth(self.site(), self.kernel())
     }
 
-    /// The iterations of which every advance is a multiple.
-    pub fn stride(&self) -> u64 {
-        self.settings.kernel.as_ref().map_or(1, |kernel| kernel.steps)
+    pub(super) fn site(&self) -> Site<'_> {
+        Site { device: &*self.device, shape: self.shape, mode: self.mode }
     }
 
-    pub(super) fn depth_of(&self, kernel: Kernel) -> u64 {
-        match kernel {
-            Kernel::Custom => self.stride(),
-            Kernel::Fused => self.device.costs(&self.setup, self.shape).depth.max(1) as u64,
-            _ => 1,
-        }
-    }
-
-    /// The kernel that steps: the one asked for, or the nearest that the device has for this operator.
-    pub(super) fn kernel(&self) -> Kernel {
+    /// The kernel that steps: the one asked for, or the nearest that the operator has for this device.
+    fn kernel(&self) -> Kernel {
         let asked = match self.settings.strategy {
-            _ if self.settings.kernel.is_some() => Kernel::Custom,
-            _ if self.needs_f64() => Kernel::Naive,
             Strategy::Roundtrip | Strategy::Naive => Kernel::Naive,
             Strategy::Tiled => Kernel::Tiled,
             Strategy::Wide | Strategy::Fused | Strategy::Leap | Strategy::Auto | Strategy::Custom => Kernel::Fused,
         };
-        self.device.kernel_for(&self.setup, asked)
+        self.program.operator.kernel(self.site(), asked)
     }
 
-    fn stepping_strategy(&self) -> Strategy {
+    /// So many `iterations` from the present one.
+    pub(super) fn steps(&self, iterations: u64) -> Steps {
+        Steps { first: self.iteration, ..Steps::new(self.mode, self.kernel(), iterations) }
+    }
+
+    pub(super) fn stepping_strategy(&self) -> Strategy {
         match self.kernel() {
             Kernel::Custom => Strategy::Custom,
             _ if self.settings.strategy == Strategy::Roundtrip => Strategy::Roundtrip,
@@ -127,8 +118,55 @@ impl Session {
         Ok(result)
     }
 
+    /// The leap to take towards `iterations`, if the strategy calls for one.
+    pub(super) fn leap_for(&mut self, iterations: u64) -> Option<Leap> {
+        if !self.settings.strategy.may_leap() || !self.program.is_linear {
+            return None;
+        }
+        // Holes magnify uncut tails, which would add up from one iteration to the next.
+        let cuts_tails = self.settings.cuts_tails || (self.mode.masked && self.iteration > 0);
+        let patience = self.patience.map_or(f64::INFINITY, |patience| patience.as_secs_f64());
+        let site = Site { device: &*self.device, shape: self.shape, mode: self.mode };
+        let (workload, operator) = (Workload { site, iterations, patience, cuts_tails }, &self.program.operator);
+        let key = (iterations, self.mode.masked, cuts_tails);
+        if self.leaps.iter().all(|(planned, _)| *planned != key) {
+            self.leaps.insert(0, (key, spans::host_phase(&mut self.spans, "plan", || operator.leap(workload))));
+            self.leaps.truncate(KEPT_LEAPS);
+        }
+        let leap = self.leaps.iter().find(|(planned, _)| *planned == key)?.1.as_ref()?;
+        let is_wanted = self.settings.strategy == Strategy::Leap || leap.cost < operator.step_seconds(workload);
+        is_wanted.then(|| leap.clone())
+    }
+
+    fn leap(&mut self, leap: &Leap, watch: Watch) -> Result<ControlFlow<()>> {
+        for _ in 0..leap.repeats {
+            let (start, is_patient, steps) = (self.iteration, self.patience.is_some(), self.steps(leap.iterations));
+            let on_the_way = &mut |share: f64| {
+                if is_patient {
+                    ControlFlow::Continue(())
+                } else {
+                    watch(start + (share * leap.iterations as f64) as u64)
+                }
+            };
+            match (leap.run)(&mut *self.device, PRESENT, steps, on_the_way)? {
+                LeapEnd::Cancelled => return Ok(ControlFlow::Break(())),
+                LeapEnd::Declined => return self.step_in_batches(leap.iterations, watch),
+                LeapEnd::Done => {
+                    self.iteration += leap.iterations;
+                    self.effort.strategy = Some(Strategy::Leap);
+                    self.effort.uncut |= leap.uncut;
+                }
+            }
+            self.device.finish()?;
+            if watch(self.iteration).is_break() {
+                return Ok(ControlFlow::Break(()));
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
     /// Returns early once `fill` has closed every hole, since the rest may then leap.
-    pub(super) fn step_in_batches(&mut self, iterations: u64, watch: Watch) -> Result<ControlFlow<()>> {
+    fn step_in_batches(&mut self, iterations: u64, watch: Watch) -> Result<ControlFlow<()>> {
         let target = self.iteration + iterations;
         let depth = self.depth();
         while self.iteration < target {
@@ -143,9 +181,9 @@ impl Session {
             if watch(self.iteration).is_break() {
                 return Ok(ControlFlow::Break(()));
             }
-            let filling = self.setup.masked && self.settings.operator.missing == Missing::Fill;
-            if filling && self.device.summarize(self.id(PRESENT))?.missing == 0 {
-                self.setup.masked = false;
+            let filling = self.mode.masked && self.program.missing == Missing::Fill;
+            if filling && self.device.summarize(PRESENT)?.missing == 0 {
+                self.mode.masked = false;
                 break;
             }
         }
@@ -154,38 +192,35 @@ impl Session {
 
     /// Queues `iterations` steps, and returns the field on which the kernel ran.
     fn step(&mut self, iterations: u64) -> Result<FieldId> {
-        let stepped = if self.settings.strategy == Strategy::Roundtrip {
-            self.round_trips(iterations)?
+        let (steps, travels) = (self.steps(iterations), self.settings.strategy == Strategy::Roundtrip);
+        if travels {
+            self.round_trips(steps)?;
         } else {
-            let present = self.id(PRESENT);
-            let steps = Steps::new(&self.setup, self.kernel(), iterations);
-            self.device.step(present, Steps { first: self.iteration, ..steps })?;
-            present
-        };
+            self.program.operator.step(&mut *self.device, PRESENT, steps)?;
+        }
         self.iteration += iterations;
         self.effort.stepped = true;
         self.effort.strategy = self.effort.strategy.max(Some(self.stepping_strategy()));
-        Ok(stepped)
+        Ok(if travels { TRAVELLING } else { PRESENT })
     }
 
     /// Iterations as a first port does them, with the field living on the host.
-    fn round_trips(&mut self, iterations: u64) -> Result<FieldId> {
-        let whole = self.shape.whole();
-        let present = self.id(PRESENT);
-        let travelling = self.allocate(Role::Travelling, self.shape)?;
+    fn round_trips(&mut self, steps: Steps) -> Result<()> {
+        let (whole, stride) = (self.shape.whole(), self.settings.stride());
+        self.allocate(TRAVELLING, self.shape)?;
         let mut host = self.host.take().map_or_else(|| Field::zeros(self.shape), Ok)?;
         if self.host_iteration.take() != Some(self.iteration) {
-            self.device.read(present, whole, host.values_mut())?;
+            self.device.read(PRESENT, whole, host.values_mut())?;
         }
-        let stride = self.stride();
-        for first in (self.iteration..self.iteration + iterations).step_by(stride as usize) {
-            self.device.write(travelling, 0, host.values())?;
-            self.device.step(travelling, Steps { first, ..Steps::new(&self.setup, self.kernel(), stride) })?;
-            self.device.copy(travelling, whole, present, 0, 0)?;
-            self.device.read(present, whole, host.values_mut())?;
+        let end = self.iteration + steps.iterations;
+        for first in (self.iteration..end).step_by(stride as usize) {
+            self.device.write(TRAVELLING, 0, host.values())?;
+            self.program.operator.step(&mut *self.device, TRAVELLING, Steps { first, iterations: stride, ..steps })?;
+            self.device.copy(TRAVELLING, whole, PRESENT, 0, 0)?;
+            self.device.read(PRESENT, whole, host.values_mut())?;
         }
         self.host = Some(host);
-        self.host_iteration = Some(self.iteration + iterations);
-        Ok(travelling)
+        self.host_iteration = Some(end);
+        Ok(())
     }
 }

@@ -1,11 +1,14 @@
 //! A field on a device: load it, advance it, look at it, and take it back.
 
 mod advance;
-mod exam;
-mod leaping;
+#[cfg(feature = "program")]
 mod sample;
 mod state;
+#[cfg(feature = "program")]
+mod view;
 
-pub use exam::{Exam, Mark};
+#[cfg(feature = "program")]
 pub use sample::ParitySample;
-pub use state::{Effort, Moment, Session, Watch, unwatched};
+pub use state::{Effort, Moment, Session};
+#[cfg(feature = "program")]
+pub use {state::Watch, view::unwatched};

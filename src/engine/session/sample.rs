@@ -2,13 +2,13 @@
 
 use std::{ops::ControlFlow, time::Duration};
 
-use super::state::{Moment, PRESENT, Role, Session};
+use super::state::{Moment, PRESENT, Session};
 use crate::engine::{
     Result,
     check::{Budget, Check, Verdict},
-    device::{Kernel, LeapEnd, Steps},
     field::{Field, Window},
     limits,
+    op::{Kernel, LeapEnd, Steps},
     spans::{self, Span, Work},
 };
 
@@ -47,16 +47,18 @@ impl Session {
     pub fn time_kernel(&mut self, kernel: Kernel, sampling: Duration) -> Result<Option<Span>> {
         /// Short launches are timed up to this many at once, so that the wait for the last does not count.
         const MOST_LAUNCHES: u64 = 64;
-        let is_absent = kernel == Kernel::Custom && self.settings.kernel.is_none();
-        if is_absent || self.device.kernel_for(&self.setup, kernel) != kernel {
+        let built_in = self.settings.clone().with_kernel(None).program;
+        let operator = if kernel == Kernel::Custom { self.program.clone() } else { built_in }.operator;
+        let lacks_own = kernel == Kernel::Custom && self.settings.kernel().is_none();
+        if lacks_own || operator.kernel(self.site(), kernel) != kernel {
             return Ok(None);
         }
-        let (copy, depth) = (Role::Iteration(Moment::Saved), self.depth_of(kernel));
+        let (copy, depth) = (Moment::Saved.field(), operator.depth(self.site(), kernel));
         self.off_the_record(|session| {
             session.duplicate(PRESENT, copy)?;
             let (mut timed, mut launches, mut end) = (Vec::new(), 1, None);
             while end.is_none_or(|end| spans::now() < end) {
-                session.device.step(session.id(copy), Steps::new(&session.setup, kernel, launches * depth))?;
+                operator.step(&mut *session.device, copy, Steps::new(session.mode, kernel, launches * depth))?;
                 let earlier = timed.len();
                 timed.extend(session.device.take_spans()?.into_iter().filter(|span| span.work == Work::Kernel));
                 if timed[earlier..].iter().map(|span| span.duration).sum::<Duration>() < sampling / 16 {
@@ -72,13 +74,12 @@ impl Session {
 
     /// On a large field each `turn` looks at another window. It uses up [`Moment::Saved`].
     pub fn parity_sample(&mut self, turn: usize, tolerance: Option<f64>) -> Result<ParitySample> {
-        let operator = &self.settings.operator;
         // In a volume the reference's work grows with the cube of the reach.
-        let radius = if operator.volume.is_some() { LEAP_REACH / 2 } else { operator.radius().max() };
+        let radius = if self.program.volume.is_some() { LEAP_REACH / 2 } else { self.program.radius.max() };
         let leap = self.leap_for((LEAP_REACH / radius.max(1)).max(1) as u64);
         let check = Check {
             iterations: leap.as_ref().map_or(self.depth(), |leap| leap.iterations),
-            masked: self.setup.masked,
+            masked: self.mode.masked,
             uncut: leap.as_ref().is_some_and(|leap| leap.uncut),
             stepped: leap.is_none(),
             tolerance,
@@ -94,15 +95,14 @@ impl Session {
 
         self.off_the_record(|session| {
             let before = check.gather(window, |part| session.read(Moment::Present, part))?;
-            let copy = Role::Iteration(Moment::Saved);
+            let (copy, steps) = (Moment::Saved.field(), session.steps(check.iterations));
             session.duplicate(PRESENT, copy)?;
             let end = match &leap {
-                Some(leap) => session.leap_once(session.id(copy), leap, &mut |_| ControlFlow::Continue(()))?,
+                Some(leap) => (leap.run)(&mut *session.device, copy, steps, &mut |_| ControlFlow::Continue(()))?,
                 None => LeapEnd::Declined,
             };
             if end == LeapEnd::Declined {
-                let steps = Steps::new(&session.setup, session.kernel(), check.iterations);
-                session.device.step(session.id(copy), Steps { first: session.iteration, ..steps })?;
+                session.program.operator.step(&mut *session.device, copy, steps)?;
             }
             let after = session.read(Moment::Saved, window)?;
             let window = Window { row: window.row - whole.row, ..window };

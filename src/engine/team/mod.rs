@@ -49,6 +49,10 @@ impl dyn Team + '_ {
         self.gather(&[own]).into_iter().fold(own, f64::max)
     }
 
+    pub fn least(&self, own: u64) -> u64 {
+        self.gather(&[own as f64]).into_iter().fold(own, |least, other| least.min(other as u64))
+    }
+
     pub fn any(&self, own: bool) -> bool {
         self.largest(own.into()) > 0.0
     }

@@ -3,31 +3,22 @@
 use std::f64::consts::{PI, TAU};
 
 use super::{
-    assert_parity, cpu, devices, holed, loaded, noise, present,
-    sphere::{Map, RADIUS_KM, banded_difference, operator, point, steps},
+    sphere::{Map, RADIUS_KM, banded_difference, placed, point, steps},
+    *,
 };
-use crate::engine::{
-    Strategy,
-    device::Device,
-    domain::{Coordinates, Geo},
-    field::{Axes, Field, Shape},
-    op::{Boundary, Operator, Recipe, Stencil, StencilKind},
-    session::unwatched,
-};
+use crate::engine::{domain::Coordinates, op::diffusion::Diffusion};
 
-fn in_cells(sigma: [f64; 2], [x, y]: [Boundary; 2]) -> Operator {
-    let sigma = Axes { x: Some(sigma[0]), y: Some(sigma[1]) };
-    Recipe { stencil: StencilKind::Diffusion, sigma, boundary: Axes { x, y }, ..Recipe::standard(x) }
-        .operator()
-        .unwrap()
+fn in_cells(sigma: [f64; 2], boundary: [Boundary; 2]) -> Program {
+    let [x, y] = boundary.map(Boundary::name);
+    program(&format!("stencil=diffusion sigma=x={},y={} boundary=x={x},y={y}", sigma[0], sigma[1]), Shape::new(9, 9))
 }
 
-fn in_km(geo: &Geo, km: f64) -> Operator {
-    operator(StencilKind::Diffusion, geo, [km; 2], None)
+fn in_km(geo: &Geo, km: f64) -> Program {
+    placed(&format!("stencil=diffusion sigma={km}km"), geo, 1)
 }
 
-fn diffused(device: Box<dyn Device>, field: &Field, operator: &Operator) -> Field {
-    let mut session = loaded(device, field, operator, Strategy::Auto);
+fn diffused(device: Box<dyn Device>, field: &Field, program: &Program) -> Field {
+    let mut session = loaded(device, field, program, Strategy::Auto);
     session.advance(1, &mut unwatched).unwrap();
     present(&mut session)
 }
@@ -126,8 +117,8 @@ fn a_globe_with_a_halo_column_at_each_end_has_no_seam() {
     let (map, field) = (Map::globe(5.0), holed(36, 72));
     let haloed = Map { lon: steps(-5.0, 5.0, 74), ..map.clone() };
     let widen = |field: &Field| Field::from_fn(haloed.shape(), |row, col| field.get(row, (col + 71) % 72));
-    for stencil in [StencilKind::Gaussian, StencilKind::Diffusion] {
-        let smoothing = |map: &Map| operator(stencil, &map.geo(), [700.0; 2], None);
+    for stencil in ["gaussian", "diffusion"] {
+        let smoothing = |map: &Map| placed(&format!("stencil={stencil} sigma=700km"), &map.geo(), 1);
         let wanted = widen(&diffused(cpu(), &field, &smoothing(&map)));
         for device in devices("") {
             let found = diffused(device, &widen(&field), &smoothing(&haloed));
@@ -142,29 +133,32 @@ fn each_kind_of_fold_is_joined() {
     for (last, overlap) in [(0.5, 0), (0.0, 0), (-0.5, 2), (-1.0, 2), (0.5, 1)] {
         let shape = Shape::new(60, 120 + overlap);
         let geo = curvilinear(shape, |row, col| tripolar_place(last, row, col));
-        let operator = in_km(&geo, 500.0);
-        let Stencil::Diffusion(diffusion) = &operator.stencil else { unreachable!() };
-        assert_eq!(diffusion.joins.overlap, [Some(overlap), None]);
+        let program = in_km(&geo, 500.0);
+        assert_eq!(program.downcast::<Diffusion>().unwrap().joins.overlap, [Some(overlap), None]);
         // This harmonic is steepest across the fold.
         let field = Field::from_fn(shape, |row, col| {
             let [lon, lat] = tripolar_place(last, row, col);
             point(lon, lat)[1] as f32
         });
         let decay = (-(500.0 / RADIUS_KM).powi(2)).exp() as f32;
-        for device in devices("slab-rows:25") {
-            let result = diffused(device, &field, &operator);
-            let errors =
-                result.rows(20..60).iter().zip(field.rows(20..60)).map(|(found, start)| (found - decay * start).abs());
-            let worst = errors.max_by(f32::total_cmp).unwrap();
-            assert!(worst < 2e-4, "{worst} with the fold at {last}");
-        }
+        let result = diffused(cpu(), &field, &program);
+        let errors =
+            result.rows(20..60).iter().zip(field.rows(20..60)).map(|(found, start)| (found - decay * start).abs());
+        let worst = errors.max_by(f32::total_cmp).unwrap();
+        assert!(worst < 2e-4, "{worst} with the fold at {last}");
+
+        // A software adapter would take many seconds over the terms of so wide a diffusion.
+        let Some(device) = gpu("slab-rows:25") else { continue };
+        let mut session = loaded(device, &field, &in_km(&geo, 50.0), Strategy::Auto);
+        session.advance(1, &mut unwatched).unwrap();
+        assert_parity(&mut session, &field, 2e-6);
     }
 }
 
 #[test]
 fn a_fold_at_the_first_row_is_closed_with_a_notice() {
     let geo = curvilinear(Shape::new(60, 120), |row, col| tripolar_place(0.5, 59 - row, col));
-    let (metric, notices) = geo.metric().unwrap().unwrap();
+    let (metric, notices) = geo.metric(&geo.surface().unwrap()).unwrap().unwrap();
     assert!(metric.joins.fold.is_none() && notices.iter().any(|notice| notice.contains("fold")), "{notices:?}");
 }
 
@@ -178,17 +172,17 @@ fn every_kind_of_grid_agrees_with_the_reference() {
         (Shape::new(130, 190), in_cells([6.0, 2.5], [Boundary::Nearest, Boundary::Wrap])),
         (Shape::new(3, 5), in_cells([4.0; 2], [Boundary::Wrap; 2])),
         (Shape::new(1, 300), in_cells([60.0; 2], [Boundary::Reflect; 2])),
-        (with_poles.shape(), in_km(&with_poles.geo(), 400.0)),
-        (Shape::new(121, 61), in_km(&with_poles.transposed(), 400.0)),
-        (Shape::new(61, 200), in_km(&uneven, 5.0)),
-        (Shape::new(60, 122), in_km(&tripolar, 150.0)),
+        (with_poles.shape(), in_km(&with_poles.geo(), 200.0)),
+        (Shape::new(121, 61), in_km(&with_poles.transposed(), 200.0)),
+        (Shape::new(61, 200), in_km(&uneven, 3.0)),
+        (Shape::new(60, 122), in_km(&tripolar, 50.0)),
     ];
-    for (turn, (Shape { rows, cols }, operator)) in cases.into_iter().enumerate() {
+    for (turn, (Shape { rows, cols }, program)) in cases.into_iter().enumerate() {
         for (field, strategy) in [(noise(rows, cols), Strategy::Auto), (holed(rows, cols), Strategy::Fused)] {
             for device in devices(if turn % 2 == 0 { "slab-rows:40" } else { "" }) {
-                let mut session = loaded(device, &field, &operator, strategy);
+                let mut session = loaded(device, &field, &program, strategy);
                 session.advance(2, &mut unwatched).unwrap();
-                assert_parity(&mut session, &field, Some(1e-5));
+                assert_parity(&mut session, &field, 1e-5);
             }
         }
     }
@@ -197,7 +191,7 @@ fn every_kind_of_grid_agrees_with_the_reference() {
 #[test]
 fn bands_agree_with_the_whole() {
     let map = Map { lon: steps(0.0, 4.0, 90), lat: steps(-89.75, 0.5, 360) };
-    for operator in [in_km(&map.geo(), 170.0), in_cells([2.0; 2], [Boundary::Wrap; 2])] {
-        assert!(banded_difference(&holed(360, 90), &operator, 3, 300 << 10) < 1e-5);
+    for program in [in_km(&map.geo(), 170.0), in_cells([2.0; 2], [Boundary::Wrap; 2])] {
+        assert!(banded_difference(&holed(360, 90), &program, 3, 300 << 10) < 1e-5);
     }
 }

@@ -23,7 +23,7 @@ fn against_the_reference(
     open: impl Fn() -> Option<Box<dyn Device>>,
 ) {
     let side = |most: usize| prop_oneof![1 => 1..6usize, 1 => 6..40usize, 3 => 40..most];
-    let boundary = || select(Boundary::ALL.to_vec());
+    let boundary = || select(Boundary::VARIANTS.to_vec());
     let case =
         (side(170), side(700), select(widths.to_vec()), [boundary(), boundary()], select(RULES.to_vec()), 1..15u64);
     let case = (case, select(strategies.to_vec())).no_shrink();
@@ -31,15 +31,12 @@ fn against_the_reference(
     let config = ProptestConfig { cases, rng_seed: seed, failure_persistence: None, ..ProptestConfig::default() };
     let outcome = TestRunner::new(config).run(&case, |((rows, cols, sigma, boundary, rule, iterations), strategy)| {
         let Some(device) = open() else { return Ok(()) };
-        let mut operator =
-            Operator { missing: rule.unwrap_or_default(), ..gaussian(sigma.unwrap_or([1.0; 2]), boundary) };
-        if sigma.is_none() {
-            operator.stencil = Stencil::Laplace;
-        }
+        let program =
+            with_rule(&sigma.map_or(laplace(boundary), |sigma| gaussian(sigma, boundary)), rule.unwrap_or_default());
         let start = if rule.is_some() { holed(rows, cols) } else { noise(rows, cols) };
-        let mut session = loaded(device, &start, &operator, strategy);
+        let mut session = loaded(device, &start, &program, strategy);
         session.advance(iterations, &mut unwatched).unwrap();
-        assert_parity(&mut session, &start, Some(3e-6));
+        assert_parity(&mut session, &start, 3e-6);
         assert_eq!(session.take_notices(), [""; 0], "the kernel that was asked for must be the one that ran");
         Ok(())
     });
@@ -96,11 +93,11 @@ fn gpu_wide() {
 #[test]
 fn gpu_fused_at_a_large_gpus_depth_under_every_boundary() {
     let start = noise(150, 263);
-    for boundary in Boundary::ALL {
+    for boundary in Boundary::VARIANTS.iter().copied() {
         let Some(device) = gpu("registers:192,slab-rows:80") else { return };
-        let mut session = loaded(device, &start, &Operator::standard(boundary), Strategy::Fused);
+        let mut session = loaded(device, &start, &standard(boundary), Strategy::Fused);
         session.advance(12, &mut unwatched).unwrap();
-        assert_parity(&mut session, &start, Some(1e-6));
+        assert_parity(&mut session, &start, 1e-6);
     }
 }
 
@@ -117,9 +114,9 @@ fn a_tuned_kernel_that_is_wrong_gives_way_with_a_notice() {
     let start = noise(60, 300);
     // No device has subgroups of this size.
     let Some(device) = gpu("subgroup-size:96") else { return };
-    let mut session = loaded(device, &start, &Operator::standard(Boundary::Wrap), Strategy::Fused);
+    let mut session = loaded(device, &start, &standard(Boundary::Wrap), Strategy::Fused);
     session.advance(2, &mut unwatched).unwrap();
-    assert_parity(&mut session, &start, Some(1e-6));
+    assert_parity(&mut session, &start, 1e-6);
     assert!(session.take_notices()[0].contains("without subgroups"));
 }
 
@@ -130,15 +127,11 @@ fn fill_keeps_the_ratios_of_the_smallest_weights() {
         (20, 9) => -1e-9,
         _ => f32::NAN,
     });
-    let with_radius = |radius| Operator {
-        stencil: Stencil::Gaussian(Axes::both(Taps::gaussian(Some(1.0), Some(radius)).unwrap())),
-        missing: Missing::Fill,
-        ..Operator::standard(Boundary::Reflect)
-    };
+    let with_radius = |radius| program(&format!("sigma=1 radius={radius} missing=fill"), start.shape());
     for (device, radius) in devices("").map(|device| (device, 8)).chain([(cpu(), 14)]) {
         let mut session = loaded(device, &start, &with_radius(radius), Strategy::Auto);
         session.advance(2, &mut unwatched).unwrap();
-        assert_parity(&mut session, &start, None);
+        assert_parity(&mut session, &start, 1e-5);
     }
 }
 
@@ -146,7 +139,7 @@ fn fill_keeps_the_ratios_of_the_smallest_weights() {
 fn reductions_on_the_device_match_the_hosts() {
     let start = holed(131, 203);
     for device in [gpu("slab-rows:40,staging"), gpu("")].into_iter().flatten() {
-        let mut session = loaded(device, &start, &Operator::standard(Boundary::Wrap), Strategy::Fused);
+        let mut session = loaded(device, &start, &standard(Boundary::Wrap), Strategy::Fused);
         let (found, wanted) = (session.summary().unwrap(), start.summary());
         assert_eq!((found.missing, found.range()), (wanted.missing, wanted.range()));
         assert!((found.sum / wanted.sum - 1.0).abs() < 1e-6);
@@ -178,7 +171,7 @@ fn reductions_on_the_device_match_the_hosts() {
 fn a_field_taller_than_one_dispatch() {
     let start = noise(270_000, 2);
     let Some(device) = gpu("") else { return };
-    let mut session = loaded(device, &start, &Operator::standard(Boundary::Wrap), Strategy::Naive);
+    let mut session = loaded(device, &start, &standard(Boundary::Wrap), Strategy::Naive);
     session.advance(1, &mut unwatched).unwrap();
-    assert_parity(&mut session, &start, None);
+    assert_parity(&mut session, &start, 1e-5);
 }

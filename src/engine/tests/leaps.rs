@@ -33,12 +33,12 @@ fn leaps_hold(cases: u32, open: impl Fn() -> Option<Box<dyn Device>>) {
     let config = ProptestConfig { cases, rng_seed: seed, failure_persistence: None, ..ProptestConfig::default() };
     let outcome = TestRunner::new(config).run(&case, |(rows, cols, sigma, boundary, iterations, kind)| {
         let Some(device) = open() else { return Ok(()) };
-        let operator = gaussian(sigma, boundary);
-        let start = hard_field(kind, Shape::new(rows, cols), operator.sigma_after(iterations).x);
-        let mut session = loaded(device, &start, &operator, Strategy::Leap);
+        let program = gaussian(sigma, boundary);
+        let start = hard_field(kind, Shape::new(rows, cols), program.sigma.x * (iterations as f64).sqrt());
+        let mut session = loaded(device, &start, &program, Strategy::Leap);
         session.advance(iterations, &mut unwatched).unwrap();
         assert_eq!(session.strategy_used(), Strategy::Leap);
-        assert_parity(&mut session, &start, Some(1e-5));
+        assert_parity(&mut session, &start, 1e-5);
         Ok(())
     });
     outcome.unwrap();
@@ -64,7 +64,7 @@ fn other_boundaries_leap_with_stepped_edges() {
             let mut session = loaded(device, &start, &gaussian([0.6; 2], boundary), Strategy::Leap);
             session.advance(151, &mut unwatched).unwrap();
             assert_eq!(session.strategy_used(), Strategy::Leap);
-            assert_parity(&mut session, &start, Some(5e-6));
+            assert_parity(&mut session, &start, 5e-6);
         }
     }
 }
@@ -73,16 +73,16 @@ fn other_boundaries_leap_with_stepped_edges() {
 fn wide_iterations_under_every_boundary() {
     let start = hard_field(3, Shape::new(420, 370), 0.0);
     let jobs = [(20.0, 1), (12.0, 3), (900.0, 1), (30.0, 1), (9.0, 2), (25.0, 1)];
-    for (boundary, (sigma, iterations)) in Boundary::ALL.into_iter().zip(jobs) {
+    for (boundary, (sigma, iterations)) in Boundary::VARIANTS.iter().copied().zip(jobs) {
         let by_default = gaussian([sigma; 2], [boundary; 2]);
         // The manual lets only a default radius leave the tails uncut.
         let taps = Taps::gaussian(Some(sigma), Some((4.0 * sigma + 0.5) as usize)).unwrap();
-        let cut = Operator { stencil: Stencil::Gaussian(Axes::both(taps)), ..by_default.clone() };
-        for (operator, tolerance) in [(by_default, 3e-4), (cut, 1e-5)] {
+        let cut = with_taps(Axes::both(taps), [boundary; 2]);
+        for (program, tolerance) in [(by_default, 3e-4), (cut, 1e-5)] {
             for device in devices("") {
-                let mut session = loaded(device, &start, &operator, Strategy::Leap);
+                let mut session = loaded(device, &start, &program, Strategy::Leap);
                 session.advance(iterations, &mut unwatched).unwrap();
-                assert_parity(&mut session, &start, Some(tolerance));
+                assert_parity(&mut session, &start, tolerance);
             }
         }
     }
@@ -92,11 +92,11 @@ fn wide_iterations_under_every_boundary() {
 fn a_radius_that_was_given_is_kept_to() {
     let start = hard_field(3, Shape::new(200, 200), 0.0);
     let taps = Taps::gaussian(Some(20.0), Some(20)).unwrap();
-    let operator = Operator { stencil: Stencil::Gaussian(Axes::both(taps)), ..Operator::standard(Boundary::Wrap) };
+    let program = with_taps(Axes::both(taps), [Boundary::Wrap; 2]);
     for device in devices("") {
-        let mut session = loaded(device, &start, &operator, Strategy::Leap);
+        let mut session = loaded(device, &start, &program, Strategy::Leap);
         session.advance(4, &mut unwatched).unwrap();
-        assert_parity(&mut session, &start, Some(1e-5));
+        assert_parity(&mut session, &start, 1e-5);
     }
 }
 
@@ -105,29 +105,29 @@ fn a_long_leap_on_a_long_axis_loses_no_weight() {
     for shape in [Shape::new(6000, 1), Shape::new(1, 6000)] {
         let start = Field::from_fn(shape, |row, col| if row + col < 5000 { 1.0 } else { 0.5 });
         for device in devices("") {
-            let mut session = loaded(device, &start, &Operator::standard(Boundary::Reflect), Strategy::Leap);
+            let mut session = loaded(device, &start, &standard(Boundary::Reflect), Strategy::Leap);
             session.advance(20_000_000, &mut unwatched).unwrap();
-            assert_parity(&mut session, &start, Some(5e-6));
+            assert_parity(&mut session, &start, 5e-6);
         }
     }
 }
 
 #[test]
 fn where_a_leap_cannot_be_right_it_steps_and_says_so() {
-    let filling = Operator { missing: Missing::Fill, ..Operator::standard(Boundary::Fixed) };
-    let cases = [(holed(40, 40), filling, 60), (noise(20, 20), Operator::standard(Boundary::Fixed), 9)];
-    for (start, operator, iterations) in cases {
-        let mut session = loaded(cpu(), &start, &operator, Strategy::Leap);
+    let filling = with_rule(&standard(Boundary::Fixed), Missing::Fill);
+    let cases = [(holed(40, 40), filling, 60), (noise(20, 20), standard(Boundary::Fixed), 9)];
+    for (start, program, iterations) in cases {
+        let mut session = loaded(cpu(), &start, &program, Strategy::Leap);
         session.advance(iterations, &mut unwatched).unwrap();
         assert_eq!(session.strategy_used(), Strategy::Fused);
-        assert_parity(&mut session, &start, None);
+        assert_parity(&mut session, &start, 1e-5);
     }
 }
 
 #[test]
 fn the_two_references_agree() {
-    let (start, operator) = (noise(9, 30), gaussian([0.7, 1.2], [Boundary::Mirror, Boundary::Wrap]));
-    let composed = reference::compose(&start, &operator, 77);
-    let stepped = reference::iterate(&start, &operator, 77);
+    let (start, program) = (noise(9, 30), gaussian([0.7, 1.2], [Boundary::Mirror, Boundary::Wrap]));
+    let composed = stencil::reference::compose(start.to_f64(), start.shape(), program.downcast().unwrap(), 77);
+    let stepped = reference(&start, &program, 77);
     assert!(composed.iter().zip(stepped).all(|(a, b)| (a - b).abs() < 1e-13));
 }

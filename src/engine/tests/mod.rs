@@ -1,27 +1,37 @@
 //! Every kernel against known answers and against the reference.
 
+mod chains;
 mod diffusion;
 mod holes;
 mod kernels;
 mod known_answers;
 mod leaps;
 mod realistic;
+mod requests;
 mod runs;
 mod sphere;
 mod volumes;
 
 use std::{borrow::Cow, io::Write, sync::LazyLock};
 
+pub use runs::{choices, run};
+use strum::VariantArray;
+
 use super::{
     Session, Settings, Strategy,
-    check::{Check, reference},
+    check::Check,
     device::{
         Device, DeviceChoice, DeviceInfo, Fallback,
         cpu::Cpu,
         gpu::{Gpu, Overrides},
     },
-    field::{Axes, Field, Pattern, Shape},
-    op::{Boundary, Missing, Operator, Stencil, Taps},
+    domain::{Domain, Geo},
+    field::{Axes, Boundary, Field, Pattern, Shape},
+    op::{
+        Missing, Program, Taps,
+        stencil::{self, Stencil, Weights, standard},
+    },
+    request::{Given, Request, resolve},
     session::{Moment, unwatched},
 };
 
@@ -48,14 +58,44 @@ pub fn devices(switches: &str) -> impl Iterator<Item = Box<dyn Device>> {
     [Some(cpu()), gpu(switches)].into_iter().flatten()
 }
 
-pub fn gaussian(sigma: [f64; 2], boundary: [Boundary; 2]) -> Operator {
-    let [x, y] = sigma.map(|sigma| Taps::gaussian(Some(sigma), None).unwrap());
-    Operator {
-        stencil: Stencil::Gaussian(Axes { x, y }),
-        boundary: Axes { x: boundary[0], y: boundary[1] },
-        missing: Missing::Normalize,
-        volume: None,
+/// `options` are such as `sigma=x=2,y=0 boundary=wrap`.
+pub fn request(options: &str) -> Request {
+    let mut request = Request::default();
+    for (name, value) in options.split_whitespace().map(|option| option.split_once('=').unwrap()) {
+        request.set(name, &Given::Text(value.into())).unwrap();
     }
+    request
+}
+
+pub fn program_on(options: &str, domain: &Domain) -> Program {
+    resolve(&request(options), domain).unwrap().job.settings.program
+}
+
+pub fn program(options: &str, shape: Shape) -> Program {
+    program_on(options, &Domain::of_shape(shape))
+}
+
+pub fn with_taps(taps: Axes<Taps>, [x, y]: [Boundary; 2]) -> Program {
+    stencil::gaussian(taps, Axes { x, y }, Missing::Normalize, None).unwrap()
+}
+
+pub fn gaussian([x, y]: [f64; 2], boundary: [Boundary; 2]) -> Program {
+    with_taps(Axes { x, y }.map(|sigma| Taps::gaussian(Some(sigma), None).unwrap()), boundary)
+}
+
+pub fn laplace([x, y]: [Boundary; 2]) -> Program {
+    Program::new(Stencil::new(Weights::Laplace, Axes { x, y }, Missing::Normalize, None))
+}
+
+/// `program` is a stencil.
+pub fn with_rule(program: &Program, missing: Missing) -> Program {
+    let weights = program.downcast::<Stencil>().unwrap().weights.clone();
+    Program::new(Stencil::new(weights, program.boundary, missing, None))
+}
+
+/// One iteration after the other, in `f64`. `program` is a stencil.
+pub fn reference(start: &Field, program: &Program, iterations: u64) -> Vec<f64> {
+    stencil::reference::iterate(start.to_f64(), start.shape(), program.downcast().unwrap(), iterations)
 }
 
 pub fn noise(rows: usize, cols: usize) -> Field {
@@ -69,8 +109,8 @@ pub fn holed(rows: usize, cols: usize) -> Field {
     Field::from_fn(values.shape(), |row, col| if missing(row, col) { f32::NAN } else { 3.0 + values.get(row, col) })
 }
 
-pub fn loaded(device: Box<dyn Device>, field: &Field, operator: &Operator, strategy: Strategy) -> Session {
-    let mut session = Session::new(device, Settings::new(operator.clone(), strategy));
+pub fn loaded(device: Box<dyn Device>, field: &Field, program: &Program, strategy: Strategy) -> Session {
+    let mut session = Session::new(device, Settings::new(program.clone(), strategy));
     session.load(Cow::Borrowed(field), field.summary()).unwrap();
     session
 }
@@ -79,22 +119,20 @@ pub fn present(session: &mut Session) -> Field {
     session.read(Moment::Present, session.shape().whole()).unwrap()
 }
 
-/// Holds the session's present to the reference, within `tolerance` or the default.
+/// Holds the session's present to the reference, within `tolerance` of the largest magnitude in `start`.
 #[track_caller]
-pub fn assert_parity(session: &mut Session, start: &Field, tolerance: Option<f64>) {
-    let check = Check { tolerance, ..session.check() };
-    let (worst, _) = check.compare(start.shape().whole(), start, &present(session));
-    let verdict = check.verdict(worst);
-    let Settings { operator, strategy, .. } = session.settings();
-    assert!(
-        verdict.passed(),
-        "{verdict:?}: {strategy} on {}, {} for {} iterations, radius {:?}, {:?}, {:?} (masked: {})",
-        session.device().name,
-        start.shape(),
-        session.iteration(),
-        operator.radius(),
-        operator.boundary,
-        operator.missing,
-        check.masked,
-    );
+pub fn assert_parity(session: &mut Session, start: &Field, tolerance: f64) {
+    let (found, iterations) = (present(session), session.iteration());
+    let Settings { program, strategy, .. } = session.settings();
+    let wanted = program.operator.reference(start.to_f64(), start.shape(), iterations, start.shape().whole());
+    let allowed = tolerance * f64::from(start.summary().magnitude());
+    for (cell, (&found, wanted)) in found.values().iter().zip(wanted).enumerate() {
+        assert!(
+            (f64::from(found) - wanted).abs() <= allowed || (found.is_nan() && wanted.is_nan()),
+            "{found} for {wanted} at cell {cell} of {}: {strategy} on {} for {iterations} iterations of {:?}",
+            start.shape(),
+            session.device().name,
+            **program
+        );
+    }
 }

@@ -10,11 +10,8 @@ use proptest::{
     test_runner::{RngSeed, TestRunner},
 };
 
-use super::{
-    runs::{choices, run},
-    *,
-};
-use crate::engine::{Engine, Job, Verify, op::Recipe};
+use super::*;
+use crate::engine::{Engine, Job, Verify};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Values {
@@ -75,12 +72,12 @@ pub struct Errors {
 
 impl Errors {
     #[track_caller]
-    pub fn of(result: &[f32], start: &Field, operator: &Operator, iterations: u64) -> Self {
-        let has_zero_edge = [operator.boundary.x, operator.boundary.y].contains(&Boundary::Zero);
+    pub fn of(result: &[f32], start: &Field, program: &Program, iterations: u64) -> Self {
+        let has_zero_edge = [program.boundary.x, program.boundary.y].contains(&Boundary::Zero);
         let cells = || start.values().iter().copied().chain(has_zero_edge.then_some(0.0));
         let (low, high) = (cells().fold(f32::MAX, f32::min), cells().fold(f32::MIN, f32::max));
         assert!(result.iter().all(|value| value.is_nan() || (low..=high).contains(value)), "a cell left the range");
-        let expected = reference::iterate(start, operator, iterations);
+        let expected = reference(start, program, iterations);
         assert!(result.iter().zip(&expected).all(|(found, wanted)| found.is_nan() == wanted.is_nan()));
         let errors = result.iter().zip(expected).map(|(&found, wanted)| f64::from(found) - wanted);
         let errors: Vec<f64> = errors.filter(|error| !error.is_nan()).collect();
@@ -100,7 +97,7 @@ fn hold(cases: u32, device: &DeviceChoice) {
     let holes = select(vec![Holes::None, Holes::One, Holes::One, Holes::Coasts, Holes::Coasts, Holes::Speckles]);
     let sigma = select(vec![None, None, Some(0.75), Some(2.0), Some(3.0), Some(8.0)]);
     let iterations = prop_oneof![1..3u64, 3..30u64, 30..400u64];
-    let boundary = || select(Boundary::ALL.to_vec());
+    let boundary = || select(Boundary::VARIANTS.to_vec());
     let missing = select(vec![Missing::Normalize, Missing::Normalize, Missing::Conserve, Missing::Fill]);
     let strategy = select(vec![Strategy::Auto, Strategy::Leap, Strategy::Fused, Strategy::Tiled]);
     let case =
@@ -109,13 +106,13 @@ fn hold(cases: u32, device: &DeviceChoice) {
     let config = ProptestConfig { cases, rng_seed: seed, failure_persistence: None, ..ProptestConfig::default() };
     let outcome = TestRunner::new(config).run(&case.no_shrink(), |case| {
         let ((rows, cols), values, holes, sigma, iterations, [x, y], missing, strategy) = case;
-        let recipe = Recipe { sigma: Axes::both(sigma), boundary: Axes { x, y }, missing, ..Recipe::standard(x) };
-        let operator = recipe.operator().unwrap();
+        let taps = Taps::gaussian(sigma, None).unwrap();
+        let program = with_rule(&with_taps(Axes::both(taps), [x, y]), missing);
         let start = field(Shape::new(rows, cols), values, holes);
-        let job = Job::new(Settings::new(operator.clone(), strategy), device.clone(), iterations);
+        let job = Job::new(Settings::new(program.clone(), strategy), device.clone(), iterations);
         let job = Job { verify: Verify::Within(None), ..job };
         let (result, report) = run(&mut Engine::default(), &job, start.shape(), start.values());
-        let Errors { worst, mean, spread, step } = Errors::of(&result, &start, &operator, iterations);
+        let Errors { worst, mean, spread, step } = Errors::of(&result, &start, &program, iterations);
 
         // The manual lets σ ≥ 4 leave its tails uncut in a leap.
         let may_be_uncut = sigma >= Some(4.0)
@@ -149,14 +146,14 @@ fn one_gap_does_not_bias_the_rest() {
     for (sigma, iterations, missing) in
         [(0.75, 1000, Missing::Normalize), (0.75, 1000, Missing::Conserve), (8.0, 100, Missing::Normalize)]
     {
-        let operator = Operator { missing, ..gaussian([sigma; 2], [Boundary::Reflect; 2]) };
+        let program = with_rule(&gaussian([sigma; 2], [Boundary::Reflect; 2]), missing);
         for (device, strategy) in choices()
             .into_iter()
             .flat_map(|device| [Strategy::Tiled, Strategy::Fused, Strategy::Leap].map(|rung| (device.clone(), rung)))
         {
-            let job = Job::new(Settings::new(operator.clone(), strategy), device, iterations);
+            let job = Job::new(Settings::new(program.clone(), strategy), device, iterations);
             let (result, _) = run(&mut Engine::default(), &job, start.shape(), start.values());
-            let bias = Errors::of(&result, &start, &operator, iterations).mean;
+            let bias = Errors::of(&result, &start, &program, iterations).mean;
             assert!(bias.abs() < 0.5, "{bias} Pa: σ {sigma}, {missing:?}, {strategy} on {}", job.device);
         }
     }
@@ -165,22 +162,22 @@ fn one_gap_does_not_bias_the_rest() {
 #[test]
 fn nor_does_it_in_many_short_passes() {
     let start = field(Shape::new(160, 32), Values::PressureWithADropout, Holes::One);
-    let operator = gaussian([2.5; 2], [Boundary::Reflect; 2]);
-    let job = Job::new(Settings::new(operator.clone(), Strategy::Auto), DeviceChoice::Cpu, 500);
+    let program = gaussian([2.5; 2], [Boundary::Reflect; 2]);
+    let job = Job::new(Settings::new(program.clone(), Strategy::Auto), DeviceChoice::Cpu, 500);
     let (result, _) = run(&mut Engine::default(), &Job { memory: Some(40_000), ..job }, start.shape(), start.values());
-    let bias = Errors::of(&result, &start, &operator, 500).mean;
+    let bias = Errors::of(&result, &start, &program, 500).mean;
     assert!(bias.abs() < 0.5, "{bias} Pa");
 }
 
 #[test]
 fn a_sky_is_faint_though_the_glare_comes_in_a_later_band() {
-    let operator = Operator::standard(Boundary::Reflect);
+    let program = standard(Boundary::Reflect);
     for edge in 256..264 {
         let start = Field::from_fn(Shape::new(400, 64), |row, _| if row < edge { 1.0 } else { 1e8 });
-        let job = Job::new(Settings::new(operator.clone(), Strategy::Auto), DeviceChoice::Cpu, 100);
+        let job = Job::new(Settings::new(program.clone(), Strategy::Auto), DeviceChoice::Cpu, 100);
         let (result, _) =
             run(&mut Engine::default(), &Job { memory: Some(99_840), ..job }, start.shape(), start.values());
-        let expected = reference::iterate(&start, &operator, 100);
+        let expected = reference(&start, &program, 100);
         assert!(result.iter().zip(expected).all(|(&found, wanted)| (f64::from(found) / wanted - 1.0).abs() < 1e-4));
     }
 }
@@ -192,12 +189,12 @@ fn slices_share_their_covers_only_while_their_masks_agree() {
     let slices = masks.into_iter().zip([Values::Waves, Values::Plateaus].into_iter().cycle());
     let slices: Vec<Field> = slices.map(|(holes, values)| field(shape, values, holes)).collect();
     let stack: Vec<f32> = slices.iter().flat_map(Field::values).copied().collect();
-    let operator = gaussian([3.0; 2], [Boundary::Nearest; 2]);
+    let program = gaussian([3.0; 2], [Boundary::Nearest; 2]);
     for device in choices() {
-        let job = Job::new(Settings::new(operator.clone(), Strategy::Fused), device, 2);
+        let job = Job::new(Settings::new(program.clone(), Strategy::Fused), device, 2);
         let (result, _) = run(&mut Engine::default(), &job, shape, &stack);
         for (result, start) in result.chunks(shape.cells()).zip(&slices) {
-            let Errors { worst, spread, .. } = Errors::of(result, start, &operator, 2);
+            let Errors { worst, spread, .. } = Errors::of(result, start, &program, 2);
             assert!(worst < 1e-5 * spread, "{:e}", worst / spread);
         }
     }
@@ -207,13 +204,13 @@ fn slices_share_their_covers_only_while_their_masks_agree() {
 fn auto_keeps_the_wings_of_a_bright_star_whole_and_in_bands() {
     let start = Field::from_fn(Shape::new(300, 260), |row, col| if (row, col) == (181, 129) { 1e8 } else { 1.0 });
     for (iterations, memory) in [(10, None), (60, None), (20, Some(500_000))] {
-        let operator = Operator::standard(Boundary::Reflect);
+        let program = standard(Boundary::Reflect);
         let job =
-            Job { memory, ..Job::new(Settings::new(operator.clone(), Strategy::Auto), DeviceChoice::Cpu, iterations) };
+            Job { memory, ..Job::new(Settings::new(program.clone(), Strategy::Auto), DeviceChoice::Cpu, iterations) };
         let (result, _) = run(&mut Engine::default(), &job, start.shape(), start.values());
         let ratios = result
             .iter()
-            .zip(reference::iterate(&start, &operator, iterations))
+            .zip(reference(&start, &program, iterations))
             .map(|(&found, wanted)| f64::from(found) / wanted);
         assert!(ratios.into_iter().all(|ratio| (ratio - 1.0).abs() < 1e-4), "{iterations} iterations");
     }
@@ -223,7 +220,7 @@ fn auto_keeps_the_wings_of_a_bright_star_whole_and_in_bands() {
 fn a_check_allows_no_more_than_the_manual_does() {
     let allowed = |holes, iterations| {
         let start = field(Shape::new(8, 8), Values::Temperature, holes);
-        let check = Check::new(&Operator::standard(Boundary::Wrap), start.shape(), iterations, start.summary());
+        let check = Check::new(&standard(Boundary::Wrap), start.shape(), iterations, start.summary());
         let in_kelvin =
             Check { stepped: false, ..check }.verdict(Default::default()).tolerance * f64::from(start.summary().max);
         // Less one step of f32 at 273, and over the field's spread.

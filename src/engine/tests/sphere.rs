@@ -1,15 +1,9 @@
 //! Lengths on a globe, against sums written from the definition and against the reference.
 
-use super::{assert_parity, cpu, devices, holed, loaded, noise, present};
+use super::*;
 use crate::engine::{
-    Engine, Job, Settings, Strategy, Verify,
-    device::DeviceChoice,
-    domain::{Coordinates, Geo, Width},
-    field::{Axes, Field, Shape},
-    op::{Boundary, Missing, Operator, Recipe, StencilKind},
-    session::unwatched,
-    stream::Cells,
-    team::Alone,
+    Engine, Job, Verify,
+    domain::{Coordinates, Dimension},
 };
 
 pub const RADIUS_KM: f64 = 6371.0088;
@@ -30,12 +24,12 @@ pub fn point(lon: f64, lat: f64) -> [f64; 3] {
     [lat.cos() * lon.cos(), lat.cos() * lon.sin(), lat.sin()]
 }
 
-pub fn operator(stencil: StencilKind, geo: &Geo, km: [f64; 2], edges: Option<[Boundary; 2]>) -> Operator {
-    let [x, y] = km.map(|km| Some(Width::of_metres(km * 1000.0)));
-    let plain = Recipe { stencil, ..Recipe::standard(Boundary::Reflect) };
-    let (recipe, _) = plain.with_sigma(Axes { x, y }, geo).unwrap();
-    let boundary = edges.map_or(recipe.default_boundary(Boundary::Reflect), |[x, y]| Axes { x, y });
-    Recipe { boundary, ..recipe }.operator().unwrap()
+/// `options` on the cells that `geo` places, under a stack of `slices`.
+pub fn placed(options: &str, geo: &Geo, slices: usize) -> Program {
+    let shape = geo.grid.as_ref().map_or_else(|| geo.positions.as_ref().unwrap().window.shape(), |grid| grid.shape);
+    let dimensions = [("z", slices), ("y", shape.rows), ("x", shape.cols)].map(|(name, len)| Dimension::new(name, len));
+    // With no iterations, a meridian that is stored twice stays in the field.
+    program_on(&format!("{options} iterations=0"), &Domain::new(dimensions.into(), geo.clone()))
 }
 
 impl Map {
@@ -68,21 +62,18 @@ impl Map {
         sum / area
     }
 
-    fn gaussian(&self, km: f64) -> Operator {
-        operator(StencilKind::Gaussian, &self.geo(), [km; 2], None)
+    fn gaussian(&self, km: f64) -> Program {
+        placed(&format!("sigma={km}km"), &self.geo(), 1)
     }
 }
 
 /// Holds a run in bands to the reference, and says how far it is from the run in one piece.
-pub fn banded_difference(field: &Field, operator: &Operator, iterations: u64, memory: u64) -> f32 {
+pub fn banded_difference(field: &Field, program: &Program, iterations: u64, memory: u64) -> f32 {
     let shape = field.shape();
     let [whole, banded] = [None, Some(memory)].map(|memory| {
-        let job = Job::new(Settings::new(operator.clone(), Strategy::Fused), DeviceChoice::Cpu, iterations);
+        let job = Job::new(Settings::new(program.clone(), Strategy::Fused), DeviceChoice::Cpu, iterations);
         let job = Job { memory, verify: Verify::Within(None), ..job };
-        let mut result = vec![0f32; shape.cells()];
-        let (mut source, mut sink) =
-            (Cells { shape, values: field.values() }, Cells { shape, values: &mut result[..] });
-        let report = Engine::default().run(&job, &mut source, &mut sink, &(), &Alone).unwrap();
+        let (result, report) = run(&mut Engine::default(), &job, shape, field.values());
         assert!(report.verdict.unwrap().passed());
         assert_eq!(report.spans.iter().filter(|span| span.name == "write").count() > 1, memory.is_some());
         result
@@ -143,14 +134,18 @@ fn every_kind_of_grid_agrees_with_the_reference() {
     let rules = [None, Some(Missing::Normalize), Some(Missing::Conserve), Some(Missing::Fill)];
     for (turn, (geo, km, edges)) in cases.into_iter().enumerate() {
         let Shape { rows, cols } = geo.grid.as_ref().unwrap().shape;
-        let plain = operator(StencilKind::Gaussian, &geo, km, edges);
+        let edges = edges.map(|[x, y]| format!("boundary=x={},y={}", x.name(), y.name())).unwrap_or_default();
         for (index, rule) in rules.into_iter().enumerate() {
             let field = if rule.is_some() { holed(rows, cols) } else { noise(rows, cols) };
-            let operator = Operator { missing: rule.unwrap_or_default(), ..plain.clone() };
+            let program = placed(
+                &format!("sigma=x={}km,y={}km {edges} missing={}", km[0], km[1], rule.unwrap_or_default().name()),
+                &geo,
+                1,
+            );
             for device in devices("slab-rows:25").take(if (turn + index) % 4 == 0 || index == 3 { 2 } else { 1 }) {
-                let mut session = loaded(device, &field, &operator, Strategy::Auto);
+                let mut session = loaded(device, &field, &program, Strategy::Auto);
                 session.advance(1, &mut unwatched).unwrap();
-                assert_parity(&mut session, &field, Some(5e-4));
+                assert_parity(&mut session, &field, 5e-4);
             }
         }
     }
@@ -167,7 +162,7 @@ fn a_lone_cell_in_a_lake_is_right() {
         });
         let mut session = loaded(cpu(), &field, &map.gaussian(133.4), Strategy::Auto);
         session.advance(1, &mut unwatched).unwrap();
-        assert_parity(&mut session, &field, None);
+        assert_parity(&mut session, &field, 1e-3);
     }
 }
 
@@ -177,8 +172,8 @@ fn conserve_keeps_the_area_weighted_mean() {
         let Shape { rows, cols } = map.shape();
         let holes = holed(rows, cols);
         let field = Field::from_fn(map.shape(), |row, col| 0.1 * holes.get(row, col) + row as f32 / rows as f32);
-        let operator = Operator { missing: Missing::Conserve, ..map.gaussian(340.0) };
-        let mut session = loaded(cpu(), &field, &operator, Strategy::Auto);
+        let program = placed("sigma=340km missing=conserve", &map.geo(), 1);
+        let mut session = loaded(cpu(), &field, &program, Strategy::Auto);
         session.advance(1, &mut unwatched).unwrap();
         let drift = map.weighted_mean(&present(&mut session)) - map.weighted_mean(&field);
         assert!(drift.abs() < 1e-4, "{drift}");

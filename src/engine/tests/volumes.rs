@@ -2,7 +2,6 @@
 
 use super::{
     realistic::{Holes, Values, field},
-    runs::{choices, run},
     *,
 };
 use crate::engine::{
@@ -14,11 +13,12 @@ use crate::engine::{
 /// A length, a σ and a boundary, from the outermost axis to the columns.
 type Dimensions = Vec<(usize, f64, Boundary)>;
 
-fn operator(dimensions: &Dimensions, missing: Missing) -> Operator {
+fn program(dimensions: &Dimensions, missing: Missing) -> Program {
     let [leads @ .., (rows, sigma_y, edge_y), (_, sigma_x, edge_x)] = &dimensions[..] else { panic!("no plane") };
     let lead = |&(len, sigma, boundary)| Lead::new("z", len, sigma, None, boundary).unwrap();
-    let planar = Operator { missing, ..gaussian([*sigma_x, *sigma_y], [*edge_x, *edge_y]) };
-    planar.through(Volume::new(*rows, leads.iter().map(lead).collect())).unwrap()
+    let taps = Axes { x: sigma_x, y: sigma_y }.map(|&sigma| Taps::gaussian(Some(sigma), None).unwrap());
+    let volume = Volume::new(*rows, leads.iter().map(lead).collect());
+    stencil::gaussian(taps, Axes { x: *edge_x, y: *edge_y }, missing, volume).unwrap()
 }
 
 /// The manual's formulas, cell by cell and neighbour by neighbour.
@@ -73,7 +73,7 @@ fn hold(
     let start = field(Shape::new(cells / cols, cols), Values::Waves, holes);
     let expected = by_the_manual(start.values(), dimensions, missing, iterations);
     let on = |device: DeviceChoice| {
-        let job = Job::new(Settings::new(operator(dimensions, missing), Strategy::Leap), device, iterations);
+        let job = Job::new(Settings::new(program(dimensions, missing), Strategy::Leap), device, iterations);
         let job = Job { verify: Verify::Within(None), memory, ..job };
         let (result, report) = run(&mut Engine::default(), &job, Shape::new(rows, cols), start.values());
         for (cell, (&found, wanted)) in result.iter().zip(&expected).enumerate() {
@@ -90,8 +90,8 @@ fn hold(
 
 #[test]
 fn every_boundary_and_rule_extends_to_a_third_axis() {
-    for (turn, &edge) in Boundary::ALL.iter().enumerate() {
-        let [y, x] = [1, 3].map(|ahead| Boundary::ALL[(turn + ahead) % 6]);
+    for (turn, &edge) in Boundary::VARIANTS.iter().enumerate() {
+        let [y, x] = [1, 3].map(|ahead| Boundary::VARIANTS[(turn + ahead) % 6]);
         let dimensions = vec![(9, 0.7, edge), (11, 0.5, y), (13, 0.4, x)];
         hold(&dimensions, Holes::None, Missing::Normalize, 2, None);
         hold(&dimensions, Holes::Speckles, [Missing::Normalize, Missing::Conserve, Missing::Fill][turn % 3], 3, None);
@@ -130,11 +130,11 @@ fn a_volume_streams_in_bands_of_whole_slices() {
 #[test]
 fn a_sampled_window_is_judged_as_the_whole_volume_would_be() {
     let dimensions = vec![(14, 0.5, Boundary::Wrap), (140, 0.5, Boundary::Reflect), (9, 0.3, Boundary::Wrap)];
-    let (operator, shape) = (operator(&dimensions, Missing::Normalize), Shape::new(14 * 140, 9));
+    let (program, shape) = (program(&dimensions, Missing::Normalize), Shape::new(14 * 140, 9));
     let start = field(shape, Values::Waves, Holes::Speckles);
     let expected = by_the_manual(start.values(), &dimensions, Missing::Normalize, 2);
     let result = Field::new(shape, expected.into_iter().map(|cell| cell as f32).collect());
-    let check = Check::new(&operator, shape, 2, start.summary());
+    let check = Check::new(&program, shape, 2, start.summary());
     let windows = check.samples(shape.whole(), &[], Budget { seconds: 1.0, bytes: u64::MAX });
     let worst =
         |result: &Field| check.compare_windows(&windows, |part| Ok(start.crop(part)), |part| Ok(result.crop(part)));

@@ -3,7 +3,7 @@
 use crate::engine::{
     domain::{Frame, Geo},
     field::Axes,
-    op::{FWHM_PER_SIGMA, Operator, Stencil, Taps},
+    op::{FWHM_PER_SIGMA, Properties},
     text::number,
 };
 
@@ -23,17 +23,15 @@ pub enum Blur {
 }
 
 impl Blur {
-    pub fn of(operator: &Operator, iterations: u64) -> Self {
+    pub fn of(program: &Properties, iterations: u64) -> Self {
         /// The excess kurtosis below which a filter is too flat for a Gaussian. One cut at 3 σ has -0.17.
         const FLATTEST: f64 = -0.25;
-        let is_gaussian = |taps: &Taps| {
-            let fourth: f64 = taps.half().iter().enumerate().map(|(i, weight)| 2.0 * (i as f64).powi(4) * weight).sum();
-            fourth == 0.0 || (fourth / taps.variance().powi(2) - 3.0) / iterations as f64 > FLATTEST
-        };
-        match (&operator.stencil, operator.sigma_after(iterations)) {
-            (_, Axes { x: 0.0, y: 0.0 }) if operator.volume.is_some() && iterations > 0 => Self::AcrossSlices,
-            (_, Axes { x: 0.0, y: 0.0 }) => Self::None,
-            (Stencil::Gaussian(taps), Axes { x, y }) if taps.all(is_gaussian) => Self::Gaussian { x, y },
+        let is_gaussian = program.kurtosis.is_some_and(|kurtosis| kurtosis / iterations as f64 > FLATTEST);
+        match program.sigma.map(|sigma| sigma * (iterations as f64).sqrt()) {
+            _ if iterations == 0 => Self::None,
+            Axes { x: 0.0, y: 0.0 } if program.volume.is_some() => Self::AcrossSlices,
+            Axes { x, y } if is_gaussian && (x, y) == (0.0, 0.0) => Self::None,
+            Axes { x, y } if is_gaussian => Self::Gaussian { x, y },
             _ => Self::Other,
         }
     }

@@ -17,6 +17,7 @@ pub struct ScratchFile {
 impl ScratchFile {
     pub fn new(folder: &Path, shape: Shape) -> Result<Self> {
         let file = tempfile::tempfile_in(folder).map_err(|cause| failure("create", folder, &cause))?;
+        file.set_len(shape.bytes()).map_err(|cause| failure("create", folder, &cause))?;
         Ok(Self { file, cols: shape.cols, folder: folder.to_owned() })
     }
 

@@ -7,10 +7,9 @@ use anyhow::Result;
 use super::{holes, rung::Input, serial};
 use crate::engine::{
     Session, Settings, Strategy,
-    custom::UserKernel,
     device::{self, DeviceInfo},
     field::{Pattern, Shape},
-    op::Operator,
+    op::{Program, wgsl::UserKernel},
 };
 
 /// Told what is measured next.
@@ -29,8 +28,8 @@ pub struct Benchmark {
     pub device: DeviceInfo,
     pub shape: Shape,
     pub iterations: u64,
-    pub operator: Operator,
-    /// The options that gave `operator`, for the report.
+    pub program: Program,
+    /// The options that gave `program`, for the report.
     pub options: String,
     /// The part of the cells that is missing.
     pub holes: f64,
@@ -56,11 +55,11 @@ impl Benchmark {
     }
 
     pub(super) fn is_classic(&self) -> bool {
-        serial::does(&self.operator) && self.holes == 0.0
+        serial::does(&self.program) && self.holes == 0.0
     }
 
     pub(super) fn settings(&self) -> Settings {
-        Settings { workgroup: self.workgroup, ..Settings::new(self.operator.clone(), Strategy::Auto) }
+        Settings { workgroup: self.workgroup, ..Settings::new(self.program.clone(), Strategy::Auto) }
     }
 
     pub(super) fn session(&self, device: &DeviceInfo) -> Result<Session> {

@@ -29,7 +29,7 @@ use crate::engine::{
         cpu::{Cpu, ceilings::Probe},
     },
     field::Shape,
-    session::Exam,
+    op::wgsl::Exam,
 };
 
 /// The CPU beside a GPU is timed on no more cells than this, which is well beyond its caches.
@@ -151,7 +151,7 @@ impl Benchmark {
         let whole = input.field.shape();
         for &strategy in strategies {
             progress(&format!("{strategy} on {}", ladder.device));
-            let Some(shape) = rung::affordable_part(whole, &self.operator, strategy, ladder.device.kind) else {
+            let Some(shape) = rung::affordable_part(whole, &self.program, strategy, ladder.device.kind) else {
                 ladder.skipped.push(strategy);
                 continue;
             };

@@ -17,8 +17,8 @@ use crate::{
             cpu::ceilings::{CpuRig, FACTOR, FMA_ROUNDS, Probe, Rig, noise},
             gpu::ceilings::GpuRig,
         },
-        field::{Field, Shape, Window},
-        op::{Boundary, Operator},
+        field::{Boundary, Field, Shape, Window},
+        op::stencil,
         session::Moment,
     },
     report::profile::Ceilings,
@@ -70,7 +70,7 @@ pub fn ceilings(device: &DeviceInfo) -> Result<Ceilings> {
     let mut transfers = Vec::new();
     if device.kind != DeviceKind::Cpu {
         let field = noise(Shape::new(2048, 4096).whole())?;
-        let settings = Settings::new(Operator::standard(Boundary::Fixed), Strategy::Auto);
+        let settings = Settings::new(stencil::standard(Boundary::Fixed), Strategy::Auto);
         let mut session = Session::new(device::open(device)?, settings);
         transfers.extend(time_transfers(&mut session, &Input::new(field), SAMPLING)?);
     }

@@ -10,7 +10,7 @@ use crate::{
         device::DeviceKind,
         field::{Field, Shape, Summary},
         limits,
-        op::{Missing, Operator, Stencil},
+        op::{Missing, Program, stencil::Stencil},
         session::{Moment, unwatched},
         spans::Work,
     },
@@ -78,7 +78,7 @@ impl Rung {
 
         // Under `fill` the holes close, and only a first iteration leaps around them: later ones are another job.
         let is_first_unlike =
-            session.settings().operator.missing == Missing::Fill || session.strategy_used() == Strategy::Leap;
+            session.settings().program.missing == Missing::Fill || session.strategy_used() == Strategy::Leap;
         let starts_over = input.summary.missing > 0 && is_first_unlike;
         if starts_over {
             input.load(session)?;
@@ -117,7 +117,7 @@ fn verify(session: &mut Session, input: &Input, budget: Budget) -> Result<(Verdi
     let whole = session.shape().whole();
     let corner = windows::samples(whole, &[])[0];
     let mut shorter = session.check();
-    let stride = session.stride();
+    let stride = session.settings().stride();
     while shorter.iterations > stride && shorter.seconds_for(&[corner]) > 2.0 * seconds {
         shorter.iterations = shorter.iterations / stride / 2 * stride;
     }
@@ -135,12 +135,12 @@ fn verify(session: &mut Session, input: &Input, budget: Budget) -> Result<(Verdi
 /// The part of `shape` on which one iteration of `strategy` ends within a second or so, or `None`
 /// where that part would be mostly edge. Only the naive kernel, whose cost grows with the square
 /// of the radius, needs less than the whole.
-pub fn affordable_part(shape: Shape, operator: &Operator, strategy: Strategy, device: DeviceKind) -> Option<Shape> {
-    let radius = operator.radius();
-    let taps = match (strategy, &operator.stencil) {
-        (Strategy::Roundtrip | Strategy::Naive, Stencil::Gaussian(_)) => (2 * radius.x + 1) * (2 * radius.y + 1),
-        _ => return Some(shape),
-    };
+pub fn affordable_part(shape: Shape, program: &Program, strategy: Strategy, device: DeviceKind) -> Option<Shape> {
+    let radius = program.radius;
+    if !matches!(strategy, Strategy::Roundtrip | Strategy::Naive) || program.downcast::<Stencil>().is_none() {
+        return Some(shape);
+    }
+    let taps = (2 * radius.x + 1) * (2 * radius.y + 1);
     let most_taps = match device {
         DeviceKind::Discrete => 1e11,
         DeviceKind::Integrated => 1e10,
@@ -166,21 +166,15 @@ pub fn at_most(mut shape: Shape, cells: usize) -> Shape {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::{
-        field::Axes,
-        op::{Boundary, Recipe},
-    };
+    use crate::engine::tests::program;
 
     #[test]
     fn only_the_naive_kernel_is_given_less_than_the_field() {
         let field = Shape::new(16384, 16384);
-        let part = |sigma, strategy, device| {
-            let recipe = Recipe { sigma: Axes::both(sigma), ..Recipe::standard(Boundary::Fixed) };
-            affordable_part(field, &recipe.operator().unwrap(), strategy, device)
-        };
-        assert_eq!(part(None, Strategy::Naive, DeviceKind::Discrete), Some(field));
-        assert_eq!(part(None, Strategy::Naive, DeviceKind::Cpu), Some(Shape::new(4096, 4096)));
-        assert_eq!(part(Some(100.0), Strategy::Naive, DeviceKind::Cpu), None);
-        assert_eq!(part(Some(100.0), Strategy::Fused, DeviceKind::Cpu), Some(field));
+        let part = |options, strategy, device| affordable_part(field, &program(options, field), strategy, device);
+        assert_eq!(part("", Strategy::Naive, DeviceKind::Discrete), Some(field));
+        assert_eq!(part("", Strategy::Naive, DeviceKind::Cpu), Some(Shape::new(4096, 4096)));
+        assert_eq!(part("sigma=100", Strategy::Naive, DeviceKind::Cpu), None);
+        assert_eq!(part("sigma=100", Strategy::Fused, DeviceKind::Cpu), Some(field));
     }
 }

@@ -1,6 +1,7 @@
 //! The serial loop of `smoother`, over which speed-ups are reckoned.
 
 use anyhow::Result;
+use strum::VariantArray;
 
 use super::{
     rung::Rung,
@@ -10,8 +11,8 @@ use crate::{
     engine::{
         Strategy,
         check::Check,
-        field::{Pattern, Shape},
-        op::{Boundary, Operator},
+        field::{Boundary, Pattern, Shape},
+        op::{Program, stencil},
     },
     report::{classic, profile::Totals},
 };
@@ -21,9 +22,9 @@ const SHAPE: Shape = Shape::new(512, 512);
 /// Enough to hide its two allocations, and too few for its arithmetic to drift.
 const ITERATIONS: u64 = 32;
 
-/// Whether the loop does the work of `operator`, edges apart.
-pub fn does(operator: &Operator) -> bool {
-    operator.stencil == Operator::standard(Boundary::Fixed).stencil
+/// Whether the loop does the work of `program`, edges apart.
+pub fn does(program: &Program) -> bool {
+    Boundary::VARIANTS.iter().any(|&boundary| *program == stencil::standard(boundary))
 }
 
 /// The compiler vectorises this loop as it would one in C. The CPU's `naive` takes any stencil and
@@ -32,7 +33,7 @@ pub fn measure(budget: Budget) -> Result<Rung> {
     let start = Pattern::Noise.generate(SHAPE)?;
     let result = classic::smooth(&start, ITERATIONS)?;
     let timing = Timing::measure(budget.sampling, || timed(|| classic::smooth(&start, ITERATIONS).map(drop)))?;
-    let check = Check::new(&Operator::standard(Boundary::Fixed), SHAPE, ITERATIONS, start.summary());
+    let check = Check::new(&stencil::standard(Boundary::Fixed), SHAPE, ITERATIONS, start.summary());
     let (worst, _) = check.compare(SHAPE.whole(), &start, &result);
     Ok(Rung {
         asked: Strategy::Naive,

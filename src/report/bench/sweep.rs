@@ -64,7 +64,7 @@ pub fn sizes(benchmark: &Benchmark, cpu: &DeviceInfo, input: &Input, progress: P
     on_gpu.set_strategy(strategy);
     on_cpu.set_strategy(strategy);
     let largest = benchmark.shape.rows.min(benchmark.shape.cols).min(LARGEST_SIDE);
-    let affordable = |shape| affordable_part(shape, &benchmark.operator, strategy, DeviceKind::Cpu) == Some(shape);
+    let affordable = |shape| affordable_part(shape, &benchmark.program, strategy, DeviceKind::Cpu) == Some(shape);
     let sides = std::iter::successors(Some(SMALLEST_SIDE.min(largest)), |side| Some(side * 2));
 
     let (mut points, mut equivalent) = (Vec::new(), false);
@@ -107,13 +107,13 @@ pub fn workgroups(benchmark: &Benchmark, input: &Input, progress: Progress) -> R
         strategies.retain(|strategy| benchmark.strategies.contains(strategy));
     }
     strategies.retain(|&rung| {
-        affordable_part(benchmark.shape, &benchmark.operator, rung, benchmark.device.kind) == Some(benchmark.shape)
+        affordable_part(benchmark.shape, &benchmark.program, rung, benchmark.device.kind) == Some(benchmark.shape)
     });
     let mut points = Vec::new();
     for workgroup @ [x, y] in WORKGROUPS {
         progress(&format!("workgroup {x}×{y}"));
         let settings =
-            Settings { workgroup: Some(workgroup), ..Settings::new(benchmark.operator.clone(), Strategy::Naive) };
+            Settings { workgroup: Some(workgroup), ..Settings::new(benchmark.program.clone(), Strategy::Naive) };
         let mut session = Session::new(device::open(&benchmark.device)?, settings);
         for &strategy in &strategies {
             session.set_strategy(strategy);

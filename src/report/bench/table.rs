@@ -9,7 +9,7 @@ use crate::{
     engine::{
         Strategy,
         device::DeviceKind,
-        session::Mark,
+        op::wgsl::Mark,
         text::{self, printable},
     },
     report::profile::align,

@@ -2,7 +2,7 @@
 
 use super::Levels;
 use crate::engine::{
-    domain::{Axis, Frame, Geo, metres_per},
+    domain::{Axis, Frame, Geo, Width, metres_per},
     field::Relief,
 };
 
@@ -81,7 +81,7 @@ impl Shading {
 
 /// Along x and y, in the middle of the map.
 fn cells_per_metre(geo: &Geo) -> Option<[f64; 2]> {
-    let along = |axis| Some(geo.cells_for("1m".parse().ok()?, axis).ok()?.0);
+    let along = |axis| Some(geo.cells_for(Width::of_metres(1.0), axis).ok()?.0);
     Some([along(Axis::X)?, along(Axis::Y)?])
 }
 

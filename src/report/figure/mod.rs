@@ -22,7 +22,6 @@ use super::color::Shading;
 use crate::engine::{
     Settings,
     field::{Axes, Shape},
-    op::Stencil,
     text::printable,
 };
 
@@ -38,19 +37,19 @@ pub fn gif_preview_shape(cells: Shape) -> Shape {
 
 /// Such as `total σ 2.2 cells · edges: reflect · shaded`.
 pub fn caption(settings: &Settings, iteration: u64, shading: Option<Shading>) -> String {
-    let operator = &settings.operator;
+    let program = &settings.program;
     let per_axis = |Axes { x, y }: Axes<String>| if x == y { x } else { format!("{x} × {y}") };
-    let (sigma, unit) = operator.width_after(iteration, 3);
-    let boundary = per_axis(operator.boundary.map(|boundary| boundary.name().to_owned()));
+    let (sigma, unit) = program.width_after(iteration, 3);
+    let boundary = per_axis(program.boundary.map(|boundary| boundary.name().to_owned()));
     let shading = shading.map(|shading| format!(" · {}", shading.label())).unwrap_or_default();
-    match &settings.kernel {
+    match settings.kernel() {
         // What it computes is its own affair.
         Some(kernel) => format!("kernel {}{shading}", printable(&kernel.name)),
         None => format!(
             "{}total σ {}{} {unit} · edges: {boundary}{shading}",
-            if matches!(operator.stencil, Stencil::Diffusion(_)) { "diffusion · " } else { "" },
+            program.name.as_ref().map(|name| format!("{name} · ")).unwrap_or_default(),
             per_axis(sigma),
-            operator.leading_widths_after(iteration, 3)
+            program.leading_widths_after(iteration, 3)
         ),
     }
 }

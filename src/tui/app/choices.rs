@@ -1,14 +1,16 @@
 //! The choices of each setting that a key goes round, in plain words.
 
 use clap::ValueEnum;
+use strum::{EnumMessage, VariantArray};
 
 use super::{App, Cycle, View};
 use crate::{
     engine::{
         Strategy,
         device::DeviceInfo,
-        field::Axes,
-        op::{Boundary, Missing, Recipe},
+        field::{Axes, Boundary},
+        op::Missing,
+        request::resolve,
     },
     report::color::{Colormap, RangeMode, Shade, Stretch},
 };
@@ -39,7 +41,7 @@ fn help(value: &impl ValueEnum) -> String {
 
 impl App {
     pub fn choices(&self, cycle: Cycle) -> Option<Choices> {
-        let (look, recipe, layer) = (self.coloring.look, self.recipe.as_ref()?, self.layer.as_ref()?);
+        let (look, smoothing, layer) = (self.coloring.look, self.smoothing.as_ref()?, self.layer.as_ref()?);
         let is_own_colors = matches!(self.coloring.view, View::Removed | View::Error);
         Some(match cycle {
             Cycle::View => {
@@ -77,21 +79,21 @@ impl App {
                     true => x.name().to_owned(),
                     false => format!("x={},y={}", x.name(), y.name()),
                 };
-                let [x, y] = [recipe.boundary.x, recipe.boundary.y].map(boundary_meaning);
+                let [x, y] = [smoothing.program.boundary.x, smoothing.program.boundary.y].map(boundary_meaning);
                 let meaning = if x == y { x.to_owned() } else { format!("x: {x}. y: {y}") };
-                Choices::new("edges", &self.boundary_cycle(), &recipe.boundary, name).meaning(meaning)
+                Choices::new("edges", &self.boundary_cycle(), &smoothing.program.boundary, name).meaning(meaning)
             }
             Cycle::Missing => {
-                Choices::new("missing cells", Missing::value_variants(), &recipe.missing, |rule| rule.name())
-                    .meaning(help(&recipe.missing))
+                Choices::new("missing cells", Missing::VARIANTS, &smoothing.program.missing, |rule| rule.name())
+                    .meaning(smoothing.program.missing.get_documentation().unwrap_or_default())
             }
             Cycle::Strategy => {
                 let setup = &self.frame()?.stage.setup;
                 let chosen = setup.strategy.rung();
                 let own = self.lab.version.as_ref();
                 let rungs: Vec<_> = Strategy::LADDER.into_iter().chain(own.map(|_| Strategy::Custom)).collect();
-                let meaning =
-                    setup.version.as_ref().map_or(help(&chosen), |version| format!("Your {}", version.kernel.name));
+                let help = chosen.get_documentation().unwrap_or_default().to_owned();
+                let meaning = setup.version.as_ref().map_or(help, |version| format!("Your {}", version.kernel.name));
                 Choices::new("strategy", &rungs, &chosen, |rung| *rung).meaning(meaning)
             }
             Cycle::Device => {
@@ -122,17 +124,18 @@ impl App {
     pub(super) fn boundary_cycle(&self) -> Vec<Axes<Boundary>> {
         let is_global = self.layer.as_ref().is_some_and(|layer| layer.geo.is_global() || layer.repeats_a_meridian);
         let round_the_globe = is_global.then_some(Axes { x: Boundary::Wrap, y: Boundary::Reflect });
-        let pairs = [self.given_boundary, round_the_globe, self.recipe.as_ref().map(|recipe| recipe.boundary)];
+        let pairs =
+            [self.given_boundary, round_the_globe, self.smoothing.as_ref().map(|smoothing| smoothing.program.boundary)];
         let mut cycle = Vec::new();
-        for rule in Boundary::ALL {
+        for &rule in Boundary::VARIANTS {
             for boundary in [Axes::both(rule)].into_iter().chain(pairs.into_iter().flatten()) {
                 if boundary.y == rule && !cycle.contains(&boundary) {
                     cycle.push(boundary);
                 }
             }
         }
-        if let Some(recipe) = &self.recipe {
-            cycle.retain(|&boundary| Recipe { boundary, ..recipe.clone() }.operator().is_ok());
+        if let Some(smoothing) = &self.smoothing {
+            cycle.retain(|&boundary| resolve(&smoothing.with_boundary(boundary), &smoothing.domain).is_ok());
         }
         cycle
     }

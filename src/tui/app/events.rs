@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::{Entry, Export, Graphics, Input, Loaded, NoGraphics};
 use crate::{
-    engine::{custom::UserKernel, device::DeviceInfo, op::Boundary},
-    format::{Dataset, Origin, Selection},
+    engine::{device::DeviceInfo, op::wgsl::UserKernel, request::Request},
+    format::{Choice, Dataset, Origin, Selection},
     report::profile::Ceilings,
     tui::live::{Command, Update},
 };
@@ -15,6 +15,16 @@ use crate::{
 /// Comes back with the answer to a read, so that the answer to one that was given up is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Ticket(pub(super) u64);
+
+/// A layer to be read, and how it is to be smoothed.
+pub struct Wanted {
+    pub selection: Selection,
+    /// What chose it, and so says which slices it may be smoothed with.
+    pub choice: Choice,
+    pub request: Request,
+    /// Takes its place if that does not suit the layer.
+    pub fallback: Option<Request>,
+}
 
 pub enum Event {
     Input(Input),
@@ -44,8 +54,8 @@ pub enum Effect {
     /// Looks again at whether the terminal can show pictures.
     AskTerminal,
     StartMoment,
-    /// To be answered by [`Event::Loaded`]. The boundary along the rows is given where it is not the command line's.
-    Load(Ticket, Selection, Option<Boundary>),
+    /// To be answered by [`Event::Loaded`].
+    Load(Ticket, Box<Wanted>),
     Export(Box<Export>),
     Suspend,
     /// Exports that are under way are to be completed first, unless it is `at_once`.

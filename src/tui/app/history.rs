@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::timings::Series;
-use crate::{engine::session::Exam, tui::live::Check};
+use crate::{engine::op::wgsl::Exam, tui::live::Check};
 
 #[derive(Clone, Debug, Default)]
 pub struct Parity {

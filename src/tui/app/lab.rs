@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{custom::UserKernel, device::DeviceInfo},
+    engine::{device::DeviceInfo, op::wgsl::UserKernel},
     tui::live::Version,
 };
 

@@ -7,11 +7,10 @@ use crate::{
     engine::{
         domain::Geo,
         field::{Field, Shape, Summary},
-        op::Recipe,
     },
     format::{Origin, Place, Selection},
-    report::{arguments::GivenWidth, color::Levels},
-    tui::live::Start,
+    report::color::Levels,
+    tui::live::{Smoothing, Start},
 };
 
 /// The probe does not start on a row that spans less than this share of the field's range.
@@ -112,8 +111,7 @@ fn landmark(field: &Field) -> (usize, usize) {
 pub struct Loaded {
     pub layer: LayerInfo,
     pub start: Start,
-    /// What the command line means for this layer.
-    pub recipe: Recipe,
-    pub width: Option<GivenWidth>,
+
+    pub smoothing: Arc<Smoothing>,
     pub notices: Vec<String>,
 }

@@ -25,7 +25,7 @@ mod viewport;
 
 pub use area::Area;
 pub use choices::{Choices, brief_device};
-pub use events::{Effect, Event, Ticket};
+pub use events::{Effect, Event, Ticket, Wanted};
 pub use graphics::{Graphics, NoGraphics, Protocol};
 pub use history::{Changes, Parity};
 pub use input::{Input, Key, Mouse, ScreenSize};
@@ -40,5 +40,3 @@ pub use state::{App, Tone};
 pub use timings::{Series, Timings, Trial};
 pub use view::{Coloring, Heatmap, View};
 pub use viewport::{Placement, Surface, Viewport};
-
-pub use crate::report::arguments::GivenWidth;

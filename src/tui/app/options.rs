@@ -2,23 +2,28 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-
-use super::GivenWidth;
 use crate::{
-    engine::{domain::Geo, field::Shape, op::StencilKind},
+    engine::{
+        domain::Width,
+        field::{Boundary, Shape},
+        request::{PerDimension, Request},
+    },
     format::{Choice, Origin},
     report::color::GivenLook,
     tui::live::Pace,
 };
 
-/// Gives a width, and notices about its conversion to cells.
-type ParseSigma = fn(&str, StencilKind, &Geo) -> Result<(GivenWidth, Vec<String>)>;
-
 pub struct Options {
     pub origin: Origin,
     /// Applies to `origin`, and to no input that is opened later.
     pub choice: Choice,
+    /// What one iteration is.
+    pub request: Request,
+    /// Whether patterns are shown off with a wider smoothing, as they are when no option says how to smooth.
+    pub showcases_patterns: bool,
+    /// Whether the user chose `origin`, which is then no showcase.
+    pub is_origin_named: bool,
+    pub shows_removed: bool,
     pub colors: GivenLook,
     pub first_iteration: u64,
     pub pace: Pace,
@@ -31,14 +36,23 @@ pub struct Options {
     pub pattern_size: Shape,
     /// What `~` stands for.
     pub home: Option<PathBuf>,
-    /// These two read what the user types as the options of the same meaning are read.
-    pub parse_iteration: fn(&str) -> Result<u64>,
-    pub parse_sigma: ParseSigma,
 }
 
 impl Options {
     pub fn choice_for(&self, origin: &Origin) -> Choice {
         if *origin == self.origin { self.choice.clone() } else { Choice::default() }
+    }
+
+    pub fn request_for(&self, origin: &Origin) -> Request {
+        /// In cells: over half a pixel of the showcase at 80×24, so that one iteration shows there.
+        const SHOWCASE_SIGMA: f64 = 5.0;
+        let is_named = self.is_origin_named && *origin == self.origin;
+        if !self.showcases_patterns || !origin.is_pattern() || is_named {
+            return self.request.clone();
+        }
+        // Fixed edges would leave a rough frame around it.
+        let sigma = Some(PerDimension::One(Some(Width::of_cells(SHOWCASE_SIGMA).into())));
+        Request { sigma, boundary: Some(PerDimension::One(Boundary::Reflect)), ..self.request.clone() }
     }
 
     /// A range and an exaggeration suit only the input that they were given for.

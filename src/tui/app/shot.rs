@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, ffi::OsString, path::PathBuf, sync::Arc, time::Duration};
 
-use super::{Coloring, GivenWidth, LayerInfo, View};
+use super::{Coloring, LayerInfo, View};
 use crate::tui::live::{Capture, Stage};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,7 +22,6 @@ pub struct Shot {
     /// The slice that sets a locked range.
     pub anchor: Arc<LayerInfo>,
     pub coloring: Coloring,
-    pub width: Option<GivenWidth>,
     /// The file's row and column of the field's first cell.
     pub corner: (usize, usize),
 }

@@ -3,21 +3,20 @@
 use std::sync::Arc;
 
 use super::{
-    Changes, Coloring, Cycle, Effect, GivenWidth, Graphics, Heatmap, Key, Lab, LayerInfo, Layout, Needs, NoGraphics,
-    Options, Overlay, Page, Panel, Parity, Room, ScreenSize, Ticket, Timings, Trial, Viewport, shot::Exports,
+    Changes, Coloring, Cycle, Effect, Graphics, Heatmap, Key, Lab, LayerInfo, Layout, Needs, NoGraphics, Options,
+    Overlay, Page, Panel, Parity, Room, ScreenSize, Ticket, Timings, Trial, View, Viewport, shot::Exports,
 };
 use crate::{
     engine::{
         device::DeviceInfo,
-        field::{Axes, Shape},
-        op::{Boundary, Recipe},
+        field::{Axes, Boundary, Shape},
     },
     format::Selection,
     report::{
         color::{GivenRange, Stretch},
         profile::Ceilings,
     },
-    tui::live::{Command, Frame, Pace, Sight},
+    tui::live::{Command, Frame, Pace, Sight, Smoothing},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,8 +46,8 @@ pub struct App {
     pub loading: Option<Selection>,
     pub(super) load_next: Option<Selection>,
     pub(super) ticket: Ticket,
-    /// The boundary to go back to, while the layer is being read again for another.
-    pub(super) boundary_before: Option<Axes<Boundary>>,
+    /// The smoothing to go back to, while the layer is being read again for another.
+    pub(super) smoothing_before: Option<Arc<Smoothing>>,
     /// Those that this field's slices have given so far.
     pub(super) notices_shown: Vec<String>,
     pub layer: Option<Arc<LayerInfo>>,
@@ -60,9 +59,8 @@ pub struct App {
     /// Keys typed before there was a field to apply them to.
     pub early_keys: Vec<Key>,
 
-    pub recipe: Option<Recipe>,
-    pub(super) recipe_is_edited: bool,
-    pub width: Option<GivenWidth>,
+    pub smoothing: Option<Arc<Smoothing>>,
+    pub(super) smoothing_is_edited: bool,
     /// The command line's, which may differ between the axes.
     pub(super) given_boundary: Option<Axes<Boundary>>,
     pub running: bool,
@@ -123,21 +121,24 @@ impl App {
             loading: None,
             load_next: None,
             ticket: Ticket::default(),
-            boundary_before: None,
+            smoothing_before: None,
             notices_shown: Vec::new(),
             layer: None,
             loads: 0,
             is_opening: false,
             early_keys: Vec::new(),
-            recipe: None,
-            recipe_is_edited: false,
-            width: None,
+            smoothing: None,
+            smoothing_is_edited: false,
+
             given_boundary: None,
             running: false,
             pace: options.pace,
             parity: Parity::new(options.check),
             lab: Lab::default(),
-            coloring: Coloring::default(),
+            coloring: Coloring {
+                view: if options.shows_removed { View::Removed } else { View::Field },
+                ..Coloring::default()
+            },
             viewport: Viewport::FIT,
             probe: (0, 0),
             drag: None,

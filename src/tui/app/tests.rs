@@ -6,19 +6,22 @@ use super::*;
 use crate::{
     engine::{
         Strategy,
-        check::{Verdict, reference},
+        check::Verdict,
         device::{DeviceInfo, DeviceKind},
-        domain::Geo,
+        domain::{Domain, Geo, Width},
         field::{Axes, Field, Pattern, Shape, Window},
-        op::{Boundary, Recipe},
+        request::Request,
         spans::{Clock, Span, Work},
+        tests::reference,
     },
     format::{Choice, Dataset, Origin},
     report::{
         color::{GivenLook, Preview, Scale},
         profile::Ceilings,
     },
-    tui::live::{Check, Command, Frame, Histogram, Pace, Picture, Setup, Spent, Stage, Start, StartAndNow, Update},
+    tui::live::{
+        Check, Command, Frame, Histogram, Pace, Picture, Setup, Smoothing, Spent, Stage, Start, StartAndNow, Update,
+    },
 };
 
 pub struct Rig {
@@ -45,14 +48,10 @@ impl Rig {
             names_graphics: false,
             pattern_size: Shape::new(20, 40),
             home: Some("/home/user".into()),
-            parse_iteration: |text| Ok(text.parse()?),
-            parse_sigma: |text, _, _| {
-                let sigma = Axes::both(Some(text.parse()?));
-                Ok((
-                    GivenWidth { is_fwhm: false, text: text.to_owned(), has_unit: false, sigma, lengths: None },
-                    Vec::new(),
-                ))
-            },
+            request: Request::default(),
+            showcases_patterns: false,
+            is_origin_named: true,
+            shows_removed: false,
         };
         let app = App::new(options, ScreenSize { cols, rows, font: None });
         Self { app, commands: Vec::new(), start: Arc::new(start), geo, iteration: 0 }
@@ -97,14 +96,8 @@ impl Rig {
         let (before, mut frame_is_owed, mut answers) = (self.iteration, false, Vec::new());
         for effect in self.app.update(event) {
             match effect {
-                Effect::Load(ticket, selection, _) => {
-                    let start = Start { field: self.start.clone(), red_and_blue: None, volume: None };
-                    let layer = LayerInfo::new(selection, self.geo.clone(), &start);
-                    let recipe = Recipe::standard(Boundary::Reflect);
-                    answers.push(Event::Loaded(
-                        ticket,
-                        Ok(Box::new(Loaded { layer, start, recipe, width: None, notices: Vec::new() })),
-                    ));
+                Effect::Load(ticket, wanted) => {
+                    answers.push(Event::Loaded(ticket, Ok(self.loaded(&wanted))));
                 }
                 Effect::Engine(command) => {
                     frame_is_owed = true;
@@ -118,6 +111,13 @@ impl Rig {
             self.send(Event::Engine(Update::Frame(Box::new(self.frame(self.iteration.saturating_sub(before))))));
         }
         answers.into_iter().for_each(|answer| self.send(answer));
+    }
+
+    fn loaded(&self, wanted: &Wanted) -> Box<Loaded> {
+        let start = Start { field: self.start.clone(), red_and_blue: None, volume: None };
+        let layer = LayerInfo::new(wanted.selection.clone(), self.geo.clone(), &start);
+        let smoothing = Smoothing::new(wanted.request.clone(), Domain::of_shape(self.start.shape()).into()).unwrap();
+        Box::new(Loaded { layer, start, smoothing, notices: Vec::new() })
     }
 
     fn obey(&mut self, command: &Command) -> Option<Event> {
@@ -144,8 +144,8 @@ impl Rig {
     }
 
     fn frame(&self, steps: u64) -> Frame {
-        let (sight, recipe, start) = (self.app.sight.unwrap(), self.app.recipe.clone().unwrap(), &*self.start);
-        let values = reference::iterate(start, &recipe.operator().unwrap(), self.iteration);
+        let (sight, smoothing, start) = (self.app.sight.unwrap(), self.app.smoothing.clone().unwrap(), &*self.start);
+        let values = reference(start, &smoothing.program, self.iteration);
         let now = Field::new(start.shape(), values.into_iter().map(|value| value as f32).collect());
         let (window, pixels, (row, col)) = (sight.framing.window, sight.framing.pixels, sight.probe);
         let previews = |window, pixels| StartAndNow {
@@ -178,7 +178,7 @@ impl Rig {
         let setup = Setup { device: device(), strategy: Strategy::Auto, stepping: Strategy::Fused, version: None };
         let error = Arc::new(Field::from_fn(pixels, |row, _| row as f32 * 1e-6));
         Frame {
-            stage: Stage { loads: 1, iteration: self.iteration, recipe, setup },
+            stage: Stage { loads: 1, iteration: self.iteration, smoothing, setup },
             at,
             answered: self.app.commands_sent,
             journey: None,
@@ -232,8 +232,8 @@ fn asking_for_an_iteration_stops_the_run() {
 #[test]
 fn the_keys_for_sigma_lead_back_to_the_default_stencil() {
     let mut rig = Rig::new(80, 24);
-    assert_eq!(rig.keys(">>").recipe.as_ref().unwrap().sigma, Axes::both(Some(1.5)));
-    assert_eq!(rig.keys("<<").recipe, Some(Recipe::standard(Boundary::Reflect)));
+    assert_eq!(rig.keys(">>").smoothing.as_ref().unwrap().sigma, Axes::both(Some(Width::of_cells(1.5))));
+    assert_eq!(rig.keys("<<").smoothing.as_ref().unwrap().request, Request::default());
     assert_eq!(rig.commands_for("i1e9\r"), []);
     assert!(matches!(rig.app.message, Some((Tone::Error, _))));
 }
@@ -296,12 +296,9 @@ fn an_input_that_was_given_up_is_not_shown_when_it_comes() {
     let mut rig = Rig::new(80, 24);
     let given_up = rig.keys("nnOnoise\r").ticket;
     let reads = rig.app.update(Event::Opened(given_up, other()));
-    let [Effect::Load(ticket, selection, _)] = &reads[..] else { panic!("it is to be read") };
+    let [Effect::Load(ticket, wanted)] = &reads[..] else { panic!("it is to be read") };
     rig.keys("\x1b");
-    let start = Start { field: rig.start.clone(), red_and_blue: None, volume: None };
-    let layer = LayerInfo::new(selection.clone(), Geo::default(), &start);
-    let loaded = Loaded { layer, start, recipe: Recipe::standard(Boundary::Zero), width: None, notices: Vec::new() };
-    rig.send(Event::Loaded(*ticket, Ok(Box::new(loaded))));
+    rig.send(Event::Loaded(*ticket, Ok(rig.loaded(wanted))));
     // Nor is a late answer taken for that to the next request.
     rig.keys("Oplate\r");
     rig.send(Event::Opened(given_up, other()));

@@ -5,7 +5,7 @@ use std::{collections::VecDeque, time::Duration};
 use crate::{
     engine::{
         Strategy,
-        session::Mark,
+        op::wgsl::Mark,
         spans::{Clock, Span, Work},
     },
     report::profile::{Profile, Traffic},
@@ -53,7 +53,7 @@ impl Series {
     }
 }
 
-/// A device and a strategy that have advanced this field with this recipe.
+/// A device and a strategy that have advanced this field with this smoothing.
 #[derive(Clone, Debug)]
 pub struct Trial {
     pub setup: Setup,
@@ -105,7 +105,7 @@ pub struct Rates {
     pub frame_share: f64,
 }
 
-/// The figures of one device, strategy and recipe. Each series has seconds per iteration.
+/// The figures of one device, strategy and smoothing. Each series has seconds per iteration.
 #[derive(Clone, Debug, Default)]
 pub struct Timings {
     pub kernel: Series,

@@ -16,16 +16,16 @@ use crate::engine::{
     Settings, Strategy,
     device::cpu::Cpu,
     field::{Field, Shape, Window},
-    op::Operator,
+    op::Program,
     session::Moment,
 };
 
 pub struct Channels([Explorer; 2]);
 
 impl Channels {
-    pub fn new(red_and_blue: &[Arc<Field>; 2], operator: &Operator) -> Result<Self> {
+    pub fn new(red_and_blue: &[Arc<Field>; 2], program: &Program) -> Result<Self> {
         let explorer = |start: &Arc<Field>| {
-            Explorer::new(Box::new(Cpu::new()), start.clone(), Settings::new(operator.clone(), Strategy::Auto))
+            Explorer::new(Box::new(Cpu::new()), start.clone(), Settings::new(program.clone(), Strategy::Auto))
         };
         Ok(Self([explorer(&red_and_blue[0])?, explorer(&red_and_blue[1])?]))
     }

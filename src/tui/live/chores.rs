@@ -2,7 +2,8 @@
 
 use crate::engine::{
     Strategy,
-    device::{DeviceInfo, DeviceKind, Kernel},
+    device::{DeviceInfo, DeviceKind},
+    op::Kernel,
 };
 
 /// A GPU lowers its clocks while the user edits, an H100 to about a quarter. So each version is timed again and
@@ -31,7 +32,7 @@ impl Chore {
 pub struct Chores {
     are_wanted: bool,
     device: Option<DeviceInfo>,
-    /// Each round, for this field and recipe, on that device.
+    /// Each round, for this field and smoothing, on that device.
     done: Vec<Chore>,
 }
 

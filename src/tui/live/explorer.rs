@@ -10,11 +10,13 @@ use std::{
 use super::{Setup, Start, Version, history::History};
 use crate::engine::{
     Error, ErrorKind, Result, Session, Settings, Strategy,
-    custom::UserKernel,
-    device::{Device, DeviceInfo, Kernel, cpu::Cpu},
+    device::{Device, DeviceInfo, cpu::Cpu},
     field::{Field, FieldTraits, Relief, Shape, Summary, Window},
-    op::Operator,
-    session::{Exam, Moment, ParitySample, Watch, unwatched},
+    op::{
+        Kernel, Program,
+        wgsl::{Exam, UserKernel},
+    },
+    session::{Moment, ParitySample, Watch, unwatched},
     spans::Span,
 };
 
@@ -80,7 +82,7 @@ impl Explorer {
     pub fn setup(&self, version: Option<&Version>) -> Setup {
         let strategy = self.strategy;
         let stepping = if strategy == Strategy::Auto { self.strategy_used() } else { strategy };
-        let version = version.filter(|_| self.kernel().is_some()).cloned();
+        let version = self.kernel().and(version).cloned();
         Setup { device: self.device().clone(), strategy, stepping, version }
     }
 
@@ -95,11 +97,11 @@ impl Explorer {
 
     /// The iterations of which every advance must be a multiple.
     pub fn stride(&self) -> u64 {
-        self.session.stride()
+        self.session.settings().stride()
     }
 
     pub fn kernel(&self) -> Option<&Arc<UserKernel>> {
-        self.session.settings().kernel.as_ref()
+        self.session.settings().kernel()
     }
 
     /// Of what is on show.
@@ -141,10 +143,13 @@ impl Explorer {
         self.guarded(self.iteration(), |this| this.seek_unguarded(target, watch))
     }
 
-    /// Goes to iteration 0 under `operator`, of another field if there is a `start`.
-    pub fn start_over(&mut self, start: Option<&Arc<Field>>, operator: Operator) -> Result<()> {
-        self.session.configure(Settings { operator, ..self.session.settings().clone() });
-        if let Some(start) = start.filter(|start| !self.holds(start)) {
+    /// Goes to iteration 0 under `program`, of another field if there is a `start`.
+    pub fn start_over(&mut self, start: Option<&Arc<Field>>, program: Program) -> Result<()> {
+        let kernel = self.kernel().cloned();
+        self.session.configure(Settings { program, ..self.session.settings().clone() }.with_kernel(kernel));
+        if let Some(start) = start
+            && !self.holds(start)
+        {
             self.start = Arc::clone(start);
             self.start_summary = start.summary();
             self.page = None;
@@ -175,7 +180,8 @@ impl Explorer {
 
     fn use_built_in(&mut self, strategy: Strategy) {
         self.strategy = strategy;
-        self.session.configure(Settings { strategy: strategy.rung(), kernel: None, ..self.session.settings().clone() });
+        self.session
+            .configure(Settings { strategy: strategy.rung(), ..self.session.settings().clone() }.with_kernel(None));
     }
 
     /// Moves the field, at its iteration, to another device. After an error it is where it was.
@@ -324,7 +330,7 @@ impl Explorer {
     fn guarded<T>(&mut self, iteration: u64, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
         let has_kernel = self.kernel().is_some();
         let ends_kernel =
-            |error: &Error| error.complaint().is_some() || (has_kernel && error.kind() == ErrorKind::InvalidInput);
+            |error: &Error| error.diagnostic().is_some() || (has_kernel && error.kind() == ErrorKind::InvalidInput);
         let error = match work(self) {
             Err(error) if error.is_gpu_failure() || ends_kernel(&error) => error,
             done => return done,

@@ -2,16 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::Pace;
+use super::{Pace, Smoothing};
 use crate::{
     engine::{
         Strategy,
         check::Verdict,
-        custom::UserKernel,
         device::DeviceInfo,
         field::{Field, Relief, Shape, Summary, Window},
-        op::Recipe,
-        session::{Exam, Mark},
+        op::wgsl::{Exam, Mark, UserKernel},
         spans::Span,
     },
     report::color::{Preview, Scale},
@@ -38,9 +36,9 @@ impl Start {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
     /// Replaces the field, and brings it to the present iteration.
-    Load(Start, Recipe),
+    Load(Start, Arc<Smoothing>),
     /// Recomputes the present iteration from the start.
-    SetRecipe(Recipe),
+    SetSmoothing(Arc<Smoothing>),
     /// Starts again from iteration 0 with a user's kernel. Answered by [`Update::KernelTaken`] or [`Update::KernelRefused`].
     Kernel(Arc<UserKernel>),
     NextStrategy,
@@ -143,7 +141,7 @@ pub struct Stage {
     /// How many [`Command::Load`]s have taken effect.
     pub loads: u64,
     pub iteration: u64,
-    pub recipe: Recipe,
+    pub smoothing: Arc<Smoothing>,
     pub setup: Setup,
 }
 

@@ -10,6 +10,7 @@ mod itinerary;
 mod messages;
 mod pace;
 mod parity;
+mod smoothing;
 #[cfg(test)]
 mod tests;
 mod worker;
@@ -21,6 +22,7 @@ pub use messages::{
     Subject, Update, Version,
 };
 pub use pace::Pace;
+pub use smoothing::Smoothing;
 pub use worker::Config;
 
 use self::worker::Message;

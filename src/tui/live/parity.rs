@@ -12,7 +12,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::{Check, explorer::Explorer, pace::Ration};
 use crate::engine::{
     field::{Field, Shape, Window, bin},
-    session::Exam,
+    op::wgsl::Exam,
     spans,
 };
 

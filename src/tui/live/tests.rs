@@ -5,22 +5,21 @@ use std::{ops::ControlFlow, sync::Arc};
 use super::explorer::Explorer;
 use crate::engine::{
     Settings, Strategy,
-    check::reference,
     device::{Device, DeviceKind},
-    field::Field,
-    op::{Boundary, Operator},
-    tests::{cpu, devices, gpu, holed, noise},
+    field::{Boundary, Field},
+    op::stencil,
+    tests::{cpu, devices, gpu, holed, noise, reference},
 };
 
 fn explorer(device: Box<dyn Device>, start: &Field, strategy: Strategy) -> Explorer {
-    let settings = Settings::new(Operator::standard(Boundary::Reflect), strategy);
+    let settings = Settings::new(stencil::standard(Boundary::Reflect), strategy);
     Explorer::new(device, Arc::new(start.clone()), settings).unwrap()
 }
 
 #[track_caller]
 fn assert_at(explorer: &mut Explorer, start: &Field, iteration: u64) {
     assert_eq!(explorer.iteration(), iteration);
-    let wanted = reference::iterate(start, &Operator::standard(Boundary::Reflect), iteration);
+    let wanted = reference(start, &stencil::standard(Boundary::Reflect), iteration);
     let found = explorer.read(start.shape().whole()).unwrap();
     let allowed = (2e-7 * iteration as f64).max(1e-5) * f64::from(start.summary().magnitude());
     let agree = |(&found, wanted): (&f32, f64)| {

@@ -1,6 +1,7 @@
 //! Writing what was captured: figures, recordings and values.
 
 use std::{
+    borrow::Cow,
     io::BufWriter,
     path::{Path, PathBuf},
 };
@@ -9,8 +10,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::shell;
 use crate::{
-    engine::{Settings, field::Window, stream::Sink},
-    format::{AtomicFile, Blur, Output, OutputField, OutputOptions, Removing, Writing},
+    engine::{Settings, field::Window, request::Value, run::take_from_input, stream::Sink},
+    format::{AtomicFile, Blur, Output, OutputField, OutputOptions, Reading, Writing},
     report::{
         color::Shade,
         figure::{self, Figure, GifRecorder, Panel},
@@ -104,18 +105,21 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     let stage = &export.capture.stage;
     let blur = match stage.setup.version {
         Some(_) if stage.iteration > 0 => Blur::Other,
-        _ => Blur::of(&stage.recipe.operator()?, stage.iteration),
+        _ => Blur::of(&stage.smoothing.program, stage.iteration),
     };
     let is_removed = export.shot.coloring.view == View::Removed;
     let options = OutputOptions { command: shell::run_command(&export.arguments), is_removed, ..Default::default() };
     let mut output = Output::create(&path, &[OutputField { selection, blur }], &options)?;
     let values = export.capture.picture.now.values.values();
     let mut sink = Writing { cells: Some(output.cells()), field: 0, buffered_bytes: 0, scratch_folder: PathBuf::new() };
-    let write = |sink: &mut dyn Sink| {
-        let slices = values.chunks(selection.shape().cells());
-        slices.enumerate().try_for_each(|(slice, values)| sink.write(slice, 0, values))
-    };
-    if is_removed { write(&mut Removing::new(selection, &mut sink)) } else { write(&mut sink) }?;
+    let mut input = Reading::new(selection);
+    for (slice, values) in values.chunks(selection.shape().cells()).enumerate() {
+        let mut values = Cow::Borrowed(values);
+        if is_removed {
+            take_from_input(&mut input, slice, 0, 0.0, values.to_mut())?;
+        }
+        sink.write(slice, 0, 0.0, &values)?;
+    }
     let (path, notices) = output.commit_new()?;
     let wrote = format!("wrote {}", path.display());
     Ok([wrote].into_iter().chain(notices).collect::<Vec<_>>().join("; "))
@@ -127,7 +131,7 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
     // A range that follows the view is the screen's, whose pixels are not the figure's.
     let scale = heatmap_of(capture.screen.as_ref().unwrap_or(&capture.picture))?.scale;
     let heatmap = Heatmap { scale, ..heatmap_of(&capture.picture)? };
-    let shading = shot.coloring.shading.filter(|_| view.shows_values());
+    let shading = if view.shows_values() { shot.coloring.shading } else { None };
     let (row, col) = shot.corner;
     let window = Window { row: row + heatmap.window.row, col: col + heatmap.window.col, ..heatmap.window };
     let panels = heatmap.previews.iter().zip(view.titles()).map(|(preview, &title)| Panel {
@@ -137,14 +141,14 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         title: if view == View::Field { String::new() } else { title.to_owned() },
         flip_rows: layer.geo.flip_rows(),
     });
-    let (operator, boundary) = (stage.recipe.operator()?, words::boundary(&stage.recipe));
+    let (smoothing, program) = (&stage.smoothing, &stage.smoothing.program);
     let parameters = [
         ("command", shell::run_command(arguments)),
-        ("stencil", words::stencil(&stage.recipe).to_owned()),
-        ("sigma", words::sigma(&stage.recipe, 9)),
-        ("radius", words::per_axis(operator.radius().map(|radius| radius.to_string()))),
-        ("boundary", boundary.clone()),
-        ("missing", stage.recipe.missing.name().to_owned()),
+        ("stencil", smoothing.request.stencil.unwrap_or_default().given().to_string()),
+        ("sigma", words::sigma(smoothing, 9)),
+        ("radius", words::on_map(smoothing, program.radius.map(|radius| radius.to_string()))),
+        ("boundary", words::boundary(smoothing)),
+        ("missing", program.missing.name().to_owned()),
         ("device", stage.setup.device.to_string()),
         ("strategy", stage.setup.stepping.to_string()),
         ("view", view.name().to_owned()),
@@ -155,7 +159,7 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         ("shade", shading.map_or(Shade::None, |_| Shade::Hill).name().to_owned()),
     ];
     let kernel = stage.setup.version.as_ref().map(|version| version.kernel.clone());
-    let settings = Settings::new(operator, stage.setup.strategy).with_kernel(kernel);
+    let settings = Settings::new(program.clone(), stage.setup.strategy).with_kernel(kernel);
     let clipping = if view == View::Error { String::new() } else { shot.coloring.look.clipping() };
     draw(&Figure {
         title: words::title(layer, shot.coloring.is_photo() && view.shows_values()),

@@ -1,43 +1,23 @@
 //! What the interactive view is started with.
 
-use std::{path::PathBuf, sync::Arc};
-
-use anyhow::Result;
+use std::path::PathBuf;
 
 use super::watch::KernelFile;
 use crate::{
-    engine::{Strategy, device::DeviceChoice, op::Recipe},
-    format::Selection,
-    tui::{
-        app::{GivenWidth, Options},
-        term::GraphicsChoice,
-        ui::Theme,
-    },
+    engine::{Strategy, device::DeviceChoice},
+    tui::{app::Options, term::GraphicsChoice, ui::Theme},
 };
 
 pub struct Launch {
     pub options: Options,
-    pub smoothing: Smoothing,
+
     pub computing: Computing,
     pub kernel: Option<KernelFile>,
     pub theme: Theme,
     pub graphics: GraphicsChoice,
     pub mouse: bool,
-    /// Takes the command that is otherwise printed on quit.
-    pub command_file: Option<PathBuf>,
-}
-
-/// Gives the smoothing that the options mean for one slice.
-pub type Smoothing = Arc<dyn Fn(&Selection) -> Result<Tuned> + Send + Sync>;
-
-/// A smoothing, in the cells of one input.
-pub struct Tuned {
-    pub recipe: Recipe,
-    pub width: Option<GivenWidth>,
-    /// What its conversion to cells assumed.
-    pub notices: Vec<String>,
-    /// Where the recipe has a volume: its slices, and the place among them of the one on show.
-    pub stack: Option<(Selection, usize)>,
+    /// Takes the request as JSON, in place of the command that is printed on quit.
+    pub request_file: Option<PathBuf>,
 }
 
 pub struct Computing {

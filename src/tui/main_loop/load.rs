@@ -4,17 +4,16 @@ use std::{path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 
-use super::launch::{Smoothing, Tuned};
 use crate::{
     engine::{
         field::{Field, Shape},
-        op::Boundary,
+        request::Request,
         stream::Source,
     },
-    format::{Reading, Selection, Slice},
+    format::{Choice, Reading, Selection, Slice, SliceChoice},
     tui::{
-        app::{Entry, LayerInfo, Loaded},
-        live::Start,
+        app::{Entry, LayerInfo, Loaded, Wanted},
+        live::{Smoothing, Start},
     },
 };
 
@@ -26,21 +25,23 @@ const EXTENSIONS: [&str; 21] = [
 /// A larger photograph is shown as luma, since its colours are smoothed on the CPU.
 const LARGEST_PHOTO: usize = 1 << 26;
 
-/// `along_rows` is the boundary in use, where that is not the one that `smoothing` gives.
 /// The layer on show `before` may have the volume at hand.
-pub fn read(
-    selection: Selection,
-    along_rows: Option<Boundary>,
-    smoothing: &Smoothing,
-    before: Option<&LayerInfo>,
-) -> Result<Box<Loaded>> {
+pub fn read(wanted: Wanted, before: Option<&LayerInfo>) -> Result<Box<Loaded>> {
+    let Wanted { selection, choice, request, fallback } = wanted;
     // An option that does not suit the file is refused before the long read.
-    let (selection, tuned) = selection.tuned(&**smoothing, |tuned| along_rows.unwrap_or(tuned.recipe.boundary.x))?;
-    let Tuned { recipe, width, notices: about_recipe, stack } = tuned;
+    let (smoothing, stack) = match (resolve_for(&selection, &choice, request), fallback) {
+        (Err(_), Some(fallback)) => resolve_for(&selection, &choice, fallback)?,
+        (resolved, _) => resolved?,
+    };
+    let selection = selection.skipping_last_column(smoothing.skips_last_column);
     let Slice { field, geo, mut notices } = selection.read(0)?;
-    notices.extend(about_recipe);
-    let red_and_blue = if stack.is_some() { None } else { red_and_blue(&selection, &field)? };
-    if let Some([red, ..]) = selection.channels().filter(|_| red_and_blue.is_some()) {
+    notices.extend(smoothing.notices.iter().cloned());
+    // Green follows from the luma, red and blue only where the smoothing is linear.
+    let has_colours = stack.is_none() && smoothing.program.is_linear;
+    let red_and_blue = if has_colours { red_and_blue(&selection, &field)? } else { None };
+    if red_and_blue.is_some()
+        && let Some([red, ..]) = selection.channels()
+    {
         // What is said of the picture and not of its channels is about reading it as grey, and here it is in colour.
         let (of_picture, of_channel) = (selection.notices(), red.notices());
         notices.retain(|notice| of_channel.contains(notice) || !of_picture.contains(notice));
@@ -54,7 +55,31 @@ pub fn read(
         layer.has_holes = cells.summary().missing > 0;
         layer.volume = Some((stack, cells));
     }
-    Ok(Box::new(Loaded { layer, start, recipe, width, notices }))
+    Ok(Box::new(Loaded { layer, start, smoothing, notices }))
+}
+
+/// The slices that are smoothed together with one, and its place among them.
+type Stack = (Selection, usize);
+
+/// What `request` means for `slice`, which is one of those that `choice` chooses.
+fn resolve_for(slice: &Selection, choice: &Choice, request: Request) -> Result<(Arc<Smoothing>, Option<Stack>)> {
+    let (mut stack, mut place) = (slice.clone(), 0);
+    if let Some(widths) = request.widths()
+        && request.names_a_dimension()
+    {
+        let (field, slices) = (Some(slice.variable().name.clone()), choice.slice.clone().or(Some(SliceChoice::All)));
+        let chosen = slice.dataset().select(&Choice { field, slice: slices, ..choice.clone() })?;
+        chosen.ensure_slices_are_maps()?;
+        let domain = chosen.domain()?;
+        // A name that is no axis is refused below.
+        let each = widths.for_each(&domain).unwrap_or_default();
+        let is_smoothed = |&axis: &usize| matches!(each.get(axis), Some(Some(Some(width))) if width.value > 0.0);
+        (stack, place) = slice.among(&chosen, &Vec::from_iter((0..domain.leading().len()).filter(is_smoothed)))?;
+    }
+    let smoothing = Smoothing::new(request, Arc::new(stack.domain()?))?;
+    let stack =
+        smoothing.program.volume.is_some().then(|| (stack.skipping_last_column(smoothing.skips_last_column), place));
+    Ok((smoothing, stack))
 }
 
 /// The slices of `stack`, one below the other.
@@ -72,7 +97,7 @@ fn volume(stack: &Selection, notices: &mut Vec<String>) -> Result<Arc<Field>> {
 
 /// The two channels that give a colour picture's `luma` its colours, missing where it is.
 fn red_and_blue(selection: &Selection, luma: &Field) -> Result<Option<[Arc<Field>; 2]>> {
-    let Some([red, _, blue]) = selection.channels().filter(|_| luma.shape().cells() <= LARGEST_PHOTO) else {
+    let (Some([red, _, blue]), ..=LARGEST_PHOTO) = (selection.channels(), luma.shape().cells()) else {
         return Ok(None);
     };
     let read = |channel: Selection| {

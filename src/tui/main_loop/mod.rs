@@ -8,6 +8,6 @@ mod run;
 mod shell;
 mod watch;
 
-pub use launch::{Computing, Launch, Tuned};
+pub use launch::{Computing, Launch};
 pub use run::run;
 pub use watch::KernelFile;

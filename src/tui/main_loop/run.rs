@@ -8,9 +8,11 @@ use std::{
 
 use anyhow::{Result, anyhow};
 
+use serde_json::json;
+
 use super::{
     export::Exporter,
-    launch::{Computing, Launch, Smoothing},
+    launch::{Computing, Launch},
     load,
     outbox::{Message, Outbox},
     shell,
@@ -51,13 +53,13 @@ struct MainLoop {
     outbox: Outbox,
     engine: Remote,
     exporter: Sender<Export>,
-    smoothing: Smoothing,
+
     moment_ends: Option<Instant>,
 }
 
 /// Holds the terminal until the user quits, and then prints the command that repeats what was on screen.
 pub fn run(launch: Launch) -> Result<()> {
-    let Launch { options, smoothing, computing, kernel, theme, graphics, mouse, command_file } = launch;
+    let Launch { options, computing, kernel, theme, graphics, mouse, request_file } = launch;
     let (sender, inbox) = mpsc::channel();
     let outbox = Outbox(sender);
     let terminal = Terminal::open(theme, graphics, mouse, outbox.for_terminal())?;
@@ -75,11 +77,10 @@ pub fn run(launch: Launch) -> Result<()> {
     open(Ticket::default(), origin, &outbox);
     let (engine, engine_thread) = start_engine(computing, &outbox);
     let exporter = start_exporter(&outbox);
-    let mut main_loop =
-        MainLoop { app, terminal: Some(terminal), inbox, outbox, engine, exporter, smoothing, moment_ends: None };
+    let mut main_loop = MainLoop { app, terminal: Some(terminal), inbox, outbox, engine, exporter, moment_ends: None };
 
     let mut ending = main_loop.interact();
-    let commands = main_loop.app.repeat_arguments();
+    let (commands, request) = (main_loop.app.repeat_arguments(), main_loop.app.shown_request());
     main_loop.terminal = None;
     if let Ending::Quit { at_once: false } = ending {
         ending = main_loop.finish_exports().unwrap_or(ending);
@@ -89,9 +90,9 @@ pub fn run(launch: Launch) -> Result<()> {
     let outcome = match ending {
         Ending::Signal(signal) => term::die_of(signal),
         Ending::Closed => term::exit_now(2),
-        Ending::Quit { .. } => match (&command_file, commands.first()) {
-            (Some(file), Some((_, arguments))) => {
-                std::fs::write(file, shell::run_command(arguments)).map_err(Into::into)
+        Ending::Quit { .. } => match (&request_file, request) {
+            (Some(file), Some(request)) => {
+                std::fs::write(file, json!(request.entries()).to_string()).map_err(Into::into)
             }
             _ => print_commands(&commands),
         },
@@ -228,13 +229,10 @@ impl MainLoop {
         for effect in self.app.update(event) {
             match effect {
                 Effect::Engine(command) => self.engine.send(command),
-                Effect::Load(ticket, selection, along_rows) => {
-                    let (smoothing, before) = (self.smoothing.clone(), self.app.layer.clone());
+                Effect::Load(ticket, wanted) => {
+                    let before = self.app.layer.clone();
                     self.outbox.spawn("read", move |outbox| {
-                        outbox.send(app::Event::Loaded(
-                            ticket,
-                            load::read(selection, along_rows, &smoothing, before.as_deref()),
-                        ))
+                        outbox.send(app::Event::Loaded(ticket, load::read(*wanted, before.as_deref())))
                     });
                 }
                 Effect::Open(ticket, origin) => open(ticket, origin, &self.outbox),

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::Result;
 
-use crate::{engine::custom::UserKernel, format::wgsl};
+use crate::{engine::op::wgsl::UserKernel, format::wgsl};
 
 const PERIOD: Duration = Duration::from_millis(30);
 /// An editor may empty the file or move it away for a moment, so that is believed only after so many looks.

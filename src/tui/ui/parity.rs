@@ -9,7 +9,7 @@ use super::{
     words,
 };
 use crate::{
-    engine::{session::Exam, text::number},
+    engine::{op::wgsl::Exam, text::number},
     tui::app::App,
 };
 

@@ -14,7 +14,8 @@ use super::{
 };
 use crate::{
     engine::{
-        op::{Missing, StencilKind},
+        op::Missing,
+        request::StencilKind,
         text::{number, printable},
     },
     report::color::Stretch,
@@ -133,7 +134,7 @@ fn settings_and_remark(app: &App, room: u16) -> (Phrase, Phrase) {
 
 /// What one iteration does, and how fast they come, in ever shorter forms. Only defaults are left out.
 fn settings(app: &App) -> Vec<Phrase> {
-    let Some((recipe, layer)) = app.recipe.as_ref().zip(app.layer.as_ref()) else {
+    let Some((smoothing, layer)) = app.smoothing.as_ref().zip(app.layer.as_ref()) else {
         let keys = app.early_keys.len() as u64;
         return vec![if keys > 0 {
             phrase![Faint format!("{} waiting", words::count(keys, "key"))]
@@ -141,37 +142,34 @@ fn settings(app: &App) -> Vec<Phrase> {
             Phrase::new()
         }];
     };
-    let given = app.width.as_ref().filter(|given| given.describes(recipe));
-    let size = match given {
-        Some(given) => format!("{} {}", if given.is_fwhm { "FWHM" } else { "σ" }, given.text),
-        None => format!("σ {}", words::sigma(recipe, 3)),
-    };
-    let size = size + &recipe.volume.as_ref().map(|volume| volume.widths_after(1, 3)).unwrap_or_default();
-    let is_in_cells = recipe.lengths.is_none() && given.is_none_or(|given| !given.has_unit);
+    let (program, (size, is_in_cells)) = (&smoothing.program, words::given_width(smoothing));
+    let size = size + &program.leading_widths_after(1, 3);
     let total = app.frame().filter(|frame| frame.stage.iteration > 1 && frame.stage.setup.version.is_none() && app.size.cols < chrome::WIDE_HEADER).map(|frame| {
         let (reached, unit) = words::sigma_reached(&frame.stage);
         phrase![Faint ", ", Plain reached, Faint if is_in_cells { " in all".to_owned() } else { format!(" {unit} in all") }]
     });
     let form = |in_full: bool, with_total: bool| {
-        let stencil = match recipe.stencil {
-            StencilKind::Gaussian => phrase![Plain size, Plain if is_in_cells && in_full { " cells" } else { "" }],
-            StencilKind::Diffusion => {
-                phrase![Plain "diffusion ", Plain size, Plain if is_in_cells && in_full { " cells" } else { "" }]
-            }
-            StencilKind::Laplace => phrase![Plain words::stencil(recipe)],
+        let unit = if is_in_cells && in_full { " cells" } else { "" };
+        let stencil = match &program.name {
+            _ if smoothing.request.stencil == Some(StencilKind::Laplace) => phrase![Plain "laplace"],
+            Some(name) => phrase![Plain name, Plain " ", Plain size, Plain unit],
+            None => phrase![Plain size, Plain unit],
         };
         let stencil = match app.iteration() {
             _ if let Some(version) = app.frame().and_then(|frame| frame.stage.setup.version.as_ref()) => {
                 [phrase![Strong version.kernel.name, Faint " for "], stencil].concat()
             }
             0 => [phrase![Key "n", Plain " applies "], stencil].concat(),
-            _ => [stencil, phrase![Faint " a step"], total.clone().filter(|_| with_total).unwrap_or_default()].concat(),
+            _ => [
+                stencil,
+                phrase![Faint " a step"],
+                if with_total { total.clone().unwrap_or_default() } else { Phrase::new() },
+            ]
+            .concat(),
         };
-        let edges = phrase![Faint "edges: ", Plain words::boundary(recipe)];
-        let has_rule = layer.has_holes
-            && recipe.stencil != StencilKind::Diffusion
-            && (in_full || recipe.missing != Missing::default());
-        let missing = has_rule.then(|| phrase![Faint "missing: ", Plain recipe.missing.name()]);
+        let edges = phrase![Faint "edges: ", Plain words::boundary(smoothing)];
+        let has_rule = layer.has_holes && !program.stops_at_holes && (in_full || program.missing != Missing::default());
+        let missing = has_rule.then(|| phrase![Faint "missing: ", Plain program.missing.name()]);
         let pace = ((in_full && app.running) || app.pace != app.options.pace).then(|| phrase![Plain app.pace]);
         joined([stencil, edges].into_iter().chain(missing).chain(pace))
     };

@@ -5,46 +5,58 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use crate::{
     engine::{
         Strategy,
-        domain::Width,
+        domain::{GivenWidth, Width},
         field::Axes,
-        op::{Recipe, Taps},
+        op::Taps,
         text::number,
     },
     format::Place,
     tui::{
         app::LayerInfo,
-        live::{Setup, Stage},
+        live::{Setup, Smoothing, Stage},
     },
 };
 
-pub fn per_axis(values: Axes<String>) -> String {
+fn per_axis(values: Axes<String>) -> String {
     if values.x == values.y { values.x } else { format!("x={},y={}", values.x, values.y) }
 }
 
-pub fn boundary(recipe: &Recipe) -> String {
-    per_axis(recipe.boundary.map(|boundary| boundary.name().to_owned()))
+/// `values` of the columns and the rows, as an option would give them.
+pub fn on_map(smoothing: &Smoothing, values: Axes<String>) -> String {
+    per_axis(values.swapped_if(smoothing.domain.is_transposed))
 }
 
-pub fn stencil(recipe: &Recipe) -> &'static str {
-    recipe.stencil.name()
+pub fn boundary(smoothing: &Smoothing) -> String {
+    on_map(smoothing, smoothing.program.boundary.map(|boundary| boundary.name().to_owned()))
+}
+
+fn rounded(width: Option<GivenWidth>, digits: usize) -> String {
+    let GivenWidth { value, unit } = width.unwrap_or(Width::of_cells(Taps::STANDARD_SIGMA).into());
+    number(value, digits) + &unit
 }
 
 /// Of one iteration, in cells or with its unit. The Laplace stencil spreads as far as the default Gaussian does.
-pub fn sigma(recipe: &Recipe, digits: usize) -> String {
-    if let Some(lengths) = &recipe.lengths {
-        let rounded =
-            |width: Width| Width { value: number(width.value, digits).parse().unwrap_or(width.value), ..width };
-        return per_axis(lengths.widths().map(|width| rounded(width).to_string()));
-    }
-    per_axis(recipe.sigma.map(|sigma| number(sigma.unwrap_or(Taps::STANDARD_SIGMA), digits)))
+pub fn sigma(smoothing: &Smoothing, digits: usize) -> String {
+    on_map(smoothing, smoothing.sigma.map(|width| rounded(width.map(Into::into), digits)))
+}
+
+/// The width of one iteration along the map as it was given, such as `FWHM 5km`, and whether that is in cells.
+pub fn given_width(smoothing: &Smoothing) -> (String, bool) {
+    let Smoothing { request, domain, .. } = smoothing;
+    let Some(Ok(each)) = request.widths().map(|widths| widths.for_each(domain)) else {
+        return (format!("σ {}", sigma(smoothing, 3)), true);
+    };
+    let widths = domain.map().map(|axis| each[axis].cloned().unwrap_or(Some(Width::of_cells(0.0).into())));
+    let is_in_cells = widths.all(|width| width.as_ref().is_none_or(GivenWidth::is_in_cells));
+    let texts = widths.map(|width| if width.is_some() { rounded(width, 4) } else { rounded(None, 3) });
+    (format!("{} {}", if request.fwhm.is_some() { "FWHM" } else { "σ" }, on_map(smoothing, texts)), is_in_cells)
 }
 
 /// Of all the iterations so far, and its unit.
 pub fn sigma_reached(stage: &Stage) -> (String, &'static str) {
-    let reached = stage.recipe.operator().map(|operator| operator.width_after(stage.iteration, 3));
-    let leading =
-        stage.recipe.volume.as_ref().map(|volume| volume.widths_after(stage.iteration, 3)).unwrap_or_default();
-    reached.map(|(sigma, unit)| (per_axis(sigma) + &leading, unit)).unwrap_or_default()
+    let program = &stage.smoothing.program;
+    let (sigma, unit) = program.width_after(stage.iteration, 3);
+    (on_map(&stage.smoothing, sigma) + &program.leading_widths_after(stage.iteration, 3), unit)
 }
 
 /// Such as `time 3, level 1`.

@@ -1,7 +1,7 @@
 //! A third axis, where it meets several fields, masks, residuals and colours.
 
 use crate::{
-    common::{input, write_npy},
+    common::write_npy,
     folder::{Folder, assert_near, holed, ramp},
 };
 
@@ -12,11 +12,10 @@ const ALONG_DAYS: &str = "--sigma x=0,y=0,z=1 --radius z=1";
 #[test]
 fn z_is_one_dimension_for_all_fields_and_a_field_without_it_is_kept() {
     let folder = Folder::new();
-    let notices = folder.run(&format!("ocean4.nc --field u,sea {ALONG_DAYS} -o a.nc"));
-    assert!(notices.contains("z is taken to be time") && notices.contains("without time"), "{notices}");
+    folder.run(&format!("ocean4.nc --field u,sea {ALONG_DAYS} -o a.nc"));
     assert_near(&folder.cells("a.nc --field u --slice all"), &[PULL, 100.0, 200.0 - PULL].map(ramp).concat(), 1e-3);
     assert_eq!(folder.cells("a.nc --field sea"), folder.cells("ocean4.nc --field sea"));
-    assert!(folder.refusal("ocean4.nc --field u,sea --sigma depth=1").contains("is no dimension"));
+    assert!(folder.refusal("ocean4.nc --field u,sea --sigma depth=1").contains("is no axis"));
 }
 
 #[test]
@@ -32,8 +31,6 @@ fn what_would_surprise_is_said() {
     assert!(folder.run("beams.fits --sigma x=0,y=0,z=1 -o a.fits").contains("beams of their own"));
     assert!(folder.run("ocean.nc --field u --sigma time=1 --boundary time=fixed").contains("nothing changes"));
     assert!(folder.run("hours.nc --sigma time=1").contains("not evenly spaced"));
-    std::fs::copy(input("rgba.png"), folder.path("a.png")).unwrap();
-    assert!(folder.run("a.png --sigma z=1").contains("z is taken to be channel"));
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn cells_have_the_size_that_the_file_means() {
 fn indices_and_times_are_not_lengths() {
     let folder = Folder::new();
     for file in ["indices.nc", "times.nc"] {
-        assert!(folder.refusal(&format!("{file} --sigma 2m")).contains("no cell size"), "{file}");
+        assert!(folder.refusal(&format!("{file} --sigma 2m")).contains("which m does not measure"), "{file}");
     }
 }
 

@@ -3,6 +3,7 @@
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
+#[cfg(feature = "program")]
 use crate::engine::device::BINS;
 
 const CHUNK: usize = 1 << 16;
@@ -18,6 +19,7 @@ pub fn largest_change(before: &[f32], after: &[f32]) -> f32 {
     f32::from_bits(before.par_chunks(CHUNK).zip(after.par_chunks(CHUNK)).map(largest_bits).max().unwrap_or(0))
 }
 
+#[cfg(feature = "program")]
 pub fn histogram(values: &[f32], low: f32, high: f32) -> Vec<u64> {
     let bins_per_unit = BINS as f32 / (high - low);
     let count = |mut counts: Vec<u64>, chunk: &[f32]| {

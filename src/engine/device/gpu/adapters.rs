@@ -21,6 +21,7 @@ type Wrapper = fn(&mut dyn FnMut());
 static AROUND_LOADING: OnceLock<Wrapper> = OnceLock::new();
 
 /// Has `around` do the loading of the drivers, so that a program can hide what they print.
+#[cfg(feature = "program")]
 pub fn wrap_loading(around: Wrapper) {
     AROUND_LOADING.get_or_init(|| around);
 }

@@ -2,12 +2,7 @@
 
 use std::{ops::Range, time::Duration};
 
-use super::{
-    buffer::Buffer,
-    context::Context,
-    kernel::{Dispatch, parameters},
-    overrides::Overrides,
-};
+use super::{buffer::Buffer, context::Context, kernel::Dispatch, overrides::Overrides, parameters};
 use crate::engine::{
     Result,
     device::{

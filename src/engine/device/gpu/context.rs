@@ -19,18 +19,24 @@ use super::{
 };
 use crate::engine::{
     Error, ErrorKind, Result, contain,
-    custom::UserKernel,
     device::{DeviceInfo, DeviceKind},
     limits::{self, format_bytes},
     spans::{self, Span, Work},
     text::duration,
 };
 
-/// A user's kernel that the device has been given, and has not been seen to finish.
+/// A kernel that may never return, which the device has been given and has not been seen to finish.
 pub struct Suspect {
-    pub kernel: Arc<UserKernel>,
+    /// The name of its file.
+    pub name: String,
     /// How long it may take, unless it is sure to end.
     pub patience: Option<Duration>,
+}
+
+impl Suspect {
+    fn blame(&self, message: &str) -> Error {
+        Error::in_kernel(format!("{}: {message}", self.name), Default::default())
+    }
 }
 
 pub struct Context {
@@ -42,13 +48,13 @@ pub struct Context {
     /// Whether buffers can be mapped where they are, so that transfers need no staging.
     pub shares_memory: bool,
     pub(super) staging: Staging,
-    pub(super) timer: Timer,
+    pub timer: Timer,
     pub(super) pipelines: HashMap<String, Pipeline>,
     /// Stands in for the bindings that a kernel does not use.
     pub(super) unused: wgpu::Buffer,
     pub(super) encoder: Option<wgpu::CommandEncoder>,
     pub(super) unsubmitted_launches: usize,
-    pub(super) suspect: Option<Suspect>,
+    pub suspect: Option<Suspect>,
     submissions: u64,
     allocations: u64,
     /// Buffers that a kernel has finished with, for as long as no other needs the memory.
@@ -215,7 +221,7 @@ impl Context {
             // Closing the device would wait for the kernel too.
             std::mem::forget((self.device.clone(), self.queue.clone()));
             let message = format!("the kernel never returns: a launch was still running after {}", duration(waited));
-            self.fault.get_or_init(|| suspect.kernel.complaint(None, message, Vec::new()));
+            self.fault.get_or_init(|| suspect.blame(&message));
         }
         if let Err(why) = polled.and_then(|status| status.map_err(|error| error.to_string())) {
             self.fault.get_or_init(|| Error::device_lost(&why));
@@ -261,7 +267,7 @@ impl Context {
             (None, _) => Ok(()),
             (Some(fault), Some(suspect)) if fault.kind() == ErrorKind::DeviceLost => {
                 let message = "the driver stopped the kernel, as it does one that never returns or takes too long";
-                Err(suspect.kernel.complaint(None, message, Vec::new()))
+                Err(suspect.blame(message))
             }
             (Some(fault), _) => Err(fault.clone()),
         }

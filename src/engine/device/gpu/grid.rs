@@ -3,8 +3,9 @@
 use super::{
     buffer::Buffer,
     context::Context,
-    kernel::{Dispatch, parameters},
+    kernel::Dispatch,
     layout::{self, Layout},
+    parameters,
     shaders::Plain,
     transfer::Rows,
 };

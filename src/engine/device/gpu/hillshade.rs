@@ -3,9 +3,9 @@
 use super::{
     context::Context,
     grid::{Grid, halo_launches},
-    kernel::parameters,
+    parameters,
     pool::Pool,
-    reduce::{Averaging, PREVIEW, pixel_means},
+    preview::{Averaging, PREVIEW, pixel_means},
     shaders::Plain,
 };
 use crate::engine::{

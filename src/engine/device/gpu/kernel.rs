@@ -164,4 +164,4 @@ impl Context {
 macro_rules! parameters {
     ($($name:ident: $value:expr),* $(,)?) => { &[$((stringify!($name), $value as i64)),*] };
 }
-pub(super) use parameters;
+pub(crate) use parameters;

@@ -1,9 +1,8 @@
 //! How a field lies on a GPU: in slabs of rows, each small enough for one binding.
 
 use crate::engine::{
-    field::Shape,
-    op::Boundary,
-    partition::{Part, Partition},
+    field::{Boundary, Shape},
+    schedule::partition::{Part, Partition},
 };
 
 /// A lane of `fused` has a spare quad after a slab's last row. One walk of all the columns takes up
@@ -15,6 +14,8 @@ const BUSY_LANES: usize = 1 << 16;
 const ROWS_PER_SPARE_ROW_IN_SHORT_WALKS: usize = 6;
 const ROWS_PER_SPARE_ROW: usize = 32;
 const QUAD_BYTES: usize = 16;
+/// A kernel may use up this many rows of a halo in one pass, whatever its radius.
+pub const LEAST_HALO: usize = 32;
 
 #[derive(Clone, Debug)]
 pub struct Layout {

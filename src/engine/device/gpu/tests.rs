@@ -9,116 +9,33 @@ use naga::{
 use rayon::prelude::*;
 
 use super::{
-    along::{AlongShader, Decode},
-    around_holes::{DirectShader, RefineHolesShader, TAILS},
-    diffusion::DiffusionShader,
-    fused::{CoverSource, Fused},
-    grid, reduce,
-    shaders::{Iteration, SOURCES, Shader},
-    sphere::SphereShader,
-    step::CellShader,
-    tuning::Tuning,
-    two_grid::{CoarsenShader, RefineShader},
-    wide::{AcrossShader, Purpose},
-};
-use crate::engine::{
-    device::Setup,
-    domain::Joins,
-    field::Axes,
-    op::{Boundary, Missing, Operator, Stencil, Taps},
+    grid, hillshade, preview, reduce,
+    shaders::{FILES, Shader},
 };
 
-const RULES: [Option<Missing>; 4] = [None, Some(Missing::Normalize), Some(Missing::Conserve), Some(Missing::Fill)];
-
-/// Each rule for missing cells with each kind of stencil, under boundaries that take turns.
-fn setups() -> Vec<Setup> {
-    let gaussian = |x, y| Stencil::Gaussian(Axes { x, y }.map(|radius| Taps::sampled(1.5, radius)));
-    let stencils = [gaussian(2, 2), gaussian(0, 1), gaussian(7, 0), Stencil::Laplace, gaussian(12, 9)];
-    let pairs = stencils.iter().flat_map(|stencil| RULES.map(|rule| (stencil.clone(), rule)));
-    let setup = |(turn, (stencil, rule)): (usize, (Stencil, Option<Missing>))| {
-        let boundary = Axes { x: turn, y: turn + turn / 6 }.map(|turn| Boundary::ALL[turn % 6]);
-        let operator = Operator { stencil, boundary, missing: rule.unwrap_or_default(), volume: None };
-        Setup::new(operator, rule.is_some())
-    };
-    let standard = Boundary::ALL.map(|edge| Setup::new(Operator::standard(edge), false));
-    pairs.enumerate().map(setup).chain(standard).collect()
-}
-
+/// Shaders by their names and their sources.
 #[derive(Default)]
-struct Variants(BTreeSet<(&'static str, String)>);
+pub struct Variants(BTreeSet<(&'static str, String)>);
 
 impl Variants {
-    fn add(&mut self, shader: &impl Shader) {
+    pub fn add(&mut self, shader: &impl Shader) {
         self.0.insert((shader.name(), shader.wgsl()));
     }
-}
 
-fn variants() -> Variants {
-    let mut variants = Variants::default();
-    [
-        grid::COPY,
-        grid::SHIFT,
-        reduce::PREVIEW,
-        super::hillshade::HILLSHADE,
-        reduce::SUMMARY,
-        reduce::HISTOGRAM,
-        reduce::CHANGE,
-    ]
-    .iter()
-    .for_each(|s| variants.add(s));
-    variants.add(&TAILS);
-    for (edge, rule) in Boundary::ALL.into_iter().zip(RULES.into_iter().cycle()) {
-        SphereShader::NAMES.into_iter().for_each(|name| variants.add(&SphereShader::new(name, edge, rule)));
+    /// Each must translate, and every shader in `folder` that has an entry point must be among them.
+    pub fn assert_translate(&self, folder: &str) {
+        let files = FILES.get_dir(folder).unwrap_or(&FILES).files();
+        for file in files.filter(|file| file.contents_utf8().unwrap().contains("@compute")) {
+            let name = file.path().with_extension("");
+            let is_included = FILES
+                .dirs()
+                .chain([&FILES])
+                .flat_map(|dir| dir.files())
+                .any(|other| other.contents_utf8().unwrap().contains(&format!("include {:?}", file.path())));
+            assert!(is_included || self.0.iter().any(|(own, _)| name == **own), "no variant of {name:?} is listed");
+        }
+        self.0.par_iter().for_each(|(name, wgsl)| translate(wgsl).unwrap_or_else(|error| panic!("{name}: {error}")));
     }
-    variants.add(&DiffusionShader::new(Joins::default(), 128));
-    variants.add(&DiffusionShader::new(Joins { overlap: [Some(0); 2], fold: Some([9, 9]) }, 1024));
-    let vendors = ["nvidia", "amd", "intel", "apple"].map(|vendor| Tuning::typical(vendor).unwrap());
-    let others = [Tuning { drops_stray_stores: true, ..vendors[0] }, vendors[0].step_down().unwrap()];
-    for setup in setups() {
-        for tiled in [false, true] {
-            variants.add(&CellShader { iteration: Iteration::new(&setup), tiled, block: [64, 4], rows_each: 4 });
-        }
-        for fused in vendors.into_iter().chain(others).filter_map(|tuning| Fused::new(tuning, &setup)) {
-            // Deeper passes only repeat the second level, except for the default stencil's.
-            let is_standard = setup.operator == Operator::standard(Boundary::Fixed);
-            variants.add(&fused.shader(if is_standard { fused.depth } else { fused.depth.min(2) }));
-            variants.add(&fused.series_shader());
-            if setup.masked {
-                variants.add(&fused.cover_shader(CoverSource::Mask));
-                variants.add(&fused.cover_shader(CoverSource::Holes));
-            }
-        }
-    }
-    for (turn, edge) in Boundary::ALL.into_iter().enumerate() {
-        let boundary = Axes::both(edge.name());
-        for decode in [Decode::Plain, Decode::Values, Decode::Mask, Decode::Holes] {
-            variants.add(&AlongShader::new(edge, decode));
-        }
-        variants.add(&AlongShader::down(edge, turn % 2 == 0));
-        let (rows_each, down_first) = ([8, 16][turn % 2], turn < 3);
-        let across = |purpose, missing| AcrossShader { boundary, missing, purpose, rows_each, down_first };
-        for missing in RULES.map(|rule| rule.map(Missing::name)) {
-            variants.add(&across(Purpose::Step, missing));
-            variants.add(&across(Purpose::Series, missing));
-        }
-        for purpose in [Purpose::Partial, Purpose::Mask, Purpose::Holes] {
-            variants.add(&across(purpose, None));
-        }
-        variants.add(&DirectShader::new(Axes::both(edge), 30 * turn));
-        let span = [1, 16, 36][turn % 3];
-        variants.add(&CoarsenShader { boundary, span, group: 1 + turn % 5, long: turn % 2 == 0, holes: turn < 3 });
-        variants.add(&RefineShader { span });
-        let missing = ["normalize", "conserve"][turn % 2];
-        variants.add(&RefineHolesShader {
-            span,
-            group: 1 + turn % 5,
-            missing,
-            tails: turn % 2 == 0,
-            outside: turn < 3,
-            tile: 32,
-        });
-    }
-    variants
 }
 
 fn translate(wgsl: &str) -> Result<(), Box<dyn std::error::Error>> {
@@ -139,13 +56,11 @@ fn translate(wgsl: &str) -> Result<(), Box<dyn std::error::Error>> {
 }
 
 #[test]
-fn every_variant_translates_for_every_api() {
-    let variants = variants().0;
-    let is_included = |file: &str| SOURCES.iter().any(|(_, source)| source.contains(&format!("include \"{file}\"")));
-    for (file, _) in SOURCES.iter().filter(|(file, _)| !is_included(file)) {
-        assert!(variants.iter().any(|(name, _)| *file == format!("{name}.wgsl")), "no variant of {file} is listed");
-    }
-    variants.par_iter().for_each(|(name, wgsl)| translate(wgsl).unwrap_or_else(|error| panic!("{name}: {error}")));
+fn every_variant_translates() {
+    let mut variants = Variants::default();
+    let reductions = [preview::PREVIEW, reduce::SUMMARY, reduce::HISTOGRAM, reduce::CHANGE, hillshade::HILLSHADE];
+    [grid::COPY, grid::SHIFT].iter().chain(&reductions).for_each(|shader| variants.add(shader));
+    variants.assert_translate("");
 }
 
 #[test]

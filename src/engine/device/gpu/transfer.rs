@@ -109,7 +109,7 @@ impl Context {
         Ok(items)
     }
 
-    pub(super) fn fetch(&mut self, buffer: &wgpu::Buffer, words: &mut [f32]) -> Result<()> {
+    pub fn fetch(&mut self, buffer: &wgpu::Buffer, words: &mut [f32]) -> Result<()> {
         self.download_staged(&Rows { buffer, pitch: words.len(), first: 0, cols: 0..words.len() }, words)
     }
 

@@ -12,9 +12,8 @@ use crate::engine::{
     Result,
     domain::{Axis, Globe, Parallel},
     error::require,
-    field::{Axes, Shape, Window},
+    field::{Axes, Boundary, Shape},
     limits::MAX_RADIUS,
-    op::Boundary,
 };
 
 /// `fill` reaches, and `fixed` holds, this many σ.
@@ -309,15 +308,6 @@ impl Sphere {
         }
         let held = (NEAR * self.sigma.x / latitude.cos()).min(PI) / self.step;
         self.boundary.x.free_cells(self.cols, (held + 0.5) as usize)
-    }
-
-    /// The smallest window, along the field's own axes, that holds every cell that may change.
-    pub fn free_cells(&self) -> Window {
-        let free = (0..self.rows()).map(|row| (row..row + 1, self.free_cols(row))).filter(|(_, cols)| !cols.is_empty());
-        let hull = |a: Range<usize>, b: Range<usize>| a.start.min(b.start)..a.end.max(b.end);
-        let (y, x) = free.reduce(|a, b| (hull(a.0, b.0), hull(a.1, b.1))).unwrap_or_default();
-        let Axes { x, y } = Axes { x, y }.swapped_if(self.is_transposed);
-        Window::new(y, x)
     }
 
     /// With a parallel for each row.

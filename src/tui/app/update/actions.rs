@@ -22,7 +22,7 @@ impl App {
             return;
         }
         let needs_field = !is_urgent && !matches!(action, Some(Action::Quit | Action::Help | Action::Page(_)));
-        let is_changing = self.is_opening || self.boundary_before.is_some();
+        let is_changing = self.is_opening || self.smoothing_before.is_some();
         let awaits_field = self.layer.is_none() || (is_changing && action != Some(Action::Cancel));
         if awaits_field && needs_field {
             if self.early_keys.len() < MOST_EARLY_KEYS {

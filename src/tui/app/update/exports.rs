@@ -5,11 +5,15 @@ use std::{ffi::OsString, path::PathBuf, time::Duration};
 use anyhow::Result;
 
 use crate::{
-    engine::field::Shape,
+    engine::{
+        Strategy,
+        field::Shape,
+        request::{self, Request},
+    },
     format::{Choice, Selection, SliceChoice},
-    report::{arguments::Repeat, color::Colormap, figure},
+    report::{color::Colormap, figure},
     tui::{
-        app::{App, Coloring, Effect, Export, GivenWidth, Product, View, shot::Shot},
+        app::{App, Coloring, Effect, Export, Product, View, shot::Shot},
         live::{Capture, Command, Stage, Subject},
     },
 };
@@ -20,51 +24,64 @@ const GIF_FRAME_PERIOD: Duration = Duration::from_millis(80);
 const MOST_UNDER_WAY: usize = 8;
 const PARITY_IS_OFF: &str = "there is no parity error to export: press p first";
 
-/// The options that make `run` give the values that `view` shows.
-fn result_of(view: View) -> Vec<String> {
-    if view == View::Removed { vec!["--result".into(), "removed".into()] } else { vec![] }
+/// What makes `run` give the values that `view` shows of `stage`.
+fn request_for(stage: &Stage, view: View) -> Request {
+    let result = (view == View::Removed).then_some(request::Product::Removed);
+    Request { result, ..stage.smoothing.for_run(stage.iteration, stage.setup.stepping) }
 }
 
 impl App {
-    fn run_arguments(
-        &self,
-        selection: &Selection,
-        stage: &Stage,
-        width: Option<&GivenWidth>,
-        look: &[String],
-    ) -> Vec<OsString> {
-        let (iterations, stepping, kernel) = (stage.iteration, stage.setup.stepping, self.options.kernel.as_deref());
-        Repeat { recipe: &stage.recipe, width, iterations, stepping, kernel, look }.arguments(selection)
+    fn run_arguments(&self, selection: &Selection, stage: &Stage, request: &Request, look: &[String]) -> Vec<OsString> {
+        let mut arguments = selection.arguments();
+        if stage.setup.stepping == Strategy::Custom
+            && let Some(path) = &self.options.kernel
+        {
+            arguments.extend(["--kernel".into(), path.into()]);
+        }
+        arguments.extend(request.arguments().iter().chain(look).map(OsString::from));
+        arguments
+    }
+
+    /// The request that gives what is on screen.
+    pub fn shown_request(&self) -> Option<Request> {
+        Some(request_for(&self.frame()?.stage, self.coloring.view))
     }
 
     /// The arguments of `run` that give what is on screen, and then those for more of the file, each under a heading.
     pub fn repeat_arguments(&self) -> Vec<(Option<&'static str>, Vec<OsString>)> {
         let (Some((frame, layer)), Some(anchor)) = (&self.shown, &self.anchor) else { return Vec::new() };
-        let look =
-            [result_of(self.coloring.view), self.coloring.arguments(&frame.picture, &anchor.levels, layer)].concat();
+        let look = self.coloring.arguments(&frame.picture, &anchor.levels, layer);
         let choice = self.options.choice_for(layer.origin());
         let is_all_asked = choice.slice.as_ref().is_some_and(SliceChoice::is_stack);
         let field = Some(layer.selection.variable().name.clone());
         let slice = if is_all_asked { choice.slice.clone() } else { Some(SliceChoice::All) };
         let all = layer.selection.dataset().select(&Choice { field, slice, ..choice }).ok();
-        let shown = all.clone().filter(|_| is_all_asked).unwrap_or(layer.selection.clone());
-        let in_color = all.filter(|_| layer.is_photo && self.coloring.is_photo() && !is_all_asked);
-        let width = self.width.as_ref();
+        let (shown, in_color) = match all {
+            Some(all) if is_all_asked => (all, None),
+            all if layer.is_photo && self.coloring.is_photo() => (layer.selection.clone(), all),
+            _ => (layer.selection.clone(), None),
+        };
+        let (request, smoothing) = (request_for(&frame.stage, self.coloring.view), &frame.stage.smoothing);
+        let mut anywhere = request.clone();
         // A length that was converted at the window's central latitude would be another at the file's.
-        let anywhere = width.filter(|width| width.lengths.is_some() || !layer.geo.varies_with_latitude());
+        if smoothing.program.is_uniform && layer.geo.varies_with_latitude() {
+            (anywhere.sigma, anywhere.fwhm) =
+                (smoothing.with_sigma(smoothing.sigma.map(|width| width.map(Into::into))).sigma, None);
+        }
         let selections = [
-            (None, Some(shown.clone()), width),
-            (Some("# and for the whole file:"), shown.whole(), anywhere),
-            (Some("# and for every channel, in colour:"), in_color, width),
+            (None, Some(shown.clone()), &request),
+            (Some("# and for the whole file:"), shown.whole(), &anywhere),
+            (Some("# and for every channel, in colour:"), in_color, &request),
         ];
         // The luma alone is drawn in grey, and its command says so.
         let grey = look.iter().map(|word| word.replace(Colormap::Photo.name(), Colormap::Grey.name()));
         let grey: Vec<String> = grey.collect();
-        let arguments = |selection: Selection, width| {
+        let arguments = |selection: Selection, request| {
             let look = if selection.slices() > 1 { &look } else { &grey };
-            self.run_arguments(&selection, &frame.stage, width, look)
+            self.run_arguments(&selection, &frame.stage, request, look)
         };
-        let command = |(heading, selection, width): (_, Option<_>, _)| Some((heading, arguments(selection?, width)));
+        let command =
+            |(heading, selection, request): (_, Option<_>, _)| Some((heading, arguments(selection?, request)));
         selections.into_iter().filter_map(command).collect()
     }
 
@@ -92,14 +109,7 @@ impl App {
             Product::GifFrame | Product::LastGifFrame => picture(figure::gif_preview_shape),
             Product::Values(_) => Subject::Values,
         }));
-        self.exports.capturing.push_back(Shot {
-            product,
-            layer,
-            anchor,
-            coloring,
-            width: self.width.clone(),
-            corner: self.in_file((0, 0)),
-        });
+        self.exports.capturing.push_back(Shot { product, layer, anchor, coloring, corner: self.in_file((0, 0)) });
     }
 
     fn export(&mut self, product: Product, doing: &str) {
@@ -159,8 +169,9 @@ impl App {
                     .screen
                     .as_ref()
                     .map(|screen| shot.coloring.arguments(screen, &shot.anchor.levels, &shot.layer));
-                let look = [result_of(shot.coloring.view), look.unwrap_or_default()].concat();
-                let arguments = self.run_arguments(shot.layer.smoothed(), &capture.stage, shot.width.as_ref(), &look);
+                let request = request_for(&capture.stage, shot.coloring.view);
+                let arguments =
+                    self.run_arguments(shot.layer.smoothed(), &capture.stage, &request, &look.unwrap_or_default());
                 self.exports.writing += 1;
                 self.effects.push(Effect::Export(Box::new(Export { shot, capture, arguments })));
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::{
-    engine::{self, custom::UserKernel},
+    engine::{self, op::wgsl::UserKernel},
     tui::{
         app::{App, Effect, Parity, Tone},
         live::{Command, Version},
@@ -43,7 +43,7 @@ impl App {
     /// A job that no edit of the kernel could make possible ends the launch, as it would end `run`.
     pub(super) fn on_kernel_refused(&mut self, error: anyhow::Error) {
         self.lab.compiling -= 1;
-        let is_mendable = error.downcast_ref::<engine::Error>().is_some_and(|error| error.complaint().is_some());
+        let is_mendable = error.downcast_ref::<engine::Error>().is_some_and(|error| error.diagnostic().is_some());
         if !is_mendable && !self.lab.is_edited {
             self.effects.push(Effect::Fail(error));
         } else if self.lab.compiling == 0 {

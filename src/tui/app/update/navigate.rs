@@ -69,8 +69,8 @@ impl App {
 
     /// In cells, along the wider axis: that of all iterations so far, or of the first if there has been none.
     fn sigma_to_see(&self) -> Option<f64> {
-        let sigma = self.recipe.as_ref()?.operator().ok()?.sigma_after(self.iteration().max(1));
-        Some(sigma.x.max(sigma.y)).filter(|&sigma| sigma > 0.0)
+        let sigma = self.smoothing.as_ref()?.program.sigma;
+        Some(sigma.x.max(sigma.y) * (self.iteration().max(1) as f64).sqrt()).filter(|&sigma| sigma > 0.0)
     }
 
     pub fn is_smoothing_too_fine(&self) -> bool {

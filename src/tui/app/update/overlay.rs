@@ -1,6 +1,7 @@
 //! What takes the keys for a while: the help, a question, and the picker of fields.
 
 use crate::{
+    engine::request::Value,
     format::{Choice, Dataset},
     tui::{
         app::{App, Key, Mouse, Overlay, Question, keys},
@@ -79,16 +80,15 @@ impl App {
     }
 
     fn answer(&mut self, question: Question, answer: &str) {
-        let Some(layer) = self.layer.as_ref().filter(|_| !answer.is_empty()) else { return };
+        if self.layer.is_none() || answer.is_empty() {
+            return;
+        }
         match question {
-            Question::Iteration => match (self.options.parse_iteration)(answer) {
+            Question::Iteration => match u64::parse(answer) {
                 Ok(iteration) => self.travel(Command::GoTo(iteration)),
-                Err(error) => self.complain(&error.context(format!("cannot go to {answer}"))),
+                Err(error) => self.complain(&anyhow::anyhow!("cannot go to {answer}: {error}")),
             },
-            Question::Sigma => match (self.options.parse_sigma)(answer, self.stencil(), &layer.geo) {
-                Ok((width, notices)) => self.set_width(width, &notices),
-                Err(error) => self.complain(&error),
-            },
+            Question::Sigma => self.type_sigma(answer),
             Question::Slice => self.go_to_slice(answer),
             Question::FileName => self.write_values(Some(answer.into())),
         }

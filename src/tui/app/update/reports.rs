@@ -5,11 +5,11 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::{
-    engine::{device::DeviceInfo, op::Recipe, spans::Span},
+    engine::{device::DeviceInfo, spans::Span},
     format::{ChoiceNeeded, Dataset, Selection},
     report::profile::Ceilings,
     tui::{
-        app::{App, Changes, Effect, Loaded, Overlay, Parity, Series, Timings, Tone, Trial, Viewport},
+        app::{App, Changes, Effect, Loaded, Overlay, Parity, Series, Timings, Tone, Trial, Viewport, Wanted},
         live::{Command, Frame, Setup, Update},
     },
 };
@@ -56,9 +56,7 @@ impl App {
         self.ticket.0 += 1;
         self.loading = None;
         self.load_next = None;
-        if let Some(boundary) = self.boundary_before.take() {
-            self.set_boundary(boundary);
-        }
+        self.smoothing = self.smoothing_before.take().or(self.smoothing.take());
     }
 
     /// One layer is read at a time; of those asked for meanwhile, only the last matters.
@@ -66,10 +64,19 @@ impl App {
         if self.loading.is_some() {
             self.load_next = Some(selection);
         } else {
-            let is_same_input = self.layer.as_ref().is_some_and(|layer| layer.origin() == selection.dataset().origin());
-            let edited = self.recipe.as_ref().filter(|_| self.recipe_is_edited && is_same_input && !self.is_opening);
+            let origin = selection.dataset().origin();
+            let (choice, given) = (self.options.choice_for(origin), self.options.request_for(origin));
+            let (request, fallback) = match (&self.layer, &self.smoothing) {
+                (Some(layer), Some(edited))
+                    if self.smoothing_is_edited && !self.is_opening && layer.origin() == origin =>
+                {
+                    let is_other_field = layer.selection.variable().name != selection.variable().name;
+                    (edited.request.clone(), is_other_field.then_some(given))
+                }
+                _ => (given, None),
+            };
             self.loading = Some(selection.clone());
-            self.effects.push(Effect::Load(self.ticket, selection, edited.map(|recipe| recipe.boundary.x)));
+            self.effects.push(Effect::Load(self.ticket, Box::new(Wanted { selection, choice, request, fallback })));
         }
     }
 
@@ -78,17 +85,17 @@ impl App {
         if let Some(next) = self.load_next.take() {
             return self.load(next);
         }
-        let Loaded { layer, start, recipe, width, notices } = match loaded {
+        let Loaded { layer, start, smoothing, notices } = match loaded {
             Ok(loaded) => *loaded,
             Err(error) => return self.cannot_open(error),
         };
         let layer = Arc::new(layer);
-        self.boundary_before = None;
+        self.smoothing_before = None;
         let is_other_input = std::mem::take(&mut self.is_opening)
             || self.layer.as_ref().is_some_and(|known| known.origin() != layer.origin());
         if is_other_input {
             self.travel(Command::GoTo(0));
-            self.recipe_is_edited = false;
+            self.smoothing_is_edited = false;
             self.look_is_edited = false;
         }
         if is_other_input || self.shape() != Some(layer.selection.shape()) {
@@ -110,15 +117,15 @@ impl App {
                 self.notices_shown.push(notice);
             }
         }
-        self.given_boundary = Some(recipe.boundary);
-        self.carry_width(width, &layer.geo);
-        let recipe = Recipe { volume: recipe.volume.clone(), ..self.carried_recipe(&layer.geo).unwrap_or(recipe) };
+        if !self.smoothing_is_edited {
+            self.given_boundary = Some(smoothing.program.boundary);
+        }
         self.layer = Some(layer);
-        self.recipe = Some(recipe.clone());
+        self.smoothing = Some(smoothing.clone());
         self.sight = None;
         self.recolor();
         self.loads += 1;
-        self.command(Command::Load(start, recipe));
+        self.command(Command::Load(start, smoothing));
         if self.loads == 1 {
             self.command(Command::Parity(self.parity.enabled));
             self.command(Command::SetPace(self.pace));
@@ -174,13 +181,13 @@ impl App {
     }
 
     fn on_frame(&mut self, frame: Box<Frame>) {
-        let Some(layer) = self.layer.clone().filter(|_| frame.stage.loads == self.loads) else { return };
+        let (Some(layer), true) = (self.layer.clone(), frame.stage.loads == self.loads) else { return };
         let (stage, before) = (&frame.stage, self.frame().map(|frame| frame.stage.clone()));
         if before.as_ref().is_none_or(|before| before.setup != stage.setup) {
             self.warn_of_idle_workgroup(&stage.setup);
         }
         if let Some(before) = before {
-            let is_other_problem = (before.loads, &before.recipe) != (stage.loads, &stage.recipe);
+            let is_other_problem = (before.loads, &before.smoothing.program) != (stage.loads, &stage.smoothing.program);
             if is_other_problem {
                 (self.trials, self.changes) = (Vec::new(), Changes::default());
                 self.lab.copy_times.clear();
@@ -195,9 +202,9 @@ impl App {
             self.trial_of(&stage.setup).iteration.push(seconds);
         }
         frame.changes.iter().for_each(|&(iteration, change)| self.changes.record(iteration, change));
-        if frame.answered == self.commands_sent {
+        if frame.answered == self.commands_sent && self.smoothing_before.is_none() {
             // The engine may have refused the last change.
-            self.recipe = Some(stage.recipe.clone());
+            self.smoothing = Some(stage.smoothing.clone());
         }
         self.shown = Some((frame, layer));
         self.recolor();

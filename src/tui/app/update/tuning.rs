@@ -1,16 +1,17 @@
-//! Changing the smoothing without leaving.
+//! Changing the smoothing without leaving. Each key edits the request, which is then resolved again.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use strum::VariantArray;
 
 use crate::{
     engine::{
-        domain::Geo,
-        field::Axes,
-        op::{Boundary, Lengths, Missing, Recipe, StencilKind, Taps},
+        domain::{GivenWidth, Width},
+        op::{Missing, Taps},
+        request::{PerDimension, Request, Value},
     },
     tui::{
-        app::{App, Cycle, GivenWidth, keys::Turn},
-        live::Command,
+        app::{App, Cycle, keys::Turn},
+        live::{Command, Smoothing},
     },
 };
 
@@ -22,130 +23,90 @@ const ROUND_LENGTHS: [f64; 6] = [1., 1.5, 2., 3., 5., 7.];
 const NO_FURTHER: &str = "that is as far as these keys go; i takes any σ";
 
 impl App {
-    /// Says whether the edit was valid.
-    fn edit_recipe(&mut self, edit: impl FnOnce(Recipe) -> Result<Recipe>) -> bool {
-        let Some(before) = self.recipe.clone() else { return false };
-        let edited = edit(before).and_then(|recipe| recipe.operator().map_err(anyhow::Error::from).map(|_| recipe));
-        match &edited {
-            Ok(recipe) if Some(recipe) == self.recipe.as_ref() => {}
-            Ok(recipe) => {
-                (self.recipe, self.recipe_is_edited) = (Some(recipe.clone()), true);
-                self.command(Command::SetRecipe(recipe.clone()));
-            }
-            Err(error) => self.complain(error),
+    fn edit_smoothing(&mut self, edit: impl FnOnce(&Smoothing) -> Result<Request>) {
+        let Some(before) = self.smoothing.clone() else { return };
+        let edited = match edit(&before).and_then(|request| Ok(Smoothing::new(request, before.domain.clone())?)) {
+            Ok(edited) if edited == before => return,
+            Ok(edited) => edited,
+            Err(error) => return self.complain(&error),
+        };
+        edited.notices.iter().filter(|notice| !before.notices.contains(notice)).for_each(|notice| self.notify(notice));
+        (self.smoothing, self.smoothing_is_edited) = (Some(edited.clone()), true);
+        // A meridian that is stored twice is in the field once where the rows wrap, and twice where they do not.
+        let cells = |smoothing: &Smoothing| (smoothing.skips_last_column, smoothing.program.slices());
+        if cells(&edited) == cells(&before) && self.smoothing_before.is_none() {
+            self.command(Command::SetSmoothing(edited));
+        } else {
+            self.smoothing_before.get_or_insert(before);
         }
-        edited.is_ok()
-    }
-
-    pub(super) fn stencil(&self) -> StencilKind {
-        self.recipe.as_ref().map(|recipe| recipe.stencil).unwrap_or_default()
+        // A read that is under way has the earlier request.
+        if (self.smoothing_before.is_some() || self.loading.is_some())
+            && let Some(selection) = self.latest_selection()
+        {
+            self.load(selection.clone());
+        }
     }
 
     /// The radius follows, since one that suited the old width would cut the new one short.
-    fn set_sigma(&mut self, sigma: Axes<Option<f64>>, lengths: Option<Lengths>) -> bool {
-        self.edit_recipe(|recipe| {
-            ensure!(recipe.stencil != StencilKind::Laplace, "the Laplace stencil has no width");
-            // A length goes round the globe by default, as it does on the command line.
-            let newly = lengths.as_ref().filter(|_| recipe.lengths.is_none());
-            let boundary =
-                newly.map(Lengths::closed_axes).unwrap_or_default().zip(recipe.boundary).map(|axis| match axis {
-                    (true, Boundary::Reflect) => Boundary::Wrap,
-                    (_, boundary) => boundary,
-                });
-            Ok(Recipe { sigma, lengths, radius: Axes::default(), boundary, ..recipe })
-        })
+    fn edit_sigma(&mut self, edit: impl FnOnce(&Smoothing) -> Result<Request>) {
+        self.edit_smoothing(|smoothing| Ok(Request { radius: None, ..edit(smoothing)? }));
     }
 
-    pub(super) fn set_width(&mut self, width: GivenWidth, notices: &[String]) {
-        if self.set_sigma(width.sigma, width.lengths.clone()) {
-            self.width = Some(width);
-            notices.iter().for_each(|notice| self.notify(notice));
-        }
-    }
-
-    /// The edited recipe, if there is one and it suits cells that lie as `geo` says. A length is measured on them anew.
-    pub(super) fn carried_recipe(&self, geo: &Geo) -> Option<Recipe> {
-        let recipe = self.recipe.clone().filter(|_| self.recipe_is_edited)?;
-        match recipe.lengths.as_ref().map(Lengths::widths) {
-            Some(widths) if self.layer.as_ref().is_none_or(|layer| layer.geo != *geo) => {
-                let (recipe, _) = recipe.with_sigma(widths.map(Some), geo).ok()?;
-                recipe.operator().is_ok().then_some(recipe)
+    /// `text` is what `--sigma` takes. If it names only the map, the other axes stay as they are.
+    pub(super) fn type_sigma(&mut self, text: &str) {
+        self.edit_sigma(|smoothing| {
+            let (typed, domain) = (PerDimension::<Option<GivenWidth>>::parse(text)?, &smoothing.domain);
+            let each = typed.for_each(domain).map_err(|error| anyhow::anyhow!("σ names {error}"))?;
+            if smoothing.program.volume.is_none() || each[..domain.leading().len()].iter().any(Option::is_some) {
+                return Ok(Request { sigma: Some(typed), fwhm: None, ..smoothing.request.clone() });
             }
-            _ => Some(recipe),
-        }
+            Ok(smoothing
+                .with_sigma(domain.map().map(|axis| each[axis].cloned().unwrap_or(Some(Width::of_cells(0.0).into())))))
+        });
     }
 
-    /// An edited recipe keeps its width in cells, which on another grid may be another length.
-    pub(super) fn carry_width(&mut self, from_options: Option<GivenWidth>, geo: &Geo) {
-        let is_same = |width: &GivenWidth| match width.is_fwhm {
-            true => from_options.as_ref() == Some(width),
-            false => {
-                (self.options.parse_sigma)(&width.text, self.stencil(), geo).is_ok_and(|(again, _)| again == *width)
-            }
-        };
-        self.width = if self.recipe_is_edited { self.width.clone().filter(is_same) } else { from_options };
-    }
-
-    /// The wider axis goes to the next of [`WIDTHS`], and the other keeps its proportion.
+    /// The wider axis goes to the next of [`WIDTHS`] or of the round lengths, and the other keeps its proportion.
     pub(super) fn step_sigma(&mut self, turn: Turn) {
-        let Some(recipe) = &self.recipe else { return };
-        if let Some(lengths) = recipe.lengths.clone() {
-            return self.step_lengths(&lengths, turn);
-        }
-        let sigma = recipe.sigma.map(|sigma| sigma.unwrap_or(Taps::STANDARD_SIGMA));
+        let Some(smoothing) = &self.smoothing else { return };
+        let widths = smoothing.sigma.map(|width| width.unwrap_or(Width::of_cells(Taps::STANDARD_SIGMA)));
+        let sigma = widths.map(|width| width.metres().unwrap_or(width.value));
+        let (stops, width): (Vec<f64>, fn(f64) -> Width) = match widths.x.metres() {
+            Some(_) => (
+                (0..7).flat_map(|power| ROUND_LENGTHS.map(|metres| metres * 10f64.powi(power))).collect(),
+                Width::of_metres,
+            ),
+            None => (WIDTHS.into(), Width::of_cells),
+        };
         let widest = sigma.x.max(sigma.y);
         let next = match turn {
-            Turn::Next => WIDTHS.into_iter().find(|&width| width > widest),
-            Turn::Previous => WIDTHS.into_iter().rfind(|&width| width < widest),
+            Turn::Next => stops.into_iter().find(|&stop| stop > widest),
+            Turn::Previous => stops.into_iter().rfind(|&stop| stop < widest),
         };
         let Some(next) = next else { return self.say(NO_FURTHER) };
         let scaled = sigma.map(|sigma| if sigma == widest { next } else { sigma * next / widest });
-        if self.set_sigma(scaled.map(|sigma| (sigma != Taps::STANDARD_SIGMA).then_some(sigma)), None) {
-            self.width = None;
-        }
-    }
-
-    /// The same through the round lengths.
-    fn step_lengths(&mut self, lengths: &Lengths, turn: Turn) {
-        let widest = lengths.metres.x.max(lengths.metres.y);
-        let mut round = (0..7).flat_map(|power| ROUND_LENGTHS.map(|metres| metres * 10f64.powi(power)));
-        let next = match turn {
-            Turn::Next => round.find(|&metres| metres > widest),
-            Turn::Previous => round.rfind(|&metres| metres < widest),
-        };
-        let Some(next) = next else { return self.say(NO_FURTHER) };
-        let lengths = lengths.with_metres(lengths.metres.map(|metres| metres / widest * next));
-        if self.set_sigma(lengths.in_cells().map(Some), Some(lengths)) {
-            self.width = None;
-        }
+        let map = scaled.map(|sigma| (sigma != Taps::STANDARD_SIGMA).then(|| width(sigma).into()));
+        self.edit_sigma(|smoothing| Ok(smoothing.with_sigma(map)));
     }
 
     pub(super) fn next_boundary(&mut self) {
-        let (&Some(Recipe { boundary: before, .. }), Some(layer)) = (&self.recipe, &self.layer) else { return };
-        let boundary = Turn::Next.among(&self.boundary_cycle(), before);
-        // A meridian that is stored twice is in the field once where the rows wrap, and twice where they do not.
-        let changes_field = layer.repeats_a_meridian && (before.x == Boundary::Wrap) != (boundary.x == Boundary::Wrap);
+        let cycle = self.boundary_cycle();
         self.show_choices(Cycle::Boundary);
-        self.set_boundary(boundary);
-        if let Some(selection) = self.latest_selection().filter(|_| changes_field).cloned() {
-            self.boundary_before = Some(before);
-            self.load(selection);
-        }
-    }
-
-    pub(super) fn set_boundary(&mut self, boundary: Axes<Boundary>) {
-        self.edit_recipe(|recipe| Ok(Recipe { boundary, ..recipe }));
+        self.edit_smoothing(|smoothing| {
+            Ok(smoothing.with_boundary(Turn::Next.among(&cycle, smoothing.program.boundary)))
+        });
     }
 
     pub(super) fn next_missing_rule(&mut self) {
         if self.layer.as_ref().is_some_and(|layer| !layer.has_holes) {
             return self.say("this field has no missing cells");
         }
-        if self.stencil() == StencilKind::Diffusion {
+        if self.smoothing.as_ref().is_some_and(|smoothing| smoothing.program.stops_at_holes) {
             return self.say("diffusion has one rule for missing cells: nothing crosses them");
         }
         self.show_choices(Cycle::Missing);
-        let rules = [Missing::Normalize, Missing::Conserve, Missing::Fill];
-        self.edit_recipe(|recipe| Ok(Recipe { missing: Turn::Next.among(&rules, recipe.missing), ..recipe }));
+        self.edit_smoothing(|smoothing| {
+            let rule = Turn::Next.among(Missing::VARIANTS, smoothing.program.missing);
+            Ok(Request { missing: (rule != Missing::default()).then_some(rule), ..smoothing.request.clone() })
+        });
     }
 }

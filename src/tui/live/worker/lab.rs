@@ -8,8 +8,8 @@ use super::Worker;
 use crate::{
     engine::{
         Strategy,
-        custom::UserKernel,
         device::{self, Fallback},
+        op::wgsl::UserKernel,
     },
     report::bench,
     tui::live::{Setup, Update, Version, chores::Chore},
@@ -41,7 +41,7 @@ impl Worker<'_> {
             kernel.ensure_single_steps()?;
         }
         if self.explorer.device().adapter.is_none() {
-            let adapter = self.config.device.for_kernel(kernel)?.resolve(Fallback::Software)?;
+            let adapter = kernel.device(&self.config.device)?.resolve(Fallback::Software)?;
             self.explorer.set_device(device::open(&adapter)?)?;
         }
         self.explorer.set_kernel(kernel, self.config.strategy)

@@ -31,7 +31,7 @@ use crate::engine::{
     device::{self, Device, DeviceChoice, DeviceInfo, Fallback, cpu::Cpu},
     field::Field,
     limits::MAX_ITERATIONS,
-    session::Mark,
+    op::wgsl::Mark,
     spans,
 };
 
@@ -111,18 +111,19 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
     }
     let mut itinerary = Itinerary::default();
     itinerary.answered = 1;
-    let (start, recipe) = loop {
+    let (start, smoothing) = loop {
         match inbox.recv()? {
-            Message::Command(Command::Load(start, recipe)) => break (start, recipe),
+            Message::Command(Command::Load(start, smoothing)) => break (start, smoothing),
             Message::Command(command) => itinerary.add(command),
             Message::Compared(_) | Message::Stop => return Ok(()),
         }
     };
-    let settings = Settings { workgroup: config.workgroup, ..Settings::new(recipe.operator()?, config.strategy) };
+    let settings =
+        Settings { workgroup: config.workgroup, ..Settings::new(smoothing.program.clone(), config.strategy) };
     let mut explorer = Explorer::new(device, Arc::clone(start.cells()), settings)?;
     explorer.show(&start);
     let mut worker = Worker {
-        stage: Stage { loads: 1, iteration: 0, recipe, setup: explorer.setup(None) },
+        stage: Stage { loads: 1, iteration: 0, smoothing, setup: explorer.setup(None) },
         checker: Checker::new(config.tolerance, move |comparison| drop(outbox.send(Message::Compared(comparison))))?,
         config,
         inbox,
@@ -265,16 +266,16 @@ impl Worker<'_> {
     fn obey(&mut self, command: Command) -> Result<()> {
         let (destination, stride) = (self.itinerary.destination(self.explorer.iteration()), self.explorer.stride());
         match command {
-            Command::Load(start, recipe) => {
+            Command::Load(start, smoothing) => {
                 self.red_and_blue = start.red_and_blue.clone();
                 self.stage.loads += 1;
                 self.sight = None;
-                self.restart(Some(&start), recipe)?;
+                self.restart(Some(&start), smoothing)?;
             }
-            Command::SetRecipe(recipe) => {
-                if let Err(error) = self.restart(None, recipe) {
+            Command::SetSmoothing(smoothing) => {
+                if let Err(error) = self.restart(None, smoothing) {
                     (self.report)(Update::Refused(error));
-                    self.restart(None, self.stage.recipe.clone())?;
+                    self.restart(None, self.stage.smoothing.clone())?;
                 }
             }
             Command::Kernel(kernel) => self.take_up(kernel)?,

@@ -1,12 +1,14 @@
-//! Changing the field, the recipe, the strategy or the device, and forgetting what was known of the last.
+//! Changing the field, the smoothing, the strategy or the device, and forgetting what was known of the last.
+
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use super::Worker;
 use crate::{
-    engine::{device, op::Recipe, spans::Span},
+    engine::{device, spans::Span},
     tui::live::{
-        Spent, Start, Update,
+        Smoothing, Spent, Start, Update,
         camera::Camera,
         channels::Channels,
         pace::{Batches, Ration},
@@ -16,22 +18,25 @@ use crate::{
 impl Worker<'_> {
     /// Starts again from iteration 0, and heads back to where the field was.
     /// For another slice of the same volume, the iterations stay.
-    pub(super) fn restart(&mut self, start: Option<&Start>, recipe: Recipe) -> Result<()> {
-        if let Some(kernel) = self.explorer.kernel().filter(|_| start.is_none()) {
-            kernel.weights(&recipe.operator()?)?;
+    pub(super) fn restart(&mut self, start: Option<&Start>, smoothing: Arc<Smoothing>) -> Result<()> {
+        if start.is_none()
+            && let Some(kernel) = self.explorer.kernel()
+        {
+            kernel.weights(&smoothing.program)?;
         }
         let is_at_hand = start.is_some_and(|start| start.volume.is_some() && self.explorer.holds(start.cells()));
-        if !is_at_hand || recipe != self.stage.recipe {
+        let is_other_program = smoothing.program != self.stage.smoothing.program;
+        if !is_at_hand || is_other_program {
             self.itinerary.head_for(self.itinerary.destination(self.explorer.iteration()), 0, false);
-            self.explorer.start_over(start.map(Start::cells), recipe.operator()?)?;
+            self.explorer.start_over(start.map(Start::cells), smoothing.program.clone())?;
         }
         if let Some(start) = start {
             self.explorer.show(start);
         }
-        if start.is_some() || recipe != self.stage.recipe {
+        if start.is_some() || is_other_program {
             self.chores.forget_all();
         }
-        self.stage.recipe = recipe;
+        self.stage.smoothing = smoothing;
         self.begin_anew()
     }
 
@@ -49,8 +54,8 @@ impl Worker<'_> {
     /// A photograph is shown in grey if its colours cannot be held, or if a user's kernel steps its luma.
     pub(super) fn restart_channels(&mut self) {
         self.channels = None;
-        let Some(starts) = self.red_and_blue.as_ref().filter(|_| self.explorer.kernel().is_none()) else { return };
-        match self.stage.recipe.operator().map_err(Into::into).and_then(|operator| Channels::new(starts, &operator)) {
+        let (Some(starts), None) = (&self.red_and_blue, self.explorer.kernel()) else { return };
+        match Channels::new(starts, &self.stage.smoothing.program) {
             Ok(channels) => self.channels = Some(channels),
             Err(error) => (self.report)(Update::Notice(format!("cannot show the colours: {error:#}"))),
         }
@@ -69,7 +74,7 @@ impl Worker<'_> {
         moved.with_context(|| format!("cannot move to {next}"))
     }
 
-    /// Forgets what was learnt of the last device, strategy or recipe.
+    /// Forgets what was learnt of the last device, strategy or smoothing.
     pub(super) fn set_up_anew(&mut self) {
         self.stage.setup = self.explorer.setup(self.version.as_ref());
         self.chores.plan(self.explorer.device(), self.explorer.kernel().is_some());

@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use crate::{
-    engine::{Strategy, session::Mark, text::printable},
+    engine::{Strategy, op::wgsl::Mark, text::printable},
     tui::{
         app::{App, Trial, brief_device},
         ui::{

@@ -33,11 +33,11 @@ pub fn draw(pen: &mut Pen, app: &App) -> Rect {
         words::wrap(&printable(text), inner).into_iter().take(4).map(|line| vec![(ink, line)]).collect()
     };
     let mut lines = wrapped(Ink::Strong, &format!("{error:#}"));
-    if let Some(complaint) = error.downcast_ref::<engine::Error>().and_then(engine::Error::complaint) {
-        if let Some([source, carets]) = complaint.excerpt.as_ref().map(|excerpt| excerpt.lines(inner)) {
+    if let Some(diagnostic) = error.downcast_ref::<engine::Error>().and_then(engine::Error::diagnostic) {
+        if let Some([source, carets]) = diagnostic.excerpt.as_ref().map(|excerpt| excerpt.lines(inner)) {
             lines.extend([phrase![Plain source], phrase![Bad carets]]);
         }
-        lines.extend(complaint.notes.iter().take(2).flat_map(|note| wrapped(Ink::Faint, note)));
+        lines.extend(diagnostic.notes.iter().take(2).flat_map(|note| wrapped(Ink::Faint, note)));
     }
     let height = room.height.min(lines.len() as u16 + 2);
     let area = Rect { y: room.bottom() - height, height, ..room };

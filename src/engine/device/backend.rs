@@ -1,0 +1,26 @@
+//! From any device to the one that it is, for an operator's kernels.
+
+use std::any::Any;
+
+use super::{Device, cpu::Cpu, gpu::Gpu};
+
+pub enum Backend<'a> {
+    Cpu(&'a mut Cpu),
+    Gpu(&'a mut Gpu),
+}
+
+impl dyn Device {
+    pub fn gpu(&self) -> Option<&Gpu> {
+        (self as &dyn Any).downcast_ref()
+    }
+
+    pub fn backend(&mut self) -> Backend<'_> {
+        let device: &mut dyn Any = self;
+        let backend = if device.is::<Gpu>() {
+            device.downcast_mut().map(Backend::Gpu)
+        } else {
+            device.downcast_mut().map(Backend::Cpu)
+        };
+        backend.expect("a device is a GPU or the CPU")
+    }
+}

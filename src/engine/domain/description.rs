@@ -1,0 +1,165 @@
+//! The one description of the data, which every format makes, and Python and the library too.
+
+use std::sync::{Arc, OnceLock};
+
+use super::{Geo, GivenWidth, Metric, Spacing, Surface};
+use crate::engine::{
+    Error, Result,
+    field::{Axes, Shape},
+    text::printable,
+};
+
+pub const MERIDIANS_DIFFER: &str =
+    "the first and the last column are one meridian, but their values differ; the first is used";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Dimension {
+    pub name: String,
+    /// As far as it is chosen.
+    pub len: usize,
+    pub spacing: Option<Spacing>,
+    /// Whether it has coordinates, and they are not evenly spaced.
+    pub is_uneven: bool,
+    /// Whether one index of several is chosen.
+    pub is_sliced: bool,
+    /// Whether it counts a colour picture's channels.
+    pub is_colour: bool,
+}
+
+impl Dimension {
+    /// With no coordinates.
+    pub fn new(name: impl Into<String>, len: usize) -> Self {
+        Self { name: name.into(), len, ..Self::default() }
+    }
+
+    /// `width` in its own steps.
+    pub fn steps_in(&self, width: &GivenWidth) -> Result<f64> {
+        let name = printable(&self.name);
+        match &self.spacing {
+            _ if width.is_in_cells() => Ok(width.value),
+            Some(spacing) => spacing.steps_in(width.value, &width.unit).ok_or_else(|| {
+                let (spacing, unit) = (printable(&spacing.to_string()), printable(&width.unit));
+                Error::invalid(format!("{name} runs in steps of {spacing}, which {unit} does not measure"))
+            }),
+            // One cell has no neighbour, however far the width goes.
+            None if self.len == 1 => Ok(0.0),
+            None => Err(Error::invalid(format!("the input gives {name} no even spacing; give the width in slices"))),
+        }
+    }
+}
+
+/// A metric, with notices about it.
+type Measured = Option<(Arc<Metric>, Vec<String>)>;
+
+#[derive(Clone, Default)]
+pub struct Domain {
+    /// The slowest first. The last two are the rows and the columns of a slice.
+    pub dimensions: Vec<Dimension>,
+    pub geo: Geo,
+    /// Whether the map's x runs across the rows, as in a file that stores (lon, lat).
+    pub is_transposed: bool,
+    /// Whether it is a built-in pattern, whose edges are part of the problem.
+    pub is_pattern: bool,
+    /// The dimensions of the field that has the most, where several fields are smoothed together.
+    pub beside: Vec<Dimension>,
+    /// These two can take long to work out, and the screen resolves one request after another.
+    surface: OnceLock<Arc<Result<Surface>>>,
+    metric: OnceLock<Result<Measured>>,
+}
+
+impl Domain {
+    /// `dimensions` has two at least.
+    pub fn new(dimensions: Vec<Dimension>, geo: Geo) -> Self {
+        Self { dimensions, geo, ..Self::default() }
+    }
+
+    /// A bare field.
+    pub fn of_shape(shape: Shape) -> Self {
+        Self::new(vec![Dimension::new("y", shape.rows), Dimension::new("x", shape.cols)], Geo::default())
+    }
+
+    pub fn leading(&self) -> &[Dimension] {
+        &self.dimensions[..self.dimensions.len() - 2]
+    }
+
+    /// Where the columns and the rows are among the dimensions.
+    pub fn map(&self) -> Axes<usize> {
+        Axes { x: self.dimensions.len() - 1, y: self.dimensions.len() - 2 }
+    }
+
+    /// Of a slice.
+    pub fn shape(&self) -> Shape {
+        let Axes { x, y } = self.map().map(|axis| self.dimensions[axis].len);
+        Shape::new(y, x)
+    }
+
+    pub fn without_last_column(&self) -> Self {
+        let mut dimensions = self.dimensions.clone();
+        dimensions[self.map().x].len -= 1;
+        let cropped = Self { dimensions, surface: OnceLock::new(), metric: OnceLock::new(), ..self.clone() };
+        Self { geo: self.geo.clone().crop(cropped.shape().whole()), ..cropped }
+    }
+
+    /// The dimension that is called `name`: by its own name, or as x, y or z. It is `None` if only another field has it.
+    pub fn find(&self, name: &str) -> Result<Option<usize>> {
+        let own = |name: &str| self.dimensions.iter().position(|dimension| dimension.name == name);
+        let known = || self.dimensions.iter().chain(&self.beside).map(|dimension| dimension.name.as_str());
+        let map = self.map().swapped_if(self.is_transposed);
+        let named =
+            known().find(|&known| known == name).or_else(|| known().find(|known| known.eq_ignore_ascii_case(name)));
+        match (name.to_lowercase().as_str(), named, self.z()) {
+            ("x", ..) if own(name).is_none() => Ok(Some(map.x)),
+            ("y", ..) if own(name).is_none() => Ok(Some(map.y)),
+            (_, Some(name), _) | ("z", None, Some(name)) => Ok(own(name)),
+            (_, None, z) => {
+                let mut names = vec!["x".to_owned(), "y".to_owned()];
+                for known in known().map(printable) {
+                    if !known.is_empty() && !names.contains(&known) {
+                        names.push(known);
+                    }
+                }
+                names.extend(z.filter(|&z| z != "z").map(|z| format!("and z for {}", printable(z))));
+                Err(Error::invalid(format!("'{}', which is no axis; there are {}", printable(name), names.join(", "))))
+            }
+        }
+    }
+
+    /// The names by which [`find`](Self::find) gives the columns and the rows: x and y where those will do.
+    pub fn map_names(&self) -> Axes<String> {
+        self.map().map(|axis| {
+            let letter = ["x", "y"].into_iter().find(|letter| self.find(letter).is_ok_and(|found| found == Some(axis)));
+            letter.map_or_else(|| self.dimensions[axis].name.clone(), String::from)
+        })
+    }
+
+    /// What z means where no dimension has that name: the last leading one that has several slices and is no colour.
+    fn z(&self) -> Option<&str> {
+        let deepest = if self.beside.len() > self.dimensions.len() { &self.beside } else { &self.dimensions };
+        let leading = &deepest[..deepest.len() - 2];
+        let stacked = leading.iter().rfind(|own| (own.len > 1 || own.is_sliced) && !own.is_colour);
+        stacked.or(leading.last()).map(|dimension| dimension.name.as_str())
+    }
+
+    pub fn surface(&self) -> Result<&Surface> {
+        (**self.surface.get_or_init(|| Arc::new(self.geo.surface()))).as_ref().map_err(Error::clone)
+    }
+
+    /// With notices about it. `None` where all cells are alike, or their sizes are unknown.
+    pub fn metric(&self) -> Result<Option<&(Arc<Metric>, Vec<String>)>> {
+        let measure = || Ok(self.geo.metric(self.surface()?)?.map(|(metric, notices)| (Arc::new(metric), notices)));
+        self.metric.get_or_init(measure).as_ref().map(Option::as_ref).map_err(Error::clone)
+    }
+}
+
+/// Fills gaps in the first column of `cells` from `repeats`, the same meridian as the last column has it.
+/// Returns whether the two differ.
+pub fn join_meridians(cells: &mut [f32], repeats: &[f32]) -> bool {
+    let mut differ = false;
+    for (line, &repeat) in cells.chunks_mut(cells.len() / repeats.len()).zip(repeats) {
+        differ |= (line[0] - repeat).abs() > 1e-5 * repeat.abs().max(1e-3);
+        if line[0].is_nan() {
+            line[0] = repeat;
+        }
+    }
+    differ
+}

@@ -1,0 +1,130 @@
+//! The arithmetic between a chain's filters, cell by cell. `shaders/chain/pointwise.wgsl` is its twin.
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::engine::{
+    Result,
+    device::{
+        Backend, Device, FieldId,
+        gpu::{Gpu, parameters, shaders::Shader},
+    },
+    field::CELLS_PER_TASK,
+    op::{
+        Missing,
+        missing::cpu::{Channel, settle_cell},
+    },
+    spans::{self, Span, Work},
+};
+
+/// A weight beyond the edges that is less than this is only the rounding of the two sums that it is found from.
+const LEAST_OUTSIDE: f32 = 1e-6;
+const BLOCK: [u32; 2] = [64, 4];
+
+/// What a cell becomes, given the cells of two other fields.
+#[derive(Clone, Copy, Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Pointwise {
+    /// These three are f, m and 1 − m of the first.
+    Values,
+    Mask,
+    Holes,
+    /// G(m) with the weight beyond the `zero` edges added, where the first is G(1 − m).
+    AddOutside,
+    /// 0 where the first is missing.
+    ZeroWhereMissing,
+    /// The next iteration, where the two are G(f) and G(m).
+    Settle(Missing),
+}
+
+impl Pointwise {
+    #[inline(always)]
+    fn of(self, own: f32, first: f32, second: f32) -> f32 {
+        match self {
+            Self::Values => Channel::Values.of(first),
+            Self::Mask => Channel::Mask.of(first),
+            Self::Holes => Channel::Holes.of(first),
+            Self::AddOutside if 1.0 - own - first > LEAST_OUTSIDE => 1.0 - first,
+            Self::ZeroWhereMissing if first.is_nan() => 0.0,
+            Self::AddOutside | Self::ZeroWhereMissing => own,
+            Self::Settle(rule) => settle_cell(rule, own, first.into(), second.max(0.0).into()),
+        }
+    }
+
+    fn shader(self) -> PointwiseShader {
+        let missing = if let Self::Settle(rule) = self { Some(rule.name()) } else { None };
+        PointwiseShader { function: self.into(), missing, least_outside: LEAST_OUTSIDE, block: BLOCK }
+    }
+}
+
+#[derive(Debug, Serialize)]
+struct PointwiseShader {
+    function: &'static str,
+    missing: Option<&'static str>,
+    least_outside: f32,
+    block: [u32; 2],
+}
+
+impl Shader for PointwiseShader {
+    fn name(&self) -> &'static str {
+        "chain/pointwise"
+    }
+
+    fn block(&self) -> [u32; 2] {
+        self.block
+    }
+}
+
+/// The three fields have one shape, and each lies in one buffer.
+pub fn apply(device: &mut dyn Device, function: Pointwise, field: FieldId, others: [FieldId; 2]) -> Result<()> {
+    apply_as(device, function, field, others, |span| span)
+}
+
+/// The same, with its span as `describe` makes it.
+pub fn apply_as(
+    device: &mut dyn Device,
+    function: Pointwise,
+    field: FieldId,
+    others: [FieldId; 2],
+    describe: impl Fn(Span) -> Span,
+) -> Result<()> {
+    let (start, bytes) = (spans::now(), 3 * device.shape(field).bytes());
+    let span = || describe(Span { bytes, ..Span::since(start, "chain", Work::Support) });
+    let cpu = match device.backend() {
+        Backend::Gpu(gpu) => return launch(gpu, function, field, others, span()),
+        Backend::Cpu(cpu) => cpu,
+    };
+    let mut next = cpu.grids[field].take_spare()?;
+    let [own, first, second] = [field, others[0], others[1]].map(|id| cpu.grids[id].field.values());
+    let cells = (next.values_mut(), own, first, second).into_par_iter().with_min_len(CELLS_PER_TASK);
+    cells.for_each(|(next, &own, &first, &second)| *next = function.of(own, first, second));
+    let grid = &mut cpu.grids[field];
+    grid.spare = Some(std::mem::replace(&mut grid.field, next));
+    cpu.spans.push(span());
+    Ok(())
+}
+
+fn launch(gpu: &mut Gpu, function: Pointwise, field: FieldId, others: [FieldId; 2], span: Span) -> Result<()> {
+    let next = gpu.grids[field].begin_pass(&mut gpu.context)?;
+    let (kernel, layout) = (gpu.context.kernel(&function.shader())?, &gpu.grids[field].layout);
+    let [own, first, second] = [field, others[0], others[1]].map(|id| &gpu.grids[id].cells[0]);
+    let parameters = parameters!(rows: layout.shape.rows, pitch: layout.pitch);
+    let groups = [layout.pitch.div_ceil(BLOCK[0] as usize), layout.shape.rows.div_ceil(BLOCK[1] as usize)];
+    let launch = gpu.context.dispatch(&kernel, &[&next[0], own, first, second], parameters, groups);
+    let grid = &mut gpu.grids[field];
+    grid.spare = Some(std::mem::replace(&mut grid.cells, next));
+    grid.overwritten();
+    gpu.context.run(span, [&launch])
+}
+
+#[test]
+fn every_variant_translates() {
+    use Pointwise::*;
+    let rules = [Missing::Normalize, Missing::Conserve, Missing::Fill].map(Settle);
+    let mut variants = crate::engine::device::gpu::tests::Variants::default();
+    [Values, Mask, Holes, AddOutside, ZeroWhereMissing]
+        .into_iter()
+        .chain(rules)
+        .for_each(|own| variants.add(&own.shader()));
+    variants.assert_translate("chain");
+}

@@ -1,0 +1,177 @@
+//! The faces between cells, and what diffusion exchanges through them.
+
+use std::{ops::Range, sync::Arc};
+
+use rayon::prelude::*;
+
+use crate::engine::{
+    Result,
+    domain::{Factors, Joins, Metric},
+    error::require,
+    field::{Axes, Boundary, Field, Shape},
+    limits::MAX_RADIUS,
+    op::Missing,
+};
+
+#[derive(Clone, Debug)]
+pub struct Diffusion {
+    metric: Arc<Metric>,
+    /// σ²/2.
+    rates: Axes<f64>,
+    /// Where the field's first cell lies in the metric.
+    first: Axes<isize>,
+    pub boundary: Axes<Boundary>,
+    pub missing: Missing,
+    pub joins: Joins,
+    /// No eigenvalue of −σ²Δ/2 is larger.
+    pub stiffness: f64,
+}
+
+/// The stiffness is only a bound, and a metric can be large.
+impl PartialEq for Diffusion {
+    fn eq(&self, other: &Self) -> bool {
+        (self.rates, self.first, self.joins) == (other.rates, other.first, other.joins)
+            && (self.boundary, self.missing) == (other.boundary, other.missing)
+            && (Arc::ptr_eq(&self.metric, &other.metric) || self.metric == other.metric)
+    }
+}
+
+/// σ²Δ/2 on one field: a cell gains `per_area` × Σ face × (neighbour − itself). Each of a cell's three
+/// numbers is one from `rows` times one from `cols`.
+pub struct Faces {
+    pub rows: Factors,
+    pub cols: Factors,
+    /// From one row of `cols` to the next; 0 where all rows share one.
+    pub pitch: usize,
+}
+
+impl Faces {
+    /// Towards the next column, towards the next row, and per area.
+    pub fn at(&self, (row, col): (usize, usize)) -> [f64; 3] {
+        let (of_row, of_col) = (self.rows.at(row), self.cols.at(row * self.pitch + col));
+        [0, 1, 2].map(|i| of_row[i] * of_col[i])
+    }
+}
+
+impl Diffusion {
+    /// `sigma` is in the metric's unit.
+    pub fn new(metric: Arc<Metric>, sigma: Axes<f64>, boundary: Axes<Boundary>, missing: Missing) -> Result<Self> {
+        let overlap = |boundary: Boundary, shown: Option<usize>| {
+            require!(
+                matches!(boundary, Boundary::Reflect | Boundary::Nearest | Boundary::Wrap),
+                "diffusion takes no {} boundary: an edge is closed (reflect or nearest), or it wraps",
+                boundary.name()
+            );
+            Ok((boundary == Boundary::Wrap).then_some(shown.unwrap_or(0)))
+        };
+        let [x, y] = metric.joins.overlap;
+        let overlap = [overlap(boundary.x, x)?, overlap(boundary.y, y)?];
+        let joins = Joins { overlap, fold: metric.joins.fold.filter(|_| matches!(overlap, [Some(_), None])) };
+        let rates = sigma.map(|sigma| sigma * sigma / 2.0);
+        let stiffness = 2.0 * (rates.x * metric.exchange[0] + rates.y * metric.exchange[1]);
+        let diffusion = Self { metric, rates, first: Axes::both(0), boundary, missing, joins, stiffness };
+        // A curvilinear grid's smallest cells are often land, and do not count.
+        if diffusion.metric.is_curvilinear {
+            let usual = diffusion.sigma_in_cells();
+            ensure_affordable(2.0 * (usual.x.powi(2) + usual.y.powi(2)))?;
+        } else {
+            ensure_affordable(stiffness)?;
+        }
+        Ok(diffusion)
+    }
+
+    /// `None` where σ is in cells.
+    pub fn metres(&self) -> Option<Axes<f64>> {
+        self.metric.shape.map(|_| self.rates.map(|rate| (2.0 * rate).sqrt()))
+    }
+
+    /// About how many terms `iterations` take.
+    pub fn term_count(&self, iterations: f64) -> f64 {
+        4.9 * (self.stiffness / 2.0 * iterations).sqrt() + 2.0
+    }
+
+    /// In usual cells.
+    pub fn sigma_in_cells(&self) -> Axes<f64> {
+        let [x, y] = self.metric.cell;
+        self.rates.zip(Axes { x, y }).map(|(rate, cell)| (2.0 * rate).sqrt() / cell)
+    }
+
+    /// The axes that a part must have whole, since some of their cells stand for others.
+    pub fn uncuttable(&self) -> Axes<bool> {
+        let [x, y] = self.joins.overlap.map(|overlap| overlap.is_some_and(|cells| cells > 0));
+        Axes { x: x || self.joins.fold.is_some(), y }
+    }
+
+    /// How far a halo must go for `iterations`. An axis that cannot be cut takes all of itself.
+    pub fn halo(&self, iterations: u64) -> Axes<usize> {
+        /// Land can steer the heat but not hasten it, so this many σ of the narrowest cells hold all but 1e-8.
+        const SIGMAS: f64 = 6.0;
+        /// Narrow diffusion is a few rare jumps, and no Gaussian.
+        const MARGIN: usize = 6;
+        let [x, y] = self.metric.exchange;
+        let len = self.metric.shape.map_or(Axes::both(u32::MAX as usize), Axes::from);
+        self.rates.zip(Axes { x, y }).zip(self.uncuttable().zip(len)).map(|((rate, exchange), (is_whole, len))| {
+            let cells = (SIGMAS * (rate * exchange * iterations as f64).sqrt()).min(len as f64).ceil() as usize;
+            if is_whole { len } else { len.min(cells + MARGIN) }
+        })
+    }
+
+    /// The same on the cells that a part stores. It is closed where it was cut.
+    pub fn cropped(&self, stored: Axes<Range<isize>>) -> Self {
+        let Some(shape) = self.metric.shape else { return self.clone() };
+        let [x, y] = self.joins.overlap;
+        let overlap = [x.filter(|_| stored.x.len() == shape.cols), y.filter(|_| stored.y.len() == shape.rows)];
+        let fold = self.joins.fold.map(|[rows, cols]| [rows - 2 * stored.y.start, cols]);
+        let first = self.first.zip(stored).map(|(first, stored)| first + stored.start);
+        Self { first, joins: Joins { overlap, fold }, ..self.clone() }
+    }
+
+    /// For a field of `shape`.
+    pub fn faces(&self, shape: Shape) -> Faces {
+        let Metric { rows, cols, is_curvilinear, .. } = &*self.metric;
+        let whole = self.metric.shape.unwrap_or(Shape::new(1, 1));
+        let row = |row: usize| (self.first.y + row as isize).rem_euclid(whole.rows as isize) as usize;
+        let col = |col: usize| (self.first.x + col as isize).rem_euclid(whole.cols as isize) as usize;
+        // The faces stay near 1, so that no flux overflows.
+        let rate = self.rates.x.max(self.rates.y).max(f64::MIN_POSITIVE);
+        let scaled = |[along, across, per_area]: [f64; 3]| {
+            [along * self.rates.x / rate, across * self.rates.y / rate, per_area * rate]
+        };
+        let (lines, pitch) = if *is_curvilinear { (shape.rows, whole.cols) } else { (1, 0) };
+        let line = |line: usize| (0..shape.cols).map(move |cell| cols.at(row(line) * pitch + col(cell)));
+        Faces {
+            rows: (0..shape.rows).map(|cell| scaled(rows.at(row(cell)))).collect(),
+            cols: (0..lines).flat_map(line).collect(),
+            pitch: pitch.min(shape.cols),
+        }
+    }
+
+    /// The same with the stiffness of the valid cells of `field` alone.
+    pub fn on_valid_cells(&self, field: &Field) -> Result<Self> {
+        let (shape, joins) = (field.shape(), self.joins);
+        let faces = self.faces(shape);
+        let is_valid = |row, col| joins.source(row, col, shape).is_some_and(|(row, col)| !field.get(row, col).is_nan());
+        let face = |row: isize, col: isize, axis: usize| {
+            let on = [axis as isize, 1 - axis as isize];
+            let is_open = is_valid(row, col) && is_valid(row + on[0], col + on[1]);
+            joins.face(row, col, on, shape).filter(|_| is_open).map_or(0.0, |cell| faces.at(cell)[axis])
+        };
+        let exchange = |row: isize, col: isize| {
+            let all = face(row, col, 0) + face(row, col - 1, 0) + face(row, col, 1) + face(row - 1, col, 1);
+            joins.source(row, col, shape).map_or(0.0, |cell| all * faces.at(cell)[2])
+        };
+        let of_row = |row: isize| (0..shape.cols as isize).map(|col| exchange(row, col)).fold(0.0, f64::max);
+        let stiffness = 2.0 * (0..shape.rows as isize).into_par_iter().map(of_row).reduce(|| 0.0, f64::max);
+        ensure_affordable(stiffness).map(|()| Self { stiffness, ..self.clone() })
+    }
+
+    pub fn is_curvilinear(&self) -> bool {
+        self.metric.is_curvilinear
+    }
+}
+
+fn ensure_affordable(stiffness: f64) -> Result<()> {
+    let (sigma, most) = (stiffness.sqrt() / 2.0, MAX_RADIUS / 4);
+    require!(sigma <= most as f64, "sigma is {sigma:.0} of the narrowest cells, and diffusion takes {most} at most");
+    Ok(())
+}

@@ -1,0 +1,20 @@
+//! The list of operators.
+
+use super::{Program, Spec, chain::Chain};
+use crate::engine::Result;
+
+/// Gives the operator's program, or `None` if the request is not for it.
+type Build = fn(&mut Spec) -> Result<Option<Program>>;
+
+/// The first that takes a request does it. The last takes any.
+const OPERATORS: &[Build] = &[super::diffusion::build, super::sphere::build, super::stencil::build];
+
+/// The program for `spec`. An operator that works within a slice is chained with the filter along the other axes.
+pub fn build(spec: &mut Spec) -> Result<Program> {
+    let built = OPERATORS.iter().find_map(|build| build(spec).transpose());
+    let program = built.expect("the last operator takes any request")?;
+    match spec.volume.clone() {
+        Some(volume) if program.volume.is_none() => Chain::through(program, volume),
+        _ => Ok(program),
+    }
+}

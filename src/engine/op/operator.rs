@@ -1,0 +1,203 @@
+//! The trait that every operator implements, and the handle by which the engine holds one.
+
+use std::{
+    any::Any,
+    fmt::Debug,
+    ops::{Deref, Range},
+    sync::Arc,
+};
+
+use super::{Kernel, LeapEnd, Mode, Properties, SeriesWatch, Steps, Volume};
+use crate::engine::{
+    Result,
+    device::{Device, FieldId, Slabs},
+    field::{Axes, FieldTraits, Shape, Summary, Window},
+};
+
+/// A field on a device.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub device: &'a dyn Device,
+    pub shape: Shape,
+    pub mode: Mode,
+}
+
+/// Iterations whose cost is to be estimated.
+#[derive(Clone, Copy)]
+pub struct Workload<'a> {
+    pub site: Site<'a>,
+    pub iterations: u64,
+    /// Seconds that one leap may take. It shows no iteration between its start and its end.
+    pub patience: f64,
+    /// Whether a Gaussian must be cut at its radius, even by a leap.
+    pub cuts_tails: bool,
+}
+
+/// A way to make `iterations` at once, `repeats` times over.
+#[derive(Clone)]
+#[cfg_attr(not(feature = "program"), expect(dead_code, reason = "the screen asks for the cost"))]
+pub struct Leap {
+    pub run: Arc<RunLeap>,
+    pub iterations: u64,
+    pub repeats: u64,
+    /// Expected seconds for each iteration.
+    pub cost: f64,
+    /// Whether it leaves a Gaussian's tails uncut.
+    pub uncut: bool,
+    /// Whether it costs the same however far it goes.
+    pub has_fixed_cost: bool,
+}
+
+type RunLeap = dyn Fn(&mut dyn Device, FieldId, Steps, SeriesWatch) -> Result<LeapEnd> + Send + Sync;
+
+impl Leap {
+    /// An exact one of `iterations` that takes `seconds`, repeated as often as fits in the `wanted` iterations.
+    pub fn new(
+        iterations: u64,
+        wanted: u64,
+        seconds: f64,
+        run: impl Fn(&mut dyn Device, FieldId, Steps, SeriesWatch) -> Result<LeapEnd> + Send + Sync + 'static,
+    ) -> Self {
+        let (repeats, cost) = (wanted / iterations, seconds / iterations as f64);
+        Self { run: Arc::new(run), iterations, repeats, cost, uncut: false, has_fixed_cost: false }
+    }
+}
+
+/// One iteration. The methods that have a default are for what few operators need.
+pub trait Operator: AnyEq + Debug + Send + Sync {
+    fn properties(&self) -> Properties;
+
+    /// How far `iterations` carry a cell's influence within a slice, to within 1e-7 of the field's range.
+    fn reach(&self, iterations: u64, traits: FieldTraits) -> Axes<usize>;
+
+    /// The same on the columns and rows of a slice that a part stores, in a `volume` that may be shorter.
+    fn part(&self, stored: Axes<Range<isize>>, volume: Option<Volume>) -> Program;
+
+    /// `asked`, or the nearest kernel that it has for `site`.
+    fn kernel(&self, site: Site, asked: Kernel) -> Kernel;
+
+    /// Queues `steps` on `field`. After a single iteration, the field's spare must hold the one before.
+    fn step(&self, device: &mut dyn Device, field: FieldId, steps: Steps) -> Result<()>;
+
+    /// Expected seconds for each iteration of `workload`, when stepping.
+    fn step_seconds(&self, workload: Workload) -> f64;
+
+    /// The memory that `workload` takes beside the field and its spare, in copies of the field.
+    fn working_fields(&self, on_gpu: bool, masked: bool, leaps_over: Option<u64>) -> f64;
+
+    /// `iterations` on `cells`, written plainly in `f64`. Only the results in `wanted` need be right.
+    fn reference(&self, cells: Vec<f64>, shape: Shape, iterations: u64, wanted: Window) -> Vec<f64>;
+
+    /// About how long one thread takes over that.
+    fn reference_seconds(&self, shape: Shape, masked: bool, iterations: u64, wanted: Window) -> f64;
+
+    /// Looks at a `field` that has just been loaded. It may refuse it, or give a program that suits it better.
+    fn prepare(&self, _device: &mut dyn Device, _field: FieldId, _input: &Summary) -> Result<Option<Program>> {
+        Ok(None)
+    }
+
+    /// The cheapest leap towards the iterations of `workload`, if any is right. It may leave a remainder.
+    fn leap(&self, _workload: Workload) -> Option<Leap> {
+        None
+    }
+
+    /// Whether a leap over `iterations` may differ from steps by more than rounding.
+    #[cfg(feature = "program")]
+    fn leap_is_approximate(&self, _iterations: u64) -> bool {
+        false
+    }
+
+    /// Iterations that one launch of `kernel` makes. Multiples of it run fastest.
+    fn depth(&self, _site: Site, _kernel: Kernel) -> u64 {
+        1
+    }
+
+    /// The rows beyond its own that one launch reads, where that is not the radius.
+    fn launch_halo(&self, _shape: Shape) -> Option<usize> {
+        None
+    }
+
+    /// Whether a `fixed` edge holds this cell of a slice, where the radius does not tell.
+    fn holds(&self, _row: usize, _col: usize) -> Option<bool> {
+        None
+    }
+}
+
+/// Equality between values whose types may differ.
+pub trait AnyEq: Any {
+    fn equals(&self, other: &dyn Any) -> bool;
+}
+
+impl<T: Any + PartialEq> AnyEq for T {
+    fn equals(&self, other: &dyn Any) -> bool {
+        other.downcast_ref() == Some(self)
+    }
+}
+
+/// One iteration: an operator, or a chain of them. It reads as its [`Properties`], and is cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub operator: Arc<dyn Operator>,
+    properties: Arc<Properties>,
+}
+
+impl Deref for Program {
+    type Target = Properties;
+
+    fn deref(&self) -> &Properties {
+        &self.properties
+    }
+}
+
+impl PartialEq for Program {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.operator, &other.operator) || (*self.operator).equals(&*other.operator)
+    }
+}
+
+impl Program {
+    pub fn new(operator: impl Operator) -> Self {
+        Self { properties: Arc::new(operator.properties()), operator: Arc::new(operator) }
+    }
+
+    pub fn downcast<T: Operator>(&self) -> Option<&T> {
+        (&*self.operator as &dyn Any).downcast_ref()
+    }
+
+    /// The halo that a part needs for `iterations`, in the steps of its [`cut`](Properties::cut).
+    pub fn halo(&self, iterations: u64, traits: FieldTraits) -> usize {
+        match &self.volume {
+            Some(volume) => self.reach_along(&volume.leads[0].taps, iterations, traits),
+            None => self.operator.reach(iterations, traits).y,
+        }
+    }
+
+    /// The most of `iterations` whose [`halo`](Self::halo) is within `steps`; at least one, if any.
+    pub fn iterations_within(&self, steps: usize, iterations: u64, traits: FieldTraits) -> u64 {
+        let mut fits = iterations.min(1);
+        let mut too_many = iterations + 1;
+        while fits + 1 < too_many {
+            let middle = fits.midpoint(too_many);
+            if self.halo(middle, traits) <= steps {
+                fits = middle;
+            } else {
+                too_many = middle;
+            }
+        }
+        fits
+    }
+
+    /// How a GPU may cut a field of `shape`. A volume goes in bands instead.
+    pub fn slabs(&self, shape: Shape) -> Slabs {
+        let halo = self.operator.launch_halo(shape).unwrap_or(self.radius.y);
+        if self.volume.is_some() { Slabs::Never } else { Slabs::WithHalo { halo, boundary: self.boundary.y } }
+    }
+
+    /// Whether a `fixed` edge of the map holds this cell of a slice of `shape`.
+    pub fn holds(&self, shape: Shape, row: usize, col: usize) -> bool {
+        self.operator.holds(row, col).unwrap_or_else(|| {
+            let free = self.free_cells(shape);
+            !(free.row_range().contains(&row) && free.col_range().contains(&col))
+        })
+    }
+}

@@ -1,0 +1,146 @@
+//! A stencil's kernels on the CPU.
+
+mod around_holes;
+mod covers;
+mod lead;
+mod naive;
+mod patch;
+mod series;
+mod sweep;
+mod tails;
+mod tiles;
+mod two_grid;
+mod wide;
+
+pub use self::tiles::is_wide;
+use self::wide::Wide;
+use super::{
+    leap::{Costs, Filter, Form, Resampling, tails::Tails},
+    weights::{Direct, Setup},
+};
+use crate::engine::{
+    Result,
+    device::{Device, FieldId, Speeds, cpu::Cpu},
+    field::{Axes, Shape},
+    op::{Kernel, LeapEnd, SeriesWatch, Steps},
+    schedule::series::Term,
+    spans::{self, Span, Work},
+};
+
+pub fn costs(setup: &Setup, shape: Shape) -> Costs {
+    let depth = tiles::depth(setup.stencil, shape);
+    Costs {
+        speeds: Speeds::of_cpu(setup.masked),
+        depth,
+        series_depth: Some(depth),
+        max_direct_radius: usize::MAX,
+        max_coarse_cells: usize::MAX,
+    }
+}
+
+pub fn kernel(setup: &Setup, asked: Kernel) -> Kernel {
+    match asked {
+        // Only `naive` sums in `f64`.
+        _ if setup.masked && setup.stencil.fill_needs_f64() => Kernel::Naive,
+        Kernel::Naive if setup.stencil.volume.is_none() => asked,
+        _ if is_wide(setup.stencil) => Kernel::Wide,
+        _ => asked,
+    }
+}
+
+pub fn step(cpu: &mut Cpu, field: FieldId, setup: &Setup, steps: Steps) -> Result<()> {
+    let start = spans::now();
+    let (Steps { kernel, iterations, .. }, stencil, shape) = (steps, setup.stencil, cpu.shape(field));
+    let depth = if kernel == Kernel::Fused { tiles::depth(stencil, shape) as u64 } else { 1 };
+    let passes = iterations.div_ceil(depth);
+    for pass in 0..passes {
+        let levels = depth.min(iterations - pass * depth) as usize;
+        cpu.grids[field].pass(|source, target, cache| {
+            match kernel {
+                Kernel::Naive => naive::step(source, target, stencil, setup.missing()),
+                Kernel::Wide => {
+                    Wide::kept_in(cache)?.filter(source, target, Direct::of(stencil, shape), Some(setup))?
+                }
+                _ => tiles::step(source, target, setup, levels),
+            }
+            Ok(())
+        })?;
+    }
+    let bytes = 2 * passes * shape.bytes();
+    let span = Span { calls: passes, bytes, ..Span::since(start, kernel.name(), Work::Kernel) };
+    cpu.spans.push(steps.describe(span, iterations, shape, stencil.flops_per_cell(kernel)));
+    Ok(())
+}
+
+pub fn filter(cpu: &mut Cpu, field: FieldId, filter: &Filter) -> Result<()> {
+    let (start, shape) = (spans::now(), cpu.shape(field));
+    let grid = &mut cpu.grids[field];
+    let name = match &filter.form {
+        Form::Direct(taps) => {
+            grid.pass(|source, target, cache| Wide::kept_in(cache)?.filter(source, target, filter.direct(taps), None))?;
+            "leap, direct"
+        }
+        Form::TwoGrid(axes) => {
+            two_grid::filter(&mut grid.field, axes, filter.boundary, filter.free)?;
+            "leap, two grids"
+        }
+    };
+    cpu.spans.push(Span {
+        iterations: filter.iterations,
+        leap: true,
+        bytes: 2 * shape.bytes(),
+        flops: filter.flops(shape),
+        ..Span::since(start, name, Work::Kernel)
+    });
+    Ok(())
+}
+
+/// One iteration by the two-grid `filter`, with the cells whose `tails` matter summed directly.
+/// It declines where those are too many.
+pub fn around_holes(
+    cpu: &mut Cpu,
+    field: FieldId,
+    setup: &Setup,
+    filter: &Filter,
+    axes: &Axes<Resampling>,
+    tails: Option<&Tails>,
+) -> Result<LeapEnd> {
+    let (start, shape) = (spans::now(), cpu.shape(field));
+    let grid = &mut cpu.grids[field];
+    let mut other = grid.take_spare()?;
+    let is_done = around_holes::filter(&grid.field, &mut other, setup, axes, tails)?;
+    if is_done {
+        std::mem::swap(&mut grid.field, &mut other);
+    }
+    grid.spare = Some(other);
+    cpu.spans.push(Span {
+        iterations: is_done.into(),
+        leap: true,
+        bytes: 3 * shape.bytes(),
+        flops: 2 * filter.flops(shape),
+        ..Span::since(start, "leap, two grids", Work::Kernel)
+    });
+    Ok(if is_done { LeapEnd::Done } else { LeapEnd::Declined })
+}
+
+/// Sums the series that stands for `iterations`.
+pub fn series(
+    cpu: &mut Cpu,
+    field: FieldId,
+    setup: &Setup,
+    terms: &[Term],
+    iterations: u64,
+    watch: SeriesWatch,
+) -> Result<LeapEnd> {
+    /// A pass reads and writes the sum, the term and its change.
+    const FIELDS_MOVED: u64 = 6;
+    let (start, shape) = (spans::now(), cpu.shape(field));
+    let grid = &mut cpu.grids[field];
+    let spare = grid.take_spare()?;
+    let end = series::sum(&mut grid.field, spare, Wide::kept_in(&mut grid.cache)?, setup, terms, watch)?;
+    let calls = terms.len().div_ceil(tiles::depth(setup.stencil, shape).max(1)) as u64;
+    let bytes = FIELDS_MOVED * calls * shape.bytes();
+    let span = Span { calls, bytes, ..Span::since(start, "leap, series", Work::Kernel) };
+    cpu.spans.push(setup.describe_series(span, shape, terms.len(), iterations));
+    Ok(end)
+}

@@ -1,0 +1,300 @@
+//! The two-grid filter, in place. Each slab adds its part to one coarse field, and is then remade
+//! from it, so no halo is needed however wide the filter.
+
+use std::ops::Range;
+
+use super::along::{Along, AlongShader, Decode, Lines};
+use crate::engine::{
+    Result,
+    device::gpu::{
+        buffer::Buffer, context::Context, grid::Grid, kernel::Dispatch, layout, parameters, pool::Pool, shaders::Shader,
+    },
+    field::{Axes, Boundary},
+    op::stencil::leap::{Filter, Resampling},
+    schedule::partition::Part,
+    spans::{Span, Work},
+};
+
+pub const COARSE: &str = "the coarse field";
+/// Coarse across rows, at full width.
+pub const MIDDLE: &str = "filtered rows";
+pub const LANES: usize = 64;
+/// Workgroups of `coarsen` that an H100 runs at once.
+const WALKS: usize = 768;
+/// Rows that a workgroup of `refine` makes.
+pub const REFINED_ROWS: usize = 64;
+
+#[derive(Debug, serde::Serialize)]
+pub struct CoarsenShader {
+    pub boundary: Axes<&'static str>,
+    /// Sums that a row feeds.
+    pub span: usize,
+    /// Rows that are loaded together.
+    pub group: usize,
+    /// Whether each stride's rows are summed apart.
+    pub long: bool,
+    /// Whether the values and the mask are both filtered.
+    pub holes: bool,
+}
+
+impl Shader for CoarsenShader {
+    fn name(&self) -> &'static str {
+        "stencil/coarsen"
+    }
+
+    fn block(&self) -> [u32; 2] {
+        [LANES as u32, 1]
+    }
+}
+
+#[derive(Debug, serde::Serialize)]
+pub struct RefineShader {
+    /// Coarse rows under a result.
+    pub span: usize,
+}
+
+impl Shader for RefineShader {
+    fn name(&self) -> &'static str {
+        "stencil/refine"
+    }
+
+    fn block(&self) -> [u32; 2] {
+        [LANES as u32, 1]
+    }
+}
+
+pub fn filter(
+    context: &mut Context,
+    pool: &mut Pool,
+    grid: &mut Grid,
+    filter: &Filter,
+    axes: &Axes<Resampling>,
+) -> Result<()> {
+    let two_grid = TwoGrid::new(context, pool, grid, filter, axes, 1)?;
+    let (layout, coarse_bytes) = (&grid.layout, two_grid.coarse_bytes());
+    let halves = [
+        ("leap, coarsen", two_grid.coarsen(context)?, 0),
+        ("leap, refine", two_grid.refine(context)?, filter.iterations),
+    ];
+    for (name, launches, iterations) in halves {
+        let (bytes, flops) = (layout.shape.bytes() + coarse_bytes, filter.flops(layout.shape) / 2);
+        context.run(Span { iterations, leap: true, bytes, flops, ..Span::pending(name, Work::Kernel) }, &launches)?;
+    }
+    grid.overwritten();
+    Ok(())
+}
+
+pub struct TwoGrid<'a> {
+    pub pool: &'a Pool,
+    grid: &'a Grid,
+    filter: &'a Filter,
+    axes: &'a Axes<Resampling>,
+    /// Rows that stand for one coarse row: of the values, and of the mask if there are two.
+    channels: usize,
+    /// The coarse rows that [`MIDDLE`] holds.
+    middle_rows: usize,
+}
+
+/// The rows of one slab that one launch refines, from the coarse rows that are in [`MIDDLE`].
+pub struct Stretch<'a> {
+    pub slab: usize,
+    pub part: &'a Part,
+    pub rows: Range<usize>,
+    pub first_sample: usize,
+    /// Strides of rows, and the coarse rows under them.
+    pub strides: usize,
+    pub samples: usize,
+}
+
+impl<'a> TwoGrid<'a> {
+    pub fn new(
+        context: &mut Context,
+        pool: &'a mut Pool,
+        grid: &'a Grid,
+        filter: &'a Filter,
+        axes: &'a Axes<Resampling>,
+        channels: usize,
+    ) -> Result<Self> {
+        let layout = &grid.layout;
+        let row_bytes = (4 * layout.pitch * channels) as u64;
+        let tallest = layout.slabs().iter().map(|slab| slab.own.len()).max().unwrap_or_default();
+        let middle_rows = tallest / axes.y.stride + axes.y.span + axes.y.down_span() + 2;
+        let middle_rows = middle_rows.min((context.max_buffer_bytes() / row_bytes) as usize);
+        pool.reserve(context, MIDDLE, middle_rows as u64 * row_bytes)?;
+        if layout.slabs().len() > 1 {
+            pool.reserve_zeroed(context, COARSE, coarse_bytes(axes, channels))?;
+        } else {
+            pool.reserve(context, COARSE, coarse_bytes(axes, channels))?;
+        }
+        Ok(Self { pool, grid, filter, axes, channels, middle_rows })
+    }
+
+    pub fn coarse_bytes(&self) -> u64 {
+        coarse_bytes(self.axes, self.channels)
+    }
+
+    pub fn coarsen(&self, context: &mut Context) -> Result<Vec<Dispatch>> {
+        let adds = self.grid.layout.slabs().len() > 1;
+        let (layout, y) = (&self.grid.layout, &self.axes.y);
+        let (span, group) = (rounded_span(y.down_span()), rows_at_once(y.stride));
+        let weight = |phase: usize, k: usize| y.down.get(k * y.stride + phase).filter(|_| phase < y.stride);
+        let weights = context.table("weights", &table(y.stride.next_multiple_of(group), span, weight))?;
+        let boundary = self.filter.boundary.map(Boundary::name);
+        let across =
+            context.kernel(&CoarsenShader { boundary, span, group, long: y.is_long(), holes: self.channels > 1 })?;
+        let along = Along::down(context, &self.axes.x)?;
+        let along_kernel = context.kernel(&AlongShader::down(self.filter.boundary.x, adds))?;
+
+        let mut launches = Vec::new();
+        // A lane keeps four sums for each coarse row: of four cells, or of two cells in two channels.
+        let lanes_in_a_row = layout.pitch * self.channels / 4;
+        let groups = lanes_in_a_row.div_ceil(LANES);
+        for (slab, buffer) in layout.slabs().iter().zip(&self.grid.cells) {
+            for samples in self.samples_fed_by(slab) {
+                // Each walk repeats a span of rows, so there are no more than fill the device.
+                let samples_each = samples.len().div_ceil((WALKS / groups).max(1)).max(4);
+                let samples_each = samples_each.min((8192 / y.stride).max(1));
+                let parameters = parameters! {
+                    rows: layout.shape.rows,
+                    pitch: lanes_in_a_row,
+                    own_top: slab.own.start,
+                    own_bottom: slab.own.end,
+                    stored_top: slab.first,
+                    first: y.first + (samples.start * y.stride) as isize,
+                    stride: y.stride,
+                    samples: samples.len(),
+                    samples_each: samples_each,
+                };
+                let walks = samples.len().div_ceil(samples_each);
+                launches.push(context.dispatch(
+                    &across,
+                    &[&self.pool[MIDDLE], buffer, &weights],
+                    parameters,
+                    [groups, walks],
+                ));
+                launches.push(along.launch(
+                    context,
+                    &along_kernel,
+                    self.middle(),
+                    self.coarse(samples.start),
+                    samples.len() * self.channels,
+                ));
+            }
+        }
+        Ok(launches)
+    }
+
+    fn refine(&self, context: &mut Context) -> Result<Vec<Dispatch>> {
+        let (layout, y, free) = (&self.grid.layout, &self.axes.y, self.filter.free);
+        let (span, weights) = self.up_weights(context)?;
+        let across = context.kernel(&RefineShader { span })?;
+        let samples_each = REFINED_ROWS.div_ceil(y.stride);
+        self.refine_with(context, free.row_range(), |context, stretch| {
+            let parameters = parameters! {
+                pitch: layout.pitch / 4,
+                top: stretch.rows.start,
+                bottom: stretch.rows.end,
+                left: free.col,
+                right: free.col_range().end,
+                stored_top: stretch.part.first,
+                stride: y.stride,
+                first_sample: stretch.first_sample,
+                samples: stretch.samples,
+                samples_each: samples_each,
+            };
+            let groups = [(layout.pitch / 4).div_ceil(LANES), stretch.strides.div_ceil(samples_each)];
+            context.dispatch(
+                &across,
+                &[&self.grid.cells[stretch.slab], &self.pool[MIDDLE], &weights],
+                parameters,
+                groups,
+            )
+        })
+    }
+
+    /// The coarse rows under a result, as a shader counts them, and their weights for each row of a stride.
+    pub fn up_weights(&self, context: &mut Context) -> Result<(usize, Buffer)> {
+        let y = &self.axes.y;
+        let span = rounded_span(y.span);
+        Ok((span, context.table("weights", &table(y.stride, span, |phase, k| y.up_weights(phase).get(k)))?))
+    }
+
+    /// Refines `rows`: along rows, and then across them by the launch that `across` makes.
+    pub fn refine_with(
+        &self,
+        context: &mut Context,
+        rows: Range<usize>,
+        across: impl Fn(&Context, Stretch) -> Dispatch,
+    ) -> Result<Vec<Dispatch>> {
+        let y = &self.axes.y;
+        let along = Along::up(context, &self.axes.x)?;
+        let kernel = context.kernel(&AlongShader::new(Boundary::Zero, Decode::Plain))?;
+        let most = self.middle_rows + 1 - y.span;
+        let mut launches = Vec::new();
+        for (slab, part, rows) in self.grid.layout.partition.owners(rows) {
+            let end = rows.end.div_ceil(y.stride);
+            for first_sample in (rows.start / y.stride..end).step_by(most) {
+                let strides = most.min(end - first_sample);
+                let samples = strides + y.span - 1;
+                launches.push(along.launch(
+                    context,
+                    &kernel,
+                    self.coarse(first_sample),
+                    self.middle(),
+                    samples * self.channels,
+                ));
+                let rows = rows.start..rows.end.min((first_sample + strides) * y.stride);
+                launches.push(across(context, Stretch { slab, part, rows, first_sample, strides, samples }));
+            }
+        }
+        Ok(launches)
+    }
+
+    /// The runs of coarse rows under which some row of `slab` lies, none longer than [`MIDDLE`].
+    fn samples_fed_by(&self, slab: &Part) -> Vec<Range<usize>> {
+        let (y, rows) = (&self.axes.y, self.grid.layout.shape.rows);
+        let whole = self.grid.layout.slabs().len() == 1;
+        let owned = |row: isize| self.filter.boundary.y.source(row, rows).is_some_and(|row| slab.own.contains(&row));
+        // The extended field moves by a row at a time, so a slab cannot hide between these.
+        let probes = (0..y.down.len()).step_by(slab.own.len()).chain([y.down.len() - 1]);
+        let fed =
+            |&sample: &usize| whole || probes.clone().any(|tap| owned(y.first + (sample * y.stride + tap) as isize));
+        let mut runs: Vec<Range<usize>> = Vec::new();
+        for sample in (0..y.samples).filter(fed) {
+            match runs.last_mut() {
+                Some(run) if run.end == sample && run.len() < self.middle_rows => run.end += 1,
+                _ => runs.push(sample..sample + 1),
+            }
+        }
+        runs
+    }
+
+    fn middle(&self) -> Lines<'_> {
+        Lines { buffer: &self.pool[MIDDLE], row: 0, cols: self.grid.layout.shape.cols }
+    }
+
+    fn coarse(&self, row: usize) -> Lines<'_> {
+        Lines { buffer: &self.pool[COARSE], row: row * self.channels, cols: self.axes.x.samples }
+    }
+}
+
+fn coarse_bytes(axes: &Axes<Resampling>, channels: usize) -> u64 {
+    4 * (channels * axes.y.samples * layout::pitch(axes.x.samples)) as u64
+}
+
+/// The rows that a walk loads together: about four, with the least left over in a stride.
+pub fn rows_at_once(stride: usize) -> usize {
+    let groups = [4, 3, 5].into_iter().filter(|&group| group == 4 || stride < 16);
+    groups.min_by_key(|&group| stride.next_multiple_of(group)).unwrap_or(4).min(stride)
+}
+
+/// Few spans mean few kernels to compile: nearly every leap then shares one.
+fn rounded_span(span: usize) -> usize {
+    if span == 1 { 1 } else { span.next_multiple_of(4).max(16) }
+}
+
+/// `span` weights for each phase, padded to whole quads.
+fn table<'w>(phases: usize, span: usize, weight: impl Fn(usize, usize) -> Option<&'w f32>) -> Vec<f32> {
+    let padded = span.next_multiple_of(4);
+    (0..phases * padded).map(|i| weight(i / padded, i % padded).copied().unwrap_or(0.0)).collect()
+}

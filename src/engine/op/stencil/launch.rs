@@ -1,0 +1,103 @@
+//! Carrying out steps and leaps on either device.
+
+use std::sync::Arc;
+
+use super::{
+    cpu, gpu,
+    leap::{Filter, Form, Planned, Way, tails::Tails},
+    weights::{Setup, Stencil},
+};
+use crate::engine::{
+    Result,
+    device::{Backend, Device, FieldId, Slabs},
+    field::{Axes, Shape, Window},
+    op::{Credit, Leap, LeapEnd, Missing, SeriesWatch, Steps},
+};
+
+/// The rows near the top and the bottom, and the columns near the left and the right, during a leap.
+const ROW_EDGES: FieldId = FieldId("the rows along the edges");
+const COL_EDGES: FieldId = FieldId("the columns along the edges");
+
+pub fn step(device: &mut dyn Device, field: FieldId, setup: &Setup, steps: Steps) -> Result<()> {
+    match device.backend() {
+        Backend::Cpu(device) => cpu::step(device, field, setup, steps),
+        Backend::Gpu(device) => gpu::step(device, field, setup, steps),
+    }
+}
+
+/// The leap that was `planned` for a `stencil` that fits its field.
+pub fn leap(planned: Planned, stencil: Stencil) -> Leap {
+    let has_fixed_cost = planned.is_one_filter();
+    let Planned { way, iterations, repeats, uncut, cost } = planned;
+    let run = move |device: &mut dyn Device, field: FieldId, steps: Steps, watch: SeriesWatch| {
+        let setup = &Setup::new(&stencil, steps.mode);
+        match &way {
+            Way::Filter { filter, bands } => filter_and_edges(device, field, setup, steps, filter, *bands),
+            Way::AroundHoles { filter, uncut } => around_holes(device, field, setup, steps, filter, *uncut),
+            Way::Series(terms) => {
+                let setup = &Setup { precise_covers: true, ..*setup };
+                match device.backend() {
+                    Backend::Cpu(device) => cpu::series(device, field, setup, terms, iterations, watch),
+                    Backend::Gpu(device) => gpu::series(device, field, setup, terms, iterations, watch),
+                }
+            }
+        }
+    };
+    Leap { run: Arc::new(run), iterations, repeats, cost, uncut, has_fixed_cost }
+}
+
+fn around_holes(
+    device: &mut dyn Device,
+    field: FieldId,
+    setup: &Setup,
+    Steps { mode, .. }: Steps,
+    filter: &Filter,
+    uncut: Axes<Option<f64>>,
+) -> Result<LeapEnd> {
+    let Form::TwoGrid(axes) = &filter.form else { return Ok(LeapEnd::Declined) };
+    // Only `normalize` can magnify the tails.
+    let magnifies = setup.stencil.missing == Missing::Normalize;
+    let tails = magnifies.then(|| Tails::new(axes, uncut, mode.range, mode.spread * mode.scale));
+    match device.backend() {
+        Backend::Cpu(device) => cpu::around_holes(device, field, setup, filter, axes, tails.as_ref()),
+        Backend::Gpu(device) => gpu::around_holes(device, field, setup, filter, axes, tails.as_ref()),
+    }
+}
+
+/// Filters `field`, and steps its edges. The two ends of an axis are joined into one small field
+/// for that. What goes wrong at the joint does not reach the outer halves, which are copied back.
+fn filter_and_edges(
+    device: &mut dyn Device,
+    field: FieldId,
+    setup: &Setup,
+    steps: Steps,
+    filter: &Filter,
+    bands: Axes<usize>,
+) -> Result<LeapEnd> {
+    let Shape { rows, cols } = device.shape(field);
+    let axes = [(ROW_EDGES, bands.y, rows), (COL_EDGES, bands.x, cols)].into_iter().filter(|&(_, band, _)| band > 0);
+    let strip = |edges: FieldId, first: usize, count: usize| match edges {
+        ROW_EDGES => Window::new(first..first + count, 0..cols),
+        _ => Window::new(0..rows, first..first + count),
+    };
+    for (edges, band, len) in axes.clone() {
+        let slabs = Slabs::WithHalo { halo: setup.stencil.radius.y, boundary: setup.stencil.boundary.y };
+        device.allocate(edges, strip(edges, 0, 4 * band).shape(), slabs)?;
+        for (from, to) in [(0, 0), (len - 2 * band, 2 * band)] {
+            let target = strip(edges, to, 0);
+            device.copy(field, strip(edges, from, 2 * band), edges, target.row, target.col)?;
+        }
+        step(device, edges, setup, Steps { iterations: filter.iterations, credit: Credit::LeapEdges, ..steps })?;
+    }
+    match device.backend() {
+        Backend::Cpu(device) => cpu::filter(device, field, filter)?,
+        Backend::Gpu(device) => gpu::filter(device, field, filter)?,
+    }
+    for (edges, band, len) in axes {
+        for (from, to) in [(0, 0), (3 * band, len - band)] {
+            let target = strip(edges, to, 0);
+            device.copy(edges, strip(edges, from, band), field, target.row, target.col)?;
+        }
+    }
+    Ok(LeapEnd::Done)
+}

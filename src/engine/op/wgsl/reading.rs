@@ -1,0 +1,259 @@
+//! From WGSL text to a [`UserKernel`], with an error at its line for whatever breaks the language or the contract.
+
+use std::{error::Error as _, ops::RangeInclusive};
+
+use naga::{
+    AddressSpace, Barrier, Block, Expression, Function, Literal, Module, ShaderStage, Span, Statement, StorageAccess,
+    WithSpan,
+    back::pipeline_constants::process_overrides,
+    front::wgsl,
+    valid::{Capabilities, ValidationError, ValidationFlags, Validator},
+};
+
+use super::kernel::{BINDING_NAMES, PARAMS_BYTES, UserKernel, on_deep_stack};
+use crate::engine::{Error, Result, limits::format_bytes};
+
+pub const MAX_SOURCE_BYTES: usize = 128 << 10;
+/// A software adapter keeps an invocation's variables on a thread's stack, and crashes on more than that holds.
+const MAX_VARIABLE_BYTES: u64 = 64 << 10;
+/// A driver inlines every call, so a few lines can grow until it runs out of memory.
+const MAX_INLINED_EXPRESSIONS: usize = 100_000;
+/// Of `STEPS`, and of each side of `CELLS`.
+const COUNTS: RangeInclusive<u32> = 1..=4096;
+
+const DECLARATIONS: [&str; 4] = [
+    "var<uniform> params: Params",
+    "var<storage, read> weights: array<f32>",
+    "var<storage, read> source: array<f32>",
+    "var<storage, read_write> result: array<f32>",
+];
+
+impl UserKernel {
+    /// `name` stands for `source` in messages.
+    pub fn parse(name: &str, source: &str) -> Result<Self> {
+        let text = Self { name: name.to_owned(), source: source.to_owned(), ..Self::default() };
+        if source.len() > MAX_SOURCE_BYTES {
+            let most = format_bytes(MAX_SOURCE_BYTES as u64);
+            return Err(text.objection(Span::UNDEFINED, format!("a kernel may be {most} long at most")));
+        }
+        on_deep_stack(&text, || text.read())
+    }
+
+    fn read(&self) -> Result<Self> {
+        let module = self.module()?;
+        let [entry] = &module.entry_points[..] else {
+            let count = module.entry_points.len();
+            let message = format!("a kernel has one `@compute` entry point, and this file has {count} entry points");
+            return Err(self.objection(Span::UNDEFINED, message));
+        };
+        if entry.stage != ShaderStage::Compute {
+            return Err(self.objection(Span::UNDEFINED, format!("`{}` must be a `@compute` entry point", entry.name)));
+        }
+        self.ensure_small_variables(&module)?;
+        self.ensure_small_when_inlined(&module, &entry.function)?;
+        let shared = || module.global_variables.iter().filter(|(_, global)| global.space == AddressSpace::WorkGroup);
+        let count = |name, expression| Ok(self.constant(name, expression, COUNTS)?.unwrap_or(1));
+        let functions = || module.functions.iter().map(|(_, function)| function).chain([&entry.function]);
+        Ok(Self {
+            name: self.name.clone(),
+            source: self.source.clone(),
+            entry_point: entry.name.clone(),
+            block: [entry.workgroup_size[0], entry.workgroup_size[1]],
+            // An `|` takes only integers.
+            cells: [count("CELLS", "CELLS.x | 0")?, count("CELLS", "CELLS.y | 0")?],
+            steps: count("STEPS", "STEPS | 0")?.into(),
+            max_radius: self.constant("MAX_RADIUS", "MAX_RADIUS | 0", 0..=u32::MAX)?.map(|radius| radius as usize),
+            seeks_parity: self.constant("PARITY", "PARITY", 0..=1)? != Some(0),
+            lacks_barrier: shared().next().is_some()
+                && !functions().flat_map(|function| statements(&function.body)).any(|(own, _)| is_barrier(own)),
+            shared: (
+                shared().map(|(_, global)| bytes(&module, global.ty)).sum(),
+                shared().next().and_then(|(handle, _)| module.global_variables.get_span(handle).to_range()),
+            ),
+            measures_result: functions().any(|function| measures_result(&module, function)),
+            least_bytes: self.binding_sizes(&module)?,
+        })
+    }
+
+    /// Valid, and with each `override` at its default.
+    fn module(&self) -> Result<Module> {
+        let module = wgsl::parse_str(&self.source).map_err(|error| {
+            let (place, label) = error.labels().next().unwrap_or_default();
+            let notes = [label].into_iter().chain(error.notes()).filter(|note| !error.message().contains(note));
+            let place = place.to_range().map(|place| match self.source.get(..place.start) {
+                // The parser misses it at the next statement, but it belongs after the last.
+                Some(before) if error.message().starts_with("expected `;`") => {
+                    let end = before.trim_end().len();
+                    end..end
+                }
+                _ => place,
+            });
+            self.diagnostic(place, error.message(), notes.map(String::from).collect())
+        })?;
+        let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
+        let info = validator.validate(&module).map_err(|error| self.invalidity(&error))?;
+        let settled = process_overrides(&module, &info, None, &Default::default());
+        let (settled, _) = settled.map_err(|error| self.objection(Span::UNDEFINED, error))?;
+        Ok(settled.into_owned())
+    }
+
+    /// The validator goes from the function down to the expression, and the last that it names is the cause.
+    fn invalidity(&self, error: &WithSpan<ValidationError>) -> Error {
+        let causes = std::iter::successors(error.as_inner().source(), |&cause| cause.source());
+        let message = causes.last().map_or_else(|| error.to_string(), ToString::to_string);
+        let place = error.spans().filter_map(|(span, _)| span.to_range()).min_by_key(ExactSizeIterator::len);
+        self.diagnostic(place, message, Vec::new())
+    }
+
+    fn binding_sizes(&self, module: &Module) -> Result<[u64; 4]> {
+        let readable = AddressSpace::Storage { access: StorageAccess::LOAD };
+        let writable = AddressSpace::Storage { access: StorageAccess::LOAD | StorageAccess::STORE };
+        let spaces = [AddressSpace::Uniform, readable, readable, writable];
+        let mut sizes = [0; 4];
+        for (handle, global) in module.global_variables.iter() {
+            let Some(binding) = &global.binding else { continue };
+            let (number, span) = (binding.binding as usize, module.global_variables.get_span(handle));
+            if binding.group != 0 || number >= spaces.len() {
+                let names = BINDING_NAMES.join(", ");
+                return Err(self.objection(span, format!("the only bindings are 0 to 3 of group 0: {names}")));
+            }
+            if global.space != spaces[number] {
+                return Err(self.objection(span, format!("binding {number} must be `{}`", DECLARATIONS[number])));
+            }
+            sizes[number] = sizes[number].max(bytes(module, global.ty));
+            if sizes[0] > PARAMS_BYTES {
+                return Err(self.objection(span, "`Params` has four `u32`, and no more: rows, cols, radius, iteration"));
+            }
+        }
+        Ok(sizes)
+    }
+
+    fn ensure_small_variables(&self, module: &Module) -> Result<()> {
+        let too_large = |span, bytes| {
+            let [bytes, most] = [bytes, MAX_VARIABLE_BYTES].map(format_bytes);
+            Err(self
+                .objection(span, format!("this takes an invocation's variables to {bytes}, and it may have {most}")))
+        };
+        let functions = module.functions.iter().map(|(_, function)| function);
+        let functions = functions.chain(module.entry_points.iter().map(|entry| &entry.function));
+        let globals = &module.global_variables;
+        let private = globals.iter().filter(|(_, global)| global.space == AddressSpace::Private);
+        let mut variables: Vec<_> = private.map(|(handle, global)| (global.ty, globals.get_span(handle))).collect();
+        for function in functions {
+            let locals = &function.local_variables;
+            variables.extend(locals.iter().map(|(handle, local)| (local.ty, locals.get_span(handle))));
+            // A value that is indexed is put in a variable too.
+            for (handle, expression) in function.expressions.iter() {
+                let ty = match *expression {
+                    Expression::ZeroValue(ty) => ty,
+                    Expression::Constant(constant) => module.constants[constant].ty,
+                    _ => continue,
+                };
+                if bytes(module, ty) > MAX_VARIABLE_BYTES {
+                    variables.push((ty, function.expressions.get_span(handle)));
+                }
+            }
+        }
+        let mut total = 0;
+        for (ty, span) in variables {
+            total += bytes(module, ty);
+            if total > MAX_VARIABLE_BYTES {
+                return too_large(span, total);
+            }
+        }
+        Ok(())
+    }
+
+    /// A function comes after those that it calls.
+    fn ensure_small_when_inlined(&self, module: &Module, entry: &Function) -> Result<()> {
+        let mut sizes: Vec<usize> = Vec::new();
+        for function in module.functions.iter().map(|(_, function)| function).chain([entry]) {
+            let mut size = function.expressions.len() + 1;
+            for (statement, span) in statements(&function.body) {
+                let Statement::Call { function: callee, .. } = statement else { continue };
+                size += sizes[callee.index()];
+                if size > MAX_INLINED_EXPRESSIONS {
+                    let message =
+                        format!("with its calls written out, this has over {MAX_INLINED_EXPRESSIONS} operations");
+                    return Err(self.objection(span, message));
+                }
+            }
+            sizes.push(size);
+        }
+        Ok(())
+    }
+
+    /// The value of `expression`, if the file declares the `name` in it. The compiler works it out,
+    /// so that a constant may be spelled in any way that WGSL allows.
+    fn constant(&self, name: &str, expression: &str, allowed: RangeInclusive<u32>) -> Result<Option<u32>> {
+        const PROBE: &str = "smooth_tui_probe";
+        if !self.source.contains(name) {
+            return Ok(None);
+        }
+        let with = |line: String| wgsl::parse_str(&format!("{}\n{line}", self.source));
+        let Err(clash) = with(format!("const {name} = 0;")) else { return Ok(None) };
+        let value = with(format!("const {PROBE} = u32({expression});")).ok().and_then(|module| {
+            let (_, probe) = module.constants.iter().find(|(_, constant)| constant.name.as_deref() == Some(PROBE))?;
+            match module.global_expressions[probe.init] {
+                Expression::Literal(Literal::U32(value)) => Some(value),
+                _ => None,
+            }
+        });
+        value.filter(|value| allowed.contains(value)).map(Some).ok_or_else(|| {
+            let (least, most) = COUNTS.into_inner();
+            let form = match name {
+                "CELLS" => format!("`const CELLS = vec2u(4, 8);`, with numbers from {least} to {most}"),
+                "STEPS" => format!("`const STEPS = 2u;`, with a number from {least} to {most}"),
+                "PARITY" => "`const PARITY = false;`".to_owned(),
+                _ => format!("`const {name} = 2u;`"),
+            };
+            let declaration = clash.labels().filter_map(|(span, _)| span.to_range()).min_by_key(|place| place.start);
+            self.diagnostic(declaration, format!("{name} must have the form {form}"), Vec::new())
+        })
+    }
+
+    fn objection(&self, span: Span, message: impl std::fmt::Display) -> Error {
+        self.diagnostic(span.to_range(), message, Vec::new())
+    }
+}
+
+/// An array of no fixed length counts as one element.
+fn bytes(module: &Module, ty: naga::Handle<naga::Type>) -> u64 {
+    module.types[ty].inner.try_size(module.to_ctx()).unwrap_or(u32::MAX).into()
+}
+
+/// All that are in `block`, however deep.
+fn statements(block: &Block) -> Vec<(&Statement, Span)> {
+    let (mut found, mut blocks) = (Vec::new(), vec![block]);
+    while let Some(block) = blocks.pop() {
+        for (statement, span) in block.span_iter() {
+            found.push((statement, *span));
+            match statement {
+                Statement::Block(inner) => blocks.push(inner),
+                Statement::If { accept, reject, .. } => blocks.extend([accept, reject]),
+                Statement::Loop { body, continuing, .. } => blocks.extend([body, continuing]),
+                Statement::Switch { cases, .. } => blocks.extend(cases.iter().map(|case| &case.body)),
+                _ => {}
+            }
+        }
+    }
+    found
+}
+
+/// `storageBarrier()` does not order workgroup memory.
+fn is_barrier(statement: &Statement) -> bool {
+    match statement {
+        Statement::ControlBarrier(memory) => memory.contains(Barrier::WORK_GROUP),
+        other => matches!(other, Statement::WorkGroupUniformLoad { .. }),
+    }
+}
+
+fn measures_result(module: &Module, function: &Function) -> bool {
+    let is_read_only = |array| match function.expressions[array] {
+        Expression::GlobalVariable(global) => {
+            module.global_variables[global].space == AddressSpace::Storage { access: StorageAccess::LOAD }
+        }
+        _ => false,
+    };
+    function.expressions.iter().any(|(_, own)| matches!(*own, Expression::ArrayLength(array) if !is_read_only(array)))
+}

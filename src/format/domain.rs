@@ -1,0 +1,47 @@
+//! A selection as the engine's [`Domain`].
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::{selection::Selection, storage::guarded};
+use crate::engine::domain::{Dimension, Domain};
+
+impl Selection {
+    /// With every column that is stored.
+    pub fn domain(&self) -> Result<Domain> {
+        let (variable, geo) = (self.variable(), self.metadata()?.geo);
+        let mut dimensions = self.leading();
+        let (rows, cols) = (self.window.row_range(), self.window.col_range());
+        dimensions.extend(match (&variable.axes, variable.dimensions.len()) {
+            (Some([y, x]), axis) if !geo.is_map() => [self.dimension(axis, y, rows), self.dimension(axis + 1, x, cols)],
+            (Some([y, x]), _) => [Dimension::new(y, rows.len()), Dimension::new(x, cols.len())],
+            (None, _) => [Dimension::new("y", rows.len()), Dimension::new("x", cols.len())],
+        });
+        let mut domain = Domain::new(dimensions, geo);
+        domain.is_transposed = variable.is_transposed;
+        domain.is_pattern = self.dataset().origin().is_pattern();
+        Ok(domain)
+    }
+
+    /// The slowest first, so that their lengths multiply to [`Self::slices`]. A luma has none for its channels.
+    pub fn leading(&self) -> Vec<Dimension> {
+        let variable = self.variable();
+        let describe = |axis: usize| {
+            let (stored, chosen) = (&variable.dimensions[axis], self.pick.0[axis].range());
+            let is_sliced = chosen.len() == 1 && stored.len > 1;
+            let spaced = self.dimension(axis, &stored.name, if is_sliced { 0..stored.len } else { chosen.clone() });
+            let is_colour = variable.is_colour && axis + 1 == variable.dimensions.len();
+            Dimension { len: chosen.len(), is_uneven: spaced.is_uneven && !is_sliced, is_sliced, is_colour, ..spaced }
+        };
+        (0..self.pick.0.len()).map(describe).collect()
+    }
+
+    /// The `indices` of the variable's dimension number `axis`. A spacing that cannot be read is left out.
+    fn dimension(&self, axis: usize, name: &str, indices: Range<usize>) -> Dimension {
+        let len = indices.len();
+        let spacing = guarded(|| Ok(self.dataset().reader.spacing(self.variable, axis, indices))).ok().flatten();
+        let is_uneven = spacing.is_none() && len > 2 && self.coordinate(axis, 0).is_some();
+        Dimension { spacing: if len > 1 { spacing } else { None }, is_uneven, ..Dimension::new(name, len) }
+    }
+}

@@ -1,0 +1,28 @@
+//! How wide a smoothing is, as users are told.
+
+use crate::engine::{
+    field::Axes,
+    op::Properties,
+    text::{number, printable},
+};
+
+impl Properties {
+    /// The σ that `iterations` add up to along the map, and its unit.
+    pub fn width_after(&self, iterations: u64, digits: usize) -> (Axes<String>, &'static str) {
+        let sigma = self.width.map(|width| width.metres().unwrap_or(width.value) * (iterations as f64).sqrt());
+        let (scale, unit) = match self.width.x.metres() {
+            Some(_) if sigma.x.max(sigma.y) >= 1000.0 => (1000.0, "km"),
+            Some(_) => (1.0, "m"),
+            None => (1.0, "cells"),
+        };
+        (sigma.map(|sigma| number(sigma / scale, digits)), unit)
+    }
+
+    /// The same along the other axes, in slices, as in ` (time 3, z 1.5)`. It is empty without a volume.
+    pub fn leading_widths_after(&self, iterations: u64, digits: usize) -> String {
+        let after = |sigma: f64| number(sigma * (iterations as f64).sqrt(), digits);
+        let widths =
+            Vec::from_iter(self.leads().map(|lead| format!("{} {}", printable(&lead.name), after(lead.sigma))));
+        if widths.is_empty() { String::new() } else { format!(" ({})", widths.join(", ")) }
+    }
+}

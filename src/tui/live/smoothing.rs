@@ -1,0 +1,67 @@
+//! A request, and what it comes to on the layer on show.
+
+use std::sync::Arc;
+
+use crate::engine::{
+    Result, Strategy,
+    domain::{Domain, GivenWidth, Width},
+    field::{Axes, Boundary},
+    op::Program,
+    request::{PerDimension, Request, Resolution, SEAM_NOTICE, resolve},
+};
+
+#[derive(Clone)]
+pub struct Smoothing {
+    /// It says only what one iteration is.
+    pub request: Request,
+    /// Of the slice on show, or of the volume that it is smoothed with.
+    pub domain: Arc<Domain>,
+    pub program: Program,
+    /// See [`Resolution`] for these two.
+    pub sigma: Axes<Option<Width>>,
+    pub skips_last_column: bool,
+    pub notices: Vec<String>,
+}
+
+impl PartialEq for Smoothing {
+    fn eq(&self, other: &Self) -> bool {
+        self.program == other.program && self.request == other.request
+    }
+}
+
+impl std::fmt::Debug for Smoothing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.request.fmt(f)
+    }
+}
+
+impl Smoothing {
+    pub fn new(request: Request, domain: Arc<Domain>) -> Result<Arc<Self>> {
+        let Resolution { job, skips_last_column, sigma, mut notices } = resolve(&request, &domain)?;
+        // The screen offers a key for that, for as long as it applies.
+        notices.retain(|notice| !notice.starts_with(SEAM_NOTICE));
+        Ok(Arc::new(Self { request, domain, program: job.settings.program, sigma, skips_last_column, notices }))
+    }
+
+    /// The request with this σ along the map, and the same as now along the other axes.
+    pub fn with_sigma(&self, map: Axes<Option<GivenWidth>>) -> Request {
+        let in_slices = |sigma| Some(Width::of_cells(sigma).into());
+        let leading = Vec::from_iter(self.program.leads().map(|lead| (lead.name.clone(), in_slices(lead.sigma))));
+        let is_default = map.all(Option::is_none) && leading.is_empty();
+        let sigma = (!is_default).then(|| PerDimension::of(map, leading, &self.domain));
+        Request { sigma, fwhm: None, ..self.request.clone() }
+    }
+
+    pub fn with_boundary(&self, map: Axes<Boundary>) -> Request {
+        self.request.clone().with_boundary(map, &self.program, &self.domain)
+    }
+
+    /// What makes `run` repeat `iterations` that were made by `stepping`.
+    pub fn for_run(&self, iterations: u64, stepping: Strategy) -> Request {
+        // Left to itself, `run` may take a leap that is not quite what the steps showed.
+        let may_differ = !matches!(stepping, Strategy::Leap | Strategy::Custom)
+            && self.program.operator.leap_is_approximate(iterations);
+        let request = self.request.spelled_out(&self.program, &self.domain);
+        Request { iterations: Some(iterations), strategy: may_differ.then_some(Strategy::Fused), ..request }
+    }
+}
