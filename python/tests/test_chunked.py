@@ -64,8 +64,8 @@ def test_a_dataset_and_masked_chunks_stay_lazy(sst):
 
 
 def test_a_mistake_is_named_before_anything_is_computed(sst):
-    with pytest.raises(ValueError, match="third axis"):
-        smooth(sst.chunk(time=1), {"time": 1, "lat": "300km", "lon": "300km"})
+    with pytest.raises(ValueError, match="does not measure"):
+        smooth(sst.chunk(time=1), {"time": "1km"})
     rows = da.ones((6, 6), chunks=3)
     with pytest.raises(ValueError, match="compute_chunk_sizes"):
         smooth(rows[rows[:, 0] > 0], 1)

@@ -10,6 +10,7 @@ mod corrupt;
 mod datasets;
 mod figures;
 mod formats;
+mod front_ends;
 mod kernel;
 mod layers;
 mod library;

@@ -1,0 +1,72 @@
+"""One table of requests, through the command, NumPy, xarray and dask. The Rust library's tests take the same table."""
+
+import inspect
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import pytest
+import xarray as xr
+
+from smooth_tui import _core, smooth
+
+TABLE = (Path(__file__).parents[2] / "tests/inputs/requests.txt").read_text().splitlines()
+ON_A_GLOBE = [
+    "--sigma 400km",
+    "--sigma x=400km,y=400km,time=3d",
+    "--stencil diffusion --fwhm lon=900km,lat=900km,time=1",
+    "--sigma lat=1 --mask-field sea",
+    "--sigma 1",
+]
+
+
+def keywords(request, mask=None):
+    def value(text):
+        if "=" in text:
+            return {name: value(own) for name, own in (pair.split("=") for pair in text.split(","))}
+        return int(text) if text.isdigit() else float(text) if text.replace(".", "").isdigit() else text
+
+    words = request.replace("--mask-field", "--mask").split()
+    pairs = zip(words[::2], words[1::2], strict=True)
+    return {flag[2:]: mask if text == "mask.npy" else value(text) for flag, text in pairs}
+
+
+def run(folder, arguments):
+    command = [sys.executable, "-m", "smooth_tui", "run", "--slice", "all", *arguments.split()]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stderr
+
+
+def test_every_option_is_a_keyword_and_is_in_the_table():
+    assert set(_core.OPTIONS) <= set(inspect.signature(smooth).parameters)
+    assert set(_core.OPTIONS) <= {name for request in TABLE for name in keywords(request)}
+
+
+@pytest.mark.parametrize("line", TABLE)
+def test_arrays_give_what_the_command_does(line, tmp_path):
+    index = np.arange(6 * 20 * 30).reshape(6, 20, 30)
+    values = np.where(index % 37 < 3, np.nan, index**2 % 23).astype("f4")
+    mask = index[0] % 11 != 0
+    np.save(tmp_path / "a.npy", values)
+    np.save(tmp_path / "mask.npy", mask)
+    run(tmp_path, f"a.npy {line} -o b.npy")
+    for data in [values, xr.DataArray(values), da.from_array(values, (2, 9, 11))]:
+        found = np.asarray(smooth(data, **keywords(line, mask)))
+        np.testing.assert_allclose(found, np.load(tmp_path / "b.npy"), rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("line", ON_A_GLOBE)
+@pytest.mark.parametrize("order", [("time", "lat", "lon"), ("time", "lon", "lat")])
+def test_a_file_and_the_dataset_opened_from_it_agree(line, order, sst, tmp_path):
+    sea = (sst.lat + 0 * sst.lon < 40).astype("i1")
+    xr.Dataset({"sst": sst, "sea": sea}).transpose(*order).to_netcdf(tmp_path / "a.nc")
+    said = run(tmp_path, f"a.nc --field sst {line} -o b.nc")
+    for chunks in [None, {"time": 3, "lat": 25, "lon": 50}]:
+        with xr.open_dataset(tmp_path / "a.nc", chunks=chunks) as data, xr.open_dataset(tmp_path / "b.nc") as wanted:
+            with warnings.catch_warnings(record=True) as notices:
+                warnings.simplefilter("always")
+                found = smooth(data, **keywords(line)).sst.values
+            np.testing.assert_allclose(found, wanted.sst, rtol=0, atol=0.01)
+            assert any("seam" in str(notice.message) for notice in notices) == ("seam" in said)
