@@ -34,7 +34,7 @@ def smooth_dataarray(array: Any, options: Options, smooth: Smooth) -> Any:
 
 def mask_of(array: Any, options: Options) -> Any:
     """The cells of the option `mask`, with axes that broadcast to those of `array`."""
-    mask = options.get("mask")
+    mask: Any = options.get("mask")
     if isinstance(mask, str):
         mask = _named_mask(array.coords, mask)
     if not hasattr(mask, "dims"):

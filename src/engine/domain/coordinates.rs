@@ -272,9 +272,9 @@ impl Geo {
         Some(format!("{} × {}", side(Axis::X)?, side(Axis::Y)?))
     }
 
-    /// Whether the columns go once around the globe, so that the last adjoins the first, or repeats it.
-    pub fn is_global(&self) -> bool {
-        self.columns_beyond_a_circle().is_some_and(|excess| excess == 0.0 || excess == 1.0)
+    /// Whether the cells go once around the globe along `axis`, so that the last adjoins the first, or repeats it.
+    pub fn goes_round(&self, axis: Axis) -> bool {
+        self.cells_beyond_a_circle(axis).is_some_and(|excess| excess == 0.0 || excess == 1.0)
     }
 
     /// Whether the length of a cell on the ground does.
@@ -285,13 +285,14 @@ impl Geo {
 
     /// Whether the last column is the first one again, as with both -180° and 180°.
     pub fn repeats_a_meridian(&self) -> bool {
-        self.columns_beyond_a_circle() == Some(1.0)
+        self.cells_beyond_a_circle(Axis::X) == Some(1.0)
     }
 
-    /// To the nearest whole number, where the rows run east and west on a globe.
-    fn columns_beyond_a_circle(&self) -> Option<f64> {
-        let grid = self.grid.as_ref().filter(|grid| grid.is_on_a_globe() && grid.eastward() == Axis::X)?;
-        Some((grid.shape.cols as f64 - 360.0 / grid.step(Axis::X)?).round())
+    /// To the nearest whole number, where `axis` runs east and west on a globe.
+    fn cells_beyond_a_circle(&self, axis: Axis) -> Option<f64> {
+        let grid = self.grid.as_ref().filter(|grid| grid.is_on_a_globe() && grid.eastward() == axis)?;
+        let len = if axis == Axis::X { grid.shape.cols } else { grid.shape.rows };
+        Some((len as f64 - 360.0 / grid.step(axis)?).round())
     }
 
     /// The same for the cells inside `window`.
@@ -341,9 +342,9 @@ pub(super) mod tests {
     fn ascending_latitudes_flip_and_a_full_circle_is_global() {
         let centres = Placement::Centres { x: vec![-135.0, -45.0, 45.0, 135.0], y: vec![-30.0, 30.0] };
         let world = geo(Shape::new(2, 4), centres, Frame::LonLat);
-        assert!(world.flip_rows() && world.is_global());
+        assert!(world.flip_rows() && world.goes_round(Axis::X));
         assert_eq!(world.coordinates(0, 1).unwrap(), "45°W 30°S");
         assert!(!world.repeats_a_meridian());
-        assert!(!world.crop(Window::new(0..2, 0..3)).is_global());
+        assert!(!world.crop(Window::new(0..2, 0..3)).goes_round(Axis::X));
     }
 }

@@ -49,9 +49,11 @@ fn resolve_on_every_column(request: &Request, domain: &Domain) -> Result<Resolut
     let program = &settings.program;
     let iterations = request.iterations.unwrap_or(if request.until.is_some() { UNTIL_CAP } else { settings.stride() });
 
-    let meets_the_seam = spec.boundary.x.is_none() && program.boundary.x != Boundary::Wrap && program.radius.x > 0;
-    if domain.geo.is_global() && meets_the_seam && request.kernel.is_none() {
-        let wrap = request.spell(&format!("boundary={}=wrap", domain.map_names().x));
+    let swaps = domain.geo.goes_round(Axis::Y);
+    let is_open = spec.boundary.swapped_if(swaps).x.is_none() && program.boundary.swapped_if(swaps).x != Boundary::Wrap;
+    let meets_the_seam = is_open && program.radius.swapped_if(swaps).x > 0;
+    if (swaps || domain.geo.goes_round(Axis::X)) && meets_the_seam && request.kernel.is_none() {
+        let wrap = request.spell(&format!("boundary={}=wrap", domain.map_names().swapped_if(swaps).x));
         spec.notices.push(format!("{SEAM_NOTICE}: {wrap} smooths across its seam"));
     }
     if holds_every_cell(program, domain.shape()) {

@@ -8,6 +8,7 @@ use crate::{
     engine::{
         Strategy,
         device::DeviceInfo,
+        domain::Axis,
         field::{Axes, Boundary},
         op::Missing,
         request::resolve,
@@ -122,7 +123,8 @@ impl App {
 
     /// A pair of rules that is worth offering comes after its rule for y.
     pub(super) fn boundary_cycle(&self) -> Vec<Axes<Boundary>> {
-        let is_global = self.layer.as_ref().is_some_and(|layer| layer.geo.is_global() || layer.repeats_a_meridian);
+        let is_global =
+            self.layer.as_ref().is_some_and(|layer| layer.geo.goes_round(Axis::X) || layer.repeats_a_meridian);
         let round_the_globe = is_global.then_some(Axes { x: Boundary::Wrap, y: Boundary::Reflect });
         let pairs =
             [self.given_boundary, round_the_globe, self.smoothing.as_ref().map(|smoothing| smoothing.program.boundary)];

@@ -5,7 +5,7 @@ use super::{
     words,
 };
 use crate::{
-    engine::field::Boundary,
+    engine::{domain::Axis, field::Boundary},
     tui::app::{App, Overlay, View, keys},
 };
 
@@ -58,7 +58,7 @@ pub fn tips(app: &App) -> Vec<(&'static str, String)> {
     let is_too_fine = app.is_smoothing_too_fine();
     let too_fine = "zooms: smoothing is finer than a pixel";
     let is_unsmoothed = app.iteration() == 0 && !app.is_lab();
-    let is_cut = layer.geo.is_global()
+    let is_cut = layer.geo.goes_round(Axis::X)
         && app.smoothing.as_ref().is_some_and(|smoothing| smoothing.program.boundary.x == Boundary::Reflect);
     let has_held_pixels = app.graphics.as_ref().is_err_and(|none| none.is_held_by_tmux);
     let refit = format!("refits: {} is beyond the colour bar", words::percent(heatmap.beyond));
