@@ -90,14 +90,14 @@ fn select_both(datasets: &[Dataset; 2], choice: &Choice) -> Result<[Selection; 2
     let has_slices = |dataset: &Dataset| dataset.variables().iter().any(|variable| variable.slices() > 1);
     let select = |own: &Dataset, other: &Dataset| {
         own.select(choice).or_else(|_| {
-            own.select(&Choice {
-                field: choice
-                    .field
-                    .clone()
-                    .filter(|_| has_fields(own) || !has_fields(other) && other.select(choice).is_err()),
-                slice: choice.slice.clone().filter(|_| has_slices(own) || !has_slices(other)),
-                ..choice.clone()
-            })
+            let mut relaxed = choice.clone();
+            if !has_fields(own) && (has_fields(other) || other.select(choice).is_ok()) {
+                relaxed.field = None;
+            }
+            if !has_slices(own) && has_slices(other) {
+                relaxed.slice = None;
+            }
+            own.select(&relaxed)
         })
     };
     Ok([select(&datasets[0], &datasets[1])?, select(&datasets[1], &datasets[0])?])

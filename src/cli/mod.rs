@@ -120,8 +120,10 @@ fn one_line(mistake: &clap::Error) -> String {
 
 /// The option that was refused, if the TUI was given one of `run`'s.
 fn option_of_run(mistake: &clap::Error) -> Option<String> {
-    let given =
-        mistake.get(ContextKind::InvalidArg).filter(|_| mistake.kind() == ErrorKind::UnknownArgument)?.to_string();
+    if mistake.kind() != ErrorKind::UnknownArgument {
+        return None;
+    }
+    let given = mistake.get(ContextKind::InvalidArg)?.to_string();
     let command = Cli::command();
     let in_tui = invocation::arguments().get(1).is_some_and(|first| command.find_subcommand(first).is_none());
     let spellings = |option: &clap::Arg| {

@@ -84,7 +84,9 @@ fn pairs(args: &RunArgs) -> Result<Vec<Pair<'_>>> {
     {
         ensure!(!is_given, "{flag} describes one file; leave it out, or name one input and its output");
     }
-    if let Some(path) = args.output.as_ref().filter(|_| !args.writes_to_folder()) {
+    if let Some(path) = &args.output
+        && !args.writes_to_folder()
+    {
         bail!("several inputs need a folder for their outputs, as in -o out/, not -o {}", path.display());
     }
     let inputs = || args.input.file.iter().chain(&args.more_files);
@@ -105,8 +107,8 @@ fn pairs(args: &RunArgs) -> Result<Vec<Pair<'_>>> {
                 "{} is the mask, and would be replaced during the run; leave it out of the inputs",
                 output.display()
             );
-            if let Some(other) =
-                output.canonicalize().ok().and_then(|path| read.get(&path)).filter(|_| !is_same_file(input, output))
+            if let Some(other) = output.canonicalize().ok().and_then(|path| read.get(&path))
+                && !is_same_file(input, output)
             {
                 bail!("the output of {} would replace the input {}", input.display(), other.display());
             }

@@ -38,8 +38,10 @@ impl Measurements {
         let own_kernel = |asked, ran| asked == ran && ran != Strategy::Roundtrip;
         for rung in self.ladder.rungs.iter().filter(|rung| own_kernel(rung.asked, rung.ran)) {
             if let (Some(flops), Some(bytes)) = (rung.kernels.gflop_per_s(), rung.kernels.gb_per_s()) {
-                let own = self.benchmark.kernel.as_ref().filter(|_| rung.ran == Strategy::Custom);
-                let name = own.map_or(rung.ran.to_string(), |kernel| format!("custom: {}", printable(&kernel.name)));
+                let name = match &self.benchmark.kernel {
+                    Some(kernel) if rung.ran == Strategy::Custom => format!("custom: {}", printable(&kernel.name)),
+                    _ => rung.ran.to_string(),
+                };
                 let mark = if rung.verdict.passed() { "" } else { " (WRONG)" };
                 kernels.push(series(&(name + mark), vec![(flops / bytes, flops)]));
             }

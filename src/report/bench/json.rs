@@ -63,7 +63,9 @@ impl Measurements {
             "coverage": rung.verdict.coverage,
             "passed": rung.verdict.passed(),
         });
-        if let Some(exam) = self.exam.as_ref().filter(|_| rung.ran == Strategy::Custom) {
+        if let Some(exam) = &self.exam
+            && rung.ran == Strategy::Custom
+        {
             exam.add_to(&mut object);
         }
         object

@@ -168,7 +168,8 @@ impl Layout {
         let mut line = self.tab_line;
         let fits = line.width >= Page::ALL.map(width).iter().sum::<u16>() + 4;
         line.cut_right(2);
-        Page::ALL.into_iter().rev().filter(move |_| fits).map(move |page| (page, line.cut_right(width(page))))
+        let pages: &[Page] = if fits { &Page::ALL } else { &[] };
+        pages.iter().rev().map(move |&page| (page, line.cut_right(width(page))))
     }
 
     pub fn shows(&self, panel: Panel) -> bool {

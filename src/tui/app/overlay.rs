@@ -83,8 +83,8 @@ pub struct Browser {
 impl Browser {
     /// The entries whose names hold what was typed, with one of exactly that name first.
     pub fn matches(&self) -> Vec<Entry> {
-        let patterns = Pattern::value_variants().iter().copied().map(Entry::Pattern);
-        let all = patterns.filter(|_| self.folder.as_os_str().is_empty()).chain(self.entries.iter().cloned());
+        let patterns = if self.folder.as_os_str().is_empty() { Pattern::value_variants() } else { &[] };
+        let all = patterns.iter().copied().map(Entry::Pattern).chain(self.entries.iter().cloned());
         let typed = self.typed.to_lowercase();
         let mut matches: Vec<Entry> = all.filter(|entry| entry.name().to_lowercase().contains(&typed)).collect();
         matches.sort_by_key(|entry| entry.name() != self.typed);

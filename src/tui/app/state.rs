@@ -198,7 +198,7 @@ impl App {
     /// How the heatmap is drawn, unless it is in characters.
     pub fn real_pixels(&self) -> Option<Graphics> {
         // A sixel picture on the last line would scroll the screen.
-        self.graphics.as_ref().ok().copied().filter(|_| self.wants_pixels && self.size.rows >= 4)
+        if self.wants_pixels && self.size.rows >= 4 { self.graphics.as_ref().ok().copied() } else { None }
     }
 
     pub(super) fn layout_for(&self, room: Room) -> Layout {

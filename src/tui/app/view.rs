@@ -92,7 +92,7 @@ impl Coloring {
             with_start: matches!(self.view, View::Compare | View::Removed),
             with_error: self.view == View::Error,
             with_channels: self.is_photo() && self.view.shows_values(),
-            relief: self.shading.filter(|_| self.view.shows_values()).map(|shading| shading.relief),
+            relief: if self.view.shows_values() { self.shading.map(|shading| shading.relief) } else { None },
         }
     }
 

@@ -80,7 +80,7 @@ impl Camera {
             let key = PreviewKey::new(Part::Light(relief), moment, explorer.iteration(), window, pixels);
             preview.light = Some(self.kept(key, || Ok(explorer.hillshade(moment, window, pixels, relief)?))?);
         }
-        if let Some(channels) = channels.filter(|_| with_channels) {
+        if with_channels && let Some(channels) = channels {
             let mut channel = |index: usize| {
                 let key = PreviewKey::new(Part::Channel(index), moment, channels.iterations()[index], window, pixels);
                 self.kept(key, || channels.preview(index, moment, window, pixels))

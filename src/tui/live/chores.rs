@@ -46,10 +46,13 @@ impl Chores {
     }
 
     pub fn peek(&self) -> Option<Chore> {
+        if !self.are_wanted {
+            return None;
+        }
         let sleeps = self.device.as_ref()?.kind != DeviceKind::Software;
         let rounds = |chore| if chore == Chore::OWN && sleeps { WAKING_ROUNDS } else { 1 };
         let is_due = |&chore: &Chore| self.done.iter().filter(|&&done| done == chore).count() < rounds(chore);
-        Chore::ALL.into_iter().find(is_due).filter(|_| self.are_wanted)
+        Chore::ALL.into_iter().find(is_due)
     }
 
     pub fn take_next(&mut self) -> Option<Chore> {

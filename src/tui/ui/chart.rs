@@ -25,7 +25,10 @@ pub fn bars(pen: &mut Pen, area: Rect, heights: impl IntoIterator<Item = Option<
 
 /// A second series as one dot in each column, laid over [`bars`] of the ink `under`.
 pub fn dots(pen: &mut Pen, area: Rect, heights: impl IntoIterator<Item = Option<f64>>, ink: Ink, under: Ink) {
-    for (x, height) in (area.left()..area.right()).zip(heights).filter(|_| area.height > 0) {
+    if area.is_empty() {
+        return;
+    }
+    for (x, height) in (area.left()..area.right()).zip(heights) {
         let Some(height) = height else { continue };
         let y = area.bottom() - 1 - ((height.clamp(0.0, 1.0) * f64::from(area.height)) as u16).min(area.height - 1);
         let mut style = pen.theme.style(ink);
@@ -47,8 +50,11 @@ pub fn sparkline(pen: &mut Pen, area: Rect, samples: &[f64], ink: Ink) {
 
 /// A bar that is filled from the left to `share`.
 pub fn gauge(pen: &mut Pen, area: Rect, share: f64, ink: Ink) {
+    if area.is_empty() {
+        return;
+    }
     let filled = (share.clamp(0.0, 1.0) * f64::from(area.width)).ceil() as u16;
-    for x in (0..area.width).filter(|_| area.height > 0) {
+    for x in 0..area.width {
         let (glyph, ink) = if x < filled { ('■', ink) } else { ('·', Ink::Border) };
         pen.put(area.x + x, area.y, glyph, pen.theme.style(ink));
     }

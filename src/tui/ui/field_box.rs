@@ -28,11 +28,16 @@ pub fn draw(pen: &mut Pen, app: &App) {
 
 fn titles(pen: &mut Pen, app: &App) {
     let (area, titles) = (rect(app.layout.titles), app.coloring.view.titles());
-    let zoom =
-        app.placement().filter(|_| !app.viewport.is_fitted()).map(|placed| format!(" {}", placed.window.shape()));
-    for (index, title) in titles.iter().enumerate().filter(|_| !area.is_empty()) {
+    if area.is_empty() {
+        return;
+    }
+    let zoom = match app.placement() {
+        Some(placed) if !app.viewport.is_fitted() => format!(" {}", placed.window.shape()),
+        _ => String::new(),
+    };
+    for (index, title) in titles.iter().enumerate() {
         let own = if index == 0 { area } else { rest(area, (area.width / 2).saturating_sub(1), 0) };
-        let title = phrase![Strong title, Faint zoom.as_deref().filter(|_| index == 0).unwrap_or_default()];
+        let title = phrase![Strong title, Faint if index == 0 { &zoom } else { "" }];
         let room = own.width.saturating_sub(width(&title) + BORDER_TRIM);
         let look = if index + 1 == titles.len() { look(app, !pen.theme.uses_ramp(), room) } else { Phrase::new() };
         pen.label_border(Rect { height: 1, ..own }, &title, &look);
@@ -120,7 +125,7 @@ fn reading(app: &App, room: u16) -> Phrase {
         (View::Error, None) if !values.now.is_nan() => return [place, phrase![Faint " not checked"]].concat(),
         _ => (" = ", values.now),
     };
-    let units = layer.geo.units.as_deref().or(layer.is_photo.then_some("luma")).filter(|_| !value.is_nan());
+    let units = if value.is_nan() { None } else { layer.geo.units.as_deref().or(layer.is_photo.then_some("luma")) };
     let units = units.map(|units| phrase![Plain format!(" {units}")]).unwrap_or_default();
     let value = phrase![Faint label, Strong words::exact(value)];
     let was = match (frame.stage.iteration, app.coloring.view) {

@@ -22,7 +22,7 @@ fn hint(key: &str, word: &str) -> Phrase {
 
 pub fn draw(pen: &mut Pen, app: &App) {
     let area = padded(rect(app.layout.footer));
-    let choices = app.cycling.and_then(|cycle| app.choices(cycle)).filter(|_| app.message.is_none());
+    let choices = if app.message.is_none() { app.cycling.and_then(|cycle| app.choices(cycle)) } else { None };
     let mut hints = match (&app.overlay, choices.filter(|choices| !choices.meaning.is_empty())) {
         (Some(Overlay::Prompt { .. }), _) => [hint("Enter", "accept"), hint("Esc", "cancel")].concat(),
         (Some(Overlay::Picker { .. }), _) => {

@@ -34,11 +34,9 @@ pub fn draw(pen: &mut Pen, app: &App) -> Vec<Bitmap> {
                 let easel = Easel { preview, brush, heatmap, placement, density, probe };
                 // The characters are drawn in any case, for when something covers a part of the bitmap.
                 let is_labelled = easel.draw_characters(pen, area);
-                bitmaps.extend(
-                    app.real_pixels()
-                        .filter(|_| !is_labelled)
-                        .map(|graphics| easel.bitmap(area, graphics, !app.running)),
-                );
+                if !is_labelled && let Some(graphics) = app.real_pixels() {
+                    bitmaps.push(easel.bitmap(area, graphics, !app.running));
+                }
             }
             _ if app.overlay.is_some() => {}
             _ if app.layer.is_none() => pen.placeholder(area, &format!("reading {}…", app.options.origin.name())),
@@ -126,8 +124,8 @@ impl Easel<'_> {
 
     fn color(&self, theme: Theme, (row, col): (usize, usize)) -> Color {
         let scale = self.heatmap.scale;
-        let position =
-            scale.position(self.preview.values.get(row, col)).filter(|_| self.preview.red_and_blue.is_none());
+        let is_photo = self.preview.red_and_blue.is_some();
+        let position = if is_photo { None } else { scale.position(self.preview.values.get(row, col)) };
         match position.map(|position| theme.map_color(scale.map, position)) {
             Some(color) if self.preview.is_plain() => color,
             // Shading starts from the bar's own colour, which level ground then has.
@@ -139,7 +137,9 @@ impl Easel<'_> {
     /// Puts a glyph on the heatmap, in a colour that shows there.
     fn mark(&self, pen: &mut Pen, area: Rect, (x, y): (u16, u16), glyph: char, ink: Ink) {
         let mut style = pen.theme.style(ink);
-        if let Some((row, col)) = self.halves(x, y).into_iter().flatten().next().filter(|_| !pen.theme.uses_ramp()) {
+        if !pen.theme.uses_ramp()
+            && let Some((row, col)) = self.halves(x, y).into_iter().flatten().next()
+        {
             style =
                 style.bg(self.color(pen.theme, (row, col))).fg(pen.theme.color(contrast(self.brush.color(row, col))));
         }

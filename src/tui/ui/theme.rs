@@ -83,9 +83,11 @@ impl Theme {
 
     /// The colour at `position`, from 0 to 1, on `map`.
     pub fn map_color(self, map: Colormap, position: f64) -> Color {
-        match palette::ramp(map).filter(|_| self.color != ColorChoice::True) {
-            Some(ramp) => Color::Indexed(palette::of_like_lightness(ramp, map, position)),
-            None => self.color(map.color(position)),
+        match palette::ramp(map) {
+            Some(ramp) if self.color != ColorChoice::True => {
+                Color::Indexed(palette::of_like_lightness(ramp, map, position))
+            }
+            _ => self.color(map.color(position)),
         }
     }
 
@@ -102,6 +104,7 @@ impl Theme {
     /// Mid-tones from the fixed part of the palette, each with a contrast of 3.5 or more on black and on white.
     pub fn style(self, ink: Ink) -> Style {
         let index = match ink {
+            _ if self.color == ColorChoice::Never => None,
             Ink::Plain | Ink::Strong => None,
             Ink::Faint => Some(244),
             Ink::Border => Some(242),
@@ -110,7 +113,7 @@ impl Theme {
             Ink::Warm => Some(166),
             Ink::Bad => Some(196),
         };
-        let fg = index.filter(|_| self.color != ColorChoice::Never).map_or(Color::Reset, Color::Indexed);
+        let fg = index.map_or(Color::Reset, Color::Indexed);
         let is_bold = matches!(ink, Ink::Strong | Ink::Key | Ink::Bad);
         Style::new().fg(fg).add_modifier(if is_bold { Modifier::BOLD } else { Modifier::empty() })
     }

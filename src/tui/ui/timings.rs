@@ -66,7 +66,7 @@ pub fn brief(app: &App, room: u16) -> Phrase {
     let time = seconds.map(|seconds| phrase![Faint "kernel ", Plain brief_seconds(seconds)]).unwrap_or_default();
     let rate = seconds.map(|seconds| phrase![Plain number(gcells_per_s(app, seconds), 3), Faint " Gcell/s"]);
     let error = app.parity.worst.map(|check| phrase![Faint "parity error ", Plain number(check.verdict.max_error, 2)]);
-    let frames = app.timings.rates().filter(|_| app.running);
+    let frames = if app.running { app.timings.rates() } else { None };
     let frames = frames.map(|rates| phrase![Plain number(rates.frames_per_s, 2), Faint " fps"]);
     let parts = [time, rate.unwrap_or_default(), error.unwrap_or_default(), frames.unwrap_or_default()];
     fitting(room, (0..=parts.len()).rev().map(|count| joined(parts[..count].iter().cloned())))
@@ -110,8 +110,9 @@ fn rates(app: &App, room: u16) -> Vec<Phrase> {
 
 pub fn tried(pen: &mut Pen, app: &App, area: Rect) {
     let inside = pen.panel(area, &phrase![Strong "tried", Faint " with transfers"], &phrase![Faint "Gcell/s"]);
-    let Some(setup) = app.frame().map(|frame| &frame.stage.setup).filter(|_| !app.trials.is_empty()) else {
-        return pen.placeholder(inside, "s and d try another strategy or device");
+    let setup = match app.frame() {
+        Some(frame) if !app.trials.is_empty() => &frame.stage.setup,
+        _ => return pen.placeholder(inside, "s and d try another strategy or device"),
     };
     let rate = |series: &Series| series.median().map_or(0.0, |seconds| gcells_per_s(app, seconds));
     let is_leap = |trial: &Trial| trial.setup.stepping == Strategy::Leap;

@@ -77,8 +77,10 @@ pub fn places(places: &[Place], with_count: bool) -> String {
 /// The one channel of a colour picture that is shown, if it is only one.
 pub fn channel(layer: &LayerInfo) -> Option<String> {
     let variable = layer.selection.variable();
-    let index =
-        layer.selection.index_along(variable.dimensions.len().checked_sub(1)?).filter(|_| variable.is_colour)?;
+    if !variable.is_colour {
+        return None;
+    }
+    let index = layer.selection.index_along(variable.dimensions.len().checked_sub(1)?)?;
     Some(["red", "green", "blue"].get(index).map_or(format!("channel {index}"), |name| format!("{name} channel")))
 }
 

@@ -32,7 +32,7 @@ impl App {
             Key::Enter => return self.open_selected(&browser),
             Key::Char('/') => return self.browse(self.typed_folder(&browser)),
             Key::Backspace if browser.typed.is_empty() => {
-                let parent = browser.folder.parent().filter(|_| !browser.folder.ends_with(".."));
+                let parent = if browser.folder.ends_with("..") { None } else { browser.folder.parent() };
                 let is_root = parent.is_none() && browser.folder.has_root();
                 let above = if is_root { PathBuf::new() } else { browser.folder.join("..") };
                 return self.browse(parent.map_or(above, PathBuf::from));

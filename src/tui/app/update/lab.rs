@@ -26,7 +26,9 @@ impl App {
     }
 
     pub(super) fn send_kernel(&mut self) {
-        if let Some(kernel) = self.lab.waiting.take_if(|_| self.layer.is_some()) {
+        if self.layer.is_some()
+            && let Some(kernel) = self.lab.waiting.take()
+        {
             self.lab.compiling += 1;
             self.command(Command::Kernel(kernel));
         }

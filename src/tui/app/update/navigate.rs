@@ -55,11 +55,13 @@ impl App {
 
     /// The field's colour scale. While running, one that moves with every frame is not followed.
     fn histogram_scale(&self) -> Option<Scale> {
-        let (look, anchor) =
-            (self.coloring.look, self.anchor.as_ref().filter(|_| self.layout.shows(Panel::Histogram))?);
-        let asked = self.sight.and_then(|sight| sight.histogram).filter(|_| look.range.follows());
+        if !self.layout.shows(Panel::Histogram) {
+            return None;
+        }
+        let (look, anchor) = (self.coloring.look, self.anchor.as_ref()?);
+        let asked = self.sight.and_then(|sight| sight.histogram);
         let scale = match (&self.heatmap, self.frame(), asked) {
-            (_, _, Some(asked)) if self.running && self.cycling.is_none() => asked,
+            (_, _, Some(asked)) if look.range.follows() && self.running && self.cycling.is_none() => asked,
             (Some(heatmap), ..) if look.range.follows() && self.coloring.view.shows_values() => heatmap.scale,
             (_, Some(frame), _) => look.scale(&anchor.levels, &frame.picture.now.values),
             _ => look.scale_of(&anchor.levels),
@@ -171,7 +173,9 @@ impl App {
             }
             (Mouse::Release, Some((_, has_moved))) => {
                 self.drag = None;
-                self.probe_at(under.filter(|_| !has_moved));
+                if !has_moved {
+                    self.probe_at(under);
+                }
             }
             _ => {}
         }

@@ -70,7 +70,9 @@ fn slice_at(from: &Selection, places: &[Place], chosen: usize, choice: Choice, a
             selection.moved(place.axis, index(value)?)
         });
     }
-    if let Some(place) = places.get(chosen).filter(|_| !answer.contains(',')) {
+    if let Some(place) = places.get(chosen)
+        && !answer.contains(',')
+    {
         return from.moved(place.axis, index(answer)?);
     }
     let slice = SliceChoice::at(answer.split(',').map(index).collect::<Result<_>>()?);

@@ -52,7 +52,7 @@ impl Worker<'_> {
         let present = self.explorer.strategy().rung();
         let next = Strategy::LADDER.into_iter().find(|&rung| rung > present);
         let destination = self.itinerary.destination(self.explorer.iteration());
-        let last = self.version.as_ref().filter(|_| next.is_none() && present != Strategy::Custom);
+        let last = if next.is_none() && present != Strategy::Custom { self.version.as_ref() } else { None };
         let is_own = last.map(|version| version.kernel.clone()).is_some_and(|kernel| {
             self.step_with(&kernel).map_err(|error| (self.report)(Update::Refused(error.into()))).is_ok()
         });

@@ -224,7 +224,10 @@ impl Worker<'_> {
             .itinerary
             .goal
             .is_some_and(|goal| !goal.by_steps && spans::now() < goal.since.max(self.last_frame.0) + PROGRESS_PERIOD);
-        if let Some(sight) = self.sight.filter(|_| self.frame_is_owed && !is_hushed) {
+        if self.frame_is_owed
+            && !is_hushed
+            && let Some(sight) = self.sight
+        {
             self.publish(sight)?;
         }
         if self.itinerary.goal.is_none() && self.sight.is_some() {

@@ -17,8 +17,10 @@ const CHANNEL_PATIENCE: Duration = Duration::from_millis(30);
 impl Worker<'_> {
     /// Brings a photograph's colours towards the present, and says whether they are there.
     fn follow_with_channels(&mut self, framing: Framing, patience: Duration) -> Result<bool> {
-        let channels = self.channels.as_mut().filter(|_| framing.with_channels);
-        channels.map_or(Ok(true), |channels| channels.follow(self.explorer.iteration(), patience))
+        match &mut self.channels {
+            Some(channels) if framing.with_channels => channels.follow(self.explorer.iteration(), patience),
+            _ => Ok(true),
+        }
     }
 
     /// In grey where the colours are of another iteration, since a mixture would be the colour of none.

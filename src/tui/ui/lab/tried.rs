@@ -73,7 +73,9 @@ pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
         let figures = vec![(ink, format!("{:<NAME_WIDTH$} {:>6} {share:>5} ", name(trial), brief_seconds(seconds)))];
         let row = line(inside, index);
         pen.left(row, &[figures.clone(), verdict].concat());
-        if let Some(best) = best.filter(|_| trial.may_rank()) {
+        if let Some(best) = best
+            && trial.may_rank()
+        {
             chart::gauge(pen, rest(row, width(&figures) + "ok fastest ".len() as u16, 0), best / seconds, Ink::Accent);
         }
     }
