@@ -90,12 +90,8 @@ impl InputArgs {
         }
     }
 
-    pub fn choice(&self) -> Choice {
-        self.choice.choice()
-    }
-
     /// Opens `origin` and chooses its fields. [`Selection::arguments`] is the way back.
     pub fn select(&self, origin: &Origin) -> Result<Vec<Selection>> {
-        Dataset::open(origin)?.select_maps(&self.choice())
+        Dataset::open(origin)?.select_maps(&self.choice.choice())
     }
 }

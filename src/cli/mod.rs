@@ -1,7 +1,6 @@
 //! The command line: arguments, and one module per subcommand.
 
 mod bench;
-mod colors;
 mod devices;
 mod diff;
 

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Outcome, colors::ColorArgs, input::InputArgs, options::SmoothingArgs};
+use super::{Outcome, input::InputArgs, options::SmoothingArgs};
+use crate::report::color::GivenLook;
+use crate::tui::live::Config;
 use crate::{
     engine::{
         field::{Boundary, Pattern, Shape},
@@ -12,7 +14,7 @@ use crate::{
     },
     format::Origin,
     tui::{
-        self, Computing, KernelFile, Launch,
+        self, KernelFile, Launch,
         app::Options,
         live::Pace,
         term::GraphicsChoice,
@@ -35,7 +37,7 @@ pub struct TuiArgs {
     smoothing: SmoothingArgs,
 
     #[command(flatten, next_help_heading = "Screen")]
-    colors: ColorArgs,
+    colors: GivenLook,
 
     /// The colours that the terminal can show
     #[arg(long, value_enum, value_name = "DEPTH", default_value_t, help_heading = "Screen")]
@@ -83,8 +85,8 @@ pub fn main(mut args: TuiArgs) -> Result<Outcome> {
         showcases_patterns: is_untuned,
         is_origin_named: !is_bare,
         shows_removed: given.result == Some(Product::Removed),
-        choice: args.input.choice(),
-        colors: args.colors.given(),
+        choice: args.input.choice.choice(),
+        colors: args.colors,
         first_iteration,
         // At the usual pace the terrain would lose its detail in a blink.
         pace: if is_bare && is_untuned { Pace::default().slower() } else { Pace::default() },
@@ -95,7 +97,7 @@ pub fn main(mut args: TuiArgs) -> Result<Outcome> {
         kernel: asked.kernel.clone(),
         home: std::env::home_dir(),
     };
-    let computing = Computing {
+    let engine = Config {
         device: given.device.clone().unwrap_or_default(),
         strategy: given.strategy.unwrap_or_default(),
         workgroup: asked.workgroup,
@@ -104,7 +106,7 @@ pub fn main(mut args: TuiArgs) -> Result<Outcome> {
     };
     tui::run(Launch {
         options,
-        computing,
+        engine,
         kernel,
         theme: Theme::choose(args.color, args.ascii, |name| std::env::var(name).ok()),
         graphics: args.graphics,

@@ -55,10 +55,6 @@ impl Look {
             ("--shade", shading.map(|_| Shade::Hill.name().to_owned())),
             ("--exaggerate", exaggeration),
         ];
-        spelled(options)
+        options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
     }
-}
-
-fn spelled<const N: usize>(options: [(&str, Option<String>); N]) -> Vec<String> {
-    options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
 }

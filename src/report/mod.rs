@@ -8,4 +8,4 @@ pub mod figure;
 mod parity;
 pub mod previews;
 pub mod profile;
-mod width;
+pub mod words;

@@ -6,4 +6,4 @@ mod main_loop;
 pub mod term;
 pub mod ui;
 
-pub use main_loop::{Computing, KernelFile, Launch, run};
+pub use main_loop::{KernelFile, Launch, run};

@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 
+use crate::report::color::GivenLook;
 use crate::{
     cli::{
         input::InputArgs,
@@ -84,7 +85,7 @@ pub struct RunArgs {
     pub trace: Option<PathBuf>,
 
     #[command(flatten)]
-    pub color: crate::cli::colors::ColorArgs,
+    pub color: GivenLook,
 
     #[command(flatten)]
     pub input: InputArgs,

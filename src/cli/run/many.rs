@@ -14,7 +14,7 @@ use super::{
     args::RunArgs,
     progress::Progress,
     summary,
-    work::{Destination, Work},
+    work::{Destination, FileRun},
 };
 use crate::{
     cli::{Outcome, output},
@@ -35,7 +35,7 @@ const AHEAD_PART: u64 = 16;
 type Pair<'a> = (&'a Path, Option<PathBuf>);
 
 struct Smoothed<'a> {
-    work: Work<'a>,
+    work: FileRun<'a>,
     output: Option<Output>,
     reports: Vec<Report>,
 }
@@ -60,7 +60,7 @@ pub fn run(args: &RunArgs) -> Result<Outcome> {
         let mut engine = Engine::default();
         for (file, opened) in opened.into_iter().enumerate() {
             progress.begin_file(file);
-            let done = opened.and_then(|(work, first, mut output): (Work, Reading, Option<Output>)| {
+            let done = opened.and_then(|(work, first, mut output): (FileRun, Reading, Option<Output>)| {
                 let destination = output.as_mut().map_or(Destination::Nowhere, Destination::Own);
                 let reports = work.smooth(&mut engine, Some(first), destination, None, progress, &Alone)?;
                 Ok(Smoothed { work, output, reports })
@@ -118,8 +118,8 @@ fn pairs(args: &RunArgs) -> Result<Vec<Pair<'_>>> {
     Ok(pairs)
 }
 
-fn open<'a>(args: &'a RunArgs, (input, path): &Pair) -> Result<(Work<'a>, Reading, Option<Output>)> {
-    let work = Work::open(args, &args.input.choice.origin(input.into()), path.clone())?;
+fn open<'a>(args: &'a RunArgs, (input, path): &Pair) -> Result<(FileRun<'a>, Reading, Option<Output>)> {
+    let work = FileRun::open(args, &args.input.choice.origin(input.into()), path.clone())?;
     let output = work.create_output(&Alone)?;
     let mut first = Reading::new(&work.tasks[0].selection);
     first.read_ahead(args.memory.map_or(AHEAD_BYTES, |cap| AHEAD_BYTES.min(cap / AHEAD_PART)))?;

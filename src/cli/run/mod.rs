@@ -18,7 +18,7 @@ use self::{
     figures::Figures,
     progress::Progress,
     summary::Printer,
-    work::{Destination, Work},
+    work::{Destination, FileRun},
 };
 use super::Outcome;
 use crate::{
@@ -88,12 +88,12 @@ fn follow(args: &RunArgs, team: &dyn Team) -> Result<()> {
     agreed(team, Ok(()))
 }
 
-fn open<'a>(args: &'a RunArgs, team: &dyn Team) -> Result<Work<'a>> {
+fn open<'a>(args: &'a RunArgs, team: &dyn Team) -> Result<FileRun<'a>> {
     if team.size() > 1 {
         ensure_ranks_can_share(args, team)?;
     }
     args.check_paths()?;
-    Work::open(args, &args.input.origin(), args.output.clone())
+    FileRun::open(args, &args.input.origin(), args.output.clone())
 }
 
 fn ensure_ranks_can_share(args: &RunArgs, team: &dyn Team) -> Result<()> {

@@ -5,21 +5,25 @@ use std::{io::BufWriter, path::Path};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{args::RunArgs, task::Task, work};
+use super::{args::RunArgs, task::Task, work::FileRun};
 use crate::{
     cli::{Outcome, output},
     engine::{
         Strategy,
         check::Verdict,
         device::DeviceKind,
-        field::{Axes, Summary},
+        field::Summary,
         request::Product,
         run::Report,
         spans::{self, Work},
         text::{duration, number, printable},
     },
     format::AtomicFile,
-    report::{bench, profile::Profile},
+    report::{
+        bench,
+        profile::Profile,
+        words::{count, x_by_y},
+    },
 };
 
 pub struct Printer {
@@ -29,7 +33,7 @@ pub struct Printer {
 
 /// What became of one input.
 struct Results<'a> {
-    work: &'a work::Work<'a>,
+    work: &'a FileRun<'a>,
     /// One for each field, and one of them all together.
     fields: Vec<Report>,
     total: Report,
@@ -43,7 +47,7 @@ impl Printer {
         Ok(Self { stats: create(&args.stats)?, trace: create(&args.trace)? })
     }
 
-    pub fn print(self, work: &work::Work, reports: Vec<Report>) -> Result<Outcome> {
+    pub fn print(self, work: &FileRun, reports: Vec<Report>) -> Result<Outcome> {
         let (args, results) = (work.args, Results::new(work, reports));
         if let Some(mut file) = self.stats {
             results.profile.write_stats(&mut file)?;
@@ -75,7 +79,7 @@ impl Printer {
 }
 
 /// For one file of many.
-pub fn print_line(work: &work::Work, reports: Vec<Report>) -> Result<()> {
+pub fn print_line(work: &FileRun, reports: Vec<Report>) -> Result<()> {
     let results = Results::new(work, reports);
     let input = work.tasks[0].selection.dataset().origin().path().map(Path::to_string_lossy);
     if work.args.json {
@@ -113,7 +117,7 @@ fn together(first: Report, later: &Report) -> Report {
 }
 
 impl<'a> Results<'a> {
-    fn new(work: &'a work::Work<'a>, mut fields: Vec<Report>) -> Self {
+    fn new(work: &'a FileRun<'a>, mut fields: Vec<Report>) -> Self {
         let mut spans: Vec<_> = fields.iter_mut().flat_map(|report| std::mem::take(&mut report.spans)).collect();
         spans.sort_by_key(|span| span.start);
         let mut profile = Profile::for_trace();
@@ -159,12 +163,7 @@ impl<'a> Results<'a> {
         )];
         if iterations > 0 {
             let (sigma, unit) = task.job.settings.program.width_after(iterations, 4);
-            let sigma = match sigma {
-                Axes { x, y } if x == y => x,
-                Axes { x, y } => format!("{x} × {y}"),
-            };
-            let sigma = sigma + &task.job.settings.program.leading_widths_after(iterations, 4);
-            let plural = if iterations == 1 { "" } else { "s" };
+            let sigma = x_by_y(sigma) + &task.job.settings.program.leading_widths_after(iterations, 4);
             let tails = if report.tails_uncut { ", with the tails beyond 4σ left uncut" } else { "" };
             let how = match task.job.settings.kernel() {
                 Some(kernel) if task.job.settings.strategy == Strategy::Roundtrip => {
@@ -176,7 +175,7 @@ impl<'a> Results<'a> {
                 }
                 None => format!(", σ {sigma} {unit} in all{tails}"),
             };
-            lines.push(("smoothed", format!("{iterations} iteration{plural}{how}")));
+            lines.push(("smoothed", count(iterations, "iteration") + &how));
             lines.push(("device", format!("{}, {}", report.device, report.strategy)));
             let rate = if report.strategy == Strategy::Leap { "equivalent Gcell-updates/s" } else { "Gcell-updates/s" };
             let mut time =

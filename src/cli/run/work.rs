@@ -27,7 +27,7 @@ use crate::{
 const READING_PART: u64 = 4;
 const WRITING_PART: u64 = 8;
 
-pub struct Work<'a> {
+pub struct FileRun<'a> {
     pub args: &'a RunArgs,
     /// One for each field.
     pub tasks: Vec<Task<'a>>,
@@ -42,7 +42,7 @@ pub enum Destination<'a> {
     Joined(&'a mut RowWriter),
 }
 
-impl<'a> Work<'a> {
+impl<'a> FileRun<'a> {
     pub fn open(args: &'a RunArgs, origin: &Origin, path: Option<PathBuf>) -> Result<Self> {
         let room = args.memory_for_file().map_or(u64::MAX, |cap| cap / READING_PART);
         let selections = args.input.select(origin)?;

@@ -7,21 +7,21 @@ use super::{
     hdu::Image,
     header::{Header, name},
 };
-use crate::format::model::{Beam, Resolution};
+use crate::format::model::{Beam, StatedBeam};
 
 const KEYS: [&str; 3] = ["BMAJ", "BMIN", "BPA"];
 
 /// `header` is the image's, with the cards that it inherits.
-pub fn read(image: &Image, header: &Header) -> Resolution {
+pub fn read(image: &Image, header: &Header) -> StatedBeam {
     let has_table =
         header.values.get_bool("CASAMBM") == Some(true) || image.file.iter().any(|hdu| hdu.is_named("BEAMS"));
     if has_table {
-        return Resolution::PerSlice;
+        return StatedBeam::PerSlice;
     }
     let numbers = if header.has("BMAJ") { KEYS.map(|key| header.number(key)) } else { from_history(header) };
-    let [Some(major), minor, angle] = numbers else { return Resolution::Unstated };
+    let [Some(major), minor, angle] = numbers else { return StatedBeam::Unstated };
     let beam = Beam { major, minor: minor.unwrap_or(major), angle: angle.unwrap_or(0.0) };
-    if beam.major > 0.0 && beam.minor > 0.0 { Resolution::One(beam) } else { Resolution::Unstated }
+    if beam.major > 0.0 && beam.minor > 0.0 { StatedBeam::One(beam) } else { StatedBeam::Unstated }
 }
 
 /// AIPS writes `HISTORY AIPS   CLEAN BMAJ=  1.3889E-03 BMIN=  1.3889E-03 BPA=   0.00`, and the last such card holds.
@@ -42,7 +42,7 @@ pub fn write(header: &mut Header, beam: Beam) {
 pub fn pinned(image: &Image) -> Option<Header> {
     let hdu = image.hdu();
     let is_image = hdu.is_compressed() || hdu.header.text("XTENSION") == Some("IMAGE");
-    let (true, Resolution::Unstated, Resolution::One(beam)) =
+    let (true, StatedBeam::Unstated, StatedBeam::One(beam)) =
         (is_image, read(image, &hdu.header), read(image, &cards::with_inherited(image)))
     else {
         return None;

@@ -11,7 +11,7 @@ use super::{
     header::{BLOCK, Card, Header},
     tables,
 };
-use crate::format::model::{Description, Draft, Encoding, RawFile, Resolution, Sample, Scaling};
+use crate::format::model::{Description, Draft, Encoding, RawFile, Sample, Scaling, StatedBeam};
 
 /// Characters of a HISTORY card.
 const HISTORY_WIDTH: usize = 72;
@@ -108,7 +108,7 @@ impl Builder {
             }
         }
         if !keeps_rest
-            && fields.iter().any(|field| field.metadata.resolution == Resolution::PerSlice && !keeps_beams(field))
+            && fields.iter().any(|field| field.metadata.resolution == StatedBeam::PerSlice && !keeps_beams(field))
         {
             self.notices.push("the table of beams is kept only with --slice all, so the output has no beam".into());
         }
@@ -155,11 +155,11 @@ impl<'a> OutputImage<'a> {
         let carried = if keeps_place { cards::own(image) } else { cards::with_inherited(image) };
         let mut carried = cards::shifted(&carried, &skipped, field.is_cropped());
         match field.metadata.resolution {
-            Resolution::One(new) if beam::read(image, &carried) != Resolution::One(new) => {
+            StatedBeam::One(new) if beam::read(image, &carried) != StatedBeam::One(new) => {
                 beam::write(&mut carried, new)
             }
             // The card would point to a table that the output lacks.
-            Resolution::PerSlice if !field.keeps_rest && !keeps_beams(field) => {
+            StatedBeam::PerSlice if !field.keeps_rest && !keeps_beams(field) => {
                 carried = Header::of(carried.cards_where(|key| key != "CASAMBM").collect())
             }
             _ => {}
@@ -176,7 +176,7 @@ impl<'a> OutputImage<'a> {
 
 /// Whether the input has a table of beams, whose rows are still the field's slices.
 fn keeps_beams(field: &Description) -> bool {
-    field.metadata.resolution == Resolution::PerSlice && field.has_every_slice()
+    field.metadata.resolution == StatedBeam::PerSlice && field.has_every_slice()
 }
 
 /// FITS has unsigned bytes and signed wider integers, and its missing floats are NaN.

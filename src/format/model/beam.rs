@@ -39,7 +39,7 @@ impl Blur {
 
 /// What a file says of the beam that its sky was seen through.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Resolution {
+pub enum StatedBeam {
     #[default]
     Unstated,
     One(Beam),
@@ -97,20 +97,20 @@ fn on_the_sky(geo: &Geo, [x, y]: [f64; 2]) -> Option<[[f64; 2]; 2]> {
 }
 
 /// Sets `resolution` to the beam that `blur` leaves. Returns the factor by which values keep their meaning, and a notice.
-pub fn widen_beam(geo: &Geo, resolution: &mut Resolution, blur: Blur) -> (f64, Option<String>) {
+pub fn widen_beam(geo: &Geo, resolution: &mut StatedBeam, blur: Blur) -> (f64, Option<String>) {
     let is_per_beam = is_per_beam(geo.units.as_deref().unwrap_or_default());
     let obstacle = match (*resolution, blur) {
-        (Resolution::PerSlice, Blur::AcrossSlices) => "slices with beams of their own are mixed",
+        (StatedBeam::PerSlice, Blur::AcrossSlices) => "slices with beams of their own are mixed",
         (_, Blur::None | Blur::AcrossSlices) => return (1.0, None),
-        (Resolution::Unstated, _) if !is_per_beam => return (1.0, None),
-        (Resolution::Unstated, _) => "the file gives no beam",
-        (Resolution::PerSlice, _) => "the file has a table of beams",
+        (StatedBeam::Unstated, _) if !is_per_beam => return (1.0, None),
+        (StatedBeam::Unstated, _) => "the file gives no beam",
+        (StatedBeam::PerSlice, _) => "the file has a table of beams",
         (_, Blur::Other) => "this smoothing is not a Gaussian whose width is known before the run",
-        (Resolution::One(old), Blur::Gaussian { x, y }) => match on_the_sky(geo, [x, y]) {
+        (StatedBeam::One(old), Blur::Gaussian { x, y }) => match on_the_sky(geo, [x, y]) {
             None => "the file gives no cell size on the sky",
             Some(lines) => {
                 let new = old.blurred(lines);
-                *resolution = Resolution::One(new);
+                *resolution = StatedBeam::One(new);
                 let gain = if is_per_beam { new.major * new.minor / (old.major * old.minor) } else { 1.0 };
                 return (gain, Some(describe(new, is_per_beam.then_some(gain))));
             }

@@ -2,7 +2,7 @@
 
 use std::{any::Any, sync::Arc};
 
-use super::{beam::Resolution, coding::Scaling};
+use super::{beam::StatedBeam, coding::Scaling};
 use crate::{
     engine::{
         domain::{Affine, Frame, Geo, Grid, Placement},
@@ -31,7 +31,7 @@ pub struct Metadata {
     pub is_masked: bool,
     /// How a viewer turns the stored rows, as EXIF's code from 1 to 8.
     pub orientation: Option<u16>,
-    pub resolution: Resolution,
+    pub resolution: StatedBeam,
     pub native: Native,
 }
 

@@ -18,7 +18,7 @@ mod strided;
 mod survey;
 mod variable;
 
-pub use beam::{Beam, Blur, Resolution, widen_beam};
+pub use beam::{Beam, Blur, StatedBeam, widen_beam};
 pub use chunk_cache::{Bytes, ChunkCache, Chunks, Keep, ReadAhead};
 pub use coding::{Coding, Overrides, Scaling};
 pub use description::{Description, SliceFacts};

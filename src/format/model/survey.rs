@@ -60,7 +60,7 @@ impl Extent {
 
     /// None where there were no numbers.
     pub fn ends(self) -> impl Iterator<Item = f64> {
-        [self.low, self.high].into_iter().filter(move |_| self.low <= self.high)
+        (self.low <= self.high).then_some([self.low, self.high]).into_iter().flatten()
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{holes, rung::Input, serial};
+use super::{holes, rung::BenchField, serial};
 use crate::engine::{
     Session, Settings, Strategy,
     device::{self, DeviceInfo},
@@ -45,13 +45,13 @@ pub struct Benchmark {
 }
 
 impl Benchmark {
-    pub(super) fn input(&self) -> Result<Input> {
+    pub(super) fn input(&self) -> Result<BenchField> {
         let mut field = Pattern::Noise.generate(self.shape)?;
         if self.holes > 0.0 {
             let punch = if self.land { holes::as_land } else { holes::at_random };
             punch(&mut field, self.holes);
         }
-        Ok(Input::new(field))
+        Ok(BenchField::new(field))
     }
 
     pub(super) fn is_classic(&self) -> bool {

@@ -14,11 +14,11 @@ use crate::{
         Strategy,
         text::{number, printable},
     },
-    report::figure::{Chart, Series, write_charts},
+    report::figure::{Chart, Curve, write_charts},
 };
 
-fn series(name: &str, points: Vec<(f64, f64)>) -> Series {
-    Series { name: name.to_owned(), points, is_limit: false }
+fn curve(name: &str, points: Vec<(f64, f64)>) -> Curve {
+    Curve { name: name.to_owned(), points, is_limit: false }
 }
 
 impl Measurements {
@@ -43,18 +43,18 @@ impl Measurements {
                     _ => rung.ran.to_string(),
                 };
                 let mark = if rung.verdict.passed() { "" } else { " (WRONG)" };
-                kernels.push(series(&(name + mark), vec![(flops / bytes, flops)]));
+                kernels.push(curve(&(name + mark), vec![(flops / bytes, flops)]));
             }
         }
         for probe in [ceiling("triad")?, ceiling("matmul")?] {
             let point = (probe.flops as f64 / probe.bytes as f64, probe.timing.rate(probe.flops as f64));
-            kernels.push(series(probe.name, vec![point]));
+            kernels.push(curve(probe.name, vec![point]));
         }
 
         let ridge = peak / bandwidth;
         let intensities = kernels.iter().map(|kernel| kernel.points[0].0);
         let (left, right) = (intensities.clone().fold(ridge, f64::min) / 1.5, intensities.fold(ridge, f64::max) * 1.5);
-        let roof = Series {
+        let roof = Curve {
             name: format!("{} {BANDWIDTH}, {} {ARITHMETIC}", number(bandwidth, 3), number(peak, 3)),
             points: vec![(left, left * bandwidth), (ridge, peak), (right, peak)],
             is_limit: true,
@@ -64,21 +64,21 @@ impl Measurements {
             x_label: "operations per byte that must be moved".to_owned(),
             y_label: ARITHMETIC.to_owned(),
             x_ticks: Vec::new(),
-            series: std::iter::once(roof).chain(kernels).collect(),
+            curves: std::iter::once(roof).chain(kernels).collect(),
         })
     }
 }
 
 fn sizes(sweep: &SizeSweep) -> Chart {
     let line = |name, rate: fn(&SizePoint) -> f64| {
-        series(name, sweep.points.iter().map(|point| (point.side as f64, rate(point))).collect())
+        curve(name, sweep.points.iter().map(|point| (point.side as f64, rate(point))).collect())
     };
     Chart {
         title: format!("Field size: {}", sweep.strategy),
         x_label: "cells a side".to_owned(),
         y_label: sweep.unit().to_owned(),
         x_ticks: sweep.points.iter().map(|point| (point.side as f64, point.side.to_string())).collect(),
-        series: vec![
+        curves: vec![
             line("GPU", |point| point.gpu),
             line("GPU with transfers", |point| point.gpu_with_transfers),
             line("CPU, all cores", |point| point.cpu),
@@ -95,13 +95,13 @@ fn workgroups(points: &[WorkgroupPoint]) -> Chart {
     let line = |points: &[WorkgroupPoint]| {
         let mut line: Vec<_> = points.iter().map(|point| (place(point.workgroup), point.gcells_per_s)).collect();
         line.sort_by(|a, b| a.0.total_cmp(&b.0));
-        series(points[0].strategy, line)
+        curve(points[0].strategy, line)
     };
     Chart {
         title: "Workgroup size".to_owned(),
         x_label: "invocations, width × height".to_owned(),
         y_label: "Gcell-updates/s".to_owned(),
         x_ticks: blocks.iter().map(|&[x, y]| (place([x, y]), format!("{x}×{y}"))).collect(),
-        series: points.chunk_by(|a, b| a.strategy == b.strategy).map(line).collect(),
+        curves: points.chunk_by(|a, b| a.strategy == b.strategy).map(line).collect(),
     }
 }

@@ -18,7 +18,7 @@ pub use probes::{ceilings, copy_seconds};
 use self::{
     benchmark::Progress,
     probes::Ceiling,
-    rung::{Input, Rung},
+    rung::{BenchField, Rung},
     sweep::{SizeSweep, WorkgroupPoint},
     timing::Budget,
 };
@@ -110,7 +110,7 @@ impl Benchmark {
     fn own_rung(
         &self,
         session: &mut Session,
-        input: &Input,
+        input: &BenchField,
         budget: Budget,
         progress: Progress,
     ) -> Result<Option<(Rung, Exam)>> {
@@ -126,7 +126,7 @@ impl Benchmark {
         Ok(Some((rung, exam)))
     }
 
-    fn ceilings(&self, session: &mut Session, input: &Input, budget: Budget) -> Result<Vec<Ceiling>> {
+    fn ceilings(&self, session: &mut Session, input: &BenchField, budget: Budget) -> Result<Vec<Ceiling>> {
         let time = |shape, probes: &[Probe]| probes::time_probes(&self.device, shape, probes, budget.sampling);
         if self.brief {
             return time(self.shape, &[Probe::Copy]);
@@ -142,7 +142,7 @@ impl Benchmark {
     fn ladder(
         &self,
         mut session: Session,
-        input: &Input,
+        input: &BenchField,
         strategies: &[Strategy],
         budget: Budget,
         progress: Progress,

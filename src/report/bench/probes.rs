@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::{
-    rung::Input,
+    rung::BenchField,
     timing::{Timing, timed},
 };
 use crate::{
@@ -72,7 +72,7 @@ pub fn ceilings(device: &DeviceInfo) -> Result<Ceilings> {
         let field = noise(Shape::new(2048, 4096).whole())?;
         let settings = Settings::new(stencil::standard(Boundary::Fixed), Strategy::Auto);
         let mut session = Session::new(device::open(device)?, settings);
-        transfers.extend(time_transfers(&mut session, &Input::new(field), SAMPLING)?);
+        transfers.extend(time_transfers(&mut session, &BenchField::new(field), SAMPLING)?);
     }
     Ok(Ceilings {
         memory_gb_per_s: rate(&memory[0])?,
@@ -163,7 +163,7 @@ fn expected(shape: Shape, probe: Probe, window: Window) -> Result<Vec<f64>> {
 }
 
 /// The upload and the download of `field`, as the engine makes them. It must come back unchanged.
-pub fn time_transfers(session: &mut Session, input: &Input, sampling: Duration) -> Result<[Ceiling; 2]> {
+pub fn time_transfers(session: &mut Session, input: &BenchField, sampling: Duration) -> Result<[Ceiling; 2]> {
     let field = &input.field;
     let shape = field.shape();
     input.load(session)?;

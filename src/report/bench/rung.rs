@@ -18,12 +18,12 @@ use crate::{
 };
 
 /// A field to time on, scanned once.
-pub struct Input {
+pub struct BenchField {
     pub field: Field,
     summary: Summary,
 }
 
-impl Input {
+impl BenchField {
     pub fn new(field: Field) -> Self {
         Self { summary: field.summary(), field }
     }
@@ -64,7 +64,7 @@ impl Rung {
     }
 
     /// Times up to `iterations` of the session's strategy on `input`.
-    pub fn measure(session: &mut Session, input: &Input, iterations: u64, budget: Budget) -> Result<Self> {
+    pub fn measure(session: &mut Session, input: &BenchField, iterations: u64, budget: Budget) -> Result<Self> {
         // The warm-up finds how many iterations fit a sample. The clock starts after the first
         // batch, which compiles the shaders.
         input.load(session)?;
@@ -112,7 +112,7 @@ impl Rung {
 
 /// Holds the session's present field to the reference. Where even one window of so many iterations
 /// would take too long, a shorter run is checked. Returns the iterations with the verdict.
-fn verify(session: &mut Session, input: &Input, budget: Budget) -> Result<(Verdict, u64)> {
+fn verify(session: &mut Session, input: &BenchField, budget: Budget) -> Result<(Verdict, u64)> {
     let seconds = budget.checking.as_secs_f64();
     let whole = session.shape().whole();
     let corner = windows::samples(whole, &[])[0];

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{
     benchmark::{Benchmark, Progress},
-    rung::{Input, Rung, affordable_part},
+    rung::{BenchField, Rung, affordable_part},
     timing::{Budget, Timing, timed},
 };
 use crate::engine::{
@@ -58,7 +58,7 @@ fn overtakes_at(points: &[SizePoint], gpu: impl Fn(&SizePoint) -> f64) -> Option
 }
 
 /// Sweeps the strategy that was named, where just one was, and otherwise `fused`.
-pub fn sizes(benchmark: &Benchmark, cpu: &DeviceInfo, input: &Input, progress: Progress) -> Result<SizeSweep> {
+pub fn sizes(benchmark: &Benchmark, cpu: &DeviceInfo, input: &BenchField, progress: Progress) -> Result<SizeSweep> {
     let strategy = if let [only] = benchmark.strategies[..] { only } else { Strategy::Fused };
     let (mut on_gpu, mut on_cpu) = (benchmark.session(&benchmark.device)?, benchmark.session(cpu)?);
     on_gpu.set_strategy(strategy);
@@ -101,7 +101,7 @@ pub fn sizes(benchmark: &Benchmark, cpu: &DeviceInfo, input: &Input, progress: P
 }
 
 /// Sweeps those of `naive` and `tiled` that were named, or both. Sizes beyond the device are left out.
-pub fn workgroups(benchmark: &Benchmark, input: &Input, progress: Progress) -> Result<Vec<WorkgroupPoint>> {
+pub fn workgroups(benchmark: &Benchmark, input: &BenchField, progress: Progress) -> Result<Vec<WorkgroupPoint>> {
     let mut strategies = vec![Strategy::Naive, Strategy::Tiled];
     if strategies.iter().any(|strategy| benchmark.strategies.contains(strategy)) {
         strategies.retain(|strategy| benchmark.strategies.contains(strategy));

@@ -5,6 +5,7 @@ use super::{
     rung::Rung,
     sweep::{SizeSweep, WorkgroupPoint},
 };
+use crate::report::words::count;
 use crate::{
     engine::{
         Strategy,
@@ -158,13 +159,12 @@ impl Measurements {
 
     /// Where a rung was timed or checked on less than the whole job, a line that says so.
     fn shortcuts(&self, rung: &Rung) -> Option<String> {
-        let iterations = |count| format!("{count} iteration{}", if count == 1 { "" } else { "s" });
         let parts = [
             (rung.shape != self.benchmark.shape).then(|| format!("on {} cells", rung.shape)),
             (rung.iterations != self.benchmark.iterations)
-                .then(|| format!("timed over {}", iterations(rung.iterations))),
+                .then(|| format!("timed over {}", count(rung.iterations, "iteration"))),
             (rung.checked_iterations != rung.iterations)
-                .then(|| format!("checked after {}", iterations(rung.checked_iterations))),
+                .then(|| format!("checked after {}", count(rung.checked_iterations, "iteration"))),
         ];
         let parts: Vec<String> = parts.into_iter().flatten().collect();
         (!parts.is_empty()).then(|| format!("{}: {}", rung.asked, parts.join(", ")))

@@ -16,7 +16,8 @@ const EARTH: [Rgb; 9] = [
     [252, 252, 252],
 ];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Colormap {
     /// Purple, green, yellow; even steps of lightness
     #[default]
@@ -41,15 +42,7 @@ impl Colormap {
     pub const ALL: [Self; 6] = [Self::Viridis, Self::Magma, Self::Cividis, Self::Diverging, Self::Grey, Self::Earth];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Viridis => "viridis",
-            Self::Magma => "magma",
-            Self::Cividis => "cividis",
-            Self::Diverging => "diverging",
-            Self::Grey => "grey",
-            Self::Earth => "earth",
-            Self::Photo => "photo",
-        }
+        self.into()
     }
 
     /// The colour at `position`, from 0 to 1.

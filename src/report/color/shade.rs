@@ -15,7 +15,8 @@ const STEEPEST_LAND: f64 = 5.0;
 /// Lengths that are flatter than this are no landscape either: they may be rainfall, or the sea's surface.
 const FLATTEST_LAND: f64 = 1e-5;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Shade {
     /// Colours alone
     #[default]
@@ -28,10 +29,7 @@ impl Shade {
     pub const ALL: [Self; 2] = [Self::None, Self::Hill];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Hill => "hill",
-        }
+        self.into()
     }
 }
 

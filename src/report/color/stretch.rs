@@ -3,7 +3,8 @@
 /// The share of the range up to which `asinh` is nearly linear. It is astropy's default.
 const KNEE: f64 = 0.1;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Stretch {
     /// Equal steps of value take equal steps of colour
     #[default]
@@ -18,11 +19,7 @@ impl Stretch {
     pub const ALL: [Self; 3] = [Self::Linear, Self::Asinh, Self::Log];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Linear => "linear",
-            Self::Asinh => "asinh",
-            Self::Log => "log",
-        }
+        self.into()
     }
 
     /// Where `value` lies between `lo` and `hi`, from 0 to 1. On a range centred on 0, `asinh` bends on both sides.

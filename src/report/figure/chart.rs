@@ -22,7 +22,7 @@ const COLORS: [Rgb; 7] =
     [[0, 114, 178], [213, 94, 0], [0, 158, 115], [204, 121, 167], [230, 159, 0], [86, 180, 233], [0, 0, 0]];
 
 /// Points joined by a line. Every coordinate is positive.
-pub struct Series {
+pub struct Curve {
     pub name: String,
     pub points: Vec<(f64, f64)>,
     /// Drawn in grey and without marks, since its corners are not measurements.
@@ -35,7 +35,7 @@ pub struct Chart {
     pub y_label: String,
     /// Places on the logarithmic x axis and their labels. With none, powers of ten are marked.
     pub x_ticks: Vec<(f64, String)>,
-    pub series: Vec<Series>,
+    pub curves: Vec<Curve>,
 }
 
 /// A logarithmic axis that holds some values, with a margin.
@@ -62,7 +62,7 @@ impl Axis {
 
 pub fn write_charts(title: &str, caption: &str, charts: &[Chart], out: impl Write) -> Result<()> {
     let (top, pitch) = (13 * EM / 2, PLOT_WIDTH + 7 * EM);
-    let legend_lines = charts.iter().map(|chart| chart.series.len().div_ceil(2)).max().unwrap_or(0) as i32;
+    let legend_lines = charts.iter().map(|chart| chart.curves.len().div_ceil(2)).max().unwrap_or(0) as i32;
     let mut canvas = Canvas::new(pitch * charts.len() as i32, top + PLOT_HEIGHT + 5 * EM + legend_lines * LEGEND_LINE);
     draw_heading(&mut canvas, title, caption, EM);
     for (chart, index) in charts.iter().zip(0..) {
@@ -73,7 +73,7 @@ pub fn write_charts(title: &str, caption: &str, charts: &[Chart], out: impl Writ
 
 impl Chart {
     fn draw(&self, canvas: &mut Canvas, plot: Rect) {
-        let points = self.series.iter().flat_map(|series| &series.points);
+        let points = self.curves.iter().flat_map(|curve| &curve.points);
         let (x_axis, y_axis) = (Axis::around(points.clone().map(|p| p.0)), Axis::around(points.map(|p| p.1)));
         self.draw_axes(canvas, plot, &x_axis, &y_axis);
 
@@ -82,16 +82,16 @@ impl Chart {
             (plot.x as f32 + along * plot.width as f32, plot.bottom() as f32 - up * plot.height as f32)
         };
         let mut colors = COLORS.into_iter().cycle();
-        for (series, index) in self.series.iter().zip(0..) {
-            let color = if series.is_limit { FAINT_INK } else { colors.next().unwrap_or(INK) };
+        for (curve, index) in self.curves.iter().zip(0..) {
+            let color = if curve.is_limit { FAINT_INK } else { colors.next().unwrap_or(INK) };
             // Each line's marks are smaller than the last's, so that two lines that coincide both show.
-            let mark = if series.points.len() > 1 { (9.0 - 2.0 * index as f32).max(4.0) } else { 8.0 };
-            series.draw(canvas, &series.points.iter().map(place).collect::<Vec<_>>(), color, mark);
+            let mark = if curve.points.len() > 1 { (9.0 - 2.0 * index as f32).max(4.0) } else { 8.0 };
+            curve.draw(canvas, &curve.points.iter().map(place).collect::<Vec<_>>(), color, mark);
 
             let (x, y) = (plot.x + index % 2 * plot.width / 2, plot.bottom() + 9 * EM / 2 + index / 2 * LEGEND_LINE);
-            let key = if series.is_limit { &[0, EM][..] } else { &[EM / 2] };
-            series.draw(canvas, &key.iter().map(|dx| ((x + dx) as f32, y as f32)).collect::<Vec<_>>(), color, mark);
-            let name = SMALL_PEN.shortened(&series.name, plot.width / 2 - 2 * EM);
+            let key = if curve.is_limit { &[0, EM][..] } else { &[EM / 2] };
+            curve.draw(canvas, &key.iter().map(|dx| ((x + dx) as f32, y as f32)).collect::<Vec<_>>(), color, mark);
+            let name = SMALL_PEN.shortened(&curve.name, plot.width / 2 - 2 * EM);
             canvas.text((x + 3 * EM / 2, y), Anchor::Start, SMALL_PEN, &name);
         }
     }
@@ -117,7 +117,7 @@ impl Chart {
     }
 }
 
-impl Series {
+impl Curve {
     fn draw(&self, canvas: &mut Canvas, pixels: &[(f32, f32)], color: Rgb, mark_radius: f32) {
         for &[from, to] in pixels.array_windows() {
             stroke(canvas, from, to, 1.5, color);

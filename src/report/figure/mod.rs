@@ -13,17 +13,13 @@ use std::io::Write;
 use anyhow::Result;
 
 pub use self::{
-    chart::{Chart, Series, write_charts},
+    chart::{Chart, Curve, write_charts},
     content::{Figure, Panel},
     gif::GifRecorder,
 };
 use self::{layout::Sheet, style::Style};
-use super::color::Shading;
-use crate::engine::{
-    Settings,
-    field::{Axes, Shape},
-    text::printable,
-};
+use super::{color::Shading, words::x_by_y};
+use crate::engine::{Settings, field::Shape, text::printable};
 
 /// The size of the preview that a PNG figure of `cells` needs.
 pub fn preview_shape(cells: Shape) -> Shape {
@@ -38,9 +34,8 @@ pub fn gif_preview_shape(cells: Shape) -> Shape {
 /// Such as `total σ 2.2 cells · edges: reflect · shaded`.
 pub fn caption(settings: &Settings, iteration: u64, shading: Option<Shading>) -> String {
     let program = &settings.program;
-    let per_axis = |Axes { x, y }: Axes<String>| if x == y { x } else { format!("{x} × {y}") };
     let (sigma, unit) = program.width_after(iteration, 3);
-    let boundary = per_axis(program.boundary.map(|boundary| boundary.name().to_owned()));
+    let boundary = x_by_y(program.boundary.map(|boundary| boundary.name().to_owned()));
     let shading = shading.map(|shading| format!(" · {}", shading.label())).unwrap_or_default();
     match settings.kernel() {
         // What it computes is its own affair.
@@ -48,7 +43,7 @@ pub fn caption(settings: &Settings, iteration: u64, shading: Option<Shading>) ->
         None => format!(
             "{}total σ {}{} {unit} · edges: {boundary}{shading}",
             program.name.as_ref().map(|name| format!("{name} · ")).unwrap_or_default(),
-            per_axis(sigma),
+            x_by_y(sigma),
             program.leading_widths_after(iteration, 3)
         ),
     }

@@ -27,25 +27,6 @@ pub struct Ceilings {
     pub download_gb_per_s: Option<f64>,
 }
 
-/// What ran the kernels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hardware {
-    Gpu,
-    /// A GPU driver that runs on the CPU, such as lavapipe.
-    Software,
-    Cpu,
-}
-
-impl Hardware {
-    pub fn of(kind: DeviceKind) -> Self {
-        match kind {
-            DeviceKind::Discrete | DeviceKind::Integrated => Self::Gpu,
-            DeviceKind::Software => Self::Software,
-            DeviceKind::Cpu => Self::Cpu,
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bound {
     Transfers,
@@ -78,16 +59,16 @@ impl fmt::Display for Advice {
 
 impl Profile {
     /// `None` until a kernel has run. It judges stepping or leaping, whichever took longer.
-    pub fn advice(&self, hardware: Hardware, ceilings: Option<&Ceilings>) -> Option<Advice> {
+    pub fn advice(&self, kind: DeviceKind, ceilings: Option<&Ceilings>) -> Option<Advice> {
         let leaps = self.leaping().time > self.stepping().time;
         let kernels = if leaps { self.leaping() } else { self.stepping() };
         if kernels.calls == 0 {
             return None;
         }
-        if hardware == Hardware::Software {
+        if kind == DeviceKind::Software {
             return self.advice_for_a_usual_gpu(leaps);
         }
-        if hardware == Hardware::Cpu && self.ran("naive") {
+        if kind == DeviceKind::Cpu && self.ran("naive") {
             // One core is far below both ceilings, which are measured on all the cores.
             return Some(Advice {
                 bound: Bound::Arithmetic,
@@ -96,7 +77,7 @@ impl Profile {
             });
         }
         let (bound, evidence) = roofline(kernels, ceilings);
-        if hardware == Hardware::Gpu
+        if kind.is_hardware_gpu()
             && let Some(advice) = self.transfer_advice()
         {
             return Some(advice);
@@ -246,22 +227,22 @@ mod tests {
         ];
         for (profile, bound, remedy) in cases {
             for ceilings in [None, Some(&CEILINGS)] {
-                let advice = profile.advice(Hardware::Gpu, ceilings).unwrap();
+                let advice = profile.advice(DeviceKind::Discrete, ceilings).unwrap();
                 assert!(advice.bound == bound && advice.remedy.contains(remedy), "{advice}");
             }
-            assert_eq!(profile.advice(Hardware::Software, None).unwrap().bound, Bound::SoftwareAdapter);
+            assert_eq!(profile.advice(DeviceKind::Software, None).unwrap().bound, Bound::SoftwareAdapter);
         }
-        let serial = run("naive", 1_000_000, FIELD, 6, 0).advice(Hardware::Cpu, Some(&CEILINGS)).unwrap();
+        let serial = run("naive", 1_000_000, FIELD, 6, 0).advice(DeviceKind::Cpu, Some(&CEILINGS)).unwrap();
         assert_eq!(
             (serial.bound, serial.evidence.as_str()),
             (Bound::Arithmetic, "one core does it all, at 12 GFLOP/s")
         );
-        assert_eq!(Profile::default().advice(Hardware::Gpu, None), None);
+        assert_eq!(Profile::default().advice(DeviceKind::Discrete, None), None);
     }
 
     #[test]
     fn the_sentence_gives_its_evidence() {
-        let advice = run("tiled", 1000, FIELD, 2, 1).advice(Hardware::Gpu, Some(&CEILINGS)).unwrap().to_string();
+        let advice = run("tiled", 1000, FIELD, 2, 1).advice(DeviceKind::Discrete, Some(&CEILINGS)).unwrap().to_string();
         assert!(
             advice.starts_with("Bound by memory: the kernels reach 80 % of this device's bandwidth and 8 %"),
             "{advice}"

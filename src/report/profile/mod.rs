@@ -7,14 +7,15 @@ mod trace;
 
 use std::{cmp::Reverse, collections::VecDeque, time::Duration};
 
-pub use advice::{Ceilings, Hardware};
+pub use advice::Ceilings;
 pub use bus::Traffic;
 pub use table::{COLUMNS, align};
 
 use crate::engine::spans::{Clock, Launch, Span, Work};
 
 /// The three kinds of work that a profile tells apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Track {
     Host,
     Kernel,
@@ -31,11 +32,7 @@ impl Track {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Host => "host",
-            Self::Kernel => "kernel",
-            Self::Transfer => "transfer",
-        }
+        self.into()
     }
 }
 

@@ -5,13 +5,15 @@ use std::{cmp::Reverse, io::Write};
 use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Ceilings, Hardware, Profile, Row, Totals, Track};
+use super::{Ceilings, Profile, Row, Totals, Track};
+use crate::engine::device::DeviceKind;
 use crate::engine::{
     device::DeviceInfo,
     limits::format_bytes,
     spans::{Clock, Work},
     text::{duration, number},
 };
+use crate::report::words::count;
 
 /// The headings of [`Row::cells`].
 pub const COLUMNS: [&str; 12] =
@@ -51,11 +53,10 @@ pub fn align(lines: &[Vec<String>], left: &[usize]) -> String {
 impl Profile {
     /// All that `--profile` prints.
     pub fn report(&self, device: &DeviceInfo, ceilings: Option<&Ceilings>) -> String {
-        let hardware = Hardware::of(device.kind);
-        let traffic = if hardware == Hardware::Software { self.traffic() } else { None };
+        let traffic = if device.kind == DeviceKind::Software { self.traffic() } else { None };
         let estimates =
             traffic.map(|traffic| format!("bus       {}\nmemory    {}", traffic.on_bus(), traffic.in_memory()));
-        let advice = self.advice(hardware, ceilings).map(|advice| advice.to_string());
+        let advice = self.advice(device.kind, ceilings).map(|advice| advice.to_string());
         [Some(self.table(ceilings)), estimates, advice].into_iter().flatten().collect::<Vec<_>>().join("\n\n")
     }
 
@@ -73,10 +74,8 @@ impl Profile {
             Some(format!("{} {unit}{}", number(achieved?, 3), ceiling.and_then(of_ceiling).unwrap_or_default()))
         };
         let kernels = |name: &str, noun: &str, totals: Totals| {
-            let plural = if totals.iterations == 1 { "" } else { "s" };
             let parts = [
-                (totals.calls > 0)
-                    .then(|| format!("{} {noun}{plural} in {}", totals.iterations, duration(totals.time))),
+                (totals.calls > 0).then(|| format!("{} in {}", count(totals.iterations, noun), duration(totals.time))),
                 rate(totals.gb_per_s(), "GB/s", ceilings.map(|ceilings| ceilings.memory_gb_per_s)),
                 rate(totals.gflop_per_s(), "GFLOP/s", ceilings.map(|ceilings| ceilings.gflop_per_s)),
             ];

@@ -4,11 +4,10 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 
-use super::{Entry, Export, Graphics, Input, Loaded, NoGraphics};
+use super::{Entry, Export, Graphics, Loaded, NoGraphics, UserInput};
 use crate::{
-    engine::{device::DeviceInfo, op::wgsl::UserKernel, request::Request},
+    engine::{op::wgsl::UserKernel, request::Request},
     format::{Choice, Dataset, Origin, Selection},
-    report::profile::Ceilings,
     tui::live::{Command, Update},
 };
 
@@ -27,7 +26,7 @@ pub struct Wanted {
 }
 
 pub enum Event {
-    Input(Input),
+    Input(UserInput),
     /// What has been learnt of the terminal.
     Graphics(Result<Graphics, NoGraphics>),
     /// Real pixels take too long to reach the terminal.
@@ -40,7 +39,6 @@ pub enum Event {
     /// The user's kernel, at the launch and after each save.
     KernelRead(Result<Arc<UserKernel>>),
     Engine(Update),
-    Surveyed(DeviceInfo, Result<Ceilings>),
     /// Answers one [`Effect::Export`], with what there is to say about it.
     Exported(Result<Option<String>>),
 }

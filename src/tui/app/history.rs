@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::timings::Series;
+use super::timings::Samples;
 use crate::{engine::op::wgsl::Exam, tui::live::Check};
 
 #[derive(Clone, Debug, Default)]
@@ -12,7 +12,7 @@ pub struct Parity {
     pub worst: Option<Check>,
     pub latest: Option<Check>,
     pub count: u64,
-    pub errors: Series,
+    pub errors: Samples,
     /// Of a user's kernel.
     pub exam: Option<Arc<Exam>>,
 }

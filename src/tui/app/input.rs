@@ -53,7 +53,7 @@ pub struct ScreenSize {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Input {
+pub enum UserInput {
     Key(Key),
     Mouse { kind: Mouse, x: u16, y: u16 },
     Resize(ScreenSize),

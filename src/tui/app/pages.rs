@@ -32,7 +32,8 @@ impl Panel {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Page {
     #[default]
     Overview,
@@ -45,12 +46,7 @@ impl Page {
     pub const ALL: [Self; 4] = [Self::Overview, Self::Data, Self::Profiler, Self::Device];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Overview => "overview",
-            Self::Data => "data",
-            Self::Profiler => "profiler",
-            Self::Device => "device",
-        }
+        self.into()
     }
 
     /// Rows of panels; the last are the first to go on a low screen.

@@ -6,7 +6,7 @@ use super::{Coloring, LayerInfo, View};
 use crate::tui::live::{Capture, Stage};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Product {
+pub enum ExportKind {
     Figure,
     /// To this file, or to a new one that is named after the iteration.
     Values(Option<PathBuf>),
@@ -17,7 +17,7 @@ pub enum Product {
 
 /// How the screen was set when an export was asked for.
 pub struct Shot {
-    pub product: Product,
+    pub kind: ExportKind,
     pub layer: Arc<LayerInfo>,
     /// The slice that sets a locked range.
     pub anchor: Arc<LayerInfo>,

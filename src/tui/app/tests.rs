@@ -78,7 +78,7 @@ impl Rig {
 
     pub fn keys(&mut self, keys: &str) -> &App {
         for c in keys.chars() {
-            self.send(Event::Input(Input::Key(match c {
+            self.send(Event::Input(UserInput::Key(match c {
                 '\t' => Key::Tab,
                 '\r' => Key::Enter,
                 '\x1b' => Key::Escape,
@@ -89,7 +89,7 @@ impl Rig {
     }
 
     fn mouse(&mut self, kind: Mouse, x: u16, y: u16) {
-        self.send(Event::Input(Input::Mouse { kind, x, y }));
+        self.send(Event::Input(UserInput::Mouse { kind, x, y }));
     }
 
     pub fn send(&mut self, event: Event) {
@@ -136,7 +136,7 @@ impl Rig {
             Command::Survey => {
                 let (upload_gb_per_s, download_gb_per_s) = (Some(12.0), Some(10.0));
                 let ceilings = Ceilings { memory_gb_per_s: 4.0, gflop_per_s: 50.0, upload_gb_per_s, download_gb_per_s };
-                return Some(Event::Surveyed(device(), Ok(ceilings)));
+                return Some(Event::Engine(Update::Surveyed(device(), Ok(ceilings))));
             }
             _ => {}
         }

@@ -23,9 +23,9 @@ const PAUSE: Duration = Duration::from_millis(100);
 
 /// The latest samples of one quantity.
 #[derive(Clone, Debug, Default)]
-pub struct Series(VecDeque<f64>);
+pub struct Samples(VecDeque<f64>);
 
-impl Series {
+impl Samples {
     pub fn push(&mut self, sample: f64) {
         if self.0.len() == HISTORY {
             self.0.pop_front();
@@ -58,7 +58,7 @@ impl Series {
 pub struct Trial {
     pub setup: Setup,
     /// Seconds of an iteration, with the transfers that it needed.
-    pub iteration: Series,
+    pub iteration: Samples,
     /// The seconds of an iteration in the best round that was made only to time it.
     pub best_round: Option<f64>,
     /// For a user's kernel, the worst of its checks so far.
@@ -108,10 +108,10 @@ pub struct Rates {
 /// The figures of one device, strategy and smoothing. Each series has seconds per iteration.
 #[derive(Clone, Debug, Default)]
 pub struct Timings {
-    pub kernel: Series,
-    pub downsample: Series,
-    pub upload: Series,
-    pub readback: Series,
+    pub kernel: Samples,
+    pub downsample: Samples,
+    pub upload: Samples,
+    pub readback: Samples,
     /// The iterations in the last batch, by which its times were divided.
     pub batch: u64,
     pub clock: Option<Clock>,

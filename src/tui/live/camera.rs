@@ -17,7 +17,7 @@ use crate::report::color::{Preview, Scale};
 const KEPT_PREVIEWS: usize = 18;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Part {
+enum PreviewKind {
     Values,
     Light(Relief),
     Channel(usize),
@@ -26,7 +26,7 @@ enum Part {
 /// What a result is of. That of the start holds for every iteration.
 #[derive(Clone, Copy, PartialEq)]
 struct PreviewKey {
-    part: Part,
+    kind: PreviewKind,
     iteration: Option<u64>,
     window: Window,
     pixels: Shape,
@@ -42,12 +42,12 @@ pub struct Camera {
 }
 
 impl PreviewKey {
-    fn new(part: Part, moment: Moment, present: u64, window: Window, pixels: Shape) -> Self {
-        Self { part, iteration: (moment == Moment::Present).then_some(present), window, pixels }
+    fn new(kind: PreviewKind, moment: Moment, present: u64, window: Window, pixels: Shape) -> Self {
+        Self { kind, iteration: (moment == Moment::Present).then_some(present), window, pixels }
     }
 
     fn is_outdated_by(&self, newer: &Self) -> bool {
-        self.part == newer.part && self.iteration.zip(newer.iteration).is_some_and(|(old, new)| old != new)
+        self.kind == newer.kind && self.iteration.zip(newer.iteration).is_some_and(|(old, new)| old != new)
     }
 }
 
@@ -64,7 +64,7 @@ impl Camera {
     }
 
     fn values(&mut self, explorer: &mut Explorer, moment: Moment, window: Window, pixels: Shape) -> Result<Arc<Field>> {
-        let key = PreviewKey::new(Part::Values, moment, explorer.iteration(), window, pixels);
+        let key = PreviewKey::new(PreviewKind::Values, moment, explorer.iteration(), window, pixels);
         self.kept(key, || Ok(explorer.preview(moment, window, pixels)?))
     }
 
@@ -77,12 +77,15 @@ impl Camera {
     ) -> Result<Preview> {
         let mut preview = Preview::plain(self.values(explorer, moment, window, pixels)?);
         if let Some(relief) = relief {
-            let key = PreviewKey::new(Part::Light(relief), moment, explorer.iteration(), window, pixels);
-            preview.light = Some(self.kept(key, || Ok(explorer.hillshade(moment, window, pixels, relief)?))?);
+            let key = PreviewKey::new(PreviewKind::Light(relief), moment, explorer.iteration(), window, pixels);
+            preview.light = Some(
+                self.kept(key, || Ok(explorer.ask(|session| session.hillshade(moment, window, pixels, relief))?))?,
+            );
         }
         if with_channels && let Some(channels) = channels {
             let mut channel = |index: usize| {
-                let key = PreviewKey::new(Part::Channel(index), moment, channels.iterations()[index], window, pixels);
+                let key =
+                    PreviewKey::new(PreviewKind::Channel(index), moment, channels.iterations()[index], window, pixels);
                 self.kept(key, || channels.preview(index, moment, window, pixels))
             };
             preview.red_and_blue = Some([channel(0)?, channel(1)?]);
@@ -126,7 +129,7 @@ impl Camera {
         let summary = match self.summary {
             Some((of, summary)) if of == iteration || !refresh => return Ok(summary),
             _ if iteration == 0 => *explorer.start_summary(),
-            _ => explorer.summary()?,
+            _ => explorer.ask(|session| session.summary())?,
         };
         Ok(self.summary.insert((iteration, summary)).1)
     }
@@ -134,7 +137,9 @@ impl Camera {
     /// Without `refresh`, that of an earlier iteration will do.
     pub fn histogram(&mut self, explorer: &mut Explorer, scale: Scale, refresh: bool) -> Result<Histogram> {
         let iteration = explorer.iteration();
-        let mut count = |moment| histogram::along(scale, |low, high| Ok(explorer.histogram(moment, low, high)?));
+        let mut count = |moment| {
+            histogram::along(scale, |low, high| Ok(explorer.ask(|session| session.histogram(moment, low, high))?))
+        };
         let start = match self.histogram.as_ref().filter(|(_, known)| known.scale == scale) {
             Some((of, known)) if *of == iteration || !refresh => return Ok(known.clone()),
             Some((_, known)) => known.start.clone(),

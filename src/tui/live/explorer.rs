@@ -11,11 +11,8 @@ use super::{Setup, Start, Version, history::History};
 use crate::engine::{
     Error, ErrorKind, Result, Session, Settings, Strategy,
     device::{Device, DeviceInfo, cpu::Cpu},
-    field::{Field, FieldTraits, Relief, Shape, Summary, Window},
-    op::{
-        Kernel, Program,
-        wgsl::{Exam, UserKernel},
-    },
+    field::{Field, FieldTraits, Shape, Summary, Window},
+    op::{Program, wgsl::UserKernel},
     session::{Moment, ParitySample, Watch, unwatched},
     spans::Span,
 };
@@ -30,7 +27,7 @@ pub struct Explorer {
     start: Arc<Field>,
     start_summary: Summary,
     /// Where `start` is a volume, the slice that is on show.
-    page: Option<Page>,
+    shown: Option<ShownSlice>,
     /// As the user chose it. The session's differs while it seeks, and for `auto`.
     strategy: Strategy,
     history: History,
@@ -40,7 +37,7 @@ pub struct Explorer {
     dropped: Option<Error>,
 }
 
-struct Page {
+struct ShownSlice {
     number: usize,
     start: Arc<Field>,
     summary: Summary,
@@ -54,7 +51,7 @@ impl Explorer {
             history: History::new(start.shape()),
             start_summary: start.summary(),
             start,
-            page: None,
+            shown: None,
             samples_taken: 0,
             notices: Vec::new(),
             dropped: None,
@@ -106,11 +103,11 @@ impl Explorer {
 
     /// Of what is on show.
     pub fn start(&self) -> &Arc<Field> {
-        self.page.as_ref().map_or(&self.start, |page| &page.start)
+        self.shown.as_ref().map_or(&self.start, |shown| &shown.start)
     }
 
     pub fn start_summary(&self) -> &Summary {
-        self.page.as_ref().map_or(&self.start_summary, |page| &page.summary)
+        self.shown.as_ref().map_or(&self.start_summary, |shown| &shown.summary)
     }
 
     pub fn holds(&self, cells: &Arc<Field>) -> bool {
@@ -120,7 +117,7 @@ impl Explorer {
     /// Turns to the slice of its volume that `start` is, if it is one.
     pub fn show(&mut self, start: &Start) {
         let Some((_, number)) = start.volume else { return };
-        self.page = Some(Page { number, start: Arc::clone(&start.field), summary: start.field.summary() });
+        self.shown = Some(ShownSlice { number, start: Arc::clone(&start.field), summary: start.field.summary() });
         self.session.set_page(number);
     }
 
@@ -152,7 +149,7 @@ impl Explorer {
         {
             self.start = Arc::clone(start);
             self.start_summary = start.summary();
-            self.page = None;
+            self.shown = None;
         }
         self.rewind()
     }
@@ -201,13 +198,9 @@ impl Explorer {
         self.ask(|session| session.preview(moment, window, pixels))
     }
 
-    pub fn hillshade(&mut self, moment: Moment, window: Window, pixels: Shape, relief: Relief) -> Result<Field> {
-        self.ask(|session| session.hillshade(moment, window, pixels, relief))
-    }
-
     /// The exact cells of the present iteration.
     pub fn read(&mut self, window: Window) -> Result<Field> {
-        let top = self.page.as_ref().map_or(0, |page| page.number * page.start.shape().rows);
+        let top = self.shown.as_ref().map_or(0, |shown| shown.number * shown.start.shape().rows);
         self.ask(|session| session.read(Moment::Present, Window { row: top + window.row, ..window }))
     }
 
@@ -216,30 +209,11 @@ impl Explorer {
         self.ask(|session| session.read(Moment::Present, session.shape().whole()))
     }
 
-    pub fn summary(&mut self) -> Result<Summary> {
-        self.ask(Session::summary)
-    }
-
-    /// See [`Device::histogram`].
-    pub fn histogram(&mut self, moment: Moment, low: f32, high: f32) -> Result<Vec<u64>> {
-        self.ask(|session| session.histogram(moment, low, high))
-    }
-
     /// See [`Session::parity_sample`].
     pub fn parity_sample(&mut self, tolerance: Option<f64>) -> Result<ParitySample> {
         let turn = self.samples_taken;
         self.samples_taken += 1;
         self.ask(|session| session.parity_sample(turn, tolerance))
-    }
-
-    /// See [`Session::examine`].
-    pub fn examine(&mut self, tolerance: Option<f64>) -> Result<Option<Exam>> {
-        self.ask(|session| session.examine(tolerance))
-    }
-
-    /// See [`Session::time_kernel`].
-    pub fn time_kernel(&mut self, kernel: Kernel, sampling: Duration) -> Result<Option<Span>> {
-        self.ask(|session| session.time_kernel(kernel, sampling))
     }
 
     /// Why the user's kernel has been given up, if it has since the last call.
@@ -259,7 +233,7 @@ impl Explorer {
     fn load_start(&mut self) -> Result<()> {
         self.session.set_patience(LONGEST_LEAP);
         self.session.load(Cow::Borrowed(&self.start), self.start_summary)?;
-        self.session.set_page(self.page.as_ref().map_or(0, |page| page.number));
+        self.session.set_page(self.shown.as_ref().map_or(0, |shown| shown.number));
         self.session.checkpoint(Moment::Start)
     }
 
@@ -321,8 +295,8 @@ impl Explorer {
         Ok(())
     }
 
-    /// For `question`s that leave the present as it is.
-    fn ask<T>(&mut self, mut question: impl FnMut(&mut Session) -> Result<T>) -> Result<T> {
+    /// Calls the session, and recovers if the GPU fails. `question` must leave the field as it is.
+    pub fn ask<T>(&mut self, mut question: impl FnMut(&mut Session) -> Result<T>) -> Result<T> {
         self.guarded(self.iteration(), |this| question(&mut this.session))
     }
 

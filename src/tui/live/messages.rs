@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{Pace, Smoothing};
+use crate::report::profile::Ceilings;
 use crate::{
     engine::{
         Strategy,
@@ -54,7 +55,7 @@ pub enum Command {
     Look(Sight),
     /// Answered by exactly one [`Update::Captured`].
     Capture(Subject),
-    /// Lends the idle device to [`super::Config::survey`].
+    /// Measures the device's ceilings while it is idle. Answered by [`Update::Surveyed`].
     Survey,
 }
 
@@ -215,6 +216,7 @@ pub enum Update {
     Timed(Setup, Span),
     /// The copy kernel's seconds on this field.
     CopyTimed(DeviceInfo, f64),
+    Surveyed(DeviceInfo, anyhow::Result<Ceilings>),
     /// The check has been switched off, for this reason.
     CheckEnded(String),
     Captured(anyhow::Result<Box<Capture>>),

@@ -67,12 +67,12 @@ impl Batches {
 
 /// Spaces out a job so that it takes a small share of the time.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Ration {
+pub struct Throttle {
     next: Duration,
 }
 
-impl Ration {
-    /// Time between two turns, as a multiple of what one costs: each rationed job gets about 2 %.
+impl Throttle {
+    /// Time between two turns, as a multiple of what one costs: each throttled job gets about 2 %.
     const REST: u32 = 50;
     /// Figures that change faster than this cannot be read.
     const SHORTEST_REST: Duration = Duration::from_millis(250);

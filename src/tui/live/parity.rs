@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::{Check, explorer::Explorer, pace::Ration};
+use super::{Check, explorer::Explorer, pace::Throttle};
 use crate::engine::{
     field::{Field, Shape, Window, bin},
     op::wgsl::Exam,
@@ -32,7 +32,7 @@ pub struct Checker {
     judging: bool,
     /// Counts the resets, so that a late verdict on an earlier set-up is dropped.
     round: u64,
-    ration: Ration,
+    throttle: Throttle,
     /// Whether a user's kernel has been examined since the reset, and whether the errors that showed are on view.
     is_examined: bool,
     shows_exam: bool,
@@ -54,7 +54,7 @@ impl Checker {
             outbox: Arc::new(outbox),
             judging: false,
             round: 0,
-            ration: Ration::default(),
+            throttle: Throttle::default(),
             is_examined: false,
             shows_exam: false,
 
@@ -72,7 +72,7 @@ impl Checker {
         self.round += 1;
         self.is_examined = false;
         self.shows_exam = false;
-        self.ration = Ration::default();
+        self.throttle = Throttle::default();
         self.lap = Default::default();
         self.picture = None;
         self.patches.clear();
@@ -83,7 +83,7 @@ impl Checker {
         if !self.enabled || std::mem::replace(&mut self.is_examined, true) {
             return Ok(None);
         }
-        let Some(exam) = explorer.examine(self.tolerance)? else { return Ok(None) };
+        let Some(exam) = explorer.ask(|session| session.examine(self.tolerance))? else { return Ok(None) };
         let shape = explorer.start().shape();
         self.shows_exam = exam.fault.is_some() && exam.errors.shape() == shape;
         if self.shows_exam {
@@ -101,12 +101,12 @@ impl Checker {
         if self.lap.0 != explorer.iteration() {
             self.lap = (explorer.iteration(), Vec::new(), false);
         }
-        let is_early = running && !self.ration.is_due(began);
+        let is_early = running && !self.throttle.is_due(began);
         if !self.enabled || self.judging || self.lap.2 || is_early || self.shows_exam {
             return Ok(());
         }
         let sample = explorer.parity_sample(self.tolerance)?;
-        self.ration.spend(began, spans::now());
+        self.throttle.spend(began, spans::now());
         self.lap.2 = self.lap.1.contains(&sample.window) || sample.window.shape() == explorer.start().shape();
         self.lap.1.push(sample.window);
         self.judging = true;

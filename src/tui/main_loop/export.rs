@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use super::shell;
+use crate::report::words::count;
 use crate::{
     engine::{Settings, field::Window, request::Value, run::take_from_input, stream::Sink},
     format::{AtomicFile, Blur, Output, OutputField, OutputOptions, Reading, Writing},
@@ -17,7 +18,7 @@ use crate::{
         figure::{self, Figure, GifRecorder, Panel},
     },
     tui::{
-        app::{Export, Heatmap, Product, View},
+        app::{Export, ExportKind, Heatmap, View},
         live::Stage,
         ui::words,
     },
@@ -40,15 +41,15 @@ pub struct Exporter {
 impl Exporter {
     /// Returns a line for the user, where there is something to tell.
     pub fn write(&mut self, export: &Export) -> Result<Option<String>> {
-        match &export.shot.product {
-            Product::Figure => {
+        match &export.shot.kind {
+            ExportKind::Figure => {
                 ensure!(!is_unchecked(export), "cannot export: {UNCHECKED}");
                 let mut file = BufWriter::new(AtomicFile::create(&default_name(export, "png"))?);
                 with_figure(export, |figure| figure.write_png(&mut file))?;
                 Ok(Some(format!("exported {}", commit(file)?.display())))
             }
-            Product::Values(path) => write_values(export, path.as_deref()).map(Some),
-            Product::GifFrame => {
+            ExportKind::Values(path) => write_values(export, path.as_deref()).map(Some),
+            ExportKind::GifFrame => {
                 let had_failed = matches!(self.recording, Some(Err(_)));
                 let recording = self.record(export);
                 match self.recording.insert(recording) {
@@ -56,10 +57,10 @@ impl Exporter {
                     _ => Ok(None),
                 }
             }
-            Product::LastGifFrame => {
+            ExportKind::LastGifFrame => {
                 let gif = self.record(export)?.gif;
                 ensure!(gif.frames() > 0, "nothing was recorded: {UNCHECKED}");
-                let frames = words::count(gif.frames(), "frame");
+                let frames = count(gif.frames(), "frame");
                 Ok(Some(format!("recorded {}, {frames}", commit(gif.finish()?)?.display())))
             }
         }

@@ -8,6 +8,6 @@ mod run;
 mod shell;
 mod watch;
 
-pub use launch::{Computing, Launch};
+pub use launch::Launch;
 pub use run::run;
 pub use watch::KernelFile;

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::{
     export::Exporter,
-    launch::{Computing, Launch},
+    launch::Launch,
     load,
     outbox::{Message, Outbox},
     shell,
@@ -20,9 +20,8 @@ use super::{
 use crate::{
     engine::text::printable,
     format::{self, Dataset, Origin},
-    report::bench,
     tui::{
-        app::{self, App, Effect, Export, Input, Ticket, Tone},
+        app::{self, App, Effect, Export, Ticket, Tone, UserInput},
         live::{self, Remote},
         term::{self, Terminal},
     },
@@ -59,7 +58,7 @@ struct MainLoop {
 
 /// Holds the terminal until the user quits, and then prints the command that repeats what was on screen.
 pub fn run(launch: Launch) -> Result<()> {
-    let Launch { options, computing, kernel, theme, graphics, mouse, request_file } = launch;
+    let Launch { options, engine: config, kernel, theme, graphics, mouse, request_file } = launch;
     let (sender, inbox) = mpsc::channel();
     let outbox = Outbox(sender);
     let terminal = Terminal::open(theme, graphics, mouse, outbox.for_terminal())?;
@@ -75,7 +74,7 @@ pub fn run(launch: Launch) -> Result<()> {
     terminal.draw(&app);
 
     open(Ticket::default(), origin, &outbox);
-    let (engine, engine_thread) = start_engine(computing, &outbox);
+    let (engine, engine_thread) = start_engine(config, &outbox);
     let exporter = start_exporter(&outbox);
     let mut main_loop = MainLoop { app, terminal: Some(terminal), inbox, outbox, engine, exporter, moment_ends: None };
 
@@ -127,16 +126,8 @@ fn print_commands(commands: &[(Option<&str>, Vec<std::ffi::OsString>)]) -> Resul
     Ok(())
 }
 
-fn start_engine(computing: Computing, outbox: &Outbox) -> (Remote, JoinHandle<()>) {
-    let (surveys, reports) = (outbox.clone(), outbox.clone());
-    let config = live::Config {
-        device: computing.device,
-        strategy: computing.strategy,
-        workgroup: computing.workgroup,
-        tolerance: computing.tolerance,
-        until: computing.until,
-        survey: Box::new(move |device| surveys.send(app::Event::Surveyed(device.clone(), bench::ceilings(device)))),
-    };
+fn start_engine(config: live::Config, outbox: &Outbox) -> (Remote, JoinHandle<()>) {
+    let reports = outbox.clone();
     let (remote, body) = live::engine(config, move |report| reports.send(app::Event::Engine(report)));
     (remote, outbox.spawn("engine", |_| body()))
 }
@@ -211,7 +202,7 @@ impl MainLoop {
             Message::App(event) => *event,
             Message::Terminal(term::Event::Input(input)) => {
                 // A pane that changes its size may have moved too.
-                if let (Input::Resize(_), Some(terminal)) = (input, &self.terminal) {
+                if let (UserInput::Resize(_), Some(terminal)) = (input, &self.terminal) {
                     terminal.ask_tmux(self.outbox.for_terminal());
                 }
                 app::Event::Input(input)
@@ -259,7 +250,7 @@ impl MainLoop {
         if let Err(error) = terminal.suspend(whole_job) {
             return Some(Ending::Failed(error));
         }
-        self.outbox.send(app::Event::Input(Input::Resize(terminal.size())));
+        self.outbox.send(app::Event::Input(UserInput::Resize(terminal.size())));
         None
     }
 }

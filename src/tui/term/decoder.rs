@@ -3,7 +3,7 @@
 //! The readers of crossterm and termina drop some answers and hand others over as keys, so a late one would be typed.
 
 use super::event::{Answer, Event};
-use crate::tui::app::{Input, Key, Mouse};
+use crate::tui::app::{Key, Mouse, UserInput};
 
 const ESC: u8 = 0x1b;
 const STRING_END: &[u8] = b"\x1b\\";
@@ -42,12 +42,12 @@ impl Decoder {
     pub fn flush(&mut self) -> Vec<Event> {
         let rest = self.pending.split_off(1);
         self.pending.clear();
-        [Event::Input(Input::Key(Key::Escape))].into_iter().chain(self.feed(&rest)).collect()
+        [Event::Input(UserInput::Key(Key::Escape))].into_iter().chain(self.feed(&rest)).collect()
     }
 }
 
 fn key(len: usize, key: Key) -> Decoded {
-    Some((len, Some(Event::Input(Input::Key(key)))))
+    Some((len, Some(Event::Input(UserInput::Key(key)))))
 }
 
 fn decode(bytes: &[u8]) -> Decoded {
@@ -75,7 +75,7 @@ fn decode(bytes: &[u8]) -> Decoded {
 
 fn cursor_key(last: u8) -> Option<Event> {
     let keys = [(b'A', Key::Up), (b'B', Key::Down), (b'C', Key::Right), (b'D', Key::Left), (b'Z', Key::BackTab)];
-    keys.into_iter().find(|&(letter, _)| letter == last).map(|(_, key)| Event::Input(Input::Key(key)))
+    keys.into_iter().find(|&(letter, _)| letter == last).map(|(_, key)| Event::Input(UserInput::Key(key)))
 }
 
 fn string(bytes: &[u8]) -> Decoded {
@@ -126,7 +126,7 @@ fn control_sequence(bytes: &[u8]) -> Decoded {
         (b'?', b'S', &[2, 0, width, height]) => answer(Answer::SixelSize(width, height)),
         (_, b't', &[6, height, width]) => answer(Answer::Font(width, height)),
         // Terminals with extended keys can send Esc in a form that starts no other sequence.
-        (_, b'u', &[27]) => Some(Event::Input(Input::Key(Key::Escape))),
+        (_, b'u', &[27]) => Some(Event::Input(UserInput::Key(Key::Escape))),
         _ => cursor_key(last),
     };
     Some((end + 1, event))
@@ -143,7 +143,7 @@ fn mouse(button: u16, x: u16, y: u16, is_release: bool) -> Option<Event> {
         (65, false) => Mouse::WheelDown,
         _ => return None,
     };
-    Some(Event::Input(Input::Mouse { kind, x: x.checked_sub(1)?, y: y.checked_sub(1)? }))
+    Some(Event::Input(UserInput::Mouse { kind, x: x.checked_sub(1)?, y: y.checked_sub(1)? }))
 }
 
 #[cfg(test)]
@@ -153,7 +153,7 @@ mod tests {
     use super::*;
 
     fn keys<const N: usize>(keys: [Key; N]) -> [Event; N] {
-        keys.map(|key| Event::Input(Input::Key(key)))
+        keys.map(|key| Event::Input(UserInput::Key(key)))
     }
 
     #[test]

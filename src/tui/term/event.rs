@@ -1,11 +1,11 @@
 //! What the threads that watch the terminal send.
 
-use crate::tui::app::Input;
+use crate::tui::app::UserInput;
 
 /// Something that happened at the terminal or to the process.
 #[derive(Debug, PartialEq)]
 pub enum Event {
-    Input(Input),
+    Input(UserInput),
     Answer(Answer),
     /// The process was asked to stop until it is continued.
     #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix has job control"))]

@@ -12,7 +12,7 @@ use signal_hook::{
 };
 
 use super::{Event, spawn, tty};
-use crate::tui::app::Input;
+use crate::tui::app::UserInput;
 
 /// Set while the stop signal that this process sent to its own job is on its way back.
 static OWN_STOP: AtomicBool = AtomicBool::new(false);
@@ -25,7 +25,7 @@ pub fn watch(send: impl Fn(Event) + Clone + Send + 'static) -> io::Result<()> {
             match signal {
                 SIGTSTP if OWN_STOP.swap(false, Ordering::SeqCst) => {}
                 SIGTSTP => on_signal(Event::Suspend),
-                SIGWINCH => on_signal(Event::Input(Input::Resize(tty::size()))),
+                SIGWINCH => on_signal(Event::Input(UserInput::Resize(tty::size()))),
                 _ => on_signal(Event::Signal(signal)),
             }
         }

@@ -8,6 +8,7 @@ use super::{
     theme::Ink,
     words,
 };
+use crate::report::words::count;
 use crate::{
     engine::{op::wgsl::Exam, text::number},
     tui::app::App,
@@ -28,7 +29,7 @@ pub fn verdict(app: &App) -> Phrase {
 
 pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
     let parity = &app.parity;
-    let checks = if parity.count > 0 { words::count(parity.count, "check") } else { String::new() };
+    let checks = if parity.count > 0 { count(parity.count, "check") } else { String::new() };
     let inside = pen.panel(area, &verdict(app), &phrase![Faint checks]);
     let (Some(worst), Some(latest)) = (parity.worst, parity.latest) else {
         let text = if parity.enabled { "the CPU is computing the reference" } else { "p compares with the CPU in f64" };
@@ -39,7 +40,7 @@ pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
     let (row, col) = app.in_file((worst.verdict.row, worst.verdict.col));
     let place = phrase![Faint "at row ", Plain row, Faint " col ", Plain col];
     let cells = format!("{} of cells", words::percent(latest.verdict.coverage));
-    let steps = format!("{} on a copy", words::count(latest.iterations, "step"));
+    let steps = format!("{} on a copy", count(latest.iterations, "step"));
     let tails = if latest.verdict.uncut { ", tails uncut" } else { "" };
     let covered = [format!("{cells}{tails}, {steps}"), format!("{cells}{tails}")].map(|text| phrase![Faint text]);
     let size = fitting(inside.width, [size(" of the largest value, "), size(" of max|f|, "), size(", ")]);

@@ -9,7 +9,7 @@ use super::{
     words,
 };
 use crate::{
-    report::profile::{COLUMNS, Hardware, Track},
+    report::profile::{COLUMNS, Track},
     tui::app::App,
 };
 
@@ -55,10 +55,8 @@ pub fn table(pen: &mut Pen, app: &App, area: Rect) {
 
 pub fn advice(pen: &mut Pen, app: &App, area: Rect) {
     let inside = pen.panel(area, &phrase![Strong "advice"], &[]);
-    let advice = app.frame().and_then(|frame| {
-        let hardware = Hardware::of(frame.stage.setup.device.kind);
-        app.timings.profile.advice(hardware, app.device_ceilings().and_then(|ceilings| ceilings.as_ref().ok()))
-    });
+    let ceilings = app.device_ceilings().and_then(|ceilings| ceilings.as_ref().ok());
+    let advice = app.frame().and_then(|frame| app.timings.profile.advice(frame.stage.setup.device.kind, ceilings));
     let Some(advice) = advice else { return pen.placeholder(inside, "step or run to have something to judge") };
     let lines = words::wrap(&advice.to_string(), inside.width.into());
     pen.lines(inside, &lines.iter().map(|line| phrase![Plain line]).collect::<Vec<_>>());

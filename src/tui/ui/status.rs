@@ -12,6 +12,7 @@ use super::{
     theme::Ink,
     words,
 };
+use crate::report::words::count;
 use crate::{
     engine::{
         op::Missing,
@@ -136,11 +137,7 @@ fn settings_and_remark(app: &App, room: u16) -> (Phrase, Phrase) {
 fn settings(app: &App) -> Vec<Phrase> {
     let Some((smoothing, layer)) = app.smoothing.as_ref().zip(app.layer.as_ref()) else {
         let keys = app.early_keys.len() as u64;
-        return vec![if keys > 0 {
-            phrase![Faint format!("{} waiting", words::count(keys, "key"))]
-        } else {
-            Phrase::new()
-        }];
+        return vec![if keys > 0 { phrase![Faint format!("{} waiting", count(keys, "key"))] } else { Phrase::new() }];
     };
     let (program, (size, is_in_cells)) = (&smoothing.program, words::given_width(smoothing));
     let size = size + &program.leading_widths_after(1, 3);

@@ -12,7 +12,7 @@ use crate::{
         field::{Field, Shape},
     },
     report::color::Colormap,
-    tui::app::{Event, Input, ScreenSize, tests::Rig},
+    tui::app::{Event, ScreenSize, UserInput, tests::Rig},
 };
 
 fn theme(color: ColorChoice) -> Theme {
@@ -110,7 +110,7 @@ fn every_size_shows_the_iteration_and_the_parity_if_they_fit() {
         let mut rig = Rig::opening(80, 24, field, Geo::default()).open();
         rig.keys(keys);
         for (cols, rows) in widths.clone().flat_map(|cols| heights.clone().map(move |rows| (cols, rows))) {
-            rig.send(Event::Input(Input::Resize(ScreenSize { cols, rows, font: None })));
+            rig.send(Event::Input(UserInput::Resize(ScreenSize { cols, rows, font: None })));
             let buffer = draw(&rig.app, theme(ColorChoice::Palette)).buffer;
             let screen: String = buffer.content.iter().map(|cell| cell.symbol()).collect();
             let is_complete = screen.contains("iteration 2") && screen.contains("parity ok");

@@ -16,7 +16,7 @@ use crate::{
         spans::Clock,
         text::{duration, number},
     },
-    tui::app::{App, Series, Trial, brief_device},
+    tui::app::{App, Samples, Trial, brief_device},
 };
 
 fn gcells_per_s(app: &App, seconds: f64) -> f64 {
@@ -114,7 +114,7 @@ pub fn tried(pen: &mut Pen, app: &App, area: Rect) {
         Some(frame) if !app.trials.is_empty() => &frame.stage.setup,
         _ => return pen.placeholder(inside, "s and d try another strategy or device"),
     };
-    let rate = |series: &Series| series.median().map_or(0.0, |seconds| gcells_per_s(app, seconds));
+    let rate = |series: &Samples| series.median().map_or(0.0, |seconds| gcells_per_s(app, seconds));
     let is_leap = |trial: &Trial| trial.setup.stepping == Strategy::Leap;
     let is_present = |trial: &Trial| trial.is_of(setup);
     let fastest =

@@ -17,13 +17,10 @@ use crate::{
     },
 };
 
-fn per_axis(values: Axes<String>) -> String {
-    if values.x == values.y { values.x } else { format!("x={},y={}", values.x, values.y) }
-}
-
 /// `values` of the columns and the rows, as an option would give them.
 pub fn on_map(smoothing: &Smoothing, values: Axes<String>) -> String {
-    per_axis(values.swapped_if(smoothing.domain.is_transposed))
+    let Axes { x, y } = values.swapped_if(smoothing.domain.is_transposed);
+    if x == y { x } else { format!("x={x},y={y}") }
 }
 
 pub fn boundary(smoothing: &Smoothing) -> String {
@@ -109,10 +106,6 @@ pub fn strategy(setup: &Setup) -> String {
         asked if asked == Strategy::Auto || asked == setup.stepping => setup.stepping.to_string(),
         asked => format!("{} for {asked}", setup.stepping),
     }
-}
-
-pub fn count(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn percent(share: f64) -> String {

@@ -13,7 +13,7 @@ use crate::{
     format::{Choice, Selection, SliceChoice},
     report::{color::Colormap, figure},
     tui::{
-        app::{App, Coloring, Effect, Export, Product, View, shot::Shot},
+        app::{App, Coloring, Effect, Export, ExportKind, View, shot::Shot},
         live::{Capture, Command, Stage, Subject},
     },
 };
@@ -93,7 +93,7 @@ impl App {
         self.exports.recording.is_some()
     }
 
-    fn shoot(&mut self, product: Product, view: View) {
+    fn shoot(&mut self, kind: ExportKind, view: View) {
         let (Some(layer), Some(anchor), Some(placement)) = (self.layer.clone(), self.anchor.clone(), self.placement())
         else {
             return;
@@ -104,19 +104,19 @@ impl App {
             framing: coloring.framing(window, size(window.shape())),
             screen,
         };
-        self.command(Command::Capture(match product {
-            Product::Figure => picture(figure::preview_shape),
-            Product::GifFrame | Product::LastGifFrame => picture(figure::gif_preview_shape),
-            Product::Values(_) => Subject::Values,
+        self.command(Command::Capture(match kind {
+            ExportKind::Figure => picture(figure::preview_shape),
+            ExportKind::GifFrame | ExportKind::LastGifFrame => picture(figure::gif_preview_shape),
+            ExportKind::Values(_) => Subject::Values,
         }));
-        self.exports.capturing.push_back(Shot { product, layer, anchor, coloring, corner: self.in_file((0, 0)) });
+        self.exports.capturing.push_back(Shot { kind, layer, anchor, coloring, corner: self.in_file((0, 0)) });
     }
 
-    fn export(&mut self, product: Product, doing: &str) {
+    fn export(&mut self, kind: ExportKind, doing: &str) {
         if self.exports_under_way() >= MOST_UNDER_WAY {
             return self.notify("earlier exports are still being written; try again in a moment");
         }
-        self.shoot(product, self.coloring.view);
+        self.shoot(kind, self.coloring.view);
         self.say(doing);
     }
 
@@ -128,23 +128,23 @@ impl App {
         if self.view_is_blank() {
             return self.notify(PARITY_IS_OFF);
         }
-        self.export(Product::Figure, "exporting…");
+        self.export(ExportKind::Figure, "exporting…");
     }
 
     pub(super) fn write_values(&mut self, path: Option<PathBuf>) {
-        self.export(Product::Values(path), "writing…");
+        self.export(ExportKind::Values(path), "writing…");
     }
 
     pub(super) fn toggle_recording(&mut self) {
         if let Some((view, ..)) = self.exports.recording.take() {
-            self.shoot(Product::LastGifFrame, view);
+            self.shoot(ExportKind::LastGifFrame, view);
             self.say("finishing the GIF…");
         } else if self.view_is_blank() {
             self.notify(PARITY_IS_OFF);
         } else {
             self.exports.recording =
                 Some((self.coloring.view, Duration::ZERO, self.frame().map(|frame| frame.stage.clone())));
-            self.shoot(Product::GifFrame, self.coloring.view);
+            self.shoot(ExportKind::GifFrame, self.coloring.view);
             self.say("recording: step or run, then press R again");
         }
     }
@@ -157,7 +157,7 @@ impl App {
         if is_due && frame.journey.is_none() && self.exports_under_way() < room && of.as_ref() != Some(&frame.stage) {
             let view = *view;
             self.exports.recording = Some((view, frame.at, Some(frame.stage.clone())));
-            self.shoot(Product::GifFrame, view);
+            self.shoot(ExportKind::GifFrame, view);
         }
     }
 

@@ -11,15 +11,15 @@ mod reports;
 mod stack;
 mod tuning;
 
-use super::{App, Effect, Event, Input, Panel};
+use super::{App, Effect, Event, Panel, UserInput};
 use crate::tui::live::Command;
 
 impl App {
     pub fn update(&mut self, event: Event) -> Vec<Effect> {
         match event {
-            Event::Input(Input::Key(key)) => self.on_key(key),
-            Event::Input(Input::Mouse { kind, x, y }) => self.on_mouse(kind, x, y),
-            Event::Input(Input::Resize(size)) => self.size = size,
+            Event::Input(UserInput::Key(key)) => self.on_key(key),
+            Event::Input(UserInput::Mouse { kind, x, y }) => self.on_mouse(kind, x, y),
+            Event::Input(UserInput::Resize(size)) => self.size = size,
             Event::Graphics(graphics) => self.on_graphics(graphics),
             Event::SlowPictures => self.on_slow_pictures(),
             Event::MomentOver => self.cycling = None,
@@ -29,7 +29,6 @@ impl App {
             Event::Loaded(_, loaded) => self.on_loaded(loaded),
             Event::KernelRead(kernel) => self.on_kernel_read(kernel),
             Event::Engine(report) => self.on_report(report),
-            Event::Surveyed(device, ceilings) => self.on_surveyed(device, ceilings),
             Event::Exported(outcome) => self.on_exported(outcome),
         }
         self.settle();

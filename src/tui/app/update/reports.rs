@@ -9,7 +9,7 @@ use crate::{
     format::{ChoiceNeeded, Dataset, Selection},
     report::profile::Ceilings,
     tui::{
-        app::{App, Changes, Effect, Loaded, Overlay, Parity, Series, Timings, Tone, Trial, Viewport, Wanted},
+        app::{App, Changes, Effect, Loaded, Overlay, Parity, Samples, Timings, Tone, Trial, Viewport, Wanted},
         live::{Command, Frame, Setup, Update},
     },
 };
@@ -162,6 +162,7 @@ impl App {
             Update::KernelDropped(error) => self.lab.trouble = Some(error),
             Update::Timed(setup, span) => self.on_timed(&setup, &span),
             Update::CopyTimed(device, seconds) => self.lab.copy_times.push((device, seconds)),
+            Update::Surveyed(device, ceilings) => self.on_surveyed(device, ceilings),
             Update::CheckEnded(reason) => {
                 self.parity = Parity::new(false);
                 self.complain(&anyhow::anyhow!(reason));
@@ -215,7 +216,7 @@ impl App {
         let found = self.trials.binary_search_by_key(&Trial::key(setup), |trial| Trial::key(&trial.setup));
         let index = found.unwrap_or_else(|index| {
             let trial =
-                Trial { setup: setup.clone(), iteration: Series::default(), best_round: None, mark: None, work: None };
+                Trial { setup: setup.clone(), iteration: Samples::default(), best_round: None, mark: None, work: None };
             self.trials.insert(index, trial);
             index
         });
@@ -239,7 +240,7 @@ impl App {
         }
     }
 
-    pub(super) fn on_surveyed(&mut self, device: DeviceInfo, ceilings: Result<Ceilings>) {
+    fn on_surveyed(&mut self, device: DeviceInfo, ceilings: Result<Ceilings>) {
         // The device may have changed since the question, and the other is then asked again.
         self.ceilings.retain(|(asked, answer)| *asked != device && answer.is_some());
         self.ceilings.push((device, Some(ceilings.map_err(|error| format!("{error:#}")))));

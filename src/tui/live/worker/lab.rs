@@ -79,7 +79,7 @@ impl Worker<'_> {
             }
             Chore::Kernel(strategy, kernel) => {
                 let built_in = Setup { strategy, stepping: strategy, version: None, ..setup.clone() };
-                if let Some(span) = self.explorer.time_kernel(kernel, SAMPLING)? {
+                if let Some(span) = self.explorer.ask(|session| session.time_kernel(kernel, SAMPLING))? {
                     (self.report)(Update::Timed(if chore == Chore::OWN { setup } else { built_in }, span));
                 }
             }

@@ -23,7 +23,7 @@ use super::{
     chores::Chores,
     explorer::Explorer,
     itinerary::Itinerary,
-    pace::{Batches, Ration},
+    pace::{Batches, Throttle},
     parity::{Checker, Comparison},
 };
 use crate::engine::{
@@ -34,6 +34,7 @@ use crate::engine::{
     op::wgsl::Mark,
     spans,
 };
+use crate::report::bench;
 
 /// A seek that takes longer than this shows where it has got to, this often.
 const PROGRESS_PERIOD: Duration = Duration::from_millis(150);
@@ -46,8 +47,6 @@ pub struct Config {
     pub tolerance: Option<f64>,
     /// Running pauses once no cell changes by this much.
     pub until: Option<f64>,
-    /// Measures a device while the engine keeps off it.
-    pub survey: Box<dyn Fn(&DeviceInfo) + Send>,
 }
 
 pub enum Message {
@@ -85,8 +84,8 @@ struct Worker<'a> {
     pace: Pace,
     batches: Batches,
     next_beat: Duration,
-    statistics: Ration,
-    measuring: Ration,
+    statistics: Throttle,
+    measuring: Throttle,
     /// When the last frame was made, and what its pictures cost.
     last_frame: (Duration, Duration),
     frame_is_owed: bool,
@@ -146,8 +145,8 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
         pace: Pace::default(),
         batches: Batches::default(),
         next_beat: Duration::ZERO,
-        statistics: Ration::default(),
-        measuring: Ration::default(),
+        statistics: Throttle::default(),
+        measuring: Throttle::default(),
         last_frame: Default::default(),
         frame_is_owed: true,
         changes: Vec::new(),
@@ -318,7 +317,10 @@ impl Worker<'_> {
                 // An export's readback would drown the frames' own in the timings.
                 self.take_spans()?;
             }
-            Command::Survey => (self.config.survey)(self.explorer.device()),
+            Command::Survey => {
+                let device = self.explorer.device();
+                (self.report)(Update::Surveyed(device.clone(), bench::ceilings(device)));
+            }
         }
         Ok(())
     }

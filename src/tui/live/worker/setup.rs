@@ -11,7 +11,7 @@ use crate::{
         Smoothing, Spent, Start, Update,
         camera::Camera,
         channels::Channels,
-        pace::{Batches, Ration},
+        pace::{Batches, Throttle},
     },
 };
 
@@ -79,7 +79,7 @@ impl Worker<'_> {
         self.stage.setup = self.explorer.setup(self.version.as_ref());
         self.chores.plan(self.explorer.device(), self.explorer.kernel().is_some());
         self.batches = Batches::default();
-        self.statistics = Ration::default();
+        self.statistics = Throttle::default();
         self.camera = Camera::default();
         self.spent = Spent::default();
         self.tried_device = None;

@@ -1,10 +1,20 @@
-//! How wide a smoothing is, as users are told.
+//! Phrases that the command and the screen share.
 
 use crate::engine::{
     field::Axes,
     op::Properties,
     text::{number, printable},
 };
+
+/// Such as `1 step` or `2 steps`.
+pub fn count(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `x × y`, or one value where they are equal.
+pub fn x_by_y(Axes { x, y }: Axes<String>) -> String {
+    if x == y { x } else { format!("{x} × {y}") }
+}
 
 impl Properties {
     /// The σ that `iterations` add up to along the map, and its unit.
