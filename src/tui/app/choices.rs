@@ -76,11 +76,10 @@ impl App {
                 )
             }
             Cycle::Boundary => {
-                let name = |Axes { x, y }: &Axes<Boundary>| match x == y {
-                    true => x.name().to_owned(),
-                    false => format!("x={},y={}", x.name(), y.name()),
-                };
-                let [x, y] = [smoothing.program.boundary.x, smoothing.program.boundary.y].map(boundary_meaning);
+                let name =
+                    |boundary: &Axes<Boundary>| smoothing.spell_on_map(boundary.map(|rule| rule.name().to_owned()));
+                let Axes { x, y } =
+                    smoothing.program.boundary.swapped_if(smoothing.domain.is_transposed).map(boundary_meaning);
                 let meaning = if x == y { x.to_owned() } else { format!("x: {x}. y: {y}") };
                 Choices::new("edges", &self.boundary_cycle(), &smoothing.program.boundary, name).meaning(meaning)
             }

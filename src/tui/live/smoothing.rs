@@ -56,6 +56,12 @@ impl Smoothing {
         self.request.clone().with_boundary(map, &self.program, &self.domain)
     }
 
+    /// Writes the `values` of the columns and the rows as an option takes them: one value, or `x=…,y=…`.
+    pub fn spell_on_map(&self, values: Axes<String>) -> String {
+        let Axes { x, y } = values.swapped_if(self.domain.is_transposed);
+        if x == y { x } else { format!("x={x},y={y}") }
+    }
+
     /// What makes `run` repeat `iterations` that were made by `stepping`.
     pub fn for_run(&self, iterations: u64, stepping: Strategy) -> Request {
         // Left to itself, `run` may take a leap that is not quite what the steps showed.

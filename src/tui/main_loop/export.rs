@@ -147,7 +147,7 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         ("command", shell::run_command(arguments)),
         ("stencil", smoothing.request.stencil.unwrap_or_default().given().to_string()),
         ("sigma", words::sigma(smoothing, 9)),
-        ("radius", words::on_map(smoothing, program.radius.map(|radius| radius.to_string()))),
+        ("radius", smoothing.spell_on_map(program.radius.map(|radius| radius.to_string()))),
         ("boundary", words::boundary(smoothing)),
         ("missing", program.missing.name().to_owned()),
         ("device", stage.setup.device.to_string()),

@@ -17,14 +17,8 @@ use crate::{
     },
 };
 
-/// `values` of the columns and the rows, as an option would give them.
-pub fn on_map(smoothing: &Smoothing, values: Axes<String>) -> String {
-    let Axes { x, y } = values.swapped_if(smoothing.domain.is_transposed);
-    if x == y { x } else { format!("x={x},y={y}") }
-}
-
 pub fn boundary(smoothing: &Smoothing) -> String {
-    on_map(smoothing, smoothing.program.boundary.map(|boundary| boundary.name().to_owned()))
+    smoothing.spell_on_map(smoothing.program.boundary.map(|boundary| boundary.name().to_owned()))
 }
 
 fn rounded(width: Option<GivenWidth>, digits: usize) -> String {
@@ -34,7 +28,7 @@ fn rounded(width: Option<GivenWidth>, digits: usize) -> String {
 
 /// Of one iteration, in cells or with its unit. The Laplace stencil spreads as far as the default Gaussian does.
 pub fn sigma(smoothing: &Smoothing, digits: usize) -> String {
-    on_map(smoothing, smoothing.sigma.map(|width| rounded(width.map(Into::into), digits)))
+    smoothing.spell_on_map(smoothing.sigma.map(|width| rounded(width.map(Into::into), digits)))
 }
 
 /// The width of one iteration along the map as it was given, such as `FWHM 5km`, and whether that is in cells.
@@ -46,14 +40,14 @@ pub fn given_width(smoothing: &Smoothing) -> (String, bool) {
     let widths = domain.map().map(|axis| each[axis].cloned().unwrap_or(Some(Width::of_cells(0.0).into())));
     let is_in_cells = widths.all(|width| width.as_ref().is_none_or(GivenWidth::is_in_cells));
     let texts = widths.map(|width| if width.is_some() { rounded(width, 4) } else { rounded(None, 3) });
-    (format!("{} {}", if request.fwhm.is_some() { "FWHM" } else { "σ" }, on_map(smoothing, texts)), is_in_cells)
+    (format!("{} {}", if request.fwhm.is_some() { "FWHM" } else { "σ" }, smoothing.spell_on_map(texts)), is_in_cells)
 }
 
 /// Of all the iterations so far, and its unit.
 pub fn sigma_reached(stage: &Stage) -> (String, &'static str) {
     let program = &stage.smoothing.program;
     let (sigma, unit) = program.width_after(stage.iteration, 3);
-    (on_map(&stage.smoothing, sigma) + &program.leading_widths_after(stage.iteration, 3), unit)
+    (stage.smoothing.spell_on_map(sigma) + &program.leading_widths_after(stage.iteration, 3), unit)
 }
 
 /// Such as `time 3, level 1`.

@@ -59,7 +59,7 @@ impl App {
         let (shown, in_color) = match all {
             Some(all) if is_all_asked => (all, None),
             all if layer.is_photo && self.coloring.is_photo() => (layer.selection.clone(), all),
-            _ => (layer.selection.clone(), None),
+            _ => (layer.smoothed().clone(), None),
         };
         let (request, smoothing) = (request_for(&frame.stage, self.coloring.view), &frame.stage.smoothing);
         let mut anywhere = request.clone();
