@@ -90,7 +90,7 @@ impl InputArgs {
         }
     }
 
-    /// Opens `origin` and chooses its fields. [`Selection::arguments`] is the way back.
+    /// Opens `origin` and chooses its fields. [`Selection::arguments`] turns a selection back into options.
     pub fn select(&self, origin: &Origin) -> Result<Vec<Selection>> {
         Dataset::open(origin)?.select_maps(&self.choice.choice())
     }

@@ -39,14 +39,14 @@ impl Takes for SmoothingArgs {
 }
 
 impl SmoothingArgs {
-    /// A dimension's name means every slice, where `--slice` does not say which.
+    /// A width along a dimension such as `time` needs every slice, so it implies `--slice all`.
     pub fn imply_slices(&self, slice: &mut Option<SliceChoice>) {
         if self.given.request.names_a_dimension() {
             slice.get_or_insert(SliceChoice::All);
         }
     }
 
-    /// With the file of `--kernel` read.
+    /// Returns the request, after reading the file of `--kernel` into it.
     pub fn request(&self) -> Result<Request> {
         Ok(Request { kernel: self.kernel.as_deref().map(wgsl::read_kernel).transpose()?, ..self.given.request.clone() })
     }

@@ -31,7 +31,7 @@ pub fn print_json(value: &serde_json::Value) -> Result<()> {
     print(format_args!("{value:#}"))
 }
 
-/// Prints to stderr what would be a result, were stdout not taken.
+/// Prints a result to stderr, for when stdout holds the array or the JSON.
 pub fn aside(text: &str) {
     let _ = writeln!(io::stderr(), "{text}");
 }

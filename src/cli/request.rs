@@ -10,7 +10,7 @@ use clap::{
 
 use crate::engine::request::{Declaration, Given, OPTIONS, Request, Spelling};
 
-/// A subcommand, which has some of the options.
+/// Says which of the engine's options a subcommand accepts.
 pub trait Takes {
     fn takes(option: &str) -> bool;
 }

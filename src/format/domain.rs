@@ -8,7 +8,7 @@ use super::{selection::Selection, storage::guarded};
 use crate::engine::domain::{Dimension, Domain};
 
 impl Selection {
-    /// With every column that is stored.
+    /// Describes the selection with all its stored columns, even a last one that repeats the first.
     pub fn domain(&self) -> Result<Domain> {
         let (variable, geo) = (self.variable(), self.metadata()?.geo);
         let mut dimensions = self.leading();
@@ -24,7 +24,8 @@ impl Selection {
         Ok(domain)
     }
 
-    /// The slowest first, so that their lengths multiply to [`Self::slices`]. A luma has none for its channels.
+    /// The dimensions before the map's, outermost first. A colour picture that is read as grey has no channel
+    /// dimension.
     pub fn leading(&self) -> Vec<Dimension> {
         let variable = self.variable();
         let describe = |axis: usize| {

@@ -18,8 +18,8 @@ impl Request {
         self.entries().into_iter().flat_map(words).collect()
     }
 
-    /// What says that one iteration is `program`, which it has come to on `domain`. The boundary is spelled out,
-    /// unless a length decides it: a window does not close as its globe does.
+    /// The options for one iteration, which resolved to `program` on `domain`. The boundary is made explicit, unless
+    /// the width is a length on cells of unequal size: there the default differs between a window and the whole globe.
     pub fn spelled_out(&self, program: &Program, domain: &Domain) -> Self {
         let request = self.of_one_iteration();
         if program.is_uniform { request.with_boundary(program.boundary, program, domain) } else { request }

@@ -32,7 +32,7 @@ fn for_each_band(source: &mut dyn Source, slice: usize, mut look: impl FnMut(usi
     Ok(())
 }
 
-/// Those of the first slice.
+/// Reads the first slice in bands, and returns its levels.
 pub fn levels_of(source: &mut dyn Source) -> Result<Levels> {
     let (mut sampler, mut summary) = (Sampler::new(source.shape()), Summary::EMPTY);
     for_each_band(source, 0, |top, values| {

@@ -99,7 +99,7 @@ pub struct RunArgs {
 }
 
 impl RunArgs {
-    /// Whether the run is one of many files, though a pattern in the shell may have matched only one.
+    /// Whether this is a run over many files. `-o DIR/` counts too, since a shell pattern may match only one file.
     pub fn is_of_many(&self) -> bool {
         !self.more_files.is_empty() || self.input.file.is_some() && self.writes_to_folder()
     }

@@ -38,7 +38,7 @@ pub struct Figures<'a> {
     shading: Option<Shading>,
     png: Option<AtomicFile>,
     gif: Option<AtomicFile>,
-    /// Of the result, for the figure.
+    /// The preview of the result, which is filled during the run.
     after: Option<BandPreview>,
 }
 
@@ -111,7 +111,8 @@ impl<'a> Figures<'a> {
         Ok(())
     }
 
-    /// Of the slice that is drawn. The report has that of its whole volume.
+    /// The statistics of the input slice that is drawn. For a volume, the report's cover all its slices and cannot be
+    /// used.
     fn first_input(&self, source: &mut dyn Source, report: &Report) -> Result<Summary> {
         match self.task.job.settings.program.volume {
             Some(_) => Ok(source.read_field(0, source.shape().whole())?.summary()),

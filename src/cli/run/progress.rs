@@ -33,7 +33,7 @@ struct Place {
     /// What the bar says before the iteration.
     label: String,
     iterations: u64,
-    /// Or volumes, as `noun` says.
+    /// How many slices or volumes there are; `noun` says which.
     slices: usize,
     noun: &'static str,
 }

@@ -31,7 +31,7 @@ pub struct Printer {
     trace: Option<AtomicFile>,
 }
 
-/// What became of one input.
+/// The reports and the profile of one input file.
 struct Results<'a> {
     work: &'a FileRun<'a>,
     /// One for each field, and one of them all together.
@@ -65,7 +65,7 @@ impl Printer {
             output::print(text)?
         }
         if args.profile {
-            // The profile stands without the ceilings, should the device have no room to measure them.
+            // Measuring the ceilings can fail for lack of memory. The profile is then printed without them.
             let device = &results.total.device;
             let table = results.profile.report(device, bench::ceilings(device).ok().as_ref());
             if args.json || args.writes_to_stdout() {
@@ -78,7 +78,7 @@ impl Printer {
     }
 }
 
-/// For one file of many.
+/// Prints one line for a file, in a run over many files.
 pub fn print_line(work: &FileRun, reports: Vec<Report>) -> Result<()> {
     let results = Results::new(work, reports);
     let input = work.tasks[0].selection.dataset().origin().path().map(Path::to_string_lossy);
@@ -125,7 +125,7 @@ impl<'a> Results<'a> {
         Self { work, total: fields[1..].iter().fold(fields[0].clone(), together), fields, profile }
     }
 
-    /// With several fields, the shape is the first's and the rest is of them all.
+    /// With several fields, the shape is that of the first, and the other figures cover them all.
     fn json(&self) -> Value {
         let tasks = &self.work.tasks;
         let mut object = report_json(&tasks[0], &self.total);

@@ -80,7 +80,7 @@ impl<'a> FileRun<'a> {
         }
     }
 
-    /// With a team of several, the others can join it.
+    /// Creates the output. Under MPI, the other ranks can then open it with [`Self::join_output`].
     pub fn create_output(&self, team: &dyn Team) -> Result<Option<Output>> {
         let options = OutputOptions { shared: team.size() > 1, ..self.options(self.command()) };
         self.path.as_deref().map(|path| Output::create(path, &self.fields(), &options)).transpose()
@@ -94,14 +94,15 @@ impl<'a> FileRun<'a> {
             .transpose()
     }
 
-    /// The command line, less the other files of many.
+    /// The command line without the other input files, to be recorded in this file's output.
     pub fn command(&self) -> String {
         let own = self.tasks[0].selection.dataset().origin().path();
         let files = self.args.input.file.iter().chain(&self.args.more_files);
         command_line(&files.map(PathBuf::as_path).filter(|&file| Some(file) != own).collect())
     }
 
-    /// Returns a report for each field. `first` may have begun to read the first, and `preview` is filled from that.
+    /// Returns a report for each field. `first` is a read-ahead of the first field, and `preview` is filled from that
+    /// field.
     pub fn smooth(
         &self,
         engine: &mut Engine,

@@ -33,10 +33,10 @@ pub struct Benchmark {
     pub options: String,
     /// The part of the cells that is missing.
     pub holes: f64,
-    /// Whether they lie together.
+    /// Whether the missing cells form land masses instead of being scattered.
     pub land: bool,
     pub strategies: Vec<Strategy>,
-    /// A user's, which is timed beside them.
+    /// A user's kernel, which is timed beside the strategies.
     pub kernel: Option<Arc<UserKernel>>,
     pub workgroup: Option<[u32; 2]>,
     /// Only the copy kernel and `strategies`, on `device` alone.

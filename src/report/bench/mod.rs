@@ -54,7 +54,7 @@ pub struct Measurements {
     ladder: Ladder,
     /// Of a user's kernel, whose rung is the ladder's last.
     exam: Option<Exam>,
-    /// Beside a GPU.
+    /// The CPU's results, when the device is a GPU.
     cpu_ladder: Option<Ladder>,
     /// The loop of `smoother` where it can do the job, else `naive` on the CPU.
     serial: Option<Rung>,

@@ -54,7 +54,7 @@ pub struct Rung {
 }
 
 impl Rung {
-    /// Equivalent ones for a leap.
+    /// For a leap, this counts the iterations that it stands for.
     pub fn gcells_per_s(&self) -> f64 {
         self.timing.rate(self.shape.cells() as f64 * self.iterations as f64)
     }
@@ -76,7 +76,8 @@ impl Rung {
         let iterations = session.iteration();
         let (verdict, checked_iterations) = verify(session, input, budget)?;
 
-        // Under `fill` the holes close, and only a first iteration leaps around them: later ones are another job.
+        // With holes, later iterations are unlike the first under `fill` or a leap, so each sample starts from the
+        // input.
         let is_first_unlike =
             session.settings().program.missing == Missing::Fill || session.strategy_used() == Strategy::Leap;
         let starts_over = input.summary.missing > 0 && is_first_unlike;

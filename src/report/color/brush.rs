@@ -31,7 +31,7 @@ impl Preview {
         Self { values: values.into(), light: None, red_and_blue: None }
     }
 
-    /// Of one slice, or of three that are red, green and blue.
+    /// Makes a preview of one slice, or of three that are red, green and blue.
     pub fn of_slices(slices: Vec<Field>) -> Self {
         let [red, green, blue] = match <[Field; 3]>::try_from(slices) {
             Ok(channels) => channels,
@@ -79,7 +79,7 @@ impl<'a> Brush<'a> {
     }
 }
 
-/// Of red, green and blue.
+/// The luma of red, green and blue.
 pub fn luma(channels: [f32; 3]) -> f32 {
     channels.into_iter().zip(LUMA).map(|(channel, weight)| channel * weight as f32).sum()
 }

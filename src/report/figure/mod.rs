@@ -38,7 +38,7 @@ pub fn caption(settings: &Settings, iteration: u64, shading: Option<Shading>) ->
     let boundary = x_by_y(program.boundary.map(|boundary| boundary.name().to_owned()));
     let shading = shading.map(|shading| format!(" · {}", shading.label())).unwrap_or_default();
     match settings.kernel() {
-        // What it computes is its own affair.
+        // A user's kernel may compute anything, so no σ is given.
         Some(kernel) => format!("kernel {}{shading}", printable(&kernel.name)),
         None => format!(
             "{}total σ {}{} {unit} · edges: {boundary}{shading}",

@@ -11,17 +11,17 @@ use crate::{
     tui::live::{Command, Update},
 };
 
-/// Comes back with the answer to a read, so that the answer to one that was given up is known.
+/// Numbers a read, so that the late answer to a cancelled one can be ignored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Ticket(pub(super) u64);
 
 /// A layer to be read, and how it is to be smoothed.
 pub struct Wanted {
     pub selection: Selection,
-    /// What chose it, and so says which slices it may be smoothed with.
+    /// The options that chose it. They limit the slices that may be smoothed together with it.
     pub choice: Choice,
     pub request: Request,
-    /// Takes its place if that does not suit the layer.
+    /// Is used instead of `request` if that is refused for this layer.
     pub fallback: Option<Request>,
 }
 

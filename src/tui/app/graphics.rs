@@ -34,7 +34,7 @@ pub struct Graphics {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NoGraphics {
     pub reason: String,
-    /// Whether it is worth telling unasked, since one setting would mend it.
+    /// Whether one setting would mend it. If so, the reason is shown without being asked for.
     pub is_mendable: bool,
     /// Whether tmux hides what the terminal around it can do.
     pub is_held_by_tmux: bool,

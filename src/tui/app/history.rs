@@ -13,7 +13,7 @@ pub struct Parity {
     pub latest: Option<Check>,
     pub count: u64,
     pub errors: Samples,
-    /// Of a user's kernel.
+    /// The result of testing a user's kernel on noise.
     pub exam: Option<Arc<Exam>>,
 }
 
@@ -32,7 +32,8 @@ impl Parity {
         self.errors.push(check.verdict.max_error);
     }
 
-    /// One that was passed gives no verdict yet: that waits for the field on screen.
+    /// A failed exam counts as a failed check. After a passed one, the verdict waits for a check of the field on
+    /// screen.
     pub fn record_exam(&mut self, exam: Arc<Exam>, iterations: u64) {
         if exam.fault.is_some() {
             self.record(Check { verdict: exam.verdict, from: 0, iterations });

@@ -9,7 +9,7 @@ use crate::{
 
 #[derive(Default)]
 pub struct Lab {
-    /// The last one that the engine took up.
+    /// The last version that the engine accepted.
     pub version: Option<Version>,
     /// Why the file as it stands is not running.
     pub trouble: Option<anyhow::Error>,

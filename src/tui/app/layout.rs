@@ -22,13 +22,13 @@ const ONE_LINE_HEADER: u16 = 36;
 /// Panels that nobody asked for must leave the picture this share of the width that it could have.
 const PICTURE_KEEPS: f64 = 0.76;
 
-/// Who gets the screen.
+/// How the screen is divided between the picture and the panels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Room {
     /// The overview's panels show where they cost the picture little.
     #[default]
     Shared,
-    /// They have been asked for.
+    /// The user has asked for the panels.
     Panels,
     Picture,
 }
@@ -36,7 +36,7 @@ pub enum Room {
 /// What there is to show. The pictures' place does not depend on which panels are empty, so it holds still.
 #[derive(Clone, Debug)]
 pub struct Needs {
-    /// Until there is one, there are no panels.
+    /// No panels are shown until a field is loaded.
     pub field: Option<Shape>,
     /// How many stand side by side.
     pub pictures: u16,

@@ -1,4 +1,4 @@
-//! What takes the keys for a while.
+//! Overlays, which receive the keys while they are open.
 
 use std::{ffi::OsString, path::PathBuf};
 

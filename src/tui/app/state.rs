@@ -48,7 +48,7 @@ pub struct App {
     pub(super) ticket: Ticket,
     /// The smoothing to go back to, while the layer is being read again for another.
     pub(super) smoothing_before: Option<Arc<Smoothing>>,
-    /// Those that this field's slices have given so far.
+    /// The notices already shown for this field, so that another slice does not repeat them.
     pub(super) notices_shown: Vec<String>,
     pub layer: Option<Arc<LayerInfo>>,
     pub(super) loads: u64,
@@ -61,7 +61,7 @@ pub struct App {
 
     pub smoothing: Option<Arc<Smoothing>>,
     pub(super) smoothing_is_edited: bool,
-    /// The command line's, which may differ between the axes.
+    /// The boundary before any key changed it. It stays among the choices even if its axes differ.
     pub(super) given_boundary: Option<Axes<Boundary>>,
     pub running: bool,
     pub pace: Pace,
@@ -87,7 +87,7 @@ pub struct App {
     pub shown: Option<(Box<Frame>, Arc<LayerInfo>)>,
     pub heatmap: Option<Heatmap>,
     pub timings: Timings,
-    /// Known once another has been asked for.
+    /// Empty until the user first asks for another device.
     pub(super) devices: Vec<DeviceInfo>,
     pub trials: Vec<Trial>,
     pub changes: Changes,

@@ -73,12 +73,12 @@ impl Trial {
         (setup.device.kind, setup.device.adapter, setup.stepping, setup.version.as_ref().map(|version| version.number))
     }
 
-    /// Rounds are alike for all kernels, and a run at a slow pace lets the GPU doze, so rounds go first.
+    /// Prefers a timing round, which is the same for all kernels. In a run at a slow pace the GPU lowers its clocks.
     pub fn seconds(&self) -> Option<f64> {
         self.best_round.or(self.iteration.median())
     }
 
-    /// Its iterations were really made, and were right.
+    /// Whether it can be ranked: it is no leap, and a user's kernel has passed its checks.
     pub fn may_rank(&self) -> bool {
         self.setup.stepping != Strategy::Leap && (self.setup.version.is_none() || self.mark == Some(Mark::Right))
     }

@@ -23,7 +23,7 @@ enum PreviewKind {
     Channel(usize),
 }
 
-/// What a result is of. That of the start holds for every iteration.
+/// Identifies a cached preview. A preview of the start has no `iteration`, and stays valid.
 #[derive(Clone, Copy, PartialEq)]
 struct PreviewKey {
     kind: PreviewKind,
@@ -123,7 +123,7 @@ impl Camera {
         Ok(Some(StartAndNow { start, now: self.values(explorer, Moment::Present, window, pixels)? }))
     }
 
-    /// Without `refresh`, that of an earlier iteration will do.
+    /// Without `refresh`, a cached result from an earlier iteration may be returned.
     pub fn summary(&mut self, explorer: &mut Explorer, refresh: bool) -> Result<Summary> {
         let iteration = explorer.iteration();
         let summary = match self.summary {
@@ -134,7 +134,7 @@ impl Camera {
         Ok(self.summary.insert((iteration, summary)).1)
     }
 
-    /// Without `refresh`, that of an earlier iteration will do.
+    /// Without `refresh`, a cached result from an earlier iteration may be returned.
     pub fn histogram(&mut self, explorer: &mut Explorer, scale: Scale, refresh: bool) -> Result<Histogram> {
         let iteration = explorer.iteration();
         let mut count = |moment| {

@@ -37,13 +37,13 @@ impl Channels {
             let is_late = || began.elapsed() > patience;
             channel
                 .seek(iteration, &mut |_| if is_late() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })?;
-            // They are no part of the timings.
+            // The channels' spans are dropped, so that they stay out of the timings.
             channel.take_spans()?;
         }
         Ok(self.0.iter().all(|channel| channel.iteration() == iteration))
     }
 
-    /// The iterations that they have reached.
+    /// The iteration that each channel has reached.
     pub fn iterations(&self) -> [u64; 2] {
         self.0.each_ref().map(Explorer::iteration)
     }

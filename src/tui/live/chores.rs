@@ -32,12 +32,12 @@ impl Chore {
 pub struct Chores {
     are_wanted: bool,
     device: Option<DeviceInfo>,
-    /// Each round, for this field and smoothing, on that device.
+    /// One entry for each round that was timed with this field and smoothing on `device`.
     done: Vec<Chore>,
 }
 
 impl Chores {
-    /// They are wanted only while a user's kernel steps.
+    /// Measurements are wanted only while a user's kernel is in use. Another device discards those that were made.
     pub fn plan(&mut self, device: &DeviceInfo, are_wanted: bool) {
         if self.device.replace(device.clone()).as_ref() != Some(device) {
             self.forget_all();

@@ -17,7 +17,7 @@ use crate::engine::{
     spans::Span,
 };
 
-/// A key waits for the leap in hand, but longer leaps are much more efficient.
+/// The longest time for one leap. Keys wait for it to end, but longer leaps are much more efficient.
 const LONGEST_LEAP: Duration = Duration::from_millis(250);
 
 /// Every method that meets a failing GPU moves to the CPU, replays to the same iteration, leaves a
@@ -75,7 +75,7 @@ impl Explorer {
         self.session.strategy_used()
     }
 
-    /// Until something has run, the strategy that was asked for is taken at its word.
+    /// Assumes that a strategy other than `auto` runs as it was asked for. The first step corrects that.
     pub fn setup(&self, version: Option<&Version>) -> Setup {
         let strategy = self.strategy;
         let stepping = if strategy == Strategy::Auto { self.strategy_used() } else { strategy };
@@ -101,7 +101,7 @@ impl Explorer {
         self.session.settings().kernel()
     }
 
-    /// Of what is on show.
+    /// Iteration 0 of the slice that is shown.
     pub fn start(&self) -> &Arc<Field> {
         self.shown.as_ref().map_or(&self.start, |shown| &shown.start)
     }
@@ -204,7 +204,7 @@ impl Explorer {
         self.ask(|session| session.read(Moment::Present, Window { row: top + window.row, ..window }))
     }
 
-    /// The same of all that is smoothed, be it on show or not.
+    /// The exact cells of the whole field, or of the whole volume.
     pub fn read_all(&mut self) -> Result<Field> {
         self.ask(|session| session.read(Moment::Present, session.shape().whole()))
     }
@@ -288,7 +288,7 @@ impl Explorer {
     fn keep_checkpoint(&mut self) -> Result<()> {
         match self.session.read(Moment::Present, self.start.shape().whole()) {
             Ok(field) => self.history.keep(self.session.iteration(), field),
-            // Checkpoints only save time, so they give way.
+            // Checkpoints only save time, so they are dropped when memory is short.
             Err(error) if error.kind() == ErrorKind::OutOfMemory => self.history.give_up(),
             Err(error) => return Err(error),
         }

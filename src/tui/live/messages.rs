@@ -122,7 +122,7 @@ pub struct Setup {
     pub strategy: Strategy,
     /// The one that really runs.
     pub stepping: Strategy,
-    /// Where that is `custom`.
+    /// The user's kernel, if `stepping` is `custom`.
     pub version: Option<Version>,
 }
 
@@ -208,7 +208,7 @@ pub enum Update {
     /// How a user's kernel did in its exam, or in a check.
     Judged(Setup, Mark),
     KernelTaken(Version),
-    /// Things are as they were.
+    /// The kernel was not accepted, and nothing has changed.
     KernelRefused(anyhow::Error),
     /// The kernel could not go on, and a built-in one has taken over.
     KernelDropped(anyhow::Error),

@@ -1,4 +1,4 @@
-//! A request, and what it comes to on the layer on show.
+//! A request, resolved for the layer that is shown.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::engine::{
 
 #[derive(Clone)]
 pub struct Smoothing {
-    /// It says only what one iteration is.
+    /// Holds only the options that define one iteration.
     pub request: Request,
     /// Of the slice on show, or of the volume that it is smoothed with.
     pub domain: Arc<Domain>,
@@ -38,7 +38,7 @@ impl std::fmt::Debug for Smoothing {
 impl Smoothing {
     pub fn new(request: Request, domain: Arc<Domain>) -> Result<Arc<Self>> {
         let Resolution { job, skips_last_column, sigma, mut notices } = resolve(&request, &domain)?;
-        // The screen offers a key for that, for as long as it applies.
+        // The footer has its own tip about the seam.
         notices.retain(|notice| !notice.starts_with(SEAM_NOTICE));
         Ok(Arc::new(Self { request, domain, program: job.settings.program, sigma, skips_last_column, notices }))
     }
@@ -62,9 +62,9 @@ impl Smoothing {
         if x == y { x } else { format!("x={x},y={y}") }
     }
 
-    /// What makes `run` repeat `iterations` that were made by `stepping`.
+    /// The request with which `run` repeats `iterations` that were made by `stepping`.
     pub fn for_run(&self, iterations: u64, stepping: Strategy) -> Request {
-        // Left to itself, `run` may take a leap that is not quite what the steps showed.
+        // By default `run` may leap, which gives slightly other values than the steps on screen.
         let may_differ = !matches!(stepping, Strategy::Leap | Strategy::Custom)
             && self.program.operator.leap_is_approximate(iterations);
         let request = self.request.spelled_out(&self.program, &self.domain);

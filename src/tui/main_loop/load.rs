@@ -25,7 +25,7 @@ const EXTENSIONS: [&str; 21] = [
 /// A larger photograph is shown as luma, since its colours are smoothed on the CPU.
 const LARGEST_PHOTO: usize = 1 << 26;
 
-/// The layer on show `before` may have the volume at hand.
+/// Reads a layer and resolves its request. If the layer shown `before` has the same volume, its cells are reused.
 pub fn read(wanted: Wanted, before: Option<&LayerInfo>) -> Result<Box<Loaded>> {
     let Wanted { selection, choice, request, fallback } = wanted;
     // An option that does not suit the file is refused before the long read.
@@ -42,7 +42,7 @@ pub fn read(wanted: Wanted, before: Option<&LayerInfo>) -> Result<Box<Loaded>> {
     if red_and_blue.is_some()
         && let Some([red, ..]) = selection.channels()
     {
-        // What is said of the picture and not of its channels is about reading it as grey, and here it is in colour.
+        // Drop the notices about reading the picture as grey, since it is shown in colour.
         let (of_picture, of_channel) = (selection.notices(), red.notices());
         notices.retain(|notice| of_channel.contains(notice) || !of_picture.contains(notice));
     }

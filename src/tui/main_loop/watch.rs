@@ -12,7 +12,7 @@ use anyhow::Result;
 use crate::{engine::op::wgsl::UserKernel, format::wgsl};
 
 const PERIOD: Duration = Duration::from_millis(30);
-/// An editor may empty the file or move it away for a moment, so that is believed only after so many looks.
+/// An editor may empty or move the file for a moment while saving, so that is reported only after this many polls.
 const LOOKS_AT_NOTHING: u32 = 10;
 
 /// When the file was written, and its text or why it has none.
@@ -51,7 +51,7 @@ impl KernelFile {
             let seen = look(&self.path);
             looks = if seen == last { looks + 1 } else { 0 };
             last = seen;
-            // Seen twice alike, it is no longer being written.
+            // A file that is the same in two polls is no longer being written.
             let needed = if last.1.as_ref().is_ok_and(|text| !text.is_empty()) { 1 } else { LOOKS_AT_NOTHING };
             if looks >= needed && last != self.known {
                 self.known = last.clone();

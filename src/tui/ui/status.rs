@@ -62,7 +62,7 @@ pub fn draw(pen: &mut Pen, app: &App) -> Rect {
     area
 }
 
-/// The one line must do for the border and the keys too, so it takes what explains the picture, as far as that fits.
+/// On the whole screen there is no border or footer, so this line shows as much of their content as fits.
 fn under_whole_picture(pen: &mut Pen, app: &App, area: Rect) {
     let mut room = area.width.saturating_sub(LEAVE_HINT_WIDTH + 3);
     let slice = app.shown.as_ref().map(|(_, layer)| phrase![Strong words::places(&layer.places, false)]);

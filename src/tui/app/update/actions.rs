@@ -125,7 +125,7 @@ impl App {
         }
     }
 
-    /// Whoever asks for an iteration wants to look at it, so running stops.
+    /// Pauses before moving, so that the iteration that was asked for stays on screen.
     pub(super) fn travel(&mut self, command: Command) {
         self.set_running(false);
         self.command(command);

@@ -24,7 +24,7 @@ const GIF_FRAME_PERIOD: Duration = Duration::from_millis(80);
 const MOST_UNDER_WAY: usize = 8;
 const PARITY_IS_OFF: &str = "there is no parity error to export: press p first";
 
-/// What makes `run` give the values that `view` shows of `stage`.
+/// The request with which `run` gives the values that `view` shows at `stage`.
 fn request_for(stage: &Stage, view: View) -> Request {
     let result = (view == View::Removed).then_some(request::Product::Removed);
     Request { result, ..stage.smoothing.for_run(stage.iteration, stage.setup.stepping) }

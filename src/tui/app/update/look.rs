@@ -106,7 +106,7 @@ impl App {
         if self.graphics == graphics {
             return;
         }
-        // A reason that is on screen gives way to the next, or to the picture.
+        // If the old reason for having no graphics is on screen, it is removed or replaced.
         let former = self.graphics.as_ref().err();
         let was_shown = self.message.take_if(|(_, text)| former.is_some_and(|none| *text == none.reason)).is_some();
         if let Some(none) = graphics.as_ref().err().filter(|none| none.is_mendable || was_shown) {
@@ -126,7 +126,7 @@ impl App {
         self.room = if self.room == Room::Picture { Room::Shared } else { Room::Picture };
     }
 
-    /// Where the overview has given way to the picture, it is the first page that is turned to.
+    /// If the overview's panels are hidden to make room for the picture, Tab shows them before it turns the page.
     pub(super) fn turn_page(&mut self, turn: Turn) {
         if self.room == Room::Picture {
             self.room = Room::Shared;
@@ -142,7 +142,7 @@ impl App {
         self.page == Page::Overview && !self.layout.has_side_panels() && self.layout_for(Room::Panels).has_side_panels()
     }
 
-    /// Whoever compares strategies or devices wants to see their times.
+    /// Shows the panels, so that strategies or devices can be compared by their times.
     pub(super) fn show_timings(&mut self) {
         if self.room == Room::Shared {
             self.room = Room::Panels;

@@ -28,7 +28,7 @@ impl App {
         self.overlay = Some(Overlay::Picker { source, choices, selected });
     }
 
-    /// Gives `key` to the overlay, and says whether that was the end of it.
+    /// Gives `key` to the overlay. Returns false if the key should also be handled as usual.
     pub(super) fn overlay_takes(&mut self, key: Key) -> bool {
         let mut overlay = match self.overlay.take() {
             None => return false,

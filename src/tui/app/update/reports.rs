@@ -169,7 +169,8 @@ impl App {
             }
             Update::Captured(capture) => self.on_captured(capture),
             Update::Stopped(reason) => {
-                // A key may have crossed this report, so the engine is told what the screen will show.
+                // A key may have restarted the engine after it sent this report, so it is paused again to match the
+                // screen.
                 self.running = false;
                 self.command(Command::Run(false));
                 self.notify(&reason);

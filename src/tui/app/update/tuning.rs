@@ -39,7 +39,7 @@ impl App {
         } else {
             self.smoothing_before.get_or_insert(before);
         }
-        // A read that is under way has the earlier request.
+        // Read the layer again if its cells change, or if a read with the earlier request is under way.
         if (self.smoothing_before.is_some() || self.loading.is_some())
             && let Some(selection) = self.latest_selection()
         {
@@ -47,7 +47,7 @@ impl App {
         }
     }
 
-    /// The radius follows, since one that suited the old width would cut the new one short.
+    /// Also resets the radius, since one that suited the old width would cut the new one short.
     fn edit_sigma(&mut self, edit: impl FnOnce(&Smoothing) -> Result<Request>) {
         self.edit_smoothing(|smoothing| Ok(Request { radius: None, ..edit(smoothing)? }));
     }

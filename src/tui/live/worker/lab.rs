@@ -71,7 +71,7 @@ impl Worker<'_> {
         let Some(chore) = self.chores.take_next() else { return Ok(()) };
         let setup = self.stage.setup.clone();
         match chore {
-            // The times stand without it, should there be no room to measure it.
+            // This can fail for lack of memory. The other times are then shown without it.
             Chore::Copy => {
                 if let Ok(seconds) = bench::copy_seconds(&setup.device, self.explorer.start().shape(), SAMPLING) {
                     (self.report)(Update::CopyTimed(setup.device, seconds));

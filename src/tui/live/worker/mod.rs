@@ -58,7 +58,7 @@ pub enum Message {
 struct Worker<'a> {
     config: Config,
     inbox: Receiver<Message>,
-    /// What a seek took from the inbox in order to see that there was something.
+    /// A message that a seek took from the inbox while checking for input. It is handled next.
     peeked: Option<Message>,
     report: &'a dyn Fn(Update),
     explorer: Explorer,
@@ -69,12 +69,12 @@ struct Worker<'a> {
     camera: Camera,
     red_and_blue: Option<[Arc<Field>; 2]>,
     channels: Option<Channels>,
-    /// Whether they have fallen behind this run, and so wait for it to pause.
+    /// Whether the colour channels have fallen behind. They then catch up only when the run pauses.
     channels_lag: bool,
     /// Whether a seek has come since the change was last measured.
     has_jumped: bool,
     checker: Checker,
-    /// The last good one of a user's kernel. It stays while a built-in rung steps.
+    /// The last accepted version of a user's kernel. It is kept while a built-in strategy is in use.
     version: Option<Version>,
     chores: Chores,
     sight: Option<Sight>,
@@ -160,7 +160,7 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
     Ok(())
 }
 
-/// A want of memory leaves the field as it was, so it need not end the program. Other errors do.
+/// Returns an out-of-memory error as a value: it leaves the field intact, so the program can go on.
 fn shortage_in(outcome: Result<()>) -> Result<Option<Error>> {
     match outcome.map_err(anyhow::Error::downcast::<Error>) {
         Ok(()) => Ok(None),

@@ -105,7 +105,7 @@ impl Worker<'_> {
         }
     }
 
-    /// None, where the device has just been lost: they would be booked to the wrong one.
+    /// Returns no spans if the device has just been lost, since they would be counted for its replacement.
     pub(super) fn take_spans(&mut self) -> Result<Vec<Span>> {
         let spans = self.explorer.take_spans()?;
         let is_same_device = self.explorer.device().adapter == self.stage.setup.device.adapter;

@@ -23,7 +23,7 @@ impl Worker<'_> {
         }
     }
 
-    /// In grey where the colours are of another iteration, since a mixture would be the colour of none.
+    /// A photograph is drawn in grey while its colour channels are at another iteration than its luma.
     fn picture(&mut self, framing: Framing) -> Result<Picture> {
         let present = self.explorer.iteration();
         let channels = self.channels.as_mut().filter(|channels| channels.iterations() == [present; 2]);
