@@ -6,22 +6,16 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::ProgressBar;
 
-use super::{
-    Outcome, options, output,
-    request::{RequestArgs, Takes},
-};
-use crate::{
-    engine::{
-        Strategy,
-        device::{DeviceKind, Fallback},
-        domain::Domain,
-        field::Shape,
-        op::Missing,
-        request::{Value, resolve},
-    },
-    format::{AtomicFile, wgsl},
-    report::bench::{self, Benchmark, Sweep},
-};
+use super::request::{RequestArgs, Takes};
+use super::{Outcome, options, output};
+use crate::engine::Strategy;
+use crate::engine::device::{DeviceKind, Fallback};
+use crate::engine::domain::Domain;
+use crate::engine::field::Shape;
+use crate::engine::op::Missing;
+use crate::engine::request::{Value, resolve};
+use crate::format::{AtomicFile, wgsl};
+use crate::report::bench::{self, Benchmark, Sweep};
 
 const USUAL_ITERATIONS: u64 = 100;
 

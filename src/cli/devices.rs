@@ -4,10 +4,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Outcome, output};
-use crate::engine::{
-    device::{self, Detail, DeviceChoice, DeviceInfo, Fallback, gpu::VISIBILITY_VARIABLES},
-    limits::format_bytes,
-};
+use crate::engine::device::gpu::VISIBILITY_VARIABLES;
+use crate::engine::device::{self, Detail, DeviceChoice, DeviceInfo, Fallback};
+use crate::engine::limits::format_bytes;
 
 /// List every device, its limits, and which one `auto` takes
 #[derive(clap::Args)]

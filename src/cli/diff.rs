@@ -5,16 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{
-    Outcome,
-    info::{add_notices, bands},
-    input::ChoiceArgs,
-    output,
-};
-use crate::{
-    engine::{field::Summary, text::number},
-    format::{Choice, Dataset, Selection},
-};
+use super::info::{add_notices, bands};
+use super::input::ChoiceArgs;
+use super::{Outcome, output};
+use crate::engine::field::Summary;
+use crate::engine::text::number;
+use crate::format::{Choice, Dataset, Selection};
 
 /// Compare two fields: the largest difference, and where it is
 #[derive(clap::Args)]

@@ -5,15 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Outcome, input::ChoiceArgs, output};
-use crate::{
-    engine::{
-        domain::{Axis, Dimension, Geo},
-        field::{Summary, Window},
-        text::{number, printable},
-    },
-    format::{Choice, Dataset, Selection, SliceChoice, Variable},
-};
+use super::input::ChoiceArgs;
+use super::{Outcome, output};
+use crate::engine::domain::{Axis, Dimension, Geo};
+use crate::engine::field::{Summary, Window};
+use crate::engine::text::{number, printable};
+use crate::format::{Choice, Dataset, Selection, SliceChoice, Variable};
 
 /// Cells read at a time, so that a file larger than memory can be described.
 const BAND_CELLS: usize = 1 << 23;

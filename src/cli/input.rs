@@ -4,10 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use crate::{
-    engine::field::{Pattern, Shape, Window},
-    format::{Choice, Dataset, Mark, Origin, Selection, Separator, SliceChoice, TableOptions},
-};
+use crate::engine::field::{Pattern, Shape, Window};
+use crate::format::{Choice, Dataset, Mark, Origin, Selection, Separator, SliceChoice, TableOptions};
 
 const DEFAULT_SIZE: Shape = Shape::new(1000, 1000);
 

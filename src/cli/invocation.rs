@@ -1,6 +1,7 @@
 //! The arguments that the command was given. Under Python they are not the process's.
 
-use std::{ffi::OsString, sync::OnceLock};
+use std::ffi::OsString;
+use std::sync::OnceLock;
 
 static ARGUMENTS: OnceLock<Vec<OsString>> = OnceLock::new();
 

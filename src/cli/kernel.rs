@@ -1,10 +1,8 @@
 //! The `kernel` command, and the kernels to start from.
 
-use std::{
-    fs::File,
-    io::{ErrorKind, Write},
-    path::PathBuf,
-};
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;

@@ -17,13 +17,12 @@ mod run;
 mod smoother;
 mod tui;
 
-use std::{ffi::OsString, process::ExitCode};
+use std::ffi::OsString;
+use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
-use clap::{
-    CommandFactory, Parser, Subcommand,
-    error::{ContextKind, ErrorKind},
-};
+use clap::error::{ContextKind, ErrorKind};
+use clap::{CommandFactory, Parser, Subcommand};
 
 pub use self::output::Outcome;
 
@@ -136,15 +135,11 @@ fn option_of_run(mistake: &clap::Error) -> Option<String> {
 /// Parses `text` as the value of every option that has a parser of our own.
 #[cfg(fuzzing)]
 pub fn fuzz_options(text: &str) {
-    use crate::{
-        engine::{
-            domain::Domain,
-            field::{Shape, Window},
-            request::{Given, OPTIONS, Request, resolve},
-        },
-        format::SliceChoice,
-        report::color::GivenRange,
-    };
+    use crate::engine::domain::Domain;
+    use crate::engine::field::{Shape, Window};
+    use crate::engine::request::{Given, OPTIONS, Request, resolve};
+    use crate::format::SliceChoice;
+    use crate::report::color::GivenRange;
     let _ = (options::workgroup(text), options::bytes(text), text.parse::<GivenRange>());
     let _ = (text.parse::<Shape>(), text.parse::<Window>(), text.parse::<SliceChoice>());
     for option in OPTIONS {

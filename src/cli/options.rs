@@ -5,10 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::request::{RequestArgs, Takes};
-use crate::{
-    engine::request::Request,
-    format::{SliceChoice, wgsl},
-};
+use crate::engine::request::Request;
+use crate::format::{SliceChoice, wgsl};
 
 #[derive(clap::Args)]
 pub struct SmoothingArgs {

@@ -1,9 +1,7 @@
 //! Results go to stdout; notices and errors to stderr, one line each.
 
-use std::{
-    fmt::Display,
-    io::{self, Write},
-};
+use std::fmt::Display;
+use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 

@@ -2,7 +2,8 @@
 
 use std::panic;
 
-use crate::engine::{contain, device::gpu};
+use crate::engine::contain;
+use crate::engine::device::gpu;
 
 /// A panic that is about to become an error is not printed as well.
 pub fn hide_caught_panics() {

@@ -2,11 +2,9 @@
 
 use std::marker::PhantomData;
 
-use clap::{
-    Arg, ArgMatches, Command, Error,
-    builder::{PossibleValue, PossibleValuesParser},
-    error::ErrorKind,
-};
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use clap::error::ErrorKind;
+use clap::{Arg, ArgMatches, Command, Error};
 
 use crate::engine::request::{Declaration, Given, OPTIONS, Request, Spelling};
 

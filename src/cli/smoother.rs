@@ -4,27 +4,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{
-    Outcome, output,
-    request::{RequestArgs, Takes},
-};
-use crate::{
-    engine::{
-        Engine, Job, Strategy,
-        array::Array,
-        cells::Cells,
-        device::{DeviceInfo, DeviceKind, Fallback},
-        domain::Domain,
-        field::{Field, Pattern, Shape},
-        limits::MAX_ITERATIONS,
-        request::{Request, resolve},
-        run::Observer,
-        spans::{self, Span, Work, host_phase},
-        team::Alone,
-    },
-    format::{AtomicFile, wgsl},
-    report::{bench, classic, profile::Profile},
-};
+use super::request::{RequestArgs, Takes};
+use super::{Outcome, output};
+use crate::engine::array::Array;
+use crate::engine::cells::Cells;
+use crate::engine::device::{DeviceInfo, DeviceKind, Fallback};
+use crate::engine::domain::Domain;
+use crate::engine::field::{Field, Pattern, Shape};
+use crate::engine::limits::MAX_ITERATIONS;
+use crate::engine::request::{Request, resolve};
+use crate::engine::run::Observer;
+use crate::engine::spans::{self, Span, Work, host_phase};
+use crate::engine::team::Alone;
+use crate::engine::{Engine, Job, Strategy};
+use crate::format::{AtomicFile, wgsl};
+use crate::report::profile::Profile;
+use crate::report::{bench, classic};
 
 const DETAILS: &str = "\
 With --device cpu --strategy naive, the arithmetic is the original's, and so are the files, byte for

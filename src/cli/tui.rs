@@ -4,23 +4,18 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Outcome, input::InputArgs, options::SmoothingArgs};
+use super::Outcome;
+use super::input::InputArgs;
+use super::options::SmoothingArgs;
+use crate::engine::field::{Boundary, Pattern, Shape};
+use crate::engine::request::{PerDimension, Product};
+use crate::format::Origin;
 use crate::report::color::GivenLook;
-use crate::tui::live::Config;
-use crate::{
-    engine::{
-        field::{Boundary, Pattern, Shape},
-        request::{PerDimension, Product},
-    },
-    format::Origin,
-    tui::{
-        self, KernelFile, Launch,
-        app::Options,
-        live::Pace,
-        term::GraphicsChoice,
-        ui::{ColorChoice, Theme},
-    },
-};
+use crate::tui::app::Options;
+use crate::tui::live::{Config, Pace};
+use crate::tui::term::GraphicsChoice;
+use crate::tui::ui::{ColorChoice, Theme};
+use crate::tui::{self, KernelFile, Launch};
 
 /// Twice as wide as high, as most terminals are, and small enough for any device to step at 32 frames a second.
 const SHOWCASE_SIZE: Shape = Shape::new(320, 640);

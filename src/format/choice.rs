@@ -4,15 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{
-    dataset::Dataset,
-    mask::Mask,
-    model::{Dimension, Pick, Take, Variable},
-    origin::Origin,
-    selection::Selection,
-    slices::{SliceChoice, expected},
-};
-use crate::engine::{domain::Frame, field::Window};
+use super::dataset::Dataset;
+use super::mask::Mask;
+use super::model::{Dimension, Pick, Take, Variable};
+use super::origin::Origin;
+use super::selection::Selection;
+use super::slices::{SliceChoice, expected};
+use crate::engine::domain::Frame;
+use crate::engine::field::Window;
 
 /// The options that choose cells from a dataset.
 #[derive(Clone, Debug, Default, PartialEq)]

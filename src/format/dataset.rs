@@ -1,25 +1,19 @@
 //! An open input.
 
-use std::{
-    fs::File,
-    io::{self, IsTerminal, Read},
-    path::Path,
-    sync::Arc,
-};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{
-    foreign,
-    model::{Metadata, Reader, Variable},
-    origin::Origin,
-    pattern::PatternReader,
-    recognise::{self, Content, Format, HEAD},
-    sidecar,
-    storage::{Blob, guarded},
-    table::TableOptions,
-    tiff,
-};
+use super::model::{Metadata, Reader, Variable};
+use super::origin::Origin;
+use super::pattern::PatternReader;
+use super::recognise::{self, Content, Format, HEAD};
+use super::storage::{Blob, guarded};
+use super::table::TableOptions;
+use super::{foreign, sidecar, tiff};
 
 /// The variables of a file or a pattern. Clones share it.
 #[derive(Clone)]

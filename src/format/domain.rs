@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::{selection::Selection, storage::guarded};
+use super::selection::Selection;
+use super::storage::guarded;
 use crate::engine::domain::{Dimension, Domain};
 
 impl Selection {

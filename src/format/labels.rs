@@ -1,19 +1,19 @@
 //! A dataset that has names, attributes and coordinates, but whose cells are elsewhere.
 
-use std::{collections::HashMap, ops::Range, sync::Arc};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{
-    cf::{self, Catalog, Header},
-    choice::Choice,
-    dataset::Dataset,
-    model::Variable,
-    origin::Origin,
-    recognise::Format,
-    slices::SliceChoice,
-    storage::FileArray,
-};
+use super::cf::{self, Catalog, Header};
+use super::choice::Choice;
+use super::dataset::Dataset;
+use super::model::Variable;
+use super::origin::Origin;
+use super::recognise::Format;
+use super::slices::SliceChoice;
+use super::storage::FileArray;
 pub use super::{
     cf::{Attribute, Declaration},
     model::{Dimension, Sample, is_usual_marker},

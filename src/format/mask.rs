@@ -1,25 +1,19 @@
 //! A mask: a field that makes another missing wherever it is 0 or missing itself.
 
-use std::{
-    cmp::Ordering,
-    ops::Range,
-    sync::{Arc, Mutex},
-};
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
-use super::{
-    crs::Crs,
-    dataset::Dataset,
-    model::{ChunkCache, Coordinate, Dimension, ReadAhead, SliceWindow, Variable},
-    storage::{guarded, is_same_file, zeroed},
-};
-use crate::engine::{
-    contain::locked,
-    domain::{Frame, Geo, Grid},
-    field::{CELLS_PER_TASK, Window},
-};
+use super::crs::Crs;
+use super::dataset::Dataset;
+use super::model::{ChunkCache, Coordinate, Dimension, ReadAhead, SliceWindow, Variable};
+use super::storage::{guarded, is_same_file, zeroed};
+use crate::engine::contain::locked;
+use crate::engine::domain::{Frame, Geo, Grid};
+use crate::engine::field::{CELLS_PER_TASK, Window};
 
 /// Cells of the mask that are read at a time.
 const BAND_CELLS: usize = 1 << 22;

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{foreign, table::TableOptions};
+use super::foreign;
+use super::table::TableOptions;
 use crate::engine::field::{Pattern, Shape};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,14 +4,10 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{
-    esri, fits, foreign,
-    model::Reader,
-    netcdf, npy, picture,
-    storage::Blob,
-    table::{self, TableOptions},
-    text, tiff,
-};
+use super::model::Reader;
+use super::storage::Blob;
+use super::table::{self, TableOptions};
+use super::{esri, fits, foreign, netcdf, npy, picture, text, tiff};
 
 /// Bytes that are enough to recognise any format.
 pub const HEAD: usize = 4096;

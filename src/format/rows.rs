@@ -3,15 +3,11 @@
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::{
-    model::{Overrides, ReadAhead, SliceWindow, Survey},
-    selection::Selection,
-    storage::{guarded, zeroed},
-};
-use crate::engine::{
-    domain::{Geo, MERIDIANS_DIFFER, join_meridians},
-    field::{Field, Window},
-};
+use super::model::{Overrides, ReadAhead, SliceWindow, Survey};
+use super::selection::Selection;
+use super::storage::{guarded, zeroed};
+use crate::engine::domain::{Geo, MERIDIANS_DIFFER, join_meridians};
+use crate::engine::field::{Field, Window};
 
 /// Rec. 709 weights of red, green and blue.
 pub const LUMA: [f64; 3] = [0.2126, 0.7152, 0.0722];

@@ -1,25 +1,19 @@
 //! The chosen slices of a dataset.
 
-use std::{
-    ffi::OsString,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use super::{
-    dataset::Dataset,
-    mask::Mask,
-    model::{ChunkCache, Metadata, Pick, Take, Variable},
-    origin::Origin,
-    recognise::Format,
-    table::TableOptions,
-};
-use crate::engine::{
-    domain::Geo,
-    field::{Shape, Window},
-};
+use super::dataset::Dataset;
+use super::mask::Mask;
+use super::model::{ChunkCache, Metadata, Pick, Take, Variable};
+use super::origin::Origin;
+use super::recognise::Format;
+use super::table::TableOptions;
+use crate::engine::domain::Geo;
+use crate::engine::field::{Shape, Window};
 
 /// Some slices of a variable, within a window. Cheap to clone.
 #[derive(Clone)]

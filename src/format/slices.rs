@@ -1,6 +1,7 @@
 //! The value of `--slice`, and what it picks from a variable.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 

@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{
-    model::{Dimension, Pick, Take},
-    selection::Selection,
-    storage::guarded,
-};
+use super::model::{Dimension, Pick, Take};
+use super::selection::Selection;
+use super::storage::guarded;
 
 /// A slice's place along one leading dimension.
 #[derive(Clone, Debug, PartialEq)]

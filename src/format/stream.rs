@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{output::RowWriter, rows::SliceRows, selection::Selection, storage::ScratchFile};
-use crate::engine::{
-    self, ErrorKind,
-    field::{Field, Shape, Window},
-    stream::{Scratch, Sink, Source},
-};
+use super::output::RowWriter;
+use super::rows::SliceRows;
+use super::selection::Selection;
+use super::storage::ScratchFile;
+use crate::engine::field::{Field, Shape, Window};
+use crate::engine::stream::{Scratch, Sink, Source};
+use crate::engine::{self, ErrorKind};
 
 fn for_engine<T>(result: Result<T>) -> engine::Result<T> {
     result.map_err(|error| engine::Error::new(ErrorKind::Io, format!("{error:#}")))

@@ -1,6 +1,9 @@
 //! Reading a user's kernel.
 
-use std::{fs::File, io::Read, path::Path, sync::Arc};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 

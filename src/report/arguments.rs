@@ -1,13 +1,11 @@
 //! A request and a look, as the arguments of `run` that repeat them.
 
 use super::color::{Colormap, Levels, Look, RangeMode, Scale, Shade, Shading, Stretch};
-use crate::engine::{
-    domain::{Domain, Geo},
-    field::{Axes, Boundary},
-    op::Program,
-    request::{Given, PerDimension, Request},
-    text::number,
-};
+use crate::engine::domain::{Domain, Geo};
+use crate::engine::field::{Axes, Boundary};
+use crate::engine::op::Program;
+use crate::engine::request::{Given, PerDimension, Request};
+use crate::engine::text::number;
 
 impl Request {
     /// The command's options for it, unquoted.

@@ -2,12 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::{
-    check::Verdict,
-    op::wgsl::{Exam, fault::Fault},
-    run::Report,
-    text::number,
-};
+use crate::engine::check::Verdict;
+use crate::engine::op::wgsl::Exam;
+use crate::engine::op::wgsl::fault::Fault;
+use crate::engine::run::Report;
+use crate::engine::text::number;
 
 impl Report {
     /// Labels and their lines. There are none without a check.

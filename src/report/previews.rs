@@ -5,11 +5,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::color::{Levels, Preview, Sampler};
-use crate::engine::{
-    Result,
-    field::{Field, Relief, Shape, Summary, Window, bin, mean_line},
-    stream::{Scratch, Sink, Source},
-};
+use crate::engine::Result;
+use crate::engine::field::{Field, Relief, Shape, Summary, Window, bin, mean_line};
+use crate::engine::stream::{Scratch, Sink, Source};
 
 /// Cells that are read at a time for a preview of the input.
 const BAND_CELLS: usize = 1 << 24;

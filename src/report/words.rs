@@ -1,10 +1,8 @@
 //! Phrases that the command and the screen share.
 
-use crate::engine::{
-    field::Axes,
-    op::Properties,
-    text::{number, printable},
-};
+use crate::engine::field::Axes;
+use crate::engine::op::Properties;
+use crate::engine::text::{number, printable};
 
 /// Such as `1 step` or `2 steps`.
 pub fn count(count: u64, noun: &str) -> String {

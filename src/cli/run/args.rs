@@ -1,21 +1,15 @@
 //! The options of `run`.
 
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
+use crate::cli::input::InputArgs;
+use crate::cli::options::{self, SmoothingArgs};
+use crate::engine::request::Request;
+use crate::format::{self, Compression, Dtype};
 use crate::report::color::GivenLook;
-use crate::{
-    cli::{
-        input::InputArgs,
-        options::{self, SmoothingArgs},
-    },
-    engine::request::Request,
-    format::{self, Compression, Dtype},
-};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -4,28 +4,21 @@ use std::io::BufWriter;
 
 use anyhow::{Result, anyhow};
 
-use super::{args::command_line, task::Task};
-use crate::{
-    engine::{
-        Engine,
-        domain::Geo,
-        field::{FieldTraits, Shape, Summary, Window},
-        limits,
-        request::Product,
-        run::Report,
-        schedule::plan::Plan,
-        session::{Moment, unwatched},
-        spans::{Span, host_phase},
-        stream::Source,
-        text,
-    },
-    format::{AtomicFile, Reading},
-    report::{
-        color::{Colormap, Levels, Look, Preview, Sampler, Scale, Shade, Shading, Stretch},
-        figure::{self, Figure, GifRecorder, Panel},
-        previews::{BandPreview, levels_of},
-    },
-};
+use super::args::command_line;
+use super::task::Task;
+use crate::engine::domain::Geo;
+use crate::engine::field::{FieldTraits, Shape, Summary, Window};
+use crate::engine::request::Product;
+use crate::engine::run::Report;
+use crate::engine::schedule::plan::Plan;
+use crate::engine::session::{Moment, unwatched};
+use crate::engine::spans::{Span, host_phase};
+use crate::engine::stream::Source;
+use crate::engine::{Engine, limits, text};
+use crate::format::{AtomicFile, Reading};
+use crate::report::color::{Colormap, Levels, Look, Preview, Sampler, Scale, Shade, Shading, Stretch};
+use crate::report::figure::{self, Figure, GifRecorder, Panel};
+use crate::report::previews::{BandPreview, levels_of};
 
 const FRAMES: u64 = 40;
 /// Red, green and blue.

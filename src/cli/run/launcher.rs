@@ -1,10 +1,8 @@
 //! `run` under an MPI launcher.
 
 use super::args::RunArgs;
-use crate::engine::{
-    Result,
-    team::{Alone, Team},
-};
+use crate::engine::Result;
+use crate::engine::team::{Alone, Team};
 
 /// The processes that share this one's job: the launcher's ranks that name the same files.
 pub fn team(args: &RunArgs) -> Result<Box<dyn Team>> {

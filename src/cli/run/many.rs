@@ -1,31 +1,22 @@
 //! Many files on one device. While one is smoothed, the next is read and the last is written.
 
-use std::{
-    collections::HashMap,
-    fs,
-    path::{Path, PathBuf},
-    sync::mpsc::{Receiver, sync_channel},
-    thread,
-};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::{fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{
-    args::RunArgs,
-    progress::Progress,
-    summary,
-    work::{Destination, FileRun},
-};
-use crate::{
-    cli::{Outcome, output},
-    engine::{
-        Engine,
-        device::{DeviceChoice, Fallback},
-        run::{Observer, Report},
-        team::Alone,
-    },
-    format::{Output, Reading, is_same_file, name_for_output},
-};
+use super::args::RunArgs;
+use super::progress::Progress;
+use super::summary;
+use super::work::{Destination, FileRun};
+use crate::cli::{Outcome, output};
+use crate::engine::Engine;
+use crate::engine::device::{DeviceChoice, Fallback};
+use crate::engine::run::{Observer, Report};
+use crate::engine::team::Alone;
+use crate::format::{Output, Reading, is_same_file, name_for_output};
 
 /// The largest slice that is read ahead, and its part of `--memory`.
 const AHEAD_BYTES: u64 = 256 << 20;

@@ -14,17 +14,16 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 pub use args::RunArgs;
 
-use self::{
-    figures::Figures,
-    progress::Progress,
-    summary::Printer,
-    work::{Destination, FileRun},
-};
+use self::figures::Figures;
+use self::progress::Progress;
+use self::summary::Printer;
+use self::work::{Destination, FileRun};
 use super::Outcome;
-use crate::{
-    engine::{self, Engine, ErrorKind, run::Observer, spans::host_phase, team::Team},
-    format::{Output, Reading},
-};
+use crate::engine::run::Observer;
+use crate::engine::spans::host_phase;
+use crate::engine::team::Team;
+use crate::engine::{self, Engine, ErrorKind};
+use crate::format::{Output, Reading};
 
 pub fn main(mut args: RunArgs) -> Result<Outcome> {
     args.smoothing.imply_slices(&mut args.input.choice.slice);

@@ -1,16 +1,18 @@
 //! A run as it goes: its notices, and a progress bar. The bar shows only on a terminal, and only
 //! once the run has taken a moment.
 
-use std::{collections::HashSet, ops::ControlFlow, sync::Mutex, time::Duration};
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::sync::Mutex;
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use super::task::Task;
+use crate::cli::output;
 use crate::engine::contain::locked;
-use crate::{
-    cli::output,
-    engine::{run::Observer, text::printable},
-};
+use crate::engine::run::Observer;
+use crate::engine::text::printable;
 
 const STEPS: u64 = 10_000;
 const QUIET_FOR: Duration = Duration::from_millis(300);

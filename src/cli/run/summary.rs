@@ -1,30 +1,27 @@
 //! What a run prints and records of itself: the summary or JSON, the profile, --stats and --trace.
 
-use std::{io::BufWriter, path::Path};
+use std::io::BufWriter;
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{args::RunArgs, task::Task, work::FileRun};
-use crate::{
-    cli::{Outcome, output},
-    engine::{
-        Strategy,
-        check::Verdict,
-        device::DeviceKind,
-        field::Summary,
-        request::Product,
-        run::Report,
-        spans::{self, Work},
-        text::{duration, number, printable},
-    },
-    format::AtomicFile,
-    report::{
-        bench,
-        profile::Profile,
-        words::{count, x_by_y},
-    },
-};
+use super::args::RunArgs;
+use super::task::Task;
+use super::work::FileRun;
+use crate::cli::{Outcome, output};
+use crate::engine::Strategy;
+use crate::engine::check::Verdict;
+use crate::engine::device::DeviceKind;
+use crate::engine::field::Summary;
+use crate::engine::request::Product;
+use crate::engine::run::Report;
+use crate::engine::spans::{self, Work};
+use crate::engine::text::{duration, number, printable};
+use crate::format::AtomicFile;
+use crate::report::bench;
+use crate::report::profile::Profile;
+use crate::report::words::{count, x_by_y};
 
 pub struct Printer {
     stats: Option<AtomicFile>,

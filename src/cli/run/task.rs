@@ -3,14 +3,10 @@
 use anyhow::Result;
 
 use super::args::RunArgs;
-use crate::{
-    engine::{
-        Job, Verify,
-        domain::Domain,
-        request::{Request, Resolution, resolve},
-    },
-    format::{Blur, Selection},
-};
+use crate::engine::domain::Domain;
+use crate::engine::request::{Request, Resolution, resolve};
+use crate::engine::{Job, Verify};
+use crate::format::{Blur, Selection};
 
 pub struct Task<'a> {
     pub args: &'a RunArgs,

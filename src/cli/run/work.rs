@@ -4,24 +4,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{
-    args::{RunArgs, command_line},
-    progress::Progress,
-    task::Task,
+use super::args::{RunArgs, command_line};
+use super::progress::Progress;
+use super::task::Task;
+use crate::engine::request::Product;
+use crate::engine::run::{Observer, Report};
+use crate::engine::team::Team;
+use crate::engine::{Engine, Job};
+use crate::format::{
+    Origin, Output, OutputField, OutputOptions, Reading, RowWriter, Selection, StorageOptions, Writing,
+    folder_for_scratch,
 };
-use crate::{
-    engine::{
-        Engine, Job,
-        request::Product,
-        run::{Observer, Report},
-        team::Team,
-    },
-    format::{
-        Origin, Output, OutputField, OutputOptions, Reading, RowWriter, Selection, StorageOptions, Writing,
-        folder_for_scratch,
-    },
-    report::previews::{BandPreview, Previewed},
-};
+use crate::report::previews::{BandPreview, Previewed};
 
 /// The parts of `--memory` that chunks may take, as they are unpacked and as they are packed.
 const READING_PART: u64 = 4;

@@ -1,25 +1,18 @@
 //! What each variable of a header is, and where its cells lie.
 
-use std::{collections::HashSet, ops::Range, sync::Arc};
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{
-    calendar, coordinates,
-    header::{Declaration, Header},
-    mapping,
-    packing::Packing,
-};
-use crate::{
-    engine::{
-        domain::{Frame, Geo, Positions, Spacing},
-        field::Shape,
-    },
-    format::{
-        crs::Crs,
-        model::{Coordinate, Metadata, Reader, SliceWindow, Survey, Variable, VariableCache},
-    },
-};
+use super::header::{Declaration, Header};
+use super::packing::Packing;
+use super::{calendar, coordinates, mapping};
+use crate::engine::domain::{Frame, Geo, Positions, Spacing};
+use crate::engine::field::Shape;
+use crate::format::crs::Crs;
+use crate::format::model::{Coordinate, Metadata, Reader, SliceWindow, Survey, Variable, VariableCache};
 
 /// A reader of everything but the cells. A variable's name is its path in the header.
 pub struct Catalog {
@@ -144,10 +137,8 @@ impl Reader for Catalog {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::{
-        cf::header::Attribute,
-        model::{Dimension, Sample},
-    };
+    use crate::format::cf::header::Attribute;
+    use crate::format::model::{Dimension, Sample};
 
     fn declared(path: &str, dimensions: &str, (key, text): (&str, &str)) -> Declaration {
         let dimensions = dimensions.split(' ').map(|name| Dimension::new(name, 3)).collect();

@@ -1,27 +1,20 @@
 //! Where a variable's cells lie, by its coordinate variables.
 
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{
-    header::{Declaration, Header},
-    packing::Packing,
+use super::header::{Declaration, Header};
+use super::packing::Packing;
+use crate::engine::domain::{
+    Axis, Frame, Grid, Placement, Positions, Spacing, float_rounding, metres_per, straighten, unwrap_longitudes,
 };
-use crate::{
-    engine::{
-        Error, ErrorKind,
-        domain::{
-            Axis, Frame, Grid, Placement, Positions, Spacing, float_rounding, metres_per, straighten, unwrap_longitudes,
-        },
-        field::{Shape, Window},
-        limits::ensure_memory,
-    },
-    format::{
-        crs::Crs,
-        model::{Misorder, Sample},
-    },
-};
+use crate::engine::field::{Shape, Window};
+use crate::engine::limits::ensure_memory;
+use crate::engine::{Error, ErrorKind};
+use crate::format::crs::Crs;
+use crate::format::model::{Misorder, Sample};
 
 /// For each cell: its position, and the most that working out the metric from it takes.
 const POSITION_BYTES: u64 = 120;

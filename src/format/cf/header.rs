@@ -1,6 +1,7 @@
 //! The variables of a dataset as they are declared, and how they refer to each other.
 
-use std::{collections::HashMap, ops::Range};
+use std::collections::HashMap;
+use std::ops::Range;
 
 use anyhow::Result;
 

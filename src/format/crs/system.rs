@@ -1,10 +1,8 @@
 //! A coordinate reference system: its text, and what the text means for a grid.
 
-use super::{
-    datum::{DEGREE, Datum, is_in_degrees, unit_of},
-    projection::{Parameter, Projection, Role},
-    wkt::{self, Node},
-};
+use super::datum::{DEGREE, Datum, is_in_degrees, unit_of};
+use super::projection::{Parameter, Projection, Role};
+use super::wkt::{self, Node};
 use crate::engine::domain::{FOOT, Frame, Ground, Stretch, US_SURVEY_FOOT, is_same_unit, metres_per};
 
 const GEOGRAPHIC: [&str; 6] = ["GEOGCS", "GEOGCRS", "GEOGRAPHICCRS", "GEODCRS", "BASEGEOGCRS", "BASEGEODCRS"];

@@ -1,22 +1,17 @@
 //! Reads an ESRI ASCII grid, and the .prj file beside it.
 
-use std::{collections::HashMap, path::Path};
+use std::collections::HashMap;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::{
-    engine::{domain::Affine, field::Shape},
-    format::{
-        model::Metadata,
-        sidecar,
-        storage::zeroed,
-        text::{
-            Numbers,
-            cell::{self, Mark},
-            not_a_number,
-        },
-    },
-};
+use crate::engine::domain::Affine;
+use crate::engine::field::Shape;
+use crate::format::model::Metadata;
+use crate::format::sidecar;
+use crate::format::storage::zeroed;
+use crate::format::text::cell::{self, Mark};
+use crate::format::text::{Numbers, not_a_number};
 
 /// What the format defines as missing where the header names nothing else.
 pub const DEFAULT_NODATA: f64 = -9999.0;

@@ -3,17 +3,11 @@
 use anyhow::Result;
 
 use super::read::DEFAULT_NODATA;
-use crate::{
-    engine::{
-        domain::{Affine, Frame},
-        field::Shape,
-    },
-    format::{
-        crs::Crs,
-        model::{Description, Draft, Sample},
-        text::{push_number, text_encoding, write_rows},
-    },
-};
+use crate::engine::domain::{Affine, Frame};
+use crate::engine::field::Shape;
+use crate::format::crs::Crs;
+use crate::format::model::{Description, Draft, Sample};
+use crate::format::text::{push_number, text_encoding, write_rows};
 
 pub fn draft(description: &Description) -> Result<Draft> {
     description.ensure_one_slice()?;

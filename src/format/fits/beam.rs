@@ -2,11 +2,9 @@
 
 use fitskit::HeaderValue;
 
-use super::{
-    cards,
-    hdu::Image,
-    header::{Header, name},
-};
+use super::cards;
+use super::hdu::Image;
+use super::header::{Header, name};
 use crate::format::model::{Beam, StatedBeam};
 
 const KEYS: [&str; 3] = ["BMAJ", "BMIN", "BPA"];

@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 
 use fitskit::HeaderValue;
 
-use super::{
-    hdu::Image,
-    header::{Header, name, stem},
-};
+use super::hdu::Image;
+use super::header::{Header, name, stem};
 
 /// Keywords, less any number in them, that describe how the input was stored.
 const STORAGE: [&str; 17] = [

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use fitskit::{HeaderValue, Keyword};
 
-use crate::format::{model::Sample, storage::Blob};
+use crate::format::model::Sample;
+use crate::format::storage::Blob;
 
 pub const BLOCK: u64 = 2880;
 pub type Card = [u8; 80];

@@ -1,28 +1,20 @@
 //! Reads the images of a FITS file.
 
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{
-    beam, cards,
-    hdu::{self, Hdu, Image},
-    header::Header,
-    tiles, wcs,
+use super::hdu::{self, Hdu, Image};
+use super::header::Header;
+use super::{beam, cards, tiles, wcs};
+use crate::engine::domain::{Geo, Spacing};
+use crate::engine::field::Shape;
+use crate::format::model::{
+    Coding, Coordinate, Dimension, Metadata, Native, Reader, Sample, SliceWindow, Strided, Survey, Variable,
+    VariableCache,
 };
-use crate::{
-    engine::{
-        domain::{Geo, Spacing},
-        field::Shape,
-    },
-    format::{
-        model::{
-            Coding, Coordinate, Dimension, Metadata, Native, Reader, Sample, SliceWindow, Strided, Survey, Variable,
-            VariableCache,
-        },
-        storage::Blob,
-    },
-};
+use crate::format::storage::Blob;
 
 struct Fits {
     /// For each variable.

@@ -2,10 +2,8 @@
 
 use fitskit::HeaderValue;
 
-use super::{
-    hdu::Hdu,
-    header::{Header, stem},
-};
+use super::hdu::Hdu;
+use super::header::{Header, stem};
 use crate::format::storage::Blob;
 
 /// The keywords that point to a table of distortions, and the name of its extension.

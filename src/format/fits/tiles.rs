@@ -3,17 +3,13 @@
 use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
-use fitskit::{
-    BinTable, HeaderValue,
-    bintable::{BinCellValue, BinColumnType},
-    tile_compress::{CompressedImage, rice_compress_i32},
-};
+use fitskit::bintable::{BinCellValue, BinColumnType};
+use fitskit::tile_compress::{CompressedImage, rice_compress_i32};
+use fitskit::{BinTable, HeaderValue};
 
 use super::hdu::Hdu;
-use crate::{
-    engine::limits::{ensure_memory, format_bytes},
-    format::storage::{Blob, MAX_UNPACKED},
-};
+use crate::engine::limits::{ensure_memory, format_bytes};
+use crate::format::storage::{Blob, MAX_UNPACKED};
 
 /// The pixels as an uncompressed image would store them.
 pub fn unpack(hdu: &Hdu) -> Result<Blob> {

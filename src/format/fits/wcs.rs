@@ -5,13 +5,9 @@ use std::sync::Arc;
 use fitskit::HeaderValue;
 
 use super::header::Header;
-use crate::{
-    engine::{
-        domain::{Affine, Frame, Grid, Placement, Projection, Sky, Spacing, metres_per},
-        field::Shape,
-    },
-    format::model::Coordinate,
-};
+use crate::engine::domain::{Affine, Frame, Grid, Placement, Projection, Sky, Spacing, metres_per};
+use crate::engine::field::Shape;
+use crate::format::model::Coordinate;
 
 /// The projections that have no parameters of their own: those about a point, then those of the whole sky.
 /// PAR is left out, since the library places it differently from the standard.

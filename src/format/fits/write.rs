@@ -5,12 +5,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use fitskit::{HeaderValue, Keyword};
 
-use super::{
-    beam, cards,
-    hdu::{Hdu, Image},
-    header::{BLOCK, Card, Header},
-    tables,
-};
+use super::hdu::{Hdu, Image};
+use super::header::{BLOCK, Card, Header};
+use super::{beam, cards, tables};
 use crate::format::model::{Description, Draft, Encoding, RawFile, Sample, Scaling, StatedBeam};
 
 /// Characters of a HISTORY card.

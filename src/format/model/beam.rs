@@ -1,11 +1,9 @@
 //! The resolution of an image of the sky, and what smoothing does to it.
 
-use crate::engine::{
-    domain::{Frame, Geo},
-    field::Axes,
-    op::{FWHM_PER_SIGMA, Properties},
-    text::number,
-};
+use crate::engine::domain::{Frame, Geo};
+use crate::engine::field::Axes;
+use crate::engine::op::{FWHM_PER_SIGMA, Properties};
+use crate::engine::text::number;
 
 const ARCSEC_PER_DEGREE: f64 = 3600.0;
 

@@ -4,33 +4,23 @@
 //! each slice would take time quadratic in the slices, so all that will be asked for is kept: in
 //! memory as far as there is room, and beyond that in a scratch file.
 
-use std::{
-    collections::HashMap,
-    fs::File,
-    ops::Range,
-    path::PathBuf,
-    sync::{
-        Mutex, OnceLock,
-        atomic::{AtomicU64, Ordering},
-    },
-};
+use std::collections::HashMap;
+use std::fs::File;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-use super::{
-    coding::Coding,
-    region::{Region, cut},
-    survey::Survey,
-};
-use crate::{
-    engine::{
-        contain::locked,
-        field::{CELLS_PER_TASK, Window},
-        limits::ensure_memory,
-    },
-    format::storage::{guarded, read_exact_at, write_all_at},
-};
+use super::coding::Coding;
+use super::region::{Region, cut};
+use super::survey::Survey;
+use crate::engine::contain::locked;
+use crate::engine::field::{CELLS_PER_TASK, Window};
+use crate::engine::limits::ensure_memory;
+use crate::format::storage::{guarded, read_exact_at, write_all_at};
 
 /// The bytes that a cache holds in memory by default, and at most.
 const USUAL_ROOM: u64 = 256 << 20;
@@ -310,7 +300,8 @@ fn chunk_numbers(region: &Region, lengths: &[usize]) -> Vec<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::sample::Sample, *};
+    use super::super::sample::Sample;
+    use super::*;
 
     /// An array of 6 × 4 × 9 × 10 whose values spell their index, and that counts what it unpacks.
     struct Counted(Vec<usize>, Mutex<Vec<Region>>);

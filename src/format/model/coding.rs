@@ -3,10 +3,8 @@
 use anyhow::{Result, ensure};
 use half::f16;
 
-use super::{
-    sample::Sample,
-    survey::{Extent, Rounding, Survey, is_usual_marker},
-};
+use super::sample::Sample;
+use super::survey::{Extent, Rounding, Survey, is_usual_marker};
 
 /// How far a number printed with two digits, such as 3.4e38, can be from the end of a type's range.
 const PRINTING_ERROR: f64 = 1e-3;

@@ -2,22 +2,16 @@
 
 use anyhow::{Result, ensure};
 
-use super::{
-    coding::Scaling,
-    encoding::Encoding,
-    metadata::{Metadata, Native},
-    options::{Dtype, StorageOptions},
-    pick::Pick,
-    sample::Sample,
-    variable::{Dimension, Variable},
-};
-use crate::{
-    engine::{
-        domain::{Frame, Grid},
-        field::{Shape, Window},
-    },
-    format::crs::Crs,
-};
+use super::coding::Scaling;
+use super::encoding::Encoding;
+use super::metadata::{Metadata, Native};
+use super::options::{Dtype, StorageOptions};
+use super::pick::Pick;
+use super::sample::Sample;
+use super::variable::{Dimension, Variable};
+use crate::engine::domain::{Frame, Grid};
+use crate::engine::field::{Shape, Window};
+use crate::format::crs::Crs;
 
 /// What can differ from one slice of a raster to the next.
 pub struct SliceFacts {

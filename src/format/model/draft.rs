@@ -4,7 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{encoding::Encoding, raw::RawFile, spool::Spool};
+use super::encoding::Encoding;
+use super::raw::RawFile;
+use super::spool::Spool;
 use crate::format::storage::AtomicFile;
 
 /// Writes the whole file from a spool for each field, and returns notices.

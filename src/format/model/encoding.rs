@@ -6,11 +6,10 @@ use anyhow::{Context, Result, bail};
 use half::f16;
 use rayon::prelude::*;
 
-use super::{
-    coding::{Coding, Scaling},
-    sample::Sample,
-};
-use crate::engine::{field::CELLS_PER_TASK, text::number};
+use super::coding::{Coding, Scaling};
+use super::sample::Sample;
+use crate::engine::field::CELLS_PER_TASK;
+use crate::engine::text::number;
 
 /// Values that go through each step together, few enough to stay in the nearest cache.
 const GROUP: usize = 1024;

@@ -1,15 +1,13 @@
 //! What a file says about a slice, beyond its values.
 
-use std::{any::Any, sync::Arc};
+use std::any::Any;
+use std::sync::Arc;
 
-use super::{beam::StatedBeam, coding::Scaling};
-use crate::{
-    engine::{
-        domain::{Affine, Frame, Geo, Grid, Placement},
-        field::Shape,
-    },
-    format::crs::Crs,
-};
+use super::beam::StatedBeam;
+use super::coding::Scaling;
+use crate::engine::domain::{Affine, Frame, Geo, Grid, Placement};
+use crate::engine::field::Shape;
+use crate::format::crs::Crs;
 
 /// What goes with a slice into an output file.
 #[derive(Clone, Default)]

@@ -1,6 +1,7 @@
 //! Which of a variable's slices are meant.
 
-use std::{fmt, ops::Range};
+use std::fmt;
+use std::ops::Range;
 
 use super::variable::{Dimension, Variable};
 

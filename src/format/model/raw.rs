@@ -1,23 +1,17 @@
 //! A file in which every cell has a fixed offset, so that rows are written as they come, by any process.
 
-use std::{
-    collections::BTreeMap,
-    fs::File,
-    io::{self, Seek},
-};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Seek};
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{
-    encoding::{Encoding, Value},
-    region::cut,
-    spool::Spool,
-};
-use crate::{
-    engine::field::Window,
-    format::storage::{Blob, FileArray, reserve},
-};
+use super::encoding::{Encoding, Value};
+use super::region::cut;
+use super::spool::Spool;
+use crate::engine::field::Window;
+use crate::format::storage::{Blob, FileArray, reserve};
 
 /// Writes a part of the file that is no field.
 type Filler = Box<dyn Fn(&File) -> Result<()> + Send>;

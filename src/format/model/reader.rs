@@ -1,20 +1,21 @@
 //! What every format's reader provides.
 
-use std::{fmt, ops::Range, sync::Mutex};
+use std::fmt;
+use std::ops::Range;
+use std::sync::Mutex;
 
 use anyhow::Result;
 
-use super::{
-    chunk_cache::{ChunkCache, Chunks, ReadAhead},
-    coding::{Coding, Overrides},
-    metadata::Metadata,
-    survey::Survey,
-    variable::Variable,
-};
-use crate::{
-    engine::{contain::locked, domain::Spacing, field::Window, text::number},
-    format::storage::zeroed,
-};
+use super::chunk_cache::{ChunkCache, Chunks, ReadAhead};
+use super::coding::{Coding, Overrides};
+use super::metadata::Metadata;
+use super::survey::Survey;
+use super::variable::Variable;
+use crate::engine::contain::locked;
+use crate::engine::domain::Spacing;
+use crate::engine::field::Window;
+use crate::engine::text::number;
+use crate::format::storage::zeroed;
 
 /// The cells that are wanted of one slice.
 #[derive(Clone, Copy)]

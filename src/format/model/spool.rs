@@ -1,17 +1,15 @@
 //! A result that waits in a scratch file, for a format that cannot take its rows as they come.
 
-use std::{fs::File, ops::Range, path::Path};
+use std::fs::File;
+use std::ops::Range;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{
-    encoding::{Encoding, Value},
-    sample::Sample,
-};
-use crate::{
-    engine::field::{Shape, Window},
-    format::storage::{FileArray, reserve},
-};
+use super::encoding::{Encoding, Value};
+use super::sample::Sample;
+use crate::engine::field::{Shape, Window};
+use crate::format::storage::{FileArray, reserve};
 
 /// Cells in a band.
 const BAND_CELLS: usize = 1 << 20;

@@ -3,8 +3,10 @@
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::{coding::Coding, survey::Survey};
-use crate::{engine::field::Window, format::storage::Blob};
+use super::coding::Coding;
+use super::survey::Survey;
+use crate::engine::field::Window;
+use crate::format::storage::Blob;
 
 /// Bytes read at a time: few enough to be still in the cache when they are converted.
 const PIECE: usize = 256 << 10;

@@ -2,17 +2,11 @@
 
 use anyhow::{Context, Result};
 
-use super::{
-    file::{Entry, File},
-    values::read_numbers,
-};
-use crate::{
-    engine::limits::ensure_memory,
-    format::{
-        model::{Chunks, Keep, Region},
-        storage::permute,
-    },
-};
+use super::file::{Entry, File};
+use super::values::read_numbers;
+use crate::engine::limits::ensure_memory;
+use crate::format::model::{Chunks, Keep, Region};
+use crate::format::storage::permute;
 
 /// Smaller chunks are read several at a time, since each read starts by searching the file's index.
 const LEAST_VALUES: usize = 1 << 18;

@@ -1,16 +1,15 @@
 //! Lays out an outline in the classic form, which has one group: a header, the fixed variables, then the records.
 
-use std::{fs::File, sync::Arc};
+use std::fs::File;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use netcdf_reader::{NcAttrValue, NcAttribute, NcType};
 use rayon::prelude::*;
 
 use super::outline::{Array, Content, Outline};
-use crate::format::{
-    model::{Coding, Description, Encoding, RawArray, RawFile},
-    storage::FileArray,
-};
+use crate::format::model::{Coding, Description, Encoding, RawArray, RawFile};
+use crate::format::storage::FileArray;
 
 // What starts each list in the header.
 const DIMENSIONS: u32 = 10;

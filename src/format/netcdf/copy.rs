@@ -1,21 +1,18 @@
 //! The outline of a NetCDF file for fields that came from one: the fields, and the variables that go with them.
 
-use std::{
-    collections::{HashMap, HashSet},
-    ops::Range,
-    sync::Arc,
-};
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use netcdf_reader::{NcAttrValue, NcAttribute, NcDimension, NcType};
 
-use super::{
-    attributes::{as_text, of_text},
-    file::{Entry, File, InputVariable, dimensions, groups},
-    outline::{Array, Content, Outline, split},
-    values::{can_be_copied, is_own_type},
-};
-use crate::format::{cf::enclosing, model::Description};
+use super::attributes::{as_text, of_text};
+use super::file::{Entry, File, InputVariable, dimensions, groups};
+use super::outline::{Array, Content, Outline, split};
+use super::values::{can_be_copied, is_own_type};
+use crate::format::cf::enclosing;
+use crate::format::model::Description;
 
 /// Attributes that describe the field's stored numbers, and would misdescribe the new ones.
 const OF_OLD_VALUES: [&str; 19] = [

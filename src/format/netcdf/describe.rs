@@ -3,18 +3,12 @@
 use anyhow::{Result, ensure};
 use netcdf_reader::{NcAttribute, NcType};
 
-use super::{
-    attributes::{from_cf, of_text},
-    outline::{Array, Content, Outline},
-};
-use crate::{
-    engine::domain::{Affine, FOOT, Frame, Grid, US_SURVEY_FOOT, is_same_unit},
-    format::{
-        cf::mapping,
-        crs::{Crs, Kind},
-        model::Description,
-    },
-};
+use super::attributes::{from_cf, of_text};
+use super::outline::{Array, Content, Outline};
+use crate::engine::domain::{Affine, FOOT, Frame, Grid, US_SURVEY_FOOT, is_same_unit};
+use crate::format::cf::mapping;
+use crate::format::crs::{Crs, Kind};
+use crate::format::model::Description;
 
 const FIELD: &str = "field";
 const MAPPING: &str = "crs";

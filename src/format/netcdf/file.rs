@@ -1,13 +1,13 @@
 //! An open NetCDF file, and how its variables are stored.
 
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use hdf5_reader::{
-    Hdf5File,
-    filters::{FILTER_DEFLATE, FILTER_FLETCHER32, FILTER_SHUFFLE},
-    messages::{HdfMessage, layout::DataLayout},
-};
+use hdf5_reader::Hdf5File;
+use hdf5_reader::filters::{FILTER_DEFLATE, FILTER_FLETCHER32, FILTER_SHUFFLE};
+use hdf5_reader::messages::HdfMessage;
+use hdf5_reader::messages::layout::DataLayout;
 use netcdf_reader::{
     NcDimension, NcFile, NcFormat, NcGroup, NcOpenOptions, NcSliceInfo, NcSliceInfoElem, NcType, NcVariable, Storage,
     StorageBuffer,
@@ -16,12 +16,11 @@ use netcdf_writer::{
     NC_FILL_DOUBLE, NC_FILL_INT, NC_FILL_INT64, NC_FILL_SHORT, NC_FILL_UINT, NC_FILL_UINT64, NC_FILL_USHORT,
 };
 
-use super::{attributes::to_cf, filters};
-use crate::format::{
-    cf::{Declaration, Header, enclosing},
-    model::{Dimension, Sample, Strided},
-    storage::{Blob, FileArray},
-};
+use super::attributes::to_cf;
+use super::filters;
+use crate::format::cf::{Declaration, Header, enclosing};
+use crate::format::model::{Dimension, Sample, Strided};
+use crate::format::storage::{Blob, FileArray};
 
 const DAMAGED: &str = "the NetCDF file is truncated or damaged";
 

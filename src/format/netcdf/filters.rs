@@ -2,7 +2,8 @@
 
 use std::io::{self, Read};
 
-use hdf5_reader::{FilterRegistry, filters::FILTER_SHUFFLE};
+use hdf5_reader::FilterRegistry;
+use hdf5_reader::filters::FILTER_SHUFFLE;
 
 use crate::format::storage::unshuffle;
 

@@ -1,23 +1,20 @@
 //! Writes an outline as NetCDF-4: an HDF5 file in which each dimension is a dimension scale.
 
-use std::{collections::HashMap, path::Path};
+use std::collections::HashMap;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use netcdf_reader::{NcAttrValue, NcAttribute, NcType};
 use rayon::prelude::*;
 use rust_hdf5::{DatatypeMessage, FilterPipeline, H5Dataset, H5File, H5Group, H5Type, VarLenUnicode};
 
-use super::{
-    file::Stored,
-    hdf5_chunks::Chunk,
-    outline::{Array, Content, Outline, SizedDimension, split},
-    own_types::{self, OwnTypes},
-    values::{read_strings, with_number_type},
-};
-use crate::format::{
-    model::Region,
-    storage::{guarded, pieces_at_once},
-};
+use super::file::Stored;
+use super::hdf5_chunks::Chunk;
+use super::outline::{Array, Content, Outline, SizedDimension, split};
+use super::own_types::{self, OwnTypes};
+use super::values::{read_strings, with_number_type};
+use crate::format::model::Region;
+use crate::format::storage::{guarded, pieces_at_once};
 
 /// How netCDF-C marks the scale of a dimension that has no coordinate variable. Its length follows.
 const NO_VARIABLE: &str = "This is a netCDF dimension but not a netCDF variable.";

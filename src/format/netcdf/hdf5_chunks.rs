@@ -1,17 +1,14 @@
 //! How the variables of a NetCDF-4 output are cut into chunks, and how those are packed.
 
-use std::{io, ops::Range};
+use std::io;
+use std::ops::Range;
 
 use netcdf_reader::NcType;
 
-use super::{
-    file::Stored,
-    outline::{Array, Content, Outline},
-};
-use crate::format::{
-    model::{Description, cut},
-    storage::{DEFLATE_LEVEL, FileArray, deflate, shuffle},
-};
+use super::file::Stored;
+use super::outline::{Array, Content, Outline};
+use crate::format::model::{Description, cut};
+use crate::format::storage::{DEFLATE_LEVEL, FileArray, deflate, shuffle};
 
 /// The values in a chunk, unless one row has more: enough to pack well, and few enough to share a slice among the cores.
 const CHUNK_VALUES: u64 = 1 << 18;

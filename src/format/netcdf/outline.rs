@@ -1,15 +1,14 @@
 //! A NetCDF file that is to be written, in terms that both of its forms can take.
 
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::Result;
 use netcdf_reader::{NcAttribute, NcType};
 
-use super::{
-    chunks::convenient_lengths,
-    file::{Entry, File, sample},
-    values::read_bytes,
-};
+use super::chunks::convenient_lengths;
+use super::file::{Entry, File, sample};
+use super::values::read_bytes;
 use crate::format::model::{Region, cut};
 
 /// Names are paths from the root group.

@@ -1,12 +1,11 @@
 //! Copying variables whose types their NetCDF-4 file defines: enumerations, compounds and opaque bytes.
 
 use anyhow::{Context, Result};
-use rust_hdf5::{DatatypeMessage, H5Dataset, H5File, format::FormatContext};
+use rust_hdf5::format::FormatContext;
+use rust_hdf5::{DatatypeMessage, H5Dataset, H5File};
 
-use super::{
-    outline::{Array, Content},
-    values::is_own_type,
-};
+use super::outline::{Array, Content};
+use super::values::is_own_type;
 
 /// The types that an output has so far, each with its path.
 #[derive(Default)]

@@ -1,21 +1,16 @@
 //! Reads the arrays of numbers in a NetCDF file.
 
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{
-    chunks::VariableChunks,
-    file::{File, InputVariable},
-};
-use crate::{
-    engine::domain::Spacing,
-    format::{
-        cf::{Catalog, Packing},
-        model::{Coordinate, Metadata, Native, Reader, SliceWindow, Survey, Variable},
-        storage::Blob,
-    },
-};
+use super::chunks::VariableChunks;
+use super::file::{File, InputVariable};
+use crate::engine::domain::Spacing;
+use crate::format::cf::{Catalog, Packing};
+use crate::format::model::{Coordinate, Metadata, Native, Reader, SliceWindow, Survey, Variable};
+use crate::format::storage::Blob;
 
 struct NetCdf {
     file: Arc<File>,

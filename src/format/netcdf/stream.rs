@@ -1,27 +1,19 @@
 //! Gathers a NetCDF-4 output's rows into chunks, which another thread packs and writes while the smoothing goes on.
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    path::{Path, PathBuf},
-    sync::mpsc::{Receiver, SyncSender, sync_channel},
-    thread::{self, JoinHandle},
-};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread::{self, JoinHandle};
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::{
-    file::Stored,
-    hdf5::Hdf5,
-    hdf5_chunks::{self, Chunk},
-    outline::{Content, Outline},
-};
-use crate::{
-    engine::field::Window,
-    format::{
-        model::{Description, Stream, pieces},
-        storage::{FileArray, guarded, pieces_at_once},
-    },
-};
+use super::file::Stored;
+use super::hdf5::Hdf5;
+use super::hdf5_chunks::{self, Chunk};
+use super::outline::{Content, Outline};
+use crate::engine::field::Window;
+use crate::format::model::{Description, Stream, pieces};
+use crate::format::storage::{FileArray, guarded, pieces_at_once};
 
 /// How a field is cut: each chunk is a band of one slice.
 struct FieldChunks {

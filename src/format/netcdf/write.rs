@@ -5,17 +5,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use netcdf_reader::{NcAttrValue, NcAttribute, NcType};
 
-use super::{
-    attributes::{of_numbers, of_text},
-    classic, copy, describe,
-    file::{InputVariable, default_fill, sample},
-    outline::{Array, Content},
-    stream::ChunkPlan,
-};
-use crate::format::{
-    cf::Packing,
-    model::{Body, Description, Draft, Encoding, Sample},
-};
+use super::attributes::{of_numbers, of_text};
+use super::file::{InputVariable, default_fill, sample};
+use super::outline::{Array, Content};
+use super::stream::ChunkPlan;
+use super::{classic, copy, describe};
+use crate::format::cf::Packing;
+use crate::format::model::{Body, Description, Draft, Encoding, Sample};
 
 /// Attributes of a variable's missing numbers and of its packing, which hold for numbers that are stored as before.
 const OF_STORAGE: [&str; 4] = ["missing_value", "scale_factor", "add_offset", "_Unsigned"];

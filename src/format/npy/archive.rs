@@ -1,21 +1,15 @@
 //! NumPy's .npz: a zip archive of .npy arrays.
 
-use std::{
-    io::{BufReader, Read},
-    sync::{Arc, Mutex},
-};
+use std::io::{BufReader, Read};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use zip::{CompressionMethod, ZipArchive};
 
 use super::read::Array;
-use crate::{
-    engine::limits::format_bytes,
-    format::{
-        model::{Metadata, Native, Reader, SliceWindow, Survey, Variable, VariableCache},
-        storage::{Blob, Cursor, DEFLATE_RATIO, MAX_UNPACKED, zeroed},
-    },
-};
+use crate::engine::limits::format_bytes;
+use crate::format::model::{Metadata, Native, Reader, SliceWindow, Survey, Variable, VariableCache};
+use crate::format::storage::{Blob, Cursor, DEFLATE_RATIO, MAX_UNPACKED, zeroed};
 
 type Archive = ZipArchive<BufReader<Cursor>>;
 

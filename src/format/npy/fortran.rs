@@ -2,10 +2,8 @@
 
 use anyhow::Result;
 
-use crate::format::{
-    model::{Chunks, Keep, Region, cut},
-    storage::{Blob, transpose},
-};
+use crate::format::model::{Chunks, Keep, Region, cut};
+use crate::format::storage::{Blob, transpose};
 
 /// About the bytes of a chunk, and its columns: enough that a row of it is worth a copy of its own.
 const CHUNK_BYTES: usize = 2 << 20;

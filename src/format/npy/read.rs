@@ -6,13 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 use super::fortran::Fortran;
-use crate::{
-    engine::field::Shape,
-    format::{
-        model::{Coding, Dimension, Reader, Sample, SliceWindow, Strided, Survey, Variable},
-        storage::{Blob, guarded},
-    },
-};
+use crate::engine::field::Shape;
+use crate::format::model::{Coding, Dimension, Reader, Sample, SliceWindow, Strided, Survey, Variable};
+use crate::format::storage::{Blob, guarded};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy itself refuses longer headers.

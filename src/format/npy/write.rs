@@ -3,13 +3,13 @@
 use std::io::{BufWriter, Write};
 
 use anyhow::Result;
-use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::{archive::Members, read::MAGIC};
-use crate::format::{
-    model::{Description, Draft, Encoding, RawFile, Sample},
-    storage::DEFLATE_LEVEL,
-};
+use super::archive::Members;
+use super::read::MAGIC;
+use crate::format::model::{Description, Draft, Encoding, RawFile, Sample};
+use crate::format::storage::DEFLATE_LEVEL;
 
 pub fn draft(description: &Description) -> Result<Draft> {
     let (encoding, notice) = encoding(description)?;

@@ -4,15 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{
-    plan::{OutputField, OutputOptions, OutputPlan},
-    rows::{Conversion, RowWriter},
-};
-use crate::format::{
-    selection::Selection,
-    sidecar::Sidecars,
-    storage::{AtomicFile, cannot_write},
-};
+use super::plan::{OutputField, OutputOptions, OutputPlan};
+use super::rows::{Conversion, RowWriter};
+use crate::format::selection::Selection;
+use crate::format::sidecar::Sidecars;
+use crate::format::storage::{AtomicFile, cannot_write};
 
 /// Appears on commit, once its cells have had every row of its fields.
 pub struct Output {

@@ -5,12 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::writers;
-use crate::format::{
-    mask::Mask,
-    model::{Blur, Description, Draft, Metadata, SliceFacts, StorageOptions, Variable, widen_beam},
-    selection::Selection,
-    storage::{cannot_write, guarded, is_same_file},
-};
+use crate::format::mask::Mask;
+use crate::format::model::{Blur, Description, Draft, Metadata, SliceFacts, StorageOptions, Variable, widen_beam};
+use crate::format::selection::Selection;
+use crate::format::storage::{cannot_write, guarded, is_same_file};
 
 /// The names that a notice lists.
 const NAMES_SHOWN: usize = 20;

@@ -1,20 +1,14 @@
 //! The rows of an output, on their way to its file.
 
-use std::{
-    fs::File,
-    path::{Path, PathBuf},
-};
+use std::fs::File;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
 use super::plan::{OutputField, OutputOptions, OutputPlan};
-use crate::{
-    engine::field::Window,
-    format::{
-        model::{Body, Description, Encoder, Encoding, RawArray, Sample, Spool, Stream, Value},
-        storage::{AtomicFile, cannot_write, folder_for_scratch, guarded},
-    },
-};
+use crate::engine::field::Window;
+use crate::format::model::{Body, Description, Encoder, Encoding, RawArray, Sample, Spool, Stream, Value};
+use crate::format::storage::{AtomicFile, cannot_write, folder_for_scratch, guarded};
 
 /// Cells that are encoded at a time.
 const PIECE: usize = 1 << 20;

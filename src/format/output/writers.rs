@@ -4,11 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use crate::format::{
-    esri, fits,
-    model::{Description, Draft},
-    netcdf, npy, picture, table, tiff,
-};
+use crate::format::model::{Description, Draft};
+use crate::format::{esri, fits, netcdf, npy, picture, table, tiff};
 
 /// In lower case. Standard output, and a pipe or a device without one, take .npy.
 pub fn extension(path: &Path) -> String {

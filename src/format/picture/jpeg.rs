@@ -1,7 +1,9 @@
 //! Decodes JPEG data, which is a file of its own or a strip of a TIFF.
 
 use anyhow::{Context, Result, ensure};
-use zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
+use zune_core::bytestream::ZCursor;
+use zune_core::colorspace::ColorSpace;
+use zune_core::options::DecoderOptions;
 use zune_jpeg::JpegDecoder;
 
 use crate::format::storage::zeroed;

@@ -2,13 +2,9 @@
 
 use anyhow::Result;
 
-use crate::{
-    engine::field::Window,
-    format::{
-        model::{Coding, Sample, Strided, Survey},
-        storage::{Blob, zeroed},
-    },
-};
+use crate::engine::field::Window;
+use crate::format::model::{Coding, Sample, Strided, Survey};
+use crate::format::storage::{Blob, zeroed};
 
 /// Interleaved channels of 8 bits, or of 16 big-endian.
 pub struct Pixels {

@@ -1,22 +1,19 @@
 //! Reads PNG and JPEG files.
 
-use std::{io::Read, sync::Arc};
+use std::io::Read;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use image::metadata::Orientation;
 use png::{BitDepth, ColorType, Transformations};
 
-use super::{
-    jpeg::{JpegColours, jpeg_header, jpeg_pixels},
-    pixels::Pixels,
+use super::jpeg::{JpegColours, jpeg_header, jpeg_pixels};
+use super::pixels::Pixels;
+use crate::engine::field::Shape;
+use crate::format::model::{
+    Coding, Dimension, Metadata, Native, Reader, Sample, SliceWindow, Survey, Variable, VariableCache,
 };
-use crate::{
-    engine::field::Shape,
-    format::{
-        model::{Coding, Dimension, Metadata, Native, Reader, Sample, SliceWindow, Survey, Variable, VariableCache},
-        storage::{Blob, DEFLATE_RATIO, zeroed},
-    },
-};
+use crate::format::storage::{Blob, DEFLATE_RATIO, zeroed};
 
 struct Picture {
     blob: Blob,

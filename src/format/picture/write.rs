@@ -6,18 +6,12 @@ use anyhow::{Result, ensure};
 use png::{BitDepth, ColorType};
 
 use super::pixels::Pixels;
-use crate::{
-    engine::{
-        domain::Grid,
-        field::{Field, Summary},
-    },
-    format::{
-        crs::Crs,
-        model::{Body, Description, Draft, Dtype, Sample, Spool},
-        sidecar,
-        storage::zeroed,
-    },
-};
+use crate::engine::domain::Grid;
+use crate::engine::field::{Field, Summary};
+use crate::format::crs::Crs;
+use crate::format::model::{Body, Description, Draft, Dtype, Sample, Spool};
+use crate::format::sidecar;
+use crate::format::storage::zeroed;
 
 struct Png {
     depth: BitDepth,

@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use anyhow::{Context, Result};
 use roxmltree::{Document, Node};
 
-use crate::{
-    engine::domain::Affine,
-    format::{crs::Crs, text::xml},
-};
+use crate::engine::domain::Affine;
+use crate::format::crs::Crs;
+use crate::format::text::xml;
 
 #[derive(Default)]
 pub struct AuxXml {

@@ -1,16 +1,14 @@
 //! Finding and reading the small files beside a raster.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::{
-    engine::{domain::Affine, limits::ensure_memory},
-    format::{crs::Crs, text},
-};
+use crate::engine::domain::Affine;
+use crate::engine::limits::ensure_memory;
+use crate::format::crs::Crs;
+use crate::format::text;
 
 /// The first that exists, in lower or in upper case.
 fn find(path: &Path, extensions: &[&str], name: fn(&Path, String) -> PathBuf) -> Option<PathBuf> {

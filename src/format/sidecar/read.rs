@@ -1,20 +1,15 @@
 //! Reads a raster together with the files beside it, in GDAL's order: the .aux.xml, the file itself, a world file.
 
-use std::{ops::Range, path::Path};
+use std::ops::Range;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::{
-    aux_xml::{AuxXml, BandMetadata},
-    files,
-};
-use crate::{
-    engine::domain::{Affine, Grid, Spacing},
-    format::{
-        crs::Crs,
-        model::{Coordinate, Metadata, Overrides, Reader, SliceWindow, Survey, Variable, hide},
-    },
-};
+use super::aux_xml::{AuxXml, BandMetadata};
+use super::files;
+use crate::engine::domain::{Affine, Grid, Spacing};
+use crate::format::crs::Crs;
+use crate::format::model::{Coordinate, Metadata, Overrides, Reader, SliceWindow, Survey, Variable, hide};
 
 /// Sidecars describe the first variable, which is all that GDAL sees of a file.
 struct WithSidecars {

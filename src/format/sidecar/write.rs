@@ -1,15 +1,14 @@
 //! What happens beside an output when it is put in place: its own sidecars are written, and stale ones go.
 
-use std::{
-    fs,
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::{aux_xml, files};
-use crate::format::{model::Description, storage::AtomicFile};
+use crate::format::model::Description;
+use crate::format::storage::AtomicFile;
 
 const AUX_XML: &str = "aux.xml";
 /// Added to a raster's whole name, these are its overviews, its mask and its statistics.

@@ -1,8 +1,11 @@
 //! An array at a known place in a file, whose parts are read and written in any order and from any thread.
 
-use std::{fs::File, io, ops::Range};
+use std::fs::File;
+use std::io;
+use std::ops::Range;
 
-use super::{blob::read_exact_at, transpose::permute};
+use super::blob::read_exact_at;
+use super::transpose::permute;
 use crate::engine::field::Window;
 
 #[derive(Clone, Debug)]
@@ -103,7 +106,8 @@ impl FileArray {
 pub fn reserve(file: &File, len: u64) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     {
-        use rustix::{fs, io::Errno};
+        use rustix::fs;
+        use rustix::io::Errno;
         // A failed fallocate fills the disk first, so ask. File systems that cannot say report no blocks.
         if fs::fstatvfs(file).is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bfree.saturating_mul(disk.f_frsize) < len) {
             return Err(Errno::NOSPC.into());

@@ -1,11 +1,9 @@
 //! The bytes of an input, on disk or in memory, readable at any offset from many threads.
 
-use std::{
-    fs::{File, Metadata},
-    io::{self, BufReader, Read, Seek, SeekFrom},
-    sync::Arc,
-    time::SystemTime,
-};
+use std::fs::{File, Metadata};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 

@@ -3,7 +3,8 @@
 //! The low bytes of smoothed floats are noise, with runs where cells are missing. A compressor spends most of its
 //! time there and finds only the runs, so such stretches are written here, as stored bytes and runs.
 
-use std::{io, ops::Range};
+use std::io;
+use std::ops::Range;
 
 use flate2::{Compress, Compression, FlushCompress};
 

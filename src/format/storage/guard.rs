@@ -1,6 +1,9 @@
 //! Turns a decoder's panic on a damaged file into an ordinary error.
 
-use std::{cell::Cell, panic, path::Path, sync::Once};
+use std::cell::Cell;
+use std::panic;
+use std::path::Path;
+use std::sync::Once;
 
 use anyhow::{Result, anyhow};
 

@@ -1,12 +1,12 @@
 //! A file in which a slice waits between two passes. It has no name, so nothing is left however the process ends.
 
-use std::{
-    fs::File,
-    io::{self, Read, Seek, SeekFrom, Write},
-    path::{Path, PathBuf},
-};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 
-use crate::engine::{Error, ErrorKind, Result, field::Shape, stream::Scratch};
+use crate::engine::field::Shape;
+use crate::engine::stream::Scratch;
+use crate::engine::{Error, ErrorKind, Result};
 
 pub struct ScratchFile {
     file: File,

@@ -1,13 +1,12 @@
 //! How a table separates its cells and marks its decimals.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use anyhow::{Error, Result, bail};
 
-use crate::format::text::{
-    cell::{self, Kind, Mark},
-    excerpt,
-};
+use crate::format::text::cell::{self, Kind, Mark};
+use crate::format::text::excerpt;
 
 /// A line that is neither blank nor a comment.
 #[derive(Clone, Copy)]

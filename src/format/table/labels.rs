@@ -2,10 +2,8 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::{
-    dialect::{Line, Separator},
-    options::TableOptions,
-};
+use super::dialect::{Line, Separator};
+use super::options::TableOptions;
 use crate::format::text::cell::{self, Kind, Mark};
 
 /// Headings, in lower case, of a column that numbers or places the rows.

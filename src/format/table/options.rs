@@ -1,7 +1,8 @@
 //! What the user can say about a table, in place of a guess.
 
 use super::dialect::Separator;
-use crate::{engine::field::Shape, format::text::cell::Mark};
+use crate::engine::field::Shape;
+use crate::format::text::cell::Mark;
 
 /// `None` leaves a matter to be worked out from the table.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -5,27 +5,15 @@ use std::ops::Range;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 
-use super::{
-    dialect::{Line, Separator, decimal_mark},
-    labels,
-    options::TableOptions,
-    points,
-};
-use crate::{
-    engine::{
-        field::{Shape, rows_per_task},
-        limits::{ensure_memory, format_bytes},
-    },
-    format::{
-        model::Metadata,
-        storage::zeroed,
-        text::{
-            Numbers,
-            cell::{self, Kind, Mark},
-            excerpt, is_garbled, not_a_number,
-        },
-    },
-};
+use super::dialect::{Line, Separator, decimal_mark};
+use super::options::TableOptions;
+use super::{labels, points};
+use crate::engine::field::{Shape, rows_per_task};
+use crate::engine::limits::{ensure_memory, format_bytes};
+use crate::format::model::Metadata;
+use crate::format::storage::zeroed;
+use crate::format::text::cell::{self, Kind, Mark};
+use crate::format::text::{Numbers, excerpt, is_garbled, not_a_number};
 
 /// Bytes in one line: room for millions of columns.
 const MAX_LINE: usize = 64 << 20;

@@ -2,10 +2,8 @@
 
 use anyhow::Result;
 
-use crate::format::{
-    model::{Description, Draft},
-    text::{text_encoding, write_rows},
-};
+use crate::format::model::{Description, Draft};
+use crate::format::text::{text_encoding, write_rows};
 
 pub fn draft(description: &Description, separator: char) -> Result<Draft> {
     description.ensure_one_slice()?;

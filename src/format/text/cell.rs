@@ -1,6 +1,7 @@
 //! One cell of text: a number as people write it, or a word for "missing".
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use anyhow::{Error, Result, bail};
 

@@ -3,10 +3,8 @@
 use anyhow::Result;
 use rayon::prelude::*;
 
-use crate::{
-    engine::field::{Shape, rows_per_task},
-    format::model::{Coding, Metadata, Reader, Sample, SliceWindow, Survey, Variable},
-};
+use crate::engine::field::{Shape, rows_per_task};
+use crate::format::model::{Coding, Metadata, Reader, Sample, SliceWindow, Survey, Variable};
 
 pub struct Numbers {
     variable: [Variable; 1],

@@ -1,14 +1,13 @@
 //! Prints each number with the fewest digits that give it back.
 
-use std::{fmt::Write as _, io::Write};
+use std::fmt::Write as _;
+use std::io::Write;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use crate::{
-    engine::field::rows_per_task,
-    format::model::{Description, Encoding, Sample, Spool},
-};
+use crate::engine::field::rows_per_task;
+use crate::format::model::{Description, Encoding, Sample, Spool};
 
 /// Text has no types, but integers that were not packed can stay whole, and stay clear of `nodata`.
 pub fn text_encoding(description: &Description, nodata: Option<f64>) -> Encoding {

@@ -1,22 +1,17 @@
 //! Reading a window of a page from its strips or tiles.
 
-use std::{iter, ops::Range};
+use std::iter;
+use std::ops::Range;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::{
-    codec::{self, Codec},
-    page::Page,
-    unpacker::Unpacker,
-};
-use crate::{
-    engine::field::Window,
-    format::{
-        model::{Chunks, Coding, Keep, Region, Strided, Survey, pieces},
-        storage::{Blob, guarded, transpose},
-    },
-};
+use super::codec::{self, Codec};
+use super::page::Page;
+use super::unpacker::Unpacker;
+use crate::engine::field::Window;
+use crate::format::model::{Chunks, Coding, Keep, Region, Strided, Survey, pieces};
+use crate::format::storage::{Blob, guarded, transpose};
 
 /// A chunk larger than this keeps its decoder between reads, and this many bytes of its last rows,
 /// so that overlapping bands do not each unpack it from the top.

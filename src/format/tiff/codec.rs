@@ -1,17 +1,14 @@
 //! TIFF's compressions, each as a stream of unpacked bytes, and its predictors.
 
-use std::{
-    io::{self, BufRead, Read},
-    sync::Arc,
-};
+use std::io::{self, BufRead, Read};
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use weezl::{BitOrder, LzwStatus, decode::Configuration};
+use weezl::decode::Configuration;
+use weezl::{BitOrder, LzwStatus};
 
-use crate::format::{
-    picture::{JpegColours, jpeg_pixels},
-    storage::{Blob, DEFLATE_RATIO, shuffle},
-};
+use crate::format::picture::{JpegColours, jpeg_pixels};
+use crate::format::storage::{Blob, DEFLATE_RATIO, shuffle};
 
 pub const CONVERT: &str = "`gdal_translate -co COMPRESS=DEFLATE FILE converted.tif` converts it";
 

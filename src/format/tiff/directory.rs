@@ -3,10 +3,9 @@
 use std::io::BufReader;
 
 use anyhow::{Context, Result};
-use tiff::{
-    decoder::{Decoder, IfdDecoder, ifd::Value},
-    tags::{ByteOrder, Tag},
-};
+use tiff::decoder::ifd::Value;
+use tiff::decoder::{Decoder, IfdDecoder};
+use tiff::tags::{ByteOrder, Tag};
 
 use crate::format::storage::{Blob, Cursor};
 

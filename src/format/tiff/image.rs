@@ -5,10 +5,8 @@ use std::ops::Range;
 use tiff::tags::Tag;
 
 use super::header::{Entries, Form, Value};
-use crate::{
-    engine::field::{Shape, Window},
-    format::model::{Encoding, pieces},
-};
+use crate::engine::field::{Shape, Window};
+use crate::format::model::{Encoding, pieces};
 
 // Values of the predictor tag.
 pub const NO_PREDICTOR: u16 = 1;

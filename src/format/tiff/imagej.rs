@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use tiff::tags::Tag;
 
-use super::{
-    directory::Directory,
-    header::{Entries, Form, Value},
-};
+use super::directory::Directory;
+use super::header::{Entries, Form, Value};
 
 const SETTINGS: Tag = Tag::Unknown(50839);
 /// The tag with the byte counts: that of the list of kinds, and then that of each item.

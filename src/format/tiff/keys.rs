@@ -1,9 +1,7 @@
 //! GeoTIFF's keys, which name or spell out a coordinate system.
 
-use crate::{
-    engine::domain::{FOOT, Frame, US_SURVEY_FOOT, is_same_unit},
-    format::crs::{Crs, Datum, Kind, METHODS, Method, Projection, Role},
-};
+use crate::engine::domain::{FOOT, Frame, US_SURVEY_FOOT, is_same_unit};
+use crate::format::crs::{Crs, Datum, Kind, METHODS, Method, Projection, Role};
 
 // The keys.
 const MODEL_TYPE: u16 = 1024;

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use tiff::tags::Tag;
 
-use super::{
-    directory::Directory,
-    gdal::{self, GDAL_METADATA, Item},
-    ome::Ome,
-};
-use crate::{engine::domain::Spacing, format::model::Dimension};
+use super::directory::Directory;
+use super::gdal::{self, GDAL_METADATA, Item};
+use super::ome::Ome;
+use crate::engine::domain::Spacing;
+use crate::format::model::Dimension;
 
 pub struct Notes {
     pub nodata: Option<f64>,

@@ -2,16 +2,10 @@
 
 use roxmltree::{Document, Node};
 
-use crate::{
-    engine::{
-        domain::{Spacing, metres_per},
-        field::Shape,
-    },
-    format::{
-        model::{Dimension, Sample},
-        text::xml,
-    },
-};
+use crate::engine::domain::{Spacing, metres_per};
+use crate::engine::field::Shape;
+use crate::format::model::{Dimension, Sample};
+use crate::format::text::xml;
 
 const NAMESPACE: &str = "http://www.openmicroscopy.org/Schemas/OME/2016-06";
 

@@ -1,25 +1,16 @@
 //! Writes a TIFF whose blocks are compressed, tiled or interleaved, from a result that is complete.
 
-use std::{
-    io::{Seek, SeekFrom},
-    ops::Range,
-};
+use std::io::{Seek, SeekFrom};
+use std::ops::Range;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{
-    codec,
-    image::{self, DIFFERENCES, FLOAT_BYTES, Image},
-    pyramid,
-};
-use crate::{
-    engine::field::Window,
-    format::{
-        model::{Spool, StorageOptions},
-        storage::{AtomicFile, deflate, folder_for_scratch, pieces_at_once, transpose, write_all_at},
-    },
-};
+use super::image::{self, DIFFERENCES, FLOAT_BYTES, Image};
+use super::{codec, pyramid};
+use crate::engine::field::Window;
+use crate::format::model::{Spool, StorageOptions};
+use crate::format::storage::{AtomicFile, deflate, folder_for_scratch, pieces_at_once, transpose, write_all_at};
 
 /// `images` are pages, or else a COG's levels.
 pub fn write(images: &[Image], spool: &Spool, storage: StorageOptions, file: &AtomicFile) -> Result<()> {

@@ -1,19 +1,17 @@
 //! The layout of one page's pixels.
 
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use tiff::tags::Tag;
 
-use super::{
-    codec::{CONVERT, Codec},
-    directory::{DAMAGED, Directory},
-    unpacker::Paused,
-};
-use crate::{
-    engine::field::Shape,
-    format::{model::Sample, storage::Blob},
-};
+use super::codec::{CONVERT, Codec};
+use super::directory::{DAMAGED, Directory};
+use super::unpacker::Paused;
+use crate::engine::field::Shape;
+use crate::format::model::Sample;
+use crate::format::storage::Blob;
 
 // Values of the photometric tag.
 pub const WHITE_IS_ZERO: u64 = 0;

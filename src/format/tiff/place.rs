@@ -3,16 +3,12 @@
 use anyhow::Result;
 use tiff::tags::Tag;
 
-use super::{
-    directory::Directory,
-    header::{Entries, Value},
-    keys::Keys,
-    notes::Notes,
-};
-use crate::engine::{
-    domain::{Affine, Frame, Grid, Placement, metres_per},
-    field::{Shape, Window},
-};
+use super::directory::Directory;
+use super::header::{Entries, Value};
+use super::keys::Keys;
+use super::notes::Notes;
+use crate::engine::domain::{Affine, Frame, Grid, Placement, metres_per};
+use crate::engine::field::{Shape, Window};
 
 const RPC_COEFFICIENTS: Tag = Tag::Unknown(50844);
 

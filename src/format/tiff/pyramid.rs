@@ -6,14 +6,10 @@ use anyhow::Result;
 use rayon::prelude::*;
 use tiff::tags::Tag;
 
-use super::{
-    header::{Entries, Value},
-    image::Image,
-};
-use crate::{
-    engine::field::{Shape, Window},
-    format::model::Spool,
-};
+use super::header::{Entries, Value};
+use super::image::Image;
+use crate::engine::field::{Shape, Window};
+use crate::format::model::Spool;
 
 /// By this text, right after the file's first bytes, GDAL knows that the directories come first and what frames a tile.
 pub const PREAMBLE: &str = "GDAL_STRUCTURAL_METADATA_SIZE=000140 bytes\nLAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\n\

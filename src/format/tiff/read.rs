@@ -1,26 +1,23 @@
 //! Reads a TIFF: sorts its pages into variables, and finds what is missing in each.
 
-use std::{collections::HashSet, ops::Range, sync::Arc};
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use tiff::{
-    decoder::{Decoder, Limits},
-    tags::Tag,
-};
+use tiff::decoder::{Decoder, Limits};
+use tiff::tags::Tag;
 
-use super::{
-    chunk::Interleaved,
-    directory::{DAMAGED, Directory, Role},
-    page::{PALETTE, Page, WHITE_IS_ZERO},
-    tags::Tags,
+use super::chunk::Interleaved;
+use super::directory::{DAMAGED, Directory, Role};
+use super::page::{PALETTE, Page, WHITE_IS_ZERO};
+use super::tags::Tags;
+use crate::engine::domain::Spacing;
+use crate::engine::field::Window;
+use crate::format::model::{
+    Coding, Dimension, Metadata, Native, ReadAhead, Reader, SliceWindow, Survey, Variable, hide,
 };
-use crate::{
-    engine::{domain::Spacing, field::Window},
-    format::{
-        model::{Coding, Dimension, Metadata, Native, ReadAhead, Reader, SliceWindow, Survey, Variable, hide},
-        storage::{Blob, zeroed},
-    },
-};
+use crate::format::storage::{Blob, zeroed};
 
 const MAX_PAGES: usize = 1 << 20;
 const MAX_SERIES: usize = 1024;

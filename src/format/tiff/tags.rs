@@ -5,15 +5,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use tiff::tags::Tag;
 
-use super::{
-    directory::Directory,
-    header::{Entries, Value},
-    imagej::Settings,
-    notes::Notes,
-    page::Page,
-    place::GeoTags,
-};
-use crate::format::{crs::Crs, model::Coding};
+use super::directory::Directory;
+use super::header::{Entries, Value};
+use super::imagej::Settings;
+use super::notes::Notes;
+use super::page::Page;
+use super::place::GeoTags;
+use crate::format::crs::Crs;
+use crate::format::model::Coding;
 
 /// The tags of a document's name, its camera, its author, its date and the like.
 const CREDITS: [u16; 9] = [269, 271, 272, 285, 305, 306, 315, 316, 33432];

@@ -1,6 +1,7 @@
 //! The text tags of a TIFF that is written: its description, and GDAL's metadata.
 
-use super::{gdal::Item, tags::Tags};
+use super::gdal::Item;
+use super::tags::Tags;
 use crate::format::model::{Description, Encoding, Sample, SliceFacts, Take};
 
 /// The chosen indices along the input's last leading dimension; none for a luma.

@@ -1,10 +1,8 @@
 //! A strip or a tile that is being unpacked, a row at a time.
 
-use std::{
-    collections::VecDeque,
-    io::{self, Read},
-    sync::Mutex,
-};
+use std::collections::VecDeque;
+use std::io::{self, Read};
+use std::sync::Mutex;
 
 use anyhow::Result;
 

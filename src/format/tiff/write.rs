@@ -5,27 +5,21 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use tiff::tags::Tag;
 
-use super::{
-    gdal::{self, GDAL_METADATA},
-    header::{Entries, Value},
-    image::{self, DIFFERENCES, FLOAT_BYTES, Image, NO_PREDICTOR},
-    imagej::Settings,
-    keys::Keys,
-    packed,
-    page::{BLACK_IS_ZERO, PALETTE, RGB, WHITE_IS_ZERO},
-    place::GeoTags,
-    pyramid,
-    tags::Tags,
-    texts::{gdal_items, ome_text, own_text, picked_bands, picked_channels, stack_text},
-};
-use crate::{
-    engine::{domain::Frame, field::Shape},
-    format::{
-        crs::Crs,
-        model::{Coding, Description, Draft, Encoding, RawFile, Sample},
-        sidecar,
-    },
-};
+use super::gdal::{self, GDAL_METADATA};
+use super::header::{Entries, Value};
+use super::image::{self, DIFFERENCES, FLOAT_BYTES, Image, NO_PREDICTOR};
+use super::imagej::Settings;
+use super::keys::Keys;
+use super::page::{BLACK_IS_ZERO, PALETTE, RGB, WHITE_IS_ZERO};
+use super::place::GeoTags;
+use super::tags::Tags;
+use super::texts::{gdal_items, ome_text, own_text, picked_bands, picked_channels, stack_text};
+use super::{packed, pyramid};
+use crate::engine::domain::Frame;
+use crate::engine::field::Shape;
+use crate::format::crs::Crs;
+use crate::format::model::{Coding, Description, Draft, Encoding, RawFile, Sample};
+use crate::format::sidecar;
 
 /// Cells in a strip, unless one row has more.
 const STRIP_CELLS: usize = 1 << 16;

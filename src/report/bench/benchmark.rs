@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{holes, rung::BenchField, serial};
-use crate::engine::{
-    Session, Settings, Strategy,
-    device::{self, DeviceInfo},
-    field::{Pattern, Shape},
-    op::{Program, wgsl::UserKernel},
-};
+use super::rung::BenchField;
+use super::{holes, serial};
+use crate::engine::device::{self, DeviceInfo};
+use crate::engine::field::{Pattern, Shape};
+use crate::engine::op::Program;
+use crate::engine::op::wgsl::UserKernel;
+use crate::engine::{Session, Settings, Strategy};
 
 /// Told what is measured next.
 pub type Progress<'a> = &'a dyn Fn(&str);

@@ -4,18 +4,12 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::{
-    Measurements,
-    probes::{ARITHMETIC, BANDWIDTH},
-    sweep::{SizePoint, SizeSweep, WorkgroupPoint},
-};
-use crate::{
-    engine::{
-        Strategy,
-        text::{number, printable},
-    },
-    report::figure::{Chart, Curve, write_charts},
-};
+use super::Measurements;
+use super::probes::{ARITHMETIC, BANDWIDTH};
+use super::sweep::{SizePoint, SizeSweep, WorkgroupPoint};
+use crate::engine::Strategy;
+use crate::engine::text::{number, printable};
+use crate::report::figure::{Chart, Curve, write_charts};
 
 fn curve(name: &str, points: Vec<(f64, f64)>) -> Curve {
     Curve { name: name.to_owned(), points, is_limit: false }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Ladder, Measurements, rung::Rung};
+use super::rung::Rung;
+use super::{Ladder, Measurements};
 use crate::engine::Strategy;
 
 impl Measurements {

@@ -15,22 +15,17 @@ use anyhow::Result;
 pub use benchmark::{Benchmark, Sweep};
 pub use probes::{ceilings, copy_seconds};
 
-use self::{
-    benchmark::Progress,
-    probes::Ceiling,
-    rung::{BenchField, Rung},
-    sweep::{SizeSweep, WorkgroupPoint},
-    timing::Budget,
-};
-use crate::engine::{
-    Session, Settings, Strategy,
-    device::{
-        DeviceInfo, DeviceKind,
-        cpu::{Cpu, ceilings::Probe},
-    },
-    field::Shape,
-    op::wgsl::Exam,
-};
+use self::benchmark::Progress;
+use self::probes::Ceiling;
+use self::rung::{BenchField, Rung};
+use self::sweep::{SizeSweep, WorkgroupPoint};
+use self::timing::Budget;
+use crate::engine::device::cpu::Cpu;
+use crate::engine::device::cpu::ceilings::Probe;
+use crate::engine::device::{DeviceInfo, DeviceKind};
+use crate::engine::field::Shape;
+use crate::engine::op::wgsl::Exam;
+use crate::engine::{Session, Settings, Strategy};
 
 /// The CPU beside a GPU is timed on no more cells than this, which is well beyond its caches.
 const CPU_CELLS: usize = 4096 * 4096;

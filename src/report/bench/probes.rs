@@ -5,24 +5,16 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::{
-    rung::BenchField,
-    timing::{Timing, timed},
-};
-use crate::{
-    engine::{
-        Session, Settings, Strategy,
-        device::{
-            self, DeviceInfo, DeviceKind,
-            cpu::ceilings::{CpuRig, FACTOR, FMA_ROUNDS, Probe, Rig, noise},
-            gpu::ceilings::GpuRig,
-        },
-        field::{Boundary, Field, Shape, Window},
-        op::stencil,
-        session::Moment,
-    },
-    report::profile::Ceilings,
-};
+use super::rung::BenchField;
+use super::timing::{Timing, timed};
+use crate::engine::device::cpu::ceilings::{CpuRig, FACTOR, FMA_ROUNDS, Probe, Rig, noise};
+use crate::engine::device::gpu::ceilings::GpuRig;
+use crate::engine::device::{self, DeviceInfo, DeviceKind};
+use crate::engine::field::{Boundary, Field, Shape, Window};
+use crate::engine::op::stencil;
+use crate::engine::session::Moment;
+use crate::engine::{Session, Settings, Strategy};
+use crate::report::profile::Ceilings;
 
 pub const BANDWIDTH: &str = "GB/s";
 pub const ARITHMETIC: &str = "GFLOP/s";

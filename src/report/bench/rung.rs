@@ -1,21 +1,19 @@
 //! Timing one strategy through the session, and checking what it computed.
 
-use std::{borrow::Cow, ops::ControlFlow, time::Instant};
+use std::borrow::Cow;
+use std::ops::ControlFlow;
+use std::time::Instant;
 
 use super::timing::{Budget, Timing};
-use crate::{
-    engine::{
-        Result, Session, Strategy,
-        check::{self, Verdict, windows},
-        device::DeviceKind,
-        field::{Field, Shape, Summary},
-        limits,
-        op::{Missing, Program, stencil::Stencil},
-        session::{Moment, unwatched},
-        spans::Work,
-    },
-    report::profile::{Profile, Totals, Traffic},
-};
+use crate::engine::check::{self, Verdict, windows};
+use crate::engine::device::DeviceKind;
+use crate::engine::field::{Field, Shape, Summary};
+use crate::engine::op::stencil::Stencil;
+use crate::engine::op::{Missing, Program};
+use crate::engine::session::{Moment, unwatched};
+use crate::engine::spans::Work;
+use crate::engine::{Result, Session, Strategy, limits};
+use crate::report::profile::{Profile, Totals, Traffic};
 
 /// A field to time on, scanned once.
 pub struct BenchField {

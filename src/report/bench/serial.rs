@@ -3,19 +3,14 @@
 use anyhow::Result;
 use strum::VariantArray;
 
-use super::{
-    rung::Rung,
-    timing::{Budget, Timing, timed},
-};
-use crate::{
-    engine::{
-        Strategy,
-        check::Check,
-        field::{Boundary, Pattern, Shape},
-        op::{Program, stencil},
-    },
-    report::{classic, profile::Totals},
-};
+use super::rung::Rung;
+use super::timing::{Budget, Timing, timed};
+use crate::engine::Strategy;
+use crate::engine::check::Check;
+use crate::engine::field::{Boundary, Pattern, Shape};
+use crate::engine::op::{Program, stencil};
+use crate::report::classic;
+use crate::report::profile::Totals;
 
 /// The loop is bound by arithmetic, so a small field gives its rate.
 const SHAPE: Shape = Shape::new(512, 512);

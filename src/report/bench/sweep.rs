@@ -2,17 +2,13 @@
 
 use anyhow::Result;
 
-use super::{
-    benchmark::{Benchmark, Progress},
-    rung::{BenchField, Rung, affordable_part},
-    timing::{Budget, Timing, timed},
-};
-use crate::engine::{
-    ErrorKind, Session, Settings, Strategy,
-    device::{self, DeviceInfo, DeviceKind},
-    field::Shape,
-    session::Moment,
-};
+use super::benchmark::{Benchmark, Progress};
+use super::rung::{BenchField, Rung, affordable_part};
+use super::timing::{Budget, Timing, timed};
+use crate::engine::device::{self, DeviceInfo, DeviceKind};
+use crate::engine::field::Shape;
+use crate::engine::session::Moment;
+use crate::engine::{ErrorKind, Session, Settings, Strategy};
 
 const BUDGET: Budget = Budget::from_millis(60, 60, 30);
 const SMALLEST_SIDE: usize = 16;

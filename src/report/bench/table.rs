@@ -1,20 +1,14 @@
 //! The report for people.
 
-use super::{
-    Ladder, Measurements,
-    rung::Rung,
-    sweep::{SizeSweep, WorkgroupPoint},
-};
+use super::rung::Rung;
+use super::sweep::{SizeSweep, WorkgroupPoint};
+use super::{Ladder, Measurements};
+use crate::engine::Strategy;
+use crate::engine::device::DeviceKind;
+use crate::engine::op::wgsl::Mark;
+use crate::engine::text::{self, printable};
+use crate::report::profile::align;
 use crate::report::words::count;
-use crate::{
-    engine::{
-        Strategy,
-        device::DeviceKind,
-        op::wgsl::Mark,
-        text::{self, printable},
-    },
-    report::profile::align,
-};
 
 const BAR_WIDTH: usize = 16;
 

@@ -1,9 +1,7 @@
 //! One value a line in C's `"%10.4e \n"`. Printing is most of the original's time.
 
-use std::{
-    io::{self, Write},
-    sync::LazyLock,
-};
+use std::io::{self, Write};
+use std::sync::LazyLock;
 
 use rayon::prelude::*;
 

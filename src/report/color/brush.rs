@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use super::{Rgb, Scale};
-use crate::{
-    engine::field::{Field, Relief},
-    format::LUMA,
-};
+use crate::engine::field::{Field, Relief};
+use crate::format::LUMA;
 
 /// The share of its colour that ground in full shadow keeps.
 const SHADOW: f32 = 0.25;
@@ -102,7 +100,8 @@ fn lit(color: Rgb, light: f32) -> Rgb {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{engine::field::Shape, report::color::Colormap};
+    use crate::engine::field::Shape;
+    use crate::report::color::Colormap;
 
     fn pixel(value: f32) -> Arc<Field> {
         Arc::new(Field::new(Shape::new(1, 1), vec![value]))

@@ -1,7 +1,8 @@
 //! How a field is coloured. The screen, its exports and `run` all go by this.
 
 use super::{Colormap, GivenRange, Levels, RangeMode, Scale, Shade, Shading, Stretch};
-use crate::engine::{domain::Geo, field::Field};
+use crate::engine::domain::Geo;
+use crate::engine::field::Field;
 
 /// A picture is nearly flat where 96 % of its cells take less than this share of the colour bar.
 const NEARLY_FLAT: f64 = 0.25;
@@ -134,7 +135,8 @@ impl Look {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{engine::field::Shape, report::color::Tick};
+    use crate::engine::field::Shape;
+    use crate::report::color::Tick;
 
     fn row(values: &[f32]) -> Field {
         Field::new(Shape::new(1, values.len()), values.to_vec())

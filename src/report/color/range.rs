@@ -1,6 +1,7 @@
 //! Which values the two ends of a colour map stand for.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 

@@ -1,6 +1,7 @@
 //! From a value to its place on a colour bar, and to its colour.
 
-use super::{Colormap, Stretch, Tick, ValueRange, decade_ticks, linear_ticks, ticks::curved_ticks};
+use super::ticks::curved_ticks;
+use super::{Colormap, Stretch, Tick, ValueRange, decade_ticks, linear_ticks};
 
 /// The most decades on a logarithmic scale whose lower end was not given. A smoothed impulse would span 45.
 const MAX_DECADES: i32 = 8;

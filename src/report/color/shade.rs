@@ -1,10 +1,8 @@
 //! Shading a field as if it were a landscape.
 
 use super::Levels;
-use crate::engine::{
-    domain::{Axis, Frame, Geo, Width, metres_per},
-    field::Relief,
-};
+use crate::engine::domain::{Axis, Frame, Geo, Width, metres_per};
+use crate::engine::field::Relief;
 
 /// The root mean square slope at which shading shows detail well without drowning the colours.
 const TELLING_SLOPE: f64 = 0.75;

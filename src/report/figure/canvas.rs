@@ -1,11 +1,13 @@
 //! An RGB picture, and what can be drawn on it.
 
-use std::{io::Write, sync::LazyLock};
+use std::io::Write;
+use std::sync::LazyLock;
 
 use ab_glyph::{Font, FontRef, Glyph, ScaleFont, point};
 use anyhow::Result;
 
-use crate::{engine::text::printable, report::color::Rgb};
+use crate::engine::text::printable;
+use crate::report::color::Rgb;
 
 pub const PAPER: Rgb = [255, 255, 255];
 pub const INK: Rgb = [34, 34, 34];

@@ -4,10 +4,8 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::{
-    canvas::{Anchor, Canvas, FAINT_INK, INK, Pen, Rect},
-    layout::draw_heading,
-};
+use super::canvas::{Anchor, Canvas, FAINT_INK, INK, Pen, Rect};
+use super::layout::draw_heading;
 use crate::report::color::{Rgb, Tick, decade_ticks};
 
 const EM: i32 = 22;

@@ -1,9 +1,7 @@
 //! What a figure shows.
 
-use crate::{
-    engine::field::Window,
-    report::color::{Preview, Scale},
-};
+use crate::engine::field::Window;
+use crate::report::color::{Preview, Scale};
 
 /// One heatmap.
 #[derive(Clone, Debug)]

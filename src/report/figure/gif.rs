@@ -1,16 +1,17 @@
 //! An animation, written as its frames arrive.
 
-use std::{collections::HashMap, io::Write};
+use std::collections::HashMap;
+use std::io::Write;
 
 use anyhow::{Context, Result};
-use quantette::{ImageRef, Pipeline, deps::palette::Srgb, dither::FloydSteinberg};
+use quantette::deps::palette::Srgb;
+use quantette::dither::FloydSteinberg;
+use quantette::{ImageRef, Pipeline};
 
-use super::{
-    Figure,
-    canvas::{Canvas, INK, PAPER},
-    layout::Sheet,
-    style::Style,
-};
+use super::Figure;
+use super::canvas::{Canvas, INK, PAPER};
+use super::layout::Sheet;
+use super::style::Style;
 use crate::report::color::{DITHER, Rgb};
 
 /// Hundredths of a second for which a frame shows.

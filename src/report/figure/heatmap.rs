@@ -1,10 +1,8 @@
 //! Drawing a panel with its axes, and a colour bar.
 
-use super::{
-    Panel,
-    canvas::{Anchor, Canvas, FAINT_INK, Pen, Rect},
-    style::Style,
-};
+use super::Panel;
+use super::canvas::{Anchor, Canvas, FAINT_INK, Pen, Rect};
+use super::style::Style;
 use crate::report::color::{Brush, Colormap, Scale, Stretch, Tick, index_ticks};
 
 fn tick_pen(style: Style) -> Pen {

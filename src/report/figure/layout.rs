@@ -9,12 +9,9 @@
 //!              column                 column      ▪ missing
 //! ```
 
-use super::{
-    Figure, Panel,
-    canvas::{Anchor, Canvas, FAINT_INK, INK, Pen, Rect},
-    heatmap,
-    style::Style,
-};
+use super::canvas::{Anchor, Canvas, FAINT_INK, INK, Pen, Rect};
+use super::style::Style;
+use super::{Figure, Panel, heatmap};
 use crate::engine::field::Shape;
 
 /// The places of one panel's heatmap and colour bar.

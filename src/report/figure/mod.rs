@@ -12,14 +12,18 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use self::layout::Sheet;
+use self::style::Style;
 pub use self::{
     chart::{Chart, Curve, write_charts},
     content::{Figure, Panel},
     gif::GifRecorder,
 };
-use self::{layout::Sheet, style::Style};
-use super::{color::Shading, words::x_by_y};
-use crate::engine::{Settings, field::Shape, text::printable};
+use super::color::Shading;
+use super::words::x_by_y;
+use crate::engine::Settings;
+use crate::engine::field::Shape;
+use crate::engine::text::printable;
 
 /// The size of the preview that a PNG figure of `cells` needs.
 pub fn preview_shape(cells: Shape) -> Shape {
@@ -66,10 +70,8 @@ mod tests {
     use std::io::Cursor;
 
     use super::*;
-    use crate::{
-        engine::field::Field,
-        report::color::{Colormap, Preview, Rgb, Scale},
-    };
+    use crate::engine::field::Field;
+    use crate::report::color::{Colormap, Preview, Rgb, Scale};
 
     const LOW: Rgb = [0x44, 0x01, 0x54];
     const HIGH: Rgb = [0xfd, 0xe7, 0x25];

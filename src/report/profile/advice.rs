@@ -1,14 +1,13 @@
 //! What limits a run, and what to try.
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 use super::{Profile, Totals};
-use crate::engine::{
-    device::DeviceKind,
-    limits::format_bytes,
-    spans::Work,
-    text::{duration, number, seconds},
-};
+use crate::engine::device::DeviceKind;
+use crate::engine::limits::format_bytes;
+use crate::engine::spans::Work;
+use crate::engine::text::{duration, number, seconds};
 
 /// A launch costs a GPU a few microseconds, so a kernel shorter than this is mostly overhead.
 const SHORT_LAUNCH: Duration = Duration::from_micros(15);
@@ -198,7 +197,8 @@ fn roofline(kernels: Totals, ceilings: Option<&Ceilings>) -> (Bound, String) {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::tests::span, *};
+    use super::super::tests::span;
+    use super::*;
     use crate::engine::spans::Span;
 
     const FIELD: u64 = 1_000_000_000;

@@ -1,7 +1,9 @@
 //! What a run's transfers would cost on a real GPU. A software adapter has no bus, so there they seem free.
 
 use super::Profile;
-use crate::engine::{limits::format_bytes, spans::Work, text::seconds};
+use crate::engine::limits::format_bytes;
+use crate::engine::spans::Work;
+use crate::engine::text::seconds;
 
 /// What 16 lanes of PCIe 3 carry in practice.
 const BUS_GB_PER_S: f64 = 12.0;

@@ -5,7 +5,9 @@ mod bus;
 mod table;
 mod trace;
 
-use std::{cmp::Reverse, collections::VecDeque, time::Duration};
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::time::Duration;
 
 pub use advice::Ceilings;
 pub use bus::Traffic;

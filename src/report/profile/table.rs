@@ -1,18 +1,16 @@
 //! The flat profile as text and as CSV.
 
-use std::{cmp::Reverse, io::Write};
+use std::cmp::Reverse;
+use std::io::Write;
 
 use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Ceilings, Profile, Row, Totals, Track};
-use crate::engine::device::DeviceKind;
-use crate::engine::{
-    device::DeviceInfo,
-    limits::format_bytes,
-    spans::{Clock, Work},
-    text::{duration, number},
-};
+use crate::engine::device::{DeviceInfo, DeviceKind};
+use crate::engine::limits::format_bytes;
+use crate::engine::spans::{Clock, Work};
+use crate::engine::text::{duration, number};
 use crate::report::words::count;
 
 /// The headings of [`Row::cells`].
@@ -114,7 +112,8 @@ impl Profile {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::tests::span, *};
+    use super::super::tests::span;
+    use super::*;
     use crate::engine::spans::{Launch, Span};
 
     fn sample() -> Profile {

@@ -1,9 +1,7 @@
 //! The timeline in Chrome's trace event format, which Perfetto opens.
 
-use std::{
-    io::{BufWriter, Write},
-    time::Duration,
-};
+use std::io::{BufWriter, Write};
+use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -90,7 +88,8 @@ impl Profile {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::tests::span, *};
+    use super::super::tests::span;
+    use super::*;
     use crate::engine::spans::Work;
 
     fn spans_of(profile: &Profile) -> Vec<Value> {

@@ -4,17 +4,13 @@ use clap::ValueEnum;
 use strum::{EnumMessage, VariantArray};
 
 use super::{App, Cycle, View};
-use crate::{
-    engine::{
-        Strategy,
-        device::DeviceInfo,
-        domain::Axis,
-        field::{Axes, Boundary},
-        op::Missing,
-        request::resolve,
-    },
-    report::color::{Colormap, RangeMode, Shade, Stretch},
-};
+use crate::engine::Strategy;
+use crate::engine::device::DeviceInfo;
+use crate::engine::domain::Axis;
+use crate::engine::field::{Axes, Boundary};
+use crate::engine::op::Missing;
+use crate::engine::request::resolve;
+use crate::report::color::{Colormap, RangeMode, Shade, Stretch};
 
 pub struct Choices {
     pub setting: &'static str,

@@ -1,13 +1,9 @@
 //! Guessing whether a field is a landscape, so that shading can be suggested.
 
-use crate::{
-    engine::{
-        domain::{Geo, metres_per},
-        field::Pattern,
-    },
-    format::{Origin, Selection},
-    report::color::{Levels, Shading},
-};
+use crate::engine::domain::{Geo, metres_per};
+use crate::engine::field::Pattern;
+use crate::format::{Origin, Selection};
+use crate::report::color::{Levels, Shading};
 
 /// From the deepest trench to the highest peak, in metres.
 const EARTHLY_HEIGHTS: std::ops::RangeInclusive<f32> = -11_000.0..=9_000.0;

@@ -1,15 +1,15 @@
 //! What `update` is told, and what it asks for.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::{Entry, Export, Graphics, Loaded, NoGraphics, UserInput};
-use crate::{
-    engine::{op::wgsl::UserKernel, request::Request},
-    format::{Choice, Dataset, Origin, Selection},
-    tui::live::{Command, Update},
-};
+use crate::engine::op::wgsl::UserKernel;
+use crate::engine::request::Request;
+use crate::format::{Choice, Dataset, Origin, Selection};
+use crate::tui::live::{Command, Update};
 
 /// Numbers a read, so that the late answer to a cancelled one can be ignored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,9 +1,11 @@
 //! What is remembered of the checks and of the changes.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::timings::Samples;
-use crate::{engine::op::wgsl::Exam, tui::live::Check};
+use crate::engine::op::wgsl::Exam;
+use crate::tui::live::Check;
 
 #[derive(Clone, Debug, Default)]
 pub struct Parity {

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::{
-    engine::{device::DeviceInfo, op::wgsl::UserKernel},
-    tui::live::Version,
-};
+use crate::engine::device::DeviceInfo;
+use crate::engine::op::wgsl::UserKernel;
+use crate::tui::live::Version;
 
 #[derive(Default)]
 pub struct Lab {

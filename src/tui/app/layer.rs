@@ -3,15 +3,11 @@
 use std::sync::Arc;
 
 use super::elevation::looks_like_elevation;
-use crate::{
-    engine::{
-        domain::Geo,
-        field::{Field, Shape, Summary},
-    },
-    format::{Origin, Place, Selection},
-    report::color::Levels,
-    tui::live::{Smoothing, Start},
-};
+use crate::engine::domain::Geo;
+use crate::engine::field::{Field, Shape, Summary};
+use crate::format::{Origin, Place, Selection};
+use crate::report::color::Levels;
+use crate::tui::live::{Smoothing, Start};
 
 /// The probe does not start on a row that spans less than this share of the field's range.
 const DULL_ROW: f64 = 1e-3;

@@ -2,16 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::{
-    engine::{
-        domain::Width,
-        field::{Boundary, Shape},
-        request::{PerDimension, Request},
-    },
-    format::{Choice, Origin},
-    report::color::GivenLook,
-    tui::live::Pace,
-};
+use crate::engine::domain::Width;
+use crate::engine::field::{Boundary, Shape};
+use crate::engine::request::{PerDimension, Request};
+use crate::format::{Choice, Origin};
+use crate::report::color::GivenLook;
+use crate::tui::live::Pace;
 
 pub struct Options {
     pub origin: Origin,

@@ -1,13 +1,12 @@
 //! Overlays, which receive the keys while they are open.
 
-use std::{ffi::OsString, path::PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::ValueEnum;
 
-use crate::{
-    engine::field::Pattern,
-    format::{Dataset, Variable},
-};
+use crate::engine::field::Pattern;
+use crate::format::{Dataset, Variable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Question {

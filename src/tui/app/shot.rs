@@ -1,6 +1,10 @@
 //! Exports on their way from a key to a file.
 
-use std::{collections::VecDeque, ffi::OsString, path::PathBuf, sync::Arc, time::Duration};
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Coloring, LayerInfo, View};
 use crate::tui::live::{Capture, Stage};

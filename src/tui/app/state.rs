@@ -2,22 +2,17 @@
 
 use std::sync::Arc;
 
+use super::shot::Exports;
 use super::{
     Changes, Coloring, Cycle, Effect, Graphics, Heatmap, Key, Lab, LayerInfo, Layout, Needs, NoGraphics, Options,
-    Overlay, Page, Panel, Parity, Room, ScreenSize, Ticket, Timings, Trial, View, Viewport, shot::Exports,
+    Overlay, Page, Panel, Parity, Room, ScreenSize, Ticket, Timings, Trial, View, Viewport,
 };
-use crate::{
-    engine::{
-        device::DeviceInfo,
-        field::{Axes, Boundary, Shape},
-    },
-    format::Selection,
-    report::{
-        color::{GivenRange, Stretch},
-        profile::Ceilings,
-    },
-    tui::live::{Command, Frame, Pace, Sight, Smoothing},
-};
+use crate::engine::device::DeviceInfo;
+use crate::engine::field::{Axes, Boundary, Shape};
+use crate::format::Selection;
+use crate::report::color::{GivenRange, Stretch};
+use crate::report::profile::Ceilings;
+use crate::tui::live::{Command, Frame, Pace, Sight, Smoothing};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {

@@ -1,27 +1,22 @@
 //! The app against a stand-in engine, which answers at once with reference values and fixed times.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use super::*;
-use crate::{
-    engine::{
-        Strategy,
-        check::Verdict,
-        device::{DeviceInfo, DeviceKind},
-        domain::{Domain, Geo, Width},
-        field::{Axes, Field, Pattern, Shape, Window},
-        request::Request,
-        spans::{Clock, Span, Work},
-        tests::reference,
-    },
-    format::{Choice, Dataset, Origin},
-    report::{
-        color::{GivenLook, Preview, Scale},
-        profile::Ceilings,
-    },
-    tui::live::{
-        Check, Command, Frame, Histogram, Pace, Picture, Setup, Smoothing, Spent, Stage, Start, StartAndNow, Update,
-    },
+use crate::engine::Strategy;
+use crate::engine::check::Verdict;
+use crate::engine::device::{DeviceInfo, DeviceKind};
+use crate::engine::domain::{Domain, Geo, Width};
+use crate::engine::field::{Axes, Field, Pattern, Shape, Window};
+use crate::engine::request::Request;
+use crate::engine::spans::{Clock, Span, Work};
+use crate::engine::tests::reference;
+use crate::format::{Choice, Dataset, Origin};
+use crate::report::color::{GivenLook, Preview, Scale};
+use crate::report::profile::Ceilings;
+use crate::tui::live::{
+    Check, Command, Frame, Histogram, Pace, Picture, Setup, Smoothing, Spent, Stage, Start, StartAndNow, Update,
 };
 
 pub struct Rig {

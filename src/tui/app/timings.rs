@@ -1,16 +1,13 @@
 //! What the frames' spans add up to.
 
-use std::{collections::VecDeque, time::Duration};
+use std::collections::VecDeque;
+use std::time::Duration;
 
-use crate::{
-    engine::{
-        Strategy,
-        op::wgsl::Mark,
-        spans::{Clock, Span, Work},
-    },
-    report::profile::{Profile, Traffic},
-    tui::live::{Frame, Setup},
-};
+use crate::engine::Strategy;
+use crate::engine::op::wgsl::Mark;
+use crate::engine::spans::{Clock, Span, Work};
+use crate::report::profile::{Profile, Traffic};
+use crate::tui::live::{Frame, Setup};
 
 /// Samples in a series: more than the widest sparkline shows.
 const HISTORY: usize = 128;

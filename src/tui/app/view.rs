@@ -1,11 +1,9 @@
 //! The views of a field, and the colours that each gets. The screen and the exports share them.
 
 use super::LayerInfo;
-use crate::{
-    engine::field::{Field, Shape, Window},
-    report::color::{Colormap, Levels, Look, Preview, Scale, Shading, Stretch},
-    tui::live::{Framing, Picture},
-};
+use crate::engine::field::{Field, Shape, Window};
+use crate::report::color::{Colormap, Levels, Look, Preview, Scale, Shading, Stretch};
+use crate::tui::live::{Framing, Picture};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum View {

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{
-    Framing, Histogram, Picture, Sight, StartAndNow, channels::Channels, explorer::Explorer, histogram, parity::Checker,
-};
-use crate::engine::{
-    field::{Field, Relief, Shape, Summary, Window},
-    session::Moment,
-};
+use super::channels::Channels;
+use super::explorer::Explorer;
+use super::parity::Checker;
+use super::{Framing, Histogram, Picture, Sight, StartAndNow, histogram};
+use crate::engine::field::{Field, Relief, Shape, Summary, Window};
+use crate::engine::session::Moment;
 use crate::report::color::{Preview, Scale};
 
 /// Enough for the picture with its light and channels, the transect and a recording, of the start and of the present.

@@ -3,22 +3,18 @@
 //! The device smooths its luma. Red and blue follow on the CPU, by the fastest way and only while they are shown.
 //! Smoothing is linear, so green can be had from those three.
 
-use std::{
-    ops::ControlFlow,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::explorer::Explorer;
-use crate::engine::{
-    Settings, Strategy,
-    device::cpu::Cpu,
-    field::{Field, Shape, Window},
-    op::Program,
-    session::Moment,
-};
+use crate::engine::device::cpu::Cpu;
+use crate::engine::field::{Field, Shape, Window};
+use crate::engine::op::Program;
+use crate::engine::session::Moment;
+use crate::engine::{Settings, Strategy};
 
 pub struct Channels([Explorer; 2]);
 

@@ -1,10 +1,8 @@
 //! The measurements that set a user's kernel beside the built-in ones. They are made when nothing else is waiting.
 
-use crate::engine::{
-    Strategy,
-    device::{DeviceInfo, DeviceKind},
-    op::Kernel,
-};
+use crate::engine::Strategy;
+use crate::engine::device::{DeviceInfo, DeviceKind};
+use crate::engine::op::Kernel;
 
 /// A GPU lowers its clocks while the user edits, an H100 to about a quarter. So each version is timed again and
 /// again while they rise, and its best round counts. The others follow on a GPU that is awake.

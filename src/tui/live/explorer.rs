@@ -1,21 +1,20 @@
 //! A session that keeps its start, so that it can go back, change course and outlive its device.
 
-use std::{
-    borrow::Cow,
-    ops::ControlFlow,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::borrow::Cow;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use super::{Setup, Start, Version, history::History};
-use crate::engine::{
-    Error, ErrorKind, Result, Session, Settings, Strategy,
-    device::{Device, DeviceInfo, cpu::Cpu},
-    field::{Field, FieldTraits, Shape, Summary, Window},
-    op::{Program, wgsl::UserKernel},
-    session::{Moment, ParitySample, Watch, unwatched},
-    spans::Span,
-};
+use super::history::History;
+use super::{Setup, Start, Version};
+use crate::engine::device::cpu::Cpu;
+use crate::engine::device::{Device, DeviceInfo};
+use crate::engine::field::{Field, FieldTraits, Shape, Summary, Window};
+use crate::engine::op::Program;
+use crate::engine::op::wgsl::UserKernel;
+use crate::engine::session::{Moment, ParitySample, Watch, unwatched};
+use crate::engine::spans::Span;
+use crate::engine::{Error, ErrorKind, Result, Session, Settings, Strategy};
 
 /// The longest time for one leap. Keys wait for it to end, but longer leaps are much more efficient.
 const LONGEST_LEAP: Duration = Duration::from_millis(250);

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use crate::engine::{
-    field::{Field, Shape},
-    limits,
-};
+use crate::engine::field::{Field, Shape};
+use crate::engine::limits;
 
 pub struct History {
     /// In order of iteration.

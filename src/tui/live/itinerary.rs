@@ -1,9 +1,11 @@
 //! The commands that wait their turn, and the iteration that they have asked for so far.
 
-use std::{collections::VecDeque, time::Duration};
+use std::collections::VecDeque;
+use std::time::Duration;
 
 use super::Command;
-use crate::engine::{limits::MAX_ITERATIONS, spans};
+use crate::engine::limits::MAX_ITERATIONS;
+use crate::engine::spans;
 
 /// An iteration to be reached.
 #[derive(Clone, Copy, Debug)]

@@ -1,20 +1,17 @@
 //! What goes into the engine's thread, and what comes out.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Pace, Smoothing};
+use crate::engine::Strategy;
+use crate::engine::check::Verdict;
+use crate::engine::device::DeviceInfo;
+use crate::engine::field::{Field, Relief, Shape, Summary, Window};
+use crate::engine::op::wgsl::{Exam, Mark, UserKernel};
+use crate::engine::spans::Span;
+use crate::report::color::{Preview, Scale};
 use crate::report::profile::Ceilings;
-use crate::{
-    engine::{
-        Strategy,
-        check::Verdict,
-        device::DeviceInfo,
-        field::{Field, Relief, Shape, Summary, Window},
-        op::wgsl::{Exam, Mark, UserKernel},
-        spans::Span,
-    },
-    report::color::{Preview, Scale},
-};
 
 /// Iteration 0.
 #[derive(Clone, Debug, PartialEq)]

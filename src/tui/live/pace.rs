@@ -1,6 +1,7 @@
 //! How fast a run goes, and how much of it fits between two frames.
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 /// Frames a second below full speed.
 const FRAME_RATE: f64 = 32.0;

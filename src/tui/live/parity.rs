@@ -1,20 +1,18 @@
 //! The live parity check: samples are taken between batches and judged on other threads.
 
-use std::{
-    panic::{self, AssertUnwindSafe},
-    sync::Arc,
-    thread,
-};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::thread;
 
 use anyhow::Result;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::{Check, explorer::Explorer, pace::Throttle};
-use crate::engine::{
-    field::{Field, Shape, Window, bin},
-    op::wgsl::Exam,
-    spans,
-};
+use super::Check;
+use super::explorer::Explorer;
+use super::pace::Throttle;
+use crate::engine::field::{Field, Shape, Window, bin};
+use crate::engine::op::wgsl::Exam;
+use crate::engine::spans;
 
 pub struct Comparison {
     round: u64,

@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::engine::{
-    Result, Strategy,
-    domain::{Domain, GivenWidth, Width},
-    field::{Axes, Boundary},
-    op::Program,
-    request::{PerDimension, Request, Resolution, SEAM_NOTICE, resolve},
-};
+use crate::engine::domain::{Domain, GivenWidth, Width};
+use crate::engine::field::{Axes, Boundary};
+use crate::engine::op::Program;
+use crate::engine::request::{PerDimension, Request, Resolution, SEAM_NOTICE, resolve};
+use crate::engine::{Result, Strategy};
 
 #[derive(Clone)]
 pub struct Smoothing {

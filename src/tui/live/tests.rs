@@ -1,15 +1,14 @@
 //! Going back, changing device, and losing it.
 
-use std::{ops::ControlFlow, sync::Arc};
+use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use super::explorer::Explorer;
-use crate::engine::{
-    Settings, Strategy,
-    device::{Device, DeviceKind},
-    field::{Boundary, Field},
-    op::stencil,
-    tests::{cpu, devices, gpu, holed, noise, reference},
-};
+use crate::engine::device::{Device, DeviceKind};
+use crate::engine::field::{Boundary, Field};
+use crate::engine::op::stencil;
+use crate::engine::tests::{cpu, devices, gpu, holed, noise, reference};
+use crate::engine::{Settings, Strategy};
 
 fn explorer(device: Box<dyn Device>, start: &Field, strategy: Strategy) -> Explorer {
     let settings = Settings::new(stencil::standard(Boundary::Reflect), strategy);

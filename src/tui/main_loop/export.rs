@@ -1,28 +1,24 @@
 //! Writing what was captured: figures, recordings and values.
 
-use std::{
-    borrow::Cow,
-    io::BufWriter,
-    path::{Path, PathBuf},
-};
+use std::borrow::Cow;
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use super::shell;
+use crate::engine::Settings;
+use crate::engine::field::Window;
+use crate::engine::request::Value;
+use crate::engine::run::take_from_input;
+use crate::engine::stream::Sink;
+use crate::format::{AtomicFile, Blur, Output, OutputField, OutputOptions, Reading, Writing};
+use crate::report::color::Shade;
+use crate::report::figure::{self, Figure, GifRecorder, Panel};
 use crate::report::words::count;
-use crate::{
-    engine::{Settings, field::Window, request::Value, run::take_from_input, stream::Sink},
-    format::{AtomicFile, Blur, Output, OutputField, OutputOptions, Reading, Writing},
-    report::{
-        color::Shade,
-        figure::{self, Figure, GifRecorder, Panel},
-    },
-    tui::{
-        app::{Export, ExportKind, Heatmap, View},
-        live::Stage,
-        ui::words,
-    },
-};
+use crate::tui::app::{Export, ExportKind, Heatmap, View};
+use crate::tui::live::Stage;
+use crate::tui::ui::words;
 
 const UNCHECKED: &str = "the parity check has not reached the cells in view yet";
 

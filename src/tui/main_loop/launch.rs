@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use super::watch::KernelFile;
-use crate::tui::{app::Options, live::Config, term::GraphicsChoice, ui::Theme};
+use crate::tui::app::Options;
+use crate::tui::live::Config;
+use crate::tui::term::GraphicsChoice;
+use crate::tui::ui::Theme;
 
 pub struct Launch {
     pub options: Options,

@@ -1,21 +1,16 @@
 //! Reading a layer, and listing a folder.
 
-use std::{path::Path, sync::Arc};
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::{
-    engine::{
-        field::{Field, Shape},
-        request::Request,
-        stream::Source,
-    },
-    format::{Choice, Reading, Selection, Slice, SliceChoice},
-    tui::{
-        app::{Entry, LayerInfo, Loaded, Wanted},
-        live::{Smoothing, Start},
-    },
-};
+use crate::engine::field::{Field, Shape};
+use crate::engine::request::Request;
+use crate::engine::stream::Source;
+use crate::format::{Choice, Reading, Selection, Slice, SliceChoice};
+use crate::tui::app::{Entry, LayerInfo, Loaded, Wanted};
+use crate::tui::live::{Smoothing, Start};
 
 /// The endings of the files that are listed. Any other can still be typed.
 const EXTENSIONS: [&str; 21] = [

@@ -1,6 +1,7 @@
 //! The one channel into the main loop.
 
-use std::{sync::mpsc::Sender, thread::JoinHandle};
+use std::sync::mpsc::Sender;
+use std::thread::JoinHandle;
 
 use crate::tui::{app, term};
 

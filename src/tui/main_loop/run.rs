@@ -1,31 +1,22 @@
 //! The main loop. Every other thread sends to it, and it waits for none of them.
 
-use std::{
-    sync::mpsc::{self, Receiver, Sender},
-    thread::{self, JoinHandle},
-    time::{Duration, Instant},
-};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
 use serde_json::json;
 
-use super::{
-    export::Exporter,
-    launch::Launch,
-    load,
-    outbox::{Message, Outbox},
-    shell,
-};
-use crate::{
-    engine::text::printable,
-    format::{self, Dataset, Origin},
-    tui::{
-        app::{self, App, Effect, Export, Ticket, Tone, UserInput},
-        live::{self, Remote},
-        term::{self, Terminal},
-    },
-};
+use super::export::Exporter;
+use super::launch::Launch;
+use super::outbox::{Message, Outbox};
+use super::{load, shell};
+use crate::engine::text::printable;
+use crate::format::{self, Dataset, Origin};
+use crate::tui::app::{self, App, Effect, Export, Ticket, Tone, UserInput};
+use crate::tui::live::{self, Remote};
+use crate::tui::term::{self, Terminal};
 
 /// The shortest time between two screens.
 const DRAW_PERIOD: Duration = Duration::from_millis(8);

@@ -1,15 +1,14 @@
 //! Watching a user's kernel for saves. It is polled, since editors replace files and NFS sends no events.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-    thread,
-    time::{Duration, SystemTime},
-};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use crate::{engine::op::wgsl::UserKernel, format::wgsl};
+use crate::engine::op::wgsl::UserKernel;
+use crate::format::wgsl;
 
 const PERIOD: Duration = Duration::from_millis(30);
 /// An editor may empty or move the file for a moment while saving, so that is reported only after this many polls.

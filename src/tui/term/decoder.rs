@@ -148,7 +148,8 @@ fn mouse(button: u16, x: u16, y: u16, is_release: bool) -> Option<Event> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 

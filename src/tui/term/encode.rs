@@ -4,21 +4,17 @@ use std::io;
 
 use icy_sixel::{EncodeOptions, sixel_encode};
 use image::RgbaImage;
-use ratatui::{
-    backend::{Backend, CrosstermBackend},
-    buffer::{Buffer, Cell},
-    widgets::Widget,
-};
-use ratatui_image::{
-    Image,
-    protocol::{self, iterm2::Iterm2, kitty::Kitty},
-};
+use ratatui::backend::{Backend, CrosstermBackend};
+use ratatui::buffer::{Buffer, Cell};
+use ratatui::widgets::Widget;
+use ratatui_image::protocol::iterm2::Iterm2;
+use ratatui_image::protocol::kitty::Kitty;
+use ratatui_image::{Image, protocol};
 
 use super::tmux;
-use crate::{
-    report::color::DITHER,
-    tui::{app::Protocol, ui::Bitmap},
-};
+use crate::report::color::DITHER;
+use crate::tui::app::Protocol;
+use crate::tui::ui::Bitmap;
 
 /// More colours make a sixel picture longer to send, and hardly better.
 const MOST_SIXEL_COLORS: u16 = 255;

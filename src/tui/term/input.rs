@@ -1,17 +1,17 @@
 //! Keys, the mouse and the terminal's answers, read on a thread that is never joined.
 
-use std::{
-    fs::File,
-    io::{self, IsTerminal, Read},
-    os::fd::AsFd,
-    sync::{Mutex, MutexGuard},
-    thread,
-    time::{Duration, Instant},
-};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::os::fd::AsFd;
+use std::sync::{Mutex, MutexGuard};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::{Event, decoder::Decoder, event::Answer, spawn};
+use super::decoder::Decoder;
+use super::event::Answer;
+use super::{Event, spawn};
 use crate::engine::contain::locked;
 
 /// How long to wait for more bytes after Esc before taking it for the key. The wait is longer while answers are due,

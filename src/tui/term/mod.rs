@@ -32,10 +32,8 @@ pub use event::Event;
 pub use panics::spawn;
 pub use tty::restore_streams;
 
-use crate::tui::{
-    app::{App, Graphics, NoGraphics, ScreenSize},
-    ui::{self, Theme},
-};
+use crate::tui::app::{App, Graphics, NoGraphics, ScreenSize};
+use crate::tui::ui::{self, Theme};
 
 /// Holds the screen, and gives it back when dropped. Stdout and stderr stay diverted until [`restore_streams`].
 pub struct Terminal {

@@ -1,15 +1,9 @@
 //! Entering and leaving the full screen, and the gate through which everything is written to it.
 
-use std::{
-    io,
-    sync::{
-        Mutex,
-        atomic::{AtomicBool, Ordering},
-        mpsc,
-    },
-    thread,
-    time::Duration,
-};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, mpsc};
+use std::time::Duration;
+use std::{io, thread};
 
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 

@@ -3,22 +3,15 @@
 //! Text goes first and the heatmap after it, row by row. A screen that keeps a newer one waiting
 //! for too long is abandoned, and the newer one carries on from the same row.
 
-use std::{
-    io,
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
-    time::{Duration, Instant},
-};
+use std::io;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-use ratatui::{
-    buffer::Buffer,
-    style::{Color, Modifier},
-};
+use ratatui::buffer::Buffer;
+use ratatui::style::{Color, Modifier};
 
-use super::{
-    Event,
-    encode::{self, Change},
-    modes, spawn,
-};
+use super::encode::{self, Change};
+use super::{Event, modes, spawn};
 use crate::tui::ui::{Bitmap, Screen};
 
 const BEGIN_UPDATE: &[u8] = b"\x1b[?2026h";

@@ -3,15 +3,11 @@
 //! Decoders and drivers panic in places where the engine recovers, so a panic alone ends nothing. Its
 //! message is kept, and shown on the restored terminal only if the panic takes a thread down.
 
-use std::{
-    backtrace::{Backtrace, BacktraceStatus},
-    panic::{self, AssertUnwindSafe},
-    sync::{
-        Mutex, Once,
-        atomic::{AtomicBool, Ordering},
-    },
-    thread::{self, JoinHandle},
-};
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, Once};
+use std::thread::{self, JoinHandle};
 
 use super::{Event, tty};
 use crate::engine::contain::locked;

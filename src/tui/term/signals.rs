@@ -1,15 +1,11 @@
 //! Signals and a vanished terminal, brought in as events.
 
-use std::{
-    io,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::process::{Signal, kill_current_process_group};
-use signal_hook::{
-    consts::{SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGWINCH},
-    iterator::Signals,
-};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGWINCH};
+use signal_hook::iterator::Signals;
 
 use super::{Event, spawn, tty};
 use crate::tui::app::UserInput;

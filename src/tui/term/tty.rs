@@ -6,18 +6,14 @@ pub use platform::{divert_streams, open, restore_streams, size, write, write_std
 
 #[cfg(unix)]
 mod platform {
-    use std::{
-        fs::File,
-        io::{self, IsTerminal, Write},
-        os::fd::AsFd,
-        sync::OnceLock,
-    };
+    use std::fs::File;
+    use std::io::{self, IsTerminal, Write};
+    use std::os::fd::AsFd;
+    use std::sync::OnceLock;
 
-    use rustix::{
-        event::{PollFd, PollFlags, poll},
-        io::Errno,
-        stdio::{dup2_stderr, dup2_stdout},
-    };
+    use rustix::event::{PollFd, PollFlags, poll};
+    use rustix::io::Errno;
+    use rustix::stdio::{dup2_stderr, dup2_stdout};
 
     use crate::tui::app::ScreenSize;
 

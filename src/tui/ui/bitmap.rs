@@ -5,10 +5,8 @@ use std::sync::Arc;
 use image::RgbaImage;
 use ratatui::layout::Rect;
 
-use crate::{
-    report::color::{self, Brush, Preview, Rgb, Scale},
-    tui::app::Graphics,
-};
+use crate::report::color::{self, Brush, Preview, Rgb, Scale};
+use crate::tui::app::Graphics;
 
 pub struct Bitmap {
     /// Only the characters that the field covers.

@@ -1,11 +1,10 @@
 //! Small charts from block characters, which every font has.
 
-use ratatui::{layout::Rect, style::Color};
+use ratatui::layout::Rect;
+use ratatui::style::Color;
 
-use super::{
-    pen::{Pen, line, phrase, rest, width},
-    theme::Ink,
-};
+use super::pen::{Pen, line, phrase, rest, width};
+use super::theme::Ink;
 use crate::report::color::Tick;
 
 /// A pale orange, since inks that suit both black and white have no contrast with each other.

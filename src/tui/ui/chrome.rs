@@ -1,20 +1,14 @@
 //! The header, and the names of the pages.
 
-use ratatui::{
-    layout::{Margin, Rect},
-    style::Modifier,
-};
+use ratatui::layout::{Margin, Rect};
+use ratatui::style::Modifier;
 
-use super::{
-    parity,
-    pen::{Pen, Phrase, fitting, joined, padded, phrase, rect, width},
-    theme::Ink,
-    words,
-};
-use crate::{
-    engine::{Strategy, text::printable},
-    tui::app::{App, brief_device},
-};
+use super::pen::{Pen, Phrase, fitting, joined, padded, phrase, rect, width};
+use super::theme::Ink;
+use super::{parity, words};
+use crate::engine::Strategy;
+use crate::engine::text::printable;
+use crate::tui::app::{App, brief_device};
 
 /// From this width on, the header has the total σ. Below it, the status line does.
 pub const WIDE_HEADER: u16 = 110;

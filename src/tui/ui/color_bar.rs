@@ -1,19 +1,13 @@
 //! The colour bar under the heatmap.
 
-use ratatui::{
-    layout::{Margin, Rect},
-    style::Style,
-};
+use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
 
-use super::{
-    chart,
-    pen::{Pen, line, phrase, rect, rest, width},
-};
-use crate::{
-    engine::text::number,
-    report::color::Scale,
-    tui::app::{App, View},
-};
+use super::chart;
+use super::pen::{Pen, line, phrase, rect, rest, width};
+use crate::engine::text::number;
+use crate::report::color::Scale;
+use crate::tui::app::{App, View};
 
 const WIDEST: u16 = 120;
 

@@ -4,19 +4,12 @@ use std::time::Duration;
 
 use ratatui::layout::Rect;
 
-use super::{
-    chart,
-    pen::{Pen, line, phrase, rest},
-    theme::Ink,
-    words,
-};
-use crate::{
-    engine::{
-        spans::{Span, Work},
-        text::{duration, number},
-    },
-    tui::app::App,
-};
+use super::pen::{Pen, line, phrase, rest};
+use super::theme::Ink;
+use super::{chart, words};
+use crate::engine::spans::{Span, Work};
+use crate::engine::text::{duration, number};
+use crate::tui::app::App;
 
 /// Columns of the timeline for each frame.
 const FRAME_WIDTH: u16 = 14;

@@ -2,14 +2,10 @@
 
 use ratatui::layout::Rect;
 
-use super::{
-    pen::{Pen, Phrase, fitting, joined, line, phrase, rect, rest, width},
-    timings, words,
-};
-use crate::{
-    report::color::{RangeMode, Stretch},
-    tui::app::{App, Panel, View},
-};
+use super::pen::{Pen, Phrase, fitting, joined, line, phrase, rect, rest, width};
+use super::{timings, words};
+use crate::report::color::{RangeMode, Stretch};
+use crate::tui::app::{App, Panel, View};
 
 /// The corners of a border, and the spaces around its two labels.
 const BORDER_TRIM: u16 = 7;

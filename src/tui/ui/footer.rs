@@ -1,13 +1,10 @@
 //! The last line: what is worth trying on this field, and the keys that fit.
 
-use super::{
-    pen::{Pen, Phrase, fitting, line, padded, phrase, rect, width},
-    words,
-};
-use crate::{
-    engine::{domain::Axis, field::Boundary},
-    tui::app::{App, Overlay, View, keys},
-};
+use super::pen::{Pen, Phrase, fitting, line, padded, phrase, rect, width};
+use super::words;
+use crate::engine::domain::Axis;
+use crate::engine::field::Boundary;
+use crate::tui::app::{App, Overlay, View, keys};
 
 /// Tips leave this much of the line to help, quit, run and step.
 const KEYS_WIDTH: u16 = 33;

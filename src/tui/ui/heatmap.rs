@@ -2,22 +2,16 @@
 //!
 //! The newest frame is resampled to the present view, so that zoom and pan answer before the device does.
 
-use ratatui::{
-    layout::Rect,
-    style::{Color, Style},
-};
+use ratatui::layout::Rect;
+use ratatui::style::{Color, Style};
 
-use super::{
-    bitmap::{Bitmap, contrast, luma},
-    palette,
-    pen::{Pen, rect},
-    theme::{Ink, Theme},
-};
-use crate::{
-    engine::text::number,
-    report::color::{Brush, Preview},
-    tui::app::{App, Graphics, Heatmap, Placement, View},
-};
+use super::bitmap::{Bitmap, contrast, luma};
+use super::palette;
+use super::pen::{Pen, rect};
+use super::theme::{Ink, Theme};
+use crate::engine::text::number;
+use crate::report::color::{Brush, Preview};
+use crate::tui::app::{App, Graphics, Heatmap, Placement, View};
 
 pub fn draw(pen: &mut Pen, app: &App) -> Vec<Bitmap> {
     let is_current = app.shown.as_ref().is_some_and(|(_, layer)| Some(layer.selection.shape()) == app.shape());

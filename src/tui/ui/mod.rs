@@ -24,7 +24,8 @@ mod timings;
 pub mod words;
 
 pub use bitmap::Bitmap;
-use ratatui::{buffer::Buffer, layout::Rect};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
 pub use theme::{ColorChoice, Theme};
 
 use self::pen::{Pen, rect};

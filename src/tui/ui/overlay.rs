@@ -1,16 +1,13 @@
 //! The help, the picker of fields and the list of things to open, over the middle of the screen.
 
 use clap::ValueEnum;
-use ratatui::{layout::Rect, style::Modifier};
+use ratatui::layout::Rect;
+use ratatui::style::Modifier;
 
-use super::{
-    pen::{Pen, Phrase, line, phrase, rest},
-    theme::Ink,
-};
-use crate::{
-    format::Variable,
-    tui::app::{App, Browser, Entry, Overlay, keys},
-};
+use super::pen::{Pen, Phrase, line, phrase, rest};
+use super::theme::Ink;
+use crate::format::Variable;
+use crate::tui::app::{App, Browser, Entry, Overlay, keys};
 
 const HELP_COLUMN: u16 = 38;
 const MOUSE_HELP: [(&str, &str); 3] = [("click", "probe"), ("drag", "pan"), ("wheel", "zoom")];

@@ -1,9 +1,7 @@
 //! The 240 colours that are the same in every 256-colour terminal. The first sixteen differ from theme to theme.
 
-use std::sync::{
-    LazyLock,
-    atomic::{AtomicU8, Ordering},
-};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU8, Ordering};
 
 use crate::report::color::{Colormap, Rgb};
 

@@ -2,17 +2,13 @@
 
 use ratatui::layout::Rect;
 
-use super::{
-    chart,
-    pen::{Pen, Phrase, fitting, phrase, rest},
-    theme::Ink,
-    words,
-};
+use super::pen::{Pen, Phrase, fitting, phrase, rest};
+use super::theme::Ink;
+use super::{chart, words};
+use crate::engine::op::wgsl::Exam;
+use crate::engine::text::number;
 use crate::report::words::count;
-use crate::{
-    engine::{op::wgsl::Exam, text::number},
-    tui::app::App,
-};
+use crate::tui::app::App;
 
 fn ink(app: &App) -> Ink {
     match (app.parity.enabled, app.parity.passed()) {

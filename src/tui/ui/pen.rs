@@ -1,18 +1,15 @@
 //! Text and boxes that never stray outside their area.
 
-use ratatui::{
-    buffer::Buffer,
-    layout::{Margin, Rect},
-    style::Style,
-    widgets::{Block, BorderType, Clear, Widget},
-};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
+use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
-use super::{
-    theme::{Ink, Theme},
-    words::shorten,
-};
-use crate::{engine::text::printable, tui::app::Area};
+use super::theme::{Ink, Theme};
+use super::words::shorten;
+use crate::engine::text::printable;
+use crate::tui::app::Area;
 
 /// A line of text, in pieces.
 pub type Phrase = Vec<(Ink, String)>;

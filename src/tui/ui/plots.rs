@@ -2,20 +2,13 @@
 
 use ratatui::layout::Rect;
 
-use super::{
-    chart,
-    pen::{Pen, Phrase, phrase},
-    theme::Ink,
-    words,
-};
-use crate::{
-    engine::{
-        field::{Field, Summary, bin},
-        text::number,
-    },
-    report::color::{decade_ticks, index_ticks},
-    tui::app::App,
-};
+use super::pen::{Pen, Phrase, phrase};
+use super::theme::Ink;
+use super::{chart, words};
+use crate::engine::field::{Field, Summary, bin};
+use crate::engine::text::number;
+use crate::report::color::{decade_ticks, index_ticks};
+use crate::tui::app::App;
 
 /// Characters for a label on the vertical axis. It is fixed, since the labels depend on the plot's width.
 const VALUE_WIDTH: usize = 6;

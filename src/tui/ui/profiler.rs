@@ -3,15 +3,11 @@
 use ratatui::layout::Rect;
 use unicode_width::UnicodeWidthStr;
 
-use super::{
-    pen::{Pen, Phrase, phrase},
-    theme::Ink,
-    words,
-};
-use crate::{
-    report::profile::{COLUMNS, Track},
-    tui::app::App,
-};
+use super::pen::{Pen, Phrase, phrase};
+use super::theme::Ink;
+use super::words;
+use crate::report::profile::{COLUMNS, Track};
+use crate::tui::app::App;
 
 /// Indices into [`COLUMNS`], in the order in which they are given room.
 const BY_IMPORTANCE: [usize; 12] = [0, 2, 3, 6, 4, 7, 5, 8, 9, 10, 11, 1];

@@ -1,27 +1,18 @@
 //! The status line: a question, a message, the choices of a setting, or the smoothing and where the probe is.
 
-use ratatui::{
-    layout::Rect,
-    style::Modifier,
-    widgets::{Clear, Widget},
-};
+use ratatui::layout::Rect;
+use ratatui::style::Modifier;
+use ratatui::widgets::{Clear, Widget};
 
-use super::{
-    chrome, field_box, footer,
-    pen::{Pen, Phrase, fitting, joined, padded, phrase, rect, rest, width},
-    theme::Ink,
-    words,
-};
+use super::pen::{Pen, Phrase, fitting, joined, padded, phrase, rect, rest, width};
+use super::theme::Ink;
+use super::{chrome, field_box, footer, words};
+use crate::engine::op::Missing;
+use crate::engine::request::StencilKind;
+use crate::engine::text::{number, printable};
+use crate::report::color::Stretch;
 use crate::report::words::count;
-use crate::{
-    engine::{
-        op::Missing,
-        request::StencilKind,
-        text::{number, printable},
-    },
-    report::color::Stretch,
-    tui::app::{App, Choices, Overlay, Room, Tone},
-};
+use crate::tui::app::{App, Choices, Overlay, Room, Tone};
 
 /// The most lines that a message may take from the panels.
 const MESSAGE_LINES: usize = 4;

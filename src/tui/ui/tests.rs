@@ -1,19 +1,14 @@
 //! Whole screens. The snapshots are without colour, so that the heatmap shows in them as glyphs.
 
-use ratatui::{
-    backend::{Backend, TestBackend},
-    style::Color,
-};
+use ratatui::backend::{Backend, TestBackend};
+use ratatui::style::Color;
 
 use super::*;
-use crate::{
-    engine::{
-        domain::Geo,
-        field::{Field, Shape},
-    },
-    report::color::Colormap,
-    tui::app::{Event, ScreenSize, UserInput, tests::Rig},
-};
+use crate::engine::domain::Geo;
+use crate::engine::field::{Field, Shape};
+use crate::report::color::Colormap;
+use crate::tui::app::tests::Rig;
+use crate::tui::app::{Event, ScreenSize, UserInput};
 
 fn theme(color: ColorChoice) -> Theme {
     Theme::choose(color, false, |_| None)

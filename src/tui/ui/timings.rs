@@ -2,22 +2,16 @@
 
 use ratatui::layout::Rect;
 
-use super::{
-    chart,
-    pen::{Pen, Phrase, fitting, joined, line, phrase, rest, width},
-    theme::Ink,
-    words::{self, brief_seconds},
-};
-use crate::{
-    engine::{
-        Strategy,
-        device::DeviceKind,
-        limits::format_bytes,
-        spans::Clock,
-        text::{duration, number},
-    },
-    tui::app::{App, Samples, Trial, brief_device},
-};
+use super::chart;
+use super::pen::{Pen, Phrase, fitting, joined, line, phrase, rest, width};
+use super::theme::Ink;
+use super::words::{self, brief_seconds};
+use crate::engine::Strategy;
+use crate::engine::device::DeviceKind;
+use crate::engine::limits::format_bytes;
+use crate::engine::spans::Clock;
+use crate::engine::text::{duration, number};
+use crate::tui::app::{App, Samples, Trial, brief_device};
 
 fn gcells_per_s(app: &App, seconds: f64) -> f64 {
     app.shape().map_or(0.0, |shape| shape.cells() as f64) / seconds / 1e9

@@ -2,20 +2,13 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::{
-    engine::{
-        Strategy,
-        domain::{GivenWidth, Width},
-        field::Axes,
-        op::Taps,
-        text::number,
-    },
-    format::Place,
-    tui::{
-        app::LayerInfo,
-        live::{Setup, Smoothing, Stage},
-    },
-};
+use crate::engine::Strategy;
+use crate::engine::domain::{GivenWidth, Width};
+use crate::engine::op::Taps;
+use crate::engine::text::number;
+use crate::format::Place;
+use crate::tui::app::LayerInfo;
+use crate::tui::live::{Setup, Smoothing, Stage};
 
 pub fn boundary(smoothing: &Smoothing) -> String {
     smoothing.spell_on_map(smoothing.program.boundary.map(|boundary| boundary.name().to_owned()))

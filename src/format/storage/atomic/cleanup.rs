@@ -1,15 +1,10 @@
 //! Named temporary files, removed on drop and when a signal ends the process.
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-    sync::{
-        Arc, Mutex, MutexGuard, Once,
-        atomic::{AtomicBool, AtomicUsize, Ordering},
-    },
-    thread,
-    time::Duration,
-};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, Once};
+use std::time::Duration;
+use std::{fs, io, thread};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tempfile::TempPath;

@@ -6,11 +6,9 @@ mod unnamed;
 
 pub use cleanup::leave_signals_to_caller;
 
-use std::{
-    fs::{self, File},
-    io::{self, BufReader, BufWriter, IsTerminal, Seek, Write},
-    path::{Path, PathBuf},
-};
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, IsTerminal, Seek, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cleanup::Temporary;

@@ -1,6 +1,9 @@
 //! Linux's files without a name (`O_TMPFILE`), which vanish with the process.
 
-use std::{fs::File, io, os::fd::AsRawFd, path::Path};
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::Path;
 
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 

@@ -2,14 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::tui::{
-    app::{
-        App, Cycle, Effect, Key, Overlay, Question, Viewport,
-        history::Parity,
-        keys::{self, Action, Turn},
-    },
-    live::Command,
-};
+use crate::tui::app::history::Parity;
+use crate::tui::app::keys::{self, Action, Turn};
+use crate::tui::app::{App, Cycle, Effect, Key, Overlay, Question, Viewport};
+use crate::tui::live::Command;
 
 /// More early keys than this are a stuck key or a paste gone wrong.
 const MOST_EARLY_KEYS: usize = 1 << 16;

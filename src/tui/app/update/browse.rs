@@ -4,10 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::{
-    format::Origin,
-    tui::app::{App, Browser, Effect, Entry, Key, Overlay},
-};
+use crate::format::Origin;
+use crate::tui::app::{App, Browser, Effect, Entry, Key, Overlay};
 
 impl App {
     pub(super) fn browse(&mut self, folder: PathBuf) {

@@ -1,22 +1,20 @@
 //! Exports. Each is first captured by the engine, in its turn among the keys, and then written elsewhere.
 
-use std::{ffi::OsString, path::PathBuf, time::Duration};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::{
-    engine::{
-        Strategy,
-        field::Shape,
-        request::{self, Request},
-    },
-    format::{Choice, Selection, SliceChoice},
-    report::{color::Colormap, figure},
-    tui::{
-        app::{App, Coloring, Effect, Export, ExportKind, View, shot::Shot},
-        live::{Capture, Command, Stage, Subject},
-    },
-};
+use crate::engine::Strategy;
+use crate::engine::field::Shape;
+use crate::engine::request::{self, Request};
+use crate::format::{Choice, Selection, SliceChoice};
+use crate::report::color::Colormap;
+use crate::report::figure;
+use crate::tui::app::shot::Shot;
+use crate::tui::app::{App, Coloring, Effect, Export, ExportKind, View};
+use crate::tui::live::{Capture, Command, Stage, Subject};
 
 /// A GIF is played at about this rate, so a run is recorded at it.
 const GIF_FRAME_PERIOD: Duration = Duration::from_millis(80);

@@ -4,13 +4,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::{
-    engine::{self, op::wgsl::UserKernel},
-    tui::{
-        app::{App, Effect, Parity, Tone},
-        live::{Command, Version},
-    },
-};
+use crate::engine;
+use crate::engine::op::wgsl::UserKernel;
+use crate::tui::app::{App, Effect, Parity, Tone};
+use crate::tui::live::{Command, Version};
 
 impl App {
     pub(super) fn on_kernel_read(&mut self, kernel: Result<Arc<UserKernel>>) {

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::{
-    engine::field::Pattern,
-    format::Origin,
-    report::color::{Colormap, Look, RangeMode, Shade, Stretch},
-    tui::app::{App, Cycle, Effect, Graphics, LayerInfo, NoGraphics, Page, Room, View, keys::Turn},
-};
+use crate::engine::field::Pattern;
+use crate::format::Origin;
+use crate::report::color::{Colormap, Look, RangeMode, Shade, Stretch};
+use crate::tui::app::keys::Turn;
+use crate::tui::app::{App, Cycle, Effect, Graphics, LayerInfo, NoGraphics, Page, Room, View};
 
 impl App {
     pub(super) fn show_choices(&mut self, cycle: Cycle) {

@@ -1,13 +1,9 @@
 //! Zooming, panning and probing, by keys and by mouse.
 
-use crate::{
-    engine::field::Shape,
-    report::color::{Colormap, Scale},
-    tui::{
-        app::{App, Mouse, Overlay, Panel, Placement, Protocol, Surface},
-        live::Sight,
-    },
-};
+use crate::engine::field::Shape;
+use crate::report::color::{Colormap, Scale};
+use crate::tui::app::{App, Mouse, Overlay, Panel, Placement, Protocol, Surface};
+use crate::tui::live::Sight;
 
 /// The font's size in pixels, where the terminal has not published it.
 const USUAL_FONT: (u16, u16) = (10, 20);

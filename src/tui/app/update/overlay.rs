@@ -1,13 +1,9 @@
 //! What takes the keys for a while: the help, a question, and the picker of fields.
 
-use crate::{
-    engine::request::Value,
-    format::{Choice, Dataset},
-    tui::{
-        app::{App, Key, Mouse, Overlay, Question, keys},
-        live::Command,
-    },
-};
+use crate::engine::request::Value;
+use crate::format::{Choice, Dataset};
+use crate::tui::app::{App, Key, Mouse, Overlay, Question, keys};
+use crate::tui::live::Command;
 
 /// Longer than any path.
 const LONGEST_ANSWER: usize = 4096;

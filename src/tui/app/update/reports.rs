@@ -4,15 +4,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::{
-    engine::{device::DeviceInfo, spans::Span},
-    format::{ChoiceNeeded, Dataset, Selection},
-    report::profile::Ceilings,
-    tui::{
-        app::{App, Changes, Effect, Loaded, Overlay, Parity, Samples, Timings, Tone, Trial, Viewport, Wanted},
-        live::{Command, Frame, Setup, Update},
-    },
-};
+use crate::engine::device::DeviceInfo;
+use crate::engine::spans::Span;
+use crate::format::{ChoiceNeeded, Dataset, Selection};
+use crate::report::profile::Ceilings;
+use crate::tui::app::{App, Changes, Effect, Loaded, Overlay, Parity, Samples, Timings, Tone, Trial, Viewport, Wanted};
+use crate::tui::live::{Command, Frame, Setup, Update};
 
 impl App {
     pub(super) fn on_opened(&mut self, source: Result<Dataset>) {

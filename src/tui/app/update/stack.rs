@@ -2,10 +2,9 @@
 
 use anyhow::{Context, Result, bail};
 
-use crate::{
-    format::{Choice, Place, Selection, SliceChoice},
-    tui::app::{App, Cycle, keys::Turn},
-};
+use crate::format::{Choice, Place, Selection, SliceChoice};
+use crate::tui::app::keys::Turn;
+use crate::tui::app::{App, Cycle};
 
 const ONE_SLICE: &str = "this field has only one slice";
 

@@ -3,17 +3,12 @@
 use anyhow::Result;
 use strum::VariantArray;
 
-use crate::{
-    engine::{
-        domain::{GivenWidth, Width},
-        op::{Missing, Taps},
-        request::{PerDimension, Request, Value},
-    },
-    tui::{
-        app::{App, Cycle, keys::Turn},
-        live::{Command, Smoothing},
-    },
-};
+use crate::engine::domain::{GivenWidth, Width};
+use crate::engine::op::{Missing, Taps};
+use crate::engine::request::{PerDimension, Request, Value};
+use crate::tui::app::keys::Turn;
+use crate::tui::app::{App, Cycle};
+use crate::tui::live::{Command, Smoothing};
 
 /// The widths that the keys go through.
 const WIDTHS: [f64; 19] =

@@ -1,19 +1,17 @@
 //! Taking up each version of a user's kernel, and timing it beside the built-in ones.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::Worker;
-use crate::{
-    engine::{
-        Strategy,
-        device::{self, Fallback},
-        op::wgsl::UserKernel,
-    },
-    report::bench,
-    tui::live::{Setup, Update, Version, chores::Chore},
-};
+use crate::engine::Strategy;
+use crate::engine::device::{self, Fallback};
+use crate::engine::op::wgsl::UserKernel;
+use crate::report::bench;
+use crate::tui::live::chores::Chore;
+use crate::tui::live::{Setup, Update, Version};
 
 /// Keys wait for a measurement, so it is short.
 const SAMPLING: Duration = Duration::from_millis(50);

@@ -5,35 +5,27 @@ mod motion;
 mod setup;
 mod showing;
 
-use std::{
-    ops::ControlFlow,
-    sync::{
-        Arc,
-        mpsc::{Receiver, Sender},
-    },
-    time::Duration,
-};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender};
+use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{
-    Command, Pace, Sight, Spent, Stage, Update, Version,
-    camera::Camera,
-    channels::Channels,
-    chores::Chores,
-    explorer::Explorer,
-    itinerary::Itinerary,
-    pace::{Batches, Throttle},
-    parity::{Checker, Comparison},
-};
-use crate::engine::{
-    Error, ErrorKind, Settings, Strategy,
-    device::{self, Device, DeviceChoice, DeviceInfo, Fallback, cpu::Cpu},
-    field::Field,
-    limits::MAX_ITERATIONS,
-    op::wgsl::Mark,
-    spans,
-};
+use super::camera::Camera;
+use super::channels::Channels;
+use super::chores::Chores;
+use super::explorer::Explorer;
+use super::itinerary::Itinerary;
+use super::pace::{Batches, Throttle};
+use super::parity::{Checker, Comparison};
+use super::{Command, Pace, Sight, Spent, Stage, Update, Version};
+use crate::engine::device::cpu::Cpu;
+use crate::engine::device::{self, Device, DeviceChoice, DeviceInfo, Fallback};
+use crate::engine::field::Field;
+use crate::engine::limits::MAX_ITERATIONS;
+use crate::engine::op::wgsl::Mark;
+use crate::engine::{Error, ErrorKind, Settings, Strategy, spans};
 use crate::report::bench;
 
 /// A seek that takes longer than this shows where it has got to, this often.

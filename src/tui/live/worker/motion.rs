@@ -1,19 +1,17 @@
 //! Moving the field through the iterations, one short batch at a time.
 
-use std::{ops::ControlFlow, time::Duration};
+use std::ops::ControlFlow;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::{PROGRESS_PERIOD, Worker};
-use crate::{
-    engine::{
-        Strategy,
-        limits::MAX_ITERATIONS,
-        spans::{self, Work},
-        text,
-    },
-    tui::live::{Update, itinerary::Goal, pace::FULL_SPEED_PERIOD},
-};
+use crate::engine::limits::MAX_ITERATIONS;
+use crate::engine::spans::{self, Work};
+use crate::engine::{Strategy, text};
+use crate::tui::live::Update;
+use crate::tui::live::itinerary::Goal;
+use crate::tui::live::pace::FULL_SPEED_PERIOD;
 
 /// The longest batch, where making a frame is itself slow.
 const LONGEST_BATCH: Duration = Duration::from_millis(100);

@@ -5,15 +5,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::Worker;
-use crate::{
-    engine::{device, spans::Span},
-    tui::live::{
-        Smoothing, Spent, Start, Update,
-        camera::Camera,
-        channels::Channels,
-        pace::{Batches, Throttle},
-    },
-};
+use crate::engine::device;
+use crate::engine::spans::Span;
+use crate::tui::live::camera::Camera;
+use crate::tui::live::channels::Channels;
+use crate::tui::live::pace::{Batches, Throttle};
+use crate::tui::live::{Smoothing, Spent, Start, Update};
 
 impl Worker<'_> {
     /// Starts again from iteration 0, and heads back to where the field was.

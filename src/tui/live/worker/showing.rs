@@ -1,15 +1,16 @@
 //! Frames for the screen, and captures for exports.
 
-use std::{mem, sync::Arc, time::Duration};
+use std::mem;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::Worker;
-use crate::{
-    engine::spans,
-    report::color::Preview,
-    tui::live::{Capture, Frame, Framing, Picture, Sight, Subject, Update, camera::Camera},
-};
+use crate::engine::spans;
+use crate::report::color::Preview;
+use crate::tui::live::camera::Camera;
+use crate::tui::live::{Capture, Frame, Framing, Picture, Sight, Subject, Update};
 
 /// How long each channel of a photograph may keep a frame waiting. They catch up once the field rests.
 const CHANNEL_PATIENCE: Duration = Duration::from_millis(30);

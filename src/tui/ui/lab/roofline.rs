@@ -2,17 +2,11 @@
 
 use ratatui::layout::Rect;
 
-use crate::{
-    engine::text::number,
-    tui::{
-        app::{App, Trial},
-        ui::{
-            chart,
-            pen::{Pen, phrase, width},
-            theme::Ink,
-        },
-    },
-};
+use crate::engine::text::number;
+use crate::tui::app::{App, Trial};
+use crate::tui::ui::chart;
+use crate::tui::ui::pen::{Pen, phrase, width};
+use crate::tui::ui::theme::Ink;
 
 /// Each kernel's useful operations a second, against its operations per byte. Both axes are logarithmic.
 pub fn draw(pen: &mut Pen, app: &App, area: Rect) {

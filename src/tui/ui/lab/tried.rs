@@ -2,18 +2,14 @@
 
 use ratatui::layout::Rect;
 
-use crate::{
-    engine::{Strategy, op::wgsl::Mark, text::printable},
-    tui::{
-        app::{App, Trial, brief_device},
-        ui::{
-            chart,
-            pen::{Pen, line, phrase, rest, width},
-            theme::Ink,
-            words::{self, brief_seconds},
-        },
-    },
-};
+use crate::engine::Strategy;
+use crate::engine::op::wgsl::Mark;
+use crate::engine::text::printable;
+use crate::tui::app::{App, Trial, brief_device};
+use crate::tui::ui::chart;
+use crate::tui::ui::pen::{Pen, line, phrase, rest, width};
+use crate::tui::ui::theme::Ink;
+use crate::tui::ui::words::{self, brief_seconds};
 
 const NAME_WIDTH: usize = 13;
 

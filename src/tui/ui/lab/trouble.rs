@@ -2,17 +2,12 @@
 
 use ratatui::layout::Rect;
 
-use crate::{
-    engine::{self, text::printable},
-    tui::{
-        app::App,
-        ui::{
-            pen::{Pen, Phrase, phrase, rect},
-            theme::Ink,
-            words,
-        },
-    },
-};
+use crate::engine;
+use crate::engine::text::printable;
+use crate::tui::app::App;
+use crate::tui::ui::pen::{Pen, Phrase, phrase, rect};
+use crate::tui::ui::theme::Ink;
+use crate::tui::ui::words;
 
 /// In a narrower box over the picture, a line of source would be cut short.
 const LEAST_TROUBLE_WIDTH: u16 = 64;
