@@ -146,7 +146,7 @@ def plan_of(array: Any, options: Options) -> Plan:
         raise ValueError("the values are unsigned numbers that were not decoded; apply xarray.decode_cf first")
     plan = make_plan(array.shape, array.dims, options, _map_of(array))
     widths = [each for option, each in plan.call.options if option in ("sigma", "fwhm") and not isinstance(each, str)]
-    has_unit = any(width[-1:].isalpha() for each in widths for _, width in each)
+    has_unit = any(width != "default" and not width[-1:].isdigit() for each in widths for _, width in each)
     call = plan.call._replace(labels=(labels_of(in_order(array, plan), reads_positions=has_unit), name_of(array)))
     markers = markers_of(array)
     return Plan(plan.order, call, markers + plan.markers, next(iter(markers), None))

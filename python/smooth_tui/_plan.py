@@ -1,6 +1,7 @@
 """From the arguments of a call to a request for the engine, which decides what it means."""
 
 import operator
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
@@ -19,6 +20,7 @@ Given: TypeAlias = str | tuple[tuple[str, str], ...]
 """An option's value as the command takes it, or one for each of some dimensions."""
 
 PER_AXIS = ("sigma", "fwhm", "radius", "boundary")
+_ZERO = re.compile(r"[0.]+\D*")
 
 
 class Call(NamedTuple):
@@ -86,7 +88,7 @@ def make_plan(
     given = {name: value for name, value in options.items() if value is not None and name in _core.OPTIONS}
     each = {name: _per_axis(name, given.pop(name), axes) for name in PER_AXIS if name in given}
     widths = each.get("fwhm", each.get("sigma", {}))
-    smoothed = sorted(axis for axis, width in widths.items() if width != "0.0")
+    smoothed = sorted(axis for axis, width in widths.items() if not _ZERO.fullmatch(width))
     if map_axes is None and len(smoothed) >= 2:
         axes = axes._replace(plane=tuple(smoothed[-2:]))
     entries: list[tuple[str, Given]] = [(name, _text(name, value)) for name, value in given.items()]

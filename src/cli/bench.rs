@@ -118,7 +118,9 @@ impl BenchArgs {
         let shape = self.size.unwrap_or_else(|| bench::default_shape(&device));
         let mut domain = Domain::of_shape(shape);
         domain.is_pattern = true;
-        let program = resolve(request, &domain)?.job.settings.program;
+        let resolution = resolve(request, &domain)?;
+        resolution.notices.iter().for_each(output::notice);
+        let program = resolution.job.settings.program;
         Ok(Benchmark {
             shape,
             device,

@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::Outcome;
 use super::input::InputArgs;
 use super::options::SmoothingArgs;
-use crate::engine::field::{Boundary, Pattern, Shape};
-use crate::engine::request::{PerDimension, Product};
+use crate::engine::field::{Pattern, Shape};
+use crate::engine::request::Product;
 use crate::format::Origin;
 use crate::report::color::GivenLook;
 use crate::tui::app::Options;
@@ -66,8 +66,8 @@ pub fn main(mut args: TuiArgs) -> Result<Outcome> {
     let kernel = asked.kernel.as_deref().map(KernelFile::open).transpose()?;
     if let Some(file) = &kernel {
         given.ensure_strategy_suits_a_kernel()?;
-        // The file is read anew at each save, so the request does not hold it.
-        request.boundary.get_or_insert(PerDimension::One(Boundary::Fixed));
+        // The file is read anew at each save, so a blank kernel stands for it.
+        request.kernel = Some(Default::default());
         // A kernel that does not compile is shown with its error.
         file.kernel().iter().try_for_each(|kernel| kernel.ensure_divides(first_iteration))?;
     }

@@ -64,8 +64,12 @@ fn the_library_gives_what_the_command_does() {
     let values = Vec::from_iter((0..SHAPE.iter().product()).map(cell));
     let mask = Vec::from_iter((0..SHAPE[1] * SHAPE[2]).map(|index| index % 11 != 0));
     let folder = Folder::new();
-    write_npy(&folder.path("a.npy"), &SHAPE, &values);
-    write_npy(&folder.path("mask.npy"), &SHAPE[1..], &Vec::from_iter(mask.iter().map(|&own| f32::from(own))));
+    write_npy(&folder.path("a.npy"), &SHAPE.map(|len| len as u64), &values);
+    write_npy(
+        &folder.path("mask.npy"),
+        &SHAPE.map(|len| len as u64)[1..],
+        &Vec::from_iter(mask.iter().map(|&own| f32::from(own))),
+    );
     for request in std::fs::read_to_string(input("requests.txt")).unwrap().lines() {
         let found = smooth(&values, SHAPE[2], &options(request, &mask)).unwrap();
         let found = Vec::from_iter(found.into_iter().map(|cell| (!cell.is_nan()).then_some(cell)));

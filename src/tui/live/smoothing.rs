@@ -38,7 +38,8 @@ impl Smoothing {
         let Resolution { job, skips_last_column, sigma, mut notices } = resolve(&request, &domain)?;
         // The footer has its own tip about the seam.
         notices.retain(|notice| !notice.starts_with(SEAM_NOTICE));
-        Ok(Arc::new(Self { request, domain, program: job.settings.program, sigma, skips_last_column, notices }))
+        let program = job.settings.with_kernel(None).program;
+        Ok(Arc::new(Self { request, domain, program, sigma, skips_last_column, notices }))
     }
 
     /// The request with this σ along the map, and the same as now along the other axes.

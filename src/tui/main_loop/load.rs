@@ -24,13 +24,19 @@ const LARGEST_PHOTO: usize = 1 << 26;
 pub fn read(wanted: Wanted, before: Option<&LayerInfo>) -> Result<Box<Loaded>> {
     let Wanted { selection, choice, request, fallback } = wanted;
     // An option that does not suit the file is refused before the long read.
+    let mut refusal = None;
     let (smoothing, stack) = match (resolve_for(&selection, &choice, request), fallback) {
-        (Err(_), Some(fallback)) => resolve_for(&selection, &choice, fallback)?,
+        (Err(error), Some(fallback)) => {
+            refusal = Some(format!(
+                "the smoothing is back at its start, since the edited one does not suit this field: {error:#}"
+            ));
+            resolve_for(&selection, &choice, fallback)?
+        }
         (resolved, _) => resolved?,
     };
     let selection = selection.skipping_last_column(smoothing.skips_last_column);
     let Slice { field, geo, mut notices } = selection.read(0)?;
-    notices.extend(smoothing.notices.iter().cloned());
+    notices.extend(smoothing.notices.iter().cloned().chain(refusal));
     // Green follows from the luma, red and blue only where the smoothing is linear.
     let has_colours = stack.is_none() && smoothing.program.is_linear;
     let red_and_blue = if has_colours { red_and_blue(&selection, &field)? } else { None };
