@@ -3,10 +3,9 @@
 use std::ops::{Deref, Range};
 
 use super::{
-    Result,
+    Result, Shape, Window,
     cells::Cells,
     domain::{MERIDIANS_DIFFER, join_meridians},
-    field::{Shape, Window},
     stream::{Sink, Source},
 };
 

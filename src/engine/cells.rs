@@ -8,11 +8,7 @@ use std::{
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::{Level, dispatch};
 
-use super::{
-    Result,
-    error::require,
-    field::{Window, copy_converted},
-};
+use super::{Result, Window, field::copy_converted, require};
 
 /// Each parses from NumPy's name for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]

@@ -3,16 +3,10 @@
 use std::sync::Arc;
 
 use super::{
-    Result, Strategy,
-    device::DeviceChoice,
-    error::require,
-    field::{Axes, FieldTraits},
-    op::{
-        Program,
-        wgsl::{UserKernel, Wgsl},
-    },
+    Axes, DeviceChoice, FieldTraits, Part, Program, Result, Strategy,
+    op::wgsl::{UserKernel, Wgsl},
     request::Product,
-    schedule::partition::Part,
+    require,
 };
 
 /// What one iteration is, and how it is computed.

@@ -10,9 +10,8 @@ pub mod array;
 pub mod cells;
 pub mod check;
 pub mod contain;
-mod diagnostic;
-
 pub mod device;
+mod diagnostic;
 pub mod domain;
 mod error;
 pub mod field;
@@ -20,7 +19,6 @@ mod job;
 pub mod limits;
 mod normalization;
 pub mod op;
-
 pub mod request;
 pub mod run;
 pub mod schedule;
@@ -33,8 +31,15 @@ pub mod team;
 pub mod tests;
 pub mod text;
 
+pub use device::{Device, DeviceChoice, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds};
+use error::require;
 pub use error::{Error, ErrorKind, Result};
+pub use field::{Axes, Boundary, Field, FieldTraits, Shape, Summary, Window};
 pub use job::{Job, Settings, Verify};
+pub use normalization::Normalization;
+pub use op::{Kernel, LeapEnd, Missing, Mode, Program, SeriesWatch, Steps, Taps, Volume};
 pub use run::Engine;
+pub use schedule::{partition::Part, series::Term};
 pub use session::Session;
+pub use spans::{Span, Work};
 pub use strategy::Strategy;

@@ -2,10 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{
-    field::{CELLS_PER_TASK, Summary},
-    op::{Missing, Program},
-};
+use super::{Missing, Program, Summary, field::CELLS_PER_TASK};
 
 /// The powers of two between which a field's largest magnitude is left alone. Above, the kernels'
 /// sums could overflow; below, what matters of the field would come near the denormals.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::field::FieldTraits;
+use super::FieldTraits;
 
 /// How iterations are computed. All give the same field within the tolerance.
 #[derive(

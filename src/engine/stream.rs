@@ -5,11 +5,7 @@
 
 use std::ops::Range;
 
-use super::{
-    Result,
-    cells::Cells,
-    field::{Field, Shape, Window, copy_cells},
-};
+use super::{Field, Result, Shape, Window, cells::Cells, field::copy_cells};
 
 /// Any window of any slice can be read, and read again.
 pub trait Source: Send {

@@ -5,11 +5,7 @@ mod tolerance;
 pub mod windows;
 
 use self::{surroundings::Surroundings, tolerance::Drift};
-use super::{
-    Result,
-    field::{Field, FieldTraits, Shape, Summary, Window},
-    op::Program,
-};
+use super::{Field, FieldTraits, Program, Result, Shape, Summary, Window};
 
 /// A window is halved only if that cuts the time to this share. Otherwise the time goes on its halo.
 const WORTH_HALVING: f64 = 0.6;

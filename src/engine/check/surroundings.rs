@@ -2,12 +2,7 @@
 
 use std::ops::Range;
 
-use crate::engine::{
-    Result,
-    field::{Axes, Field, FieldTraits, Shape, Window},
-    op::Program,
-    schedule::partition::Part,
-};
+use crate::engine::{Axes, Field, FieldTraits, Part, Program, Result, Shape, Window};
 
 pub struct Surroundings {
     /// Within a slice.

@@ -1,6 +1,6 @@
 //! Which parts of a field a check looks at.
 
-use crate::engine::field::{Shape, Window};
+use crate::engine::{Shape, Window};
 
 /// The side of a sampled window.
 const SIDE: usize = 128;

@@ -5,11 +5,7 @@ use std::{any::Any, ops::Range};
 use super::{DeviceInfo, FieldId, Speeds};
 #[cfg(feature = "program")]
 use crate::engine::field::Relief;
-use crate::engine::{
-    Result,
-    field::{Boundary, Field, Shape, Summary, Window},
-    spans::Span,
-};
+use crate::engine::{Boundary, Field, Result, Shape, Span, Summary, Window};
 
 /// Of a histogram.
 #[cfg(feature = "program")]

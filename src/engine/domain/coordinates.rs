@@ -1,9 +1,9 @@
 //! The coordinates that a file gives, and what they measure.
 
 use super::{positions::Positions, sky::Sky};
-use crate::engine::field::{Axes, Shape, Window};
 #[cfg(feature = "program")]
 use crate::engine::text::number;
+use crate::engine::{Axes, Shape, Window};
 
 /// x runs along a stored row, y across rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

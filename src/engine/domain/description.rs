@@ -3,11 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::{Geo, GivenWidth, Metric, Spacing, Surface};
-use crate::engine::{
-    Error, Result,
-    field::{Axes, Shape},
-    text::printable,
-};
+use crate::engine::{Axes, Error, Result, Shape, text::printable};
 
 pub const MERIDIANS_DIFFER: &str =
     "the first and the last column are one meridian, but their values differ; the first is used";

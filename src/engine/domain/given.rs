@@ -7,11 +7,7 @@ use super::{
     positions::Positions,
     tidy::{float_rounding, straighten, unwrap_longitudes},
 };
-use crate::engine::{
-    Result,
-    error::require,
-    field::{Shape, Window},
-};
+use crate::engine::{Result, Shape, Window, require};
 
 /// Where a field's cells lie, so that a width can be a length.
 ///

@@ -7,7 +7,7 @@ use super::{
     metric::{Factors, Joins, Metric, NARROWEST},
     tidy::unwrap_longitudes,
 };
-use crate::engine::field::Shape;
+use crate::engine::Shape;
 
 /// The grid of meridians and parallels that `degrees` only spell out cell by cell, if they do.
 pub(super) fn as_grid(shape: Shape, degrees: &[[f64; 2]]) -> Option<Grid> {

@@ -6,7 +6,7 @@ use super::{
     coordinates::Axis,
     globe::{Globe, bounds},
 };
-use crate::engine::field::Shape;
+use crate::engine::Shape;
 
 /// cos 85°. In a cell narrower than this share of its height, the exchange along the row is slowed to that
 /// of one so wide. The cost of diffusion grows as the narrowest cell shrinks, and at a pole it has no width.

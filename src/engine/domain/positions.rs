@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::engine::{Result, field::Window};
+use crate::engine::{Result, Window};
 
 /// Gives the longitude and the latitude of each cell of a window, in degrees. NaN stands for unknown.
 pub type ReadPositions = dyn Fn(Window) -> Result<Vec<[f64; 2]>> + Send + Sync;

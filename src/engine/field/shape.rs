@@ -4,8 +4,8 @@ use std::{fmt, ops::Range, str::FromStr};
 
 use crate::engine::{
     Error, Result,
-    error::require,
     limits::{MAX_CELLS, MAX_SIDE},
+    require,
 };
 
 /// The size of a field. Written and parsed as width × height.

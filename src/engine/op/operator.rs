@@ -8,11 +8,7 @@ use std::{
 };
 
 use super::{Kernel, LeapEnd, Mode, Properties, SeriesWatch, Steps, Volume};
-use crate::engine::{
-    Result,
-    device::{Device, FieldId, Slabs},
-    field::{Axes, FieldTraits, Shape, Summary, Window},
-};
+use crate::engine::{Axes, Device, FieldId, FieldTraits, Result, Shape, Slabs, Summary, Window};
 
 /// A field on a device.
 #[derive(Clone, Copy)]

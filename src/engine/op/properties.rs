@@ -1,10 +1,7 @@
 //! What an operator declares, and what follows from that.
 
 use super::{Lead, Missing, Taps, Volume};
-use crate::engine::{
-    domain::Width,
-    field::{Axes, Boundary, FieldTraits, Shape, Summary, Window},
-};
+use crate::engine::{Axes, Boundary, FieldTraits, Shape, Summary, Window, domain::Width};
 
 /// There are no defaults: the engine assumes nothing that an operator has not said.
 #[derive(Clone, Debug, PartialEq)]

@@ -2,9 +2,8 @@
 
 use super::{Taps, Volume};
 use crate::engine::{
-    Error, Result,
+    Axes, Boundary, Error, Result,
     domain::{Axis, Domain, Width},
-    field::{Axes, Boundary},
     request::Request,
 };
 

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use crate::engine::{field::Shape, spans::Span};
+use crate::engine::{Shape, Span};
 
 /// The ways to step. An operator has some of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]

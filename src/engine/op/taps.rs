@@ -1,6 +1,6 @@
 //! The weights along one axis.
 
-use crate::engine::{Result, error::require, field::Boundary, limits::MAX_RADIUS};
+use crate::engine::{Boundary, Result, limits::MAX_RADIUS, require};
 
 /// From this σ on, the default radius may stand for a Gaussian that is not cut at all.
 const UNCUT_FROM_SIGMA: f64 = 4.0;

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::Taps;
-use crate::engine::{Result, field::Boundary};
+use crate::engine::{Boundary, Result};
 
 /// A leading dimension, and the filter along it.
 #[derive(Clone, Debug, PartialEq)]

@@ -17,12 +17,8 @@ use super::{
     store::Store,
 };
 use crate::engine::{
-    Result, Session, Settings,
-    field::{Field, FieldTraits, Shape, Summary},
-    schedule::{
-        partition::{Part, Partition},
-        plan::Plan,
-    },
+    Field, FieldTraits, Part, Result, Session, Settings, Shape, Summary,
+    schedule::{partition::Partition, plan::Plan},
     session::Effort,
     stream::Scratch,
 };

@@ -14,12 +14,7 @@ use super::{
     retry::Retry,
 };
 use crate::engine::{
-    Result, Session,
-    field::{Field, FieldTraits, Shape, Summary},
-    normalization::Normalization,
-    schedule::partition::Part,
-    session::Effort,
-    team::Alone,
+    Field, FieldTraits, Normalization, Part, Result, Session, Shape, Summary, session::Effort, team::Alone,
 };
 
 /// One slice of a batch.

@@ -7,13 +7,11 @@ use super::{
     io::{Finished, SliceJob, locked},
 };
 use crate::engine::{
-    Result, Verify,
+    Field, Normalization, Part, Result, Summary, Verify, Window,
     check::{Budget, Check, Difference, Verdict},
-    error::require,
-    field::{CELLS_PER_TASK, Field, Summary, Window},
-    normalization::Normalization,
+    field::CELLS_PER_TASK,
     request::Product,
-    schedule::partition::Part,
+    require,
     session::Effort,
     stream::Source,
     team::Team,

@@ -3,8 +3,8 @@
 use std::thread::JoinHandle;
 
 use crate::engine::{
-    Result, Session, Settings,
-    device::{self, Device, DeviceChoice, Fallback, cpu::Cpu},
+    Device, DeviceChoice, Result, Session, Settings,
+    device::{self, Fallback, cpu::Cpu},
     schedule::plan::GpuState,
 };
 

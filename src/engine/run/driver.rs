@@ -17,8 +17,8 @@ use super::{
     until::{Converging, converge},
 };
 use crate::engine::{
-    Job, Result, Session,
-    field::{Field, FieldTraits, Floor, Shape, Summary},
+    Field, FieldTraits, Job, Result, Session, Shape, Summary,
+    field::Floor,
     schedule::{
         partition::{self, Partition},
         passes,

@@ -4,11 +4,10 @@ use std::{ops::ControlFlow, sync::Mutex};
 
 pub use crate::engine::contain::locked;
 use crate::engine::{
-    Error, ErrorKind, Job, Result, Session,
-    field::{Field, FieldTraits, Shape, Summary, Window},
+    Error, ErrorKind, Field, FieldTraits, Job, Result, Session, Shape, Span, Summary, Window, Work,
     request::Product,
     session::Moment,
-    spans::{self, Span, Work},
+    spans,
     stream::{Sink, Source},
 };
 

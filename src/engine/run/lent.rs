@@ -4,13 +4,7 @@ use super::{
     io::{Io, locked},
     report::Smoothed,
 };
-use crate::engine::{
-    Job, Result, Session, Verify,
-    device::DeviceKind,
-    field::{FieldTraits, Summary},
-    normalization::Normalization,
-    request::Product,
-};
+use crate::engine::{DeviceKind, FieldTraits, Job, Normalization, Result, Session, Summary, Verify, request::Product};
 
 /// From this size on, a result's pages are mapped during the upload. Fresh ones would triple the download's time.
 const CELLS_WORTH_MAPPING: usize = 4 << 20;

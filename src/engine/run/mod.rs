@@ -31,12 +31,11 @@ use self::{
     stacked::Stacked,
 };
 use super::{
-    Error, ErrorKind, Job, Result, Verify,
-    device::{DeviceChoice, DeviceInfo, Fallback},
-    error::require,
-    field::{Field, FieldTraits, Shape},
+    DeviceChoice, DeviceInfo, Error, ErrorKind, Field, FieldTraits, Job, Result, Shape, Verify,
+    device::Fallback,
     limits::{self, format_bytes},
     op::wgsl::Exam,
+    require,
     schedule::plan::{Facts, GpuState, Plan},
     stream::{Sink, Source},
     team::Team,

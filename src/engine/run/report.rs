@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use super::until::Convergence;
 use crate::engine::{
-    Strategy, check::Verdict, device::DeviceInfo, field::Summary, op::wgsl::Exam, session::Effort, spans::Span,
-    text::number,
+    DeviceInfo, Span, Strategy, Summary, check::Verdict, op::wgsl::Exam, session::Effort, text::number,
 };
 
 /// How one slice was smoothed.

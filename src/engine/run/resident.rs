@@ -10,9 +10,7 @@ use super::{
     store::Store,
 };
 use crate::engine::{
-    Result, Session, Settings,
-    field::{Field, Shape, Summary, Window},
-    schedule::partition::Part,
+    Field, Part, Result, Session, Settings, Shape, Summary, Window,
     session::{Effort, Moment},
 };
 

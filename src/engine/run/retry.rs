@@ -1,6 +1,6 @@
 //! Why a slice must be planned again.
 
-use crate::engine::{Error, field::FieldTraits};
+use crate::engine::{Error, FieldTraits};
 
 pub enum Retry {
     /// The field has traits that the plan was not made for, and that need deeper halos.

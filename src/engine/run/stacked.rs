@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use crate::engine::{
-    Result,
+    Result, Shape, Window,
     cells::Cells,
-    field::{Shape, Window},
     stream::{Scratch, Sink, Source},
 };
 

@@ -3,11 +3,7 @@
 use std::ops::Range;
 
 use super::{delivery::Delivery, retry::Retry};
-use crate::engine::{
-    Result,
-    field::{Field, Summary},
-    session::Effort,
-};
+use crate::engine::{Field, Result, Summary, session::Effort};
 
 /// Rows are counted among those of the rank's share, halos included.
 pub trait Store {

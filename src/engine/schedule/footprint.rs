@@ -1,6 +1,6 @@
 //! The most memory that a part takes.
 
-use crate::engine::{Job, Strategy, device::DeviceKind, field::FieldTraits};
+use crate::engine::{DeviceKind, FieldTraits, Job, Strategy};
 
 /// The present iteration and the next.
 const STEPPING_FIELDS: f64 = 2.0;

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::engine::field::Boundary;
+use crate::engine::Boundary;
 
 /// Consecutive cells of one axis, and the halo that is stored around them.
 #[derive(Clone, Debug, PartialEq, Eq)]

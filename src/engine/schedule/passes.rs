@@ -1,6 +1,6 @@
 //! How many iterations a part can make in one pass, before its halo must be brought up to date.
 
-use crate::engine::{Job, field::FieldTraits, op::Program};
+use crate::engine::{FieldTraits, Job, Program};
 
 /// Each halo may be this share of a band if that spares a second pass, and otherwise the smaller share.
 const DEEPEST_HALO: f64 = 0.3;

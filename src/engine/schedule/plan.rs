@@ -5,11 +5,10 @@
 
 use super::{footprint::Footprint, passes};
 use crate::engine::{
-    Error, ErrorKind, Job, Result, Settings, Strategy,
-    device::{DeviceChoice, DeviceKind, Speeds, cpu::Cpu},
-    field::{FieldTraits, Shape},
+    DeviceChoice, DeviceKind, Error, ErrorKind, FieldTraits, Job, Mode, Result, Settings, Shape, Speeds, Strategy,
+    device::cpu::Cpu,
     limits::format_bytes,
-    op::{Mode, Site, Workload},
+    op::{Site, Workload},
 };
 
 /// About what it takes to load a GPU's driver, open it and compile a kernel.

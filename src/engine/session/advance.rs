@@ -7,11 +7,9 @@ use std::{
 
 use super::state::{PRESENT, Session, Watch};
 use crate::engine::{
-    Result, Strategy,
-    device::{DeviceKind, FieldId},
-    field::Field,
-    op::{Kernel, Leap, LeapEnd, Missing, Site, Steps, Workload},
-    spans::{self, Span, Work},
+    DeviceKind, Field, FieldId, Kernel, LeapEnd, Missing, Result, Span, Steps, Strategy, Work,
+    op::{Leap, Site, Workload},
+    spans,
 };
 
 /// Short enough for keys to stay live, and long enough to hide the wait between batches.

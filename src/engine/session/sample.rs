@@ -4,12 +4,9 @@ use std::{ops::ControlFlow, time::Duration};
 
 use super::state::{Moment, PRESENT, Session};
 use crate::engine::{
-    Result,
+    Field, Kernel, LeapEnd, Result, Span, Steps, Window, Work,
     check::{Budget, Check, Verdict},
-    field::{Field, Window},
-    limits,
-    op::{Kernel, LeapEnd, Steps},
-    spans::{self, Span, Work},
+    limits, spans,
 };
 
 /// How far a sampled leap reaches, in cells: enough for it to use its coarse grid, and little

@@ -3,15 +3,12 @@
 use std::{borrow::Cow, collections::HashMap, ops::ControlFlow, time::Duration};
 
 use crate::engine::{
-    Result, Settings, Strategy,
-    device::{Device, DeviceInfo, FieldId},
-    field::{Field, Shape, Summary, Window},
-    normalization::Normalization,
+    Device, DeviceInfo, Field, FieldId, Mode, Normalization, Program, Result, Settings, Shape, Span, Strategy, Summary,
+    Window,
     op::{
-        Leap, Mode, Program,
+        Leap,
         wgsl::{Exam, Wgsl},
     },
-    spans::Span,
 };
 
 /// Told the iteration reached, every few tens of milliseconds. It may call the work off.

@@ -3,12 +3,7 @@
 use std::{ops::ControlFlow, time::Duration};
 
 use super::state::{Effort, Moment, PRESENT, Session};
-use crate::engine::{
-    Result, Settings, Strategy,
-    check::Check,
-    device::FieldId,
-    field::{Field, Relief, Shape, Summary, Window},
-};
+use crate::engine::{Field, FieldId, Result, Settings, Shape, Strategy, Summary, Window, check::Check, field::Relief};
 
 /// A copy of the slice of a volume that is on show.
 const PAGE: FieldId = FieldId("the slice on show");

@@ -3,10 +3,7 @@
 #[cfg(feature = "mpi")]
 pub mod ranks;
 
-use super::{
-    Error, ErrorKind, Result,
-    field::{Field, Summary},
-};
+use super::{Error, ErrorKind, Field, Result, Summary};
 
 /// Every rank must make the same calls, in the same order.
 pub trait Team {

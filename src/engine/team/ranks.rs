@@ -7,7 +7,7 @@ use mpi::{
 };
 
 use super::Team;
-use crate::engine::{Error, ErrorKind, Result, field::Field};
+use crate::engine::{Error, ErrorKind, Field, Result};
 
 /// MPI counts the cells of a message in 32 bits.
 const CELLS_PER_MESSAGE: usize = 1 << 28;

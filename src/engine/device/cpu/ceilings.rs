@@ -9,8 +9,8 @@ use fearless_simd::{Level, Simd, dispatch, prelude::*};
 use rayon::prelude::*;
 
 use crate::engine::{
-    Result,
-    field::{Field, Pattern, Shape, Window, copy_cells},
+    Field, Result, Shape, Window,
+    field::{Pattern, copy_cells},
 };
 
 /// Multiply-adds for each cell: enough that reading and writing it does not count.

@@ -10,12 +10,7 @@ use std::{collections::HashMap, ops::Range, sync::LazyLock};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
 use super::{Detail, Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds, cache::Cache, fields::Fields};
-use crate::engine::{
-    Result,
-    field::{Field, Shape, Summary, Window},
-    normalization::Normalization,
-    spans::{self, Span, Work},
-};
+use crate::engine::{Field, Normalization, Result, Shape, Span, Summary, Window, Work, spans};
 
 /// A field in the host's memory.
 pub struct Grid {

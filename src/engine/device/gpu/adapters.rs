@@ -3,7 +3,7 @@
 use std::sync::{LazyLock, OnceLock};
 
 use super::visible::{Identity, uuid_on_bus, visible};
-use crate::engine::device::{Detail, DeviceInfo, DeviceKind};
+use crate::engine::{DeviceInfo, DeviceKind, device::Detail};
 
 /// Loading the drivers takes long, so it is done once.
 static ADAPTERS: LazyLock<Vec<wgpu::Adapter>> = LazyLock::new(|| {

@@ -2,15 +2,10 @@
 
 use std::{ops::Range, time::Duration};
 
-use super::{buffer::Buffer, context::Context, kernel::Dispatch, overrides::Overrides, parameters};
+use super::{Buffer, Context, Dispatch, overrides::Overrides, parameters};
 use crate::engine::{
-    Result,
-    device::{
-        DeviceInfo,
-        cpu::ceilings::{FACTOR, Probe, Rig},
-    },
-    field::Shape,
-    spans::{Span, Work},
+    DeviceInfo, Result, Shape, Span, Work,
+    device::cpu::ceilings::{FACTOR, Probe, Rig},
 };
 
 const LANES: u32 = 256;

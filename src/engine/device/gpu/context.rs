@@ -10,18 +10,16 @@ use std::{
 };
 
 use super::{
-    adapters,
-    buffer::{Buffer, Staging, raw_buffer},
+    Buffer, Pipeline, Tuning, adapters,
+    buffer::{Staging, raw_buffer},
     overrides::Overrides,
-    pipeline::Pipeline,
     timer::Timer,
-    tuning::{AMD, NVIDIA, Tuning},
+    tuning::{AMD, NVIDIA},
 };
 use crate::engine::{
-    Error, ErrorKind, Result, contain,
-    device::{DeviceInfo, DeviceKind},
+    DeviceInfo, DeviceKind, Error, ErrorKind, Result, Span, Work, contain,
     limits::{self, format_bytes},
-    spans::{self, Span, Work},
+    spans,
     text::duration,
 };
 

@@ -1,19 +1,7 @@
 //! A field on the device, and copies into, out of and between such fields.
 
-use super::{
-    buffer::Buffer,
-    context::Context,
-    kernel::Dispatch,
-    layout::{self, Layout},
-    parameters,
-    shaders::Plain,
-    transfer::Rows,
-};
-use crate::engine::{
-    Result,
-    field::{Shape, Window},
-    spans::{Span, Work},
-};
+use super::{Buffer, Context, Dispatch, Layout, Plain, layout, parameters, transfer::Rows};
+use crate::engine::{Result, Shape, Span, Window, Work};
 
 pub const COPY: Plain = Plain { name: "copy", block: [64, 4] };
 pub const SHIFT: Plain = Plain { name: "shift", block: [64, 4] };

@@ -1,18 +1,10 @@
 //! The launch of `shaders/hillshade.wgsl`.
 
 use super::{
-    context::Context,
-    grid::{Grid, halo_launches},
-    parameters,
-    pool::Pool,
+    Context, Grid, Plain, Pool, halo_launches, parameters,
     preview::{Averaging, PREVIEW, pixel_means},
-    shaders::Plain,
 };
-use crate::engine::{
-    Result,
-    field::{Field, Relief, Shape, Window},
-    spans::{Span, Work},
-};
+use crate::engine::{Field, Result, Shape, Span, Window, Work, field::Relief};
 
 pub const HILLSHADE: Plain = Plain { name: "hillshade", ..PREVIEW };
 

@@ -1,15 +1,13 @@
 //! Compiling kernels, and launching them under a timer.
 
 use super::{
-    buffer::{Buffer, raw_buffer},
-    context::Context,
-    pipeline::{BINDINGS, PARAMETER_BYTES, Pipeline},
-    shaders::Shader,
+    Buffer, Context, Pipeline, Shader,
+    buffer::raw_buffer,
+    pipeline::{BINDINGS, PARAMETER_BYTES},
 };
 use crate::engine::{
-    Result,
-    device::DeviceKind,
-    spans::{self, Launch, Span, Work},
+    DeviceKind, Result, Span, Work,
+    spans::{self, Launch},
 };
 
 /// Launches after which the device is given what has been recorded, so that it need not wait.

@@ -33,18 +33,22 @@ use std::{
 pub use adapters::adapters;
 #[cfg(feature = "program")]
 pub use adapters::wrap_loading;
+pub use buffer::Buffer;
+pub use context::Context;
+pub use grid::{Grid, Plane, halo_launches};
+pub use kernel::Dispatch;
 pub(crate) use kernel::parameters;
+pub use layout::Layout;
 pub use overrides::Overrides;
+pub use pipeline::Pipeline;
+pub use pool::Pool;
+pub use shaders::{Plain, Shader};
+pub use tuning::Tuning;
 #[cfg(feature = "program")]
 pub use visible::VISIBILITY_VARIABLES;
 
-use self::{context::Context, grid::Grid, layout::Layout, pool::Pool, tuning::Tuning};
 use super::{Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds, cache::Cache, fields::Fields};
-use crate::engine::{
-    Error, ErrorKind, Result,
-    field::{Boundary, Field, Shape, Summary, Window},
-    spans::Span,
-};
+use crate::engine::{Boundary, Error, ErrorKind, Field, Result, Shape, Span, Summary, Window};
 
 /// What a card is taken to be when it has no room to be measured.
 const UNMEASURED_SLOWDOWN: f64 = 16.0;

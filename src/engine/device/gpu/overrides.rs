@@ -1,7 +1,7 @@
 //! Switches that make one adapter behave as other hardware does, or fail on cue.
 //! `docs/architecture.md` lists them.
 
-use super::tuning::Tuning;
+use super::Tuning;
 use crate::engine::{Error, Result};
 
 #[derive(Clone, Debug, Default)]

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{buffer::Buffer, context::Context};
+use super::{Buffer, Context};
 use crate::engine::Result;
 
 #[derive(Default)]

@@ -1,18 +1,10 @@
 //! Pictures of a field, averaged on the device.
 
 use super::{
-    context::Context,
-    grid::Grid,
-    parameters,
-    pool::Pool,
+    Context, Grid, Plain, Pool, parameters,
     reduce::{LANES, RESULTS},
-    shaders::Plain,
 };
-use crate::engine::{
-    Result,
-    field::{Field, Shape, Window, bin},
-    spans::{Span, Work},
-};
+use crate::engine::{Field, Result, Shape, Span, Window, Work, field::bin};
 
 pub const PREVIEW: Plain = Plain { name: "preview", block: [LANES as u32, 1] };
 

@@ -2,13 +2,8 @@
 
 use std::ops::Range;
 
-use super::{buffer::Buffer, context::Context, grid::Grid, kernel::Dispatch, parameters, pool::Pool, shaders::Plain};
-use crate::engine::{
-    Result,
-    device::DeviceKind,
-    field::{Shape, Summary},
-    spans::{self, Span, Work},
-};
+use super::{Buffer, Context, Dispatch, Grid, Plain, Pool, parameters};
+use crate::engine::{DeviceKind, Result, Shape, Span, Summary, Work, spans};
 
 #[cfg(feature = "program")]
 use crate::engine::device::BINS;

@@ -1,15 +1,10 @@
 //! Measuring how fast a device is.
 
 use super::{
-    context::Context,
+    Context,
     grid::{Corner, copy_rectangle},
 };
-use crate::engine::{
-    Result,
-    device::Speeds,
-    field::Shape,
-    spans::{Span, Work},
-};
+use crate::engine::{Result, Shape, Span, Speeds, Work};
 
 /// Two of these are more than the cache of nearly any GPU holds.
 const TIMED_SHAPE: Shape = Shape::new(4096, 4096);

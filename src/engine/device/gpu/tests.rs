@@ -8,10 +8,7 @@ use naga::{
 };
 use rayon::prelude::*;
 
-use super::{
-    grid, hillshade, preview, reduce,
-    shaders::{FILES, Shader},
-};
+use super::{Shader, grid, hillshade, preview, reduce, shaders::FILES};
 
 /// Shaders by their names and their sources.
 #[derive(Default)]

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use super::buffer::raw_buffer;
-use crate::engine::spans::{self, Clock, Span};
+use crate::engine::{
+    Span,
+    spans::{self, Clock},
+};
 
 /// Two for each span. A query set holds 4,096 at most.
 const QUERIES: u32 = 2048;

@@ -8,12 +8,8 @@ use std::{collections::VecDeque, ops::Range};
 use rayon::prelude::*;
 use wgpu::{BufferUsages, MapMode};
 
-use super::context::Context;
-use crate::engine::{
-    Error, Result,
-    field::rows_per_task,
-    spans::{self, Span, Work},
-};
+use super::Context;
+use crate::engine::{Error, Result, Span, Work, field::rows_per_task, spans};
 
 const RING: usize = 3;
 /// Larger ones take so long to allocate that 1 GiB moves at half the speed.

@@ -1,6 +1,6 @@
 //! What the fused kernel needs to know of a GPU.
 
-use crate::engine::device::DeviceKind;
+use crate::engine::DeviceKind;
 
 pub const NVIDIA: u32 = 0x10de;
 pub const AMD: u32 = 0x1002;

@@ -12,11 +12,7 @@ use super::{
     Credit, Kernel, Missing, Mode, Operator, Program, Properties, Site, Steps, Taps, Volume, Workload, stencil,
 };
 use crate::engine::{
-    Result,
-    device::{Device, FieldId, Slabs},
-    error::require,
-    field::{Axes, Boundary, Field, FieldTraits, Shape, Summary, Window},
-    spans::{Span, Work},
+    Axes, Boundary, Device, Field, FieldId, FieldTraits, Result, Shape, Slabs, Span, Summary, Window, Work, require,
 };
 
 /// What is being filtered, one slice of that, and G(m).

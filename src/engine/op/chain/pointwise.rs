@@ -4,17 +4,14 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::engine::{
-    Result,
+    Device, FieldId, Missing, Result, Span, Work,
     device::{
-        Backend, Device, FieldId,
-        gpu::{Gpu, parameters, shaders::Shader},
+        Backend,
+        gpu::{Gpu, Shader, parameters},
     },
     field::CELLS_PER_TASK,
-    op::{
-        Missing,
-        missing::cpu::{Channel, settle_cell},
-    },
-    spans::{self, Span, Work},
+    op::missing::cpu::{Channel, settle_cell},
+    spans,
 };
 
 /// A weight beyond the edges that is less than this is only the rounding of the two sums that it is found from.

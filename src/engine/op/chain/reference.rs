@@ -1,9 +1,6 @@
 //! The product of a chain's two links, written plainly in `f64` from their own references.
 
-use crate::engine::{
-    field::{Shape, Window},
-    op::{Missing, Program, missing::settle},
-};
+use crate::engine::{Missing, Program, Shape, Window, op::missing::settle};
 
 pub struct Links<'a> {
     pub map: &'a Program,

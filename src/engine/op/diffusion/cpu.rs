@@ -7,15 +7,10 @@ use rayon::prelude::*;
 
 use super::faces::{Diffusion, Faces};
 use crate::engine::{
-    Result,
+    Field, LeapEnd, Result, SeriesWatch, Shape, Term,
     device::cpu::simd::{ALIGN, Line, Scratch},
     domain::Joins,
-    field::{Field, Shape},
-    op::{
-        LeapEnd, SeriesWatch,
-        missing::cpu::{Channel, all_missing},
-    },
-    schedule::series::Term,
+    op::missing::cpu::{Channel, all_missing},
 };
 
 /// Terms for one trip to memory, and so the halo of a tile.

@@ -5,12 +5,10 @@ use std::{ops::Range, sync::Arc};
 use rayon::prelude::*;
 
 use crate::engine::{
-    Result,
+    Axes, Boundary, Field, Missing, Result, Shape,
     domain::{Factors, Joins, Metric},
-    error::require,
-    field::{Axes, Boundary, Field, Shape},
     limits::MAX_RADIUS,
-    op::Missing,
+    require,
 };
 
 #[derive(Clone, Debug)]

@@ -6,20 +6,11 @@ use serde::Serialize;
 
 use super::faces::{Diffusion, Faces};
 use crate::engine::{
-    Result,
+    Axes, LeapEnd, Result, SeriesWatch, Shape, Span, Term,
     device::gpu::{
-        buffer::Buffer,
-        context::{Context, next_batch},
-        grid::{Grid, Plane, halo_launches, plane},
-        layout::Layout,
-        parameters,
-        shaders::Shader,
+        Buffer, Context, Grid, Layout, Plane, Shader, context::next_batch, grid::plane, halo_launches, parameters,
     },
     domain::Joins,
-    field::{Axes, Shape},
-    op::{LeapEnd, SeriesWatch},
-    schedule::series::Term,
-    spans::Span,
 };
 
 /// The cells of a column that one invocation keeps in registers.

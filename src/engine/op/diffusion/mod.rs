@@ -17,14 +17,13 @@ use super::{
     Workload,
 };
 use crate::engine::{
-    Result,
-    device::{Backend, Device, FieldId},
+    Axes, Boundary, Device, Field, FieldId, FieldTraits, Result, Shape, Span, Summary, Term, Window, Work,
+    device::Backend,
     domain::{Metric, Width},
-    error::require,
-    field::{Axes, Boundary, Field, FieldTraits, Shape, Summary, Window},
     request::StencilKind,
-    schedule::series::{Term, expand},
-    spans::{self, Span, Work},
+    require,
+    schedule::series::expand,
+    spans,
 };
 
 /// Two fluxes, their sum, and the recurrence.

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::faces::Diffusion;
-use crate::engine::field::Shape;
+use crate::engine::Shape;
 
 /// What one term takes at one cell, in seconds of one thread.
 const SECONDS_PER_TERM: f64 = 6e-9;

@@ -9,13 +9,10 @@ use super::{
     zones::{Zone, Zones},
 };
 use crate::engine::{
-    Result,
+    Boundary, Field, Missing, Result, Shape,
     device::cpu::simd::{self, Scratch, Store, combine},
-    field::{Boundary, Field, Shape, extend_line},
-    op::{
-        Missing,
-        missing::cpu::{Channel, settle},
-    },
+    field::extend_line,
+    op::missing::cpu::{Channel, settle},
 };
 
 /// Lines that are resampled together, and so share each load of a weight. With holes, every other one is a mask.

@@ -8,17 +8,8 @@ use super::{
     zones::{Zone, Zones},
 };
 use crate::engine::{
-    Error, Result,
-    device::{
-        DeviceKind,
-        gpu::{
-            buffer::Buffer, context::Context, grid::Grid, kernel::Dispatch, layout::Layout, parameters, pool::Pool,
-            shaders::Shader,
-        },
-    },
-    field::{Axes, Boundary},
-    op::Missing,
-    spans::Span,
+    Axes, Boundary, DeviceKind, Error, Missing, Result, Span,
+    device::gpu::{Buffer, Context, Dispatch, Grid, Layout, Pool, Shader, parameters},
 };
 
 const WORKGROUP: [u32; 2] = [64, 2];

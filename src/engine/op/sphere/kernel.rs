@@ -9,11 +9,10 @@ use std::{
 };
 
 use crate::engine::{
-    Result,
+    Axes, Boundary, Result, Shape,
     domain::{Axis, Globe, Parallel},
-    error::require,
-    field::{Axes, Boundary, Shape},
     limits::MAX_RADIUS,
+    require,
 };
 
 /// `fill` reaches, and `fixed` holds, this many σ.

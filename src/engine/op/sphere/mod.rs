@@ -15,13 +15,11 @@ use super::{
     Credit, Kernel, Leap, LeapEnd, Missing, Operator, Program, Properties, Site, Spec, Steps, Volume, Workload,
 };
 use crate::engine::{
-    Error, Result,
-    device::{Backend, Device, FieldId},
+    Axes, Device, Error, FieldId, FieldTraits, Result, Shape, Span, Window, Work,
+    device::Backend,
     domain::{Axis, Surface, Width},
-    error::require,
-    field::{Axes, FieldTraits, Shape, Window},
     request::StencilKind,
-    spans::{self, Span, Work},
+    require, spans,
 };
 
 /// Weights and nodes, in copies of the field. As much again turns a field whose rows are meridians.

@@ -6,10 +6,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::kernel::Sphere;
-use crate::engine::{
-    field::{Axes, Window},
-    op::{Missing, missing::settle},
-};
+use crate::engine::{Axes, Missing, Window, op::missing::settle};
 
 /// What a weight costs to work out, and to apply to one cell, in seconds of one thread.
 const SECONDS_TO_WEIGH: f64 = 25e-9;

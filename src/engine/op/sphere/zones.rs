@@ -21,7 +21,7 @@ use super::{
     kernel::Sphere,
     nodes::{BLOCK, LEAD, LEAST_STRIDE, Lattice, ORDER, lagrange},
 };
-use crate::engine::field::Boundary;
+use crate::engine::Boundary;
 
 /// The parallels of nodes that a zone spans. Short zones repeat more of their neighbours' work, and
 /// long ones near a pole take too many nodes along it.

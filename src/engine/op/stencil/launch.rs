@@ -8,10 +8,9 @@ use super::{
     weights::{Setup, Stencil},
 };
 use crate::engine::{
-    Result,
-    device::{Backend, Device, FieldId, Slabs},
-    field::{Axes, Shape, Window},
-    op::{Credit, Leap, LeapEnd, Missing, SeriesWatch, Steps},
+    Axes, Device, FieldId, LeapEnd, Missing, Result, SeriesWatch, Shape, Slabs, Steps, Window,
+    device::Backend,
+    op::{Credit, Leap},
 };
 
 /// The rows near the top and the bottom, and the columns near the left and the right, during a leap.

@@ -14,18 +14,9 @@ use std::ops::Range;
 pub use leap::UNCUT_TOLERANCE;
 pub use weights::{Stencil, Weights};
 
-use self::{
-    leap::{Costs, Planner},
-    weights::{LEAST_FILLING_WEIGHT, Setup},
-};
+use self::{leap::{Costs, Filter, Planner, Resampling, tails::Tails}, weights::{Direct, LEAST_FILLING_WEIGHT, Setup}};
 use super::{Kernel, Leap, Missing, Operator, Program, Properties, Site, Spec, Steps, Taps, Volume, Workload};
-use crate::engine::{
-    Result,
-    device::{Device, FieldId},
-    error::require,
-    field::{Axes, Boundary, FieldTraits, Shape, Window},
-    request::StencilKind,
-};
+use crate::engine::{Axes, Boundary, Device, FieldId, FieldTraits, Result, Shape, Window, request::StencilKind, require};
 
 /// A leap's coarse grid, in copies of the field.
 const FILTER_FIELDS: f64 = 1.0;

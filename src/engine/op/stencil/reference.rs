@@ -4,8 +4,9 @@ use rayon::prelude::*;
 
 use super::weights::{Stencil, Weights};
 use crate::engine::{
-    field::{Axes, Boundary, Shape, rows_per_task},
-    op::{Kernel, Missing, Strided, missing::settle},
+    Axes, Boundary, Kernel, Missing, Shape,
+    field::rows_per_task,
+    op::{Strided, missing::settle},
 };
 
 /// `iterations` of `stencil`, one at a time. NaN marks a missing cell.

@@ -3,10 +3,9 @@
 use std::{borrow::Cow, ops::Deref};
 
 use crate::engine::{
+    Axes, Boundary, Kernel, Missing, Mode, Shape, Span, Taps, Volume, Window,
     domain::Width,
-    field::{Axes, Boundary, Shape, Window},
-    op::{Kernel, Missing, Mode, Properties, Strided, Taps, Volume},
-    spans::Span,
+    op::{Properties, Strided},
 };
 
 /// `fill` divides by a product of two weights or more, each of which must be over this for `f32`.

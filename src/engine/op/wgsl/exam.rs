@@ -10,11 +10,9 @@ use super::{
     operator::Wgsl,
 };
 use crate::engine::{
-    Result,
+    Device, Field, FieldId, Kernel, Mode, Program, Result, Shape, Steps,
     check::{Check, Verdict},
-    device::{Device, FieldId},
-    field::{Field, Pattern, Shape},
-    op::{Kernel, Mode, Program, Steps},
+    field::Pattern,
 };
 
 const NOISE: FieldId = FieldId("the noise of an exam");

@@ -3,11 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use super::UserKernel;
-use crate::engine::{
-    field::{Axes, Shape},
-    op::Program,
-    text::number,
-};
+use crate::engine::{Axes, Program, Shape, text::number};
 
 /// Seams are blamed only where chance would put all the wrong cells on them less often than this.
 const COINCIDENCE: f64 = 1e-4;

@@ -5,7 +5,7 @@ use super::{
     fault::{Fault, Place},
 };
 use crate::engine::{
-    field::{Axes, Boundary},
+    Axes, Boundary,
     op::stencil::{Stencil, Weights},
 };
 

@@ -7,22 +7,16 @@ use super::{
     loops::{FLAG_BINDING, guard_loops, stuck_line},
 };
 use crate::engine::{
-    Result,
-    device::{
-        DeviceKind,
-        gpu::{
-            buffer::{Buffer, raw_buffer},
-            context::{Context, Suspect},
-            grid::{Corner, Grid, Plane, copy_rectangle},
-            layout::Layout,
-            pool::Pool,
-        },
+    DeviceKind, Result, Shape, Span, Steps, Work,
+    device::gpu::{
+        Buffer, Context, Grid, Layout, Plane, Pool,
+        buffer::raw_buffer,
+        context::Suspect,
+        grid::{Corner, copy_rectangle},
     },
-    error::require,
-    field::Shape,
     limits::format_bytes,
-    op::Steps,
-    spans::{self, Launch, Span, Work},
+    require,
+    spans::{self, Launch},
 };
 
 /// Launches in one submission. Each has a `Params` of its own, this far from the next, which suits every device.

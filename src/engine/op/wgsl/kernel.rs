@@ -3,15 +3,11 @@
 use std::{fmt::Display, ops::Range};
 
 use crate::engine::{
-    Error, ErrorKind, Result, contain,
-    device::{DeviceChoice, Fallback},
+    Axes, DeviceChoice, Error, ErrorKind, Kernel, Program, Result, contain,
+    device::Fallback,
     diagnostic::{Diagnostic, Excerpt},
-    error::require,
-    field::Axes,
-    op::{
-        Kernel, Program,
-        stencil::{Stencil, Weights},
-    },
+    op::stencil::{Stencil, Weights},
+    require,
 };
 
 /// In the order of their numbers.

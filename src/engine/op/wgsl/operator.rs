@@ -7,11 +7,10 @@ use super::{
     kernel::UserKernel,
 };
 use crate::engine::{
-    Result,
-    device::{Backend, Device, FieldId},
-    error::require,
-    field::{Axes, FieldTraits, Shape, Summary, Window},
-    op::{Kernel, Mode, Operator, Program, Properties, Site, Steps, Volume, Workload},
+    Axes, Device, FieldId, FieldTraits, Kernel, Mode, Program, Result, Shape, Steps, Summary, Volume, Window,
+    device::Backend,
+    op::{Operator, Properties, Site, Workload},
+    require,
 };
 
 #[derive(Clone, Debug, PartialEq)]

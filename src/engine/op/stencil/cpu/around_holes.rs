@@ -10,18 +10,13 @@ use super::{
     two_grid::{self, GROUP_ROWS, Ring, STRIP_COLS},
 };
 use crate::engine::{
-    Result,
+    Axes, Field, Result, Taps, Window,
     device::cpu::simd::{Line, Store, combine},
-    field::{Axes, Field, Window},
     op::{
-        Taps,
         missing::cpu::{Channel, all_missing, settle},
         stencil::{
-            leap::{
-                Resampling,
-                tails::{TILE, Tails, are_few},
-            },
-            weights::{Setup, Weights},
+            Resampling, Setup, Tails, Weights,
+            leap::tails::{TILE, are_few},
         },
     },
 };

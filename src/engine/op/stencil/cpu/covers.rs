@@ -3,11 +3,7 @@
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use crate::engine::{
-    Result,
-    field::{CELLS_PER_TASK, Field},
-    op::Missing,
-};
+use crate::engine::{Field, Missing, Result, field::CELLS_PER_TASK};
 
 pub struct Covers {
     /// It is 0 at a missing cell and nowhere else, and so also records the mask.

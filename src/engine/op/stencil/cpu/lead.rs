@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use crate::engine::{
+    Field,
     device::cpu::simd::{self, Scratch, Store, combine},
-    field::Field,
     op::{Strided, missing::cpu::Channel},
 };
 

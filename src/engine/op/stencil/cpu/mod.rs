@@ -19,12 +19,8 @@ use super::{
     weights::{Direct, Setup},
 };
 use crate::engine::{
-    Result,
-    device::{Device, FieldId, Speeds, cpu::Cpu},
-    field::{Axes, Shape},
-    op::{Kernel, LeapEnd, SeriesWatch, Steps},
-    schedule::series::Term,
-    spans::{self, Span, Work},
+    Axes, Device, FieldId, Kernel, LeapEnd, Result, SeriesWatch, Shape, Span, Speeds, Steps, Term, Work,
+    device::cpu::Cpu, spans,
 };
 
 pub fn costs(setup: &Setup, shape: Shape) -> Costs {

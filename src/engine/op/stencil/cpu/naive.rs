@@ -3,11 +3,11 @@
 use std::ops::{AddAssign, Mul};
 
 use crate::engine::{
-    field::{Field, extend_row},
+    Field, Missing,
+    field::extend_row,
     op::{
-        Missing,
         missing::cpu::{Channel, settle_cell},
-        stencil::weights::{Stencil, Weights},
+        stencil::{Stencil, Weights},
     },
 };
 

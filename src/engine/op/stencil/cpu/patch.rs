@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use crate::engine::{
+    Axes, Boundary, Field, Shape,
     device::cpu::simd::{ALIGN, Scratch},
-    field::{Axes, Boundary, Field, Shape, extend_row, overlap},
+    field::{extend_row, overlap},
     op::{
         missing::cpu::{Channel, any_missing},
-        stencil::weights::Stencil,
+        stencil::Stencil,
     },
 };
 

@@ -13,15 +13,13 @@ use super::{
     wide::Wide,
 };
 use crate::engine::{
-    Result,
+    Field, LeapEnd, Missing, Result, SeriesWatch, Term,
     device::cpu::simd::{Scratch, Store, combine},
-    field::{CELLS_PER_TASK, Field, copy_cells},
+    field::{CELLS_PER_TASK, copy_cells},
     op::{
-        LeapEnd, Missing, SeriesWatch,
         missing::cpu::{Channel, all_missing},
-        stencil::weights::{Direct, Setup},
+        stencil::{Direct, Setup},
     },
-    schedule::series::Term,
 };
 
 /// Four patches of this width and the sum's own cells fit the L2 cache.

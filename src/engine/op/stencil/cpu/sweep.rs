@@ -8,10 +8,7 @@
 use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::patch::{MARGIN_ROWS, PITCH, Patch};
-use crate::engine::{
-    device::cpu::simd::Line,
-    op::{Taps, stencil::weights::Weights},
-};
+use crate::engine::{Taps, device::cpu::simd::Line, op::stencil::Weights};
 
 /// The widest stencil whose sums fit the registers.
 pub const MAX_RADIUS: usize = 4;

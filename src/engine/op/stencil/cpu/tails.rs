@@ -3,12 +3,15 @@
 use fearless_simd::{Level, dispatch};
 
 use crate::engine::{
+    Axes, Boundary, Field, Missing, Window,
     device::cpu::simd::{Store, combine},
-    field::{Axes, Boundary, Field, Window, extend_line, extend_row},
+    field::{extend_line, extend_row},
     op::{
-        Missing,
         missing::cpu::{Channel, settle},
-        stencil::leap::tails::{FINE_SHARE, MARGIN, Tails, WIDENING},
+        stencil::{
+            Tails,
+            leap::tails::{FINE_SHARE, MARGIN, WIDENING},
+        },
     },
 };
 

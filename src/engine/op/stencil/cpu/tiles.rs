@@ -10,12 +10,12 @@ use super::{
     sweep::{self, Sweep},
 };
 use crate::engine::{
+    Field, Missing, Shape,
     device::cpu::simd::Scratch,
-    field::{Field, Shape, rows_per_task},
+    field::rows_per_task,
     op::{
-        Missing,
         missing::cpu::{Channel, refine_covers, settle},
-        stencil::weights::{Setup, Stencil},
+        stencil::{Setup, Stencil},
     },
 };
 

@@ -4,10 +4,10 @@
 use rayon::prelude::*;
 
 use crate::engine::{
-    Result,
+    Axes, Boundary, Field, Result, Shape, Window,
     device::cpu::simd::{self, Scratch, Store, combine},
-    field::{Axes, Boundary, Field, Shape, Window, extend_line},
-    op::{missing::cpu::Channel, stencil::leap::Resampling},
+    field::extend_line,
+    op::{missing::cpu::Channel, stencil::Resampling},
 };
 
 /// Cells of input that one call works on, so that they stay in the L1 cache.

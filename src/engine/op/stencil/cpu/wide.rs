@@ -4,16 +4,15 @@ use rayon::prelude::*;
 
 use super::{covers::Covers, lead};
 use crate::engine::{
-    Result,
+    Axes, Boundary, Field, Missing, Result, Shape, Taps,
     device::{
         Cache,
         cpu::simd::{self, Scratch, Store, combine},
     },
-    field::{Axes, Boundary, Field, Shape, extend_line},
+    field::extend_line,
     op::{
-        Missing, Taps,
         missing::cpu::{Channel, refine_covers, settle},
-        stencil::weights::{Direct, Setup},
+        stencil::{Direct, Setup},
     },
 };
 

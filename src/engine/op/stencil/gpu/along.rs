@@ -1,12 +1,9 @@
 //! Filters along rows, as the matrices that `shaders/stencil/along.wgsl` applies.
 
 use crate::engine::{
-    Result,
-    device::gpu::{
-        buffer::Buffer, context::Context, kernel::Dispatch, parameters, pipeline::Pipeline, shaders::Shader,
-    },
-    field::{Axes, Boundary},
-    op::{Taps, stencil::leap::Resampling},
+    Axes, Boundary, Result, Taps,
+    device::gpu::{Buffer, Context, Dispatch, Pipeline, Shader, parameters},
+    op::stencil::Resampling,
 };
 
 /// Where cells are thinned out, neighbouring invocations read far apart. Each then loads this many

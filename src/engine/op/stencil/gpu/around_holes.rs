@@ -3,29 +3,12 @@
 
 use super::two_grid::{COARSE, LANES, MIDDLE, REFINED_ROWS, TwoGrid, rows_at_once};
 use crate::engine::{
-    Result,
-    device::gpu::{
-        buffer::Buffer,
-        context::Context,
-        grid::{Grid, Plane},
-        kernel::Dispatch,
-        layout::{self, Layout},
-        parameters,
-        pool::Pool,
-        shaders::Shader,
+    Axes, Boundary, LeapEnd, Result, Span, Taps, Work,
+    device::gpu::{Buffer, Context, Dispatch, Grid, Layout, Plane, Pool, Shader, layout, parameters},
+    op::stencil::{
+        Filter, Resampling, Setup, Tails, Weights,
+        leap::tails::{FINE_SHARE, MARGIN, TILE, WIDENING, are_few},
     },
-    field::{Axes, Boundary},
-    op::{
-        LeapEnd, Taps,
-        stencil::{
-            leap::{
-                Filter, Resampling,
-                tails::{FINE_SHARE, MARGIN, TILE, Tails, WIDENING, are_few},
-            },
-            weights::{Setup, Weights},
-        },
-    },
-    spans::{Span, Work},
 };
 
 const LEAST_COVERS: &str = "the least safe covers";

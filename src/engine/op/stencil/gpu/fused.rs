@@ -4,22 +4,12 @@ use serde::Serialize;
 
 use super::iteration::Iteration;
 use crate::engine::{
-    Result,
+    Missing, Result, Span, Taps, Work,
     device::gpu::{
-        buffer::Buffer,
-        context::Context,
-        grid::{Grid, Plane, halo_launches},
-        kernel::Dispatch,
-        layout::Layout,
-        parameters,
-        shaders::{Shader, literals},
-        tuning::{Exchange, Tuning},
+        Buffer, Context, Dispatch, Grid, Layout, Plane, Shader, Tuning, halo_launches, parameters, shaders::literals,
+        tuning::Exchange,
     },
-    op::{
-        Missing, Taps,
-        stencil::weights::{Setup, Weights},
-    },
-    spans::{Span, Work},
+    op::stencil::{Setup, Weights},
 };
 
 /// A lane owns eight columns at most, and borrows only from the lanes beside it.

@@ -3,12 +3,9 @@
 use serde::Serialize;
 
 use crate::engine::{
+    Axes, Boundary, Missing,
     device::gpu::shaders::literals,
-    field::{Axes, Boundary},
-    op::{
-        Missing,
-        stencil::weights::{Setup, Weights},
-    },
+    op::stencil::{Setup, Weights},
 };
 
 /// What every stepping shader is told of the iteration.

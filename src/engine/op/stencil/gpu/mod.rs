@@ -23,12 +23,8 @@ use super::{
     weights::{Direct, Setup, Weights},
 };
 use crate::engine::{
-    Error, Result,
-    device::{Device, FieldId, Slabs, gpu::Gpu},
-    field::{Axes, Shape},
-    op::{Kernel, LeapEnd, SeriesWatch, Steps},
-    schedule::series::Term,
-    spans::{Span, Work},
+    Axes, Device, Error, FieldId, Kernel, LeapEnd, Result, SeriesWatch, Shape, Slabs, Span, Steps, Term, Work,
+    device::gpu::Gpu,
 };
 
 pub fn costs(gpu: &Gpu, setup: &Setup, shape: Shape) -> Costs {

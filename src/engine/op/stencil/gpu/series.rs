@@ -10,22 +10,11 @@ use super::{
     wide::{Purpose, Visit, Wide},
 };
 use crate::engine::{
-    Result,
+    LeapEnd, Result, SeriesWatch, Span, Term, Work,
     device::gpu::{
-        buffer::Buffer,
-        context::{Context, next_batch},
-        grid::{Grid, Plane, halo_launches},
-        kernel::Dispatch,
-        layout::Layout,
-        parameters,
-        pool::Pool,
+        Buffer, Context, Dispatch, Grid, Layout, Plane, Pool, context::next_batch, halo_launches, parameters,
     },
-    op::{
-        LeapEnd, SeriesWatch,
-        stencil::weights::{Direct, Setup},
-    },
-    schedule::series::Term,
-    spans::{Span, Work},
+    op::stencil::{Direct, Setup},
 };
 
 const PIECES: usize = 3;

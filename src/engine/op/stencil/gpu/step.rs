@@ -4,18 +4,10 @@ use serde::Serialize;
 
 use super::{fused::Fused, iteration::Iteration};
 use crate::engine::{
-    Result,
-    device::gpu::{
-        context::Context,
-        grid::{Covers, Grid, Plane, halo_launches},
-        kernel::Dispatch,
-        layout::Layout,
-        parameters,
-        shaders::Shader,
-    },
-    error::require,
-    op::{Kernel, Steps, stencil::weights::Setup},
-    spans::{Span, Work},
+    Kernel, Result, Span, Steps, Work,
+    device::gpu::{Context, Dispatch, Grid, Layout, Plane, Shader, grid::Covers, halo_launches, parameters},
+    op::stencil::Setup,
+    require,
 };
 
 /// The widest stencils that the one-pass kernels take. Beyond, two wide passes do the work.

@@ -12,12 +12,9 @@ use super::{
     wide::{AcrossShader, Purpose},
 };
 use crate::engine::{
-    device::gpu::{tests::Variants, tuning::Tuning},
-    field::{Axes, Boundary},
-    op::{
-        Missing, Mode, Taps,
-        stencil::{Stencil, Weights, weights::Setup},
-    },
+    Axes, Boundary, Missing, Mode, Taps,
+    device::gpu::{Tuning, tests::Variants},
+    op::stencil::{Setup, Stencil, Weights},
 };
 
 const RULES: [Option<Missing>; 4] = [None, Some(Missing::Normalize), Some(Missing::Conserve), Some(Missing::Fill)];

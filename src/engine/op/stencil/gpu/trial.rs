@@ -8,13 +8,10 @@ use super::{
     step,
 };
 use crate::engine::{
-    Result,
-    device::gpu::{context::Context, grid::Grid, layout::Layout},
-    field::{Pattern, Shape},
-    op::{
-        Kernel, Mode, Steps,
-        stencil::{reference, weights::Setup},
-    },
+    Kernel, Mode, Result, Shape, Steps,
+    device::gpu::{Context, Grid, Layout},
+    field::Pattern,
+    op::stencil::{Setup, reference},
     schedule::series,
 };
 

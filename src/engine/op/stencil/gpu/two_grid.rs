@@ -5,14 +5,9 @@ use std::ops::Range;
 
 use super::along::{Along, AlongShader, Decode, Lines};
 use crate::engine::{
-    Result,
-    device::gpu::{
-        buffer::Buffer, context::Context, grid::Grid, kernel::Dispatch, layout, parameters, pool::Pool, shaders::Shader,
-    },
-    field::{Axes, Boundary},
-    op::stencil::leap::{Filter, Resampling},
-    schedule::partition::Part,
-    spans::{Span, Work},
+    Axes, Boundary, Part, Result, Span, Work,
+    device::gpu::{Buffer, Context, Dispatch, Grid, Pool, Shader, layout, parameters},
+    op::stencil::{Filter, Resampling},
 };
 
 pub const COARSE: &str = "the coarse field";

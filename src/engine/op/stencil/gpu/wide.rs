@@ -4,24 +4,14 @@ use std::ops::Range;
 
 use super::along::{Along, AlongShader, Decode, Lines};
 use crate::engine::{
-    Result,
+    Axes, Boundary, Missing, Result, Span, Taps, Term, Work,
     device::gpu::{
-        buffer::Buffer,
-        context::Context,
-        grid::{Covers, Grid, Plane, halo_launches},
-        kernel::Dispatch,
-        layout::Layout,
-        parameters,
-        pool::Pool,
-        shaders::Shader,
+        Buffer, Context, Dispatch, Grid, Layout, Plane, Pool, Shader, grid::Covers, halo_launches, parameters,
     },
-    field::{Axes, Boundary},
     op::{
-        Missing, Strided, Taps,
-        stencil::weights::{Direct, Setup},
+        Strided,
+        stencil::{Direct, Setup},
     },
-    schedule::series::Term,
-    spans::{Span, Work},
 };
 
 /// Invocations of `shaders/stencil/across.wgsl` in a workgroup: along a row, and down the rows.

@@ -2,7 +2,7 @@
 
 use rustfft::{FftPlanner, num_complex::Complex};
 
-use crate::engine::op::Taps;
+use crate::engine::Taps;
 
 /// The weight dropped from the two tails together. A Gaussian is cut at about 5.2σ.
 const TAIL: f64 = 2e-7;

@@ -1,11 +1,7 @@
 //! A rough model of what stepping and filtering take on a device.
 
 use super::{Resampling, filter::Form};
-use crate::engine::{
-    device::Speeds,
-    field::{Axes, Shape},
-    op::stencil::weights::Stencil,
-};
+use crate::engine::{Axes, Shape, Speeds, op::stencil::Stencil};
 
 /// A device's speeds and limits.
 #[derive(Clone, Copy, Debug)]

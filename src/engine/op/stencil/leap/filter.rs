@@ -5,10 +5,7 @@ use super::{
     resampling::{self, Resampling},
     tails::UNCUT_TOLERANCE,
 };
-use crate::engine::{
-    field::{Axes, Boundary, Shape, Window},
-    op::{Taps, Volume, stencil::weights::Direct},
-};
+use crate::engine::{Axes, Boundary, Shape, Taps, Volume, Window, op::stencil::Direct};
 
 /// Longer filters take more memory and time to plan than a second leap takes to run.
 const MAX_REACH: usize = 1 << 21;

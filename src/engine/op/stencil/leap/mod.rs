@@ -15,11 +15,7 @@ pub use tails::UNCUT_TOLERANCE;
 
 use self::filter::AxisLeap;
 use super::weights::{Stencil, Weights};
-use crate::engine::{
-    field::{Axes, Boundary, FieldTraits, Shape},
-    op::{Missing, Strided},
-    schedule::series::{self, Term},
-};
+use crate::engine::{Axes, Boundary, FieldTraits, Missing, Shape, Term, op::Strided, schedule::series};
 
 /// The exact answer is worth this much more time than one with uncut tails.
 const EXACTNESS_PREMIUM: f64 = 1.15;

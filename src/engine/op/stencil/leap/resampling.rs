@@ -1,6 +1,6 @@
 //! One axis of a two-grid filter: down to every `stride`-th cell, and back up.
 
-use crate::engine::op::Taps;
+use crate::engine::Taps;
 
 /// The error allowed along one axis, as the sum of the absolute errors of the weights, which
 /// bounds the error on any field relative to its max|f|.

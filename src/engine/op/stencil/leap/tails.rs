@@ -6,7 +6,7 @@
 //! sample. Cells under it are summed directly. `shaders/stencil/tails.wgsl` and `cpu/tails.rs` do that.
 
 use super::Resampling;
-use crate::engine::field::Axes;
+use crate::engine::Axes;
 
 /// What leaving the tails uncut may add to the error, relative to the field's spread.
 pub const UNCUT_TOLERANCE: f64 = 3e-4;
