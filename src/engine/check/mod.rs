@@ -4,7 +4,7 @@ mod surroundings;
 mod tolerance;
 pub mod windows;
 
-use self::{surroundings::Surroundings, tolerance::Drift};
+use self::surroundings::Surroundings;
 use super::{Field, FieldTraits, Program, Result, Shape, Summary, Window};
 
 /// A window is halved only if that cuts the time to this share. Otherwise the time goes on its halo.
@@ -183,13 +183,14 @@ impl Check {
     pub fn verdict(&self, worst: Difference) -> Verdict {
         let magnitude = self.input.magnitude();
         let unit = if magnitude > 0.0 { f64::from(magnitude) } else { 1.0 };
+        // A leap of a full field between periodic boundaries rounds only once, which `least` allows for.
         let rounds_once = !self.stepped && !self.masked && self.program.is_periodic();
-        let drift = if rounds_once { Drift::None } else { Drift::Over(self.iterations) };
+        let roundings = if rounds_once { 0 } else { self.iterations };
         // Kernels that see the field's offset round at its full size.
         let spread = if self.program.keeps_offset { self.program.spread(&self.input) } else { magnitude.into() };
         let least = self.program.tolerance[usize::from(self.iterations > 1)];
         let (spread, rounded) = self.finer_spread.map_or((spread, magnitude), |spread| (spread, spread as f32));
-        let allowed = tolerance::allowed_error(drift, self.uncut, least, spread, rounded);
+        let allowed = tolerance::allowed_error(roundings, self.uncut, least, spread, rounded);
         Verdict {
             max_error: worst.error / unit,
             tolerance: self.tolerance.unwrap_or(allowed / unit),

@@ -7,21 +7,9 @@ const PER_ITERATION: f64 = 2e-7;
 /// Beyond this a check would pass nearly anything.
 const MOST: f64 = 1e-2;
 
-/// How the iterations were made, as far as their error depends on it.
-#[derive(Clone, Copy, Debug)]
-pub enum Drift {
-    /// Rounding adds up over so many iterations.
-    Over(u64),
-    /// A leap of a full field between periodic boundaries rounds only once.
-    None,
-}
-
-/// In the field's units, for values of this `spread` and largest `magnitude`.
-pub fn allowed_error(drift: Drift, uncut: bool, least: f64, spread: f64, magnitude: f32) -> f64 {
-    let rounding = match drift {
-        Drift::Over(iterations) => least.max(PER_ITERATION * iterations as f64),
-        Drift::None => least,
-    };
+/// In the field's units, for values of this `spread` and largest `magnitude`, that were rounded `roundings` times.
+pub fn allowed_error(roundings: u64, uncut: bool, least: f64, spread: f64, magnitude: f32) -> f64 {
+    let rounding = least.max(PER_ITERATION * roundings as f64);
     let tails = if uncut { UNCUT_TOLERANCE } else { 0.0 };
     let step = f64::from(magnitude) - f64::from(magnitude.next_down());
     // At a power of two, the step above is the larger.

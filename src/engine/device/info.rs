@@ -3,8 +3,9 @@
 use std::fmt;
 
 /// In order of preference.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum DeviceKind {
     Discrete,
     Integrated,
@@ -20,12 +21,7 @@ impl DeviceKind {
 
     #[cfg(feature = "program")]
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Discrete => "discrete",
-            Self::Integrated => "integrated",
-            Self::Software => "software",
-            Self::Cpu => "cpu",
-        }
+        self.into()
     }
 }
 

@@ -56,13 +56,9 @@ pub trait Device: Any + Send {
 
     fn summarize(&mut self, field: FieldId) -> Result<Summary>;
 
-    /// See [`Field::preview`].
+    /// See [`Field::preview`], or with a `relief`, [`Field::hillshade`].
     #[cfg(feature = "program")]
-    fn preview(&mut self, field: FieldId, window: Window, pixels: Shape) -> Result<Field>;
-
-    /// See [`Field::hillshade`].
-    #[cfg(feature = "program")]
-    fn hillshade(&mut self, field: FieldId, window: Window, pixels: Shape, relief: Relief) -> Result<Field>;
+    fn preview(&mut self, field: FieldId, window: Window, pixels: Shape, relief: Option<Relief>) -> Result<Field>;
 
     /// Counts of the valid cells in [`BINS`] equal parts of `low..high`. The outer bins also
     /// take what lies beyond.

@@ -1,7 +1,6 @@
 //! Devices: memory, pipelines, transfers, timers and reductions. They know no operator.
 
 mod backend;
-mod cache;
 mod choice;
 pub mod cpu;
 mod fields;
@@ -11,11 +10,11 @@ mod interface;
 mod speeds;
 
 pub use backend::Backend;
-pub use cache::Cache;
+
 #[cfg(feature = "program")]
 pub use choice::devices;
 pub use choice::{DeviceChoice, Fallback, open};
-pub use fields::FieldId;
+pub use fields::{Cache, FieldId};
 pub use info::{Detail, DeviceInfo, DeviceKind};
 #[cfg(feature = "program")]
 pub use interface::BINS;

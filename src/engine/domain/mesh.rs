@@ -4,10 +4,15 @@ use rayon::prelude::*;
 
 use super::{
     coordinates::{Axis, Frame, Grid, Placement},
-    metric::{Factors, Joins, Metric, NARROWEST},
+    metric::{Factors, Joins, Metric, NARROWEST, SLOWED},
     tidy::unwrap_longitudes,
 };
 use crate::engine::Shape;
+
+const CLOSED_FOLD: &str = "this grid seems to be folded as a tripolar one is, but the fold could not be joined: \
+                           nothing crosses it";
+const TRANSPOSED: &str = "this grid's last row adjoins its first, but only columns are joined: nothing crosses that seam, \
+                          or a fold, unless the two dimensions change places";
 
 /// The grid of meridians and parallels that `degrees` only spell out cell by cell, if they do.
 pub(super) fn as_grid(shape: Shape, degrees: &[[f64; 2]]) -> Option<Grid> {
@@ -53,14 +58,6 @@ pub struct Mesh {
     points: Vec<Point>,
 }
 
-/// What the user should be told of a mesh's metric.
-pub(super) struct Findings {
-    pub is_slowed: bool,
-    pub has_closed_fold: bool,
-    /// The last row adjoins the first, where only columns are joined.
-    pub is_transposed: bool,
-}
-
 impl Mesh {
     pub(super) fn new(shape: Shape, degrees: &[[f64; 2]]) -> Self {
         let point = |&[lon, lat]: &[f64; 2]| {
@@ -79,8 +76,8 @@ impl Mesh {
         Self { shape, points: (0..shape.cells()).into_par_iter().map(of_cell).collect() }
     }
 
-    /// `None` where the positions give no cell an area.
-    pub(super) fn metric(&self, radius: f64) -> Option<(Metric, Findings)> {
+    /// With the notices that apply. `None` where the positions give no cell an area.
+    pub(super) fn metric(&self, radius: f64) -> Option<(Metric, [Option<&'static str>; 3])> {
         let shape = self.shape;
         let (joins, has_closed_fold) = self.joins();
         let place = |index: usize| ((index / shape.cols) as isize, (index % shape.cols) as isize);
@@ -133,14 +130,9 @@ impl Mesh {
             exchange,
             cell: usual.map(|side| side * radius),
         };
-        Some((
-            metric,
-            Findings {
-                is_slowed: slowed.contains(&true),
-                has_closed_fold,
-                is_transposed: self.overlap(Axis::Y).is_some(),
-            },
-        ))
+        let (is_slowed, is_transposed) = (slowed.contains(&true), self.overlap(Axis::Y).is_some());
+        let notices = [(is_slowed, SLOWED), (has_closed_fold, CLOSED_FOLD), (is_transposed, TRANSPOSED)];
+        Some((metric, notices.map(|(applies, notice)| applies.then_some(notice))))
     }
 
     fn at(&self, row: usize, col: usize) -> Point {

@@ -11,6 +11,8 @@ use crate::engine::Shape;
 /// cos 85°. In a cell narrower than this share of its height, the exchange along the row is slowed to that
 /// of one so wide. The cost of diffusion grows as the narrowest cell shrinks, and at a pole it has no width.
 pub(super) const NARROWEST: f64 = 0.087_155_742_747_658;
+pub(super) const SLOWED: &str = "near a pole, where cells are narrower than cos 85° of their height, \
+                                 the exchange along each parallel is slowed, to keep the cost down";
 
 /// Three numbers for each of some cells, rows or columns.
 #[derive(Clone, Debug, Default, PartialEq)]

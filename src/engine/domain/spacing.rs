@@ -40,7 +40,7 @@ impl Spacing {
         let step = (last - first) / (coordinates.len() - 1) as f64;
         let slack = (1e-4 * step.abs()).max(rounding);
         let is_even = (0..).zip(coordinates).all(|(i, own)| (own - first - f64::from(i) * step).abs() <= slack);
-        Self::new(step, unit).filter(|_| is_even)
+        if is_even { Self::new(step, unit) } else { None }
     }
 }
 

@@ -4,17 +4,9 @@ use super::{
     coordinates::{Axis, Frame, Geo, Grid, Stretch},
     globe::{Globe, rising},
     mesh::{Mesh, as_grid},
-    metric::Metric,
+    metric::{Metric, SLOWED},
 };
 use crate::engine::{Error, Result};
-
-const SLOWED: &str = "near a pole, where cells are narrower than cos 85° of their height, \
-                      the exchange along each parallel is slowed, to keep the cost down";
-const CLOSED_FOLD: &str = "this grid seems to be folded as a tripolar one is, but the fold could not be joined: \
-                           nothing crosses it";
-
-const TRANSPOSED: &str = "this grid's last row adjoins its first, but only columns are joined: nothing crosses that seam, \
-                          or a fold, unless the two dimensions change places";
 
 pub enum Surface {
     /// A map or a picture, which may have a cell size.
@@ -47,13 +39,7 @@ impl Geo {
             }
             Surface::Curvilinear(mesh) => {
                 let no_areas = || Error::invalid("the longitudes and latitudes give the cells no areas");
-                let (metric, found) = mesh.metric(self.ground.mean_radius()).ok_or_else(no_areas)?;
-                let notices = [
-                    (found.is_slowed, SLOWED),
-                    (found.has_closed_fold, CLOSED_FOLD),
-                    (found.is_transposed, TRANSPOSED),
-                ];
-                (metric, notices.map(|(applies, notice)| applies.then_some(notice)))
+                mesh.metric(self.ground.mean_radius()).ok_or_else(no_areas)?
             }
         };
         Ok(Some((metric, notices.into_iter().flatten().map(String::from).collect())))

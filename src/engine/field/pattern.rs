@@ -5,9 +5,9 @@ use rayon::prelude::*;
 use super::{Field, Shape, Window, noise::noise, rows_per_task, terrain};
 use crate::engine::Result;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 #[cfg_attr(feature = "program", derive(clap::ValueEnum))]
-#[cfg_attr(not(feature = "program"), expect(dead_code, reason = "the engine needs only noise"))]
 pub enum Pattern {
     /// A landscape with detail at every scale
     Terrain,
@@ -26,14 +26,7 @@ pub enum Pattern {
 impl Pattern {
     #[cfg(feature = "program")]
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Terrain => "terrain",
-            Self::Step => "step",
-            Self::Impulse => "impulse",
-            Self::Noise => "noise",
-            Self::Checker => "checker",
-            Self::Plate => "plate",
-        }
+        self.into()
     }
 
     pub fn generate(self, shape: Shape) -> Result<Field> {

@@ -41,7 +41,6 @@ pub struct Properties {
 
 impl Properties {
     /// The slices that are smoothed together.
-    #[cfg(feature = "program")]
     pub fn slices(&self) -> usize {
         self.volume.as_ref().map_or(1, Volume::slices)
     }

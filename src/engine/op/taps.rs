@@ -45,7 +45,8 @@ impl Taps {
             "the radius may be {MAX_RADIUS} cells at most (sigma {} by default); for more smoothing, run more iterations",
             MAX_RADIUS / 4
         );
-        Ok(Self { uncut_sigma: sigma.filter(|_| radius.is_none()), ..Self::sampled(width, cells) })
+        let uncut_sigma = if radius.is_none() { sigma } else { None };
+        Ok(Self { uncut_sigma, ..Self::sampled(width, cells) })
     }
 
     pub fn sampled(sigma: f64, radius: usize) -> Self {

@@ -12,12 +12,12 @@ use std::{
 use super::{
     centred::Centred,
     delivery::Delivery,
-    io::{Finished, SliceJob, buffer, locked, uncancelled},
-    retry::Retry,
-    store::Store,
+    io::{Finished, SliceJob, buffer, uncancelled},
+    store::{Retry, RowStore},
 };
 use crate::engine::{
     Field, FieldTraits, Part, Result, Session, Settings, Shape, Summary,
+    contain::locked,
     schedule::{partition::Partition, plan::Plan},
     session::Effort,
     stream::Scratch,
@@ -188,7 +188,7 @@ impl<'a, 'p> Bands<'a, 'p> {
     }
 }
 
-impl Store for Bands<'_, '_> {
+impl RowStore for Bands<'_, '_> {
     fn advance(&mut self, from: u64, iterations: u64, measured: bool) -> Result<f64, Retry> {
         // A stage that is neither the present nor the saved one has no other owner.
         let stage = match self.stages.iter().find(|stage| Arc::strong_count(stage) == 1) {

@@ -11,7 +11,7 @@ use super::{
     driver::OwnRows,
     io::{SliceJob, buffer, uncancelled},
     report::Smoothed,
-    retry::Retry,
+    store::Retry,
 };
 use crate::engine::{
     Field, FieldTraits, Normalization, Part, Result, Session, Shape, Summary, session::Effort, team::Alone,

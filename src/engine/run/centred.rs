@@ -1,7 +1,7 @@
 //! Reading rows with their offset taken off, before a source's finer values are rounded to `f32`.
 
-use super::io::{Io, locked};
-use crate::engine::{Normalization, Program, Result, Summary, normalization};
+use super::io::Io;
+use crate::engine::{Normalization, Program, Result, Summary, contain::locked, normalization};
 
 /// Where a step of `f32` is less than this part of the values' range, reading again would gain nothing.
 const HARMLESS_STEP: f32 = 1e-6;

@@ -4,11 +4,12 @@ use rayon::prelude::*;
 
 use super::{
     centred::Centred,
-    io::{Finished, SliceJob, locked},
+    io::{Finished, SliceJob},
 };
 use crate::engine::{
     Field, Normalization, Part, Result, Summary, Verify, Window,
     check::{Budget, Check, Difference, Verdict},
+    contain::locked,
     field::CELLS_PER_TASK,
     request::Product,
     require,

@@ -11,7 +11,7 @@ use crate::engine::{
 type Opened = Result<Option<Box<dyn Device>>>;
 
 #[derive(Default)]
-enum Gpu {
+enum GpuSlot {
     #[default]
     Closed,
     /// On a thread, so that the input can be read meanwhile.
@@ -26,7 +26,7 @@ pub struct Devices {
     cpu: Option<Session>,
     /// What `gpu` is the answer to.
     choice: DeviceChoice,
-    gpu: Gpu,
+    gpu: GpuSlot,
     /// Whether `gpu` was opened for an earlier choice, and is only kept in case that comes again.
     is_passed_over: bool,
 }
@@ -38,7 +38,7 @@ impl Devices {
             return;
         }
         self.choice = choice.clone();
-        let Gpu::Open(session) = &self.gpu else { return self.close_gpu() };
+        let GpuSlot::Open(session) = &self.gpu else { return self.close_gpu() };
         let (open, named) = (session.device(), choice.resolve(Fallback::Cpu).ok());
         let takes_any = matches!(choice, DeviceChoice::Auto | DeviceChoice::Gpu) && open.kind.is_hardware_gpu();
         self.is_passed_over = named.as_ref().is_some_and(|named| named.adapter.is_none());
@@ -49,37 +49,38 @@ impl Devices {
 
     pub fn gpu_state(&self) -> GpuState {
         match &self.gpu {
-            Gpu::Closed | Gpu::Opening(_) => GpuState::Closed,
-            Gpu::Open(_) if self.is_passed_over => GpuState::Unusable,
-            Gpu::Open(session) => GpuState::Open { kind: session.device().kind, slowdown: session.slowdown() },
-            Gpu::Absent => GpuState::Unusable,
+            GpuSlot::Closed | GpuSlot::Opening(_) => GpuState::Closed,
+            GpuSlot::Open(_) if self.is_passed_over => GpuState::Unusable,
+            GpuSlot::Open(session) => GpuState::Open { kind: session.device().kind, slowdown: session.slowdown() },
+            GpuSlot::Absent => GpuState::Unusable,
         }
     }
 
     /// `turn` counts the processes on this machine that come before this one.
     pub fn start_opening(&mut self, turn: usize) {
-        if let Gpu::Closed = self.gpu {
+        if let GpuSlot::Closed = self.gpu {
             let choice = self.choice.clone();
             // Without a thread to spare, `finish_opening` does the work.
             if let Ok(thread) = std::thread::Builder::new().spawn(move || open(&choice, turn)) {
-                self.gpu = Gpu::Opening(thread);
+                self.gpu = GpuSlot::Opening(thread);
             }
         }
     }
 
     pub fn finish_opening(&mut self, turn: usize, settings: &Settings) -> Result<()> {
         let opened = match std::mem::take(&mut self.gpu) {
-            Gpu::Opening(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            GpuSlot::Opening(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
             _ => open(&self.choice, turn),
         };
-        self.gpu = opened?.map_or(Gpu::Absent, |device| Gpu::Open(Box::new(Session::new(device, settings.clone()))));
+        self.gpu =
+            opened?.map_or(GpuSlot::Absent, |device| GpuSlot::Open(Box::new(Session::new(device, settings.clone()))));
         Ok(())
     }
 
     pub fn close_gpu(&mut self) {
         self.is_passed_over = false;
         // A driver that is still loading when the process ends can crash it.
-        if let Gpu::Opening(thread) = std::mem::take(&mut self.gpu) {
+        if let GpuSlot::Opening(thread) = std::mem::take(&mut self.gpu) {
             let _ = thread.join();
         }
     }
@@ -87,7 +88,7 @@ impl Devices {
     /// The GPU's session if it is wanted and open, else the CPU's. The other one frees its fields.
     pub fn session(&mut self, on_gpu: bool, settings: &Settings) -> &mut Session {
         let cpu = self.cpu.get_or_insert_with(|| Session::new(Box::new(Cpu::new()), settings.clone()));
-        let Gpu::Open(gpu) = &mut self.gpu else { return cpu };
+        let GpuSlot::Open(gpu) = &mut self.gpu else { return cpu };
         let (wanted, other) = if on_gpu { (&mut **gpu, cpu) } else { (cpu, &mut **gpu) };
         other.clear();
         wanted
@@ -99,7 +100,7 @@ impl Devices {
         const KEPT_ON_CPU: u64 = 256 << 20;
         const KEPT_ON_GPU: u64 = 1 << 30;
         self.cpu.take_if(|cpu| cpu.shape().bytes() > KEPT_ON_CPU);
-        if let Gpu::Open(gpu) = &mut self.gpu
+        if let GpuSlot::Open(gpu) = &mut self.gpu
             && gpu.shape().bytes() > KEPT_ON_GPU
         {
             gpu.clear();
@@ -108,7 +109,7 @@ impl Devices {
 
     pub fn free_fields(&mut self) {
         self.cpu = None;
-        if let Gpu::Open(gpu) = &mut self.gpu {
+        if let GpuSlot::Open(gpu) = &mut self.gpu {
             gpu.clear();
         }
     }

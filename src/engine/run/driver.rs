@@ -12,8 +12,7 @@ use super::{
     io::{Io, SliceJob, uncancelled},
     report::Smoothed,
     resident::Resident,
-    retry::Retry,
-    store::Store,
+    store::{Retry, RowStore},
     until::{Converging, converge},
 };
 use crate::engine::{
@@ -69,7 +68,7 @@ pub fn smooth(
     let ranks = Partition::new(rows / step, team.size(), halo, boundary).times(step);
     let (share, settings) = (ranks.parts[team.rank()].clone(), job.settings_for_pass(longest, work.traits));
     let centred = surveyed.map(|(_, centred, _)| centred);
-    let store: Result<Box<dyn Store>> = match read.zip(centred) {
+    let store: Result<Box<dyn RowStore>> = match read.zip(centred) {
         Some((own, centred)) => {
             Resident::load(work, settings, session, share, own.field, centred).map(|it| Box::new(it) as _)
         }
@@ -142,7 +141,7 @@ struct Driver<'a, 'p> {
     job: &'a Job,
     io: &'a Io<'p>,
     team: &'a dyn Team,
-    store: &'a mut dyn Store,
+    store: &'a mut dyn RowStore,
     /// Each rank's share, with the halo of the longest pass.
     ranks: Partition,
     longest: u64,

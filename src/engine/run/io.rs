@@ -2,9 +2,9 @@
 
 use std::{ops::ControlFlow, sync::Mutex};
 
-pub use crate::engine::contain::locked;
 use crate::engine::{
     Error, ErrorKind, Field, FieldTraits, Job, Result, Session, Shape, Span, Summary, Window, Work,
+    contain::locked,
     request::Product,
     session::Moment,
     spans,

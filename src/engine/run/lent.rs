@@ -1,10 +1,9 @@
 //! A slice that goes from the source's own memory to its device, and from there into the sink's.
 
-use super::{
-    io::{Io, locked},
-    report::Smoothed,
+use super::{io::Io, report::Smoothed};
+use crate::engine::{
+    DeviceKind, FieldTraits, Job, Normalization, Result, Session, Summary, Verify, contain::locked, request::Product,
 };
-use crate::engine::{DeviceKind, FieldTraits, Job, Normalization, Result, Session, Summary, Verify, request::Product};
 
 /// From this size on, a result's pages are mapped during the upload. Fresh ones would triple the download's time.
 const CELLS_WORTH_MAPPING: usize = 4 << 20;

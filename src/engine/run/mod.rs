@@ -10,7 +10,6 @@ mod io;
 mod lent;
 mod report;
 mod resident;
-mod retry;
 mod stacked;
 mod store;
 mod until;
@@ -24,14 +23,15 @@ use self::{
     batch::Batch,
     devices::Devices,
     driver::{OwnRows, own_rows},
-    io::{Io, SliceJob, buffer, locked, uncancelled},
+    io::{Io, SliceJob, buffer, uncancelled},
     lent::Lent,
     report::Smoothed,
-    retry::Retry,
     stacked::Stacked,
+    store::Retry,
 };
 use super::{
     DeviceChoice, DeviceInfo, Error, ErrorKind, Field, FieldTraits, Job, Result, Shape, Verify,
+    contain::locked,
     device::Fallback,
     limits::{self, format_bytes},
     op::wgsl::Exam,
@@ -65,26 +65,13 @@ impl Engine {
         observer: &dyn Observer,
         team: &dyn Team,
     ) -> Result<Report> {
-        let Some(volume) = &job.settings.program.volume else {
-            return self.run_fields(job, source, sink, observer, team);
-        };
-        let (shape, count) = (source.shape(), volume.slices());
-        Shape::checked((count as u64).saturating_mul(shape.rows as u64), shape.cols as u64)?;
-        let mut source = Stacked { inner: source, shape, count };
-        let mut report =
-            self.run_fields(job, &mut source, &mut Stacked { inner: sink, shape, count }, observer, team)?;
-        report.verdict.iter_mut().for_each(|verdict| verdict.row %= shape.rows);
-        Ok(report)
-    }
-
-    fn run_fields(
-        &mut self,
-        job: &Job,
-        source: &mut dyn Source,
-        sink: &mut dyn Sink,
-        observer: &dyn Observer,
-        team: &dyn Team,
-    ) -> Result<Report> {
+        // The slices of a volume are taken together, as one tall field.
+        let (slice_shape, count) = (source.shape(), job.settings.program.slices());
+        if job.settings.program.volume.is_some() {
+            Shape::checked((count as u64).saturating_mul(slice_shape.rows as u64), slice_shape.cols as u64)?;
+        }
+        let source = &mut Stacked { inner: source, shape: slice_shape, count };
+        let sink = &mut Stacked { inner: sink, shape: slice_shape, count };
         let Shape { rows, cols } = source.shape();
         let (step, _) = job.settings.program.cut();
         require!(rows / step >= team.size(), "{} ranks are too many for an axis of {} cells", team.size(), rows / step);
@@ -123,6 +110,7 @@ impl Engine {
         let spans = std::mem::take(&mut *locked(&io.spans));
         let mut report = Report::new(&run.done, job.settings.strategy.stepping(), spans);
         report.add_exam(exam);
+        report.verdict.iter_mut().for_each(|verdict| verdict.row %= slice_shape.rows);
         // Its input had no missing cell, and the largest change passes over those that it made.
         if let Some(kernel) = job.settings.kernel()
             && job.iterations > 0
@@ -280,7 +268,7 @@ impl<'a, 'p> Run<'a, 'p> {
                 let opened = self.devices.finish_opening(turn, &self.job.settings);
                 opened.map(|()| self.facts.gpu = self.devices.gpu_state())
             } else {
-                return Ok((plan, input.filter(|_| plan.band_rows.is_none())));
+                return Ok((plan, if plan.band_rows.is_none() { input } else { None }));
             };
             outcome.or_else(|error| self.recover(error, plan))?;
         }

@@ -6,8 +6,7 @@ use super::{
     centred::Centred,
     delivery::Delivery,
     io::{Finished, SliceJob},
-    retry::Retry,
-    store::Store,
+    store::{Retry, RowStore},
 };
 use crate::engine::{
     Field, Part, Result, Session, Settings, Shape, Summary, Window,
@@ -56,7 +55,7 @@ impl<'a, 'p> Resident<'a, 'p> {
     }
 }
 
-impl Store for Resident<'_, '_> {
+impl RowStore for Resident<'_, '_> {
     fn advance(&mut self, _from: u64, iterations: u64, measured: bool) -> Result<f64, Retry> {
         let (SliceJob { io, slice, .. }, rows) = (self.work, measured.then(|| self.share.own_local()));
         Ok(io.advance(self.session, iterations, rows, |done| (slice, done as f64))?)

@@ -57,27 +57,18 @@ impl Source for Stacked<&mut dyn Source> {
     }
 }
 
-impl Stacked<&mut dyn Sink> {
-    /// The slices that whole rows of `volume` lie in, each with its first row and its values.
-    fn split<'v>(&self, volume: usize, first_row: usize, mut values: &'v [f32]) -> Vec<(usize, usize, &'v [f32])> {
-        let cols = self.shape.cols;
-        let pieces = self.pieces(volume, Window::new(first_row..first_row + values.len() / cols, 0..cols));
-        pieces
-            .map(|(slice, piece)| {
-                (slice, piece.row, values.split_off(..piece.shape().cells()).expect("the values fill their rows"))
-            })
-            .collect()
-    }
-}
-
 impl Sink for Stacked<&mut dyn Sink> {
     fn is_finer_than_f32(&self) -> bool {
         self.inner.is_finer_than_f32()
     }
 
-    fn write(&mut self, volume: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
-        let pieces = self.split(volume, first_row, values);
-        pieces.into_iter().try_for_each(|(slice, row, cells)| self.inner.write(slice, row, offset, cells))
+    fn write(&mut self, volume: usize, first_row: usize, offset: f64, mut values: &[f32]) -> Result<()> {
+        let cols = self.shape.cols;
+        for (slice, piece) in self.pieces(volume, Window::new(first_row..first_row + values.len() / cols, 0..cols)) {
+            let cells = values.split_off(..piece.shape().cells()).expect("the values fill their rows");
+            self.inner.write(slice, piece.row, offset, cells)?;
+        }
+        Ok(())
     }
 
     fn obstacle(&self) -> Option<String> {

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::{delivery::Delivery, retry::Retry};
-use crate::engine::{Field, Result, Summary, session::Effort};
+use super::delivery::Delivery;
+use crate::engine::{Error, Field, FieldTraits, Result, Summary, session::Effort};
 
 /// Rows are counted among those of the rank's share, halos included.
-pub trait Store {
+pub trait RowStore {
     /// Makes a pass of `iterations` from iteration `from`. Returns the last one's largest change, if it is `measured`.
     fn advance(&mut self, from: u64, iterations: u64, measured: bool) -> Result<f64, Retry>;
 
@@ -25,4 +25,17 @@ pub trait Store {
 
     /// Host memory that it no longer needs.
     fn spare(&mut self) -> Option<Field>;
+}
+
+/// Why a slice must be planned again.
+pub enum Retry {
+    /// The field has traits that the plan was not made for, and that need deeper halos.
+    Traits(FieldTraits),
+    Failed(Error),
+}
+
+impl From<Error> for Retry {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
 }

@@ -1,6 +1,5 @@
 //! How a program is carried out: on which device, in what parts, and by which series.
 
-mod footprint;
 pub mod partition;
 pub mod passes;
 pub mod plan;

@@ -3,7 +3,7 @@
 //! A plan is a pure function of the job and of [`Facts`]. A run that learns something new, such as
 //! that the field has holes or that the GPU is full, changes the facts and plans again.
 
-use super::{footprint::Footprint, passes};
+use super::passes;
 use crate::engine::{
     DeviceChoice, DeviceKind, Error, ErrorKind, FieldTraits, Job, Mode, Result, Settings, Shape, Speeds, Strategy,
     device::cpu::Cpu,
@@ -27,6 +27,10 @@ const MOST_BAND_BYTES: u64 = 8 << 30;
 const BATCH_BYTES: u64 = 512 << 20;
 /// A slice whose halos take longer than a visit to send there and back goes alone.
 const HALO_BYTES_WORTH_A_VISIT: u64 = (GPU_VISIT_SECONDS * BUS_RATE / 2.0) as u64;
+/// The present iteration and the next.
+const STEPPING_FIELDS: f64 = 2.0;
+/// With a GPU, one band is read or written while another is on the device.
+const GPU_BANDS_AT_ONCE: usize = 2;
 
 /// What is known of the GPU that the job would take.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -233,6 +237,39 @@ fn takes_gpu(job: &Job, facts: &Facts) -> bool {
         return stepping_pays;
     }
     operator.leap(workload).is_none_or(|leap| pays(leap.cost * iterations as f64))
+}
+
+/// The most memory that a part takes.
+struct Footprint {
+    /// Parts that are in the host's memory together.
+    at_once: usize,
+    /// These two are in copies of one part.
+    host: f64,
+    device: f64,
+}
+
+impl Footprint {
+    fn new(job: &Job, traits: FieldTraits, gpu: Option<DeviceKind>, in_bands: bool) -> Self {
+        let program = &job.settings.program;
+        let leaps_over = job.may_leap(traits).then_some(job.iterations);
+        let own = program.operator.working_fields(gpu.is_some(), traits.holes, leaps_over);
+        // Each of these takes one field more.
+        let travels = f64::from(job.settings.strategy == Strategy::Roundtrip);
+        let checkpoint = f64::from(job.until.is_some() && !in_bands);
+        let before_last = f64::from(job.checks_last_iteration());
+        let working = STEPPING_FIELDS + own + checkpoint + travels;
+        // A sink takes slices in order, and two bands of a volume could overtake each other.
+        let overlaps = gpu.is_some() && in_bands && program.volume.is_none();
+        let at_once = if overlaps { GPU_BANDS_AT_ONCE } else { 1 };
+        let parts = at_once as f64 * (1.0 + before_last);
+        let (host, device) = match gpu {
+            None => (working + travels + before_last, 0.0),
+            Some(DeviceKind::Discrete) => (parts, working),
+            // This device's memory is the host's.
+            Some(_) => (parts + working, working),
+        };
+        Self { at_once, host, device }
+    }
 }
 
 #[cfg(test)]

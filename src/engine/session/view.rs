@@ -26,7 +26,8 @@ impl Session {
     /// Makes previews, statistics and parity samples those of one `slice` of a volume, until the next load.
     pub fn set_page(&mut self, slice: usize) {
         let Shape { rows, cols } = self.program.slice_shape(self.shape);
-        self.page = Some(Window::new(slice * rows..(slice + 1) * rows, 0..cols)).filter(|_| rows < self.shape.rows);
+        let is_volume = rows < self.shape.rows;
+        self.page = is_volume.then(|| Window::new(slice * rows..(slice + 1) * rows, 0..cols));
     }
 
     pub fn take_effort(&mut self) -> Effort {
@@ -43,7 +44,7 @@ impl Session {
     /// See [`Field::preview`].
     pub fn preview(&mut self, moment: Moment, window: Window, pixels: Shape) -> Result<Field> {
         let shown = self.shown(moment)?;
-        let mut preview = self.device.preview(shown, window, pixels)?;
+        let mut preview = self.device.preview(shown, window, pixels, None)?;
         self.normalization.to_user(preview.values_mut());
         Ok(preview)
     }
@@ -51,7 +52,7 @@ impl Session {
     /// See [`Field::hillshade`].
     pub fn hillshade(&mut self, moment: Moment, window: Window, pixels: Shape, relief: Relief) -> Result<Field> {
         let shown = self.shown(moment)?;
-        self.device.hillshade(shown, window, pixels, relief.times(self.normalization.scale.recip()))
+        self.device.preview(shown, window, pixels, Some(relief.times(self.normalization.scale.recip())))
     }
 
     pub fn summary(&mut self) -> Result<Summary> {

@@ -9,7 +9,12 @@ use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
-use super::{Detail, Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds, cache::Cache, fields::Fields};
+use super::{
+    Detail, Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds,
+    fields::{Cache, Fields},
+};
+#[cfg(feature = "program")]
+use crate::engine::field::Relief;
 use crate::engine::{Field, Normalization, Result, Shape, Span, Summary, Window, Work, spans};
 
 /// A field in the host's memory.
@@ -141,22 +146,12 @@ impl Device for Cpu {
     }
 
     #[cfg(feature = "program")]
-    fn preview(&mut self, field: FieldId, window: Window, pixels: Shape) -> Result<Field> {
-        let cells = window.shape().cells();
-        Ok(self.timed("downsample", Work::Downsample, cells, |grids| grids[field].field.preview(window, pixels)))
-    }
-
-    #[cfg(feature = "program")]
-    fn hillshade(
-        &mut self,
-        field: FieldId,
-        window: Window,
-        pixels: Shape,
-        relief: crate::engine::field::Relief,
-    ) -> Result<Field> {
-        let cells = window.shape().cells();
-        Ok(self
-            .timed("hillshade", Work::Downsample, cells, |grids| grids[field].field.hillshade(window, pixels, relief)))
+    fn preview(&mut self, field: FieldId, window: Window, pixels: Shape, relief: Option<Relief>) -> Result<Field> {
+        let name = if relief.is_some() { "hillshade" } else { "downsample" };
+        Ok(self.timed(name, Work::Downsample, window.shape().cells(), |grids| match relief {
+            Some(relief) => grids[field].field.hillshade(window, pixels, relief),
+            None => grids[field].field.preview(window, pixels),
+        }))
     }
 
     fn summarize(&mut self, field: FieldId) -> Result<Summary> {

@@ -13,7 +13,7 @@ const MATRIX_TILE: usize = 64;
 /// Within every device's limit, so that a piece takes one launch.
 const WIDEST_GRID: usize = 1 << 15;
 
-macro_rules! shader {
+macro_rules! source {
     ($name:literal) => {
         ($name, include_str!(concat!("../../../../shaders/ceilings/", $name, ".wgsl")))
     };
@@ -61,12 +61,12 @@ fn dispatch(
     buffers: &[&Buffer],
 ) -> Result<Dispatch> {
     let (name, source) = match probe {
-        Probe::Copy => shader!("copy"),
-        Probe::Add => shader!("add"),
-        Probe::Triad => shader!("triad"),
-        Probe::Generate => shader!("generate"),
-        Probe::MultiplyAdd => shader!("multiply_add"),
-        Probe::MatrixProduct => shader!("matrix_product"),
+        Probe::Copy => source!("copy"),
+        Probe::Add => source!("add"),
+        Probe::Triad => source!("triad"),
+        Probe::Generate => source!("generate"),
+        Probe::MultiplyAdd => source!("multiply_add"),
+        Probe::MatrixProduct => source!("matrix_product"),
     };
     let in_lines = |cells_each: usize| {
         let groups = cells.len().div_ceil(cells_each * LANES as usize);
@@ -78,7 +78,7 @@ fn dispatch(
         Probe::MultiplyAdd => in_lines(16),
         _ => in_lines(4),
     };
-    let pipeline = context.compile(name, block, || [shader!("fields").1, source].concat())?;
+    let pipeline = context.compile(name, block, || [source!("fields").1, source].concat())?;
     let (row, col) = (cells.start / shape.cols, cells.start % shape.cols);
     let parameters = parameters!(grid_width: grid[0], row: row, col: col, cols: shape.cols, factor: FACTOR.to_bits());
     Ok(context.dispatch(&pipeline, buffers, parameters, grid))

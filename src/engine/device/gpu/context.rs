@@ -275,9 +275,3 @@ impl Context {
 fn out_of_memory(label: &str, bytes: u64) -> Error {
     Error::out_of_device_memory(&format!("no room for {} of {label}", format_bytes(bytes)))
 }
-
-/// The passes to queue before the next look at a watch, where the last `batch` of them `took` so long.
-pub fn next_batch(batch: usize, took: std::time::Duration) -> usize {
-    const SECONDS_BETWEEN_LOOKS: f64 = 0.04;
-    (batch as f64 * SECONDS_BETWEEN_LOOKS / took.as_secs_f64()).clamp(1.0, 1024.0) as usize
-}

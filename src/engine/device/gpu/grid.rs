@@ -49,12 +49,8 @@ pub fn copy_rectangle(context: &mut Context, from: Corner, to: Corner, shape: Sh
         result_start: to.row * to.pitch + to.col,
         result_pitch: to.pitch,
     };
-    Ok(context.dispatch(
-        &kernel,
-        &[to.buffer, from.buffer],
-        parameters,
-        [shape.cols.div_ceil(64), shape.rows.div_ceil(16)],
-    ))
+    let groups = [shape.cols.div_ceil(64), shape.rows.div_ceil(16)];
+    Ok(context.dispatch(&kernel, &[to.buffer, from.buffer], parameters, groups))
 }
 
 /// The launches that bring the halos of `plane` up to date.
@@ -84,6 +80,12 @@ impl Grid {
         self.spare.take().map_or_else(|| plane(context, &self.layout, "the next iteration"), Ok)
     }
 
+    /// Makes `next` the field, and keeps what it replaces as the spare.
+    pub fn end_pass(&mut self, next: Plane) {
+        self.spare = Some(std::mem::replace(&mut self.cells, next));
+        self.overwritten();
+    }
+
     pub fn refresh_halos(&mut self, context: &mut Context) -> Result<()> {
         if std::mem::take(&mut self.halos_stale) {
             let launches = halo_launches(context, &self.layout, &self.cells)?;
@@ -109,12 +111,8 @@ impl Grid {
     pub fn write(&mut self, context: &mut Context, first_row: usize, values: &[f32]) -> Result<()> {
         let cols = self.layout.shape.cols;
         for (index, slab, rows) in self.layout.partition.owners(first_row..first_row + values.len() / cols) {
-            let to = Rows {
-                buffer: &self.cells[index],
-                pitch: self.layout.pitch,
-                first: slab.local(rows.start),
-                cols: 0..cols,
-            };
+            let first = slab.local(rows.start);
+            let to = Rows { buffer: &self.cells[index], pitch: self.layout.pitch, first, cols: 0..cols };
             context.upload(to, &values[(rows.start - first_row) * cols..][..rows.len() * cols])?;
         }
         self.overwritten();
@@ -122,15 +120,12 @@ impl Grid {
     }
 
     pub fn read(&self, context: &mut Context, window: Window, values: &mut [f32]) -> Result<()> {
-        for (index, slab, rows) in self.layout.partition.owners(window.row_range()) {
+        for (index, _, rows) in self.layout.partition.owners(window.row_range()) {
             let values = &mut values[(rows.start - window.row) * window.cols..][..rows.len() * window.cols];
             let from = self.corner(index, rows.start, window.col);
             if context.shares_memory || 2 * window.cols > self.layout.pitch {
-                let first = slab.local(rows.start);
-                context.download(
-                    Rows { buffer: from.buffer, pitch: from.pitch, first, cols: window.col_range() },
-                    values,
-                )?;
+                let rows = Rows { buffer: from.buffer, pitch: from.pitch, first: from.row, cols: window.col_range() };
+                context.download(rows, values)?;
                 continue;
             }
             // Whole rows would be mostly waste, so the window is gathered on the device first.

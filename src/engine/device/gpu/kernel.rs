@@ -1,5 +1,7 @@
 //! Compiling kernels, and launching them under a timer.
 
+use std::{ops::ControlFlow, time::Instant};
+
 use super::{
     Buffer, Context, Pipeline, Shader,
     buffer::raw_buffer,
@@ -132,6 +134,31 @@ impl Context {
             self.submit();
         }
         Ok(())
+    }
+
+    /// Has `queue` queue each of `passes`, and waits for them. Every few tens of milliseconds `watch` is told the
+    /// share that is done, and may cancel the rest.
+    pub fn run_watched(
+        &mut self,
+        passes: usize,
+        watch: &mut dyn FnMut(f64) -> ControlFlow<()>,
+        mut queue: impl FnMut(&mut Self, usize) -> Result<()>,
+    ) -> Result<ControlFlow<()>> {
+        const SECONDS_BETWEEN_LOOKS: f64 = 0.04;
+        let (mut batch, mut batch_end, mut batch_start) = (1, 1, Instant::now());
+        for done in 1..=passes {
+            queue(self, done - 1)?;
+            if done == batch_end {
+                self.finish()?;
+                let growth = SECONDS_BETWEEN_LOOKS / batch_start.elapsed().as_secs_f64();
+                batch = (batch as f64 * growth).clamp(1.0, 1024.0) as usize;
+                (batch_end, batch_start) = (done + batch, Instant::now());
+                if watch(done as f64 / passes as f64).is_break() {
+                    return Ok(ControlFlow::Break(()));
+                }
+            }
+        }
+        self.finish().map(ControlFlow::Continue)
     }
 
     /// Must come before [`timed_pass`](Self::timed_pass).

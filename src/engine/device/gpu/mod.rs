@@ -6,8 +6,7 @@ pub mod buffer;
 pub mod ceilings;
 pub mod context;
 pub mod grid;
-#[cfg(feature = "program")]
-mod hillshade;
+
 pub mod kernel;
 pub mod layout;
 mod overrides;
@@ -42,12 +41,18 @@ pub use layout::Layout;
 pub use overrides::Overrides;
 pub use pipeline::Pipeline;
 pub use pool::Pool;
+pub(crate) use shaders::shader;
 pub use shaders::{Plain, Shader};
 pub use tuning::Tuning;
 #[cfg(feature = "program")]
 pub use visible::VISIBILITY_VARIABLES;
 
-use super::{Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds, cache::Cache, fields::Fields};
+use super::{
+    Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds,
+    fields::{Cache, Fields},
+};
+#[cfg(feature = "program")]
+use crate::engine::field::Relief;
 use crate::engine::{Boundary, Error, ErrorKind, Field, Result, Shape, Span, Summary, Window};
 
 /// What a card is taken to be when it has no room to be measured.
@@ -174,19 +179,8 @@ impl Device for Gpu {
     }
 
     #[cfg(feature = "program")]
-    fn preview(&mut self, field: FieldId, window: Window, pixels: Shape) -> Result<Field> {
-        preview::preview(&mut self.context, &mut self.pool, &self.grids[field], window, pixels)
-    }
-
-    #[cfg(feature = "program")]
-    fn hillshade(
-        &mut self,
-        field: FieldId,
-        window: Window,
-        pixels: Shape,
-        relief: crate::engine::field::Relief,
-    ) -> Result<Field> {
-        hillshade::hillshade(&mut self.context, &mut self.pool, &self.grids[field], window, pixels, relief)
+    fn preview(&mut self, field: FieldId, window: Window, pixels: Shape, relief: Option<Relief>) -> Result<Field> {
+        preview::pixel_means(&mut self.context, &mut self.pool, &self.grids[field], window, pixels, relief)
     }
 
     fn summarize(&mut self, field: FieldId) -> Result<Summary> {

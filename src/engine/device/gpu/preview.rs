@@ -1,44 +1,50 @@
 //! Pictures of a field, averaged on the device.
 
 use super::{
-    Context, Grid, Plain, Pool, parameters,
+    Context, Grid, Plain, Pool, halo_launches, parameters,
     reduce::{LANES, RESULTS},
 };
-use crate::engine::{Field, Result, Shape, Span, Window, Work, field::bin};
+use crate::engine::{
+    Field, Result, Shape, Span, Window, Work,
+    field::{Relief, bin},
+};
 
 pub const PREVIEW: Plain = Plain { name: "preview", block: [LANES as u32, 1] };
+pub const HILLSHADE: Plain = Plain { name: "hillshade", ..PREVIEW };
 
-/// A kernel that averages something over the cells under each pixel.
-pub struct Averaging<'a> {
-    pub shader: Plain,
-    /// Of its span.
-    pub name: &'static str,
-    /// Those that follow the ones of `shaders/preview.wgsl`.
-    pub parameters: &'a [(&'static str, i64)],
-}
-
-pub fn preview(context: &mut Context, pool: &mut Pool, grid: &Grid, window: Window, pixels: Shape) -> Result<Field> {
-    pixel_means(context, pool, grid, window, pixels, Averaging { shader: PREVIEW, name: "downsample", parameters: &[] })
-}
-
+/// Each pixel is the mean of the valid cells under it, or with a `relief` the mean of the light on them.
 pub fn pixel_means(
     context: &mut Context,
     pool: &mut Pool,
     grid: &Grid,
     window: Window,
     pixels: Shape,
-    averaging: Averaging,
+    relief: Option<Relief>,
 ) -> Result<Field> {
+    let (shader, name) = if relief.is_some() { (HILLSHADE, "hillshade") } else { (PREVIEW, "downsample") };
+    let mut shading = Vec::new();
+    if let Some(relief) = relief {
+        // A slope at a seam takes a row from the next slab.
+        let halos = halo_launches(context, &grid.layout, &grid.cells)?;
+        context.run(Span::pending("halos", Work::Support), &halos)?;
+        shading.extend_from_slice(parameters! {
+            rows: grid.layout.shape.rows,
+            cols: grid.layout.shape.cols,
+            halo: grid.layout.halo.min(1),
+            across: relief.across.to_bits(),
+            down: relief.down.to_bits(),
+            first_latitude: relief.latitudes[0].to_bits(),
+            latitude_step: relief.latitudes[1].to_bits(),
+        });
+    }
     let bins = |start: usize, pixels: usize, cells: usize| {
         (0..pixels).map(move |i| bin(i, pixels, cells)).map(move |bin| [start + bin.start, start + bin.end])
     };
     let rows: Vec<[usize; 2]> = bins(window.row, pixels.rows, window.rows).collect();
-    let table: Vec<[i32; 2]> = bins(window.col, pixels.cols, window.cols)
-        .chain(rows.iter().copied())
-        .map(|bin| bin.map(|end| end as i32))
-        .collect();
+    let all_bins = bins(window.col, pixels.cols, window.cols).chain(rows.iter().copied());
+    let table: Vec<[i32; 2]> = all_bins.map(|bin| bin.map(|end| end as i32)).collect();
     let table = context.table("bins", &table)?;
-    let kernel = context.kernel(&averaging.shader)?;
+    let kernel = context.kernel(&shader)?;
     pool.reserve_zeroed(context, RESULTS, 2 * pixels.bytes())?;
 
     let team = 1 << (window.cols / pixels.cols).clamp(1, 32).ilog2();
@@ -54,19 +60,13 @@ pub fn pixel_means(
             first_pixel_row: lines.start,
             team: team,
         };
-        context.dispatch(
-            &kernel,
-            &[&pool[RESULTS], &grid.cells[index], &table],
-            &[parameters, averaging.parameters].concat(),
-            [(pixels.cols * team).div_ceil(LANES), lines.len()],
-        )
+        let buffers = [&pool[RESULTS], &grid.cells[index], &table];
+        let groups = [(pixels.cols * team).div_ceil(LANES), lines.len()];
+        context.dispatch(&kernel, &buffers, &[parameters, &shading[..]].concat(), groups)
     });
     let launches: Vec<_> = launches.collect();
-    context
-        .run(Span { bytes: window.shape().bytes(), ..Span::pending(averaging.name, Work::Downsample) }, &launches)?;
+    context.run(Span { bytes: window.shape().bytes(), ..Span::pending(name, Work::Downsample) }, &launches)?;
     let totals: Vec<[f32; 2]> = context.read_back(&pool[RESULTS], pixels.cells())?;
-    Ok(Field::new(
-        pixels,
-        totals.iter().map(|&[sum, count]| if count > 0.0 { sum / count } else { f32::NAN }).collect(),
-    ))
+    let means = totals.iter().map(|&[sum, count]| if count > 0.0 { sum / count } else { f32::NAN });
+    Ok(Field::new(pixels, means.collect()))
 }

@@ -18,10 +18,10 @@ pub const SUMMARY: Plain = Plain { name: "summary", block: [LANES as u32, 1] };
 pub const HISTOGRAM: Plain = Plain { name: "histogram", block: [LANES as u32, 1] };
 pub const CHANGE: Plain = Plain { name: spans::CHANGE, block: [LANES as u32, 1] };
 
-/// `Part` in `shaders/summary.wgsl`.
+/// `Subtotal` in `shaders/summary.wgsl`.
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-struct Part {
+struct Subtotal {
     low: f32,
     high: f32,
     sum: f32,
@@ -29,14 +29,14 @@ struct Part {
 }
 
 pub fn summarize(context: &mut Context, pool: &mut Pool, grid: &Grid) -> Result<Summary> {
-    pool.reserve(context, RESULTS, (grid.cells.len() * MAX_GROUPS * size_of::<Part>()) as u64)?;
+    pool.reserve(context, RESULTS, (grid.cells.len() * MAX_GROUPS * size_of::<Subtotal>()) as u64)?;
     let mut parts = 0;
     let next_output = |groups| {
         parts += groups;
         parts - groups
     };
     Scan::new(SUMMARY, grid, &pool[RESULTS]).run(context, next_output)?;
-    let parts = context.read_back::<Part>(&pool[RESULTS], parts)?.into_iter().filter(|part| part.valid > 0);
+    let parts = context.read_back::<Subtotal>(&pool[RESULTS], parts)?.into_iter().filter(|part| part.valid > 0);
     let summaries = parts.map(|part| Summary {
         valid: part.valid.into(),
         missing: 0,
@@ -105,12 +105,8 @@ impl<'a> Scan<'a> {
                 density: self.density.to_bits(),
             };
             let previous = self.grid.spare.as_ref().unwrap_or(&self.grid.cells);
-            context.dispatch(
-                &kernel,
-                &[self.results, &self.grid.cells[index], &previous[index]],
-                parameters,
-                [groups, 1],
-            )
+            let buffers = [self.results, &self.grid.cells[index], &previous[index]];
+            context.dispatch(&kernel, &buffers, parameters, [groups, 1])
         });
         let launches: Vec<Dispatch> = launches.collect();
         let bytes = Shape::new(self.rows.len(), layout.shape.cols).bytes() * if self.with_previous { 2 } else { 1 };

@@ -31,6 +31,22 @@ pub trait Shader: Serialize + std::fmt::Debug {
     }
 }
 
+/// Implements [`Shader`] for a type whose variants all have one file and one size of workgroup.
+macro_rules! shader {
+    ($variant:ty, $name:literal, $block:expr) => {
+        impl $crate::engine::device::gpu::Shader for $variant {
+            fn name(&self) -> &'static str {
+                $name
+            }
+
+            fn block(&self) -> [u32; 2] {
+                $block
+            }
+        }
+    };
+}
+pub(crate) use shader;
+
 /// A kernel with one variant.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Plain {

@@ -8,7 +8,7 @@ use naga::{
 };
 use rayon::prelude::*;
 
-use super::{Shader, grid, hillshade, preview, reduce, shaders::FILES};
+use super::{Shader, grid, preview, reduce, shaders::FILES};
 
 /// Shaders by their names and their sources.
 #[derive(Default)]
@@ -55,7 +55,7 @@ fn translate(wgsl: &str) -> Result<(), Box<dyn std::error::Error>> {
 #[test]
 fn every_variant_translates() {
     let mut variants = Variants::default();
-    let reductions = [preview::PREVIEW, reduce::SUMMARY, reduce::HISTOGRAM, reduce::CHANGE, hillshade::HILLSHADE];
+    let reductions = [preview::PREVIEW, reduce::SUMMARY, reduce::HISTOGRAM, reduce::CHANGE, preview::HILLSHADE];
     [grid::COPY, grid::SHIFT].iter().chain(&reductions).for_each(|shader| variants.add(shader));
     variants.assert_translate("");
 }

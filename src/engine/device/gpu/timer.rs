@@ -62,8 +62,8 @@ impl Timer {
 
     /// The queries to resolve, where to, and how many.
     pub fn outstanding(&self) -> Option<(wgpu::QuerySet, wgpu::Buffer, u32)> {
-        let (queries, resolved) = self.clock.clone().filter(|_| !self.expected.is_empty())?;
-        Some((queries, resolved, self.used()))
+        let (queries, resolved) = self.clock.clone()?;
+        if self.expected.is_empty() { None } else { Some((queries, resolved, self.used())) }
     }
 
     pub fn resolve(&mut self, ticks: &[u64]) {

@@ -37,15 +37,11 @@ impl Rows<'_> {
     fn pack(&self, values: &[f32], mut mapped: wgpu::BufferViewMut) {
         let task_rows = rows_per_task(self.pitch) * 2;
         let mut rest = mapped.slice(..);
-        let tasks: Vec<_> = values
-            .chunks(task_rows * self.cols.len())
-            .map(|lines| {
-                (
-                    lines,
-                    rest.split_off(..self.bytes(lines.len() / self.cols.len()) as usize).expect("the rows were mapped"),
-                )
-            })
-            .collect();
+        let mut tasks = Vec::new();
+        for lines in values.chunks(task_rows * self.cols.len()) {
+            let bytes = self.bytes(lines.len() / self.cols.len()) as usize;
+            tasks.push((lines, rest.split_off(..bytes).expect("the rows were mapped")));
+        }
         tasks.into_par_iter().for_each(|(lines, mut out)| {
             for (row, line) in lines.chunks(self.cols.len()).enumerate() {
                 let start = 4 * (row * self.pitch + self.cols.start);

@@ -7,7 +7,7 @@ use crate::engine::{
     Device, FieldId, Missing, Result, Span, Work,
     device::{
         Backend,
-        gpu::{Gpu, Shader, parameters},
+        gpu::{Gpu, parameters, shader},
     },
     field::CELLS_PER_TASK,
     op::missing::cpu::{Channel, settle_cell},
@@ -62,15 +62,7 @@ struct PointwiseShader {
     block: [u32; 2],
 }
 
-impl Shader for PointwiseShader {
-    fn name(&self) -> &'static str {
-        "chain/pointwise"
-    }
-
-    fn block(&self) -> [u32; 2] {
-        self.block
-    }
-}
+shader!(PointwiseShader, "chain/pointwise", BLOCK);
 
 /// The three fields have one shape, and each lies in one buffer.
 pub fn apply(device: &mut dyn Device, function: Pointwise, field: FieldId, others: [FieldId; 2]) -> Result<()> {
@@ -108,9 +100,7 @@ fn launch(gpu: &mut Gpu, function: Pointwise, field: FieldId, others: [FieldId; 
     let parameters = parameters!(rows: layout.shape.rows, pitch: layout.pitch);
     let groups = [layout.pitch.div_ceil(BLOCK[0] as usize), layout.shape.rows.div_ceil(BLOCK[1] as usize)];
     let launch = gpu.context.dispatch(&kernel, &[&next[0], own, first, second], parameters, groups);
-    let grid = &mut gpu.grids[field];
-    grid.spare = Some(std::mem::replace(&mut grid.cells, next));
-    grid.overwritten();
+    gpu.grids[field].end_pass(next);
     gpu.context.run(span, [&launch])
 }
 

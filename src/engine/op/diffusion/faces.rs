@@ -64,7 +64,8 @@ impl Diffusion {
         };
         let [x, y] = metric.joins.overlap;
         let overlap = [overlap(boundary.x, x)?, overlap(boundary.y, y)?];
-        let joins = Joins { overlap, fold: metric.joins.fold.filter(|_| matches!(overlap, [Some(_), None])) };
+        let fold = if matches!(overlap, [Some(_), None]) { metric.joins.fold } else { None };
+        let joins = Joins { overlap, fold };
         let rates = sigma.map(|sigma| sigma * sigma / 2.0);
         let stiffness = 2.0 * (rates.x * metric.exchange[0] + rates.y * metric.exchange[1]);
         let diffusion = Self { metric, rates, first: Axes::both(0), boundary, missing, joins, stiffness };
@@ -118,10 +119,11 @@ impl Diffusion {
     pub fn cropped(&self, stored: Axes<Range<isize>>) -> Self {
         let Some(shape) = self.metric.shape else { return self.clone() };
         let [x, y] = self.joins.overlap;
-        let overlap = [x.filter(|_| stored.x.len() == shape.cols), y.filter(|_| stored.y.len() == shape.rows)];
+        let x = if stored.x.len() == shape.cols { x } else { None };
+        let y = if stored.y.len() == shape.rows { y } else { None };
         let fold = self.joins.fold.map(|[rows, cols]| [rows - 2 * stored.y.start, cols]);
         let first = self.first.zip(stored).map(|(first, stored)| first + stored.start);
-        Self { first, joins: Joins { overlap, fold }, ..self.clone() }
+        Self { first, joins: Joins { overlap: [x, y], fold }, ..self.clone() }
     }
 
     /// For a field of `shape`.
@@ -152,7 +154,7 @@ impl Diffusion {
         let face = |row: isize, col: isize, axis: usize| {
             let on = [axis as isize, 1 - axis as isize];
             let is_open = is_valid(row, col) && is_valid(row + on[0], col + on[1]);
-            joins.face(row, col, on, shape).filter(|_| is_open).map_or(0.0, |cell| faces.at(cell)[axis])
+            if is_open { joins.face(row, col, on, shape).map_or(0.0, |cell| faces.at(cell)[axis]) } else { 0.0 }
         };
         let exchange = |row: isize, col: isize| {
             let all = face(row, col, 0) + face(row, col - 1, 0) + face(row, col, 1) + face(row - 1, col, 1);

@@ -1,22 +1,18 @@
 //! Diffusion's series, summed where the field is. See `shaders/diffusion/series.wgsl`.
 
-use std::time::Instant;
-
 use serde::Serialize;
 
 use super::faces::{Diffusion, Faces};
 use crate::engine::{
     Axes, LeapEnd, Result, SeriesWatch, Shape, Span, Term,
-    device::gpu::{
-        Buffer, Context, Grid, Layout, Plane, Shader, context::next_batch, grid::plane, halo_launches, parameters,
-    },
+    device::gpu::{Buffer, Context, Grid, Layout, Plane, Shader, grid::plane, halo_launches, parameters},
     domain::Joins,
 };
 
 /// The cells of a column that one invocation keeps in registers.
 const ROWS_EACH: usize = 8;
 /// A pass reads and writes the term, its change and the sum.
-const FIELDS_MOVED: u64 = 6;
+pub const FIELDS_MOVED: u64 = 6;
 
 #[derive(Debug, Serialize)]
 pub struct DiffusionShader {
@@ -70,6 +66,7 @@ pub struct Diffuser {
 
 impl Diffuser {
     pub fn new(context: &mut Context, diffusion: &Diffusion, layout: &Layout) -> Result<Self> {
+        let invocations = context.device.limits().max_compute_invocations_per_workgroup;
         let mut slabs = Vec::new();
         for part in layout.slabs() {
             let diffusion = diffusion.cropped(Axes { x: 0..layout.shape.cols as isize, y: part.stored() });
@@ -77,10 +74,7 @@ impl Diffuser {
             let faces_cells = cols.along.len();
             let all = [rows.along, rows.across, rows.per_area, cols.along, cols.across, cols.per_area].concat();
             slabs.push(Slab {
-                shader: DiffusionShader::new(
-                    diffusion.joins,
-                    context.device.limits().max_compute_invocations_per_workgroup,
-                ),
+                shader: DiffusionShader::new(diffusion.joins, invocations),
                 joins: diffusion.joins,
                 faces: context.table("the cells' faces", &all)?,
                 faces_pitch: pitch,
@@ -111,11 +105,10 @@ impl Diffuser {
         }
         let all =
             all.iter().flat_map(|(table, len)| (0..*len).step_by(depth).map(move |first| (table, first, len - first)));
-        let passes = all.clone().count();
-        let mut last_look = Instant::now();
-        let mut batch = 1;
-        let mut since_last_look = 0;
-        for (pass, (table, first_term, terms_left)) in all.enumerate() {
+        let all: Vec<_> = all.collect();
+        let passes = all.len();
+        let flow = context.run_watched(passes, watch, |context, pass| {
+            let (table, first_term, terms_left) = all[pass];
             self.states.swap(0, 1);
             let [[term, change], [next_term, next_change]] = &self.states;
             let term = if pass == 0 { start } else { term };
@@ -153,23 +146,10 @@ impl Diffuser {
             launches.extend(halo_launches(context, layout, next_change)?);
             let share_of = |total: u64| total * (pass as u64 + 1) / passes as u64 - total * pass as u64 / passes as u64;
             let (iterations, flops) = (share_of(span.iterations), span.flops / passes as u64);
-            context.run(
-                Span { iterations, flops, bytes: FIELDS_MOVED * layout.shape.bytes(), ..span.clone() },
-                &launches,
-            )?;
-
-            since_last_look += 1;
-            if since_last_look == batch {
-                context.finish()?;
-                batch = next_batch(batch, last_look.elapsed());
-                since_last_look = 0;
-                last_look = Instant::now();
-                if watch((pass + 1) as f64 / passes as f64).is_break() {
-                    return Ok(LeapEnd::Cancelled);
-                }
-            }
-        }
-        context.finish().map(|()| LeapEnd::Done)
+            let span = Span { iterations, flops, bytes: FIELDS_MOVED * layout.shape.bytes(), ..span.clone() };
+            context.run(span, &launches)
+        })?;
+        Ok(if flow.is_break() { LeapEnd::Cancelled } else { LeapEnd::Done })
     }
 }
 

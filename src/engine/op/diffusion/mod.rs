@@ -77,8 +77,6 @@ impl Diffusion {
         describe: impl Fn(Span, f64) -> Span,
         watch: SeriesWatch,
     ) -> Result<LeapEnd> {
-        /// A pass reads and writes the sum, the term and its change.
-        const FIELDS_MOVED: u64 = 6;
         let (start, shape) = (spans::now(), device.shape(field));
         let flops = FLOPS_PER_TERM * stages.iter().map(Vec::len).sum::<usize>() as f64;
         match device.backend() {
@@ -87,7 +85,7 @@ impl Diffusion {
                     Ok(cache.get(self, || cpu::Diffuser::new(self, shape))?.sum(source, target, stages, watch))
                 })?;
                 let calls = cpu::passes(stages).count() as u64;
-                let bytes = FIELDS_MOVED * calls * shape.bytes();
+                let bytes = gpu::FIELDS_MOVED * calls * shape.bytes();
                 cpu.spans.push(describe(Span { calls, bytes, ..Span::since(start, "diffusion", Work::Kernel) }, flops));
                 Ok(end)
             }

@@ -53,29 +53,29 @@ impl Summation {
             let lattice = &self.zones.lattices[zone.lattice];
             let channels = 1 + usize::from(rule.is_some());
             let (source_pitch, target_pitch) = (simd::pitch(lattice.down.outputs()), simd::pitch(lattice.up.outputs()));
-            let work = Work { sphere: &self.sphere, zone, lattice, field, channels, source_pitch, target_pitch };
+            let pass = ZonePass { sphere: &self.sphere, zone, lattice, field, channels, source_pitch, target_pitch };
             let lines = |count: usize| (count * channels).next_multiple_of(LINES);
 
             let sources = self.sources.cells(lines(zone.gather.count()) * source_pitch);
             let groups = sources.par_chunks_mut(LINES * source_pitch).enumerate();
-            groups.for_each_init(Scratch::default, |scratch, (group, out)| work.make_sources(group, out, scratch));
+            groups.for_each_init(Scratch::default, |scratch, (group, out)| pass.make_sources(group, out, scratch));
 
             let targets = self.targets.cells(lines(zone.couplings.count()) * target_pitch);
             let groups = targets.par_chunks_mut(LINES * target_pitch).enumerate();
             groups.for_each_init(Scratch::default, |scratch, (group, out)| {
-                work.make_targets(group, sources, out, scratch)
+                pass.make_targets(group, sources, out, scratch)
             });
 
             let rows = target.rows_mut(zone.rows.clone()).par_chunks_mut(self.sphere.cols).enumerate();
             rows.for_each_init(Scratch::default, |scratch, (row, out)| {
-                work.spread(row, targets, rule, &gaps, out, scratch)
+                pass.spread(row, targets, rule, &gaps, out, scratch)
             });
         }
     }
 }
 
 /// One zone of one iteration.
-struct Work<'a> {
+struct ZonePass<'a> {
     sphere: &'a Sphere,
     zone: &'a Zone,
     lattice: &'a Lattice,
@@ -85,7 +85,7 @@ struct Work<'a> {
     target_pitch: usize,
 }
 
-impl Work<'_> {
+impl ZonePass<'_> {
     /// Gathers a `group` of [`LINES`], and takes them down onto their nodes.
     fn make_sources(&self, group: usize, out: &mut [f32], scratch: &mut Scratch) {
         let Self { sphere, zone, lattice, channels, .. } = *self;

@@ -103,16 +103,14 @@ impl Summation {
         rule: Option<Missing>,
         span: Span,
     ) -> Result<()> {
-        let mut next = grid.begin_pass(context)?;
+        let next = grid.begin_pass(context)?;
         self.0.iter().try_for_each(|slab| slab.reserve(context, pool, rule))?;
         let mut launches = Vec::new();
         for (slab, (from, to)) in self.0.iter().zip(grid.cells.iter().zip(&next)) {
             launches.extend(slab.launches(context, pool, rule, from, to)?);
         }
         context.run(span, &launches)?;
-        std::mem::swap(&mut grid.cells, &mut next);
-        grid.spare = Some(next);
-        grid.overwritten();
+        grid.end_pass(next);
         Ok(())
     }
 }

@@ -76,10 +76,12 @@ fn line(sphere: &Sphere, cells: &[f64], rule: Option<Missing>, row: usize, cols:
     }
 
     let mut is_reached = vec![rule != Some(Missing::Fill); cols.len()];
-    for (other, steps) in sphere.fill_reach(row).filter(|_| rule == Some(Missing::Fill)) {
-        let near: Vec<f64> = extended(other, steps).collect();
-        for (reached, near) in is_reached.iter_mut().zip(near.windows(2 * steps + 1)) {
-            *reached = *reached || near.iter().any(|cell| !cell.is_nan());
+    if rule == Some(Missing::Fill) {
+        for (other, steps) in sphere.fill_reach(row) {
+            let near: Vec<f64> = extended(other, steps).collect();
+            for (reached, near) in is_reached.iter_mut().zip(near.windows(2 * steps + 1)) {
+                *reached = *reached || near.iter().any(|cell| !cell.is_nan());
+            }
         }
     }
     let free = sphere.free_cols(row);

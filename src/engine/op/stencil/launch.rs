@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::{
-    cpu, gpu,
+    AroundHoles, Series, cpu, gpu,
     leap::{Filter, Form, Planned, Way, tails::Tails},
     weights::{Setup, Stencil},
 };
 use crate::engine::{
-    Axes, Device, FieldId, LeapEnd, Missing, Result, SeriesWatch, Shape, Slabs, Steps, Window,
+    Axes, Device, FieldId, LeapEnd, Missing, Mode, Result, SeriesWatch, Shape, Slabs, Steps, Window,
     device::Backend,
     op::{Credit, Leap},
 };
@@ -32,35 +32,29 @@ pub fn leap(planned: Planned, stencil: Stencil) -> Leap {
         let setup = &Setup::new(&stencil, steps.mode);
         match &way {
             Way::Filter { filter, bands } => filter_and_edges(device, field, setup, steps, filter, *bands),
-            Way::AroundHoles { filter, uncut } => around_holes(device, field, setup, steps, filter, *uncut),
+            Way::AroundHoles { filter, uncut } => {
+                let Form::TwoGrid(axes) = &filter.form else { return Ok(LeapEnd::Declined) };
+                let Mode { range, spread, scale, .. } = steps.mode;
+                // Only `normalize` can magnify the tails.
+                let magnifies = stencil.missing == Missing::Normalize;
+                let tails = magnifies.then(|| Tails::new(axes, *uncut, range, spread * scale));
+                let leap = AroundHoles { setup, filter, axes, tails: tails.as_ref() };
+                match device.backend() {
+                    Backend::Cpu(device) => cpu::around_holes(device, field, leap),
+                    Backend::Gpu(device) => leap.run_on_gpu(device, field),
+                }
+            }
             Way::Series(terms) => {
                 let setup = &Setup { precise_covers: true, ..*setup };
+                let series = Series { terms, iterations, watch };
                 match device.backend() {
-                    Backend::Cpu(device) => cpu::series(device, field, setup, terms, iterations, watch),
-                    Backend::Gpu(device) => gpu::series(device, field, setup, terms, iterations, watch),
+                    Backend::Cpu(device) => cpu::series(device, field, setup, series),
+                    Backend::Gpu(device) => gpu::series(device, field, setup, series),
                 }
             }
         }
     };
     Leap { run: Arc::new(run), iterations, repeats, cost, uncut, has_fixed_cost }
-}
-
-fn around_holes(
-    device: &mut dyn Device,
-    field: FieldId,
-    setup: &Setup,
-    Steps { mode, .. }: Steps,
-    filter: &Filter,
-    uncut: Axes<Option<f64>>,
-) -> Result<LeapEnd> {
-    let Form::TwoGrid(axes) = &filter.form else { return Ok(LeapEnd::Declined) };
-    // Only `normalize` can magnify the tails.
-    let magnifies = setup.stencil.missing == Missing::Normalize;
-    let tails = magnifies.then(|| Tails::new(axes, uncut, mode.range, mode.spread * mode.scale));
-    match device.backend() {
-        Backend::Cpu(device) => cpu::around_holes(device, field, setup, filter, axes, tails.as_ref()),
-        Backend::Gpu(device) => gpu::around_holes(device, field, setup, filter, axes, tails.as_ref()),
-    }
 }
 
 /// Filters `field`, and steps its edges. The two ends of an axis are joined into one small field

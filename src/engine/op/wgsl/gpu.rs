@@ -36,7 +36,7 @@ const UNPADDED: [&str; 2] = ["a kernel's source", "a kernel's result"];
 pub const UNWRITTEN: f32 = 4321.987;
 
 /// What a kernel is to do.
-pub struct Job {
+pub struct KernelJob {
     pub weights: Vec<f32>,
     pub flops_per_cell: f64,
     pub steps: Steps,
@@ -86,7 +86,7 @@ impl Compiled {
             Ok((pipeline, guarded.map_err(unguarded)?))
         })?;
         // lavapipe would leave a stuck loop without a word, so there the guard stays on.
-        let always_guarded = guarded.clone().filter(|_| context.kind == DeviceKind::Software);
+        let always_guarded = if context.kind == DeviceKind::Software { guarded.clone() } else { None };
         context.timer.record(Span::since(start, "compile", Work::Host));
         let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
         Ok(Self {
@@ -103,7 +103,7 @@ impl Compiled {
     }
 
     /// With no iterations it only makes sure that the kernel can step this grid.
-    pub fn step(&mut self, context: &mut Context, pool: &mut Pool, grid: &mut Grid, job: &Job) -> Result<()> {
+    pub fn step(&mut self, context: &mut Context, pool: &mut Pool, grid: &mut Grid, job: &KernelJob) -> Result<()> {
         let (steps, shape) = (job.steps, grid.layout.shape);
         self.ensure_fits(context, job, shape)?;
         if self.weights.as_ref().is_none_or(|(known, _)| *known != job.weights) {
@@ -158,7 +158,7 @@ impl Compiled {
         Ok(())
     }
 
-    fn ensure_fits(&self, context: &Context, job: &Job, shape: Shape) -> Result<()> {
+    fn ensure_fits(&self, context: &Context, job: &KernelJob, shape: Shape) -> Result<()> {
         let (kernel, name) = (&self.kernel, &self.kernel.name);
         let [needed, most] = [shape.bytes(), context.max_buffer_bytes()];
         require!(
@@ -185,7 +185,7 @@ impl Compiled {
         Ok(())
     }
 
-    fn launches(&self, context: &Context, job: &Job, shape: Shape, [first, second]: [&Buffer; 2]) -> Launches {
+    fn launches(&self, context: &Context, job: &KernelJob, shape: Shape, [first, second]: [&Buffer; 2]) -> Launches {
         let told = Shape::new(shape.rows - job.hidden_rows.unwrap_or(0), shape.cols);
         let (_, weights) = self.weights.as_ref().expect("the weights are on the device");
         let bind = |source: &Buffer, result: &Buffer| {
@@ -311,7 +311,7 @@ fn workgroups(kernel: &UserKernel, shape: Shape) -> [u32; 2] {
     [groups.x, groups.y]
 }
 
-fn binding_bytes(job: &Job, shape: Shape) -> [u64; 4] {
+fn binding_bytes(job: &KernelJob, shape: Shape) -> [u64; 4] {
     [PARAMS_BYTES, 4 * job.weights.len() as u64, shape.bytes(), shape.bytes()]
 }
 

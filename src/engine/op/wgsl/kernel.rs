@@ -69,11 +69,8 @@ impl UserKernel {
         };
         let (radius, most) = (weights.len() / 2, self.max_radius.unwrap_or(usize::MAX));
         if radius > most {
-            return Err(self.diagnostic(
-                None,
-                format!("the radius is {radius}, and its MAX_RADIUS is {most}"),
-                Vec::new(),
-            ));
+            let message = format!("the radius is {radius}, and its MAX_RADIUS is {most}");
+            return Err(self.diagnostic(None, message, Vec::new()));
         }
         Ok(weights)
     }

@@ -3,7 +3,7 @@
 use std::{ops::Range, sync::Arc};
 
 use super::{
-    gpu::{Compiled, Job},
+    gpu::{Compiled, KernelJob},
     kernel::UserKernel,
 };
 use crate::engine::{
@@ -26,7 +26,7 @@ impl Wgsl {
         self.kernel.weights(&self.meant)
     }
 
-    /// With `hidden_rows`, it is being examined: see [`Job::hidden_rows`].
+    /// With `hidden_rows`, it is being examined: see [`KernelJob::hidden_rows`].
     pub(super) fn launch(
         &self,
         device: &mut dyn Device,
@@ -35,7 +35,7 @@ impl Wgsl {
         hidden_rows: Option<usize>,
     ) -> Result<()> {
         let Backend::Gpu(gpu) = device.backend() else { return Err(self.kernel.refusal_of_cpu()) };
-        let job = Job {
+        let job = KernelJob {
             weights: self.weights()?,
             flops_per_cell: self.kernel.flops_per_cell(&self.meant),
             steps,

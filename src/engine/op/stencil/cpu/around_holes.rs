@@ -15,7 +15,7 @@ use crate::engine::{
     op::{
         missing::cpu::{Channel, all_missing, settle},
         stencil::{
-            Resampling, Setup, Tails, Weights,
+            AroundHoles, Resampling, Setup, Tails, Weights,
             leap::tails::{TILE, are_few},
         },
     },
@@ -25,13 +25,8 @@ use crate::engine::{
 type Tiles = BTreeSet<(usize, usize)>;
 
 /// Writes the next iteration to `target`. Returns false if too many cells need a direct sum.
-pub fn filter(
-    source: &Field,
-    target: &mut Field,
-    setup: &Setup,
-    axes: &Axes<Resampling>,
-    tails: Option<&Tails>,
-) -> Result<bool> {
+pub fn filter(source: &Field, target: &mut Field, leap: AroundHoles) -> Result<bool> {
+    let AroundHoles { setup, axes, tails, .. } = leap;
     let (stencil, shape) = (setup.stencil, source.shape());
     let coarse = two_grid::coarsen(source, axes, stencil.boundary, &[Some(Channel::Values), Some(Channel::Mask)])?;
     let free = stencil.free_cells(shape);

@@ -28,13 +28,9 @@ pub fn filter(source: &Field, target: &mut Field, axis: Strided, channel: Option
                 let width = results[0].len();
                 let copy = scratch.cells((results.len() + 2 * radius) * pitch);
                 for (index, cells) in (first..).zip(copy.chunks_mut(pitch)) {
-                    let stored = |index: usize| &block[index * line_cells + piece * PIECE_CELLS..][..width];
-                    Channel::copy(
-                        channel,
-                        axis.boundary.source(index, axis.len).map(stored),
-                        outside,
-                        &mut cells[..width],
-                    );
+                    let piece_of = |index: usize| &block[index * line_cells + piece * PIECE_CELLS..][..width];
+                    let stored = axis.boundary.source(index, axis.len).map(piece_of);
+                    Channel::copy(channel, stored, outside, &mut cells[..width]);
                 }
                 for left in (0..width).step_by(STRIP_CELLS) {
                     for (index, result) in results.iter_mut().enumerate() {

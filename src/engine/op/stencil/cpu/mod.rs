@@ -15,12 +15,12 @@ mod wide;
 pub use self::tiles::is_wide;
 use self::wide::Wide;
 use super::{
-    leap::{Costs, Filter, Form, Resampling, tails::Tails},
+    AroundHoles, Series,
+    leap::{Costs, Filter, Form},
     weights::{Direct, Setup},
 };
 use crate::engine::{
-    Axes, Device, FieldId, Kernel, LeapEnd, Result, SeriesWatch, Shape, Span, Speeds, Steps, Term, Work,
-    device::cpu::Cpu, spans,
+    Device, FieldId, Kernel, LeapEnd, Result, Shape, Span, Speeds, Steps, Work, device::cpu::Cpu, spans,
 };
 
 pub fn costs(setup: &Setup, shape: Shape) -> Costs {
@@ -91,20 +91,11 @@ pub fn filter(cpu: &mut Cpu, field: FieldId, filter: &Filter) -> Result<()> {
     Ok(())
 }
 
-/// One iteration by the two-grid `filter`, with the cells whose `tails` matter summed directly.
-/// It declines where those are too many.
-pub fn around_holes(
-    cpu: &mut Cpu,
-    field: FieldId,
-    setup: &Setup,
-    filter: &Filter,
-    axes: &Axes<Resampling>,
-    tails: Option<&Tails>,
-) -> Result<LeapEnd> {
+pub fn around_holes(cpu: &mut Cpu, field: FieldId, leap: AroundHoles) -> Result<LeapEnd> {
     let (start, shape) = (spans::now(), cpu.shape(field));
     let grid = &mut cpu.grids[field];
     let mut other = grid.take_spare()?;
-    let is_done = around_holes::filter(&grid.field, &mut other, setup, axes, tails)?;
+    let is_done = around_holes::filter(&grid.field, &mut other, leap)?;
     if is_done {
         std::mem::swap(&mut grid.field, &mut other);
     }
@@ -113,27 +104,18 @@ pub fn around_holes(
         iterations: is_done.into(),
         leap: true,
         bytes: 3 * shape.bytes(),
-        flops: 2 * filter.flops(shape),
+        flops: 2 * leap.filter.flops(shape),
         ..Span::since(start, "leap, two grids", Work::Kernel)
     });
     Ok(if is_done { LeapEnd::Done } else { LeapEnd::Declined })
 }
 
-/// Sums the series that stands for `iterations`.
-pub fn series(
-    cpu: &mut Cpu,
-    field: FieldId,
-    setup: &Setup,
-    terms: &[Term],
-    iterations: u64,
-    watch: SeriesWatch,
-) -> Result<LeapEnd> {
+pub fn series(cpu: &mut Cpu, field: FieldId, setup: &Setup, series: Series) -> Result<LeapEnd> {
     /// A pass reads and writes the sum, the term and its change.
     const FIELDS_MOVED: u64 = 6;
     let (start, shape) = (spans::now(), cpu.shape(field));
-    let grid = &mut cpu.grids[field];
-    let spare = grid.take_spare()?;
-    let end = series::sum(&mut grid.field, spare, Wide::kept_in(&mut grid.cache)?, setup, terms, watch)?;
+    let Series { terms, iterations, .. } = series;
+    let end = series::sum(&mut cpu.grids[field], setup, series)?;
     let calls = terms.len().div_ceil(tiles::depth(setup.stencil, shape).max(1)) as u64;
     let bytes = FIELDS_MOVED * calls * shape.bytes();
     let span = Span { calls, bytes, ..Span::since(start, "leap, series", Work::Kernel) };

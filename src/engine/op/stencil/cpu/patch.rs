@@ -67,8 +67,11 @@ impl<'a> Patch<'a> {
     }
 
     fn gather_part(&mut self, field: &Field, boundary: Axes<Boundary>, rows: Range<usize>, cols: Range<usize>) {
+        if cols.is_empty() {
+            return;
+        }
         let Extent { top, left, .. } = self.extent;
-        for row in rows.filter(|_| !cols.is_empty()) {
+        for row in rows {
             let out = &mut self.row_mut(row)[cols.clone()];
             extend_row(field, top + row as isize, left + cols.start as isize, boundary, out);
         }

@@ -13,12 +13,15 @@ use super::{
     wide::Wide,
 };
 use crate::engine::{
-    Field, LeapEnd, Missing, Result, SeriesWatch, Term,
-    device::cpu::simd::{Scratch, Store, combine},
+    Field, LeapEnd, Missing, Result, Term,
+    device::cpu::{
+        Grid,
+        simd::{Scratch, Store, combine},
+    },
     field::{CELLS_PER_TASK, copy_cells},
     op::{
         missing::cpu::{Channel, all_missing},
-        stencil::{Direct, Setup},
+        stencil::{Direct, Series, Setup},
     },
 };
 
@@ -37,16 +40,11 @@ struct State {
     change: Field,
 }
 
-/// Adds `terms` to `sum`, which starts as the field. `term` is memory for one more field.
-pub fn sum(
-    sum: &mut Field,
-    mut term: Field,
-    wide: &mut Wide,
-    setup: &Setup,
-    terms: &[Term],
-    watch: SeriesWatch,
-) -> Result<LeapEnd> {
-    let shape = sum.shape();
+/// Adds the terms to the field, in place.
+pub fn sum(grid: &mut Grid, setup: &Setup, Series { terms, watch, .. }: Series) -> Result<LeapEnd> {
+    let mut term = grid.take_spare()?;
+    let wide = Wide::kept_in(&mut grid.cache)?;
+    let (shape, sum) = (term.shape(), &mut grid.field);
     copy_cells(sum.values(), term.values_mut());
     let mut state = State { term, change: Field::zeros(shape)? };
     let depth = tiles::depth(setup.stencil, shape);
@@ -88,22 +86,22 @@ fn add_term(sum: &mut Field, state: &mut State, stepped: &Field, Term { gain, we
 
 /// The next state of some rows.
 #[derive(Default)]
-struct Band {
+struct NextRows {
     top: usize,
     term: Vec<f32>,
     change: Vec<f32>,
 }
 
 /// The state is replaced in place, a band at a time, as soon as no other band needs the old rows.
-fn tiled_pass(sum: &mut Field, state: &mut State, setup: &Setup, terms: &[Term], idle: &mut Vec<Band>) {
+fn tiled_pass(sum: &mut Field, state: &mut State, setup: &Setup, terms: &[Term], idle: &mut Vec<NextRows>) {
     let shape = sum.shape();
     // A band's halo then lies in the bands beside it.
     let band_rows = tiles::band_rows(shape).max(sweep::MAX_RADIUS);
     let wave_bands = shape.rows.div_ceil(band_rows).div_ceil(WAVES).next_multiple_of(rayon::current_num_threads());
-    let mut waiting: Vec<Band> = Vec::new();
+    let mut waiting: Vec<NextRows> = Vec::new();
     for (wave, sums) in sum.values_mut().chunks_mut(wave_bands * band_rows * shape.cols).enumerate() {
         let pass = Pass { state, setup, terms, sweep: Sweep::new(&setup.stencil.weights) };
-        let mut bands: Vec<Band> =
+        let mut bands: Vec<NextRows> =
             sums.chunks(band_rows * shape.cols).map(|_| idle.pop().unwrap_or_default()).collect();
         bands.par_iter_mut().zip(sums.par_chunks_mut(band_rows * shape.cols)).enumerate().for_each(
             |(index, (band, sums))| {
@@ -120,7 +118,7 @@ fn tiled_pass(sum: &mut Field, state: &mut State, setup: &Setup, terms: &[Term],
 }
 
 impl State {
-    fn replace(&mut self, band: &Band) {
+    fn replace(&mut self, band: &NextRows) {
         rayon::join(|| self.term.set_rows(band.top, &band.term), || self.change.set_rows(band.top, &band.change));
     }
 }
@@ -133,7 +131,7 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    fn band(&self, band: &mut Band, sums: &mut [f32]) {
+    fn band(&self, band: &mut NextRows, sums: &mut [f32]) {
         let cols = self.state.term.shape().cols;
         band.term.resize(sums.len(), 0.0);
         band.change.resize(sums.len(), 0.0);
@@ -150,7 +148,7 @@ impl Pass<'_> {
         }
     }
 
-    fn tile(&self, scratch: &mut [Scratch; 4], extent: Extent, band: &mut Band, sums: &mut [f32]) {
+    fn tile(&self, scratch: &mut [Scratch; 4], extent: Extent, band: &mut NextRows, sums: &mut [f32]) {
         let (stencil, radius) = (self.setup.stencil, self.sweep.radius);
         let shape = self.state.term.shape();
         let mut halo = self.terms.len() * radius;

@@ -63,9 +63,9 @@ pub fn step(source: &Field, target: &mut Field, setup: &Setup, count: usize) {
                 };
                 let mut patch = Patch::new(cells, extent);
                 patch.gather(source, stencil.boundary);
-                match missing.filter(|_| patch.has_holes()) {
-                    Some(rule) => levels.masked(&mut patch, rule, sums, covers),
-                    None => levels.full(&mut patch),
+                match missing {
+                    Some(rule) if patch.has_holes() => levels.masked(&mut patch, rule, sums, covers),
+                    _ => levels.full(&mut patch),
                 }
                 for (row, line) in out.chunks_mut(shape.cols).enumerate() {
                     store_without_floor(patch.row(row), &mut line[left..]);

@@ -2,7 +2,7 @@
 
 use crate::engine::{
     Axes, Boundary, Result, Taps,
-    device::gpu::{Buffer, Context, Dispatch, Pipeline, Shader, parameters},
+    device::gpu::{Buffer, Context, Dispatch, Pipeline, layout, parameters, shader},
     op::stencil::Resampling,
 };
 
@@ -44,15 +44,7 @@ impl AlongShader {
     }
 }
 
-impl Shader for AlongShader {
-    fn name(&self) -> &'static str {
-        "stencil/along"
-    }
-
-    fn block(&self) -> [u32; 2] {
-        [32, 4]
-    }
-}
+shader!(AlongShader, "stencil/along", [32, 4]);
 
 /// Rows of a buffer, from `row` on.
 #[derive(Clone, Copy)]
@@ -111,8 +103,7 @@ impl Along {
     }
 
     pub fn launch(&self, context: &Context, kernel: &Pipeline, from: Lines, to: Lines, rows: usize) -> Dispatch {
-        let [source_pitch, result_pitch] =
-            [from, to].map(|lines| crate::engine::device::gpu::layout::pitch(lines.cols) / 4);
+        let [source_pitch, result_pitch] = [from, to].map(|lines| layout::pitch(lines.cols) / 4);
         let parameters = parameters! {
             rows: rows,
             source_row: from.row,
@@ -125,11 +116,7 @@ impl Along {
             phases: self.phases,
             matrices: self.matrices,
         };
-        context.dispatch(
-            kernel,
-            &[to.buffer, from.buffer, &self.weights],
-            parameters,
-            [result_pitch.div_ceil(32), rows.div_ceil(16)],
-        )
+        let groups = [result_pitch.div_ceil(32), rows.div_ceil(16)];
+        context.dispatch(kernel, &[to.buffer, from.buffer, &self.weights], parameters, groups)
     }
 }

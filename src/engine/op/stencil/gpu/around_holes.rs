@@ -3,10 +3,10 @@
 
 use super::two_grid::{COARSE, LANES, MIDDLE, REFINED_ROWS, TwoGrid, rows_at_once};
 use crate::engine::{
-    Axes, Boundary, LeapEnd, Result, Span, Taps, Work,
-    device::gpu::{Buffer, Context, Dispatch, Grid, Layout, Plane, Pool, Shader, layout, parameters},
+    Axes, Boundary, FieldId, LeapEnd, Result, Span, Taps, Work,
+    device::gpu::{Buffer, Context, Dispatch, Gpu, Grid, Layout, Plane, Pool, Shader, layout, parameters, shader},
     op::stencil::{
-        Filter, Resampling, Setup, Tails, Weights,
+        AroundHoles, Tails, Weights,
         leap::tails::{FINE_SHARE, MARGIN, TILE, WIDENING, are_few},
     },
 };
@@ -27,15 +27,7 @@ pub struct RefineHolesShader {
     pub tile: usize,
 }
 
-impl Shader for RefineHolesShader {
-    fn name(&self) -> &'static str {
-        "stencil/refine_holes"
-    }
-
-    fn block(&self) -> [u32; 2] {
-        [LANES as u32, 1]
-    }
-}
+shader!(RefineHolesShader, "stencil/refine_holes", [LANES as u32, 1]);
 
 #[derive(Debug, serde::Serialize)]
 pub struct TailsShader {
@@ -46,15 +38,7 @@ pub struct TailsShader {
 
 pub const TAILS: TailsShader = TailsShader { margin: MARGIN, fine_share: FINE_SHARE, widening: WIDENING };
 
-impl Shader for TailsShader {
-    fn name(&self) -> &'static str {
-        "stencil/tails"
-    }
-
-    fn block(&self) -> [u32; 2] {
-        [32, 8]
-    }
-}
+shader!(TailsShader, "stencil/tails", [32, 8]);
 
 #[derive(Debug, serde::Serialize)]
 pub struct DirectShader {
@@ -81,15 +65,9 @@ impl Shader for DirectShader {
     }
 }
 
-pub struct AroundHoles<'a> {
-    pub setup: &'a Setup<'a>,
-    pub filter: &'a Filter,
-    pub axes: &'a Axes<Resampling>,
-    pub tails: Option<&'a Tails>,
-}
-
 impl AroundHoles<'_> {
-    pub fn run(&self, context: &mut Context, pool: &mut Pool, grid: &mut Grid) -> Result<LeapEnd> {
+    pub fn run_on_gpu(&self, gpu: &mut Gpu, field: FieldId) -> Result<LeapEnd> {
+        let (context, pool, grid) = (&mut gpu.context, &mut gpu.pool, &mut gpu.grids[field]);
         let next = grid.begin_pass(context)?;
         let shape = grid.layout.shape;
         let tiles = tiles(&grid.layout);
@@ -142,12 +120,8 @@ impl AroundHoles<'_> {
             allowed: tails.allowed.to_bits(),
         };
         let kernel = context.kernel(&TAILS)?;
-        Ok(context.dispatch(
-            &kernel,
-            &[&pool[LEAST_COVERS], &pool[COARSE]],
-            parameters,
-            [cols.div_ceil(32), rows.div_ceil(8)],
-        ))
+        let groups = [cols.div_ceil(32), rows.div_ceil(8)];
+        Ok(context.dispatch(&kernel, &[&pool[LEAST_COVERS], &pool[COARSE]], parameters, groups))
     }
 
     fn refine(&self, context: &mut Context, two_grid: &TwoGrid, grid: &Grid, next: &Plane) -> Result<Vec<Dispatch>> {
@@ -231,12 +205,8 @@ impl AroundHoles<'_> {
                 tiles_x: tiles.x,
                 list: 1 + tiles.x * tiles.y,
             };
-            context.dispatch(
-                &kernel,
-                &[&next[index], &grid.cells[index], &along, &across, listed],
-                parameters,
-                [count, 1],
-            )
+            let buffers = [&next[index], &grid.cells[index], &along, &across, listed];
+            context.dispatch(&kernel, &buffers, parameters, [count, 1])
         });
         Ok(launches.collect())
     }

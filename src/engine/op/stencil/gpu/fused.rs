@@ -132,12 +132,8 @@ impl Fused {
         let rough = spare.unwrap_or(covers);
         let mut launches = self.launches(context, &self.cover_shader(CoverSource::Mask), layout, &[rough, cells])?;
         if spare.is_some() {
-            launches.extend(self.launches(
-                context,
-                &self.cover_shader(CoverSource::Holes),
-                layout,
-                &[covers, cells, rough],
-            )?);
+            let shader = self.cover_shader(CoverSource::Holes);
+            launches.extend(self.launches(context, &shader, layout, &[covers, cells, rough])?);
         }
         launches.extend(halo_launches(context, layout, covers)?);
         context.run(Span { bytes: 2 * layout.shape.bytes(), ..Span::pending("covers", Work::Support) }, &launches)

@@ -13,18 +13,17 @@ mod two_grid;
 mod wide;
 
 use self::{
-    around_holes::AroundHoles,
     fused::{Fused, FusedShader},
-    series::Series,
+    series::SeriesState,
     wide::Wide,
 };
 use super::{
-    leap::{Costs, Filter, Form, Resampling, tails::Tails},
+    Series,
+    leap::{Costs, Filter, Form},
     weights::{Direct, Setup, Weights},
 };
 use crate::engine::{
-    Axes, Device, Error, FieldId, Kernel, LeapEnd, Result, SeriesWatch, Shape, Slabs, Span, Steps, Term, Work,
-    device::gpu::Gpu,
+    Device, Error, FieldId, Kernel, LeapEnd, Result, Shape, Slabs, Span, Steps, Work, device::gpu::Gpu,
 };
 
 pub fn costs(gpu: &Gpu, setup: &Setup, shape: Shape) -> Costs {
@@ -118,35 +117,15 @@ pub fn filter(gpu: &mut Gpu, field: FieldId, filter: &Filter) -> Result<()> {
     }
 }
 
-/// See [`super::cpu::around_holes()`].
-pub fn around_holes(
-    gpu: &mut Gpu,
-    field: FieldId,
-    setup: &Setup,
-    filter: &Filter,
-    axes: &Axes<Resampling>,
-    tails: Option<&Tails>,
-) -> Result<LeapEnd> {
-    AroundHoles { setup, filter, axes, tails }.run(&mut gpu.context, &mut gpu.pool, &mut gpu.grids[field])
-}
-
-/// Sums the series that stands for `iterations`.
-pub fn series(
-    gpu: &mut Gpu,
-    field: FieldId,
-    setup: &Setup,
-    terms: &[Term],
-    iterations: u64,
-    watch: SeriesWatch,
-) -> Result<LeapEnd> {
+pub fn series(gpu: &mut Gpu, field: FieldId, setup: &Setup, series: Series) -> Result<LeapEnd> {
     let fused = trusted_fused(gpu, setup, &|fused| vec![fused.series_shader()])?;
     if fused.is_none() && kernel(gpu, setup, Kernel::Fused) != Kernel::Wide {
         return Ok(LeapEnd::Declined);
     }
     gpu.pool = Default::default();
-    let series = Series::new(&mut gpu.context, &mut gpu.grids[field], setup)?;
+    let state = SeriesState::new(&mut gpu.context, &mut gpu.grids[field], setup)?;
     match fused {
-        Some(fused) => series.fused(&mut gpu.context, &fused, terms, iterations, watch),
-        None => series.wide(&mut gpu.context, &mut gpu.pool, terms, iterations, watch),
+        Some(fused) => state.sum_fused(&mut gpu.context, &fused, series),
+        None => state.sum_wide(&mut gpu.context, &mut gpu.pool, series),
     }
 }

@@ -3,18 +3,14 @@
 //! The term, its change and the covers are cut into smaller slabs than the field. A pass takes one
 //! slab after another, so what it writes needs room for only one, and it all fits in five fields.
 
-use std::time::Instant;
-
 use super::{
     fused::Fused,
     wide::{Purpose, Visit, Wide},
 };
 use crate::engine::{
-    LeapEnd, Result, SeriesWatch, Span, Term, Work,
-    device::gpu::{
-        Buffer, Context, Dispatch, Grid, Layout, Plane, Pool, context::next_batch, halo_launches, parameters,
-    },
-    op::stencil::{Direct, Setup},
+    LeapEnd, Result, Span, Term, Work,
+    device::gpu::{Buffer, Context, Dispatch, Grid, Layout, Plane, Pool, halo_launches, parameters},
+    op::stencil::{Direct, Series, Setup},
 };
 
 const PIECES: usize = 3;
@@ -25,7 +21,8 @@ const ROWS_PER_HALO_ROW: usize = 16;
 /// A pass reads the term, its change, the sum and the covers, and writes the first three.
 const FIELDS_MOVED: u64 = 7;
 
-pub struct Series<'a> {
+/// The fields that the recurrence works on.
+pub struct SeriesState<'a> {
     setup: &'a Setup<'a>,
     sum: &'a Grid,
     term: Grid,
@@ -33,7 +30,7 @@ pub struct Series<'a> {
     covers: Option<Plane>,
 }
 
-impl<'a> Series<'a> {
+impl<'a> SeriesState<'a> {
     pub fn new(context: &mut Context, grid: &'a mut Grid, setup: &'a Setup<'a>) -> Result<Self> {
         grid.spare = None;
         grid.overwritten();
@@ -51,40 +48,33 @@ impl<'a> Series<'a> {
     }
 
     /// Several terms at a time, by `shaders/stencil/series.wgsl`.
-    pub fn fused(
-        mut self,
-        context: &mut Context,
-        fused: &Fused,
-        terms: &[Term],
-        iterations: u64,
-        watch: SeriesWatch,
-    ) -> Result<LeapEnd> {
+    pub fn sum_fused(mut self, context: &mut Context, fused: &Fused, series: Series) -> Result<LeapEnd> {
         if let Some(covers) = &self.covers {
             fused.make_covers(context, &self.term, covers, Some(&self.changes))?;
         }
         let shader = fused.series_shader();
-        let mut table = terms.to_vec();
-        table.resize(terms.len().next_multiple_of(shader.levels), Term::IDLE);
+        let passes = series.terms.len().div_ceil(shader.levels);
+        let mut table = series.terms.to_vec();
+        table.resize(passes * shader.levels, Term::IDLE);
         let layout = self.term.layout.clone();
         let mut next_term = context.used_buffer("a series", layout.slab_bytes())?;
         let mut next_changes = context.used_buffer("a series", layout.slab_bytes())?;
         let table = context.table("a series", &table)?;
 
-        let passes = terms.len().div_ceil(shader.levels);
-        let end = self.run(context, [passes, terms.len()], iterations, watch, |series, context, pass| {
+        let end = self.run(context, passes, series, |state, context, pass| {
             let mut launches = Vec::new();
             for slab in 0..layout.slabs().len() {
-                let (sum, sum_row) = series.sum_under(slab);
+                let (sum, sum_row) = state.sum_under(slab);
                 // Without holes the shader does not look at its covers.
-                let covers = series.covers.as_ref().map_or(&table, |covers| &covers[slab]);
+                let covers = state.covers.as_ref().map_or(&table, |covers| &covers[slab]);
                 let buffers =
-                    [&next_term, &series.term.cells[slab], covers, &next_changes, &series.changes[slab], sum, &table];
+                    [&next_term, &state.term.cells[slab], covers, &next_changes, &state.changes[slab], sum, &table];
                 let more = parameters!(first_term: pass * shader.levels, sum_row: sum_row);
                 launches.push(fused.launch(context, &shader, &layout, slab, &buffers, more)?);
-                std::mem::swap(&mut series.term.cells[slab], &mut next_term);
-                std::mem::swap(&mut series.changes[slab], &mut next_changes);
+                std::mem::swap(&mut state.term.cells[slab], &mut next_term);
+                std::mem::swap(&mut state.changes[slab], &mut next_changes);
             }
-            launches.extend(halo_launches(context, &layout, &series.changes)?);
+            launches.extend(halo_launches(context, &layout, &state.changes)?);
             Ok(launches)
         })?;
         let planes = [self.term.cells, self.changes, vec![next_term, next_changes]].into_iter().chain(self.covers);
@@ -93,70 +83,48 @@ impl<'a> Series<'a> {
     }
 
     /// One term at a time, by the wide filter.
-    pub fn wide(
-        mut self,
-        context: &mut Context,
-        pool: &mut Pool,
-        terms: &[Term],
-        iterations: u64,
-        watch: SeriesWatch,
-    ) -> Result<LeapEnd> {
+    pub fn sum_wide(mut self, context: &mut Context, pool: &mut Pool, series: Series) -> Result<LeapEnd> {
         let direct = Direct::of(self.setup.stencil, self.sum.layout.shape);
         let wide = Wide::new(context, pool, &self.term.layout, direct, Some(self.setup))?;
         if let Some(covers) = &self.covers {
             wide.make_covers(context, &self.term.cells, covers)?;
         }
-        self.run(context, [terms.len(); 2], iterations, watch, |series, context, pass| {
+        let terms = series.terms;
+        self.run(context, terms.len(), series, |state, context, pass| {
             let mut launches = Vec::new();
-            for (slab, term) in series.term.cells.iter().enumerate() {
-                let (sum, sum_row) = series.sum_under(slab);
-                let covers = series.covers.as_ref().map(|covers| &covers[slab]);
-                let others = [sum, &series.changes[slab]].into_iter().chain(covers).collect();
-                let visit = Visit {
-                    purpose: Purpose::Series,
-                    slab,
-                    source: term,
-                    result: term,
-                    others,
-                    term: (terms[pass], sum_row),
-                };
+            for (slab, cells) in state.term.cells.iter().enumerate() {
+                let (sum, sum_row) = state.sum_under(slab);
+                let covers = state.covers.as_ref().map(|covers| &covers[slab]);
+                let others = [sum, &state.changes[slab]].into_iter().chain(covers).collect();
+                let term = (terms[pass], sum_row);
+                let visit = Visit { purpose: Purpose::Series, slab, source: cells, result: cells, others, term };
                 launches.extend(wide.launches(context, visit)?);
             }
             Ok(launches)
         })
     }
 
-    /// Runs the launches that `pass` makes for each pass, which together are so many `terms`.
+    /// Runs the launches that `pass` makes for each pass of the series.
     fn run(
         &mut self,
         context: &mut Context,
-        [passes, terms]: [usize; 2],
-        iterations: u64,
-        watch: SeriesWatch,
+        passes: usize,
+        Series { terms, iterations, watch }: Series,
         mut pass: impl FnMut(&mut Self, &mut Context, usize) -> Result<Vec<Dispatch>>,
     ) -> Result<LeapEnd> {
         let shape = self.sum.layout.shape;
         self.changes.iter().for_each(|buffer| context.encoder().clear_buffer(buffer, 0, None));
-        let mut batch = 1;
-        let mut batch_start = (0, Instant::now());
-        for index in 0..passes {
+        let flow = context.run_watched(passes, watch, |context, index| {
             let mut launches = pass(self, context, index)?;
             launches.extend(halo_launches(context, &self.term.layout, &self.term.cells)?);
             let done = index + 1;
             let share_of = |total: u64| total * done as u64 / passes as u64 - total * index as u64 / passes as u64;
             let span = Span { bytes: FIELDS_MOVED * shape.bytes(), ..Span::pending("leap, series", Work::Kernel) };
-            let span = self.setup.describe_series(span, shape, share_of(terms as u64) as usize, share_of(iterations));
-            context.run(span, &launches)?;
-            if done - batch_start.0 == batch {
-                context.finish()?;
-                batch = next_batch(batch, batch_start.1.elapsed());
-                batch_start = (done, Instant::now());
-                if watch(done as f64 / passes as f64).is_break() {
-                    return Ok(LeapEnd::Cancelled);
-                }
-            }
-        }
-        context.finish().map(|()| LeapEnd::Done)
+            let span =
+                self.setup.describe_series(span, shape, share_of(terms.len() as u64) as usize, share_of(iterations));
+            context.run(span, &launches)
+        })?;
+        Ok(if flow.is_break() { LeapEnd::Cancelled } else { LeapEnd::Done })
     }
 
     /// The field's buffer that holds the own rows of the term's `slab`, and the row of it on which that slab starts.

@@ -4,14 +4,14 @@ use std::ops::ControlFlow;
 
 use super::{
     fused::{Fused, FusedShader},
-    series::Series,
+    series::SeriesState,
     step,
 };
 use crate::engine::{
     Kernel, Mode, Result, Shape, Steps,
     device::gpu::{Context, Grid, Layout},
     field::Pattern,
-    op::stencil::{Setup, reference},
+    op::stencil::{Series, Setup, reference},
     schedule::series,
 };
 
@@ -36,8 +36,8 @@ pub fn is_right(context: &mut Context, fused: &Fused, setup: &Setup, shader: &Fu
     if shader.series {
         // So few iterations take as many terms.
         let terms = series::terms(-1.0, levels);
-        Series::new(context, &mut grid, setup)?
-            .fused(context, fused, &terms, levels, &mut |_| ControlFlow::Continue(()))?;
+        let series = Series { terms: &terms, iterations: levels, watch: &mut |_| ControlFlow::Continue(()) };
+        SeriesState::new(context, &mut grid, setup)?.sum_fused(context, fused, series)?;
     } else {
         step::step(context, &mut grid, setup, Steps::new(Mode::default(), Kernel::Fused, levels), Some(fused))?;
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::along::{Along, AlongShader, Decode, Lines};
 use crate::engine::{
     Axes, Boundary, Part, Result, Span, Work,
-    device::gpu::{Buffer, Context, Dispatch, Grid, Pool, Shader, layout, parameters},
+    device::gpu::{Buffer, Context, Dispatch, Grid, Pool, layout, parameters, shader},
     op::stencil::{Filter, Resampling},
 };
 
@@ -32,15 +32,7 @@ pub struct CoarsenShader {
     pub holes: bool,
 }
 
-impl Shader for CoarsenShader {
-    fn name(&self) -> &'static str {
-        "stencil/coarsen"
-    }
-
-    fn block(&self) -> [u32; 2] {
-        [LANES as u32, 1]
-    }
-}
+shader!(CoarsenShader, "stencil/coarsen", [LANES as u32, 1]);
 
 #[derive(Debug, serde::Serialize)]
 pub struct RefineShader {
@@ -48,15 +40,7 @@ pub struct RefineShader {
     pub span: usize,
 }
 
-impl Shader for RefineShader {
-    fn name(&self) -> &'static str {
-        "stencil/refine"
-    }
-
-    fn block(&self) -> [u32; 2] {
-        [LANES as u32, 1]
-    }
-}
+shader!(RefineShader, "stencil/refine", [LANES as u32, 1]);
 
 pub fn filter(
     context: &mut Context,
@@ -132,7 +116,7 @@ impl<'a> TwoGrid<'a> {
         let adds = self.grid.layout.slabs().len() > 1;
         let (layout, y) = (&self.grid.layout, &self.axes.y);
         let (span, group) = (rounded_span(y.down_span()), rows_at_once(y.stride));
-        let weight = |phase: usize, k: usize| y.down.get(k * y.stride + phase).filter(|_| phase < y.stride);
+        let weight = |phase: usize, k: usize| if phase < y.stride { y.down.get(k * y.stride + phase) } else { None };
         let weights = context.table("weights", &table(y.stride.next_multiple_of(group), span, weight))?;
         let boundary = self.filter.boundary.map(Boundary::name);
         let across =
@@ -160,20 +144,10 @@ impl<'a> TwoGrid<'a> {
                     samples: samples.len(),
                     samples_each: samples_each,
                 };
-                let walks = samples.len().div_ceil(samples_each);
-                launches.push(context.dispatch(
-                    &across,
-                    &[&self.pool[MIDDLE], buffer, &weights],
-                    parameters,
-                    [groups, walks],
-                ));
-                launches.push(along.launch(
-                    context,
-                    &along_kernel,
-                    self.middle(),
-                    self.coarse(samples.start),
-                    samples.len() * self.channels,
-                ));
+                let groups = [groups, samples.len().div_ceil(samples_each)];
+                launches.push(context.dispatch(&across, &[&self.pool[MIDDLE], buffer, &weights], parameters, groups));
+                let (from, to) = (self.middle(), self.coarse(samples.start));
+                launches.push(along.launch(context, &along_kernel, from, to, samples.len() * self.channels));
             }
         }
         Ok(launches)
@@ -198,12 +172,8 @@ impl<'a> TwoGrid<'a> {
                 samples_each: samples_each,
             };
             let groups = [(layout.pitch / 4).div_ceil(LANES), stretch.strides.div_ceil(samples_each)];
-            context.dispatch(
-                &across,
-                &[&self.grid.cells[stretch.slab], &self.pool[MIDDLE], &weights],
-                parameters,
-                groups,
-            )
+            let buffers = [&self.grid.cells[stretch.slab], &self.pool[MIDDLE], &weights];
+            context.dispatch(&across, &buffers, parameters, groups)
         })
     }
 
@@ -231,13 +201,8 @@ impl<'a> TwoGrid<'a> {
             for first_sample in (rows.start / y.stride..end).step_by(most) {
                 let strides = most.min(end - first_sample);
                 let samples = strides + y.span - 1;
-                launches.push(along.launch(
-                    context,
-                    &kernel,
-                    self.coarse(first_sample),
-                    self.middle(),
-                    samples * self.channels,
-                ));
+                let (from, to) = (self.coarse(first_sample), self.middle());
+                launches.push(along.launch(context, &kernel, from, to, samples * self.channels));
                 let rows = rows.start..rows.end.min((first_sample + strides) * y.stride);
                 launches.push(across(context, Stretch { slab, part, rows, first_sample, strides, samples }));
             }

@@ -6,7 +6,7 @@ use super::along::{Along, AlongShader, Decode, Lines};
 use crate::engine::{
     Axes, Boundary, Missing, Result, Span, Taps, Term, Work,
     device::gpu::{
-        Buffer, Context, Dispatch, Grid, Layout, Plane, Pool, Shader, grid::Covers, halo_launches, parameters,
+        Buffer, Context, Dispatch, Grid, Layout, Plane, Pool, grid::Covers, halo_launches, parameters, shader,
     },
     op::{
         Strided,
@@ -46,15 +46,7 @@ pub struct AcrossShader {
     pub down_first: bool,
 }
 
-impl Shader for AcrossShader {
-    fn name(&self) -> &'static str {
-        "stencil/across"
-    }
-
-    fn block(&self) -> [u32; 2] {
-        BLOCK.map(|side| side as u32)
-    }
-}
+shader!(AcrossShader, "stencil/across", BLOCK.map(|side| side as u32));
 
 /// A filter across rows, or across whole slices.
 struct Across {
@@ -106,12 +98,8 @@ impl Across {
         let walks = blocks.own.len().div_ceil(self.rows_each) * blocks.which.len();
         let [along, down] = [blocks.quads.div_ceil(BLOCK[0]), walks.div_ceil(BLOCK[1])];
         let kernel = context.kernel(shader)?;
-        Ok(context.dispatch(
-            &kernel,
-            buffers,
-            parameters,
-            if shader.down_first { [down, along] } else { [along, down] },
-        ))
+        let groups = if shader.down_first { [down, along] } else { [along, down] };
+        Ok(context.dispatch(&kernel, buffers, parameters, groups))
     }
 }
 
@@ -195,7 +183,7 @@ impl<'a> Wide<'a> {
             }
             grid.covers = Some(Covers { plane, are_precise: self.are_covers_precise });
         }
-        let covers = grid.covers.as_ref().filter(|_| self.missing.is_some()).map(|covers| &covers.plane);
+        let covers = if self.missing.is_some() { grid.covers.as_ref().map(|covers| &covers.plane) } else { None };
         let mut pass = |from: &Plane, to: &Plane| -> Result<Vec<Dispatch>> {
             let mut launches = match covers {
                 Some(covers) if fills => self.cover_launches(context, from, covers)?,
@@ -254,13 +242,8 @@ impl<'a> Wide<'a> {
             let shader = across.shader(if purpose == Purpose::Mask { purpose } else { Purpose::Partial }, None, true);
             let (which, rows) = (0..slab.len / (axis.len * axis.stride), axis.len);
             let blocks = Blocks { which, rows, quads: axis.stride * quads, own: 0..rows, ..Blocks::default() };
-            launches.push(across.launch(
-                context,
-                &shader,
-                blocks,
-                &[sums(pass + 1), sums(pass), &across.weights],
-                term,
-            )?);
+            let buffers = [sums(pass + 1), sums(pass), &across.weights];
+            launches.push(across.launch(context, &shader, blocks, &buffers, term)?);
         }
 
         let shader = self.across.shader(purpose, missing, false);

@@ -81,7 +81,7 @@ impl<'a> AxisLeap<'a> {
     }
 
     pub fn uncut_sigma(&self) -> Option<f64> {
-        self.taps.uncut_sigma().filter(|_| self.taps.may_be_uncut())
+        if self.taps.may_be_uncut() { self.taps.uncut_sigma() } else { None }
     }
 
     pub fn resampling(&self) -> Resampling {

@@ -13,9 +13,12 @@ pub use resampling::Resampling;
 
 pub use tails::UNCUT_TOLERANCE;
 
-use self::filter::AxisLeap;
-use super::weights::{Stencil, Weights};
-use crate::engine::{Axes, Boundary, FieldTraits, Missing, Shape, Term, op::Strided, schedule::series};
+use self::{filter::AxisLeap, tails::Tails};
+use super::{
+    Setup,
+    weights::{Stencil, Weights},
+};
+use crate::engine::{Axes, Boundary, FieldTraits, Missing, SeriesWatch, Shape, Term, op::Strided, schedule::series};
 
 /// The exact answer is worth this much more time than one with uncut tails.
 const EXACTNESS_PREMIUM: f64 = 1.15;
@@ -37,6 +40,24 @@ pub enum Way {
         uncut: Axes<Option<f64>>,
     },
     Series(Vec<Term>),
+}
+
+/// [`Way::AroundHoles`] as the kernels take it. The cells whose `tails` matter are summed directly, and the leap is
+/// declined where those are too many.
+#[derive(Clone, Copy)]
+pub struct AroundHoles<'a> {
+    pub setup: &'a Setup<'a>,
+    pub filter: &'a Filter,
+    pub axes: &'a Axes<Resampling>,
+    pub tails: Option<&'a Tails>,
+}
+
+/// [`Way::Series`] as the kernels take it.
+pub struct Series<'a> {
+    pub terms: &'a [Term],
+    /// The iterations that it stands for.
+    pub iterations: u64,
+    pub watch: SeriesWatch<'a>,
 }
 
 /// A way to cover `repeats × iterations` iterations.
