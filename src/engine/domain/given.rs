@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    coordinates::{Frame, Geo, Grid, Placement},
+    Geo,
+    coordinates::{Frame, Grid, Placement},
     positions::Positions,
     tidy::{float_rounding, straighten, unwrap_longitudes},
 };

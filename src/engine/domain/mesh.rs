@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::{
-    coordinates::{Axis, Frame, Grid, Placement},
-    metric::{Factors, Joins, Metric, NARROWEST, SLOWED},
+    Axis, Factors, Joins, Metric,
+    coordinates::{Frame, Grid, Placement},
+    metric::{NARROWEST, SLOWED},
     tidy::unwrap_longitudes,
 };
 use crate::engine::Shape;

@@ -2,10 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use super::{
-    coordinates::Axis,
-    globe::{Globe, bounds},
-};
+use super::{Axis, Globe, globe::bounds};
 use crate::engine::Shape;
 
 /// cos 85°. In a cell narrower than this share of its height, the exchange along the row is slowed to that

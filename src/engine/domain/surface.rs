@@ -1,10 +1,11 @@
 //! What a field lies on, as far as lengths go.
 
 use super::{
-    coordinates::{Axis, Frame, Geo, Grid, Stretch},
-    globe::{Globe, rising},
+    Axis, Geo, Globe, Metric,
+    coordinates::{Frame, Grid, Stretch},
+    globe::rising,
     mesh::{Mesh, as_grid},
-    metric::{Metric, SLOWED},
+    metric::SLOWED,
 };
 use crate::engine::{Error, Result};
 

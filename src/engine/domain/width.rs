@@ -3,7 +3,8 @@
 use std::{fmt, str::FromStr};
 
 use super::{
-    coordinates::{Axis, Frame, Geo, Grid, Ground, Stretch},
+    Axis, Geo,
+    coordinates::{Frame, Grid, Ground, Stretch},
     units::FOOT,
 };
 use crate::engine::text::number;

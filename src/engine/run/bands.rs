@@ -10,16 +10,13 @@ use std::{
 };
 
 use super::{
-    centred::Centred,
-    delivery::Delivery,
-    io::{Finished, SliceJob, buffer, uncancelled},
-    store::{Retry, RowStore},
+    Centred, Delivery, Finished, Retry, RowStore, SliceJob,
+    io::{buffer, uncancelled},
 };
 use crate::engine::{
-    Field, FieldTraits, Part, Result, Session, Settings, Shape, Summary,
+    Effort, Field, FieldTraits, Part, Result, Session, Settings, Shape, Summary,
     contain::locked,
-    schedule::{partition::Partition, plan::Plan},
-    session::Effort,
+    schedule::{Partition, Plan},
     stream::Scratch,
 };
 

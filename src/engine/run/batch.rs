@@ -6,16 +6,10 @@
 use std::{borrow::Cow, ops::Range, time::Duration};
 
 use super::{
-    centred::Centred,
-    delivery::Delivery,
-    driver::OwnRows,
-    io::{SliceJob, buffer, uncancelled},
-    report::Smoothed,
-    store::Retry,
+    Centred, Delivery, OwnRows, Retry, SliceJob, Smoothed,
+    io::{buffer, uncancelled},
 };
-use crate::engine::{
-    Field, FieldTraits, Normalization, Part, Result, Session, Shape, Summary, session::Effort, team::Alone,
-};
+use crate::engine::{Effort, Field, FieldTraits, Normalization, Part, Result, Session, Shape, Summary, team::Alone};
 
 /// One slice of a batch.
 struct Member {

@@ -1,6 +1,6 @@
 //! Reading rows with their offset taken off, before a source's finer values are rounded to `f32`.
 
-use super::io::Io;
+use super::Io;
 use crate::engine::{Normalization, Program, Result, Summary, contain::locked, normalization};
 
 /// Where a step of `f32` is less than this part of the values' range, reading again would gain nothing.

@@ -2,18 +2,14 @@
 
 use rayon::prelude::*;
 
-use super::{
-    centred::Centred,
-    io::{Finished, SliceJob},
-};
+use super::{Centred, Finished, SliceJob};
 use crate::engine::{
-    Field, Normalization, Part, Result, Summary, Verify, Window,
+    Effort, Field, Normalization, Part, Result, Summary, Verify, Window,
     check::{Budget, Check, Difference, Verdict},
     contain::locked,
     field::CELLS_PER_TASK,
     request::Product,
     require,
-    session::Effort,
     stream::Source,
     team::Team,
 };

@@ -6,24 +6,16 @@
 use std::{ops::Range, time::Instant};
 
 use super::{
+    Centred, Delivery, Io, Retry, RowStore, SliceJob, Smoothed,
     bands::Bands,
-    centred::Centred,
-    delivery::Delivery,
-    io::{Io, SliceJob, uncancelled},
-    report::Smoothed,
+    io::uncancelled,
     resident::Resident,
-    store::{Retry, RowStore},
     until::{Converging, converge},
 };
 use crate::engine::{
-    Field, FieldTraits, Job, Result, Session, Shape, Summary,
+    Effort, Field, FieldTraits, Job, Result, Session, Shape, Summary,
     field::Floor,
-    schedule::{
-        partition::{self, Partition},
-        passes,
-        plan::Plan,
-    },
-    session::Effort,
+    schedule::{Partition, Plan, partition, passes},
     team::Team,
 };
 

@@ -1,6 +1,6 @@
 //! A slice that goes from the source's own memory to its device, and from there into the sink's.
 
-use super::{io::Io, report::Smoothed};
+use super::{Io, Smoothed};
 use crate::engine::{
     DeviceKind, FieldTraits, Job, Normalization, Result, Session, Summary, Verify, contain::locked, request::Product,
 };

@@ -21,13 +21,15 @@ pub use report::Report;
 
 use self::{
     batch::Batch,
+    centred::Centred,
+    delivery::Delivery,
     devices::Devices,
     driver::{OwnRows, own_rows},
-    io::{Io, SliceJob, buffer, uncancelled},
+    io::{Finished, Io, SliceJob, buffer, uncancelled},
     lent::Lent,
     report::Smoothed,
     stacked::Stacked,
-    store::Retry,
+    store::{Retry, RowStore},
 };
 use super::{
     DeviceChoice, DeviceInfo, Error, ErrorKind, Field, FieldTraits, Job, Result, Shape, Verify,
@@ -36,7 +38,10 @@ use super::{
     limits::{self, format_bytes},
     op::wgsl::Exam,
     require,
-    schedule::plan::{Facts, GpuState, Plan},
+    schedule::{
+        Plan,
+        plan::{Facts, GpuState},
+    },
     stream::{Sink, Source},
     team::Team,
 };

@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use super::until::Convergence;
-use crate::engine::{
-    DeviceInfo, Span, Strategy, Summary, check::Verdict, op::wgsl::Exam, session::Effort, text::number,
-};
+use crate::engine::{DeviceInfo, Effort, Span, Strategy, Summary, check::Verdict, op::wgsl::Exam, text::number};
 
 /// How one slice was smoothed.
 pub struct Smoothed {

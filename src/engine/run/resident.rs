@@ -2,16 +2,8 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use super::{
-    centred::Centred,
-    delivery::Delivery,
-    io::{Finished, SliceJob},
-    store::{Retry, RowStore},
-};
-use crate::engine::{
-    Field, Part, Result, Session, Settings, Shape, Summary, Window,
-    session::{Effort, Moment},
-};
+use super::{Centred, Delivery, Finished, Retry, RowStore, SliceJob};
+use crate::engine::{Effort, Field, Part, Result, Session, Settings, Shape, Summary, Window, session::Moment};
 
 pub struct Resident<'a, 'p> {
     work: SliceJob<'a, 'p>,

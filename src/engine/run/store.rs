@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::delivery::Delivery;
-use crate::engine::{Error, Field, FieldTraits, Result, Summary, session::Effort};
+use super::Delivery;
+use crate::engine::{Effort, Error, Field, FieldTraits, Result, Summary};
 
 /// Rows are counted among those of the rank's share, halos included.
 pub trait RowStore {

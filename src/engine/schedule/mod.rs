@@ -4,3 +4,7 @@ pub mod partition;
 pub mod passes;
 pub mod plan;
 pub mod series;
+
+pub use partition::{Part, Partition};
+pub use plan::Plan;
+pub use series::Term;

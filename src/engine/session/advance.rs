@@ -5,7 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::state::{PRESENT, Session, Watch};
+use super::{
+    Session,
+    state::{PRESENT, Watch},
+};
 use crate::engine::{
     DeviceKind, Field, FieldId, Kernel, LeapEnd, Missing, Result, Span, Steps, Strategy, Work,
     op::{Leap, Site, Workload},

@@ -2,7 +2,7 @@
 
 use std::{ops::ControlFlow, time::Duration};
 
-use super::state::{Moment, PRESENT, Session};
+use super::{Moment, Session, state::PRESENT};
 use crate::engine::{
     Field, Kernel, LeapEnd, Result, Span, Steps, Window, Work,
     check::{Budget, Check, Verdict},

@@ -2,7 +2,7 @@
 
 use std::{ops::ControlFlow, time::Duration};
 
-use super::state::{Effort, Moment, PRESENT, Session};
+use super::{Effort, Moment, Session, state::PRESENT};
 use crate::engine::{Field, FieldId, Result, Settings, Shape, Strategy, Summary, Window, check::Check, field::Relief};
 
 /// A copy of the slice of a volume that is on show.

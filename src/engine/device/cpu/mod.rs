@@ -9,10 +9,7 @@ use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
-use super::{
-    Detail, Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds,
-    fields::{Cache, Fields},
-};
+use super::{Cache, Detail, Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds, fields::Fields};
 #[cfg(feature = "program")]
 use crate::engine::field::Relief;
 use crate::engine::{Field, Normalization, Result, Shape, Span, Summary, Window, Work, spans};

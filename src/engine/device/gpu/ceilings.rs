@@ -2,7 +2,7 @@
 
 use std::{ops::Range, time::Duration};
 
-use super::{Buffer, Context, Dispatch, overrides::Overrides, parameters};
+use super::{Buffer, Context, Dispatch, Overrides, parameters};
 use crate::engine::{
     DeviceInfo, Result, Shape, Span, Work,
     device::cpu::ceilings::{FACTOR, Probe, Rig},

@@ -10,9 +10,8 @@ use std::{
 };
 
 use super::{
-    Buffer, Pipeline, Tuning, adapters,
+    Buffer, Overrides, Pipeline, Tuning, adapters,
     buffer::{Staging, raw_buffer},
-    overrides::Overrides,
     timer::Timer,
     tuning::{AMD, NVIDIA},
 };

@@ -1,6 +1,6 @@
 //! How a field lies on a GPU: in slabs of rows, each small enough for one binding.
 
-use crate::engine::{Boundary, Part, Shape, schedule::partition::Partition};
+use crate::engine::{Boundary, Part, Shape, schedule::Partition};
 
 /// A lane of `fused` has a spare quad after a slab's last row. One walk of all the columns takes up
 /// to this many rows of them, and a workgroup more.

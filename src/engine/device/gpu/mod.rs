@@ -34,7 +34,7 @@ pub use adapters::adapters;
 pub use adapters::wrap_loading;
 pub use buffer::Buffer;
 pub use context::Context;
-pub use grid::{Grid, Plane, halo_launches};
+pub use grid::{Corner, Covers, Grid, Plane, copy_rectangle, halo_launches};
 pub use kernel::Dispatch;
 pub(crate) use kernel::parameters;
 pub use layout::Layout;
@@ -47,10 +47,7 @@ pub use tuning::Tuning;
 #[cfg(feature = "program")]
 pub use visible::VISIBILITY_VARIABLES;
 
-use super::{
-    Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds,
-    fields::{Cache, Fields},
-};
+use super::{Cache, Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds, fields::Fields};
 #[cfg(feature = "program")]
 use crate::engine::field::Relief;
 use crate::engine::{Boundary, Error, ErrorKind, Field, Result, Shape, Span, Summary, Window};

@@ -1,9 +1,6 @@
 //! Measuring how fast a device is.
 
-use super::{
-    Context,
-    grid::{Corner, copy_rectangle},
-};
+use super::{Context, Corner, copy_rectangle};
 use crate::engine::{Result, Shape, Span, Speeds, Work};
 
 /// Two of these are more than the cache of nearly any GPU holds.

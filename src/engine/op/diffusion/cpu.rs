@@ -5,7 +5,7 @@ use std::{cell::RefCell, ops::Range};
 use fearless_simd::{Level, dispatch, prelude::*};
 use rayon::prelude::*;
 
-use super::faces::{Diffusion, Faces};
+use super::{Diffusion, faces::Faces};
 use crate::engine::{
     Field, LeapEnd, Result, SeriesWatch, Shape, Term,
     device::cpu::simd::{ALIGN, Line, Scratch},

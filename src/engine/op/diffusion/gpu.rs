@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::faces::{Diffusion, Faces};
+use super::{Diffusion, faces::Faces};
 use crate::engine::{
     Axes, LeapEnd, Result, SeriesWatch, Shape, Span, Term,
     device::gpu::{Buffer, Context, Grid, Layout, Plane, Shader, grid::plane, halo_launches, parameters},

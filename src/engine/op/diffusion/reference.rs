@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::faces::Diffusion;
+use super::Diffusion;
 use crate::engine::Shape;
 
 /// What one term takes at one cell, in seconds of one thread.

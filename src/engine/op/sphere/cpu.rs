@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rayon::prelude::*;
 
 use super::{
-    kernel::Sphere,
+    Sphere,
     nodes::{BLOCK, Banded, Lattice},
     zones::{Zone, Zones},
 };

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{
-    kernel::Sphere,
+    Sphere,
     nodes::{BLOCK, Banded},
     zones::{Zone, Zones},
 };

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::kernel::Sphere;
+use super::Sphere;
 use crate::engine::{Axes, Missing, Window, op::missing::settle};
 
 /// What a weight costs to work out, and to apply to one cell, in seconds of one thread.

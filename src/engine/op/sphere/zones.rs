@@ -18,7 +18,7 @@ use std::{
 use rayon::prelude::*;
 
 use super::{
-    kernel::Sphere,
+    Sphere,
     nodes::{BLOCK, LEAD, LEAST_STRIDE, Lattice, ORDER, lagrange},
 };
 use crate::engine::Boundary;

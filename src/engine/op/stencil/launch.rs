@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    AroundHoles, Series, cpu, gpu,
-    leap::{Filter, Form, Planned, Way, tails::Tails},
-    weights::{Setup, Stencil},
+    AroundHoles, Filter, Series, Setup, Stencil, cpu, gpu,
+    leap::{Form, Planned, Way, tails::Tails},
 };
 use crate::engine::{
     Axes, Device, FieldId, LeapEnd, Missing, Mode, Result, SeriesWatch, Shape, Slabs, Steps, Window,

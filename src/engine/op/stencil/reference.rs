@@ -2,12 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::weights::{Stencil, Weights};
-use crate::engine::{
-    Axes, Boundary, Kernel, Missing, Shape,
-    field::rows_per_task,
-    op::{Strided, missing::settle},
-};
+use super::{Stencil, Weights};
+use crate::engine::{Axes, Boundary, Kernel, Missing, Shape, Strided, field::rows_per_task, op::missing::settle};
 
 /// `iterations` of `stencil`, one at a time. NaN marks a missing cell.
 pub fn iterate(mut cells: Vec<f64>, shape: Shape, stencil: &Stencil, iterations: u64) -> Vec<f64> {

@@ -3,9 +3,7 @@
 use std::{borrow::Cow, ops::Deref};
 
 use crate::engine::{
-    Axes, Boundary, Kernel, Missing, Mode, Shape, Span, Taps, Volume, Window,
-    domain::Width,
-    op::{Properties, Strided},
+    Axes, Boundary, Kernel, Missing, Mode, Shape, Span, Strided, Taps, Volume, Window, domain::Width, op::Properties,
 };
 
 /// `fill` divides by a product of two weights or more, each of which must be over this for `f32`.

@@ -5,9 +5,9 @@
 use std::sync::Arc;
 
 use super::{
+    Wgsl,
     fault::{Fault, Place},
     gpu::UNWRITTEN,
-    operator::Wgsl,
 };
 use crate::engine::{
     Device, Field, FieldId, Kernel, Mode, Program, Result, Shape, Steps,

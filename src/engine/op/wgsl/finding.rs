@@ -1,7 +1,7 @@
 //! What an exam says of a user's kernel, in words.
 
 use super::{
-    exam::Exam,
+    Exam,
     fault::{Fault, Place},
 };
 use crate::engine::{

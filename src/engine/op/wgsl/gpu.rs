@@ -3,16 +3,14 @@
 use std::{num::NonZero, sync::Arc, time::Duration};
 
 use super::{
-    kernel::{BINDING_NAMES, PARAMS_BYTES, UserKernel, on_deep_stack},
+    UserKernel,
+    kernel::{BINDING_NAMES, PARAMS_BYTES, on_deep_stack},
     loops::{FLAG_BINDING, guard_loops, stuck_line},
 };
 use crate::engine::{
     DeviceKind, Result, Shape, Span, Steps, Work,
     device::gpu::{
-        Buffer, Context, Grid, Layout, Plane, Pool,
-        buffer::raw_buffer,
-        context::Suspect,
-        grid::{Corner, copy_rectangle},
+        Buffer, Context, Corner, Grid, Layout, Plane, Pool, buffer::raw_buffer, context::Suspect, copy_rectangle,
     },
     limits::format_bytes,
     require,

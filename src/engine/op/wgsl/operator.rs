@@ -3,8 +3,8 @@
 use std::{ops::Range, sync::Arc};
 
 use super::{
+    UserKernel,
     gpu::{Compiled, KernelJob},
-    kernel::UserKernel,
 };
 use crate::engine::{
     Axes, Device, FieldId, FieldTraits, Kernel, Mode, Program, Result, Shape, Steps, Summary, Volume, Window,

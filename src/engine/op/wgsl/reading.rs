@@ -10,7 +10,10 @@ use naga::{
     valid::{Capabilities, ValidationError, ValidationFlags, Validator},
 };
 
-use super::kernel::{BINDING_NAMES, PARAMS_BYTES, UserKernel, on_deep_stack};
+use super::{
+    UserKernel,
+    kernel::{BINDING_NAMES, PARAMS_BYTES, on_deep_stack},
+};
 use crate::engine::{Error, Result, limits::format_bytes};
 
 pub const MAX_SOURCE_BYTES: usize = 128 << 10;

@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use crate::engine::{
-    Field,
+    Field, Strided,
     device::cpu::simd::{self, Scratch, Store, combine},
-    op::{Strided, missing::cpu::Channel},
+    op::missing::cpu::Channel,
 };
 
 /// The cells of each slice that one task takes. Memory is read well in runs of this length.

@@ -14,11 +14,7 @@ mod wide;
 
 pub use self::tiles::is_wide;
 use self::wide::Wide;
-use super::{
-    AroundHoles, Series,
-    leap::{Costs, Filter, Form},
-    weights::{Direct, Setup},
-};
+use super::{AroundHoles, Costs, Direct, Filter, Series, Setup, leap::Form};
 use crate::engine::{
     Device, FieldId, Kernel, LeapEnd, Result, Shape, Span, Speeds, Steps, Work, device::cpu::Cpu, spans,
 };

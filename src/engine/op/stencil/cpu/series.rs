@@ -7,10 +7,10 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use rayon::prelude::*;
 
 use super::{
+    Wide,
     patch::{Extent, Patch},
     sweep::{self, Sweep},
     tiles,
-    wide::Wide,
 };
 use crate::engine::{
     Field, LeapEnd, Missing, Result, Term,

@@ -17,11 +17,7 @@ use self::{
     series::SeriesState,
     wide::Wide,
 };
-use super::{
-    Series,
-    leap::{Costs, Filter, Form},
-    weights::{Direct, Setup, Weights},
-};
+use super::{Costs, Direct, Filter, Series, Setup, Weights, leap::Form};
 use crate::engine::{
     Device, Error, FieldId, Kernel, LeapEnd, Result, Shape, Slabs, Span, Steps, Work, device::gpu::Gpu,
 };

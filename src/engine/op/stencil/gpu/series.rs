@@ -4,8 +4,8 @@
 //! slab after another, so what it writes needs room for only one, and it all fits in five fields.
 
 use super::{
-    fused::Fused,
-    wide::{Purpose, Visit, Wide},
+    Fused, Wide,
+    wide::{Purpose, Visit},
 };
 use crate::engine::{
     LeapEnd, Result, Span, Term, Work,

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::{fused::Fused, iteration::Iteration};
+use super::{Fused, iteration::Iteration};
 use crate::engine::{
     Kernel, Result, Span, Steps, Work,
-    device::gpu::{Context, Dispatch, Grid, Layout, Plane, Shader, grid::Covers, halo_launches, parameters},
+    device::gpu::{Context, Covers, Dispatch, Grid, Layout, Plane, Shader, halo_launches, parameters},
     op::stencil::Setup,
     require,
 };

@@ -3,9 +3,10 @@
 use strum::VariantArray;
 
 use super::{
+    Fused,
     along::{AlongShader, Decode},
     around_holes::{DirectShader, RefineHolesShader, TAILS},
-    fused::{CoverSource, Fused},
+    fused::CoverSource,
     iteration::Iteration,
     step::CellShader,
     two_grid::{CoarsenShader, RefineShader},

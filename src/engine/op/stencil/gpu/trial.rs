@@ -2,11 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::{
-    fused::{Fused, FusedShader},
-    series::SeriesState,
-    step,
-};
+use super::{Fused, FusedShader, SeriesState, step};
 use crate::engine::{
     Kernel, Mode, Result, Shape, Steps,
     device::gpu::{Context, Grid, Layout},

@@ -4,14 +4,9 @@ use std::ops::Range;
 
 use super::along::{Along, AlongShader, Decode, Lines};
 use crate::engine::{
-    Axes, Boundary, Missing, Result, Span, Taps, Term, Work,
-    device::gpu::{
-        Buffer, Context, Dispatch, Grid, Layout, Plane, Pool, grid::Covers, halo_launches, parameters, shader,
-    },
-    op::{
-        Strided,
-        stencil::{Direct, Setup},
-    },
+    Axes, Boundary, Missing, Result, Span, Strided, Taps, Term, Work,
+    device::gpu::{Buffer, Context, Covers, Dispatch, Grid, Layout, Plane, Pool, halo_launches, parameters, shader},
+    op::stencil::{Direct, Setup},
 };
 
 /// Invocations of `shaders/stencil/across.wgsl` in a workgroup: along a row, and down the rows.

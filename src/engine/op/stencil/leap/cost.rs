@@ -1,6 +1,6 @@
 //! A rough model of what stepping and filtering take on a device.
 
-use super::{Resampling, filter::Form};
+use super::{Form, Resampling};
 use crate::engine::{Axes, Shape, Speeds, op::stencil::Stencil};
 
 /// A device's speeds and limits.

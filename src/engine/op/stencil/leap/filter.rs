@@ -1,10 +1,6 @@
 //! Many Gaussian iterations as one separable filter.
 
-use super::{
-    compose,
-    resampling::{self, Resampling},
-    tails::UNCUT_TOLERANCE,
-};
+use super::{Resampling, UNCUT_TOLERANCE, compose, resampling};
 use crate::engine::{Axes, Boundary, Shape, Taps, Volume, Window, op::stencil::Direct};
 
 /// Longer filters take more memory and time to plan than a second leap takes to run.

@@ -14,11 +14,8 @@ pub use resampling::Resampling;
 pub use tails::UNCUT_TOLERANCE;
 
 use self::{filter::AxisLeap, tails::Tails};
-use super::{
-    Setup,
-    weights::{Stencil, Weights},
-};
-use crate::engine::{Axes, Boundary, FieldTraits, Missing, SeriesWatch, Shape, Term, op::Strided, schedule::series};
+use super::{Setup, Stencil, Weights};
+use crate::engine::{Axes, Boundary, FieldTraits, Missing, SeriesWatch, Shape, Strided, Term, schedule::series};
 
 /// The exact answer is worth this much more time than one with uncut tails.
 const EXACTNESS_PREMIUM: f64 = 1.15;
