@@ -1,4 +1,4 @@
-//! Keeps a panic from spreading: a dependency's becomes an ordinary error, and a lock outlives its holder's.
+//! Keeps a panic from spreading: one in a dependency becomes an ordinary error, and a poisoned lock stays usable.
 
 use std::{
     cell::Cell,
@@ -27,7 +27,7 @@ pub fn panics<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     })
 }
 
-/// Another thread's panic is passed on when that thread is joined, and not here.
+/// Locks `mutex` even if it is poisoned. The panic that poisoned it is passed on when its thread is joined.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

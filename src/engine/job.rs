@@ -30,7 +30,7 @@ impl Settings {
         self.program.downcast::<Wgsl>().map(|wgsl| &wgsl.kernel)
     }
 
-    /// With this `kernel`, or with none. Of the strategies, only `roundtrip` still means something beside one.
+    /// Sets or removes the user's `kernel`. With one, every strategy but `roundtrip` becomes `custom`.
     pub fn with_kernel(self, kernel: Option<Arc<UserKernel>>) -> Self {
         let meant = self.program.downcast::<Wgsl>().map_or(&self.program, |wgsl| &wgsl.meant).clone();
         let Some(kernel) = kernel else { return Self { program: meant, ..self } };
@@ -66,7 +66,7 @@ pub enum Verify {
 pub struct Job {
     pub settings: Settings,
     pub device: DeviceChoice,
-    /// With `until`, the most.
+    /// With `until`, this is the limit.
     pub iterations: u64,
     /// Stop once no cell changes by this much.
     pub until: Option<f64>,
@@ -97,7 +97,7 @@ impl Job {
         Ok(Self { device: kernel.device(&self.device)?, ..self.clone() })
     }
 
-    /// The quickest way through the first `iterations` of it, for a show that nobody times.
+    /// The job that replays its first `iterations` for an animation, by the fastest strategy.
     #[cfg(feature = "program")]
     pub fn for_replay(&self, iterations: u64) -> Self {
         let kernel = if iterations > 0 { self.settings.kernel().cloned() } else { None };

@@ -1,4 +1,4 @@
-//! The values that kernels work on, as against the user's.
+//! The offset and the scale between the user's values and those that kernels work on.
 
 use rayon::prelude::*;
 
@@ -17,7 +17,7 @@ pub struct Normalization {
     pub offset: f64,
     /// A power of two. It is 1 for any ordinary field.
     pub scale: f64,
-    /// What a result may be, as a kernel sees it: no mean lies outside its cells, but rounding can.
+    /// The range to which results are clamped, in the kernel's units. Only rounding can take a mean outside it.
     pub range: [f32; 2],
 }
 

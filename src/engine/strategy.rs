@@ -46,7 +46,7 @@ impl Strategy {
         if self.may_leap() { Self::Fused } else { self }
     }
 
-    /// Its place on the [ladder](Self::LADDER), for one who advances a little at a time.
+    /// Its place on the [ladder](Self::LADDER). `auto` counts as `fused`, which is what it uses for single steps.
     #[cfg(feature = "program")]
     pub(crate) fn rung(self) -> Self {
         if self == Self::Auto { Self::Fused } else { self }

@@ -47,7 +47,7 @@ pub trait Sink: Send {
     /// Takes whole rows of the result less `offset`, which is 0 unless it [is finer](Self::is_finer_than_f32).
     fn write(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()>;
 
-    /// Whether it has a use for more digits than an `f32` has.
+    /// Whether it stores more digits than an `f32` has.
     fn is_finer_than_f32(&self) -> bool {
         false
     }

@@ -48,7 +48,7 @@ impl Verdict {
         self.max_error <= self.tolerance
     }
 
-    /// The one that uses up more of its tolerance.
+    /// Returns the verdict whose error is the larger share of its tolerance.
     pub fn worse(self, other: Self) -> Self {
         let strain = |verdict: &Self| (!verdict.passed(), verdict.max_error / verdict.tolerance.max(f64::MIN_POSITIVE));
         if strain(&other) > strain(&self) { other } else { self }
@@ -62,7 +62,7 @@ pub struct Budget {
     pub bytes: u64,
 }
 
-/// What a result is held to.
+/// Everything that is needed to compare a result with the reference.
 #[derive(Clone, Debug)]
 pub struct Check {
     pub program: Program,
@@ -71,13 +71,14 @@ pub struct Check {
     pub input: Summary,
     /// Whether cells may be missing.
     pub masked: bool,
-    /// As the user gave it.
+    /// The tolerance that the user gave, if any.
     pub tolerance: Option<f64>,
     pub uncut: bool,
     /// Whether any iteration was made outside a leap.
     pub stepped: bool,
 
-    /// Where the result is kept apart from its offset: the spread, which `input` may be too coarse to show.
+    /// The input's spread, if the result is delivered without its offset. `input` has the offset in, so its `f32`
+    /// extremes may be too coarse to give the spread.
     pub finer_spread: Option<f64>,
 }
 

@@ -12,10 +12,10 @@ pub struct Surroundings {
 }
 
 impl Surroundings {
-    /// Of `window`, in a field of `shape`.
+    /// The cells that `iterations` carry into `window`, in a field of `shape`.
     pub fn new(program: &Program, shape: Shape, window: Window, iterations: u64, traits: FieldTraits) -> Self {
         let [first, last] = [window.row, window.row_range().end - 1];
-        // Rows that span several cells of one dimension take in all of those within it.
+        // If the window crosses from one index of an outer dimension to the next, this dimension is needed whole.
         let own = |len: usize, stride: usize| {
             let is_in_one = first / (len * stride) == last / (len * stride);
             if is_in_one { first / stride % len..last / stride % len + 1 } else { 0..len }
@@ -36,7 +36,7 @@ impl Surroundings {
         Shape::new(self.leads.iter().map(|(part, _)| part.len).product::<usize>() * self.plane.y.len, self.plane.x.len)
     }
 
-    /// Where `window`, for which they were made, starts within them.
+    /// The position of the first cell of `window` within the surroundings.
     pub fn corner(&self, program: &Program, shape: Shape, window: Window) -> Axes<usize> {
         let axes = program.volume.iter().flat_map(|volume| volume.strided(shape.rows)).zip(&self.leads);
         let slice = axes.fold(0, |slice, (axis, (part, _))| slice * part.len + part.local(axis.index(window.row)));
@@ -44,7 +44,7 @@ impl Surroundings {
         Axes { x: self.plane.x.local(window.col), y: slice * self.plane.y.len + row }
     }
 
-    /// `program` as it applies to them.
+    /// Returns `program` cut down to the surroundings.
     pub fn program(&self, program: &Program) -> Program {
         let lengths = self.leads.iter().map(|(part, _)| part.len);
         let volume = program.volume.as_ref().map(|volume| volume.resized(lengths, self.plane.y.len));

@@ -2,9 +2,9 @@
 
 use crate::engine::op::stencil::UNCUT_TOLERANCE;
 
-/// Relative to the field's spread, as is the next.
+/// The error that each iteration may add, relative to the field's spread.
 const PER_ITERATION: f64 = 2e-7;
-/// Beyond this a check would pass nearly anything.
+/// The largest relative tolerance. With more, a check would pass nearly anything.
 const MOST: f64 = 1e-2;
 
 /// In the field's units, for values of this `spread` and largest `magnitude`, that were rounded `roundings` times.

@@ -1,4 +1,4 @@
-//! From any device to the one that it is, for an operator's kernels.
+//! Downcasts a `dyn Device` to the CPU or a GPU, so that an operator can run its kernel for that device.
 
 use std::any::Any;
 

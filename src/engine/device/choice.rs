@@ -87,7 +87,7 @@ impl DeviceChoice {
         Err(Error::new(ErrorKind::NoSuchDevice, message))
     }
 
-    /// For the process that has `turn` others before it on this machine. They take its GPUs in turn.
+    /// Like `resolve`, but shares a machine's GPUs among its processes in rotation. `turn` is this process's number.
     pub(crate) fn resolve_in_turn(&self, fallback: Fallback, turn: usize) -> Result<DeviceInfo> {
         let first = self.resolve(fallback)?;
         if !matches!(self, Self::Auto | Self::Gpu) || first.adapter.is_none() {

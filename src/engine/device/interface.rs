@@ -7,7 +7,7 @@ use super::{DeviceInfo, FieldId, Speeds};
 use crate::engine::field::Relief;
 use crate::engine::{Boundary, Field, Result, Shape, Span, Summary, Window};
 
-/// Of a histogram.
+/// The number of bins in a histogram.
 #[cfg(feature = "program")]
 pub const BINS: usize = 1024;
 
@@ -22,11 +22,11 @@ pub enum Slabs {
     Never,
 }
 
-/// An open device. Work may run behind the caller's back; whatever returns data waits for it.
+/// An open device. Work may run asynchronously; every method that returns data waits for it.
 pub trait Device: Any + Send {
     fn info(&self) -> &DeviceInfo;
 
-    /// Makes sure that there is a `field` of this shape. A new one has any values.
+    /// Makes sure that there is a `field` of this shape. The values of a new one are undefined.
     fn allocate(&mut self, field: FieldId, shape: Shape, slabs: Slabs) -> Result<()>;
 
     fn shape(&self, field: FieldId) -> Shape;
@@ -37,7 +37,7 @@ pub trait Device: Any + Send {
     /// Overwrites `field`. The CPU keeps `values` as it is, and any other device gives it back.
     fn hand_over(&mut self, field: FieldId, values: Field) -> Result<Option<Field>>;
 
-    /// The values of `field`, which then has any. A GPU downloads into `room`, if there is some.
+    /// Takes the values out of `field`, and leaves it undefined. A GPU downloads into `room`, if that is given.
     fn take_back(&mut self, field: FieldId, room: Option<Field>) -> Result<Field>;
 
     /// Overwrites whole rows.

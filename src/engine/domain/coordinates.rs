@@ -136,8 +136,7 @@ impl Grid {
     #[cfg(feature = "program")]
     pub fn convert(&mut self, metres: f64) {
         let Frame::Metres(unit) = &mut self.frame else { return };
-        // One unit is printed with various numbers of digits.
-        if (*unit / metres - 1.0).abs() < 1e-9 {
+        if super::is_same_unit(*unit, metres) {
             return;
         }
         let factor = std::mem::replace(unit, metres) / metres;
@@ -277,7 +276,7 @@ impl Geo {
         self.cells_beyond_a_circle(axis).is_some_and(|excess| excess == 0.0 || excess == 1.0)
     }
 
-    /// Whether the length of a cell on the ground does.
+    /// Whether the length of a cell on the ground varies with latitude.
     #[cfg(feature = "program")]
     pub fn varies_with_latitude(&self) -> bool {
         self.ground.stretch == Stretch::Mercator || self.grid.as_ref().is_some_and(Grid::is_on_a_globe)
@@ -288,7 +287,7 @@ impl Geo {
         self.cells_beyond_a_circle(Axis::X) == Some(1.0)
     }
 
-    /// To the nearest whole number, where `axis` runs east and west on a globe.
+    /// How many more cells there are than a full circle takes. `None` unless `axis` runs east and west on a globe.
     fn cells_beyond_a_circle(&self, axis: Axis) -> Option<f64> {
         let grid = self.grid.as_ref().filter(|grid| grid.is_on_a_globe() && grid.eastward() == axis)?;
         let len = if axis == Axis::X { grid.shape.cols } else { grid.shape.rows };

@@ -11,7 +11,7 @@ pub const MERIDIANS_DIFFER: &str =
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Dimension {
     pub name: String,
-    /// As far as it is chosen.
+    /// The number of indices that are selected.
     pub len: usize,
     pub spacing: Option<Spacing>,
     /// Whether it has coordinates, and they are not evenly spaced.
@@ -58,7 +58,7 @@ pub struct Domain {
     pub is_pattern: bool,
     /// The dimensions of the field that has the most, where several fields are smoothed together.
     pub beside: Vec<Dimension>,
-    /// These two can take long to work out, and the screen resolves one request after another.
+    /// These two are cached: they are slow to compute, and the TUI resolves many requests for one domain.
     surface: OnceLock<Arc<Result<Surface>>>,
     metric: OnceLock<Result<Measured>>,
 }
@@ -140,7 +140,7 @@ impl Domain {
         (**self.surface.get_or_init(|| Arc::new(self.geo.surface()))).as_ref().map_err(Error::clone)
     }
 
-    /// With notices about it. `None` where all cells are alike, or their sizes are unknown.
+    /// The metric, with notices about it. `None` where all cells are alike, or their sizes are unknown.
     pub fn metric(&self) -> Result<Option<&(Arc<Metric>, Vec<String>)>> {
         let measure = || Ok(self.geo.metric(self.surface()?)?.map(|(metric, notices)| (Arc::new(metric), notices)));
         self.metric.get_or_init(measure).as_ref().map(Option::as_ref).map_err(Error::clone)

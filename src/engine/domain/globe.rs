@@ -58,7 +58,8 @@ impl Globe {
         // From each end to its pole, in steps. For Gaussian latitudes it is about 0.77.
         let gaps = [(0, 1, -FRAC_PI_2), (last, last - 1, FRAC_PI_2)]
             .map(|(end, inner, pole)| (pole - latitudes[end]) / (latitudes[end] - latitudes[inner]));
-        // Those then stop short of the pole, which brings their areas nearer to Gauss's weights than reaching it would.
+        // The outer cells of a Gaussian grid are not extended to the pole: their areas are then nearer to Gauss's
+        // weights.
         let bounds = Vec::from_iter(bounds(&latitudes).into_iter().map(|bound| bound.clamp(-FRAC_PI_2, FRAC_PI_2)));
         let parallel = |(latitude, ends): (&f64, &[f64])| Parallel {
             latitude: latitude.clamp(-FRAC_PI_2, FRAC_PI_2),

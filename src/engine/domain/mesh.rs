@@ -15,7 +15,7 @@ const CLOSED_FOLD: &str = "this grid seems to be folded as a tripolar one is, bu
 const TRANSPOSED: &str = "this grid's last row adjoins its first, but only columns are joined: nothing crosses that seam, \
                           or a fold, unless the two dimensions change places";
 
-/// The grid of meridians and parallels that `degrees` only spell out cell by cell, if they do.
+/// If the cells' positions in `degrees` lie on meridians and parallels, returns that regular grid.
 pub(super) fn as_grid(shape: Shape, degrees: &[[f64; 2]]) -> Option<Grid> {
     /// About the rounding of an `f32` near 360.
     const SAME: f64 = 5e-5;
@@ -47,7 +47,7 @@ fn distance(a: Point, b: Point) -> f64 {
     dot(from_to(a, b), from_to(a, b)).sqrt()
 }
 
-/// Of those that are numbers; infinite where none is.
+/// The median of the values that are not NaN; infinite if there are none.
 fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.filter(|value| !value.is_nan()).collect();
     values.sort_by(f64::total_cmp);
@@ -162,7 +162,7 @@ impl Mesh {
         [width, height, if area > 0.0 { area } else { 0.0 }]
     }
 
-    /// Also says whether there is a fold that cannot be joined.
+    /// Finds the edges that adjoin, and says whether there is a fold that cannot be joined.
     fn joins(&self) -> (Joins, bool) {
         /// How far a cell may miss its place across a fold, in cells: to be joined, and to be a fold at all.
         const SNUG: f64 = 0.3;

@@ -82,7 +82,7 @@ impl Joins {
     }
 }
 
-/// Of two cells that repeat others, one is at each end.
+/// The cell that `index` stands for. With an overlap of two, the first and the last cell are the repeats.
 fn wrapped(index: isize, len: usize, overlap: Option<usize>) -> Option<usize> {
     let Some(overlap) = overlap else { return usize::try_from(index).ok().filter(|&index| index < len) };
     let lead = overlap / 2;

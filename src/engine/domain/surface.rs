@@ -30,7 +30,7 @@ impl Geo {
         Ok(regular.unwrap_or_else(|| Surface::Curvilinear(Mesh::new(shape, &degrees))))
     }
 
-    /// With notices about it. `None` where all cells are alike, or their sizes are unknown.
+    /// The metric, with notices about it. `None` where all cells are alike, or their sizes are unknown.
     pub fn metric(&self, surface: &Surface) -> Result<Option<(Metric, Vec<String>)>> {
         let (metric, notices) = match surface {
             Surface::Flat => return Ok(self.metric_of_map().map(|metric| (metric, Vec::new()))),

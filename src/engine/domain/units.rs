@@ -31,7 +31,7 @@ fn named(unit: &str) -> Option<f64> {
     })
 }
 
-/// One unit is printed with various numbers of digits. The two feet differ by 2e-6.
+/// Files round a unit's size in various ways. The tolerance still tells the two feet apart, which differ by 2e-6.
 #[cfg(feature = "program")]
 pub fn is_same_unit(a: f64, b: f64) -> bool {
     (a / b - 1.0).abs() < 1e-9

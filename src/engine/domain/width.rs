@@ -41,20 +41,13 @@ pub enum Mismatch {
     CentredOnPole(f64),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
     Cells,
-    Km,
-    M,
-    Ft,
-    Cm,
-    Mm,
-    Um,
-    Nm,
-    Deg,
-    Arcmin,
-    Arcsec,
-    Mas,
+    /// A length of so many metres.
+    Length(f64),
+    /// An angle, of which so many make a degree.
+    Angle(f64),
 }
 
 /// A length or an angle, such as `2`, `5km` or `3arcsec`.
@@ -66,23 +59,23 @@ pub struct Width {
 
 /// Every spelling. The first of a unit is printed.
 const SUFFIXES: [(&str, Unit); 16] = [
-    ("km", Unit::Km),
-    ("cm", Unit::Cm),
-    ("mm", Unit::Mm),
-    ("um", Unit::Um),
+    ("km", Unit::Length(1000.0)),
+    ("cm", Unit::Length(1e-2)),
+    ("mm", Unit::Length(1e-3)),
+    ("um", Unit::Length(1e-6)),
     // The micro sign, and the Greek letter.
-    ("\u{b5}m", Unit::Um),
-    ("\u{3bc}m", Unit::Um),
-    ("nm", Unit::Nm),
-    ("m", Unit::M),
-    ("ft", Unit::Ft),
-    ("deg", Unit::Deg),
-    ("degrees", Unit::Deg),
-    ("degree", Unit::Deg),
-    ("°", Unit::Deg),
-    ("arcmin", Unit::Arcmin),
-    ("arcsec", Unit::Arcsec),
-    ("mas", Unit::Mas),
+    ("\u{b5}m", Unit::Length(1e-6)),
+    ("\u{3bc}m", Unit::Length(1e-6)),
+    ("nm", Unit::Length(1e-9)),
+    ("m", Unit::Length(1.0)),
+    ("ft", Unit::Length(FOOT)),
+    ("deg", Unit::Angle(1.0)),
+    ("degrees", Unit::Angle(1.0)),
+    ("degree", Unit::Angle(1.0)),
+    ("°", Unit::Angle(1.0)),
+    ("arcmin", Unit::Angle(60.0)),
+    ("arcsec", Unit::Angle(3600.0)),
+    ("mas", Unit::Angle(3_600_000.0)),
 ];
 
 /// A width as a user gave it. What its unit means depends on the dimension.
@@ -145,10 +138,7 @@ enum Measure {
 impl Width {
     /// `None` unless it is a length.
     pub fn metres(self) -> Option<f64> {
-        match self.measure()? {
-            Measure::Metres(metres) => Some(metres),
-            Measure::Degrees(_) => None,
-        }
+        if let Unit::Length(metres) = self.unit { Some(self.value * metres) } else { None }
     }
 
     pub fn is_length(self) -> bool {
@@ -158,9 +148,9 @@ impl Width {
     /// A length in the unit that suits its size.
     pub fn of_metres(metres: f64) -> Self {
         if metres >= 1000.0 {
-            Self { value: metres / 1000.0, unit: Unit::Km }
+            Self { value: metres / 1000.0, unit: Unit::Length(1000.0) }
         } else {
-            Self { value: metres, unit: Unit::M }
+            Self { value: metres, unit: Unit::Length(1.0) }
         }
     }
 
@@ -174,20 +164,11 @@ impl Width {
 
     /// `None` for cells.
     fn measure(self) -> Option<Measure> {
-        Some(match self.unit {
-            Unit::Cells => return None,
-            Unit::Km => Measure::Metres(self.value * 1000.0),
-            Unit::M => Measure::Metres(self.value),
-            Unit::Ft => Measure::Metres(self.value * FOOT),
-            Unit::Cm => Measure::Metres(self.value * 1e-2),
-            Unit::Mm => Measure::Metres(self.value * 1e-3),
-            Unit::Um => Measure::Metres(self.value * 1e-6),
-            Unit::Nm => Measure::Metres(self.value * 1e-9),
-            Unit::Deg => Measure::Degrees(self.value),
-            Unit::Arcmin => Measure::Degrees(self.value / 60.0),
-            Unit::Arcsec => Measure::Degrees(self.value / 3600.0),
-            Unit::Mas => Measure::Degrees(self.value / 3_600_000.0),
-        })
+        match self.unit {
+            Unit::Cells => None,
+            Unit::Length(metres) => Some(Measure::Metres(self.value * metres)),
+            Unit::Angle(per_degree) => Some(Measure::Degrees(self.value / per_degree)),
+        }
     }
 }
 

@@ -6,9 +6,9 @@ use super::Summary;
 const CONTRAST: f32 = 1e4;
 /// Cells that are looked at.
 const SAMPLES: usize = 4096;
-/// A field is promised care if its median is faint. This leaves room for the sample's error.
+/// A field counts as faint if this share of the sample is. The promise is for half; the rest is sampling error.
 const FAINT_SHARE: f64 = 0.4;
-/// A part may hold little of the faint area, and still need it right.
+/// The share for a band or a rank. It is lower, since a part may hold only a little of the field's faint area.
 const FAINT_SHARE_OF_A_PART: f64 = 0.01;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -47,7 +47,7 @@ pub struct Leap {
 type RunLeap = dyn Fn(&mut dyn Device, FieldId, Steps, SeriesWatch) -> Result<LeapEnd> + Send + Sync;
 
 impl Leap {
-    /// An exact one of `iterations` that takes `seconds`, repeated as often as fits in the `wanted` iterations.
+    /// An exact leap of `iterations` that takes `seconds`, repeated as often as fits in the `wanted` iterations.
     pub fn new(
         iterations: u64,
         wanted: u64,
@@ -66,7 +66,7 @@ pub trait Operator: AnyEq + Debug + Send + Sync {
     /// How far `iterations` carry a cell's influence within a slice, to within 1e-7 of the field's range.
     fn reach(&self, iterations: u64, traits: FieldTraits) -> Axes<usize>;
 
-    /// The same on the columns and rows of a slice that a part stores, in a `volume` that may be shorter.
+    /// Returns this operator for a part of the field: the `stored` columns and rows of each slice of `volume`.
     fn part(&self, stored: Axes<Range<isize>>, volume: Option<Volume>) -> Program;
 
     /// `asked`, or the nearest kernel that it has for `site`.
@@ -78,13 +78,14 @@ pub trait Operator: AnyEq + Debug + Send + Sync {
     /// Expected seconds for each iteration of `workload`, when stepping.
     fn step_seconds(&self, workload: Workload) -> f64;
 
-    /// The memory that `workload` takes beside the field and its spare, in copies of the field.
+    /// The memory that it takes beside the field and its spare, in copies of the field. `leaps_over` is the number of
+    /// iterations, if the job may leap.
     fn working_fields(&self, on_gpu: bool, masked: bool, leaps_over: Option<u64>) -> f64;
 
     /// `iterations` on `cells`, written plainly in `f64`. Only the results in `wanted` need be right.
     fn reference(&self, cells: Vec<f64>, shape: Shape, iterations: u64, wanted: Window) -> Vec<f64>;
 
-    /// About how long one thread takes over that.
+    /// About how long one thread takes over [`reference`](Self::reference).
     fn reference_seconds(&self, shape: Shape, masked: bool, iterations: u64, wanted: Window) -> f64;
 
     /// Looks at a `field` that has just been loaded. It may refuse it, or give a program that suits it better.
@@ -183,7 +184,7 @@ impl Program {
         fits
     }
 
-    /// How a GPU may cut a field of `shape`. A volume goes in bands instead.
+    /// How a GPU may cut a field of `shape` into slabs. A volume is never cut so: a large one goes in bands.
     pub fn slabs(&self, shape: Shape) -> Slabs {
         let halo = self.operator.launch_halo(shape).unwrap_or(self.radius.y);
         if self.volume.is_some() { Slabs::Never } else { Slabs::WithHalo { halo, boundary: self.boundary.y } }

@@ -16,7 +16,7 @@ pub struct Properties {
     pub radius: Axes<usize>,
     /// The standard deviation of one iteration's weights, in cells of the usual size.
     pub sigma: Axes<f64>,
-    /// The same as it is told to users: a length where cells differ in size, and 3 cells where `sigma` is 2.999.
+    /// σ as it is shown to users: a length where cells differ in size, and otherwise the σ that they asked for.
     pub width: Axes<Width>,
     /// The excess kurtosis of the flatter axis, where every point spreads into the same separable shape.
     pub kurtosis: Option<f64>,
@@ -110,7 +110,7 @@ impl Properties {
         const SIGMAS: f64 = 5.6;
         /// The walk of a narrow stencil is a few rare jumps, and no Gaussian.
         const MARGIN: usize = 6;
-        /// Holes can steer it. But any reversible walk gets k radii away with a chance of about
+        /// Holes can channel the walk. But any reversible walk gets k radii away with a chance of about
         /// exp(−k²/2n) at most (Carne and Varopoulos), and this is k/√n for exp(−20).
         const STEERED_RADII: f64 = 6.4;
         let root = (iterations as f64).sqrt();

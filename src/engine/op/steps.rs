@@ -34,7 +34,7 @@ pub struct Mode {
     pub precise_covers: bool,
     /// The cells on the device are the user's, less an offset, times this.
     pub scale: f64,
-    /// Of the cells on the device.
+    /// The range of the cells on the device.
     pub range: [f32; 2],
     /// What errors are relative to, in the user's units.
     pub spread: f64,
@@ -44,7 +44,7 @@ pub struct Mode {
 #[derive(Clone, Copy)]
 pub struct Steps {
     pub mode: Mode,
-    /// One that the operator has named for this device.
+    /// A kernel that [`Operator::kernel`](super::Operator::kernel) has returned for this device.
     pub kernel: Kernel,
     pub iterations: u64,
     /// The iteration that they start from.
@@ -87,7 +87,7 @@ pub enum LeapEnd {
     Done,
     /// It could not be made right, and the field is as it was.
     Declined,
-    /// The field has any values.
+    /// The watch cancelled it, and the field's values are undefined.
     Cancelled,
 }
 

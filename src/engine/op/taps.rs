@@ -106,7 +106,8 @@ impl Taps {
         outside
     }
 
-    /// The σ that was asked for, over the filter's own, where cutting the tails is all that parts them. Otherwise 1.
+    /// The σ that was asked for, divided by the filter's own, if they differ only because the tails are cut. Otherwise
+    /// 1.
     pub fn shortfall(&self) -> f64 {
         let asked = self.uncut_sigma.unwrap_or(Self::STANDARD_SIGMA);
         Some(asked / self.variance().sqrt()).filter(|ratio| (1.0..1.01).contains(ratio)).unwrap_or(1.0)

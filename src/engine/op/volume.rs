@@ -85,10 +85,8 @@ impl Volume {
     /// The same with other filters, for a field of `rows`.
     pub fn with_taps(&self, rows: usize, mut taps: impl FnMut(Strided) -> Option<Taps>) -> Option<Self> {
         let lead = |(axis, lead): (Strided, &Lead)| Some(Lead { len: axis.len, taps: taps(axis)?, ..lead.clone() });
-        Some(Self {
-            slice_rows: self.slice_rows,
-            leads: self.strided(rows).into_iter().zip(&self.leads).map(lead).collect::<Option<_>>()?,
-        })
+        let leads = self.strided(rows).into_iter().zip(&self.leads).map(lead).collect::<Option<_>>()?;
+        Some(Self { slice_rows: self.slice_rows, leads })
     }
 
     /// The same with these `lengths`, and slices of so many rows.

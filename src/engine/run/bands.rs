@@ -47,9 +47,9 @@ pub struct Bands<'a, 'p> {
     session: Mutex<&'a mut Session>,
     share: Part,
     plan: Plan,
-    /// Of the whole slice, where it was surveyed. Otherwise each band is centred by itself.
+    /// The offset of the whole slice, if it was surveyed. Otherwise each band finds its own.
     centred: Option<Centred>,
-    /// `None` stands for the source.
+    /// The stage that holds the present iteration; `None` while that is still the source's.
     present: Option<Stage>,
     saved: Option<Stage>,
     stages: Vec<Stage>,

@@ -38,10 +38,8 @@ impl Centred {
                 found = Self { offset, cells: read(offset, values)? };
             } else {
                 io.phase("centre", || Normalization { offset: shift, ..Normalization::PLAIN }.to_kernel(values));
-                return Ok(Self {
-                    offset,
-                    cells: Normalization { offset: -shift, ..Normalization::PLAIN }.user_summary(found.cells),
-                });
+                let cells = Normalization { offset: -shift, ..Normalization::PLAIN }.user_summary(found.cells);
+                return Ok(Self { offset, cells });
             }
         }
         Ok(found)

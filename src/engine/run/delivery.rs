@@ -23,7 +23,7 @@ const LONG_CHECK_SECONDS: f64 = 120.0;
 pub struct Delivery<'a, 'p> {
     work: SliceJob<'a, 'p>,
     check: Option<Check>,
-    /// Its seconds accrue with the rows delivered, and may be overdrawn.
+    /// The check's time. Each delivered part adds its share, and a check may spend more than is there.
     budget: Budget,
     result: Summary,
     worst: Difference,

@@ -24,7 +24,7 @@ enum GpuSlot {
 #[derive(Default)]
 pub struct Devices {
     cpu: Option<Session>,
-    /// What `gpu` is the answer to.
+    /// The choice for which `gpu` was opened.
     choice: DeviceChoice,
     gpu: GpuSlot,
     /// Whether `gpu` was opened for an earlier choice, and is only kept in case that comes again.

@@ -11,9 +11,9 @@ use crate::engine::{
     stream::{Sink, Source},
 };
 
-/// Whoever waits for a run.
+/// Receives a run's progress and notices.
 pub trait Observer: Sync {
-    /// Told the iterations done on `slice`, of which a band's count as a part. It may cancel the run.
+    /// Told the iterations done on `slice`, which are fractional when it goes in bands. It may cancel the run.
     fn progress(&self, _slice: usize, _iterations: f64) -> ControlFlow<()> {
         ControlFlow::Continue(())
     }
@@ -117,9 +117,9 @@ pub struct SliceJob<'a, 'p> {
     pub job: &'a Job,
     pub io: &'a Io<'p>,
     pub slice: usize,
-    /// The roughest that its halos must be deep enough for.
+    /// The holes and the faintness that its halos must allow for.
     pub traits: FieldTraits,
-    /// What a check may take.
+    /// The memory that a check may use.
     pub spare_bytes: u64,
 }
 

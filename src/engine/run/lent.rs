@@ -5,7 +5,7 @@ use crate::engine::{
     DeviceKind, FieldTraits, Job, Normalization, Result, Session, Summary, Verify, contain::locked, request::Product,
 };
 
-/// From this size on, a result's pages are mapped during the upload. Fresh ones would triple the download's time.
+/// From this size on, the result's pages are touched during the upload. Page faults would triple the download's time.
 const CELLS_WORTH_MAPPING: usize = 4 << 20;
 const CELLS_IN_A_PAGE: usize = 1024;
 

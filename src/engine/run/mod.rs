@@ -105,8 +105,7 @@ impl Engine {
             buffered_bytes: sink.buffered_bytes(),
         };
         let io = Io::new(source, sink, observer);
-        let devices = &mut self.devices;
-        let mut run = Run::new(job, &io, team, devices, facts);
+        let mut run = Run::new(job, &io, team, &mut self.devices, facts);
         while run.done.len() < io.slices {
             run.smooth_next()?;
         }
@@ -116,7 +115,7 @@ impl Engine {
         let mut report = Report::new(&run.done, job.settings.strategy.stepping(), spans);
         report.add_exam(exam);
         report.verdict.iter_mut().for_each(|verdict| verdict.row %= slice_shape.rows);
-        // Its input had no missing cell, and the largest change passes over those that it made.
+        // A user's kernel is never given missing cells, so it made these. The largest change ignores them.
         if let Some(kernel) = job.settings.kernel()
             && job.iterations > 0
             && report.result.missing > 0
@@ -128,7 +127,7 @@ impl Engine {
                 end.change = f64::INFINITY;
             }
         }
-        // A conversion opens no device, but still answers for the one that was named.
+        // A job of no iterations opens no device, but a device that was named must still exist.
         if job.iterations == 0 && job.device != DeviceChoice::Auto {
             report.device = team.agree(job.device.resolve(Fallback::Cpu))?;
         }
@@ -204,7 +203,7 @@ struct Run<'a, 'p> {
     shortage: Option<Error>,
     /// The last slice's host memory.
     spare: Option<Field>,
-    /// The last batch's.
+    /// The last batch's host memory.
     spare_batch: Option<Field>,
     /// What the plans allow for, beyond the traits of the slice in hand.
     traits_ahead: FieldTraits,
@@ -229,7 +228,7 @@ impl<'a, 'p> Run<'a, 'p> {
         }
     }
 
-    /// Follows a plan for the next slices, or learns why it must be another. The source can be read
+    /// Smooths the next slices, or changes the facts so that the next plan differs. The source can be read
     /// again, so a failed plan loses only time.
     fn smooth_next(&mut self) -> Result<()> {
         let slice = self.done.len();

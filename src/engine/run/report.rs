@@ -1,4 +1,4 @@
-//! What a run tells of itself.
+//! The outcome of a run.
 
 use std::time::Duration;
 
@@ -15,15 +15,15 @@ pub struct Smoothed {
     pub verdict: Option<Verdict>,
 }
 
-/// Of all the slices together.
+/// The outcome for all the slices together.
 #[derive(Clone, Debug)]
 #[cfg_attr(not(feature = "program"), expect(dead_code, reason = "the program shows it"))]
 pub struct Report {
-    /// The one that computed for longest.
+    /// The device that computed for longest.
     pub device: DeviceInfo,
-    /// The highest rung that ran.
+    /// The fastest strategy that did any of the work.
     pub strategy: Strategy,
-    /// The most that any slice took.
+    /// The most iterations that any slice took.
     pub iterations: u64,
     /// Of the slice that was slowest to converge.
     pub convergence: Option<Convergence>,

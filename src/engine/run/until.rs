@@ -4,7 +4,7 @@
 //! end of a batch. It also falls ever more slowly, so a batch that is sized by its latest rate
 //! seldom passes the mark. One that does is run again in halves.
 
-/// A batch stops at this share of the way to where the mark is expected.
+/// A batch covers this share of the iterations that are expected until the change falls below the mark.
 const CAUTION: f64 = 0.9;
 
 /// A field that can go forward, and back to one saved iteration.

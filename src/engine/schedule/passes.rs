@@ -2,7 +2,7 @@
 
 use crate::engine::{FieldTraits, Job, Program};
 
-/// Each halo may be this share of a band if that spares a second pass, and otherwise the smaller share.
+/// A halo may take this share of a band if the job then needs only one pass. Otherwise it takes the usual share.
 const DEEPEST_HALO: f64 = 0.3;
 const USUAL_HALO: f64 = 1.0 / 6.0;
 /// A sixteenth on each side costs an eighth more work, and makes exchanges rare.

@@ -25,7 +25,7 @@ const DRIVER_BYTES: u64 = 512 << 20;
 const MOST_BAND_BYTES: u64 = 8 << 30;
 /// A batch this large keeps an H100 busy for several times what the visit costs.
 const BATCH_BYTES: u64 = 512 << 20;
-/// A slice whose halos take longer than a visit to send there and back goes alone.
+/// A slice is not batched if transferring its halos would take longer than a visit to the GPU of its own.
 const HALO_BYTES_WORTH_A_VISIT: u64 = (GPU_VISIT_SECONDS * BUS_RATE / 2.0) as u64;
 /// The present iteration and the next.
 const STEPPING_FIELDS: f64 = 2.0;
@@ -69,7 +69,7 @@ pub struct Facts {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Plan {
     pub on_gpu: bool,
-    /// The job's, unless there is memory only for steps.
+    /// The job's strategy, or one that steps if there is too little memory to leap.
     pub strategy: Strategy,
     /// The rows that a band stores; `None` where the slice stays on the device whole.
     pub band_rows: Option<usize>,
@@ -117,7 +117,7 @@ impl Plan {
                 let message = format!("a {shape} field needs {least} of memory and there is {limit}, but {obstacle}");
                 return Err(Error::new(ErrorKind::OutOfMemory, message));
             }
-            // A single filter works in place, and its coarse grid is seldom near what is set aside. A series takes it all.
+            // A single filter seldom needs all the memory that is set aside for a leap, so it is tried. A series does.
             let is_filter = job.settings.program.kurtosis.is_some() && (!facts.traits.holes || job.iterations == 1);
             if fits_gpu {
                 return Ok(if is_filter || needed <= limit { whole } else { stepped });
@@ -211,7 +211,7 @@ fn takes_gpu(job: &Job, facts: &Facts) -> bool {
         return false;
     }
     let settings = &job.settings;
-    // Whoever picks a lower rung or a workgroup wants to see it on the GPU.
+    // A user who asks for a slower strategy or for a workgroup size wants to see it run on the GPU.
     let is_for_speed = settings.strategy.stepping() == Strategy::Fused && settings.workgroup.is_none();
     if !is_for_speed {
         return true;

@@ -11,7 +11,7 @@ use crate::engine::{
     },
 };
 
-/// Told the iteration reached, every few tens of milliseconds. It may call the work off.
+/// Told the iteration reached, every few tens of milliseconds. It may cancel the work.
 pub type Watch<'a> = &'a mut dyn FnMut(u64) -> ControlFlow<()>;
 
 /// An iteration that a session can hold.
@@ -41,7 +41,7 @@ pub(super) const PRESENT: FieldId = Moment::Present.field();
 /// How iterations were computed.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Effort {
-    /// The highest rung that ran.
+    /// The fastest strategy that did any of the work.
     pub strategy: Option<Strategy>,
     /// Whether a leap left a Gaussian's tails uncut.
     pub uncut: bool,
@@ -62,11 +62,11 @@ impl Effort {
     }
 }
 
-/// Its device's pipelines and buffers serve every field that is loaded, for as long as they suit.
+/// A field on a device. Pipelines and buffers are reused for the next field if its shape and program are the same.
 pub struct Session {
     pub(super) device: Box<dyn Device>,
     pub(super) settings: Settings,
-    /// That of the settings, as it was prepared for the field.
+    /// The settings' program, as `Operator::prepare` adapted it to the field.
     pub(super) program: Program,
     pub(super) mode: Mode,
     pub(super) shape: Shape,
@@ -91,7 +91,7 @@ pub struct Session {
     pub(super) leaps: Vec<((u64, bool, bool), Option<Leap>)>,
     /// The longest that one leap may take.
     pub(super) patience: Option<Duration>,
-    /// Since the load.
+    /// The effort since the field was loaded.
     pub(super) effort: Effort,
     pub(super) spans: Vec<Span>,
 }
@@ -172,7 +172,7 @@ impl Session {
 
     fn prepare(&mut self) -> Result<()> {
         if let Some(prepared) = self.program.operator.prepare(&mut *self.device, PRESENT, &self.input)? {
-            // The leaps were planned for another field's.
+            // The cached leaps were planned for the program as it was prepared for another field.
             self.leaps.clear();
             self.program = prepared;
         }
@@ -199,12 +199,12 @@ impl Session {
         self.allocate(PRESENT, self.shape)
     }
 
-    /// Holds the leaps on this field to the tolerance of a part of it, whose spread is smaller.
+    /// Tightens the tolerance of leaps to that of a smaller `spread`, such as one slice of a batch has.
     pub fn narrow_spread(&mut self, spread: f64) {
         self.mode.spread = self.mode.spread.min(spread);
     }
 
-    /// Says that the field is to get so many iterations in all, here or elsewhere, and that rounding must not add up over them.
+    /// Sets the iterations that the field gets over all its passes, which decide whether G(m) must be precise.
     pub fn set_horizon(&mut self, iterations: u64) {
         self.horizon = iterations;
     }

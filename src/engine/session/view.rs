@@ -17,8 +17,8 @@ impl Session {
         self.configure(Settings { strategy, ..self.settings.clone() });
     }
 
-    /// Keeps each leap to about this long, so that the work can be called off with the field whole.
-    /// Otherwise calling a series off leaves no iteration at all, and [`load`](Self::load) must come next.
+    /// Limits each leap to about this long, so that the work can be cancelled between leaps, with a valid field.
+    /// Without a limit, a cancelled series leaves the field undefined, and [`load`](Self::load) must come next.
     pub fn set_patience(&mut self, patience: Duration) {
         self.patience = Some(patience);
     }
@@ -34,7 +34,7 @@ impl Session {
         std::mem::take(&mut self.effort)
     }
 
-    /// What the present is held to, as the result of all the iterations since the load.
+    /// The check that compares the present with all the iterations since the load.
     pub fn check(&self) -> Check {
         let Effort { uncut, stepped, .. } = self.effort;
 

@@ -17,7 +17,7 @@ use crate::engine::{Field, Normalization, Result, Shape, Span, Summary, Window, 
 /// A field in the host's memory.
 pub struct Grid {
     pub field: Field,
-    /// Where the next pass is written, and the field before the last one until then.
+    /// The next pass is written here. Until then it holds the field as it was before the last pass.
     pub spare: Option<Field>,
     /// For an operator's working memory.
     pub cache: Cache,

@@ -54,7 +54,7 @@ pub struct Context {
     pub suspect: Option<Suspect>,
     submissions: u64,
     allocations: u64,
-    /// Buffers that a kernel has finished with, for as long as no other needs the memory.
+    /// Buffers that are kept for reuse. They are freed when a large allocation needs the memory.
     pub idle: Vec<Buffer>,
     in_use: Arc<AtomicU64>,
     /// The first thing to go wrong, after which nothing the device says can be trusted.
@@ -139,7 +139,7 @@ impl Context {
         limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(1 << 31)
     }
 
-    /// A storage buffer with any values: an idle one, if one fits. Allocating takes longer than several passes do.
+    /// A storage buffer with undefined contents. It reuses an idle one if it can, since allocating is slow.
     pub fn used_buffer(&mut self, label: &str, bytes: u64) -> Result<Buffer> {
         self.idle.pop_if(|buffer| buffer.size() == bytes).map_or_else(|| self.buffer(label, bytes), Ok)
     }
@@ -154,7 +154,7 @@ impl Context {
         usage.set(wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::MAP_WRITE, self.shares_memory);
         let bytes = bytes.max(16).next_multiple_of(16);
         let total = self.in_use.load(Ordering::Relaxed) + bytes;
-        // Such a driver hands out the host's memory, and the kernel kills a process that overdraws it.
+        // An integrated or software GPU uses the host's memory, and the system kills a process that takes too much.
         let overdrawn = self.kind != DeviceKind::Discrete && limits::ensure_memory(bytes, label).is_err();
         self.allocations += 1;
         let refused = self.overrides.memory.is_some_and(|memory| total > memory)

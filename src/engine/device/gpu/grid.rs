@@ -9,7 +9,7 @@ pub const SHIFT: Plain = Plain { name: "shift", block: [64, 4] };
 /// One buffer for each slab.
 pub type Plane = Vec<Buffer>;
 
-/// G(m).
+/// G(m), the filtered mask: for each cell, the total weight of its valid neighbours.
 pub struct Covers {
     pub plane: Plane,
     pub are_precise: bool,
@@ -18,9 +18,9 @@ pub struct Covers {
 pub struct Grid {
     pub layout: Layout,
     pub cells: Plane,
-    /// Where the next pass is written, and the field before the last one until then.
+    /// The next pass is written here. Until then it holds the field as it was before the last pass.
     pub spare: Option<Plane>,
-    /// While the missing cells stay where they are.
+    /// Kept for as long as the same cells are missing.
     pub covers: Option<Covers>,
     /// Whether rows were written since the halos were last brought up to date.
     pub halos_stale: bool,
@@ -94,7 +94,7 @@ impl Grid {
         Ok(())
     }
 
-    /// Memory for the covers, unless those that it has are good enough.
+    /// Returns a plane to compute the covers into, or `None` if the grid's own are precise enough.
     pub fn covers_to_make(&mut self, context: &mut Context, precise: bool) -> Result<Option<Plane>> {
         match self.covers.take_if(|covers| precise && !covers.are_precise) {
             Some(rough) => Ok(Some(rough.plane)),

@@ -36,7 +36,7 @@ impl Context {
         if let Some(pipeline) = self.pipelines.get(key) {
             return Ok(pipeline.clone());
         }
-        // With the device idle, the time can be taken off a run's without flattering it.
+        // Compile time is subtracted from a run's time, which is fair only if the device is idle meanwhile.
         self.finish()?;
         let start = spans::now();
         let pipeline = Pipeline::new(&self.device, key.split(' ').next().unwrap_or(key), block, source());

@@ -52,7 +52,7 @@ use super::{Cache, Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds, field
 use crate::engine::field::Relief;
 use crate::engine::{Boundary, Error, ErrorKind, Field, Result, Shape, Span, Summary, Window};
 
-/// What a card is taken to be when it has no room to be measured.
+/// The slowdown that is assumed for a GPU with too little free memory for the speed trial.
 const UNMEASURED_SLOWDOWN: f64 = 16.0;
 
 pub struct Gpu {
@@ -67,7 +67,7 @@ pub struct Gpu {
     pub tuning: Option<Tuning>,
     /// The tuned kernels that have passed their trial.
     pub trusted: HashSet<String>,
-    /// `None` for a software adapter, which is not like a slower card.
+    /// See [`Device::slowdown`]. `None` for a software adapter, whose speeds are not those of a scaled GPU.
     slowdown: Option<f64>,
     pub notices: Vec<String>,
     pub context: Context,
@@ -101,7 +101,7 @@ impl Gpu {
 
     pub fn layout(&self, shape: Shape, slabs: Slabs) -> Result<Layout> {
         let Slabs::WithHalo { halo, boundary } = slabs else {
-            // As a shortage, this makes the run go on in bands.
+            // An out-of-memory error makes the run plan again, in bands.
             let whole = Layout::new(shape, Boundary::Reflect, shape.rows, self.context.max_buffer_bytes(), usize::MAX);
             return whole.ok_or_else(|| Error::out_of_device_memory("a volume must fit one of its buffers"));
         };

@@ -14,9 +14,9 @@ pub struct Overrides {
     pub registers: Option<usize>,
     /// Another vendor's variant of `fused`.
     pub tuning: Option<Tuning>,
-    /// What the driver is taken to have said, rightly or not.
+    /// A subgroup size to use in place of the one that the driver reports. It may be wrong on purpose.
     pub subgroup_size: Option<usize>,
-    /// In place of the measured one.
+    /// A slowdown to use in place of the measured one.
     pub slowdown: Option<f64>,
     pub no_subgroups: bool,
     pub no_timestamps: bool,

@@ -15,7 +15,7 @@ pub struct Timer {
     /// The queries and the buffer that they resolve to; `None` on a device without a clock.
     clock: Option<(wgpu::QuerySet, wgpu::Buffer)>,
     nanoseconds_per_tick: f64,
-    /// Spans whose timestamps are yet to be read. Once submitted, they start when that was.
+    /// Spans whose timestamps are yet to be read. Submitting a span sets its start to the time of submission.
     expected: Vec<Span>,
     submitted: usize,
     done: Vec<Span>,

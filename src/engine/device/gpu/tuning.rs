@@ -6,11 +6,11 @@ pub const NVIDIA: u32 = 0x10de;
 pub const AMD: u32 = 0x1002;
 pub const INTEL: u32 = 0x8086;
 
-/// The lanes of a team that has no subgroup to be.
+/// The lanes in a team, on a device without subgroups.
 const WORKGROUP_LANES: usize = 64;
 /// What most GPUs choose, where a subgroup's size may vary.
 const USUAL_LANES: usize = 32;
-/// Narrower subgroups would be all overlap.
+/// In a narrower subgroup, every column would be overlap with the next team.
 const FEWEST_USEFUL_LANES: usize = 4;
 
 /// How the lanes of a team borrow each other's cells.
@@ -27,16 +27,16 @@ pub enum Exchange {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tuning {
     pub exchange: Exchange,
-    /// In a workgroup.
+    /// Lanes in a workgroup.
     pub lanes: usize,
-    /// In a team, as far as the host can know.
+    /// The fewest lanes that a team can have, and how many it probably has. Only the driver knows.
     pub fewest_lanes: usize,
     pub likely_lanes: usize,
     /// Whether a team is wide enough for each lane to own only four columns.
     pub wide_teams: bool,
     /// NVIDIA's and AMD's cards have about twice the registers of other GPUs.
     pub roomy: bool,
-    /// For the running sums.
+    /// Registers that a lane may use for its running sums.
     pub registers: usize,
     /// Teams that keep the whole device busy.
     pub teams: usize,
@@ -79,7 +79,7 @@ impl Tuning {
         }
     }
 
-    /// That of a vendor's usual GPU, by its name in lower case.
+    /// The tuning for a vendor's usual GPU. `name` is the vendor's, in lower case.
     pub fn typical(name: &str) -> Option<Self> {
         Some(match name {
             "nvidia" => Self::new(NVIDIA, DeviceKind::Discrete, Some([32, 32])),
@@ -90,7 +90,7 @@ impl Tuning {
         })
     }
 
-    /// The same branches of the shader, for a device whose subgroups are as `real` says.
+    /// Adapts this tuning to a device whose own tuning is `real`, so that tests can run another vendor's shader.
     pub fn on(self, real: Self) -> Self {
         let lanes = match (real.exchange, self.exchange) {
             (Exchange::WorkgroupMemory, _) | (Exchange::Subgroups, Exchange::OneSubgroup) => return real,

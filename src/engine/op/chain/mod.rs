@@ -15,7 +15,7 @@ use crate::engine::{
     Axes, Boundary, Device, Field, FieldId, FieldTraits, Result, Shape, Slabs, Span, Summary, Window, Work, require,
 };
 
-/// What is being filtered, one slice of that, and G(m).
+/// Working fields: the volume that is being filtered, one slice of it, and G(m).
 const WORK: FieldId = FieldId("a chain's sums");
 const SLICE: FieldId = FieldId("a chain's slice");
 const COVERS: FieldId = FieldId("a chain's covers");
@@ -23,7 +23,7 @@ const COVERS: FieldId = FieldId("a chain's covers");
 #[derive(Clone, Debug, PartialEq)]
 pub struct Chain {
     map: Program,
-    /// Along the leading dimensions alone.
+    /// The Gaussian along the leading dimensions.
     across: Program,
     /// `map` as it was prepared for each slice of the field that is loaded, where that differs.
     prepared: Vec<Option<Program>>,

@@ -114,7 +114,7 @@ impl Pass<'_> {
     fn tile(&self, scratch: &mut Scratch, top: usize, own: Range<usize>, [terms, changes, sums]: [&mut [f32]; 3]) {
         let (cols, halo) = (self.term.shape().cols, self.terms.len());
         let lines = (0..sums.len() / cols).map(|row| row * cols + own.start..row * cols + own.end);
-        // A cell that repeats another does not speak for it.
+        // A missing cell may repeat a valid one, so a tile is skipped only on a grid without repeats.
         let has_twins = self.joins.fold.is_some() || self.joins.overlap.iter().any(|cells| cells > &Some(0));
         if !has_twins && lines.clone().all(|cells| all_missing(&sums[cells])) {
             return lines.for_each(|cells| terms[cells].fill(f32::NAN));

@@ -25,7 +25,7 @@ pub struct Diffusion {
     pub stiffness: f64,
 }
 
-/// The stiffness is only a bound, and a metric can be large.
+/// Ignores the stiffness, which is only a bound. Compares the metrics by address first, since they can be large.
 impl PartialEq for Diffusion {
     fn eq(&self, other: &Self) -> bool {
         (self.rates, self.first, self.joins) == (other.rates, other.first, other.joins)
@@ -103,7 +103,7 @@ impl Diffusion {
 
     /// How far a halo must go for `iterations`. An axis that cannot be cut takes all of itself.
     pub fn halo(&self, iterations: u64) -> Axes<usize> {
-        /// Land can steer the heat but not hasten it, so this many σ of the narrowest cells hold all but 1e-8.
+        /// Missing cells cannot speed diffusion up, so all but 1e-8 stays within this many σ of the narrowest cells.
         const SIGMAS: f64 = 6.0;
         /// Narrow diffusion is a few rare jumps, and no Gaussian.
         const MARGIN: usize = 6;

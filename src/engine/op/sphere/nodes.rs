@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 /// The nodes that a point is interpolated from.
 pub const ORDER: usize = 8;
-/// Those of them before the one that the point follows.
+/// How many of those nodes lie before the last node at or below the point.
 pub const LEAD: isize = ORDER as isize / 2 - 1;
 /// Nodes that are not this many cells apart save less than they cost, and the cells are their own nodes.
 pub const LEAST_STRIDE: f64 = 1.15;

@@ -18,7 +18,7 @@ use crate::engine::{
 const NOISE: FieldId = FieldId("the noise of an exam");
 /// A race need not go wrong every time.
 const RUNS: usize = 3;
-/// Nor need a kernel be the same at every iteration, so these dispatches follow: an odd one, and a late one.
+/// A kernel may depend on the iteration, so it is also run as an odd dispatch and as a late one.
 const LATER: [u64; 2] = [1, 1000];
 /// A long side is examined at this length, plus what it leaves over from a multiple, so that the same tiles fit it.
 const SIDE: usize = 1024;
@@ -39,7 +39,7 @@ pub struct Exam {
 }
 
 impl Exam {
-    /// Fails a `run` that passed only because it hides the fault. Says whether it did.
+    /// If the exam found a fault but `run` passed, replaces that verdict by the exam's. Returns whether it did.
     pub fn overrule(&self, run: &mut Verdict) -> bool {
         let overrules = run.passed() && self.fault.is_some();
         if overrules {
@@ -71,7 +71,7 @@ impl Wgsl {
     fn examine_at(&self, device: &mut dyn Device, shape: Shape, reach: usize, tolerance: Option<f64>) -> Result<Exam> {
         let kernel = &self.kernel;
         let noise = Pattern::Noise.generate(shape)?;
-        // A kernel that asks for the length of its result must be told the truth.
+        // A hidden last row catches stores past the end. It is left out if the kernel could see it by `arrayLength`.
         let hidden_rows = usize::from(!kernel.measures_result);
         let stored = Shape::new(shape.rows + hidden_rows, shape.cols);
         let input = Pattern::Noise.generate(stored)?;

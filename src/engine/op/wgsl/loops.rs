@@ -1,8 +1,7 @@
 //! A copy of a kernel whose loops must end.
 //!
-//! A GPU cannot be interrupted. So a kernel's first launch (on a software adapter, each) is of this copy,
-//! which counts the turns of its loops,
-//! leaves them after too many, and notes the line of the one that turned most.
+//! A GPU cannot be interrupted. So a kernel's first launch (on a software adapter, every launch) is of this copy,
+//! which counts the turns of its loops, leaves them after too many, and notes the line of the one that turned most.
 
 /// One `u32`, which stays 0 while no loop is stuck.
 pub const FLAG_BINDING: u32 = 4;

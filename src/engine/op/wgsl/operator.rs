@@ -16,7 +16,7 @@ use crate::engine::{
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wgsl {
     pub kernel: Arc<UserKernel>,
-    /// What it stands in for, and is held to.
+    /// The built-in program that the kernel replaces, and is checked against.
     pub meant: Program,
 }
 
@@ -35,19 +35,15 @@ impl Wgsl {
         hidden_rows: Option<usize>,
     ) -> Result<()> {
         let Backend::Gpu(gpu) = device.backend() else { return Err(self.kernel.refusal_of_cpu()) };
-        let job = KernelJob {
-            weights: self.weights()?,
-            flops_per_cell: self.kernel.flops_per_cell(&self.meant),
-            steps,
-            hidden_rows,
-        };
+        let flops_per_cell = self.kernel.flops_per_cell(&self.meant);
+        let job = KernelJob { weights: self.weights()?, flops_per_cell, steps, hidden_rows };
         let compiled = gpu.compiled.get(&self.kernel, || Compiled::new(&mut gpu.context, &self.kernel))?;
         compiled.step(&mut gpu.context, &mut gpu.pool, &mut gpu.grids[field], &job)
     }
 }
 
 impl Operator for Wgsl {
-    /// It sees the field's own values in one buffer, and what it gives need be no mean.
+    /// A user's kernel sees the unscaled values in one buffer, and its result need not be a mean.
     fn properties(&self) -> Properties {
         Properties {
             name: Some(self.kernel.name.clone()),

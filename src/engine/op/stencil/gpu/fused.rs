@@ -82,13 +82,13 @@ impl Fused {
         let radius_x = along.len() - 1;
         let radius_y = across.len() - 1;
 
-        // One quad a lane makes every load and store whole; a narrow team needs two, or it is all overlap.
+        // With one quad a lane, loads and stores coalesce. A narrow team needs two, or all its columns would overlap.
         let quads = if radius_x <= 4 && tuning.wide_teams { 1 } else { 2 };
         let narrowest_team = 4 * quads * tuning.fewest_lanes;
         let widest_overlap = (narrowest_team * 3 / 8) / 4 * 4;
         let registers_per_level = 4 * quads * 2 * radius_y;
         let depth = (tuning.registers / registers_per_level).min(widest_overlap / radius_x.max(1)).clamp(1, MAX_DEPTH);
-        // A term also waits in registers, with its change and the sum. They are worth fewer lanes running.
+        // A series also keeps its term, change and sum in registers. That pays, although fewer lanes then run at once.
         let series_registers = tuning.registers * if tuning.roomy { 7 } else { 5 } / 3;
         let series_depth = (series_registers / (registers_per_level * 5 / 2)).clamp(1, depth);
 
@@ -139,7 +139,7 @@ impl Fused {
         context.run(Span { bytes: 2 * layout.shape.bytes(), ..Span::pending("covers", Work::Support) }, &launches)
     }
 
-    /// The least field on which `shader` walks both along the edges and away from them.
+    /// The rows and columns of the smallest field that runs both the edge code and the interior code of `shader`.
     pub fn telling_size(&self, shader: &FusedShader) -> (usize, usize) {
         let lag = shader.levels * shader.iteration.radius.y.max(1);
         (2 * lag + 3 * FEWEST_ROWS + 1, 3 * 4 * shader.quads * self.tuning.likely_lanes + 3)

@@ -96,10 +96,10 @@ pub fn step(gpu: &mut Gpu, field: FieldId, setup: &Setup, steps: Steps) -> Resul
 }
 
 pub fn filter(gpu: &mut Gpu, field: FieldId, filter: &Filter) -> Result<()> {
-    let grid = &mut gpu.grids[field];
     match &filter.form {
-        Form::TwoGrid(axes) => two_grid::filter(&mut gpu.context, &mut gpu.pool, grid, filter, axes),
+        Form::TwoGrid(axes) => two_grid::filter(gpu, field, filter, axes),
         Form::Direct(taps) => {
+            let grid = &mut gpu.grids[field];
             let wide = Wide::new(&mut gpu.context, &mut gpu.pool, &grid.layout, filter.direct(taps), None)?;
             let span = Span {
                 iterations: filter.iterations,

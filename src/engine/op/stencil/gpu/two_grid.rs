@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::along::{Along, AlongShader, Decode, Lines};
 use crate::engine::{
-    Axes, Boundary, Part, Result, Span, Work,
-    device::gpu::{Buffer, Context, Dispatch, Grid, Pool, layout, parameters, shader},
+    Axes, Boundary, FieldId, Part, Result, Span, Work,
+    device::gpu::{Buffer, Context, Dispatch, Gpu, Grid, Pool, layout, parameters, shader},
     op::stencil::{Filter, Resampling},
 };
 
@@ -42,13 +42,8 @@ pub struct RefineShader {
 
 shader!(RefineShader, "stencil/refine", [LANES as u32, 1]);
 
-pub fn filter(
-    context: &mut Context,
-    pool: &mut Pool,
-    grid: &mut Grid,
-    filter: &Filter,
-    axes: &Axes<Resampling>,
-) -> Result<()> {
+pub fn filter(gpu: &mut Gpu, field: FieldId, filter: &Filter, axes: &Axes<Resampling>) -> Result<()> {
+    let (context, pool, grid) = (&mut gpu.context, &mut gpu.pool, &mut gpu.grids[field]);
     let two_grid = TwoGrid::new(context, pool, grid, filter, axes, 1)?;
     let (layout, coarse_bytes) = (&grid.layout, two_grid.coarse_bytes());
     let halves = [
@@ -215,7 +210,7 @@ impl<'a> TwoGrid<'a> {
         let (y, rows) = (&self.axes.y, self.grid.layout.shape.rows);
         let whole = self.grid.layout.slabs().len() == 1;
         let owned = |row: isize| self.filter.boundary.y.source(row, rows).is_some_and(|row| slab.own.contains(&row));
-        // The extended field moves by a row at a time, so a slab cannot hide between these.
+        // The probes are no further apart than the slab is tall, so one of them hits it if any row does.
         let probes = (0..y.down.len()).step_by(slab.own.len()).chain([y.down.len() - 1]);
         let fed =
             |&sample: &usize| whole || probes.clone().any(|tap| owned(y.first + (sample * y.stride + tap) as isize));

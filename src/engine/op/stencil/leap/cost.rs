@@ -26,9 +26,7 @@ impl Costs {
         }
         let passes = iterations.div_ceil(self.depth as u64) as f64;
         let taps = (radius.x + radius.y + 1) as f64 * 2.0 * iterations as f64 / passes;
-        passes
-            * (self.speeds.launch
-                + self.speeds.kernel(cells + self.speeds.repeated_cells.min(2 * cells), 1.0, taps * self.speeds.tap))
+        passes * self.fused_pass(cells, 1.0, taps)
     }
 
     /// Seconds for a series of `terms` on `cells`, if the device can run it.
@@ -44,9 +42,13 @@ impl Costs {
             return Some(setting_up + terms as f64 * (self.wide(stencil, cells) + self.speeds.kernel(cells, 2.0, 0.0)));
         }
         let taps = (radius.x + radius.y + 1) as f64 * 2.0 * EFFORT * depth as f64;
-        let pass = self.speeds.launch
-            + self.speeds.kernel(cells + self.speeds.repeated_cells.min(2 * cells), COPIES, taps * self.speeds.tap);
-        Some(setting_up + terms.div_ceil(depth) as f64 * pass)
+        Some(setting_up + terms.div_ceil(depth) as f64 * self.fused_pass(cells, COPIES, taps))
+    }
+
+    /// Seconds for one fused pass that moves so many `copies` of each cell, and applies `taps` weights to it.
+    fn fused_pass(&self, cells: usize, copies: f64, taps: f64) -> f64 {
+        let computed = cells + self.speeds.repeated_cells.min(2 * cells);
+        self.speeds.launch + self.speeds.kernel(computed, copies, taps * self.speeds.tap)
     }
 
     /// Seconds for one filter, if the device can run it.

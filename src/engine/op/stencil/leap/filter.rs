@@ -63,13 +63,10 @@ impl<'a> AxisLeap<'a> {
     pub fn new(taps: &'a Taps, iterations: u64, boundary: Boundary, len: usize) -> Option<Self> {
         let iterations =
             boundary.period(len).map_or(iterations, |period| compose::until_flat(taps, iterations, period));
-        (compose::reach(taps, iterations) <= MAX_REACH).then(|| Self {
-            taps,
-            iterations,
-            whole: compose::repeated(taps, iterations),
-            boundary,
-            len,
-        })
+        if compose::reach(taps, iterations) > MAX_REACH {
+            return None;
+        }
+        Some(Self { taps, iterations, whole: compose::repeated(taps, iterations), boundary, len })
     }
 
     pub fn direct(&self) -> Taps {

@@ -17,7 +17,7 @@ use self::{filter::AxisLeap, tails::Tails};
 use super::{Setup, Stencil, Weights};
 use crate::engine::{Axes, Boundary, FieldTraits, Missing, SeriesWatch, Shape, Strided, Term, schedule::series};
 
-/// The exact answer is worth this much more time than one with uncut tails.
+/// An exact leap is preferred to one with uncut tails unless it takes this many times as long.
 const EXACTNESS_PREMIUM: f64 = 1.15;
 /// Each part of a leap adds its own error, and the tolerance grows by as much in this many iterations.
 const ITERATIONS_PER_PART: u64 = 25;
@@ -69,7 +69,7 @@ pub struct Planned {
     pub cost: f64,
 }
 
-/// What a leap is wanted for.
+/// The stencil, the field and the iterations for which a leap is to be chosen.
 #[derive(Clone, Copy)]
 pub struct Planner<'a> {
     pub stencil: &'a Stencil,
@@ -147,13 +147,8 @@ impl Planner<'_> {
         let cost = self.costs.stepping(&whole, shape.cells(), 1) / iterations as f64;
         let free = stencil.free_cells(shape);
         let filter = Filter { form: Form::Direct(taps), boundary: stencil.boundary, free, iterations, volume };
-        Some(Planned {
-            way: Way::Filter { filter, bands: Axes::default() },
-            iterations,
-            repeats: 1,
-            uncut: false,
-            cost,
-        })
+        let way = Way::Filter { filter, bands: Axes::default() };
+        Some(Planned { way, iterations, repeats: 1, uncut: false, cost })
     }
 
     fn filter(&self) -> Option<Planned> {
