@@ -1,31 +1,25 @@
 //! The library's public face.
 
-use std::{
-    borrow::Cow,
-    collections::BTreeMap,
-    io::Write,
-    ops::ControlFlow,
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
-use super::{
-    Engine, Error, Strategy,
-    array::Array,
-    cells::Cells,
-    contain::locked,
-    device::DeviceChoice,
-    domain::{Coordinates, Dimension, Domain},
-    error::require,
-    field::{Boundary, Shape, allocate},
-    limits::ensure_memory,
-    op::{FWHM_PER_SIGMA, Missing},
-    request::{Given, Product, Request, StencilKind, Value, resolve},
-    run::Observer,
-    team::Alone,
-};
+use super::array::Array;
+use super::cells::Cells;
+use super::contain::locked;
+use super::device::DeviceChoice;
+use super::domain::{Coordinates, Dimension, Domain};
+use super::error::require;
+use super::field::{Boundary, Shape, allocate};
+use super::limits::ensure_memory;
+use super::op::{FWHM_PER_SIGMA, Missing};
+use super::request::{Given, Product, Request, StencilKind, Value, resolve};
+use super::run::Observer;
+use super::team::Alone;
+use super::{Engine, Error, Strategy};
 
 /// How to smooth. The default is one iteration of the 5×5 stencil exp(−(i² + j²)), with
 /// reflecting edges, on the device that will finish first.

@@ -2,12 +2,10 @@
 
 use std::ops::{Deref, Range};
 
-use super::{
-    Result, Shape, Window,
-    cells::Cells,
-    domain::{MERIDIANS_DIFFER, join_meridians},
-    stream::{Sink, Source},
-};
+use super::cells::Cells;
+use super::domain::{MERIDIANS_DIFFER, join_meridians};
+use super::stream::{Sink, Source};
+use super::{Result, Shape, Window};
 
 /// Slices that lie one after the other, row by row.
 pub struct Array<B> {

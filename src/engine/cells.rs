@@ -1,14 +1,13 @@
 //! Cells in a caller's memory, in whatever type they have there.
 
-use std::{
-    ops::{Deref, Range},
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::ops::{Deref, Range};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::{Level, dispatch};
 
-use super::{Result, Window, field::copy_converted, require};
+use super::field::copy_converted;
+use super::{Result, Window, require};
 
 /// Each parses from NumPy's name for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]

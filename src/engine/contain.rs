@@ -1,10 +1,8 @@
 //! Keeps a panic from spreading: one in a dependency becomes an ordinary error, and a poisoned lock stays usable.
 
-use std::{
-    cell::Cell,
-    panic::{self, AssertUnwindSafe},
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 thread_local! {
     static CONTAINED: Cell<bool> = const { Cell::new(false) };

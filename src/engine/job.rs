@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{
-    Axes, DeviceChoice, FieldTraits, Part, Program, Result, Strategy,
-    op::wgsl::{UserKernel, Wgsl},
-    request::Product,
-    require,
-};
+use super::op::wgsl::{UserKernel, Wgsl};
+use super::request::Product;
+use super::{Axes, DeviceChoice, FieldTraits, Part, Program, Result, Strategy, require};
 
 /// What one iteration is, and how it is computed.
 #[derive(Clone, Debug, PartialEq)]

@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::{Missing, Program, Summary, field::CELLS_PER_TASK};
+use super::field::CELLS_PER_TASK;
+use super::{Missing, Program, Summary};
 
 /// The powers of two between which a field's largest magnitude is left alone. Above, the kernels'
 /// sums could overflow; below, what matters of the field would come near the denormals.

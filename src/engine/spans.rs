@@ -1,9 +1,7 @@
 //! Timed spans: the one stream from which every timing, profile and trace is made.
 
-use std::{
-    sync::LazyLock,
-    time::{Duration, Instant},
-};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 /// Time since the process first asked. Every span starts on this clock.
 pub fn now() -> Duration {

@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-use super::{Field, Result, Shape, Window, cells::Cells, field::copy_cells};
+use super::cells::Cells;
+use super::field::copy_cells;
+use super::{Field, Result, Shape, Window};
 
 /// Any window of any slice can be read, and read again.
 pub trait Source: Send {

@@ -3,17 +3,16 @@
 use std::sync::{Arc, Mutex};
 
 use numpy::{PyReadonlyArray1, PyReadwriteArray1};
-use pyo3::{exceptions::PyTypeError, prelude::*};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
 
-use crate::engine::{
-    Result,
-    array::Array,
-    cells::{CellType, Cells},
-    contain::locked,
-    field::{Shape, Window},
-    limits::ensure_memory,
-    stream::{Sink, Source},
-};
+use crate::engine::Result;
+use crate::engine::array::Array;
+use crate::engine::cells::{CellType, Cells};
+use crate::engine::contain::locked;
+use crate::engine::field::{Shape, Window};
+use crate::engine::limits::ensure_memory;
+use crate::engine::stream::{Sink, Source};
 
 /// An array's bytes, and the name of its type.
 #[derive(FromPyObject)]

@@ -1,29 +1,26 @@
 //! The engine that Python's threads share, and what a forked child has in its place.
 
-use std::{
-    cell::RefCell,
-    ops::ControlFlow,
-    sync::{
-        Mutex, MutexGuard, PoisonError, TryLockError,
-        atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
-    },
-    thread::{self, ThreadId},
-    time::{Duration, Instant},
-};
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
 
-use pyo3::{exceptions::PyRuntimeError, prelude::*};
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::errors::exception;
-use crate::engine::{
-    Engine, Job,
-    contain::locked,
-    device::{self, DeviceChoice, DeviceInfo, cpu::Cpu},
-    field::Summary,
-    run::Observer,
-    stream::{Sink, Source},
-    team::Alone,
-};
+use crate::engine::contain::locked;
+use crate::engine::device::cpu::Cpu;
+use crate::engine::device::{self, DeviceChoice, DeviceInfo};
+use crate::engine::field::Summary;
+use crate::engine::run::Observer;
+use crate::engine::stream::{Sink, Source};
+use crate::engine::team::Alone;
+use crate::engine::{Engine, Job};
 
 /// Looking for a signal takes the interpreter's lock, which another thread may hold for 5 ms.
 const SIGNAL_PERIOD: Duration = Duration::from_millis(50);

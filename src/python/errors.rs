@@ -1,9 +1,7 @@
 //! The engine's errors, as Python's exceptions.
 
-use pyo3::{
-    PyErr,
-    exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError},
-};
+use pyo3::PyErr;
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 
 use crate::engine::{Error, ErrorKind};
 

@@ -1,7 +1,8 @@
 //! Names, attributes and coordinates from xarray.
 
 use anyhow::{Result, bail};
-use pyo3::{prelude::*, pybacked::PyBackedBytes};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 
 use super::errors::exception;
 use crate::format::labels::{Attribute, Declaration, Dimension, Label, Labels, Sample};

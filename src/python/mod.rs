@@ -8,13 +8,13 @@ mod smoothing;
 
 use std::ffi::OsString;
 
-use pyo3::{prelude::*, types::PyDict};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use strum::VariantNames;
 
-use crate::{
-    cli,
-    engine::{cells::CellType, request::OPTIONS},
-};
+use crate::cli;
+use crate::engine::cells::CellType;
+use crate::engine::request::OPTIONS;
 
 /// Lists what can compute: the GPUs, best first, and then the CPU.
 ///

@@ -3,24 +3,18 @@
 use anyhow::Result;
 use pyo3::prelude::*;
 
-use super::{
-    arrays::{self, Input, Output},
-    engines,
-    errors::exception,
-    labels::{self, GivenLabel},
-};
-use crate::{
-    engine::{
-        Job,
-        array::Array,
-        domain::{Dimension, Domain, Geo},
-        field::{Axes, Boundary, FieldTraits, Shape, Summary},
-        request::{Given, Request, Resolution, resolve},
-        stream::{Sink, Source},
-        text::number,
-    },
-    format::labels::is_usual_marker,
-};
+use super::arrays::{self, Input, Output};
+use super::engines;
+use super::errors::exception;
+use super::labels::{self, GivenLabel};
+use crate::engine::Job;
+use crate::engine::array::Array;
+use crate::engine::domain::{Dimension, Domain, Geo};
+use crate::engine::field::{Axes, Boundary, FieldTraits, Shape, Summary};
+use crate::engine::request::{Given, Request, Resolution, resolve};
+use crate::engine::stream::{Sink, Source};
+use crate::engine::text::number;
+use crate::format::labels::is_usual_marker;
 
 /// A lazy array may have holes anywhere.
 const UNSEEN: FieldTraits = FieldTraits { holes: true, faint: false };

@@ -1,6 +1,8 @@
 //! Known answers, and the acceptance cases and the sample data of ../shared, through the real binary on every device.
 
-use std::{fs, path::Path, process::Command};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use serde_json::Value;
 

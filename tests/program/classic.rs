@@ -1,6 +1,7 @@
 //! `smoother`, against the files of the original program.
 
-use std::{fs, path::Path};
+use std::fs;
+use std::path::Path;
 
 use sha2::{Digest, Sha256};
 use tempfile::tempdir;

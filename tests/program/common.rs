@@ -1,10 +1,8 @@
 //! What the tests of the built program share.
 
-use std::{
-    path::{Path, PathBuf},
-    process::{Command, Output},
-    sync::LazyLock,
-};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 

@@ -1,6 +1,9 @@
 //! Damaged and overreaching files end in a result or in one line of error, quickly.
 
-use std::{fs, io::Write, iter, sync::mpsc, thread, time::Duration};
+use std::io::Write;
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{fs, iter, thread};
 
 use crate::common::{command, input, refuse};
 

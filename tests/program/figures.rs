@@ -1,9 +1,7 @@
 //! `run --png` and `run --gif`.
 
-use std::{
-    fs::{self, File},
-    path::Path,
-};
+use std::fs::{self, File};
+use std::path::Path;
 
 use tempfile::tempdir;
 

@@ -1,6 +1,8 @@
 //! A scratch copy of the inputs, and ways to look at what the program makes of them.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;

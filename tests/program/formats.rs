@@ -1,6 +1,7 @@
 //! Reading and choosing, `info` and `diff`, on the files that tests/inputs/make.py wrote.
 
-use std::{fs, process::Command};
+use std::fs;
+use std::process::Command;
 
 use crate::common::{command, input, json, read_npy, refuse, stderr, succeed, write_npy};
 

@@ -2,10 +2,8 @@
 
 use smooth_tui::{Boundary, Device, Missing, Options, Product, Stencil, Strategy, smooth};
 
-use crate::{
-    common::{input, write_npy},
-    folder::{Folder, assert_near},
-};
+use crate::common::{input, write_npy};
+use crate::folder::{Folder, assert_near};
 
 const SHAPE: [usize; 3] = [6, 20, 30];
 

@@ -1,6 +1,7 @@
 //! A user's kernel: the starters, the contract, and what is said of a kernel that breaks it.
 
-use std::{fs, path::Path};
+use std::fs;
+use std::path::Path;
 
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};

@@ -1,10 +1,8 @@
 //! The architecture's rules, held against the parsed source.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs,
-    path::Path,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::Path;
 
 use syn::visit::{self, Visit};
 

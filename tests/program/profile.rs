@@ -1,6 +1,8 @@
 //! `run --profile`, `--stats` and `--trace`.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
 
 use serde_json::Value;
 use tempfile::tempdir;

@@ -1,6 +1,8 @@
 //! `run`, `devices`, `completions` and `man`, as a script uses them.
 
-use std::{fs, path::Path, process::Stdio};
+use std::fs;
+use std::path::Path;
+use std::process::Stdio;
 
 use tempfile::tempdir;
 

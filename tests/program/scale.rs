@@ -1,7 +1,9 @@
 //! Fields in bands: through a small GPU, through a small memory, and across MPI ranks. Each is held
 //! to the result of the whole field on the CPU, which the engine's tests hold to the reference.
 
-use std::{fs, path::Path, process::Command};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use tempfile::{TempDir, tempdir};
 

@@ -2,7 +2,8 @@
 
 use crate::common;
 
-use std::{fs, process::Output};
+use std::fs;
+use std::process::Output;
 
 use common::{command, read_npy, stderr};
 

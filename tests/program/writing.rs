@@ -1,6 +1,8 @@
 //! Outputs: every format reads back, and a failure harms nothing.
 
-use std::{fs, path::Path, process::Command};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use tempfile::TempDir;
 
@@ -183,16 +185,13 @@ fn a_png_does_not_round_the_field_away() {
 
 #[cfg(target_os = "linux")]
 mod linux {
-    use std::{
-        ffi::OsStr,
-        os::unix::{
-            ffi::OsStrExt,
-            fs::{FileExt, PermissionsExt, symlink},
-        },
-        process::{Child, Stdio},
-        sync::{Arc, atomic::AtomicBool},
-        time::{Duration, Instant},
-    };
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+    use std::os::unix::fs::{FileExt, PermissionsExt, symlink};
+    use std::process::{Child, Stdio};
+    use std::sync::Arc;
+    use std::sync::atomic::AtomicBool;
+    use std::time::{Duration, Instant};
 
     use rustix::process::{Pid, Signal, kill_process};
 

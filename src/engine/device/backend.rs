@@ -2,7 +2,9 @@
 
 use std::any::Any;
 
-use super::{Device, cpu::Cpu, gpu::Gpu};
+use super::Device;
+use super::cpu::Cpu;
+use super::gpu::Gpu;
 
 pub enum Backend<'a> {
     Cpu(&'a mut Cpu),

@@ -1,8 +1,11 @@
 //! Listing devices, and opening the one that a user asked for.
 
-use std::{convert::Infallible, fmt, str::FromStr};
+use std::convert::Infallible;
+use std::fmt;
+use std::str::FromStr;
 
-use super::{Device, DeviceInfo, DeviceKind, cpu::Cpu, gpu};
+use super::cpu::Cpu;
+use super::{Device, DeviceInfo, DeviceKind, gpu};
 use crate::engine::{Error, ErrorKind, Result};
 
 /// Which device to compute on.

@@ -1,10 +1,8 @@
 //! What a device holds: fields by name, and what an operator has prepared.
 
-use std::{
-    any::Any,
-    collections::HashMap,
-    ops::{Index, IndexMut},
-};
+use std::any::Any;
+use std::collections::HashMap;
+use std::ops::{Index, IndexMut};
 
 use crate::engine::Result;
 

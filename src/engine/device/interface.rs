@@ -1,6 +1,7 @@
 //! What the CPU and the GPU both do: hold fields, move them, and reduce them.
 
-use std::{any::Any, ops::Range};
+use std::any::Any;
+use std::ops::Range;
 
 use super::{DeviceInfo, FieldId, Speeds};
 #[cfg(feature = "program")]

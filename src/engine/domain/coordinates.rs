@@ -1,6 +1,7 @@
 //! The coordinates that a file gives, and what they measure.
 
-use super::{positions::Positions, sky::Sky};
+use super::positions::Positions;
+use super::sky::Sky;
 #[cfg(feature = "program")]
 use crate::engine::text::number;
 use crate::engine::{Axes, Shape, Window};

@@ -3,7 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use super::{Geo, GivenWidth, Metric, Spacing, Surface};
-use crate::engine::{Axes, Error, Result, Shape, text::printable};
+use crate::engine::text::printable;
+use crate::engine::{Axes, Error, Result, Shape};
 
 pub const MERIDIANS_DIFFER: &str =
     "the first and the last column are one meridian, but their values differ; the first is used";

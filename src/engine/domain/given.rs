@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{
-    Geo,
-    coordinates::{Frame, Grid, Placement},
-    positions::Positions,
-    tidy::{float_rounding, straighten, unwrap_longitudes},
-};
+use super::Geo;
+use super::coordinates::{Frame, Grid, Placement};
+use super::positions::Positions;
+use super::tidy::{float_rounding, straighten, unwrap_longitudes};
 use crate::engine::{Result, Shape, Window, require};
 
 /// Where a field's cells lie, so that a width can be a length.

@@ -2,10 +2,8 @@
 
 use std::f64::consts::{FRAC_PI_2, TAU};
 
-use super::{
-    Axis,
-    coordinates::{Grid, Placement},
-};
+use super::Axis;
+use super::coordinates::{Grid, Placement};
 
 /// Coordinates stored as `f32` can overshoot a pole by about this much, in radians.
 const OVERSHOOT: f64 = 1e-5;

@@ -2,12 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::{
-    Axis, Factors, Joins, Metric,
-    coordinates::{Frame, Grid, Placement},
-    metric::{NARROWEST, SLOWED},
-    tidy::unwrap_longitudes,
-};
+use super::coordinates::{Frame, Grid, Placement};
+use super::metric::{NARROWEST, SLOWED};
+use super::tidy::unwrap_longitudes;
+use super::{Axis, Factors, Joins, Metric};
 use crate::engine::Shape;
 
 const CLOSED_FOLD: &str = "this grid seems to be folded as a tripolar one is, but the fold could not be joined: \

@@ -2,7 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use super::{Axis, Globe, globe::bounds};
+use super::globe::bounds;
+use super::{Axis, Globe};
 use crate::engine::Shape;
 
 /// cos 85°. In a cell narrower than this share of its height, the exchange along the row is slowed to that

@@ -1,6 +1,7 @@
 //! A longitude and a latitude for each cell.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
+use std::sync::Arc;
 
 use crate::engine::{Result, Window};
 

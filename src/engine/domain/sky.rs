@@ -1,6 +1,7 @@
 //! Positions on the sky.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
+use std::sync::Arc;
 
 #[cfg(feature = "program")]
 use crate::engine::text::number;

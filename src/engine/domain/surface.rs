@@ -1,12 +1,10 @@
 //! What a field lies on, as far as lengths go.
 
-use super::{
-    Axis, Geo, Globe, Metric,
-    coordinates::{Frame, Grid, Stretch},
-    globe::rising,
-    mesh::{Mesh, as_grid},
-    metric::SLOWED,
-};
+use super::coordinates::{Frame, Grid, Stretch};
+use super::globe::rising;
+use super::mesh::{Mesh, as_grid};
+use super::metric::SLOWED;
+use super::{Axis, Geo, Globe, Metric};
 use crate::engine::{Error, Result};
 
 pub enum Surface {

@@ -1,12 +1,11 @@
 //! Widths in physical units, and their size in cells.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
-use super::{
-    Axis, Geo,
-    coordinates::{Frame, Grid, Ground, Stretch},
-    units::FOOT,
-};
+use super::coordinates::{Frame, Grid, Ground, Stretch};
+use super::units::FOOT;
+use super::{Axis, Geo};
 use crate::engine::text::number;
 
 /// Why a width cannot be read or used.
@@ -260,10 +259,9 @@ fn at_central_latitude(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::{
-        domain::{Affine, Placement, coordinates::tests::geo},
-        field::Shape,
-    };
+    use crate::engine::domain::coordinates::tests::geo;
+    use crate::engine::domain::{Affine, Placement};
+    use crate::engine::field::Shape;
 
     fn read(text: &str) -> Result<Width, WidthError> {
         text.parse::<GivenWidth>()?.on_map()

@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::{Field, Shape, Window, noise::noise, rows_per_task, terrain};
+use super::noise::noise;
+use super::{Field, Shape, Window, rows_per_task, terrain};
 use crate::engine::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]

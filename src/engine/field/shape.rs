@@ -1,12 +1,11 @@
 //! Sizes and rectangles, in cells.
 
-use std::{fmt, ops::Range, str::FromStr};
+use std::fmt;
+use std::ops::Range;
+use std::str::FromStr;
 
-use crate::engine::{
-    Error, Result,
-    limits::{MAX_CELLS, MAX_SIDE},
-    require,
-};
+use crate::engine::limits::{MAX_CELLS, MAX_SIDE};
+use crate::engine::{Error, Result, require};
 
 /// The size of a field. Written and parsed as width × height.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,9 +1,7 @@
 //! The memory that holds a field's cells.
 
-use std::{
-    fmt,
-    ops::{Deref, DerefMut},
-};
+use std::fmt;
+use std::ops::{Deref, DerefMut};
 
 use memmap2::MmapMut;
 

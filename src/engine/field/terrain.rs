@@ -2,12 +2,11 @@
 //!
 //! A height depends only on the position, so any part of the field can be made on its own.
 
-use std::{
-    array,
-    f64::consts::{PI, TAU},
-};
+use std::array;
+use std::f64::consts::{PI, TAU};
 
-use super::{Shape, noise::noise};
+use super::Shape;
+use super::noise::noise;
 
 /// Picks the landscape. This one has a snowy range, and a lake beside it.
 const SEED: u32 = 8;

@@ -1,6 +1,7 @@
 //! The list of operators.
 
-use super::{Program, Spec, chain::Chain};
+use super::chain::Chain;
+use super::{Program, Spec};
 use crate::engine::Result;
 
 /// Gives the operator's program, or `None` if the request is not for it.

@@ -1,11 +1,9 @@
 //! The trait that every operator implements, and the handle by which the engine holds one.
 
-use std::{
-    any::Any,
-    fmt::Debug,
-    ops::{Deref, Range},
-    sync::Arc,
-};
+use std::any::Any;
+use std::fmt::Debug;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
 
 use super::{Kernel, LeapEnd, Mode, Properties, SeriesWatch, Steps, Volume};
 use crate::engine::{Axes, Device, FieldId, FieldTraits, Result, Shape, Slabs, Summary, Window};

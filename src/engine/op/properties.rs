@@ -1,7 +1,8 @@
 //! What an operator declares, and what follows from that.
 
 use super::{Lead, Missing, Taps, Volume};
-use crate::engine::{Axes, Boundary, FieldTraits, Shape, Summary, Window, domain::Width};
+use crate::engine::domain::Width;
+use crate::engine::{Axes, Boundary, FieldTraits, Shape, Summary, Window};
 
 /// There are no defaults: the engine assumes nothing that an operator has not said.
 #[derive(Clone, Debug, PartialEq)]

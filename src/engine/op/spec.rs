@@ -1,11 +1,9 @@
 //! A request whose dimensions have been looked up: what an operator is built from.
 
 use super::{Taps, Volume};
-use crate::engine::{
-    Axes, Boundary, Error, Result,
-    domain::{Axis, Domain, Width},
-    request::Request,
-};
+use crate::engine::domain::{Axis, Domain, Width};
+use crate::engine::request::Request;
+use crate::engine::{Axes, Boundary, Error, Result};
 
 pub struct Spec<'a> {
     pub request: &'a Request,

@@ -1,6 +1,7 @@
 //! The weights along one axis.
 
-use crate::engine::{Boundary, Result, limits::MAX_RADIUS, require};
+use crate::engine::limits::MAX_RADIUS;
+use crate::engine::{Boundary, Result, require};
 
 /// From this σ on, the default radius may stand for a Gaussian that is not cut at all.
 const UNCUT_FROM_SIGMA: f64 = 4.0;

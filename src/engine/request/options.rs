@@ -2,18 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{
-    per_dimension::PerDimension,
-    value::{Given, Product, StencilKind, Value},
-};
-use crate::engine::{
-    Error, Result, Strategy,
-    device::DeviceChoice,
-    domain::GivenWidth,
-    error::require,
-    field::Boundary,
-    op::{Missing, wgsl::UserKernel},
-};
+use super::per_dimension::PerDimension;
+use super::value::{Given, Product, StencilKind, Value};
+use crate::engine::device::DeviceChoice;
+use crate::engine::domain::GivenWidth;
+use crate::engine::error::require;
+use crate::engine::field::Boundary;
+use crate::engine::op::Missing;
+use crate::engine::op::wgsl::UserKernel;
+use crate::engine::{Error, Result, Strategy};
 
 type Widths = PerDimension<Option<GivenWidth>>;
 

@@ -1,7 +1,10 @@
 //! Options that can have a value for each dimension.
 
 use super::value::{Given, Value};
-use crate::engine::{Error, Result, domain::Domain, error::require, text::printable};
+use crate::engine::domain::Domain;
+use crate::engine::error::require;
+use crate::engine::text::printable;
+use crate::engine::{Error, Result};
 
 /// `VALUE`, or `NAME=VALUE` with commas between.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,15 +1,14 @@
 //! What a request means for some data.
 
-use super::{options::Request, per_dimension::PerDimension};
-use crate::engine::{
-    Error, Job, Result, Settings,
-    domain::{Axis, Dimension, Domain, GivenWidth, Width},
-    error::require,
-    field::{Axes, Boundary, Shape},
-    limits::MAX_RADIUS,
-    op::{self, FWHM_PER_SIGMA, Lead, Program, Spec, Volume},
-    text::printable,
-};
+use super::options::Request;
+use super::per_dimension::PerDimension;
+use crate::engine::domain::{Axis, Dimension, Domain, GivenWidth, Width};
+use crate::engine::error::require;
+use crate::engine::field::{Axes, Boundary, Shape};
+use crate::engine::limits::MAX_RADIUS;
+use crate::engine::op::{self, FWHM_PER_SIGMA, Lead, Program, Spec, Volume};
+use crate::engine::text::printable;
+use crate::engine::{Error, Job, Result, Settings};
 
 /// The iterations that `until` may take where no count is given.
 const UNTIL_CAP: u64 = 1_000_000;

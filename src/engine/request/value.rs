@@ -2,10 +2,13 @@
 
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
-use crate::engine::{
-    Error, Result, Strategy, device::DeviceChoice, domain::GivenWidth, field::Boundary, limits::MAX_ITERATIONS,
-    op::Missing, text::printable,
-};
+use crate::engine::device::DeviceChoice;
+use crate::engine::domain::GivenWidth;
+use crate::engine::field::Boundary;
+use crate::engine::limits::MAX_ITERATIONS;
+use crate::engine::op::Missing;
+use crate::engine::text::printable;
+use crate::engine::{Error, Result, Strategy};
 
 /// What one iteration does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumMessage, IntoStaticStr, VariantArray)]

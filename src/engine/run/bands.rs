@@ -1,24 +1,16 @@
 //! Rows that go through their device a band at a time, and wait in scratch space between passes.
 
-use std::{
-    borrow::Cow,
-    ops::Range,
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicUsize, Ordering},
-    },
-};
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
-use super::{
-    Centred, Delivery, Finished, Retry, RowStore, SliceJob,
-    io::{buffer, uncancelled},
-};
-use crate::engine::{
-    Effort, Field, FieldTraits, Part, Result, Session, Settings, Shape, Summary,
-    contain::locked,
-    schedule::{Partition, Plan},
-    stream::Scratch,
-};
+use super::io::{buffer, uncancelled};
+use super::{Centred, Delivery, Finished, Retry, RowStore, SliceJob};
+use crate::engine::contain::locked;
+use crate::engine::schedule::{Partition, Plan};
+use crate::engine::stream::Scratch;
+use crate::engine::{Effort, Field, FieldTraits, Part, Result, Session, Settings, Shape, Summary};
 
 /// One iteration of the slice, with each row where it lies in the whole.
 type Stage = Arc<Mutex<Box<dyn Scratch>>>;

@@ -3,13 +3,14 @@
 //! Each has a halo of its own rows above and below, laid out by its boundary. A periodic extension
 //! survives smoothing, so no slice sees another.
 
-use std::{borrow::Cow, ops::Range, time::Duration};
+use std::borrow::Cow;
+use std::ops::Range;
+use std::time::Duration;
 
-use super::{
-    Centred, Delivery, OwnRows, Retry, SliceJob, Smoothed,
-    io::{buffer, uncancelled},
-};
-use crate::engine::{Effort, Field, FieldTraits, Normalization, Part, Result, Session, Shape, Summary, team::Alone};
+use super::io::{buffer, uncancelled};
+use super::{Centred, Delivery, OwnRows, Retry, SliceJob, Smoothed};
+use crate::engine::team::Alone;
+use crate::engine::{Effort, Field, FieldTraits, Normalization, Part, Result, Session, Shape, Summary};
 
 /// One slice of a batch.
 struct Member {

@@ -1,7 +1,8 @@
 //! Reading rows with their offset taken off, before a source's finer values are rounded to `f32`.
 
 use super::Io;
-use crate::engine::{Normalization, Program, Result, Summary, contain::locked, normalization};
+use crate::engine::contain::locked;
+use crate::engine::{Normalization, Program, Result, Summary, normalization};
 
 /// Where a step of `f32` is less than this part of the values' range, reading again would gain nothing.
 const HARMLESS_STEP: f32 = 1e-6;

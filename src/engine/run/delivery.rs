@@ -3,16 +3,13 @@
 use rayon::prelude::*;
 
 use super::{Centred, Finished, SliceJob};
-use crate::engine::{
-    Effort, Field, Normalization, Part, Result, Summary, Verify, Window,
-    check::{Budget, Check, Difference, Verdict},
-    contain::locked,
-    field::CELLS_PER_TASK,
-    request::Product,
-    require,
-    stream::Source,
-    team::Team,
-};
+use crate::engine::check::{Budget, Check, Difference, Verdict};
+use crate::engine::contain::locked;
+use crate::engine::field::CELLS_PER_TASK;
+use crate::engine::request::Product;
+use crate::engine::stream::Source;
+use crate::engine::team::Team;
+use crate::engine::{Effort, Field, Normalization, Part, Result, Summary, Verify, Window, require};
 
 /// What a run may spend on the reference before it settles for samples.
 const CHECK_SECONDS: f64 = 25.0;

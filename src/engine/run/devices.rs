@@ -2,11 +2,10 @@
 
 use std::thread::JoinHandle;
 
-use crate::engine::{
-    Device, DeviceChoice, Result, Session, Settings,
-    device::{self, Fallback, cpu::Cpu},
-    schedule::plan::GpuState,
-};
+use crate::engine::device::cpu::Cpu;
+use crate::engine::device::{self, Fallback};
+use crate::engine::schedule::plan::GpuState;
+use crate::engine::{Device, DeviceChoice, Result, Session, Settings};
 
 type Opened = Result<Option<Box<dyn Device>>>;
 

@@ -3,21 +3,18 @@
 //! Each rank has a share of the rows, which stays on its device or streams through it in bands. Between passes the
 //! ranks exchange halos. One process with enough memory is the simplest case: one share, no halo and one pass.
 
-use std::{ops::Range, time::Instant};
+use std::ops::Range;
+use std::time::Instant;
 
-use super::{
-    Centred, Delivery, Io, Retry, RowStore, SliceJob, Smoothed,
-    bands::Bands,
-    io::uncancelled,
-    resident::Resident,
-    until::{Converging, converge},
-};
-use crate::engine::{
-    Effort, Field, FieldTraits, Job, Result, Session, Shape, Summary,
-    field::Floor,
-    schedule::{Partition, Plan, partition, passes},
-    team::Team,
-};
+use super::bands::Bands;
+use super::io::uncancelled;
+use super::resident::Resident;
+use super::until::{Converging, converge};
+use super::{Centred, Delivery, Io, Retry, RowStore, SliceJob, Smoothed};
+use crate::engine::field::Floor;
+use crate::engine::schedule::{Partition, Plan, partition, passes};
+use crate::engine::team::Team;
+use crate::engine::{Effort, Field, FieldTraits, Job, Result, Session, Shape, Summary};
 
 /// A rank's own rows of a slice, read whole.
 pub struct OwnRows {

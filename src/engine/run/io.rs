@@ -1,14 +1,14 @@
 //! A run's source, sink and observer, shared between threads and timed.
 
-use std::{ops::ControlFlow, sync::Mutex};
+use std::ops::ControlFlow;
+use std::sync::Mutex;
 
+use crate::engine::contain::locked;
+use crate::engine::request::Product;
+use crate::engine::session::Moment;
+use crate::engine::stream::{Sink, Source};
 use crate::engine::{
-    Error, ErrorKind, Field, FieldTraits, Job, Result, Session, Shape, Span, Summary, Window, Work,
-    contain::locked,
-    request::Product,
-    session::Moment,
-    spans,
-    stream::{Sink, Source},
+    Error, ErrorKind, Field, FieldTraits, Job, Result, Session, Shape, Span, Summary, Window, Work, spans,
 };
 
 /// Receives a run's progress and notices.

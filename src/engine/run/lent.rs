@@ -1,9 +1,9 @@
 //! A slice that goes from the source's own memory to its device, and from there into the sink's.
 
 use super::{Io, Smoothed};
-use crate::engine::{
-    DeviceKind, FieldTraits, Job, Normalization, Result, Session, Summary, Verify, contain::locked, request::Product,
-};
+use crate::engine::contain::locked;
+use crate::engine::request::Product;
+use crate::engine::{DeviceKind, FieldTraits, Job, Normalization, Result, Session, Summary, Verify};
 
 /// From this size on, the result's pages are touched during the upload. Page faults would triple the download's time.
 const CELLS_WORTH_MAPPING: usize = 4 << 20;

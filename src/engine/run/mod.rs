@@ -19,32 +19,25 @@ pub use delivery::take_from_input;
 pub use io::Observer;
 pub use report::Report;
 
-use self::{
-    batch::Batch,
-    centred::Centred,
-    delivery::Delivery,
-    devices::Devices,
-    driver::{OwnRows, own_rows},
-    io::{Finished, Io, SliceJob, buffer, uncancelled},
-    lent::Lent,
-    report::Smoothed,
-    stacked::Stacked,
-    store::{Retry, RowStore},
-};
-use super::{
-    DeviceChoice, DeviceInfo, Error, ErrorKind, Field, FieldTraits, Job, Result, Shape, Verify,
-    contain::locked,
-    device::Fallback,
-    limits::{self, format_bytes},
-    op::wgsl::Exam,
-    require,
-    schedule::{
-        Plan,
-        plan::{Facts, GpuState},
-    },
-    stream::{Sink, Source},
-    team::Team,
-};
+use self::batch::Batch;
+use self::centred::Centred;
+use self::delivery::Delivery;
+use self::devices::Devices;
+use self::driver::{OwnRows, own_rows};
+use self::io::{Finished, Io, SliceJob, buffer, uncancelled};
+use self::lent::Lent;
+use self::report::Smoothed;
+use self::stacked::Stacked;
+use self::store::{Retry, RowStore};
+use super::contain::locked;
+use super::device::Fallback;
+use super::limits::{self, format_bytes};
+use super::op::wgsl::Exam;
+use super::schedule::Plan;
+use super::schedule::plan::{Facts, GpuState};
+use super::stream::{Sink, Source};
+use super::team::Team;
+use super::{DeviceChoice, DeviceInfo, Error, ErrorKind, Field, FieldTraits, Job, Result, Shape, Verify, require};
 
 /// The share of the free memory that a run plans with. The rest is for threads and the allocator.
 const USABLE_MEMORY: f64 = 0.9;

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use super::until::Convergence;
-use crate::engine::{DeviceInfo, Effort, Span, Strategy, Summary, check::Verdict, op::wgsl::Exam, text::number};
+use crate::engine::check::Verdict;
+use crate::engine::op::wgsl::Exam;
+use crate::engine::text::number;
+use crate::engine::{DeviceInfo, Effort, Span, Strategy, Summary};
 
 /// How one slice was smoothed.
 pub struct Smoothed {

@@ -1,9 +1,11 @@
 //! Rows that stay on their device from the first iteration to the last.
 
-use std::{borrow::Cow, ops::Range};
+use std::borrow::Cow;
+use std::ops::Range;
 
 use super::{Centred, Delivery, Finished, Retry, RowStore, SliceJob};
-use crate::engine::{Effort, Field, Part, Result, Session, Settings, Shape, Summary, Window, session::Moment};
+use crate::engine::session::Moment;
+use crate::engine::{Effort, Field, Part, Result, Session, Settings, Shape, Summary, Window};
 
 pub struct Resident<'a, 'p> {
     work: SliceJob<'a, 'p>,

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use crate::engine::{
-    Result, Shape, Window,
-    cells::Cells,
-    stream::{Scratch, Sink, Source},
-};
+use crate::engine::cells::Cells;
+use crate::engine::stream::{Scratch, Sink, Source};
+use crate::engine::{Result, Shape, Window};
 
 pub struct Stacked<T> {
     pub inner: T,

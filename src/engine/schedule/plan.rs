@@ -4,11 +4,11 @@
 //! that the field has holes or that the GPU is full, changes the facts and plans again.
 
 use super::passes;
+use crate::engine::device::cpu::Cpu;
+use crate::engine::limits::format_bytes;
+use crate::engine::op::{Site, Workload};
 use crate::engine::{
     DeviceChoice, DeviceKind, Error, ErrorKind, FieldTraits, Job, Mode, Result, Settings, Shape, Speeds, Strategy,
-    device::cpu::Cpu,
-    limits::format_bytes,
-    op::{Site, Workload},
 };
 
 /// About what it takes to load a GPU's driver, open it and compile a kernel.
@@ -275,7 +275,9 @@ impl Footprint {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::{field::Boundary, op::stencil::standard, tests::gaussian};
+    use crate::engine::field::Boundary;
+    use crate::engine::op::stencil::standard;
+    use crate::engine::tests::gaussian;
 
     const GIB: u64 = 1 << 30;
 

@@ -10,7 +10,8 @@
 //! field  += weight · change
 //! ```
 
-use rustfft::{FftPlanner, num_complex::Complex};
+use rustfft::FftPlanner;
+use rustfft::num_complex::Complex;
 
 /// The coefficients that are left out add up to less than this.
 const TAIL: f64 = 1e-6;

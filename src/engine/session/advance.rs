@@ -1,19 +1,12 @@
 //! Advancing the field: by steps in batches, or by leaps.
 
-use std::{
-    ops::{ControlFlow, Range},
-    time::{Duration, Instant},
-};
+use std::ops::{ControlFlow, Range};
+use std::time::{Duration, Instant};
 
-use super::{
-    Session,
-    state::{PRESENT, Watch},
-};
-use crate::engine::{
-    DeviceKind, Field, FieldId, Kernel, LeapEnd, Missing, Result, Span, Steps, Strategy, Work,
-    op::{Leap, Site, Workload},
-    spans,
-};
+use super::Session;
+use super::state::{PRESENT, Watch};
+use crate::engine::op::{Leap, Site, Workload};
+use crate::engine::{DeviceKind, Field, FieldId, Kernel, LeapEnd, Missing, Result, Span, Steps, Strategy, Work, spans};
 
 /// Short enough for keys to stay live, and long enough to hide the wait between batches.
 const BATCH_TIME: Duration = Duration::from_millis(40);

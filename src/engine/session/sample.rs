@@ -1,13 +1,12 @@
 //! A few iterations on a copy of the present, for the reference to repeat or for the clock.
 
-use std::{ops::ControlFlow, time::Duration};
+use std::ops::ControlFlow;
+use std::time::Duration;
 
-use super::{Moment, Session, state::PRESENT};
-use crate::engine::{
-    Field, Kernel, LeapEnd, Result, Span, Steps, Window, Work,
-    check::{Budget, Check, Verdict},
-    limits, spans,
-};
+use super::state::PRESENT;
+use super::{Moment, Session};
+use crate::engine::check::{Budget, Check, Verdict};
+use crate::engine::{Field, Kernel, LeapEnd, Result, Span, Steps, Window, Work, limits, spans};
 
 /// How far a sampled leap reaches, in cells: enough for it to use its coarse grid, and little
 /// enough for the reference.

@@ -1,14 +1,15 @@
 //! What a session holds on its device, and moving values in and out.
 
-use std::{borrow::Cow, collections::HashMap, ops::ControlFlow, time::Duration};
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::time::Duration;
 
+use crate::engine::op::Leap;
+use crate::engine::op::wgsl::{Exam, Wgsl};
 use crate::engine::{
     Device, DeviceInfo, Field, FieldId, Mode, Normalization, Program, Result, Settings, Shape, Span, Strategy, Summary,
     Window,
-    op::{
-        Leap,
-        wgsl::{Exam, Wgsl},
-    },
 };
 
 /// Told the iteration reached, every few tens of milliseconds. It may cancel the work.

@@ -1,9 +1,13 @@
 //! What the screen and `bench` need of a session that they drive by hand.
 
-use std::{ops::ControlFlow, time::Duration};
+use std::ops::ControlFlow;
+use std::time::Duration;
 
-use super::{Effort, Moment, Session, state::PRESENT};
-use crate::engine::{Field, FieldId, Result, Settings, Shape, Strategy, Summary, Window, check::Check, field::Relief};
+use super::state::PRESENT;
+use super::{Effort, Moment, Session};
+use crate::engine::check::Check;
+use crate::engine::field::Relief;
+use crate::engine::{Field, FieldId, Result, Settings, Shape, Strategy, Summary, Window};
 
 /// A copy of the slice of a volume that is on show.
 const PAGE: FieldId = FieldId("the slice on show");

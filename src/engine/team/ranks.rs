@@ -1,10 +1,8 @@
 //! A team of MPI ranks.
 
-use mpi::{
-    environment::Universe,
-    topology::{Color, SimpleCommunicator},
-    traits::{Communicator, CommunicatorCollectives, Destination, Root, Source},
-};
+use mpi::environment::Universe;
+use mpi::topology::{Color, SimpleCommunicator};
+use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Root, Source};
 
 use super::Team;
 use crate::engine::{Error, ErrorKind, Field, Result};

@@ -1,9 +1,7 @@
 //! An operator on the map and a filter along a third axis, against the two applied one after the other.
 
-use super::{
-    sphere::{Map, placed, steps},
-    *,
-};
+use super::sphere::{Map, placed, steps};
+use super::*;
 use crate::engine::{Engine, Job, Verify};
 
 const SLICES: usize = 24;

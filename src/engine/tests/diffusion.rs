@@ -2,11 +2,10 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::{
-    sphere::{Map, RADIUS_KM, banded_difference, placed, point, steps},
-    *,
-};
-use crate::engine::{domain::Coordinates, op::diffusion::Diffusion};
+use super::sphere::{Map, RADIUS_KM, banded_difference, placed, point, steps};
+use super::*;
+use crate::engine::domain::Coordinates;
+use crate::engine::op::diffusion::Diffusion;
 
 fn in_cells(sigma: [f64; 2], boundary: [Boundary; 2]) -> Program {
     let [x, y] = boundary.map(Boundary::name);

@@ -1,9 +1,7 @@
 //! Leaps on fields with holes: the series, and the two-grid filter with its lakes.
 
-use super::{
-    realistic::{Errors, Holes, Values, field},
-    *,
-};
+use super::realistic::{Errors, Holes, Values, field};
+use super::*;
 
 /// Leaps, and returns the worst error relative to S with the names of the kernels that ran.
 #[track_caller]

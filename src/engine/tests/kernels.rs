@@ -1,17 +1,13 @@
 //! The stepping kernels and the reductions against the reference, over shapes and boundaries.
 
-use proptest::{
-    prelude::{ProptestConfig, prop_oneof},
-    sample::select,
-    strategy::Strategy as _,
-    test_runner::{RngSeed, TestRunner},
-};
+use proptest::prelude::{ProptestConfig, prop_oneof};
+use proptest::sample::select;
+use proptest::strategy::Strategy as _;
+use proptest::test_runner::{RngSeed, TestRunner};
 
 use super::*;
-use crate::engine::{
-    device::BINS,
-    field::{Relief, Window},
-};
+use crate::engine::device::BINS;
+use crate::engine::field::{Relief, Window};
 
 const RULES: [Option<Missing>; 4] = [None, Some(Missing::Normalize), Some(Missing::Conserve), Some(Missing::Fill)];
 

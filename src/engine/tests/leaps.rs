@@ -2,12 +2,10 @@
 
 use std::f64::consts::PI;
 
-use proptest::{
-    prelude::{ProptestConfig, prop_oneof},
-    sample::select,
-    strategy::Strategy as _,
-    test_runner::{RngSeed, TestRunner},
-};
+use proptest::prelude::{ProptestConfig, prop_oneof};
+use proptest::sample::select;
+use proptest::strategy::Strategy as _;
+use proptest::test_runner::{RngSeed, TestRunner};
 
 use super::*;
 

@@ -12,28 +12,24 @@ mod runs;
 mod sphere;
 mod volumes;
 
-use std::{borrow::Cow, io::Write, sync::LazyLock};
+use std::borrow::Cow;
+use std::io::Write;
+use std::sync::LazyLock;
 
 pub use runs::{choices, run};
 use strum::VariantArray;
 
-use super::{
-    Session, Settings, Strategy,
-    check::Check,
-    device::{
-        Device, DeviceChoice, DeviceInfo, Fallback,
-        cpu::Cpu,
-        gpu::{Gpu, Overrides},
-    },
-    domain::{Domain, Geo},
-    field::{Axes, Boundary, Field, Pattern, Shape},
-    op::{
-        Missing, Program, Taps,
-        stencil::{self, Stencil, Weights, standard},
-    },
-    request::{Given, Request, resolve},
-    session::{Moment, unwatched},
-};
+use super::check::Check;
+use super::device::cpu::Cpu;
+use super::device::gpu::{Gpu, Overrides};
+use super::device::{Device, DeviceChoice, DeviceInfo, Fallback};
+use super::domain::{Domain, Geo};
+use super::field::{Axes, Boundary, Field, Pattern, Shape};
+use super::op::stencil::{self, Stencil, Weights, standard};
+use super::op::{Missing, Program, Taps};
+use super::request::{Given, Request, resolve};
+use super::session::{Moment, unwatched};
+use super::{Session, Settings, Strategy};
 
 /// The best adapter with `switches` applied, where there is one. In CI there must be.
 pub fn gpu(switches: &str) -> Option<Box<dyn Device>> {

@@ -3,12 +3,10 @@
 
 use std::f64::consts::TAU;
 
-use proptest::{
-    prelude::{ProptestConfig, prop_oneof},
-    sample::select,
-    strategy::Strategy as _,
-    test_runner::{RngSeed, TestRunner},
-};
+use proptest::prelude::{ProptestConfig, prop_oneof};
+use proptest::sample::select;
+use proptest::strategy::Strategy as _;
+use proptest::test_runner::{RngSeed, TestRunner};
 
 use super::*;
 use crate::engine::{Engine, Job, Verify};

@@ -1,7 +1,8 @@
 //! What requests mean. No cell is read.
 
 use super::*;
-use crate::engine::{domain::Dimension, request::Value};
+use crate::engine::domain::Dimension;
+use crate::engine::request::Value;
 
 fn cube() -> Domain {
     Domain::new(

@@ -2,12 +2,15 @@
 
 use std::f64::consts::PI;
 
-use super::{
-    known_answers::{ONE, TOTAL, TWO},
-    realistic::{Errors, Holes, Values, field},
-    *,
-};
-use crate::engine::{Engine, Job, Verify, array::Array, cells::Cells, run::Report, spans::Work, team::Alone};
+use super::known_answers::{ONE, TOTAL, TWO};
+use super::realistic::{Errors, Holes, Values, field};
+use super::*;
+use crate::engine::array::Array;
+use crate::engine::cells::Cells;
+use crate::engine::run::Report;
+use crate::engine::spans::Work;
+use crate::engine::team::Alone;
+use crate::engine::{Engine, Job, Verify};
 
 pub fn choices() -> Vec<DeviceChoice> {
     [Some(DeviceChoice::Cpu), gpu("").map(|_| DeviceChoice::Gpu)].into_iter().flatten().collect()

@@ -1,10 +1,8 @@
 //! Lengths on a globe, against sums written from the definition and against the reference.
 
 use super::*;
-use crate::engine::{
-    Engine, Job, Verify,
-    domain::{Coordinates, Dimension},
-};
+use crate::engine::domain::{Coordinates, Dimension};
+use crate::engine::{Engine, Job, Verify};
 
 pub const RADIUS_KM: f64 = 6371.0088;
 

@@ -1,14 +1,10 @@
 //! Smoothing along leading dimensions, against one joint sum over all the axes.
 
-use super::{
-    realistic::{Holes, Values, field},
-    *,
-};
-use crate::engine::{
-    Engine, Job, Verify,
-    check::Budget,
-    op::{Lead, Volume},
-};
+use super::realistic::{Holes, Values, field};
+use super::*;
+use crate::engine::check::Budget;
+use crate::engine::op::{Lead, Volume};
+use crate::engine::{Engine, Job, Verify};
 
 /// A length, a σ and a boundary, from the outermost axis to the columns.
 type Dimensions = Vec<(usize, f64, Boundary)>;

@@ -1,9 +1,7 @@
 //! Several fields, the rest of a file, ranges of slices, and masks.
 
-use crate::{
-    common::{self, json, read_npy},
-    folder::{Folder, holed, ramp},
-};
+use crate::common::{self, json, read_npy};
+use crate::folder::{Folder, holed, ramp};
 
 #[test]
 fn several_fields_are_each_smoothed_as_if_alone() {

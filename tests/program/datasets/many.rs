@@ -4,10 +4,8 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::{
-    common::{files_in, stderr},
-    folder::Folder,
-};
+use crate::common::{files_in, stderr};
+use crate::folder::Folder;
 
 #[test]
 fn a_bad_file_is_reported_and_the_rest_are_done() {

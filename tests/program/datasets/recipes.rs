@@ -1,11 +1,11 @@
 //! Each recipe of the manual, run as it is printed, on small files of the same names.
 
-use std::{env, fs, path::Path, process::Command};
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
 
-use crate::{
-    common::{BINARY, files_in, skip, succeed},
-    folder::{Folder, assert_near},
-};
+use crate::common::{BINARY, files_in, skip, succeed};
+use crate::folder::{Folder, assert_near};
 
 /// Runs the commands under `heading`, after copying each input to its name in the recipe.
 fn cook(heading: &str, inputs: &[(&str, &str)]) -> Folder {

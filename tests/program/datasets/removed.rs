@@ -1,11 +1,10 @@
 //! `--result removed`, and `-o -`.
 
-use std::{fs, process::Stdio};
+use std::fs;
+use std::process::Stdio;
 
-use crate::{
-    common::{json, read_npy, succeed, write_npy},
-    folder::{Folder, assert_near},
-};
+use crate::common::{json, read_npy, succeed, write_npy};
+use crate::folder::{Folder, assert_near};
 
 #[test]
 fn what_is_removed_and_what_is_left_add_up() {

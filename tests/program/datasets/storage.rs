@@ -4,10 +4,8 @@ use std::fs::{self, File};
 
 use tiff::decoder::{Decoder, DecodingResult};
 
-use crate::{
-    common::{input, write_npy},
-    folder::{Folder, assert_near, holed},
-};
+use crate::common::{input, write_npy};
+use crate::folder::{Folder, assert_near, holed};
 
 #[test]
 fn compression_and_bands_change_no_value() {

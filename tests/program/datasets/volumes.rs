@@ -1,9 +1,7 @@
 //! A third axis, where it meets several fields, masks, residuals and colours.
 
-use crate::{
-    common::write_npy,
-    folder::{Folder, assert_near, holed, ramp},
-};
+use crate::common::write_npy;
+use crate::folder::{Folder, assert_near, holed, ramp};
 
 /// Three days that differ by 100 each draw closer by this: a neighbour weighs exp(−½) ÷ (1 + 2·exp(−½)).
 const PULL: f32 = 27.40686;

@@ -2,10 +2,8 @@
 
 use std::fs;
 
-use crate::{
-    common::write_npy,
-    folder::{Folder, assert_near, holed, ramp},
-};
+use crate::common::write_npy;
+use crate::folder::{Folder, assert_near, holed, ramp};
 
 #[test]
 fn nodata_is_found_however_it_was_printed() {

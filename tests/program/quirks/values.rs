@@ -41,7 +41,8 @@ fn units_with_markup_in_them_stay_text() {
 
 #[test]
 fn a_turned_photograph_stays_turned() {
-    use image::{ImageDecoder, metadata::Orientation};
+    use image::ImageDecoder;
+    use image::metadata::Orientation;
     let folder = Folder::new();
     folder.run("turned.jpg -o a.tif");
     folder.run("a.tif -n 0 -o b.png");

@@ -2,7 +2,8 @@
 
 use tempfile::tempdir;
 
-use super::{SMALL, pty::Tui};
+use super::SMALL;
+use super::pty::Tui;
 use crate::common;
 
 #[test]

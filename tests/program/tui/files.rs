@@ -1,10 +1,16 @@
 //! Choosing fields, exporting, and the command that is printed on quit.
 
-use std::{ffi::OsStr, fs, io::Write, os::unix::ffi::OsStrExt, path::Path, process::Command};
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::Command;
 
 use tempfile::tempdir;
 
-use super::{SMALL, pty::Tui};
+use super::SMALL;
+use super::pty::Tui;
 use crate::common;
 
 fn write_field(path: &Path, shape: &[u64]) {

@@ -1,6 +1,7 @@
 //! Editing a kernel while the screen judges it.
 
-use std::{fs, path::Path};
+use std::fs;
+use std::path::Path;
 
 use tempfile::tempdir;
 

@@ -1,14 +1,14 @@
 //! What a newcomer sees: the first minute, shading, stretches, photographs and room for the picture.
 
-use std::{fs, path::Path, process::Command};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use tempfile::tempdir;
 
-use super::{
-    SMALL,
-    files::png_text,
-    pty::{Rgb, Tui},
-};
+use super::SMALL;
+use super::files::png_text;
+use super::pty::{Rgb, Tui};
 use crate::common;
 
 /// The side of a cell in the figure of a 5×5 field.

@@ -1,6 +1,7 @@
 //! Fields with leading dimensions. Each digit of a value in `inputs` is one of its indices.
 
-use super::{files::assert_repeats, pty::Tui};
+use super::files::assert_repeats;
+use super::pty::Tui;
 use crate::common;
 
 fn open(arguments: &str) -> Tui {

@@ -1,14 +1,13 @@
 //! Any terminal, any link, and every way of ending.
 
-use std::{process::Command, time::Duration};
+use std::process::Command;
+use std::time::Duration;
 
 use rustix::process::{Signal, WaitOptions, waitpid};
 use tempfile::tempdir;
 
-use super::{
-    SMALL,
-    pty::{Link, Tui},
-};
+use super::SMALL;
+use super::pty::{Link, Tui};
 use crate::common;
 
 /// Every frame differs from the last all over.

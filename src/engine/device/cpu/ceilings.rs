@@ -1,17 +1,14 @@
 //! Simple kernels that show the most a CPU can do. `shaders/ceilings/` holds their twins.
 
-use std::{
-    ops::Range,
-    time::{Duration, Instant},
-};
+use std::ops::Range;
+use std::time::{Duration, Instant};
 
-use fearless_simd::{Level, Simd, dispatch, prelude::*};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, Simd, dispatch};
 use rayon::prelude::*;
 
-use crate::engine::{
-    Field, Result, Shape, Window,
-    field::{Pattern, copy_cells},
-};
+use crate::engine::field::{Pattern, copy_cells};
+use crate::engine::{Field, Result, Shape, Window};
 
 /// Multiply-adds for each cell: enough that reading and writing it does not count.
 pub const FMA_ROUNDS: u32 = 2048;

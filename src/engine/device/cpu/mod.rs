@@ -5,11 +5,14 @@ pub mod ceilings;
 mod reduce;
 pub mod simd;
 
-use std::{collections::HashMap, ops::Range, sync::LazyLock};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::LazyLock;
 
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
-use super::{Cache, Detail, Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds, fields::Fields};
+use super::fields::Fields;
+use super::{Cache, Detail, Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds};
 #[cfg(feature = "program")]
 use crate::engine::field::Relief;
 use crate::engine::{Field, Normalization, Result, Shape, Span, Summary, Window, Work, spans};

@@ -1,6 +1,7 @@
 //! The weighted sum of lines, from which every wide filter is built.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 
 /// The vector instructions in use.
 pub fn name() -> String {

@@ -3,7 +3,8 @@
 use std::sync::{LazyLock, OnceLock};
 
 use super::visible::{Identity, uuid_on_bus, visible};
-use crate::engine::{DeviceInfo, DeviceKind, device::Detail};
+use crate::engine::device::Detail;
+use crate::engine::{DeviceInfo, DeviceKind};
 
 /// Loading the drivers takes long, so it is done once.
 static ADAPTERS: LazyLock<Vec<wgpu::Adapter>> = LazyLock::new(|| {

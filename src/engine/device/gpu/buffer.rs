@@ -1,12 +1,8 @@
 //! Buffers on a device.
 
-use std::{
-    ops::Deref,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
-};
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// A storage buffer that counts towards the device's memory while it lives.
 pub struct Buffer {

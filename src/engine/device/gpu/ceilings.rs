@@ -1,12 +1,11 @@
 //! Simple kernels that show the most a GPU can do, from `shaders/ceilings/`.
 
-use std::{ops::Range, time::Duration};
+use std::ops::Range;
+use std::time::Duration;
 
 use super::{Buffer, Context, Dispatch, Overrides, parameters};
-use crate::engine::{
-    DeviceInfo, Result, Shape, Span, Work,
-    device::cpu::ceilings::{FACTOR, Probe, Rig},
-};
+use crate::engine::device::cpu::ceilings::{FACTOR, Probe, Rig};
+use crate::engine::{DeviceInfo, Result, Shape, Span, Work};
 
 const LANES: u32 = 256;
 const MATRIX_TILE: usize = 64;

@@ -1,26 +1,17 @@
 //! An open device: its buffers, its queue, and its failures.
 
-use std::{
-    collections::HashMap,
-    sync::{
-        Arc, OnceLock,
-        atomic::{AtomicU64, Ordering},
-    },
-    time::Duration,
-};
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use super::{
-    Buffer, Overrides, Pipeline, Tuning, adapters,
-    buffer::{Staging, raw_buffer},
-    timer::Timer,
-    tuning::{AMD, NVIDIA},
-};
-use crate::engine::{
-    DeviceInfo, DeviceKind, Error, ErrorKind, Result, Span, Work, contain,
-    limits::{self, format_bytes},
-    spans,
-    text::duration,
-};
+use super::buffer::{Staging, raw_buffer};
+use super::timer::Timer;
+use super::tuning::{AMD, NVIDIA};
+use super::{Buffer, Overrides, Pipeline, Tuning, adapters};
+use crate::engine::limits::{self, format_bytes};
+use crate::engine::text::duration;
+use crate::engine::{DeviceInfo, DeviceKind, Error, ErrorKind, Result, Span, Work, contain, spans};
 
 /// A kernel that may never return, which the device has been given and has not been seen to finish.
 pub struct Suspect {

@@ -1,6 +1,7 @@
 //! A field on the device, and copies into, out of and between such fields.
 
-use super::{Buffer, Context, Dispatch, Layout, Plain, layout, parameters, transfer::Rows};
+use super::transfer::Rows;
+use super::{Buffer, Context, Dispatch, Layout, Plain, layout, parameters};
 use crate::engine::{Result, Shape, Span, Window, Work};
 
 pub const COPY: Plain = Plain { name: "copy", block: [64, 4] };

@@ -1,16 +1,13 @@
 //! Compiling kernels, and launching them under a timer.
 
-use std::{ops::ControlFlow, time::Instant};
+use std::ops::ControlFlow;
+use std::time::Instant;
 
-use super::{
-    Buffer, Context, Pipeline, Shader,
-    buffer::raw_buffer,
-    pipeline::{BINDINGS, PARAMETER_BYTES},
-};
-use crate::engine::{
-    DeviceKind, Result, Span, Work,
-    spans::{self, Launch},
-};
+use super::buffer::raw_buffer;
+use super::pipeline::{BINDINGS, PARAMETER_BYTES};
+use super::{Buffer, Context, Pipeline, Shader};
+use crate::engine::spans::{self, Launch};
+use crate::engine::{DeviceKind, Result, Span, Work};
 
 /// Launches after which the device is given what has been recorded, so that it need not wait.
 const LAUNCHES_PER_SUBMISSION: usize = 24;

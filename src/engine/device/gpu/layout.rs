@@ -1,6 +1,7 @@
 //! How a field lies on a GPU: in slabs of rows, each small enough for one binding.
 
-use crate::engine::{Boundary, Part, Shape, schedule::Partition};
+use crate::engine::schedule::Partition;
+use crate::engine::{Boundary, Part, Shape};
 
 /// A lane of `fused` has a spare quad after a slab's last row. One walk of all the columns takes up
 /// to this many rows of them, and a workgroup more.

@@ -24,10 +24,8 @@ mod transfer;
 pub mod tuning;
 mod visible;
 
-use std::{
-    collections::{HashMap, HashSet},
-    ops::Range,
-};
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 pub use adapters::adapters;
 #[cfg(feature = "program")]
@@ -47,7 +45,8 @@ pub use tuning::Tuning;
 #[cfg(feature = "program")]
 pub use visible::VISIBILITY_VARIABLES;
 
-use super::{Cache, Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds, fields::Fields};
+use super::fields::Fields;
+use super::{Cache, Device, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds};
 #[cfg(feature = "program")]
 use crate::engine::field::Relief;
 use crate::engine::{Boundary, Error, ErrorKind, Field, Result, Shape, Span, Summary, Window};

@@ -1,13 +1,9 @@
 //! Pictures of a field, averaged on the device.
 
-use super::{
-    Context, Grid, Plain, Pool, halo_launches, parameters,
-    reduce::{LANES, RESULTS},
-};
-use crate::engine::{
-    Field, Result, Shape, Span, Window, Work,
-    field::{Relief, bin},
-};
+use super::reduce::{LANES, RESULTS};
+use super::{Context, Grid, Plain, Pool, halo_launches, parameters};
+use crate::engine::field::{Relief, bin};
+use crate::engine::{Field, Result, Shape, Span, Window, Work};
 
 pub const PREVIEW: Plain = Plain { name: "preview", block: [LANES as u32, 1] };
 pub const HILLSHADE: Plain = Plain { name: "hillshade", ..PREVIEW };

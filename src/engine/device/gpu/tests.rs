@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use naga::{
-    back::{hlsl, msl, spv},
-    valid::{Capabilities, ValidationFlags, Validator},
-};
+use naga::back::{hlsl, msl, spv};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rayon::prelude::*;
 
-use super::{Shader, grid, preview, reduce, shaders::FILES};
+use super::shaders::FILES;
+use super::{Shader, grid, preview, reduce};
 
 /// Shaders by their names and their sources.
 #[derive(Default)]

@@ -3,10 +3,8 @@
 use std::time::Duration;
 
 use super::buffer::raw_buffer;
-use crate::engine::{
-    Span,
-    spans::{self, Clock},
-};
+use crate::engine::Span;
+use crate::engine::spans::{self, Clock};
 
 /// Two for each span. A query set holds 4,096 at most.
 const QUERIES: u32 = 2048;

@@ -3,13 +3,15 @@
 //! Large transfers go through a small ring of reused staging buffers: the host's cores fill one
 //! while the bus carries another. Where the device shares the host's memory they go directly.
 
-use std::{collections::VecDeque, ops::Range};
+use std::collections::VecDeque;
+use std::ops::Range;
 
 use rayon::prelude::*;
 use wgpu::{BufferUsages, MapMode};
 
 use super::Context;
-use crate::engine::{Error, Result, Span, Work, field::rows_per_task, spans};
+use crate::engine::field::rows_per_task;
+use crate::engine::{Error, Result, Span, Work, spans};
 
 const RING: usize = 3;
 /// Larger ones take so long to allocate that 1 GiB moves at half the speed.

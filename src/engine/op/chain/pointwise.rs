@@ -3,16 +3,11 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::engine::{
-    Device, FieldId, Missing, Result, Span, Work,
-    device::{
-        Backend,
-        gpu::{Gpu, parameters, shader},
-    },
-    field::CELLS_PER_TASK,
-    op::missing::cpu::{Channel, settle_cell},
-    spans,
-};
+use crate::engine::device::Backend;
+use crate::engine::device::gpu::{Gpu, parameters, shader};
+use crate::engine::field::CELLS_PER_TASK;
+use crate::engine::op::missing::cpu::{Channel, settle_cell};
+use crate::engine::{Device, FieldId, Missing, Result, Span, Work, spans};
 
 /// A weight beyond the edges that is less than this is only the rounding of the two sums that it is found from.
 const LEAST_OUTSIDE: f32 = 1e-6;

@@ -1,6 +1,7 @@
 //! The product of a chain's two links, written plainly in `f64` from their own references.
 
-use crate::engine::{Missing, Program, Shape, Window, op::missing::settle};
+use crate::engine::op::missing::settle;
+use crate::engine::{Missing, Program, Shape, Window};
 
 pub struct Links<'a> {
     pub map: &'a Program,

@@ -1,17 +1,18 @@
 //! Diffusion's series: several terms on a tile that stays in a core's cache. `shaders/diffusion/series.wgsl` is its twin.
 
-use std::{cell::RefCell, ops::Range};
+use std::cell::RefCell;
+use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::{Diffusion, faces::Faces};
-use crate::engine::{
-    Field, LeapEnd, Result, SeriesWatch, Shape, Term,
-    device::cpu::simd::{ALIGN, Line, Scratch},
-    domain::Joins,
-    op::missing::cpu::{Channel, all_missing},
-};
+use super::Diffusion;
+use super::faces::Faces;
+use crate::engine::device::cpu::simd::{ALIGN, Line, Scratch};
+use crate::engine::domain::Joins;
+use crate::engine::op::missing::cpu::{Channel, all_missing};
+use crate::engine::{Field, LeapEnd, Result, SeriesWatch, Shape, Term};
 
 /// Terms for one trip to memory, and so the halo of a tile.
 const DEPTH: usize = 14;

@@ -1,15 +1,13 @@
 //! The faces between cells, and what diffusion exchanges through them.
 
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::engine::{
-    Axes, Boundary, Field, Missing, Result, Shape,
-    domain::{Factors, Joins, Metric},
-    limits::MAX_RADIUS,
-    require,
-};
+use crate::engine::domain::{Factors, Joins, Metric};
+use crate::engine::limits::MAX_RADIUS;
+use crate::engine::{Axes, Boundary, Field, Missing, Result, Shape, require};
 
 #[derive(Clone, Debug)]
 pub struct Diffusion {

@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::{Diffusion, faces::Faces};
-use crate::engine::{
-    Axes, LeapEnd, Result, SeriesWatch, Shape, Span, Term,
-    device::gpu::{Buffer, Context, Grid, Layout, Plane, Shader, grid::plane, halo_launches, parameters},
-    domain::Joins,
-};
+use super::Diffusion;
+use super::faces::Faces;
+use crate::engine::device::gpu::grid::plane;
+use crate::engine::device::gpu::{Buffer, Context, Grid, Layout, Plane, Shader, halo_launches, parameters};
+use crate::engine::domain::Joins;
+use crate::engine::{Axes, LeapEnd, Result, SeriesWatch, Shape, Span, Term};
 
 /// The cells of a column that one invocation keeps in registers.
 const ROWS_EACH: usize = 8;

@@ -5,10 +5,8 @@ mod faces;
 pub(super) mod gpu;
 mod reference;
 
-use std::{
-    ops::{ControlFlow, Range},
-    sync::Arc,
-};
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
 
 pub use faces::Diffusion;
 
@@ -16,13 +14,12 @@ use super::{
     Kernel, Leap, LeapEnd, Missing, Operator, Program, Properties, SeriesWatch, Site, Spec, Steps, Taps, Volume,
     Workload,
 };
+use crate::engine::device::Backend;
+use crate::engine::domain::{Metric, Width};
+use crate::engine::request::StencilKind;
+use crate::engine::schedule::series::expand;
 use crate::engine::{
-    Axes, Boundary, Device, Field, FieldId, FieldTraits, Result, Shape, Span, Summary, Term, Window, Work,
-    device::Backend,
-    domain::{Metric, Width},
-    request::StencilKind,
-    require,
-    schedule::series::expand,
+    Axes, Boundary, Device, Field, FieldId, FieldTraits, Result, Shape, Span, Summary, Term, Window, Work, require,
     spans,
 };
 

@@ -1,6 +1,7 @@
 //! The rules for missing cells. `shaders/settle.wgsl` is its twin.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 
 use super::Missing;
 

@@ -1,19 +1,16 @@
 //! The great-circle sum, a zone at a time. See `op/sphere/zones.rs`. `shaders/sphere/` is its twin.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16};
 use rayon::prelude::*;
 
-use super::{
-    Sphere,
-    nodes::{BLOCK, Banded, Lattice},
-    zones::{Zone, Zones},
-};
-use crate::engine::{
-    Boundary, Field, Missing, Result, Shape,
-    device::cpu::simd::{self, Scratch, Store, combine},
-    field::extend_line,
-    op::missing::cpu::{Channel, settle},
-};
+use super::Sphere;
+use super::nodes::{BLOCK, Banded, Lattice};
+use super::zones::{Zone, Zones};
+use crate::engine::device::cpu::simd::{self, Scratch, Store, combine};
+use crate::engine::field::extend_line;
+use crate::engine::op::missing::cpu::{Channel, settle};
+use crate::engine::{Boundary, Field, Missing, Result, Shape};
 
 /// Lines that are resampled together, and so share each load of a weight. With holes, every other one is a mask.
 const LINES: usize = 4;

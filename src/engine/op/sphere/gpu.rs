@@ -2,15 +2,11 @@
 
 use serde::Serialize;
 
-use super::{
-    Sphere,
-    nodes::{BLOCK, Banded},
-    zones::{Zone, Zones},
-};
-use crate::engine::{
-    Axes, Boundary, DeviceKind, Error, Missing, Result, Span,
-    device::gpu::{Buffer, Context, Dispatch, Grid, Layout, Pool, Shader, parameters},
-};
+use super::Sphere;
+use super::nodes::{BLOCK, Banded};
+use super::zones::{Zone, Zones};
+use crate::engine::device::gpu::{Buffer, Context, Dispatch, Grid, Layout, Pool, Shader, parameters};
+use crate::engine::{Axes, Boundary, DeviceKind, Error, Missing, Result, Span};
 
 const WORKGROUP: [u32; 2] = [64, 2];
 /// lavapipe leaves a kernel's loops after 65,535 turns in all.

@@ -2,18 +2,13 @@
 //!
 //! Here a row is a parallel and x runs east, however the field is stored. Angles are in radians.
 
-use std::{
-    f64::consts::{FRAC_PI_2, PI, TAU},
-    ops::Range,
-    sync::Arc,
-};
+use std::f64::consts::{FRAC_PI_2, PI, TAU};
+use std::ops::Range;
+use std::sync::Arc;
 
-use crate::engine::{
-    Axes, Boundary, Result, Shape,
-    domain::{Axis, Globe, Parallel},
-    limits::MAX_RADIUS,
-    require,
-};
+use crate::engine::domain::{Axis, Globe, Parallel};
+use crate::engine::limits::MAX_RADIUS;
+use crate::engine::{Axes, Boundary, Result, Shape, require};
 
 /// `fill` reaches, and `fixed` holds, this many σ.
 const NEAR: f64 = 4.0;

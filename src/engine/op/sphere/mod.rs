@@ -14,13 +14,10 @@ pub use kernel::Sphere;
 use super::{
     Credit, Kernel, Leap, LeapEnd, Missing, Operator, Program, Properties, Site, Spec, Steps, Volume, Workload,
 };
-use crate::engine::{
-    Axes, Device, Error, FieldId, FieldTraits, Result, Shape, Span, Window, Work,
-    device::Backend,
-    domain::{Axis, Surface, Width},
-    request::StencilKind,
-    require, spans,
-};
+use crate::engine::device::Backend;
+use crate::engine::domain::{Axis, Surface, Width};
+use crate::engine::request::StencilKind;
+use crate::engine::{Axes, Device, Error, FieldId, FieldTraits, Result, Shape, Span, Window, Work, require, spans};
 
 /// Weights and nodes, in copies of the field. As much again turns a field whose rows are meridians.
 const WORKING_FIELDS: f64 = 2.0;

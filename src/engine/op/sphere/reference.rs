@@ -6,7 +6,8 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::Sphere;
-use crate::engine::{Axes, Missing, Window, op::missing::settle};
+use crate::engine::op::missing::settle;
+use crate::engine::{Axes, Missing, Window};
 
 /// What a weight costs to work out, and to apply to one cell, in seconds of one thread.
 const SECONDS_TO_WEIGH: f64 = 25e-9;

@@ -10,17 +10,13 @@
 //! 4. interpolate *up* along each parallel;
 //! 5. *spread* the parallels back over the rows.
 
-use std::{
-    f64::consts::{FRAC_PI_2, PI, TAU},
-    ops::Range,
-};
+use std::f64::consts::{FRAC_PI_2, PI, TAU};
+use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{
-    Sphere,
-    nodes::{BLOCK, LEAD, LEAST_STRIDE, Lattice, ORDER, lagrange},
-};
+use super::Sphere;
+use super::nodes::{BLOCK, LEAD, LEAST_STRIDE, Lattice, ORDER, lagrange};
 use crate::engine::Boundary;
 
 /// The parallels of nodes that a zone spans. Short zones repeat more of their neighbours' work, and

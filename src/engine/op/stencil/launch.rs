@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{
-    AroundHoles, Filter, Series, Setup, Stencil, cpu, gpu,
-    leap::{Form, Planned, Way, tails::Tails},
-};
-use crate::engine::{
-    Axes, Device, FieldId, LeapEnd, Missing, Mode, Result, SeriesWatch, Shape, Slabs, Steps, Window,
-    device::Backend,
-    op::{Credit, Leap},
-};
+use super::leap::tails::Tails;
+use super::leap::{Form, Planned, Way};
+use super::{AroundHoles, Filter, Series, Setup, Stencil, cpu, gpu};
+use crate::engine::device::Backend;
+use crate::engine::op::{Credit, Leap};
+use crate::engine::{Axes, Device, FieldId, LeapEnd, Missing, Mode, Result, SeriesWatch, Shape, Slabs, Steps, Window};
 
 /// The rows near the top and the bottom, and the columns near the left and the right, during a leap.
 const ROW_EDGES: FieldId = FieldId("the rows along the edges");

@@ -14,14 +14,12 @@ use std::ops::Range;
 pub use leap::UNCUT_TOLERANCE;
 pub use weights::{Stencil, Weights};
 
-use self::{
-    leap::{AroundHoles, Costs, Filter, Planner, Resampling, Series, tails::Tails},
-    weights::{Direct, LEAST_FILLING_WEIGHT, Setup},
-};
+use self::leap::tails::Tails;
+use self::leap::{AroundHoles, Costs, Filter, Planner, Resampling, Series};
+use self::weights::{Direct, LEAST_FILLING_WEIGHT, Setup};
 use super::{Kernel, Leap, Missing, Operator, Program, Properties, Site, Spec, Steps, Taps, Volume, Workload};
-use crate::engine::{
-    Axes, Boundary, Device, FieldId, FieldTraits, Result, Shape, Window, request::StencilKind, require,
-};
+use crate::engine::request::StencilKind;
+use crate::engine::{Axes, Boundary, Device, FieldId, FieldTraits, Result, Shape, Window, require};
 
 /// A leap's coarse grid, in copies of the field.
 const FILTER_FIELDS: f64 = 1.0;

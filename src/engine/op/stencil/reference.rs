@@ -3,7 +3,9 @@
 use rayon::prelude::*;
 
 use super::{Stencil, Weights};
-use crate::engine::{Axes, Boundary, Kernel, Missing, Shape, Strided, field::rows_per_task, op::missing::settle};
+use crate::engine::field::rows_per_task;
+use crate::engine::op::missing::settle;
+use crate::engine::{Axes, Boundary, Kernel, Missing, Shape, Strided};
 
 /// `iterations` of `stencil`, one at a time. NaN marks a missing cell.
 pub fn iterate(mut cells: Vec<f64>, shape: Shape, stencil: &Stencil, iterations: u64) -> Vec<f64> {

@@ -1,10 +1,11 @@
 //! A stencil, and the forms in which its kernels take it.
 
-use std::{borrow::Cow, ops::Deref};
+use std::borrow::Cow;
+use std::ops::Deref;
 
-use crate::engine::{
-    Axes, Boundary, Kernel, Missing, Mode, Shape, Span, Strided, Taps, Volume, Window, domain::Width, op::Properties,
-};
+use crate::engine::domain::Width;
+use crate::engine::op::Properties;
+use crate::engine::{Axes, Boundary, Kernel, Missing, Mode, Shape, Span, Strided, Taps, Volume, Window};
 
 /// `fill` divides by a product of two weights or more, each of which must be over this for `f32`.
 pub const LEAST_FILLING_WEIGHT: f64 = 1e-15;

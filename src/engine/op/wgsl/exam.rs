@@ -4,16 +4,12 @@
 
 use std::sync::Arc;
 
-use super::{
-    Wgsl,
-    fault::{Fault, Place},
-    gpu::UNWRITTEN,
-};
-use crate::engine::{
-    Device, Field, FieldId, Kernel, Mode, Program, Result, Shape, Steps,
-    check::{Check, Verdict},
-    field::Pattern,
-};
+use super::Wgsl;
+use super::fault::{Fault, Place};
+use super::gpu::UNWRITTEN;
+use crate::engine::check::{Check, Verdict};
+use crate::engine::field::Pattern;
+use crate::engine::{Device, Field, FieldId, Kernel, Mode, Program, Result, Shape, Steps};
 
 const NOISE: FieldId = FieldId("the noise of an exam");
 /// A race need not go wrong every time.

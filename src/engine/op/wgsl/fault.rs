@@ -1,9 +1,11 @@
 //! What kind of fault a kernel has, from the cells that one dispatch got wrong.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
+use std::sync::Arc;
 
 use super::UserKernel;
-use crate::engine::{Axes, Program, Shape, text::number};
+use crate::engine::text::number;
+use crate::engine::{Axes, Program, Shape};
 
 /// Seams are blamed only where chance would put all the wrong cells on them less often than this.
 const COINCIDENCE: f64 = 1e-4;

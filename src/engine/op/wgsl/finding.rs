@@ -1,13 +1,9 @@
 //! What an exam says of a user's kernel, in words.
 
-use super::{
-    Exam,
-    fault::{Fault, Place},
-};
-use crate::engine::{
-    Axes, Boundary,
-    op::stencil::{Stencil, Weights},
-};
+use super::Exam;
+use super::fault::{Fault, Place};
+use crate::engine::op::stencil::{Stencil, Weights};
+use crate::engine::{Axes, Boundary};
 
 const NO_BARRIER: &str = "it has workgroup memory, but no workgroupBarrier()";
 

@@ -1,21 +1,18 @@
 //! Stepping with a user's kernel.
 
-use std::{num::NonZero, sync::Arc, time::Duration};
+use std::num::NonZero;
+use std::sync::Arc;
+use std::time::Duration;
 
-use super::{
-    UserKernel,
-    kernel::{BINDING_NAMES, PARAMS_BYTES, on_deep_stack},
-    loops::{FLAG_BINDING, guard_loops, stuck_line},
-};
-use crate::engine::{
-    DeviceKind, Result, Shape, Span, Steps, Work,
-    device::gpu::{
-        Buffer, Context, Corner, Grid, Layout, Plane, Pool, buffer::raw_buffer, context::Suspect, copy_rectangle,
-    },
-    limits::format_bytes,
-    require,
-    spans::{self, Launch},
-};
+use super::UserKernel;
+use super::kernel::{BINDING_NAMES, PARAMS_BYTES, on_deep_stack};
+use super::loops::{FLAG_BINDING, guard_loops, stuck_line};
+use crate::engine::device::gpu::buffer::raw_buffer;
+use crate::engine::device::gpu::context::Suspect;
+use crate::engine::device::gpu::{Buffer, Context, Corner, Grid, Layout, Plane, Pool, copy_rectangle};
+use crate::engine::limits::format_bytes;
+use crate::engine::spans::{self, Launch};
+use crate::engine::{DeviceKind, Result, Shape, Span, Steps, Work, require};
 
 /// Launches in one submission. Each has a `Params` of its own, this far from the next, which suits every device.
 const SLOTS: u64 = 64;

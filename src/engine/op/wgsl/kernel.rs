@@ -1,14 +1,12 @@
 //! A kernel that keeps the contract, and the jobs that it can be given.
 
-use std::{fmt::Display, ops::Range};
+use std::fmt::Display;
+use std::ops::Range;
 
-use crate::engine::{
-    Axes, DeviceChoice, Error, ErrorKind, Kernel, Program, Result, contain,
-    device::Fallback,
-    diagnostic::{Diagnostic, Excerpt},
-    op::stencil::{Stencil, Weights},
-    require,
-};
+use crate::engine::device::Fallback;
+use crate::engine::diagnostic::{Diagnostic, Excerpt};
+use crate::engine::op::stencil::{Stencil, Weights};
+use crate::engine::{Axes, DeviceChoice, Error, ErrorKind, Kernel, Program, Result, contain, require};
 
 /// In the order of their numbers.
 pub const BINDING_NAMES: [&str; 4] = ["params", "weights", "source", "result"];

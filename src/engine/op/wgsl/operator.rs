@@ -1,16 +1,14 @@
 //! A user's kernel as an operator.
 
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
+use std::sync::Arc;
 
-use super::{
-    UserKernel,
-    gpu::{Compiled, KernelJob},
-};
+use super::UserKernel;
+use super::gpu::{Compiled, KernelJob};
+use crate::engine::device::Backend;
+use crate::engine::op::{Operator, Properties, Site, Workload};
 use crate::engine::{
-    Axes, Device, FieldId, FieldTraits, Kernel, Mode, Program, Result, Shape, Steps, Summary, Volume, Window,
-    device::Backend,
-    op::{Operator, Properties, Site, Workload},
-    require,
+    Axes, Device, FieldId, FieldTraits, Kernel, Mode, Program, Result, Shape, Steps, Summary, Volume, Window, require,
 };
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,20 +1,20 @@
 //! From WGSL text to a [`UserKernel`], with an error at its line for whatever breaks the language or the contract.
 
-use std::{error::Error as _, ops::RangeInclusive};
+use std::error::Error as _;
+use std::ops::RangeInclusive;
 
+use naga::back::pipeline_constants::process_overrides;
+use naga::front::wgsl;
+use naga::valid::{Capabilities, ValidationError, ValidationFlags, Validator};
 use naga::{
     AddressSpace, Barrier, Block, Expression, Function, Literal, Module, ShaderStage, Span, Statement, StorageAccess,
     WithSpan,
-    back::pipeline_constants::process_overrides,
-    front::wgsl,
-    valid::{Capabilities, ValidationError, ValidationFlags, Validator},
 };
 
-use super::{
-    UserKernel,
-    kernel::{BINDING_NAMES, PARAMS_BYTES, on_deep_stack},
-};
-use crate::engine::{Error, Result, limits::format_bytes};
+use super::UserKernel;
+use super::kernel::{BINDING_NAMES, PARAMS_BYTES, on_deep_stack};
+use crate::engine::limits::format_bytes;
+use crate::engine::{Error, Result};
 
 pub const MAX_SOURCE_BYTES: usize = 128 << 10;
 /// A software adapter keeps an invocation's variables on a thread's stack, and crashes on more than that holds.

@@ -5,21 +5,13 @@ use std::collections::BTreeSet;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::{
-    tails,
-    two_grid::{self, GROUP_ROWS, Ring, STRIP_COLS},
-};
-use crate::engine::{
-    Axes, Field, Result, Taps, Window,
-    device::cpu::simd::{Line, Store, combine},
-    op::{
-        missing::cpu::{Channel, all_missing, settle},
-        stencil::{
-            AroundHoles, Resampling, Setup, Tails, Weights,
-            leap::tails::{TILE, are_few},
-        },
-    },
-};
+use super::tails;
+use super::two_grid::{self, GROUP_ROWS, Ring, STRIP_COLS};
+use crate::engine::device::cpu::simd::{Line, Store, combine};
+use crate::engine::op::missing::cpu::{Channel, all_missing, settle};
+use crate::engine::op::stencil::leap::tails::{TILE, are_few};
+use crate::engine::op::stencil::{AroundHoles, Resampling, Setup, Tails, Weights};
+use crate::engine::{Axes, Field, Result, Taps, Window};
 
 /// Tiles by their row and column.
 type Tiles = BTreeSet<(usize, usize)>;

@@ -3,7 +3,8 @@
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use crate::engine::{Field, Missing, Result, field::CELLS_PER_TASK};
+use crate::engine::field::CELLS_PER_TASK;
+use crate::engine::{Field, Missing, Result};
 
 pub struct Covers {
     /// It is 0 at a missing cell and nowhere else, and so also records the mask.

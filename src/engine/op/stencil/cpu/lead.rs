@@ -2,11 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::engine::{
-    Field, Strided,
-    device::cpu::simd::{self, Scratch, Store, combine},
-    op::missing::cpu::Channel,
-};
+use crate::engine::device::cpu::simd::{self, Scratch, Store, combine};
+use crate::engine::op::missing::cpu::Channel;
+use crate::engine::{Field, Strided};
 
 /// The cells of each slice that one task takes. Memory is read well in runs of this length.
 const PIECE_CELLS: usize = 1024;

@@ -14,10 +14,10 @@ mod wide;
 
 pub use self::tiles::is_wide;
 use self::wide::Wide;
-use super::{AroundHoles, Costs, Direct, Filter, Series, Setup, leap::Form};
-use crate::engine::{
-    Device, FieldId, Kernel, LeapEnd, Result, Shape, Span, Speeds, Steps, Work, device::cpu::Cpu, spans,
-};
+use super::leap::Form;
+use super::{AroundHoles, Costs, Direct, Filter, Series, Setup};
+use crate::engine::device::cpu::Cpu;
+use crate::engine::{Device, FieldId, Kernel, LeapEnd, Result, Shape, Span, Speeds, Steps, Work, spans};
 
 pub fn costs(setup: &Setup, shape: Shape) -> Costs {
     let depth = tiles::depth(setup.stencil, shape);

@@ -2,14 +2,10 @@
 
 use std::ops::{AddAssign, Mul};
 
-use crate::engine::{
-    Field, Missing,
-    field::extend_row,
-    op::{
-        missing::cpu::{Channel, settle_cell},
-        stencil::{Stencil, Weights},
-    },
-};
+use crate::engine::field::extend_row;
+use crate::engine::op::missing::cpu::{Channel, settle_cell};
+use crate::engine::op::stencil::{Stencil, Weights};
+use crate::engine::{Field, Missing};
 
 pub fn step(source: &Field, target: &mut Field, stencil: &Stencil, missing: Option<Missing>) {
     let (cols, free) = (source.shape().cols, stencil.free_cells(source.shape()));

@@ -2,15 +2,11 @@
 
 use std::ops::Range;
 
-use crate::engine::{
-    Axes, Boundary, Field, Shape,
-    device::cpu::simd::{ALIGN, Scratch},
-    field::{extend_row, overlap},
-    op::{
-        missing::cpu::{Channel, any_missing},
-        stencil::Stencil,
-    },
-};
+use crate::engine::device::cpu::simd::{ALIGN, Scratch};
+use crate::engine::field::{extend_row, overlap};
+use crate::engine::op::missing::cpu::{Channel, any_missing};
+use crate::engine::op::stencil::Stencil;
+use crate::engine::{Axes, Boundary, Field, Shape};
 
 /// Where a patch lies in the extended field.
 #[derive(Clone, Copy)]

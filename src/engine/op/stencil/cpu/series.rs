@@ -3,27 +3,19 @@
 
 use std::cell::RefCell;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::{
-    Wide,
-    patch::{Extent, Patch},
-    sweep::{self, Sweep},
-    tiles,
-};
-use crate::engine::{
-    Field, LeapEnd, Missing, Result, Term,
-    device::cpu::{
-        Grid,
-        simd::{Scratch, Store, combine},
-    },
-    field::{CELLS_PER_TASK, copy_cells},
-    op::{
-        missing::cpu::{Channel, all_missing},
-        stencil::{Direct, Series, Setup},
-    },
-};
+use super::patch::{Extent, Patch};
+use super::sweep::{self, Sweep};
+use super::{Wide, tiles};
+use crate::engine::device::cpu::Grid;
+use crate::engine::device::cpu::simd::{Scratch, Store, combine};
+use crate::engine::field::{CELLS_PER_TASK, copy_cells};
+use crate::engine::op::missing::cpu::{Channel, all_missing};
+use crate::engine::op::stencil::{Direct, Series, Setup};
+use crate::engine::{Field, LeapEnd, Missing, Result, Term};
 
 /// Four patches of this width and the sum's own cells fit the L2 cache.
 const TILE_COLS: usize = 208;

@@ -5,10 +5,13 @@
 //! of rows at a time, which the prefetcher can follow. Results are stored a radius up and to the
 //! left, where nothing is read again.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 
 use super::patch::{MARGIN_ROWS, PITCH, Patch};
-use crate::engine::{Taps, device::cpu::simd::Line, op::stencil::Weights};
+use crate::engine::Taps;
+use crate::engine::device::cpu::simd::Line;
+use crate::engine::op::stencil::Weights;
 
 /// The widest stencil whose sums fit the registers.
 pub const MAX_RADIUS: usize = 4;

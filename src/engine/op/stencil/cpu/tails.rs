@@ -2,18 +2,12 @@
 
 use fearless_simd::{Level, dispatch};
 
-use crate::engine::{
-    Axes, Boundary, Field, Missing, Window,
-    device::cpu::simd::{Store, combine},
-    field::{extend_line, extend_row},
-    op::{
-        missing::cpu::{Channel, settle},
-        stencil::{
-            Tails,
-            leap::tails::{FINE_SHARE, MARGIN, WIDENING},
-        },
-    },
-};
+use crate::engine::device::cpu::simd::{Store, combine};
+use crate::engine::field::{extend_line, extend_row};
+use crate::engine::op::missing::cpu::{Channel, settle};
+use crate::engine::op::stencil::Tails;
+use crate::engine::op::stencil::leap::tails::{FINE_SHARE, MARGIN, WIDENING};
+use crate::engine::{Axes, Boundary, Field, Missing, Window};
 
 /// The least G(m) that is safe at each sample of one coarse row. `shaders/stencil/tails.wgsl` is its twin.
 /// `coarse` has a row of G(f) and a row of G(m) in turn.

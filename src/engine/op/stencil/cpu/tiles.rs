@@ -5,19 +5,13 @@ use std::cell::RefCell;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::{
-    patch::{Extent, MAX_COLS, Patch},
-    sweep::{self, Sweep},
-};
-use crate::engine::{
-    Field, Missing, Shape,
-    device::cpu::simd::Scratch,
-    field::rows_per_task,
-    op::{
-        missing::cpu::{Channel, refine_covers, settle},
-        stencil::{Setup, Stencil},
-    },
-};
+use super::patch::{Extent, MAX_COLS, Patch};
+use super::sweep::{self, Sweep};
+use crate::engine::device::cpu::simd::Scratch;
+use crate::engine::field::rows_per_task;
+use crate::engine::op::missing::cpu::{Channel, refine_covers, settle};
+use crate::engine::op::stencil::{Setup, Stencil};
+use crate::engine::{Field, Missing, Shape};
 
 /// With its halo a tile is about 350 KiB, which fits the L2 cache of any recent core.
 const TILE_ROWS: usize = 128;

@@ -3,12 +3,11 @@
 
 use rayon::prelude::*;
 
-use crate::engine::{
-    Axes, Boundary, Field, Result, Shape, Window,
-    device::cpu::simd::{self, Scratch, Store, combine},
-    field::extend_line,
-    op::{missing::cpu::Channel, stencil::Resampling},
-};
+use crate::engine::device::cpu::simd::{self, Scratch, Store, combine};
+use crate::engine::field::extend_line;
+use crate::engine::op::missing::cpu::Channel;
+use crate::engine::op::stencil::Resampling;
+use crate::engine::{Axes, Boundary, Field, Result, Shape, Window};
 
 /// Cells of input that one call works on, so that they stay in the L1 cache.
 const BLOCK_CELLS: usize = 4096;

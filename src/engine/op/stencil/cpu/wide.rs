@@ -2,19 +2,14 @@
 
 use rayon::prelude::*;
 
-use super::{covers::Covers, lead};
-use crate::engine::{
-    Axes, Boundary, Field, Missing, Result, Shape, Taps,
-    device::{
-        Cache,
-        cpu::simd::{self, Scratch, Store, combine},
-    },
-    field::extend_line,
-    op::{
-        missing::cpu::{Channel, refine_covers, settle},
-        stencil::{Direct, Setup},
-    },
-};
+use super::covers::Covers;
+use super::lead;
+use crate::engine::device::Cache;
+use crate::engine::device::cpu::simd::{self, Scratch, Store, combine};
+use crate::engine::field::extend_line;
+use crate::engine::op::missing::cpu::{Channel, refine_covers, settle};
+use crate::engine::op::stencil::{Direct, Setup};
+use crate::engine::{Axes, Boundary, Field, Missing, Result, Shape, Taps};
 
 /// Result rows that share one copy of the rows under them.
 const BAND_ROWS: usize = 32;

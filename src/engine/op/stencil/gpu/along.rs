@@ -1,10 +1,8 @@
 //! Filters along rows, as the matrices that `shaders/stencil/along.wgsl` applies.
 
-use crate::engine::{
-    Axes, Boundary, Result, Taps,
-    device::gpu::{Buffer, Context, Dispatch, Pipeline, layout, parameters, shader},
-    op::stencil::Resampling,
-};
+use crate::engine::device::gpu::{Buffer, Context, Dispatch, Pipeline, layout, parameters, shader};
+use crate::engine::op::stencil::Resampling;
+use crate::engine::{Axes, Boundary, Result, Taps};
 
 /// Where cells are thinned out, neighbouring invocations read far apart. Each then loads this many
 /// quads together, since the cache would have lost the rest by its next turn.

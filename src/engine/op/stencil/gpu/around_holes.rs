@@ -2,14 +2,12 @@
 //! See `op/stencil/leap/tails.rs` for the cells that are then summed directly.
 
 use super::two_grid::{COARSE, LANES, MIDDLE, REFINED_ROWS, TwoGrid, rows_at_once};
-use crate::engine::{
-    Axes, Boundary, FieldId, LeapEnd, Result, Span, Taps, Work,
-    device::gpu::{Buffer, Context, Dispatch, Gpu, Grid, Layout, Plane, Pool, Shader, layout, parameters, shader},
-    op::stencil::{
-        AroundHoles, Tails, Weights,
-        leap::tails::{FINE_SHARE, MARGIN, TILE, WIDENING, are_few},
-    },
+use crate::engine::device::gpu::{
+    Buffer, Context, Dispatch, Gpu, Grid, Layout, Plane, Pool, Shader, layout, parameters, shader,
 };
+use crate::engine::op::stencil::leap::tails::{FINE_SHARE, MARGIN, TILE, WIDENING, are_few};
+use crate::engine::op::stencil::{AroundHoles, Tails, Weights};
+use crate::engine::{Axes, Boundary, FieldId, LeapEnd, Result, Span, Taps, Work};
 
 const LEAST_COVERS: &str = "the least safe covers";
 const LISTED: &str = "the tiles to sum directly";

@@ -3,14 +3,13 @@
 use serde::Serialize;
 
 use super::iteration::Iteration;
-use crate::engine::{
-    Missing, Result, Span, Taps, Work,
-    device::gpu::{
-        Buffer, Context, Dispatch, Grid, Layout, Plane, Shader, Tuning, halo_launches, parameters, shaders::literals,
-        tuning::Exchange,
-    },
-    op::stencil::{Setup, Weights},
+use crate::engine::device::gpu::shaders::literals;
+use crate::engine::device::gpu::tuning::Exchange;
+use crate::engine::device::gpu::{
+    Buffer, Context, Dispatch, Grid, Layout, Plane, Shader, Tuning, halo_launches, parameters,
 };
+use crate::engine::op::stencil::{Setup, Weights};
+use crate::engine::{Missing, Result, Span, Taps, Work};
 
 /// A lane owns eight columns at most, and borrows only from the lanes beside it.
 pub const MAX_RADIUS: usize = 8;

@@ -2,11 +2,9 @@
 
 use serde::Serialize;
 
-use crate::engine::{
-    Axes, Boundary, Missing,
-    device::gpu::shaders::literals,
-    op::stencil::{Setup, Weights},
-};
+use crate::engine::device::gpu::shaders::literals;
+use crate::engine::op::stencil::{Setup, Weights};
+use crate::engine::{Axes, Boundary, Missing};
 
 /// What every stepping shader is told of the iteration.
 #[derive(Clone, Debug, Serialize)]

@@ -12,15 +12,13 @@ mod trial;
 mod two_grid;
 mod wide;
 
-use self::{
-    fused::{Fused, FusedShader},
-    series::SeriesState,
-    wide::Wide,
-};
-use super::{Costs, Direct, Filter, Series, Setup, Weights, leap::Form};
-use crate::engine::{
-    Device, Error, FieldId, Kernel, LeapEnd, Result, Shape, Slabs, Span, Steps, Work, device::gpu::Gpu,
-};
+use self::fused::{Fused, FusedShader};
+use self::series::SeriesState;
+use self::wide::Wide;
+use super::leap::Form;
+use super::{Costs, Direct, Filter, Series, Setup, Weights};
+use crate::engine::device::gpu::Gpu;
+use crate::engine::{Device, Error, FieldId, Kernel, LeapEnd, Result, Shape, Slabs, Span, Steps, Work};
 
 pub fn costs(gpu: &Gpu, setup: &Setup, shape: Shape) -> Costs {
     let is_wide = kernel(gpu, setup, Kernel::Tiled) == Kernel::Wide;

@@ -3,15 +3,11 @@
 //! The term, its change and the covers are cut into smaller slabs than the field. A pass takes one
 //! slab after another, so what it writes needs room for only one, and it all fits in five fields.
 
-use super::{
-    Fused, Wide,
-    wide::{Purpose, Visit},
-};
-use crate::engine::{
-    LeapEnd, Result, Span, Term, Work,
-    device::gpu::{Buffer, Context, Dispatch, Grid, Layout, Plane, Pool, halo_launches, parameters},
-    op::stencil::{Direct, Series, Setup},
-};
+use super::wide::{Purpose, Visit};
+use super::{Fused, Wide};
+use crate::engine::device::gpu::{Buffer, Context, Dispatch, Grid, Layout, Plane, Pool, halo_launches, parameters};
+use crate::engine::op::stencil::{Direct, Series, Setup};
+use crate::engine::{LeapEnd, Result, Span, Term, Work};
 
 const PIECES: usize = 3;
 /// In smaller slabs than this, the launches would cost more than the memory is worth.

@@ -2,13 +2,11 @@
 
 use serde::Serialize;
 
-use super::{Fused, iteration::Iteration};
-use crate::engine::{
-    Kernel, Result, Span, Steps, Work,
-    device::gpu::{Context, Covers, Dispatch, Grid, Layout, Plane, Shader, halo_launches, parameters},
-    op::stencil::Setup,
-    require,
-};
+use super::Fused;
+use super::iteration::Iteration;
+use crate::engine::device::gpu::{Context, Covers, Dispatch, Grid, Layout, Plane, Shader, halo_launches, parameters};
+use crate::engine::op::stencil::Setup;
+use crate::engine::{Kernel, Result, Span, Steps, Work, require};
 
 /// The widest stencils that the one-pass kernels take. Beyond, two wide passes do the work.
 pub const MAX_NAIVE_RADIUS: usize = 32;

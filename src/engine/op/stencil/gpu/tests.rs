@@ -2,21 +2,18 @@
 
 use strum::VariantArray;
 
-use super::{
-    Fused,
-    along::{AlongShader, Decode},
-    around_holes::{DirectShader, RefineHolesShader, TAILS},
-    fused::CoverSource,
-    iteration::Iteration,
-    step::CellShader,
-    two_grid::{CoarsenShader, RefineShader},
-    wide::{AcrossShader, Purpose},
-};
-use crate::engine::{
-    Axes, Boundary, Missing, Mode, Taps,
-    device::gpu::{Tuning, tests::Variants},
-    op::stencil::{Setup, Stencil, Weights},
-};
+use super::Fused;
+use super::along::{AlongShader, Decode};
+use super::around_holes::{DirectShader, RefineHolesShader, TAILS};
+use super::fused::CoverSource;
+use super::iteration::Iteration;
+use super::step::CellShader;
+use super::two_grid::{CoarsenShader, RefineShader};
+use super::wide::{AcrossShader, Purpose};
+use crate::engine::device::gpu::Tuning;
+use crate::engine::device::gpu::tests::Variants;
+use crate::engine::op::stencil::{Setup, Stencil, Weights};
+use crate::engine::{Axes, Boundary, Missing, Mode, Taps};
 
 const RULES: [Option<Missing>; 4] = [None, Some(Missing::Normalize), Some(Missing::Conserve), Some(Missing::Fill)];
 

@@ -3,13 +3,11 @@
 use std::ops::ControlFlow;
 
 use super::{Fused, FusedShader, SeriesState, step};
-use crate::engine::{
-    Kernel, Mode, Result, Shape, Steps,
-    device::gpu::{Context, Grid, Layout},
-    field::Pattern,
-    op::stencil::{Series, Setup, reference},
-    schedule::series,
-};
+use crate::engine::device::gpu::{Context, Grid, Layout};
+use crate::engine::field::Pattern;
+use crate::engine::op::stencil::{Series, Setup, reference};
+use crate::engine::schedule::series;
+use crate::engine::{Kernel, Mode, Result, Shape, Steps};
 
 /// Far above rounding, and far below what a wrong neighbour does to noise.
 const TRIAL_TOLERANCE: f64 = 1e-5;

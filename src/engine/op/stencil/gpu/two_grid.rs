@@ -4,11 +4,9 @@
 use std::ops::Range;
 
 use super::along::{Along, AlongShader, Decode, Lines};
-use crate::engine::{
-    Axes, Boundary, FieldId, Part, Result, Span, Work,
-    device::gpu::{Buffer, Context, Dispatch, Gpu, Grid, Pool, layout, parameters, shader},
-    op::stencil::{Filter, Resampling},
-};
+use crate::engine::device::gpu::{Buffer, Context, Dispatch, Gpu, Grid, Pool, layout, parameters, shader};
+use crate::engine::op::stencil::{Filter, Resampling};
+use crate::engine::{Axes, Boundary, FieldId, Part, Result, Span, Work};
 
 pub const COARSE: &str = "the coarse field";
 /// Coarse across rows, at full width.

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::along::{Along, AlongShader, Decode, Lines};
-use crate::engine::{
-    Axes, Boundary, Missing, Result, Span, Strided, Taps, Term, Work,
-    device::gpu::{Buffer, Context, Covers, Dispatch, Grid, Layout, Plane, Pool, halo_launches, parameters, shader},
-    op::stencil::{Direct, Setup},
+use crate::engine::device::gpu::{
+    Buffer, Context, Covers, Dispatch, Grid, Layout, Plane, Pool, halo_launches, parameters, shader,
 };
+use crate::engine::op::stencil::{Direct, Setup};
+use crate::engine::{Axes, Boundary, Missing, Result, Span, Strided, Taps, Term, Work};
 
 /// Invocations of `shaders/stencil/across.wgsl` in a workgroup: along a row, and down the rows.
 const BLOCK: [usize; 2] = [32, 4];

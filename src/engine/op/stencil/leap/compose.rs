@@ -1,6 +1,7 @@
 //! A filter convolved with itself.
 
-use rustfft::{FftPlanner, num_complex::Complex};
+use rustfft::FftPlanner;
+use rustfft::num_complex::Complex;
 
 use crate::engine::Taps;
 

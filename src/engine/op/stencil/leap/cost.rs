@@ -1,7 +1,8 @@
 //! A rough model of what stepping and filtering take on a device.
 
 use super::{Form, Resampling};
-use crate::engine::{Axes, Shape, Speeds, op::stencil::Stencil};
+use crate::engine::op::stencil::Stencil;
+use crate::engine::{Axes, Shape, Speeds};
 
 /// A device's speeds and limits.
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,8 @@
 //! Many Gaussian iterations as one separable filter.
 
 use super::{Resampling, UNCUT_TOLERANCE, compose, resampling};
-use crate::engine::{Axes, Boundary, Shape, Taps, Volume, Window, op::stencil::Direct};
+use crate::engine::op::stencil::Direct;
+use crate::engine::{Axes, Boundary, Shape, Taps, Volume, Window};
 
 /// Longer filters take more memory and time to plan than a second leap takes to run.
 const MAX_REACH: usize = 1 << 21;

@@ -13,9 +13,11 @@ pub use resampling::Resampling;
 
 pub use tails::UNCUT_TOLERANCE;
 
-use self::{filter::AxisLeap, tails::Tails};
+use self::filter::AxisLeap;
+use self::tails::Tails;
 use super::{Setup, Stencil, Weights};
-use crate::engine::{Axes, Boundary, FieldTraits, Missing, SeriesWatch, Shape, Strided, Term, schedule::series};
+use crate::engine::schedule::series;
+use crate::engine::{Axes, Boundary, FieldTraits, Missing, SeriesWatch, Shape, Strided, Term};
 
 /// An exact leap is preferred to one with uncut tails unless it takes this many times as long.
 const EXACTNESS_PREMIUM: f64 = 1.15;

@@ -105,7 +105,8 @@ impl Resampling {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::compose::repeated, *};
+    use super::super::compose::repeated;
+    use super::*;
 
     fn stride(taps: &Taps, iterations: u64) -> Option<usize> {
         let half = repeated(taps, iterations / 2);
