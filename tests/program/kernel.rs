@@ -211,6 +211,17 @@ fn the_edge_preserving_starter_keeps_a_cliff_and_smooths_ripples() {
 }
 
 #[test]
+fn a_kernel_that_seeks_no_parity_is_not_told_that_nothing_changes() {
+    let dir = starters();
+    if has_gpu() {
+        let notices = |kernel| {
+            stderr(&command(dir.path(), &format!("run --size 20 --sigma 9 --kernel {kernel}.wgsl")).output().unwrap())
+        };
+        assert!(notices("naive").contains("nothing changes") && !notices("perona-malik").contains("nothing changes"));
+    }
+}
+
+#[test]
 fn an_error_has_its_line_the_source_and_a_caret() {
     let dir = tempdir().unwrap();
     write_kernel(dir.path(), "", "result[here] = /* é\x1b[2J */ sauce[here];");

@@ -177,6 +177,14 @@ mod ranks {
     }
 
     #[test]
+    fn ranks_stream_their_rows_under_a_cap_on_memory() {
+        let dir = inputs();
+        for job in JOBS {
+            assert_same(dir.path(), job, |args| mpirun(dir.path(), 2, &format!("{args} --device cpu --memory 100K")));
+        }
+    }
+
+    #[test]
     fn ranks_need_no_output() {
         let dir = inputs();
         let report = json(&mut mpirun(dir.path(), 2, &format!("run {} --device cpu --check", JOBS[6])));
