@@ -13,7 +13,7 @@ import xarray as xr
 
 from smooth_tui import _core, smooth
 
-TABLE = (Path(__file__).parents[2] / "tests/inputs/requests.txt").read_text().splitlines()
+TABLE = (Path(__file__).parents[2] / "tests/requests.txt").read_text().splitlines()
 ON_A_GLOBE = [
     "--sigma 400km",
     "--sigma x=400km,y=400km,time=3d",

@@ -2,7 +2,7 @@
 
 use smooth_tui::{Boundary, Device, Missing, Options, Product, Stencil, Strategy, smooth};
 
-use crate::common::{input, write_npy};
+use crate::common::write_npy;
 use crate::folder::{Folder, assert_near};
 
 const SHAPE: [usize; 3] = [6, 20, 30];
@@ -68,9 +68,13 @@ fn the_library_gives_what_the_command_does() {
         &SHAPE.map(|len| len as u64)[1..],
         &Vec::from_iter(mask.iter().map(|&own| f32::from(own))),
     );
-    for request in std::fs::read_to_string(input("requests.txt")).unwrap().lines() {
+    for request in include_str!("../requests.txt").lines() {
         let found = smooth(&values, SHAPE[2], &options(request, &mask)).unwrap();
         let found = Vec::from_iter(found.into_iter().map(|cell| (!cell.is_nan()).then_some(cell)));
-        assert_near(&found, &folder.result(&format!("a.npy --slice all {request}")), 1e-5);
+        assert_near(
+            &found,
+            &folder.result(&format!("a.npy --slice all {}", request.replace(" --device cpu", ""))),
+            1e-5,
+        );
     }
 }
