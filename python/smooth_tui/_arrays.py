@@ -73,9 +73,7 @@ def smooth_array(
 def with_nan(data: Array, markers: tuple[float, ...], mask: Any) -> Array:
     """With NaN in every missing cell."""
     values = np.asarray(data)
-    # A float32 cell that is meant to be −9999.9 holds the nearest float32.
-    with np.errstate(over="ignore"):
-        missing = [values == (values.dtype.type(own) if values.dtype.kind == "f" else own) for own in markers]
+    missing: list[Any] = [_equals(values, marker) for marker in markers]
     if isinstance(data, np.ma.MaskedArray) and data.mask.any():
         missing.append(data.mask)
     if mask is not None:
@@ -83,6 +81,12 @@ def with_nan(data: Array, markers: tuple[float, ...], mask: Any) -> Array:
     if not missing:
         return values
     return np.where(reduce(np.logical_or, missing), _exact_type(values.dtype).type("nan"), values)
+
+
+def _equals(values: Array, marker: float) -> Array:
+    # A float32 cell that is meant to be −9999.9 holds the nearest float32.
+    with np.errstate(over="ignore"):
+        return np.asarray(values == (values.dtype.type(marker) if values.dtype.kind == "f" else marker))
 
 
 def _hidden_by(mask: Any) -> Array:

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -84,8 +84,15 @@ def make_plan(
     shape: tuple[int, ...], names: Sequence[Hashable], options: Options, map_axes: tuple[int, ...] | None = None
 ) -> Plan:
     """`map_axes` are y and x, where the coordinates tell. Otherwise they are the last two that are smoothed."""
+    given = {name: value for name, value in options.items() if value is not None and name != "mask"}
+    # Planning takes as long as smoothing a small array does, so the usual calls are remembered.
+    is_plain = set(map(type, given.values())) <= {int, float, str}
+    return (_remembered_plan if is_plain else _plan)(shape, names, map_axes, **given)
+
+
+def _plan(shape: tuple[int, ...], names: Sequence[Hashable], map_axes: tuple[int, ...] | None, **given: Any) -> Plan:
     axes = Axes(names, shape, map_axes or tuple(range(len(shape)))[-2:])
-    given = {name: value for name, value in options.items() if value is not None and name in _core.OPTIONS}
+    markers = (given.pop("nodata"),) if "nodata" in given else ()
     each = {name: _per_axis(name, given.pop(name), axes) for name in PER_AXIS if name in given}
     widths = each.get("fwhm", each.get("sigma", {}))
     smoothed = sorted(axis for axis, width in widths.items() if not _ZERO.fullmatch(width))
@@ -94,8 +101,10 @@ def make_plan(
     entries: list[tuple[str, Given]] = [(name, _text(name, value)) for name, value in given.items()]
     for name, values in each.items():
         entries.append((name, tuple((axes.text(axis), value) for axis, value in values.items())))
-    nodata = () if options.get("nodata") is None else (options["nodata"],)
-    return Plan(axes.order(), Call(axes.dimensions(), tuple(entries)), nodata)
+    return Plan(axes.order(), Call(axes.dimensions(), tuple(entries)), markers)
+
+
+_remembered_plan: Callable[..., Plan] = lru_cache(maxsize=16, typed=True)(_plan)
 
 
 def is_one_value(given: Any) -> bool:
