@@ -63,7 +63,8 @@ def smooth_array(
         out.mask = np.isnan(plain)
     elif out is None and isinstance(data, np.ma.MaskedArray):
         # `fill` turns masked cells valid.
-        is_masked = np.isnan(plain) & (np.ma.getmaskarray(data) | (mask is not None and _hidden_by(mask)))
+        was_unmasked_nan = ~np.ma.getmaskarray(data) & ~np.isfinite(np.asarray(data))
+        is_masked = np.isnan(plain) & ~was_unmasked_nan
         return np.ma.MaskedArray(plain, is_masked, fill_value=data.fill_value if data.dtype.kind == "f" else None)
     elif plan.written_marker is not None:
         plain[np.isnan(plain)] = plan.written_marker

@@ -54,6 +54,9 @@ def explore(data: Any, **options: Any) -> dict[str, Any]:
         file, request = Path(folder, "data.nc"), Path(folder, "request.json")
         plan, names = _write(file, data, start)
         arguments = [str(file), *_smoothing_flags(plan.call), *_screen_flags(options), f"--request-to={request}"]
+        if is_instance(data, "xarray", "DataArray") and data.ndim == 1:
+            # A file's series are read only when they are named.
+            arguments.append(f"--field={_stored_name(data)}")
         if subprocess.run([sys.executable, "-m", "smooth_tui", *arguments], check=False).returncode != 0:
             raise RuntimeError("the interactive view ended with an error")
         if not request.exists():
@@ -68,12 +71,12 @@ def _write(file: Path, data: Any, options: Options) -> tuple[Plan, Sequence[Hash
     if is_instance(data, "xarray", "Dataset"):
         fields = _labelled.fields_of(data, options, [])
     elif is_instance(data, "xarray", "DataArray"):
-        fields = {data.name if data.name not in (None, *data.coords) else _labelled.name_of(data): (data, options)}
+        fields = {_stored_name(data): (data, options)}
     else:
         cells = cells_of(data)
         plan = make_plan(cells.shape, range(cells.ndim), options)
         smoothing_of(plan.call)
-        dimensions = tuple((name or "y", length) for name, length in plan.call.dimensions)
+        dimensions = plan.call.dimensions[-cells.ndim :]
         label = _labels.Label(_labelled.FIELD, dimensions, (), result_type(cells.dtype).name, None)
         _write_cells(file, (label,), [(cells, plan, mask_of(cells, options))])
         return plan, range(cells.ndim)
@@ -87,6 +90,11 @@ def _write(file: Path, data: Any, options: Options) -> tuple[Plan, Sequence[Hash
     cells = [(field.data, plans[name], _labelled.mask_of(field, own)) for name, (field, own) in fields.items()]
     _write_cells(file, labels, cells)
     return plan, first.dims
+
+
+def _stored_name(array: Any) -> Hashable:
+    name: Hashable = array.name if array.name not in (None, *array.coords) else _labelled.name_of(array)
+    return name
 
 
 def _as_smoothed(variable: Any) -> Any:

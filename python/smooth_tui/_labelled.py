@@ -16,6 +16,7 @@ FIELD = "data"
 _MARKERS = ("_FillValue", "missing_value", "nodata")
 # These would round the result, when it is saved, to the input's type.
 _PACKING = ("dtype", "scale_factor", "add_offset", "_Unsigned", *_MARKERS, "least_significant_digit")
+_HIDING = ("mask", "nodata")
 
 Smooth = Callable[[Any, Plan, Any], Any]
 """Takes cells, their plan and their mask."""
@@ -73,8 +74,12 @@ def drop_packing(result: Any) -> None:
 
 
 def smooth_dataset(dataset: Any, options: Options, smooth: Smooth, notices: list[str]) -> Any:
-    fields = fields_of(dataset, options, notices)
-    results = {name: smooth_dataarray(field, own, smooth).variable for name, (field, own) in fields.items()}
+    results = {}
+    for name, (field, own) in fields_of(dataset, options, notices).items():
+        try:
+            results[name] = smooth_dataarray(field, own, smooth).variable
+        except ValueError as error:
+            raise ValueError(f"the variable {name}: {error}") from None
     return dataset.assign(results)
 
 
@@ -106,8 +111,12 @@ def fields_of(dataset: Any, options: Options, notices: list[str]) -> dict[Hashab
 
     width = "sigma" if options.get("fwhm") is None else "fwhm"
     if isinstance(options.get(width), Mapping):
-        maps_and_others = [(field, options_for(field)) for field in maps + others]
-        return {field.name: (field, own) for field, own in maps_and_others if own[width]}
+        # As in the command, these options change every map, even one that is not smoothed.
+        changes_maps = options.get("result") == "removed" or any(options.get(own) is not None for own in _HIDING)
+        chosen = [(field, own) for field in maps if (own := options_for(field))[width] or changes_maps]
+        # A mask lies on the map, so it says nothing of the other quantities.
+        chosen += [(field, {**own, "mask": None}) for field in others if (own := options_for(field))[width]]
+        return {field.name: (field, own) for field, own in chosen}
     if left := [str(field.name) for field in others if field.ndim > 1]:
         notices.append(f"these are not on the map, and are kept as they are: {', '.join(left)}")
     return {field.name: (field, options_for(field)) for field in maps}

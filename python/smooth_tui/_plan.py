@@ -70,7 +70,7 @@ class Axes(NamedTuple):
             return key % rank
         found = _core.find_axis(self.dimensions(), option, str(key)) - max(2 - rank, 0)
         if found < 0:
-            raise ValueError(f"{option} names {key!r}, which is no axis; there are only {rank}")
+            raise ValueError(f"{option} names {key!r}, which is no axis; the data has no rows")
         return self.order()[found]
 
 
@@ -92,7 +92,9 @@ def make_plan(
 
 def _plan(shape: tuple[int, ...], names: Sequence[Hashable], map_axes: tuple[int, ...] | None, **given: Any) -> Plan:
     axes = Axes(names, shape, map_axes or tuple(range(len(shape)))[-2:])
-    markers = (given.pop("nodata"),) if "nodata" in given else ()
+    if not is_one_value(given.get("nodata")) or isinstance(given.get("nodata"), str):
+        raise TypeError(f"nodata must be one number, not {given['nodata']!r}")
+    markers = (np.asarray(given.pop("nodata")).item(),) if "nodata" in given else ()
     each = {name: _per_axis(name, given.pop(name), axes) for name in PER_AXIS if name in given}
     widths = each.get("fwhm", each.get("sigma", {}))
     smoothed = sorted(axis for axis, width in widths.items() if not _ZERO.fullmatch(width))
@@ -139,6 +141,8 @@ def _width(given: Any) -> str:
 def _text(option: str, given: Any) -> str:
     if option == "boundary" and not isinstance(given, str):
         raise TypeError(f"a boundary is a name, such as 'reflect', not {given!r}")
+    if getattr(given, "ndim", None) == 0:
+        given = np.asarray(given).item()
     try:
         return str(operator.index(given) if option == "iterations" else given)
     except TypeError:

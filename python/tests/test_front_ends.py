@@ -10,6 +10,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
+from scipy import ndimage
 
 from smooth_tui import _core, smooth
 
@@ -70,3 +71,27 @@ def test_a_file_and_the_dataset_opened_from_it_agree(line, order, sst, tmp_path)
                 found = smooth(data, **keywords(line)).sst.values
             np.testing.assert_allclose(found, wanted.sst, rtol=0, atol=0.01)
             assert any("seam" in str(notice.message) for notice in notices) == ("seam" in said)
+
+
+def test_a_series_has_no_second_axis(sst, tmp_path):
+    series = sst.isel(lat=30, lon=30, drop=True).fillna(1)
+    series.to_netcdf(tmp_path / "a.nc")
+    np.save(tmp_path / "a.npy", series.values)
+    wanted = ndimage.gaussian_filter1d(series.values, 1, mode="constant")
+    for arguments in ["a.npy --sigma 1", "a.nc --field sst --sigma 2d", "a.nc --field sst --sigma time=2d"]:
+        run(tmp_path, f"{arguments} --boundary zero -o b.npy")
+        np.testing.assert_allclose(np.load(tmp_path / "b.npy")[0], wanted, rtol=1e-5)
+    np.testing.assert_allclose(smooth(series, "2d", boundary="zero"), wanted, rtol=1e-5)
+
+
+def test_a_mask_and_a_residual_reach_every_map_of_a_dataset(sst):
+    depth = xr.ones_like(sst.isel(time=0, drop=True))
+    data = xr.Dataset({"sst": sst, "depth": depth, "mean": sst.mean(["lat", "lon"]), "sea": depth.lat + 0 * depth < 40})
+    found = smooth(data, {"time": 1}, mask="sea", result="removed")
+    np.testing.assert_array_equal(found.depth, (0 * depth).where(data.sea))
+    assert found["mean"].notnull().all() and found.sea.equals(data.sea)
+
+
+def test_a_number_may_be_an_xarray_scalar_and_nodata_is_masked():
+    found = smooth(np.ma.array([[1, 2, -999.0]]), 1, nodata=xr.DataArray(-999), until=xr.DataArray(9.0))
+    assert found.mask.tolist() == [[False, False, True]]

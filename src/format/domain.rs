@@ -17,6 +17,7 @@ impl Selection {
         dimensions.extend(match (&variable.axes, variable.dimensions.len()) {
             (Some([y, x]), axis) if !geo.is_map() => [self.dimension(axis, y, rows), self.dimension(axis + 1, x, cols)],
             (Some([y, x]), _) => [Dimension::new(y, rows.len()), Dimension::new(x, cols.len())],
+            (None, axis) if let Some(x) = &variable.line => [Dimension::new("", 1), self.dimension(axis, x, cols)],
             (None, _) => [Dimension::new("y", rows.len()), Dimension::new("x", cols.len())],
         });
         let mut domain = Domain::new(dimensions, geo);

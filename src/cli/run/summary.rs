@@ -160,7 +160,8 @@ impl<'a> Results<'a> {
         )];
         if iterations > 0 {
             let (sigma, unit) = task.job.settings.program.width_after(iterations, 4);
-            let sigma = x_by_y(sigma) + &task.job.settings.program.leading_widths_after(iterations, 4);
+            let sigma =
+                format!("{} {unit}", x_by_y(sigma)) + &task.job.settings.program.leading_widths_after(iterations, 4);
             let tails = if report.tails_uncut { ", with the tails beyond 4σ left uncut" } else { "" };
             let how = match task.job.settings.kernel() {
                 Some(kernel) if task.job.settings.strategy == Strategy::Roundtrip => {
@@ -168,9 +169,9 @@ impl<'a> Results<'a> {
                 }
                 Some(kernel) => format!(" of {}", kernel.name),
                 None if let Some(name) = &task.job.settings.program.name => {
-                    format!(" of {name}, σ {sigma} {unit} in all")
+                    format!(" of {name}, σ {sigma} in all")
                 }
-                None => format!(", σ {sigma} {unit} in all{tails}"),
+                None => format!(", σ {sigma} in all{tails}"),
             };
             lines.push(("smoothed", count(iterations, "iteration") + &how));
             lines.push(("device", format!("{}, {}", report.device, report.strategy)));

@@ -11,6 +11,7 @@ pub const MERIDIANS_DIFFER: &str =
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Dimension {
+    /// Empty for the one row of data that has only one dimension.
     pub name: String,
     /// The number of indices that are selected.
     pub len: usize,

@@ -88,11 +88,15 @@ pub const SEAM_NOTICE: &str = "this grid goes round the globe";
 fn spec<'a>(request: &'a Request, domain: &'a Domain) -> Result<Spec<'a>> {
     let (option, map) = (request.width_option(), domain.map());
     let sigma_per_unit = if request.fwhm.is_some() { FWHM_PER_SIGMA.recip() } else { 1.0 };
-    let widths = for_each(request, option, request.widths(), domain)?;
-    let radii = for_each(request, "radius", request.radius.as_ref(), domain)?;
+    let mut widths = for_each(request, option, request.widths(), domain)?;
+    let mut radii = for_each(request, "radius", request.radius.as_ref(), domain)?;
     let mut boundaries = for_each(request, "boundary", request.boundary.as_ref(), domain)?;
     if let Some(PerDimension::One(boundary)) = &request.boundary {
         boundaries.fill(Some(boundary));
+    }
+    // The one row of a line is no axis, so nothing is done across it.
+    if domain.dimensions[map.y].name.is_empty() {
+        (widths[map.y], radii[map.y], boundaries[map.y]) = (None, None, None);
     }
     let blame = |option: &str, error: Error| Error::invalid(format!("{}: {error}", request.spell(option)));
     let on_map = |axis: usize, option: &str, given: &GivenWidth| {
@@ -153,6 +157,12 @@ fn spec<'a>(request: &'a Request, domain: &'a Domain) -> Result<Spec<'a>> {
     {
         spec.notices
             .push(format!("{} is not evenly spaced, but its slices count as if it were", printable(&dimension.name)));
+    }
+    if matches!(request.radius, Some(PerDimension::One(_)))
+        && sigma.all(|width| width.is_some_and(|width| width.value == 0.0))
+    {
+        spec.notices
+            .push(format!("one {} is for the map, which is not smoothed; name the dimension", request.spell("radius")));
     }
     spec.volume = Volume::new(domain.shape().rows, leads);
     Ok(spec)

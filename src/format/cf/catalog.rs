@@ -63,6 +63,7 @@ fn describe(header: &Header, declared: &Declaration) -> Result<Option<Variable>>
         title: text("long_name").filter(|title| title != path),
         dimensions: dimensions[..rank.saturating_sub(2)].to_vec(),
         axes: dimensions.last_chunk().map(|[rows, cols]| [rows.name.clone(), cols.name.clone()]),
+        line: (rank == 1).then(|| dimensions[0].name.clone()),
         units: text("units"),
         quantity: text("standard_name"),
         is_no_quantity: has_flags || coordinates::is_position(declared),

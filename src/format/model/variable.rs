@@ -29,6 +29,8 @@ pub struct Variable {
     pub dimensions: Vec<Dimension>,
     /// The names of the dimensions that are the rows and the columns, where the format has such names.
     pub axes: Option<[String; 2]>,
+    /// The name of its only dimension, where it has one. It is then read as one row.
+    pub line: Option<String>,
     pub units: Option<String>,
     /// What the values measure, where the file has a name for that beside the title.
     pub quantity: Option<String>,
@@ -79,6 +81,7 @@ impl Variable {
             shape,
             dimensions: vec![],
             axes: None,
+            line: None,
             units: None,
             quantity: None,
             sample,

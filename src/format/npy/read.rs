@@ -48,8 +48,13 @@ impl Array {
             bytes = bytes.checked_mul(lengths[axis]).context("the array's shape is too large")?;
         }
         let dimensions = leading.iter().enumerate().map(|(i, &len)| Dimension::new(format!("axis{i}"), len as usize));
-        let variable =
-            Variable { dimensions: dimensions.collect(), is_auxiliary, ..Variable::new(name, shape, coding.sample) };
+        let line = (header.shape().len() == 1).then(|| "x".into());
+        let variable = Variable {
+            dimensions: dimensions.collect(),
+            line,
+            is_auxiliary,
+            ..Variable::new(name, shape, coding.sample)
+        };
         Ok(Self { variable, coding, start, strides, end: start.saturating_add(bytes) })
     }
 

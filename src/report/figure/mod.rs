@@ -45,7 +45,7 @@ pub fn caption(settings: &Settings, iteration: u64, shading: Option<Shading>) ->
         // A user's kernel may compute anything, so no σ is given.
         Some(kernel) => format!("kernel {}{shading}", printable(&kernel.name)),
         None => format!(
-            "{}total σ {}{} {unit} · edges: {boundary}{shading}",
+            "{}total σ {} {unit}{} · edges: {boundary}{shading}",
             program.name.as_ref().map(|name| format!("{name} · ")).unwrap_or_default(),
             x_by_y(sigma),
             program.leading_widths_after(iteration, 3)

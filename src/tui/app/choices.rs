@@ -75,9 +75,9 @@ impl App {
                 let name =
                     |boundary: &Axes<Boundary>| smoothing.spell_on_map(boundary.map(|rule| rule.name().to_owned()));
                 let Axes { x, y } =
-                    smoothing.program.boundary.swapped_if(smoothing.domain.is_transposed).map(boundary_meaning);
+                    smoothing.boundary().swapped_if(smoothing.domain.is_transposed).map(boundary_meaning);
                 let meaning = if x == y { x.to_owned() } else { format!("x: {x}. y: {y}") };
-                Choices::new("edges", &self.boundary_cycle(), &smoothing.program.boundary, name).meaning(meaning)
+                Choices::new("edges", &self.boundary_cycle(), &smoothing.boundary(), name).meaning(meaning)
             }
             Cycle::Missing => {
                 Choices::new("missing cells", Missing::VARIANTS, &smoothing.program.missing, |rule| rule.name())
@@ -118,11 +118,13 @@ impl App {
 
     /// A pair of rules that is worth offering comes after its rule for y.
     pub(super) fn boundary_cycle(&self) -> Vec<Axes<Boundary>> {
-        let is_global =
-            self.layer.as_ref().is_some_and(|layer| layer.geo.goes_round(Axis::X) || layer.repeats_a_meridian);
-        let round_the_globe = is_global.then_some(Axes { x: Boundary::Wrap, y: Boundary::Reflect });
+        let round_the_globe = self.layer.as_ref().and_then(|layer| {
+            let swaps = layer.geo.goes_round(Axis::Y);
+            let is_global = swaps || layer.geo.goes_round(Axis::X) || layer.repeats_a_meridian;
+            is_global.then_some(Axes { x: Boundary::Wrap, y: Boundary::Reflect }.swapped_if(swaps))
+        });
         let pairs =
-            [self.given_boundary, round_the_globe, self.smoothing.as_ref().map(|smoothing| smoothing.program.boundary)];
+            [self.given_boundary, round_the_globe, self.smoothing.as_ref().map(|smoothing| smoothing.boundary())];
         let mut cycle = Vec::new();
         for &rule in Boundary::VARIANTS {
             for boundary in [Axes::both(rule)].into_iter().chain(pairs.into_iter().flatten()) {

@@ -42,6 +42,16 @@ impl Smoothing {
         Ok(Arc::new(Self { request, domain, program, sigma, skips_last_column, notices }))
     }
 
+    /// As it was asked for. The program's may differ where that has no effect, as at a pole.
+    pub fn boundary(&self) -> Axes<Boundary> {
+        let each =
+            self.request.boundary.as_ref().and_then(|given| given.for_each(&self.domain).ok()).unwrap_or_default();
+        self.domain
+            .map()
+            .zip(self.program.boundary)
+            .map(|(axis, used)| each.get(axis).copied().flatten().copied().unwrap_or(used))
+    }
+
     /// The request with this σ along the map, and the same as now along the other axes.
     pub fn with_sigma(&self, map: Axes<Option<GivenWidth>>) -> Request {
         let in_slices = |sigma| Some(Width::of_cells(sigma).into());

@@ -11,7 +11,7 @@ use crate::tui::app::LayerInfo;
 use crate::tui::live::{Setup, Smoothing, Stage};
 
 pub fn boundary(smoothing: &Smoothing) -> String {
-    smoothing.spell_on_map(smoothing.program.boundary.map(|boundary| boundary.name().to_owned()))
+    smoothing.spell_on_map(smoothing.boundary().map(|boundary| boundary.name().to_owned()))
 }
 
 fn rounded(width: Option<GivenWidth>, digits: usize) -> String {

@@ -145,6 +145,15 @@ fn a_length_is_stepped_sought_and_checked_on_a_globe() {
 }
 
 #[test]
+fn the_boundaries_go_round_where_the_poles_make_them_alike() {
+    let dir = tempdir().unwrap();
+    write_globe(dir.path());
+    let mut tui = Tui::start(dir.path(), "globe.asc --sigma 900km --device cpu").ready();
+    let printed = tui.press("ooon").wait_for("iteration 1 ").quit();
+    assert!(printed[0].contains("--boundary wrap "), "{printed:?}");
+}
+
+#[test]
 fn the_command_for_the_whole_globe_keeps_a_windows_width() {
     let dir = tempdir().unwrap();
     write_globe(dir.path());

@@ -115,7 +115,7 @@ impl App {
             }
         }
         if !self.smoothing_is_edited {
-            self.given_boundary = Some(smoothing.program.boundary);
+            self.given_boundary = Some(smoothing.boundary());
         }
         self.layer = Some(layer);
         self.smoothing = Some(smoothing.clone());

@@ -52,6 +52,14 @@ impl App {
         self.edit_sigma(|smoothing| {
             let (typed, domain) = (PerDimension::<Option<GivenWidth>>::parse(text)?, &smoothing.domain);
             let each = typed.for_each(domain).map_err(|error| anyhow::anyhow!("σ names {error}"))?;
+            if let Some((dimension, _)) =
+                domain.leading().iter().zip(&each).find(|(own, width)| own.is_sliced && width.is_some())
+            {
+                anyhow::bail!(
+                    "one slice of {0} is loaded; start with --sigma {0}=… to smooth along it",
+                    dimension.name
+                );
+            }
             if smoothing.program.volume.is_none() || each[..domain.leading().len()].iter().any(Option::is_some) {
                 return Ok(Request { sigma: Some(typed), fwhm: None, ..smoothing.request.clone() });
             }
@@ -86,9 +94,7 @@ impl App {
     pub(super) fn next_boundary(&mut self) {
         let cycle = self.boundary_cycle();
         self.show_choices(Cycle::Boundary);
-        self.edit_smoothing(|smoothing| {
-            Ok(smoothing.with_boundary(Turn::Next.among(&cycle, smoothing.program.boundary)))
-        });
+        self.edit_smoothing(|smoothing| Ok(smoothing.with_boundary(Turn::Next.among(&cycle, smoothing.boundary()))));
     }
 
     pub(super) fn next_missing_rule(&mut self) {
