@@ -13,6 +13,7 @@ import importlib.util
 import sys
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from peers import TOLERANCE_AROUND_LAND, Field, largest_difference, median_seconds, print_row, with_land
@@ -82,6 +83,25 @@ def race(device: str, side: int, sigma: float, peers: list[str], *, has_land: bo
     return passed
 
 
+def race_bilateral(side: int, sigma: float, height: float) -> bool:
+    """OpenCV gets our radius, but leaves out the corners of the window, and so sums a third fewer weights."""
+    if importlib.util.find_spec("cv2") is None:
+        return True
+    import cv2
+
+    field = np.random.default_rng(0).random((side, side), dtype=np.float32)
+    print(f"\n{side} x {side}, sigma {sigma}, preserve {height}", flush=True)
+    ours = partial(smooth_tui.smooth, field, sigma, preserve=height, device="cpu")
+    diameter = 2 * int(4 * sigma + 0.5) + 1
+    peer: Callable[[], Any] = partial(
+        cv2.bilateralFilter, field, diameter, height, sigma, borderType=cv2.BORDER_REFLECT
+    )
+    our_seconds, seconds, difference = median_seconds(ours), median_seconds(peer), largest_difference(ours(), peer())
+    print_row("smooth_tui.smooth", our_seconds)
+    print_row("OpenCV bilateralFilter", seconds, f"{seconds / our_seconds:>6.2f} x ours  differs by {difference:.1e}")
+    return difference <= TOLERANCE_AROUND_LAND
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("device", choices=["cpu", "gpu"])
@@ -91,6 +111,7 @@ def main() -> int:
         race("cpu", 4096, 8, ["SciPy gaussian_filter", "OpenCV GaussianBlur"]),
         race("cpu", 64, 2, ["SciPy gaussian_filter"], calls=500),
         race("cpu", 2048, 8, ["astropy convolve_fft", "astropy convolve"], has_land=True),
+        race_bilateral(1024, 2, 0.2),
     ]
     return 0 if all(outcomes) else 1
 

@@ -43,6 +43,7 @@ class Keywords(TypedDict, total=False):
     boundary: PerAxis[str | None]
     missing: Missing
     stencil: Stencil
+    preserve: float | None
     mask: ArrayLike | str | None
     nodata: float | None
     result: Result
@@ -66,6 +67,7 @@ def smooth(
     boundary: PerAxis[str | None] = None,
     missing: Missing = "normalize",
     stencil: Stencil = "gaussian",
+    preserve: float | None = None,
     mask: ArrayLike | str | None = None,
     nodata: float | None = None,
     result: Result = "smooth",
@@ -100,6 +102,8 @@ def smooth(
         "normalize" averages the valid neighbours, "conserve" keeps the total, and "fill" closes gaps.
     stencil
         "gaussian"; "laplace", the mean of the four neighbours; or "diffusion", which crosses no missing cell.
+    preserve
+        Keeps steps higher than this, in the units of `data`: a bilateral filter.
     mask
         Cells are missing where it is 0, False or missing. It is an array that broadcasts to `data`, or the name of a
         variable or a coordinate of `data`.

@@ -87,6 +87,11 @@ impl Options {
         self.with("stencil", stencil)
     }
 
+    /// Keeps steps higher than `height`, in the field's units: a bilateral filter.
+    pub fn preserve(self, height: f64) -> Self {
+        self.with("preserve", height)
+    }
+
     /// Where the Gaussian is cut off, in cells. The default is 4σ; from σ = 4 on, that default
     /// also allows the tails to be left uncut, which moves the result by up to 3e-4 of its range.
     pub fn radius(self, x: usize, y: usize) -> Self {

@@ -42,6 +42,7 @@ fn options(request: &str, mask: &[bool]) -> Options {
             }
             "--radius" => options.radius(x as usize, y as usize),
             "--iterations" => options.iterations(x as u64),
+            "--preserve" => options.preserve(x),
             "--until" => options.until(x),
             "--nodata" => options.nodata(x as f32),
             "--mask" => options.mask(mask),

@@ -47,7 +47,7 @@ fn assert_same(dir: &Path, job: &str, in_parts: impl FnOnce(&str) -> Command) {
     assert_eq!(fs::read_dir(dir).unwrap().count(), 4, "{job} left a file behind");
 }
 
-const JOBS: [&str; 8] = [
+const JOBS: [&str; 9] = [
     "full.npy -n 1 --sigma 3 --boundary fixed",
     "full.npy -n 150 --boundary wrap",
     "full.npy -n 40 --boundary x=zero,y=nearest --strategy fused",
@@ -57,6 +57,7 @@ const JOBS: [&str; 8] = [
     // Between the changes of iterations 184 and 185 (by SciPy, 1.3007e-4 and 1.2911e-4), so that rounding cannot decide.
     "full.npy --until 1.296e-4 --boundary reflect",
     "holes.npy --until 3e-3 --stencil laplace --boundary x=fixed,y=wrap -n 900 --missing conserve",
+    "holes.npy -n 5 --sigma 1 --preserve 0.3 --boundary wrap",
 ];
 
 #[test]

@@ -8,7 +8,8 @@ use crate::engine::Result;
 type Build = fn(&mut Spec) -> Result<Option<Program>>;
 
 /// The first that takes a request does it. The last takes any.
-const OPERATORS: &[Build] = &[super::diffusion::build, super::sphere::build, super::stencil::build];
+const OPERATORS: &[Build] =
+    &[super::bilateral::build, super::diffusion::build, super::sphere::build, super::stencil::build];
 
 /// The program for `spec`. An operator that works within a slice is chained with the filter along the other axes.
 pub fn build(spec: &mut Spec) -> Result<Program> {

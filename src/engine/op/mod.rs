@@ -3,6 +3,7 @@
 //! Each has a folder with its weights, its CPU and GPU kernels, its `f64` reference and its cost. The rest of the
 //! engine knows it only as a [`Program`], by its [`Properties`].
 
+mod bilateral;
 mod chain;
 pub mod diffusion;
 mod list;

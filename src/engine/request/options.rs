@@ -69,6 +69,8 @@ options! {
     fwhm "F": Widths,
     /// The operator [default: gaussian]
     stencil "STENCIL": StencilKind,
+    /// Keep steps higher than H, in the field's units: a bilateral filter
+    preserve "H": f64,
     /// Where the Gaussian is cut off, in the same forms as the width [default: 4 σ, or 2 without --sigma]
     radius "R": Widths,
     /// What lies beyond the edges; per axis as x=wrap,y=reflect
