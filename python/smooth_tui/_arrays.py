@@ -1,5 +1,6 @@
 """Arrays in memory: of any type, order and strides, and masked."""
 
+import sys
 from functools import reduce
 from typing import Any, TypeAlias
 
@@ -27,6 +28,16 @@ def as_array(data: Any) -> Array:
     return np.asarray(data)
 
 
+def cells_of(data: Any) -> Any:
+    """As an array in memory, or a lazy one."""
+    return data if is_instance(data, "dask.array", "Array") else as_array(data)
+
+
+def is_instance(thing: object, module: str, name: str) -> bool:
+    """Without importing an optional package, which whoever has one of its objects has done already."""
+    return isinstance(thing, getattr(sys.modules.get(module), name, ()))
+
+
 def result_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     if dtype.kind not in "biuf":
         raise TypeError(f"only real numbers can be smoothed, not {dtype}")
@@ -42,7 +53,13 @@ def ensure_can_take(out: Any, shape: tuple[int, ...]) -> None:
         raise ValueError("out is read-only")
 
 
-def ensure_broadcasts(mask: Any, shape: tuple[int, ...]) -> Any:
+def as_mask(given: Any, shape: tuple[int, ...]) -> Any:
+    """The cells of the option `mask`, which must broadcast to `shape`."""
+    if given is None:
+        return None
+    if isinstance(given, str):
+        raise TypeError(f"mask can be a name, such as {given!r}, only for a Dataset or a DataArray")
+    mask = cells_of(given)
     result_type(mask.dtype)
     fits = all(own in (1, length) for own, length in zip(reversed(mask.shape), reversed(shape), strict=False))
     if mask.ndim > len(shape) or not fits:

@@ -14,9 +14,8 @@ from typing import Any
 import numpy as np
 
 from . import _core, _labelled, _labels
-from ._arrays import as_array, result_type, with_nan
+from ._arrays import as_array, as_mask, cells_of, is_instance, result_type, with_nan
 from ._plan import PER_AXIS, Call, Given, Options, Plan, make_plan, smoothing_of
-from ._smooth import cells_of, is_instance, mask_of
 
 _DEFAULTS = {"sigma": None, "boundary": None, "missing": "normalize", "stencil": "gaussian"}
 # The screen says nothing of these, unless a strategy is needed to repeat what it showed.
@@ -78,7 +77,7 @@ def _write(file: Path, data: Any, options: Options) -> tuple[Plan, Sequence[Hash
         smoothing_of(plan.call)
         dimensions = plan.call.dimensions[-cells.ndim :]
         label = _labels.Label(_labelled.FIELD, dimensions, (), result_type(cells.dtype).name, None)
-        _write_cells(file, (label,), [(cells, plan, mask_of(cells, options))])
+        _write_cells(file, (label,), [(cells, plan, as_mask(options.get("mask"), cells.shape))])
         return plan, range(cells.ndim)
 
     plans = {name: _labelled.plan_of(field, own) for name, (field, own) in fields.items()}

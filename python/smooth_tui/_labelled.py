@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _labels
-from ._arrays import as_array, ensure_broadcasts
+from ._arrays import as_mask
 from ._plan import PER_AXIS, Axes, Options, Plan, is_one_value, make_plan
 
 FIELD = "data"
@@ -39,11 +39,7 @@ def mask_of(array: Any, options: Options) -> Any:
     if isinstance(mask, str):
         mask = _named_mask(array.coords, mask)
     if not hasattr(mask, "dims"):
-        return (
-            None
-            if mask is None
-            else ensure_broadcasts(mask if hasattr(mask, "chunks") else as_array(mask), array.shape)
-        )
+        return as_mask(mask, array.shape)
     mask = mask.squeeze([name for name in mask.dims if name not in array.dims and mask.sizes[name] == 1], drop=True)
     for name in mask.dims:
         if name not in array.dims:
@@ -52,7 +48,7 @@ def mask_of(array: Any, options: Options) -> Any:
             raise ValueError(f"mask has other coordinates than the data along {name!r}")
     for marker in markers_of(mask):
         mask = mask.where(mask != marker)
-    return ensure_broadcasts(mask.variable.set_dims(array.dims).data, array.shape)
+    return as_mask(mask.variable.set_dims(array.dims).data, array.shape)
 
 
 def _named_mask(variables: Any, name: str) -> Any:

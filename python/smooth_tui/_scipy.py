@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ._arrays import cells_of
 from ._plan import is_one_value
-from ._smooth import cells_of, smooth_anything
+from ._smooth import smooth_anything
 
 _BOUNDARIES = {
     "reflect": "reflect",

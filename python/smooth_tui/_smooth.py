@@ -1,6 +1,5 @@
 """`smooth`, which hands each kind of data to the module that knows it."""
 
-import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _labelled
-from ._arrays import as_array, ensure_broadcasts, ensure_can_take, smooth_array
+from ._arrays import as_array, as_mask, cells_of, ensure_can_take, is_instance, smooth_array
 from ._plan import Options, Plan, make_plan
 
 if TYPE_CHECKING:
@@ -163,25 +162,9 @@ def smooth_anything(data: Any, options: Options, out: Any) -> Any:
         result = _labelled.smooth_dataarray(data, options, smooth_cells)
     else:
         cells = cells_of(data)
-        result = smooth_cells(cells, make_plan(cells.shape, range(cells.ndim), options), mask_of(cells, options))
+        result = smooth_cells(
+            cells, make_plan(cells.shape, range(cells.ndim), options), as_mask(options.get("mask"), cells.shape)
+        )
     for notice in dict.fromkeys(notices):
         warnings.warn(notice, stacklevel=3)
     return out if is_instance(out, "xarray", "DataArray") else result
-
-
-def mask_of(cells: Any, options: Options) -> Any:
-    """For a plain array."""
-    mask = options.get("mask")
-    if isinstance(mask, str):
-        raise TypeError(f"mask can be a name, such as {mask!r}, only for a Dataset or a DataArray")
-    return None if mask is None else ensure_broadcasts(cells_of(mask), cells.shape)
-
-
-def cells_of(data: Any) -> Any:
-    """As an array in memory, or a lazy one."""
-    return data if is_instance(data, "dask.array", "Array") else as_array(data)
-
-
-def is_instance(thing: object, module: str, name: str) -> bool:
-    """Without importing an optional package, which whoever has one of its objects has done already."""
-    return isinstance(thing, getattr(sys.modules.get(module), name, ()))

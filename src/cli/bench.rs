@@ -116,8 +116,7 @@ impl BenchArgs {
         strategies.sort();
         strategies.dedup();
         let shape = self.size.unwrap_or_else(|| bench::default_shape(&device));
-        let mut domain = Domain::of_shape(shape);
-        domain.is_pattern = true;
+        let domain = Domain::of_pattern(shape);
         let resolution = resolve(request, &domain)?;
         resolution.notices.iter().for_each(output::notice);
         let program = resolution.job.settings.program;

@@ -64,9 +64,7 @@ pub fn main(args: SmootherArgs) -> Result<Outcome> {
     let shape = Shape::checked(args.side, args.side)?;
     let kernel = args.kernel.as_deref().map(wgsl::read_kernel).transpose()?;
     let request = Request { iterations: Some(args.count), kernel, ..args.given.request };
-    let mut domain = Domain::of_shape(shape);
-    domain.is_pattern = true;
-    let job = resolve(&request, &domain)?.job;
+    let job = resolve(&request, &Domain::of_pattern(shape))?.job;
     let mut start_file = AtomicFile::create(Path::new("function.txt"))?;
     let mut result_file = AtomicFile::create(Path::new("smooth-function.txt"))?;
 

@@ -76,6 +76,12 @@ impl Domain {
         Self::new(vec![Dimension::new("y", shape.rows), Dimension::new("x", shape.cols)], Geo::default())
     }
 
+    /// A built-in pattern.
+    #[cfg(feature = "program")]
+    pub fn of_pattern(shape: Shape) -> Self {
+        Self { is_pattern: true, ..Self::of_shape(shape) }
+    }
+
     pub fn leading(&self) -> &[Dimension] {
         &self.dimensions[..self.dimensions.len() - 2]
     }

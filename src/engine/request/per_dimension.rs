@@ -1,8 +1,9 @@
 //! Options that can have a value for each dimension.
 
 use super::value::{Given, Value};
-use crate::engine::domain::Domain;
+use crate::engine::domain::{Domain, GivenWidth, Width};
 use crate::engine::error::require;
+use crate::engine::field::Axes;
 use crate::engine::text::printable;
 use crate::engine::{Error, Result};
 
@@ -62,10 +63,18 @@ impl<T> PerDimension<T> {
     }
 }
 
+impl PerDimension<Option<GivenWidth>> {
+    /// The widths along the map, where `None` is the default. Once an axis is named, the others have a width of 0.
+    pub fn on_map(&self, domain: &Domain) -> Result<Axes<Option<GivenWidth>>> {
+        let each = self.for_each(domain)?;
+        Ok(domain.map().map(|axis| each[axis].cloned().unwrap_or(Some(Width::of_cells(0.0).into()))))
+    }
+}
+
 #[cfg(feature = "program")]
 impl<T: Clone + PartialEq> PerDimension<T> {
     /// With these values along the `map` of `domain`, and those for `leading` dimensions.
-    pub fn of(map: crate::engine::field::Axes<T>, leading: Vec<(String, T)>, domain: &Domain) -> Self {
+    pub fn of(map: Axes<T>, leading: Vec<(String, T)>, domain: &Domain) -> Self {
         if map.x == map.y && leading.is_empty() {
             return Self::One(map.x);
         }

@@ -88,7 +88,8 @@ pub const SEAM_NOTICE: &str = "this grid goes round the globe";
 fn spec<'a>(request: &'a Request, domain: &'a Domain) -> Result<Spec<'a>> {
     let (option, map) = (request.width_option(), domain.map());
     let sigma_per_unit = if request.fwhm.is_some() { FWHM_PER_SIGMA.recip() } else { 1.0 };
-    let mut widths = for_each(request, option, request.widths(), domain)?;
+    let widths = for_each(request, option, request.widths(), domain)?;
+    let mut on_the_map = request.widths().map(|widths| widths.on_map(domain)).transpose()?.unwrap_or_default();
     let mut radii = for_each(request, "radius", request.radius.as_ref(), domain)?;
     let mut boundaries = for_each(request, "boundary", request.boundary.as_ref(), domain)?;
     if let Some(PerDimension::One(boundary)) = &request.boundary {
@@ -96,10 +97,11 @@ fn spec<'a>(request: &'a Request, domain: &'a Domain) -> Result<Spec<'a>> {
     }
     // The one row of a line is no axis, so nothing is done across it.
     if domain.dimensions[map.y].name.is_empty() {
-        (widths[map.y], radii[map.y], boundaries[map.y]) = (None, None, None);
+        on_the_map.y = request.widths().map(|_| Width::of_cells(0.0).into());
+        (radii[map.y], boundaries[map.y]) = (None, None);
     }
     let blame = |option: &str, error: Error| Error::invalid(format!("{}: {error}", request.spell(option)));
-    let on_map = |axis: usize, option: &str, given: &GivenWidth| {
+    let in_its_units = |axis: usize, option: &str, given: &GivenWidth| {
         let dimension = &domain.dimensions[axis];
         // The two axes of a section have the units of their own coordinates.
         let width = match !domain.geo.is_map() && (dimension.spacing.is_some() || dimension.is_uneven) {
@@ -108,18 +110,15 @@ fn spec<'a>(request: &'a Request, domain: &'a Domain) -> Result<Spec<'a>> {
         };
         width.map_err(|error| blame(option, error))
     };
-    let sigma = map.try_map(|axis| match widths[axis] {
-        Some(Some(given)) => on_map(axis, option, given).map(|width| Some(width.times(sigma_per_unit))),
-        // Once an axis is named, the others are left alone.
-        None if request.widths().is_some() => Ok(Some(Width::of_cells(0.0))),
-        _ => Ok(None),
+    let sigma = map.zip(on_the_map).try_map(|(axis, given)| {
+        given.map(|given| Ok(in_its_units(axis, option, &given)?.times(sigma_per_unit))).transpose()
     })?;
     let boundary = map.map(|axis| boundaries[axis].copied());
     let mut spec =
         Spec { request, domain, sigma, radius: Axes::default(), boundary, volume: None, notices: Vec::new() };
     spec.radius = map.zip(Axis::BOTH).try_map(|(axis, along)| {
         let Some(Some(given)) = radii[axis] else { return Ok(None) };
-        let cells = spec.in_cells(on_map(axis, "radius", given)?, along, "radius")?.round() as usize;
+        let cells = spec.in_cells(in_its_units(axis, "radius", given)?, along, "radius")?.round() as usize;
         require!(cells <= MAX_RADIUS, "{} may be {MAX_RADIUS} cells at most", request.spell("radius"));
         Ok(Some(cells))
     })?;

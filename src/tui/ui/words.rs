@@ -27,10 +27,10 @@ pub fn sigma(smoothing: &Smoothing, digits: usize) -> String {
 /// The width of one iteration along the map as it was given, such as `FWHM 5km`, and whether that is in cells.
 pub fn given_width(smoothing: &Smoothing) -> (String, bool) {
     let Smoothing { request, domain, .. } = smoothing;
-    let Some(Ok(each)) = request.widths().map(|widths| widths.for_each(domain)) else {
+    let Some(Ok(widths)) = request.widths().map(|widths| widths.on_map(domain)) else {
         return (format!("σ {}", sigma(smoothing, 3)), true);
     };
-    let widths = domain.map().map(|axis| each[axis].cloned().unwrap_or(Some(Width::of_cells(0.0).into())));
+
     let is_in_cells = widths.all(|width| width.as_ref().is_none_or(GivenWidth::is_in_cells));
     let texts = widths.map(|width| if width.is_some() { rounded(width, 4) } else { rounded(None, 3) });
     (format!("{} {}", if request.fwhm.is_some() { "FWHM" } else { "σ" }, smoothing.spell_on_map(texts)), is_in_cells)

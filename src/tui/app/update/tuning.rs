@@ -63,8 +63,7 @@ impl App {
             if smoothing.program.volume.is_none() || each[..domain.leading().len()].iter().any(Option::is_some) {
                 return Ok(Request { sigma: Some(typed), fwhm: None, ..smoothing.request.clone() });
             }
-            Ok(smoothing
-                .with_sigma(domain.map().map(|axis| each[axis].cloned().unwrap_or(Some(Width::of_cells(0.0).into())))))
+            Ok(smoothing.with_sigma(typed.on_map(domain)?))
         });
     }
 
