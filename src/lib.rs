@@ -28,7 +28,7 @@ pub use engine::{
     domain::Coordinates,
     field::Boundary,
     op::Missing,
-    request::{Product, StencilKind as Stencil},
+    request::{Product, StatedQuantity as Quantity, StencilKind as Stencil},
 };
 #[cfg(fuzzing)]
 #[doc(hidden)]

@@ -22,6 +22,8 @@ def as_array(data: Any) -> Array:
         return data
     if isinstance(data, (list, tuple)) and any(isinstance(part, np.ma.MaskedArray) for part in data):
         return np.ma.array(data)
+    if is_instance(data, "pint", "Quantity"):
+        return as_array(data.magnitude)
     mask = getattr(data, "mask", None)
     if isinstance(mask, np.ndarray):
         return np.ma.MaskedArray(np.asarray(getattr(data, "unmasked", data)), mask)
@@ -31,6 +33,20 @@ def as_array(data: Any) -> Array:
 def cells_of(data: Any) -> Any:
     """As an array in memory, or a lazy one."""
     return data if is_instance(data, "dask.array", "Array") else as_array(data)
+
+
+def unit_of(data: Any) -> Any:
+    """That of astropy's or pint's Quantity, and otherwise None."""
+    if is_instance(data, "astropy.units", "Quantity"):
+        return data.unit
+    return data.units if is_instance(data, "pint", "Quantity") else None
+
+
+def with_unit_of(data: Any, result: Any) -> Any:
+    """`result` as the kind of Quantity that `data` is."""
+    if is_instance(data, "astropy.utils.masked", "Masked"):
+        return type(data)(np.ma.getdata(result), unit=data.unit, mask=np.ma.getmaskarray(result))
+    return type(data)(result, unit_of(data))
 
 
 def is_instance(thing: object, module: str, name: str) -> bool:
@@ -125,7 +141,7 @@ def _apply(values: Array, out: Array, plan: Plan, first: tuple[int, int]) -> lis
     source: tuple[Array, str] | None = _bytes(values)
     if np.may_share_memory(values, target):
         is_same = values.ctypes.data == target.ctypes.data and values.dtype == target.dtype
-        source = None if is_same and not smoothing.skips_last_column else _bytes(values.copy())
+        source = None if is_same and not smoothing.needs_own_output else _bytes(values.copy())
     notices = smoothing.apply(source, _bytes(target), (1, 1, *out.shape)[min(out.ndim, 2) :], first)
     if target is not out:
         out[...] = target

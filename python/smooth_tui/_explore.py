@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _labelled, _labels
+from . import _core, _dataset, _labelled, _labels
 from ._arrays import as_array, as_mask, cells_of, is_instance, result_type, with_nan
 from ._plan import PER_AXIS, Call, Given, Options, Plan, make_plan, smoothing_of
 
@@ -68,7 +68,7 @@ def explore(data: Any, **options: Any) -> dict[str, Any]:
 def _write(file: Path, data: Any, options: Options) -> tuple[Plan, Sequence[Hashable]]:
     """Writes NetCDF. Returns the first field's plan, and the names of that field's axes."""
     if is_instance(data, "xarray", "Dataset"):
-        fields = _labelled.fields_of(data, options, [])
+        fields = _dataset.fields_of(data, options, [])
     elif is_instance(data, "xarray", "DataArray"):
         fields = {_stored_name(data): (data, options)}
     else:
@@ -86,7 +86,7 @@ def _write(file: Path, data: Any, options: Options) -> tuple[Plan, Sequence[Hash
     labels = _labels.encode({name: _as_smoothed(field.variable) for name, field in ordered.items()}, coordinates, True)
     (first, _), plan = next(iter(fields.values())), next(iter(plans.values()))
     smoothing_of(plan.call)
-    cells = [(field.data, plans[name], _labelled.mask_of(field, own)) for name, (field, own) in fields.items()]
+    cells = [(field.data, plans[name], _labelled.mask_of(field, own, [])) for name, (field, own) in fields.items()]
     _write_cells(file, labels, cells)
     return plan, first.dims
 
@@ -97,9 +97,11 @@ def _stored_name(array: Any) -> Hashable:
 
 
 def _as_smoothed(variable: Any) -> Any:
-    """Without the attributes by which a file's reader would change or drop values that `smooth` takes as they are."""
+    """As it is written: in floats, with NaN in the cells that are not valid."""
     plain = variable.copy(deep=False)
     plain.attrs = {key: value for key, value in variable.attrs.items() if key not in _DECODING}
+    plain.encoding = {key: value for key, value in variable.encoding.items() if key not in _labels.STORAGE}
+    plain.encoding["dtype"] = result_type(variable.dtype)
     return plain
 
 
@@ -109,18 +111,21 @@ def _write_cells(file: Path, labels: _labels.Labels, fields: Sequence[tuple[Any,
         stream.write(_labels.netcdf_start(labels))
         for field, plan, mask in fields:
             dtype = result_type(field.dtype).newbyteorder(">")
+            low, high = np.array(smoothing_of(plan.call).valid_range)
             masks = np.broadcast_to(np.ma.filled(as_array(True if mask is None else mask), 0), field.shape)
             arrays = [array.transpose(plan.order) for array in (field, masks)]
             for piece, own_mask in zip(*arrays, strict=True) if field.ndim > 2 else [arrays]:
                 cells = as_array(piece.compute() if hasattr(piece, "compute") else piece)
-                with_nan(cells, plan.markers, own_mask).astype(dtype).tofile(stream)
+                values = with_nan(cells, plan.markers, own_mask).astype(dtype)
+                np.where((values < low) | (values > high), dtype.type("nan"), values).astype(dtype).tofile(stream)
 
 
 def _smoothing_flags(call: Call) -> list[str]:
     def text(value: Given) -> str:
         return value if isinstance(value, str) else ",".join(f"{name}={own}" for name, own in value)
 
-    return [f"--{name}={text(value)}" for name, value in call.options if value]
+    flags = [f"--{name}={text(value)}" for name, value in call.options if value]
+    return flags if call.markers == "guessed" else [*flags, "--nodata=none"]
 
 
 def _screen_flags(options: dict[str, Any]) -> list[str]:

@@ -1,30 +1,34 @@
-"""DataArrays and Datasets."""
+"""DataArrays."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from . import _core, _labels
 from ._arrays import as_mask
-from ._plan import PER_AXIS, Axes, Options, Plan, is_one_value, make_plan
+from ._plan import Options, Plan, make_plan
 
 FIELD = "data"
-"""What a DataArray is called among its labels, where its own name may be that of a coordinate, or none."""
+"""What a DataArray is called among its labels, unless it has a name that will do."""
 
 # Where a reader was told not to decode, as rioxarray is by default, these still mark missing cells.
 _MARKERS = ("_FillValue", "missing_value", "nodata")
 # These would round the result, when it is saved, to the input's type.
 _PACKING = ("dtype", "scale_factor", "add_offset", "_Unsigned", *_MARKERS, "least_significant_digit")
-_HIDING = ("mask", "nodata")
 
 Smooth = Callable[[Any, Plan, Any], Any]
 """Takes cells, their plan and their mask."""
 
 
-def smooth_dataarray(array: Any, options: Options, smooth: Smooth) -> Any:
+def smooth_dataarray(array: Any, options: Options, smooth: Smooth, notices: list[str]) -> Any:
     plan = plan_of(array, options)
-    result = array.copy(deep=False, data=smooth(array.data, plan, mask_of(array, options)))
+    return with_cells(array, smooth(array.data, plan, mask_of(array, options, notices)), plan)
+
+
+def with_cells(array: Any, cells: Any, plan: Plan) -> Any:
+    """`array` with the `cells` that `plan` made of its own, and the attributes that hold for those."""
+    result = array.copy(deep=False, data=cells)
     drop_packing(result)
     for key in _MARKERS:
         # A large integer is rounded in the result.
@@ -33,11 +37,37 @@ def smooth_dataarray(array: Any, options: Options, smooth: Smooth) -> Any:
     return result
 
 
-def mask_of(array: Any, options: Options) -> Any:
-    """The cells of the option `mask`, with axes that broadcast to those of `array`."""
+def mask_of(array: Any, options: Options, notices: list[str]) -> Any:
+    """The cells of the option `mask` and of an ocean model's sea, with axes that broadcast to those of `array`."""
+    given = _given_mask(array, options)
+    land = None if str(options.get("nodata")).lower() == "none" else _land_mask(array)
+    if land is None:
+        return given
+    notices.append(f'{array.name} is 0 on all the land of {land}, which is taken for missing; nodata="none" keeps it')
+    sea = _given_mask(array, {"mask": land})
+    return sea if given is None else np.where(sea > 0, given, 0)
+
+
+def _land_mask(array: Any) -> str | None:
+    """Of the masks on whose land `array` is 0 throughout, the one that hides the most."""
+    if array.ndim < 2 or array.size == 0 or np.isnan(array.size):
+        return None
+
+    def zeros_on_land(part: Any, name: str) -> int:
+        on_land = ~(part.coords[name].variable > 0) & part.variable.notnull() & ~part.isin(markers_of(array)).variable
+        return 0 if (on_land & (part.variable != 0)).any() else int(on_land.sum())
+
+    # The first slice rules most variables out, before a lazy array is read through.
+    first = array[(0,) * (array.ndim - 2)]
+    masks = _core.find_land_masks(labels_of(array, reads_positions=False), name_of(array))
+    counts = {name: zeros_on_land(array, name) for name in masks if zeros_on_land(first, name) > 0}
+    return max((name for name in counts if counts[name] > 0), key=counts.__getitem__, default=None)
+
+
+def _given_mask(array: Any, options: Options) -> Any:
     mask: Any = options.get("mask")
     if isinstance(mask, str):
-        mask = _named_mask(array.coords, mask)
+        mask = named_mask(array.coords, mask)
     if not hasattr(mask, "dims"):
         return as_mask(mask, array.shape)
     mask = mask.squeeze([name for name in mask.dims if name not in array.dims and mask.sizes[name] == 1], drop=True)
@@ -51,7 +81,7 @@ def mask_of(array: Any, options: Options) -> Any:
     return as_mask(mask.variable.set_dims(array.dims).data, array.shape)
 
 
-def _named_mask(variables: Any, name: str) -> Any:
+def named_mask(variables: Any, name: str) -> Any:
     if name not in variables:
         raise ValueError(f"mask names {name!r}, which the data lacks; it has {', '.join(map(str, variables))}")
     return variables[name]
@@ -69,76 +99,7 @@ def drop_packing(result: Any) -> None:
         result.encoding = {key: value for key, value in result.encoding.items() if key not in _PACKING}
 
 
-def smooth_dataset(dataset: Any, options: Options, smooth: Smooth, notices: list[str]) -> Any:
-    results = {}
-    for name, (field, own) in fields_of(dataset, options, notices).items():
-        try:
-            results[name] = smooth_dataarray(field, own, smooth).variable
-        except ValueError as error:
-            raise ValueError(f"the variable {name}: {error}") from None
-    return dataset.assign(results)
-
-
-def fields_of(dataset: Any, options: Options, notices: list[str]) -> dict[Hashable, tuple[Any, Options]]:
-    """The variables to smooth, each with the options that concern its dimensions."""
-    if isinstance(name := options.get("mask"), str):
-        options = {**options, "mask": _named_mask(dataset, name)}
-        dataset = dataset.set_coords(name)
-    maps, others = _sort_variables(dataset)
-    deepest = _axes_of(max(maps, key=lambda field: field.ndim))
-
-    def concerning(field: Any, option: str) -> Any:
-        given = options.get(option)
-        if is_one_value(given):
-            return given
-        if not isinstance(given, Mapping):
-            raise TypeError("a Dataset's dimensions have no order: give a dict of their names in place of a sequence")
-        kept = {}
-        for key, value in given.items():
-            # x and y are each map's own, and z is one dimension for all.
-            is_own = key in ("x", "y") and key not in dataset.dims
-            name = key if is_own or key in dataset.dims else deepest.names[deepest.called(key, option)]
-            if name in field.dims or (is_own and any(field is other for other in maps)):
-                kept[name] = value
-        return kept
-
-    def options_for(field: Any) -> Options:
-        return {**options, **{option: concerning(field, option) for option in PER_AXIS}}
-
-    width = "sigma" if options.get("fwhm") is None else "fwhm"
-    if isinstance(options.get(width), Mapping):
-        # As in the command, these options change every map, even one that is not smoothed.
-        changes_maps = options.get("result") == "removed" or any(options.get(own) is not None for own in _HIDING)
-        chosen = [(field, own) for field in maps if (own := options_for(field))[width] or changes_maps]
-        # A mask lies on the map, so it says nothing of the other quantities.
-        chosen += [(field, {**own, "mask": None}) for field in others if (own := options_for(field))[width]]
-        return {field.name: (field, own) for field, own in chosen}
-    if left := [str(field.name) for field in others if field.ndim > 1]:
-        notices.append(f"these are not on the map, and are kept as they are: {', '.join(left)}")
-    return {field.name: (field, options_for(field)) for field in maps}
-
-
-def _sort_variables(dataset: Any) -> tuple[list[Any], list[Any]]:
-    """Those that lie on a map, and the other quantities. Each has the variables that place it among its coordinates."""
-    names = {str(name): name for name, own in dataset.data_vars.items() if own.dtype.kind in "iuf" and own.size > 0}
-    variables = {text: dataset.variables[name] for text, name in names.items() if dataset.variables[name].ndim > 0}
-    if not variables:
-        raise ValueError("the Dataset has no variable of numbers")
-    # A grid mapping is often a data variable, and so are the cells' positions.
-    placed = dataset.set_coords([name for name, variable in dataset.data_vars.items() if variable.ndim == 0])
-    maps, quantities = _core.find_fields(_labels.encode(variables, placed.coords.variables, reads_positions=False))
-    placed = placed.set_coords([names[text] for text in variables if text not in maps + quantities])
-    others = [text for text in quantities if text not in maps]
-    return [placed[names[text]] for text in maps if text in names], [
-        placed[names[text]] for text in others if text in names
-    ]
-
-
-def _axes_of(array: Any) -> Axes:
-    return Axes(array.dims, array.shape, _map_of(array) or tuple(range(array.ndim))[-2:])
-
-
-def _map_of(array: Any) -> tuple[int, ...] | None:
+def map_of(array: Any) -> tuple[int, ...] | None:
     names = [str(dimension) for dimension in array.dims]
     found = _core.find_map(labels_of(array, reads_positions=False), name_of(array))
     return found and tuple(names.index(name) for name in found)
@@ -149,10 +110,11 @@ def plan_of(array: Any, options: Options) -> Plan:
         return make_plan(array.shape, array.dims, options)
     if array.dtype.kind == "i" and str(array.attrs.get("_Unsigned")).lower() == "true":
         raise ValueError("the values are unsigned numbers that were not decoded; apply xarray.decode_cf first")
-    plan = make_plan(array.shape, array.dims, options, _map_of(array))
+    plan = make_plan(array.shape, array.dims, options, map_of(array))
     widths = [each for option, each in plan.call.options if option in ("sigma", "fwhm") and not isinstance(each, str)]
     has_unit = any(width != "default" and not width[-1:].isdigit() for each in widths for _, width in each)
-    call = plan.call._replace(labels=(labels_of(in_order(array, plan), reads_positions=has_unit), name_of(array)))
+    labels = (labels_of(in_order(array, plan), reads_positions=has_unit), name_of(array))
+    call = plan.call._replace(labels=labels, is_unpacked=not {"scale_factor", "add_offset"}.isdisjoint(array.encoding))
     markers = markers_of(array)
     return Plan(plan.order, call, markers + plan.markers, next(iter(markers), None))
 
@@ -167,7 +129,7 @@ def in_order(array: Any, plan: Plan) -> Any:
 
 
 def name_of(array: Any) -> str:
-    name = FIELD
+    name = array.name if isinstance(array.name, str) and array.name and "/" not in array.name else FIELD
     while name in array.coords or name in array.dims:
         name += "_"
     return name

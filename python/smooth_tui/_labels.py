@@ -9,15 +9,21 @@ import numpy as np
 
 from ._arrays import Array, result_type
 
+Attribute: TypeAlias = str | bytes | tuple[int, ...]
+"""Text, floats or integers."""
+
+STORAGE = ("scale_factor", "add_offset", "_Unsigned", "_FillValue", "missing_value")
+"""What decoding moves from the attributes into the encoding."""
+
 
 class Label(NamedTuple):
     """A field or a coordinate. Numbers are held as the bytes of float64s, which are hashable and equal even if NaN."""
 
     name: str
     dimensions: tuple[tuple[str, int], ...]
-    attributes: tuple[tuple[str, str | bytes], ...]
+    attributes: tuple[tuple[str, Attribute], ...]
     dtype: str
-    """What the values were, which tells how they are rounded: float32, float64 or int64."""
+    """What the values were, which tells how they are rounded. A field's is the type that its file has."""
     values: bytes | None
     """None for a field, and for a coordinate that is not read."""
 
@@ -38,11 +44,19 @@ def encode(fields: Mapping[str, Any], coordinates: Mapping[Hashable, Any], reads
             stored = values.astype(np.float64).tobytes() if values.shape == variable.shape else None
             labels.append(_label(name, variable, attributes, dtype, stored))
     for name, variable in fields.items():
-        others = [own for own, other in coordinates.items() if own not in variable.dims and _lies_on(other, variable)]
-        mapping = variable.encoding.get("grid_mapping")
-        attributes = {"grid_mapping": mapping, **variable.attrs, "coordinates": " ".join(map(str, others))}
-        labels.append(_label(name, variable, attributes, result_type(variable.dtype).name, None))
+        others = [str(own) for own, it in coordinates.items() if own not in variable.dims and _lies_on(it, variable)]
+        # Its own positions come first, where other points share its dimensions.
+        named = str(variable.attrs.get("coordinates") or variable.encoding.get("coordinates")).split()
+        others.sort(key=lambda own: own not in named)
+        decoded = {key: variable.encoding.get(key) for key in (*STORAGE, "grid_mapping", "cell_measures")}
+        attributes = {**decoded, **variable.attrs, "coordinates": " ".join(others)}
+        labels.append(_label(name, variable, attributes, _stored_type(variable).name, None))
     return tuple(labels)
+
+
+def _stored_type(variable: Any) -> np.dtype[Any]:
+    stored: np.dtype[Any] = np.dtype(variable.encoding.get("dtype", variable.dtype))
+    return stored if stored.kind in "iu" else result_type(variable.dtype)
 
 
 def _lies_on(coordinate: Any, field: Any) -> bool:
@@ -50,12 +64,15 @@ def _lies_on(coordinate: Any, field: Any) -> bool:
 
 
 def _label(name: Hashable, variable: Any, attributes: Mapping[Any, Any], dtype: str, values: bytes | None) -> Label:
-    kept: list[tuple[str, str | bytes]] = []
+    kept: list[tuple[str, Attribute]] = []
     for key, value in attributes.items():
         if isinstance(value, str):
             kept.append((_text(key), _text(value)))
         elif numbers := numbers_in(value):
-            kept.append((_text(key), np.array(numbers, np.float64).tobytes()))
+            array = np.array(numbers)
+            kept.append(
+                (_text(key), array.astype("f8").tobytes() if array.dtype.kind == "f" else tuple(array.tolist()))
+            )
     dimensions = tuple((str(dimension), size) for dimension, size in variable.sizes.items())
     return Label(str(name), dimensions, tuple(kept), dtype, values)
 
@@ -107,9 +124,10 @@ def netcdf_start(labels: Labels) -> bytes:
     def big_endian(numbers: bytes, dtype: str) -> bytes:
         return np.frombuffer(numbers).astype(np.dtype(dtype).newbyteorder(">")).tobytes()
 
-    def attribute(key: str, value: str | bytes) -> bytes:
+    def attribute(key: str, value: Attribute) -> bytes:
         if isinstance(value, str):
             return text(key) + struct.pack(">i", codes["text"]) + text(value)
+        value = value if isinstance(value, bytes) else np.array(value, np.float64).tobytes()
         return text(key) + struct.pack(">iq", codes["float64"], len(value) // 8) + big_endian(value, "float64")
 
     def header(offset: int) -> bytes:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -31,6 +31,15 @@ class Call(NamedTuple):
     options: tuple[tuple[str, Given], ...]
     labels: tuple["Labels", str] | None = None
     """The coordinates, and the name of the field among them."""
+    markers: Literal["guessed", "declared", "none"] = "guessed"
+    """What is known of the numbers that mean missing, beside what the labels say."""
+    is_unpacked: bool = False
+    """Whether the scale and the offset among the labels have been applied."""
+    has_channels: bool = False
+    """Whether the last dimension before the map counts a picture's channels."""
+    has_partner: bool = False
+    """Whether the first dimension counts the two components of a vector."""
+    units: str | None = None
 
 
 class Plan(NamedTuple):
@@ -91,10 +100,17 @@ def make_plan(
 
 
 def _plan(shape: tuple[int, ...], names: Sequence[Hashable], map_axes: tuple[int, ...] | None, **given: Any) -> Plan:
-    axes = Axes(names, shape, map_axes or tuple(range(len(shape)))[-2:])
-    if not is_one_value(given.get("nodata")) or isinstance(given.get("nodata"), str):
-        raise TypeError(f"nodata must be one number, not {given['nodata']!r}")
-    markers = (np.asarray(given.pop("nodata")).item(),) if "nodata" in given else ()
+    is_bare = map_axes is None and all(name in (axis, f"dim_{axis}") for axis, name in enumerate(names))
+    is_picture = (
+        is_bare and given.get("quantity") != "number" and len(shape) > 2 and _core.has_channels_last(shape[-3:])
+    )
+    last_axes = tuple(range(len(shape) - is_picture))[-2:]
+    axes = Axes(names, shape, map_axes or last_axes)
+    nodata = given.pop("nodata", None)
+    keeps_markers = isinstance(nodata, str) and nodata.lower() == "none"
+    if not keeps_markers and (not is_one_value(nodata) or isinstance(nodata, str)):
+        raise TypeError(f'nodata must be one number or "none", not {nodata!r}')
+    markers = () if nodata is None or keeps_markers else (np.asarray(nodata).item(),)
     each = {name: _per_axis(name, given.pop(name), axes) for name in PER_AXIS if name in given}
     widths = each.get("fwhm", each.get("sigma", {}))
     smoothed = sorted(axis for axis, width in widths.items() if not _ZERO.fullmatch(width))
@@ -103,7 +119,13 @@ def _plan(shape: tuple[int, ...], names: Sequence[Hashable], map_axes: tuple[int
     entries: list[tuple[str, Given]] = [(name, _text(name, value)) for name, value in given.items()]
     for name, values in each.items():
         entries.append((name, tuple((axes.text(axis), value) for axis, value in values.items())))
-    return Plan(axes.order(), Call(axes.dimensions(), tuple(entries)), markers)
+    call = Call(
+        axes.dimensions(),
+        tuple(entries),
+        markers="none" if keeps_markers else "declared" if markers else "guessed",
+        has_channels=is_picture and axes.plane == last_axes,
+    )
+    return Plan(axes.order(), call, markers)
 
 
 _remembered_plan: Callable[..., Plan] = lru_cache(maxsize=16, typed=True)(_plan)

@@ -66,7 +66,7 @@ def gaussian_filter(
     if truncate != _USUAL_TRUNCATE:
         radii = {axis: int(truncate * widths[axis] + 0.5) if own is None else own for axis, own in radii.items()}
     boundaries = {axis: _boundary(name) for axis, name in per_axis("mode", mode).items()}
-    options = {"sigma": widths, "radius": radii, "boundary": boundaries}
+    options = {"sigma": widths, "radius": radii, "boundary": boundaries, "nodata": "none", "quantity": "number"}
 
     out = output if output is None or isinstance(output, np.ndarray) else np.empty(data.shape, output)
     result: NDArray[Any] = smooth_anything(data, options, None if out is None or out.dtype.kind in "iu" else out)

@@ -1,5 +1,6 @@
 """`smooth`, which hands each kind of data to the module that knows it."""
 
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
@@ -8,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar, o
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _labelled
-from ._arrays import as_array, as_mask, cells_of, ensure_can_take, is_instance, smooth_array
+from . import _dataset, _labelled
+from ._arrays import as_array, as_mask, cells_of, ensure_can_take, is_instance, smooth_array, unit_of, with_unit_of
 from ._plan import Options, Plan, make_plan
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ Widths: TypeAlias = "PerAxis[float | str | np.number[Any] | timedelta | np.timed
 Missing: TypeAlias = Literal["normalize", "conserve", "fill"]
 Stencil: TypeAlias = Literal["gaussian", "laplace", "diffusion"]
 Result: TypeAlias = Literal["smooth", "removed"]
+Quantity: TypeAlias = Literal["number", "direction", "variance", "error"]
 Strategy: TypeAlias = Literal["auto", "roundtrip", "naive", "tiled", "fused", "leap"]
 
 
@@ -44,7 +46,8 @@ class Keywords(TypedDict, total=False):
     stencil: Stencil
     preserve: float | None
     mask: ArrayLike | str | None
-    nodata: float | None
+    nodata: float | Literal["none"] | None
+    quantity: Quantity | None
     result: Result
     strategy: Strategy
     device: str | int
@@ -68,7 +71,8 @@ def smooth(
     stencil: Stencil = "gaussian",
     preserve: float | None = None,
     mask: ArrayLike | str | None = None,
-    nodata: float | None = None,
+    nodata: float | Literal["none"] | None = None,
+    quantity: Quantity | None = None,
     result: Result = "smooth",
     strategy: Strategy = "auto",
     device: str | int = "auto",
@@ -79,11 +83,13 @@ def smooth(
     Parameters
     ----------
     data
-        An array, a masked array, a dask array, a DataArray or a Dataset, of real numbers. NaN, infinite and masked
-        cells are missing. Of a Dataset, the variables that lie on a map are smoothed, and the rest are kept.
+        An array, a masked array, a dask array, a Quantity, or xarray's Variable, DataArray, Dataset or DataTree, of
+        real numbers. NaN, infinite and masked cells are missing. Of a Dataset, the variables that lie on a map are
+        smoothed; flags, parts of the grid and the rest are kept.
     sigma
-        The standard deviation of one iteration. One value smooths the map: an array's last two axes, or the two that
-        the coordinates show. A sequence has a value for each axis. A dict has one for each dimension's name, or for
+        The standard deviation of one iteration. One value smooths the map: an array's last two axes, the two
+        before a picture's 3 or 4 channels, or the two that the coordinates show.
+        A sequence has a value for each axis. A dict has one for each dimension's name, or for
         "x", "y" and "z", and leaves the others alone. A number counts cells. With coordinates it may be a string such
         as "300km", "0.5deg" or "5d". The default is the 5×5 stencil exp(−(i² + j²)).
     fwhm
@@ -107,7 +113,10 @@ def smooth(
         Cells are missing where it is 0, False or missing. It is an array that broadcasts to `data`, or the name of a
         variable or a coordinate of `data`.
     nodata
-        One more value that means missing.
+        One more value that means missing. Where none is declared, a usual marker such as −9999 is missing if it lies
+        far from all the other values; "none" keeps it.
+    quantity
+        "number", "direction", "variance" or "error". The default is what the names and attributes say.
     result
         "smooth", or "removed" for `data` minus that.
     strategy
@@ -137,6 +146,9 @@ def smooth_anything(data: Any, options: Options, out: Any) -> Any:
     notices: list[str] = []
 
     def smooth_cells(cells: Any, plan: Plan, mask: Any) -> Any:
+        if (unit := unit_of(cells)) is not None:
+            result = smooth_cells(as_array(cells), plan._replace(call=plan.call._replace(units=str(unit))), mask)
+            return with_unit_of(cells, result) if out is None else result
         if is_instance(cells, "dask.array", "Array"):
             if out is not None:
                 raise TypeError("a lazy result cannot go into out")
@@ -150,18 +162,23 @@ def smooth_anything(data: Any, options: Options, out: Any) -> Any:
             ensure_can_take(target, cells.shape)
         return smooth_array(as_array(cells), plan, mask, target, notices)
 
-    if is_instance(data, "xarray", "Dataset"):
+    if is_instance(data, "xarray", "Dataset") or is_instance(data, "xarray", "DataTree"):
         if out is not None:
-            raise TypeError("a Dataset's result cannot go into out")
-        result = _labelled.smooth_dataset(data, options, smooth_cells, notices)
+            raise TypeError(f"a {type(data).__name__}'s result cannot go into out")
+        each = _dataset.smooth_dataset if is_instance(data, "xarray", "Dataset") else _dataset.smooth_tree
+        result = each(data, options, smooth_cells, notices)
+    elif is_instance(data, "xarray", "Variable"):
+        array = sys.modules["xarray"].DataArray(data)
+        array.encoding = data.encoding
+        result = _labelled.smooth_dataarray(array, options, smooth_cells, notices).variable
     elif is_instance(data, "xarray", "DataArray"):
         if is_instance(out, "xarray", "DataArray"):
             if out.dims != data.dims:
                 raise ValueError(f"out has the dimensions {out.dims}, and the data {data.dims}")
             _labelled.drop_packing(out.load())
-        result = _labelled.smooth_dataarray(data, options, smooth_cells)
+        result = _labelled.smooth_dataarray(data, options, smooth_cells, notices)
     else:
-        cells = cells_of(data)
+        cells = cells_of(data) if unit_of(data) is None else data
         result = smooth_cells(
             cells, make_plan(cells.shape, range(cells.ndim), options), as_mask(options.get("mask"), cells.shape)
         )

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::input::ChoiceArgs;
 use super::{Outcome, output};
-use crate::engine::domain::{Axis, Dimension, Geo};
+use crate::engine::domain::{Axis, Beams, Dimension, Geo, Quantity};
 use crate::engine::field::{Summary, Window};
 use crate::engine::text::{number, printable};
 use crate::format::{Choice, Dataset, Selection, SliceChoice, Variable};
@@ -32,6 +32,8 @@ pub struct InfoArgs {
 struct FieldFacts {
     selection: Selection,
     geo: Geo,
+    quantity: Quantity,
+    beams: Beams,
     summary: Summary,
 }
 
@@ -98,11 +100,17 @@ impl FieldFacts {
             }
             add_notices(notices, rows.notices());
         }
-        Ok(Self { geo: selection.geo()?, selection, summary })
+        Ok(Self {
+            geo: selection.geo()?,
+            quantity: selection.quantity()?,
+            beams: selection.beams()?,
+            selection,
+            summary,
+        })
     }
 
     fn json(&self) -> Value {
-        let Self { selection, geo, summary } = self;
+        let Self { selection, geo, quantity, beams, summary } = self;
         let (variable, shape, range) = (selection.variable(), selection.shape(), summary.range());
         let leading = selection.leading();
         let dimensions = variable.dimensions.iter().enumerate().map(|(axis, dimension)| {
@@ -115,6 +123,7 @@ impl FieldFacts {
         });
         json!({
             "name": variable.name, "title": variable.title, "type": variable.sample.to_string(), "units": geo.units,
+            "quantity": if beams.is_per_beam && *quantity == Quantity::Number { "per beam" } else { quantity.name() },
             "rows": shape.rows, "cols": shape.cols, "dimensions": dimensions.collect::<Vec<_>>(),
             "cell_size": cell_size, "first_cell": geo.coordinates(0, 0),
             "last_cell": geo.coordinates(shape.rows - 1, shape.cols - 1),
@@ -124,7 +133,7 @@ impl FieldFacts {
     }
 
     fn lines(&self) -> Vec<String> {
-        let Self { selection, geo, summary } = self;
+        let Self { selection, geo, quantity, beams, summary } = self;
         let (Variable { name, title, dimensions, sample, .. }, shape) = (selection.variable(), selection.shape());
         let slices: Vec<String> =
             dimensions.iter().map(|dimension| format!("{} {}", dimension.name, dimension.len)).collect();
@@ -137,11 +146,20 @@ impl FieldFacts {
             format!("{} to {}, mean {}{scope}", number(min.into(), 7), number(max.into(), 7), number(mean, 7))
         });
         let share = 100.0 * summary.missing as f64 / (summary.missing + summary.valid) as f64;
+        let image =
+            selection.dataset().variables().iter().find(|own| Some(&own.name) == selection.variable().image.as_ref());
+        let taken_for = match image {
+            Some(image) => format!("{quantity} of {}", image.label()),
+            None if beams.is_per_beam => "values per beam".into(),
+            None => quantity.to_string(),
+        };
         let facts = [
             ("size", Some(format!("{} rows × {} columns of {sample}", shape.rows, shape.cols))),
             ("slices", (!slices.is_empty()).then(|| slices.join(" × "))),
             ("spacing", (!spacings.is_empty()).then(|| spacings.join(", "))),
             ("units", geo.units.clone()),
+            ("taken for", Some(taken_for)),
+            ("beam", beams.summary()),
             ("cell size", geo.cell_size()),
             ("centres", extent.map(|(first, last)| format!("{first} to {last}"))),
             ("values", values),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use crate::engine::field::{Pattern, Shape, Window};
-use crate::format::{Choice, Dataset, Mark, Origin, Selection, Separator, SliceChoice, TableOptions};
+use crate::format::{Choice, Mark, Nodata, Origin, Separator, SliceChoice, TableOptions};
 
 const DEFAULT_SIZE: Shape = Shape::new(1000, 1000);
 
@@ -30,12 +30,12 @@ pub struct ChoiceArgs {
     /// The variable, key or HDU, where the file holds several; for run also A,B or all
     #[arg(long, value_name = "NAME", help_heading = "Input")]
     pub field: Option<String>,
-    /// Indices from 0 into the leading dimensions (time, band, page, channel); all, or a range such as 10:20, takes several
+    /// Indices from 0 into the leading dimensions (time, band, page, channel); all, or a range such as 10:20, takes several; luma makes a colour picture grey
     #[arg(long, value_name = "I[,J]|all", help_heading = "Input")]
     pub slice: Option<SliceChoice>,
-    /// One more value that means missing
-    #[arg(long, value_name = "V", allow_hyphen_values = true, help_heading = "Input")]
-    pub nodata: Option<f64>,
+    /// One more value that means missing; none keeps the markers, such as -9999, that the file does not declare
+    #[arg(long, value_name = "V|none", allow_hyphen_values = true, help_heading = "Input")]
+    pub nodata: Option<Nodata>,
     /// A field of the same shape; cells are missing where it is 0 or missing
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath, help_heading = "Input")]
     pub mask: Option<PathBuf>,
@@ -76,7 +76,7 @@ impl ChoiceArgs {
 
     pub fn choice(&self) -> Choice {
         let Self { field, slice, nodata, window, mask, mask_field, .. } = self.clone();
-        Choice { field, slice, nodata, window, mask, mask_field }
+        Choice { field, slice, nodata, window, mask, mask_field, ..Choice::default() }
     }
 }
 
@@ -86,10 +86,5 @@ impl InputArgs {
             Some(path) => self.choice.origin(path.clone()),
             None => Origin::Pattern(self.pattern.unwrap_or(Pattern::Step), self.choice.size.unwrap_or(DEFAULT_SIZE)),
         }
-    }
-
-    /// Opens `origin` and chooses its fields. [`Selection::arguments`] turns a selection back into options.
-    pub fn select(&self, origin: &Origin) -> Result<Vec<Selection>> {
-        Dataset::open(origin)?.select_maps(&self.choice.choice())
     }
 }

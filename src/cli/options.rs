@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::request::{RequestArgs, Takes};
 use crate::engine::request::Request;
-use crate::format::{SliceChoice, wgsl};
+use crate::format::wgsl;
 
 #[derive(clap::Args)]
 pub struct SmoothingArgs {
@@ -37,13 +37,6 @@ impl Takes for SmoothingArgs {
 }
 
 impl SmoothingArgs {
-    /// A width along a dimension such as `time` needs every slice, so it implies `--slice all`.
-    pub fn imply_slices(&self, slice: &mut Option<SliceChoice>) {
-        if self.given.request.names_a_dimension() {
-            slice.get_or_insert(SliceChoice::All);
-        }
-    }
-
     /// Returns the request, after reading the file of `--kernel` into it.
     pub fn request(&self) -> Result<Request> {
         Ok(Request { kernel: self.kernel.as_deref().map(wgsl::read_kernel).transpose()?, ..self.given.request.clone() })

@@ -55,10 +55,10 @@ pub struct TuiArgs {
     request_to: Option<PathBuf>,
 }
 
-pub fn main(mut args: TuiArgs) -> Result<Outcome> {
+pub fn main(args: TuiArgs) -> Result<Outcome> {
     let asked = args.smoothing;
     let is_field_given = args.input != InputArgs::default();
-    asked.imply_slices(&mut args.input.choice.slice);
+
     let given = &asked.given.request;
     let (mut request, first_iteration) = (given.of_one_iteration(), given.iterations.unwrap_or(0));
     let is_untuned = request.entries().is_empty() && given.until.is_none();
@@ -80,7 +80,7 @@ pub fn main(mut args: TuiArgs) -> Result<Outcome> {
         showcases_patterns: is_untuned,
         is_origin_named: !is_bare,
         shows_removed: given.result == Some(Product::Removed),
-        choice: args.input.choice.choice(),
+        choice: args.input.choice.choice().under(given),
         colors: args.colors,
         first_iteration,
         // At the usual pace the terrain would lose its detail in a blink.

@@ -16,8 +16,9 @@ use super::error::require;
 use super::field::{Boundary, Shape, allocate};
 use super::limits::ensure_memory;
 use super::op::{FWHM_PER_SIGMA, Missing};
-use super::request::{Given, Product, Request, StencilKind, Value, resolve};
+use super::request::{Given, Product, Request, StatedQuantity, StencilKind, Value, resolve};
 use super::run::Observer;
+use super::screen::Screen;
 use super::team::Alone;
 use super::{Engine, Error, Strategy};
 
@@ -34,6 +35,7 @@ pub struct Options {
     leading: Vec<(usize, f64, Boundary)>,
     coordinates: Option<Coordinates>,
     nodata: Option<f32>,
+    keeps_markers: bool,
     mask: Option<Arc<[bool]>>,
     cancel: Cancel,
 }
@@ -118,6 +120,17 @@ impl Options {
     /// One more value that means missing.
     pub fn nodata(self, value: f32) -> Self {
         Self { nodata: Some(value), ..self }
+    }
+
+    /// Reads every finite value as data, as the command's `--nodata none` does. By default a usual marker, such as
+    /// −9999, is missing where it lies far from all the other values.
+    pub fn keep_markers(self) -> Self {
+        Self { keeps_markers: true, ..self }
+    }
+
+    /// What the values are. The default is plain numbers.
+    pub fn quantity(self, quantity: StatedQuantity) -> Self {
+        self.with("quantity", quantity)
     }
 
     /// Cells are missing where `is_valid` is false. It has a value for each cell of one slice, or of them all.
@@ -281,7 +294,12 @@ impl Smoother {
         let values = options.with_missing_cells(values, shape)?;
         let mut source = Array::new(shape, Cells::of_f32(&values), resolution.skips_last_column);
         let mut sink = Array::new(shape, Cells::of_f32_mut(result), resolution.skips_last_column);
-        self.notices = resolution.notices;
+        let screen =
+            Screen { guesses: !options.keeps_markers, is_declared: options.nodata.is_some(), ..Screen::default() };
+        let (valid, markers) = screen.apply(source.cells);
+        source.valid = valid;
+        let spell = |value: &str| if value == "none" { "keep_markers()".into() } else { format!("nodata({value})") };
+        self.notices = [resolution.notices, markers.notices(spell)].concat();
         let caller = Caller { cancel: &options.cancel, notices: Mutex::new(&mut self.notices) };
         let report = self.engine.run(&resolution.job, &mut source, &mut sink, &caller, &Alone)?;
         self.notices.extend(report.unreached().into_iter().chain(source.notice()));

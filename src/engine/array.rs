@@ -4,6 +4,7 @@ use std::ops::{Deref, Range};
 
 use super::cells::Cells;
 use super::domain::{MERIDIANS_DIFFER, join_meridians};
+use super::screen::FINITE;
 use super::stream::{Sink, Source};
 use super::{Result, Shape, Window};
 
@@ -14,13 +15,15 @@ pub struct Array<B> {
     pub cells: Cells<B>,
     /// Whether the last column is the first meridian again. It is then no part of the field, and is written as a copy.
     pub skips_last_column: bool,
+    /// Values outside this range are missing.
+    pub valid: [f64; 2],
     /// Whether those two columns have been seen to differ.
     meridians_differ: bool,
 }
 
 impl<B: Deref<Target = [u8]>> Array<B> {
     pub fn new(stored: Shape, cells: Cells<B>, skips_last_column: bool) -> Self {
-        Self { stored, cells, skips_last_column, meridians_differ: false }
+        Self { stored, cells, skips_last_column, valid: FINITE, meridians_differ: false }
     }
 
     /// What the user should know about the cells read so far.
@@ -44,10 +47,10 @@ impl Source for Array<&[u8]> {
 
     fn read(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
         let (cells, cols) = (self.cells.part(self.cells_of(slice..slice + 1)), self.stored.cols);
-        cells.read(cols, window, offset, values)?;
+        cells.read(cols, window, offset, self.valid, values)?;
         if self.skips_last_column && window.col == 0 {
             let mut repeats = vec![0.0; window.rows];
-            cells.read(cols, Window { col: cols - 1, cols: 1, ..window }, offset, &mut repeats)?;
+            cells.read(cols, Window { col: cols - 1, cols: 1, ..window }, offset, self.valid, &mut repeats)?;
             self.meridians_differ |= join_meridians(values, &repeats);
         }
         Ok(())
@@ -58,7 +61,7 @@ impl Source for Array<&[u8]> {
     }
 
     fn lend(&self, slices: Range<usize>) -> Option<Cells<&[u8]>> {
-        (!self.skips_last_column).then(|| self.cells.part(self.cells_of(slices)))
+        (!self.skips_last_column && self.valid == FINITE).then(|| self.cells.part(self.cells_of(slices)))
     }
 }
 

@@ -5,8 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
 
-use super::field::copy_converted;
+use super::domain::markers::Extent;
+use super::field::{CELLS_PER_TASK, copy_converted};
 use super::{Result, Window, require};
 
 /// Each parses from NumPy's name for it.
@@ -65,13 +67,13 @@ impl<B: Deref<Target = [u8]>> Cells<B> {
         Cells { kind: self.kind, bytes: &self.bytes[cells.start * size..cells.end * size] }
     }
 
-    /// Fills `values` with `window` of rows of `cols` cells, less `offset`. Infinite cells become missing.
-    pub fn read(&self, cols: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
+    /// Fills `values` with `window` of rows of `cols` cells, less `offset`. Those that are not `valid` become missing.
+    pub fn read(&self, cols: usize, window: Window, offset: f64, valid: [f64; 2], values: &mut [f32]) -> Result<()> {
         let (kind, bytes, overflows) = (self.kind, &*self.bytes, AtomicBool::new(false));
         window.for_each_line(values, |row, line| {
             let cells = row * cols + window.col..row * cols + window.col + window.cols;
             let is_exact = offset == 0.0 && !kind.is_finer_than_f32();
-            if with_type!(kind, T => round_line(&cast_slice::<u8, T>(bytes)[cells], offset, is_exact, line)) {
+            if with_type!(kind, T => round_line(&cast_slice::<u8, T>(bytes)[cells], offset, valid, is_exact, line)) {
                 overflows.store(true, Ordering::Relaxed);
             }
         });
@@ -81,6 +83,14 @@ impl<B: Deref<Target = [u8]>> Cells<B> {
 }
 
 impl<'a> Cells<&'a [u8]> {
+    /// Calls `look` on every core with pieces of the cells, and with the least and the greatest of each.
+    pub fn survey<R: Send>(self, look: impl Fn(Extent, &mut dyn Iterator<Item = f64>) -> R + Sync) -> Vec<R> {
+        with_type!(self.kind, T => {
+            let of_piece = |piece: &[T]| look(extent(piece, [T::MAX, T::MIN]), &mut piece.iter().map(|&value| f64::from(value)));
+            cast_slice::<u8, T>(self.bytes).par_chunks(CELLS_PER_TASK).map(of_piece).collect()
+        })
+    }
+
     pub fn of_f32(values: &'a [f32]) -> Self {
         Self { kind: CellType::Float32, bytes: cast_slice(values) }
     }
@@ -115,22 +125,48 @@ impl<'a> Cells<&'a mut [u8]> {
     }
 }
 
-/// Returns whether a finite value has become infinite. Where every value `is_exact` in `f32`, none can.
-fn round_line<T: Copy + Into<f64>>(stored: &[T], offset: f64, is_exact: bool, line: &mut [f32]) -> bool {
+/// Of the values that are not NaN. Lanes that do not wait for each other let the compiler use vector instructions.
+fn extent<T: Copy + PartialOrd + Into<f64>>(values: &[T], [top, bottom]: [T; 2]) -> Extent {
+    const LANES: usize = 32;
+    let (groups, rest) = values.as_chunks::<LANES>();
+    let (mut lows, mut highs) = ([top; LANES], [bottom; LANES]);
     dispatch!(Level::new(), _simd => {
-        let mut overflows = false;
-        if is_exact {
-            for (cell, &value) in line.iter_mut().zip(stored) {
-                let value = value.into() as f32;
-                *cell = if value.is_finite() { value } else { f32::NAN };
+        for group in groups {
+            for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(group) {
+                *low = if value < *low { value } else { *low };
+                *high = if value > *high { value } else { *high };
             }
-            return false;
         }
-        for (cell, &value) in line.iter_mut().zip(stored) {
-            let value: f64 = value.into();
-            *cell = if value.is_finite() { (value - offset) as f32 } else { f32::NAN };
-            overflows |= cell.is_infinite();
-        }
-        overflows
-    })
+    });
+    let seen = lows.into_iter().zip(highs).filter(|(low, high)| low <= high).flat_map(<[T; 2]>::from);
+    let mut extent = Extent::default();
+    seen.chain(rest.iter().copied()).for_each(|value| extent.include(value.into()));
+    extent
+}
+
+/// Returns whether a finite value has become infinite. Where every value `is_exact` in `f32`, none can.
+fn round_line<T: Copy + Into<f64>>(
+    stored: &[T],
+    offset: f64,
+    [low, high]: [f64; 2],
+    is_exact: bool,
+    line: &mut [f32],
+) -> bool {
+    dispatch!(Level::new(), _simd => {
+            let mut overflows = false;
+            if is_exact {
+    let [low, high] = [low, high].map(|end| (end as f32).clamp(f32::MIN, f32::MAX));
+    for (cell, &value) in line.iter_mut().zip(stored) {
+                    let value = value.into() as f32;
+                    *cell = if value >= low && value <= high { value } else { f32::NAN };
+                }
+                return false;
+            }
+            for (cell, &value) in line.iter_mut().zip(stored) {
+                let value: f64 = value.into();
+                *cell = if value >= low && value <= high { (value - offset) as f32 } else { f32::NAN };
+                overflows |= cell.is_infinite();
+            }
+            overflows
+        })
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::op::wgsl::{UserKernel, Wgsl};
 use super::request::Product;
+use super::treatment::Treatment;
 use super::{Axes, DeviceChoice, FieldTraits, Part, Program, Result, Strategy, require};
 
 /// What one iteration is, and how it is computed.
@@ -62,6 +63,10 @@ pub enum Verify {
 #[derive(Clone, Debug)]
 pub struct Job {
     pub settings: Settings,
+    /// `None` for plain numbers.
+    pub treatment: Option<Arc<dyn Treatment>>,
+    /// The column and the row of the whole field at which the source starts.
+    pub corner: Axes<isize>,
     pub device: DeviceChoice,
     /// With `until`, this is the limit.
     pub iterations: u64,
@@ -75,7 +80,23 @@ pub struct Job {
 
 impl Job {
     pub fn new(settings: Settings, device: DeviceChoice, iterations: u64) -> Self {
-        Self { settings, device, iterations, until: None, result: Product::Smooth, memory: None, verify: Verify::No }
+        Self {
+            settings,
+            treatment: None,
+            corner: Axes::both(0),
+            device,
+            iterations,
+            until: None,
+            result: Product::Smooth,
+            memory: None,
+            verify: Verify::No,
+        }
+    }
+
+    /// The fields that its source and its sink have, one after the other.
+    #[cfg(feature = "program")]
+    pub fn fields(&self) -> usize {
+        self.treatment.as_ref().map_or(1, |treatment| treatment.fields())
     }
 
     /// The job as it is run. A user's kernel needs an adapter, of any kind, and cannot do every job.

@@ -22,6 +22,7 @@ pub mod op;
 pub mod request;
 pub mod run;
 pub mod schedule;
+pub mod screen;
 pub mod session;
 pub mod spans;
 mod strategy;
@@ -30,6 +31,7 @@ pub mod team;
 #[cfg(test)]
 pub mod tests;
 pub mod text;
+pub mod treatment;
 
 pub use device::{Device, DeviceChoice, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds};
 use error::require;

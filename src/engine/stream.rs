@@ -36,7 +36,6 @@ pub trait Source: Send {
         None
     }
 
-    #[cfg(feature = "program")]
     fn read_field(&mut self, slice: usize, window: Window) -> Result<Field> {
         let mut field = Field::zeros(window.shape())?;
         self.read(slice, window, 0.0, field.values_mut())?;
@@ -44,7 +43,18 @@ pub trait Source: Send {
     }
 }
 
-/// Slices come in order. The rows of one come in any order, and again if the work starts over.
+/// Hands `look` a slice, a band at a time, with the number of the band's first row.
+pub fn for_each_band(source: &mut dyn Source, slice: usize, mut look: impl FnMut(usize, &[f32])) -> Result<()> {
+    const BAND_CELLS: usize = 1 << 22;
+    let Shape { rows, cols } = source.shape();
+    let band_rows = BAND_CELLS.div_ceil(cols);
+    for top in (0..rows).step_by(band_rows) {
+        look(top, source.read_field(slice, Window::new(top..rows.min(top + band_rows), 0..cols))?.values());
+    }
+    Ok(())
+}
+
+/// The slices of each field come in order. The rows of one come in any order, and again if the work starts over.
 pub trait Sink: Send {
     /// Takes whole rows of the result less `offset`, which is 0 unless it [is finer](Self::is_finer_than_f32).
     fn write(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()>;

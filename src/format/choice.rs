@@ -1,28 +1,61 @@
 //! Resolving `--field`, `--slice` and `--mask` against what a file holds.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::dataset::Dataset;
+use super::fields::Sorted;
 use super::mask::Mask;
-use super::model::{Dimension, Pick, Take, Variable};
+use super::model::{Dimension, Nodata, Pick, Take, Variable};
 use super::origin::Origin;
 use super::selection::Selection;
 use super::slices::{SliceChoice, expected};
-use crate::engine::domain::Frame;
+
 use crate::engine::field::Window;
+use crate::engine::request::{Request, StatedQuantity};
 
 /// The options that choose cells from a dataset.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Choice {
     pub field: Option<String>,
     pub slice: Option<SliceChoice>,
-    pub nodata: Option<f64>,
+    pub nodata: Option<Nodata>,
     pub window: Option<Window>,
     /// The file of a mask, where that is not the dataset's own.
     pub mask: Option<PathBuf>,
     pub mask_field: Option<String>,
+    /// A colour picture whose channel is not chosen gives all its channels, and not its luma.
+    pub keeps_colours: bool,
+    /// The noise of a chosen image is chosen too.
+    pub keeps_noise: bool,
+    /// The dimensions that have widths of their own.
+    pub named: Vec<String>,
+    /// The user says that the values are plain numbers.
+    pub is_plain: bool,
+}
+
+impl Choice {
+    /// Takes from `request` what bears on the choice of cells.
+    pub fn under(mut self, request: &Request) -> Self {
+        // A width along a dimension such as `time` needs every slice.
+        if request.names_a_dimension() {
+            self.slice.get_or_insert(SliceChoice::All);
+        }
+        Self { named: request.named_axes(), is_plain: request.quantity == Some(StatedQuantity::Number), ..self }
+    }
+}
+
+/// What a [`Choice`] comes to.
+pub struct Fields {
+    /// One at least.
+    pub selections: Vec<Selection>,
+    /// The places among them of each vector's two components.
+    pub vectors: Vec<[usize; 2]>,
+    /// Classes, flags and parts of the grid that were chosen with them, and stay as they are.
+    pub kept: Vec<Variable>,
 }
 
 /// The error, found with `downcast_ref`, of a request that leaves more than one slice.
@@ -46,43 +79,83 @@ fn list(variables: &[Variable]) -> String {
 
 impl Dataset {
     /// What to smooth, of each field that `request` names.
-    pub fn select_maps(&self, request: &Choice) -> Result<Vec<Selection>> {
-        let fields = self.as_asked(request)?.select_fields(request)?;
-        fields.iter().try_for_each(Selection::ensure_slices_are_maps)?;
+    pub fn select_maps(&self, request: &Choice) -> Result<Fields> {
+        let (dataset, request) = self.as_asked(request)?;
+        let fields = dataset.select_fields(&request)?;
+        fields.selections.iter().try_for_each(Selection::ensure_slices_are_maps)?;
         Ok(fields)
     }
 
-    /// Under `--slice all`, the dataset with each map as a slice, wherever the file stores its two dimensions.
-    fn as_asked(&self, request: &Choice) -> Result<Self> {
-        if request.slice == Some(SliceChoice::All) && !self.is_by_map { self.by_map() } else { Ok(self.clone()) }
+    /// Under `--slice all`, the dataset with each map as a slice, wherever the file stores its two dimensions. An array
+    /// of colours needs no `--slice`, unless each of its axes has a width.
+    fn as_asked(&self, request: &Choice) -> Result<(Self, Choice)> {
+        let is_picture = |own: &Variable| own.has_channels_last() && own.dimensions.len() == 1;
+        let has_channels = self.choices().iter().any(Variable::has_channels_last);
+        let names_all = self.choices().iter().all(|own| request.named.len() >= own.dimensions.len() + 2);
+        if self.is_by_map || has_channels && (request.is_plain || names_all) {
+            return Ok((self.clone(), request.clone()));
+        }
+        let mut request = request.clone();
+        let named = request.field.as_deref().map(|name| self.matching(name)).unwrap_or_default();
+        if self.choices().iter().all(is_picture) || named.iter().any(|&number| is_picture(&self.variables()[number])) {
+            request.slice.get_or_insert(SliceChoice::All);
+        }
+        Ok((if request.slice == Some(SliceChoice::All) { self.by_map()? } else { self.clone() }, request))
     }
 
     /// The slices that `request` names, of each field that it names. Nothing is guessed: see [`ChoiceNeeded`].
-    fn select_fields(&self, request: &Choice) -> Result<Vec<Selection>> {
+    fn select_fields(&self, request: &Choice) -> Result<Fields> {
         let mask = self.mask(request)?;
-        let (numbers, remark) = self.fields(request, mask.as_ref())?;
+        let Sorted { maps, others, kept } = self.fields(request, mask.as_ref())?;
+
         // `--slice` is read against the field with the most dimensions, and the others follow by the dimensions' names.
-        let deepest =
-            numbers.iter().rev().map(|&number| &self.variables()[number]).max_by_key(|own| own.dimensions.len());
+        let deepest = maps.iter().rev().map(|&number| &self.variables()[number]).max_by_key(|own| own.dimensions.len());
         let deepest = deepest.expect("at least one field");
-        let chosen = self.pick(deepest, request.slice.as_ref())?;
+        let chosen = self.pick(deepest, request)?;
         let select = |&number: &usize| {
             let variable = &self.variables()[number];
             let pick = match &request.slice {
                 Some(SliceChoice::Each(_)) if variable != deepest => self.pick_like(variable, deepest, &chosen)?,
-                choice => self.pick(variable, choice.as_ref())?,
+                _ => self.pick(variable, request)?,
             };
-            let mut selection =
-                Selection::new(self.clone(), number, pick, request.window, request.nodata, mask.clone())?;
-            selection.remarks.extend(remark.clone());
-            Ok(selection)
+            Selection::new(self.clone(), number, pick, request.window, request.nodata, mask.as_ref())
         };
-        numbers.iter().map(select).collect()
+        let mut selections = maps.iter().map(select).collect::<Result<Vec<_>>>()?;
+        let vectors = self.vectors(&maps)?.into_iter();
+        let place = |number| maps.iter().position(|&own| own == number).expect("it is among them");
+
+        let window = request.window.unwrap_or(deepest.shape.whole());
+        let ranges = chosen.ranges().into_iter().chain([window.row_range(), window.col_range()]);
+        let ranges: HashMap<&String, Range<usize>> = deepest.dimension_names().zip(ranges).collect();
+        for number in others {
+            selections.push(self.select_beside(number, &ranges, request.nodata)?);
+        }
+        let kept = kept.into_iter().map(|number| self.variables()[number].clone()).collect();
+        Ok(Fields { selections, vectors: vectors.map(|pair| pair.map(place)).collect(), kept })
+    }
+
+    /// Variable `number`, which lies on no map, within the `ranges` that are chosen of a map's dimensions.
+    fn select_beside(
+        &self,
+        number: usize,
+        ranges: &HashMap<&String, Range<usize>>,
+        nodata: Option<Nodata>,
+    ) -> Result<Selection> {
+        let variable = &self.variables()[number];
+        let along =
+            |name: Option<&String>, len: usize| name.and_then(|name| ranges.get(name)).cloned().unwrap_or(0..len);
+        let pick = Pick(variable.dimensions.iter().map(|own| Take::Range(along(Some(&own.name), own.len))).collect());
+        let [rows, cols] =
+            variable.axes.as_ref().map_or([None, variable.line.as_ref()], |axes| axes.each_ref().map(Some));
+        let window = Window::new(along(rows, variable.shape.rows), along(cols, variable.shape.cols));
+        let mut selection = Selection::new(self.clone(), number, pick, Some(window), nodata, None)?;
+        selection.is_off_map = true;
+        Ok(selection)
     }
 
     /// As [`Self::select_fields`], for one field.
     pub fn select(&self, request: &Choice) -> Result<Selection> {
-        let mut fields = self.select_fields(request)?;
+        let mut fields = self.select_fields(request)?.selections;
         if fields.len() > 1 {
             let choices = fields.iter().map(|field| field.variable().clone()).collect();
             bail!(ChoiceNeeded::Field { file: self.origin().name(), choices });
@@ -94,7 +167,7 @@ impl Dataset {
     pub fn select_one(&self, request: &Choice) -> Result<Selection> {
         let slice = request.slice.clone().unwrap_or(SliceChoice::All);
         let is_open = slice == SliceChoice::All;
-        let selection = self.as_asked(request)?.select(&Choice { slice: Some(slice), ..request.clone() })?;
+        let selection = self.as_asked(request)?.0.select(&Choice { slice: Some(slice), ..request.clone() })?;
         let mut index = selection.index(0);
         if is_open && selection.variable().is_colour {
             index.pop();
@@ -102,7 +175,16 @@ impl Dataset {
         Ok(selection.with_pick(Pick::one(index)))
     }
 
-    fn pick(&self, variable: &Variable, choice: Option<&SliceChoice>) -> Result<Pick> {
+    fn pick(&self, variable: &Variable, request: &Choice) -> Result<Pick> {
+        let mut pick = self.pick_as_given(variable, request.slice.as_ref())?;
+        if request.keeps_colours && !request.slice.as_ref().is_some_and(SliceChoice::names_luma) {
+            let channels = variable.dimensions.get(pick.0.len());
+            pick.0.extend(channels.map(|channels| Take::Range(0..channels.len)));
+        }
+        Ok(pick)
+    }
+
+    fn pick_as_given(&self, variable: &Variable, choice: Option<&SliceChoice>) -> Result<Pick> {
         let file = self.origin().name();
         if let Some(choice) = choice {
             return choice.pick(variable).with_context(|| format!("--slice {choice} does not fit {file}"));
@@ -149,31 +231,46 @@ impl Dataset {
         Ok(Some(Mask::new(dataset, number, request.mask.is_none())))
     }
 
-    /// The numbers of the variables that `request` names, and a notice. A mask among them is no candidate.
-    fn fields(&self, request: &Choice, mask: Option<&Mask>) -> Result<(Vec<usize>, Option<String>)> {
+    /// The variables that `request` names. A mask among them is no candidate.
+    fn fields(&self, request: &Choice, mask: Option<&Mask>) -> Result<Sorted> {
         let mut candidates = self.choices();
-        if let Some(mask) = mask.filter(|mask| mask.lies_in(self) && candidates.len() > 1) {
-            candidates.retain(|variable| variable != mask.variable());
-        }
-        let numbers = match request.field.as_deref() {
+        let mask = mask.filter(|mask| mask.lies_in(self) && candidates.len() > 1).map(Mask::variable);
+        candidates.retain(|variable| Some(variable) != mask);
+        let mut numbers = match request.field.as_deref() {
             None => match &candidates[..] {
                 [only] => vec![self.find(Some(&only.name))?],
                 _ => bail!(ChoiceNeeded::Field { file: self.origin().name(), choices: candidates }),
             },
             Some(name) if !self.matching(name).is_empty() => vec![self.find(Some(name))?],
-            Some(name) if name.trim().eq_ignore_ascii_case("all") => return self.all_fields(candidates),
+            Some(name) if name.trim().eq_ignore_ascii_case("all") => return self.all_fields(request, mask),
             Some(names) => self.listed(names)?,
         };
-        Ok((numbers, None))
+        let is_unchosen_noise =
+            |own: &usize| !numbers.contains(own) && self.image_of(*own).is_some_and(|image| numbers.contains(&image));
+        let noise = Vec::from_iter((0..self.variables().len()).filter(is_unchosen_noise));
+        if request.keeps_noise {
+            numbers.extend(noise);
+        }
+        let has_a_mean = |number: &usize| request.is_plain || self.variables()[*number].quantity.has_a_mean();
+        let (maps, kept): (Vec<_>, Vec<_>) = numbers.iter().copied().partition(has_a_mean);
+        Ok(if maps.is_empty() {
+            Sorted { maps: numbers, ..Sorted::default() }
+        } else {
+            Sorted { maps, kept, others: vec![] }
+        })
     }
 
-    /// The numbers of those `candidates` that are worth smoothing, and a notice.
-    pub(super) fn all_fields(&self, candidates: Vec<Variable>) -> Result<(Vec<usize>, Option<String>)> {
-        let (others, quantities): (Vec<_>, Vec<_>) = candidates.iter().cloned().partition(|own| own.is_no_quantity);
-        if others.is_empty() || quantities.is_empty() {
-            return Ok((self.maps(&candidates)?, None));
-        }
-        Ok((self.maps(&quantities)?, Some(format!("--field all passes over flags and positions: {}", list(&others)))))
+    /// Of the variables that lie on no map, only those that have a dimension with a width are smoothed.
+    fn all_fields(&self, request: &Choice, mask: Option<&Variable>) -> Result<Sorted> {
+        let mut sorted = self.sort(mask)?;
+        let deepest =
+            sorted.maps.iter().rev().map(|&number| &self.variables()[number]).max_by_key(|own| own.dimensions.len());
+        let z = deepest.and_then(|own| own.dimensions.iter().rfind(|own| own.len > 1)).map(|own| &own.name);
+        let is_named = |own: &String| {
+            request.named.iter().any(|name| name.eq_ignore_ascii_case(own) || name == "z" && Some(own) == z)
+        };
+        sorted.others.retain(|&number| self.variables()[number].dimension_names().any(is_named));
+        Ok(sorted)
     }
 
     /// A name may have a comma of its own, as `SCI,2` has, so the longest that the file knows counts.
@@ -189,22 +286,6 @@ impl Dataset {
             rest = later;
         }
         Ok(numbers)
-    }
-
-    /// Those of `candidates` that lie on a map, or have the rows and columns of the largest that does.
-    fn maps(&self, candidates: &[Variable]) -> Result<Vec<usize>> {
-        let mut fields = vec![];
-        for variable in candidates {
-            let number = self.find(Some(&variable.name))?;
-            let metadata = self.metadata(number, &variable.index_of(0))?;
-            let has_grid = metadata.geo.grid.is_some_and(|grid| !matches!(grid.frame, Frame::Other(_)));
-            fields.push((number, variable, has_grid || metadata.is_placed_otherwise || variable.misorder.is_some()));
-        }
-        let main = fields.iter().rev().max_by_key(|(_, variable, is_placed)| (*is_placed, variable.shape.cells()));
-        let &(_, main, _) = main.expect("a dataset has a variable");
-        let is_like_main = |variable: &Variable| (variable.shape, &variable.axes) == (main.shape, &main.axes);
-        fields.retain(|(_, variable, is_placed)| *is_placed || is_like_main(variable));
-        Ok(fields.into_iter().map(|(number, ..)| number).collect())
     }
 
     fn find(&self, name: Option<&str>) -> Result<usize> {

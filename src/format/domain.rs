@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::selection::Selection;
 use super::storage::guarded;
-use crate::engine::domain::{Dimension, Domain};
+use crate::engine::domain::{Beams, Dimension, Domain, Quantity};
 
 impl Selection {
     /// Describes the selection with all its stored columns, even a last one that repeats the first.
@@ -23,7 +23,40 @@ impl Selection {
         let mut domain = Domain::new(dimensions, geo);
         domain.is_transposed = variable.is_transposed;
         domain.is_pattern = self.dataset().origin().is_pattern();
+        domain.is_off_map = self.is_off_map;
+        domain.quantity = self.quantity()?;
+        domain.beams = self.beams()?;
         Ok(domain)
+    }
+
+    /// What its values are taken for.
+    pub fn quantity(&self) -> Result<Quantity> {
+        let (variable, dataset) = (self.variable(), self.dataset());
+        if variable.is_colour {
+            return Ok(Quantity::Colours);
+        }
+        let is_named = |name: &String| variable.is_named_as_direction(name);
+        let label = if dataset.format.has_sidecars() { self.metadata()?.label } else { None };
+        let mut names = [Some(&variable.name), variable.title.as_ref(), label.as_ref()].into_iter().flatten();
+        // A file can be called after what it is for, so its values must bear the name out.
+        let is_so_called = dataset.choices().len() == 1 && is_named(&dataset.origin().name());
+        Ok(match &variable.quantity {
+            Quantity::Number if names.any(is_named) || is_so_called && self.spans_a_circle()? => {
+                Quantity::direction(variable.units.as_deref())
+            }
+            stated => stated.clone(),
+        })
+    }
+
+    /// Those of its slices. Noise has its image's.
+    pub fn beams(&self) -> Result<Beams> {
+        let dataset = self.dataset();
+        let image = dataset.image_of(self.variable).unwrap_or(self.variable);
+        let mut each = dataset.reader.beams(image).map_err(|error| dataset.origin().explain(error))?;
+        if each.len() > 1 {
+            each = (0..self.slices()).map(|slice| each[self.variable().slice_number(&self.index(slice))]).collect();
+        }
+        Ok(Beams { each, is_per_beam: dataset.variables()[image].is_per_beam() })
     }
 
     /// The dimensions before the map's, outermost first. A colour picture that is read as grey has no channel

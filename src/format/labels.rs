@@ -6,20 +6,21 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::cf::{self, Catalog, Header};
+use super::cf::{self, Catalog, Header, Packing};
 use super::choice::Choice;
 use super::dataset::Dataset;
-use super::model::Variable;
+use super::fields::Sorted;
 use super::origin::Origin;
 use super::recognise::Format;
 use super::slices::SliceChoice;
 use super::storage::FileArray;
 pub use super::{
     cf::{Attribute, Declaration},
-    model::{Dimension, Sample, is_usual_marker},
+    model::{Dimension, Sample},
 };
 
-use crate::engine::domain::{self, Domain};
+use crate::engine::domain::{self, Domain, Quantity};
+use crate::engine::screen::Screen;
 
 /// A field or a coordinate, as xarray has it.
 pub struct Label {
@@ -64,17 +65,55 @@ impl Labels {
         Some(cf::map_axes(&self.header, field)?.map(|axis| field.dimensions[axis].name.clone()))
     }
 
-    /// Those that `--field all` would take.
-    pub fn fields(&self) -> Result<Vec<String>> {
-        let (numbers, _) = self.dataset.all_fields(self.dataset.choices())?;
-        Ok(numbers.into_iter().map(|number| self.dataset.variables()[number].name.clone()).collect())
+    /// The names of those that `--field all` would smooth on their maps, of those on no map, and of the land masks.
+    pub fn sort(&self) -> Result<[Vec<String>; 3]> {
+        let Sorted { maps, others, .. } = self.dataset.sort(None)?;
+        let masks = self.dataset.variables().iter().filter(|own| own.is_land_mask).map(|own| own.name.clone());
+        Ok([self.names(maps), self.names(others), masks.collect()])
     }
 
-    /// Those that hold values of something, and not flags, positions or bounds.
-    pub fn quantities(&self) -> Vec<String> {
-        let is_bounds = |own: &Variable| own.is_auxiliary && own.axes.is_some();
-        let quantities = self.dataset.variables().iter().filter(|own| !own.is_no_quantity && !is_bounds(own));
-        quantities.map(|own| own.name.clone()).collect()
+    /// What each variable is taken for, without a look at its cells.
+    pub fn quantity(&self, name: &str) -> Result<Quantity> {
+        Ok(self.dataset.variables()[self.number(name)?].quantity.clone())
+    }
+
+    /// The two components of each vector.
+    pub fn vectors(&self) -> Result<Vec<Vec<String>>> {
+        let pairs = self.dataset.vectors(&Vec::from_iter(0..self.dataset.variables().len()))?;
+        Ok(pairs.into_iter().map(|pair| self.names(pair)).collect())
+    }
+
+    /// The ocean model's masks that have the cells of `field`.
+    pub fn land_masks(&self, field: &str) -> Result<Vec<String>> {
+        Ok(self.names(self.dataset.land_masks(self.number(field)?)))
+    }
+
+    /// What `field` declares of its missing cells. It may have been unpacked already.
+    pub fn screen(&self, field: &str, is_unpacked: bool) -> Result<Screen> {
+        let Packing { coding, declared_fill, .. } =
+            Packing::of(self.header.get(field).context("there is no such field")?);
+        let mut screen = Screen {
+            range: coding.valid(),
+            is_declared: declared_fill.is_some_and(|fill| !fill.is_nan()),
+            ..Screen::default()
+        };
+        if is_unpacked && coding.is_packed() {
+            // Unpacking has rounded the values.
+            let slack = if coding.sample.is_float() { 0.0 } else { 0.5 };
+            let [first, second] =
+                [screen.range[0] - slack, screen.range[1] + slack].map(|end| end * coding.scale + coding.offset);
+            screen.range = [first.min(second).max(f64::MIN), first.max(second).min(f64::MAX)];
+            screen.packing = (slack > 0.0).then_some([coding.scale, coding.offset]);
+        }
+        Ok(screen)
+    }
+
+    fn number(&self, name: &str) -> Result<usize> {
+        self.dataset.variables().iter().position(|own| own.name == name).context("there is no such field")
+    }
+
+    fn names(&self, numbers: impl IntoIterator<Item = usize>) -> Vec<String> {
+        numbers.into_iter().map(|number| self.dataset.variables()[number].name.clone()).collect()
     }
 
     /// Of all of `field`, which has these `dimensions`.
@@ -87,6 +126,9 @@ impl Labels {
             dimension.is_uneven = len > 2 && coordinate.is_some() && dimension.spacing.is_none();
         }
         let whole = Choice { field: Some(field.into()), slice: Some(SliceChoice::All), ..Choice::default() };
-        Ok(Domain::new(dimensions, self.dataset.select(&whole)?.geo()?))
+        let selection = self.dataset.select(&whole)?;
+        let mut domain = Domain::new(dimensions, selection.geo()?);
+        domain.quantity = selection.quantity()?;
+        Ok(domain)
     }
 }

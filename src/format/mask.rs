@@ -1,6 +1,6 @@
-//! A mask: a field that makes another missing wherever it is 0 or missing itself.
+//! A mask: a field that makes another missing wherever it is 0 or missing itself. Quality bits do so where they are not 0.
 
-use std::cmp::Ordering;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
@@ -9,10 +9,10 @@ use rayon::prelude::*;
 
 use super::crs::Crs;
 use super::dataset::Dataset;
-use super::model::{ChunkCache, Coordinate, Dimension, ReadAhead, SliceWindow, Variable};
+use super::model::{ChunkCache, Coordinate, Dimension, Pick, ReadAhead, SliceWindow, Variable};
 use super::storage::{guarded, is_same_file, zeroed};
 use crate::engine::contain::locked;
-use crate::engine::domain::{Frame, Geo, Grid};
+use crate::engine::domain::{Frame, Geo, Grid, Quantity};
 use crate::engine::field::{CELLS_PER_TASK, Window};
 
 /// Cells of the mask that are read at a time.
@@ -25,9 +25,18 @@ pub struct Mask {
     variable: usize,
     /// It is a variable of the input's own file.
     is_in_input: bool,
+    /// For each of its leading dimensions.
+    pairings: Vec<Option<Pairing>>,
     cache: Arc<ChunkCache>,
     /// The band that was read last, which for a small field serves every slice.
     last: Arc<Mutex<Option<MaskRows>>>,
+}
+
+/// Which of the mask's slices goes with each of the field's, along one of the field's dimensions.
+#[derive(Clone)]
+struct Pairing {
+    axis: usize,
+    indices: Vec<Option<usize>>,
 }
 
 struct MaskRows {
@@ -38,7 +47,7 @@ struct MaskRows {
 
 impl Mask {
     pub fn new(dataset: Dataset, variable: usize, is_in_input: bool) -> Self {
-        Self { dataset, variable, is_in_input, cache: Arc::default(), last: Arc::default() }
+        Self { dataset, variable, is_in_input, pairings: vec![], cache: Arc::default(), last: Arc::default() }
     }
 
     pub fn unpacks_ahead(&self) -> bool {
@@ -71,8 +80,8 @@ impl Mask {
         self.path().is_none_or(|own| dataset.origin().path().is_some_and(|other| is_same_file(own, other)))
     }
 
-    /// Refuses a mask that does not match variable `number` of `dataset` cell for cell. Returns notices.
-    pub fn ensure_fits(&self, dataset: &Dataset, number: usize) -> Result<Vec<String>> {
+    /// The mask for the slices `pick` of variable `number` of `dataset`. One that does not match it cell for cell is refused.
+    pub fn fitted(&self, dataset: &Dataset, number: usize, pick: &Pick) -> Result<Self> {
         let field = &dataset.variables()[number];
         let metadata = dataset.metadata(number, &field.index_of(0))?;
         let check = || {
@@ -86,15 +95,7 @@ impl Mask {
                     "its orientation differs: it is {rows} × {cols}, and the field is {field_rows} × {field_cols}; transpose it"
                 );
             }
-            if let Some(other) =
-                own.stacked_dimensions().iter().find(|own| own.len > 1 && !field.dimensions.contains(own))
-            {
-                bail!(
-                    "its shape has {} slices along {}, which the field has not; give one slice",
-                    other.len,
-                    other.name
-                );
-            }
+
             let own_metadata = self.dataset.metadata(self.variable, &own.index_of(0))?;
             ensure!(
                 !own_metadata
@@ -105,42 +106,61 @@ impl Mask {
                 "its position differs: it is in another projection; put it on the field's grid"
             );
             ensure_same_place(&own_metadata.geo, &metadata.geo)?;
-            self.compare_slices(dataset, number)
+            let pairings = (0..own.stacked_dimensions().len()).map(|axis| self.pairing(axis, dataset, number, pick));
+            Ok(Self { pairings: pairings.collect::<Result<_>>()?, ..self.clone() })
         };
         let field_name = self.field().map_or(String::new(), |name| format!("{name} in "));
         check().with_context(|| format!("the mask, {field_name}{}, does not fit", self.dataset.origin().name()))
     }
 
-    /// Slices are paired by their indices, which is refused where their coordinates run opposite ways.
-    fn compare_slices(&self, dataset: &Dataset, number: usize) -> Result<Vec<String>> {
-        let mut notices = vec![];
-        for (own_axis, dimension) in
-            self.variable().stacked_dimensions().iter().enumerate().filter(|(_, own)| own.len > 1)
-        {
-            let ends = |dataset: &Dataset, variable, axis| {
-                let at = |index| guarded(|| Ok(dataset.reader.coordinate(variable, axis, index))).ok()?;
-                Some([at(0)?, at(dimension.len - 1)?])
-            };
-            let axis = dataset.variables()[number].dimensions.iter().position(|other| other == dimension);
-            let (Some(own), Some(other)) =
-                (ends(&self.dataset, self.variable, own_axis), axis.and_then(|axis| ends(dataset, number, axis)))
-            else {
-                continue;
-            };
-            let [own_span, span] = [&own, &other].map(|[first, last]| format!("{first} to {last}"));
-            let spans = format!("{} runs from {own_span}, and the field's from {span}", dimension.name);
-            ensure!(direction(&own) == direction(&other), "its orientation differs: its {spans}; flip it");
-            notices.extend((own_span != span).then(|| format!("the mask's {spans}; their slices are paired in order")));
-        }
-        Ok(notices)
+    /// The mask for a `field` of its own file. Along a dimension that the field lacks, its first slice serves.
+    pub fn by_names(self, field: &Variable) -> Self {
+        let pairing = |own: &Dimension| {
+            let axis = field.dimensions.iter().position(|other| other == own)?;
+            Some(Pairing { axis, indices: (0..own.len).map(Some).collect() })
+        };
+        Self { pairings: self.variable().stacked_dimensions().iter().map(pairing).collect(), ..self }
     }
 
-    /// Makes `cells` missing where it hides them. They are `window` of the slice of `field` at `index`.
-    pub fn apply(&self, field: &Variable, index: &[usize], window: Window, cells: &mut [f32]) -> Result<()> {
-        let along =
-            |own: &Dimension| field.dimensions.iter().zip(index).find(|(other, _)| *other == own).map(|(_, &i)| i);
+    /// Slices are paired by their coordinates where both files have them, and otherwise in order.
+    fn pairing(&self, own_axis: usize, dataset: &Dataset, number: usize, pick: &Pick) -> Result<Option<Pairing>> {
+        let (own, field) = (&self.variable().dimensions[own_axis], &dataset.variables()[number]);
+        if own.len == 1 {
+            return Ok(None);
+        }
+        let unmatched =
+            || format!("its shape has {} slices along {}, which the field has not; give one slice", own.len, own.name);
+        let axis = field.dimensions.iter().position(|other| other.name == own.name).with_context(unmatched)?;
+        let places = |dataset: &Dataset, variable: usize, axis: usize| -> Option<Vec<String>> {
+            let place = |index| match guarded(|| Ok(dataset.reader.coordinate(variable, axis, index))).ok()?? {
+                // Two files may spell one unit differently, and one may have been rounded.
+                Coordinate::Number(value, _) => Some((value as f32).to_string()),
+                Coordinate::Label(label) => Some(label),
+            };
+            (0..dataset.variables()[variable].dimensions[axis].len).map(place).collect()
+        };
+        let places = places(&self.dataset, self.variable, own_axis).zip(places(dataset, number, axis));
+        let Some((owns, others)) = places.filter(|(owns, others)| owns != others) else {
+            ensure!(own.len == field.dimensions[axis].len, unmatched());
+            return Ok(Some(Pairing { axis, indices: (0..own.len).map(Some).collect() }));
+        };
+        let index_of: HashMap<&String, usize> = owns.iter().zip(0..).collect();
+        let indices = Vec::from_iter(others.iter().map(|place| index_of.get(place).copied()));
+        if let Some(absent) = pick.0.get(axis).and_then(|take| take.range().find(|&index| indices[index].is_none())) {
+            let (name, first, last) = (&own.name, &owns[0], &owns[own.len - 1]);
+            bail!(
+                "it has no slice for {name} {}, and runs from {first} to {last}; give it the field's {name}",
+                others[absent]
+            );
+        }
+        Ok(Some(Pairing { axis, indices }))
+    }
+
+    /// Makes `cells` missing where it hides them. They are `window` of the field's slice at `index`.
+    pub fn apply(&self, index: &[usize], window: Window, cells: &mut [f32]) -> Result<()> {
+        let own = |pairing: &Option<Pairing>| pairing.as_ref().map_or(Some(0), |own| own.indices[index[own.axis]]);
         let index: Vec<usize> =
-            self.variable().stacked_dimensions().iter().map(|own| along(own).unwrap_or(0)).collect();
+            self.pairings.iter().map(own).collect::<Option<_>>().context("the mask has no such slice")?;
         let mut last = locked(&self.last);
         let band_rows = BAND_CELLS.div_ceil(window.cols);
         for (i, cells) in cells.chunks_mut(band_rows * window.cols).enumerate() {
@@ -169,16 +189,13 @@ impl Mask {
             let wanted = SliceWindow { ahead: Some(ahead), ..SliceWindow::new(self.variable, &index, window) };
             let done = guarded(|| self.dataset.reader.read(wanted, &mut values)).map(drop);
             self.dataset.ensure_unchanged().and(done).with_context(|| self.dataset.origin().cannot_read())?;
-            hides.iter_mut().zip(&values).for_each(|(hides, value)| *hides &= *value == 0.0 || value.is_nan());
+            let hides_zeros = variable.quantity != Quantity::QualityBits;
+            hides
+                .iter_mut()
+                .zip(&values)
+                .for_each(|(hides, value)| *hides &= (*value == 0.0) == hides_zeros || value.is_nan());
         }
         Ok(MaskRows { index: index.to_vec(), window, hides })
-    }
-}
-
-fn direction(ends: &[Coordinate; 2]) -> Ordering {
-    match ends {
-        [Coordinate::Number(first, _), Coordinate::Number(last, _)] => first.total_cmp(last),
-        [first, last] => first.to_string().cmp(&last.to_string()),
     }
 }
 

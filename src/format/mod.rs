@@ -29,7 +29,9 @@ mod tiff;
 mod choice;
 mod dataset;
 mod domain;
+mod fields;
 mod foreign;
+mod guesses;
 #[cfg(feature = "python")]
 pub mod labels;
 mod mask;
@@ -44,11 +46,11 @@ mod stack;
 mod stream;
 pub mod wgsl;
 
-pub use choice::{Choice, ChoiceNeeded};
+pub use choice::{Choice, ChoiceNeeded, Fields};
 pub use dataset::Dataset;
-pub use model::{Blur, Compression, Dtype, StorageOptions, Variable};
+pub use model::{Compression, Dtype, Nodata, StorageOptions, Variable};
 pub use origin::Origin;
-pub use output::{Output, OutputField, OutputOptions, RowWriter, name_for_output};
+pub use output::{Output, OutputField, OutputOptions, RowWriter, keeps_colours, name_for_output};
 #[cfg(fuzzing)]
 pub use recognise::fuzz_text;
 

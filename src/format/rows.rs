@@ -3,10 +3,10 @@
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::model::{Overrides, ReadAhead, SliceWindow, Survey};
+use super::model::{Overrides, Pick, ReadAhead, SliceWindow, Survey, Take};
 use super::selection::Selection;
 use super::storage::{guarded, zeroed};
-use crate::engine::domain::{Geo, MERIDIANS_DIFFER, join_meridians};
+use crate::engine::domain::{Geo, MERIDIANS_DIFFER, Quantity, join_meridians};
 use crate::engine::field::{Field, Window};
 
 /// Rec. 709 weights of red, green and blue.
@@ -34,11 +34,33 @@ impl Selection {
         Ok(Slice { field, geo: self.geo_of(slice)?, notices: rows.notices() })
     }
 
+    /// The stored slices that it is read from.
+    pub(super) fn stored_pick(&self) -> Pick {
+        Pick(self.pick.0.iter().cloned().chain(self.is_luma().then_some(Take::Range(0..LUMA.len()))).collect())
+    }
+
+    /// Fills `cells` with `window` of the file's own slice at `index`, before any mask.
+    pub(super) fn read_as_stored(
+        &self,
+        index: &[usize],
+        window: Window,
+        overrides: Overrides,
+        cells: &mut [f32],
+    ) -> Result<Survey> {
+        let slices = self.stored_pick().ranges();
+        let is_inside = window.is_within(self.window);
+        let ahead = is_inside.then_some(ReadAhead { slices: &slices, window: self.window, cache: &self.cache });
+        guarded(|| {
+            self.dataset().reader.read(SliceWindow { variable: self.variable, index, window, overrides, ahead }, cells)
+        })
+    }
+
     /// The same slice, to be read a window at a time.
     pub fn rows(&self, slice: usize) -> SliceRows {
         SliceRows {
             selection: self.clone(),
             index: self.index(slice),
+            image: self.image.as_ref().map(|image| Box::new(image.rows(slice))),
             survey: Survey::default(),
             meridians_differ: false,
         }
@@ -48,6 +70,8 @@ impl Selection {
 pub struct SliceRows {
     selection: Selection,
     index: Vec<usize>,
+    /// The same slice of the image, where this is its noise.
+    image: Option<Box<Self>>,
     survey: Survey,
     /// The column that is skipped as a repeat of the first has other values.
     meridians_differ: bool,
@@ -56,17 +80,21 @@ pub struct SliceRows {
 impl SliceRows {
     /// [`Selection::notices`], and what the cells read so far showed.
     pub fn notices(&self) -> Vec<String> {
-        let variable = self.selection.variable();
-        let dataset = self.selection.dataset();
-        let file = (dataset.variables().len() == 1 && self.survey.spans_a_circle()).then(|| dataset.origin().name());
-        let is_direction = variable.is_named_as_direction(file.as_ref())
-            || variable.is_in_degrees() && self.survey.spans_a_circle()
-            || variable.units.is_none() && self.survey.fills_a_compass();
-        let directions = "the values seem to be directions, but are averaged as plain numbers, so 350° and 10° give 180°; smooth their sine and cosine, or the vector's components";
-
-        let mut notices = self.selection.notices();
-        notices.extend(self.survey.notices());
-        notices.extend(is_direction.then(|| directions.into()));
+        let (Self { selection, survey, .. }, variable) = (self, self.selection.variable());
+        let mut notices = [selection.notices(), survey.notices()].concat();
+        let markers = selection.guesses.markers.get().cloned().or_else(|| selection.markers_in(survey).ok());
+        notices.extend(markers.unwrap_or_default().notices(|value| format!("--nodata {value}")));
+        if let Some(Some(land)) = selection.guesses.land.get() {
+            let (name, mask) = (&variable.name, &land.variable().name);
+            notices.push(format!(
+                "{name} is 0 on all the land of {mask}, which is taken for missing; --nodata none keeps it"
+            ));
+        }
+        let may_be_angles =
+            variable.is_in_degrees() && survey.spans_a_circle() || variable.units.is_none() && survey.fills_a_compass();
+        if may_be_angles && !selection.is_stated && selection.quantity().is_ok_and(|own| own == Quantity::Number) {
+            notices.push("the values run round a circle, but nothing says that they are directions; if they are, add --quantity direction".into());
+        }
         notices.extend(self.meridians_differ.then(|| MERIDIANS_DIFFER.into()));
         notices
     }
@@ -100,39 +128,38 @@ impl SliceRows {
 
     /// `window` counts from the corner of the file's own slice.
     fn read_stored(&mut self, window: Window, offset: f64, cells: &mut [f32]) -> Result<()> {
-        let Selection { nodata, ignores_nodata, .. } = self.selection;
-        let overrides = Overrides { nodata, ignores_nodata, less: offset, ..Overrides::default() };
         if !self.selection.is_luma() {
-            self.survey = self.survey.merge(self.read_channel(None, window, overrides, cells)?);
-            return Ok(());
+            self.survey = self.survey.merge(self.read_channel(None, window, offset, cells)?);
+            return self.hide_image_gaps(window, cells);
         }
         let band_rows = COLOUR_BAND_CELLS.div_ceil(window.cols);
         for (i, cells) in cells.chunks_mut(band_rows * window.cols).enumerate() {
             let band = Window { row: window.row + i * band_rows, rows: cells.len() / window.cols, ..window };
-            self.read_luma(band, overrides, cells)?;
+            self.read_luma(band, offset, cells)?;
         }
         Ok(())
     }
 
-    fn read_channel(
-        &self,
-        channel: Option<usize>,
-        window: Window,
-        overrides: Overrides,
-        cells: &mut [f32],
-    ) -> Result<Survey> {
-        let index: Vec<usize> = self.index.iter().copied().chain(channel).collect();
+    fn read_channel(&self, channel: Option<usize>, window: Window, offset: f64, cells: &mut [f32]) -> Result<Survey> {
+        let (selection, index) = (&self.selection, Vec::from_iter(self.index.iter().copied().chain(channel)));
         // Where an f32 holds every stored value, the quicker plain read loses nothing.
-        let afterwards = if self.selection.is_finer_than_f32() { 0.0 } else { overrides.less };
-        let overrides = Overrides { less: overrides.less - afterwards, ..overrides };
-        let selection = &self.selection;
-        let mut slices = selection.pick.ranges();
-        slices.extend(channel.map(|_| 0..LUMA.len()));
-        let ahead = ReadAhead { slices: &slices, window: selection.window, cache: &selection.cache };
-        let wanted = SliceWindow { variable: selection.variable, index: &index, window, overrides, ahead: Some(ahead) };
-        let survey = guarded(|| selection.dataset().reader.read(wanted, cells))?;
-        if let Some(mask) = &selection.mask {
-            mask.apply(selection.variable(), &index, window, cells)?;
+        let afterwards = if selection.is_finer_than_f32() { 0.0 } else { offset };
+        let mut read = || {
+            selection.read_as_stored(
+                &index,
+                window,
+                Overrides { less: offset - afterwards, ..selection.overrides() },
+                cells,
+            )
+        };
+        let mut survey = read()?;
+        // A marker that stands apart among all the cells does so among any that include it.
+        if !selection.markers_in(&survey)?.missing.is_empty() && !selection.markers()?.missing.is_empty() {
+            survey = read()?;
+        }
+        survey.ensure_within_f32()?;
+        for mask in selection.mask.as_deref().into_iter().chain(selection.land()?) {
+            mask.apply(&index, window, cells)?;
         }
         if afterwards != 0.0 {
             cells.par_iter_mut().with_min_len(1 << 16).for_each(|cell| *cell = (f64::from(*cell) - afterwards) as f32);
@@ -140,13 +167,22 @@ impl SliceRows {
         Ok(survey)
     }
 
+    /// A cell that its image lacks adds no noise to the result.
+    fn hide_image_gaps(&mut self, window: Window, cells: &mut [f32]) -> Result<()> {
+        let Some(image) = &mut self.image else { return Ok(()) };
+        let mut values: Vec<f32> = zeroed(cells.len() as u64, "the image")?;
+        image.read_stored(window, 0.0, &mut values)?;
+        cells.iter_mut().zip(values).filter(|(_, value)| value.is_nan()).for_each(|(cell, _)| *cell = f32::NAN);
+        Ok(())
+    }
+
     /// A colour is missing only where every channel is: pure red has no green, and 0 is a common nodata value.
-    fn read_luma(&mut self, window: Window, overrides: Overrides, cells: &mut [f32]) -> Result<()> {
+    fn read_luma(&mut self, window: Window, offset: f64, cells: &mut [f32]) -> Result<()> {
         let count = cells.len();
         let mut channels: Vec<f32> = zeroed(3 * count as u64, "the colour channels")?;
         let colour = |channels: &[f32], i: usize| [channels[i], channels[count + i], channels[2 * count + i]];
         for (channel, values) in channels.chunks_mut(count).enumerate() {
-            self.survey = self.survey.merge(self.read_channel(Some(channel), window, overrides, values)?);
+            self.survey = self.survey.merge(self.read_channel(Some(channel), window, offset, values)?);
         }
         let mut partly_missing = vec![];
         for (i, cell) in cells.iter_mut().enumerate() {
@@ -156,8 +192,11 @@ impl SliceRows {
             }
         }
         if !partly_missing.is_empty() {
+            let mut selection = self.selection.clone();
+            selection.ignores_nodata = true;
+            let unmasked = Self { selection, index: self.index.clone(), image: None, ..*self };
             for (channel, values) in channels.chunks_mut(count).enumerate() {
-                self.read_channel(Some(channel), window, Overrides { ignores_nodata: true, ..overrides }, values)?;
+                unmasked.read_channel(Some(channel), window, offset, values)?;
             }
             partly_missing.into_iter().for_each(|i| cells[i] = luma(colour(&channels, i)));
         }

@@ -2,18 +2,20 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
 
 use super::dataset::Dataset;
 use super::mask::Mask;
-use super::model::{ChunkCache, Metadata, Pick, Take, Variable};
+use super::model::{ChunkCache, Metadata, Nodata, Pick, Take, Variable};
 use super::origin::Origin;
 use super::recognise::Format;
 use super::table::TableOptions;
 use crate::engine::domain::Geo;
+use crate::engine::domain::markers::Markers;
 use crate::engine::field::{Shape, Window};
+use crate::engine::request::Request;
 
 /// Some slices of a variable, within a window. Cheap to clone.
 #[derive(Clone)]
@@ -22,15 +24,29 @@ pub struct Selection {
     pub(super) variable: usize,
     pub(super) pick: Pick,
     pub(super) window: Window,
-    pub(super) nodata: Option<f64>,
+    pub(super) nodata: Option<Nodata>,
     /// Cells that equal a nodata value are read like any other.
     pub(super) ignores_nodata: bool,
     /// The last column repeats the first meridian, and is left out of the field.
     pub(super) skips_last_column: bool,
     pub(super) mask: Option<Box<Mask>>,
     pub(super) cache: Arc<ChunkCache>,
-    /// Notices about how it was chosen.
-    pub(super) remarks: Vec<String>,
+    /// It lies on no map, and was chosen with fields that do.
+    pub(super) is_off_map: bool,
+    /// The user has said what the values are.
+    pub(super) is_stated: bool,
+    /// The same cells of the image, where this is noise that is being propagated.
+    pub(super) image: Option<Box<Self>>,
+    pub(super) guesses: Arc<Guesses>,
+}
+
+/// What the file does not declare. Each takes a look at all the chosen cells, so it is
+/// worked out only when it is needed.
+#[derive(Default)]
+pub(super) struct Guesses {
+    pub markers: OnceLock<Markers>,
+    pub land: OnceLock<Option<Mask>>,
+    pub spans_a_circle: OnceLock<bool>,
 }
 
 impl Selection {
@@ -39,15 +55,14 @@ impl Selection {
         variable: usize,
         pick: Pick,
         window: Option<Window>,
-        nodata: Option<f64>,
-        mask: Option<Mask>,
+        nodata: Option<Nodata>,
+        mask: Option<&Mask>,
     ) -> Result<Self> {
         let shape = dataset.variables()[variable].shape;
         let window = window.unwrap_or(shape.whole());
         window.ensure_inside(shape)?;
-        let remarks = mask.as_ref().map_or(Ok(vec![]), |mask| mask.ensure_fits(&dataset, variable))?;
-        let cache = Arc::default();
         Ok(Self {
+            mask: mask.map(|mask| mask.fitted(&dataset, variable, &pick)).transpose()?.map(Box::new),
             dataset,
             variable,
             pick,
@@ -55,14 +70,27 @@ impl Selection {
             nodata,
             ignores_nodata: false,
             skips_last_column: false,
-            mask: mask.map(Box::new),
-            cache,
-            remarks,
+            cache: Arc::default(),
+            is_off_map: false,
+            is_stated: false,
+            image: None,
+            guesses: Arc::default(),
         })
     }
 
     pub(super) fn with_pick(&self, pick: Pick) -> Self {
-        Self { pick, ..self.clone() }
+        Self { pick, image: None, guesses: Arc::default(), ..self.clone() }
+    }
+
+    /// The selection as a run of `request` reads it. See [`Resolution`](crate::engine::request::Resolution).
+    pub fn resolved(mut self, request: &Request, skips_last_column: bool, is_treated: bool) -> Self {
+        self.skips_last_column = skips_last_column;
+        (self.is_stated, self.image) = (request.quantity.is_some(), None);
+        let image = self.dataset.image_of(self.variable).filter(|_| is_treated);
+        self.image = image.map(|variable| {
+            Box::new(Self { variable, cache: Arc::default(), guesses: Arc::default(), ..self.clone() })
+        });
+        self
     }
 
     /// Limits its chunk caches to `room` bytes of memory. What does not fit goes to a scratch file in `folder`.
@@ -87,11 +115,6 @@ impl Selection {
     pub fn buffered_bytes(&self) -> u64 {
         let of_mask = self.mask.as_deref().filter(|mask| mask.unpacks_ahead()).map_or(0, |mask| mask.cache().room());
         2 * (of_mask + if self.unpacks_ahead() { self.cache.room() } else { 0 })
-    }
-
-    /// Leaves a last column that repeats the first meridian out of the field, or takes it in. An output puts it back.
-    pub fn skipping_last_column(self, skips_last_column: bool) -> Self {
-        Self { skips_last_column, ..self }
     }
 
     /// The shape of each slice in the input and in an output.
@@ -119,7 +142,13 @@ impl Selection {
     /// The same without `--window`, where there is one.
     pub fn whole(&self) -> Option<Self> {
         let window = self.variable().shape.whole();
-        (window != self.window).then(|| Self { window, skips_last_column: false, ..self.clone() })
+        (window != self.window).then(|| Self {
+            window,
+            skips_last_column: false,
+            image: None,
+            guesses: Arc::default(),
+            ..self.clone()
+        })
     }
 
     /// Whether [`Self::rows`] reads in bounded memory. It works for every format.
@@ -203,7 +232,7 @@ impl Selection {
             ("--decimal", table.decimal.map(|mark| mark.to_string())),
             ("--field", (self.dataset.variables().len() > 1).then(|| self.variable().name.clone())),
             ("--slice", slice),
-            ("--nodata", self.nodata.map(|value| format!("{value:?}"))),
+            ("--nodata", self.nodata.map(|given| given.value().map_or("none".into(), |value| format!("{value:?}")))),
             ("--window", self.whole().map(|_| self.window.to_string())),
             ("--mask-field", self.mask.as_deref().and_then(Mask::field).map(String::from)),
         ];
@@ -227,7 +256,7 @@ impl Selection {
         let mut metadata = self.dataset.metadata(self.variable, &index)?;
         metadata.geo = metadata.geo.crop(self.window);
         metadata.geo.units = metadata.geo.units.or_else(|| self.variable().units.clone());
-        metadata.nodata = metadata.nodata.or(self.nodata);
+        metadata.nodata = metadata.nodata.or(self.nodata.and_then(Nodata::value));
         metadata.is_masked |= self.mask.is_some();
         Ok(metadata)
     }
@@ -243,8 +272,12 @@ impl Selection {
 
     /// What the user should know about how the input is understood.
     pub fn notices(&self) -> Vec<String> {
-        let luma = "the picture is in colour and is read as Rec. 709 luma; --slice 0, 1 or 2 picks a channel";
-        let own = self.is_luma().then(|| luma.into()).into_iter().chain(self.order_notice());
+        let luma = "the picture is in colour and is read as Rec. 709 luma; --slice all takes its channels, and --slice 0, 1 or 2 one";
+        let own = self
+            .is_luma()
+            .then(|| luma.into())
+            .into_iter()
+            .chain(self.variable().misorder.as_ref().map(ToString::to_string));
         let is_about_a_table = matches!(self.dataset.origin(), Origin::File { table, .. } if table.overrules_a_guess());
         let unused = (is_about_a_table && self.dataset.format != Format::Table).then(|| {
             format!(
@@ -252,20 +285,7 @@ impl Selection {
                 self.dataset.origin().name()
             )
         });
-        self.dataset.reader.notices().into_iter().chain(own).chain(unused).chain(self.remarks.clone()).collect()
-    }
-
-    /// Where the last two dimensions seem not to be the picture.
-    fn order_notice(&self) -> Option<String> {
-        let Variable { misorder, dimensions, shape, is_colour, .. } = self.variable();
-        let height = dimensions.last()?.len;
-        let has_channels_last = !is_colour && shape.cols <= 4 && height.min(shape.rows) > 4;
-        misorder.as_ref().map(ToString::to_string).or(has_channels_last.then(|| {
-            format!(
-                "a slice is the last two dimensions, {} × {}; if the last is channels or time, put it first, as numpy.moveaxis(a, -1, 0) does",
-                shape.rows, shape.cols
-            )
-        }))
+        self.dataset.reader.notices().into_iter().chain(own).chain(unused).collect()
     }
 
     /// Refuses to take every slice across the map. One such section can be meant, and gets a notice.

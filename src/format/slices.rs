@@ -20,6 +20,8 @@ pub enum Indices {
     One(usize),
     /// From the first, up to but without the second, or else to the end.
     Range(usize, Option<usize>),
+    /// In place of a colour picture's channel.
+    Luma,
 }
 
 impl SliceChoice {
@@ -29,18 +31,28 @@ impl SliceChoice {
 
     /// Whether it asks for a range of any dimension.
     pub fn is_stack(&self) -> bool {
-        !matches!(self, Self::Each(each) if each.iter().all(|indices| matches!(indices, Indices::One(_))))
+        !matches!(self, Self::Each(each) if each.iter().all(|indices| !matches!(indices, Indices::Range(..))))
+    }
+
+    pub fn names_luma(&self) -> bool {
+        matches!(self, Self::Each(each) if each.last() == Some(&Indices::Luma))
     }
 
     pub(super) fn pick(&self, variable: &Variable) -> Result<Pick> {
         let Self::Each(given) = self else { return Ok(Pick::all(variable)) };
-        let all = &variable.dimensions[..];
+        let (all, given) = match given.split_last() {
+            Some((Indices::Luma, before)) => {
+                ensure!(variable.is_colour, "it is no colour picture, and has no luma");
+                (variable.stacked_dimensions(), before)
+            }
+            _ => (&variable.dimensions[..], &given[..]),
+        };
         if variable.slices() == 1 && given.len() != all.len() {
             let is_first = |indices: &Indices| matches!(indices, Indices::One(0) | Indices::Range(0, None | Some(1)));
             ensure!(given.iter().all(is_first), "it has only one slice, number 0");
             return Ok(Pick::one(vec![0; all.len()]));
         }
-        let without_channel = variable.is_colour.then(|| &all[..all.len() - 1]);
+        let without_channel = variable.is_colour.then(|| variable.stacked_dimensions());
         for dimensions in [Some(all), without_channel].into_iter().flatten() {
             let long = dimensions.iter().filter(|dimension| dimension.len > 1).count();
             if given.len() == dimensions.len() || given.len() == long {
@@ -59,6 +71,7 @@ impl SliceChoice {
 impl Indices {
     fn of(self, Dimension { name, len, .. }: &Dimension) -> Result<Take> {
         let take = match self {
+            Self::Luma => bail!("luma stands last, in place of the channel"),
             Self::One(index) => Take::At(index.min(*len)),
             Self::Range(start, end) => Take::Range(start..end.unwrap_or(*len)),
         };
@@ -70,6 +83,7 @@ impl Indices {
         let bound = |text: &str| if text.trim().is_empty() { Some(None) } else { text.trim().parse().ok().map(Some) };
         match text.split_once(':') {
             _ if text.trim().eq_ignore_ascii_case("all") => Some(Self::Range(0, None)),
+            _ if text.trim().eq_ignore_ascii_case("luma") => Some(Self::Luma),
             Some((start, end)) => Some(Self::Range(bound(start)?.unwrap_or(0), bound(end)?)),
             None => bound(text)?.map(Self::One),
         }
@@ -92,7 +106,8 @@ impl FromStr for SliceChoice {
             return Ok(Self::All);
         }
         let each: Option<Vec<Indices>> = text.split(',').map(Indices::parse).collect();
-        let each = each.context("expected `all`, or indices from 0 and ranges, such as 3,1 or all,0 or 10:20")?;
+        let each =
+            each.context("expected `all`, `luma`, or indices from 0 and ranges, such as 3,1 or all,0 or 10:20")?;
         for indices in &each {
             let is_empty = matches!(indices, Indices::Range(start, Some(end)) if start >= end);
             ensure!(!is_empty, "the range {indices} is empty: it runs up to, but without, its second number");
@@ -104,6 +119,7 @@ impl FromStr for SliceChoice {
 impl fmt::Display for Indices {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Luma => write!(f, "luma"),
             Self::One(index) => write!(f, "{index}"),
             Self::Range(0, None) => write!(f, "all"),
             Self::Range(start, None) => write!(f, "{start}:"),

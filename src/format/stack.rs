@@ -67,6 +67,12 @@ impl Selection {
         Ok(self.with_pick(Pick::one(indices)))
     }
 
+    /// With all the channels, where this is the luma of a colour picture.
+    pub fn in_colour(&self) -> Option<Self> {
+        let channels = self.variable().dimensions.get(self.pick.0.len())?;
+        Some(self.with_pick(Pick([self.pick.0.clone(), vec![Take::Range(0..channels.len)]].concat())))
+    }
+
     /// Red, green and blue, where this is the luma of a colour picture.
     pub fn channels(&self) -> Option<[Self; 3]> {
         let axis = self.variable().dimensions.len().checked_sub(1)?;

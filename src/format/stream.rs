@@ -24,11 +24,24 @@ pub struct Reading {
     notices: Vec<String>,
     /// The first slice, from when it is read ahead until it is asked for.
     first: Option<Field>,
+    /// A field whose slices follow its own.
+    next: Option<Box<Self>>,
 }
 
 impl Reading {
     pub fn new(selection: &Selection) -> Self {
-        Self { selection: selection.clone(), open: (0, selection.rows(0)), notices: Vec::new(), first: None }
+        Self {
+            selection: selection.clone(),
+            open: (0, selection.rows(0)),
+            notices: Vec::new(),
+            first: None,
+            next: None,
+        }
+    }
+
+    /// With the slices of `next`, which has as many of the same shape, after its own.
+    pub fn followed_by(self, next: &Selection) -> Self {
+        Self { next: Some(Box::new(Self::new(next))), ..self }
     }
 
     /// Reads the first slice now, if that takes no more than `room` bytes, so that a run finds it ready.
@@ -41,7 +54,8 @@ impl Reading {
 
     /// What the user should know about the cells read so far. The same may be said several times.
     pub fn notices(&self) -> Vec<String> {
-        [self.notices.clone(), self.open.1.notices()].concat()
+        [self.notices.clone(), self.open.1.notices(), self.next.iter().flat_map(|next| next.notices()).collect()]
+            .concat()
     }
 
     fn rows(&mut self, slice: usize) -> &mut SliceRows {
@@ -60,10 +74,13 @@ impl Source for Reading {
     }
 
     fn slices(&self) -> usize {
-        self.selection.slices()
+        self.selection.slices() + self.next.as_ref().map_or(0, |next| next.slices())
     }
 
     fn read(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> engine::Result<()> {
+        if let (Some(next), Some(slice)) = (&mut self.next, slice.checked_sub(self.selection.slices())) {
+            return next.read(slice, window, offset, values);
+        }
         if let Some(first) = self.first.take()
             && slice == 0
             && offset == 0.0
@@ -84,10 +101,12 @@ impl Source for Reading {
     }
 }
 
-/// One field of an output, or nowhere.
+/// Some fields of an output, one after the other, or nowhere.
 pub struct Writing<'a> {
     pub cells: Option<&'a mut RowWriter>,
-    pub field: usize,
+    pub fields: &'a [usize],
+    /// Of each field.
+    pub slices: usize,
     /// See [`super::Output::buffered_bytes`].
     pub buffered_bytes: u64,
     pub scratch_folder: PathBuf,
@@ -95,13 +114,12 @@ pub struct Writing<'a> {
 
 impl Sink for Writing<'_> {
     fn is_finer_than_f32(&self) -> bool {
-        self.cells.as_ref().is_some_and(|cells| cells.is_finer_than_f32(self.field))
+        self.cells.as_ref().is_some_and(|cells| cells.is_finer_than_f32(self.fields[0]))
     }
 
     fn write(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> engine::Result<()> {
-        self.cells
-            .as_mut()
-            .map_or(Ok(()), |cells| for_engine(cells.write(self.field, slice, first_row, offset, values)))
+        let Some(cells) = &mut self.cells else { return Ok(()) };
+        for_engine(cells.write(self.fields[slice / self.slices], slice % self.slices, first_row, offset, values))
     }
 
     fn obstacle(&self) -> Option<String> {

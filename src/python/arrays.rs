@@ -43,10 +43,10 @@ pub fn has_digits_below_f32(cells: Cells<&[u8]>) -> bool {
 }
 
 /// A source and a sink for an array that is its own result. `together` slices make a volume.
-pub fn in_place(cells: Cells<&mut [u8]>, shape: Shape, together: usize) -> [InPlace<'_>; 2] {
+pub fn in_place(cells: Cells<&mut [u8]>, shape: Shape, together: usize, valid: [f64; 2]) -> [InPlace<'_>; 2] {
     let (kind, slices) = (cells.kind, cells.count() / shape.cells());
     let shared = Arc::new(Mutex::new(Overwritten { array: Array::new(shape, cells, false), kept: None }));
-    [shared.clone(), shared].map(|shared| InPlace { shape, slices, together, kind, shared })
+    [shared.clone(), shared].map(|shared| InPlace { shape, slices, together, kind, valid, shared })
 }
 
 /// One end of a run that writes over its input.
@@ -55,6 +55,7 @@ pub struct InPlace<'a> {
     slices: usize,
     together: usize,
     kind: CellType,
+    valid: [f64; 2],
     shared: Arc<Mutex<Overwritten<'a>>>,
 }
 
@@ -82,7 +83,9 @@ impl Source for InPlace<'_> {
             }
             _ => (&*array.cells.bytes, slice),
         };
-        Array::new(self.shape, Cells { kind: self.kind, bytes }, false).read(slice, window, offset, values)
+        let mut input = Array::new(self.shape, Cells { kind: self.kind, bytes }, false);
+        input.valid = self.valid;
+        input.read(slice, window, offset, values)
     }
 
     fn is_finer_than_f32(&self) -> bool {

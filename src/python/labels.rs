@@ -21,20 +21,22 @@ pub struct GivenLabel {
 enum GivenAttribute {
     Numbers(PyBackedBytes),
     Text(String),
+    Integers(Vec<f64>),
 }
 
 impl GivenLabel {
     fn label(&self) -> Result<Label> {
         let attribute = |(name, value): &(String, GivenAttribute)| match value {
             GivenAttribute::Numbers(bytes) => (name.clone(), Attribute::Floats(bytemuck::pod_collect_to_vec(bytes))),
+            GivenAttribute::Integers(numbers) => (name.clone(), Attribute::Integers(numbers.clone())),
             GivenAttribute::Text(text) => (name.clone(), Attribute::Text(text.clone())),
         };
-        let sample = match self.dtype.as_str() {
-            "float32" => Sample::F32,
-            "float64" => Sample::F64,
-            "int64" => Sample::I64,
-            other => bail!("{} has the type {other}", self.name),
-        };
+        let kind = self.dtype.trim_end_matches(|c: char| c.is_ascii_digit());
+        let sample = self.dtype[kind.len()..].parse::<usize>().ok().and_then(|bits| match kind {
+            "float" => Sample::float(bits / 8),
+            _ => Sample::integer(bits / 8, kind == "int"),
+        });
+        let Some(sample) = sample else { bail!("{} has the type {}", self.name, self.dtype) };
         let declaration = Declaration {
             path: self.name.clone(),
             dimensions: self.dimensions.iter().map(|(name, len)| Dimension::new(name, *len)).collect(),
@@ -56,8 +58,28 @@ pub fn find_map(labels: Vec<GivenLabel>, name: &str) -> PyResult<Option<(String,
     Ok(read(&labels).map_err(exception)?.map_of(name).map(Into::into))
 }
 
-/// The variables that lie on a map, and all that hold quantities.
+/// The names of the variables that lie on a map, of those that do not, and of the land masks. Flags and the like are in
+/// neither of the first two, unless there is nothing else.
 #[pyfunction]
-pub fn find_fields(labels: Vec<GivenLabel>) -> PyResult<(Vec<String>, Vec<String>)> {
-    read(&labels).and_then(|labels| Ok((labels.fields()?, labels.quantities()))).map_err(exception)
+pub fn sort_variables(labels: Vec<GivenLabel>) -> PyResult<[Vec<String>; 3]> {
+    read(&labels).and_then(|labels| labels.sort()).map_err(exception)
+}
+
+/// What each of `names` is taken for, as `info --json` says.
+#[pyfunction]
+pub fn find_quantities(labels: Vec<GivenLabel>, names: Vec<String>) -> PyResult<Vec<&'static str>> {
+    let labels = read(&labels).map_err(exception)?;
+    names.iter().map(|name| Ok(labels.quantity(name).map_err(exception)?.name())).collect()
+}
+
+/// The two components of each vector.
+#[pyfunction]
+pub fn find_vectors(labels: Vec<GivenLabel>) -> PyResult<Vec<Vec<String>>> {
+    read(&labels).and_then(|labels| labels.vectors()).map_err(exception)
+}
+
+/// The ocean model's masks that have the cells of the field `name`.
+#[pyfunction]
+pub fn find_land_masks(labels: Vec<GivenLabel>, name: &str) -> PyResult<Vec<String>> {
+    read(&labels).and_then(|labels| labels.land_masks(name)).map_err(exception)
 }

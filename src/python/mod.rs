@@ -44,7 +44,11 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(devices, module)?)?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(labels::find_map, module)?)?;
-    module.add_function(wrap_pyfunction!(labels::find_fields, module)?)?;
+    module.add_function(wrap_pyfunction!(labels::sort_variables, module)?)?;
+    module.add_function(wrap_pyfunction!(labels::find_quantities, module)?)?;
+    module.add_function(wrap_pyfunction!(labels::find_vectors, module)?)?;
+    module.add_function(wrap_pyfunction!(labels::find_land_masks, module)?)?;
+    module.add_function(wrap_pyfunction!(smoothing::has_channels_last, module)?)?;
     module.add_function(wrap_pyfunction!(smoothing::find_axis, module)?)?;
     module.add("OPTIONS", Vec::from_iter(OPTIONS.iter().map(|option| option.name)))?;
     module.add("CELL_TYPES", CellType::VARIANTS)?;

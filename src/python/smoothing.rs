@@ -9,12 +9,12 @@ use super::errors::exception;
 use super::labels::{self, GivenLabel};
 use crate::engine::Job;
 use crate::engine::array::Array;
-use crate::engine::domain::{Dimension, Domain, Geo};
-use crate::engine::field::{Axes, Boundary, FieldTraits, Shape, Summary};
+use crate::engine::cells::Cells;
+use crate::engine::domain::{Dimension, Domain, Geo, Quantity};
+use crate::engine::field::{Axes, Boundary, FieldTraits, Shape};
 use crate::engine::request::{Given, Request, Resolution, resolve};
+use crate::engine::screen::Screen;
 use crate::engine::stream::{Sink, Source};
-use crate::engine::text::number;
-use crate::format::labels::is_usual_marker;
 
 /// A lazy array may have holes anywhere.
 const UNSEEN: FieldTraits = FieldTraits { holes: true, faint: false };
@@ -25,6 +25,11 @@ struct Call {
     dimensions: Vec<(String, usize)>,
     options: Vec<(String, GivenValue)>,
     labels: Option<(Vec<GivenLabel>, String)>,
+    markers: String,
+    is_unpacked: bool,
+    has_channels: bool,
+    has_partner: bool,
+    units: Option<String>,
 }
 
 #[derive(FromPyObject)]
@@ -44,13 +49,21 @@ pub fn find_axis(given: Vec<(String, usize)>, option: &str, name: &str) -> PyRes
     found.map_err(|error| exception(anyhow::anyhow!("{option} names {error}")))
 }
 
+/// Whether a bare array whose last axes have these lengths is taken for a picture.
+#[pyfunction]
+pub fn has_channels_last(lengths: [usize; 3]) -> bool {
+    Quantity::has_channels_last(lengths)
+}
+
 #[pyclass(frozen, module = "smooth_tui._core")]
 pub struct Smoothing {
     job: Job,
     lengths: Vec<usize>,
+    /// The axis whose slices a treatment takes together.
+    joined_axis: Option<usize>,
+    screen: Screen,
     #[pyo3(get)]
     notices: Vec<String>,
-    #[pyo3(get)]
     skips_last_column: bool,
 }
 
@@ -59,6 +72,24 @@ impl Smoothing {
     #[new]
     fn new(py: Python<'_>, call: Call) -> PyResult<Self> {
         engines::detached(py, |_| Self::resolve(call).map_err(exception))
+    }
+
+    /// Whether it reads one slice after another has been written, and so cannot work in place.
+    #[getter]
+    fn needs_own_output(&self) -> bool {
+        self.skips_last_column || self.job.treatment.is_some()
+    }
+
+    /// Whether it takes a vector's two components together.
+    #[getter]
+    fn joins_fields(&self) -> bool {
+        self.job.fields() > 1
+    }
+
+    /// The values that the data declares to be valid.
+    #[getter]
+    fn valid_range(&self) -> [f64; 2] {
+        self.screen.range
     }
 
     /// For each axis, the halo that a part needs, and whether that goes round the ends.
@@ -78,7 +109,9 @@ impl Smoothing {
             leads.map(|lead| (unless_whole(program.reach_along(&lead.taps, iterations, UNSEEN)), lead.boundary));
         let Axes { x, y } = reach.zip(program.boundary);
         let smoothed = Vec::from_iter(leads.chain([y, x]).map(|(halo, edge)| (halo, edge == Boundary::Wrap)));
-        [vec![(0, false); self.lengths.len() - smoothed.len()], smoothed].concat()
+        let mut halos = [vec![(0, false); self.lengths.len() - smoothed.len()], smoothed].concat();
+        self.joined_axis.into_iter().for_each(|axis| halos[axis].0 = whole);
+        halos
     }
 
     /// Smooths `values`, or else `out` itself, into `out`. They are a part of these `lengths`, whose map starts at the
@@ -95,14 +128,21 @@ impl Smoothing {
         let run = |source: &mut dyn Source, sink: &mut dyn Sink| {
             engines::detached(py, |is_forked| engines::run(&job, source, sink, is_forked))
         };
+        let screen = |cells: Cells<&[u8]>| {
+            let (valid, markers) = py.detach(|| self.screen.apply(cells));
+            (valid, markers.notices(|value| Request::default().spell(&format!("nodata={value}"))))
+        };
         let Some(values) = values else {
-            let [mut source, mut sink] = arrays::in_place(out.cells()?, shape, job.settings.program.slices());
-            let (input, notices) = run(&mut source, &mut sink)?;
-            return Ok(notices.into_iter().chain(undeclared_marker(&input)).collect());
+            let cells = out.cells()?;
+            let (valid, notices) = screen(cells.part(0..cells.count()));
+            let [mut source, mut sink] = arrays::in_place(cells, shape, job.settings.program.slices(), valid);
+            return Ok([notices, run(&mut source, &mut sink)?.1].concat());
         };
         let mut source = Array::new(shape, values.cells()?, self.skips_last_column);
+        let (valid, of_markers) = screen(source.cells);
+        source.valid = valid;
         let (input, mut notices) = run(&mut source, &mut Array::new(shape, out.cells()?, self.skips_last_column))?;
-        notices.extend(source.notice().into_iter().chain(undeclared_marker(&input)));
+        notices.extend(source.notice().into_iter().chain(of_markers));
         if input.magnitude() < f32::MIN_POSITIVE && arrays::has_digits_below_f32(source.cells) {
             notices.push(
                 "all the values are too small for float32, in which the kernels compute; scale them first".into(),
@@ -120,12 +160,26 @@ impl Smoothing {
         };
         let options: Vec<(String, Given)> = call.options.into_iter().map(given).collect();
         let request = Request::of_keywords(options.iter().map(|(name, value)| (name.as_str(), value)))?;
-        let domain = match &call.labels {
-            Some((labels, field)) => labels::read(labels)?.domain(field, dimensions(call.dimensions))?,
-            None => Domain::new(dimensions(call.dimensions), Geo::default()),
+        let (mut domain, mut screen) = match &call.labels {
+            Some((labels, field)) => {
+                let labels = labels::read(labels)?;
+                (labels.domain(field, dimensions(call.dimensions))?, labels.screen(field, call.is_unpacked)?)
+            }
+            None => (Domain::new(dimensions(call.dimensions), Geo::default()), Screen::default()),
         };
+        screen.guesses = call.markers != "none";
+        screen.is_declared |= call.markers == "declared";
+        let channel_axis = domain.leading().len().checked_sub(1).filter(|_| call.has_channels);
+        if let Some(axis) = channel_axis {
+            domain.quantity = Quantity::Colours;
+            domain.dimensions[axis].is_colour = true;
+        }
+        domain.has_partner = call.has_partner;
+        domain.geo.units = call.units.or(domain.geo.units);
         let Resolution { job, skips_last_column, notices, .. } = resolve(&request, &domain)?;
         Ok(Self {
+            joined_axis: job.treatment.as_ref().and(channel_axis.or(call.has_partner.then_some(0))),
+            screen,
             job,
             lengths: domain.dimensions.iter().map(|dimension| dimension.len).collect(),
             notices,
@@ -144,19 +198,10 @@ impl Smoothing {
                 .volume
                 .as_ref()
                 .map(|volume| volume.resized(leading[leading.len() - volume.leads.len()..].to_vec(), rows));
+            job.corner = first;
             job.settings.program =
                 program.operator.part(stored.map(|(first, len)| first..first + len as isize), volume);
         }
         Ok((job, shape))
     }
-}
-
-/// Counts often saturate at 32767 or 65535, so positive markers of that size pass.
-fn undeclared_marker(input: &Summary) -> Option<String> {
-    let (low, high) = input.range().filter(|(low, high)| low < high)?;
-    let marker = [low, high].into_iter().find(|&end| is_usual_marker(end.into()) && !(0.0..1e20).contains(&end))?;
-    Some(format!(
-        "the data holds {}, which often means missing; it is smoothed like any value unless it is given as nodata",
-        number(marker.into(), 7)
-    ))
 }

@@ -7,10 +7,7 @@ use rayon::prelude::*;
 use super::color::{Levels, Preview, Sampler};
 use crate::engine::Result;
 use crate::engine::field::{Field, Relief, Shape, Summary, Window, bin, mean_line};
-use crate::engine::stream::{Scratch, Sink, Source};
-
-/// Cells that are read at a time for a preview of the input.
-const BAND_CELLS: usize = 1 << 24;
+use crate::engine::stream::{Scratch, Sink, Source, for_each_band};
 
 /// A preview built from bands. A row of pixels that spans two bands averages only its cells in the first.
 pub struct BandPreview {
@@ -18,16 +15,8 @@ pub struct BandPreview {
     /// Of the first slice, or of the three that are the channels of a colour picture.
     slices: Vec<Field>,
     light: Option<(Relief, Field)>,
-}
-
-/// Hands `look` a slice, a band at a time, with the number of the band's first row.
-fn for_each_band(source: &mut dyn Source, slice: usize, mut look: impl FnMut(usize, &[f32])) -> Result<()> {
-    let Shape { rows, cols } = source.shape();
-    let band_rows = BAND_CELLS.div_ceil(cols);
-    for top in (0..rows).step_by(band_rows) {
-        look(top, source.read_field(slice, Window::new(top..rows.min(top + band_rows), 0..cols))?.values());
-    }
-    Ok(())
+    /// Whether the values are directions, of which a pixel shows one.
+    pub is_cyclic: bool,
 }
 
 /// Reads the first slice in bands, and returns its levels.
@@ -43,7 +32,7 @@ pub fn levels_of(source: &mut dyn Source) -> Result<Levels> {
 impl BandPreview {
     pub fn new(shape: Shape, pixels: Shape, slices: usize, relief: Option<Relief>) -> Self {
         let blank = || Field::from_fn(pixels, |_, _| f32::NAN);
-        Self { shape, slices: vec![blank(); slices], light: relief.map(|relief| (relief, blank())) }
+        Self { shape, slices: vec![blank(); slices], light: relief.map(|relief| (relief, blank())), is_cyclic: false }
     }
 
     /// Fills it from `source`, whose first slice `sampler` sees on the way.
@@ -74,7 +63,15 @@ impl BandPreview {
         };
         preview.values_mut().par_chunks_mut(pixels.cols).enumerate().for_each(|(y, line)| {
             if let Some(under) = rows_under(y) {
-                mean_line(values[under.start * cols..under.end * cols].chunks(cols), cols, line);
+                if self.is_cyclic {
+                    let row = &values[(under.start + under.len() / 2) * cols..][..cols];
+                    let middle = |x: usize| bin(x, pixels.cols, cols);
+                    line.iter_mut()
+                        .enumerate()
+                        .for_each(|(x, pixel)| *pixel = row[middle(x).start + middle(x).len() / 2]);
+                } else {
+                    mean_line(values[under.start * cols..under.end * cols].chunks(cols), cols, line);
+                }
             }
         });
         if slice > 0 {
@@ -94,6 +91,8 @@ impl BandPreview {
 pub struct Previewed<'a> {
     pub sink: &'a mut dyn Sink,
     pub preview: Option<&'a mut BandPreview>,
+    /// The slice that counts as the first.
+    pub first_slice: usize,
 }
 
 impl Sink for Previewed<'_> {
@@ -102,13 +101,13 @@ impl Sink for Previewed<'_> {
     }
 
     fn write(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
-        match &mut self.preview {
-            Some(preview) if offset == 0.0 => preview.add(slice, first_row, values),
-            Some(preview) => {
+        match (&mut self.preview, slice.checked_sub(self.first_slice)) {
+            (Some(preview), Some(slice)) if offset == 0.0 => preview.add(slice, first_row, values),
+            (Some(preview), Some(slice)) => {
                 let whole = values.iter().map(|&value| (f64::from(value) + offset) as f32);
                 preview.add(slice, first_row, &whole.collect::<Vec<_>>());
             }
-            None => {}
+            _ => {}
         }
         self.sink.write(slice, first_row, offset, values)
     }
@@ -123,5 +122,27 @@ impl Sink for Previewed<'_> {
 
     fn scratch(&self, shape: Shape) -> Result<Box<dyn Scratch>> {
         self.sink.scratch(shape)
+    }
+}
+
+/// The first slices of each field of a source.
+pub struct FirstSlices<'a> {
+    pub source: &'a mut dyn Source,
+    /// So many of the `of` that each field has.
+    pub count: usize,
+    pub of: usize,
+}
+
+impl Source for FirstSlices<'_> {
+    fn shape(&self) -> Shape {
+        self.source.shape()
+    }
+
+    fn slices(&self) -> usize {
+        self.source.slices() / self.of * self.count
+    }
+
+    fn read(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
+        self.source.read(slice / self.count * self.of + slice % self.count, window, offset, values)
     }
 }

@@ -38,9 +38,9 @@ pub struct RunArgs {
     #[arg(long, requires = "output", help_heading = "Storage")]
     pub keep_rest: bool,
 
-    /// The type of the values that are written
-    #[arg(long, value_enum, default_value_t, requires = "output", help_heading = "Storage")]
-    pub dtype: Dtype,
+    /// The type of the values that are written [default: f32; f64 for float64, and where f32 would flatten the values]
+    #[arg(long, value_enum, requires = "output", help_heading = "Storage")]
+    pub dtype: Option<Dtype>,
 
     /// For TIFF, NetCDF and .npz
     #[arg(long, value_enum, default_value_t, requires = "output", help_heading = "Storage")]

@@ -6,19 +6,21 @@ use anyhow::{Result, anyhow};
 
 use super::args::command_line;
 use super::task::Task;
-use crate::engine::domain::Geo;
-use crate::engine::field::{FieldTraits, Shape, Summary, Window};
+use super::work::FileRun;
+use crate::engine::domain::{Geo, Quantity};
+use crate::engine::field::{FieldTraits, Relief, Shape, Summary, Window};
 use crate::engine::request::Product;
 use crate::engine::run::Report;
 use crate::engine::schedule::plan::Plan;
 use crate::engine::session::{Moment, unwatched};
 use crate::engine::spans::{Span, host_phase};
 use crate::engine::stream::Source;
-use crate::engine::{Engine, limits, text};
-use crate::format::{AtomicFile, Reading};
+use crate::engine::team::Alone;
+use crate::engine::{Engine, Job, Verify, limits, text};
+use crate::format::{AtomicFile, Reading, Writing};
 use crate::report::color::{Colormap, Levels, Look, Preview, Sampler, Scale, Shade, Shading, Stretch};
 use crate::report::figure::{self, Figure, GifRecorder, Panel};
-use crate::report::previews::{BandPreview, levels_of};
+use crate::report::previews::{BandPreview, FirstSlices, Previewed, levels_of};
 
 const FRAMES: u64 = 40;
 /// Red, green and blue.
@@ -50,7 +52,13 @@ impl<'a> Figures<'a> {
             );
             plan.map_err(|error| anyhow!("--gif: {error}; take a part with --window"))?;
         }
-        let (geo, look) = (task.selection.geo()?, task.args.color.look());
+        let (geo, look) = (task.selection.geo()?, task.args.color.for_quantity(&task.quantity).look());
+        let has_channels = task.selection.variable().is_colour && task.selection.slices() >= CHANNELS;
+        let look = if has_channels && task.args.color.colormap.is_none() {
+            Look { map: Colormap::Photo, ..look }
+        } else {
+            look
+        };
         // The result is shaded as it passes, so the slopes of the input must be known before the run.
         let is_shaded = look.shade == Shade::Hill && (task.args.png.is_some() || task.args.gif.is_some());
         let levels = is_shaded.then(|| levels_of(&mut Reading::new(&task.selection))).transpose()?;
@@ -73,7 +81,13 @@ impl<'a> Figures<'a> {
             Product::Smooth => (self.slices(), self.shading.map(|shading| shading.relief)),
             Product::Removed => (1, None),
         };
-        BandPreview::new(shape, figure::preview_shape(shape), slices, relief)
+        self.preview_at(figure::preview_shape(shape), slices, relief)
+    }
+
+    fn preview_at(&self, pixels: Shape, slices: usize, relief: Option<Relief>) -> BandPreview {
+        let mut preview = BandPreview::new(self.task.selection.shape(), pixels, slices, relief);
+        preview.is_cyclic = matches!(self.task.quantity, Quantity::Direction { .. });
+        preview
     }
 
     /// The preview that the run is to fill, if one is needed.
@@ -82,13 +96,8 @@ impl<'a> Figures<'a> {
     }
 
     /// Draws what was asked for, once the run has ended.
-    pub fn draw(
-        &mut self,
-        engine: &mut Engine,
-        source: &mut dyn Source,
-        report: &Report,
-        spans: &mut Vec<Span>,
-    ) -> Result<()> {
+    pub fn draw(&mut self, engine: &mut Engine, work: &FileRun, report: &Report, spans: &mut Vec<Span>) -> Result<()> {
+        let source = &mut Reading::new(&self.task.selection);
         if let Some(after) = self.after.take() {
             engine.free_fields();
             host_phase(spans, "figure", || {
@@ -99,18 +108,18 @@ impl<'a> Figures<'a> {
             })?;
         }
         if self.gif.is_some() {
-            host_phase(spans, "animation", || self.animate(engine, source, report))?;
+            host_phase(spans, "animation", || self.animate(engine, work, report))?;
         }
         Ok(())
     }
 
-    /// The statistics of the input slice that is drawn. For a volume, the report's cover all its slices and cannot be
-    /// used.
+    /// The statistics of the input slice that is drawn. The report's are of a whole volume, or of a component.
     fn first_input(&self, source: &mut dyn Source, report: &Report) -> Result<Summary> {
-        match self.task.job.settings.program.volume {
-            Some(_) => Ok(source.read_field(0, source.shape().whole())?.summary()),
-            None => Ok(report.first_input),
+        let job = &self.task.job;
+        if job.settings.program.volume.is_none() && job.treatment.is_none() {
+            return Ok(report.first_input);
         }
+        Ok(source.read_field(0, source.shape().whole())?.summary())
     }
 
     fn compare(&mut self, before: &Preview, after: &Preview, scale: Scale, report: &Report) -> Result<()> {
@@ -137,8 +146,9 @@ impl<'a> Figures<'a> {
     }
 
     /// Runs the smoothing again with stops for frames, so that they leave the result and its timings alone.
-    fn animate(&mut self, engine: &mut Engine, source: &mut dyn Source, report: &Report) -> Result<()> {
+    fn animate(&mut self, engine: &mut Engine, work: &FileRun, report: &Report) -> Result<()> {
         let Some(mut file) = self.gif.take() else { return Ok(()) };
+        let source = &mut Reading::new(&self.task.selection);
         let (whole, pixels) = (source.shape().whole(), figure::gif_preview_shape(source.shape()));
         // The width grows with the root of the iterations, so these stops widen it evenly.
         let mut stops: Vec<u64> =
@@ -147,6 +157,32 @@ impl<'a> Figures<'a> {
         stops.iter_mut().for_each(|stop| *stop = stop.next_multiple_of(stride));
         stops.dedup();
 
+        let first = source.read_field(0, whole)?;
+        let scale = self.look.scale_of(&Levels::of(&first, &first.summary()));
+        drop(first);
+        let mut recorder = GifRecorder::new(BufWriter::new(&mut file));
+        let mut record =
+            |stop: u64, preview: Preview| recorder.add(&self.figure(stop, vec![self.panel(&preview, scale, "")]));
+        if self.task.job.treatment.is_some() {
+            stops.into_iter().try_for_each(|stop| record(stop, self.run_to(stop, engine, work, pixels)?))?;
+        } else {
+            self.replay(&stops, engine, report, pixels, record)?;
+        }
+        recorder.finish()?.into_inner().map_err(std::io::IntoInnerError::into_error)?;
+        self.gif = Some(file);
+        Ok(())
+    }
+
+    /// Steps a session through the `stops`, and has each frame recorded.
+    fn replay(
+        &self,
+        stops: &[u64],
+        engine: &mut Engine,
+        report: &Report,
+        pixels: Shape,
+        mut record: impl FnMut(u64, Preview) -> Result<()>,
+    ) -> Result<()> {
+        let (source, whole) = (&mut Reading::new(&self.task.selection), self.task.selection.shape().whole());
         // A photograph's other channels go first, and their previews wait for those of the first slice.
         let mut others = vec![Vec::new(); stops.len()];
         for slice in 1..self.slices() {
@@ -156,24 +192,36 @@ impl<'a> Figures<'a> {
                 previews.push(session.preview(Moment::Present, whole, pixels)?);
             }
         }
-
-        let first = source.read_field(0, whole)?;
-        let scale = self.look.scale_of(&Levels::of(&first, &first.summary()));
-        drop(first);
         let session = engine.replay(&self.task.job, report, source, 0)?;
-        let mut recorder = GifRecorder::new(BufWriter::new(&mut file));
-        for (stop, mut slices) in stops.into_iter().zip(others) {
+        for (&stop, mut slices) in stops.iter().zip(others) {
             session.advance(stop - session.iteration(), &mut unwatched)?;
             slices.insert(0, session.preview(Moment::Present, whole, pixels)?);
             let mut preview = Preview::of_slices(slices);
             if let Some(shading) = self.shading {
                 preview.light = Some(session.hillshade(Moment::Present, whole, pixels, shading.relief)?.into());
             }
-            recorder.add(&self.figure(stop, vec![self.panel(&preview, scale, "")]))?;
+            record(stop, preview)?;
         }
-        recorder.finish()?.into_inner().map_err(std::io::IntoInnerError::into_error)?;
-        self.gif = Some(file);
         Ok(())
+    }
+
+    /// A session holds only one component of a quantity, so each of its frames is a run from the start.
+    fn run_to(&self, stop: u64, engine: &mut Engine, work: &FileRun, pixels: Shape) -> Result<Preview> {
+        let (selection, job) = (&self.task.selection, self.task.job.for_replay(stop));
+        let count = job.settings.program.slices().max(selection.variable().bands()).min(selection.slices());
+        let mut source = FirstSlices { source: &mut work.source(0, None), of: selection.slices(), count };
+        let mut preview = self.preview_at(pixels, self.slices(), self.shading.map(|shading| shading.relief));
+        let mut nowhere = Writing {
+            cells: None,
+            fields: &[],
+            slices: count,
+            buffered_bytes: 0,
+            scratch_folder: std::env::temp_dir(),
+        };
+        let first_slice = work.first_slice().min(count);
+        let mut sink = Previewed { sink: &mut nowhere, preview: Some(&mut preview), first_slice };
+        engine.run(&Job { result: Product::Smooth, verify: Verify::No, ..job }, &mut source, &mut sink, &(), &Alone)?;
+        Ok(preview.finish())
     }
 
     pub fn commit(self) -> Result<()> {

@@ -23,10 +23,9 @@ use crate::engine::run::Observer;
 use crate::engine::spans::host_phase;
 use crate::engine::team::Team;
 use crate::engine::{self, Engine, ErrorKind};
-use crate::format::{Output, Reading};
+use crate::format::Output;
 
-pub fn main(mut args: RunArgs) -> Result<Outcome> {
-    args.smoothing.imply_slices(&mut args.input.choice.slice);
+pub fn main(args: RunArgs) -> Result<Outcome> {
     let team = launcher::team(&args)?;
     if args.is_of_many() && team.size() == 1 {
         return many::run(&args);
@@ -60,7 +59,7 @@ fn lead(args: &RunArgs, team: &dyn Team) -> Result<Outcome> {
     // Meanwhile the others close the output.
     agreed(team, Ok(()))?;
     progress.writing();
-    figures.draw(&mut engine, &mut Reading::new(&work.tasks[0].selection), &reports[0], &mut spans)?;
+    figures.draw(&mut engine, &work, &reports[0], &mut spans)?;
     // The profile measures the device's ceilings, which needs its memory.
     drop(engine);
     if let Some(output) = output {

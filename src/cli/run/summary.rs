@@ -13,6 +13,7 @@ use crate::cli::{Outcome, output};
 use crate::engine::Strategy;
 use crate::engine::check::Verdict;
 use crate::engine::device::DeviceKind;
+use crate::engine::domain::Quantity;
 use crate::engine::field::Summary;
 use crate::engine::request::Product;
 use crate::engine::run::Report;
@@ -87,12 +88,12 @@ pub fn print_line(work: &FileRun, reports: Vec<Report>) -> Result<()> {
     }
     let name = work.path.as_deref().map(Path::to_string_lossy).or(input).unwrap_or_default();
     let checks = check_lines(&results.total).into_iter().map(|(label, text)| format!("; {label} {text}"));
-    output::print(printable(&format!("{name}: {}{}", values_line(&results.total.result), checks.collect::<String>())))
+    output::print(printable(&format!("{name}: {}{}", values_line(&results.total.result()), checks.collect::<String>())))
 }
 
 /// The report of `first` and `later` together.
 fn together(first: Report, later: &Report) -> Report {
-    let [cells, later_cells] = [&first, later].map(|report| report.result.cells() as f64);
+    let [cells, later_cells] = [&first, later].map(|report| report.result().cells() as f64);
     let both = |(own, other): (Verdict, Verdict)| Verdict {
         coverage: (own.coverage * cells + other.coverage * later_cells) / (cells + later_cells),
         ..own.worse(other)
@@ -104,7 +105,7 @@ fn together(first: Report, later: &Report) -> Report {
             .into_iter()
             .chain(later.convergence)
             .max_by_key(|end| (!end.reached, end.iterations)),
-        result: first.result.merge(later.result),
+        results: vec![first.result().merge(later.result())],
         compute: first.compute + later.compute,
         cell_updates: first.cell_updates + later.cell_updates,
         tails_uncut: first.tails_uncut || later.tails_uncut,
@@ -139,6 +140,7 @@ impl<'a> Results<'a> {
                 object
             };
             object["fields"] = tasks.iter().zip(&self.fields).map(named).collect();
+            object["kept"] = self.work.kept.iter().map(|own| json!(own.name)).collect();
         }
         object
     }
@@ -187,9 +189,12 @@ impl<'a> Results<'a> {
         let label = if task.job.result == Product::Removed { "removed" } else { "result" };
         for (task, own) in work.tasks.iter().zip(&self.fields) {
             let name =
-                if work.tasks.len() > 1 { format!("{}: ", task.selection.variable().name) } else { String::new() };
-            lines.push((label, name + &values_line(&own.result)));
+                if work.tasks.len() > 1 { format!("{}: ", task.selection.variable().label()) } else { String::new() };
+            lines.extend(treatment_of(task).map(|text| ("as", format!("{name}{text}"))));
+            lines.extend(task.beams.summary().map(|text| ("beam", format!("{name}{text}"))));
+            lines.push((label, name + &values_line(&own.result())));
         }
+        lines.extend(work.kept.iter().map(|own| ("kept", format!("{}: {}, not smoothed", own.label(), own.quantity))));
         lines.extend(check_lines(report));
         let args = work.args;
         let written = [&args.output, &args.png, &args.gif, &args.stats, &args.trace].into_iter().flatten();
@@ -199,7 +204,7 @@ impl<'a> Results<'a> {
 }
 
 fn report_json(task: &Task, report: &Report) -> Value {
-    let (summary, shape) = (&report.result, task.selection.stored_shape());
+    let (summary, shape) = (&report.result(), task.selection.stored_shape());
     // JSON has no infinity.
     let finite = |value: f64| value.min(f64::MAX);
     let until = report.convergence.map(|end| json!({"reached": end.reached, "change": finite(end.change)}));
@@ -209,6 +214,8 @@ fn report_json(task: &Task, report: &Report) -> Value {
         "rows": shape.rows,
         "cols": shape.cols,
         "slices": task.selection.slices(),
+    "quantity": task.quantity.name(),
+    "treatment": treatment_of(task),
         "iterations": report.iterations,
         "missing": summary.missing,
         "min": summary.range().map(|(min, _)| min),
@@ -221,6 +228,17 @@ fn report_json(task: &Task, report: &Report) -> Value {
         "until": until,
         "parity": report.parity_json(),
     })
+}
+
+/// What was done to a field that is no plain number.
+fn treatment_of(task: &Task) -> Option<String> {
+    match (&task.job.treatment, &task.quantity) {
+        (Some(treatment), _) => Some(treatment.describe()),
+        _ if task.job.iterations == 0 => None,
+        (_, Quantity::Colours) if task.selection.slices() > 1 => Some("colours, channel by channel".into()),
+        (_, Quantity::Component(_)) => Some(format!("{}, smoothed by itself", task.quantity)),
+        _ => None,
+    }
 }
 
 fn values_line(summary: &Summary) -> String {

@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::args::RunArgs;
-use crate::engine::domain::Domain;
+use crate::engine::domain::{Beams, Domain, Quantity};
 use crate::engine::request::{Request, Resolution, resolve};
 use crate::engine::{Job, Verify};
-use crate::format::{Blur, Selection};
+use crate::format::Selection;
 
 pub struct Task<'a> {
     pub args: &'a RunArgs,
@@ -14,13 +14,17 @@ pub struct Task<'a> {
     /// The options that say what one iteration is.
     pub smoothing: Request,
     pub job: Job,
+    /// What its values are taken for, and the beams of the result.
+    pub quantity: Quantity,
+    pub beams: Beams,
     pub notices: Vec<String>,
 }
 
 impl<'a> Task<'a> {
     pub fn new(args: &'a RunArgs, request: &Request, selection: Selection, domain: &Domain) -> Result<Self> {
-        let Resolution { mut job, skips_last_column, mut notices, .. } = resolve(request, domain)?;
-        let (selection, options) = (selection.skipping_last_column(skips_last_column), &args.smoothing);
+        let Resolution { mut job, beams, skips_last_column, mut notices, .. } = resolve(request, domain)?;
+        let (selection, options) =
+            (selection.resolved(request, skips_last_column, job.treatment.is_some()), &args.smoothing);
         job.settings.workgroup = options.workgroup;
         job.memory = args.memory_for_file().map(|cap| cap - selection.buffered_bytes());
         job.verify = if options.check { Verify::Within(options.tolerance) } else { Verify::No };
@@ -30,13 +34,7 @@ impl<'a> Task<'a> {
         if options.workgroup.is_some() && !job.settings.strategy.takes_workgroup() {
             notices.push("--workgroup has no effect without --strategy roundtrip, naive or tiled".to_owned());
         }
-        Ok(Self { args, selection, smoothing: request.spelled_out(&job.settings.program, domain), job, notices })
-    }
-
-    pub fn blur(&self) -> Blur {
-        match self.job.until {
-            Some(_) => Blur::Other,
-            None => Blur::of(&self.job.settings.program, self.job.iterations),
-        }
+        let (smoothing, quantity) = (request.spelled_out(&job.settings.program, domain), request.quantity_of(domain));
+        Ok(Self { args, selection, smoothing, job, quantity, beams, notices })
     }
 }

@@ -1,8 +1,9 @@
 //! All that is done to one input: its fields are smoothed in turn into one output.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::args::{RunArgs, command_line};
 use super::progress::Progress;
@@ -12,8 +13,8 @@ use crate::engine::run::{Observer, Report};
 use crate::engine::team::Team;
 use crate::engine::{Engine, Job};
 use crate::format::{
-    Origin, Output, OutputField, OutputOptions, Reading, RowWriter, Selection, StorageOptions, Writing,
-    folder_for_scratch,
+    Choice, Dataset, Fields, Origin, Output, OutputField, OutputOptions, Reading, RowWriter, StorageOptions, Variable,
+    Writing, folder_for_scratch, is_same_file, keeps_colours,
 };
 use crate::report::previews::{BandPreview, Previewed};
 
@@ -25,6 +26,12 @@ pub struct FileRun<'a> {
     pub args: &'a RunArgs,
     /// One for each field.
     pub tasks: Vec<Task<'a>>,
+    /// The places among them of the two components of each vector that is smoothed as one.
+    vectors: Vec<[usize; 2]>,
+    /// Variables that were chosen, and stay as they are.
+    pub kept: Vec<Variable>,
+    /// The names of the planes of noise that cannot be propagated, each with a notice.
+    dropped: Vec<(String, String)>,
     pub path: Option<PathBuf>,
 }
 
@@ -38,26 +45,62 @@ pub enum Destination<'a> {
 
 impl<'a> FileRun<'a> {
     pub fn open(args: &'a RunArgs, origin: &Origin, path: Option<PathBuf>) -> Result<Self> {
-        let room = args.memory_for_file().map_or(u64::MAX, |cap| cap / READING_PART);
-        let selections = args.input.select(origin)?;
+        let (request, room) =
+            (args.smoothing.request()?, args.memory_for_file().map_or(u64::MAX, |cap| cap / READING_PART));
+        let replaces_input =
+            path.as_deref().zip(origin.path()).is_some_and(|(output, input)| is_same_file(input, output));
+        let choice = Choice {
+            keeps_colours: path.as_deref().is_some_and(keeps_colours),
+            keeps_noise: args.keep_rest || replaces_input,
+            ..args.input.choice.choice().under(&request)
+        };
+        let Fields { selections, vectors, kept } = Dataset::open(origin)?.select_maps(&choice)?;
         let has_several = selections.len() > 1;
         let deepest = selections.iter().rev().max_by_key(|selection| selection.variable().dimensions.len());
         let deepest = if has_several { deepest.expect("there are several").domain()?.dimensions } else { Vec::new() };
-        let request = args.smoothing.request()?;
-        let task = |selection: Selection| {
-            let name = selection.variable().name.clone();
-            let task = selection.domain().and_then(|mut domain| {
-                domain.beside.clone_from(&deepest);
-                Task::new(args, &request, selection.with_room(room, folder_for_scratch(path.as_deref())), &domain)
-            });
-            if has_several { task.with_context(|| format!("the field {name}")) } else { task }
-        };
-        let tasks = selections.into_iter().map(task).collect::<Result<_>>()?;
-        Ok(Self { args, tasks, path })
+
+        let mut work = Self { args, tasks: vec![], vectors: vec![], kept, dropped: vec![], path };
+        for (place, selection) in selections.iter().enumerate() {
+            let (variable, mut domain) = (selection.variable(), selection.domain()?);
+            domain.beside.clone_from(&deepest);
+            domain.has_partner = vectors.iter().any(|pair| pair.contains(&place));
+            let is_noise_beside =
+                selections.iter().any(|other| Some(&other.variable().name) == variable.image.as_ref());
+            match Task::new(
+                args,
+                &request,
+                selection.clone().with_room(room, folder_for_scratch(work.path.as_deref())),
+                &domain,
+            ) {
+                Ok(task) => work.tasks.push(task),
+                Err(error) if is_noise_beside => {
+                    work.dropped
+                        .push((variable.name.clone(), format!("{} is left out, since {error:#}", variable.label())));
+                }
+                Err(error) if has_several => return Err(error.context(format!("the field {}", variable.label()))),
+                Err(error) => return Err(error),
+            }
+        }
+        // No file has both vectors and noise, so no place has changed.
+        work.vectors = vectors.into_iter().filter(|&[first, _]| work.tasks[first].job.fields() == 2).collect();
+        Ok(work)
+    }
+
+    /// The fields that are smoothed together with number `field`, itself included.
+    fn group(&self, field: usize) -> Vec<usize> {
+        self.vectors.iter().find(|pair| pair.contains(&field)).map_or(vec![field], |pair| pair.to_vec())
+    }
+
+    /// The cells of the group of `field`. `read_ahead` is that of the first field.
+    pub fn source(&self, field: usize, read_ahead: Option<Reading>) -> Reading {
+        let group = self.group(field);
+        let first =
+            read_ahead.filter(|_| group[0] == 0).unwrap_or_else(|| Reading::new(&self.tasks[group[0]].selection));
+        group[1..].iter().fold(first, |source, &next| source.followed_by(&self.tasks[next].selection))
     }
 
     fn fields(&self) -> Vec<OutputField<'_>> {
-        self.tasks.iter().map(|task| OutputField { selection: &task.selection, blur: task.blur() }).collect()
+        self.tasks.iter().map(|task| OutputField { selection: &task.selection, beams: &task.beams }).collect()
     }
 
     fn options(&self, command: String) -> OutputOptions {
@@ -69,7 +112,10 @@ impl<'a> FileRun<'a> {
             command,
             keeps_rest: args.keep_rest,
             is_removed: self.tasks[0].job.result == Product::Removed,
-            storage: StorageOptions { dtype: args.dtype, compression: args.compress, is_cog: args.cog, room },
+            copied: self.kept.iter().map(|variable| variable.name.clone()).collect(),
+            dropped: self.dropped.iter().map(|(name, _)| name.clone()).collect(),
+            dtype: args.dtype,
+            storage: StorageOptions { compression: args.compress, is_cog: args.cog, room, ..StorageOptions::default() },
             ..OutputOptions::default()
         }
     }
@@ -95,19 +141,22 @@ impl<'a> FileRun<'a> {
         command_line(&files.map(PathBuf::as_path).filter(|&file| Some(file) != own).collect())
     }
 
-    /// Returns a report for each field. `first` is a read-ahead of the first field, and `preview` is filled from that
-    /// field.
+    /// Returns a report for each field. `read_ahead` is of the first field, and `preview` is filled from that field.
     pub fn smooth(
         &self,
         engine: &mut Engine,
-        mut first: Option<Reading>,
+        mut read_ahead: Option<Reading>,
         mut destination: Destination,
         mut preview: Option<&mut BandPreview>,
         progress: &Progress,
         team: &dyn Team,
     ) -> Result<Vec<Report>> {
-        let mut reports = vec![];
+        self.dropped.iter().for_each(|(_, notice)| progress.notice(notice.clone()));
+        let mut reports = BTreeMap::new();
         for (field, task) in self.tasks.iter().enumerate() {
+            if reports.contains_key(&field) {
+                continue;
+            }
             task.notices.iter().for_each(|notice| progress.notice(notice.clone()));
             progress.begin(task, field, self.tasks.len());
             let (held_bytes, buffered_bytes, cells) = match &mut destination {
@@ -116,14 +165,27 @@ impl<'a> FileRun<'a> {
                 Destination::Joined(cells) => (0, 0, Some(&mut **cells)),
             };
             let job = Job { memory: task.job.memory.map(|cap| cap - held_bytes), ..task.job.clone() };
-            let mut source = first.take().unwrap_or_else(|| Reading::new(&task.selection));
-            let mut writing =
-                Writing { cells, field, buffered_bytes, scratch_folder: folder_for_scratch(self.path.as_deref()) };
-            let mut sink = Previewed { sink: &mut writing, preview: preview.take() };
-            reports.push(engine.run(&job, &mut source, &mut sink, progress, team)?);
+            let (fields, slices) = (&self.group(field), task.selection.slices());
+            let mut source = self.source(field, read_ahead.take());
+            let mut writing = Writing {
+                cells,
+                fields,
+                slices,
+                buffered_bytes,
+                scratch_folder: folder_for_scratch(self.path.as_deref()),
+            };
+            let first_slice = self.first_slice();
+            let mut sink = Previewed { sink: &mut writing, preview: preview.take(), first_slice };
+            let report = engine.run(&job, &mut source, &mut sink, progress, team)?;
+            reports.extend(fields.iter().copied().zip(report.of_each_field()));
             source.notices().into_iter().for_each(|notice| progress.notice(notice));
-            task.selection.release();
+            fields.iter().for_each(|&field| self.tasks[field].selection.release());
         }
-        Ok(reports)
+        Ok(reports.into_values().collect())
+    }
+
+    /// Where the first field starts among the slices of its group.
+    pub fn first_slice(&self) -> usize {
+        if self.group(0)[0] == 0 { 0 } else { self.tasks[0].selection.slices() }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Geo, GivenWidth, Metric, Spacing, Surface};
+use super::{Beams, Geo, GivenWidth, Metric, Quantity, Spacing, Surface};
 use crate::engine::text::printable;
 use crate::engine::{Axes, Error, Result, Shape};
 
@@ -54,8 +54,16 @@ pub struct Domain {
     /// The slowest first. The last two are the rows and the columns of a slice.
     pub dimensions: Vec<Dimension>,
     pub geo: Geo,
+    /// What the file says that the values are.
+    pub quantity: Quantity,
+    /// Whether the field is the first component of a vector, and the second is to be smoothed too, on the same cells.
+    pub has_partner: bool,
+    /// Of the image, also where the field is its noise.
+    pub beams: Beams,
     /// Whether the map's x runs across the rows, as in a file that stores (lon, lat).
     pub is_transposed: bool,
+    /// Whether it lies on no map, beside fields that do. x and y are then theirs.
+    pub is_off_map: bool,
     /// Whether it is a built-in pattern, whose edges are part of the problem.
     pub is_pattern: bool,
     /// The dimensions of the field that has the most, where several fields are smoothed together.
@@ -112,6 +120,7 @@ impl Domain {
         let named =
             known().find(|&known| known == name).or_else(|| known().find(|known| known.eq_ignore_ascii_case(name)));
         match (name.to_lowercase().as_str(), named, self.z()) {
+            ("x" | "y", ..) if own(name).is_none() && self.is_off_map => Ok(None),
             ("x", ..) if own(name).is_none() => Ok(Some(map.x)),
             ("y", ..) if own(name).is_none() => Ok(Some(map.y)),
             (_, Some(name), _) | ("z", None, Some(name)) => Ok(own(name)),

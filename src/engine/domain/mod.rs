@@ -1,12 +1,15 @@
 //! What is known of the data without reading its cells: its dimensions, where the cells lie, and what they measure.
 
+mod beam;
 mod coordinates;
 mod description;
 mod given;
 mod globe;
+pub mod markers;
 mod mesh;
 mod metric;
 mod positions;
+mod quantity;
 mod sky;
 mod spacing;
 mod surface;
@@ -14,15 +17,17 @@ mod tidy;
 mod units;
 mod width;
 
+pub use beam::{Beam, Beams};
 #[cfg(feature = "program")]
-pub use coordinates::{Affine, Frame, Grid, Ground, Placement, Stretch};
-pub use coordinates::{Axis, Geo};
+pub use coordinates::{Affine, Grid, Ground, Placement, Stretch};
+pub use coordinates::{Axis, Frame, Geo};
 pub use description::{Dimension, Domain, MERIDIANS_DIFFER, join_meridians};
 pub use given::Coordinates;
 pub use globe::{Globe, Parallel};
 pub use metric::{Factors, Joins, Metric};
 #[cfg(feature = "program")]
 pub use positions::Positions;
+pub use quantity::{Component, Noise, Quantity};
 #[cfg(feature = "program")]
 pub use sky::{Projection, Sky};
 pub use spacing::Spacing;

@@ -28,7 +28,6 @@ impl PartialEq for Sky {
 }
 
 impl Sky {
-    #[cfg(feature = "program")]
     pub fn has_latitude_first(&self) -> bool {
         ["DEC", "LAT", "LT"].iter().any(|end| self.names[0].ends_with(end))
     }

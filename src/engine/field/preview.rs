@@ -13,6 +13,17 @@ pub fn bin(index: usize, pixels: usize, cells: usize) -> Range<usize> {
 }
 
 impl Field {
+    /// `window` at `pixels`, each of which is the cell in its middle. It is for values that have no plain mean.
+    pub fn sampled(&self, window: Window, pixels: Shape) -> Field {
+        let middle = |pixel, pixels, cells| {
+            let under = bin(pixel, pixels, cells);
+            under.start + under.len() / 2
+        };
+        Field::from_fn(pixels, |y, x| {
+            self.get(window.row + middle(y, pixels.rows, window.rows), window.col + middle(x, pixels.cols, window.cols))
+        })
+    }
+
     /// `window` at `pixels`: each pixel is the mean of the valid cells under it, or missing.
     pub fn preview(&self, window: Window, pixels: Shape) -> Field {
         let mut means = vec![0.0; pixels.cells()];

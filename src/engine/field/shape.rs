@@ -98,6 +98,12 @@ impl Window {
         self.col..self.col + self.cols
     }
 
+    #[cfg(feature = "program")]
+    pub fn is_within(self, other: Window) -> bool {
+        let holds = |outer: Range<usize>, inner: Range<usize>| outer.start <= inner.start && inner.end <= outer.end;
+        holds(other.row_range(), self.row_range()) && holds(other.col_range(), self.col_range())
+    }
+
     pub fn overlaps(self, other: Window) -> bool {
         let meet = |a: Range<usize>, b: Range<usize>| a.start < b.end && b.start < a.end;
         meet(self.row_range(), other.row_range()) && meet(self.col_range(), other.col_range())

@@ -4,6 +4,16 @@ use super::{Lead, Missing, Taps, Volume};
 use crate::engine::domain::Width;
 use crate::engine::{Axes, Boundary, FieldTraits, Shape, Summary, Window};
 
+/// The shape into which one iteration spreads a point of a full field, within a slice.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Profile {
+    /// The product of these weights along each axis.
+    Separable(Axes<Taps>),
+    /// A Gaussian, but for the grid's coarseness.
+    Gaussian,
+    Other,
+}
+
 /// There are no defaults: the engine assumes nothing that an operator has not said.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Properties {
@@ -19,8 +29,7 @@ pub struct Properties {
     pub sigma: Axes<f64>,
     /// σ as it is shown to users: a length where cells differ in size, and otherwise the σ that they asked for.
     pub width: Axes<Width>,
-    /// The excess kurtosis of the flatter axis, where every point spreads into the same separable shape.
-    pub kurtosis: Option<f64>,
+    pub profile: Profile,
     /// Whether it is a weighted mean whose weights do not depend on the values. Only then can it leap, join a chain,
     /// or be checked over many iterations, and only then is its largest change sure never to grow.
     pub is_linear: bool,

@@ -1,7 +1,7 @@
 //! A request whose dimensions have been looked up: what an operator is built from.
 
 use super::{Taps, Volume};
-use crate::engine::domain::{Axis, Domain, Width};
+use crate::engine::domain::{Axis, Domain, Quantity, Width};
 use crate::engine::request::Request;
 use crate::engine::{Axes, Boundary, Error, Result};
 
@@ -20,6 +20,11 @@ pub struct Spec<'a> {
 }
 
 impl Spec<'_> {
+    /// What the values are: what the user says, or else what the file does.
+    pub fn quantity(&self) -> Quantity {
+        self.request.quantity_of(self.domain)
+    }
+
     /// Whether σ is a length along either axis.
     pub fn has_length(&self) -> bool {
         !self.sigma.all(|width| width.is_none_or(|width| !width.is_length()))

@@ -17,4 +17,4 @@ pub use per_dimension::PerDimension;
 pub use resolve::resolve;
 #[cfg(feature = "program")]
 pub use resolve::{Resolution, SEAM_NOTICE};
-pub use value::{Given, Product, StencilKind, Value};
+pub use value::{Given, Product, StatedQuantity, StencilKind, Value};

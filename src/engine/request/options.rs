@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::per_dimension::PerDimension;
-use super::value::{Given, Product, StencilKind, Value};
+use super::value::{Given, Product, StatedQuantity, StencilKind, Value};
 use crate::engine::device::DeviceChoice;
-use crate::engine::domain::GivenWidth;
+use crate::engine::domain::{Domain, GivenWidth, Noise, Quantity};
 use crate::engine::error::require;
 use crate::engine::field::Boundary;
 use crate::engine::op::Missing;
@@ -84,6 +84,8 @@ options! {
     boundary "B": PerDimension<Boundary>,
     /// How missing cells are treated [default: normalize]
     missing "RULE": Missing,
+    /// What the chosen fields are [default: what the file says]
+    quantity "KIND": StatedQuantity,
     /// Iterations; 0 only converts [default: 1]
     iterations "N": u64,
     /// Stop once no cell changes by TOL in one iteration; -n is then the cap [default cap: 1000000]
@@ -121,9 +123,21 @@ impl Request {
         match (self.spelling, &option.splitn(3, '=').collect::<Vec<_>>()[..]) {
             #[cfg(feature = "program")]
             (Spelling::Flag, _) => format!("--{}", option.replacen('=', " ", 1)),
+            (_, [_, value]) if value.parse::<f64>().is_ok() => option.into(),
             (_, [name, value]) => format!("{name}={value:?}"),
             (_, [name, dimension, value]) => format!("{name}={{{dimension:?}: {value:?}}}"),
             _ => option.into(),
+        }
+    }
+
+    /// What the values of `domain` are taken for.
+    pub fn quantity_of(&self, domain: &Domain) -> Quantity {
+        match self.quantity {
+            None => domain.quantity.clone(),
+            Some(StatedQuantity::Number) => Quantity::Number,
+            Some(StatedQuantity::Direction) => Quantity::direction(domain.geo.units.as_deref()),
+            Some(StatedQuantity::Variance) => Quantity::Noise(Noise::Variance),
+            Some(StatedQuantity::Error) => Quantity::Noise(Noise::Error),
         }
     }
 
@@ -135,8 +149,16 @@ impl Request {
     /// Whether a width is given along a dimension other than x and y.
     #[cfg(feature = "program")]
     pub fn names_a_dimension(&self) -> bool {
-        let is_other = |(name, _): &(String, _)| !["x", "y", "X", "Y"].contains(&name.as_str());
-        matches!(self.widths(), Some(PerDimension::Named(each)) if each.iter().any(is_other))
+        self.named_axes().iter().any(|name| !["x", "y", "X", "Y"].contains(&name.as_str()))
+    }
+
+    /// The names that widths are given for.
+    #[cfg(feature = "program")]
+    pub fn named_axes(&self) -> Vec<String> {
+        match self.widths() {
+            Some(PerDimension::Named(each)) => each.iter().map(|(name, _)| name.clone()).collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// The options that say what one iteration is.

@@ -2,12 +2,13 @@
 
 use super::options::Request;
 use super::per_dimension::PerDimension;
-use crate::engine::domain::{Axis, Dimension, Domain, GivenWidth, Width};
+use crate::engine::domain::{Axis, Beams, Dimension, Domain, GivenWidth, Width};
 use crate::engine::error::require;
 use crate::engine::field::{Axes, Boundary, Shape};
 use crate::engine::limits::MAX_RADIUS;
 use crate::engine::op::{self, FWHM_PER_SIGMA, Lead, Program, Spec, Volume};
 use crate::engine::text::printable;
+use crate::engine::treatment::{self, Chosen};
 use crate::engine::{Error, Job, Result, Settings};
 
 /// The iterations that `until` may take where no count is given.
@@ -21,6 +22,9 @@ pub struct Resolution {
     /// σ along the map as it was asked for: in cells, or as a length where cells differ in size. `None` is the default.
     #[cfg(feature = "program")]
     pub sigma: Axes<Option<Width>>,
+    /// Those of the result.
+    #[cfg_attr(not(feature = "program"), expect(dead_code, reason = "only files have beams"))]
+    pub beams: Beams,
     /// What the user should know about how the request was understood.
     pub notices: Vec<String>,
 }
@@ -48,6 +52,8 @@ fn resolve_on_every_column(request: &Request, domain: &Domain) -> Result<Resolut
     let program = &settings.program;
     let iterations = request.iterations.unwrap_or(if request.until.is_some() { UNTIL_CAP } else { settings.stride() });
 
+    let Chosen { treatment, beams } = treatment::choose(&mut spec, program, iterations)?;
+
     let swaps = domain.geo.goes_round(Axis::Y);
     let is_open = spec.boundary.swapped_if(swaps).x.is_none() && program.boundary.swapped_if(swaps).x != Boundary::Wrap;
     let meets_the_seam = is_open && program.radius.swapped_if(swaps).x > 0;
@@ -72,11 +78,13 @@ fn resolve_on_every_column(request: &Request, domain: &Domain) -> Result<Resolut
             false => program.width.map(Some),
         },
         job: Job {
+            treatment,
             until: request.until,
             result: request.result.unwrap_or_default(),
             ..Job::new(settings, request.device.clone().unwrap_or_default(), iterations)
         },
         skips_last_column: false,
+        beams,
         notices,
     })
 }

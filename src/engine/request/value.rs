@@ -36,6 +36,21 @@ pub enum Product {
     Removed,
 }
 
+/// What the values are, where the caller says so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumMessage, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum StatedQuantity {
+    /// Plain numbers, which are averaged
+    Number,
+    /// Angles round a circle, in degrees unless their units are radians
+    Direction,
+    /// The variance of an image's noise, which becomes that of the smoothed image
+    Variance,
+    /// The same as a standard deviation
+    Error,
+}
+
 /// An option's value as front ends pass it.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[serde(untagged)]
@@ -102,6 +117,7 @@ one_of! {
     Boundary: Boundary::VARIANTS,
     Missing: Missing::VARIANTS,
     Product: Product::VARIANTS,
+    StatedQuantity: StatedQuantity::VARIANTS,
     StencilKind: StencilKind::VARIANTS,
     Strategy: Strategy::CHOICES,
 }

@@ -12,6 +12,7 @@ mod report;
 mod resident;
 mod stacked;
 mod store;
+mod treated;
 mod until;
 
 #[cfg(feature = "program")]
@@ -63,6 +64,12 @@ impl Engine {
         observer: &dyn Observer,
         team: &dyn Team,
     ) -> Result<Report> {
+        if let Some(treatment) = job.treatment.as_deref().filter(|_| job.iterations > 0) {
+            let plain = &mut |job: &Job, source: &mut dyn Source, sink: &mut dyn Sink, observer: &dyn Observer| {
+                self.run(job, source, sink, observer, team)
+            };
+            return treated::run(treatment, job, (source, sink), observer, team, plain);
+        }
         // The slices of a volume are taken together, as one tall field.
         let (slice_shape, count) = (source.shape(), job.settings.program.slices());
         if job.settings.program.volume.is_some() {
@@ -111,9 +118,9 @@ impl Engine {
         // A user's kernel is never given missing cells, so it made these. The largest change ignores them.
         if let Some(kernel) = job.settings.kernel()
             && job.iterations > 0
-            && report.result.missing > 0
+            && report.result().missing > 0
         {
-            let (name, count) = (&kernel.name, report.result.missing);
+            let (name, count) = (&kernel.name, report.result().missing);
             observer.notice(format!("{name} has left {count} cells that are NaN or infinite; they count as missing"));
             if let Some(end) = &mut report.convergence {
                 end.reached = false;

@@ -35,7 +35,8 @@ pub struct Report {
     pub first_iterations: u64,
     #[cfg(feature = "python")]
     pub input: Summary,
-    pub result: Summary,
+    /// Of each field.
+    pub results: Vec<Summary>,
     pub compute: Duration,
     pub cell_updates: f64,
     pub tails_uncut: bool,
@@ -71,7 +72,7 @@ impl Report {
             first_iterations: first.iterations,
             #[cfg(feature = "python")]
             input: all().map(|slice| slice.input).fold(Summary::EMPTY, Summary::merge),
-            result: all().map(|slice| slice.result).fold(Summary::EMPTY, Summary::merge),
+            results: vec![all().map(|slice| slice.result).fold(Summary::EMPTY, Summary::merge)],
             compute: effort.compute,
             cell_updates: all().map(|slice| slice.input.cells() as f64 * slice.iterations as f64).sum(),
             tails_uncut: effort.uncut,
@@ -80,6 +81,26 @@ impl Report {
             failed_only_exam: false,
             spans,
         }
+    }
+
+    /// The statistics of all that was written.
+    pub fn result(&self) -> Summary {
+        self.results.iter().copied().fold(Summary::EMPTY, Summary::merge)
+    }
+
+    /// One for each field. The first has the time and the work of them all.
+    #[cfg(feature = "program")]
+    pub fn of_each_field(mut self) -> Vec<Self> {
+        let later = self.results.split_off(1);
+        let idle = |result| Self {
+            results: vec![result],
+            compute: Duration::ZERO,
+            cell_updates: 0.0,
+            spans: Vec::new(),
+            ..self.clone()
+        };
+        let later = Vec::from_iter(later.into_iter().map(idle));
+        std::iter::once(self).chain(later).collect()
     }
 
     pub(super) fn add_exam(&mut self, exam: Option<Exam>) {

@@ -6,7 +6,7 @@
 use super::passes;
 use crate::engine::device::cpu::Cpu;
 use crate::engine::limits::format_bytes;
-use crate::engine::op::{Site, Workload};
+use crate::engine::op::{Profile, Site, Workload};
 use crate::engine::{
     DeviceChoice, DeviceKind, Error, ErrorKind, FieldTraits, Job, Mode, Result, Settings, Shape, Speeds, Strategy,
 };
@@ -118,7 +118,8 @@ impl Plan {
                 return Err(Error::new(ErrorKind::OutOfMemory, message));
             }
             // A single filter seldom needs all the memory that is set aside for a leap, so it is tried. A series does.
-            let is_filter = job.settings.program.kurtosis.is_some() && (!facts.traits.holes || job.iterations == 1);
+            let is_filter = matches!(job.settings.program.profile, Profile::Separable(_))
+                && (!facts.traits.holes || job.iterations == 1);
             if fits_gpu {
                 return Ok(if is_filter || needed <= limit { whole } else { stepped });
             }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::header::{Declaration, Header};
 use super::packing::Packing;
+use super::quantity::Conventions;
 use super::{calendar, coordinates, mapping};
 use crate::engine::domain::{Frame, Geo, Positions, Spacing};
 use crate::engine::field::Shape;
@@ -29,7 +30,7 @@ impl Catalog {
     pub fn new(header: Arc<Header>, map_last: bool) -> Result<Self> {
         let referenced = header.declarations.iter().flat_map(|own| header.referenced(own));
         let referenced: HashSet<&str> = referenced.map(|own| &*own.path).collect();
-        let (mut declarations, mut variables) = (vec![], vec![]);
+        let (conventions, mut declarations, mut variables) = (Conventions::of(&header), vec![], vec![]);
         for stored in &header.declarations {
             let mut declared = stored.clone();
             let stored_axes = if map_last { coordinates::with_map_last(&header, stored) } else { None };
@@ -39,7 +40,8 @@ impl Catalog {
             let described = describe(&header, &declared).with_context(|| format!("the variable {}", stored.path))?;
             if let Some(variable) = described {
                 let is_auxiliary = variable.is_auxiliary || referenced.contains(&*stored.path);
-                variables.push(Variable { is_auxiliary, stored_axes, ..variable });
+                let (quantity, is_land_mask) = (conventions.quantity(stored), conventions.is_land_mask(stored));
+                variables.push(Variable { quantity, is_land_mask, is_auxiliary, stored_axes, ..variable });
                 declarations.push(declared);
             }
         }
@@ -58,15 +60,14 @@ fn describe(header: &Header, declared: &Declaration) -> Result<Option<Variable>>
     let shape = Shape::checked(rows as u64, dimensions[rank - 1].len as u64)?;
     let coding = Packing::of(declared).coding;
     let text = |key| declared.text(key).map(String::from);
-    let has_flags = ["flag_values", "flag_masks", "flag_meanings"].iter().any(|key| declared.attribute(key).is_some());
+
     Ok(Some(Variable {
         title: text("long_name").filter(|title| title != path),
         dimensions: dimensions[..rank.saturating_sub(2)].to_vec(),
         axes: dimensions.last_chunk().map(|[rows, cols]| [rows.name.clone(), cols.name.clone()]),
         line: (rank == 1).then(|| dimensions[0].name.clone()),
         units: text("units"),
-        quantity: text("standard_name"),
-        is_no_quantity: has_flags || coordinates::is_position(declared),
+
         is_packed: coding.is_packed(),
         is_auxiliary: rank < 2 || ["_bnds", "_bounds"].iter().any(|end| path.ends_with(end)),
         is_transposed: coordinates::map_axes(header, declared).is_some_and(|map| map == [rank - 1, rank - 2]),

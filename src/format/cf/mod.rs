@@ -6,6 +6,7 @@ mod coordinates;
 mod header;
 pub mod mapping;
 mod packing;
+mod quantity;
 
 pub use catalog::Catalog;
 #[cfg(feature = "python")]

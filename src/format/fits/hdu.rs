@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::header::{BLOCK, Header};
+use crate::format::model::Sample;
 use crate::format::storage::Blob;
 
 pub struct Hdu {
@@ -18,6 +19,21 @@ pub struct Hdu {
 impl Hdu {
     pub fn is_compressed(&self) -> bool {
         self.header.values.get_bool("ZIMAGE") == Some(true)
+    }
+
+    /// The length of each axis of its image, the fastest first.
+    pub fn axes(&self) -> Result<Vec<usize>> {
+        let axes = self.header.axes(if self.is_compressed() { "ZNAXIS" } else { "NAXIS" })?;
+        Ok(axes.into_iter().map(|len| len as usize).collect())
+    }
+
+    /// How its image is stored, once that is unpacked.
+    pub fn sample(&self) -> Result<Sample> {
+        self.header.sample(if self.is_compressed() { "ZBITPIX" } else { "BITPIX" })
+    }
+
+    pub fn is_image(&self) -> bool {
+        self.is_compressed() || self.header.has("SIMPLE") || self.header.text("XTENSION") == Some("IMAGE")
     }
 
     pub fn is_named(&self, name: &str) -> bool {

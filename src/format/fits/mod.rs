@@ -1,9 +1,11 @@
 //! FITS: the primary image, image extensions and tile-compressed images.
 
 mod beam;
+mod beam_table;
 mod cards;
 mod hdu;
 mod header;
+mod planes;
 mod read;
 mod tables;
 mod tiles;

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::hdu::{self, Hdu, Image};
 use super::header::Header;
-use super::{beam, cards, tiles, wcs};
-use crate::engine::domain::{Geo, Spacing};
+use super::{beam, planes, tiles, wcs};
+use crate::engine::domain::{Beam, Geo, Spacing};
 use crate::engine::field::Shape;
 use crate::format::model::{
     Coding, Coordinate, Dimension, Metadata, Native, Reader, Sample, SliceWindow, Strided, Survey, Variable,
@@ -40,23 +40,22 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
         }
     }
     ensure!(!fits.images.is_empty(), "the FITS file holds no image, only tables or headers");
+    planes::pair_noise(&mut fits.variables);
     Ok(Box::new(fits))
 }
 
 /// `None` for a table, or for a header without data.
 fn describe(hdu: &Hdu, number: usize) -> Result<Option<(Variable, Coding)>> {
     let header = &hdu.header;
-    let prefix = if hdu.is_compressed() { "Z" } else { "" };
-    let axes = header.axes(&format!("{prefix}NAXIS"))?;
-    let is_image = hdu.is_compressed() || number == 0 || header.text("XTENSION") == Some("IMAGE");
-    if !is_image || axes.is_empty() || axes.contains(&0) {
+    let axes = hdu.axes()?;
+    if !hdu.is_image() || axes.is_empty() || axes.contains(&0) {
         return Ok(None);
     }
-    let coding = coding(header, header.sample(&format!("{prefix}BITPIX"))?)?;
-    let shape = Shape::checked(axes.get(1).copied().unwrap_or(1), axes[0])?;
-    let dimension = |(i, &len): (usize, &u64)| {
+    let coding = coding(header, hdu.sample()?)?;
+    let shape = Shape::checked(axes.get(1).map_or(1, |&rows| rows as u64), axes[0] as u64)?;
+    let dimension = |(i, &len): (usize, &usize)| {
         let name = header.text(&format!("CTYPE{}", i + 1));
-        Dimension::new(name.map_or(format!("axis{}", i + 1), str::to_lowercase), len as usize)
+        Dimension::new(name.map_or(format!("axis{}", i + 1), str::to_lowercase), len)
     };
     let version = header.values.get_int("EXTVER").map_or(String::new(), |version| format!(",{version}"));
     let title = header.text("EXTNAME").or((number == 0).then_some("PRIMARY"));
@@ -68,7 +67,7 @@ fn describe(hdu: &Hdu, number: usize) -> Result<Option<(Variable, Coding)>> {
         title: title.map(|name| format!("{name}{version}")),
         dimensions: axes.iter().enumerate().skip(2).rev().map(dimension).collect(),
         units: header.text("BUNIT").map(String::from),
-        quantity: header.text("BTYPE").map(String::from),
+        quantity: planes::quantity(header, !coding.sample.is_float()),
         is_packed: coding.is_packed() && unsigned.is_none(),
         is_auxiliary: axes.len() < 2 || hdu.is_named("WCSDVARR") || hdu.is_named("D2IMARR"),
         ..Variable::new(number.to_string(), shape, unsigned.unwrap_or(coding.sample))
@@ -120,7 +119,7 @@ impl Reader for Fits {
             let grid = wcs::grid(&image.hdu().header, self.variables[variable].shape);
             Ok(Metadata {
                 geo: Geo { grid, bottom_up: true, ..Geo::default() },
-                resolution: beam::read(image, &cards::with_inherited(image)),
+
                 scaling: if is_packed { coding.scaling() } else { Default::default() },
                 blank: coding.nodata().first().map(|blank| if is_packed { *blank } else { blank + coding.offset }),
                 native: Native::new(image.clone()),
@@ -137,6 +136,10 @@ impl Reader for Fits {
     fn spacing(&self, variable: usize, axis: usize, _indices: Range<usize>) -> Option<Spacing> {
         let axes = self.variables[variable].dimensions.len() + 2;
         wcs::spacing(&self.images[variable].0.hdu().header, axes - axis)
+    }
+
+    fn beams(&self, variable: usize) -> Result<Vec<Option<Beam>>> {
+        beam::read(&self.images[variable].0)
     }
 
     fn other_members(&self) -> Vec<String> {

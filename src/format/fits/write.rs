@@ -1,14 +1,18 @@
 //! Writes FITS: each field as an image under the input's own cards, with the extensions that go with it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
 use fitskit::{HeaderValue, Keyword};
 
+use super::beam::{self, Form};
+use super::beam_table::{self, Planes};
 use super::hdu::{Hdu, Image};
 use super::header::{BLOCK, Card, Header};
-use super::{beam, cards, tables};
-use crate::format::model::{Description, Draft, Encoding, RawFile, Sample, Scaling, StatedBeam};
+use super::{cards, tables, tiles};
+use crate::format::model::{Description, Draft, Encoding, RawFile, Sample, Scaling};
+use crate::format::storage::FileArray;
 
 /// Characters of a HISTORY card.
 const HISTORY_WIDTH: usize = 72;
@@ -22,6 +26,8 @@ struct OutputImage<'a> {
     carried: Header,
     /// How many of the input's pixels are cut off at the start of each axis.
     skipped: Vec<usize>,
+    /// The extension that holds its beams, where they need one.
+    beam_table: Option<Vec<u8>>,
 }
 
 /// Where in its file an image lies.
@@ -58,7 +64,10 @@ impl Builder {
             let cards = texts.into_iter().filter_map(|(key, text)| Some(card(key, HeaderValue::String(ascii(text?)))));
             let carried = Header { cards: cards.flatten().collect(), ..Header::default() };
             let axes = field.lengths().into_iter().rev().collect();
-            self.add_image(&OutputImage { number, field, axes, carried, skipped: vec![] }, fields.len() == 1)?;
+            self.add_image(
+                &OutputImage { number, field, axes, carried, skipped: vec![], beam_table: None },
+                fields.len() == 1,
+            )?;
             self.notices.extend(field.lost_coordinates());
         }
         Ok(())
@@ -66,52 +75,86 @@ impl Builder {
 
     /// One image alone becomes the primary one. Otherwise each stays in its place.
     fn add_from_fits(&mut self, fields: &[Description], images: &[Arc<Image>]) -> Result<()> {
-        let (file, keeps_rest) = (&images[0].file, fields[0].keeps_rest);
-        let keeps_places = keeps_rest || fields.len() > 1;
+        let (file, Description { keeps_rest, copied, dropped, .. }) = (&images[0].file, &fields[0]);
+        let keeps_places = *keeps_rest || fields.len() > 1 || !copied.is_empty();
         let output =
             |(number, (field, image)): (_, (_, &Arc<Image>))| OutputImage::of(number, field, image, keeps_places);
         let outputs: Vec<OutputImage> = fields.iter().zip(images).enumerate().map(output).collect();
-        let user_of = |hdu: &Hdu| {
-            outputs.iter().find(|output| {
-                tables::is_needed(&output.carried, hdu) || hdu.is_named("BEAMS") && keeps_beams(output.field)
-            })
-        };
+        let user_of = |hdu: &Hdu| outputs.iter().find(|output| tables::is_needed(&output.carried, hdu));
+        let beam_table = outputs.iter().find_map(|output| output.beam_table.clone());
+
         if !keeps_places {
-            self.add_image(&outputs[0], file.iter().skip(1).all(|hdu| user_of(hdu).is_none()))?;
+            self.add_image(&outputs[0], beam_table.is_none() && file.iter().skip(1).all(|hdu| user_of(hdu).is_none()))?;
         }
         for (number, hdu) in file.iter().enumerate() {
-            let user = if number > 0 { user_of(hdu) } else { None };
+            let (user, name) = (if number > 0 { user_of(hdu) } else { None }, number.to_string());
+            let own = Image { file: file.clone(), number };
             match images.iter().position(|image| image.number == number) {
                 Some(field) if keeps_places => self.add_image(&outputs[field], false)?,
                 Some(_) => {}
-                None if keeps_rest || user.is_some() => {
-                    let skipped = user.map_or(&[][..], |user| &user.skipped);
-                    let mut pieces = tables::bytes(&user.unwrap_or(&outputs[0]).carried, hdu, skipped);
-                    if images.iter().any(|image| image.number == 0) {
-                        let header = beam::pinned(&Image { file: file.clone(), number });
-                        pieces[0] = header.map_or(pieces[0].clone(), |header| header.to_bytes().into());
-                    }
-                    pieces.into_iter().for_each(|piece| self.raw.push_bytes(piece));
+                None if beam_table::is_one(hdu) => {
+                    beam_table.iter().for_each(|table| self.raw.push_bytes(table.clone()))
+                }
+                None if let Some(user) = user => {
+                    tables::bytes(&user.carried, hdu, &user.skipped)
+                        .into_iter()
+                        .for_each(|piece| self.raw.push_bytes(piece));
+                }
+                None if (*keeps_rest || copied.contains(&name)) && !dropped.contains(&name) => {
+                    self.add_copy(&own, fields, images.iter().any(|image| image.number == 0))?;
                 }
                 None => {
                     if number == 0 && keeps_places {
-                        let carried = cards::own(&Image { file: file.clone(), number });
-                        self.add_header([structure(Position::First, Sample::U8, &[]), carried.cards].concat());
+                        self.add_header([structure(Position::First, Sample::U8, &[]), cards::own(&own).cards].concat());
                     }
-                    if number > 0 || hdu.data.len() > 0 {
+                    if (number > 0 || hdu.data.len() > 0) && !dropped.contains(&name) {
                         self.left_out.push(hdu.label(number));
                     }
                 }
             }
         }
-        if !keeps_rest
-            && fields.iter().any(|field| field.metadata.resolution == StatedBeam::PerSlice && !keeps_beams(field))
-        {
-            self.notices.push("the table of beams is kept only with --slice all, so the output has no beam".into());
+        Ok(())
+    }
+
+    /// Copies an extension. An image that has the cells of one of the `fields` is cut as that is.
+    fn add_copy(&mut self, image: &Image, fields: &[Description], is_primary_written: bool) -> Result<()> {
+        let hdu = image.hdu();
+        let (lengths, mut header) = (if hdu.is_image() { hdu.axes()? } else { vec![] }, hdu.header.clone());
+        let model =
+            fields.iter().find(|field| lengths.starts_with(&[field.variable.shape.cols, field.variable.shape.rows]));
+        let mut region = Vec::from_iter(lengths.iter().map(|&len| 0..len));
+        if let Some(field) = model {
+            let has_same_planes = field.variable.dimensions.iter().rev().map(|own| &own.len).eq(&lengths[2..]);
+            let shared = if has_same_planes { lengths.len() } else { 2 };
+            region[..shared].clone_from_slice(&ranges(field)[..shared]);
         }
-        if keeps_rest && file.len() > fields.len() && !fields.iter().all(Description::is_whole) {
-            self.notices.push("the other extensions are copied whole, not cut to the same slices and window".into());
+        let (axes, skipped): (Vec<usize>, Vec<usize>) = region.iter().map(|range| (range.len(), range.start)).unzip();
+        if axes != lengths {
+            let position = if self.raw.len == 0 { Position::First } else { Position::Extension };
+            let coding = hdu.header.cards_where(|key| ["BSCALE", "BZERO", "BLANK", "INHERIT"].contains(&key)).collect();
+            let carried = cards::shifted(&cards::own(image), &skipped, axes[..2] != lengths[..2]);
+            header = Header::of([structure(position, hdu.sample()?, &axes), coding, carried.cards].concat());
         }
+        if is_primary_written && hdu.is_image() {
+            beam::pin(image, &mut header);
+        }
+        self.raw.push_bytes(if header.cards == hdu.header.cards {
+            hdu.stored_header.clone()
+        } else {
+            header.to_bytes().into()
+        });
+        if axes == lengths {
+            hdu.padded_data().into_iter().for_each(|piece| self.raw.push_bytes(piece));
+            return Ok(());
+        }
+        region.reverse();
+        let cells = if hdu.is_compressed() { tiles::unpack(hdu)? } else { hdu.data.clone() };
+        self.raw.push_part(
+            cells,
+            FileArray::dense(0, lengths.into_iter().rev().collect(), hdu.sample()?.bytes()),
+            region,
+        );
+        self.raw.len = self.raw.len.next_multiple_of(BLOCK);
         Ok(())
     }
 
@@ -143,37 +186,38 @@ impl Builder {
     }
 }
 
+/// The input's pixels that `field` has along each axis, the fastest first.
+fn ranges(field: &Description) -> Vec<Range<usize>> {
+    [field.window.col_range(), field.window.row_range()]
+        .into_iter()
+        .chain(field.pick.ranges().into_iter().rev())
+        .collect()
+}
+
 impl<'a> OutputImage<'a> {
     fn of(number: usize, field: &'a Description, image: &Image, keeps_place: bool) -> Self {
         // One plane of a cube keeps its other axes, with length 1, and so its place along them.
-        let window = [field.window.col_range(), field.window.row_range()];
-        let ranges = window.into_iter().chain(field.pick.ranges().into_iter().rev());
-        let (axes, skipped): (Vec<usize>, Vec<usize>) = ranges.map(|range| (range.len(), range.start)).unzip();
+        let (axes, skipped): (Vec<usize>, Vec<usize>) =
+            ranges(field).iter().map(|range| (range.len(), range.start)).unzip();
         let carried = if keeps_place { cards::own(image) } else { cards::with_inherited(image) };
-        let mut carried = cards::shifted(&carried, &skipped, field.is_cropped());
-        match field.metadata.resolution {
-            StatedBeam::One(new) if beam::read(image, &carried) != StatedBeam::One(new) => {
-                beam::write(&mut carried, new)
-            }
-            // The card would point to a table that the output lacks.
-            StatedBeam::PerSlice if !field.keeps_rest && !keeps_beams(field) => {
-                carried = Header::of(carried.cards_where(|key| key != "CASAMBM").collect())
-            }
-            _ => {}
-        }
+        let carried = cards::shifted(&carried, &skipped, field.is_cropped());
+
+        let (beams, planes) = (&field.beams.each, Planes::of(&carried, &axes));
+        let form = match beam_table::find(image) {
+            _ if beams.len() < 2 => Form::Single,
+            Some(_) => Form::Table,
+            None => Form::Numbered,
+        };
+        let mut carried = beam::written(&carried, beams, &planes, form);
         if keeps_place
             && image.number > 0
             && let Some(inherits) = image.hdu().header.values.get_bool("INHERIT")
         {
             carried.set("INHERIT", HeaderValue::Logical(inherits));
         }
-        Self { number, field, axes, carried, skipped }
+        let beam_table = (form == Form::Table).then(|| beam_table::bytes(beams, &planes));
+        Self { number, field, axes, carried, skipped, beam_table }
     }
-}
-
-/// Whether the input has a table of beams, whose rows are still the field's slices.
-fn keeps_beams(field: &Description) -> bool {
-    field.metadata.resolution == StatedBeam::PerSlice && field.has_every_slice()
 }
 
 /// FITS has unsigned bytes and signed wider integers, and its missing floats are NaN.

@@ -4,16 +4,42 @@ use anyhow::{Result, ensure};
 use half::f16;
 
 use super::sample::Sample;
-use super::survey::{Extent, Rounding, Survey, is_usual_marker};
+use super::survey::{Rounding, Survey};
+use crate::engine::domain::markers::{Extent, may_be_marker};
 
 /// How far a number printed with two digits, such as 3.4e38, can be from the end of a type's range.
 const PRINTING_ERROR: f64 = 1e-3;
+
+/// What the user says of missing cells, beside what the file declares.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Nodata {
+    /// No others are missing.
+    None,
+    Value(f64),
+}
+
+impl std::str::FromStr for Nodata {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let value = || text.parse().map(Self::Value).map_err(|_| anyhow::anyhow!("expected a number, or none"));
+        if text.eq_ignore_ascii_case("none") { Ok(Self::None) } else { value() }
+    }
+}
+
+impl Nodata {
+    pub fn value(self) -> Option<f64> {
+        if let Self::Value(value) = self { Some(value) } else { None }
+    }
+}
 
 /// Changes to how a file's numbers are read, from the user, a sidecar file or the caller.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Overrides {
     /// The user's own value for missing.
     pub nodata: Option<f64>,
+    /// Numbers outside this range, as `nodata` would name them, are markers that nothing declares.
+    pub unmarked: Option<[f64; 2]>,
     /// A sidecar's value for missing, which overrules the file's, as do its scale and offset.
     pub sidecar_nodata: Option<f64>,
     pub scale: Option<f64>,
@@ -142,6 +168,10 @@ impl Coding {
         if let Some(named) = overrides.nodata {
             self.add_nodata(self.stored(named));
         }
+        if let Some(ends) = overrides.unmarked {
+            let [first, second] = ends.map(|named| self.stored(named));
+            self.restrict([first.min(second), first.max(second)]);
+        }
         self.with_nodata(overrides.sidecar_nodata)
     }
 
@@ -236,32 +266,22 @@ impl Coding {
             extent.include(stored);
             worst = worst.worse(Rounding { value, error: (f64::from(value as f32) - value).abs() });
         }
-        ensure!(
-            worst.error.is_finite(),
-            "the value {:e} is beyond the range of f32; if it marks missing cells, give it to --nodata",
-            worst.value
-        );
+
         // Packed numbers have no digits finer than their step.
         let step = if self.sample.is_float() { 2e-7 * worst.value.abs() } else { self.scale.abs() };
         let rounding = if self.is_packed() && worst.error < step / 2.0 { Rounding::default() } else { worst };
         Ok(Survey { rounding, ..self.survey(extent, stored.take(cells.len())) })
     }
 
-    /// `extent` is that of the valid numbers among `stored`, which are scanned again only if the least or the greatest is a usual marker.
+    /// `extent` is that of the valid numbers among `stored`, which are scanned again only if the least or the greatest may be a marker.
     fn survey(&self, extent: Extent, stored: impl Iterator<Item = f64>) -> Survey {
         let mut survey = Survey::default();
         extent.ends().for_each(|end| survey.values.include(self.unpack(end)));
-        let mut sort = |stored: f64| match self.named(stored) {
-            named if is_usual_marker(named) => survey.markers.include(named),
-            named => survey.others.include(named),
-        };
-        if extent.ends().any(|end| is_usual_marker(self.named(end))) {
-            stored.filter(|&stored| !self.is_missing(stored)).for_each(sort);
+        let mut count = |stored: f64| survey.census.include(self.named(stored));
+        if extent.ends().any(|end| may_be_marker(self.named(end))) {
+            stored.filter(|&stored| !self.is_missing(stored)).for_each(count);
         } else {
-            extent.ends().for_each(&mut sort);
-        }
-        if self.sample == Sample::F32 {
-            survey.markers = survey.markers.as_printed_f32();
+            extent.ends().for_each(&mut count);
         }
         survey
     }

@@ -6,10 +6,10 @@ use super::coding::Scaling;
 use super::encoding::Encoding;
 use super::metadata::{Metadata, Native};
 use super::options::{Dtype, StorageOptions};
-use super::pick::Pick;
+use super::pick::{Pick, Take};
 use super::sample::Sample;
 use super::variable::{Dimension, Variable};
-use crate::engine::domain::{Frame, Grid};
+use crate::engine::domain::{Beams, Frame, Grid};
 use crate::engine::field::{Shape, Window};
 use crate::format::crs::Crs;
 
@@ -31,6 +31,8 @@ pub struct Description {
     pub metadata: Metadata,
     /// Of each slice, or of the first alone where it stands for all.
     pub slice_facts: Vec<SliceFacts>,
+    /// Those of the result.
+    pub beams: Beams,
     /// The values are what the smoothing removed.
     pub is_removed: bool,
     pub storage: StorageOptions,
@@ -38,6 +40,9 @@ pub struct Description {
     pub history: String,
     /// Whatever else the input's file holds is to be written too.
     pub keeps_rest: bool,
+    /// The names of other variables that are to be copied as they are, and of those that must not be.
+    pub copied: Vec<String>,
+    pub dropped: Vec<String>,
     /// The output's extension, in lower case.
     pub extension: String,
     /// The extension of the format that would keep all the metadata.
@@ -58,6 +63,15 @@ impl Description {
     /// Those of [`Self::dimensions`], and then the rows and the columns.
     pub fn lengths(&self) -> Vec<usize> {
         self.dimensions().iter().map(|dimension| dimension.len).chain([self.window.rows, self.window.cols]).collect()
+    }
+
+    /// For each of [`Self::lengths`], its place in the order that the input had.
+    pub fn stored_axes(&self) -> Vec<usize> {
+        let Some(stored) = &self.variable.stored_axes else { return (0..self.lengths().len()).collect() };
+        let (leading, map) = stored.split_at(stored.len() - 2);
+        let ranges = leading.iter().zip(&self.pick.0).filter(|(_, take)| matches!(take, Take::Range(_)));
+        let kept = Vec::from_iter(ranges.map(|(axis, _)| axis).chain(map));
+        kept.iter().map(|axis| kept.iter().filter(|other| other < &axis).count()).collect()
     }
 
     pub fn slices(&self) -> usize {

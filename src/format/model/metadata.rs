@@ -3,7 +3,6 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::beam::StatedBeam;
 use super::coding::Scaling;
 use crate::engine::domain::{Affine, Frame, Geo, Grid, Placement};
 use crate::engine::field::Shape;
@@ -29,7 +28,7 @@ pub struct Metadata {
     pub is_masked: bool,
     /// How a viewer turns the stored rows, as EXIF's code from 1 to 8.
     pub orientation: Option<u16>,
-    pub resolution: StatedBeam,
+
     pub native: Native,
 }
 

@@ -1,6 +1,5 @@
 //! The one model of a dataset, which every reader fills in and every writer takes. It knows no format.
 
-mod beam;
 mod chunk_cache;
 mod coding;
 mod description;
@@ -18,9 +17,8 @@ mod strided;
 mod survey;
 mod variable;
 
-pub use beam::{Beam, Blur, StatedBeam, widen_beam};
 pub use chunk_cache::{Bytes, ChunkCache, Chunks, Keep, ReadAhead};
-pub use coding::{Coding, Overrides, Scaling};
+pub use coding::{Coding, Nodata, Overrides, Scaling};
 pub use description::{Description, SliceFacts};
 pub use draft::{Body, Draft, Encoder, Stream};
 pub use encoding::{Encoding, Value};
@@ -34,6 +32,5 @@ pub use sample::Sample;
 pub use spool::Spool;
 pub use strided::Strided;
 pub use survey::Survey;
-#[cfg(feature = "python")]
-pub use survey::is_usual_marker;
+
 pub use variable::{Dimension, Misorder, Variable};

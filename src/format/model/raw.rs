@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Seek};
+use std::ops::Range;
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -42,6 +43,20 @@ impl RawFile {
                 &mut file,
             )?;
             Ok(())
+        }));
+    }
+
+    /// Adds `region` of an array that lies in `bytes` as `layout` says.
+    pub fn push_part(&mut self, bytes: Blob, layout: FileArray, region: Vec<Range<usize>>) {
+        let offset = self.len;
+        self.len += region.iter().map(|range| range.len() as u64).product::<u64>() * layout.size as u64;
+        self.fillers.push(Box::new(move |mut file| {
+            file.seek(io::SeekFrom::Start(offset))?;
+            let mut out = io::BufWriter::new(file);
+            for (start, run) in layout.runs(&region) {
+                io::copy(&mut bytes.part(start, run.len() as u64, "its data")?.reader(), &mut out)?;
+            }
+            Ok(io::Write::flush(&mut out)?)
         }));
     }
 

@@ -12,7 +12,7 @@ use super::metadata::Metadata;
 use super::survey::Survey;
 use super::variable::Variable;
 use crate::engine::contain::locked;
-use crate::engine::domain::Spacing;
+use crate::engine::domain::{Beam, Spacing};
 use crate::engine::field::Window;
 use crate::engine::text::number;
 use crate::format::storage::zeroed;
@@ -92,6 +92,11 @@ pub trait Reader: Send + Sync {
     /// The step between `indices` along dimension number `axis`, where the file gives an even one.
     fn spacing(&self, _variable: usize, _axis: usize, _indices: Range<usize>) -> Option<Spacing> {
         None
+    }
+
+    /// One for all the slices of `variable`, or one for each, or none.
+    fn beams(&self, _variable: usize) -> Result<Vec<Option<Beam>>> {
+        Ok(vec![])
     }
 
     /// The same file with every variable's map as its rows and columns, where that is not so already.

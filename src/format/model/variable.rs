@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::sample::Sample;
+use crate::engine::domain::Quantity;
 use crate::engine::field::Shape;
 
 /// A dimension in front of the rows and columns: time, band, page, channel.
@@ -32,17 +33,21 @@ pub struct Variable {
     /// The name of its only dimension, where it has one. It is then read as one row.
     pub line: Option<String>,
     pub units: Option<String>,
-    /// What the values measure, where the file has a name for that beside the title.
-    pub quantity: Option<String>,
+    /// What the format says that the values are. [`Self::is_named_as_direction`] may add to that.
+    pub quantity: Quantity,
+    /// Where it is noise, the name of its image.
+    pub image: Option<String>,
     pub sample: Sample,
     /// The stored numbers have a scale or an offset.
     pub is_packed: bool,
     /// The last dimension starts with red, green and blue, read as luma unless one is chosen.
     pub is_colour: bool,
+    /// Its format gives dimensions no names and no coordinates.
+    pub is_bare: bool,
     /// Coordinates, bounds and the like, which are read only when asked for by name.
     pub is_auxiliary: bool,
-    /// Flags, classes or positions, which `--field all` passes over.
-    pub is_no_quantity: bool,
+    /// It is an ocean model's mask, which is 0 on land.
+    pub is_land_mask: bool,
     /// The last two dimensions are the map, but in the order (x, y) or (lon, lat).
     pub is_transposed: bool,
     pub misorder: Option<Misorder>,
@@ -83,15 +88,25 @@ impl Variable {
             axes: None,
             line: None,
             units: None,
-            quantity: None,
+            quantity: Quantity::Number,
+            image: None,
             sample,
             is_packed: false,
             is_colour: false,
+            is_bare: false,
             is_auxiliary: false,
-            is_no_quantity: false,
+            is_land_mask: false,
             is_transposed: false,
             misorder: None,
             stored_axes: None,
+        }
+    }
+
+    /// What a message calls it. A FITS extension's name is only its number.
+    pub fn label(&self) -> String {
+        match &self.title {
+            Some(title) if self.name.parse::<usize>().is_ok() => title.clone(),
+            _ => self.name.clone(),
         }
     }
 
@@ -115,6 +130,12 @@ impl Variable {
         &self.dimensions[..self.dimensions.len() - usize::from(self.is_colour)]
     }
 
+    /// Whether it is a bare array whose last axis seems to count a picture's channels.
+    pub fn has_channels_last(&self) -> bool {
+        let height = self.dimensions.last().map_or(0, |last| last.len);
+        self.is_bare && !self.is_colour && Quantity::has_channels_last([height, self.shape.rows, self.shape.cols])
+    }
+
     /// The slices that make up one picture or one page.
     pub fn bands(&self) -> usize {
         self.dimensions.last().filter(|last| self.is_colour || last.name == "band").map_or(1, |last| last.len)
@@ -126,13 +147,36 @@ impl Variable {
         matches!(rest, Some("" | "_true" | "_t" | "t")) || rest.is_some_and(|rest| rest.contains("from_n"))
     }
 
-    /// Whether the file calls the values angles round a circle, or is called so itself.
-    pub fn is_named_as_direction(&self, file: Option<&String>) -> bool {
-        const WORDS: [&str; 7] = ["direction", "dir", "wdir", "azimuth", "bearing", "heading", "aspect"];
-        let is_angle = self.is_in_degrees() || self.units.as_deref().is_none_or(|units| units.starts_with("rad"));
-        let names = [Some(&self.name), self.title.as_ref(), self.quantity.as_ref(), file].into_iter().flatten();
-        let mut words = names.flat_map(|name| name.split(|c: char| !c.is_alphabetic()));
-        is_angle && words.any(|word| WORDS.iter().any(|known| known.eq_ignore_ascii_case(word)))
+    /// Whether `name` is one that angles round a circle have. With no units, only a few names are sure.
+    pub fn is_named_as_direction(&self, name: &str) -> bool {
+        const SURE: [&str; 7] = ["aspect", "azimuth", "bearing", "wdir", "winddir", "winddirection", "wavedirection"];
+        const WITH_UNITS: [&str; 6] = ["direction", "dir", "heading", "course", "wd", "mwd"];
+        // A spread of directions is an angle too, but goes round no circle.
+        const UNLIKE: [&str; 10] =
+            ["ratio", "spread", "spreading", "width", "deviation", "std", "error", "uncertainty", "sin", "cos"];
+        let name = name.to_lowercase();
+        let words = Vec::from_iter(name.split(|c: char| !c.is_alphabetic()));
+        let pairs = Vec::from_iter(words.windows(2).map(<[&str]>::concat));
+        let has = |known: &[&str]| {
+            words.iter().copied().chain(pairs.iter().map(|pair| &**pair)).any(|word| known.contains(&word))
+        };
+        let is_angle = self.is_in_degrees() || self.units.as_deref().is_some_and(|units| units.starts_with("rad"));
+        !has(&UNLIKE) && (has(&SURE) && (is_angle || self.units.is_none()) || has(&WITH_UNITS) && is_angle)
+    }
+
+    /// Whether its flux is given for each beam, as in `Jy/beam`, `mJy beam-1`, `Jy/bm` and AIPS's `JY/B*M/S`.
+    pub fn is_per_beam(&self) -> bool {
+        let units = self.units.as_deref().unwrap_or_default().to_lowercase().replace([' ', '('], "");
+        let names_beam = |divisor: &str| {
+            divisor.starts_with("beam")
+                || matches!(divisor.split(|c: char| !c.is_alphabetic()).next(), Some("b" | "bm"))
+        };
+        units.split('/').skip(1).any(names_beam) || units.replace(['*', '^'], "").contains("beam-1")
+    }
+
+    /// The names of all its dimensions, where the format has such names.
+    pub fn dimension_names(&self) -> impl Iterator<Item = &String> {
+        self.dimensions.iter().map(|own| &own.name).chain(self.axes.iter().flatten()).chain(&self.line)
     }
 
     pub fn slices(&self) -> usize {

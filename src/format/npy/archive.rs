@@ -36,13 +36,18 @@ struct Npz {
 }
 
 pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
+    open_as(blob, Array::clone)
+}
+
+/// Each array is `seen` in some way.
+fn open_as(blob: Blob, seen: fn(&Array) -> Array) -> Result<Box<dyn Reader>> {
     let mut archive = ZipArchive::new(blob.reader()).context("the zip archive is truncated or damaged")?;
     let (mut members, mut skipped, mut names) = (vec![], vec![], vec![]);
     for number in 0..archive.len() {
         let path = String::from_utf8_lossy(archive.by_index_raw(number)?.name_raw()).into_owned();
         if let Some(name) = path.strip_suffix(".npy") {
             match member(&mut archive, &blob, number, name) {
-                Ok(member) => members.push(member),
+                Ok(member) => members.push(Member { array: seen(&member.array), ..member }),
                 Err(cause) => skipped.push(format!("{name} cannot be read: {cause:#}")),
             }
         }
@@ -103,6 +108,11 @@ impl Reader for Npz {
 
     fn metadata(&self, _variable: usize, _index: &[usize]) -> Result<Metadata> {
         Ok(Metadata { native: Native::new(self.all.clone()), ..Metadata::default() })
+    }
+
+    fn by_map(&self) -> Result<Option<Box<dyn Reader>>> {
+        let differs = self.variables.iter().any(Variable::has_channels_last);
+        differs.then(|| open_as(self.all.blob.clone(), Array::by_map)).transpose()
     }
 
     fn other_members(&self) -> Vec<String> {

@@ -15,6 +15,7 @@ pub const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER: usize = 10_000;
 
 /// What the header says.
+#[derive(Clone)]
 pub struct Array {
     pub variable: Variable,
     coding: Coding,
@@ -52,10 +53,28 @@ impl Array {
         let variable = Variable {
             dimensions: dimensions.collect(),
             line,
+            is_bare: true,
             is_auxiliary,
             ..Variable::new(name, shape, coding.sample)
         };
         Ok(Self { variable, coding, start, strides, end: start.saturating_add(bytes) })
+    }
+
+    /// The same with a picture's channels as its slices, where they seem to be its last axis.
+    pub fn by_map(&self) -> Self {
+        let (mut turned, Variable { dimensions, shape, .. }) = (self.clone(), &self.variable);
+        if let Some((rows, leading)) = dimensions.split_last().filter(|_| self.variable.has_channels_last()) {
+            let rank = leading.len();
+            turned.strides[rank..].rotate_right(1);
+            turned.variable = Variable {
+                shape: Shape::new(rows.len, shape.rows),
+                dimensions: leading.iter().cloned().chain([Dimension::new("channel", shape.cols)]).collect(),
+                is_colour: true,
+                stored_axes: Some((0..rank).chain([rank + 2, rank, rank + 1]).collect()),
+                ..turned.variable
+            };
+        }
+        turned
     }
 
     pub fn ensure_whole(&self, blob: &Blob) -> Result<()> {
@@ -64,7 +83,7 @@ impl Array {
 
     /// Whether it is a stack in Fortran order.
     pub fn interleaves_slices(&self) -> bool {
-        self.variable.slices() > 1 && self.strides.is_sorted()
+        self.variable.slices() > 1 && self.strides.is_sorted() && !self.variable.is_colour
     }
 
     pub fn read(&self, blob: &Blob, wanted: SliceWindow, cells: &mut [f32]) -> Result<Survey> {
@@ -129,6 +148,10 @@ impl Reader for Npy {
 
     fn read(&self, wanted: SliceWindow, cells: &mut [f32]) -> Result<Survey> {
         self.1.read(&self.0, wanted, cells)
+    }
+
+    fn by_map(&self) -> Result<Option<Box<dyn Reader>>> {
+        Ok(Some(Box::new(Self(self.0.clone(), self.1.by_map()))))
     }
 
     fn streams(&self) -> bool {

@@ -9,13 +9,11 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::archive::Members;
 use super::read::MAGIC;
 use crate::format::model::{Description, Draft, Encoding, RawFile, Sample};
-use crate::format::storage::DEFLATE_LEVEL;
+use crate::format::storage::{DEFLATE_LEVEL, permute};
 
 pub fn draft(description: &Description) -> Result<Draft> {
     let (encoding, notice) = encoding(description)?;
-    let mut lengths = description.lengths();
-    let axes = description.variable.stored_axes.clone().unwrap_or((0..lengths.len()).collect());
-    axes.iter().zip(description.lengths()).for_each(|(&axis, len)| lengths[axis] = len);
+    let (axes, lengths) = (description.stored_axes(), stored_lengths(description));
     let mut raw = RawFile::default();
     raw.push_bytes(header(encoding.sample, &lengths));
     let array = raw.push_cells(0, lengths, vec![encoding]);
@@ -27,7 +25,13 @@ pub fn draft_archive(fields: &[Description]) -> Result<Draft> {
     let (mut arrays, mut notices) = (vec![], vec![]);
     for field in fields {
         let (encoding, notice) = encoding(field)?;
-        arrays.push((format!("{}.npy", field.variable.name), header(encoding.sample, &field.lengths()), encoding));
+        arrays.push((
+            format!("{}.npy", field.variable.name),
+            header(encoding.sample, &stored_lengths(field)),
+            encoding,
+            field.lengths(),
+            field.stored_axes(),
+        ));
         notices.extend(notice);
     }
     let input = fields[0].metadata.native.get::<Members>();
@@ -46,11 +50,24 @@ pub fn draft_archive(fields: &[Description]) -> Result<Draft> {
     let copies_fields = input.is_some();
     let draft = Draft::spooled(move |spools, file| {
         let mut archive = ZipWriter::new(BufWriter::new(file.file()));
-        for ((name, header, encoding), spool) in arrays.into_iter().zip(spools) {
+        for ((name, header, encoding, lengths, axes), spool) in arrays.into_iter().zip(spools) {
             archive.start_file(name, options.large_file(true))?;
             archive.write_all(&header)?;
-            for (slice, band) in spool.bands() {
-                archive.write_all(&encoding.encode(&spool.read(slice, band)?)?)?;
+            if axes.is_sorted() {
+                spool.bands().try_for_each(|(slice, band)| {
+                    anyhow::Ok(archive.write_all(&encoding.encode(&spool.read(slice, band)?)?)?)
+                })?;
+                continue;
+            }
+            // One index of the input's slowest dimension at a time.
+            let mut order = Vec::from_iter(0..axes.len());
+            order.sort_by_key(|&axis| axes[axis]);
+            let mut region = Vec::from_iter(lengths.iter().map(|&len| 0..len));
+            for index in 0..lengths[order[0]] {
+                region[order[0]] = index..index + 1;
+                let (part, bytes) =
+                    (Vec::from_iter(region.iter().map(|range| range.len())), spool.read_region(&region)?);
+                archive.write_all(&permute(encoding.sample.bytes(), &part, &encoding.encode(&bytes)?, &order))?;
             }
         }
         if let Some(input) = input {
@@ -60,6 +77,13 @@ pub fn draft_archive(fields: &[Description]) -> Result<Draft> {
         Ok(archive.finish()?.flush()?)
     });
     Ok(Draft { notices, left_out, copies_fields, ..draft })
+}
+
+/// In the input's order.
+fn stored_lengths(description: &Description) -> Vec<usize> {
+    let mut lengths = description.lengths();
+    description.stored_axes().into_iter().zip(description.lengths()).for_each(|(axis, len)| lengths[axis] = len);
+    lengths
 }
 
 /// A missing float is NaN. A missing integer is the input's nodata, which only the notice can declare.

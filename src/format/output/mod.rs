@@ -6,6 +6,7 @@ mod rows;
 mod writers;
 
 pub use file::Output;
+pub use plan::keeps_colours;
 pub use plan::{OutputField, OutputOptions};
 pub use rows::RowWriter;
 pub use writers::name_for_output;

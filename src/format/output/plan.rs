@@ -5,8 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::writers;
+use crate::engine::domain::Beams;
 use crate::format::mask::Mask;
-use crate::format::model::{Blur, Description, Draft, Metadata, SliceFacts, StorageOptions, Variable, widen_beam};
+use crate::format::model::{Description, Draft, Dtype, Metadata, Sample, SliceFacts, StorageOptions, Variable};
+use crate::format::recognise::Format;
 use crate::format::selection::Selection;
 use crate::format::storage::{cannot_write, guarded, is_same_file};
 
@@ -25,6 +27,11 @@ pub struct OutputOptions {
     pub keeps_rest: bool,
     /// The values are what the smoothing removed.
     pub is_removed: bool,
+    /// The names of other variables that are to be copied as they are, and of those that must not be.
+    pub copied: Vec<String>,
+    pub dropped: Vec<String>,
+    /// `None` for the default, which each field's values decide. It takes the place of that in `storage`.
+    pub dtype: Option<Dtype>,
     pub storage: StorageOptions,
 }
 
@@ -32,14 +39,13 @@ pub struct OutputOptions {
 #[derive(Clone, Copy)]
 pub struct OutputField<'a> {
     pub selection: &'a Selection,
-    /// What the smoothing does to its beam, if it has one.
-    pub blur: Blur,
+    /// Those of the result.
+    pub beams: &'a Beams,
 }
 
 pub struct OutputPlan {
     pub descriptions: Vec<Description>,
-    /// For each field, the factor that makes values per beam refer to the new beam.
-    pub gains: Vec<f64>,
+
     pub draft: Draft,
     pub replaces_input: bool,
 }
@@ -53,48 +59,57 @@ impl OutputPlan {
         let replaces_mask = replaces(first.mask.as_deref().and_then(Mask::path));
         ensure!(options.force || !replaces_mask, "{} is the mask; add --force to write over it", path.display());
 
-        let (mut descriptions, mut gains, mut notices) = (vec![], vec![], vec![]);
+        let mut descriptions = vec![];
         let (mut are_scattered, mut has_mixed_units) = (false, false);
-        for &OutputField { selection, blur } in fields {
+        for &OutputField { selection, beams } in fields {
             let mut metadata = selection.metadata()?;
-            // What was removed has the fine detail, and so the input's beam.
-            let blur = if options.is_removed { Blur::None } else { blur };
-            let (gain, about_beam) = widen_beam(&metadata.geo, &mut metadata.resolution, blur);
             let extension = writers::extension(path);
+            let dtype = options.dtype.map_or_else(|| default_dtype(selection, &extension), Ok)?;
+            // An integer cannot be NaN, so its writer must know of every kind of missing cell.
+            if dtype == Dtype::Same && !selection.variable().sample.is_float() {
+                metadata.is_masked |= selection.land()?.is_some();
+                if metadata.nodata.or(metadata.blank).is_none() && !selection.variable().sample.is_unsigned() {
+                    metadata.nodata = selection.markers()?.missing.first().copied();
+                }
+            }
             let (slice_facts, is_one_place) = slice_facts(selection, &metadata)?;
-            notices.extend(about_beam);
+
             are_scattered |= !is_one_place;
             if slice_facts.iter().any(|facts| facts.units != metadata.geo.units) {
                 metadata.geo.units = None;
                 has_mixed_units = true;
             }
-            gains.push(gain);
+
             descriptions.push(Description {
                 variable: selection.variable().clone(),
                 pick: selection.pick.clone(),
                 window: selection.window,
                 metadata,
                 slice_facts,
+                beams: beams.clone(),
                 is_removed: options.is_removed,
-                storage: options.storage,
+                storage: StorageOptions { dtype, ..options.storage },
+                copied: options.copied.clone(),
+                dropped: options.dropped.clone(),
                 history: options.command.clone(),
                 keeps_rest: options.keeps_rest || replaces_input,
                 extension,
                 natural_extension: selection.dataset().format.natural_extension(),
             });
         }
-        let draft = guarded(|| writers::draft(&descriptions)).with_context(|| cannot_write(path))?;
-        if are_scattered && !draft.keeps_each_place {
-            notices.push(
-                "the pages lie at different places, and all take the first one's; a plain .tif keeps each".into(),
-            );
-        }
+        let mut draft = guarded(|| writers::draft(&descriptions)).with_context(|| cannot_write(path))?;
+        let writes_place = ["tif", "tiff", "nc", "nc4"].contains(&&*descriptions[0].extension);
+        ensure!(
+            !(are_scattered && writes_place) || draft.keeps_each_place,
+            "{}: the pages lie at different places, and it can give them only one; write a plain .tif, or take one page",
+            cannot_write(path)
+        );
         if has_mixed_units && !draft.keeps_each_unit {
-            notices.push("the slices differ in unit, so the output names none; .tif keeps each band's".into());
+            draft.notices.push("the slices differ in unit, so the output names none; .tif keeps each band's".into());
         }
-        let mut plan = Self { descriptions, gains, draft, replaces_input };
+        let mut plan = Self { descriptions, draft, replaces_input };
         plan.account_for_rest(first).with_context(|| cannot_write(path))?;
-        plan.draft.notices.extend(notices);
+
         Ok(plan)
     }
 
@@ -117,6 +132,8 @@ impl OutputPlan {
             others.extend(variables.iter().filter(is_other).map(name).chain(dataset.reader.other_members()));
         }
         if *replaces_input {
+            let dropped = &descriptions[0].dropped;
+            ensure!(dropped.is_empty(), "it is the input, whose noise would be lost; write to another file");
             ensure!(others.is_empty(), "it is the input, whose other fields would be lost; write to another file");
             descriptions.iter().try_for_each(ensure_all_is_replaced)?;
             ensure!(
@@ -141,6 +158,29 @@ impl OutputPlan {
         }
         Ok(())
     }
+}
+
+/// Whether a colour picture that is written to `path` keeps its colours by default.
+pub fn keeps_colours(path: &Path) -> bool {
+    ["png", "tif", "tiff"].contains(&&*writers::extension(path))
+}
+
+/// f64 for float64, and for whatever else has a signal that f32 would flatten.
+fn default_dtype(selection: &Selection, extension: &str) -> Result<Dtype> {
+    let Variable { sample, is_packed, .. } = *selection.variable();
+    let is_text = matches!(selection.dataset().format, Format::Table | Format::Esri)
+        || ["csv", "tsv", "txt", "asc"].contains(&extension);
+    let resolves_packing = || {
+        let scaling = selection.metadata()?.scaling;
+        let largest = scaling.offset.abs() + scaling.scale.abs() * sample.range()[1];
+        anyhow::Ok(largest * f64::from(f32::EPSILON) < scaling.scale.abs())
+    };
+    let is_finer = if extension == "png" || !selection.is_finer_than_f32() || is_packed && resolves_packing()? {
+        false
+    } else {
+        matches!(sample, Sample::F64 | Sample::F80) && !is_text || selection.survey_of_data()?.is_flattened_by_f32()
+    };
+    Ok(if is_finer { Dtype::F64 } else { Dtype::F32 })
 }
 
 /// The facts of each slice, and whether all lie at one place. Only the bands and pages of a raster can differ.

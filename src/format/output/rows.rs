@@ -24,7 +24,7 @@ enum Route {
 pub(super) struct Conversion {
     /// The smoothed field's columns, without a repeated meridian.
     cols: usize,
-    gain: f64,
+
     is_finer_than_f32: bool,
     /// The file has its first meridian again as its last column.
     repeats_first_column: bool,
@@ -34,7 +34,7 @@ impl Conversion {
     pub(super) fn of_each(fields: &[OutputField], plan: &OutputPlan) -> Vec<Self> {
         let conversion = |i: usize| Self {
             cols: fields[i].selection.shape().cols,
-            gain: plan.gains[i],
+
             is_finer_than_f32: plan.descriptions[i].is_finer_than_f32(),
             repeats_first_column: fields[i].selection.skips_last_column,
         };
@@ -105,22 +105,17 @@ impl RowWriter {
 
     /// `offset` is added to `values` before they are stored.
     pub fn write(&mut self, field: usize, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
-        let Conversion { cols, gain, repeats_first_column, .. } = self.conversions[field];
+        let Conversion { cols, repeats_first_column, .. } = self.conversions[field];
         let piece_rows = PIECE.div_ceil(cols);
         for (i, piece) in values.chunks(piece_rows * cols).enumerate() {
             let rows = first_row + i * piece_rows..first_row + i * piece_rows + piece.len() / cols;
             let window = Window::new(rows, 0..cols + usize::from(repeats_first_column));
-            let written = if (gain, offset) == (1.0, 0.0) && !repeats_first_column {
+            let written = if offset == 0.0 && !repeats_first_column {
                 self.store(field, slice, window, piece)
             } else {
                 let stored =
                     piece.chunks(cols).flat_map(|row| row.iter().chain(&row[..usize::from(repeats_first_column)]));
-                self.store(
-                    field,
-                    slice,
-                    window,
-                    &stored.map(|&value| (f64::from(value) + offset) * gain).collect::<Vec<f64>>(),
-                )
+                self.store(field, slice, window, &stored.map(|&value| f64::from(value) + offset).collect::<Vec<f64>>())
             };
             written.with_context(|| cannot_write(&self.path))?;
         }

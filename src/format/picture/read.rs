@@ -15,6 +15,9 @@ use crate::format::model::{
 };
 use crate::format::storage::{Blob, DEFLATE_RATIO, zeroed};
 
+/// Its number among the channels of a colour picture.
+const ALPHA: usize = 3;
+
 struct Picture {
     blob: Blob,
     decode: fn(&Blob) -> Result<Pixels>,
@@ -45,7 +48,7 @@ impl Reader for Picture {
         let pixels = self.pixels()?;
         let coding = Coding::new(pixels.sample, true).under(wanted.overrides);
         let survey = pixels.read(wanted.index.first().copied().unwrap_or(0), &coding, wanted.window, cells)?;
-        let alpha = pixels.alpha(wanted.window)?.unwrap_or_default();
+        let alpha = if wanted.index == [ALPHA] { vec![] } else { pixels.alpha(wanted.window)?.unwrap_or_default() };
         cells.iter_mut().zip(alpha).filter(|(_, alpha)| *alpha == 0.0).for_each(|(cell, _)| *cell = f32::NAN);
         Ok(survey)
     }
@@ -82,11 +85,19 @@ pub fn open_png(blob: Blob) -> Result<Box<dyn Reader>> {
         _ => colour.samples() > 2,
     };
     let sample = if depth == BitDepth::Sixteen { Sample::U16 } else { Sample::U8 };
-    Ok(Box::new(Picture {
+    let mut picture = Picture {
         has_alpha: colour.samples().is_multiple_of(2),
         orientation: orientation(info.exif_metadata.as_deref()),
         ..Picture::new(blob.clone(), decode_png, shape, sample, is_colour)
-    }))
+    };
+    // An opacity with shades is a channel. One that is only 0 or full is a footprint.
+    if picture.has_alpha && is_colour {
+        let alpha = picture.pixels()?.alpha(shape.whole())?.unwrap_or_default();
+        if alpha.iter().any(|&alpha| alpha > 0.0 && f64::from(alpha) < sample.range()[1]) {
+            picture.variable[0].dimensions[0].len = ALPHA + 1;
+        }
+    }
+    Ok(Box::new(picture))
 }
 
 fn decode_png(blob: &Blob) -> Result<Pixels> {

@@ -28,7 +28,7 @@ struct Png {
 
 pub fn draft(description: &Description) -> Result<Draft> {
     let Description { variable, metadata, .. } = description;
-    if !(variable.is_colour && description.slices() == 3) {
+    if !(variable.is_colour && description.has_every_slice() && (3..=4).contains(&description.slices())) {
         description.ensure_one_slice()?;
     }
     ensure!(description.storage.dtype != Dtype::F64, "a PNG holds whole numbers, not --dtype f64; write .tif");
@@ -95,7 +95,11 @@ impl Png {
     }
 
     fn encode(&self, slices: &[Field], has_missing: bool, out: &mut dyn Write) -> Result<()> {
-        let has_alpha = self.alpha.is_some() || has_missing;
+        let (slices, alpha) = match slices {
+            [colours @ .., alpha] if colours.len() == 3 => (colours, Some(alpha.values())),
+            _ => (slices, self.alpha.as_deref()),
+        };
+        let has_alpha = alpha.is_some() || has_missing;
         let shape = slices[0].shape();
         let mut info = png::Info::with_size(shape.cols as u32, shape.rows as u32);
         info.bit_depth = self.depth;
@@ -109,11 +113,11 @@ impl Png {
         let mut encoder = png::Encoder::with_info(out, info)?;
         encoder.add_itxt_chunk("Comment".into(), self.comment.clone())?;
         let mut writer = encoder.write_header()?;
-        writer.write_image_data(&self.pixels(slices, has_alpha)?)?;
+        writer.write_image_data(&self.pixels(slices, alpha, has_alpha)?)?;
         Ok(writer.finish()?)
     }
 
-    fn pixels(&self, slices: &[Field], has_alpha: bool) -> Result<Vec<u8>> {
+    fn pixels(&self, slices: &[Field], alpha: Option<&[f32]>, has_alpha: bool) -> Result<Vec<u8>> {
         let size = self.depth as usize / 8;
         let channels = slices.len() + usize::from(has_alpha);
         let mut bytes = zeroed((slices[0].shape().cells() * channels * size) as u64, "the picture")?;
@@ -122,7 +126,7 @@ impl Png {
             if colour.clone().all(f32::is_nan) {
                 continue;
             }
-            let opacity = self.alpha.as_ref().map(|alpha| alpha[i]).filter(|&alpha| alpha > 0.0).unwrap_or(self.top);
+            let opacity = alpha.map(|alpha| alpha[i]).filter(|&alpha| alpha > 0.0).unwrap_or(self.top);
             let values = colour.map(|value| if value.is_nan() { self.nodata } else { value }).chain([opacity]);
             for (sample, value) in pixel.chunks_mut(size).zip(values) {
                 sample.copy_from_slice(&(value.round() as u16).to_be_bytes()[2 - size..]);

@@ -113,7 +113,7 @@ impl PageSeries {
         Ok(Variable {
             dimensions,
             units: of_every_band("unittype"),
-            quantity: of_every_band("description"),
+
             is_packed: self.tags.iter().any(|tags| tags.is_packed()),
             is_colour: page.is_colour(),
             ..Variable::new(number.to_string(), page.shape, page.sample)

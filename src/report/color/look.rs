@@ -1,7 +1,9 @@
 //! How a field is coloured. The screen, its exports and `run` all go by this.
 
+use std::f64::consts::TAU;
+
 use super::{Colormap, GivenRange, Levels, RangeMode, Scale, Shade, Shading, Stretch};
-use crate::engine::domain::Geo;
+use crate::engine::domain::{Geo, Quantity};
 use crate::engine::field::Field;
 
 /// A picture is nearly flat where 96 % of its cells take less than this share of the colour bar.
@@ -16,7 +18,7 @@ const FAINT_BACKGROUND: f64 = 0.15;
 /// The options that colour a heatmap.
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub struct GivenLook {
-    /// Colours of the heatmap and its exports [default: viridis]
+    /// Colours of the heatmap and its exports [default: viridis; cyclic for directions]
     #[arg(long, value_enum, value_name = "NAME")]
     pub colormap: Option<Colormap>,
     /// The two ends of the colour bar, as values or as percentiles such as 2%,98% [default: the extremes of iteration 0]
@@ -48,13 +50,26 @@ impl GivenLook {
         }
     }
 
+    /// Directions get the cyclic map, unless another was given.
+    pub fn for_quantity(mut self, quantity: &Quantity) -> Self {
+        if let Quantity::Direction { .. } = quantity {
+            self.colormap.get_or_insert(Colormap::Cyclic);
+        }
+        self
+    }
+
     /// Picks a percentile range if no range was given and a linear bar would leave the picture nearly flat.
     pub fn robust_look(&self, start: &Levels) -> Look {
         let look = self.look();
         let at = |percent| start.percentile(percent).map_or(0.0, f64::from);
         let is_flat = at(98.0) - at(2.0) < NEARLY_FLAT * (at(100.0) - at(0.0));
         // A field that is nearly all one value, such as an impulse, has no bulk to spread out.
-        if !is_flat || at(0.5) == at(99.5) || self.range.is_some() || look.stretch == Stretch::Log {
+        if !is_flat
+            || look.map == Colormap::Cyclic
+            || at(0.5) == at(99.5)
+            || self.range.is_some()
+            || look.stretch == Stretch::Log
+        {
             return look;
         }
         let is_faint = at(50.0) - at(0.5) < FAINT_BACKGROUND * (at(99.5) - at(0.5));
@@ -62,6 +77,12 @@ impl GivenLook {
         let range = if stretch == Stretch::Asinh || at(2.0) == at(98.0) { ROBUST_FOR_ASINH } else { ROBUST };
         Look { range: RangeMode::Given(range), stretch, ..look }
     }
+}
+
+/// The whole circle, in radians or in degrees, that holds these angles.
+fn circle(min: f64, max: f64) -> (f64, f64) {
+    let turn = if max.max(-min) < TAU + 1e-4 { TAU } else { 360.0 };
+    if min < 0.0 && max <= 0.5001 * turn { (-turn / 2.0, turn / 2.0) } else { (0.0, turn) }
 }
 
 /// The value of white in a photograph: the top of a usual range that holds `brightest`, or else `brightest` itself.
@@ -115,6 +136,7 @@ impl Look {
             RangeMode::Locked if self.map == Colormap::Photo => {
                 extremes.map(|(min, max)| (min.min(0.0), white(levels.brightest_channel.map_or(max, f64::from))))
             }
+            RangeMode::Locked if self.map == Colormap::Cyclic => extremes.map(|(min, max)| circle(min, max)),
             RangeMode::Locked | RangeMode::Following | RangeMode::Logarithmic => extremes,
             RangeMode::Percentile => GivenRange::percentiles(2.0, 98.0).resolve(levels),
             RangeMode::Symmetric => extremes.map(|(min, max)| max.max(-min)).map(|most| (-most, most)),

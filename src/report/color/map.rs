@@ -33,13 +33,16 @@ pub enum Colormap {
     Grey,
     /// Blue, green, tan, white; for heights
     Earth,
+    /// Round the colour wheel, with like ends; for directions
+    Cyclic,
     /// A colour picture's own colours; `run` needs --slice all for them
     Photo,
 }
 
 impl Colormap {
     /// Those that any field can have.
-    pub const ALL: [Self; 6] = [Self::Viridis, Self::Magma, Self::Cividis, Self::Diverging, Self::Grey, Self::Earth];
+    pub const ALL: [Self; 7] =
+        [Self::Viridis, Self::Magma, Self::Cividis, Self::Diverging, Self::Grey, Self::Earth, Self::Cyclic];
 
     pub fn name(self) -> &'static str {
         self.into()
@@ -53,6 +56,7 @@ impl Colormap {
             Self::Magma => colorous::MAGMA.eval_continuous(position).into_array(),
             Self::Cividis => colorous::CIVIDIS.eval_continuous(position).into_array(),
             Self::Diverging => colorous::RED_BLUE.eval_continuous(1.0 - position).into_array(),
+            Self::Cyclic => colorous::RAINBOW.eval_continuous(position).into_array(),
             Self::Grey | Self::Photo => [(position * 255.0).round() as u8; 3],
             Self::Earth => {
                 let along = position * (EARTH.len() - 1) as f64;
@@ -67,7 +71,7 @@ impl Colormap {
     pub fn missing(self) -> Rgb {
         match self {
             Self::Viridis | Self::Magma => [150, 150, 150],
-            Self::Diverging => [110, 110, 110],
+            Self::Diverging | Self::Cyclic => [110, 110, 110],
             // These pass through grey, or near it.
             Self::Cividis | Self::Grey | Self::Earth | Self::Photo => [168, 76, 96],
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::elevation::looks_like_elevation;
-use crate::engine::domain::Geo;
+use crate::engine::domain::{Geo, Quantity};
 use crate::engine::field::{Field, Shape, Summary};
 use crate::format::{Origin, Place, Selection};
 use crate::report::color::Levels;
@@ -16,6 +16,7 @@ const DULL_ROW: f64 = 1e-3;
 pub struct LayerInfo {
     pub selection: Selection,
     pub geo: Geo,
+    pub quantity: Quantity,
     pub summary: Summary,
     /// Whether it, or its volume, has missing cells.
     pub has_holes: bool,
@@ -35,7 +36,7 @@ pub struct LayerInfo {
 }
 
 impl LayerInfo {
-    pub fn new(selection: Selection, geo: Geo, start: &Start) -> Self {
+    pub fn new(selection: Selection, geo: Geo, quantity: Quantity, start: &Start) -> Self {
         let field = &*start.field;
         let summary = field.summary();
         let levels = Levels::of(field, &summary).with_channels(field, start.red_and_blue.as_ref());
@@ -46,10 +47,11 @@ impl LayerInfo {
         Self {
             places: selection.places(),
             first_probe: if is_dull { landmark } else { middle },
-            is_elevation: looks_like_elevation(&selection, &geo, &levels),
+            is_elevation: quantity == Quantity::Number && looks_like_elevation(&selection, &geo, &levels),
             repeats_a_meridian: geo.repeats_a_meridian() || selection.shape() != selection.stored_shape(),
             selection,
             geo,
+            quantity,
             has_holes: summary.missing > 0,
             summary,
             levels,

@@ -88,6 +88,7 @@ impl Coloring {
             window,
             pixels,
             with_start: matches!(self.view, View::Compare | View::Removed),
+            with_removed: self.view == View::Removed,
             with_error: self.view == View::Error,
             with_channels: self.is_photo() && self.view.shows_values(),
             relief: if self.view.shows_values() { self.shading.map(|shading| shading.relief) } else { None },
@@ -103,7 +104,11 @@ impl Coloring {
             View::Removed => {
                 let pairs = picture.start.as_ref()?.values.values().iter().zip(now.values.values());
                 let difference = pairs.map(|(start, now)| (start - now).clamp(f32::MIN, f32::MAX));
-                let removed = Field::new(now.values.shape(), difference.collect());
+                let removed = picture
+                    .removed
+                    .as_deref()
+                    .cloned()
+                    .unwrap_or_else(|| Field::new(now.values.shape(), difference.collect()));
                 let scale = self.scale_of_removed(&removed);
                 (vec![Preview::plain(removed)], scale)
             }

@@ -77,9 +77,9 @@ impl Camera {
         let mut preview = Preview::plain(self.values(explorer, moment, window, pixels)?);
         if let Some(relief) = relief {
             let key = PreviewKey::new(PreviewKind::Light(relief), moment, explorer.iteration(), window, pixels);
-            preview.light = Some(
-                self.kept(key, || Ok(explorer.ask(|session| session.hillshade(moment, window, pixels, relief))?))?,
-            );
+            preview.light = Some(self.kept(key, || {
+                Ok(explorer.look(moment, |session, moment| session.hillshade(moment, window, pixels, relief))?)
+            })?);
         }
         if with_channels && let Some(channels) = channels {
             let mut channel = |index: usize| {
@@ -99,12 +99,13 @@ impl Camera {
         checker: &mut Checker,
         framing: Framing,
     ) -> Result<Picture> {
-        let Framing { window, pixels, with_start, with_error, .. } = framing;
+        let Framing { window, pixels, with_start, with_removed, with_error, .. } = framing;
         window.ensure_inside(explorer.start().shape())?;
         Ok(Picture {
             window,
             now: self.preview(explorer, channels.as_deref_mut(), Moment::Present, framing)?,
             start: with_start.then(|| self.preview(explorer, channels, Moment::Start, framing)).transpose()?,
+            removed: if with_removed { explorer.preview_removed(window, pixels)?.map(Arc::new) } else { None },
             error: with_error.then(|| checker.picture(window, pixels)),
         })
     }
@@ -128,7 +129,7 @@ impl Camera {
         let summary = match self.summary {
             Some((of, summary)) if of == iteration || !refresh => return Ok(summary),
             _ if iteration == 0 => *explorer.start_summary(),
-            _ => explorer.ask(|session| session.summary())?,
+            _ => explorer.look(Moment::Present, |session, _| session.summary())?,
         };
         Ok(self.summary.insert((iteration, summary)).1)
     }
@@ -137,7 +138,9 @@ impl Camera {
     pub fn histogram(&mut self, explorer: &mut Explorer, scale: Scale, refresh: bool) -> Result<Histogram> {
         let iteration = explorer.iteration();
         let mut count = |moment| {
-            histogram::along(scale, |low, high| Ok(explorer.ask(|session| session.histogram(moment, low, high))?))
+            histogram::along(scale, |low, high| {
+                Ok(explorer.look(moment, |session, moment| session.histogram(moment, low, high))?)
+            })
         };
         let start = match self.histogram.as_ref().filter(|(_, known)| known.scale == scale) {
             Some((of, known)) if *of == iteration || !refresh => return Ok(known.clone()),

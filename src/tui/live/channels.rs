@@ -21,7 +21,7 @@ pub struct Channels([Explorer; 2]);
 impl Channels {
     pub fn new(red_and_blue: &[Arc<Field>; 2], program: &Program) -> Result<Self> {
         let explorer = |start: &Arc<Field>| {
-            Explorer::new(Box::new(Cpu::new()), start.clone(), Settings::new(program.clone(), Strategy::Auto))
+            Explorer::new(Box::new(Cpu::new()), start.clone(), Settings::new(program.clone(), Strategy::Auto), None)
         };
         Ok(Self([explorer(&red_and_blue[0])?, explorer(&red_and_blue[1])?]))
     }

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::history::History;
+use super::smoothing::Smoothing;
+use super::treated::Treated;
 use super::{Setup, Start, Version};
 use crate::engine::device::cpu::Cpu;
 use crate::engine::device::{Device, DeviceInfo};
 use crate::engine::field::{Field, FieldTraits, Shape, Summary, Window};
-use crate::engine::op::Program;
 use crate::engine::op::wgsl::UserKernel;
+use crate::engine::request::Product;
 use crate::engine::session::{Moment, ParitySample, Watch, unwatched};
 use crate::engine::spans::Span;
 use crate::engine::{Error, ErrorKind, Result, Session, Settings, Strategy};
@@ -27,6 +29,8 @@ pub struct Explorer {
     start_summary: Summary,
     /// Where `start` is a volume, the slice that is on show.
     shown: Option<ShownSlice>,
+    /// Where the values are no plain numbers.
+    treated: Option<Treated>,
     /// As the user chose it. The session's differs while it seeks, and for `auto`.
     strategy: Strategy,
     history: History,
@@ -43,7 +47,12 @@ struct ShownSlice {
 }
 
 impl Explorer {
-    pub fn new(device: Box<dyn Device>, start: Arc<Field>, settings: Settings) -> Result<Self> {
+    pub fn new(
+        device: Box<dyn Device>,
+        start: Arc<Field>,
+        settings: Settings,
+        treated: Option<Treated>,
+    ) -> Result<Self> {
         let mut explorer = Self {
             strategy: settings.strategy,
             session: Session::new(device, settings),
@@ -51,6 +60,7 @@ impl Explorer {
             start_summary: start.summary(),
             start,
             shown: None,
+            treated,
             samples_taken: 0,
             notices: Vec::new(),
             dropped: None,
@@ -139,9 +149,10 @@ impl Explorer {
         self.guarded(self.iteration(), |this| this.seek_unguarded(target, watch))
     }
 
-    /// Goes to iteration 0 under `program`, of another field if there is a `start`.
-    pub fn start_over(&mut self, start: Option<&Arc<Field>>, program: Program) -> Result<()> {
-        let kernel = self.kernel().cloned();
+    /// Goes to iteration 0 under `smoothing`, of another field if there is a `start`.
+    pub fn start_over(&mut self, start: Option<&Arc<Field>>, smoothing: &Arc<Smoothing>) -> Result<()> {
+        self.treated = Treated::new(smoothing, start.unwrap_or(&self.start))?;
+        let (program, kernel) = (smoothing.program.clone(), self.kernel().cloned());
         self.session.configure(Settings { program, ..self.session.settings().clone() }.with_kernel(kernel));
         if let Some(start) = start
             && !self.holds(start)
@@ -182,7 +193,7 @@ impl Explorer {
 
     /// Moves the field, at its iteration, to another device. After an error it is where it was.
     pub fn set_device(&mut self, device: Box<dyn Device>) -> Result<()> {
-        let present = self.read_all()?;
+        let present = self.ask(|session| session.read(Moment::Present, session.shape().whole()))?;
         let moved = Session::new(device, self.session.settings().clone());
         let former = std::mem::replace(&mut self.session, moved);
         let arrived = self.load_start().and_then(|()| self.session.write_rows(former.iteration(), 0, present.values()));
@@ -192,20 +203,63 @@ impl Explorer {
         arrived
     }
 
+    /// Asks `question` of the session that has the values of `moment`, and of the moment that they are there.
+    pub fn look<T>(
+        &mut self,
+        moment: Moment,
+        mut question: impl FnMut(&mut Session, Moment) -> Result<T>,
+    ) -> Result<T> {
+        let iterations = if moment == Moment::Start { 0 } else { self.iteration() };
+        match self.view(iterations, Product::Smooth)? {
+            Some(view) => question(view, Moment::Present),
+            None => self.ask(|session| question(session, moment)),
+        }
+    }
+
+    /// `None` for plain numbers. A result that cannot be had gives way to the start, with a notice.
+    fn view(&mut self, iterations: u64, product: Product) -> Result<Option<&mut Session>> {
+        let Some(treated) = &mut self.treated else { return Ok(None) };
+        let refusal = treated.view(&self.session, iterations, product).err();
+        let view = treated.view(&self.session, if refusal.is_some() { 0 } else { iterations }, product)?;
+        self.notices.extend(refusal.map(|error| format!("this is still iteration 0, since {error}")));
+        view.set_page(self.shown.as_ref().map_or(0, |shown| shown.number));
+        Ok(Some(view))
+    }
+
     /// `window` at `pixels`, reduced on the device. See [`Field::preview`].
     pub fn preview(&mut self, moment: Moment, window: Window, pixels: Shape) -> Result<Field> {
-        self.ask(|session| session.preview(moment, window, pixels))
+        if self.treated.as_ref().is_some_and(Treated::is_cyclic) {
+            let cells = self.in_volume(window);
+            return Ok(self
+                .look(moment, |session, moment| session.read(moment, cells))?
+                .sampled(window.shape().whole(), pixels));
+        }
+        self.look(moment, |session, moment| session.preview(moment, window, pixels))
+    }
+
+    /// The same of what has been removed, where that is not just the start less the present.
+    pub fn preview_removed(&mut self, window: Window, pixels: Shape) -> Result<Option<Field>> {
+        let view = self.view(self.iteration(), Product::Removed)?;
+        view.map(|view| view.preview(Moment::Present, window, pixels)).transpose()
     }
 
     /// The exact cells of the present iteration.
     pub fn read(&mut self, window: Window) -> Result<Field> {
-        let top = self.shown.as_ref().map_or(0, |shown| shown.number * shown.start.shape().rows);
-        self.ask(|session| session.read(Moment::Present, Window { row: top + window.row, ..window }))
+        let cells = self.in_volume(window);
+        self.look(Moment::Present, |session, moment| session.read(moment, cells))
     }
 
     /// The exact cells of the whole field, or of the whole volume.
     pub fn read_all(&mut self) -> Result<Field> {
-        self.ask(|session| session.read(Moment::Present, session.shape().whole()))
+        self.look(Moment::Present, |session, moment| session.read(moment, session.shape().whole()))
+    }
+
+    /// Where `window` of the slice on show lies in the field.
+    fn in_volume(&self, window: Window) -> Window {
+        Window {
+            row: window.row + self.shown.as_ref().map_or(0, |shown| shown.number * shown.start.shape().rows),
+            ..window
+        }
     }
 
     /// See [`Session::parity_sample`].
@@ -231,7 +285,9 @@ impl Explorer {
 
     fn load_start(&mut self) -> Result<()> {
         self.session.set_patience(LONGEST_LEAP);
-        self.session.load(Cow::Borrowed(&self.start), self.start_summary)?;
+        let component = self.treated.as_ref().map(|treated| (&treated.component.0, treated.component.1));
+        let (start, summary) = component.unwrap_or((&self.start, self.start_summary));
+        self.session.load(Cow::Borrowed(start), summary)?;
         self.session.set_page(self.shown.as_ref().map_or(0, |shown| shown.number));
         self.session.checkpoint(Moment::Start)
     }

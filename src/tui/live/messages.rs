@@ -62,6 +62,7 @@ pub struct Framing {
     pub window: Window,
     pub pixels: Shape,
     pub with_start: bool,
+    pub with_removed: bool,
     pub with_error: bool,
     pub with_channels: bool,
     pub relief: Option<Relief>,
@@ -93,6 +94,8 @@ pub struct Picture {
     pub window: Window,
     pub now: Preview,
     pub start: Option<Preview>,
+    /// What has been removed, where that is not just the start less the present.
+    pub removed: Option<Arc<Field>>,
     /// The largest parity error under each pixel; missing where nothing was checked.
     pub error: Option<Arc<Field>>,
 }

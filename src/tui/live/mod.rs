@@ -13,6 +13,7 @@ mod parity;
 mod smoothing;
 #[cfg(test)]
 mod tests;
+mod treated;
 mod worker;
 
 use std::sync::mpsc;

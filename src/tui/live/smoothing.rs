@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::engine::domain::{Domain, GivenWidth, Width};
+use crate::engine::domain::{Domain, GivenWidth, Quantity, Width};
 use crate::engine::field::{Axes, Boundary};
 use crate::engine::op::Program;
 use crate::engine::request::{PerDimension, Request, Resolution, SEAM_NOTICE, resolve};
+use crate::engine::treatment::Treatment;
 use crate::engine::{Result, Strategy};
+use crate::format::Selection;
 
 #[derive(Clone)]
 pub struct Smoothing {
@@ -15,6 +17,8 @@ pub struct Smoothing {
     /// Of the slice on show, or of the volume that it is smoothed with.
     pub domain: Arc<Domain>,
     pub program: Program,
+    /// `None` for plain numbers.
+    pub treatment: Option<Arc<dyn Treatment>>,
     /// See [`Resolution`] for these two.
     pub sigma: Axes<Option<Width>>,
     pub skips_last_column: bool,
@@ -35,11 +39,20 @@ impl std::fmt::Debug for Smoothing {
 
 impl Smoothing {
     pub fn new(request: Request, domain: Arc<Domain>) -> Result<Arc<Self>> {
-        let Resolution { job, skips_last_column, sigma, mut notices } = resolve(&request, &domain)?;
+        let Resolution { job, skips_last_column, sigma, mut notices, .. } = resolve(&request, &domain)?;
         // The footer has its own tip about the seam.
         notices.retain(|notice| !notice.starts_with(SEAM_NOTICE));
-        let program = job.settings.with_kernel(None).program;
-        Ok(Arc::new(Self { request, domain, program, sigma, skips_last_column, notices }))
+        let (program, treatment) = (job.settings.with_kernel(None).program, job.treatment);
+        Ok(Arc::new(Self { request, domain, program, treatment, sigma, skips_last_column, notices }))
+    }
+
+    /// `selection` as it is to be read.
+    pub fn reads(&self, selection: Selection) -> Selection {
+        selection.resolved(&self.request, self.skips_last_column, self.treatment.is_some())
+    }
+
+    pub fn quantity(&self) -> Quantity {
+        self.request.quantity_of(&self.domain)
     }
 
     /// As it was asked for. The program's may differ where that has no effect, as at a pole.

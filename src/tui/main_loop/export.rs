@@ -7,12 +7,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::shell;
-use crate::engine::Settings;
 use crate::engine::field::Window;
-use crate::engine::request::Value;
+use crate::engine::request::{Product, Request, Resolution, Value, resolve};
 use crate::engine::run::take_from_input;
 use crate::engine::stream::Sink;
-use crate::format::{AtomicFile, Blur, Output, OutputField, OutputOptions, Reading, Writing};
+use crate::engine::team::Alone;
+use crate::engine::{Engine, Settings};
+use crate::format::{
+    AtomicFile, Output, OutputField, OutputOptions, Reading, Writing, folder_for_scratch, keeps_colours,
+};
 use crate::report::color::Shade;
 use crate::report::figure::{self, Figure, GifRecorder, Panel};
 use crate::report::words::count;
@@ -99,23 +102,34 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     ensure!(!path.starts_with("~"), "cannot write {}: spell out the folder that ~ stands for", path.display());
     // Nothing is written over, the input least of all: a name that is taken gets a number.
     let path = AtomicFile::free_name(&path);
-    let stage = &export.capture.stage;
-    let blur = match stage.setup.version {
-        Some(_) if stage.iteration > 0 => Blur::Other,
-        _ => Blur::of(&stage.smoothing.program, stage.iteration),
+    let (stage, is_removed) = (&export.capture.stage, export.shot.coloring.view == View::Removed);
+    let request = Request {
+        result: is_removed.then_some(Product::Removed),
+        kernel: stage.setup.version.as_ref().map(|version| version.kernel.clone()),
+        ..stage.smoothing.for_run(stage.iteration, stage.setup.stepping)
     };
-    let is_removed = export.shot.coloring.view == View::Removed;
+    let in_colour = selection.in_colour().filter(|_| keeps_colours(&path));
+    let selection = in_colour.as_ref().unwrap_or(selection);
+    let domain = if in_colour.is_some() { &selection.domain()? } else { &*stage.smoothing.domain };
+    let Resolution { job, beams, .. } = resolve(&request, domain)?;
     let options = OutputOptions { command: shell::run_command(&export.arguments), is_removed, ..Default::default() };
-    let mut output = Output::create(&path, &[OutputField { selection, blur }], &options)?;
-    let values = export.capture.picture.now.values.values();
-    let mut sink = Writing { cells: Some(output.cells()), field: 0, buffered_bytes: 0, scratch_folder: PathBuf::new() };
-    let mut input = Reading::new(selection);
-    for (slice, values) in values.chunks(selection.shape().cells()).enumerate() {
-        let mut values = Cow::Borrowed(values);
-        if is_removed {
-            take_from_input(&mut input, slice, 0, 0.0, values.to_mut())?;
+    let mut output = Output::create(&path, &[OutputField { selection, beams: &beams }], &options)?;
+
+    let (cells, slices, scratch_folder) = (Some(output.cells()), selection.slices(), folder_for_scratch(Some(&path)));
+    let (mut input, mut sink) =
+        (Reading::new(selection), Writing { cells, fields: &[0], slices, buffered_bytes: 0, scratch_folder });
+    // The screen's device holds neither a photograph's channels, nor the digits of an f64, nor what a quantity has lost.
+    if in_colour.is_some() || sink.is_finer_than_f32() || is_removed && stage.smoothing.treatment.is_some() {
+        Engine::default().run(&job, &mut input, &mut sink, &(), &Alone)?;
+    } else {
+        for (slice, values) in export.capture.picture.now.values.values().chunks(selection.shape().cells()).enumerate()
+        {
+            let mut values = Cow::Borrowed(values);
+            if is_removed {
+                take_from_input(&mut input, slice, 0, 0.0, values.to_mut())?;
+            }
+            sink.write(slice, 0, 0.0, &values)?;
         }
-        sink.write(slice, 0, 0.0, &values)?;
     }
     let (path, notices) = output.commit_new()?;
     let wrote = format!("wrote {}", path.display());

@@ -34,7 +34,7 @@ pub fn read(wanted: Wanted, before: Option<&LayerInfo>) -> Result<Box<Loaded>> {
         }
         (resolved, _) => resolved?,
     };
-    let selection = selection.skipping_last_column(smoothing.skips_last_column);
+    let selection = smoothing.reads(selection);
     let Slice { field, geo, mut notices } = selection.read(0)?;
     notices.extend(smoothing.notices.iter().cloned().chain(refusal));
     // Green follows from the luma, red and blue only where the smoothing is linear.
@@ -48,7 +48,7 @@ pub fn read(wanted: Wanted, before: Option<&LayerInfo>) -> Result<Box<Loaded>> {
         notices.retain(|notice| of_channel.contains(notice) || !of_picture.contains(notice));
     }
     let mut start = Start { field: Arc::new(field), red_and_blue, volume: None };
-    let mut layer = LayerInfo::new(selection, geo, &start);
+    let mut layer = LayerInfo::new(selection, geo, smoothing.quantity(), &start);
     if let Some((stack, place)) = stack {
         let known = before.and_then(|layer| layer.volume.clone()).filter(|(known, _)| known.is_same(&stack));
         let cells = known.map_or_else(|| volume(&stack, &mut notices), |(_, cells)| Ok(cells))?;
@@ -78,8 +78,7 @@ fn resolve_for(slice: &Selection, choice: &Choice, request: Request) -> Result<(
         (stack, place) = slice.among(&chosen, &Vec::from_iter((0..domain.leading().len()).filter(is_smoothed)))?;
     }
     let smoothing = Smoothing::new(request, Arc::new(stack.domain()?))?;
-    let stack =
-        smoothing.program.volume.is_some().then(|| (stack.skipping_last_column(smoothing.skips_last_column), place));
+    let stack = smoothing.program.volume.is_some().then(|| (smoothing.reads(stack), place));
     Ok((smoothing, stack))
 }
 

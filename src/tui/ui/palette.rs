@@ -56,7 +56,7 @@ pub fn ramp(map: Colormap) -> Option<&'static [u8]> {
         Colormap::Cividis => Some(&[17, 237, 238, 239, 240, 241, 242, 243, 101, 137, 143, 179, 185, 221, 227]),
         Colormap::Earth => Some(&[17, 24, 29, 65, 107, 143, 180, 187, 188, 254, 231]),
         Colormap::Diverging => Some(&[17, 24, 25, 32, 74, 117, 153, 255, 224, 217, 209, 167, 160, 124, 52]),
-        Colormap::Grey | Colormap::Photo => None,
+        Colormap::Grey | Colormap::Photo | Colormap::Cyclic => None,
     }
 }
 

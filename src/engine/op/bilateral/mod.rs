@@ -10,7 +10,7 @@ mod weights;
 use std::ops::Range;
 
 use self::weights::Bilateral;
-use super::{Kernel, Missing, Operator, Program, Properties, Site, Spec, Steps, Volume, Workload, stencil};
+use super::{Kernel, Missing, Operator, Profile, Program, Properties, Site, Spec, Steps, Volume, Workload, stencil};
 use crate::engine::device::{Backend, Device, FieldId};
 use crate::engine::domain::Surface;
 use crate::engine::request::StencilKind;
@@ -46,7 +46,7 @@ pub fn build(spec: &mut Spec) -> Result<Option<Program>> {
     let gaussian = stencil::gaussian(taps.clone(), spec.flat_boundary(), Missing::Normalize, None)?;
     let properties = Properties {
         name: Some(format!("bilateral (preserve {})", number(height, 6))),
-        kurtosis: None,
+        profile: Profile::Other,
         is_linear: false,
         ..Properties::clone(&gaussian)
     };

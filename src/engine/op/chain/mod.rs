@@ -2,12 +2,11 @@
 //!
 //! G is the product of the two. With missing cells the values and the mask each go through it, and are divided once.
 
-mod pointwise;
 mod reference;
 
 use std::ops::Range;
 
-use self::pointwise::{Pointwise, apply};
+use super::pointwise::{self, Pointwise, apply};
 use super::{
     Credit, Kernel, Missing, Mode, Operator, Program, Properties, Site, Steps, Taps, Volume, Workload, stencil,
 };

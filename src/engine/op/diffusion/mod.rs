@@ -11,8 +11,8 @@ use std::sync::Arc;
 pub use faces::Diffusion;
 
 use super::{
-    Kernel, Leap, LeapEnd, Missing, Operator, Program, Properties, SeriesWatch, Site, Spec, Steps, Taps, Volume,
-    Workload,
+    Kernel, Leap, LeapEnd, Missing, Operator, Profile, Program, Properties, SeriesWatch, Site, Spec, Steps, Taps,
+    Volume, Workload,
 };
 use crate::engine::device::Backend;
 use crate::engine::domain::{Metric, Width};
@@ -117,7 +117,7 @@ impl Operator for Diffusion {
             radius: self.halo(1),
             sigma,
             width: metres.map_or(sigma.map(Width::of_cells), |metres| metres.map(Width::of_metres)),
-            kurtosis: None,
+            profile: Profile::Gaussian,
             is_linear: true,
             keeps_offset: true,
             takes_scale: true,

@@ -12,7 +12,7 @@ use std::ops::Range;
 pub use kernel::Sphere;
 
 use super::{
-    Credit, Kernel, Leap, LeapEnd, Missing, Operator, Program, Properties, Site, Spec, Steps, Volume, Workload,
+    Credit, Kernel, Leap, LeapEnd, Missing, Operator, Profile, Program, Properties, Site, Spec, Steps, Volume, Workload,
 };
 use crate::engine::device::Backend;
 use crate::engine::domain::{Axis, Surface, Width};
@@ -68,7 +68,7 @@ impl Operator for GreatCircle {
             radius: sphere.radius(),
             sigma: sphere.sigma_in_cells(),
             width: sphere.metres().map(Width::of_metres),
-            kurtosis: None,
+            profile: Profile::Gaussian,
             is_linear: true,
             keeps_offset: true,
             takes_scale: true,

@@ -12,6 +12,7 @@ mod weights;
 use std::ops::Range;
 
 pub use leap::UNCUT_TOLERANCE;
+pub use leap::compose::repeated;
 pub use weights::{Stencil, Weights};
 
 use self::leap::tails::Tails;

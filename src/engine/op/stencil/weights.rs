@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Deref;
 
 use crate::engine::domain::Width;
-use crate::engine::op::Properties;
+use crate::engine::op::{Profile, Properties};
 use crate::engine::{Axes, Boundary, Kernel, Missing, Mode, Shape, Span, Strided, Taps, Volume, Window};
 
 /// `fill` divides by a product of two weights or more, each of which must be over this for `f32`.
@@ -50,7 +50,7 @@ impl Stencil {
             radius: taps.map_or(Axes::both(1), |taps| taps.map(Taps::radius)),
             sigma,
             width: sigma.zip(shortfall).map(|(sigma, shortfall)| Width::of_cells(sigma * shortfall)),
-            kurtosis: taps.map(|taps| taps.x.kurtosis().min(taps.y.kurtosis())),
+            profile: taps.map_or(Profile::Other, |taps| Profile::Separable(taps.map(Taps::clone))),
             is_linear: true,
             keeps_offset: true,
             takes_scale: true,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::UserKernel;
 use super::gpu::{Compiled, KernelJob};
 use crate::engine::device::Backend;
-use crate::engine::op::{Operator, Properties, Site, Workload};
+use crate::engine::op::{Operator, Profile, Properties, Site, Workload};
 use crate::engine::{
     Axes, Device, FieldId, FieldTraits, Kernel, Mode, Program, Result, Shape, Steps, Summary, Volume, Window, require,
 };
@@ -49,7 +49,7 @@ impl Operator for Wgsl {
             takes_scale: false,
             stays_in_range: false,
             can_be_cut: false,
-            kurtosis: None,
+            profile: Profile::Other,
             ..Properties::clone(&self.meant)
         }
     }

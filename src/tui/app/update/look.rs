@@ -16,7 +16,7 @@ impl App {
 
     /// Chooses a look for a field that has just been opened. What the user has set by keys stays.
     pub(super) fn open_look(&mut self, layer: &Arc<LayerInfo>) {
-        let given = self.options.colors_for(layer.origin());
+        let given = self.options.colors_for(layer.origin()).for_quantity(&layer.quantity);
         let look = match (layer.origin(), given.colormap) {
             (Origin::Pattern(Pattern::Terrain, _), map) => {
                 Look { map: map.unwrap_or(Colormap::Earth), shade: given.shade.unwrap_or(Shade::Hill), ..given.look() }

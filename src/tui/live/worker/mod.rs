@@ -19,6 +19,7 @@ use super::explorer::Explorer;
 use super::itinerary::Itinerary;
 use super::pace::{Batches, Throttle};
 use super::parity::{Checker, Comparison};
+use super::treated::Treated;
 use super::{Command, Pace, Sight, Spent, Stage, Update, Version};
 use crate::engine::device::cpu::Cpu;
 use crate::engine::device::{self, Device, DeviceChoice, DeviceInfo, Fallback};
@@ -111,7 +112,8 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
     };
     let settings =
         Settings { workgroup: config.workgroup, ..Settings::new(smoothing.program.clone(), config.strategy) };
-    let mut explorer = Explorer::new(device, Arc::clone(start.cells()), settings)?;
+    let treated = Treated::new(&smoothing, start.cells())?;
+    let mut explorer = Explorer::new(device, Arc::clone(start.cells()), settings, treated)?;
     explorer.show(&start);
     let mut worker = Worker {
         stage: Stage { loads: 1, iteration: 0, smoothing, setup: explorer.setup(None) },

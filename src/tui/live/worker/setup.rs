@@ -25,7 +25,7 @@ impl Worker<'_> {
         let is_other_program = smoothing.program != self.stage.smoothing.program;
         if !is_at_hand || is_other_program {
             self.itinerary.head_for(self.itinerary.destination(self.explorer.iteration()), 0, false);
-            self.explorer.start_over(start.map(Start::cells), smoothing.program.clone())?;
+            self.explorer.start_over(start.map(Start::cells), &smoothing)?;
         }
         if let Some(start) = start {
             self.explorer.show(start);

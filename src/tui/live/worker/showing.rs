@@ -40,7 +40,7 @@ impl Worker<'_> {
             Subject::Values => {
                 let values = self.explorer.read_all()?;
                 let (window, now) = (values.shape().whole(), Preview::plain(Arc::new(values)));
-                (Picture { window, now, start: None, error: None }, None)
+                (Picture { window, now, start: None, removed: None, error: None }, None)
             }
         };
         Ok(Capture { stage: self.stage(), picture, screen })

@@ -1,6 +1,6 @@
 //! Leaps: many iterations for the price of a few, and the choice among the ways to make one.
 
-mod compose;
+pub(super) mod compose;
 mod cost;
 mod filter;
 mod resampling;

@@ -1,4 +1,4 @@
-// The arithmetic between a chain's filters. The twin of `Pointwise` in `engine/op/chain/pointwise.rs`.
+// The arithmetic between filters. The twin of `Pointwise` in `engine/op/pointwise.rs`.
 
 {% include "settle.wgsl" %}
 
@@ -17,6 +17,9 @@ var<immediate> params: Params;
 fn next_cell(own: u32, first: u32, second: f32) -> u32 {
 {% if function == "settle" %}
     return settle(own, values_of(vec4(first)).x, max(second, 0.0));
+{% elif function == "variance" %}
+    let cover = max(second, 0.0);
+    return settle(own, bitcast<f32>(first), cover * cover);
 {% elif function == "add_outside" %}
     let valid = 1.0 - bitcast<f32>(first);
     return select(own, bitcast<u32>(valid), valid - bitcast<f32>(own) > {{ least_outside }});

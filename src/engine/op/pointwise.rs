@@ -1,4 +1,4 @@
-//! The arithmetic between a chain's filters, cell by cell. `shaders/chain/pointwise.wgsl` is its twin.
+//! The arithmetic between filters, cell by cell. `shaders/pointwise.wgsl` is its twin.
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -27,6 +27,8 @@ pub enum Pointwise {
     ZeroWhereMissing,
     /// The next iteration, where the two are G(f) and G(m).
     Settle(Missing),
+    /// The variance of that, where the two are Σw²v and Σw. The cell stays as it is where Σw is not above 0.
+    Variance(Missing),
 }
 
 impl Pointwise {
@@ -40,11 +42,12 @@ impl Pointwise {
             Self::ZeroWhereMissing if first.is_nan() => 0.0,
             Self::AddOutside | Self::ZeroWhereMissing => own,
             Self::Settle(rule) => settle_cell(rule, own, first.into(), second.max(0.0).into()),
+            Self::Variance(rule) => settle_cell(rule, own, first.into(), f64::from(second.max(0.0)).powi(2)),
         }
     }
 
     fn shader(self) -> PointwiseShader {
-        let missing = if let Self::Settle(rule) = self { Some(rule.name()) } else { None };
+        let missing = if let Self::Settle(rule) | Self::Variance(rule) = self { Some(rule.name()) } else { None };
         PointwiseShader { function: self.into(), missing, least_outside: LEAST_OUTSIDE, block: BLOCK }
     }
 }
@@ -57,9 +60,9 @@ struct PointwiseShader {
     block: [u32; 2],
 }
 
-shader!(PointwiseShader, "chain/pointwise", BLOCK);
+shader!(PointwiseShader, "pointwise", BLOCK);
 
-/// The three fields have one shape, and each lies in one buffer.
+/// The three fields have one shape, and lie in the same slabs.
 pub fn apply(device: &mut dyn Device, function: Pointwise, field: FieldId, others: [FieldId; 2]) -> Result<()> {
     apply_as(device, function, field, others, |span| span)
 }
@@ -73,7 +76,7 @@ pub fn apply_as(
     describe: impl Fn(Span) -> Span,
 ) -> Result<()> {
     let (start, bytes) = (spans::now(), 3 * device.shape(field).bytes());
-    let span = || describe(Span { bytes, ..Span::since(start, "chain", Work::Support) });
+    let span = || describe(Span { bytes, ..Span::since(start, "pointwise", Work::Support) });
     let cpu = match device.backend() {
         Backend::Gpu(gpu) => return launch(gpu, function, field, others, span()),
         Backend::Cpu(cpu) => cpu,
@@ -91,12 +94,15 @@ pub fn apply_as(
 fn launch(gpu: &mut Gpu, function: Pointwise, field: FieldId, others: [FieldId; 2], span: Span) -> Result<()> {
     let next = gpu.grids[field].begin_pass(&mut gpu.context)?;
     let (kernel, layout) = (gpu.context.kernel(&function.shader())?, &gpu.grids[field].layout);
-    let [own, first, second] = [field, others[0], others[1]].map(|id| &gpu.grids[id].cells[0]);
-    let parameters = parameters!(rows: layout.shape.rows, pitch: layout.pitch);
-    let groups = [layout.pitch.div_ceil(BLOCK[0] as usize), layout.shape.rows.div_ceil(BLOCK[1] as usize)];
-    let launch = gpu.context.dispatch(&kernel, &[&next[0], own, first, second], parameters, groups);
+    let mut launches = Vec::new();
+    for (index, slab) in layout.slabs().iter().enumerate() {
+        let [own, first, second] = [field, others[0], others[1]].map(|id| &gpu.grids[id].cells[index]);
+        let parameters = parameters!(rows: slab.len, pitch: layout.pitch);
+        let groups = [layout.pitch.div_ceil(BLOCK[0] as usize), slab.len.div_ceil(BLOCK[1] as usize)];
+        launches.push(gpu.context.dispatch(&kernel, &[&next[index], own, first, second], parameters, groups));
+    }
     gpu.grids[field].end_pass(next);
-    gpu.context.run(span, [&launch])
+    gpu.context.run(span, &launches)
 }
 
 #[test]
@@ -104,9 +110,9 @@ fn every_variant_translates() {
     use Pointwise::*;
     let rules = [Missing::Normalize, Missing::Conserve, Missing::Fill].map(Settle);
     let mut variants = crate::engine::device::gpu::tests::Variants::default();
-    [Values, Mask, Holes, AddOutside, ZeroWhereMissing]
+    [Values, Mask, Holes, AddOutside, ZeroWhereMissing, Variance(Missing::Normalize), Variance(Missing::Fill)]
         .into_iter()
         .chain(rules)
         .for_each(|own| variants.add(&own.shader()));
-    variants.assert_translate("chain");
+    variants.assert_translate("pointwise");
 }

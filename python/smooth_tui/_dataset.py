@@ -1,0 +1,168 @@
+"""Datasets and trees of them: which variables are smoothed, and which go together."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _core, _labels
+from ._labelled import Smooth, map_of, mask_of, named_mask, plan_of, smooth_dataarray, with_cells
+from ._plan import PER_AXIS, Axes, Options, Plan, is_one_value, smoothing_of
+
+_HIDING = ("mask", "nodata")
+
+Fields = dict[Hashable, tuple[Any, Options]]
+"""Variables by name, each with the options that concern its dimensions."""
+
+
+def smooth_dataset(dataset: Any, options: Options, smooth: Smooth, notices: list[str]) -> Any:
+    fields, results = fields_of(dataset, options, notices), {}
+    partners = {name: pair for pair in _vectors(fields) for name in pair}
+    for name, (field, own) in fields.items():
+        try:
+            if name in partners and name not in results:
+                results |= _smooth_vector([fields[each][0] for each in partners[name]], own, smooth, notices)
+            if name not in results:
+                results[name] = smooth_dataarray(field, own, smooth, notices).variable
+        except ValueError as error:
+            raise ValueError(f"the variable {name}: {error}") from None
+    return dataset.assign(results)
+
+
+def smooth_tree(tree: Any, options: Options, smooth: Smooth, notices: list[str]) -> Any:
+    """Each node that has a map to smooth is a Dataset."""
+    dimensions = {dimension for node in tree.subtree for dimension in node.dims}
+    result = tree.copy()
+    for node, target in zip(tree.subtree, result.subtree, strict=True):
+        dataset = node.to_dataset()
+        maps = {
+            str(name): own.variable for name, own in dataset.data_vars.items() if own.ndim > 1 and _has_numbers(own)
+        }
+        if set(_quantities(maps, dataset.coords.variables)) <= {"classes", "grid"}:
+            continue
+        absent = dimensions.difference(dataset.dims)
+        own = {
+            name: {key: each for key, each in value.items() if key not in absent}
+            if isinstance(value, Mapping)
+            else value
+            for name, value in options.items()
+        }
+        try:
+            smoothed = smooth_dataset(dataset, own, smooth, notices)
+        except ValueError as error:
+            raise ValueError(f"{node.path}: {error}") from None
+        target.update({name: smoothed.variables[name] for name in dataset.data_vars})
+    return result
+
+
+def _has_numbers(variable: Any) -> bool:
+    return bool(variable.dtype.kind in "iuf" and variable.size > 0)
+
+
+def _quantities(variables: Mapping[str, Any], coordinates: Any) -> list[str]:
+    labels = _labels.encode(variables, coordinates, reads_positions=False)
+    return _core.find_quantities(labels, list(variables)) if variables else []
+
+
+def _vectors(fields: Fields) -> list[list[Hashable]]:
+    """The names of each vector's two components. Positions may be lazy, and are read only if there are components."""
+    variables = {str(name): field.variable for name, (field, _) in fields.items()}
+    kinds = dict(zip(fields, _quantities(variables, {}), strict=True))
+    names = {str(name): name for name, kind in kinds.items() if kind == "vector"}
+    if len(names) < 2:
+        return []
+    coordinates = {key: own for name in names.values() for key, own in fields[name][0].coords.variables.items()}
+    labels = _labels.encode({text: variables[text] for text in names}, coordinates, reads_positions=True)
+    return [[names[text] for text in pair] for pair in _core.find_vectors(labels) if set(pair) <= set(names)]
+
+
+def _smooth_vector(pair: list[Any], options: Options, smooth: Smooth, notices: list[str]) -> dict[Hashable, Any]:
+    """Empty where the two components are smoothed apart."""
+    plans = [plan_of(field, options) for field in pair]
+    order, call = plans[0].order, plans[0].call
+    call = call._replace(dimensions=(("component", 2), *call.dimensions), has_partner=True)
+    if not smoothing_of(call).joins_fields:
+        return {}
+    # Each has markers and a mask of its own, which a run of no iterations turns into NaN.
+    converting = {"iterations": 0, "nodata": options.get("nodata")}
+    cells = [
+        smooth(field.data, plan_of(field, converting)._replace(written_marker=None), mask_of(field, options, notices))
+        for field in pair
+    ]
+    both = Plan((0, *(axis + 1 for axis in order)), call._replace(markers="none"))
+    results = smooth(np.stack(cells), both, None)
+    marked = [
+        own if plan.written_marker is None else np.where(np.isnan(own), plan.written_marker, own)
+        for own, plan in zip(results, plans, strict=True)
+    ]
+    return {
+        field.name: with_cells(field, own, plan).variable for field, own, plan in zip(pair, marked, plans, strict=True)
+    }
+
+
+def fields_of(dataset: Any, options: Options, notices: list[str]) -> Fields:
+    """The variables to smooth."""
+    if isinstance(name := options.get("mask"), str):
+        options = {**options, "mask": named_mask(dataset, name)}
+        dataset = dataset.set_coords(name)
+    maps, others = _sort_variables(dataset)
+    deepest = _axes_of(max(maps, key=lambda field: field.ndim))
+
+    def concerning(field: Any, option: str) -> Any:
+        given = options.get(option)
+        if is_one_value(given):
+            return given
+        if not isinstance(given, Mapping):
+            raise TypeError("a Dataset's dimensions have no order: give a dict of their names in place of a sequence")
+        kept = {}
+        for key, value in given.items():
+            # x and y are each map's own, and z is one dimension for all.
+            is_own = key in ("x", "y") and key not in dataset.dims
+            name = key if is_own or key in dataset.dims else deepest.names[deepest.called(key, option)]
+            if name in field.dims or (is_own and any(field is other for other in maps)):
+                kept[name] = value
+        return kept
+
+    def options_for(field: Any) -> Options:
+        return {**options, **{option: concerning(field, option) for option in PER_AXIS}}
+
+    width = "sigma" if options.get("fwhm") is None else "fwhm"
+    if isinstance(options.get(width), Mapping):
+        # As in the command, these options change every map, even one that is not smoothed.
+        changes_maps = options.get("result") == "removed" or any(options.get(own) is not None for own in _HIDING)
+        chosen = [(field, own) for field in maps if (own := options_for(field))[width] or changes_maps]
+        # A mask lies on the map, so it says nothing of the other quantities.
+        chosen += [(field, {**own, "mask": None}) for field in others if (own := options_for(field))[width]]
+        return {field.name: (field, own) for field, own in chosen}
+    if left := [str(field.name) for field in others if field.ndim > 1]:
+        notices.append(f"these are not on the map, and are kept as they are: {', '.join(left)}")
+    return {field.name: (field, options_for(field)) for field in maps}
+
+
+def _sort_variables(dataset: Any) -> tuple[list[Any], list[Any]]:
+    """Those that lie on a map, and the other quantities. Each has the variables that place it among its coordinates."""
+    names = {str(name): name for name, own in dataset.data_vars.items() if _has_numbers(own)}
+    variables = {text: dataset.variables[name] for text, name in names.items() if dataset.variables[name].ndim > 0}
+    if not variables:
+        raise ValueError("the Dataset has no variable of numbers")
+    # A grid mapping is often a data variable, and so are the cells' positions.
+    placed = dataset.set_coords([name for name, variable in dataset.data_vars.items() if variable.ndim == 0])
+    maps, others, masks = _core.sort_variables(
+        _labels.encode(variables, placed.coords.variables, reads_positions=False)
+    )
+    placed = placed.set_coords([names[text] for text in variables if text not in maps + others])
+
+    def field(text: str) -> Any:
+        own = placed[names[text]]
+        # Along a dimension that the field lacks, a land mask's first slice serves.
+        for name in set(masks).difference(own.coords):
+            mask = placed.variables[name]
+            if set(mask.dims[-2:]) <= set(own.dims):
+                own = own.assign_coords({name: mask.isel(dict.fromkeys(set(mask.dims).difference(own.dims), 0))})
+        return own
+
+    return [field(text) for text in maps if text in names], [field(text) for text in others if text in names]
+
+
+def _axes_of(array: Any) -> Axes:
+    return Axes(array.dims, array.shape, map_of(array) or tuple(range(array.ndim))[-2:])

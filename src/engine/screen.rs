@@ -1,0 +1,48 @@
+//! Which cells of an array in memory are missing, beside those that are NaN.
+
+use super::cells::Cells;
+use super::domain::markers::{Census, Extent, Markers, may_be_marker};
+
+/// Every finite number.
+pub const FINITE: [f64; 2] = [f64::MIN, f64::MAX];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Screen {
+    /// The values that the data declares to be valid.
+    pub range: [f64; 2],
+    /// Whether usual markers are looked for, and whether one is declared. See [`Census::markers`].
+    pub guesses: bool,
+    pub is_declared: bool,
+    /// The scale and the offset, where the values have been unpacked from integers. It is those that are the markers.
+    pub packing: Option<[f64; 2]>,
+}
+
+impl Default for Screen {
+    fn default() -> Self {
+        Self { range: FINITE, guesses: true, is_declared: false, packing: None }
+    }
+}
+
+impl Screen {
+    /// The range of the valid values among `cells`, and the markers that it leaves out.
+    pub fn apply(&self, cells: Cells<&[u8]>) -> ([f64; 2], Markers) {
+        let Self { range: [low, high], packing, .. } = *self;
+        if !self.guesses || cells.kind.bytes() == 1 {
+            return (self.range, Markers::default());
+        }
+        let stored = |value: f64| packing.map_or(value, |[scale, offset]| ((value - offset) / scale).round());
+        let is_valid = |value: &f64| (low..=high).contains(value);
+        let pieces = cells.survey(|extent: Extent, values| {
+            let mut census = Census::default();
+            if extent.ends().all(|end| is_valid(&end) && !may_be_marker(stored(end))) {
+                extent.ends().for_each(|end| census.include(stored(end)));
+            } else {
+                values.filter(is_valid).for_each(|value| census.include(stored(value)));
+            }
+            census
+        });
+        let markers = pieces.into_iter().fold(Census::default(), Census::merge).markers(self.is_declared);
+        let [first, second] = markers.valid().map(|end| packing.map_or(end, |[scale, offset]| end * scale + offset));
+        ([low.max(first.min(second)), high.min(first.max(second))], markers)
+    }
+}
