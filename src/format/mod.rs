@@ -46,7 +46,7 @@ pub mod wgsl;
 
 pub use choice::{Choice, ChoiceNeeded};
 pub use dataset::Dataset;
-pub use model::{Blur, Compression, Dtype, StorageOptions, Variable};
+pub use model::{Blur, Compression, Dtype, Smoothed, StorageOptions, Variable};
 pub use origin::Origin;
 pub use output::{Output, OutputField, OutputOptions, RowWriter, name_for_output};
 #[cfg(fuzzing)]

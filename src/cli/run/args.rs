@@ -42,9 +42,9 @@ pub struct RunArgs {
     #[arg(long, value_enum, default_value_t, requires = "output", help_heading = "Storage")]
     pub dtype: Dtype,
 
-    /// For TIFF, NetCDF and .npz
-    #[arg(long, value_enum, default_value_t, requires = "output", help_heading = "Storage")]
-    pub compress: Compression,
+    /// For TIFF, NetCDF and .npz [default: none, unless a compressed input is replaced]
+    #[arg(long, value_enum, requires = "output", help_heading = "Storage")]
+    pub compress: Option<Compression>,
 
     /// Write a Cloud Optimized GeoTIFF, with tiles and overviews
     #[arg(long, requires = "output", help_heading = "Storage")]

@@ -6,7 +6,7 @@ use super::args::RunArgs;
 use crate::engine::domain::Domain;
 use crate::engine::request::{Request, Resolution, resolve};
 use crate::engine::{Job, Verify};
-use crate::format::{Blur, Selection};
+use crate::format::{Blur, Selection, Smoothed};
 
 pub struct Task<'a> {
     pub args: &'a RunArgs,
@@ -14,6 +14,7 @@ pub struct Task<'a> {
     /// The options that say what one iteration is.
     pub smoothing: Request,
     pub job: Job,
+    pub smoothed: Smoothed,
     pub notices: Vec<String>,
 }
 
@@ -30,7 +31,9 @@ impl<'a> Task<'a> {
         if options.workgroup.is_some() && !job.settings.strategy.takes_workgroup() {
             notices.push("--workgroup has no effect without --strategy roundtrip, naive or tiled".to_owned());
         }
-        Ok(Self { args, selection, smoothing: request.spelled_out(&job.settings.program, domain), job, notices })
+        let smoothing = request.spelled_out(&job.settings.program, domain);
+        let smoothed = Smoothed::of(&job.settings.program, job.iterations, domain);
+        Ok(Self { args, selection, smoothing, job, smoothed, notices })
     }
 
     pub fn blur(&self) -> Blur {

@@ -57,7 +57,10 @@ impl<'a> FileRun<'a> {
     }
 
     fn fields(&self) -> Vec<OutputField<'_>> {
-        self.tasks.iter().map(|task| OutputField { selection: &task.selection, blur: task.blur() }).collect()
+        self.tasks
+            .iter()
+            .map(|task| OutputField { selection: &task.selection, blur: task.blur(), smoothed: &task.smoothed })
+            .collect()
     }
 
     fn options(&self, command: String) -> OutputOptions {

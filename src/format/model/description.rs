@@ -8,6 +8,7 @@ use super::metadata::{Metadata, Native};
 use super::options::{Dtype, StorageOptions};
 use super::pick::Pick;
 use super::sample::Sample;
+use super::smoothed::Smoothed;
 use super::variable::{Dimension, Variable};
 use crate::engine::domain::{Frame, Grid};
 use crate::engine::field::{Shape, Window};
@@ -31,6 +32,7 @@ pub struct Description {
     pub metadata: Metadata,
     /// Of each slice, or of the first alone where it stands for all.
     pub slice_facts: Vec<SliceFacts>,
+    pub smoothed: Smoothed,
     /// The values are what the smoothing removed.
     pub is_removed: bool,
     pub storage: StorageOptions,
@@ -38,6 +40,7 @@ pub struct Description {
     pub history: String,
     /// Whatever else the input's file holds is to be written too.
     pub keeps_rest: bool,
+    pub replaces_input: bool,
     /// The output's extension, in lower case.
     pub extension: String,
     /// The extension of the format that would keep all the metadata.
@@ -89,6 +92,11 @@ impl Description {
 
     pub fn keeps_type(&self) -> bool {
         self.storage.dtype == Dtype::Same
+    }
+
+    /// Whether the values are to be compressed and cut into chunks as they are in the input.
+    pub fn keeps_compression(&self) -> bool {
+        self.replaces_input && self.storage.compression.is_none()
     }
 
     /// The type that is asked for.

@@ -9,9 +9,8 @@ pub enum Dtype {
     Same,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Compression {
-    #[default]
     None,
     Deflate,
 }
@@ -19,7 +18,8 @@ pub enum Compression {
 #[derive(Clone, Copy, Debug)]
 pub struct StorageOptions {
     pub dtype: Dtype,
-    pub compression: Compression,
+    /// Where none is asked for, only a file that replaces a compressed input is compressed.
+    pub compression: Option<Compression>,
     /// A Cloud Optimized GeoTIFF.
     pub is_cog: bool,
     /// The bytes that a writer may hold while it packs.
@@ -28,12 +28,12 @@ pub struct StorageOptions {
 
 impl Default for StorageOptions {
     fn default() -> Self {
-        Self { dtype: Dtype::F32, compression: Compression::None, is_cog: false, room: 256 << 20 }
+        Self { dtype: Dtype::F32, compression: None, is_cog: false, room: 256 << 20 }
     }
 }
 
 impl StorageOptions {
     pub fn deflates(self) -> bool {
-        self.compression == Compression::Deflate
+        self.compression == Some(Compression::Deflate)
     }
 }

@@ -28,7 +28,7 @@ impl Output {
     pub fn create(path: &Path, fields: &[OutputField], options: &OutputOptions) -> Result<Self> {
         let plan = OutputPlan::new(path, fields, options)?;
         let conversions = Conversion::of_each(fields, &plan);
-        let OutputPlan { descriptions, draft, replaces_input, .. } = plan;
+        let OutputPlan { descriptions, draft, .. } = plan;
         let mut file = match path {
             _ if path == "-" => AtomicFile::for_stdout(),
             _ if options.shared => AtomicFile::create_named(path),
@@ -40,7 +40,8 @@ impl Output {
             cells,
             file,
             notices: draft.notices,
-            sidecars: (path != "-").then(|| Sidecars::new(&descriptions[0], draft.prj, draft.aux_xml, replaces_input)),
+            sidecars: (path != "-")
+                .then(|| Sidecars::new(&descriptions[0], draft.prj, draft.aux_xml, descriptions[0].replaces_input)),
             buffered_bytes: draft.buffered_bytes,
             room: options.storage.room,
         })

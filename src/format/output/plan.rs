@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::writers;
 use crate::format::mask::Mask;
-use crate::format::model::{Blur, Description, Draft, Metadata, SliceFacts, StorageOptions, Variable, widen_beam};
+use crate::format::model::{
+    Blur, Description, Draft, Metadata, SliceFacts, Smoothed, StorageOptions, Variable, widen_beam,
+};
 use crate::format::selection::Selection;
 use crate::format::storage::{cannot_write, guarded, is_same_file};
 
@@ -34,6 +36,7 @@ pub struct OutputField<'a> {
     pub selection: &'a Selection,
     /// What the smoothing does to its beam, if it has one.
     pub blur: Blur,
+    pub smoothed: &'a Smoothed,
 }
 
 pub struct OutputPlan {
@@ -41,7 +44,6 @@ pub struct OutputPlan {
     /// For each field, the factor that makes values per beam refer to the new beam.
     pub gains: Vec<f64>,
     pub draft: Draft,
-    pub replaces_input: bool,
 }
 
 impl OutputPlan {
@@ -55,7 +57,7 @@ impl OutputPlan {
 
         let (mut descriptions, mut gains, mut notices) = (vec![], vec![], vec![]);
         let (mut are_scattered, mut has_mixed_units) = (false, false);
-        for &OutputField { selection, blur } in fields {
+        for &OutputField { selection, blur, smoothed } in fields {
             let mut metadata = selection.metadata()?;
             // What was removed has the fine detail, and so the input's beam.
             let blur = if options.is_removed { Blur::None } else { blur };
@@ -75,10 +77,12 @@ impl OutputPlan {
                 window: selection.window,
                 metadata,
                 slice_facts,
+                smoothed: smoothed.clone(),
                 is_removed: options.is_removed,
                 storage: options.storage,
                 history: options.command.clone(),
                 keeps_rest: options.keeps_rest || replaces_input,
+                replaces_input,
                 extension,
                 natural_extension: selection.dataset().format.natural_extension(),
             });
@@ -92,7 +96,7 @@ impl OutputPlan {
         if has_mixed_units && !draft.keeps_each_unit {
             notices.push("the slices differ in unit, so the output names none; .tif keeps each band's".into());
         }
-        let mut plan = Self { descriptions, gains, draft, replaces_input };
+        let mut plan = Self { descriptions, gains, draft };
         plan.account_for_rest(first).with_context(|| cannot_write(path))?;
         plan.draft.notices.extend(notices);
         Ok(plan)
@@ -100,7 +104,7 @@ impl OutputPlan {
 
     /// Gives a notice of what the output leaves out, or refuses if it replaces the input or was to keep the rest.
     fn account_for_rest(&mut self, selection: &Selection) -> Result<()> {
-        let Self { descriptions, draft, replaces_input, .. } = self;
+        let Self { descriptions, draft, .. } = self;
         let dataset = selection.dataset();
         let is_other = |variable: &&Variable| descriptions.iter().all(|own| own.variable.name != variable.name);
         let name = |variable: &Variable| match variable.name.parse::<usize>() {
@@ -116,7 +120,7 @@ impl OutputPlan {
             let variables = if descriptions[0].keeps_rest { dataset.variables().to_vec() } else { dataset.choices() };
             others.extend(variables.iter().filter(is_other).map(name).chain(dataset.reader.other_members()));
         }
-        if *replaces_input {
+        if descriptions[0].replaces_input {
             ensure!(others.is_empty(), "it is the input, whose other fields would be lost; write to another file");
             descriptions.iter().try_for_each(ensure_all_is_replaced)?;
             ensure!(

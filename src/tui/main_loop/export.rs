@@ -12,7 +12,7 @@ use crate::engine::field::Window;
 use crate::engine::request::Value;
 use crate::engine::run::take_from_input;
 use crate::engine::stream::Sink;
-use crate::format::{AtomicFile, Blur, Output, OutputField, OutputOptions, Reading, Writing};
+use crate::format::{AtomicFile, Blur, Output, OutputField, OutputOptions, Reading, Smoothed, Writing};
 use crate::report::color::Shade;
 use crate::report::figure::{self, Figure, GifRecorder, Panel};
 use crate::report::words::count;
@@ -106,7 +106,8 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     };
     let is_removed = export.shot.coloring.view == View::Removed;
     let options = OutputOptions { command: shell::run_command(&export.arguments), is_removed, ..Default::default() };
-    let mut output = Output::create(&path, &[OutputField { selection, blur }], &options)?;
+    let smoothed = &Smoothed::of(&stage.smoothing.program, stage.iteration, &selection.domain()?);
+    let mut output = Output::create(&path, &[OutputField { selection, blur, smoothed }], &options)?;
     let values = export.capture.picture.now.values.values();
     let mut sink = Writing { cells: Some(output.cells()), field: 0, buffered_bytes: 0, scratch_folder: PathBuf::new() };
     let mut input = Reading::new(selection);
