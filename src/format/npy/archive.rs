@@ -24,6 +24,7 @@ struct Member {
 pub struct Members {
     pub blob: Blob,
     pub names: Vec<String>,
+    pub is_compressed: bool,
 }
 
 struct Npz {
@@ -57,7 +58,8 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
         bail!(skipped.pop().unwrap_or(other.into()));
     }
     let variables = members.iter().map(|member| member.array.variable.clone()).collect();
-    let all = Arc::new(Members { blob, names });
+    let is_compressed = members.iter().any(|member| member.stored.is_none());
+    let all = Arc::new(Members { blob, names, is_compressed });
     let (archive, unpacked) = (Mutex::new(archive), VariableCache::default());
     Ok(Box::new(Npz { all, archive, members, variables, skipped, unpacked }))
 }

@@ -37,7 +37,8 @@ pub fn draft_archive(fields: &[Description]) -> Result<Draft> {
         .extract_if(.., |_| !fields[0].keeps_rest)
         .map(|(_, name)| name.trim_end_matches(".npy").into())
         .collect();
-    let options = match fields[0].storage.deflates() {
+    let stays_compressed = fields[0].keeps_compression() && input.as_ref().is_some_and(|input| input.is_compressed);
+    let options = match fields[0].storage.deflates() || stays_compressed {
         true => SimpleFileOptions::default()
             .compression_method(CompressionMethod::Deflated)
             .compression_level(Some(DEFLATE_LEVEL.into())),

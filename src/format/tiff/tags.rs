@@ -5,12 +5,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use tiff::tags::Tag;
 
+use super::codec::Codec;
 use super::directory::Directory;
 use super::header::{Entries, Value};
 use super::imagej::Settings;
 use super::notes::Notes;
 use super::page::Page;
 use super::place::GeoTags;
+use crate::engine::field::Shape;
 use crate::format::crs::Crs;
 use crate::format::model::Coding;
 
@@ -52,6 +54,9 @@ pub struct Tags {
     pub bands: usize,
     pub photometric: u64,
     pub is_interleaved: bool,
+    pub is_compressed: bool,
+    /// `None` for strips.
+    pub tile: Option<Shape>,
     /// What each band beyond the colours is: 0 for data, 1 or 2 for opacity.
     pub extras: Vec<u16>,
     pub rest: Arc<Rest>,
@@ -67,6 +72,8 @@ impl Tags {
             bands: page.bands(),
             photometric: page.photometric,
             is_interleaved: !page.planar,
+            is_compressed: !matches!(page.codec, Codec::None),
+            tile: (directory.integer(Tag::TileWidth, 0)? > 0).then_some(page.chunk),
             extras: directory.shorts(Tag::ExtraSamples)?,
             rest: Arc::new(Rest::parse(directory)),
         })

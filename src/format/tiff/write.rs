@@ -47,7 +47,7 @@ pub fn draft(description: &Description) -> Result<Draft> {
     let mut images: Vec<Image> =
         (0..description.slices()).step_by(pages.bands).map(|slice| pages.image(slice)).collect();
     pages.describe(&mut images[0]);
-    let draft = if storage.deflates() || storage.is_cog || images[0].is_interleaved {
+    let draft = if images[0].predictor.is_some() || images[0].is_tiled || images[0].is_interleaved {
         let images = if storage.is_cog { pyramid::levels(images.remove(0)) } else { images };
         Draft::spooled(move |spools, file| packed::write(&images, &spools[0], storage, file))
     } else {
@@ -168,6 +168,13 @@ impl<'a> Pages<'a> {
             Sample::F32 | Sample::F64 if storage.is_cog || metadata.crs.is_some() => FLOAT_BYTES,
             _ => NO_PREDICTOR,
         };
+        let replaced = self.tags.as_deref().filter(|_| description.replaces_input);
+        let stays_compressed = description.keeps_compression() && replaced.is_some_and(|tags| tags.is_compressed);
+        let tile = if storage.is_cog {
+            Some(pyramid::tile(bands * sample.bytes()))
+        } else {
+            replaced.and_then(|tags| tags.tile)
+        };
         Image {
             shape,
             first_slice,
@@ -175,12 +182,9 @@ impl<'a> Pages<'a> {
             // Programs for photographs expect interleaved colours.
             is_interleaved: storage.is_cog || photometric == RGB && !sample.is_float() || keeps_stated_pixels,
             alpha,
-            block: match storage.is_cog {
-                true => pyramid::tile(bands * sample.bytes()),
-                false => Shape::new((STRIP_CELLS / shape.cols).clamp(1, shape.rows), shape.cols),
-            },
-            is_tiled: storage.is_cog,
-            predictor: storage.deflates().then_some(predictor),
+            block: tile.unwrap_or(Shape::new((STRIP_CELLS / shape.cols).clamp(1, shape.rows), shape.cols)),
+            is_tiled: tile.is_some(),
+            predictor: (storage.deflates() || stays_compressed).then_some(predictor),
             meaning,
             notes,
         }
