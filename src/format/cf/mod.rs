@@ -3,6 +3,7 @@
 mod calendar;
 mod catalog;
 mod coordinates;
+pub mod derived;
 mod header;
 pub mod mapping;
 mod packing;

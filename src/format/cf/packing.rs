@@ -51,7 +51,7 @@ impl Packing {
     }
 
     /// A number of the declared type, with the sign that it is meant to have.
-    fn stored(&self, value: f64) -> f64 {
+    pub fn stored(&self, value: f64) -> f64 {
         match self.wrap {
             Some((least, count)) if value < least => value + count,
             Some((least, count)) if value >= least + count => value - count,
