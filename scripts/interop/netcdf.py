@@ -130,7 +130,15 @@ def check_outputs_stand_alone(convert: Converter) -> None:
             fill_with_a_model_run(file)
         output = convert(source, "nc", "--field", "heat", "--slice", "2", *WINDOW)
         with netCDF4.Dataset(output, "a") as after:
-            assert set(after["heat"].ncattrs()) == {"_FillValue", "comment", "coordinates"}
+            assert set(after["heat"].ncattrs()) == {
+                "_FillValue",
+                "ancillary_variables",
+                "cell_measures",
+                "comment",
+                "coordinates",
+            }
+            same(after["area"][:], CUBE[0, 3:23, 5:22])
+            same(after["error"][0], np.ma.masked_equal(CUBE[2, 3:23, 5:22], 50))
             assert (after["heat"].coordinates, after["heat"].comment) == ("label", "long " * 20000)
             assert after["label"][:].tobytes() == b"efgh"
             assert "actual_range" not in after["lat"].ncattrs()
@@ -141,6 +149,88 @@ def check_outputs_stand_alone(convert: Converter) -> None:
         with netCDF4.Dataset(output) as after:
             same(after["heat"][0], np.ma.masked_equal(CUBE[2, 3:23, 5:22], 50))
             assert after["heat"][1].mask.all() and (after["heat"][2] == 5).all()
+
+
+def fill_with_hybrid_levels(file: netCDF4.Dataset) -> None:
+    file.external_variables = "areacella volcello"
+    for name, length in (("lev", 3), ("lat", 37), ("lon", 45), ("nv", 2)):
+        file.createDimension(name, length)
+    variables = {
+        "lev": (("lev",), {"formula_terms": "b: b ps: ps", "bounds": "lev_bnds"}),
+        "lev_bnds": (("lev", "nv"), {"formula_terms": "b: b_bnds ps: ps"}),
+        "b": (("lev",), {}),
+        "b_bnds": (("lev", "nv"), {}),
+        "ps": (("lat", "lon"), {"quantization": "rounding", "ancillary_variables": "ps_count gone"}),
+        "ps_count": (("lat", "lon"), {}),
+        "rounding": ((), {}),
+        "grooming": ((), {}),
+        "area": (("lat", "lon"), {}),
+        "spread": (("lev", "lat", "lon"), {"standard_name": "air_temperature standard_error"}),
+        "quality": (("lev", "lat", "lon"), {"standard_name": "status_flag"}),
+        "ta": (("lev", "lat", "lon"), {"ancillary_variables": "spread quality", "cell_measures": "area: areacella"}),
+    }
+    for name, (dimensions, attributes) in variables.items():
+        variable = file.createVariable(name, "f4", dimensions)
+        variable.setncatts(attributes)
+        variable[...] = np.resize(CUBE, variable.shape)
+    file["ta"].setncatts({"cell_methods": "area: point time: mean", "quantization": "grooming", "quantization_nsd": 3})
+
+
+def check_a_field_takes_along_what_it_names(convert: Converter) -> None:
+    source = convert.folder / "in.nc"
+    for kind in KINDS:
+        with netCDF4.Dataset(source, "w", format=kind) as file:
+            fill_with_hybrid_levels(file)
+        output = convert(source, "nc", "--field", "ta", "--slice", "1", "-n", "1", *WINDOW)
+        with netCDF4.Dataset(source) as before, netCDF4.Dataset(output) as after:
+            assert set(before.variables) - set(after.variables) == {"grooming", "area"}
+            same(after["ps_count"][:], CUBE[0, 3:23, 5:22])
+            same(after["b_bnds"][:], before["b_bnds"][1:2])
+            assert after["lev_bnds"].formula_terms == "b: b_bnds ps: ps"
+            assert after["ps"].__dict__ == {"quantization": "rounding", "ancillary_variables": "ps_count"}
+            assert after["spread"].__dict__ == {"long_name": "air_temperature standard_error, before smoothing"}
+            assert after.external_variables == "areacella"
+            assert {name: text for name, text in after["ta"].__dict__.items() if name != "_FillValue"} == {
+                "ancillary_variables": "quality",
+                "cell_measures": "area: areacella",
+                "cell_methods": "time: mean lat: lon: mean (weighted by a smoothing filter)",
+            }
+        for options, methods in (
+            (("-n", "0"), "area: point time: mean"),
+            (("-n", "1", "--sigma", "lev=1"), "area: point time: mean lev: mean (weighted by a smoothing filter)"),
+        ):
+            with netCDF4.Dataset(convert(source, "nc", "--field", "ta", "--slice", "all", *options)) as after:
+                assert after["ta"].cell_methods == methods
+
+
+def check_a_replaced_file_keeps_its_storage(convert: Converter) -> None:
+    source = convert.folder / "in.nc"
+    cube = np.ma.masked_equal(np.resize(CUBE, (3, 700, 400)), 50)
+    storages: list[dict[str, Any]] = [
+        {"contiguous": True},
+        {"zlib": True, "complevel": 6, "chunksizes": (2, 3, 3)},
+        {"zlib": True, "shuffle": False, "chunksizes": (3, 3, 2)},
+    ]
+    for order in ((0, 1, 2), (1, 2, 0)):
+        for storage in storages:
+            if "chunksizes" in storage:
+                storage = {**storage, "chunksizes": [storage["chunksizes"][axis] * (1, 90, 50)[axis] for axis in order]}
+            with netCDF4.Dataset(source, "w") as file:
+                for name, length, units in (("time", 3, "s"), ("lat", 700, "degrees_N"), ("lon", 400, "degrees_E")):
+                    file.createDimension(name, length)
+                    file.createVariable(name, "f8", (name,))[:] = np.arange(length) / 10
+                    file[name].units = units
+                dimensions = [list(file.dimensions)[axis] for axis in order]
+                heat = file.createVariable("heat", "i2", dimensions, fill_value=-1, **storage)
+                heat[:] = cube.transpose(order)
+                heat.missing_value = np.int16(-2)
+                expected = (heat.chunking(), heat.filters(), -1, -2)
+            convert.in_place(source, "--slice", "all", "--dtype", "f32")
+            with netCDF4.Dataset(source) as file:
+                heat = file["heat"]
+                assert (heat.chunking(), heat.filters(), heat._FillValue, heat.missing_value) == expected
+                assert heat.missing_value.dtype == heat.dtype == "f4"
+                same(heat[:], cube.transpose(order))
 
 
 def check_compression_plugins(convert: Converter) -> None:

@@ -3,6 +3,7 @@
 use netcdf_reader::{NcAttrValue, NcAttribute};
 
 use crate::format::cf::Attribute;
+use crate::format::cf::derived::Change;
 
 pub fn as_text(value: &NcAttrValue) -> Option<String> {
     let text = if let NcAttrValue::Strings(lines) = value { lines.join("\n") } else { value.as_string()? };
@@ -29,6 +30,17 @@ pub fn from_cf((name, value): (&str, Attribute)) -> NcAttribute {
 
 pub fn of_text(name: &str, text: &str) -> NcAttribute {
     NcAttribute { name: name.into(), value: NcAttrValue::Chars(text.into()) }
+}
+
+/// An attribute that is rewritten stays in its place.
+pub fn apply(attributes: &mut Vec<NcAttribute>, changes: impl IntoIterator<Item = Change>) {
+    for (name, text) in changes {
+        match (attributes.iter().position(|own| own.name == name), text) {
+            (Some(place), Some(text)) => attributes[place] = of_text(&name, &text),
+            (Some(place), None) => drop(attributes.remove(place)),
+            (None, text) => attributes.extend(text.map(|text| of_text(&name, &text))),
+        }
+    }
 }
 
 pub fn of_numbers(name: &str, numbers: &[f64]) -> NcAttribute {

@@ -1,46 +1,22 @@
 //! The outline of a NetCDF file for fields that came from one: the fields, and the variables that go with them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use netcdf_reader::{NcAttrValue, NcAttribute, NcDimension, NcType};
 
-use super::attributes::{as_text, of_text};
+use super::attributes::{apply, as_text, of_text};
 use super::file::{Entry, File, InputVariable, dimensions, groups};
+use super::links::{self, LISTS};
 use super::outline::{Array, Content, Outline, split};
 use super::values::{can_be_copied, is_own_type};
-use crate::format::cf::enclosing;
+use crate::format::cf::derived::{self, Change, Derivation};
+use crate::format::cf::{Declaration, enclosing};
 use crate::format::model::Description;
 
-/// Attributes that describe the field's stored numbers, and would misdescribe the new ones.
-const OF_OLD_VALUES: [&str; 19] = [
-    "_FillValue",
-    "missing_value",
-    "scale_factor",
-    "add_offset",
-    "_Unsigned",
-    "valid_range",
-    "valid_min",
-    "valid_max",
-    "actual_range",
-    "actual_min",
-    "actual_max",
-    "data_min",
-    "data_max",
-    "unpacked_valid_range",
-    "flag_values",
-    "flag_masks",
-    "flag_meanings",
-    "_ChunkSizes",
-    "least_significant_digit",
-];
-/// Attributes that list variables. Some put a label that ends in a colon before each.
-const LISTS: [&str; 7] =
-    ["coordinates", "bounds", "climatology", "grid_mapping", "ancillary_variables", "cell_measures", "formula_terms"];
-
-/// With `keeps_rest`, everything in the input, where it was. Otherwise the fields and what places them.
+/// With `keeps_rest`, everything in the input, where it was. Otherwise the fields and the variables that they name.
 pub fn outline(
     fields: &[Description],
     inputs: &[Arc<InputVariable>],
@@ -56,13 +32,17 @@ pub fn outline(
         keeps_groups: keeps_rest || fields.len() > 1 && inputs.iter().any(|input| input.path.contains('/')),
         defined: dimensions(&all_groups),
         parts: HashMap::new(),
+        changes: HashMap::new(),
         outline: Outline::default(),
     };
     copier.cut_dimensions()?;
+    copier.derive_attributes();
 
     let mut entries = copier.companions();
-    entries.retain(|entry| can_be_copied(&entry.variable.dtype));
     entries.extend(&copier.entries);
+    // Variables of one name cannot all move to the root.
+    copier.keeps_groups |=
+        entries.iter().map(|entry| &entry.variable.name).collect::<HashSet<_>>().len() < entries.len();
     let belong: HashSet<&str> = entries.iter().map(|entry| &*entry.path).collect();
     let others: Vec<&Entry> = file.entries.iter().filter(|entry| !belong.contains(&*entry.path)).collect();
     if keeps_rest {
@@ -101,6 +81,8 @@ struct Copier<'a> {
     defined: Vec<(String, &'a NcDimension)>,
     /// What is kept of the fields' own dimensions, by their paths.
     parts: HashMap<String, Range<usize>>,
+    /// What the smoothing does to the attributes of variables, by their paths.
+    changes: HashMap<String, Vec<Change>>,
     outline: Outline,
 }
 
@@ -154,18 +136,43 @@ impl<'a> Copier<'a> {
         self.part_of(entry).iter().zip(entry.variable.shape()).any(|(part, len)| part.len() as u64 != len)
     }
 
-    /// The coordinates, bounds and grid mappings of the fields, each name once.
-    fn companions(&self) -> Vec<&'a Entry> {
-        let (header, mut wanted) = (&self.file.header, vec![]);
-        for field in self.entries.iter().map(|entry| self.file.declaration(entry)) {
-            wanted.extend((0..field.rank()).filter_map(|axis| header.coordinate(field, axis)));
-            wanted.extend(header.referenced(field));
+    fn derive_attributes(&mut self) {
+        let header = &self.file.header;
+        for (field, entry) in self.fields.iter().zip(&self.entries) {
+            let declared = self.file.declaration(entry);
+            let ancillaries = declared.text("ancillary_variables").unwrap_or_default().split_whitespace();
+            let (spellings, uncertainties): (Vec<&str>, Vec<&Declaration>) = ancillaries
+                .filter_map(|name| Some((name, header.find(declared, name)?)))
+                .filter(|(_, named)| derived::is_uncertainty(named.name(), &named.attributes))
+                .unzip();
+            let derivation = Derivation {
+                smoothed: &field.smoothed,
+                is_removed: field.is_removed,
+                keeps_packing: field.keeps_type(),
+                uncertainties: &spellings,
+            };
+            self.changes.entry(entry.path.clone()).or_default().extend(derivation.changes(&declared.attributes));
+            if derivation.changes_values() {
+                for named in uncertainties {
+                    let changes = derived::as_before_smoothing(named.name(), &named.attributes);
+                    self.changes.entry(named.path.clone()).or_default().extend(changes);
+                }
+            }
         }
-        wanted.extend(wanted.iter().flat_map(|companion| header.referenced(companion)).collect::<Vec<_>>());
-        let mut wanted: Vec<&Entry> = wanted.iter().map(|companion| self.file.entry(&companion.path)).collect();
-        let mut names: HashSet<String> = self.entries.iter().map(|field| self.path_in_output(field)).collect();
-        wanted.retain(|companion| names.insert(self.path_in_output(companion)));
-        wanted
+    }
+
+    /// The variables that the fields take along.
+    fn companions(&self) -> Vec<&'a Entry> {
+        let file = self.file;
+        let fields: Vec<&Declaration> = self.entries.iter().map(|entry| file.declaration(entry)).collect();
+        let follows = |from: &Declaration, key: &str| {
+            key != "quantization" || !self.changes.get(&from.path).is_some_and(|own| own.contains(&(key.into(), None)))
+        };
+        let takes = |named: &Declaration| {
+            let entry = file.entry(&named.path);
+            can_be_copied(&entry.variable.dtype) && file.ensure_unpackable(entry).is_ok()
+        };
+        links::companions(&file.header, &fields, follows, takes).iter().map(|named| file.entry(&named.path)).collect()
     }
 
     /// Refuses variables that cannot be copied, and returns a notice of those that are cut.
@@ -205,17 +212,20 @@ impl<'a> Copier<'a> {
 
     fn add(&mut self, entry: &Entry, kept: &HashSet<&str>, notices: &mut Vec<String>) {
         let field = self.entries.iter().position(|field| field.path == entry.path);
-        let (is_cut, Description { window, is_removed, .. }) = (self.is_cut(entry), &self.fields[0]);
+        let (is_cut, Description { window, keeps_rest, .. }) = (self.is_cut(entry), &self.fields[0]);
         let is_stale = |name: &str| match name {
-            "standard_name" if field.is_some() => *is_removed,
-            _ if field.is_some() => OF_OLD_VALUES.contains(&name) || name.starts_with("_Quantize"),
-            "actual_range" | "_ChunkSizes" => is_cut,
-            "GeoTransform" => (window.row, window.col) != (0, 0),
+            // A field's markers are declared with its encoding.
+            "_FillValue" | "missing_value" if field.is_some() => true,
             "_FillValue" => entry.variable.dtype == NcType::String,
-            _ => false,
+            "GeoTransform" => (window.row, window.col) != (0, 0),
+            _ => is_cut && derived::is_summary(name),
         };
-        let mut attributes = self.attributes(entry, &entry.variable.attributes, kept, notices);
+        let mut attributes = writable(entry, &entry.variable.attributes, notices);
         attributes.retain(|attribute| !is_stale(&attribute.name));
+        apply(&mut attributes, self.changes.get(&entry.path).into_iter().flatten().cloned());
+        if field.is_some() || !keeps_rest {
+            self.relink(entry, &mut attributes, kept);
+        }
         if is_own_type(&entry.variable.dtype) {
             notices.push("the types that the input defines are kept, but are named after their variables".into());
         }
@@ -240,7 +250,10 @@ impl<'a> Copier<'a> {
         notices: &mut Vec<String>,
     ) -> Vec<NcAttribute> {
         let description = &self.fields[0];
-        let mut attributes = self.attributes(self.entries[0], own, kept, notices);
+        let mut attributes = writable(self.entries[0], own, notices);
+        if !description.keeps_rest {
+            self.relink(self.entries[0], &mut attributes, kept);
+        }
         if !prefix.is_empty() {
             return attributes;
         }
@@ -248,8 +261,11 @@ impl<'a> Copier<'a> {
         attributes.retain(|NcAttribute { name, .. }| {
             let is_extent = name.starts_with("geospatial_")
                 && (name.ends_with("_min") || name.ends_with("_max") || name.ends_with("_bounds"));
-            !(is_extent && description.is_cropped() || name.starts_with("time_coverage_") && is_one_of_several)
+            !(is_extent && description.is_cropped()
+                || name.starts_with("time_coverage_") && is_one_of_several
+                || derived::is_summary(name))
         });
+        self.declare_external(&mut attributes, kept);
         match attributes.iter_mut().find(|attribute| attribute.name == "history") {
             Some(history) => {
                 let earlier = as_text(&history.value)
@@ -261,50 +277,49 @@ impl<'a> Copier<'a> {
         attributes
     }
 
-    /// Those that can be written, with lists that name only `kept` variables, as `from` sees them.
-    fn attributes(
-        &self,
-        from: &Entry,
-        own: &[NcAttribute],
-        kept: &HashSet<&str>,
-        notices: &mut Vec<String>,
-    ) -> Vec<NcAttribute> {
-        let mut attributes = vec![];
-        for NcAttribute { name, value } in own {
-            match as_text(value) {
-                _ if name.starts_with("_Netcdf4") || ["_NCProperties", "_nc3_strict"].contains(&name.as_str()) => {}
-                _ if matches!(value, NcAttrValue::UserDefined { dtype, values } if *dtype != from.variable.dtype || values.len() != 1) =>
-                {
-                    notices.push(format!("the attribute {name} is of a type that cannot be copied, and is left out"));
-                }
-                Some(list) if LISTS.contains(&name.as_str()) && !self.fields[0].keeps_rest => {
-                    attributes.extend(self.pruned(from, name, &list, kept).map(|list| of_text(name, &list)));
-                }
-                _ => attributes.push(NcAttribute { name: name.clone(), value: value.clone() }),
-            }
+    /// Lists the cell measures that lie in other files among the root's `attributes`.
+    fn declare_external(&self, attributes: &mut Vec<NcAttribute>, kept: &HashSet<&str>) {
+        const KEY: &str = "external_variables";
+        let listed = attributes.iter().find(|own| own.name == KEY).and_then(|own| as_text(&own.value));
+        let listed: BTreeSet<&str> = listed.iter().flat_map(|list| list.split_whitespace()).collect();
+        let header = &self.file.header;
+        let variables = header.declarations.iter().filter(|own| kept.contains(&*own.path));
+        let mut external: BTreeSet<&str> = variables.flat_map(|own| links::external_measures(header, own)).collect();
+        if self.fields[0].keeps_rest {
+            external.extend(&listed);
         }
-        attributes
+        if external != listed {
+            apply(attributes, [(KEY.into(), (!external.is_empty()).then(|| Vec::from_iter(external).join(" ")))]);
+        }
     }
 
-    /// The value of one of [`LISTS`] in the output; `None` where nothing is left of it.
-    fn pruned(&self, from: &Entry, key: &str, list: &str, kept: &HashSet<&str>) -> Option<String> {
-        let name_in_output = |name: &str| {
-            let named = self.file.header.find(self.file.declaration(from), name)?;
-            kept.contains(&*named.path).then(|| if self.keeps_groups { name } else { named.name() }.to_owned())
+    /// Makes the lists among `attributes` name only `kept` variables, as `from` sees them, and external measures.
+    fn relink(&self, from: &Entry, attributes: &mut Vec<NcAttribute>, kept: &HashSet<&str>) {
+        let change = |NcAttribute { name: key, value }: &NcAttribute| {
+            let name_in_output = |name: &str| match self.file.header.find(self.file.declaration(from), name) {
+                Some(named) if !kept.contains(&*named.path) => None,
+                Some(named) => Some(if self.keeps_groups { name } else { named.name() }.to_owned()),
+                None => (key == "cell_measures").then(|| name.to_owned()),
+            };
+            Some((key.clone(), links::renamed(key, &as_text(value)?, name_in_output)))
         };
-        let mut words = vec![];
-        let mut label = None;
-        for word in list.split_whitespace() {
-            match word.strip_suffix(':') {
-                // Here the label is a variable too.
-                Some(mapping) if key == "grid_mapping" => label = Some(name_in_output(mapping)? + ":"),
-                Some(_) => label = Some(word.to_owned()),
-                None if let Some(name) = name_in_output(word) => words.extend(label.take().into_iter().chain([name])),
-                // A formula is no use without one of its terms.
-                None if key == "formula_terms" => return None,
-                None => {}
-            }
-        }
-        (!words.is_empty()).then(|| words.join(" "))
+        let changes: Vec<Change> =
+            attributes.iter().filter(|own| LISTS.contains(&&*own.name)).filter_map(change).collect();
+        apply(attributes, changes);
     }
+}
+
+/// Those of `own` that can be written. One of a type that the file defines must have the type of `from`.
+fn writable(from: &Entry, own: &[NcAttribute], notices: &mut Vec<String>) -> Vec<NcAttribute> {
+    let mut attributes = vec![];
+    for attribute @ NcAttribute { name, value } in own {
+        match value {
+            _ if name.starts_with("_Netcdf4") || ["_NCProperties", "_nc3_strict"].contains(&name.as_str()) => {}
+            NcAttrValue::UserDefined { dtype, values } if *dtype != from.variable.dtype || values.len() != 1 => {
+                notices.push(format!("the attribute {name} is of a type that cannot be copied, and is left out"));
+            }
+            _ => attributes.push(attribute.clone()),
+        }
+    }
+    attributes
 }

@@ -5,7 +5,7 @@ use netcdf_reader::{NcAttribute, NcType};
 
 use super::attributes::{from_cf, of_text};
 use super::outline::{Array, Content, Outline};
-use crate::engine::domain::{Affine, FOOT, Frame, Grid, US_SURVEY_FOOT, is_same_unit};
+use crate::engine::domain::{FOOT, Frame, Grid, US_SURVEY_FOOT, is_same_unit};
 use crate::format::cf::mapping;
 use crate::format::crs::{Crs, Kind};
 use crate::format::model::Description;
@@ -38,7 +38,7 @@ pub fn outline(fields: &[Description], notices: &mut Vec<String>) -> Result<Outl
     let mut shared = vec![];
     let crs = description.metadata.crs.as_ref().filter(|crs| !matches!(crs.kind, Kind::Local(_)));
     let mapping = crs.and_then(mapping::attributes);
-    let mut grid = description.map().filter(|grid| grid.affine().is_some_and(|affine| affine.is_upright()));
+    let mut grid = description.map().filter(|grid| grid.affine().is_none_or(|affine| affine.is_upright()));
     if let (Some(grid), None) = (&mut grid, &mapping) {
         grid.convert(1.0);
     }
@@ -47,9 +47,7 @@ pub fn outline(fields: &[Description], notices: &mut Vec<String>) -> Result<Outl
     for (axis, len) in [(1, shape.rows), (0, shape.cols)] {
         let dimension = outline.add_dimension(axes[axis].0, len, false);
         dimensions.push(dimension);
-        outline
-            .variables
-            .extend(grid.as_ref().and_then(Grid::affine).map(|affine| coordinate(&axes, axis, affine, dimension, len)));
+        outline.variables.extend(grid.as_ref().map(|grid| coordinate(&axes, axis, grid, dimension, len)));
     }
     match (grid, mapping) {
         (None, _) => notices.extend(description.lost_coordinates()),
@@ -113,11 +111,11 @@ fn axes(frame: &Frame) -> Axes {
     }
 }
 
-fn coordinate(axes: &Axes, axis: usize, affine: Affine, dimension: usize, len: usize) -> Array {
+fn coordinate(axes: &Axes, axis: usize, grid: &Grid, dimension: usize, len: usize) -> Array {
     let (name, standard_name, units) = &axes[axis];
     let mut attributes = vec![of_text("axis", ["X", "Y"][axis]), of_text("standard_name", standard_name)];
     attributes.extend((!units.is_empty()).then(|| of_text("units", units)));
-    let centres = (0..len).map(|i| affine.at(i as f64 + 0.5, i as f64 + 0.5)[axis]);
+    let centres = (0..len).map(|i| if axis == 0 { grid.centre(0, i)[0] } else { grid.centre(i, 0)[1] });
     array(
         name,
         NcType::Double,

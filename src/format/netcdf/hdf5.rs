@@ -77,7 +77,8 @@ impl<'a> Hdf5<'a> {
     pub fn finish(self, room: u64) -> Result<()> {
         for (variable, array) in self.outline.variables.iter().enumerate() {
             if !matches!(array.content, Content::Field(_)) && array.dtype != NcType::String {
-                self.copy(variable, array, room).with_context(|| format!("the variable {}", array.path))?;
+                self.copy(variable, |part| array.read(part), room)
+                    .with_context(|| format!("the variable {}", array.path))?;
             }
             // The library lengthens an unlimited dimension to the end of the last chunk.
             let (dataset, shape) = (&self.datasets[variable], self.outline.shape(array));
@@ -88,20 +89,22 @@ impl<'a> Hdf5<'a> {
         Ok(self.file.close_no_sync()?)
     }
 
-    fn copy(&self, variable: usize, array: &Array, room: u64) -> Result<()> {
+    /// Writes a whole variable, whose parts `read` gives.
+    pub fn copy(&self, variable: usize, read: impl Fn(&Region) -> Result<Vec<u8>> + Sync, room: u64) -> Result<()> {
+        let array = &self.outline.variables[variable];
         let (shape, size, dataset) = (self.outline.shape(array), array.dtype.size()?, &self.datasets[variable]);
         let chunk = &self.storage[variable].chunk;
         let parts = array.parts(&shape, chunk.clone().unwrap_or(vec![1; shape.len()]));
         let Some(lengths) = chunk else {
             return match &parts[..] {
-                [whole] => Ok(dataset.write_raw_bytes(&array.read(whole)?)?),
-                _ => parts.iter().try_for_each(|part| write_part(dataset, &array.dtype, part, &array.read(part)?)),
+                [whole] => Ok(dataset.write_raw_bytes(&read(whole)?)?),
+                _ => parts.iter().try_for_each(|part| write_part(dataset, &array.dtype, part, &read(part)?)),
             };
         };
         let part_bytes =
             parts.first().map_or(0, |part| part.iter().map(ExactSizeIterator::len).product::<usize>() * size);
         for parts in parts.chunks(pieces_at_once(room, part_bytes)) {
-            let chunks_in = |part: &Region| Ok(Chunk::all_in(part, &guarded(|| array.read(part))?, size, lengths));
+            let chunks_in = |part: &Region| Ok(Chunk::all_in(part, &guarded(|| read(part))?, size, lengths));
             let chunks = parts.par_iter().map(chunks_in).collect::<Result<Vec<_>>>()?;
             self.write_chunks(chunks.into_iter().flatten().map(|chunk| (variable, chunk)).collect())?;
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use netcdf_reader::NcType;
 
-use super::file::Stored;
+use super::file::{InputVariable, Stored};
 use super::outline::{Array, Content, Outline};
 use crate::format::model::{Description, cut};
 use crate::format::storage::{DEFLATE_LEVEL, FileArray, deflate, shuffle};
@@ -13,17 +13,20 @@ use crate::format::storage::{DEFLATE_LEVEL, FileArray, deflate, shuffle};
 /// The values in a chunk, unless one row has more: enough to pack well, and few enough to share a slice among the cores.
 const CHUNK_VALUES: u64 = 1 << 18;
 
-/// A variable that is copied keeps its chunks and its compression.
+/// A variable that is copied keeps its chunks and its compression, and so does a field in a file that is replaced.
 pub fn storage(outline: &Outline, array: &Array, fields: &[Description]) -> Stored {
     let (shape, unlimited) = (outline.shape(array), outline.is_unlimited(array));
     if shape.is_empty() || array.dtype == NcType::String {
         return Stored::default();
     }
     let mut stored = match &array.content {
-        Content::Field(field) => {
-            let axes = fields[*field].variable.stored_axes.clone().unwrap_or((0..shape.len()).collect());
-            Stored { chunk: Some(bands(&shape, &axes)), ..Stored::default() }
-        }
+        Content::Field(field) => match fields[*field].metadata.native.get::<InputVariable>() {
+            Some(input) if fields[0].replaces_input && input.file.is_hdf5() => {
+                let stored = input.file.storage(input.file.entry(&input.path));
+                if fields[0].keeps_compression() { stored } else { Stored { chunk: stored.chunk, ..Stored::default() } }
+            }
+            _ => Stored { chunk: Some(bands(&shape, &stored_axes(&fields[*field], shape.len()))), ..Stored::default() },
+        },
         Content::Copied(file, entry, _) => file.storage(entry),
         Content::Bytes(_) => Stored::default(),
     };
@@ -40,9 +43,14 @@ pub fn storage(outline: &Outline, array: &Array, fields: &[Description]) -> Stor
     stored
 }
 
+/// Which of its variable's `rank` dimensions each of a field's is, the rows and the columns last.
+pub fn stored_axes(field: &Description, rank: usize) -> Vec<usize> {
+    field.variable.stored_axes.clone().unwrap_or((0..rank).collect())
+}
+
 /// Equal bands of whole rows of one slice, so that no chunk is shared between slices or is mostly padding.
 /// The last two of `axes` are the rows and the columns.
-fn bands(shape: &[u64], axes: &[usize]) -> Vec<usize> {
+pub fn bands(shape: &[u64], axes: &[usize]) -> Vec<usize> {
     let mut chunk = vec![1; shape.len()];
     let cols = axes[axes.len() - 1];
     chunk[cols] = shape[cols].max(1) as usize;

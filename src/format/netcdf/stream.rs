@@ -11,17 +11,20 @@ use super::file::Stored;
 use super::hdf5::Hdf5;
 use super::hdf5_chunks::{self, Chunk};
 use super::outline::{Content, Outline};
+use super::rechunk::Waiting;
 use crate::engine::field::Window;
 use crate::format::model::{Description, Stream, pieces};
 use crate::format::storage::{FileArray, guarded, pieces_at_once};
 
-/// How a field is cut: each chunk is a band of one slice.
+/// How the rows of a field are gathered: into bands of one slice, which are its chunks unless it keeps the input's.
 struct FieldChunks {
     variable: usize,
     /// With the rows and the columns last.
     layout: FileArray,
     /// Which of the variable's dimensions each of the layout's is. One of a single dimension has none for the rows.
     axes: Vec<usize>,
+    /// The lengths of a band, in the variable's order.
+    band: Vec<usize>,
     band_rows: usize,
 }
 
@@ -61,15 +64,16 @@ impl ChunkPlan {
             outline.variables.iter().map(|array| hdf5_chunks::storage(&outline, array, fields)).collect();
         let mut chunking = BTreeMap::new();
         for (variable, array) in outline.variables.iter().enumerate() {
-            let (Content::Field(field), Some(chunk)) = (&array.content, &storage[variable].chunk) else { continue };
+            let Content::Field(field) = &array.content else { continue };
             let (shape, size) = (outline.shape(array), array.dtype.size().unwrap_or(1));
-            let axes = fields[*field].variable.stored_axes.clone().unwrap_or((0..shape.len()).collect());
+            let axes = hdf5_chunks::stored_axes(&fields[*field], shape.len());
+            let band = hdf5_chunks::bands(&shape, &axes);
             let lengths =
                 (axes.len() < 2).then_some(1).into_iter().chain(axes.iter().map(|&axis| shape[axis] as usize));
-            let band_rows = axes.iter().nth_back(1).map_or(1, |&rows| chunk[rows]);
+            let band_rows = axes.iter().nth_back(1).map_or(1, |&rows| band[rows]);
             chunking.insert(
                 *field,
-                FieldChunks { variable, layout: FileArray::dense(0, lengths.collect(), size), axes, band_rows },
+                FieldChunks { variable, layout: FileArray::dense(0, lengths.collect(), size), axes, band, band_rows },
             );
         }
         Self { outline, storage, chunking, room: fields[0].storage.room }
@@ -81,21 +85,45 @@ impl ChunkPlan {
         let at_once = pieces_at_once(room, largest);
         let (sender, receiver) = sync_channel(at_once);
         let path = PathBuf::from(path);
+        let rechunked = chunking.values().filter(|field| storage[field.variable].chunk.as_ref() != Some(&field.band));
+        let rechunked: Vec<_> =
+            rechunked.map(|field| (field.variable, field.axes.clone(), field.band.clone())).collect();
         let writer = thread::spawn(move || {
-            guarded(|| write(Hdf5::create(&path, &outline, &storage)?, &receiver, at_once, room))
+            guarded(|| {
+                let mut waiting = BTreeMap::new();
+                for (variable, axes, band) in rechunked {
+                    let array = &outline.variables[variable];
+                    waiting
+                        .insert(variable, Waiting::new(&path, &outline.shape(array), array.dtype.size()?, axes, band)?);
+                }
+                write(Hdf5::create(&path, &outline, &storage)?, &waiting, &receiver, at_once, room)
+            })
         });
         Box::new(Chunked { chunking, gathering: HashMap::new(), sent: HashSet::new(), writer: Some((sender, writer)) })
     }
 }
 
 /// The writing thread. If the sender is dropped before `Finish`, the file stays unfinished.
-fn write(file: Hdf5, messages: &Receiver<Message>, at_once: usize, room: u64) -> Result<()> {
+fn write(
+    file: Hdf5,
+    waiting: &BTreeMap<usize, Waiting>,
+    messages: &Receiver<Message>,
+    at_once: usize,
+    room: u64,
+) -> Result<()> {
     while let Ok(first) = messages.recv() {
         let mut chunks = vec![];
         for message in [first].into_iter().chain(messages.try_iter()).take(at_once) {
             match message {
+                Message::Chunk(variable, band) if let Some(field) = waiting.get(&variable) => field.add(&band)?,
                 Message::Chunk(variable, chunk) => chunks.push((variable, chunk)),
-                Message::Finish => return file.write_chunks(chunks).and_then(|()| file.finish(room)),
+                Message::Finish => {
+                    file.write_chunks(chunks)?;
+                    waiting
+                        .iter()
+                        .try_for_each(|(&variable, field)| file.copy(variable, |part| field.read(part), room))?;
+                    return file.finish(room);
+                }
             }
         }
         file.write_chunks(chunks)?;

@@ -13,8 +13,6 @@ use super::{classic, copy, describe};
 use crate::format::cf::Packing;
 use crate::format::model::{Body, Description, Draft, Encoding, Sample};
 
-/// Attributes of a variable's missing numbers and of its packing, which hold for numbers that are stored as before.
-const OF_STORAGE: [&str; 4] = ["missing_value", "scale_factor", "add_offset", "_Unsigned"];
 const OF_VALID_RANGE: [&str; 3] = ["valid_range", "valid_min", "valid_max"];
 
 /// NetCDF-4 stays NetCDF-4. Anything else becomes classic, unless it is compressed or of a type that is new to it.
@@ -32,7 +30,7 @@ pub fn draft(fields: &[Description]) -> Result<Draft> {
         let field = &fields[number];
         encodings[number] = match &inputs {
             Some(inputs) if field.keeps_type() => store_as_before(array, field, &inputs[number]),
-            _ => store_anew(array, field)?,
+            _ => store_anew(array, field, inputs.as_ref().map(|inputs| &*inputs[number]))?,
         };
         notices.extend(field.fill_notice(&encodings[number]));
         is_hdf5 |= inputs.is_none() && !classic::has_type(&array.dtype);
@@ -47,7 +45,7 @@ pub fn draft(fields: &[Description]) -> Result<Draft> {
 }
 
 /// Gives `array` its type, and the attributes that say how to read it.
-fn store_anew(array: &mut Array, field: &Description) -> Result<Encoding> {
+fn store_anew(array: &mut Array, field: &Description, input: Option<&InputVariable>) -> Result<Encoding> {
     let mut encoding = field.encoding(field.common_sample())?;
     array.dtype = classic::TYPES.into_iter().find(|own| sample(own) == Some(encoding.sample)).unwrap_or(NcType::Double);
     if !encoding.scaling.changes_nothing() {
@@ -59,6 +57,25 @@ fn store_anew(array: &mut Array, field: &Description) -> Result<Encoding> {
         encoding.reserved.extend(default_fill(&array.dtype));
     }
     declare_fill(array, &encoding);
+    if let Some(InputVariable { file, path }) = input {
+        let declared = file.declaration(file.entry(path));
+        let packing = Packing::of(declared);
+        // These attributes have the type of their variable.
+        let retyped = |key: &str| -> Vec<f64> {
+            let [low, high] = encoding.sample.range();
+            let numbers = declared.numbers(key).into_iter().map(|number| encoding.sample.round(packing.stored(number)));
+            numbers.filter(|number| number.is_nan() || (low..=high).contains(number)).collect()
+        };
+        let (flags, markers) = (retyped("flag_values"), retyped("missing_value"));
+        if let Some(attribute) = array.attributes.iter_mut().find(|own| own.name == "flag_values") {
+            attribute.value = stored_numbers(&array.dtype, &encoding, &flags);
+        }
+        if field.replaces_input && !markers.is_empty() {
+            let value = stored_numbers(&array.dtype, &encoding, &markers);
+            array.attributes.push(NcAttribute { name: "missing_value".into(), value });
+            encoding.reserved.extend(markers.iter().filter(|marker| marker.is_finite()));
+        }
+    }
     Ok(encoding)
 }
 
@@ -68,10 +85,8 @@ fn store_as_before(array: &mut Array, field: &Description, InputVariable { file,
     let Packing { coding, declared_fill, .. } = Packing::of(file.declaration(entry));
     let mut encoding = field.encoding_of(0, coding.sample);
     array.dtype = entry.variable.dtype.clone();
-    // A difference has no reason to lie in the range of the values.
-    let keeps_range = !field.is_removed;
-    let is_kept = |name: &str| OF_STORAGE.contains(&name) || keeps_range && OF_VALID_RANGE.contains(&name);
-    array.attributes.extend(entry.variable.attributes.iter().filter(|own| is_kept(&own.name)).cloned());
+    let has_range = |attributes: &[NcAttribute]| attributes.iter().any(|own| OF_VALID_RANGE.contains(&&*own.name));
+    array.attributes.extend(entry.variable.attribute("missing_value").cloned());
     if sample(&array.dtype) != Some(coding.sample) && entry.variable.attribute("_Unsigned").is_none() {
         array.attributes.push(of_text("_Unsigned", "true"));
     }
@@ -83,12 +98,12 @@ fn store_as_before(array: &mut Array, field: &Description, InputVariable { file,
         encoding.reserved = Vec::from_iter(encoding.fill);
     }
     encoding.reserved.extend(coding.nodata().iter().filter(|nodata| nodata.is_finite()));
-    if keeps_range {
+    if has_range(&array.attributes) {
         encoding.valid = [encoding.valid[0].max(coding.valid()[0]), encoding.valid[1].min(coding.valid()[1])];
     }
     // A fill that is declared makes xarray read integers as floats, so none is added without need.
-    let has_range = OF_VALID_RANGE.iter().any(|name| entry.variable.attribute(name).is_some());
-    if coding.sample.is_float() || field.metadata.nodata.is_some() || field.metadata.is_masked || has_range {
+    let had_range = has_range(&entry.variable.attributes);
+    if coding.sample.is_float() || field.metadata.nodata.is_some() || field.metadata.is_masked || had_range {
         declare_fill(array, &encoding);
     }
     encoding
@@ -96,10 +111,16 @@ fn store_as_before(array: &mut Array, field: &Description, InputVariable { file,
 
 fn declare_fill(array: &mut Array, encoding: &Encoding) {
     let Some(fill) = encoding.fill.or(encoding.sample.is_float().then_some(f64::NAN)) else { return };
-    // By way of its bytes, since the declared type may have another sign.
-    let mut bytes = vec![0; encoding.sample.bytes()];
-    encoding.to_bytes(&[fill], &mut bytes);
-    let value = match array.dtype {
+    array
+        .attributes
+        .push(NcAttribute { name: "_FillValue".into(), value: stored_numbers(&array.dtype, encoding, &[fill]) });
+}
+
+fn stored_numbers(dtype: &NcType, encoding: &Encoding, numbers: &[f64]) -> NcAttrValue {
+    // By way of their bytes, since the declared type may have another sign.
+    let mut bytes = vec![0; numbers.len() * encoding.sample.bytes()];
+    encoding.to_bytes(numbers, &mut bytes);
+    match dtype {
         NcType::UByte => NcAttrValue::UBytes(bytes),
         NcType::Byte => NcAttrValue::Bytes(bytemuck::pod_collect_to_vec(&bytes)),
         NcType::UShort => NcAttrValue::UShorts(bytemuck::pod_collect_to_vec(&bytes)),
@@ -110,6 +131,5 @@ fn declare_fill(array: &mut Array, encoding: &Encoding) {
         NcType::Int64 => NcAttrValue::Int64s(bytemuck::pod_collect_to_vec(&bytes)),
         NcType::Float => NcAttrValue::Floats(bytemuck::pod_collect_to_vec(&bytes)),
         _ => NcAttrValue::Doubles(bytemuck::pod_collect_to_vec(&bytes)),
-    };
-    array.attributes.push(NcAttribute { name: "_FillValue".into(), value });
+    }
 }

@@ -90,3 +90,17 @@ fn a_photograph_stays_one() {
     let smoothed: Vec<_> = folder.result("a.png --slice 1").into_iter().map(|cell| cell.or(Some(255.0))).collect();
     assert_near(&pixels.chunks(3).map(|pixel| Some(pixel[1].into())).collect::<Vec<_>>(), &smoothed, 0.5);
 }
+
+#[test]
+fn a_file_that_is_replaced_stays_compressed_unless_told() {
+    let folder = Folder::new();
+    write_npy(&folder.path("a.npy"), &[128, 128], &[3.0; 128 * 128]);
+    for name in ["b.nc", "b.tif", "b.npz"] {
+        let is_compressed = || fs::metadata(folder.path(name)).unwrap().len() < 4 * 128 * 128;
+        folder.run(&format!("a.npy -n 0 --compress deflate -o {name}"));
+        folder.run(&format!("{name} -n 0 -o {name} --force"));
+        assert!(is_compressed(), "{name}");
+        folder.run(&format!("{name} -n 0 --compress none -o {name} --force"));
+        assert!(!is_compressed() && folder.cells(name) == [Some(3.0); 128 * 128], "{name}");
+    }
+}
