@@ -34,14 +34,15 @@ impl Output {
             _ if options.shared => AtomicFile::create_named(path),
             _ => AtomicFile::create(path),
         }?;
+        let sidecars = (path != "-").then(|| Sidecars::new(file.path(), &descriptions[0], draft.prj, draft.aux_xml));
+        let sidecars = sidecars.transpose().with_context(|| cannot_write(path))?;
         let cells = RowWriter::start(draft.body, &descriptions, conversions, &mut file, path)
             .with_context(|| cannot_write(file.path()))?;
         Ok(Self {
             cells,
             file,
             notices: draft.notices,
-            sidecars: (path != "-")
-                .then(|| Sidecars::new(&descriptions[0], draft.prj, draft.aux_xml, descriptions[0].replaces_input)),
+            sidecars,
             buffered_bytes: draft.buffered_bytes,
             room: options.storage.room,
         })
@@ -89,7 +90,9 @@ impl Output {
     pub fn commit_new(mut self) -> Result<(PathBuf, Vec<String>)> {
         self.notices.extend(self.cells.finish(&self.file)?);
         let path = self.file.commit_new()?;
-        self.sidecars.map_or(Ok(()), |sidecars| sidecars.add_beside(&path))?;
+        if let Some(sidecars) = self.sidecars {
+            self.notices.extend(sidecars.add_beside(&path)?);
+        }
         Ok((path, self.notices))
     }
 }

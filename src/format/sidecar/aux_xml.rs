@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use roxmltree::{Document, Node};
 
+use super::files::{parse_system, with_area};
 use crate::engine::domain::Affine;
 use crate::format::crs::Crs;
 use crate::format::text::xml;
@@ -39,20 +40,23 @@ impl AuxXml {
     pub fn parse(xml: &str) -> Result<Self> {
         let document = Document::parse(xml)?;
         let root = document.root_element();
+        ensure!(root.has_tag_name("PAMDataset"), "it holds no PAMDataset");
         let mut bands = HashMap::new();
         for band in root.children().filter(|child| child.has_tag_name("PAMRasterBand")) {
             let from_one = band.attribute("band").and_then(|number| number.parse::<usize>().ok());
             let place = from_one.and_then(|number| number.checked_sub(1)).context("a band has no number")?;
             let [nodata, scale, offset] =
                 ["NoDataValue", "Scale", "Offset"].map(|tag| text(band, tag).map(number).transpose());
+            let (nodata, scale, offset) = (nodata?, scale?, offset?);
+            ensure!(scale.iter().chain(&offset).all(|own| own.is_finite()), "a scale or an offset is not finite");
             let [units, label] = ["UnitType", "Description"].map(|tag| text(band, tag).map(String::from));
-            bands.insert(place, BandMetadata { nodata: nodata?, scale: scale?, offset: offset?, units, label });
+            bands.insert(place, BandMetadata { nodata, scale, offset, units, label });
         }
         // ArcGIS keeps the system in notes of its own.
         let from_arcgis =
             || root.descendants().find(|node| node.has_tag_name("SpatialReference")).and_then(|node| text(node, "WKT"));
         Ok(Self {
-            crs: text(root, "SRS").or_else(from_arcgis).map(Crs::parse),
+            crs: text(root, "SRS").or_else(from_arcgis).map(parse_system).transpose()?,
             affine: text(root, "GeoTransform").map(affine).transpose()?,
             has_control_points: root
                 .descendants()
@@ -65,7 +69,7 @@ impl AuxXml {
 fn affine(text: &str) -> Result<Affine> {
     let numbers: Vec<f64> = text.split(',').map(number).collect::<Result<_>>()?;
     let [x, a, b, y, d, e] = numbers.try_into().ok().context("its GeoTransform does not have six numbers")?;
-    Ok(Affine { origin: [x, y], per_col: [a, d], per_row: [b, e] })
+    with_area(Affine { origin: [x, y], per_col: [a, d], per_row: [b, e] })
 }
 
 /// The text of a file that gives a raster its place.

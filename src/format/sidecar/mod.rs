@@ -3,6 +3,7 @@
 mod aux_xml;
 mod files;
 mod read;
+mod stale;
 mod write;
 
 pub use aux_xml::place_as_xml;

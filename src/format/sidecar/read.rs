@@ -16,7 +16,7 @@ struct WithSidecars {
     raster: Box<dyn Reader>,
     variables: Vec<Variable>,
     aux: AuxXml,
-    /// From a world file, with the system of a .prj file.
+    /// From a world file, with the system of a .prj file, where nothing else places the raster.
     world: Option<(Affine, Option<Crs>)>,
     mask: Option<Box<dyn Reader>>,
     notices: Vec<String>,
@@ -26,21 +26,17 @@ struct WithSidecars {
 pub fn amend(raster: Box<dyn Reader>, path: &Path, mask: Option<Box<dyn Reader>>) -> Result<Box<dyn Reader>> {
     let mut notices = vec![];
     let mut aux = AuxXml::default();
-    if let Some(sidecar) = files::with_added(path, "aux.xml") {
-        match AuxXml::parse(&files::read_text(&sidecar)?) {
-            Ok(parsed) => aux = parsed,
-            Err(cause) => notices.push(format!("{} is damaged and is passed over: {cause:#}", sidecar.display())),
-        }
+    if let Some(sidecar) = files::with_added(path, files::AUX_XML) {
+        aux = files::read(&sidecar, AuxXml::parse)?;
         if aux.has_control_points {
             notices.push(format!("the control points in {} are not used; `gdalwarp` applies them", sidecar.display()));
         }
     }
     let mut world = None;
-    if let Some(sidecar) = files::world_file_beside(path) {
-        match files::parse_world_file(&files::read_text(&sidecar)?) {
-            Some(affine) => world = Some((affine, files::read_prj(path)?)),
-            None => notices.push(format!("{} does not hold six numbers and is passed over", sidecar.display())),
-        }
+    if let (None, Some(sidecar)) = (aux.affine, files::world_files_beside(path).first())
+        && raster.metadata(0, &raster.variables()[0].index_of(0))?.geo.grid.and_then(|grid| grid.affine()).is_none()
+    {
+        world = Some((files::read(sidecar, files::parse_world_file)?, files::read_prj(path)?));
     }
     let mut variables = raster.variables().to_vec();
     let first = &mut variables[0];

@@ -38,7 +38,7 @@ fn gdals_notes_beside_a_raster_give_nodata_scale_and_units() {
     assert_eq!(folder.cells("plain.tif"), holed(100.0));
     assert_eq!(folder.info("plain.tif")["units"], "K");
     folder.write("plain.tif.aux.xml", "<PAMDataset><PAMRaster");
-    assert!(folder.run("plain.tif").contains("plain.tif.aux.xml is damaged"));
+    assert!(folder.refusal("plain.tif").contains("plain.tif.aux.xml is damaged"));
 }
 
 #[test]
