@@ -269,3 +269,25 @@ def check_archives(convert: Converter) -> None:
     with np.load(convert(source, "npz", "--field", "a", *SMOOTH, "--keep-rest", *DEFLATE)) as found:
         same(found["a"], smoothed(CUBE[0]), atol=1e-4)
         assert (found["b"] == CUBE[1]).all() and list(found["names"]) == ["x", "y"]
+
+
+def check_a_replaced_tiff_keeps_its_tiles_and_is_compressed(convert: Converter) -> None:
+    for compress, expected in (("lzw", "deflate"), (None, None)):
+        options = {"tiled": True, "blockxsize": 32, "blockysize": 16, "compress": compress, "nodata": -1}
+        source = write_geotiff(convert.folder / "in.tif", CUBE.astype("f4"), **options)
+        convert.in_place(source, "--slice", "all")
+        with rasterio.open(source) as file:
+            assert (file.block_shapes[0], file.profile.get("compress"), file.nodata) == ((16, 32), expected, -1)
+            same(file.read(), CUBE)
+
+
+def check_points_are_gridded_as_gdal_grids_them(convert: Converter) -> None:
+    source = convert.folder / "in.xyz"
+    points = [(500_000 + 30 * col, 4_100_000 - 20 * row, value) for (row, col), value in np.ndenumerate(CUBE[0])]
+    northwards = sorted(points, key=lambda point: point[1])
+    with_gaps = [point for point in points if point[2] != 50 and point[1] != 4_099_900]
+    for listed in (points, northwards, sorted(points), with_gaps):
+        np.savetxt(source, listed, "%d")
+        with rasterio.open(source) as expected, rasterio.open(convert(source, "tif")) as found:
+            assert found.transform.almost_equals(expected.transform)
+            same(found.read(masked=True), expected.read(masked=True))

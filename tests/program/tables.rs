@@ -182,3 +182,51 @@ fn an_empty_last_column_is_dropped_with_a_notice() {
     assert_eq!(rows, "[[1.0, 2.0], [3.0, 4.0]]");
     assert!(stderr(&output).contains("a column with no value"));
 }
+
+#[test]
+fn points_that_scan_a_grid_are_that_grid() {
+    for text in [
+        "0 1 1\n1 1 2\n2 1 3\n0 0 4\n1 0 5\n2 0 6\n",
+        "0 0 1\n1 0 2\n2 0 3\n0 1 4\n1 1 5\n2 1 6\n",
+        "2 1 3\n1 1 2\n0 1 1\n0 0 4\n1 0 5\n2 0 6\n",
+        "0 0 4\n0 1 1\n1 0 5\n1 1 2\n2 0 6\n2 1 3\n",
+        "# lat lon t\n9 0 1\n9 0.333 2\n9 0.667 3\n8 0 4\n8 0.333 5\n8 0.667 6\n",
+        ",Height,Easting (m),Northing (m)\n0,1,0,9\n1,2,10,9\n2,3,24,9\n3,4,0,8\n4,5,10,8\n5,6,24,8\n",
+    ] {
+        assert_reads(text, &[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]);
+    }
+    assert_reads("0 0 1\n1 0 2\n2 0 3\n0 1 4\n2 1 6\n", &[[1.0, 2.0, 3.0], [4.0, NAN, 6.0]]);
+    assert_reads("x,y,z\n0,3,1\n1,3,2\n0,2,3\n1,2,4\n0,0,5\n1,0,6\n", &[[1.0, 2.0], [3.0, 4.0], [NAN; 2], [5.0, 6.0]]);
+    let (_, rows) = read(b"lon,lat,u,v\n0,1,1,5\n1,1,2,6\n0,0,3,7\n1,0,4,8\n", "--field v");
+    assert_eq!(rows, "[[5.0, 6.0], [7.0, 8.0]]");
+}
+
+#[test]
+fn other_lists_of_points_are_refused_with_the_way_out() {
+    let lines = |line: fn(usize) -> String| (0..16).map(line).collect::<String>();
+    for (text, cause) in [
+        ("x,y,z\n3,1,5\n2,7,6\n".into(), "no grid"),
+        ("lat,lon,t\n1,4,5\n2,7,6\n".into(), "no grid"),
+        ("x,y,z\n0,0,5\n1,0,6\n0,1,7\n1,1,8\n0,0,9\n".into(), "line 6 repeats"),
+        ("x,y,z\n0,0,5\n,0,6\n0,1,7\n1,1,8\n".into(), "line 3: the point lacks"),
+        (lines(|i| format!("{} {} 1\n", i * 7 % 16 % 4, i * 7 % 16 / 4)), "not in the order"),
+        (lines(|i| format!("{} {} 1\n", 500_000 + i * 37 % 101, 4_100_000 + i * 59 % 103)), "no grid"),
+    ] {
+        let message = stderr(&read(text.as_bytes(), "").0);
+        assert!(message.contains(cause) && message.contains("--index no"), "{text}: {message}");
+        assert!(read(text.as_bytes(), "--index no").0.status.success(), "{text}");
+    }
+}
+
+#[test]
+fn three_columns_are_not_always_points() {
+    assert_reads("0 0 5\n1 0 6\n2 1 7\n1 1 8\n", &[[0.0, 0.0, 5.0], [1.0, 0.0, 6.0], [2.0, 1.0, 7.0], [1.0, 1.0, 8.0]]);
+    assert_reads("1 1 1\n".repeat(20), &[[1.0; 3]; 20]);
+    let ramp: Vec<[f32; 3]> = (0..20u8).map(|row| [0.0, 1.0, 2.0].map(|col| f32::from(row) + 100.0 * col)).collect();
+    assert_reads(ramp.iter().map(|[a, b, c]| format!("{a},{b},{c}\n")).collect::<String>(), &ramp);
+}
+
+#[test]
+fn a_long_column_that_counts_the_rows_is_an_index_under_any_name() {
+    assert_reads("sample,a\n1,5\n2,3\n3,8\n4,1\n5,9\n6,2\n", &[[5.0], [3.0], [8.0], [1.0], [9.0], [2.0]]);
+}

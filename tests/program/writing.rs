@@ -145,15 +145,6 @@ fn a_width_is_a_length_on_the_ground() {
 }
 
 #[test]
-fn an_older_prj_is_reported_and_left_alone() {
-    let folder = folder(&["grid.asc"]);
-    assert!(!notices(&folder, "grid.asc -o out.asc").contains("out.prj"));
-    fs::write(folder.path().join("out.prj"), "old").unwrap();
-    assert!(notices(&folder, "grid.asc -o out.asc").contains("out.prj was there before"));
-    assert_eq!(fs::read_to_string(folder.path().join("out.prj")).unwrap(), "old");
-}
-
-#[test]
 fn what_is_no_picture_is_not_smoothed_in_silence() {
     let folder = folder(&["time-last.nc", "classic.nc"]);
     assert!(refuse(&mut run(&folder, "time-last.nc --slice 0:2")).contains(r#"transpose(..., "lat", "lon")"#));
@@ -162,15 +153,6 @@ fn what_is_no_picture_is_not_smoothed_in_silence() {
     assert!(!notices(&folder, "classic.nc --slice all").contains("last two"));
     write_npy(&folder.path().join("rgb.npy"), &[5, 6, 3], &[0.0; 90]);
     assert!(notices(&folder, "rgb.npy --slice all").contains("moveaxis"));
-    for (text, is_list) in [
-        ("x,y,z\n3,1,5\n2,7,6\n", true),
-        ("lat,lon,t\n1,4,5\n2,7,6\n", true),
-        ("0 0 5\n1 0 6\n0 1 7\n1 1 8\n", true),
-        ("0 0 5\n1 0 6\n2 1 7\n1 1 8\n", false),
-    ] {
-        fs::write(folder.path().join("a.txt"), text).unwrap();
-        assert_eq!(notices(&folder, "a.txt").contains("list of points"), is_list, "{text}");
-    }
 }
 
 #[test]

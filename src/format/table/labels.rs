@@ -10,6 +10,9 @@ use crate::format::text::cell::{self, Kind, Mark};
 const INDEX_NAMES: [&str; 15] =
     ["unnamed: 0", "index", "idx", "id", "row", "rows", "#", "no", "nr", "y", "y\\x", "y/x", "lat", "latitude", "time"];
 
+/// So many numbers do not count up by chance.
+const LONG_COUNT: usize = 6;
+
 /// What is not data among rows of numbers.
 #[derive(Clone, Copy, Default)]
 pub struct LabelLines {
@@ -59,7 +62,14 @@ fn guess(
     if let Some(names) = header.as_ref().map(cells) {
         let column = first_cells(rows);
         let corner = names[0].to_lowercase();
-        let first_column = names.len() + 1 == top.len() && counts(&column)
+        // A field whose first column is such a long, exact ramp goes on as a ramp.
+        let second = |line: &Line| separator.split(line.text).nth(1).and_then(|text| cell::parse(text, mark));
+        let counts_beside_data = || {
+            let beside: Vec<f64> = rows.iter().map(|line| second(line).unwrap_or(f64::NAN)).collect();
+            top.len() > 1 && rows.len() >= LONG_COUNT && counts(&column) && !is_even(&beside)
+        };
+        let first_column = counts_beside_data()
+            || names.len() + 1 == top.len() && counts(&column)
             || names.len() == top.len() && corner.is_empty() && column.iter().any(|value| !value.is_nan())
             || names.len() == top.len() && INDEX_NAMES.contains(&corner.as_str()) && is_monotonic(&column);
         if !first_column && rows.len() > 2 && counts(&column) {
@@ -99,7 +109,8 @@ fn guess(
         let is_whole = |text: &str| text.parse::<i64>().is_ok();
         let is_over_floats = !below.iter().any(|row| separator.split(row.text).any(is_whole));
         // A field whose first row is such a long, exact ramp goes on as a ramp.
-        let is_over_other_data = top.len() >= 6 && !is_monotonic(&numbers(&second)) && !is_even(&numbers(&second));
+        let is_over_other_data =
+            top.len() >= LONG_COUNT && !is_monotonic(&numbers(&second)) && !is_even(&numbers(&second));
         if top.iter().all(|text| is_whole(text)) && (is_over_floats || is_over_other_data) {
             return Ok(LabelLines { first_row: true, first_column: false });
         }

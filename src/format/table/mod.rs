@@ -2,6 +2,7 @@
 
 mod dialect;
 mod labels;
+mod lattice;
 mod options;
 mod points;
 mod read;

@@ -1,16 +1,18 @@
 //! Reads a table: finds its rows and columns of data among titles, labels and padding.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 
 use super::dialect::{Line, Separator, decimal_mark};
+use super::labels;
 use super::options::TableOptions;
-use super::{labels, points};
+use super::points::{self, AS_TABLE, Columns, Gridded};
 use crate::engine::field::{Shape, rows_per_task};
 use crate::engine::limits::{ensure_memory, format_bytes};
-use crate::format::model::Metadata;
+use crate::format::model::{Metadata, Native};
 use crate::format::storage::zeroed;
 use crate::format::text::cell::{self, Kind, Mark};
 use crate::format::text::{Numbers, excerpt, is_garbled, not_a_number};
@@ -18,12 +20,17 @@ use crate::format::text::{Numbers, excerpt, is_garbled, not_a_number};
 /// Bytes in one line: room for millions of columns.
 const MAX_LINE: usize = 64 << 20;
 
+/// What a table's file holds beside the cells, and a table that is written does not.
+pub struct Extras(pub &'static str);
+
 pub fn parse(text: &str, options: &TableOptions) -> Result<Numbers> {
     let mut lines = content_lines(text)?;
     let separator = options.delimiter.unwrap_or_else(|| Separator::detect(&lines, options.decimal));
     lines.par_iter().map(|line| ensure_undamaged(line, separator)).find_first(Result::is_err).transpose()?;
     let mut table = Table { separator, notices: vec![] };
-    table.notices.extend(labels::cut_last_column(&mut lines, separator, options));
+    let about_last_column = labels::cut_last_column(&mut lines, separator, options);
+    let has_last_labels = about_last_column.is_some();
+    table.notices.extend(about_last_column);
     // A line of tabs is a row only where tabs separate cells.
     lines.retain(|line| !line.text.trim().is_empty() || separator.split(line.text).nth(1).is_some());
     let (header, rows) = table.find_rows(&lines)?;
@@ -38,9 +45,28 @@ pub fn parse(text: &str, options: &TableOptions) -> Result<Numbers> {
     }
     let columns = table.find_columns(header, rows, has_index)?;
     let mut shape = Shape::checked(rows.len() as u64, columns.len() as u64)?;
-    let values = table.read(rows, columns, mark)?;
-    let names: Vec<&str> = header.iter().flat_map(|line| separator.split(line.text).take(4)).collect();
-    table.notices.extend(points::notice(&names, &values, shape.cols));
+    let values = table.read(rows, columns.clone(), mark)?;
+    if options.index != Some(false) {
+        let headings = headings(text, header, rows[0], separator);
+        // R gives its index no heading.
+        let first = columns
+            .start
+            .saturating_sub(usize::from(headings.len() < separator.split(rows[0].text).count() && has_index));
+        let names = headings.get(first..first + columns.len()).unwrap_or_default();
+        // A coordinate that passes for an index differs in every row.
+        ensure!(
+            !has_index || points::named_axes(names).is_some() || points::named_axes(&headings).is_none(),
+            "it is a list of points that lie on no grid; grid them first, as gdal_grid does, or {AS_TABLE}"
+        );
+        let columns = Columns { names, values: &values, count: shape.cols };
+        if let Some(Gridded { shape, fields, metadata }) = points::grid(columns, |row| rows[row].number)? {
+            if points::named_axes(names).is_none() {
+                table.notices.push(format!("the first two columns are read as x and y of a {shape} grid; {AS_TABLE}"));
+            }
+            let metadata = Metadata { native: Native::new(Arc::new(Extras("the points' coordinates"))), ..metadata };
+            return Ok(Numbers::of_several(shape, fields, metadata, table.notices));
+        }
+    }
     match options.size {
         Some(size) if shape.cols == 1 => {
             ensure!(
@@ -57,7 +83,20 @@ pub fn parse(text: &str, options: &TableOptions) -> Result<Numbers> {
         }
         _ => {}
     }
-    Ok(Numbers::new(shape, values, Metadata::default(), table.notices))
+    let mut metadata = Metadata::default();
+    if has_index
+        || has_last_labels
+        || text.lines().filter(|line| line.contains(char::is_alphanumeric)).count() > rows.len()
+    {
+        metadata.native = Native::new(Arc::new(Extras("its headings, labels or comments")));
+    }
+    Ok(Numbers::new(shape, values, metadata, table.notices))
+}
+
+/// The cells of the `header`, or else of a comment right above the `first` row, where NumPy and GMT put them.
+fn headings<'a>(text: &'a str, header: Option<Line<'a>>, first: Line, separator: Separator) -> Vec<&'a str> {
+    let comment = || text.lines().nth(first.number.checked_sub(2)?)?.trim_start().strip_prefix(['#', '%']);
+    header.map(|line| line.text).or_else(comment).map_or(vec![], |line| separator.split(line).collect())
 }
 
 fn content_lines(text: &str) -> Result<Vec<Line<'_>>> {
