@@ -18,6 +18,7 @@ pub enum Format {
     Npy,
     Npz,
     Table,
+    Points,
     Esri,
     Png,
     Jpeg,
@@ -34,6 +35,7 @@ impl Format {
             Self::Npy => "NumPy .npy",
             Self::Npz => "NumPy .npz",
             Self::Table => "text table",
+            Self::Points => "list of points",
             Self::Esri => "ESRI ASCII grid",
             Self::Png => "PNG",
             Self::Jpeg => "JPEG",
@@ -48,7 +50,7 @@ impl Format {
     pub fn natural_extension(self) -> &'static str {
         match self {
             Self::Tiff => "tif",
-            Self::NetCdf | Self::NetCdf4 => "nc",
+            Self::NetCdf | Self::NetCdf4 | Self::Points => "nc",
             Self::Fits => "fits",
             Self::Esri => "asc",
             Self::Table => "csv",
@@ -92,7 +94,8 @@ pub fn open_text(blob: &Blob, path: &Path, options: &TableOptions) -> Result<(Fo
     if esri::is_grid(&text) {
         Ok((Format::Esri, Box::new(esri::parse(&text, path)?)))
     } else {
-        Ok((Format::Table, Box::new(table::parse(&text, options)?)))
+        let numbers = table::parse(&text, options)?;
+        Ok((if numbers.is_placed() { Format::Points } else { Format::Table }, Box::new(numbers)))
     }
 }
 

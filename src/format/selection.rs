@@ -246,7 +246,7 @@ impl Selection {
         let luma = "the picture is in colour and is read as Rec. 709 luma; --slice 0, 1 or 2 picks a channel";
         let own = self.is_luma().then(|| luma.into()).into_iter().chain(self.order_notice());
         let is_about_a_table = matches!(self.dataset.origin(), Origin::File { table, .. } if table.overrules_a_guess());
-        let unused = (is_about_a_table && self.dataset.format != Format::Table).then(|| {
+        let unused = (is_about_a_table && !matches!(self.dataset.format, Format::Table | Format::Points)).then(|| {
             format!(
                 "--header, --index, --delimiter and --decimal are for tables, and do nothing to {}",
                 self.dataset.origin().name()
