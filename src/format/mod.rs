@@ -48,7 +48,7 @@ pub mod wgsl;
 
 pub use choice::{Choice, ChoiceNeeded, Fields};
 pub use dataset::Dataset;
-pub use model::{Compression, Dtype, Nodata, StorageOptions, Variable};
+pub use model::{Compression, Dtype, Nodata, Smoothed, StorageOptions, Variable};
 pub use origin::Origin;
 pub use output::{Output, OutputField, OutputOptions, RowWriter, keeps_colours, name_for_output};
 #[cfg(fuzzing)]

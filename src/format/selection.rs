@@ -279,7 +279,7 @@ impl Selection {
             .into_iter()
             .chain(self.variable().misorder.as_ref().map(ToString::to_string));
         let is_about_a_table = matches!(self.dataset.origin(), Origin::File { table, .. } if table.overrules_a_guess());
-        let unused = (is_about_a_table && self.dataset.format != Format::Table).then(|| {
+        let unused = (is_about_a_table && !matches!(self.dataset.format, Format::Table | Format::Points)).then(|| {
             format!(
                 "--header, --index, --delimiter and --decimal are for tables, and do nothing to {}",
                 self.dataset.origin().name()

@@ -6,7 +6,7 @@ use super::args::RunArgs;
 use crate::engine::domain::{Beams, Domain, Quantity};
 use crate::engine::request::{Request, Resolution, resolve};
 use crate::engine::{Job, Verify};
-use crate::format::Selection;
+use crate::format::{Selection, Smoothed};
 
 pub struct Task<'a> {
     pub args: &'a RunArgs,
@@ -17,6 +17,7 @@ pub struct Task<'a> {
     /// What its values are taken for, and the beams of the result.
     pub quantity: Quantity,
     pub beams: Beams,
+    pub smoothed: Smoothed,
     pub notices: Vec<String>,
 }
 
@@ -34,7 +35,8 @@ impl<'a> Task<'a> {
         if options.workgroup.is_some() && !job.settings.strategy.takes_workgroup() {
             notices.push("--workgroup has no effect without --strategy roundtrip, naive or tiled".to_owned());
         }
-        let (smoothing, quantity) = (request.spelled_out(&job.settings.program, domain), request.quantity_of(domain));
-        Ok(Self { args, selection, smoothing, job, quantity, beams, notices })
+let (smoothing, quantity) = (request.spelled_out(&job.settings.program, domain), request.quantity_of(domain));
+let smoothed = Smoothed::of(&job.settings.program, job.iterations, domain);
+Ok(Self { args, selection, smoothing, job, quantity, beams, smoothed, notices })
     }
 }

@@ -8,6 +8,7 @@ use super::metadata::{Metadata, Native};
 use super::options::{Dtype, StorageOptions};
 use super::pick::{Pick, Take};
 use super::sample::Sample;
+use super::smoothed::Smoothed;
 use super::variable::{Dimension, Variable};
 use crate::engine::domain::{Beams, Frame, Grid};
 use crate::engine::field::{Shape, Window};
@@ -33,6 +34,7 @@ pub struct Description {
     pub slice_facts: Vec<SliceFacts>,
     /// Those of the result.
     pub beams: Beams,
+    pub smoothed: Smoothed,
     /// The values are what the smoothing removed.
     pub is_removed: bool,
     pub storage: StorageOptions,
@@ -43,6 +45,7 @@ pub struct Description {
     /// The names of other variables that are to be copied as they are, and of those that must not be.
     pub copied: Vec<String>,
     pub dropped: Vec<String>,
+    pub replaces_input: bool,
     /// The output's extension, in lower case.
     pub extension: String,
     /// The extension of the format that would keep all the metadata.
@@ -103,6 +106,11 @@ impl Description {
 
     pub fn keeps_type(&self) -> bool {
         self.storage.dtype == Dtype::Same
+    }
+
+    /// Whether the values are to be compressed and cut into chunks as they are in the input.
+    pub fn keeps_compression(&self) -> bool {
+        self.replaces_input && self.storage.compression.is_none()
     }
 
     /// The type that is asked for.

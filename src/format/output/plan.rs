@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::writers;
 use crate::engine::domain::Beams;
 use crate::format::mask::Mask;
-use crate::format::model::{Description, Draft, Dtype, Metadata, Sample, SliceFacts, StorageOptions, Variable};
+use crate::format::model::{Description, Draft, Dtype, Metadata, Sample, SliceFacts, Smoothed, StorageOptions, Variable};
 use crate::format::recognise::Format;
 use crate::format::selection::Selection;
 use crate::format::storage::{cannot_write, guarded, is_same_file};
@@ -39,15 +39,15 @@ pub struct OutputOptions {
 #[derive(Clone, Copy)]
 pub struct OutputField<'a> {
     pub selection: &'a Selection,
-    /// Those of the result.
-    pub beams: &'a Beams,
+/// Those of the result.
+pub beams: &'a Beams,
+pub smoothed: &'a Smoothed,
 }
 
 pub struct OutputPlan {
     pub descriptions: Vec<Description>,
 
     pub draft: Draft,
-    pub replaces_input: bool,
 }
 
 impl OutputPlan {
@@ -61,7 +61,7 @@ impl OutputPlan {
 
         let mut descriptions = vec![];
         let (mut are_scattered, mut has_mixed_units) = (false, false);
-        for &OutputField { selection, beams } in fields {
+for &OutputField { selection, beams, smoothed } in fields {
             let mut metadata = selection.metadata()?;
             let extension = writers::extension(path);
             let dtype = options.dtype.map_or_else(|| default_dtype(selection, &extension), Ok)?;
@@ -87,12 +87,14 @@ impl OutputPlan {
                 metadata,
                 slice_facts,
                 beams: beams.clone(),
+                smoothed: smoothed.clone(),
                 is_removed: options.is_removed,
                 storage: StorageOptions { dtype, ..options.storage },
                 copied: options.copied.clone(),
                 dropped: options.dropped.clone(),
                 history: options.command.clone(),
                 keeps_rest: options.keeps_rest || replaces_input,
+                replaces_input,
                 extension,
                 natural_extension: selection.dataset().format.natural_extension(),
             });
@@ -107,7 +109,7 @@ impl OutputPlan {
         if has_mixed_units && !draft.keeps_each_unit {
             draft.notices.push("the slices differ in unit, so the output names none; .tif keeps each band's".into());
         }
-        let mut plan = Self { descriptions, draft, replaces_input };
+let mut plan = Self { descriptions, draft };
         plan.account_for_rest(first).with_context(|| cannot_write(path))?;
 
         Ok(plan)
@@ -115,7 +117,7 @@ impl OutputPlan {
 
     /// Gives a notice of what the output leaves out, or refuses if it replaces the input or was to keep the rest.
     fn account_for_rest(&mut self, selection: &Selection) -> Result<()> {
-        let Self { descriptions, draft, replaces_input, .. } = self;
+        let Self { descriptions, draft, .. } = self;
         let dataset = selection.dataset();
         let is_other = |variable: &&Variable| descriptions.iter().all(|own| own.variable.name != variable.name);
         let name = |variable: &Variable| match variable.name.parse::<usize>() {
@@ -131,9 +133,8 @@ impl OutputPlan {
             let variables = if descriptions[0].keeps_rest { dataset.variables().to_vec() } else { dataset.choices() };
             others.extend(variables.iter().filter(is_other).map(name).chain(dataset.reader.other_members()));
         }
-        if *replaces_input {
-            let dropped = &descriptions[0].dropped;
-            ensure!(dropped.is_empty(), "it is the input, whose noise would be lost; write to another file");
+if descriptions[0].replaces_input {
+ensure!(descriptions[0].dropped.is_empty(), "it is the input, whose noise would be lost; write to another file");
             ensure!(others.is_empty(), "it is the input, whose other fields would be lost; write to another file");
             descriptions.iter().try_for_each(ensure_all_is_replaced)?;
             ensure!(

@@ -14,7 +14,7 @@ use crate::engine::stream::Sink;
 use crate::engine::team::Alone;
 use crate::engine::{Engine, Settings};
 use crate::format::{
-    AtomicFile, Output, OutputField, OutputOptions, Reading, Writing, folder_for_scratch, keeps_colours,
+    AtomicFile, Output, OutputField, OutputOptions, Reading, Smoothed, Writing, folder_for_scratch, keeps_colours,
 };
 use crate::report::color::Shade;
 use crate::report::figure::{self, Figure, GifRecorder, Panel};
@@ -113,7 +113,8 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     let domain = if in_colour.is_some() { &selection.domain()? } else { &*stage.smoothing.domain };
     let Resolution { job, beams, .. } = resolve(&request, domain)?;
     let options = OutputOptions { command: shell::run_command(&export.arguments), is_removed, ..Default::default() };
-    let mut output = Output::create(&path, &[OutputField { selection, beams: &beams }], &options)?;
+    let smoothed = &Smoothed::of(&stage.smoothing.program, stage.iteration, domain);
+let mut output = Output::create(&path, &[OutputField { selection, beams: &beams, smoothed }], &options)?;
 
     let (cells, slices, scratch_folder) = (Some(output.cells()), selection.slices(), folder_for_scratch(Some(&path)));
     let (mut input, mut sink) =
