@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _labels
-from ._labelled import Smooth, map_of, mask_of, named_mask, plan_of, smooth_dataarray, with_cells
+from ._labelled import Smooth, change_attributes, map_of, mask_of, named_mask, plan_of, smooth_dataarray, with_cells
 from ._plan import PER_AXIS, Axes, Options, Plan, is_one_value, smoothing_of
 
 _HIDING = ("mask", "nodata")
@@ -18,15 +18,31 @@ Fields = dict[Hashable, tuple[Any, Options]]
 def smooth_dataset(dataset: Any, options: Options, smooth: Smooth, notices: list[str]) -> Any:
     fields, results = fields_of(dataset, options, notices), {}
     partners = {name: pair for pair in _vectors(fields) for name in pair}
+    variables = {
+        str(name): own.variable for name, own in dataset.data_vars.items() if own.ndim > 0 and _has_numbers(own)
+    }
+    uncertainties = tuple(name for name, kind in _quantities(variables, {}).items() if kind == "uncertainty")
     for name, (field, own) in fields.items():
         try:
             if name in partners and name not in results:
-                results |= _smooth_vector([fields[each][0] for each in partners[name]], own, smooth, notices)
+                pair = [fields[each][0] for each in partners[name]]
+                plans = [plan_of(each, own, uncertainties) for each in pair]
+                results |= _smooth_vector(pair, plans, own, smooth, notices)
             if name not in results:
-                results[name] = smooth_dataarray(field, own, smooth, notices).variable
+                results[name] = smooth_dataarray(
+                    field, plan_of(field, own, uncertainties), own, smooth, notices
+                ).variable
         except ValueError as error:
             raise ValueError(f"the variable {name}: {error}") from None
-    return dataset.assign(results)
+    named = [str(field.attrs.get("ancillary_variables")).split() for field, _ in fields.values()]
+    for name in uncertainties:
+        if options.get("iterations") != 0 and any(name in each for each in named):
+            results[name] = variables[name].copy(deep=False)
+            (label,) = _labels.encode({name: variables[name]}, {}, reads_positions=False)
+            change_attributes(results[name], _core.as_before_smoothing(label))
+    result = dataset.assign(results)
+    change_attributes(result, [(key, None) for key in dataset.attrs if _core.is_summary(str(key))])
+    return result
 
 
 def smooth_tree(tree: Any, options: Options, smooth: Smooth, notices: list[str]) -> Any:
@@ -38,7 +54,7 @@ def smooth_tree(tree: Any, options: Options, smooth: Smooth, notices: list[str])
         maps = {
             str(name): own.variable for name, own in dataset.data_vars.items() if own.ndim > 1 and _has_numbers(own)
         }
-        if set(_quantities(maps, dataset.coords.variables)) <= {"classes", "grid"}:
+        if set(_quantities(maps, dataset.coords.variables).values()) <= {"classes", "grid"}:
             continue
         absent = dimensions.difference(dataset.dims)
         own = {
@@ -59,16 +75,16 @@ def _has_numbers(variable: Any) -> bool:
     return bool(variable.dtype.kind in "iuf" and variable.size > 0)
 
 
-def _quantities(variables: Mapping[str, Any], coordinates: Any) -> list[str]:
+def _quantities(variables: Mapping[str, Any], coordinates: Any) -> dict[str, str]:
     labels = _labels.encode(variables, coordinates, reads_positions=False)
-    return _core.find_quantities(labels, list(variables)) if variables else []
+    return dict(zip(variables, _core.find_quantities(labels, list(variables)), strict=True)) if variables else {}
 
 
 def _vectors(fields: Fields) -> list[list[Hashable]]:
     """The names of each vector's two components. Positions may be lazy, and are read only if there are components."""
     variables = {str(name): field.variable for name, (field, _) in fields.items()}
-    kinds = dict(zip(fields, _quantities(variables, {}), strict=True))
-    names = {str(name): name for name, kind in kinds.items() if kind == "vector"}
+    kinds = _quantities(variables, {})
+    names = {str(name): name for name in fields if kinds[str(name)] == "vector"}
     if len(names) < 2:
         return []
     coordinates = {key: own for name in names.values() for key, own in fields[name][0].coords.variables.items()}
@@ -76,9 +92,10 @@ def _vectors(fields: Fields) -> list[list[Hashable]]:
     return [[names[text] for text in pair] for pair in _core.find_vectors(labels) if set(pair) <= set(names)]
 
 
-def _smooth_vector(pair: list[Any], options: Options, smooth: Smooth, notices: list[str]) -> dict[Hashable, Any]:
+def _smooth_vector(
+    pair: list[Any], plans: list[Plan], options: Options, smooth: Smooth, notices: list[str]
+) -> dict[Hashable, Any]:
     """Empty where the two components are smoothed apart."""
-    plans = [plan_of(field, options) for field in pair]
     order, call = plans[0].order, plans[0].call
     call = call._replace(dimensions=(("component", 2), *call.dimensions), has_partner=True)
     if not smoothing_of(call).joins_fields:

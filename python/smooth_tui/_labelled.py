@@ -1,13 +1,13 @@
 """DataArrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from . import _core, _labels
 from ._arrays import as_mask
-from ._plan import Options, Plan, make_plan
+from ._plan import Options, Plan, make_plan, smoothing_of
 
 FIELD = "data"
 """What a DataArray is called among its labels, unless it has a name that will do."""
@@ -15,14 +15,14 @@ FIELD = "data"
 # Where a reader was told not to decode, as rioxarray is by default, these still mark missing cells.
 _MARKERS = ("_FillValue", "missing_value", "nodata")
 # These would round the result, when it is saved, to the input's type.
-_PACKING = ("dtype", "scale_factor", "add_offset", "_Unsigned", *_MARKERS, "least_significant_digit")
+_PACKING = ("dtype", "scale_factor", "add_offset", "_Unsigned", *_MARKERS)
+_QUANTIZING = ("least_significant_digit", "significant_digits", "quantize_mode")
 
 Smooth = Callable[[Any, Plan, Any], Any]
 """Takes cells, their plan and their mask."""
 
 
-def smooth_dataarray(array: Any, options: Options, smooth: Smooth, notices: list[str]) -> Any:
-    plan = plan_of(array, options)
+def smooth_dataarray(array: Any, plan: Plan, options: Options, smooth: Smooth, notices: list[str]) -> Any:
     return with_cells(array, smooth(array.data, plan, mask_of(array, options, notices)), plan)
 
 
@@ -30,11 +30,22 @@ def with_cells(array: Any, cells: Any, plan: Plan) -> Any:
     """`array` with the `cells` that `plan` made of its own, and the attributes that hold for those."""
     result = array.copy(deep=False, data=cells)
     drop_packing(result)
+    if plan.call.labels is not None:
+        # A scale that is still among the attributes has not been applied, and holds for the result too.
+        change_attributes(result, [own for own in smoothing_of(plan.call).changes if own[0] not in _labels.STORAGE])
+    if ("result", "removed") in plan.call.options and "add_offset" in result.attrs:
+        result.attrs["add_offset"] = 0 * result.attrs["add_offset"]
     for key in _MARKERS:
         # A large integer is rounded in the result.
         if plan.written_marker is not None and _labels.numbers_in(result.attrs.get(key)):
             result.attrs[key] = np.asarray(result.attrs[key], result.dtype)[()]
     return result
+
+
+def change_attributes(variable: Any, changes: Iterable[tuple[str, str | None]]) -> None:
+    """Each is a name, with its new text or with None."""
+    changed = {**variable.attrs, **(new := dict(changes))}
+    variable.attrs = {key: value for key, value in changed.items() if value is not None or key not in new}
 
 
 def mask_of(array: Any, options: Options, notices: list[str]) -> Any:
@@ -95,8 +106,9 @@ def _is_same_axis(one: Any, other: Any) -> bool:
 
 
 def drop_packing(result: Any) -> None:
-    if result.encoding.get("dtype", result.dtype) != result.dtype:
-        result.encoding = {key: value for key, value in result.encoding.items() if key not in _PACKING}
+    is_packed = result.encoding.get("dtype", result.dtype) != result.dtype
+    stale = _QUANTIZING + _PACKING if is_packed else _QUANTIZING
+    result.encoding = {key: value for key, value in result.encoding.items() if key not in stale}
 
 
 def map_of(array: Any) -> tuple[int, ...] | None:
@@ -105,7 +117,7 @@ def map_of(array: Any) -> tuple[int, ...] | None:
     return found and tuple(names.index(name) for name in found)
 
 
-def plan_of(array: Any, options: Options) -> Plan:
+def plan_of(array: Any, options: Options, uncertainties: tuple[str, ...] = ()) -> Plan:
     if array.size == 0 or array.ndim == 0 or np.isnan(array.size):
         return make_plan(array.shape, array.dims, options)
     if array.dtype.kind == "i" and str(array.attrs.get("_Unsigned")).lower() == "true":
@@ -114,7 +126,8 @@ def plan_of(array: Any, options: Options) -> Plan:
     widths = [each for option, each in plan.call.options if option in ("sigma", "fwhm") and not isinstance(each, str)]
     has_unit = any(width != "default" and not width[-1:].isdigit() for each in widths for _, width in each)
     labels = (labels_of(in_order(array, plan), reads_positions=has_unit), name_of(array))
-    call = plan.call._replace(labels=labels, is_unpacked=not {"scale_factor", "add_offset"}.isdisjoint(array.encoding))
+    is_unpacked = not {"scale_factor", "add_offset"}.isdisjoint(array.encoding)
+    call = plan.call._replace(labels=labels, is_unpacked=is_unpacked, uncertainties=uncertainties)
     markers = markers_of(array)
     return Plan(plan.order, call, markers + plan.markers, next(iter(markers), None))
 

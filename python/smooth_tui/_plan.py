@@ -40,6 +40,8 @@ class Call(NamedTuple):
     has_partner: bool = False
     """Whether the first dimension counts the two components of a vector."""
     units: str | None = None
+    uncertainties: tuple[str, ...] = ()
+    """The names of the variables that say how far off a field may be."""
 
 
 class Plan(NamedTuple):

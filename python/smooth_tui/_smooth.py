@@ -170,13 +170,15 @@ def smooth_anything(data: Any, options: Options, out: Any) -> Any:
     elif is_instance(data, "xarray", "Variable"):
         array = sys.modules["xarray"].DataArray(data)
         array.encoding = data.encoding
-        result = _labelled.smooth_dataarray(array, options, smooth_cells, notices).variable
+        result = _labelled.smooth_dataarray(
+            array, _labelled.plan_of(array, options), options, smooth_cells, notices
+        ).variable
     elif is_instance(data, "xarray", "DataArray"):
         if is_instance(out, "xarray", "DataArray"):
             if out.dims != data.dims:
                 raise ValueError(f"out has the dimensions {out.dims}, and the data {data.dims}")
             _labelled.drop_packing(out.load())
-        result = _labelled.smooth_dataarray(data, options, smooth_cells, notices)
+        result = _labelled.smooth_dataarray(data, _labelled.plan_of(data, options), options, smooth_cells, notices)
     else:
         cells = cells_of(data) if unit_of(data) is None else data
         result = smooth_cells(

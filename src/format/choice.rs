@@ -237,8 +237,8 @@ impl Dataset {
         let mask = mask.filter(|mask| mask.lies_in(self) && candidates.len() > 1).map(Mask::variable);
         candidates.retain(|variable| Some(variable) != mask);
         let mut numbers = match request.field.as_deref() {
-            None => match &candidates[..] {
-                [only] => vec![self.find(Some(&only.name))?],
+            None => match (&candidates[..], &Vec::from_iter(candidates.iter().filter(|own| !own.is_companion))[..]) {
+                ([only], _) | (_, &[only]) => vec![self.find(Some(&only.name))?],
                 _ => bail!(ChoiceNeeded::Field { file: self.origin().name(), choices: candidates }),
             },
             Some(name) if !self.matching(name).is_empty() => vec![self.find(Some(name))?],

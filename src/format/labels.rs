@@ -6,16 +6,21 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
+use super::cf::derived::Derivation;
 use super::cf::{self, Catalog, Header, Packing};
 use super::choice::Choice;
 use super::dataset::Dataset;
 use super::fields::Sorted;
+use super::model::Smoothed;
 use super::origin::Origin;
 use super::recognise::Format;
 use super::slices::SliceChoice;
 use super::storage::FileArray;
 pub use super::{
-    cf::{Attribute, Declaration},
+    cf::{
+        Attribute, Declaration,
+        derived::{Change, as_before_smoothing, is_summary},
+    },
     model::{Dimension, Sample},
 };
 
@@ -106,6 +111,13 @@ impl Labels {
             screen.packing = (slack > 0.0).then_some([coding.scale, coding.offset]);
         }
         Ok(screen)
+    }
+
+    /// What makes the attributes of `field` true of its result, which is not packed. `uncertainties` are the names of
+    /// those of its ancillary variables that are such.
+    pub fn changes(&self, field: &str, smoothed: &Smoothed, is_removed: bool, uncertainties: &[&str]) -> Vec<Change> {
+        let derivation = Derivation { smoothed, is_removed, keeps_packing: false, uncertainties };
+        self.header.get(field).map_or(vec![], |field| derivation.changes(&field.attributes))
     }
 
     fn number(&self, name: &str) -> Result<usize> {

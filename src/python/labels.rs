@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use super::errors::exception;
-use crate::format::labels::{Attribute, Declaration, Dimension, Label, Labels, Sample};
+use crate::format::labels::{self, Attribute, Change, Declaration, Dimension, Label, Labels, Sample};
 
 /// `_labels.Label`.
 #[derive(FromPyObject)]
@@ -82,4 +82,17 @@ pub fn find_vectors(labels: Vec<GivenLabel>) -> PyResult<Vec<Vec<String>>> {
 #[pyfunction]
 pub fn find_land_masks(labels: Vec<GivenLabel>, name: &str) -> PyResult<Vec<String>> {
     read(&labels).and_then(|labels| labels.land_masks(name)).map_err(exception)
+}
+
+/// What keeps the uncertainty of a field from passing for that of the smoothed field.
+#[pyfunction]
+pub fn as_before_smoothing(label: GivenLabel) -> PyResult<Vec<Change>> {
+    let Declaration { path, attributes, .. } = label.label().map_err(exception)?.declaration;
+    Ok(labels::as_before_smoothing(&path, &attributes))
+}
+
+/// Whether the attribute `name` sums up stored values, as a range or a checksum does.
+#[pyfunction]
+pub fn is_summary(name: &str) -> bool {
+    labels::is_summary(name)
 }

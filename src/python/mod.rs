@@ -50,6 +50,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(labels::find_land_masks, module)?)?;
     module.add_function(wrap_pyfunction!(smoothing::has_channels_last, module)?)?;
     module.add_function(wrap_pyfunction!(smoothing::find_axis, module)?)?;
+    module.add_function(wrap_pyfunction!(labels::as_before_smoothing, module)?)?;
+    module.add_function(wrap_pyfunction!(labels::is_summary, module)?)?;
     module.add("OPTIONS", Vec::from_iter(OPTIONS.iter().map(|option| option.name)))?;
     module.add("CELL_TYPES", CellType::VARIANTS)?;
     module.add_class::<smoothing::Smoothing>()?;

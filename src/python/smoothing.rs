@@ -12,9 +12,11 @@ use crate::engine::array::Array;
 use crate::engine::cells::Cells;
 use crate::engine::domain::{Dimension, Domain, Geo, Quantity};
 use crate::engine::field::{Axes, Boundary, FieldTraits, Shape};
-use crate::engine::request::{Given, Request, Resolution, resolve};
+use crate::engine::request::{Given, Product, Request, Resolution, resolve};
 use crate::engine::screen::Screen;
 use crate::engine::stream::{Sink, Source};
+use crate::format::Smoothed;
+use crate::format::labels::{Change, Labels};
 
 /// A lazy array may have holes anywhere.
 const UNSEEN: FieldTraits = FieldTraits { holes: true, faint: false };
@@ -30,6 +32,7 @@ struct Call {
     has_channels: bool,
     has_partner: bool,
     units: Option<String>,
+    uncertainties: Vec<String>,
 }
 
 #[derive(FromPyObject)]
@@ -62,6 +65,9 @@ pub struct Smoothing {
     /// The axis whose slices a treatment takes together.
     joined_axis: Option<usize>,
     screen: Screen,
+    /// The attributes that are not true of the result, each with its new text or with `None`.
+    #[pyo3(get)]
+    changes: Vec<Change>,
     #[pyo3(get)]
     notices: Vec<String>,
     skips_last_column: bool,
@@ -160,9 +166,9 @@ impl Smoothing {
         };
         let options: Vec<(String, Given)> = call.options.into_iter().map(given).collect();
         let request = Request::of_keywords(options.iter().map(|(name, value)| (name.as_str(), value)))?;
-        let (mut domain, mut screen) = match &call.labels {
+        let labels = call.labels.map(|(labels, field)| anyhow::Ok((labels::read(&labels)?, field))).transpose()?;
+        let (mut domain, mut screen) = match &labels {
             Some((labels, field)) => {
-                let labels = labels::read(labels)?;
                 (labels.domain(field, dimensions(call.dimensions))?, labels.screen(field, call.is_unpacked)?)
             }
             None => (Domain::new(dimensions(call.dimensions), Geo::default()), Screen::default()),
@@ -177,7 +183,13 @@ impl Smoothing {
         domain.has_partner = call.has_partner;
         domain.geo.units = call.units.or(domain.geo.units);
         let Resolution { job, skips_last_column, notices, .. } = resolve(&request, &domain)?;
+        let changes = |(labels, field): (Labels, String)| {
+            let smoothed = Smoothed::of(&job.settings.program, job.iterations, &domain);
+            let uncertainties = Vec::from_iter(call.uncertainties.iter().map(String::as_str));
+            labels.changes(&field, &smoothed, job.result == Product::Removed, &uncertainties)
+        };
         Ok(Self {
+            changes: labels.map(changes).unwrap_or_default(),
             joined_axis: job.treatment.as_ref().and(channel_axis.or(call.has_partner.then_some(0))),
             screen,
             job,

@@ -35,8 +35,8 @@ impl<'a> Task<'a> {
         if options.workgroup.is_some() && !job.settings.strategy.takes_workgroup() {
             notices.push("--workgroup has no effect without --strategy roundtrip, naive or tiled".to_owned());
         }
-let (smoothing, quantity) = (request.spelled_out(&job.settings.program, domain), request.quantity_of(domain));
-let smoothed = Smoothed::of(&job.settings.program, job.iterations, domain);
-Ok(Self { args, selection, smoothing, job, quantity, beams, smoothed, notices })
+        let (smoothing, quantity) = (request.spelled_out(&job.settings.program, domain), request.quantity_of(domain));
+        let smoothed = Smoothed::of(&job.settings.program, job.iterations, domain);
+        Ok(Self { args, selection, smoothing, job, quantity, beams, smoothed, notices })
     }
 }

@@ -100,7 +100,10 @@ impl<'a> FileRun<'a> {
     }
 
     fn fields(&self) -> Vec<OutputField<'_>> {
-self.tasks.iter().map(|Task { selection, beams, smoothed, .. }| OutputField { selection, beams, smoothed }).collect()
+        self.tasks
+            .iter()
+            .map(|Task { selection, beams, smoothed, .. }| OutputField { selection, beams, smoothed })
+            .collect()
     }
 
     fn options(&self, command: String) -> OutputOptions {

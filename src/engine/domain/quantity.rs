@@ -14,6 +14,8 @@ pub enum Quantity {
     QualityBits,
     /// Part of the grid: a cell's area, size or position, or a land mask.
     Grid,
+    /// How far off another field may be, where nothing says how its errors are correlated.
+    Uncertainty,
     /// An angle, of which `turn` makes a full circle.
     Direction {
         turn: f64,
@@ -65,7 +67,7 @@ impl Quantity {
     /// Whether it is smoothed when every field is asked for.
     #[cfg(feature = "program")]
     pub fn is_measured(&self) -> bool {
-        self.has_a_mean() && *self != Self::Grid
+        self.has_a_mean() && !matches!(self, Self::Grid | Self::Uncertainty)
     }
 
     /// One word, for programs to read.
@@ -75,6 +77,7 @@ impl Quantity {
             Self::Number => "number",
             Self::Classes | Self::QualityBits => "classes",
             Self::Grid => "grid",
+            Self::Uncertainty => "uncertainty",
             Self::Direction { .. } => "direction",
             Self::Component(_) => "vector",
             Self::Noise(Noise::Error) => "error",
@@ -92,6 +95,7 @@ impl fmt::Display for Quantity {
             Self::Classes => "classes or flags",
             Self::QualityBits => "quality flags",
             Self::Grid => "part of the grid",
+            Self::Uncertainty => "the uncertainty of another field",
             Self::Direction { turn } if *turn == TAU => "directions, in radians",
             Self::Direction { .. } => "directions, in degrees",
             Self::Component(Component { follows_grid, is_second, .. }) => match (follows_grid, is_second) {

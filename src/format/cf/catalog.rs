@@ -41,7 +41,15 @@ impl Catalog {
             if let Some(variable) = described {
                 let is_auxiliary = variable.is_auxiliary || referenced.contains(&*stored.path);
                 let (quantity, is_land_mask) = (conventions.quantity(stored), conventions.is_land_mask(stored));
-                variables.push(Variable { quantity, is_land_mask, is_auxiliary, stored_axes, ..variable });
+                let is_companion = conventions.is_companion(stored);
+                variables.push(Variable {
+                    quantity,
+                    is_land_mask,
+                    is_companion,
+                    is_auxiliary,
+                    stored_axes,
+                    ..variable
+                });
                 declarations.push(declared);
             }
         }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::coordinates;
+use super::derived::is_uncertainty;
 use super::header::{Declaration, Header};
 use super::packing::Packing;
 use crate::engine::domain::{Component, Quantity};
@@ -39,6 +40,9 @@ const SHORT_GRID_NAMES: &str = "pm pn angle f h hraw ff dxt dyt dxu dyu ht hu ht
 pub struct Conventions<'a> {
     /// The paths of the variables that give the size or the bounds of other variables' cells.
     measures: HashSet<&'a str>,
+    /// Those of ancillary variables, and of the terms of a vertical coordinate.
+    ancillaries: HashSet<&'a str>,
+    terms: HashSet<&'a str>,
     is_ocean_model: bool,
 }
 
@@ -49,13 +53,21 @@ fn is_among(names: &str, variable: &Declaration) -> bool {
 impl<'a> Conventions<'a> {
     pub fn of(header: &'a Header) -> Self {
         let all = || header.declarations.iter();
-        let named =
-            |own| ["cell_measures", "bounds", "climatology"].into_iter().flat_map(move |key| header.named_by(own, key));
+        let named = |keys: &[&str]| {
+            all().flat_map(|own| keys.iter().flat_map(|key| header.named_by(own, key))).map(|own| &*own.path).collect()
+        };
         let has = |names: &str| all().any(|own| is_among(names, own));
         Self {
-            measures: all().flat_map(named).map(|own| &*own.path).collect(),
+            measures: named(&["cell_measures", "bounds", "climatology"]),
+            ancillaries: named(&["ancillary_variables"]),
+            terms: named(&["formula_terms"]),
             is_ocean_model: has(LAND_MASKS) || has(GRID_NAMES) || has("pm") && has("pn"),
         }
+    }
+
+    /// Whether a field that names it takes it along.
+    pub fn is_companion(&self, variable: &Declaration) -> bool {
+        [&self.measures, &self.ancillaries, &self.terms].iter().any(|paths| paths.contains(&*variable.path))
     }
 
     pub fn is_land_mask(&self, variable: &Declaration) -> bool {
@@ -83,6 +95,8 @@ impl<'a> Conventions<'a> {
             Quantity::Classes
         } else if is_grid || is_whole && variable.rank() < 2 {
             Quantity::Grid
+        } else if self.ancillaries.contains(&*variable.path) && is_uncertainty(variable.name(), &variable.attributes) {
+            Quantity::Uncertainty
         } else if is_direction {
             Quantity::direction(variable.text("units"))
         } else {

@@ -46,6 +46,8 @@ pub struct Variable {
     pub is_bare: bool,
     /// Coordinates, bounds and the like, which are read only when asked for by name.
     pub is_auxiliary: bool,
+    /// Another variable names it, and takes it along.
+    pub is_companion: bool,
     /// It is an ocean model's mask, which is 0 on land.
     pub is_land_mask: bool,
     /// The last two dimensions are the map, but in the order (x, y) or (lon, lat).
@@ -95,6 +97,7 @@ impl Variable {
             is_colour: false,
             is_bare: false,
             is_auxiliary: false,
+            is_companion: false,
             is_land_mask: false,
             is_transposed: false,
             misorder: None,

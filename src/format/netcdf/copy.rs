@@ -153,7 +153,9 @@ impl<'a> Copier<'a> {
             };
             self.changes.entry(entry.path.clone()).or_default().extend(derivation.changes(&declared.attributes));
             if derivation.changes_values() {
-                for named in uncertainties {
+                for named in
+                    uncertainties.into_iter().filter(|named| self.entries.iter().all(|own| own.path != named.path))
+                {
                     let changes = derived::as_before_smoothing(named.name(), &named.attributes);
                     self.changes.entry(named.path.clone()).or_default().extend(changes);
                 }
@@ -161,10 +163,13 @@ impl<'a> Copier<'a> {
         }
     }
 
-    /// The variables that the fields take along.
+    /// The variables that the fields take along, and those that are chosen to be copied.
     fn companions(&self) -> Vec<&'a Entry> {
         let file = self.file;
-        let fields: Vec<&Declaration> = self.entries.iter().map(|entry| file.declaration(entry)).collect();
+        let copied = self.fields[0].copied.iter().map(|path| file.entry(path));
+        let copied = Vec::from_iter(copied.filter(|entry| can_be_copied(&entry.variable.dtype)));
+        let fields: Vec<&Declaration> =
+            self.entries.iter().chain(&copied).map(|entry| file.declaration(entry)).collect();
         let follows = |from: &Declaration, key: &str| {
             key != "quantization" || !self.changes.get(&from.path).is_some_and(|own| own.contains(&(key.into(), None)))
         };
@@ -172,7 +177,11 @@ impl<'a> Copier<'a> {
             let entry = file.entry(&named.path);
             can_be_copied(&entry.variable.dtype) && file.ensure_unpackable(entry).is_ok()
         };
-        links::companions(&file.header, &fields, follows, takes).iter().map(|named| file.entry(&named.path)).collect()
+        links::companions(&file.header, &fields, follows, takes)
+            .iter()
+            .map(|named| file.entry(&named.path))
+            .chain(copied)
+            .collect()
     }
 
     /// Refuses variables that cannot be copied, and returns a notice of those that are cut.

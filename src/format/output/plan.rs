@@ -7,7 +7,9 @@ use anyhow::{Context, Result, ensure};
 use super::writers;
 use crate::engine::domain::Beams;
 use crate::format::mask::Mask;
-use crate::format::model::{Description, Draft, Dtype, Metadata, Sample, SliceFacts, Smoothed, StorageOptions, Variable};
+use crate::format::model::{
+    Description, Draft, Dtype, Metadata, Sample, SliceFacts, Smoothed, StorageOptions, Variable,
+};
 use crate::format::recognise::Format;
 use crate::format::selection::Selection;
 use crate::format::storage::{cannot_write, guarded, is_same_file};
@@ -39,9 +41,9 @@ pub struct OutputOptions {
 #[derive(Clone, Copy)]
 pub struct OutputField<'a> {
     pub selection: &'a Selection,
-/// Those of the result.
-pub beams: &'a Beams,
-pub smoothed: &'a Smoothed,
+    /// Those of the result.
+    pub beams: &'a Beams,
+    pub smoothed: &'a Smoothed,
 }
 
 pub struct OutputPlan {
@@ -61,7 +63,7 @@ impl OutputPlan {
 
         let mut descriptions = vec![];
         let (mut are_scattered, mut has_mixed_units) = (false, false);
-for &OutputField { selection, beams, smoothed } in fields {
+        for &OutputField { selection, beams, smoothed } in fields {
             let mut metadata = selection.metadata()?;
             let extension = writers::extension(path);
             let dtype = options.dtype.map_or_else(|| default_dtype(selection, &extension), Ok)?;
@@ -109,7 +111,7 @@ for &OutputField { selection, beams, smoothed } in fields {
         if has_mixed_units && !draft.keeps_each_unit {
             draft.notices.push("the slices differ in unit, so the output names none; .tif keeps each band's".into());
         }
-let mut plan = Self { descriptions, draft };
+        let mut plan = Self { descriptions, draft };
         plan.account_for_rest(first).with_context(|| cannot_write(path))?;
 
         Ok(plan)
@@ -133,8 +135,11 @@ let mut plan = Self { descriptions, draft };
             let variables = if descriptions[0].keeps_rest { dataset.variables().to_vec() } else { dataset.choices() };
             others.extend(variables.iter().filter(is_other).map(name).chain(dataset.reader.other_members()));
         }
-if descriptions[0].replaces_input {
-ensure!(descriptions[0].dropped.is_empty(), "it is the input, whose noise would be lost; write to another file");
+        if descriptions[0].replaces_input {
+            ensure!(
+                descriptions[0].dropped.is_empty(),
+                "it is the input, whose noise would be lost; write to another file"
+            );
             ensure!(others.is_empty(), "it is the input, whose other fields would be lost; write to another file");
             descriptions.iter().try_for_each(ensure_all_is_replaced)?;
             ensure!(
@@ -169,7 +174,7 @@ pub fn keeps_colours(path: &Path) -> bool {
 /// f64 for float64, and for whatever else has a signal that f32 would flatten.
 fn default_dtype(selection: &Selection, extension: &str) -> Result<Dtype> {
     let Variable { sample, is_packed, .. } = *selection.variable();
-    let is_text = matches!(selection.dataset().format, Format::Table | Format::Esri)
+    let is_text = matches!(selection.dataset().format, Format::Table | Format::Points | Format::Esri)
         || ["csv", "tsv", "txt", "asc"].contains(&extension);
     let resolves_packing = || {
         let scaling = selection.metadata()?.scaling;

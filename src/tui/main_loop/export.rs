@@ -114,7 +114,7 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     let Resolution { job, beams, .. } = resolve(&request, domain)?;
     let options = OutputOptions { command: shell::run_command(&export.arguments), is_removed, ..Default::default() };
     let smoothed = &Smoothed::of(&stage.smoothing.program, stage.iteration, domain);
-let mut output = Output::create(&path, &[OutputField { selection, beams: &beams, smoothed }], &options)?;
+    let mut output = Output::create(&path, &[OutputField { selection, beams: &beams, smoothed }], &options)?;
 
     let (cells, slices, scratch_folder) = (Some(output.cells()), selection.slices(), folder_for_scratch(Some(&path)));
     let (mut input, mut sink) =
