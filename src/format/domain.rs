@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use anyhow::Result;
 
+use super::recognise::Format;
 use super::selection::Selection;
 use super::storage::guarded;
+use super::tiff;
 use crate::engine::domain::{Beams, Dimension, Domain, Quantity};
 
 impl Selection {
@@ -78,6 +80,7 @@ impl Selection {
         let len = indices.len();
         let spacing = guarded(|| Ok(self.dataset().reader.spacing(self.variable, axis, indices))).ok().flatten();
         let is_uneven = spacing.is_none() && len > 2 && self.coordinate(axis, 0).is_some();
-        Dimension { spacing: if len > 1 { spacing } else { None }, is_uneven, ..Dimension::new(name, len) }
+        let is_no_depth = self.dataset().format == Format::Tiff && tiff::is_no_depth(name);
+        Dimension { spacing: if len > 1 { spacing } else { None }, is_uneven, is_no_depth, ..Dimension::new(name, len) }
     }
 }

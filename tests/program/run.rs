@@ -279,7 +279,7 @@ fn a_leading_width_takes_the_files_units_or_says_why_not() {
     for (arguments, in_slices) in [
         ("z.tif --sigma z=750nm", " 1.5)"),
         ("z.tif --sigma time=0.1min", "(time 3)"),
-        ("z.ome.tif --fwhm z=0.588705um", "(page 1)"),
+        ("z.ome.tif --fwhm z=0.588705um", "(z 1)"),
         ("spectra.fits --sigma freq=4MHz", "(freq 2)"),
         ("hours.nc --slice 0:3 --sigma time=0.5d", "(time 2)"),
     ] {

@@ -22,6 +22,8 @@ pub struct Dimension {
     pub is_sliced: bool,
     /// Whether it counts a colour picture's channels.
     pub is_colour: bool,
+    /// Whether a microscope's file names it as something else than z, such as a channel, a time or a position.
+    pub is_no_depth: bool,
 }
 
 impl Dimension {
@@ -145,12 +147,12 @@ impl Domain {
         })
     }
 
-    /// What z means where no dimension has that name: the last leading one that has several slices and is no colour.
+    /// What z means where no dimension has that name: the last leading one that has several slices and can be a depth.
     fn z(&self) -> Option<&str> {
         let deepest = if self.beside.len() > self.dimensions.len() { &self.beside } else { &self.dimensions };
-        let leading = &deepest[..deepest.len() - 2];
-        let stacked = leading.iter().rfind(|own| (own.len > 1 || own.is_sliced) && !own.is_colour);
-        stacked.or(leading.last()).map(|dimension| dimension.name.as_str())
+        let mut leading = deepest[..deepest.len() - 2].iter().filter(|own| !own.is_colour && !own.is_no_depth);
+        let stacked = leading.clone().rfind(|own| own.len > 1 || own.is_sliced);
+        stacked.or(leading.next_back()).map(|dimension| dimension.name.as_str())
     }
 
     pub fn surface(&self) -> Result<&Surface> {

@@ -27,6 +27,9 @@ fn named(unit: &str) -> Option<f64> {
         "mm" | "millimetre" | "millimetres" => 1e-3,
         "um" | "\u{b5}m" | "\u{3bc}m" | "\\u00b5m" | "micron" | "microns" | "micrometre" | "micrometres" => 1e-6,
         "nm" | "nanometre" | "nanometres" => 1e-9,
+        "å" | "\\u00c5" | "angstrom" | "angstroms" => 1e-10,
+        "pm" | "picometre" | "picometres" => 1e-12,
+        "in" | "inch" | "inches" => 0.0254,
         _ => return None,
     })
 }
