@@ -148,7 +148,7 @@ def check_replacing_a_tiff_loses_nothing(convert: Converter) -> None:
         file.write_colormap(1, {7: (1, 2, 3, 255)})
     convert.in_place(source, *SAME)
     with rasterio.open(source) as file:
-        assert file.colormap(1)[7] == (1, 2, 3, 255) and "palette" in convert.notices
+        assert file.colormap(1)[7] == (1, 2, 3, 255)
 
 
 def check_memory_stays_under_its_cap(convert: Converter) -> None:

@@ -106,7 +106,7 @@ impl Dataset {
 
 /// GDAL keeps the mask of a raster of any format in a TIFF.
 fn open_mask(path: &Path) -> Result<Box<dyn Reader>> {
-    load(path).and_then(tiff::open).with_context(|| format!("its mask, {}", path.display()))
+    load(path).and_then(|blob| tiff::open(blob, path)).with_context(|| format!("its mask, {}", path.display()))
 }
 
 fn load(path: &Path) -> Result<Blob> {

@@ -18,6 +18,7 @@ mod text;
 // The formats.
 mod esri;
 mod fits;
+mod hgt;
 mod netcdf;
 mod npy;
 mod pattern;

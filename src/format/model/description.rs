@@ -10,7 +10,7 @@ use super::pick::{Pick, Take};
 use super::sample::Sample;
 use super::smoothed::Smoothed;
 use super::variable::{Dimension, Variable};
-use crate::engine::domain::{Beams, Frame, Grid};
+use crate::engine::domain::{Beams, Frame, Grid, Spacing};
 use crate::engine::field::{Shape, Window};
 use crate::format::crs::Crs;
 
@@ -28,6 +28,8 @@ pub struct Description {
     pub variable: Variable,
     pub pick: Pick,
     pub window: Window,
+    /// Along each dimension that `pick` takes from.
+    pub spacings: Vec<Option<Spacing>>,
     /// Of the first slice, within the window.
     pub metadata: Metadata,
     /// Of each slice, or of the first alone where it stands for all.
@@ -48,6 +50,8 @@ pub struct Description {
     pub replaces_input: bool,
     /// The output's extension, in lower case.
     pub extension: String,
+    /// The name ends in .ome.tif or .ome.tiff.
+    pub is_named_ome: bool,
     /// The extension of the format that would keep all the metadata.
     pub natural_extension: &'static str,
 }

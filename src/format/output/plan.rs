@@ -86,6 +86,7 @@ impl OutputPlan {
                 variable: selection.variable().clone(),
                 pick: selection.pick.clone(),
                 window: selection.window,
+                spacings: selection.leading().into_iter().map(|dimension| dimension.spacing).collect(),
                 metadata,
                 slice_facts,
                 beams: beams.clone(),
@@ -98,6 +99,7 @@ impl OutputPlan {
                 keeps_rest: options.keeps_rest || replaces_input,
                 replaces_input,
                 extension,
+                is_named_ome: writers::is_named_ome(path),
                 natural_extension: selection.dataset().format.natural_extension(),
             });
         }

@@ -8,5 +8,5 @@ mod write;
 
 pub use aux_xml::place_as_xml;
 pub use files::{mask_beside, read_prj};
-pub use read::amend;
+pub use read::{amend, places};
 pub use write::Sidecars;

@@ -54,6 +54,12 @@ pub fn amend(raster: Box<dyn Reader>, path: &Path, mask: Option<Box<dyn Reader>>
     Ok(Box::new(WithSidecars { raster, variables, aux, world, mask, notices }))
 }
 
+/// Whether a file beside the raster at `path` puts it on a map.
+pub fn places(path: &Path) -> bool {
+    let aux = files::with_added(path, files::AUX_XML).and_then(|aux| files::read(&aux, AuxXml::parse).ok());
+    !files::world_files_beside(path).is_empty() || aux.is_some_and(|aux| aux.affine.is_some() || aux.has_control_points)
+}
+
 impl WithSidecars {
     fn band(&self, index: &[usize]) -> BandMetadata {
         let variable = &self.variables[0];

@@ -13,9 +13,9 @@ use crate::tui::app::{Entry, LayerInfo, Loaded, Wanted};
 use crate::tui::live::{Smoothing, Start};
 
 /// The endings of the files that are listed. Any other can still be typed.
-const EXTENSIONS: [&str; 21] = [
+const EXTENSIONS: [&str; 22] = [
     "npy", "npz", "csv", "tsv", "txt", "dat", "xyz", "asc", "png", "jpg", "jpeg", "tif", "tiff", "nc", "nc4", "h5",
-    "fits", "fit", "fts", "fz", "gz",
+    "hgt", "fits", "fit", "fts", "fz", "gz",
 ];
 /// A larger photograph is shown as luma, since its colours are smoothed on the CPU.
 const LARGEST_PHOTO: usize = 1 << 26;
