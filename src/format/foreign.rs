@@ -76,13 +76,13 @@ pub fn by_content(head: &[u8], path: &Path) -> Option<String> {
 /// The same for bare numbers, which have no signature.
 pub fn by_name(path: &Path) -> String {
     match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
-        Some("hgt") => advise("an SRTM tile", GDAL, path),
         Some("adf") => advise("an Arc/Info binary grid", GDAL, path),
         Some("sdat") => advise("a SAGA grid", GDAL, path),
         _ if path.with_extension("hdr").is_file() || path.with_added_extension("hdr").is_file() => {
             advise("a raw raster with an ENVI or ESRI .hdr file", GDAL, path)
         }
-        _ => "not in a known format: .npy, .npz, text table, ESRI grid, PNG, JPEG, TIFF, NetCDF or FITS".into(),
+        _ => "not in a known format: .npy, .npz, text table, ESRI grid, PNG, JPEG, TIFF, NetCDF, FITS or SRTM .hgt"
+            .into(),
     }
 }
 

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::model::Reader;
 use super::storage::Blob;
 use super::table::{self, TableOptions};
-use super::{esri, fits, foreign, netcdf, npy, picture, text, tiff};
+use super::{esri, fits, foreign, hgt, netcdf, npy, picture, text, tiff};
 
 /// Bytes that are enough to recognise any format.
 pub const HEAD: usize = 4096;
@@ -26,6 +26,7 @@ pub enum Format {
     NetCdf,
     NetCdf4,
     Fits,
+    Hgt,
 }
 
 impl Format {
@@ -43,13 +44,14 @@ impl Format {
             Self::NetCdf => "NetCDF",
             Self::NetCdf4 => "NetCDF-4",
             Self::Fits => "FITS",
+            Self::Hgt => "SRTM .hgt",
         }
     }
 
     /// The extension of an output that keeps the values and the most of the metadata.
     pub fn natural_extension(self) -> &'static str {
         match self {
-            Self::Tiff => "tif",
+            Self::Tiff | Self::Hgt => "tif",
             Self::NetCdf | Self::NetCdf4 | Self::Points => "nc",
             Self::Fits => "fits",
             Self::Esri => "asc",
@@ -64,29 +66,43 @@ impl Format {
     }
 }
 
-pub enum Content {
-    Binary(Format, fn(Blob) -> Result<Box<dyn Reader>>),
+type Open<'a> = Box<dyn FnOnce(Blob) -> Result<Box<dyn Reader>> + 'a>;
+
+pub enum Content<'a> {
+    Binary(Format, Open<'a>),
     Text,
     Gzip,
 }
 
-/// `head` is the start of the file at `path`, whose name serves only to word a refusal.
-pub fn content(head: &[u8], path: &Path) -> Result<Content> {
-    Ok(match head {
+/// `head` is the start of the file at `path`, whose name decides only for a format that has no signature.
+pub fn content<'a>(head: &[u8], path: &'a Path) -> Result<Content<'a>> {
+    let (format, open): (_, Open) = match head {
         [] => bail!("it is empty"),
-        _ if head.starts_with(npy::MAGIC) => Content::Binary(Format::Npy, npy::open),
-        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Content::Binary(Format::Npz, npy::open_archive),
-        [0x89, b'P', b'N', b'G', ..] => Content::Binary(Format::Png, picture::open_png),
-        [0xff, 0xd8, 0xff, ..] => Content::Binary(Format::Jpeg, picture::open_jpeg),
-        [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => Content::Binary(Format::Tiff, tiff::open),
-        [b'C', b'D', b'F', 1 | 2 | 5, ..] => Content::Binary(Format::NetCdf, netcdf::open),
-        [0x89, b'H', b'D', b'F', ..] => Content::Binary(Format::NetCdf4, netcdf::open),
-        _ if head.starts_with(b"SIMPLE  =") => Content::Binary(Format::Fits, fits::open),
-        [0x1f, 0x8b, ..] => Content::Gzip,
+        _ if hgt::is_tile(head, path) => (Format::Hgt, Box::new(|blob| hgt::open(blob, path))),
+        _ if head.starts_with(npy::MAGIC) => (Format::Npy, Box::new(npy::open)),
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => (Format::Npz, Box::new(npy::open_archive)),
+        [0x89, b'P', b'N', b'G', ..] => (Format::Png, Box::new(picture::open_png)),
+        [0xff, 0xd8, 0xff, ..] => (Format::Jpeg, Box::new(picture::open_jpeg)),
+        [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => {
+            (Format::Tiff, Box::new(|blob| tiff::open(blob, path)))
+        }
+        [b'C', b'D', b'F', 1 | 2 | 5, ..] => (Format::NetCdf, Box::new(netcdf::open)),
+        [0x89, b'H', b'D', b'F', ..] => (Format::NetCdf4, Box::new(netcdf::open)),
+        _ if head.starts_with(b"SIMPLE  =") => (Format::Fits, Box::new(fits::open)),
+        [0x1f, 0x8b, ..] => return Ok(Content::Gzip),
         _ if let Some(known) = foreign::by_content(head, path) => bail!("it is {known}"),
-        _ if text::looks_like_text(head) => Content::Text,
+        _ if text::looks_like_text(head) && !is_mostly_garbled(head) => return Ok(Content::Text),
         _ => bail!("it is {}", foreign::by_name(path)),
-    })
+    };
+    Ok(Content::Binary(format, open))
+}
+
+/// Bare numbers can lack the control codes that give most binary files away. Comments may be in any encoding.
+fn is_mostly_garbled(head: &[u8]) -> bool {
+    let head = String::from_utf8_lossy(head);
+    let rest: String = head.split_inclusive('\n').filter(|line| !line.starts_with(['#', '%', '!', '/'])).collect();
+    let plain = rest.matches(|c: char| c.is_ascii_digit() || c.is_ascii_whitespace()).count();
+    rest.matches(char::REPLACEMENT_CHARACTER).count() > 256.max(4 * plain)
 }
 
 pub fn open_text(blob: &Blob, path: &Path, options: &TableOptions) -> Result<(Format, Box<dyn Reader>)> {

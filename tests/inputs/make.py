@@ -56,6 +56,7 @@ Image.fromarray(CUBE[0].astype("u1")).save(HERE / "grey.jpg", quality=100)
 
 geotiff("strips.tif", "i2", compress="lzw", predictor=2, blockysize=2)
 geotiff("tiles.tif", "f4", compress="deflate", predictor=3, tiled=True, blockxsize=16, blockysize=16, interleave="band")
+geotiff("lerc.tif", "i2", compress="lerc")
 geotiff("big.tif", "f8", compress="zstd", bigtiff="yes", endianness="big")
 tifffile.imwrite(
     HERE / "imagej.tif", FLOATS.astype("f4"), imagej=True, resolution=(2, 2), metadata={"axes": "ZYX", "unit": "um"}

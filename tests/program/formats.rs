@@ -5,13 +5,14 @@ use std::process::Command;
 
 use crate::common::{command, input, json, read_npy, refuse, stderr, succeed, write_npy};
 
-const CUBES: [&str; 11] = [
+const CUBES: [&str; 12] = [
     "fortran.npy",
     "two.npz --field heat",
     "rgba.png",
     "strips.tif",
     "tiles.tif",
     "big.tif",
+    "lerc.tif",
     "imagej.tif",
     "classic.nc",
     "hdf5.nc",

@@ -16,6 +16,12 @@ pub fn extension(path: &Path) -> String {
     }
 }
 
+/// Whether it is called as an OME-TIFF is.
+pub fn is_named_ome(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.ends_with(".ome.tif") || name.ends_with(".ome.tiff")
+}
+
 /// The input's own name, unless its extension names nothing that is written.
 pub fn name_for_output(input: &Path) -> PathBuf {
     let name = PathBuf::from(input.file_name().unwrap_or_default());
@@ -23,6 +29,10 @@ pub fn name_for_output(input: &Path) -> PathBuf {
         "npy" | "npz" | "csv" | "tsv" | "txt" | "asc" | "tif" | "tiff" | "nc" | "nc4" | "fits" | "fit" | "fts"
         | "png" => name,
         "gz" | "fz" => name_for_output(&name.with_extension("")),
+        "zip" if name.to_string_lossy().to_lowercase().ends_with(".hgt.zip") => {
+            name_for_output(&name.with_extension(""))
+        }
+        "hgt" => name.with_extension("tif"),
         "jpg" | "jpeg" => name.with_extension("png"),
         "cdf" | "grd" | "h5" => name.with_extension("nc"),
         _ => name.with_added_extension("tif"),
@@ -43,7 +53,8 @@ pub fn draft(fields: &[Description]) -> Result<Draft> {
         "tsv" => (table::draft(only()?, '\t'), false),
         "txt" => (table::draft(only()?, ' '), false),
         "asc" => (esri::draft(only()?), false),
-        "tif" | "tiff" => return tiff::draft(only()?),
+        _ if fields[0].is_named_ome => return tiff::draft(fields),
+        "tif" | "tiff" => return tiff::draft(std::slice::from_ref(only()?)),
         "nc" | "nc4" => (netcdf::draft(fields), true),
         "fits" | "fit" | "fts" => (fits::draft(fields), false),
         "png" => (picture::draft(only()?), true),

@@ -148,7 +148,7 @@ impl BandReader<'_> {
 impl Page {
     /// Whether its bands can be read as [`Interleaved`].
     pub fn interleaves_bands(&self) -> bool {
-        self.bands() > 1 && !self.planar && self.is_byte_aligned() && self.has_every_chunk
+        self.bands() > 1 && self.colours.is_none() && !self.planar && self.is_byte_aligned() && self.has_every_chunk
     }
 
     /// Keeps, for the next read, a decoder that has got up to the page's row `end`.
@@ -171,7 +171,7 @@ impl Page {
         let next = if is_packed { 0 } else { top };
         let start = self.chunks[chunk].start + (next * self.row_bytes()) as u64;
         let packed = blob.part(start, self.chunks[chunk].end - start, "its pixels")?;
-        let bytes = self.codec.unpack(&packed, self.chunk.cols, self.interleaved())?;
+        let bytes = self.codec.unpack(&packed, self.chunk, self.interleaved())?;
         let keep = if is_large { (LARGE / self.row_bytes()).clamp(2, 1 << 16) } else { 1 };
         Ok(Unpacker::new(chunk, bytes, self.row_bytes(), next, keep))
     }

@@ -4,13 +4,21 @@ use std::io::{self, BufRead, Read};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
+use tiff::tags::Tag;
 use weezl::decode::Configuration;
 use weezl::{BitOrder, LzwStatus};
 
+use super::directory::Directory;
+use super::lerc::Lerc;
+use crate::engine::field::Shape;
+use crate::format::model::Sample;
 use crate::format::picture::{JpegColours, jpeg_pixels};
 use crate::format::storage::{Blob, DEFLATE_RATIO, shuffle};
 
 pub const CONVERT: &str = "`gdal_translate -co COMPRESS=DEFLATE FILE converted.tif` converts it";
+
+/// LERC's version, and the compression that is applied after it.
+const LERC_PARAMETERS: Tag = Tag::Unknown(50674);
 
 #[derive(Clone)]
 pub enum Codec {
@@ -19,6 +27,8 @@ pub enum Codec {
     Deflate,
     PackBits,
     Zstd,
+    /// With the compression around each block.
+    Lerc(Box<(Lerc, Self)>),
     Jpeg {
         /// What every chunk shares.
         tables: Arc<[u8]>,
@@ -27,21 +37,30 @@ pub enum Codec {
 }
 
 impl Codec {
-    pub fn new(code: u64, jpeg_tables: Vec<u8>, is_ycbcr: bool) -> Result<Self> {
+    pub fn parse(directory: &mut Directory, sample: Sample, is_ycbcr: bool, ends_with_alpha: bool) -> Result<Self> {
+        let code = directory.integer(Tag::Compression, 1)?;
         let name = match code {
             1 => return Ok(Self::None),
             5 => return Ok(Self::Lzw),
             7 => {
                 let colours = if is_ycbcr { JpegColours::Rgb } else { JpegColours::AsStored };
-                return Ok(Self::Jpeg { tables: jpeg_tables.into(), colours });
+                return Ok(Self::Jpeg { tables: directory.bytes(Tag::JPEGTables)?.into(), colours });
             }
             8 | 32946 => return Ok(Self::Deflate),
             32773 => return Ok(Self::PackBits),
+            34887 => {
+                let outer = match directory.integers(LERC_PARAMETERS)?.get(1) {
+                    Some(1) => Self::Deflate,
+                    Some(2) => Self::Zstd,
+                    _ => Self::None,
+                };
+                let nodata = directory.text(Tag::GdalNodata)?.trim().parse().unwrap_or(0.0);
+                return Ok(Self::Lerc(Box::new((Lerc { sample, nodata, ends_with_alpha }, outer))));
+            }
             50000 => return Ok(Self::Zstd),
             2..=4 => "CCITT fax".into(),
             6 => "old-style JPEG".into(),
             33003 | 33005 | 34712 => "JPEG 2000".into(),
-            34887 => "LERC".into(),
             34925 => "LZMA".into(),
             50001 => "WebP".into(),
             50002 | 52546 => "JPEG XL".into(),
@@ -58,6 +77,8 @@ impl Codec {
             Self::Deflate => DEFLATE_RATIO,
             Self::Lzw | Self::Jpeg { .. } => 4096,
             Self::Zstd => 1 << 16,
+            // A block of one value is only a header.
+            Self::Lerc(_) => u64::MAX,
         }
     }
 
@@ -65,14 +86,19 @@ impl Codec {
         matches!(self, Self::Lzw | Self::Deflate | Self::Zstd)
     }
 
-    /// The bytes of a chunk of `cols` pixels a row, each of `samples` samples.
-    pub fn unpack(&self, packed: &Blob, cols: usize, samples: usize) -> Result<Box<dyn Read + Send>> {
+    /// The bytes of a chunk whose pixels each have `samples` samples.
+    pub fn unpack(&self, packed: &Blob, chunk: Shape, samples: usize) -> Result<Box<dyn Read + Send>> {
         let input = packed.reader();
         Ok(match self {
             Self::None => Box::new(input),
             Self::Deflate => Box::new(flate2::bufread::ZlibDecoder::new(input)),
             Self::Zstd => Box::new(ruzstd::decoding::StreamingDecoder::new(input).map_err(|error| anyhow!("{error}"))?),
             Self::PackBits => Box::new(PackBits { input, run: io::Cursor::default() }),
+            Self::Lerc(layers) => {
+                let (lerc, outer) = &**layers;
+                let block = Blob::spool(outer.unpack(packed, chunk, samples)?)?.head(usize::MAX)?;
+                Box::new(io::Cursor::new(lerc.unpack(&block, chunk, samples)?))
+            }
             Self::Lzw => {
                 let decoder =
                     Configuration::with_tiff_size_switch(BitOrder::Msb, 8).with_yield_on_full_buffer(true).build();
@@ -86,7 +112,7 @@ impl Codec {
                 }
                 let (pixels, width, channels) = jpeg_pixels(&bytes, *colours)?;
                 ensure!(
-                    (width, channels) == (cols, samples),
+                    (width, channels) == (chunk.cols, samples),
                     "its JPEG data is not of the size that its directory gives"
                 );
                 Box::new(io::Cursor::new(pixels))

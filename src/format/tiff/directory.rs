@@ -87,6 +87,7 @@ impl<'a> Directory<'a> {
         Ok(match self.integer(Tag::NewSubfileType, 0)? {
             flags if flags & 1 != 0 => Role::Overview,
             flags if flags & 4 != 0 => Role::Mask,
+            _ if self.integer(Tag::SubfileType, 1)? == 2 => Role::Overview,
             _ => Role::Image,
         })
     }

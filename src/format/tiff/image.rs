@@ -17,6 +17,7 @@ pub const FLOAT_BYTES: u16 = 3;
 #[derive(Clone)]
 pub struct Image {
     pub shape: Shape,
+    pub field: usize,
     /// The slice that is its first band.
     pub first_slice: usize,
     /// One for each band.
@@ -25,6 +26,8 @@ pub struct Image {
     pub is_interleaved: bool,
     /// The band that is set to 0 where the first is missing.
     pub alpha: Option<usize>,
+    /// Its values are classes, which have no mean.
+    pub has_classes: bool,
     /// Of a tile or a strip.
     pub block: Shape,
     pub is_tiled: bool,

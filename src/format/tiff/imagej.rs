@@ -65,6 +65,16 @@ impl Settings {
         self.kinds.retain(|(kind, _)| *kind != RANGES);
     }
 
+    pub fn convert_ranges(&mut self, convert: impl Fn([f64; 2]) -> [f64; 2]) {
+        let form = Form { is_big: false, big_endian: self.big_endian };
+        let number =
+            |bytes: [u8; 8]| if form.big_endian { f64::from_be_bytes(bytes) } else { f64::from_le_bytes(bytes) };
+        for ranges in self.kinds.iter_mut().filter(|(kind, _)| *kind == RANGES).flat_map(|(_, items)| items) {
+            let ends = ranges.as_chunks().0.as_chunks().0.iter().flat_map(|range| convert(range.map(number)));
+            *ranges = form.numbers(8, ends.map(f64::to_bits));
+        }
+    }
+
     pub fn write(&self, entries: &mut Entries) {
         let words = self.kinds.iter().flat_map(|(kind, items)| [u64::from(*kind), items.len() as u64]);
         let list =

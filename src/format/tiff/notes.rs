@@ -5,9 +5,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use tiff::tags::Tag;
 
+use super::axes::{self, Shaped};
 use super::directory::Directory;
 use super::gdal::{self, GDAL_METADATA, Item};
-use super::ome::Ome;
+use super::ome::{self, Stack};
 use crate::engine::domain::Spacing;
 use crate::format::model::Dimension;
 
@@ -15,8 +16,8 @@ pub struct Notes {
     pub nodata: Option<f64>,
     pub items: Vec<Item>,
     pub description: Arc<str>,
-    /// The size of a pixel that OME gives along x and y, in a unit of so many metres.
-    pub ome_pixel_size: Option<([f64; 2], f64)>,
+    /// What OME's XML says of the series that the page is in.
+    pub ome: Option<Arc<Stack>>,
     /// Why a text tag was passed over.
     pub damage: Option<String>,
 }
@@ -34,7 +35,7 @@ impl Notes {
             ),
         };
         let xml = directory.text(GDAL_METADATA)?;
-        let (items, mut damage) = match gdal::parse(&xml) {
+        let (items, damage) = match gdal::parse(&xml) {
             Ok(items) => (items, None),
             Err(cause) if xml.contains("\"scale\"") || xml.contains("\"offset\"") => {
                 return Err(cause.context("its GDAL metadata, which gives a scale or an offset, is damaged"));
@@ -42,19 +43,12 @@ impl Notes {
             Err(cause) => (vec![], Some(format!("the TIFF's GDAL metadata is damaged and is passed over: {cause}"))),
         };
         let description = directory.text(Tag::ImageDescription)?;
-        let ome = Ome::parse(&description);
-        if ome.is_none() && description.contains("<OME") {
-            damage = Some("the TIFF's OME metadata is damaged and is passed over".into());
-        }
-        let ome_pixel_size = ome.and_then(|ome| ome.pixel_size());
-        Ok(Self { nodata, items, description: description.into(), ome_pixel_size, damage })
+        Ok(Self { nodata, items, description: description.into(), ome: None, damage })
     }
 
     /// Whether the description says that the pages make up one array.
     pub fn describes_a_stack(&self) -> bool {
-        self.description.starts_with("ImageJ=")
-            || self.description.contains("<OME")
-            || self.description.contains("\"shape\"")
+        self.description.starts_with("ImageJ=") || self.has_ome() || self.description.contains("\"shape\"")
     }
 
     /// Whether the two say the same of the values.
@@ -87,8 +81,13 @@ impl Notes {
         lines.filter_map(|line| line.split_once('=')).find(|(name, _)| *name == key).map(|(_, value)| value.trim())
     }
 
-    pub fn ome(&self) -> Option<Ome<'_>> {
-        Ome::parse(&self.description)
+    /// Whether the page has OME metadata, even if that could not be used.
+    pub fn has_ome(&self) -> bool {
+        self.ome.is_some() || ome::is_xml(&self.description)
+    }
+
+    pub fn imagej_number(&self, key: &str) -> Option<f64> {
+        self.imagej(key)?.parse().ok().filter(|number: &f64| number.is_finite())
     }
 
     pub fn imagej_count(&self, key: &str) -> Option<usize> {
@@ -97,9 +96,9 @@ impl Notes {
 
     /// Between the pages along the dimension of that name.
     pub fn spacing(&self, dimension: &str) -> Option<Spacing> {
-        let number = |key| self.imagej(key)?.parse().ok();
+        let number = |key| self.imagej_number(key);
         match dimension {
-            _ if let Some(ome) = self.ome() => ome.spacing(dimension),
+            _ if let Some(ome) = &self.ome => ome.spacing(dimension),
             "time" => Spacing::new(number("finterval")?, self.imagej("tunit").unwrap_or("s")),
             // ImageJ leaves out a spacing of 1.
             "z" | "page" => {
@@ -109,25 +108,44 @@ impl Notes {
         }
     }
 
-    /// The dimensions over which `pages` pages run: those of a hyperstack, or else just `page`.
-    pub fn page_dimensions(&self, pages: usize) -> Vec<Dimension> {
-        let hyperstack = [("time", "frames"), ("z", "slices"), ("channel", "channels")];
+    /// The dimensions over which `pages` pages run: those that the file states, or else just `page`.
+    /// So many of them, `arrays`, have this description.
+    pub fn page_dimensions(&self, pages: usize, arrays: usize) -> Vec<Dimension> {
+        if let Some(ome) = &self.ome {
+            return ome.dimensions();
+        }
+        let mut hyperstack = [('t', "time", "frames"), ('z', "z", "slices"), ('c', "channel", "channels")];
+        // Micro-Manager can state another order, the fastest first.
+        hyperstack
+            .sort_by_key(|(letter, ..)| std::cmp::Reverse(self.imagej("order").and_then(|own| own.find(*letter))));
         let hyperstack =
-            hyperstack.iter().filter_map(|(name, key)| Some(Dimension::new(*name, self.imagej_count(key)?)));
-        let stated: serde_json::Value = serde_json::from_str(&self.description).unwrap_or_default();
-        let shaped = stated["shape"].as_array().into_iter().flatten().filter_map(serde_json::Value::as_u64);
-        let shaped = shaped.enumerate().map(|(i, len)| Dimension::new(format!("axis{i}"), len as usize));
-
-        let ome = self.ome().map(|ome| ome.dimensions()).unwrap_or_default();
+            hyperstack.iter().filter_map(|(_, name, key)| Some(Dimension::new(*name, self.imagej_count(key)?)));
+        let shaped = Shaped::parse(&self.description).dimensions();
+        let is_named = |dimension: &Dimension| axes::letter(&dimension.name).is_some();
+        // tifffile describes each of several like stacks on its own first page.
+        let are_positions = arrays < pages && shaped.iter().any(is_named);
+        let positions = are_positions.then(|| Dimension::new("position", arrays));
 
         let (mut dimensions, mut count) = (vec![], 1usize);
-        for dimension in hyperstack.chain(shaped).chain(ome).filter(|dimension| dimension.len > 1) {
+        for dimension in hyperstack.chain(positions).chain(shaped).filter(|dimension| dimension.len > 1) {
             if count < pages {
                 count = count.saturating_mul(dimension.len);
                 dimensions.push(dimension);
             }
         }
-        let is_stated = count == pages && (dimensions.len() != 1 || self.imagej("images").is_some());
+        let is_stated = count == pages && (dimensions.len() != 1 || is_named(&dimensions[0]));
         if is_stated { dimensions } else { vec![Dimension::new("page", pages)] }
+    }
+
+    /// What the `count` samples of a pixel are, in pages that run over `dimensions`.
+    pub fn band_name(&self, count: usize, is_colour: bool, dimensions: &[Dimension]) -> &'static str {
+        let is_free = |name: &&str| dimensions.iter().all(|own| own.name != *name);
+        let shaped = Shaped::parse(&self.description).dimensions();
+        let stated = shaped.iter().rfind(|own| own.len == count).and_then(|own| axes::name(axes::letter(&own.name)?));
+        match stated.filter(is_free) {
+            Some(name) if name != "sample" => name,
+            _ if self.ome.is_some() && !is_colour => Some("channel").filter(is_free).unwrap_or("sample"),
+            _ => "band",
+        }
     }
 }

@@ -13,17 +13,19 @@ use crate::format::model::{Spool, StorageOptions};
 use crate::format::storage::{AtomicFile, deflate, folder_for_scratch, pieces_at_once, transpose, write_all_at};
 
 /// `images` are pages, or else a COG's levels.
-pub fn write(images: &[Image], spool: &Spool, storage: StorageOptions, file: &AtomicFile) -> Result<()> {
+pub fn write(images: &[Image], spools: &[Spool], storage: StorageOptions, file: &AtomicFile) -> Result<()> {
     let mut overviews: Vec<Spool> = vec![];
     let smaller_levels = if storage.is_cog { &images[1..] } else { &[] };
     for level in smaller_levels {
         overviews.push(pyramid::shrink(
-            overviews.last().unwrap_or(spool),
-            level.shape,
+            overviews.last().unwrap_or(&spools[0]),
+            level,
             &folder_for_scratch(Some(file.path())),
         )?);
     }
-    let spool_of = |number: usize| number.checked_sub(1).and_then(|level| overviews.get(level)).unwrap_or(spool);
+    let spool_of = |number: usize| {
+        number.checked_sub(1).and_then(|level| overviews.get(level)).unwrap_or(&spools[images[number].field])
+    };
     let mut order: Vec<usize> = (0..images.len()).collect();
     if storage.is_cog {
         order.reverse();
@@ -35,8 +37,9 @@ pub fn write(images: &[Image], spool: &Spool, storage: StorageOptions, file: &At
     let (form, mut end) = image::measure(images, preamble);
     let mut places: Vec<Vec<Range<u64>>> = vec![vec![]; images.len()];
     file.file().seek(SeekFrom::Start(end))?;
+    let largest = images.iter().map(|image| image.bytes_of(&image.blocks()[0])).max().unwrap_or(1);
     file.write_with(|out| {
-        for blocks in blocks.chunks(pieces_at_once(storage.room, images[0].bytes_of(&images[0].blocks()[0]))) {
+        for blocks in blocks.chunks(pieces_at_once(storage.room, largest)) {
             let packed = blocks.par_iter().map(|(number, block)| pack(&images[*number], spool_of(*number), block));
             for ((number, _), bytes) in blocks.iter().zip(packed.collect::<Result<Vec<_>>>()?) {
                 // A COG has a tile's length before it, and its last bytes again after it.

@@ -8,10 +8,15 @@ use tiff::tags::Tag;
 
 use super::codec::{CONVERT, Codec};
 use super::directory::{DAMAGED, Directory};
+use super::lookup::Lookup;
 use super::unpacker::Paused;
 use crate::engine::field::Shape;
 use crate::format::model::Sample;
 use crate::format::storage::Blob;
+
+pub const MAX_PAGES: usize = 1 << 20;
+/// The kinds of page in one file.
+pub const MAX_SERIES: usize = 1024;
 
 // Values of the photometric tag.
 pub const WHITE_IS_ZERO: u64 = 0;
@@ -33,6 +38,8 @@ pub struct Page {
     pub photometric: u64,
     /// The sample that is opacity.
     pub alpha: Option<usize>,
+    /// The palette of a picture that is read as its colours.
+    pub colours: Option<Arc<Lookup>>,
     pub codec: Codec,
     pub predictor: u64,
     /// The size of a strip or a tile.
@@ -62,6 +69,7 @@ impl Page {
         ensure!((1..=65535).contains(&samples) && extras.len() < samples, DAMAGED);
         let photometric = directory.integer(Tag::PhotometricInterpretation, BLACK_IS_ZERO)?;
         let is_alpha = |extra: &u64| matches!(extra, 1 | 2);
+        let alpha = extras.iter().position(is_alpha).map(|extra| samples - extras.len() + extra);
         let page = Self {
             shape,
             sample,
@@ -70,12 +78,9 @@ impl Page {
             samples,
             planar: directory.integer(Tag::PlanarConfiguration, 1)? == 2,
             photometric,
-            alpha: extras.iter().position(is_alpha).map(|extra| samples - extras.len() + extra),
-            codec: Codec::new(
-                directory.integer(Tag::Compression, 1)?,
-                directory.bytes(Tag::JPEGTables)?,
-                photometric == YCBCR,
-            )?,
+            alpha,
+            colours: None,
+            codec: Codec::parse(directory, sample, photometric == YCBCR, alpha == Some(samples - 1))?,
             predictor: directory.integer(Tag::Predictor, 1)?,
             chunk: chunk.context(DAMAGED)?,
             has_every_chunk: !lengths.contains(&0),
@@ -98,6 +103,8 @@ impl Page {
             "it is YCbCr without JPEG compression, which is not supported; {CONVERT}"
         );
         ensure!(!is_jpeg || self.bits == 8, "it is a JPEG of {} bits, which is not supported; {CONVERT}", self.bits);
+        let is_lerc = matches!(self.codec, Codec::Lerc(..));
+        ensure!(!is_lerc || self.is_byte_aligned(), "it is LERC of {} bits, which is not supported", self.bits);
         let predicts = self.predictor == 1 || matches!(self.predictor, 2 | 3) && self.is_byte_aligned();
         ensure!(predicts, "its predictor, {}, is not supported for {} bits", self.predictor, self.bits);
         let (down, across) = (self.shape.rows.div_ceil(self.chunk.rows), self.chunks_across());
@@ -119,28 +126,32 @@ impl Page {
 
     /// The page that lies `steps` pages after this one, with no directory of its own.
     pub fn follower(&self, steps: usize, blob: &Blob) -> Result<Self> {
-        ensure!(
-            self.is_one_block() && self.chunks.len() == 1,
-            "the ImageJ stack is truncated: it has only its first page"
-        );
+        ensure!(self.is_one_block(), "the stack is truncated: it has only its first page");
         let len = self.row_bytes() as u64 * self.shape.rows as u64;
-        let start = self.chunks[0].start + len * steps as u64;
-        blob.ensure_holds(start, len, "its pages")?;
-        Ok(Self { chunks: std::iter::once(start..start + len).collect(), ..self.clone() })
+        let planes = (self.samples / self.interleaved()) as u64;
+        let start = self.chunks[0].start + len * planes * steps as u64;
+        blob.ensure_holds(start, len * planes, "its pages")?;
+        let chunks = (0..planes).map(|plane| start + plane * len..start + (plane + 1) * len).collect();
+        Ok(Self { chunks, chunk: Shape::new(self.shape.rows, self.chunk.cols), ..self.clone() })
     }
 
     pub fn is_like(&self, other: &Self) -> bool {
-        let key = |page: &Self| (page.shape, page.sample, page.samples, page.alpha, page.is_colour());
+        let key = |page: &Self| (page.shape, page.sample, page.samples, page.alpha, page.is_colour(), page.bands());
         key(self) == key(other)
     }
 
     pub fn is_colour(&self) -> bool {
         matches!(self.photometric, RGB | YCBCR) && matches!(self.samples, 3 | 4)
+            || self.colours.is_some() && self.bands() == 3
     }
 
     /// Grey with opacity is one band. Beside red, green and blue, "opacity" is often infrared, so it can be chosen.
     pub fn bands(&self) -> usize {
-        if self.alpha.is_some() && self.samples == 2 { 1 } else { self.samples }
+        match &self.colours {
+            Some(colours) => colours.tables.len(),
+            None if self.alpha.is_some() && self.samples == 2 => 1,
+            None => self.samples,
+        }
     }
 
     pub fn is_byte_aligned(&self) -> bool {

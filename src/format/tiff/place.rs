@@ -11,6 +11,8 @@ use crate::engine::domain::{Affine, Frame, Grid, Placement, metres_per};
 use crate::engine::field::{Shape, Window};
 
 const RPC_COEFFICIENTS: Tag = Tag::Unknown(50844);
+/// A value of the resolution's unit.
+const CENTIMETRES: u16 = 3;
 
 /// Each is empty where the tag is absent.
 #[derive(Clone, Default, PartialEq)]
@@ -108,10 +110,17 @@ impl GeoTags {
         self
     }
 
+    /// Whether it places the image on a map in any way.
+    pub fn has_place(&self) -> bool {
+        self.affine().is_some() || self.scale.is_empty() && !self.tiepoints.is_empty() || !self.rpc.is_empty()
+    }
+
     /// The place on the map.
     pub fn affine(&self) -> Option<Affine> {
         let mut affine = match (&self.scale[..], &self.tiepoints[..], &self.matrix[..]) {
-            (&[dx, dy, ..], &[i, j, _, x, y, ..], _) => Affine::upright([x - i * dx, y + j * dy], dx, -dy),
+            (&[dx, dy, ..], &[i, j, _, x, y, ..], _) if dx != 0.0 && dy != 0.0 => {
+                Affine::upright([x - i * dx, y + j * dy], dx, -dy)
+            }
             (_, _, &[a, b, _, x, d, e, _, y, ..]) => Affine { origin: [x, y], per_col: [a, d], per_row: [b, e] },
             _ => return None,
         };
@@ -128,11 +137,19 @@ impl GeoTags {
     /// From the size of a pixel that ImageJ or OME gives in `notes`.
     pub fn microscope_grid(&self, shape: Shape, notes: &Notes) -> Option<Grid> {
         let imagej = || {
-            let size = self.resolution?.0.map(|[pixels, units]| f64::from(units) / f64::from(pixels));
-            Some((size, metres_per(notes.imagej("unit")?)?))
+            let (pixels_per_unit, code) = self.resolution?;
+            let [dx, dy] = pixels_per_unit.map(|[pixels, units]| f64::from(units) / f64::from(pixels));
+            let name = notes.imagej("unit")?;
+            // ImageJ lets the tag's centimetres overrule this one spelling.
+            let unit = metres_per(if code == CENTIMETRES && name == "um" { "cm" } else { name })?;
+            let y_unit = notes.imagej("yunit").map_or(Some(unit), metres_per)?;
+            (dx.is_normal() && dy.is_normal()).then_some(([dx, dy * (y_unit / unit)], unit))
         };
-        let ([dx, dy], unit) = imagej().or(notes.ome_pixel_size)?;
-        let affine = Affine::upright([0.0, dy * shape.rows as f64], dx, -dy);
+        let ([dx, dy], unit) = imagej().or(notes.ome.as_ref().and_then(|ome| ome.pixel_size()))?;
+        // ImageJ's origin counts pixels from the top left. Here y runs upwards.
+        let left = 0.0 - notes.imagej_number("xorigin").unwrap_or(0.0);
+        let top = notes.imagej_number("yorigin").unwrap_or(shape.rows as f64);
+        let affine = Affine::upright([dx * left, dy * top], dx, -dy);
         Some(Grid { shape, placement: Placement::Affine(affine), frame: Frame::Metres(unit) })
     }
 }

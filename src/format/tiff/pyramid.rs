@@ -37,7 +37,9 @@ pub fn levels(full: Image) -> Vec<Image> {
 }
 
 /// Each cell is the mean of the valid ones of `fine` that it covers, by area, since both span the same ground.
-pub fn shrink(fine: &Spool, shape: Shape, folder: &Path) -> Result<Spool> {
+/// Of classes it is the one that covers the most.
+pub fn shrink(fine: &Spool, level: &Image, folder: &Path) -> Result<Spool> {
+    let shape = level.shape;
     let coarse = fine.like(folder, shape)?;
     let Shape { rows, cols } = fine.shape();
     let across: Vec<_> = (0..shape.cols).map(|col| cover(col, shape.cols, cols)).collect();
@@ -46,23 +48,25 @@ pub fn shrink(fine: &Spool, shape: Shape, folder: &Path) -> Result<Spool> {
             let down = cover(row, shape.rows, rows);
             let top = down[0].0;
             let values = fine.read(slice, Window::new(top..top + down.len(), 0..cols))?;
-            let mean = |across: &Vec<(usize, f64)>| {
-                let (mut sum, mut area) = (0.0, 0.0);
-                for &(row, height) in &down {
-                    for &(col, width) in across {
-                        let value = values[(row - top) * cols + col];
-                        if !value.is_nan() {
-                            sum += value * height * width;
-                            area += height * width;
-                        }
-                    }
+            let summary = |across: &Vec<(usize, f64)>| {
+                let values = &values;
+                let parts = down.iter().flat_map(|&(row, height)| {
+                    across.iter().map(move |&(col, width)| (values[(row - top) * cols + col], height * width))
+                });
+                let parts = parts.filter(|(value, _)| !value.is_nan());
+                if level.has_classes {
+                    let area_of =
+                        |class: f64| parts.clone().filter(|part| part.0 == class).map(|part| part.1).sum::<f64>();
+                    let classes = parts.clone().map(|(class, _)| class);
+                    return classes.max_by(|&a, &b| area_of(a).total_cmp(&area_of(b))).unwrap_or(f64::NAN);
                 }
+                let (sum, area) = parts.fold((0.0, 0.0), |(sum, area), (value, own)| (sum + value * own, area + own));
                 sum / area
             };
             coarse.write(
                 slice,
                 Window::new(row..row + 1, 0..shape.cols),
-                &across.iter().map(mean).collect::<Vec<f64>>(),
+                &across.iter().map(summary).collect::<Vec<f64>>(),
             )
         })
     })?;

@@ -1,131 +1,42 @@
-//! Reads a TIFF: sorts its pages into variables, and finds what is missing in each.
+//! Reads a TIFF's cells, and finds what is missing in each page.
 
-use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::Arc;
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use tiff::decoder::{Decoder, Limits};
-use tiff::tags::Tag;
+use anyhow::Result;
 
 use super::chunk::Interleaved;
-use super::directory::{DAMAGED, Directory, Role};
-use super::page::{PALETTE, Page, WHITE_IS_ZERO};
-use super::tags::Tags;
+use super::page::{Page, WHITE_IS_ZERO};
+use super::series::{self, Plane, Series};
 use crate::engine::domain::Spacing;
 use crate::engine::field::Window;
 use crate::format::model::{
-    Coding, Dimension, Metadata, Native, ReadAhead, Reader, SliceWindow, Survey, Variable, hide,
+    Coding, Metadata, Native, Overrides, ReadAhead, Reader, SliceWindow, Survey, Variable, hide,
 };
 use crate::format::storage::{Blob, zeroed};
 
-const MAX_PAGES: usize = 1 << 20;
-const MAX_SERIES: usize = 1024;
-
-/// Pages of one size and type, which make one variable.
-struct PageSeries {
-    pages: Vec<Page>,
-    /// The transparency mask of each page that has one.
-    masks: Vec<Option<Page>>,
-    /// One for each page. Pages with equal tags share them.
-    tags: Vec<Arc<Tags>>,
-    orientation: Option<u16>,
-}
-
 struct Tiff {
     blob: Blob,
-    series: Vec<PageSeries>,
+    series: Vec<Series>,
     variables: Vec<Variable>,
+    notices: Vec<String>,
 }
 
-pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
-    // A tag may be as long as the file, which `Directory` holds it to.
-    let mut decoder = Decoder::new(blob.reader()).context(DAMAGED)?.with_limits(Limits::unlimited());
-    let (mut next, mut seen) = (decoder.ifd_pointer(), HashSet::new());
-    let mut all: Vec<PageSeries> = vec![];
-    // The series of the last page, which is the page that a mask belongs to.
-    let mut latest: Option<usize> = None;
-    let mut chunks = 0;
-    while let Some(pointer) = next {
-        ensure!(seen.insert(pointer.0), "the TIFF is damaged: its pages form a loop");
-        ensure!(seen.len() <= MAX_PAGES, "the TIFF has more than the limit of {MAX_PAGES} pages");
-        let entries = decoder.read_directory(pointer).context(DAMAGED)?;
-        next = entries.next();
-        let mut directory = Directory::new(&mut decoder, &entries, &blob);
-        let role = directory.role()?;
-        if role == Role::Overview && !all.is_empty() {
-            continue;
-        }
-        let page = Page::parse(&mut directory).with_context(|| format!("page {}", seen.len() - 1))?;
-        chunks += page.chunks.len() as u64;
-        ensure!(chunks <= blob.len(), "the TIFF is damaged: its pages have more strips than it has bytes");
-        if role == Role::Mask {
-            if let Some(series) = latest {
-                all[series].add_mask(page);
-            }
-            continue;
-        }
-        let number = all.iter().position(|series| series.pages[0].is_like(&page)).unwrap_or(all.len());
-        ensure!(number < MAX_SERIES, "the TIFF has pages of more than {MAX_SERIES} sizes");
-        if let Some(series) = all.get_mut(number) {
-            series.tags.push(series.tags[0].of_later(&mut directory)?);
-        } else {
-            let tags = vec![Arc::new(Tags::of_first(&mut directory, &page)?)];
-            let orientation =
-                Some(directory.integer(Tag::Orientation, 1)? as u16).filter(|code| (2..=8).contains(code));
-            all.push(PageSeries { pages: vec![], masks: vec![], tags, orientation });
-        }
-        all[number].pages.push(page);
-        latest = Some(number);
+pub fn open(blob: Blob, path: &Path) -> Result<Box<dyn Reader>> {
+    let (series, mut notices) = series::all(&blob, path)?;
+    if series[0].first.page.photometric == WHITE_IS_ZERO && series[0].first.tags.calibration.is_none() {
+        notices.push("the TIFF shows 0 as white; its values are read as they are stored".into());
     }
-    ensure!(!all.is_empty(), "the TIFF holds no image");
-    let variables =
-        all.iter_mut().enumerate().map(|(number, series)| series.complete(number, &blob)).collect::<Result<_>>()?;
-    Ok(Box::new(Tiff { blob, series: all, variables }))
-}
-
-impl PageSeries {
-    /// Gives the last page its transparency mask.
-    fn add_mask(&mut self, mask: Page) {
-        if mask.shape == self.pages[0].shape {
-            self.masks.resize(self.pages.len() - 1, None);
-            self.masks.push(Some(mask));
-        }
-    }
-
-    /// Adds what shows only once every directory is read, and describes the result.
-    fn complete(&mut self, number: usize, blob: &Blob) -> Result<Variable> {
-        let first_tags = self.tags[0].clone();
-        let notes = &first_tags.notes;
-        // ImageJ gives a stack of over 4 GiB one directory, and lets the other pages follow the first.
-        if let ([first], Some(count @ 2..)) = (&self.pages[..], notes.imagej_count("images")) {
-            ensure!(count <= MAX_PAGES, "the TIFF has more than the limit of {MAX_PAGES} pages");
-            self.pages = (0..count).map(|i| first.follower(i, blob)).collect::<Result<_>>()?;
-            self.tags.resize(count, first_tags.clone());
-        }
-        let page = &self.pages[0];
-        let mut dimensions = notes.page_dimensions(self.pages.len());
-        dimensions.extend((page.bands() > 1).then(|| Dimension::new("band", page.bands())));
-        let of_every_band = |role| {
-            let first = notes.band(0, role)?;
-            (1..page.bands()).all(|band| notes.band(band, role) == Some(first)).then(|| first.to_owned())
-        };
-        Ok(Variable {
-            dimensions,
-            units: of_every_band("unittype"),
-
-            is_packed: self.tags.iter().any(|tags| tags.is_packed()),
-            is_colour: page.is_colour(),
-            ..Variable::new(number.to_string(), page.shape, page.sample)
-        })
-    }
+    let variables = series.iter().map(|series| series.variable.clone()).collect();
+    Ok(Box::new(Tiff { blob, series, variables, notices }))
 }
 
 impl Tiff {
-    /// The series, the page and the band that an index names.
-    fn locate(&self, variable: usize, index: &[usize]) -> (&PageSeries, usize, usize) {
+    /// The plane and the band that an index names.
+    fn locate(&self, variable: usize, index: &[usize]) -> (Option<&Plane>, usize) {
         let (series, slice) = (&self.series[variable], self.variables[variable].slice_number(index));
-        (series, slice / series.tags[0].bands, slice % series.tags[0].bands)
+        let bands = series.first.tags.bands;
+        (series.planes[slice / bands].as_deref(), slice % bands)
     }
 
     fn read_stored(&self, page: &Page, band: usize, window: Window, values: &mut [f32]) -> Result<()> {
@@ -161,9 +72,13 @@ impl Reader for Tiff {
 
     fn read(&self, wanted: SliceWindow, cells: &mut [f32]) -> Result<Survey> {
         let SliceWindow { variable, index, window, overrides, ahead } = wanted;
-        let (series, number, band) = self.locate(variable, index);
-        let (page, notes) = (&series.pages[number], &series.tags[number].notes);
-        let coding = series.tags[number].coding(page, band)?.under(overrides);
+        let (Some(plane @ Plane { page, mask, tags }), wanted_band) = self.locate(variable, index) else {
+            cells.fill(f32::NAN);
+            return Ok(Survey::default());
+        };
+        let (notes, lookup) = (&tags.notes, plane.lookup());
+        let (band, less) = if lookup.is_some() { (0, 0.0) } else { (wanted_band, overrides.less) };
+        let coding = tags.coding(page, band)?.under(Overrides { less, ..overrides });
         let mut survey = match ahead.filter(|ahead| is_worth_keeping(page, ahead)) {
             Some(ahead) => {
                 // Each page has chunks of its own size, so none is unpacked ahead.
@@ -174,7 +89,9 @@ impl Reader for Tiff {
             }
             None => page.read(&self.blob, band, &coding, notes.nodata.unwrap_or(0.0), window, cells)?,
         };
-        let mask = series.masks.get(number).and_then(Option::as_ref);
+        if let Some(lookup) = lookup {
+            survey = lookup.apply(wanted_band, overrides.less, cells)?;
+        }
         if let Some(mask) = mask {
             let own_band = if mask.samples == page.samples { band } else { 0 };
             hide(window, cells, |rows, values| self.read_stored(mask, own_band, rows, values))?;
@@ -187,36 +104,39 @@ impl Reader for Tiff {
         let is_overruled = mask.is_some() || colour.is_some() || notes.nodata.or(overrides.sidecar_nodata).is_some();
         if let Some(alpha) = page.alpha.filter(|&alpha| alpha != band && !is_overruled) {
             let hid_any = hide(window, cells, |rows, values| self.read_stored(page, alpha, rows, values))?;
-            survey.alpha_band = (hid_any && page.bands() > 1).then_some(alpha);
+            survey.alpha_band = (hid_any && page.samples > 2).then_some(alpha);
         }
         Ok(survey)
     }
 
     fn metadata(&self, variable: usize, index: &[usize]) -> Result<Metadata> {
-        let (PageSeries { tags: all_tags, pages, masks, orientation }, number, band) = self.locate(variable, index);
-        let (tags, crs) = (&all_tags[number], &all_tags[number].crs);
+        let (Series { first, orientation, is_masked, .. }, (plane, band)) =
+            (&self.series[variable], self.locate(variable, index));
+        let plane @ Plane { page, tags, .. } = plane.unwrap_or(first);
+        // The number that marks a missing cell is none of the values that a table gives.
+        let nodata = tags.notes.nodata.filter(|_| plane.lookup().is_none());
+        let hides_by_value = tags.notes.nodata_colour().is_some() || nodata.is_none() && tags.notes.nodata.is_some();
         let mut metadata = Metadata {
-            nodata: tags.notes.nodata,
-            scaling: tags.coding(&pages[number], band)?.scaling(),
-            is_masked: pages[0].alpha.is_some() || !masks.is_empty() || tags.notes.nodata_colour().is_some(),
-            is_placed_otherwise: !tags.geo.rpc.is_empty()
-                || tags.geo.scale.is_empty() && !tags.geo.tiepoints.is_empty(),
+            nodata,
+            scaling: tags.coding(page, band)?.scaling(),
+            is_masked: page.alpha.is_some() || *is_masked || hides_by_value,
+            is_placed_otherwise: tags.geo.has_place() && tags.geo.affine().is_none() || !tags.geo.rpc.is_empty(),
             orientation: *orientation,
-            crs: crs.clone(),
+            crs: tags.crs.clone(),
             native: Native::new(tags.clone()),
             ..Metadata::default()
         };
         metadata.label = tags.notes.band(band, "description").map(String::from);
         metadata.geo.units = tags.notes.band(band, "unittype").map(String::from);
         match tags.geo.affine() {
-            Some(affine) => metadata.place(pages[0].shape, affine, crs.clone()),
-            None => metadata.geo.grid = tags.geo.microscope_grid(pages[0].shape, &tags.notes),
+            Some(affine) => metadata.place(page.shape, affine, tags.crs.clone()),
+            None => metadata.geo.grid = tags.geo.microscope_grid(page.shape, &tags.notes),
         }
         Ok(metadata)
     }
 
     fn spacing(&self, variable: usize, axis: usize, _indices: Range<usize>) -> Option<Spacing> {
-        self.series[variable].tags[0].notes.spacing(&self.variables[variable].dimensions[axis].name)
+        self.series[variable].first.tags.notes.spacing(&self.variables[variable].dimensions[axis].name)
     }
 
     fn streams(&self) -> bool {
@@ -224,20 +144,10 @@ impl Reader for Tiff {
     }
 
     fn unpacks_ahead(&self, variable: usize) -> bool {
-        self.series[variable].pages[0].interleaves_bands()
+        self.series[variable].first.page.interleaves_bands()
     }
 
     fn notices(&self) -> Vec<String> {
-        let first = &self.series[0];
-        let colours = match first.pages[0].photometric {
-            WHITE_IS_ZERO => Some("the TIFF shows 0 as white; its values are read as they are stored"),
-            code if code == PALETTE
-                || !first.tags[0].rest.colour_map.is_empty() && first.tags[0].notes.imagej("ImageJ").is_none() =>
-            {
-                Some("the TIFF has a palette; its values are read, not their colours")
-            }
-            _ => None,
-        };
-        colours.map(String::from).into_iter().chain(first.tags[0].notes.damage.clone()).collect()
+        self.notices.clone()
     }
 }

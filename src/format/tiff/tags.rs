@@ -5,16 +5,18 @@ use std::sync::Arc;
 use anyhow::Result;
 use tiff::tags::Tag;
 
+use super::calibration::Calibration;
 use super::codec::Codec;
 use super::directory::Directory;
 use super::header::{Entries, Value};
 use super::imagej::Settings;
 use super::notes::Notes;
+use super::ome::Stack;
 use super::page::Page;
 use super::place::GeoTags;
 use crate::engine::field::Shape;
 use crate::format::crs::Crs;
-use crate::format::model::Coding;
+use crate::format::model::{Coding, Scaling};
 
 /// The tags of a document's name, its camera, its author, its date and the like.
 const CREDITS: [u16; 9] = [269, 271, 272, 285, 305, 306, 315, 316, 33432];
@@ -31,7 +33,7 @@ pub struct Rest {
 
 impl Rest {
     /// A tag that is damaged does not matter to the values, and is passed over.
-    fn parse(directory: &mut Directory) -> Self {
+    fn parse(directory: &mut Directory, page: &Page) -> Self {
         let mut credits = Entries::default();
         for tag in CREDITS.map(Tag::from_u16_exhaustive) {
             credits.set(tag, Value::Text(directory.bytes(tag).unwrap_or_default()));
@@ -40,7 +42,7 @@ impl Rest {
         Self {
             credits,
             profile: directory.bytes(Tag::IccProfile).unwrap_or_default(),
-            colour_map: directory.shorts(Tag::ColorMap).unwrap_or_default(),
+            colour_map: directory.shorts(Tag::ColorMap).ok().filter(|_| page.colours.is_none()).unwrap_or_default(),
             imagej: Settings::parse(directory),
         }
     }
@@ -50,6 +52,7 @@ pub struct Tags {
     pub geo: GeoTags,
     pub crs: Option<Crs>,
     pub notes: Notes,
+    pub calibration: Option<Calibration>,
     /// The samples of a pixel that are offered as bands.
     pub bands: usize,
     pub photometric: u64,
@@ -63,19 +66,20 @@ pub struct Tags {
 }
 
 impl Tags {
-    pub fn of_first(directory: &mut Directory, page: &Page) -> Result<Self> {
-        let geo = GeoTags::parse(directory)?;
+    pub fn of_first(directory: &mut Directory, page: &Page, ome: Option<Arc<Stack>>) -> Result<Self> {
+        let (geo, notes) = (GeoTags::parse(directory)?, Notes { ome, ..Notes::parse(directory)? });
         Ok(Self {
             crs: geo.keys.crs(),
             geo,
-            notes: Notes::parse(directory)?,
+            calibration: Calibration::of(&notes, page),
+            notes,
             bands: page.bands(),
             photometric: page.photometric,
             is_interleaved: !page.planar,
             is_compressed: !matches!(page.codec, Codec::None),
             tile: (directory.integer(Tag::TileWidth, 0)? > 0).then_some(page.chunk),
             extras: directory.shorts(Tag::ExtraSamples)?,
-            rest: Arc::new(Rest::parse(directory)),
+            rest: Arc::new(Rest::parse(directory, page)),
         })
     }
 
@@ -96,12 +100,12 @@ impl Tags {
         if geo == self.geo && notes.agrees_with(&self.notes) {
             return Ok(self.clone());
         }
-        let notes =
-            Notes { description: self.notes.description.clone(), ome_pixel_size: self.notes.ome_pixel_size, ..notes };
+        let notes = Notes { description: self.notes.description.clone(), ome: self.notes.ome.clone(), ..notes };
         Ok(Arc::new(Self {
             crs: geo.keys.crs(),
             geo,
             notes,
+            calibration: self.calibration.clone(),
             extras: self.extras.clone(),
             rest: self.rest.clone(),
             ..**self
@@ -109,12 +113,14 @@ impl Tags {
     }
 
     pub fn is_packed(&self) -> bool {
-        self.notes.items.iter().any(|item| item.has_role(&["scale", "offset"])) || self.height_packing() != (1.0, 0.0)
+        self.notes.items.iter().any(|item| item.has_role(&["scale", "offset"])) || self.packing() != (1.0, 0.0)
     }
 
-    fn height_packing(&self) -> (f64, f64) {
-        match self.geo.height_packing() {
-            Some(packing) if self.bands == 1 => packing,
+    /// The scale and the offset where GDAL's metadata gives none.
+    fn packing(&self) -> (f64, f64) {
+        match (&self.calibration, self.geo.height_packing()) {
+            (&Some(Calibration::Line(Scaling { scale, offset })), _) => (scale, offset),
+            (_, Some(packing)) if self.bands == 1 => packing,
             _ => (1.0, 0.0),
         }
     }
@@ -123,7 +129,7 @@ impl Tags {
         let notes = &self.notes;
         let mut coding = Coding::new(page.sample, page.big_endian).with_nodata(notes.nodata);
         (coding.scale, coding.offset) = match (notes.band_number(band, "scale")?, notes.band_number(band, "offset")?) {
-            (None, None) => self.height_packing(),
+            (None, None) => self.packing(),
             (scale, offset) => (scale.unwrap_or(1.0), offset.unwrap_or(0.0)),
         };
         Ok(coding)

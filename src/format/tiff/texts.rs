@@ -1,37 +1,29 @@
 //! The text tags of a TIFF that is written: its description, and GDAL's metadata.
 
+use super::axes;
+use super::calibration::{self, Calibration};
 use super::gdal::Item;
 use super::tags::Tags;
-use crate::format::model::{Description, Encoding, Sample, SliceFacts, Take};
+use crate::format::model::{Description, Encoding, SliceFacts, Take};
 
 /// The chosen indices along the input's last leading dimension; none for a luma.
 pub fn picked_bands(Description { variable, pick, .. }: &Description) -> std::ops::Range<usize> {
     pick.0.get(variable.dimensions.len().wrapping_sub(1)).map_or(0..0, Take::range)
 }
 
-/// The output's OME XML. Whatever it cannot keep of the input's is named in `lost`.
-pub fn ome_text(description: &Description, tags: &Tags, sample: Sample, lost: &mut Vec<String>) -> Option<String> {
-    let ome = tags.notes.ome()?;
-    if tags.bands > 1 || description.storage.is_cog && description.slices() > 1 {
-        lost.push("the OME metadata".into());
-        return None;
-    }
-    if description.has_every_slice()
-        && let Some(text) = ome.rewritten(description.shape(), description.slices(), sample)
-    {
-        return Some(text);
-    }
-    let text = ome.of_part(description.shape(), &description.dimensions(), sample);
-    lost.push(if text.is_some() { "the OME metadata other than shape and scale" } else { "the OME metadata" }.into());
-    text
+/// The input's calibration, where the output holds the values that it gives and not the numbers that it takes.
+pub fn applied_calibration<'a>(description: &Description, tags: &'a Tags) -> Option<&'a Calibration> {
+    tags.calibration.as_ref().filter(|own| matches!(own, Calibration::Curve(_)) || !description.keeps_type())
 }
 
 /// The input's description where that is the user's own: no list of ImageJ's, no OME, no bare shape and no command.
 pub fn own_text(Tags { notes, .. }: &Tags) -> Option<&str> {
     let stated: serde_json::Value = serde_json::from_str(&notes.description).unwrap_or_default();
-    let is_bare_shape = stated.as_object().is_some_and(|keys| keys.keys().all(|key| key == "shape"));
+    let is_bare_shape = stated
+        .as_object()
+        .is_some_and(|keys| keys.keys().all(|key| key == "shape" || key == "axes" || key == "truncated"));
     let is_generated =
-        ["ImageJ=", "smooth-tui "].iter().any(|start| notes.description.starts_with(start)) || notes.ome().is_some();
+        ["ImageJ=", "smooth-tui "].iter().any(|start| notes.description.starts_with(start)) || notes.has_ome();
     Some(&*notes.description).filter(|text| !(text.trim().is_empty() || is_bare_shape || is_generated))
 }
 
@@ -47,36 +39,71 @@ pub fn picked_channels(Description { variable, pick, .. }: &Description) -> std:
 
 /// ImageJ and tifffile read the shape of a stack from the description tag, so it must describe the output.
 pub fn stack_text(description: &Description, tags: Option<&Tags>, bands: usize, is_interleaved: bool) -> String {
-    if let Some(notes) = tags.map(|tags| &tags.notes).filter(|notes| {
-        notes.imagej("ImageJ").is_some() && (bands == 1 || is_interleaved && !description.storage.is_cog)
-    }) {
-        let counts = [("channels", "channel"), ("slices", "z"), ("frames", "time")];
-        // ImageJ's display range is that of the first channel.
-        let keeps_range = description.keeps_rest && !description.is_removed && picked_channels(description).start == 0;
-        let mut kept = String::new();
-        for line in notes.description.lines() {
-            let key = line.split('=').next().unwrap_or(line);
-            let count = match counts.iter().find(|(own, _)| *own == key) {
-                Some((_, name)) => {
-                    Some(description.dimensions().iter().find(|own| own.name == *name).map_or(1, |own| own.len))
-                }
-                None => (key == "images").then(|| description.slices() / bands),
-            };
-            match count {
-                _ if ["min", "max"].contains(&key) && !keeps_range => {}
-                _ if description.slices() == 1 && ["hyperstack", "mode"].contains(&key) => {}
-                Some(1) => {}
-                Some(count) => kept += &format!("{key}={count}\n"),
-                None => kept += &format!("{line}\n"),
-            }
+    let is_cog = description.storage.is_cog;
+    if let Some(tags) = tags.filter(|tags| tags.notes.imagej("ImageJ").is_some())
+        && (bands == 1 || is_interleaved && !is_cog)
+    {
+        return imagej_text(description, tags, bands);
+    }
+    let dimensions = description.dimensions();
+    let mut shape = description.lengths();
+    if tags.is_some() && !is_cog && dimensions.iter().any(|own| axes::letter(&own.name).is_some()) {
+        let letter = |name: &str| axes::letter(name).unwrap_or(if name == "band" { 'S' } else { 'Q' });
+        let mut letters: Vec<char> = dimensions.iter().map(|own| letter(&own.name)).chain(['Y', 'X']).collect();
+        if is_interleaved && bands > 1 {
+            shape[dimensions.len() - 1..].rotate_left(1);
+            letters[dimensions.len() - 1..].rotate_left(1);
         }
-        return kept;
+        return serde_json::json!({ "shape": shape, "axes": String::from_iter(letters) }).to_string();
     }
-    match &description.dimensions()[..] {
-        [] | [_] => description.history.clone(),
-        _ if is_interleaved => description.history.clone(),
-        _ => serde_json::json!({ "shape": description.lengths() }).to_string(),
+    match dimensions.len() < 2 || is_interleaved {
+        true => description.history.clone(),
+        false => serde_json::json!({ "shape": shape }).to_string(),
     }
+}
+
+/// The input's keys, with what has changed.
+fn imagej_text(description: &Description, tags: &Tags, bands: usize) -> String {
+    let (Description { variable, pick, window, .. }, notes) = (description, &tags.notes);
+    // A key with no value is left out.
+    let mut changes: Vec<(&str, Option<f64>)> = vec![];
+    let dimensions = description.dimensions();
+    let len = |name| dimensions.iter().find(|own| own.name == name).map_or(1, |own| own.len);
+    let counts = [
+        ("images", description.slices() / bands),
+        ("channels", len("channel")),
+        ("slices", len("z")),
+        ("frames", len("time")),
+    ];
+    changes.extend(counts.map(|(key, count)| (key, (count > 1).then_some(count as f64))));
+    if description.slices() == 1 {
+        changes.extend([("hyperstack", None), ("mode", None)]);
+    }
+    // The origin counts pixels and slices.
+    let depth = variable.dimensions.iter().zip(&pick.0).find(|(own, _)| ["z", "page"].contains(&&*own.name));
+    let starts = [
+        ("xorigin", window.col),
+        ("yorigin", window.row),
+        ("zorigin", depth.map_or(0, |(_, take)| take.range().start)),
+    ];
+    for (key, start) in starts.into_iter().filter(|&(_, start)| start > 0) {
+        changes.push((key, Some(notes.imagej_number(key).unwrap_or(0.0) - start as f64)));
+    }
+    let applied = applied_calibration(description, tags);
+    changes.extend(applied.iter().flat_map(|_| calibration::KEYS).map(|key| (key, None)));
+    // The display range is that of the first channel.
+    if !description.keeps_rest || description.is_removed || picked_channels(description).start > 0 {
+        changes.extend([("min", None), ("max", None)]);
+    } else if let (Some(applied), Some(min), Some(max)) =
+        (applied, notes.imagej_number("min"), notes.imagej_number("max"))
+    {
+        changes.extend(
+            ["min", "max"].into_iter().zip(applied.range([min, max]).map(|end| end.is_finite().then_some(end))),
+        );
+    }
+    let is_kept = |line: &&str| changes.iter().all(|(key, _)| line.split('=').next() != Some(key));
+    let kept = notes.description.lines().filter(is_kept).map(|line| format!("{line}\n"));
+    kept.chain(changes.iter().filter_map(|&(key, value)| Some(format!("{key}={}\n", value?)))).collect()
 }
 
 /// The input's items for the bands that are written, less those about the old numbers, with the packing and the history.

@@ -1,5 +1,6 @@
 //! Writes TIFF: decides what its directories say, and how its pixels are stored.
 
+use std::iter;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -13,18 +14,18 @@ use super::keys::Keys;
 use super::page::{BLACK_IS_ZERO, PALETTE, RGB, WHITE_IS_ZERO};
 use super::place::GeoTags;
 use super::tags::Tags;
-use super::texts::{gdal_items, ome_text, own_text, picked_bands, picked_channels, stack_text};
-use super::{packed, pyramid};
-use crate::engine::domain::Frame;
+use super::texts::{applied_calibration, gdal_items, own_text, picked_bands, picked_channels, stack_text};
+use super::{ome, packed, pyramid};
+use crate::engine::domain::{Frame, Quantity};
 use crate::engine::field::Shape;
 use crate::format::crs::Crs;
-use crate::format::model::{Coding, Description, Draft, Encoding, RawFile, Sample};
+use crate::format::model::{Coding, Description, Draft, Dtype, Encoding, RawFile, Sample};
 use crate::format::sidecar;
 
 /// Cells in a strip, unless one row has more.
 const STRIP_CELLS: usize = 1 << 16;
 
-/// What all the pages share.
+/// What all the pages of a field share.
 struct Pages<'a> {
     description: &'a Description,
     /// Of the input's first page.
@@ -32,6 +33,9 @@ struct Pages<'a> {
     bands: usize,
     sample: Sample,
     photometric: u64,
+    /// The colour table that is written, if any.
+    colour_map: Vec<u16>,
+    is_ome: bool,
     /// See [`Tags::extras`].
     extras: Vec<u16>,
     notices: Vec<String>,
@@ -41,28 +45,41 @@ struct Pages<'a> {
     lost: Vec<String>,
 }
 
-pub fn draft(description: &Description) -> Result<Draft> {
-    let storage = description.storage;
-    let mut pages = Pages::new(description)?;
-    let mut images: Vec<Image> =
-        (0..description.slices()).step_by(pages.bands).map(|slice| pages.image(slice)).collect();
-    pages.describe(&mut images[0]);
-    let draft = if images[0].predictor.is_some() || images[0].is_tiled || images[0].is_interleaved {
+/// Only an OME-TIFF takes several fields.
+pub fn draft(fields: &[Description]) -> Result<Draft> {
+    let storage = fields[0].storage;
+    ensure!(!storage.is_cog || fields.len() == 1, "--cog holds one field, not {}", fields.len());
+    let mut all: Vec<Pages> = fields.iter().map(Pages::new).collect::<Result<_>>()?;
+    let mut lost = vec![];
+    let mut xml = all[0].is_ome.then(|| ome::xml(&Vec::from_iter(all.iter().map(Pages::as_ome)), &mut lost));
+    let mut images = vec![];
+    for (field, pages) in all.iter_mut().enumerate() {
+        let first = images.len();
+        images.extend((0..pages.description.slices()).step_by(pages.bands).map(|slice| pages.image(field, slice)));
+        pages.describe(&mut images[first], xml.take());
+    }
+    let draft = if images.iter().any(|image| image.predictor.is_some() || image.is_tiled || image.is_interleaved) {
         let images = if storage.is_cog { pyramid::levels(images.remove(0)) } else { images };
-        Draft::spooled(move |spools, file| packed::write(&images, &spools[0], storage, file))
+        Draft::spooled(move |spools, file| packed::write(&images, spools, storage, file))
     } else {
-        Draft::raw(plain_strips(description, images))
+        Draft::raw(plain_strips(fields, &images))
     };
-    let Pages { mut notices, aux_xml, left_out, lost, .. } = pages;
-    notices.sort();
-    notices.dedup();
-    Ok(Draft { notices, aux_xml, left_out, lost, keeps_each_place: !storage.is_cog, keeps_each_unit: true, ..draft })
+    let mut draft = Draft { lost, keeps_each_place: !storage.is_cog, keeps_each_unit: true, ..draft };
+    for pages in all {
+        draft.notices.extend(pages.notices);
+        draft.left_out.extend(pages.left_out);
+        draft.lost.extend(pages.lost);
+        draft.aux_xml = draft.aux_xml.or(pages.aux_xml);
+    }
+    draft.notices.sort();
+    draft.notices.dedup();
+    Ok(draft)
 }
 
-fn plain_strips(description: &Description, images: Vec<Image>) -> RawFile {
-    let (form, mut end) = image::measure(&images, "");
+fn plain_strips(fields: &[Description], images: &[Image]) -> RawFile {
+    let (form, mut end) = image::measure(images, "");
     let mut directories = vec![];
-    for image in &images {
+    for image in images {
         let place = |block| {
             let start = end;
             end += image.bytes_of(&block) as u64;
@@ -72,7 +89,9 @@ fn plain_strips(description: &Description, images: Vec<Image>) -> RawFile {
     }
     let mut raw = RawFile::default();
     raw.push_bytes(form.header("", &directories));
-    raw.push_cells(0, description.lengths(), images.into_iter().flat_map(|image| image.encodings).collect());
+    for (field, pages) in images.chunk_by(|a, b| a.field == b.field).enumerate() {
+        raw.push_cells(field, fields[field].lengths(), pages.iter().flat_map(|page| page.encodings.clone()).collect());
+    }
     raw
 }
 
@@ -80,18 +99,47 @@ impl<'a> Pages<'a> {
     fn new(description: &'a Description) -> Result<Self> {
         let tags = description.metadata.native.get::<Tags>();
         let picked = picked_bands(description);
+        let (is_cog, is_named_ome) = (description.storage.is_cog, description.is_named_ome);
+        let is_from_ome = tags.as_ref().is_some_and(|tags| tags.notes.ome.is_some());
+        let has_colours = description.variable.is_colour && picked.len() >= 3 && picked.start == 0;
         let bands = match tags.as_deref() {
-            _ if description.storage.is_cog => description.slices(),
+            _ if is_cog => description.slices(),
+            // In OME the samples of a pixel are colours, and other bands are channels.
+            _ if is_named_ome && !is_from_ome && !has_colours => 1,
             Some(tags) if tags.bands == 1 => 1,
             Some(_) => picked.len().max(1),
             None => description.dimensions().last().map_or(1, |dimension| dimension.len),
         };
         ensure!(bands <= u16::MAX.into(), "a TIFF holds 65535 bands, not {bands}; write .npy, .nc or .fits");
-        let sample = if description.sample() == Sample::Bool { Sample::U8 } else { description.sample() };
+        let is_rgb = has_colours && picked.len() == bands;
+        let is_ome = (is_named_ome || is_from_ome) && (!is_cog || bands == 1 || is_rgb);
+        ensure!(
+            is_ome || !is_named_ome,
+            "--cog makes every slice a band, which OME does not allow; leave out one of the two"
+        );
+        let sample = match description.sample() {
+            _ if tags.as_deref().is_some_and(|tags| keeps_classes(description, tags, bands)) => {
+                description.variable.sample
+            }
+            _ if is_ome => description.common_sample(),
+            Sample::Bool => Sample::U8,
+            asked => asked,
+        };
+        if is_named_ome {
+            ensure!(sample.is_float() || sample.bytes() < 8, "OME has no {sample}; write --dtype f64");
+            let is_packed = description.keeps_type() && description.variable.is_packed;
+            ensure!(
+                !is_packed,
+                "OME cannot keep the input's scale and offset, as --dtype same asks; write --dtype f32"
+            );
+        }
+        let colour_map = tags.as_deref().map_or(vec![], |tags| colour_map(description, tags, bands, sample));
         let photometric = match tags.as_deref() {
-            _ if description.variable.is_colour && bands >= 3 && picked == (0..bands) => RGB,
-            Some(Tags { photometric: WHITE_IS_ZERO, .. }) => WHITE_IS_ZERO,
-            Some(own @ Tags { photometric: PALETTE, .. }) if keeps_colour_map(description, own, bands) => PALETTE,
+            _ if is_rgb => RGB,
+            Some(own @ Tags { photometric: WHITE_IS_ZERO, .. }) if applied_calibration(description, own).is_none() => {
+                WHITE_IS_ZERO
+            }
+            Some(Tags { photometric: PALETTE, .. }) if !colour_map.is_empty() => PALETTE,
             _ => BLACK_IS_ZERO,
         };
         let count = bands - if photometric == RGB { 3 } else { 1 };
@@ -105,6 +153,8 @@ impl<'a> Pages<'a> {
             bands,
             sample,
             photometric,
+            colour_map,
+            is_ome,
             extras,
             notices: vec![],
             aux_xml: None,
@@ -113,14 +163,19 @@ impl<'a> Pages<'a> {
         })
     }
 
+    fn as_ome(&self) -> ome::Field<'_> {
+        let stack = self.tags.as_ref().and_then(|tags| tags.notes.ome.as_deref());
+        ome::Field { description: self.description, stack, sample: self.sample, samples: self.bands }
+    }
+
     /// The input's ImageJ settings, if they are to be kept and the output is still an ImageJ stack.
     fn imagej_settings(&self) -> Option<&Settings> {
-        let are_kept = self.description.keeps_rest && !self.description.storage.is_cog;
+        let are_kept = self.description.keeps_rest && !self.description.storage.is_cog && !self.is_ome;
         if are_kept { self.tags.as_ref()?.rest.imagej.as_ref() } else { None }
     }
 
     /// The page whose first band is `first_slice`.
-    fn image(&mut self, first_slice: usize) -> Image {
+    fn image(&mut self, field: usize, first_slice: usize) -> Image {
         let Self { description, bands, sample, photometric, .. } = *self;
         let Description { storage, metadata, .. } = description;
         let facts = description.facts(first_slice);
@@ -132,8 +187,8 @@ impl<'a> Pages<'a> {
         let mut meaning = Entries::default();
         meaning.set_short(Tag::PhotometricInterpretation, photometric as u16);
         meaning.set(Tag::ExtraSamples, Value::Shorts(self.extras.clone()));
-        let is_full = tags.is_some() && !metadata.is_masked && facts.nodata.is_none();
-        let nodata = encodings[0].fill.or((sample.is_float() && !is_full).then_some(f64::NAN));
+        // The directory is written before it is known whether a cell is missing.
+        let nodata = encodings[0].fill.or(sample.is_float().then_some(f64::NAN));
         if alpha.is_none()
             && let Some(nodata) = nodata
         {
@@ -153,15 +208,18 @@ impl<'a> Pages<'a> {
                 Value::Text(gdal::to_xml(&gdal_items(description, tags.as_deref(), first_slice, &encodings)).into()),
             );
         }
-        if let Some(tags) = tags.as_ref().filter(|tags| keeps_colour_map(description, tags, bands)) {
-            meaning.set(Tag::ColorMap, Value::Shorts(tags.rest.colour_map.clone()));
-        }
+        meaning.set(Tag::ColorMap, Value::Shorts(self.colour_map.clone()));
 
         let shape = description.shape();
-        // A description that gives the shape says whether the bands come last.
-        let keeps_stated_pixels = description.keeps_rest
-            && bands > 1
-            && tags.is_some_and(|tags| tags.is_interleaved && tags.notes.describes_a_stack());
+        let is_interleaved = match tags.filter(|tags| tags.notes.describes_a_stack()) {
+            _ if storage.is_cog => true,
+            // A description that gives the shape says whether the bands come last.
+            Some(tags) if bands > 1 && (tags.notes.ome.is_some() || description.keeps_rest && tags.is_interleaved) => {
+                tags.is_interleaved
+            }
+            // Programs for photographs expect interleaved colours.
+            _ => photometric == RGB && (!sample.is_float() || self.is_ome),
+        };
         let predictor = match sample {
             _ if !sample.is_float() && sample.bytes() < 8 => DIFFERENCES,
             // GDAL reads the floating-point predictor, but not every image viewer does.
@@ -177,11 +235,12 @@ impl<'a> Pages<'a> {
         };
         Image {
             shape,
+            field,
             first_slice,
             encodings,
-            // Programs for photographs expect interleaved colours.
-            is_interleaved: storage.is_cog || photometric == RGB && !sample.is_float() || keeps_stated_pixels,
+            is_interleaved,
             alpha,
+            has_classes: has_classes(description),
             block: tile.unwrap_or(Shape::new((STRIP_CELLS / shape.cols).clamp(1, shape.rows), shape.cols)),
             is_tiled: tile.is_some(),
             predictor: (storage.deflates() || stays_compressed).then_some(predictor),
@@ -201,28 +260,32 @@ impl<'a> Pages<'a> {
         (0..self.bands).map(|band| Encoding { scaling: of_band(band).scaling, ..shared.clone() }).collect()
     }
 
-    /// Adds what only the first page says.
-    fn describe(&mut self, first: &mut Image) {
+    /// Adds what only the first page of a field says. `xml` is OME's, which only the first field has.
+    fn describe(&mut self, first: &mut Image, xml: Option<String>) {
         let (description, tags) = (self.description, self.tags.clone());
-        let ome = tags.as_ref().and_then(|tags| ome_text(description, tags, self.sample, &mut self.lost));
-        let text = ome.unwrap_or_else(|| stack_text(description, tags.as_deref(), self.bands, first.is_interleaved));
+        let text = match self.is_ome {
+            true => xml.unwrap_or_default(),
+            false => stack_text(description, tags.as_deref(), self.bands, first.is_interleaved),
+        };
         let is_for_imagej = text.starts_with("ImageJ=");
         first.notes.set(Tag::ImageDescription, Value::Text(text.into()));
         let Some(tags) = tags else { return };
         let is_from_imagej = tags.notes.imagej("ImageJ").is_some();
-        if is_from_imagej && !is_for_imagej {
-            self.lost.push("ImageJ's axes, scale and display settings".into());
-        }
+        let has_settings = tags.rest.imagej.is_some() || tags.notes.imagej("max").is_some();
+        let lost = match self.is_ome {
+            true if has_settings => Some("ImageJ's display settings"),
+            false if is_from_imagej && !is_for_imagej => Some("ImageJ's axes, scale and display settings"),
+            _ if tags.notes.has_ome() && !(self.is_ome && tags.notes.ome.is_some()) => Some("the OME metadata"),
+            _ => None,
+        };
+        self.lost.extend(lost.map(String::from));
         if description.keeps_rest {
             return self.copy_rest(&tags, first);
         }
         let parts = [
-            (
-                "ImageJ's display settings",
-                is_for_imagej && (tags.rest.imagej.is_some() || tags.notes.imagej("max").is_some()),
-            ),
-            ("the description", own_text(&tags).is_some()),
-            ("the colour table", !tags.rest.colour_map.is_empty() && !is_from_imagej),
+            ("ImageJ's display settings", is_for_imagej && has_settings),
+            ("the description", own_text(&tags).is_some() && !self.is_ome),
+            ("the colour table", !tags.rest.colour_map.is_empty() && self.colour_map.is_empty() && !is_from_imagej),
         ];
         self.left_out.extend(parts.into_iter().filter(|(_, is_there)| *is_there).map(|(name, _)| name.into()));
     }
@@ -233,7 +296,7 @@ impl<'a> Pages<'a> {
         if description.keeps_type() && description.has_every_slice() {
             first.notes.set(Tag::IccProfile, Value::Opaque(rest.profile.clone()));
         }
-        if !rest.colour_map.is_empty() && !keeps_colour_map(description, tags, self.bands) {
+        if !rest.colour_map.is_empty() && self.colour_map.is_empty() {
             self.notices.push("the colour table is left out, since it fits only --dtype same and one band".into());
         }
         if let Some(text) = own_text(tags) {
@@ -241,7 +304,7 @@ impl<'a> Pages<'a> {
             let has_same_pages = description.is_whole()
                 && self.bands == tags.bands
                 && (self.bands == 1 || first.is_interleaved == tags.is_interleaved);
-            match !tags.notes.describes_a_stack() || has_same_pages {
+            match !self.is_ome && (!tags.notes.describes_a_stack() || has_same_pages) {
                 true => first.notes.set(Tag::ImageDescription, Value::Text(text.into())),
                 false => self.lost.push("the description".into()),
             }
@@ -253,16 +316,40 @@ impl<'a> Pages<'a> {
         if description.is_removed {
             settings.drop_ranges();
         }
+        if let Some(calibration) = applied_calibration(description, tags) {
+            settings.convert_ranges(|range| calibration.range(range));
+        }
         settings.write(&mut first.notes);
     }
 }
 
-/// A table has a colour for each integer, but ImageJ stretches one over any type.
-fn keeps_colour_map(description: &Description, tags: &Tags, bands: usize) -> bool {
-    let has_own_integers =
-        description.keeps_type() && tags.rest.colour_map.len() as f64 == 3.0 * (description.sample().range()[1] + 1.0);
-    let is_stretched = tags.notes.imagej("ImageJ").is_some() && tags.photometric != PALETTE;
-    description.keeps_rest && bands == 1 && (has_own_integers || is_stretched)
+fn has_classes(Description { variable, smoothed, is_removed, .. }: &Description) -> bool {
+    variable.quantity == Quantity::Classes && smoothed.dimensions.is_empty() && !is_removed
+}
+
+/// Whether the output is a map of classes with their palette, which needs their own integers.
+fn keeps_classes(description: &Description, tags: &Tags, bands: usize) -> bool {
+    let Description { variable, storage, .. } = description;
+    let has_palette = bands == 1 && variable.sample.bytes() <= 2 && !tags.rest.colour_map.is_empty();
+    has_classes(description) && has_palette && !variable.is_packed && storage.dtype != Dtype::F64
+}
+
+/// The input's colour table, where it is kept. It has a colour for each integer, but ImageJ stretches one over any type.
+fn colour_map(description: &Description, tags: &Tags, bands: usize, sample: Sample) -> Vec<u16> {
+    let own = &tags.rest.colour_map;
+    let is_wanted = description.keeps_rest && bands == 1 || keeps_classes(description, tags, bands);
+    match sample {
+        _ if !is_wanted || own.len() < 3 => vec![],
+        _ if tags.notes.imagej("ImageJ").is_some() && tags.photometric != PALETTE => own.clone(),
+        // Samples of fewer bits are widened, and their table with them.
+        Sample::U8 | Sample::U16 => {
+            let padded = |levels: &[u16]| {
+                levels.iter().copied().chain(iter::repeat(0)).take(1 << (8 * sample.bytes())).collect::<Vec<_>>()
+            };
+            own.chunks(own.len() / 3).take(3).flat_map(padded).collect()
+        }
+        _ => vec![],
+    }
 }
 
 fn nodata_text(nodata: f64, sample: Sample) -> String {
