@@ -204,6 +204,9 @@ impl Table {
         };
         let Some(mut first) = lines.iter().position(is_row) else {
             let line = lines.last().context("it holds no numbers")?;
+            if line.text.contains(is_garbled) {
+                bail!("it is not in a known format, nor a table of numbers in UTF-8");
+            }
             bail!(
                 "it is not in a known format, nor a table of numbers: line {} is {}",
                 line.number,
