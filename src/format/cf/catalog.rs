@@ -133,15 +133,6 @@ impl Reader for Catalog {
     fn spacing(&self, variable: usize, axis: usize, indices: Range<usize>) -> Option<Spacing> {
         coordinates::spacing(&self.header, self.header.coordinate(&self.declarations[variable], axis)?, indices)
     }
-
-    fn notices(&self) -> Vec<String> {
-        let is_doubtful = |field: &Declaration| {
-            let unit = coordinates::of_slice(&self.header, field).and_then(coordinates::unit);
-            unit.is_some_and(|metres| metres != 1.0) && mapping::has_bare_false_origin(&self.header, field)
-        };
-        let doubt = "the coordinates are not in metres, but their false easting and northing are taken to be, as GDAL takes them";
-        Vec::from_iter(self.declarations.iter().any(is_doubtful).then(|| doubt.into()))
-    }
 }
 
 #[cfg(test)]

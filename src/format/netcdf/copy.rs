@@ -30,7 +30,7 @@ pub fn outline(
         file,
         entries: inputs.iter().map(|input| file.entry(&input.path)).collect(),
         keeps_groups: keeps_rest || fields.len() > 1 && inputs.iter().any(|input| input.path.contains('/')),
-        defined: dimensions(&all_groups),
+        defined: dimensions(&all_groups, file.hdf5.as_ref()),
         parts: HashMap::new(),
         changes: HashMap::new(),
         outline: Outline::default(),

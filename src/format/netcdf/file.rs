@@ -127,19 +127,20 @@ impl File {
         blob.ensure_holds(0, hdf5_length(&blob.head(64)?).unwrap_or(0), "its data")?;
         let decoder = Arc::new(decoder(blob)?);
         let mut entries = vec![];
-        for (prefix, group) in groups(decoder.root_group().context(DAMAGED)?) {
+        let groups = groups(decoder.root_group().context(DAMAGED)?);
+        for (prefix, group) in &groups {
             let entry = |variable: &NcVariable| Entry {
                 path: format!("{prefix}{}", variable.name),
                 variable: variable.clone(),
             };
             entries.extend(group.variables.iter().map(entry));
         }
-        let header = Arc::new(header(&entries, decoder.clone()));
-        let mut file = Self { decoder, hdf5: None, blob: blob.clone(), entries, header };
-        if file.is_hdf5() {
-            let bytes = Arc::new(BlobStorage { blob: blob.clone(), header_len: 0 });
-            file.hdf5 = Some(Hdf5File::from_storage(bytes).context(DAMAGED)?);
-        } else {
+        let bytes = Arc::new(BlobStorage { blob: blob.clone(), header_len: 0 });
+        let hdf5 = (blob.head(3)? != b"CDF").then(|| Hdf5File::from_storage(bytes)).transpose().context(DAMAGED)?;
+        let mut header = header(&entries, decoder.clone());
+        header.dimensions.extend(dimensions(&groups, hdf5.as_ref()).into_iter().map(|(path, _)| path));
+        let file = Self { decoder, hdf5, blob: blob.clone(), entries, header: Arc::new(header) };
+        if !file.is_hdf5() {
             file.ensure_stored()?;
         }
         Ok(file)
@@ -264,7 +265,7 @@ pub fn groups(root: &NcGroup) -> Vec<(String, &NcGroup)> {
 }
 
 /// The dimensions that `groups` define, with their paths. The decoder lists with each group those that it inherits.
-pub fn dimensions<'a>(groups: &[(String, &'a NcGroup)]) -> Vec<(String, &'a NcDimension)> {
+pub fn dimensions<'a>(groups: &[(String, &'a NcGroup)], hdf5: Option<&Hdf5File>) -> Vec<(String, &'a NcDimension)> {
     let mut defined: Vec<(String, &NcDimension)> = vec![];
     for (prefix, group) in groups {
         for dimension in &group.dimensions {
@@ -273,11 +274,9 @@ pub fn dimensions<'a>(groups: &[(String, &'a NcGroup)]) -> Vec<(String, &'a NcDi
                 (other.size, other.is_unlimited) == (dimension.size, dimension.is_unlimited)
                     && enclosing(&path).any(|outer| earlier.strip_prefix(outer) == Some(&dimension.name))
             };
-            let has_own_coordinate = group
-                .variables
-                .iter()
-                .any(|variable| variable.name == dimension.name && variable.shape() == [dimension.size]);
-            if has_own_coordinate || !defined.iter().any(is_the_same) {
+            // HDF5 keeps a dimension as a dataset with a class, in the group that defines it.
+            let is_own = || hdf5.is_some_and(|hdf5| hdf5.dataset(&path).and_then(|own| own.attribute("CLASS")).is_ok());
+            if !defined.iter().any(is_the_same) || is_own() {
                 defined.push((path, dimension));
             }
         }
