@@ -1,6 +1,7 @@
 """GDAL puts an output where it put the input."""
 
 import itertools
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -123,11 +124,15 @@ def check_grid_mappings(convert: Converter) -> None:
             file.createVariable("crs", "i4").setncatts(mapping)
             file.createVariable("heat", "f4", tuple(file.dimensions)).grid_mapping = "crs"
             file["heat"][:] = CUBE[0]
+        # GDAL takes a false origin in metres, whatever the unit of the coordinates is.
+        for_gdal = shutil.copyfile(source, convert.folder / "for-gdal.nc")
+        with netCDF4.Dataset(source, "a") as file:
+            file["crs"].setncatts({key: value * step / 2000 for key, value in mapping.items() if "false_" in key})
         middle = convert(source, "tif").rename(convert.folder / "middle.tif")
-        assert_same_place(source, middle, (mapping, unit))
-        assert_same_place(source, convert(middle, "nc"), (mapping, unit))
+        assert_same_place(for_gdal, middle, (mapping, unit))
+        assert_same_place(for_gdal, convert(middle, "nc"), (mapping, unit))
         if not is_rotated:
-            assert_same_place(source, convert(source, "asc"), (mapping, unit))
+            assert_same_place(for_gdal, convert(source, "asc"), (mapping, unit))
 
 
 def check_cf_parameters_alone(convert: Converter) -> None:

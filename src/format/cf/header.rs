@@ -1,6 +1,6 @@
 //! The variables of a dataset as they are declared, and how they refer to each other.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use anyhow::Result;
@@ -68,6 +68,10 @@ pub struct Header {
     /// Every variable of every group.
     pub declarations: Vec<Declaration>,
     by_path: HashMap<String, usize>,
+    /// The places of the variables that have the name of their only dimension, by that name.
+    coordinates: HashMap<String, Vec<usize>>,
+    /// The paths of the dimensions that groups define, where those are known.
+    pub dimensions: HashSet<String>,
     /// It is asked only for coordinates.
     pub(super) read_values: Box<ReadValues>,
 }
@@ -75,7 +79,13 @@ pub struct Header {
 impl Header {
     pub fn new(declarations: Vec<Declaration>, read_values: Box<ReadValues>) -> Self {
         let by_path = declarations.iter().enumerate().map(|(i, variable)| (variable.path.clone(), i)).collect();
-        Self { declarations, by_path, read_values }
+        let mut coordinates: HashMap<String, Vec<usize>> = HashMap::new();
+        for (i, variable) in declarations.iter().enumerate() {
+            if matches!(&variable.dimensions[..], [only] if only.name == variable.name()) {
+                coordinates.entry(variable.name().into()).or_default().push(i);
+            }
+        }
+        Self { declarations, by_path, coordinates, dimensions: HashSet::new(), read_values }
     }
 
     /// Its place in [`Self::declarations`].
@@ -87,16 +97,31 @@ impl Header {
         Some(&self.declarations[self.position(path)?])
     }
 
-    /// The variable that `name` means to `from`: the nearest in its own group or one above.
+    /// The variable that `name` means to `from`. A path starts at the root or at its group, and a bare name is the
+    /// nearest in its own group or one above, or else one of its coordinate variables.
     pub fn find(&self, from: &Declaration, name: &str) -> Option<&Declaration> {
-        let name = name.trim_start_matches(['/', '.']);
-        enclosing(&from.path).find_map(|group| self.get(&format!("{group}{name}")))
+        if let Some(path) = name.strip_prefix('/') {
+            return self.get(path);
+        }
+        let steps: Vec<&str> = name.split('/').filter(|step| *step != ".").collect();
+        let up = steps.iter().take_while(|step| **step == "..").count();
+        let mut groups = enclosing(&from.path).skip(up).chain([""]);
+        let as_coordinate = || self.coordinate(from, from.dimensions.iter().position(|own| own.name == name)?);
+        groups.find_map(|group| self.get(&format!("{group}{}", steps[up..].join("/")))).or_else(as_coordinate)
     }
 
-    /// The coordinate variable of one of `from`'s dimensions.
+    /// The coordinate variable of one of `from`'s dimensions: the nearest in its own group or one above, or else
+    /// the least deep of those below the group that defines the dimension.
     pub fn coordinate(&self, from: &Declaration, axis: usize) -> Option<&Declaration> {
         let Dimension { name, len } = &from.dimensions[axis];
-        self.find(from, name).filter(|found| found.rank() == 1 && found.dimensions[0].len == *len)
+        let fits = |found: &&Declaration| found.rank() == 1 && found.dimensions[0].len == *len;
+        let near = enclosing(&from.path).find_map(|group| self.get(&format!("{group}{name}")).filter(fits));
+        near.or_else(|| {
+            let apex = |path| enclosing(path).find(|group| self.dimensions.contains(&format!("{group}{name}")));
+            let own = apex(&from.path)?;
+            let all = self.coordinates.get(name)?.iter().map(|&i| &self.declarations[i]).filter(fits);
+            all.filter(|found| apex(&found.path) == Some(own)).min_by_key(|found| found.path.matches('/').count())
+        })
     }
 
     /// The variables that the attribute `key` of `from` names.

@@ -1,5 +1,6 @@
 //! The grid mapping variable, whose attributes give a coordinate system.
 
+use super::coordinates;
 use super::header::{Attribute, Declaration, Header};
 use crate::format::crs::{Crs, Datum, Kind, Method, Projection, Role};
 
@@ -12,29 +13,50 @@ const PARALLELS: &str = "standard_parallel";
 const POLE_LATITUDE: &str = "latitude_of_projection_origin";
 const POLE: [&str; 3] = ["grid_north_pole_latitude", "grid_north_pole_longitude", "north_pole_grid_longitude"];
 
+/// In metres. Systems that put a zone's number before the easting reach 6.1e7.
+const LARGEST_FALSE_ORIGIN: f64 = 1e8;
+
 pub fn read(header: &Header, field: &Declaration) -> Option<Crs> {
-    let holders = [header.named_by(field, "grid_mapping"), header.named_by(field, "coordinates")].concat();
-    let first_text = |keys: [&str; 3]| holders.iter().find_map(|holder| keys.iter().find_map(|key| holder.text(key)));
-    let from_text = first_text(TEXTS).map(Crs::parse).filter(|crs| crs.kind != Kind::Unknown || crs.has_other_angles());
-    let from_parameters = || holders.iter().find_map(|holder| of_parameters(holder));
-    let from_code =
-        || first_text(["epsg_code", "EPSG_code", "srid"]).map(Crs::parse).filter(|crs| crs.kind != Kind::Unknown);
-    let not_understood = || (!header.named_by(field, "grid_mapping").is_empty()).then(Crs::default);
-    from_text.or_else(from_parameters).or_else(from_code).or_else(not_understood)
+    let unit = coordinates::of_slice(header, field).and_then(coordinates::unit).unwrap_or(1.0);
+    let of_holder = |holder: &Declaration| {
+        let parsed = |keys: [&str; 3]| keys.iter().find_map(|key| holder.text(key)).map(Crs::parse);
+        let from_text = parsed(TEXTS).filter(|crs| crs.kind != Kind::Unknown || crs.has_other_angles());
+        let from_code = || parsed(["epsg_code", "EPSG_code", "srid"]).filter(|crs| crs.kind != Kind::Unknown);
+        from_text.or_else(|| of_parameters(holder, unit)).or_else(from_code)
+    };
+    let (all, own) = (header.named_by(field, "grid_mapping"), own_mapping(header, field));
+    // rioxarray lists the mapping among the coordinates.
+    let mut listed = header.named_by(field, "coordinates");
+    listed.retain(|holder| all.iter().all(|mapping| mapping.path != holder.path));
+    own.into_iter().chain(listed).find_map(of_holder).or(own.map(|_| Crs::default()))
 }
 
-/// Whether the mapping has only parameters, with a false origin among them. That is read in metres, as GDAL reads
-/// it, although the conventions put it in the unit of the coordinates.
-pub fn has_bare_false_origin(header: &Header, field: &Declaration) -> bool {
-    header.named_by(field, "grid_mapping").iter().any(|variable| {
-        TEXTS.iter().all(|key| variable.text(key).is_none())
-            && ["false_easting", "false_northing"]
-                .iter()
-                .any(|key| variable.number(key).is_some_and(|value| value != 0.0))
-    })
+/// The mapping of the coordinates that place `field`. In the long form, `a: x y b: lat lon`, each lists its own.
+fn own_mapping<'a>(header: &'a Header, field: &Declaration) -> Option<&'a Declaration> {
+    let list = field.text("grid_mapping")?;
+    if !list.contains(':') {
+        return header.named_by(field, "grid_mapping").first().copied();
+    }
+    let axes: Vec<&Declaration> = (0..field.rank()).filter_map(|axis| header.coordinate(field, axis)).collect();
+    let has_axes = coordinates::of_slice(header, field).is_some();
+    let (mut mapping, mut listed) = (None, vec![]);
+    for word in list.split_whitespace() {
+        match word.strip_suffix(':') {
+            Some(name) => mapping = header.find(field, name),
+            None => listed.extend(mapping.map(|mapping| (mapping, word))),
+        }
+    }
+    let is_axis = |name: &str| axes.iter().any(|axis| Some(axis.name()) == name.rsplit('/').next());
+    // A vertical coordinate may have a mapping too, and is only one.
+    let lists_axes = |mapping: &Declaration| {
+        listed.iter().filter(|(own, name)| own.path == mapping.path && is_axis(name)).count() >= 2
+    };
+    let is_position = |name: &str| !has_axes && header.find(field, name).is_some_and(coordinates::is_position);
+    listed.iter().find(|(mapping, name)| lists_axes(mapping) || is_position(name)).map(|&(mapping, _)| mapping)
 }
 
-fn of_parameters(mapping: &Declaration) -> Option<Crs> {
+/// The map's coordinates are in a unit of so many metres.
+fn of_parameters(mapping: &Declaration, unit: f64) -> Option<Crs> {
     let name = mapping.text(NAME)?;
     let datum = datum(mapping);
     match name {
@@ -49,15 +71,22 @@ fn of_parameters(mapping: &Declaration) -> Option<Crs> {
     let mut values = vec![];
     match (name, &parallels[..]) {
         // The other forms give the latitude of true scale in place of the pole's.
-        (POLAR, &[parallel, ..]) => values.extend([(Role::Latitude, parallel), (Role::Scale, 1.0)]),
+        (POLAR, &[parallel, ..]) => {
+            let pole = mapping.number(POLE_LATITUDE).filter(|pole| pole.abs() == 90.0).unwrap_or(parallel);
+            values.extend([(Role::Latitude, parallel.copysign(pole)), (Role::Scale, 1.0)]);
+        }
         ("lambert_conformal_conic" | "albers_conical_equal_area", &[only]) => {
             let origin = mapping.number(POLE_LATITUDE).unwrap_or(only);
             values.extend([(Role::FirstParallel, only), (Role::SecondParallel, only), (Role::Latitude, origin)]);
         }
         _ => values.extend([Role::FirstParallel, Role::SecondParallel].into_iter().zip(parallels)),
     }
+    // The false origin is in the unit of the coordinates. Some files give metres, which would then be far off the Earth.
+    let is_far = |key: &&str| mapping.number(key).is_some_and(|value| (value * unit).abs() >= LARGEST_FALSE_ORIGIN);
+    let unit = if ["false_easting", "false_northing"].iter().any(is_far) { 1.0 } else { unit };
     for parameter in Method::all_parameters().filter(|parameter| parameter.cf != PARALLELS) {
-        values.extend(mapping.number(parameter.cf).map(|value| (parameter.role, value)));
+        let factor = if parameter.role.is_length() { unit } else { 1.0 };
+        values.extend(mapping.number(parameter.cf).map(|value| (parameter.role, value * factor)));
     }
     Some(Crs::projected(&datum, &Projection::new(|method| method.cf == name, values)?, 1.0))
 }
@@ -67,12 +96,15 @@ fn datum(mapping: &Declaration) -> Datum {
     // Some files give a radius in km, against the conventions.
     let metres =
         |key| mapping.number(key).filter(|&size| size > 0.0).map(|size| if size < 1e4 { size * 1e3 } else { size });
-    let Some(semi_major) = metres("earth_radius").or(metres("semi_major_axis")) else { return Datum::wgs84() };
-    let ellipsoid = match mapping.number("inverse_flattening") {
-        Some(inverse_flattening) => Datum::of_ellipsoid(semi_major, inverse_flattening),
-        None => Datum::of_axes(semi_major, metres("semi_minor_axis").unwrap_or(semi_major)),
-    };
     let prime_meridian = mapping.number("longitude_of_prime_meridian").unwrap_or(0.0);
+    let wgs84 = Datum::wgs84();
+    let ellipsoid = match (metres("semi_major_axis"), metres("earth_radius"), mapping.number("inverse_flattening")) {
+        (_, Some(radius), _) => Datum::of_ellipsoid(radius, 0.0),
+        (Some(semi_major), _, Some(inverse_flattening)) => Datum::of_ellipsoid(semi_major, inverse_flattening),
+        (Some(semi_major), ..) => Datum::of_axes(semi_major, metres("semi_minor_axis").unwrap_or(semi_major)),
+        _ if prime_meridian == 0.0 => return wgs84,
+        _ => Datum::of_ellipsoid(wgs84.semi_major_axis, wgs84.inverse_flattening),
+    };
     Datum { prime_meridian, to_wgs84: mapping.numbers("towgs84"), ..ellipsoid }
 }
 
