@@ -86,7 +86,7 @@ impl<'a> Cells<&'a [u8]> {
     /// Calls `look` on every core with pieces of the cells, and with the least and the greatest of each.
     pub fn survey<R: Send>(self, look: impl Fn(Extent, &mut dyn Iterator<Item = f64>) -> R + Sync) -> Vec<R> {
         with_type!(self.kind, T => {
-            let of_piece = |piece: &[T]| look(extent(piece, [T::MAX, T::MIN]), &mut piece.iter().map(|&value| f64::from(value)));
+            let of_piece = |piece: &[T]| look(extent(piece, [T::MAX, T::MIN]), &mut piece.iter().map(|&value| widened(value)));
             cast_slice::<u8, T>(self.bytes).par_chunks(CELLS_PER_TASK).map(of_piece).collect()
         })
     }
@@ -123,6 +123,10 @@ impl<'a> Cells<&'a mut [u8]> {
             (if is_float { value } else { value.round_ties_even() }) as T
         }));
     }
+}
+
+fn widened(value: impl Into<f64>) -> f64 {
+    value.into()
 }
 
 /// Of the values that are not NaN. Lanes that do not wait for each other let the compiler use vector instructions.

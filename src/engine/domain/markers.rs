@@ -175,7 +175,7 @@ fn a_marker_is_missing_only_where_it_stands_apart() {
     assert_eq!(missing(&[0.0, -900.0, -999.0], false), [-999.0]);
     assert_eq!(missing(&[f64::MIN, 1.0], false), [f64::MIN]);
     for data in [&[0.0, -910.0, -999.0][..], &[1.0, 2.0, 65535.0, 32767.0, 9999.0], &[1.0, 1e39]] {
-        assert_eq!(missing(data, false), [], "{data:?}");
+        assert!(missing(data, false).is_empty(), "{data:?}");
     }
-    assert_eq!(missing(&[100.0, 200.0, -9999.0], true), []);
+    assert!(missing(&[100.0, 200.0, -9999.0], true).is_empty());
 }

@@ -17,7 +17,9 @@ mod tidy;
 mod units;
 mod width;
 
-pub use beam::{Beam, Beams};
+#[cfg(feature = "program")]
+pub use beam::Beam;
+pub use beam::Beams;
 #[cfg(feature = "program")]
 pub use coordinates::{Affine, Grid, Ground, Placement, Stretch};
 pub use coordinates::{Axis, Frame, Geo};

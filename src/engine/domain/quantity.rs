@@ -39,7 +39,6 @@ pub struct Component {
 
 /// How a plane gives the noise of an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(not(feature = "program"), expect(dead_code, reason = "files have more kinds"))]
 pub enum Noise {
     /// The standard deviation.
     Error,

@@ -2,6 +2,7 @@
 //!
 //! The command, the screen, Python and the library each fill in a [`Request`], and [`resolve`] turns it into a job.
 
+mod axes;
 mod options;
 mod per_dimension;
 mod resolve;

@@ -110,7 +110,7 @@ impl Rig {
 
     fn loaded(&self, wanted: &Wanted) -> Box<Loaded> {
         let start = Start { field: self.start.clone(), red_and_blue: None, volume: None };
-        let layer = LayerInfo::new(wanted.selection.clone(), self.geo.clone(), &start);
+        let layer = LayerInfo::new(wanted.selection.clone(), self.geo.clone(), Default::default(), &start);
         let smoothing = Smoothing::new(wanted.request.clone(), Domain::of_shape(self.start.shape()).into()).unwrap();
         Box::new(Loaded { layer, start, smoothing, notices: Vec::new() })
     }
@@ -177,7 +177,7 @@ impl Rig {
             at,
             answered: self.app.commands_sent,
             journey: None,
-            picture: Picture { window, now: shown(&now), start: Some(shown(start)), error: Some(error) },
+            picture: Picture { window, now: shown(&now), start: Some(shown(start)), removed: None, error: Some(error) },
             probe: (sight.probe, StartAndNow { start: start.get(row, col), now: now.get(row, col) }),
             probe_error: Some(2e-6),
             transect: Some(previews(Window { row, rows: 1, ..window }, Shape::new(1, window.cols))),

@@ -12,7 +12,7 @@ use crate::engine::{Settings, Strategy};
 
 fn explorer(device: Box<dyn Device>, start: &Field, strategy: Strategy) -> Explorer {
     let settings = Settings::new(stencil::standard(Boundary::Reflect), strategy);
-    Explorer::new(device, Arc::new(start.clone()), settings).unwrap()
+    Explorer::new(device, Arc::new(start.clone()), settings, None).unwrap()
 }
 
 #[track_caller]
