@@ -95,10 +95,14 @@ pub fn files_in(dir: &Path) -> Vec<String> {
     names
 }
 
-/// The shape and the values of an `f32` .npy file.
+/// The shape and the values of a .npy file of floats.
 pub fn read_npy(path: &Path) -> (Vec<u64>, Vec<f32>) {
     let file = npyz::NpyFile::new(std::io::BufReader::new(std::fs::File::open(path).unwrap())).unwrap();
-    (file.shape().to_vec(), file.into_vec().unwrap())
+    let shape = file.shape().to_vec();
+    match file.try_data::<f64>() {
+        Ok(values) => (shape, values.map(|value| value.unwrap() as f32).collect()),
+        Err(file) => (shape, file.into_vec().unwrap()),
+    }
 }
 
 pub fn write_npy(path: &Path, shape: &[u64], values: &[f32]) {

@@ -1,6 +1,6 @@
 //! One table of requests, through the command and the library. Python's tests take the same table.
 
-use smooth_tui::{Boundary, Device, Missing, Options, Product, Stencil, Strategy, smooth};
+use smooth_tui::{Boundary, Device, Missing, Options, Product, Quantity, Stencil, Strategy, smooth};
 
 use crate::common::write_npy;
 use crate::folder::{Folder, assert_near};
@@ -48,6 +48,7 @@ fn options(request: &str, mask: &[bool]) -> Options {
             "--mask" => options.mask(mask),
             "--missing" => options.missing(named(&[Missing::Conserve, Missing::Fill], value)),
             "--stencil" => options.stencil(named(&[Stencil::Laplace, Stencil::Diffusion], value)),
+            "--quantity" => options.quantity(named(&[Quantity::Direction, Quantity::Error], value)),
             "--result" => options.result(named(&[Product::Removed], value)),
             "--strategy" => options.strategy(named(&[Strategy::Naive, Strategy::Fused], value)),
             "--device" => options.device(Device::Cpu),

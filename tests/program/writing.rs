@@ -151,8 +151,6 @@ fn what_is_no_picture_is_not_smoothed_in_silence() {
     assert!(notices(&folder, "time-last.nc --slice 0").contains("lon × time"));
     succeed(&mut command(folder.path(), "info time-last.nc"));
     assert!(!notices(&folder, "classic.nc --slice all").contains("last two"));
-    write_npy(&folder.path().join("rgb.npy"), &[5, 6, 3], &[0.0; 90]);
-    assert!(notices(&folder, "rgb.npy --slice all").contains("moveaxis"));
 }
 
 #[test]

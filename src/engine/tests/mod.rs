@@ -6,6 +6,7 @@ mod holes;
 mod kernels;
 mod known_answers;
 mod leaps;
+mod quantities;
 mod realistic;
 mod requests;
 mod runs;

@@ -14,8 +14,8 @@ const KEYS: [&str; 3] = ["BMAJ", "BMIN", "BPA"];
 /// One for all the planes of `image`, or one for each, or none.
 pub fn read(image: &Image) -> Result<Vec<Option<Beam>>> {
     let (header, planes) = (cards::with_inherited(image), Planes::of(&image.hdu().header, &image.hdu().axes()?));
-    if let Some(table) = beam_table::find(image) {
-        return beam_table::read(table, &planes);
+    if let Some(beams) = beam_table::of(image)? {
+        return Ok(beams);
     }
     if is_numbered(&header) {
         let numbered = |(channel, _)| of_numbers(KEYS.map(|key| header.number(&format!("{key}{}", channel + 1))));

@@ -1,6 +1,6 @@
 //! CASA's table of beams, which has a row for each channel and polarisation.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use fitskit::{HeaderValue, Keyword};
 
 use super::hdu::{Hdu, Image};
@@ -44,17 +44,17 @@ pub fn is_one(hdu: &Hdu) -> bool {
     hdu.is_named("BEAMS") && hdu.header.text("XTENSION") == Some("BINTABLE")
 }
 
-pub fn find(image: &Image) -> Option<&Hdu> {
-    image.file.iter().find(|hdu| is_one(hdu))
+/// The beam of each plane of `image`, where its file has a table with a row for each.
+pub fn of(image: &Image) -> Result<Option<Vec<Option<Beam>>>> {
+    let Some(table) = image.file.iter().find(|hdu| is_one(hdu)) else { return Ok(None) };
+    read(table, &Planes::of(&image.hdu().header, &image.hdu().axes()?))
 }
 
-/// The beam of each plane.
-pub fn read(table: &Hdu, planes: &Planes) -> Result<Vec<Option<Beam>>> {
+fn read(table: &Hdu, planes: &Planes) -> Result<Option<Vec<Option<Beam>>>> {
     let [major, minor, angle, channels, polarisations] =
         COLUMNS.map(|(name, unit)| column(table, name, unit).context("its table of beams"));
-    let (Some(major), Some(minor), Some(angle)) = (major?, minor?, angle?) else {
-        bail!("its table of beams lacks BMAJ, BMIN or BPA")
-    };
+    let Some(major) = major? else { return Ok(None) };
+    let (minor, angle) = (minor?.unwrap_or(major.clone()), angle?.unwrap_or(vec![0.0; major.len()]));
     let (channels, polarisations) = (channels?, polarisations?);
     let place = |row: usize| {
         (
@@ -67,14 +67,12 @@ pub fn read(table: &Hdu, planes: &Planes) -> Result<Vec<Option<Beam>>> {
     // One row along either axis serves all of it.
     let last = beams.keys().fold([0; 2], |[channel, polarisation], own| [own.0.max(channel), own.1.max(polarisation)]);
     let [count, _] = planes.counts();
-    ensure!(
-        [0, count - 1].contains(&last[0]),
-        "its table of beams has {} channels, and the image {count}",
-        last[0].saturating_add(1)
-    );
+    if ![0, count - 1].contains(&last[0]) {
+        return Ok(None);
+    }
     let beam =
         |(channel, polarisation): (usize, usize)| *beams.get(&(channel.min(last[0]), polarisation.min(last[1])))?;
-    Ok(planes.each().map(beam).collect())
+    Ok(Some(planes.each().map(beam).collect()))
 }
 
 /// The first number of each row's cell, with angles in degrees.

@@ -92,7 +92,7 @@ impl Builder {
             match images.iter().position(|image| image.number == number) {
                 Some(field) if keeps_places => self.add_image(&outputs[field], false)?,
                 Some(_) => {}
-                None if beam_table::is_one(hdu) => {
+                None if beam_table::is_one(hdu) && images.iter().any(|image| has_beam_table(image)) => {
                     beam_table.iter().for_each(|table| self.raw.push_bytes(table.clone()))
                 }
                 None if let Some(user) = user => {
@@ -186,6 +186,10 @@ impl Builder {
     }
 }
 
+fn has_beam_table(image: &Image) -> bool {
+    matches!(beam_table::of(image), Ok(Some(_)))
+}
+
 /// The input's pixels that `field` has along each axis, the fastest first.
 fn ranges(field: &Description) -> Vec<Range<usize>> {
     [field.window.col_range(), field.window.row_range()]
@@ -203,10 +207,10 @@ impl<'a> OutputImage<'a> {
         let carried = cards::shifted(&carried, &skipped, field.is_cropped());
 
         let (beams, planes) = (&field.beams.each, Planes::of(&carried, &axes));
-        let form = match beam_table::find(image) {
-            _ if beams.len() < 2 => Form::Single,
-            Some(_) => Form::Table,
-            None => Form::Numbered,
+        let form = match beams.len() {
+            0 | 1 => Form::Single,
+            _ if has_beam_table(image) => Form::Table,
+            _ => Form::Numbered,
         };
         let mut carried = beam::written(&carried, beams, &planes, form);
         if keeps_place

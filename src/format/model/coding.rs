@@ -313,7 +313,7 @@ fn from_x87(bits: u128) -> f64 {
     let magnitude = match exponent {
         0x7fff => f64::NAN,
         // A finite value stays finite, to be refused as beyond f32 and not taken for missing.
-        _ => (mantissa as f64 * 2f64.powi(exponent - 16383 - 63)).min(f64::MAX),
+        _ => (mantissa as f64 * 2f64.powi(exponent - 16383 - 63)).min(f64::MAX / 2.0),
     };
     if bits >> 79 & 1 == 1 { -magnitude } else { magnitude }
 }

@@ -57,7 +57,7 @@ fn parse_plain(cell: &str) -> Option<f64> {
     let value: f64 = cell.parse().ok()?;
     // 1e999 is a finite value, to be refused as beyond f32 and not taken for missing.
     Some(if value.is_infinite() && cell.ends_with(|c: char| c.is_ascii_digit()) {
-        f64::MAX.copysign(value)
+        (f64::MAX / 2.0).copysign(value)
     } else {
         value
     })

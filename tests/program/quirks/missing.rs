@@ -81,22 +81,22 @@ fn an_esri_grid_has_a_default_nodata() {
 }
 
 #[test]
-fn an_undeclared_marker_is_named_with_the_option_that_declares_it() {
+fn an_undeclared_marker_is_missing_unless_it_is_kept() {
     let folder = Folder::new();
-    assert!(folder.run("voids.tif").contains("--nodata -32768"));
-    for marker in [-9999.0, -32768.0, 1e20, f32::MIN, f32::MAX, -3.4e38] {
+    assert!(folder.run("voids.tif").contains("-32768"));
+    for marker in [-999.9, -8888.0, -9999.0, -32768.0, 1e20, -1e34, f32::MIN, f32::MAX, -3.4e38] {
         // Long enough for the vector loop, and for its remainder.
         for place in [3, 39] {
             let mut values: Vec<f32> = (0..40).map(|i| 200.0 * i as f32).collect();
             values[place] = marker;
             write_npy(&folder.path("a.npy"), &[4, 10], &values);
-            let notices = folder.run("a.npy -n 0");
-            let advice = notices.split_once("add ").unwrap_or_else(|| panic!("{marker}: {notices}")).1;
-            assert_eq!(folder.cells(&format!("a.npy {advice}"))[place], None, "{advice}");
-            assert_eq!(folder.run(&format!("a.npy -n 0 {advice}")), "");
+            assert_eq!(folder.cells("a.npy")[place], None, "{marker}");
+            assert_eq!(folder.cells("a.npy --nodata none")[place], Some(marker));
         }
     }
-    folder.write("deep.txt", "-9999 -9000 -5000 -100");
+    folder.write("high.txt", "100 120 9999");
+    assert!(folder.run("high.txt").contains("add --nodata 9999") && folder.cells("high.txt")[2].is_some());
+    folder.write("deep.txt", "-9999 -9500 -5000 -100");
     assert_eq!(folder.run("deep.txt"), "");
 }
 
@@ -117,14 +117,4 @@ fn a_valid_cell_is_written_out_of_gdals_reach_of_nodata() {
 fn the_mask_at_the_end_of_a_jpeg_hides_cells() {
     let missing: Vec<bool> = Folder::new().cells("masked.jpg").iter().map(Option::is_none).collect();
     assert_eq!(missing, holed(0.0).iter().map(Option::is_none).collect::<Vec<_>>());
-}
-
-#[test]
-fn other_programs_markers_get_a_notice_too() {
-    let folder = Folder::new();
-    for (flags, named) in [("-9999 -8888", "-9999"), ("-1e34 1", "-1e34"), ("-999.9 1", "-999.9"), ("65535 1", "65535")]
-    {
-        folder.write("a.txt", format!("100 120\n{flags}\n140 160\n"));
-        assert!(folder.run("a.txt").contains(&format!("--nodata {named}")), "{flags}");
-    }
 }

@@ -62,8 +62,7 @@ fn a_point_source_keeps_its_flux_under_the_new_beam() {
         write_radio_image(&folder, units, &[]);
         let expected: Vec<_> = source(13.0, 5.0).into_iter().map(|value| Some(value * peak)).collect();
         let width = "--fwhm x=5arcsec,y=3000mas";
-        let notices = folder.run(&format!("radio.fits {width} -o out.fits"));
-        assert_eq!(notices.contains("a point source keeps its flux"), peak == 1.0, "{notices}");
+        folder.run(&format!("radio.fits {width} -o out.fits"));
         assert_near(&folder.cells("out.fits"), &expected, 1e-3);
         assert_near(&folder.result(&format!("radio.fits {width}")), &expected, 1e-3);
         let header = &headers(&folder, "out.fits")[0];
@@ -74,30 +73,23 @@ fn a_point_source_keeps_its_flux_under_the_new_beam() {
 }
 
 #[test]
-fn a_beam_that_cannot_be_updated_gets_a_notice() {
+fn values_per_beam_are_refused_where_the_new_beam_is_unknown() {
     let folder = Folder::new();
     write_radio_image(&folder, "Jy/beam", &[]);
     assert_eq!(folder.run("radio.fits -n 0 -o out.fits"), "");
-    for smoothing in ["--stencil laplace", "--sigma 5 --radius 3", "--until 1"] {
-        assert!(folder.run(&format!("radio.fits {smoothing} -o out.fits")).contains("not updated"), "{smoothing}");
+    for smoothing in ["--stencil laplace", "--sigma 5 --radius 3", "--until 1", "--preserve 1"] {
+        assert!(folder.refusal(&format!("radio.fits {smoothing}")).contains("new beam is unknown"), "{smoothing}");
     }
-    write_radio_image(&folder, "Jy/beam", &[("CASAMBM", HeaderValue::Logical(true))]);
-    assert!(folder.run("radio.fits -o out.fits").contains("table of beams"));
+    assert_eq!(folder.run("radio.fits --stencil laplace --quantity number"), "");
+    write_radio_image(&folder, "K", &[]);
+    assert!(folder.run("radio.fits --stencil laplace -o out.fits").contains("no beam"));
+    assert!(!folder.text("out.fits").contains("BMAJ"));
 }
 
 #[test]
 fn an_extension_keeps_its_beam_when_the_primary_image_is_smoothed() {
     let folder = Folder::new();
     let alone = folder.result("stokes.fits --field Q --sigma 2");
-    // 4² + (2.355 × 2)² over 4².
-    assert!(folder.run("stokes.fits --field 0 --sigma 2 -o stokes.fits --force").contains("multiplied by 2.3858"));
+    folder.run("stokes.fits --field 0 --sigma 2 -o stokes.fits --force");
     assert_eq!(folder.result("stokes.fits --field Q --sigma 2"), alone);
-}
-
-#[test]
-fn a_table_of_beams_goes_with_its_cube() {
-    let folder = Folder::new();
-    folder.run("beams.fits --slice all -o a.fits");
-    assert!(folder.text("a.fits").contains("'BEAMS") && folder.text("a.fits").contains("CASAMBM"));
-    assert!(folder.run("beams.fits --slice 1 -n 0 -o b.fits").contains("the output has no beam"));
 }

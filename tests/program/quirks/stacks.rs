@@ -19,7 +19,7 @@ fn a_part_of_the_input_does_not_replace_the_whole() {
         ("pages.tif", "--slice 1"),
         ("hours.nc", "--slice 1:3"),
         ("spectra.fits", "--slice 3"),
-        ("black-is-nodata.tif", ""),
+        ("black-is-nodata.tif", "--slice luma"),
         ("plain.tif", "--window 0,0,2,2"),
     ] {
         let before = folder.text(file);

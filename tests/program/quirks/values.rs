@@ -23,13 +23,6 @@ fn the_bands_of_a_jpeg_tiff_are_not_colours() {
 }
 
 #[test]
-fn directions_get_a_notice() {
-    let folder = Folder::new();
-    assert!(folder.run("wind.nc").contains("directions"));
-    assert_eq!(folder.run("model.nc --field heat"), "");
-}
-
-#[test]
 fn units_with_markup_in_them_stay_text() {
     let folder = Folder::new();
     folder.run("markup.tif -o a.nc");
@@ -52,14 +45,15 @@ fn a_turned_photograph_stays_turned() {
 }
 
 #[test]
-fn bare_numbers_round_a_compass_get_a_notice() {
+fn bare_numbers_are_directions_where_their_name_and_their_range_say_so() {
     let folder = Folder::new();
-    for (name, text, is_direction) in
-        [("aspect.txt", "9 350", true), ("a.txt", "1 359", true), ("a.txt", "9 350", false)]
-    {
+    let cases = [("aspect.txt", "9 350", true), ("for_aspect.txt", "100 140", false), ("a.txt", "1 359", false)];
+    for (name, text, is_direction) in cases {
         folder.write(name, text);
-        assert_eq!(folder.run(name).contains("directions"), is_direction, "{name}: {text}");
+        assert_eq!(folder.info(name)["quantity"] == "direction", is_direction, "{name}: {text}");
     }
+    assert!(folder.run("a.txt").contains("--quantity direction"));
+    assert_eq!(folder.info("wind.nc")["quantity"], "direction");
 }
 
 #[test]
