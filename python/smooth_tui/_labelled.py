@@ -51,7 +51,7 @@ def change_attributes(variable: Any, changes: Iterable[tuple[str, str | None]]) 
 def mask_of(array: Any, options: Options, notices: list[str]) -> Any:
     """The cells of the option `mask` and of an ocean model's sea, with axes that broadcast to those of `array`."""
     given = _given_mask(array, options)
-    land = None if str(options.get("nodata")).lower() == "none" else _land_mask(array)
+    land = None if isinstance(options.get("nodata"), str) else _land_mask(array)
     if land is None:
         return given
     notices.append(f'{array.name} is 0 on all the land of {land}, which is taken for missing; nodata="none" keeps it')

@@ -26,7 +26,9 @@ def in_a_folder(tmp_path, monkeypatch):
 
 
 def command(arguments, status=0):
-    done = subprocess.run([sys.executable, "-m", "smooth_tui", *arguments.split()], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "smooth_tui", *arguments.split()], check=False, capture_output=True, text=True
+    )
     assert done.returncode == status, done.stderr
     return done.stdout + done.stderr
 

@@ -198,7 +198,7 @@ fn slice_facts(selection: &Selection, first: &Metadata) -> Result<(Vec<SliceFact
     for slice in 0..count {
         let Metadata { scaling, nodata, native, geo, label, .. } = selection.metadata_of(slice)?;
         is_one_place &= geo.grid == first.geo.grid;
-        facts.push(SliceFacts { scaling, nodata, units: geo.units, label, native });
+        facts.push(SliceFacts { scaling, nodata: nodata.or(first.nodata), units: geo.units, label, native });
     }
     Ok((facts, is_one_place))
 }
