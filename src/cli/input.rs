@@ -42,7 +42,7 @@ pub struct ChoiceArgs {
     /// The mask's variable, key or HDU: in the input, unless --mask names a file
     #[arg(long, value_name = "NAME", help_heading = "Input")]
     pub mask_field: Option<String>,
-    /// Read only this part of the field
+    /// Only this part of the field; run reads the cells around it too
     #[arg(long, value_name = "ROW,COL,HEIGHT,WIDTH", help_heading = "Input")]
     pub window: Option<Window>,
     /// Whether a row names the columns [default: guessed]

@@ -6,6 +6,8 @@ use super::op::wgsl::{UserKernel, Wgsl};
 use super::request::Product;
 use super::treatment::Treatment;
 use super::{Axes, DeviceChoice, FieldTraits, Part, Program, Result, Strategy, require};
+#[cfg(feature = "program")]
+use super::{Shape, Volume, Window};
 
 /// What one iteration is, and how it is computed.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,6 +69,9 @@ pub struct Job {
     pub treatment: Option<Arc<dyn Treatment>>,
     /// The column and the row of the whole field at which the source starts.
     pub corner: Axes<isize>,
+    /// Where the source holds a window of a field with the cells around it, and the sink takes only the window.
+    #[cfg(feature = "program")]
+    pub window: Option<Axes<Part>>,
     pub device: DeviceChoice,
     /// With `until`, this is the limit.
     pub iterations: u64,
@@ -84,6 +89,8 @@ impl Job {
             settings,
             treatment: None,
             corner: Axes::both(0),
+            #[cfg(feature = "program")]
+            window: None,
             device,
             iterations,
             until: None,
@@ -97,6 +104,27 @@ impl Job {
     #[cfg(feature = "program")]
     pub fn fields(&self) -> usize {
         self.treatment.as_ref().map_or(1, |treatment| treatment.fields())
+    }
+
+    /// The job that gives `own` of this one's result on slices of `shape`. Its source is what its `window` stores.
+    #[cfg(feature = "program")]
+    pub fn for_window(&self, shape: Shape, own: Window) -> Self {
+        /// A leap may leave the tails uncut, and they matter up to 5.4 σ.
+        const WITH_TAILS: f64 = 1.35;
+        let Self { settings: Settings { program, .. }, iterations, .. } = self;
+        let reach = program.operator.reach(*iterations, FieldTraits { holes: true, faint: false });
+        let stretch = if program.operator.leap_is_approximate(*iterations) { WITH_TAILS } else { 1.0 };
+        let part = |((cells, len), (reach, boundary)): ((_, usize), (usize, _))| {
+            // `until` goes by the largest change anywhere.
+            let halo = if self.until.is_some() { len } else { len.min((reach as f64 * stretch).ceil() as usize) };
+            Part::new(cells, halo, len, boundary)
+        };
+        let axes = Axes { x: own.col_range(), y: own.row_range() }.zip(shape.into());
+        let parts = axes.zip(reach.zip(program.boundary)).map(part);
+        let volume = program.volume.clone().map(|volume| Volume { slice_rows: parts.y.len, ..volume });
+        let program = program.operator.part(parts.as_ref().map(Part::stored), volume);
+        let (settings, corner) = (Settings { program, ..self.settings.clone() }, parts.as_ref().map(|part| part.first));
+        Self { settings, corner, window: Some(parts), ..self.clone() }
     }
 
     /// The job as it is run. A user's kernel needs an adapter, of any kind, and cannot do every job.

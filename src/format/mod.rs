@@ -36,8 +36,10 @@ mod guesses;
 #[cfg(feature = "python")]
 pub mod labels;
 mod mask;
+mod mosaic;
 mod origin;
 mod output;
+mod piece;
 mod recognise;
 
 mod rows;
@@ -46,14 +48,17 @@ mod slices;
 mod stack;
 mod stream;
 pub mod wgsl;
+mod whole;
 
 pub use choice::{Choice, ChoiceNeeded, Fields};
 pub use dataset::Dataset;
 pub use model::{Compression, Dtype, Nodata, Smoothed, StorageOptions, Variable};
+pub use mosaic::{Footprint, Mosaic};
 pub use origin::Origin;
 pub use output::{Output, OutputField, OutputOptions, RowWriter, keeps_colours, name_for_output};
 #[cfg(fuzzing)]
 pub use recognise::fuzz_text;
+pub use whole::Whole;
 
 pub use rows::{LUMA, Slice};
 pub use selection::Selection;

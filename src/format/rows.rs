@@ -67,6 +67,7 @@ impl Selection {
     }
 }
 
+#[derive(Clone)]
 pub struct SliceRows {
     selection: Selection,
     index: Vec<usize>,

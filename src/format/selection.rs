@@ -85,11 +85,24 @@ impl Selection {
     /// The selection as a run of `request` reads it. See [`Resolution`](crate::engine::request::Resolution).
     pub fn resolved(mut self, request: &Request, skips_last_column: bool, is_treated: bool) -> Self {
         self.skips_last_column = skips_last_column;
-        (self.is_stated, self.image) = (request.quantity.is_some(), None);
-        let image = self.dataset.image_of(self.variable).filter(|_| is_treated);
-        self.image = image.map(|variable| {
-            Box::new(Self { variable, cache: Arc::default(), guesses: Arc::default(), ..self.clone() })
-        });
+        self.is_stated = request.quantity.is_some();
+        self.with_image(is_treated)
+    }
+
+    /// Its `window`, to be read as `model` is.
+    pub(super) fn read_like(mut self, model: &Self, window: Window) -> Self {
+        (self.window, self.skips_last_column, self.guesses) = (window, false, Arc::default());
+        (self.is_stated, self.cache) = (model.is_stated, Arc::new(model.cache.another()));
+        self.with_image(model.image.is_some())
+    }
+
+    /// Where it is noise and `is_propagated`, the gaps of its image count.
+    fn with_image(mut self, is_propagated: bool) -> Self {
+        self.image = None;
+        if let Some(variable) = self.dataset.image_of(self.variable).filter(|_| is_propagated) {
+            self.image =
+                Some(Box::new(Self { variable, cache: Arc::default(), guesses: Arc::default(), ..self.clone() }));
+        }
         self
     }
 

@@ -5,23 +5,26 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::output::RowWriter;
-use super::rows::SliceRows;
+use super::piece::Piece;
 use super::selection::Selection;
 use super::storage::ScratchFile;
 use crate::engine::field::{Field, Shape, Window};
 use crate::engine::stream::{Scratch, Sink, Source};
 use crate::engine::{self, ErrorKind};
 
+/// Cells of a piece that are held at a time, on their way to their place.
+const BAND_CELLS: usize = 1 << 21;
+
 fn for_engine<T>(result: Result<T>) -> engine::Result<T> {
     result.map_err(|error| engine::Error::new(ErrorKind::Io, format!("{error:#}")))
 }
 
 pub struct Reading {
-    selection: Selection,
-    /// The slice that was read last.
-    open: (usize, SliceRows),
-    /// Of the slices before it.
-    notices: Vec<String>,
+    shape: Shape,
+    /// Stands for all the pieces in what they have in common.
+    model: Selection,
+    /// Each with a window of it, and where that goes. The last that has a cell gives it, and one that none has is missing.
+    pieces: Vec<(Piece, Window, Window)>,
     /// The first slice, from when it is read ahead until it is asked for.
     first: Option<Field>,
     /// A field whose slices follow its own.
@@ -30,18 +33,17 @@ pub struct Reading {
 
 impl Reading {
     pub fn new(selection: &Selection) -> Self {
-        Self {
-            selection: selection.clone(),
-            open: (0, selection.rows(0)),
-            notices: Vec::new(),
-            first: None,
-            next: None,
-        }
+        let whole = selection.shape().whole();
+        Self::of_pieces(whole.shape(), vec![(Piece::new(selection.clone()), whole, whole)], selection)
+    }
+
+    pub(super) fn of_pieces(shape: Shape, pieces: Vec<(Piece, Window, Window)>, model: &Selection) -> Self {
+        Self { shape, model: model.clone(), pieces, first: None, next: None }
     }
 
     /// With the slices of `next`, which has as many of the same shape, after its own.
-    pub fn followed_by(self, next: &Selection) -> Self {
-        Self { next: Some(Box::new(Self::new(next))), ..self }
+    pub fn followed_by(self, next: Self) -> Self {
+        Self { next: Some(Box::new(next)), ..self }
     }
 
     /// Reads the first slice now, if that takes no more than `room` bytes, so that a run finds it ready.
@@ -54,31 +56,50 @@ impl Reading {
 
     /// What the user should know about the cells read so far. The same may be said several times.
     pub fn notices(&self) -> Vec<String> {
-        [self.notices.clone(), self.open.1.notices(), self.next.iter().flat_map(|next| next.notices()).collect()]
-            .concat()
+        let own = self.pieces.iter().flat_map(|(piece, ..)| piece.notices());
+        own.chain(self.next.iter().flat_map(|next| next.notices())).collect()
     }
 
-    fn rows(&mut self, slice: usize) -> &mut SliceRows {
-        if self.open.0 != slice {
-            let (_, finished) = std::mem::replace(&mut self.open, (slice, self.selection.rows(slice)));
-            let news: Vec<_> = finished.notices().into_iter().filter(|notice| !self.notices.contains(notice)).collect();
-            self.notices.extend(news);
+    fn read_pieces(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
+        let within = |cells: Window, from: Window, to: Window| Window {
+            row: from.row + cells.row - to.row,
+            col: from.col + cells.col - to.col,
+            ..cells
+        };
+        if let Some((piece, from, to)) = self.pieces.last_mut().filter(|(.., to)| window.is_within(*to)) {
+            return piece.read(slice, within(window, *from, *to), offset, values);
         }
-        &mut self.open.1
+        values.fill(f32::NAN);
+        let mut band = vec![];
+        for (piece, from, to) in &mut self.pieces {
+            let Some(both) = to.intersection(window) else { continue };
+            let band_rows = BAND_CELLS.div_ceil(both.cols);
+            for row in both.row_range().step_by(band_rows) {
+                let cells = Window { row, rows: band_rows.min(both.row_range().end - row), ..both };
+                band.resize(cells.shape().cells(), 0.0);
+                piece.read(slice, within(cells, *from, *to), offset, &mut band)?;
+                for (line, read) in
+                    values[(row - window.row) * window.cols..].chunks_mut(window.cols).zip(band.chunks(both.cols))
+                {
+                    line[both.col - window.col..][..both.cols].copy_from_slice(read);
+                }
+            }
+        }
+        Ok(())
     }
 }
 
 impl Source for Reading {
     fn shape(&self) -> Shape {
-        self.selection.shape()
+        self.shape
     }
 
     fn slices(&self) -> usize {
-        self.selection.slices() + self.next.as_ref().map_or(0, |next| next.slices())
+        self.model.slices() + self.next.as_ref().map_or(0, |next| next.slices())
     }
 
     fn read(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> engine::Result<()> {
-        if let (Some(next), Some(slice)) = (&mut self.next, slice.checked_sub(self.selection.slices())) {
+        if let (Some(next), Some(slice)) = (&mut self.next, slice.checked_sub(self.model.slices())) {
             return next.read(slice, window, offset, values);
         }
         if let Some(first) = self.first.take()
@@ -88,16 +109,16 @@ impl Source for Reading {
             first.copy_to(window, values);
             return Ok(());
         }
-        for_engine(self.rows(slice).read_less(window, offset, values))
+        for_engine(self.read_pieces(slice, window, offset, values))
     }
 
     fn is_finer_than_f32(&self) -> bool {
-        self.selection.is_finer_than_f32()
+        self.model.is_finer_than_f32()
     }
 
     fn obstacle(&self) -> Option<String> {
         let why = "this file cannot be read in bands, being text or packed as a whole; convert it with -n 0, or take a window of it";
-        (!self.selection.streams()).then(|| why.to_owned())
+        (!self.model.streams()).then(|| why.to_owned())
     }
 }
 

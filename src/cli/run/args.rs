@@ -1,14 +1,16 @@
 //! The options of `run`.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Result, bail, ensure};
 
 use crate::cli::input::InputArgs;
 use crate::cli::options::{self, SmoothingArgs};
 use crate::engine::request::Request;
-use crate::format::{self, Compression, Dtype};
+use crate::format::{Choice, Compression, Dtype, is_same_file, keeps_colours};
 use crate::report::color::GivenLook;
 
 const EXAMPLES: &str = "\
@@ -17,6 +19,7 @@ Examples:
   smooth-tui run sst.nc --field sst --slice all -n 20 --boundary x=wrap -o smooth.nc
   smooth-tui run dem.tif --sigma 500m --result removed --cog --compress deflate -o relief.tif
   smooth-tui run days/*.nc --field u,v --keep-rest --dtype same -o smooth/
+  smooth-tui run tiles/*.tif --sigma 20m --result removed -o relief/
   smooth-tui run --pattern noise --size 4096 -n 1000 --check --profile
   smooth-tui run --pattern plate --size 256 --stencil laplace --until 1e-6 --png plate.png
   smooth-tui run mosaic.npy -n 100 --memory 2G -o smooth.npy";
@@ -30,6 +33,9 @@ pub struct RunArgs {
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
 
+    /// Smooth a window, or each of several adjoining files, as a field of its own
+    #[arg(long, help_heading = "Input")]
+    pub apart: bool,
     /// Allow writing over the input
     #[arg(long)]
     pub force: bool,
@@ -90,6 +96,10 @@ pub struct RunArgs {
 
     #[command(flatten)]
     pub smoothing: SmoothingArgs,
+
+    /// The command line before the first input file, and after it without the others.
+    #[arg(skip)]
+    command: OnceLock<[String; 2]>,
 }
 
 impl RunArgs {
@@ -106,6 +116,37 @@ impl RunArgs {
 
     pub fn writes_to_stdout(&self) -> bool {
         self.output.as_deref().is_some_and(|path| path == "-")
+    }
+
+    /// How the cells of `input` are chosen, on their way to `output`.
+    pub fn choice_for(&self, input: &Path, output: Option<&Path>) -> Choice {
+        Choice {
+            keeps_colours: output.is_some_and(keeps_colours),
+            keeps_noise: self.keep_rest || output.is_some_and(|output| is_same_file(input, output)),
+            ..self.input.choice.choice().under(&self.smoothing.given.request)
+        }
+    }
+
+    /// This process's command with `input` as its only file, quoted for a shell.
+    pub fn command_for(&self, input: Option<&Path>) -> String {
+        let quote = |argument: &OsStr| {
+            let text = argument.to_string_lossy();
+            format!(" {}", shlex::try_quote(&text).unwrap_or(text.clone()))
+        };
+        let [before, after] = self.command.get_or_init(|| {
+            let files: HashSet<&Path> = self.input.file.iter().chain(&self.more_files).map(PathBuf::as_path).collect();
+            let (mut parts, mut part) = ([String::new(), String::new()], 0);
+            for pair in crate::cli::invocation::arguments().windows(2) {
+                let is_value = ["--mask", "-o", "--output"].iter().any(|flag| pair[0] == *flag);
+                if files.contains(Path::new(&pair[1])) && !is_value {
+                    part = 1;
+                } else {
+                    parts[part] += &quote(&pair[1]);
+                }
+            }
+            parts
+        });
+        format!("smooth-tui{before}{}{after}", input.map(|input| quote(input.as_os_str())).unwrap_or_default())
     }
 
     /// What is left of `--memory` for one file, since three of many are under way at a time.
@@ -126,7 +167,7 @@ impl RunArgs {
             named.into_iter().filter_map(|(flag, path)| Some((flag, path.as_deref()?))).collect();
         let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         for (index, &(flag, path)) in named.iter().enumerate() {
-            let over_input = self.input.file.as_deref().is_some_and(|input| format::is_same_file(input, path));
+            let over_input = self.input.file.as_deref().is_some_and(|input| is_same_file(input, path));
             ensure!(
                 flag == "-o" || self.force || !over_input,
                 "{flag} {} is the input; add --force to write over it",
@@ -151,15 +192,9 @@ impl RunArgs {
         let SmoothingArgs { given, kernel, workgroup, check, tolerance } = &self.smoothing;
         let request = Request { device: None, ..given.request.clone() };
         let input = (self.input.pattern, &self.input.choice);
-        format!("{:?}", (request, kernel, workgroup, check, tolerance, input, self.memory, self.dtype, self.keep_rest))
+        format!(
+            "{:?}",
+            (request, kernel, workgroup, check, tolerance, input, self.memory, self.dtype, self.keep_rest, self.apart)
+        )
     }
-}
-
-/// This process's command without the files that are `left_out`, quoted for a shell.
-pub fn command_line(left_out: &HashSet<&Path>) -> String {
-    let given = crate::cli::invocation::arguments();
-    let kept = given.windows(2).filter(|pair| pair[0] == "--mask" || !left_out.contains(Path::new(&pair[1])));
-    let arguments = kept.map(|pair| pair[1].to_string_lossy().into_owned());
-    let quoted = arguments.map(|argument| shlex::try_quote(&argument).map_or_else(|_| argument.clone(), Into::into));
-    std::iter::once("smooth-tui".to_owned()).chain(quoted).collect::<Vec<_>>().join(" ")
 }

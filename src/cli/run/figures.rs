@@ -4,7 +4,6 @@ use std::io::BufWriter;
 
 use anyhow::{Result, anyhow};
 
-use super::args::command_line;
 use super::task::Task;
 use super::work::FileRun;
 use crate::engine::domain::{Geo, Quantity};
@@ -113,10 +112,10 @@ impl<'a> Figures<'a> {
         Ok(())
     }
 
-    /// The statistics of the input slice that is drawn. The report's are of a whole volume, or of a component.
+    /// The statistics of the input slice that is drawn. The report's may be of a volume, a component, or the cells around a window.
     fn first_input(&self, source: &mut dyn Source, report: &Report) -> Result<Summary> {
         let job = &self.task.job;
-        if job.settings.program.volume.is_none() && job.treatment.is_none() {
+        if job.settings.program.volume.is_none() && job.treatment.is_none() && job.window.is_none() {
             return Ok(report.first_input);
         }
         Ok(source.read_field(0, source.shape().whole())?.summary())
@@ -133,7 +132,7 @@ impl<'a> Figures<'a> {
         let panels = vec![self.panel(before, scale, "before"), second];
         let mut figure = self.figure(report.first_iterations, panels);
         figure.parameters = vec![
-            ("command".to_owned(), command_line(&Default::default())),
+            ("command".to_owned(), self.task.args.command_for(self.task.args.input.file.as_deref())),
             ("smoothing".to_owned(), self.task.smoothing.arguments().join(" ")),
             ("device".to_owned(), report.device.to_string()),
             ("strategy".to_owned(), report.strategy.to_string()),
@@ -163,7 +162,7 @@ impl<'a> Figures<'a> {
         let mut recorder = GifRecorder::new(BufWriter::new(&mut file));
         let mut record =
             |stop: u64, preview: Preview| recorder.add(&self.figure(stop, vec![self.panel(&preview, scale, "")]));
-        if self.task.job.treatment.is_some() {
+        if self.task.job.treatment.is_some() || self.task.job.window.is_some() {
             stops.into_iter().try_for_each(|stop| record(stop, self.run_to(stop, engine, work, pixels)?))?;
         } else {
             self.replay(&stops, engine, report, pixels, record)?;
@@ -205,11 +204,11 @@ impl<'a> Figures<'a> {
         Ok(())
     }
 
-    /// A session holds only one component of a quantity, so each of its frames is a run from the start.
+    /// A session holds only one component of a quantity, and nothing around a window, so each frame is then a run.
     fn run_to(&self, stop: u64, engine: &mut Engine, work: &FileRun, pixels: Shape) -> Result<Preview> {
         let (selection, job) = (&self.task.selection, self.task.job.for_replay(stop));
         let count = job.settings.program.slices().max(selection.variable().bands()).min(selection.slices());
-        let mut source = FirstSlices { source: &mut work.source(0, None), of: selection.slices(), count };
+        let mut source = FirstSlices { source: &mut work.source(0, None)?, of: selection.slices(), count };
         let mut preview = self.preview_at(pixels, self.slices(), self.shading.map(|shading| shading.relief));
         let mut nowhere = Writing {
             cells: None,

@@ -1,7 +1,7 @@
 //! Many files on one device. While one is smoothed, the next is read and the last is written.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::{fs, thread};
 
@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::args::RunArgs;
 use super::progress::Progress;
 use super::summary;
+use super::tiles::{Mosaics, Pair, Tiles};
 use super::work::{Destination, FileRun};
 use crate::cli::{Outcome, output};
 use crate::engine::Engine;
@@ -21,9 +22,6 @@ use crate::format::{Output, Reading, is_same_file, name_for_output};
 /// The largest slice that is read ahead, and its part of `--memory`.
 const AHEAD_BYTES: u64 = 256 << 20;
 const AHEAD_PART: u64 = 16;
-
-/// An input, and the name of its output.
-type Pair<'a> = (&'a Path, Option<PathBuf>);
 
 struct Smoothed<'a> {
     work: FileRun<'a>,
@@ -40,14 +38,18 @@ pub fn run(args: &RunArgs) -> Result<Outcome> {
     {
         device.resolve(Fallback::Cpu)?;
     }
+    let Mosaics { tiles, order, notices } = &Mosaics::find(args, &pairs)?;
     if let Some(folder) = &args.output {
         fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     }
     let (pairs, progress) = (&pairs, &Progress::new(pairs.len(), request.until.is_some()));
+    notices.iter().for_each(|notice| progress.notice(notice.clone()));
     let outcome = thread::scope(|scope| {
         let ((to_engine, opened), (to_writer, smoothed)) = (sync_channel(0), sync_channel(0));
-        scope.spawn(move || pairs.iter().try_for_each(|pair| to_engine.send(open(args, pair)).ok()));
-        let writer = scope.spawn(move || write_each(pairs, smoothed, progress));
+        scope.spawn(move || {
+            order.iter().try_for_each(|&file| to_engine.send(open(args, &pairs[file], &tiles[file])).ok())
+        });
+        let writer = scope.spawn(move || write_each(pairs, order, smoothed, progress));
         let mut engine = Engine::default();
         for (file, opened) in opened.into_iter().enumerate() {
             progress.begin_file(file);
@@ -109,35 +111,43 @@ fn pairs(args: &RunArgs) -> Result<Vec<Pair<'_>>> {
     Ok(pairs)
 }
 
-fn open<'a>(args: &'a RunArgs, (input, path): &Pair) -> Result<(FileRun<'a>, Reading, Option<Output>)> {
-    let work = FileRun::open(args, &args.input.choice.origin(input.into()), path.clone())?;
+fn open<'a>(args: &'a RunArgs, (input, path): &Pair, tiles: &Tiles) -> Result<(FileRun<'a>, Reading, Option<Output>)> {
+    let work = FileRun::open(args, &args.input.choice.origin(input.into()), path.clone(), tiles)?;
     let output = work.create_output(&Alone)?;
-    let mut first = Reading::new(&work.tasks[0].selection);
+    let mut first = work.tasks[0].source()?;
     first.read_ahead(args.memory.map_or(AHEAD_BYTES, |cap| AHEAD_BYTES.min(cap / AHEAD_PART)))?;
     Ok((work, first, output))
 }
 
-/// Commits each output and reports each file, in the order of the inputs.
-fn write_each(pairs: &[Pair], smoothed: Receiver<Result<Smoothed>>, progress: &Progress) -> Result<Outcome> {
+/// Commits each output as it comes, in `order`, and reports the files in the order of the inputs.
+fn write_each(
+    pairs: &[Pair],
+    order: &[usize],
+    smoothed: Receiver<Result<Smoothed>>,
+    progress: &Progress,
+) -> Result<Outcome> {
     let (mut failures, mut outcome) = (0, Outcome::Done);
-    for ((input, _), smoothed) in pairs.iter().zip(smoothed) {
-        let written = smoothed.and_then(|Smoothed { work, output, reports }| {
+    let (mut waiting, mut next) = (HashMap::new(), 0);
+    for (&file, smoothed) in order.iter().zip(smoothed) {
+        let line = smoothed.and_then(|Smoothed { work, output, reports }| {
             output.map(Output::commit).transpose()?.into_iter().flatten().for_each(|notice| progress.notice(notice));
-            Ok((work, reports))
+            if !reports.iter().all(Report::succeeded) {
+                outcome = Outcome::CheckFailed;
+            }
+            Ok(summary::line(&work, reports))
         });
-        match written {
-            Ok((work, reports)) => {
-                if !reports.iter().all(Report::succeeded) {
-                    outcome = Outcome::CheckFailed;
+        waiting.insert(file, line);
+        while let Some(line) = waiting.remove(&next) {
+            match line {
+                Ok(line) => progress.above(|| output::print(line))?,
+                Err(error) => {
+                    failures += 1;
+                    let input = pairs[next].0.display().to_string();
+                    let error = if error.to_string().contains(&input) { error } else { error.context(input) };
+                    progress.above(|| output::error(&error));
                 }
-                progress.above(|| summary::print_line(&work, reports))?;
             }
-            Err(error) => {
-                failures += 1;
-                let input = input.display().to_string();
-                let error = if error.to_string().contains(&input) { error } else { error.context(input) };
-                progress.above(|| output::error(&error));
-            }
+            next += 1;
         }
     }
     ensure!(failures == 0, "{failures} of {} files failed", pairs.len());

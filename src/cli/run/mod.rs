@@ -7,6 +7,7 @@ mod many;
 mod progress;
 mod summary;
 mod task;
+mod tiles;
 mod work;
 
 use std::path::PathBuf;
@@ -91,7 +92,7 @@ fn open<'a>(args: &'a RunArgs, team: &dyn Team) -> Result<FileRun<'a>> {
         ensure_ranks_can_share(args, team)?;
     }
     args.check_paths()?;
-    FileRun::open(args, &args.input.origin(), args.output.clone())
+    FileRun::open(args, &args.input.origin(), args.output.clone(), &Default::default())
 }
 
 fn ensure_ranks_can_share(args: &RunArgs, team: &dyn Team) -> Result<()> {

@@ -76,19 +76,19 @@ impl Printer {
     }
 }
 
-/// Prints one line for a file, in a run over many files.
-pub fn print_line(work: &FileRun, reports: Vec<Report>) -> Result<()> {
+/// One line for a file, in a run over many files.
+pub fn line(work: &FileRun, reports: Vec<Report>) -> String {
     let results = Results::new(work, reports);
     let input = work.tasks[0].selection.dataset().origin().path().map(Path::to_string_lossy);
     if work.args.json {
         let mut object = results.json();
         object["file"] = json!(input);
         object["output"] = json!(work.path.as_deref().map(Path::to_string_lossy));
-        return output::print(object);
+        return object.to_string();
     }
     let name = work.path.as_deref().map(Path::to_string_lossy).or(input).unwrap_or_default();
     let checks = check_lines(&results.total).into_iter().map(|(label, text)| format!("; {label} {text}"));
-    output::print(printable(&format!("{name}: {}{}", values_line(&results.total.result()), checks.collect::<String>())))
+    printable(&format!("{name}: {}{}", values_line(&results.total.result()), checks.collect::<String>()))
 }
 
 /// The report of `first` and `later` together.

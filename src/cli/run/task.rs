@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::args::RunArgs;
 use crate::engine::domain::{Beams, Domain, Quantity};
 use crate::engine::request::{Request, Resolution, resolve};
-use crate::engine::{Job, Verify};
-use crate::format::{Selection, Smoothed};
+use crate::engine::{Job, Shape, Verify};
+use crate::format::{Reading, Selection, Smoothed, Whole};
 
 pub struct Task<'a> {
     pub args: &'a RunArgs,
@@ -14,6 +14,8 @@ pub struct Task<'a> {
     /// The options that say what one iteration is.
     pub smoothing: Request,
     pub job: Job,
+    /// What the selection is a part of, where the job reads the cells around it.
+    whole: Option<Whole>,
     /// What its values are taken for, and the beams of the result.
     pub quantity: Quantity,
     pub beams: Beams,
@@ -22,12 +24,22 @@ pub struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub fn new(args: &'a RunArgs, request: &Request, selection: Selection, domain: &Domain) -> Result<Self> {
+    /// `domain` is that of the `whole`, if there is one.
+    pub fn new(
+        args: &'a RunArgs,
+        request: &Request,
+        selection: Selection,
+        domain: &Domain,
+        whole: Option<Whole>,
+    ) -> Result<Self> {
         let Resolution { mut job, beams, skips_last_column, mut notices, .. } = resolve(request, domain)?;
-        let (selection, options) =
-            (selection.resolved(request, skips_last_column, job.treatment.is_some()), &args.smoothing);
+        let (selection, options) = (
+            selection.resolved(request, skips_last_column && whole.is_none(), job.treatment.is_some()),
+            &args.smoothing,
+        );
         job.settings.workgroup = options.workgroup;
-        job.memory = args.memory_for_file().map(|cap| cap - selection.buffered_bytes());
+        let held_bytes = if whole.as_ref().is_some_and(Whole::is_mosaic) { 2 * room_for_tiles(args) } else { 0 };
+        job.memory = args.memory_for_file().map(|cap| cap - selection.buffered_bytes() - held_bytes);
         job.verify = if options.check { Verify::Within(options.tolerance) } else { Verify::No };
         if options.tolerance.is_some() && !options.check {
             notices.push("--tolerance has no effect without --check".to_owned());
@@ -37,6 +49,24 @@ impl<'a> Task<'a> {
         }
         let (smoothing, quantity) = (request.spelled_out(&job.settings.program, domain), request.quantity_of(domain));
         let smoothed = Smoothed::of(&job.settings.program, job.iterations, domain);
-        Ok(Self { args, selection, smoothing, job, quantity, beams, smoothed, notices })
+        if let Some(whole) = &whole {
+            let Shape { rows, cols } = domain.shape();
+            job = job.for_window(Shape::new(rows, cols - usize::from(skips_last_column)), whole.own);
+        }
+        Ok(Self { args, selection, smoothing, job, whole, quantity, beams, smoothed, notices })
     }
+
+    /// The cells that its job takes.
+    pub fn source(&self) -> Result<Reading> {
+        match self.whole.as_ref().zip(self.job.window.as_ref()) {
+            Some((whole, parts)) => whole.around(&self.selection, parts, room_for_tiles(self.args)),
+            None => Ok(Reading::new(&self.selection)),
+        }
+    }
+}
+
+/// The bytes that the tiles around one may take. Two such sets are held at a time.
+fn room_for_tiles(args: &RunArgs) -> u64 {
+    const USUAL: u64 = 512 << 20;
+    args.memory_for_file().map_or(USUAL, |cap| USUAL.min(cap / 16))
 }

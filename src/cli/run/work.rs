@@ -5,16 +5,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::args::{RunArgs, command_line};
+use super::args::RunArgs;
 use super::progress::Progress;
 use super::task::Task;
+use super::tiles::Tiles;
 use crate::engine::request::Product;
 use crate::engine::run::{Observer, Report};
 use crate::engine::team::Team;
 use crate::engine::{Engine, Job};
 use crate::format::{
-    Choice, Dataset, Fields, Origin, Output, OutputField, OutputOptions, Reading, RowWriter, StorageOptions, Variable,
-    Writing, folder_for_scratch, is_same_file, keeps_colours,
+    Dataset, Fields, Origin, Output, OutputField, OutputOptions, Reading, RowWriter, StorageOptions, Variable, Whole,
+    Writing, folder_for_scratch,
 };
 use crate::report::previews::{BandPreview, Previewed};
 
@@ -44,16 +45,10 @@ pub enum Destination<'a> {
 }
 
 impl<'a> FileRun<'a> {
-    pub fn open(args: &'a RunArgs, origin: &Origin, path: Option<PathBuf>) -> Result<Self> {
+    pub fn open(args: &'a RunArgs, origin: &Origin, path: Option<PathBuf>, tiles: &Tiles) -> Result<Self> {
         let (request, room) =
             (args.smoothing.request()?, args.memory_for_file().map_or(u64::MAX, |cap| cap / READING_PART));
-        let replaces_input =
-            path.as_deref().zip(origin.path()).is_some_and(|(output, input)| is_same_file(input, output));
-        let choice = Choice {
-            keeps_colours: path.as_deref().is_some_and(keeps_colours),
-            keeps_noise: args.keep_rest || replaces_input,
-            ..args.input.choice.choice().under(&request)
-        };
+        let choice = args.choice_for(origin.path().unwrap_or(Path::new("")), path.as_deref());
         let Fields { selections, vectors, kept } = Dataset::open(origin)?.select_maps(&choice)?;
         let has_several = selections.len() > 1;
         let deepest = selections.iter().rev().max_by_key(|selection| selection.variable().dimensions.len());
@@ -61,7 +56,10 @@ impl<'a> FileRun<'a> {
 
         let mut work = Self { args, tasks: vec![], vectors: vec![], kept, dropped: vec![], path };
         for (place, selection) in selections.iter().enumerate() {
-            let (variable, mut domain) = (selection.variable(), selection.domain()?);
+            let variable = selection.variable();
+            let whole = Whole::of(selection, tiles.get(&variable.name).cloned())
+                .filter(|_| !args.apart && request.iterations != Some(0));
+            let mut domain = whole.as_ref().map_or_else(|| selection.domain(), |whole| whole.domain(selection))?;
             domain.beside.clone_from(&deepest);
             domain.has_partner = vectors.iter().any(|pair| pair.contains(&place));
             let is_noise_beside =
@@ -71,6 +69,7 @@ impl<'a> FileRun<'a> {
                 &request,
                 selection.clone().with_room(room, folder_for_scratch(work.path.as_deref())),
                 &domain,
+                whole,
             ) {
                 Ok(task) => work.tasks.push(task),
                 Err(error) if is_noise_beside => {
@@ -92,11 +91,10 @@ impl<'a> FileRun<'a> {
     }
 
     /// The cells of the group of `field`. `read_ahead` is that of the first field.
-    pub fn source(&self, field: usize, read_ahead: Option<Reading>) -> Reading {
+    pub fn source(&self, field: usize, read_ahead: Option<Reading>) -> Result<Reading> {
         let group = self.group(field);
-        let first =
-            read_ahead.filter(|_| group[0] == 0).unwrap_or_else(|| Reading::new(&self.tasks[group[0]].selection));
-        group[1..].iter().fold(first, |source, &next| source.followed_by(&self.tasks[next].selection))
+        let first = read_ahead.filter(|_| group[0] == 0).map_or_else(|| self.tasks[group[0]].source(), Ok)?;
+        group[1..].iter().try_fold(first, |source, &next| Ok(source.followed_by(self.tasks[next].source()?)))
     }
 
     fn fields(&self) -> Vec<OutputField<'_>> {
@@ -139,9 +137,7 @@ impl<'a> FileRun<'a> {
 
     /// The command line without the other input files, to be recorded in this file's output.
     pub fn command(&self) -> String {
-        let own = self.tasks[0].selection.dataset().origin().path();
-        let files = self.args.input.file.iter().chain(&self.args.more_files);
-        command_line(&files.map(PathBuf::as_path).filter(|&file| Some(file) != own).collect())
+        self.args.command_for(self.tasks[0].selection.dataset().origin().path())
     }
 
     /// Returns a report for each field. `read_ahead` is of the first field, and `preview` is filled from that field.
@@ -169,7 +165,7 @@ impl<'a> FileRun<'a> {
             };
             let job = Job { memory: task.job.memory.map(|cap| cap - held_bytes), ..task.job.clone() };
             let (fields, slices) = (&self.group(field), task.selection.slices());
-            let mut source = self.source(field, read_ahead.take());
+            let mut source = self.source(field, read_ahead.take())?;
             let mut writing = Writing {
                 cells,
                 fields,

@@ -104,6 +104,13 @@ impl Window {
         holds(other.row_range(), self.row_range()) && holds(other.col_range(), self.col_range())
     }
 
+    #[cfg(feature = "program")]
+    pub fn intersection(self, other: Window) -> Option<Window> {
+        let both = |own: Range<usize>, other: Range<usize>| own.start.max(other.start)..own.end.min(other.end);
+        let (rows, cols) = (both(self.row_range(), other.row_range()), both(self.col_range(), other.col_range()));
+        (!rows.is_empty() && !cols.is_empty()).then(|| Window::new(rows, cols))
+    }
+
     pub fn overlaps(self, other: Window) -> bool {
         let meet = |a: Range<usize>, b: Range<usize>| a.start < b.end && b.start < a.end;
         meet(self.row_range(), other.row_range()) && meet(self.col_range(), other.col_range())

@@ -3,6 +3,8 @@
 mod bands;
 mod batch;
 mod centred;
+#[cfg(feature = "program")]
+mod cropped;
 mod delivery;
 mod devices;
 mod driver;
@@ -12,6 +14,7 @@ mod report;
 mod resident;
 mod stacked;
 mod store;
+mod tally;
 mod treated;
 mod until;
 
@@ -64,6 +67,12 @@ impl Engine {
         observer: &dyn Observer,
         team: &dyn Team,
     ) -> Result<Report> {
+        #[cfg(feature = "program")]
+        if let Some(parts) = &job.window {
+            let mut cropped = cropped::Cropped::new(sink, parts, job, source.slices());
+            let report = self.run(&Job { window: None, ..job.clone() }, source, &mut cropped, observer, team)?;
+            return Ok(cropped.amend(report, team));
+        }
         if let Some(treatment) = job.treatment.as_deref().filter(|_| job.iterations > 0) {
             let plain = &mut |job: &Job, source: &mut dyn Source, sink: &mut dyn Sink, observer: &dyn Observer| {
                 self.run(job, source, sink, observer, team)

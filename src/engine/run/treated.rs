@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use super::io::Observer;
 use super::report::Report;
+use super::tally::Tally;
 use crate::engine::contain::locked;
 use crate::engine::request::Product;
 use crate::engine::stream::{Scratch, Sink, Source};
@@ -55,12 +56,10 @@ pub fn run(
         job.memory.is_none() && volume.bytes() * 8 * (components.count() as u64 - 1) < limits::available_memory();
     let room = |_| if is_small { Ok(Box::new(Field::zeros(volume)?) as _) } else { sink.scratch(volume) };
     let waiting = team.agree((1..components.count()).map(room).collect())?;
-    let mut join = Join { split: &split, sink, waiting, fields, product: job.result, written: Vec::new() };
+    let mut join = Join { split: &split, sink, waiting, product: job.result, tallies: vec![Tally::default(); fields] };
     let mut report = run_plain(&plain, &mut &split, &mut join, &split)?;
 
-    let of_field =
-        |field: usize| join.written.iter().map(|rows| rows.results[field]).fold(Summary::EMPTY, Summary::merge);
-    report.results = (0..fields).map(|field| team.merge_summaries(of_field(field))).collect();
+    report.results = join.tallies.iter().map(|tally| team.merge_summaries(tally.total())).collect();
     report.convergence = report.convergence.or(convergence);
     if components.program().is_some() {
         (report.iterations, report.first_iterations) = (job.iterations, job.iterations);
@@ -145,15 +144,9 @@ struct Join<'a, 'p> {
     sink: &'a mut dyn Sink,
     /// All but the last component of the volume in hand.
     waiting: Vec<Box<dyn Scratch>>,
-    fields: usize,
     product: Product,
-    written: Vec<Written>,
-}
-
-/// The statistics of some rows, for each field.
-struct Written {
-    place: Place,
-    results: Vec<Summary>,
+    /// One for each field.
+    tallies: Vec<Tally>,
 }
 
 impl Join<'_, '_> {
@@ -163,9 +156,9 @@ impl Join<'_, '_> {
             .iter_mut()
             .zip(&mut values)
             .try_for_each(|(kept, own)| kept.read_rows(top + place.window.row, own))?;
-        let (components, mut results) = (self.split.components, Vec::new());
+        let components = self.split.components;
         components.join(*locked(&self.split.input), place, &mut values)?;
-        for (field, values) in values.iter_mut().enumerate().take(self.fields) {
+        for (field, values) in values.iter_mut().enumerate().take(self.tallies.len()) {
             let own = Place { slice: place.slice + field * self.split.slices, ..place };
             if self.product == Product::Removed {
                 let input = own.read(*locked(&self.split.input))?;
@@ -174,19 +167,10 @@ impl Join<'_, '_> {
                     .zip(input.values())
                     .for_each(|(value, &input)| *value = components.removed(input, *value));
             }
-            results.push(Summary::of(values));
+            self.tallies[field].add(place, self.split.depth, Summary::of(values));
             self.sink.write(own.slice, place.window.row, 0.0, values)?;
         }
-        // Rows come again where the work on a volume has started over.
-        let depth = self.split.depth;
-        let start = self.written.partition_point(|rows| rows.place.slice / depth < place.slice / depth);
-        if self.written[start..]
-            .iter()
-            .any(|rows| rows.place.slice == place.slice && rows.place.window.overlaps(place.window))
-        {
-            self.written.truncate(start);
-        }
-        self.written.push(Written { place, results });
+
         Ok(())
     }
 }

@@ -96,6 +96,11 @@ impl ChunkCache {
         Self { room: room.min(USUAL_ROOM), folder, block: Mutex::default(), scratch: OnceLock::new() }
     }
 
+    /// An empty one with as much room.
+    pub fn another(&self) -> Self {
+        Self::new(self.room, self.folder.clone())
+    }
+
     pub fn room(&self) -> u64 {
         self.room
     }

@@ -31,6 +31,8 @@ fn request_for(stage: &Stage, view: View) -> Request {
 impl App {
     fn run_arguments(&self, selection: &Selection, stage: &Stage, request: &Request, look: &[String]) -> Vec<OsString> {
         let mut arguments = selection.arguments();
+        // The screen smooths a window as a field of its own.
+        arguments.extend(selection.whole().map(|_| "--apart".into()));
         if stage.setup.stepping == Strategy::Custom
             && let Some(path) = &self.options.kernel
         {
