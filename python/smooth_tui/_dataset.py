@@ -174,6 +174,10 @@ def _sort_variables(dataset: Any) -> tuple[list[Any], list[Any]]:
         # Along a dimension that the field lacks, a land mask's first slice serves.
         for name in set(masks).difference(own.coords):
             mask = placed.variables[name]
+            # NEMO calls the levels `nav_lev` or `z` in its masks, and `deptht` in its fields.
+            has_levels = min(mask.ndim, own.ndim) > 2 and "time" not in str(own.dims[-3]).lower()
+            if has_levels and mask.shape[-3] == own.shape[-3] and own.dims[-3] not in mask.dims:
+                mask = type(mask)((*mask.dims[:-3], own.dims[-3], *mask.dims[-2:]), mask.data, mask.attrs)
             if set(mask.dims[-2:]) <= set(own.dims):
                 own = own.assign_coords({name: mask.isel(dict.fromkeys(set(mask.dims).difference(own.dims), 0))})
         return own

@@ -68,11 +68,13 @@ def _land_mask(array: Any) -> str | None:
         on_land = ~(part.coords[name].variable > 0) & part.variable.notnull() & ~part.isin(markers_of(array)).variable
         return 0 if (on_land & (part.variable != 0)).any() else int(on_land.sum())
 
-    # The first slice rules most variables out, before a lazy array is read through.
+    # The first slice rules most variables out. For a lazy array it decides, and a mask with levels wins a tie.
     first = array[(0,) * (array.ndim - 2)]
     masks = _core.find_land_masks(labels_of(array, reads_positions=False), name_of(array))
-    counts = {name: zeros_on_land(array, name) for name in masks if zeros_on_land(first, name) > 0}
-    return max((name for name in counts if counts[name] > 0), key=counts.__getitem__, default=None)
+    seen = array if array.chunks is None else first
+    counts = {name: zeros_on_land(seen, name) for name in masks if zeros_on_land(first, name) > 0}
+    hiding = [name for name in counts if counts[name] > 0]
+    return max(hiding, key=lambda name: (counts[name], array.coords[name].ndim), default=None)
 
 
 def _given_mask(array: Any, options: Options) -> Any:

@@ -281,3 +281,101 @@ def test_containers_come_back_as_what_they_were():
     tree = quietly(xr.DataTree.from_dict({"a/b": xr.Dataset({"v": (("y", "x"), values)}), "c": flags}), 1)
     np.testing.assert_allclose(tree["a/b/v"], want, 1e-5)
     np.testing.assert_array_equal(tree["c/f"], values)
+
+
+def extensions(path, *planes, kind=fits.ImageHDU):
+    """Each plane is a name, a version, values and perhaps a header."""
+    hdus = [kind(values, *header, name=name) for name, _, values, *header in planes]
+    for hdu, (_, version, *_) in zip(hdus, planes, strict=True):
+        hdu.ver = version
+    fits.HDUList([fits.PrimaryHDU(), *hdus]).writeto(path)
+
+
+def test_noise_with_no_place_of_its_own_has_that_of_its_image():
+    header = sky(CTYPE3="WAVE")
+    extensions("in.fits", ("SCI", 1, noise(21, 30, 30), header), ("ERR", 1, np.full((21, 30, 30), 3, "i2")))
+    run("in.fits --field all --sigma x=2arcsec,y=2arcsec,wave=2 --dtype same -o out.fits")
+    np.testing.assert_allclose(fits.getdata("out.fits", "ERR")[10, 15, 15], 3 / (4 * np.sqrt(np.pi)) ** 1.5, 1e-3)
+    assert "earlier smoothing" in run("out.fits --field all --slice all --sigma 2 -o again.fits")
+
+
+@pytest.mark.parametrize("name", ["DQ", "MASK", "PIXELDQ"])
+def test_each_chip_has_its_own_quality_bits(name):
+    planes = []
+    for chip, shape in enumerate([(20, 24), (12, 14)], 1):
+        image, bits = np.full(shape, 10, "f4"), np.zeros(shape, "u1")
+        image[chip, 5], bits[chip, 5] = 1e4, 1
+        planes += [("SCI", chip, image), ("ERR", chip, np.ones(shape, "f4")), (name, chip, bits)]
+    extensions("in.fits", *planes)
+    run(f"in.fits --field SCI,1,SCI,2 --keep-rest --mask-field {name} --sigma 1 -o out.fits")
+    for chip in (1, 2):
+        bits = fits.getdata("out.fits", name, chip)
+        np.testing.assert_allclose(fits.getdata("out.fits", "SCI", chip), np.where(bits, np.nan, 10), 1e-5)
+        np.testing.assert_allclose(fits.getdata("out.fits", "ERR", chip)[7, 9], 1 / (2 * np.sqrt(np.pi)), 1e-3)
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f64", "same"])
+def test_a_replaced_fits_image_stays_compressed(dtype):
+    image = noise(2, 20, 24).astype("u2")
+    extensions("in.fits", ("SCI", 1, image), ("DQ", 1, image % 2), kind=fits.CompImageHDU)
+    run(f"in.fits --field SCI --slice all --sigma 2 --dtype {dtype} -o in.fits --force")
+    run("in.fits --field SCI --slice all -n 0 -o again.npy")
+    with fits.open("in.fits") as file:
+        assert all(isinstance(hdu, fits.CompImageHDU) for hdu in file[1:])
+        want = gaussian_filter(image.astype("f8"), (0, 2, 2))
+        np.testing.assert_allclose(file["SCI"].data, want, atol=0.501 if dtype == "same" else 1e-3)
+        np.testing.assert_allclose(file["SCI"].data, np.load("again.npy"), 1e-6)
+        np.testing.assert_array_equal(file["DQ"].data, image % 2)
+
+
+def test_a_land_mask_whose_levels_have_another_name():
+    sea = np.ones((1, 3, 10, 12), "i1")
+    for level in range(3):
+        sea[0, level, :, : 2 + 2 * level] = 0
+    fields = {"tmask": (("t", "z", "y", "x"), sea), "votemper": (("time_counter", "deptht", "y", "x"), 10.0 * sea)}
+    data = xr.Dataset(fields)
+    data.to_netcdf("in.nc")
+    run("in.nc --field votemper --slice all --sigma 2 -o out.nc")
+    for got in (xr.load_dataset("out.nc"), quietly(data, 2), quietly(data.chunk(deptht=1), 2)):
+        np.testing.assert_allclose(got.votemper, np.where(sea, 10, np.nan), 1e-5)
+
+
+def test_gribs_long_names_make_a_vector():
+    data = ocean()[0][["u", "v"]]
+    for name in "uv":
+        data[name].attrs = {"long_name": f"10 metre {name.upper()} wind component", "standard_name": "unknown"}
+    np.testing.assert_allclose(quietly(data, "600km").u, np.exp(-((600 / 6371) ** 2)) * data.u, atol=2e-3)
+
+
+def test_values_per_beam_are_refused_from_python():
+    values = noise(9, 9)
+    for data in (values * units.Jy / units.beam, xr.DataArray(values, attrs={"units": "Jy/beam"})):
+        with pytest.raises(ValueError, match="beam"):
+            smooth_tui.smooth(data, 2)
+
+
+def test_flat_ground_stays_flat():
+    aspect = np.full((9, 12), 90, "i2")
+    aspect[:, :3] = -1
+    np.testing.assert_allclose(quietly(aspect, 2, quantity="direction"), aspect, 1e-5)
+
+
+def test_an_opacity_with_shades_spreads_and_the_profile_stays():
+    pixels = np.zeros((20, 20, 4), "u1")
+    pixels[8:12, 8:12], pixels[7, 8:12, 3] = 255, 128
+    profile = bytes(16) + b"RGB " + bytes(108)
+    Image.fromarray(pixels).save("in.png", icc_profile=profile)
+    run("in.png --sigma 1 -o out.png")
+    with Image.open("out.png") as got:
+        np.testing.assert_allclose(got, gaussian_filter(pixels.astype("f8"), (1, 1, 0)), atol=0.501)
+        assert got.info["icc_profile"] == profile
+
+
+def test_info_on_a_huge_sparse_file_reads_only_its_header():
+    with netCDF4.Dataset("in.nc", "w") as file:
+        for name, length in {"time": 1000, "y": 40000, "x": 40000}.items():
+            file.createDimension(name, length)
+        file.createVariable("v", "f4", ("time", "y", "x"), chunksizes=(1, 100, 100))[0, 0, :2] = [1, 3]
+    text = command("info in.nc")
+    assert "40000 rows" in text and "not read" in text
+    assert "1 to 3" in command("info in.nc --slice 0 --window 0,0,9,9")

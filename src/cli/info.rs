@@ -15,6 +15,10 @@ use crate::format::{Choice, Dataset, Selection, SliceChoice, Variable};
 /// Cells read at a time, so that a file larger than memory can be described.
 const BAND_CELLS: usize = 1 << 23;
 
+/// A field with more cells than this, and with this many for each byte of its file, is nearly all unwritten or alike.
+const HUGE: usize = 1 << 28;
+const SPARSE_CELLS_PER_BYTE: u64 = 1 << 10;
+
 /// Show the fields, dimensions, units, cell size and statistics of a file
 #[derive(clap::Args)]
 pub struct InfoArgs {
@@ -28,13 +32,12 @@ pub struct InfoArgs {
     choice: ChoiceArgs,
 }
 
-/// One field, with statistics of the slices that `selection` covers.
+/// What the header says of one field.
 struct FieldFacts {
     selection: Selection,
     geo: Geo,
     quantity: Quantity,
     beams: Beams,
-    summary: Summary,
 }
 
 pub fn main(args: InfoArgs) -> Result<Outcome> {
@@ -44,32 +47,44 @@ pub fn main(args: InfoArgs) -> Result<Outcome> {
         Some(name) => vec![name.clone()],
         None => dataset.choices().into_iter().map(|variable| variable.name).collect(),
     };
-    let (mut all_facts, mut notices) = (vec![], vec![]);
+    let mut all_facts = vec![];
     for name in names {
         let choice = Choice { field: Some(name), ..choice.clone() };
         let every_slice =
             |_| dataset.select(&Choice { slice: choice.slice.clone().or(Some(SliceChoice::All)), ..choice.clone() });
-        all_facts.push(FieldFacts::measure(dataset.select(&choice).or_else(every_slice)?, &mut notices)?);
+        all_facts.push(FieldFacts::of(dataset.select(&choice).or_else(every_slice)?)?);
     }
-    notices.iter().for_each(output::notice);
-    let choices = dataset.choices();
+    let (choices, mut notices) = (dataset.choices(), vec![]);
     let others = dataset.variables().iter().filter(|variable| !choices.contains(variable));
     let others: Vec<&str> = others.map(|variable| variable.name.as_str()).collect();
     if args.json {
-        let fields: Vec<Value> = all_facts.iter().map(FieldFacts::json).collect();
+        let fields = all_facts.iter().map(|facts| Ok(facts.json(facts.measure(&mut notices)?)));
+        let fields: Vec<Value> = fields.collect::<Result<_>>()?;
         let file = dataset.origin().name();
         output::print_json(
             &json!({ "file": file, "format": dataset.format(), "fields": fields, "auxiliary": others }),
         )?;
     } else {
-        let mut lines = vec![format!("{}: {}", dataset.origin().name(), dataset.format())];
-        lines.extend(all_facts.iter().flat_map(FieldFacts::lines));
-        if !others.is_empty() {
-            lines.extend([String::new(), format!("coordinates and other arrays: {}", others.join(", "))]);
+        print([format!("{}: {}", dataset.origin().name(), dataset.format())])?;
+        for facts in &all_facts {
+            // The header is not kept waiting for the cells.
+            print(facts.lines())?;
+            print(facts.statistics(facts.measure(&mut notices)?))?;
         }
-        output::print(lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n"))?;
+        if !others.is_empty() {
+            print([String::new(), format!("coordinates and other arrays: {}", others.join(", "))])?;
+        }
     }
+    notices.iter().for_each(output::notice);
     Ok(Outcome::Done)
+}
+
+fn print(lines: impl IntoIterator<Item = String>) -> Result<()> {
+    output::print(Vec::from_iter(lines.into_iter().map(|line| printable(&line))).join("\n"))
+}
+
+fn listed<const N: usize>(facts: [(&str, Option<String>); N]) -> impl Iterator<Item = String> {
+    facts.into_iter().filter_map(|(label, fact)| Some(format!("  {label:<10} {}", fact?)))
 }
 
 /// `selection`'s rows, in bands of bounded size.
@@ -89,29 +104,39 @@ pub fn add_notices(notices: &mut Vec<String>, new: Vec<String>) {
 }
 
 impl FieldFacts {
-    fn measure(selection: Selection, notices: &mut Vec<String>) -> Result<Self> {
+    fn of(selection: Selection) -> Result<Self> {
+        Ok(Self { geo: selection.geo()?, quantity: selection.quantity()?, beams: selection.beams()?, selection })
+    }
+
+    fn is_per_beam(&self) -> bool {
+        self.beams.is_per_beam && self.quantity == Quantity::Number
+    }
+
+    /// `None` for a huge field of which the file stores next to nothing.
+    fn measure(&self, notices: &mut Vec<String>) -> Result<Option<Summary>> {
+        let selection = &self.selection;
+        let count = selection.shape().cells().saturating_mul(selection.slices());
+        let is_sparse = |bytes: u64| count as u64 / SPARSE_CELLS_PER_BYTE > bytes;
+        if count > HUGE && selection.dataset().stored_bytes().is_some_and(is_sparse) {
+            return Ok(None);
+        }
         let (mut summary, mut cells) = (Summary::EMPTY, vec![]);
         for slice in 0..selection.slices() {
             let mut rows = selection.rows(slice);
-            for band in bands(&selection) {
+            for band in bands(selection) {
                 cells.resize(band.shape().cells(), 0.0);
                 rows.read(band, &mut cells)?;
                 summary = summary.merge(Summary::of(&cells));
             }
             add_notices(notices, rows.notices());
         }
-        Ok(Self {
-            geo: selection.geo()?,
-            quantity: selection.quantity()?,
-            beams: selection.beams()?,
-            selection,
-            summary,
-        })
+        selection.release();
+        Ok(Some(summary))
     }
 
-    fn json(&self) -> Value {
-        let Self { selection, geo, quantity, beams, summary } = self;
-        let (variable, shape, range) = (selection.variable(), selection.shape(), summary.range());
+    fn json(&self, summary: Option<Summary>) -> Value {
+        let Self { selection, geo, quantity, .. } = self;
+        let (variable, shape, range) = (selection.variable(), selection.shape(), summary.and_then(|own| own.range()));
         let leading = selection.leading();
         let dimensions = variable.dimensions.iter().enumerate().map(|(axis, dimension)| {
             let spacing = leading.get(axis).and_then(|own| own.spacing.as_ref());
@@ -123,34 +148,46 @@ impl FieldFacts {
         });
         json!({
             "name": variable.name, "title": variable.title, "type": variable.sample.to_string(), "units": geo.units,
-            "quantity": if beams.is_per_beam && *quantity == Quantity::Number { "per beam" } else { quantity.name() },
+            "quantity": if self.is_per_beam() { "per beam" } else { quantity.name() },
             "rows": shape.rows, "cols": shape.cols, "dimensions": dimensions.collect::<Vec<_>>(),
             "cell_size": cell_size, "first_cell": geo.coordinates(0, 0),
             "last_cell": geo.coordinates(shape.rows - 1, shape.cols - 1),
-            "slices": selection.slices(), "missing": summary.missing,
-            "min": range.map(|(min, _)| min), "max": range.map(|(_, max)| max), "mean": summary.mean(),
+            "slices": selection.slices(), "missing": summary.map(|own| own.missing),
+            "min": range.map(|(min, _)| min), "max": range.map(|(_, max)| max),
+            "mean": summary.and_then(|own| own.mean()),
         })
     }
 
+    fn statistics(&self, summary: Option<Summary>) -> Vec<String> {
+        let Some(summary) = summary else {
+            let why = "not read, since the file is huge and nearly empty; choose some with --slice or --window";
+            return listed([("values", Some(why.into()))]).collect();
+        };
+        let slices = self.selection.slices();
+        let scope = if slices > 1 { format!(", over {slices} slices") } else { String::new() };
+        let mean = summary.mean().filter(|_| !matches!(self.quantity, Quantity::Direction { .. }));
+        let mean = mean.map_or(String::new(), |mean| format!(", mean {}", number(mean, 7)));
+        let values = summary
+            .range()
+            .map(|(min, max)| format!("{} to {}{mean}{scope}", number(min.into(), 7), number(max.into(), 7)));
+        let share = 100.0 * summary.missing as f64 / (summary.missing + summary.valid) as f64;
+        listed([("values", values), ("missing", Some(format!("{} ({} %)", summary.missing, number(share, 3))))])
+            .collect()
+    }
+
     fn lines(&self) -> Vec<String> {
-        let Self { selection, geo, quantity, beams, summary } = self;
+        let Self { selection, geo, quantity, beams } = self;
         let (Variable { name, title, dimensions, sample, .. }, shape) = (selection.variable(), selection.shape());
         let slices: Vec<String> =
             dimensions.iter().map(|dimension| format!("{} {}", dimension.name, dimension.len)).collect();
         let spaced = |Dimension { name, spacing, .. }| Some(format!("{name} {}", spacing?));
         let spacings: Vec<String> = selection.leading().into_iter().filter_map(spaced).collect();
         let extent = geo.coordinates(0, 0).zip(geo.coordinates(shape.rows - 1, shape.cols - 1));
-        let scope =
-            if selection.slices() > 1 { format!(", over {} slices", selection.slices()) } else { String::new() };
-        let values = summary.range().zip(summary.mean()).map(|((min, max), mean)| {
-            format!("{} to {}, mean {}{scope}", number(min.into(), 7), number(max.into(), 7), number(mean, 7))
-        });
-        let share = 100.0 * summary.missing as f64 / (summary.missing + summary.valid) as f64;
         let image =
             selection.dataset().variables().iter().find(|own| Some(&own.name) == selection.variable().image.as_ref());
         let taken_for = match image {
             Some(image) => format!("{quantity} of {}", image.label()),
-            None if beams.is_per_beam => "values per beam".into(),
+            None if self.is_per_beam() => "values per beam".into(),
             None => quantity.to_string(),
         };
         let facts = [
@@ -162,11 +199,8 @@ impl FieldFacts {
             ("beam", beams.summary()),
             ("cell size", geo.cell_size()),
             ("centres", extent.map(|(first, last)| format!("{first} to {last}"))),
-            ("values", values),
-            ("missing", Some(format!("{} ({} %)", summary.missing, number(share, 3)))),
         ];
         let heading = format!("field {name}{}", title.as_ref().map_or(String::new(), |title| format!(": {title}")));
-        let facts = facts.into_iter().filter_map(|(label, fact)| Some(format!("  {label:<10} {}", fact?)));
-        [String::new(), heading].into_iter().chain(facts).collect()
+        [String::new(), heading].into_iter().chain(listed(facts)).collect()
     }
 }

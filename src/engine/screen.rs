@@ -1,6 +1,6 @@
 //! Which cells of an array in memory are missing, beside those that are NaN.
 
-use super::cells::Cells;
+use super::cells::{CellType, Cells};
 use super::domain::markers::{Census, Extent, Markers, may_be_marker};
 
 /// Every finite number.
@@ -27,7 +27,7 @@ impl Screen {
     /// The range of the valid values among `cells`, and the markers that it leaves out.
     pub fn apply(&self, cells: Cells<&[u8]>) -> ([f64; 2], Markers) {
         let Self { range: [low, high], packing, .. } = *self;
-        if !self.guesses || cells.kind.bytes() == 1 {
+        if !self.guesses || cells.kind == CellType::Uint8 {
             return (self.range, Markers::default());
         }
         let stored = |value: f64| packing.map_or(value, |[scale, offset]| ((value - offset) / scale).round());

@@ -105,7 +105,8 @@ impl Dataset {
 
     /// The slices that `request` names, of each field that it names. Nothing is guessed: see [`ChoiceNeeded`].
     fn select_fields(&self, request: &Choice) -> Result<Fields> {
-        let mask = self.mask(request)?;
+        let of_chips = self.masks_of_chips(request);
+        let mask = if of_chips.is_empty() { self.mask(request)? } else { None };
         let Sorted { maps, others, kept } = self.fields(request, mask.as_ref())?;
 
         // `--slice` is read against the field with the most dimensions, and the others follow by the dimensions' names.
@@ -118,7 +119,11 @@ impl Dataset {
                 Some(SliceChoice::Each(_)) if variable != deepest => self.pick_like(variable, deepest, &chosen)?,
                 _ => self.pick(variable, request)?,
             };
-            Selection::new(self.clone(), number, pick, request.window, request.nodata, mask.as_ref())
+            let image = variable.image.as_ref().unwrap_or(&variable.name);
+            let mask = of_chips.iter().find(|own| own.variable().image.as_ref() == Some(image)).or(mask.as_ref());
+            let mut selection = Selection::new(self.clone(), number, pick, request.window, request.nodata, mask)?;
+            selection.wants_luma = request.slice.as_ref().is_some_and(SliceChoice::names_luma);
+            Ok(selection)
         };
         let mut selections = maps.iter().map(select).collect::<Result<Vec<_>>>()?;
         let vectors = self.vectors(&maps)?.into_iter();
@@ -212,6 +217,17 @@ impl Dataset {
             })
         };
         variable.dimensions.iter().map(take).collect::<Result<_>>().map(Pick)
+    }
+
+    /// Where the mask's name is that of several images' quality bits, as DQ is in a file of two chips, each of them.
+    fn masks_of_chips(&self, request: &Choice) -> Vec<Mask> {
+        let name = request.mask_field.as_deref().filter(|_| request.mask.is_none());
+        let planes = name.map(|name| self.matching(name)).unwrap_or_default();
+        let has_image = |&plane: &usize| self.variables()[plane].image.is_some();
+        if planes.len() < 2 || !planes.iter().all(has_image) {
+            return vec![];
+        }
+        planes.into_iter().map(|plane| Mask::new(self.clone(), plane, true)).collect()
     }
 
     fn mask(&self, request: &Choice) -> Result<Option<Mask>> {

@@ -99,6 +99,11 @@ impl Dataset {
         guarded(|| self.reader.metadata(variable, index)).with_context(|| self.origin.cannot_read())
     }
 
+    /// The size of its file, where cells are read from that as they are needed.
+    pub fn stored_bytes(&self) -> Option<u64> {
+        self.file.as_ref().map(Blob::len)
+    }
+
     pub(super) fn ensure_unchanged(&self) -> Result<()> {
         self.file.as_ref().map_or(Ok(()), Blob::ensure_unchanged)
     }

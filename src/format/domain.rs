@@ -28,6 +28,7 @@ impl Selection {
         domain.is_off_map = self.is_off_map;
         domain.quantity = self.quantity()?;
         domain.beams = self.beams()?;
+        domain.is_correlated = variable.is_correlated;
         Ok(domain)
     }
 
@@ -37,17 +38,21 @@ impl Selection {
         if variable.is_colour {
             return Ok(Quantity::Colours);
         }
+        if variable.quantity != Quantity::Number {
+            return Ok(variable.quantity.clone());
+        }
         let is_named = |name: &String| variable.is_named_as_direction(name);
-        let label = if dataset.format.has_sidecars() { self.metadata()?.label } else { None };
-        let mut names = [Some(&variable.name), variable.title.as_ref(), label.as_ref()].into_iter().flatten();
+        let bands = if dataset.format.has_sidecars() { variable.bands().min(self.slices()) } else { 0 };
+        let is_labelled = |band| Ok(self.metadata_of(band)?.label.as_ref().is_some_and(is_named));
+        let labelled = (0..bands).map(is_labelled).collect::<Result<Vec<bool>>>()?;
+        if labelled.contains(&true) && labelled.contains(&false) {
+            return Ok(Quantity::Mixed);
+        }
         // A file can be called after what it is for, so its values must bear the name out.
-        let is_so_called = dataset.choices().len() == 1 && is_named(&dataset.origin().name());
-        Ok(match &variable.quantity {
-            Quantity::Number if names.any(is_named) || is_so_called && self.spans_a_circle()? => {
-                Quantity::direction(variable.units.as_deref())
-            }
-            stated => stated.clone(),
-        })
+        let is_direction = labelled.contains(&true)
+            || [&variable.name].into_iter().chain(&variable.title).any(is_named)
+            || is_named(&dataset.origin().name()) && dataset.choices().len() == 1 && self.spans_a_circle()?;
+        Ok(if is_direction { Quantity::direction(variable.units.as_deref()) } else { Quantity::Number })
     }
 
     /// Those of its slices. Noise has its image's.
@@ -58,7 +63,7 @@ impl Selection {
         if each.len() > 1 {
             each = (0..self.slices()).map(|slice| each[self.variable().slice_number(&self.index(slice))]).collect();
         }
-        Ok(Beams { each, is_per_beam: dataset.variables()[image].is_per_beam() })
+        Ok(Beams { each, is_per_beam: dataset.variables()[image].units.as_deref().is_some_and(Beams::is_in_unit) })
     }
 
     /// The dimensions before the map's, outermost first. A colour picture that is read as grey has no channel

@@ -24,9 +24,9 @@ impl Dataset {
         let (choices, mut sorted) = (self.choices(), Sorted::default());
         let is_wanted = |own: &Variable| own.quantity.is_measured() && Some(own) != mask;
         let has_wanted = choices.iter().any(is_wanted);
-        let mut fields = vec![];
+        let (has_main, mut fields) = (!choices[0].is_auxiliary, vec![]);
         for (number, variable) in self.variables().iter().enumerate() {
-            let is_choice = choices.contains(variable);
+            let is_choice = !(variable.is_auxiliary && has_main);
             if is_choice && (is_wanted(variable) || !has_wanted) {
                 let metadata = self.metadata(number, &variable.index_of(0))?;
                 let has_grid = metadata.geo.grid.is_some_and(|grid| !matches!(grid.frame, Frame::Other(_)));
@@ -47,10 +47,10 @@ impl Dataset {
         let rank = |&&(_, own, is_placed): &&(_, &Variable, _)| (is_placed, !own.is_auxiliary, own.shape.cells());
         let &(_, main, _) = fields.iter().rev().max_by_key(rank).expect("a dataset has a variable");
         for (number, own, is_placed) in fields {
-            let is_whole = !own.sample.is_float() && !own.is_packed;
+            let is_integer = !own.sample.is_float() && !own.is_packed;
             match is_placed || (own.shape, &own.axes) == (main.shape, &main.axes) {
                 true => sorted.maps.push(number),
-                false if is_whole => sorted.kept.push(number),
+                false if is_integer => sorted.kept.push(number),
                 false => sorted.others.push(number),
             }
         }
@@ -59,6 +59,10 @@ impl Dataset {
 
     /// The pairs among `numbers` that are the two components of one vector, at the same points.
     pub(super) fn vectors(&self, numbers: &[usize]) -> Result<Vec<[usize; 2]>> {
+        let holding = |quantity: &Quantity| {
+            let quantity = quantity.clone();
+            numbers.iter().copied().filter(move |&number| self.variables()[number].quantity == quantity)
+        };
         let mut pairs = vec![];
         for &first in numbers {
             let Quantity::Component(own @ Component { is_second: false, .. }) = &self.variables()[first].quantity
@@ -66,20 +70,19 @@ impl Dataset {
                 continue;
             };
             let wanted = Quantity::Component(Component { is_second: true, ..own.clone() });
+            let mut named = Vec::from_iter(holding(&wanted));
+            // The wind at two heights has one standard name.
+            if named.len() > 1 || holding(&self.variables()[first].quantity).nth(1).is_some() {
+                let name = as_first(&self.variables()[first].name);
+                named.retain(|&second| as_first(&self.variables()[second].name) == name);
+            }
             let mut partners = vec![];
-            for &second in numbers.iter().filter(|&&second| self.variables()[second].quantity == wanted) {
-                if self.share_points(first, second)? && self.variables()[first].units == self.variables()[second].units
+            for second in named {
+                if self.variables()[first].units == self.variables()[second].units
+                    && self.share_points(first, second)?
                 {
                     partners.push(second);
                 }
-            }
-            // The wind at two heights has one standard name.
-            let rivals =
-                numbers.iter().filter(|&&other| self.variables()[other].quantity == self.variables()[first].quantity);
-            if partners.len() > 1 || rivals.count() > 1 {
-                partners.retain(|&second| {
-                    as_first(&self.variables()[second].name) == as_first(&self.variables()[first].name)
-                });
             }
             if let [second] = partners[..] {
                 pairs.push([first, second]);
@@ -111,7 +114,8 @@ impl Dataset {
 
     /// The image whose noise variable `number` is.
     pub(super) fn image_of(&self, number: usize) -> Option<usize> {
-        let name = self.variables()[number].image.as_ref()?;
+        let noise = &self.variables()[number];
+        let name = noise.image.as_ref().filter(|_| matches!(noise.quantity, Quantity::Noise(_)))?;
         self.variables().iter().position(|own| own.name == *name)
     }
 }

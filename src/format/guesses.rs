@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::mask::Mask;
 use super::model::{Nodata, Overrides, Survey};
+use super::rows::LUMA;
 use super::selection::Selection;
 use crate::engine::domain::markers::Markers;
 use crate::engine::field::Window;
@@ -20,7 +21,9 @@ impl Selection {
     pub(super) fn overrides(&self) -> Overrides {
         let (nodata, ignores_nodata) = (self.nodata.and_then(Nodata::value), self.ignores_nodata);
         let markers = self.guesses.markers.get().filter(|markers| !markers.missing.is_empty());
-        Overrides { nodata, ignores_nodata, unmarked: markers.map(Markers::valid), ..Overrides::default() }
+        let has_opacity =
+            self.variable().is_colour && self.pick.0.last().is_some_and(|take| take.range().len() > LUMA.len());
+        Overrides { nodata, ignores_nodata, has_opacity, unmarked: markers.map(Markers::valid), ..Overrides::default() }
     }
 
     /// What `survey`, which is of some of its cells, makes of the markers among them.
@@ -80,6 +83,7 @@ impl Selection {
         for number in self.dataset().land_masks(self.variable).into_iter().filter(|_| self.may_guess()) {
             let mask = Mask::new(self.dataset().clone(), number, true).by_names(self.variable());
             let zeros = self.zeros_on_land(&mask)?;
+            mask.release();
             if zeros > best.0 {
                 best = (zeros, Some(mask));
             }

@@ -141,6 +141,7 @@ impl Labels {
         let selection = self.dataset.select(&whole)?;
         let mut domain = Domain::new(dimensions, selection.geo()?);
         domain.quantity = selection.quantity()?;
+        domain.beams = selection.beams()?;
         Ok(domain)
     }
 }

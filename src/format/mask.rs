@@ -1,6 +1,6 @@
 //! A mask: a field that makes another missing wherever it is 0 or missing itself. Quality bits do so where they are not 0.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
@@ -62,6 +62,12 @@ impl Mask {
         &self.cache
     }
 
+    /// Gives back what has been read.
+    pub fn release(&self) {
+        self.cache.clear();
+        *locked(&self.last) = None;
+    }
+
     pub fn variable(&self) -> &Variable {
         &self.dataset.variables()[self.variable]
     }
@@ -115,11 +121,17 @@ impl Mask {
 
     /// The mask for a `field` of its own file. Along a dimension that the field lacks, its first slice serves.
     pub fn by_names(self, field: &Variable) -> Self {
+        let owns = self.variable().stacked_dimensions();
         let pairing = |own: &Dimension| {
-            let axis = field.dimensions.iter().position(|other| other == own)?;
+            // NEMO calls the levels `nav_lev` or `z` in its masks, and `deptht` in its fields.
+            let is_level = |last: &Dimension| {
+                owns.last() == Some(own) && last.len == own.len && !last.name.to_lowercase().contains("time")
+            };
+            let level = field.dimensions.last().filter(|last| is_level(last)).map(|_| field.dimensions.len() - 1);
+            let axis = field.dimensions.iter().position(|other| other == own).or(level)?;
             Some(Pairing { axis, indices: (0..own.len).map(Some).collect() })
         };
-        Self { pairings: self.variable().stacked_dimensions().iter().map(pairing).collect(), ..self }
+        Self { pairings: owns.iter().map(pairing).collect(), ..self }
     }
 
     /// Slices are paired by their coordinates where both files have them, and otherwise in order.
@@ -131,15 +143,22 @@ impl Mask {
         let unmatched =
             || format!("its shape has {} slices along {}, which the field has not; give one slice", own.len, own.name);
         let axis = field.dimensions.iter().position(|other| other.name == own.name).with_context(unmatched)?;
-        let places = |dataset: &Dataset, variable: usize, axis: usize| -> Option<Vec<String>> {
+        let places = |dataset: &Dataset, variable: usize, axis: usize, is_exact: bool| -> Option<Vec<String>> {
             let place = |index| match guarded(|| Ok(dataset.reader.coordinate(variable, axis, index))).ok()?? {
-                // Two files may spell one unit differently, and one may have been rounded.
+                // Two files may spell one unit differently.
+                Coordinate::Number(value, _) if is_exact => Some(value.to_string()),
                 Coordinate::Number(value, _) => Some((value as f32).to_string()),
                 Coordinate::Label(label) => Some(label),
             };
             (0..dataset.variables()[variable].dimensions[axis].len).map(place).collect()
         };
-        let places = places(&self.dataset, self.variable, own_axis).zip(places(dataset, number, axis));
+        let both = |is_exact| {
+            places(&self.dataset, self.variable, own_axis, is_exact).zip(places(dataset, number, axis, is_exact))
+        };
+        // One file may have been rounded to f32, unless that makes two of its slices one.
+        let are_distinct = |all: &[String]| all.iter().collect::<HashSet<_>>().len() == all.len();
+        let places =
+            both(false).filter(|(owns, others)| are_distinct(owns) && are_distinct(others)).or_else(|| both(true));
         let Some((owns, others)) = places.filter(|(owns, others)| owns != others) else {
             ensure!(own.len == field.dimensions[axis].len, unmatched());
             return Ok(Some(Pairing { axis, indices: (0..own.len).map(Some).collect() }));

@@ -95,7 +95,9 @@ impl Footprint {
 impl Mosaic {
     /// The mosaics among `footprints`, each with the name of its field. `choice` is how they were chosen.
     pub fn find(footprints: Vec<Footprint>, choice: &Choice) -> Result<Vec<(String, Arc<Self>)>> {
-        let mut grids: HashMap<Vec<String>, Vec<Vec<(Footprint, [i64; 2])>>> = HashMap::new();
+        /// The files on one grid, each with its offset from the first.
+        type OnOneGrid = Vec<(Footprint, [i64; 2])>;
+        let mut grids: HashMap<Vec<String>, Vec<OnOneGrid>> = HashMap::new();
         for footprint in footprints {
             let alike = grids.entry(footprint.kind.clone()).or_default();
             // Tiles come together, so the search starts from the latest grid, and is given up among unrelated files.

@@ -35,6 +35,8 @@ pub struct Selection {
     pub(super) is_off_map: bool,
     /// The user has said what the values are.
     pub(super) is_stated: bool,
+    /// The user has asked for a colour picture's luma.
+    pub(super) wants_luma: bool,
     /// The same cells of the image, where this is noise that is being propagated.
     pub(super) image: Option<Box<Self>>,
     pub(super) guesses: Arc<Guesses>,
@@ -73,6 +75,7 @@ impl Selection {
             cache: Arc::default(),
             is_off_map: false,
             is_stated: false,
+            wants_luma: false,
             image: None,
             guesses: Arc::default(),
         })
@@ -121,7 +124,8 @@ impl Selection {
     /// Gives back the memory and the disk space of what was unpacked early.
     pub fn release(&self) {
         self.cache.clear();
-        self.mask.iter().for_each(|mask| mask.cache().clear());
+        self.mask.as_deref().into_iter().chain(self.guesses.land.get().into_iter().flatten()).for_each(Mask::release);
+        self.image.iter().for_each(|image| image.cache.clear());
     }
 
     /// The memory that reading takes at its peak, beside the cells.
@@ -286,8 +290,7 @@ impl Selection {
     /// What the user should know about how the input is understood.
     pub fn notices(&self) -> Vec<String> {
         let luma = "the picture is in colour and is read as Rec. 709 luma; --slice all takes its channels, and --slice 0, 1 or 2 one";
-        let own = self
-            .is_luma()
+        let own = (self.is_luma() && !self.wants_luma)
             .then(|| luma.into())
             .into_iter()
             .chain(self.variable().misorder.as_ref().map(ToString::to_string));

@@ -10,7 +10,7 @@ use super::labels::{self, GivenLabel};
 use crate::engine::Job;
 use crate::engine::array::Array;
 use crate::engine::cells::Cells;
-use crate::engine::domain::{Dimension, Domain, Geo, Quantity};
+use crate::engine::domain::{Beams, Dimension, Domain, Geo, Quantity};
 use crate::engine::field::{Axes, Boundary, FieldTraits, Shape};
 use crate::engine::request::{Given, Product, Request, Resolution, resolve};
 use crate::engine::screen::Screen;
@@ -181,6 +181,7 @@ impl Smoothing {
             domain.dimensions[axis].is_colour = true;
         }
         domain.has_partner = call.has_partner;
+        domain.beams.is_per_beam |= call.units.as_deref().is_some_and(Beams::is_in_unit);
         domain.geo.units = call.units.or(domain.geo.units);
         let Resolution { job, skips_last_column, notices, .. } = resolve(&request, &domain)?;
         let changes = |(labels, field): (Labels, String)| {

@@ -88,7 +88,11 @@ pub fn line(work: &FileRun, reports: Vec<Report>) -> String {
     }
     let name = work.path.as_deref().map(Path::to_string_lossy).or(input).unwrap_or_default();
     let checks = check_lines(&results.total).into_iter().map(|(label, text)| format!("; {label} {text}"));
-    printable(&format!("{name}: {}{}", values_line(&results.total.result()), checks.collect::<String>()))
+    printable(&format!(
+        "{name}: {}{}",
+        values_line(&work.tasks[0], &results.total.result()),
+        checks.collect::<String>()
+    ))
 }
 
 /// The report of `first` and `later` together.
@@ -192,9 +196,9 @@ impl<'a> Results<'a> {
                 if work.tasks.len() > 1 { format!("{}: ", task.selection.variable().label()) } else { String::new() };
             lines.extend(treatment_of(task).map(|text| ("as", format!("{name}{text}"))));
             lines.extend(task.beams.summary().map(|text| ("beam", format!("{name}{text}"))));
-            lines.push((label, name + &values_line(&own.result())));
+            lines.push((label, name + &values_line(task, &own.result())));
         }
-        lines.extend(work.kept.iter().map(|own| ("kept", format!("{}: {}, not smoothed", own.label(), own.quantity))));
+        lines.extend(work.kept.iter().map(|own| ("left", format!("{}: {}, not smoothed", own.label(), own.quantity))));
         lines.extend(check_lines(report));
         let args = work.args;
         let written = [&args.output, &args.png, &args.gif, &args.stats, &args.trace].into_iter().flatten();
@@ -214,8 +218,8 @@ fn report_json(task: &Task, report: &Report) -> Value {
         "rows": shape.rows,
         "cols": shape.cols,
         "slices": task.selection.slices(),
-    "quantity": task.quantity.name(),
-    "treatment": treatment_of(task),
+        "quantity": task.quantity.name(),
+        "treatment": treatment_of(task),
         "iterations": report.iterations,
         "missing": summary.missing,
         "min": summary.range().map(|(min, _)| min),
@@ -241,9 +245,12 @@ fn treatment_of(task: &Task) -> Option<String> {
     }
 }
 
-fn values_line(summary: &Summary) -> String {
-    let values = summary.range().zip(summary.mean()).map_or("no valid cell".to_owned(), |((min, max), mean)| {
-        format!("min {}, max {}, mean {}", number(min.into(), 6), number(max.into(), 6), number(mean, 6))
+/// Directions have no plain mean.
+fn values_line(task: &Task, summary: &Summary) -> String {
+    let has_mean = !matches!(task.quantity, Quantity::Direction { .. }) || task.job.result == Product::Removed;
+    let mean = summary.mean().filter(|_| has_mean).map_or(String::new(), |mean| format!(", mean {}", number(mean, 6)));
+    let values = summary.range().map_or("no valid cell".to_owned(), |(min, max)| {
+        format!("min {}, max {}{mean}", number(min.into(), 6), number(max.into(), 6))
     });
     if summary.missing > 0 { format!("{values}, {} missing", summary.missing) } else { values }
 }

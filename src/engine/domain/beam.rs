@@ -19,6 +19,17 @@ pub struct Beams {
 }
 
 impl Beams {
+    /// Whether `units` give a flux for each beam, as in `Jy/beam`, `mJy beam-1`, `Jy/bm` and AIPS's `JY/B*M/S`.
+    #[cfg(feature = "program")]
+    pub fn is_in_unit(units: &str) -> bool {
+        let units = units.to_lowercase().replace([' ', '('], "");
+        let names_beam = |divisor: &str| {
+            divisor.starts_with("beam")
+                || matches!(divisor.split(|c: char| !c.is_alphabetic()).next(), Some("b" | "bm"))
+        };
+        units.split('/').skip(1).any(names_beam) || units.replace(['*', '^'], "").contains("beam-1")
+    }
+
     pub fn of(&self, slice: usize) -> Option<Beam> {
         self.each.get(if self.each.len() == 1 { 0 } else { slice }).copied().flatten()
     }

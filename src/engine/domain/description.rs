@@ -62,6 +62,8 @@ pub struct Domain {
     pub has_partner: bool,
     /// Of the image, also where the field is its noise.
     pub beams: Beams,
+    /// Whether it is the noise of an image that has been smoothed before.
+    pub is_correlated: bool,
     /// Whether the map's x runs across the rows, as in a file that stores (lon, lat).
     pub is_transposed: bool,
     /// Whether it lies on no map, beside fields that do. x and y are then theirs.

@@ -1,7 +1,7 @@
 //! Numbers that stand for a missing cell although nothing declares them.
 
 /// No measurement is likely to be exactly one of these.
-const NEGATIVE: [f32; 18] = [
+const NEGATIVE: [f32; 21] = [
     -99.0,
     -99.9,
     -99.99,
@@ -19,7 +19,10 @@ const NEGATIVE: [f32; 18] = [
     -999_999.0,
     -9_999_999.0,
     -2_147_483_648.0,
+    -9.99e8,
     -1e10,
+    -9e33,
+    -9.99e33,
 ];
 const OF_EITHER_SIGN: [f32; 8] = [1e20, 1e30, 1e34, 1e35, 1e36, 1e37, 9.969_21e36, 1.701_41e38];
 /// The end of the `f32` range, as it reads when printed with as few as two digits.

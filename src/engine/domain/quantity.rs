@@ -25,6 +25,8 @@ pub enum Quantity {
     Noise(Noise),
     /// The channels of a picture.
     Colours,
+    /// Directions in some bands of a raster, and plain numbers in others.
+    Mixed,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,8 +51,12 @@ pub enum Noise {
 impl Quantity {
     /// In degrees, unless `units` are radians.
     pub fn direction(units: Option<&str>) -> Self {
-        let is_in_radians = units.is_some_and(|units| units.trim().to_lowercase().starts_with("rad"));
+        let is_in_radians = units.is_some_and(Self::is_radians);
         Self::Direction { turn: if is_in_radians { TAU } else { 360.0 } }
+    }
+
+    pub fn is_radians(units: &str) -> bool {
+        ["rad", "radian", "radians"].iter().any(|name| units.trim().eq_ignore_ascii_case(name))
     }
 
     /// Whether a bare array whose last axes have these lengths is taken for a picture, with its channels last.
@@ -83,6 +89,7 @@ impl Quantity {
             Self::Noise(Noise::Variance) => "variance",
             Self::Noise(Noise::InverseVariance) => "inverse variance",
             Self::Colours => "colours",
+            Self::Mixed => "mixed",
         }
     }
 }
@@ -107,6 +114,7 @@ impl fmt::Display for Quantity {
             Self::Noise(Noise::Variance) => "noise, as a variance",
             Self::Noise(Noise::InverseVariance) => "noise, as an inverse variance",
             Self::Colours => "colours",
+            Self::Mixed => "directions in some bands, and plain numbers in others",
         })
     }
 }

@@ -58,7 +58,7 @@ fn a_variance_is_the_sum_of_the_squared_responses() {
 fn a_variance_agrees_with_its_reference_across_slabs() {
     let field = variances(Shape::new(90, 21), true);
     for boundary in ["reflect", "wrap"] {
-        let program = variance::of(&program(&format!("sigma=1.5 boundary={boundary}")), 1).unwrap();
+        let program = variance::of(&program(&format!("sigma=1.5 boundary={boundary}"), field.shape()), 1).unwrap();
         for device in devices("slab-rows:35") {
             let mut session = Session::new(device, Settings::new(program.clone(), Strategy::Auto));
             session.load(Cow::Borrowed(&field), field.summary()).unwrap();

@@ -47,7 +47,7 @@ pub fn choose(spec: &mut Spec, program: &Program, iterations: u64) -> Result<Cho
     };
     let treatment: Option<Arc<dyn Treatment>> = match &quantity {
         &Quantity::Noise(noise) => {
-            let propagated = Propagated { noise, seen };
+            let propagated = Propagated { noise, seen, is_correlated: domain.is_correlated };
             let known = || {
                 require!(!is_removed, "that of {} is not worked out", request.spell("result=removed"));
                 ensure_counted().and_then(|()| propagated.program(program, iterations))
@@ -62,6 +62,9 @@ pub fn choose(spec: &mut Spec, program: &Program, iterations: u64) -> Result<Cho
         }
         Quantity::Component(component) if domain.has_partner && spec.has_length() && program.is_linear => {
             Vector::new(&domain.geo, component)?.map(|vector| Arc::new(vector) as _)
+        }
+        Quantity::Mixed => {
+            return Err(Error::invalid(format!("it holds {quantity}; take the bands apart with --slice")));
         }
         Quantity::Colours => {
             let has_alpha = domain.leading().last().is_some_and(|last| last.is_colour && last.len == CHANNELS);

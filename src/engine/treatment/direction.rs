@@ -42,8 +42,8 @@ impl Treatment for Direction {
             })?;
         }
         let (turn, (low, high)) = (self.turn, summary.range().unwrap_or_default());
-        let has_flats = turn == 360.0 && low == FLAT && high > 180.0 && !has_other_negatives;
-        let (low, high) = (if has_flats { 0.0 } else { f64::from(low) }, f64::from(high));
+        let has_flats = turn == 360.0 && low == FLAT && !has_other_negatives;
+        let [low, high] = [low, high].map(|end| f64::from(if has_flats { end.max(0.0) } else { end }));
         // Angles in less than half a circle have their means between them.
         let (start, range) = if high - low < turn / 2.0 {
             (low.midpoint(high) - turn / 2.0, [low, high])
@@ -73,13 +73,18 @@ impl Components for Angles {
         Ok(())
     }
 
-    fn join(&self, _input: &mut dyn Source, _place: Place, components: &mut [Vec<f32>]) -> Result<()> {
+    fn join(&self, input: &mut dyn Source, place: Place, components: &mut [Vec<f32>]) -> Result<()> {
         let [sines, cosines] = components else { unreachable!("there are two") };
         sines.par_iter_mut().zip(&*cosines).with_min_len(CELLS_PER_TASK).for_each(|(value, &cosine)| {
             let angle = f64::from(*value).atan2(cosine.into()) * self.turn / TAU;
             *value =
                 (self.start + (angle - self.start).rem_euclid(self.turn)).clamp(self.range[0], self.range[1]) as f32;
         });
+        if self.has_flats {
+            let own = place.read(input)?;
+            let flats = sines.iter_mut().zip(own.values()).filter(|(value, own)| value.is_nan() && **own == FLAT);
+            flats.for_each(|(value, _)| *value = FLAT);
+        }
         Ok(())
     }
 
@@ -90,7 +95,8 @@ impl Components for Angles {
     }
 
     fn notice(&self) -> Option<String> {
-        let flats = format!("cells that hold {FLAT} are taken for flat ground, which has no direction");
+        let flats =
+            format!("cells that hold {FLAT} are taken for flat ground, which has no direction and stays as it is");
         let radians = "the directions are taken to be in degrees, but fill the range of radians; if so, convert them";
         self.has_flats.then_some(flats).or(self.may_be_radians.then(|| radians.into()))
     }

@@ -7,6 +7,8 @@ use crate::engine::stream::{Source, for_each_band};
 
 /// Red, green, blue and the opacity.
 pub const CHANNELS: usize = 4;
+/// A full opacity, as a float, in 8 bits and in 16.
+const FULL: [f64; 3] = [1.0, 255.0, 65535.0];
 
 #[derive(Debug)]
 pub struct WithAlpha;
@@ -28,7 +30,9 @@ impl Treatment for WithAlpha {
                 values.iter().filter(|&&alpha| alpha != 0.0).for_each(|&alpha| opaque.include(alpha.into()));
             })?;
         }
-        Ok(Box::new(Channels { has_footprint: opaque.low == opaque.high }))
+        Ok(Box::new(Channels {
+            has_footprint: opaque.low >= opaque.high && opaque.ends().all(|alpha| FULL.contains(&alpha)),
+        }))
     }
 }
 

@@ -13,6 +13,8 @@ pub struct Propagated {
     pub noise: Noise,
     /// The image's beams, over which the noise is correlated.
     pub seen: Seen,
+    /// By an earlier smoothing.
+    pub is_correlated: bool,
 }
 
 struct Variances {
@@ -31,6 +33,7 @@ impl Propagated {
     pub fn program(&self, program: &Program, iterations: u64) -> Result<Option<Program>> {
         let beams = &self.seen.beams;
         if !(beams.are_known() || beams.is_per_beam) || !blurs(program) {
+            require!(!self.is_correlated, "an earlier smoothing has correlated it; start from the original");
             return variance::of(program, iterations).map(Some);
         }
         require!(program.volume.is_none(), "it is correlated within a slice, but not from one slice to the next");

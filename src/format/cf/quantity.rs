@@ -36,6 +36,9 @@ const GRID_NAMES: &str = "lon_rho lat_rho lon_u lat_u lon_v lat_v lon_psi lat_ps
 const SHORT_GRID_NAMES: &str = "pm pn angle f h hraw ff dxt dyt dxu dyu ht hu htn hte hus huw wet area_t dxc dyc dxg dyg \
     ra raw ras raz";
 
+/// Long names of a cell's size, in lower case.
+const CELL_TITLES: [&str; 4] = ["cell area", "cell_area", "area of grid", "area of the grid"];
+
 /// What is known of a file as a whole.
 pub struct Conventions<'a> {
     /// The paths of the variables that give the size or the bounds of other variables' cells.
@@ -78,29 +81,34 @@ impl<'a> Conventions<'a> {
 
     pub fn quantity(&self, variable: &Declaration) -> Quantity {
         let name = variable.text("standard_name").unwrap_or_default();
+        let title = variable.text("long_name").unwrap_or_default().to_lowercase();
         let has_flags = variable.attributes.iter().any(|(key, _)| key.starts_with("flag_"));
         let is_grid = self.measures.contains(&*variable.path)
             || OF_A_CELL.contains(&name)
             || name.ends_with("_binary_mask")
             || name.starts_with("angle_of_rotation_from_east")
+            || CELL_TITLES.iter().any(|words| title.starts_with(words) || title.ends_with(words))
             || coordinates::is_position(variable)
             || is_among(LAND_MASKS, variable)
             || is_among(GRID_NAMES, variable)
             || self.is_ocean_model && is_among(SHORT_GRID_NAMES, variable);
         let coding = Packing::of(variable).coding;
-        let is_whole = !coding.sample.is_float() && !coding.is_packed();
+        let is_integer = !coding.sample.is_float() && !coding.is_packed();
         // A modifier follows a space. A direction's standard error is a plain number.
         let is_direction = !name.contains(' ') && (name.ends_with("_direction") || name.contains("_direction_at_"));
-        if has_flags || name.ends_with("_type") || name.ends_with("flag") {
+        let is_mask = [&title, &variable.name().to_lowercase()].iter().any(|own| own.ends_with("mask"));
+        // ECMWF's soil and vegetation have only long names.
+        let is_type = title.ends_with(" type") || title.starts_with("type of ");
+        if has_flags || is_type || name == "region" || name.ends_with("_type") || name.ends_with("flag") {
             Quantity::Classes
-        } else if is_grid || is_whole && variable.rank() < 2 {
+        } else if is_grid || is_integer && (is_mask || variable.rank() < 2) {
             Quantity::Grid
         } else if self.ancillaries.contains(&*variable.path) && is_uncertainty(variable.name(), &variable.attributes) {
             Quantity::Uncertainty
         } else if is_direction {
             Quantity::direction(variable.text("units"))
         } else {
-            component(name).map_or(Quantity::Number, Quantity::Component)
+            component(name).or_else(|| titled_component(&title)).map_or(Quantity::Number, Quantity::Component)
         }
     }
 }
@@ -114,4 +122,11 @@ fn component(standard_name: &str) -> Option<Component> {
         name.contains(' ') || rest.iter().any(|word| ["square", "coordinate", "magnitude"].contains(word));
     let (&[word], false) = (&axes[..], is_no_vector) else { return None };
     Some(Component { of: rest.join("_"), follows_grid: axis(word)? < 2, is_second: axis(word)? % 2 == 1 })
+}
+
+/// As in GRIB's `10 metre u wind component` and `v-component of wind`, which come with no standard name.
+fn titled_component(title: &str) -> Option<Component> {
+    let (axes, rest): (Vec<&str>, Vec<&str>) = title.split([' ', '-']).partition(|word| ["u", "v"].contains(word));
+    let (&[axis], true) = (&axes[..], rest.contains(&"component")) else { return None };
+    Some(Component { of: rest.join("_"), follows_grid: true, is_second: axis == "v" })
 }

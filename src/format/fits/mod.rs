@@ -5,6 +5,7 @@ mod beam_table;
 mod cards;
 mod hdu;
 mod header;
+mod pack;
 mod planes;
 mod read;
 mod tables;

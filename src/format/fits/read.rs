@@ -20,9 +20,10 @@ struct Fits {
     /// For each variable.
     images: Vec<(Arc<Image>, Coding)>,
     variables: Vec<Variable>,
-    unpacked: VariableCache<Blob>,
+    /// Noise is read in turn with its image and a mask.
+    unpacked: VariableCache<Blob, 3>,
     /// Of the image that was asked about last: a long header is slow to go through for every slice.
-    metadata: VariableCache<Metadata>,
+    metadata: VariableCache<Metadata, 3>,
 }
 
 pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
@@ -40,7 +41,7 @@ pub fn open(blob: Blob) -> Result<Box<dyn Reader>> {
         }
     }
     ensure!(!fits.images.is_empty(), "the FITS file holds no image, only tables or headers");
-    planes::pair_noise(&mut fits.variables);
+    planes::pair(&mut fits.variables);
     Ok(Box::new(fits))
 }
 
@@ -68,6 +69,7 @@ fn describe(hdu: &Hdu, number: usize) -> Result<Option<(Variable, Coding)>> {
         dimensions: axes.iter().enumerate().skip(2).rev().map(dimension).collect(),
         units: header.text("BUNIT").map(String::from),
         quantity: planes::quantity(header, !coding.sample.is_float()),
+        is_correlated: header.has(planes::CORRELATED),
         is_packed: coding.is_packed() && unsigned.is_none(),
         is_auxiliary: axes.len() < 2 || hdu.is_named("WCSDVARR") || hdu.is_named("D2IMARR"),
         ..Variable::new(number.to_string(), shape, unsigned.unwrap_or(coding.sample))
@@ -90,6 +92,15 @@ fn coding(header: &Header, sample: Sample) -> Result<Coding> {
         coding.flip = 1 << 63;
     }
     Ok(coding)
+}
+
+impl Fits {
+    /// The header that says where the cells of `variable` are. Noise and quality bits often leave that to their image.
+    fn placing(&self, variable: usize) -> &Header {
+        let image = self.variables[variable].image.as_ref().and_then(|name| name.parse::<usize>().ok());
+        let own = &self.images[variable].0;
+        &own.file[image.unwrap_or(own.number)].header
+    }
 }
 
 impl Reader for Fits {
@@ -116,7 +127,7 @@ impl Reader for Fits {
             let (image, coding) = &self.images[variable];
             // The offset that makes integers unsigned is a part of their type.
             let is_packed = self.variables[variable].is_packed;
-            let grid = wcs::grid(&image.hdu().header, self.variables[variable].shape);
+            let grid = wcs::grid(self.placing(variable), self.variables[variable].shape);
             Ok(Metadata {
                 geo: Geo { grid, bottom_up: true, ..Geo::default() },
 
@@ -130,12 +141,12 @@ impl Reader for Fits {
 
     fn coordinate(&self, variable: usize, axis: usize, index: usize) -> Option<Coordinate> {
         let axes = self.variables[variable].dimensions.len() + 2;
-        wcs::coordinate(&self.images[variable].0.hdu().header, axes - axis, index)
+        wcs::coordinate(self.placing(variable), axes - axis, index)
     }
 
     fn spacing(&self, variable: usize, axis: usize, _indices: Range<usize>) -> Option<Spacing> {
         let axes = self.variables[variable].dimensions.len() + 2;
-        wcs::spacing(&self.images[variable].0.hdu().header, axes - axis)
+        wcs::spacing(self.placing(variable), axes - axis)
     }
 
     fn beams(&self, variable: usize) -> Result<Vec<Option<Beam>>> {

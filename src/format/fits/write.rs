@@ -10,7 +10,8 @@ use super::beam::{self, Form};
 use super::beam_table::{self, Planes};
 use super::hdu::{Hdu, Image};
 use super::header::{BLOCK, Card, Header};
-use super::{cards, tables, tiles};
+use super::{cards, pack, planes, tables, tiles};
+use crate::engine::domain::Quantity;
 use crate::format::model::{Description, Draft, Encoding, RawFile, Sample, Scaling};
 use crate::format::storage::FileArray;
 
@@ -43,6 +44,8 @@ struct Builder {
     raw: RawFile,
     notices: Vec<String>,
     left_out: Vec<String>,
+    /// The images that are to be compressed.
+    packed: Vec<pack::Plain>,
 }
 
 pub fn draft(fields: &[Description]) -> Result<Draft> {
@@ -52,8 +55,9 @@ pub fn draft(fields: &[Description]) -> Result<Draft> {
         Some(images) => builder.add_from_fits(fields, images)?,
         None => builder.add_from_elsewhere(fields)?,
     }
-    let Builder { raw, notices, left_out } = builder;
-    Ok(Draft { notices, left_out, copies_fields: images.is_some(), ..Draft::raw(raw) })
+    let Builder { raw, notices, left_out, packed } = builder;
+    let draft = if packed.is_empty() { Draft::raw(raw) } else { pack::draft(raw, packed) };
+    Ok(Draft { notices, left_out, copies_fields: images.is_some(), ..draft })
 }
 
 impl Builder {
@@ -174,14 +178,20 @@ impl Builder {
         };
         let encoding = encoding(field)?;
         self.notices.extend(field.fill_notice(&encoding));
-        let mut cards =
-            [structure(position, encoding.sample, axes), packing(&encoding), carried.cards.clone()].concat();
+        let mut cards = [packing(&encoding), carried.cards.clone()].concat();
         for piece in ascii(&field.history).as_bytes().chunks(HISTORY_WIDTH) {
             cards.extend(Keyword::commentary("HISTORY", &String::from_utf8_lossy(piece)).to_cards());
         }
-        self.add_header(cards);
+        let (start, sample) = (self.raw.len, encoding.sample);
+        self.add_header([structure(position, sample, axes), cards.clone()].concat());
+        let cells = self.raw.len;
         self.raw.push_cells(*number, field.lengths(), vec![encoding]);
         self.raw.len = self.raw.len.next_multiple_of(BLOCK);
+        if field.keeps_compression()
+            && field.metadata.native.get::<Image>().is_some_and(|own| own.hdu().is_compressed())
+        {
+            self.packed.push(pack::Plain { bytes: start..self.raw.len, cells, cards, axes: axes.clone(), sample });
+        }
         Ok(())
     }
 }
@@ -218,6 +228,9 @@ impl<'a> OutputImage<'a> {
             && let Some(inherits) = image.hdu().header.values.get_bool("INHERIT")
         {
             carried.set("INHERIT", HeaderValue::Logical(inherits));
+        }
+        if matches!(field.variable.quantity, Quantity::Noise(_)) && !field.smoothed.dimensions.is_empty() {
+            carried.set(planes::CORRELATED, HeaderValue::Logical(true));
         }
         let beam_table = (form == Form::Table).then(|| beam_table::bytes(beams, &planes));
         Self { number, field, axes, carried, skipped, beam_table }
@@ -271,7 +284,7 @@ fn packing(encoding: &Encoding) -> Vec<Card> {
 }
 
 /// One card, or several if the text is too long for one.
-fn card(name: &str, value: HeaderValue) -> Vec<Card> {
+pub fn card(name: &str, value: HeaderValue) -> Vec<Card> {
     Keyword::with_value(name, value, None).to_cards()
 }
 

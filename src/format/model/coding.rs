@@ -46,6 +46,8 @@ pub struct Overrides {
     pub offset: Option<f64>,
     /// Cells that equal a nodata value are read like any other.
     pub ignores_nodata: bool,
+    /// A picture's opacity is read as a channel, and hides nothing.
+    pub has_opacity: bool,
     /// Subtracted from each value before it is rounded to `f32`.
     pub less: f64,
 }

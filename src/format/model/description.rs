@@ -1,5 +1,7 @@
 //! What a writer is told: plain facts about the result, with no way back to the input's reader.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 
 use super::coding::Scaling;
@@ -45,7 +47,7 @@ pub struct Description {
     /// Whatever else the input's file holds is to be written too.
     pub keeps_rest: bool,
     /// The names of other variables that are to be copied as they are, and of those that must not be.
-    pub copied: Vec<String>,
+    pub copied: Arc<[String]>,
     pub dropped: Vec<String>,
     pub replaces_input: bool,
     /// The output's extension, in lower case.

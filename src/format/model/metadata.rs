@@ -28,6 +28,8 @@ pub struct Metadata {
     pub is_masked: bool,
     /// How a viewer turns the stored rows, as EXIF's code from 1 to 8.
     pub orientation: Option<u16>,
+    /// The ICC profile of a picture's colours.
+    pub profile: Option<Vec<u8>>,
 
     pub native: Native,
 }

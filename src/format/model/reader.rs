@@ -144,20 +144,21 @@ pub fn hide(window: Window, cells: &mut [f32], read_mask: impl Fn(Window, &mut [
 }
 
 /// Keeps what was worked out for the latest variable, so that its other slices need not repeat the work.
-pub struct VariableCache<T>(Mutex<Option<(usize, T)>>);
+pub struct VariableCache<T, const KEPT: usize = 1>(Mutex<Vec<(usize, T)>>);
 
-impl<T> Default for VariableCache<T> {
+impl<T, const KEPT: usize> Default for VariableCache<T, KEPT> {
     fn default() -> Self {
-        Self(Mutex::new(None))
+        Self(Mutex::default())
     }
 }
 
-impl<T: Clone> VariableCache<T> {
+impl<T: Clone, const KEPT: usize> VariableCache<T, KEPT> {
     pub fn get(&self, variable: usize, unpack: impl FnOnce() -> Result<T>) -> Result<T> {
-        let mut slot = locked(&self.0);
-        let kept = slot.take().filter(|(own, _)| *own == variable);
+        let mut recent = locked(&self.0);
+        let kept = recent.iter().position(|(own, _)| *own == variable).map(|place| recent.remove(place));
+        recent.truncate(KEPT - 1);
         let value = kept.map_or_else(unpack, |(_, value)| Ok(value))?;
-        *slot = Some((variable, value.clone()));
+        recent.insert(0, (variable, value.clone()));
         Ok(value)
     }
 }

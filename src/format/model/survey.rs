@@ -72,7 +72,7 @@ impl Survey {
                 band + 1
             )
         });
-        let digits = "f32 keeps about 7 digits, and the input has more, which are rounded off";
+        let digits = "the kernels work in f32, which keeps about 7 digits of the values' range, and the input has more";
         self.loses_digits().then(|| digits.into()).into_iter().chain(alpha).collect()
     }
 

@@ -35,8 +35,10 @@ pub struct Variable {
     pub units: Option<String>,
     /// What the format says that the values are. [`Self::is_named_as_direction`] may add to that.
     pub quantity: Quantity,
-    /// Where it is noise, the name of its image.
+    /// Where it is noise or quality bits, the name of its image.
     pub image: Option<String>,
+    /// It is the noise of an image that has been smoothed.
+    pub is_correlated: bool,
     pub sample: Sample,
     /// The stored numbers have a scale or an offset.
     pub is_packed: bool,
@@ -92,6 +94,7 @@ impl Variable {
             units: None,
             quantity: Quantity::Number,
             image: None,
+            is_correlated: false,
             sample,
             is_packed: false,
             is_colour: false,
@@ -163,18 +166,8 @@ impl Variable {
         let has = |known: &[&str]| {
             words.iter().copied().chain(pairs.iter().map(|pair| &**pair)).any(|word| known.contains(&word))
         };
-        let is_angle = self.is_in_degrees() || self.units.as_deref().is_some_and(|units| units.starts_with("rad"));
+        let is_angle = self.is_in_degrees() || self.units.as_deref().is_some_and(Quantity::is_radians);
         !has(&UNLIKE) && (has(&SURE) && (is_angle || self.units.is_none()) || has(&WITH_UNITS) && is_angle)
-    }
-
-    /// Whether its flux is given for each beam, as in `Jy/beam`, `mJy beam-1`, `Jy/bm` and AIPS's `JY/B*M/S`.
-    pub fn is_per_beam(&self) -> bool {
-        let units = self.units.as_deref().unwrap_or_default().to_lowercase().replace([' ', '('], "");
-        let names_beam = |divisor: &str| {
-            divisor.starts_with("beam")
-                || matches!(divisor.split(|c: char| !c.is_alphabetic()).next(), Some("b" | "bm"))
-        };
-        units.split('/').skip(1).any(names_beam) || units.replace(['*', '^'], "").contains("beam-1")
     }
 
     /// The names of all its dimensions, where the format has such names.

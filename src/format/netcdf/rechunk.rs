@@ -2,15 +2,15 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::hdf5_chunks::Chunk;
-use crate::format::storage::{FileArray, folder_for_scratch, permute};
+use crate::format::storage::{FileArray, permute};
 
-pub struct Waiting {
-    scratch: File,
+pub struct Waiting<'a> {
+    /// Shared with the other fields, of which there may be more than files can be open.
+    scratch: &'a File,
     /// With the rows and the columns last, so that a band is one write.
     layout: FileArray,
     /// Which of the variable's dimensions each of the layout's is.
@@ -19,12 +19,19 @@ pub struct Waiting {
     band: Vec<usize>,
 }
 
-impl Waiting {
-    /// For a variable of `shape` with values of `size` bytes, in the file that is made at `output`.
-    pub fn new(output: &Path, shape: &[u64], size: usize, axes: Vec<usize>, band: Vec<usize>) -> Result<Self> {
-        let layout = FileArray::dense(0, axes.iter().map(|&axis| shape[axis] as usize).collect(), size);
-        let scratch = tempfile::tempfile_in(folder_for_scratch(Some(output))).context("a temporary file beside it")?;
-        Ok(Self { scratch, layout, axes, band })
+impl<'a> Waiting<'a> {
+    /// For a variable of `shape` with values of `size` bytes, which lie in `scratch` from `end` on. Moves `end` past them.
+    pub fn new(
+        scratch: &'a File,
+        end: &mut u64,
+        shape: &[u64],
+        size: usize,
+        axes: Vec<usize>,
+        band: Vec<usize>,
+    ) -> Self {
+        let layout = FileArray::dense(*end, axes.iter().map(|&axis| shape[axis] as usize).collect(), size);
+        *end += layout.bytes();
+        Self { scratch, layout, axes, band }
     }
 
     pub fn add(&self, Chunk { place, bytes }: &Chunk) -> Result<()> {
@@ -33,7 +40,7 @@ impl Waiting {
             start..len.min(start + self.band[axis])
         };
         let region: Vec<_> = self.axes.iter().zip(&self.layout.lengths).map(range).collect();
-        Ok(self.layout.write(&self.scratch, &region, bytes)?)
+        Ok(self.layout.write(self.scratch, &region, bytes)?)
     }
 
     /// `part` and the values are in the variable's order.
@@ -41,7 +48,7 @@ impl Waiting {
         let region: Vec<_> = self.axes.iter().map(|&axis| part[axis].clone()).collect();
         let lengths: Vec<usize> = region.iter().map(Range::len).collect();
         let mut bytes = vec![0; lengths.iter().product::<usize>() * self.layout.size];
-        self.layout.read(&self.scratch, &region, &mut bytes)?;
+        self.layout.read(self.scratch, &region, &mut bytes)?;
         if self.axes.is_sorted() {
             return Ok(bytes);
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::file::Stored;
 use super::hdf5::Hdf5;
@@ -14,7 +14,7 @@ use super::outline::{Content, Outline};
 use super::rechunk::Waiting;
 use crate::engine::field::Window;
 use crate::format::model::{Description, Stream, pieces};
-use crate::format::storage::{FileArray, guarded, pieces_at_once};
+use crate::format::storage::{FileArray, folder_for_scratch, guarded, pieces_at_once};
 
 /// How the rows of a field are gathered: into bands of one slice, which are its chunks unless it keeps the input's.
 struct FieldChunks {
@@ -90,11 +90,15 @@ impl ChunkPlan {
             rechunked.map(|field| (field.variable, field.axes.clone(), field.band.clone())).collect();
         let writer = thread::spawn(move || {
             guarded(|| {
-                let mut waiting = BTreeMap::new();
+                let scratch =
+                    tempfile::tempfile_in(folder_for_scratch(Some(&path))).context("a temporary file beside it")?;
+                let (mut waiting, mut end) = (BTreeMap::new(), 0);
                 for (variable, axes, band) in rechunked {
                     let array = &outline.variables[variable];
-                    waiting
-                        .insert(variable, Waiting::new(&path, &outline.shape(array), array.dtype.size()?, axes, band)?);
+                    waiting.insert(
+                        variable,
+                        Waiting::new(&scratch, &mut end, &outline.shape(array), array.dtype.size()?, axes, band),
+                    );
                 }
                 write(Hdf5::create(&path, &outline, &storage)?, &waiting, &receiver, at_once, room)
             })

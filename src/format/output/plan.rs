@@ -1,11 +1,12 @@
 //! What an output is to hold, and the checks that nothing is lost in silence.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
 use super::writers;
-use crate::engine::domain::Beams;
+use crate::engine::domain::{Beams, Quantity};
 use crate::format::mask::Mask;
 use crate::format::model::{
     Description, Draft, Dtype, Metadata, Sample, SliceFacts, Smoothed, StorageOptions, Variable,
@@ -30,7 +31,7 @@ pub struct OutputOptions {
     /// The values are what the smoothing removed.
     pub is_removed: bool,
     /// The names of other variables that are to be copied as they are, and of those that must not be.
-    pub copied: Vec<String>,
+    pub copied: Arc<[String]>,
     pub dropped: Vec<String>,
     /// `None` for the default, which each field's values decide. It takes the place of that in `storage`.
     pub dtype: Option<Dtype>,
@@ -66,7 +67,10 @@ impl OutputPlan {
         for &OutputField { selection, beams, smoothed } in fields {
             let mut metadata = selection.metadata()?;
             let extension = writers::extension(path);
-            let dtype = options.dtype.map_or_else(|| default_dtype(selection, &extension), Ok)?;
+            // Noise that has been lowered would round to 0 in its own integers.
+            let is_integer_noise = selection.image.is_some() && !selection.variable().sample.is_float();
+            let asked = options.dtype.filter(|&dtype| dtype != Dtype::Same || !is_integer_noise);
+            let dtype = asked.map_or_else(|| default_dtype(selection, &extension), Ok)?;
             // An integer cannot be NaN, so its writer must know of every kind of missing cell.
             if dtype == Dtype::Same && !selection.variable().sample.is_float() {
                 metadata.is_masked |= selection.land()?.is_some();
@@ -194,9 +198,12 @@ fn default_dtype(selection: &Selection, extension: &str) -> Result<Dtype> {
 /// The facts of each slice, and whether all lie at one place. Only the bands and pages of a raster can differ.
 fn slice_facts(selection: &Selection, first: &Metadata) -> Result<(Vec<SliceFacts>, bool)> {
     let count = if selection.dataset().format.has_sidecars() { selection.slices() } else { 1 };
+    // A raster that is known by its file's name alone would lose that.
+    let is_direction = matches!(selection.quantity()?, Quantity::Direction { .. });
     let (mut facts, mut is_one_place) = (vec![], true);
     for slice in 0..count {
         let Metadata { scaling, nodata, native, geo, label, .. } = selection.metadata_of(slice)?;
+        let label = label.or_else(|| is_direction.then(|| "azimuth".into()));
         is_one_place &= geo.grid == first.geo.grid;
         facts.push(SliceFacts { scaling, nodata: nodata.or(first.nodata), units: geo.units, label, native });
     }

@@ -26,6 +26,7 @@ pub struct JpegHeader {
     pub cols: usize,
     pub is_colour: bool,
     pub exif: Option<Vec<u8>>,
+    pub profile: Option<Vec<u8>>,
 }
 
 fn decoder(bytes: &[u8], colours: JpegColours) -> Result<JpegDecoder<ZCursor<&[u8]>>> {
@@ -47,7 +48,7 @@ pub fn jpeg_header(bytes: &[u8]) -> Result<JpegHeader> {
     let decoder = decoder(bytes, JpegColours::Rgb)?;
     let (cols, rows) = decoder.output_dimensions().context(DAMAGED)?;
     let is_colour = decoder.output_colorspace() != Some(ColorSpace::Luma);
-    Ok(JpegHeader { rows, cols, is_colour, exif: decoder.exif().cloned() })
+    Ok(JpegHeader { rows, cols, is_colour, exif: decoder.exif().cloned(), profile: decoder.icc_profile() })
 }
 
 /// The pixels, the width and the number of channels.

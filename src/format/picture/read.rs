@@ -24,6 +24,7 @@ struct Picture {
     variable: [Variable; 1],
     has_alpha: bool,
     orientation: Option<u16>,
+    profile: Option<Vec<u8>>,
     pixels: VariableCache<Arc<Pixels>>,
 }
 
@@ -31,7 +32,15 @@ impl Picture {
     fn new(blob: Blob, decode: fn(&Blob) -> Result<Pixels>, shape: Shape, sample: Sample, is_colour: bool) -> Self {
         let dimensions = Vec::from_iter(is_colour.then(|| Dimension::new("channel", 3)));
         let variable = [Variable { dimensions, is_colour, ..Variable::new("image", shape, sample) }];
-        Self { blob, decode, variable, has_alpha: false, orientation: None, pixels: VariableCache::default() }
+        Self {
+            blob,
+            decode,
+            variable,
+            has_alpha: false,
+            orientation: None,
+            profile: None,
+            pixels: VariableCache::default(),
+        }
     }
 
     fn pixels(&self) -> Result<Arc<Pixels>> {
@@ -48,14 +57,24 @@ impl Reader for Picture {
         let pixels = self.pixels()?;
         let coding = Coding::new(pixels.sample, true).under(wanted.overrides);
         let survey = pixels.read(wanted.index.first().copied().unwrap_or(0), &coding, wanted.window, cells)?;
-        let alpha = if wanted.index == [ALPHA] { vec![] } else { pixels.alpha(wanted.window)?.unwrap_or_default() };
+        let alpha = if wanted.index == [ALPHA] || wanted.overrides.has_opacity {
+            vec![]
+        } else {
+            pixels.alpha(wanted.window)?.unwrap_or_default()
+        };
         cells.iter_mut().zip(alpha).filter(|(_, alpha)| *alpha == 0.0).for_each(|(cell, _)| *cell = f32::NAN);
         Ok(survey)
     }
 
     fn metadata(&self, _variable: usize, _index: &[usize]) -> Result<Metadata> {
         let native = if self.has_alpha { Native::new(self.pixels()?) } else { Native::default() };
-        Ok(Metadata { native, is_masked: self.has_alpha, orientation: self.orientation, ..Metadata::default() })
+        Ok(Metadata {
+            native,
+            is_masked: self.has_alpha,
+            orientation: self.orientation,
+            profile: self.profile.clone(),
+            ..Metadata::default()
+        })
     }
 }
 
@@ -70,7 +89,7 @@ fn png_reader(blob: &Blob) -> Result<png::Reader<impl std::io::BufRead + std::io
     let mut decoder = png::Decoder::new(blob.reader());
     decoder.set_transformations(Transformations::EXPAND);
     decoder.set_ignore_text_chunk(true);
-    decoder.set_ignore_iccp_chunk(true);
+
     decoder.read_info().context(BAD_PNG)
 }
 
@@ -88,6 +107,7 @@ pub fn open_png(blob: Blob) -> Result<Box<dyn Reader>> {
     let mut picture = Picture {
         has_alpha: colour.samples().is_multiple_of(2),
         orientation: orientation(info.exif_metadata.as_deref()),
+        profile: info.icc_profile.as_deref().map(Vec::from),
         ..Picture::new(blob.clone(), decode_png, shape, sample, is_colour)
     };
     // An opacity with shades is a channel. One that is only 0 or full is a footprint.
@@ -121,6 +141,7 @@ pub fn open_jpeg(blob: Blob) -> Result<Box<dyn Reader>> {
     Ok(Box::new(Picture {
         has_alpha: appended_mask(&bytes).is_some(),
         orientation: orientation(header.exif.as_deref()),
+        profile: header.profile,
         ..picture
     }))
 }

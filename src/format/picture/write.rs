@@ -23,6 +23,7 @@ struct Png {
     nodata: f32,
     had_fractions: bool,
     orientation: Option<u16>,
+    profile: Option<Vec<u8>>,
     comment: String,
 }
 
@@ -44,6 +45,7 @@ pub fn draft(description: &Description) -> Result<Draft> {
         nodata: metadata.nodata.unwrap_or(0.0) as f32,
         had_fractions: variable.sample.is_float(),
         orientation: metadata.orientation,
+        profile: metadata.profile.clone(),
         comment: description.history.clone(),
     };
     let mut draft = Draft::new(Body::Spooled(Box::new(move |spools, file| {
@@ -95,6 +97,7 @@ impl Png {
     }
 
     fn encode(&self, slices: &[Field], has_missing: bool, out: &mut dyn Write) -> Result<()> {
+        let is_shaded = slices.len() == 4;
         let (slices, alpha) = match slices {
             [colours @ .., alpha] if colours.len() == 3 => (colours, Some(alpha.values())),
             _ => (slices, self.alpha.as_deref()),
@@ -110,14 +113,18 @@ impl Png {
             (_, true) => ColorType::Rgba,
         };
         info.exif_metadata = self.orientation.map(|orientation| exif(orientation).into());
+        // A profile's header names the colour space that it is for.
+        let space = if slices.len() == 1 { b"GRAY" } else { b"RGB " };
+        info.icc_profile = self.profile.as_deref().filter(|profile| profile.get(16..20) == Some(space)).map(Into::into);
         let mut encoder = png::Encoder::with_info(out, info)?;
         encoder.add_itxt_chunk("Comment".into(), self.comment.clone())?;
         let mut writer = encoder.write_header()?;
-        writer.write_image_data(&self.pixels(slices, alpha, has_alpha)?)?;
+        writer.write_image_data(&self.pixels(slices, alpha, has_alpha, is_shaded)?)?;
         Ok(writer.finish()?)
     }
 
-    fn pixels(&self, slices: &[Field], alpha: Option<&[f32]>, has_alpha: bool) -> Result<Vec<u8>> {
+    /// Unless the opacity `is_shaded`, and so has been smoothed, a gap that has been filled becomes opaque.
+    fn pixels(&self, slices: &[Field], alpha: Option<&[f32]>, has_alpha: bool, is_shaded: bool) -> Result<Vec<u8>> {
         let size = self.depth as usize / 8;
         let channels = slices.len() + usize::from(has_alpha);
         let mut bytes = zeroed((slices[0].shape().cells() * channels * size) as u64, "the picture")?;
@@ -126,7 +133,7 @@ impl Png {
             if colour.clone().all(f32::is_nan) {
                 continue;
             }
-            let opacity = alpha.map(|alpha| alpha[i]).filter(|&alpha| alpha > 0.0).unwrap_or(self.top);
+            let opacity = alpha.map(|alpha| alpha[i]).filter(|&alpha| alpha > 0.0 || is_shaded).unwrap_or(self.top);
             let values = colour.map(|value| if value.is_nan() { self.nodata } else { value }).chain([opacity]);
             for (sample, value) in pixel.chunks_mut(size).zip(values) {
                 sample.copy_from_slice(&(value.round() as u16).to_be_bytes()[2 - size..]);

@@ -178,6 +178,7 @@ impl Rig {
             answered: self.app.commands_sent,
             journey: None,
             picture: Picture { window, now: shown(&now), start: Some(shown(start)), removed: None, error: Some(error) },
+            probe_removed: None,
             probe: (sight.probe, StartAndNow { start: start.get(row, col), now: now.get(row, col) }),
             probe_error: Some(2e-6),
             transect: Some(previews(Window { row, rows: 1, ..window }, Shape::new(1, window.cols))),

@@ -115,6 +115,11 @@ impl Camera {
         Ok(StartAndNow { start: explorer.start().get(row, col), now })
     }
 
+    pub fn removed(explorer: &mut Explorer, (row, col): (usize, usize)) -> Result<Option<f32>> {
+        let cell = Window::new(row..row + 1, col..col + 1);
+        Ok(explorer.preview_removed(cell, cell.shape())?.map(|removed| removed.get(0, 0)))
+    }
+
     pub fn transect(&mut self, explorer: &mut Explorer, sight: &Sight) -> Result<Option<StartAndNow<Arc<Field>>>> {
         let Some(points) = sight.transect else { return Ok(None) };
         let window = Window { row: sight.probe.0, rows: 1, ..sight.framing.window };

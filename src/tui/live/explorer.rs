@@ -221,7 +221,7 @@ impl Explorer {
         let Some(treated) = &mut self.treated else { return Ok(None) };
         let refusal = treated.view(&self.session, iterations, product).err();
         let view = treated.view(&self.session, if refusal.is_some() { 0 } else { iterations }, product)?;
-        self.notices.extend(refusal.map(|error| format!("this is still iteration 0, since {error}")));
+        self.notices.extend(refusal.map(|error| format!("the picture is that of iteration 0, since {error}")));
         view.set_page(self.shown.as_ref().map_or(0, |shown| shown.number));
         Ok(Some(view))
     }

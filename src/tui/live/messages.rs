@@ -160,6 +160,8 @@ pub struct Frame {
     pub probe: ((usize, usize), StartAndNow<f32>),
     /// That cell's parity error, where it has been checked.
     pub probe_error: Option<f32>,
+    /// What has been removed there, where that is on show and is not just the start less the present.
+    pub probe_removed: Option<f32>,
     pub transect: Option<StartAndNow<Arc<Field>>>,
     /// While running, these two may be a few frames old.
     pub summary: Summary,

@@ -10,6 +10,7 @@ use super::smoothing::Smoothing;
 use crate::engine::array::Array;
 use crate::engine::cells::Cells;
 use crate::engine::device::cpu::Cpu;
+use crate::engine::device::{DeviceChoice, DeviceKind};
 use crate::engine::domain::Quantity;
 use crate::engine::request::{Product, Request, resolve};
 use crate::engine::team::Alone;
@@ -49,6 +50,7 @@ impl Treated {
     pub fn view(&mut self, stepping: &Session, iterations: u64, product: Product) -> Result<&mut Session> {
         let request = Request {
             result: Some(product),
+            device: (stepping.device().kind == DeviceKind::Cpu).then_some(DeviceChoice::Cpu),
             kernel: stepping.settings().kernel().cloned(),
             ..self.smoothing.for_run(iterations, stepping.strategy_used())
         };

@@ -116,7 +116,7 @@ fn reading(app: &App, room: u16) -> Phrase {
     };
     let values = &frame.probe.1;
     let (label, value) = match (app.coloring.view, frame.probe_error) {
-        (View::Removed, _) => (" removed ", values.start - values.now),
+        (View::Removed, _) => (" removed ", frame.probe_removed.unwrap_or(values.start - values.now)),
         (View::Error, Some(error)) => (" error ", error),
         (View::Error, None) if !values.now.is_nan() => return [place, phrase![Faint " not checked"]].concat(),
         _ => (" = ", values.now),

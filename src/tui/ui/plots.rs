@@ -79,7 +79,7 @@ pub fn histogram(pen: &mut Pen, app: &App, area: Rect) {
     };
     let (start, now) = (shares(&counts.start), shares(&counts.now));
     let top = start.iter().chain(&now).copied().fold(0.0, f64::max);
-    let (plot, axis) = chart::frame(pen, inside, "0", &format!("{:>VALUE_WIDTH$}", words::percent(top)));
+    let (plot, axis) = chart::frame(pen, inside, "0", &format!("{:>VALUE_WIDTH$}", words::percent(top.min(1.0))));
     let height = |&share: &f64| (share > 0.0).then_some(share / top);
     start_and_now(pen, plot, start.iter().map(height), now.iter().map(height));
     chart::axis(pen, axis, &counts.scale.ticks(usize::from(axis.width / 8)));

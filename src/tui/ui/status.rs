@@ -7,6 +7,7 @@ use ratatui::widgets::{Clear, Widget};
 use super::pen::{Pen, Phrase, fitting, joined, padded, phrase, rect, rest, width};
 use super::theme::Ink;
 use super::{chrome, field_box, footer, words};
+use crate::engine::domain::Quantity;
 use crate::engine::op::Missing;
 use crate::engine::request::StencilKind;
 use crate::engine::text::{number, printable};
@@ -187,7 +188,9 @@ fn remarks(app: &App) -> Vec<(Phrase, bool)> {
     let statistics = |digits| {
         let ((min, max), mean) = frame.summary.range().zip(frame.summary.mean())?;
         let [min, max, mean] = [min.into(), max.into(), mean].map(|value| number(value, digits));
-        Some(phrase![Faint "min ", Plain min, Faint " max ", Plain max, Faint " mean ", Plain mean])
+        let is_direction = matches!(frame.stage.smoothing.quantity(), Quantity::Direction { .. });
+        let mean = if is_direction { Phrase::new() } else { phrase![Faint " mean ", Plain mean] };
+        Some([phrase![Faint "min ", Plain min, Faint " max ", Plain max], mean].concat())
     };
     let all = |parts: &[&Option<Phrase>]| joined(parts.iter().copied().flatten().cloned());
     let choices = [

@@ -73,14 +73,15 @@ fn a_folder_of_days() {
 
 #[test]
 fn a_mosaic() {
-    if Command::new("gdalbuildvrt").arg("--version").output().is_err() {
-        return skip("the mosaic recipe, since GDAL's programs are not installed");
-    }
     let folder = Folder::new();
     fs::copy(folder.path("masked.tif"), folder.path("dem.tif")).unwrap();
     fs::create_dir(folder.path("tiles")).unwrap();
     folder.run("dem.tif -n 0 --window 0,0,5,3 -o tiles/west.tif");
     folder.run("dem.tif -n 0 --window 0,3,5,3 -o tiles/east.tif");
     follow(&folder, "A mosaic of tiles without seams");
-    assert_near(&folder.cells("mosaic.tif"), &folder.result("dem.tif --sigma 90m"), 1e-4);
+    for (tile, col) in [("west", 0), ("east", 3)] {
+        let whole = folder.result("dem.tif --sigma 90m --result removed");
+        let part = Vec::from_iter(whole.chunks(6).flat_map(|row| &row[col..col + 3]).copied());
+        assert_near(&folder.cells(&format!("relief/{tile}.tif")), &part, 1e-4);
+    }
 }

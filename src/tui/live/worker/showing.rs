@@ -55,6 +55,8 @@ impl Worker<'_> {
         let picture = self.picture(sight.framing)?;
         let explorer = &mut self.explorer;
         let probe = (sight.probe, Camera::probe(explorer, sight.probe)?);
+        let probe_removed =
+            picture.removed.as_ref().map(|_| Camera::removed(explorer, sight.probe)).transpose()?.flatten();
         let transect = self.camera.transect(explorer, &sight)?;
 
         let pictured = spans::now();
@@ -76,6 +78,7 @@ impl Worker<'_> {
             journey: self.itinerary.goal.map(|goal| (goal.from, goal.to)),
             picture,
             probe,
+            probe_removed,
             probe_error: self.checker.error_at(sight.probe),
             transect,
             summary,
