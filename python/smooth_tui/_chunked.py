@@ -73,9 +73,8 @@ def _parts(lengths: tuple[int, ...], depth: int, wraps: bool) -> Parts:
 
 def _smooth_chunk(chunk: Array, shared: _Shared, mask: Array | None = None, block_id: tuple[int, ...] = ()) -> Array:
     firsts, own = zip(*(parts[index] for parts, index in zip(shared.parts, block_id, strict=True)), strict=True)
-    *_, row, col = 0, *(firsts[axis] for axis in shared.plan.order)
     notices: list[str] = []
-    result = smooth_array(chunk, shared.plan, mask, None, notices, (row, col))
+    result = smooth_array(chunk, shared.plan, mask, None, notices, tuple(firsts[axis] for axis in shared.plan.order))
     for notice in set(notices).difference(smoothing_of(shared.plan.call).notices):
         warnings.warn(notice, stacklevel=1)
     kept: Array = result[own]

@@ -15,6 +15,9 @@ Attribute: TypeAlias = str | bytes | tuple[int, ...]
 STORAGE = ("scale_factor", "add_offset", "_Unsigned", "_FillValue", "missing_value")
 """What decoding moves from the attributes into the encoding."""
 
+_BOUNDS = "smooth_tui_bounds"
+"""Under this key a coordinate's encoding holds its bounds, which have a dimension that no field has."""
+
 
 class Label(NamedTuple):
     """A field or a coordinate. Numbers are held as the bytes of float64s, which are hashable and equal even if NaN."""
@@ -42,6 +45,9 @@ def encode(fields: Mapping[str, Any], coordinates: Mapping[Hashable, Any], reads
         if values is not None:
             dtype = "int64" if values.dtype.kind in "biu" else "float32" if values.itemsize <= 4 else "float64"
             stored = values.astype(np.float64).tobytes() if values.shape == variable.shape else None
+            if reads_positions and (bounds := _bounds_of(variable, values)):
+                labels.append(bounds)
+                attributes = {**attributes, "bounds": bounds.name}
             labels.append(_label(name, variable, attributes, dtype, stored))
     for name, variable in fields.items():
         others = [str(own) for own, it in coordinates.items() if own not in variable.dims and _lies_on(it, variable)]
@@ -52,6 +58,26 @@ def encode(fields: Mapping[str, Any], coordinates: Mapping[Hashable, Any], reads
         attributes = {**decoded, **variable.attrs, "coordinates": " ".join(others)}
         labels.append(_label(name, variable, attributes, _stored_type(variable).name, None))
     return tuple(labels)
+
+
+def with_bounds(field: Any, dataset: Any) -> Any:
+    """`field`, with the bounds that `dataset` has for its dimensions where `encode` finds them."""
+    field = field.copy(deep=False)
+    for name in set(field.dims).intersection(field.coords):
+        coordinate = field.coords.variables[name]
+        bounds = str(coordinate.attrs.get("bounds") or coordinate.encoding.get("bounds"))
+        if bounds in dataset.variables and dataset.variables[bounds].dims[:1] == (name,):
+            coordinate.encoding = {**coordinate.encoding, _BOUNDS: (bounds, dataset.variables[bounds])}
+    return field
+
+
+def _bounds_of(coordinate: Any, centres: Array) -> Label | None:
+    """They may be lazy, and count only on an uneven axis, so they are read only there."""
+    if _BOUNDS not in coordinate.encoding or np.unique(np.diff(centres)).size < 2:
+        return None
+    name, bounds = coordinate.encoding[_BOUNDS]
+    values, _ = _numbers(bounds, is_read=True)
+    return None if values is None else _label(name, bounds, {}, "float64", values.astype(np.float64).tobytes())
 
 
 def _stored_type(variable: Any) -> np.dtype[Any]:

@@ -17,9 +17,12 @@ impl Selection {
         let mut dimensions = self.leading();
         let (rows, cols) = (self.window.row_range(), self.window.col_range());
         dimensions.extend(match (&variable.axes, variable.dimensions.len()) {
-            (Some([y, x]), axis) if !geo.is_map() => [self.dimension(axis, y, rows), self.dimension(axis + 1, x, cols)],
-            (Some([y, x]), _) => [Dimension::new(y, rows.len()), Dimension::new(x, cols.len())],
+            (Some([y, x]), axis) => [self.dimension(axis, y, rows), self.dimension(axis + 1, x, cols)],
             (None, axis) if let Some(x) = &variable.line => [Dimension::new("", 1), self.dimension(axis, x, cols)],
+            // Such as a spectrum, or a diagram of position and velocity.
+            (None, axis) if self.dataset().format == Format::Fits && !geo.is_map() => {
+                [self.dimension(axis, "y", rows), self.dimension(axis + 1, "x", cols)]
+            }
             (None, _) => [Dimension::new("y", rows.len()), Dimension::new("x", cols.len())],
         });
         let mut domain = Domain::new(dimensions, geo);
@@ -70,7 +73,7 @@ impl Selection {
             let is_sliced = chosen.len() == 1 && stored.len > 1;
             let spaced = self.dimension(axis, &stored.name, if is_sliced { 0..stored.len } else { chosen.clone() });
             let is_colour = variable.is_colour && axis + 1 == variable.dimensions.len();
-            Dimension { len: chosen.len(), is_uneven: spaced.is_uneven && !is_sliced, is_sliced, is_colour, ..spaced }
+            Dimension { len: chosen.len(), is_sliced, is_colour, ..spaced }
         };
         (0..self.pick.0.len()).map(describe).collect()
     }
@@ -79,8 +82,7 @@ impl Selection {
     fn dimension(&self, axis: usize, name: &str, indices: Range<usize>) -> Dimension {
         let len = indices.len();
         let spacing = guarded(|| Ok(self.dataset().reader.spacing(self.variable, axis, indices))).ok().flatten();
-        let is_uneven = spacing.is_none() && len > 2 && self.coordinate(axis, 0).is_some();
         let is_no_depth = self.dataset().format == Format::Tiff && tiff::is_no_depth(name);
-        Dimension { spacing: if len > 1 { spacing } else { None }, is_uneven, is_no_depth, ..Dimension::new(name, len) }
+        Dimension { spacing: if len > 1 { spacing } else { None }, is_no_depth, ..Dimension::new(name, len) }
     }
 }

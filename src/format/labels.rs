@@ -135,7 +135,6 @@ impl Labels {
             let coordinate =
                 self.header.get(&dimension.name).filter(|own| own.rank() == 1 && own.dimensions[0].len == len);
             dimension.spacing = coordinate.and_then(|coordinate| cf::spacing(&self.header, coordinate, 0..len));
-            dimension.is_uneven = len > 2 && coordinate.is_some() && dimension.spacing.is_none();
         }
         let whole = Choice { field: Some(field.into()), slice: Some(SliceChoice::All), ..Choice::default() };
         let selection = self.dataset.select(&whole)?;

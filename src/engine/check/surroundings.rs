@@ -20,8 +20,9 @@ impl Surroundings {
             let is_in_one = first / (len * stride) == last / (len * stride);
             if is_in_one { first / stride % len..last / stride % len + 1 } else { 0..len }
         };
-        let leads = program.volume.iter().flat_map(|volume| volume.strided(shape.rows)).map(|axis| {
-            let halo = program.reach_along(axis.taps, iterations, traits);
+        let leads = program.volume.iter().flat_map(|volume| volume.strided(shape.rows).into_iter().zip(&volume.leads));
+        let leads = leads.map(|(axis, lead)| {
+            let halo = program.reach_along(lead, iterations, traits);
             (Part::new(own(axis.len, axis.stride), halo, axis.len, axis.boundary), axis.stride)
         });
         let (halo, rows) = (program.operator.reach(iterations, traits), program.slice_shape(shape).rows);
@@ -46,8 +47,8 @@ impl Surroundings {
 
     /// Returns `program` cut down to the surroundings.
     pub fn program(&self, program: &Program) -> Program {
-        let lengths = self.leads.iter().map(|(part, _)| part.len);
-        let volume = program.volume.as_ref().map(|volume| volume.resized(lengths, self.plane.y.len));
+        let stored = self.leads.iter().map(|(part, _)| part.stored());
+        let volume = program.volume.as_ref().map(|volume| volume.part(stored, self.plane.y.len));
         program.operator.part(self.plane.as_ref().map(Part::stored), volume)
     }
 

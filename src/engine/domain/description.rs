@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Beams, Geo, GivenWidth, Metric, Quantity, Spacing, Surface};
+use super::{Beams, Equivalence, Geo, GivenWidth, Metric, Quantity, Spacing, Surface, Uneven, metres_per};
 use crate::engine::text::printable;
 use crate::engine::{Axes, Error, Result, Shape};
 
@@ -16,8 +16,6 @@ pub struct Dimension {
     /// The number of indices that are selected.
     pub len: usize,
     pub spacing: Option<Spacing>,
-    /// Whether it has coordinates, and they are not evenly spaced.
-    pub is_uneven: bool,
     /// Whether one index of several is chosen.
     pub is_sliced: bool,
     /// Whether it counts a colour picture's channels.
@@ -32,19 +30,14 @@ impl Dimension {
         Self { name: name.into(), len, ..Self::default() }
     }
 
-    /// `width` in its own steps.
-    pub fn steps_in(&self, width: &GivenWidth) -> Result<f64> {
-        let name = printable(&self.name);
-        match &self.spacing {
-            _ if width.is_in_cells() => Ok(width.value),
-            Some(spacing) => spacing.steps_in(width.value, &width.unit).ok_or_else(|| {
-                let (spacing, unit) = (printable(&spacing.to_string()), printable(&width.unit));
-                Error::invalid(format!("{name} runs in steps of {spacing}, which {unit} does not measure"))
-            }),
-            // One cell has no neighbour, however far the width goes.
-            None if self.len == 1 => Ok(0.0),
-            None => Err(Error::invalid(format!("the input gives {name} no even spacing; give the width in slices"))),
-        }
+    /// Where its slices lie, if they are not evenly spaced.
+    pub fn uneven(&self) -> Option<&Arc<Uneven>> {
+        self.spacing.as_ref()?.uneven.as_ref()
+    }
+
+    #[cfg(feature = "program")]
+    pub fn even_spacing(&self) -> Option<&Spacing> {
+        self.spacing.as_ref().filter(|spacing| spacing.uneven.is_none())
     }
 }
 
@@ -105,6 +98,27 @@ impl Domain {
     pub fn shape(&self) -> Shape {
         let Axes { x, y } = self.map().map(|axis| self.dimensions[axis].len);
         Shape::new(y, x)
+    }
+
+    /// `width` in the steps of dimension number `axis`; in mean ones, where it has a unit and they are uneven.
+    pub fn steps_along(&self, axis: usize, width: &GivenWidth) -> Result<f64> {
+        let Dimension { name, spacing, len, .. } = &self.dimensions[axis];
+        let (name, unit) = (printable(name), printable(&width.unit));
+        let spacing = match spacing {
+            _ if width.is_in_cells() => return Ok(width.value),
+            Some(spacing) => spacing,
+            // One cell has no neighbour, however far the width goes.
+            None if *len == 1 => return Ok(0.0),
+            None => return Err(Error::invalid(format!("the input gives {name} no spacing; give the width in slices"))),
+        };
+        let steps = match metres_per(&width.unit) {
+            Some(metres) if spacing.equivalence == Some(Equivalence::Latitude) => {
+                spacing.steps_in((width.value * metres / self.geo.ground.mean_radius()).to_degrees(), "deg")
+            }
+            _ => spacing.steps_in(width.value, &width.unit),
+        };
+        let spacing = printable(&spacing.to_string());
+        steps.ok_or_else(|| Error::invalid(format!("{name} runs in steps of {spacing}, which {unit} does not measure")))
     }
 
     pub fn without_last_column(&self) -> Self {

@@ -159,10 +159,26 @@ impl Program {
         (&*self.operator as &dyn Any).downcast_ref()
     }
 
+    /// For the `stored` rows of a field with `cols` columns. A volume is cut only along its outermost dimension.
+    pub fn for_rows(&self, stored: Range<isize>, cols: usize) -> Self {
+        let all = |len: usize| 0..len as isize;
+        match &self.volume {
+            None if !self.is_uniform => self.operator.part(Axes { x: all(cols), y: stored }, None),
+            Some(volume) if volume.leads[0].uneven.is_some() => {
+                let stride = volume.outer_stride() as isize;
+                let inner = volume.leads[1..].iter().map(|lead| all(lead.len));
+                let slices = std::iter::once(stored.start / stride..stored.end / stride).chain(inner);
+                let plane = Axes { x: all(cols), y: all(volume.slice_rows) };
+                self.operator.part(plane, Some(volume.part(slices, volume.slice_rows)))
+            }
+            _ => self.clone(),
+        }
+    }
+
     /// The halo that a part needs for `iterations`, in the steps of its [`cut`](Properties::cut).
     pub fn halo(&self, iterations: u64, traits: FieldTraits) -> usize {
         match &self.volume {
-            Some(volume) => self.reach_along(&volume.leads[0].taps, iterations, traits),
+            Some(volume) => self.reach_along(&volume.leads[0], iterations, traits),
             None => self.operator.reach(iterations, traits).y,
         }
     }

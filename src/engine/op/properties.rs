@@ -39,7 +39,7 @@ pub struct Properties {
     pub takes_scale: bool,
     /// Whether no result lies outside the input's range. The engine then clamps what rounding has put there.
     pub stays_in_range: bool,
-    /// Whether it is the same at every cell, so that parts and slices can lie anywhere in a field.
+    /// Whether it is the same at every cell of a slice, so that parts and slices can lie anywhere in a field.
     pub is_uniform: bool,
     /// Whether a part with a halo can be smoothed as a field of its own.
     pub can_be_cut: bool,
@@ -57,13 +57,13 @@ impl Properties {
 
     /// The leading dimensions that are smoothed.
     pub fn leads(&self) -> impl Iterator<Item = &Lead> {
-        self.volume.iter().flat_map(|volume| &volume.leads).filter(|lead| lead.taps.radius() > 0)
+        self.volume.iter().flat_map(|volume| &volume.leads).filter(|lead| lead.radius() > 0)
     }
 
     /// The boundary and the radius along every axis.
     fn edges(&self) -> impl Iterator<Item = (Boundary, usize)> {
         let Axes { x, y } = self.boundary.zip(self.radius);
-        [x, y].into_iter().chain(self.leads().map(|lead| (lead.boundary, lead.taps.radius())))
+        [x, y].into_iter().chain(self.leads().map(|lead| (lead.boundary, lead.radius())))
     }
 
     /// Whether `boundary` has an effect along some axis.
@@ -108,9 +108,11 @@ impl Properties {
         width.min(input.magnitude().into())
     }
 
-    /// How far `iterations` reach along a leading dimension with these `taps`.
-    pub fn reach_along(&self, taps: &Taps, iterations: u64, traits: FieldTraits) -> usize {
-        self.walk(taps.radius(), taps.variance().sqrt(), iterations, traits)
+    /// How far `iterations` reach along a leading dimension.
+    pub fn reach_along(&self, lead: &Lead, iterations: u64, traits: FieldTraits) -> usize {
+        // Counted in uneven slices, the walk can drift.
+        let traits = if lead.uneven.is_some() { FieldTraits::ROUGHEST } else { traits };
+        self.walk(lead.radius(), lead.taps.variance().sqrt(), iterations, traits)
     }
 
     /// How far `iterations` of this `radius` and `sigma` carry a cell's influence, to within 1e-7 of the range.

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::Taps;
+use super::{Line, Taps, UnevenTaps};
 use crate::engine::{Boundary, Result};
 
 /// A leading dimension, and the filter along it.
@@ -13,15 +13,43 @@ use crate::engine::{Boundary, Result};
 pub struct Lead {
     pub name: String,
     pub len: usize,
-    /// In slices.
+    /// In slices; in mean steps, where it goes by uneven coordinates.
     pub sigma: f64,
     pub taps: Taps,
+    /// In place of `taps`, which then change nothing.
+    pub uneven: Option<UnevenTaps>,
     pub boundary: Boundary,
 }
 
 impl Lead {
     pub fn new(name: &str, len: usize, sigma: f64, radius: Option<usize>, boundary: Boundary) -> Result<Self> {
-        Ok(Self { name: name.to_owned(), len, sigma, taps: Taps::gaussian(Some(sigma), radius)?, boundary })
+        let taps = Taps::gaussian(Some(sigma), radius)?;
+        Ok(Self { name: name.to_owned(), len, sigma, taps, uneven: None, boundary })
+    }
+
+    pub fn uneven(name: &str, taps: UnevenTaps) -> Self {
+        let (len, sigma, boundary) = (taps.len(), taps.sigma, taps.boundary);
+        Self { name: name.to_owned(), len, sigma, taps: Taps::identity(), uneven: Some(taps), boundary }
+    }
+
+    /// σ as a request gives it: in slices, unless it goes by uneven coordinates.
+    #[cfg(feature = "program")]
+    pub fn width(&self) -> crate::engine::domain::GivenWidth {
+        let in_slices = || crate::engine::domain::Width::of_cells(self.sigma).into();
+        self.uneven.as_ref().map_or_else(in_slices, |uneven| uneven.width.clone())
+    }
+
+    pub fn radius(&self) -> usize {
+        self.line(1, self.len).radius()
+    }
+
+    /// Whether `fixed` leaves none of its slices free.
+    pub fn is_all_held(&self) -> bool {
+        (0..self.len).all(|index| self.line(1, self.len).holds(index))
+    }
+
+    fn line(&self, rows: usize, len: usize) -> Line<'_> {
+        Line { rows, len, taps: &self.taps, uneven: self.uneven.as_ref(), boundary: self.boundary }
     }
 }
 
@@ -52,8 +80,13 @@ pub struct Volume {
 impl Volume {
     /// Of the dimensions from the outermost smoothed one inwards; `None` if none is smoothed.
     pub fn new(slice_rows: usize, mut leads: Vec<Lead>) -> Option<Self> {
-        let first = leads.iter().position(|lead| lead.taps.radius() > 0)?;
+        let first = leads.iter().position(|lead| lead.radius() > 0)?;
         Some(Self { slice_rows, leads: leads.split_off(first) })
+    }
+
+    /// Whether any of its filters goes by uneven coordinates.
+    pub fn is_uneven(&self) -> bool {
+        self.leads.iter().any(|lead| lead.uneven.is_some())
     }
 
     pub fn slices(&self) -> usize {
@@ -77,7 +110,12 @@ impl Volume {
         strided
     }
 
-    /// Those of them that are smoothed.
+    /// The same with their filters, even or not.
+    pub fn lines(&self, rows: usize) -> impl Iterator<Item = Line<'_>> {
+        self.strided(rows).into_iter().zip(&self.leads).map(|(axis, lead)| lead.line(axis.stride, axis.len))
+    }
+
+    /// Those of them that have even taps.
     pub fn smoothed(&self, rows: usize) -> Vec<Strided<'_>> {
         self.strided(rows).into_iter().filter(|axis| axis.taps.radius() > 0).collect()
     }
@@ -89,18 +127,20 @@ impl Volume {
         Some(Self { slice_rows: self.slice_rows, leads })
     }
 
-    /// The same with these `lengths`, and slices of so many rows.
-    pub fn resized(&self, lengths: impl IntoIterator<Item = usize>, slice_rows: usize) -> Self {
-        let leads = self.leads.iter().zip(lengths).map(|(lead, len)| Lead { len, ..lead.clone() });
-        Self { slice_rows, leads: leads.collect() }
+    /// For a part that has the `stored` slices along each dimension, and so many rows of each.
+    pub fn part(&self, stored: impl IntoIterator<Item = Range<isize>>, slice_rows: usize) -> Self {
+        let part = |(lead, stored): (&Lead, Range<isize>)| Lead {
+            len: stored.len(),
+            uneven: lead.uneven.as_ref().map(|uneven| uneven.part(stored)),
+            ..lead.clone()
+        };
+        Self { slice_rows, leads: self.leads.iter().zip(stored).map(part).collect() }
     }
 
     /// For each slice of a field of `rows`, whether `fixed` holds it whole.
     pub fn held_slices(&self, rows: usize) -> Vec<bool> {
-        let free = |axis: &Strided| axis.boundary.free_cells(axis.len, axis.taps.radius());
-        let axes: Vec<(Strided, Range<usize>)> =
-            self.strided(rows).into_iter().map(|axis| (axis, free(&axis))).collect();
-        let is_held = |row: usize| axes.iter().any(|(axis, free)| !free.contains(&axis.index(row)));
+        let lines = Vec::from_iter(self.lines(rows));
+        let is_held = |row: usize| lines.iter().any(|line| line.holds(row / line.rows % line.len));
         (0..rows).step_by(self.slice_rows).map(is_held).collect()
     }
 }

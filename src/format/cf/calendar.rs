@@ -25,7 +25,7 @@ impl Calendar {
     fn named(name: &str) -> Option<Self> {
         Some(match name.to_lowercase().as_str() {
             "standard" | "gregorian" => Self::Standard,
-            "proleptic_gregorian" => Self::Gregorian,
+            "proleptic_gregorian" | "utc" | "tai" => Self::Gregorian,
             "julian" => Self::Julian,
             "noleap" | "365_day" => Self::NoLeap,
             "all_leap" | "366_day" => Self::AllLeap,
@@ -69,6 +69,17 @@ impl Calendar {
         let (year, month) = date_of(months);
         (year, month, left + 1 + self.dropped_before((year, month, left + 1)))
     }
+}
+
+/// In days. `None` where `calendar` is not understood.
+pub fn mean_year(calendar: Option<&str>) -> Option<f64> {
+    Some(match Calendar::named(calendar.unwrap_or("standard"))? {
+        Calendar::Standard | Calendar::Gregorian => 365.2425,
+        Calendar::Julian => 365.25,
+        Calendar::NoLeap => 365.0,
+        Calendar::AllLeap => 366.0,
+        Calendar::ThirtyDayMonths => 360.0,
+    })
 }
 
 /// The date, with the time of day unless that is midnight. `None` where `units` or `calendar` are not understood.

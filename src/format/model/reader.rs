@@ -89,7 +89,7 @@ pub trait Reader: Send + Sync {
         None
     }
 
-    /// The step between `indices` along dimension number `axis`, where the file gives an even one.
+    /// The distances between `indices` along dimension number `axis`, where the file gives them.
     fn spacing(&self, _variable: usize, _axis: usize, _indices: Range<usize>) -> Option<Spacing> {
         None
     }

@@ -1,4 +1,4 @@
-//! Any linear operator within each slice, followed by a Gaussian from one slice to the next.
+//! Any linear operator within each slice, followed by a Gaussian from one slice to the next, evenly spaced or not.
 //!
 //! G is the product of the two. With missing cells the values and the mask each go through it, and are divided once.
 
@@ -7,6 +7,7 @@ mod reference;
 use std::ops::Range;
 
 use super::pointwise::{self, Pointwise, apply};
+use super::sums::Sums;
 use super::{
     Credit, Kernel, Missing, Mode, Operator, Program, Properties, Site, Steps, Taps, Volume, Workload, stencil,
 };
@@ -32,7 +33,15 @@ impl Chain {
     pub fn through(map: Program, volume: Volume) -> Result<Program> {
         let name = map.name.as_deref().unwrap_or("this filter");
         require!(map.is_linear, "{name} works on one map at a time, and takes no width along a third axis");
-        let across = stencil::gaussian(Axes::both(Taps::identity()), map.boundary, map.missing, Some(volume))?;
+        let none = Axes::both(Taps::identity());
+        let across = match volume.is_uneven() {
+            true => Sums::mean(none, Axes::default(), map.boundary, map.missing, Some(volume))?,
+            false => stencil::gaussian(none, map.boundary, map.missing, Some(volume))?,
+        };
+        if map.profile == across.profile {
+            // The map is not smoothed.
+            return Ok(across);
+        }
         Ok(Program::new(Self { map, across, prepared: Vec::new() }))
     }
 
@@ -159,9 +168,10 @@ impl Operator for Chain {
         /// The sums and the covers, each with its spare.
         const OWN_FIELDS: f64 = 4.0;
         // A band has at least the slices under one result.
-        let slices = self.across.leads().map(|lead| lead.len.min(2 * lead.taps.radius() + 1)).product::<usize>();
+        let slices = self.across.leads().map(|lead| lead.len.min(2 * lead.radius() + 1)).product::<usize>();
         let of_map = (2.0 + self.map.operator.working_fields(on_gpu, masked, None)) / slices as f64;
-        OWN_FIELDS + of_map + self.across.operator.working_fields(on_gpu, masked, None)
+        let across_meets_holes = masked && (self.map.stops_at_holes || self.map.missing == Missing::Fill);
+        OWN_FIELDS + of_map + self.across.operator.working_fields(on_gpu, across_meets_holes, None)
     }
 
     fn reference(&self, cells: Vec<f64>, shape: Shape, iterations: u64, wanted: Window) -> Vec<f64> {

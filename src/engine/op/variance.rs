@@ -1,0 +1,41 @@
+//! The variance that a Gaussian leaves of independent noise: Σw²v ÷ (Σw)², over the valid cells.
+//!
+//! w is the whole run's weight on a cell. Near an edge a cell and its reflections count as one, so that their weights
+//! are added before they are squared.
+
+use super::sums::Sums;
+use super::{Missing, Profile, Program, Properties, Taps, stencil};
+use crate::engine::{Axes, Error, Result, require};
+
+/// Each cell within the radius of an edge has weights of its own, so their number grows with its square.
+const MAX_RADIUS: usize = 2000;
+
+/// The program of which one iteration propagates a variance through `iterations` of `program`.
+pub fn of(program: &Program, iterations: u64) -> Result<Program> {
+    let name = program.name.as_deref().unwrap_or("a Gaussian on the sphere");
+    let (taps, uneven) = match (program.downcast::<Sums>(), &program.profile) {
+        (Some(sums), _) => (&sums.taps, sums.uneven.clone()),
+        (None, Profile::Separable(taps)) => (taps, Axes::default()),
+        _ => return Err(Error::invalid(format!("the weights of {name} are not known in advance"))),
+    };
+    require!(program.missing != Missing::Conserve, "conserve gives a cell beside a gap a weight of its own");
+    require!(
+        iterations == 1 || program.is_periodic() && program.missing == Missing::Normalize,
+        "several iterations add up to one filter only with normalize, and edges that reflect, mirror or wrap"
+    );
+    require!(
+        iterations == 1 || uneven.all(Option::is_none) && program.leads().all(|lead| lead.uneven.is_none()),
+        "along an uneven axis it is worked out for one iteration only"
+    );
+    let whole = |taps: &Taps| {
+        let sigma = (taps.variance() * iterations as f64).sqrt();
+        require!(sigma <= MAX_RADIUS as f64 / 6.0, "σ is over {} cells in all", MAX_RADIUS / 6);
+        require!(taps.radius() <= MAX_RADIUS, "the radius is over {MAX_RADIUS} cells");
+        Ok(stencil::repeated(taps, iterations))
+    };
+    let (taps, mut volume) = (taps.as_ref().try_map(whole)?, program.volume.clone());
+    for lead in volume.iter_mut().flat_map(|volume| &mut volume.leads) {
+        lead.taps = whole(&lead.taps)?;
+    }
+    Ok(Sums::variance(taps, uneven, Properties { volume, ..Properties::clone(program) }))
+}
