@@ -84,9 +84,9 @@ def as_mask(given: Any, shape: tuple[int, ...]) -> Any:
 
 
 def smooth_array(
-    data: Array, plan: Plan, mask: Any, out: Array | None, notices: list[str], first: tuple[int, int] = (0, 0)
+    data: Array, plan: Plan, mask: Any, out: Array | None, notices: list[str], first: tuple[int, ...] = ()
 ) -> Array:
-    """`data` may be a part of the array that `plan` is for, whose map starts at the row and column `first`."""
+    """`data` may be a part of the array that `plan` is for, which starts at `first` along the plan's axes."""
     result = np.empty(data.shape, result_type(data.dtype)) if out is None else out
     plain = np.asarray(result)
     if data.size > 0:
@@ -134,7 +134,7 @@ def _exact_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return _FLOAT32 if dtype.itemsize <= (4 if dtype.kind == "f" else 2) else _FLOAT64
 
 
-def _apply(values: Array, out: Array, plan: Plan, first: tuple[int, int]) -> list[str]:
+def _apply(values: Array, out: Array, plan: Plan, first: tuple[int, ...]) -> list[str]:
     smoothing = smoothing_of(plan.call)
     values = values if _suits_the_engine(values) else _converted(values)
     target = out if _suits_the_engine(out) else np.empty(out.shape, _exact_type(out.dtype))

@@ -42,5 +42,5 @@ class Smoothing:
         values: tuple[NDArray[Any], str] | None,
         out: tuple[NDArray[Any], str],
         lengths: Sequence[int],
-        first: tuple[int, int],
+        first: Sequence[int],
     ) -> list[str]: ...

@@ -176,7 +176,7 @@ def _sort_variables(dataset: Any) -> tuple[list[Any], list[Any]]:
             mask = placed.variables[name]
             if set(mask.dims[-2:]) <= set(own.dims):
                 own = own.assign_coords({name: mask.isel(dict.fromkeys(set(mask.dims).difference(own.dims), 0))})
-        return own
+        return _labels.with_bounds(own, dataset)
 
     return [field(text) for text in maps if text in names], [field(text) for text in others if text in names]
 

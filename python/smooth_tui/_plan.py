@@ -157,6 +157,8 @@ def _per_axis(option: str, given: Any, axes: Axes) -> dict[int, str]:
 
 
 def _width(given: Any) -> str:
+    if isinstance(given, np.timedelta64) and np.datetime_data(given.dtype)[0] in ("M", "Y"):
+        return f"{given / np.timedelta64(1, 'M')}month"
     if isinstance(given, (timedelta, np.timedelta64)):
         return f"{np.timedelta64(given) / np.timedelta64(1, 's')}s"
     return "default" if given is None else given if isinstance(given, str) else str(float(given))

@@ -83,8 +83,6 @@ def test_a_named_dimension_takes_its_own_units(sst, calendar):
     sst = sst.convert_calendar(calendar)
     for sigma in [{"time": "3d"}, {"time": "72h"}, {"time": 1.5}, {"z": 1.5, "x": 0}, (1.5, 0, 0)]:
         assert_close(smooth(sst, sigma), exact.gaussian(sst, (1.5, 0, 0)), sst)
-    with pytest.raises(ValueError, match="no even spacing"):
-        smooth(sst[[0, 1, 3]], {"time": "3d"})
     with pytest.warns(UserWarning, match="not evenly spaced"):
         smooth(sst[[0, 1, 3]], {"time": 1})
 

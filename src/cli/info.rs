@@ -114,7 +114,7 @@ impl FieldFacts {
         let (variable, shape, range) = (selection.variable(), selection.shape(), summary.range());
         let leading = selection.leading();
         let dimensions = variable.dimensions.iter().enumerate().map(|(axis, dimension)| {
-            let spacing = leading.get(axis).and_then(|own| own.spacing.as_ref());
+            let spacing = leading.get(axis).and_then(|own| own.even_spacing());
             let spacing = spacing.map(|spacing| json!({ "step": spacing.step, "unit": spacing.unit }));
             json!({ "name": dimension.name, "length": dimension.len, "spacing": spacing })
         });

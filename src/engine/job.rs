@@ -43,12 +43,9 @@ impl Settings {
         self.kernel().map_or(1, |kernel| kernel.steps)
     }
 
-    /// For the rows that `part` stores of a field with `cols` columns. A volume is cut only between whole slices.
+    /// For the rows that `part` stores of a field with `cols` columns.
     pub(super) fn for_part(&self, part: &Part, cols: usize) -> Self {
-        if self.program.is_uniform || self.program.volume.is_some() {
-            return self.clone();
-        }
-        Self { program: self.program.operator.part(Axes { x: 0..cols as isize, y: part.stored() }, None), ..*self }
+        Self { program: self.program.for_rows(part.stored(), cols), ..*self }
     }
 }
 

@@ -7,7 +7,6 @@ use super::arrays::{self, Input, Output};
 use super::engines;
 use super::errors::exception;
 use super::labels::{self, GivenLabel};
-use crate::engine::Job;
 use crate::engine::array::Array;
 use crate::engine::cells::Cells;
 use crate::engine::domain::{Dimension, Domain, Geo, Quantity};
@@ -15,6 +14,7 @@ use crate::engine::field::{Axes, Boundary, FieldTraits, Shape};
 use crate::engine::request::{Given, Product, Request, Resolution, resolve};
 use crate::engine::screen::Screen;
 use crate::engine::stream::{Sink, Source};
+use crate::engine::{Job, Volume};
 use crate::format::Smoothed;
 use crate::format::labels::{Change, Labels};
 
@@ -111,8 +111,7 @@ impl Smoothing {
             reach.x = whole;
         }
         let leads = program.volume.iter().flat_map(|volume| &volume.leads);
-        let leads =
-            leads.map(|lead| (unless_whole(program.reach_along(&lead.taps, iterations, UNSEEN)), lead.boundary));
+        let leads = leads.map(|lead| (unless_whole(program.reach_along(lead, iterations, UNSEEN)), lead.boundary));
         let Axes { x, y } = reach.zip(program.boundary);
         let smoothed = Vec::from_iter(leads.chain([y, x]).map(|(halo, edge)| (halo, edge == Boundary::Wrap)));
         let mut halos = [vec![(0, false); self.lengths.len() - smoothed.len()], smoothed].concat();
@@ -120,17 +119,17 @@ impl Smoothing {
         halos
     }
 
-    /// Smooths `values`, or else `out` itself, into `out`. They are a part of these `lengths`, whose map starts at the
-    /// row and column `first`. Returns the notices.
+    /// Smooths `values`, or else `out` itself, into `out`. They are a part of these `lengths`, which starts at `first`
+    /// along each axis, or at 0 where that is empty. Returns the notices.
     fn apply(
         &self,
         py: Python<'_>,
         values: Option<Input>,
         mut out: Output,
         lengths: Vec<usize>,
-        first: (isize, isize),
+        first: Vec<isize>,
     ) -> PyResult<Vec<String>> {
-        let (job, shape) = self.job_for(&lengths, Axes { x: first.1, y: first.0 }).map_err(exception)?;
+        let (job, shape) = self.job_for(&lengths, &first).map_err(exception)?;
         let run = |source: &mut dyn Source, sink: &mut dyn Sink| {
             engines::detached(py, |is_forked| engines::run(&job, source, sink, is_forked))
         };
@@ -199,20 +198,20 @@ impl Smoothing {
         })
     }
 
-    /// For a part with these `lengths`, whose map starts at `first`; and the shape of its slices.
-    fn job_for(&self, lengths: &[usize], first: Axes<isize>) -> Result<(Job, Shape)> {
+    /// For a part with these `lengths`, which starts at `first`; and the shape of its slices.
+    fn job_for(&self, lengths: &[usize], first: &[isize]) -> Result<(Job, Shape)> {
         let (leading, &[rows, cols]) = lengths.split_last_chunk().expect("a call has two axes at least");
         let (shape, mut job) = (Shape::checked(rows as u64, cols as u64)?, self.job.clone());
         if lengths != self.lengths {
             let program = &job.settings.program;
-            let stored = first.zip(Axes { x: cols - usize::from(self.skips_last_column), y: rows });
-            let volume = program
-                .volume
-                .as_ref()
-                .map(|volume| volume.resized(leading[leading.len() - volume.leads.len()..].to_vec(), rows));
-            job.corner = first;
-            job.settings.program =
-                program.operator.part(stored.map(|(first, len)| first..first + len as isize), volume);
+            let start = |axis: usize| (axis + first.len()).checked_sub(lengths.len()).map_or(0, |axis| first[axis]);
+            let stored = |axis: usize| start(axis)..start(axis) + lengths[axis] as isize;
+            let (y, mut x) = (stored(leading.len()), stored(leading.len() + 1));
+            x.end -= isize::from(self.skips_last_column);
+            let part =
+                |volume: &Volume| volume.part((leading.len() - volume.leads.len()..leading.len()).map(stored), rows);
+            job.corner = Axes { x: x.start, y: y.start };
+            job.settings.program = program.operator.part(Axes { x, y }, program.volume.as_ref().map(part));
         }
         Ok((job, shape))
     }

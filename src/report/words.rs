@@ -26,11 +26,12 @@ impl Properties {
         (sigma.map(|sigma| number(sigma / scale, digits)), unit)
     }
 
-    /// The same along the other axes, in slices, as in ` (time 3, z 1.5)`. It is empty without a volume.
+    /// The same along the other axes, in slices unless those are uneven, as in ` (time 3d, z 1.5)`. It is empty without a volume.
     pub fn leading_widths_after(&self, iterations: u64, digits: usize) -> String {
         let after = |sigma: f64| number(sigma * (iterations as f64).sqrt(), digits);
+        let widths = self.leads().map(|lead| (&lead.name, lead.width()));
         let widths =
-            Vec::from_iter(self.leads().map(|lead| format!("{} {}", printable(&lead.name), after(lead.sigma))));
+            Vec::from_iter(widths.map(|(name, own)| printable(&format!("{name} {}{}", after(own.value), own.unit))));
         if widths.is_empty() { String::new() } else { format!(" ({})", widths.join(", ")) }
     }
 }

@@ -281,13 +281,13 @@ fn a_leading_width_takes_the_files_units_or_says_why_not() {
         ("z.tif --sigma time=0.1min", "(time 3)"),
         ("z.ome.tif --fwhm z=0.588705um", "(z 1)"),
         ("spectra.fits --sigma freq=4MHz", "(freq 2)"),
+        ("hours.nc --sigma time=6h", "(time 6h)"),
         ("hours.nc --slice 0:3 --sigma time=0.5d", "(time 2)"),
     ] {
         let summary = succeed(&mut command(&inputs, &format!("run {arguments}")));
         assert!(summary.contains(in_slices), "{summary}");
     }
     for (arguments, cause) in [
-        ("hours.nc --sigma time=6h", "no even spacing"),
         ("spectra.fits --sigma z=1um", "steps of 2000000 Hz"),
         ("spectra.fits --slice 1 --sigma z=1", "only one slice"),
         ("z.tif --sigma depth=1", "is no axis"),

@@ -32,11 +32,11 @@ pub use positions::Positions;
 pub use quantity::{Component, Noise, Quantity};
 #[cfg(feature = "program")]
 pub use sky::{Projection, Sky};
-pub use spacing::Spacing;
+pub use spacing::{Spacing, Uneven};
 pub use surface::Surface;
 #[cfg(feature = "program")]
 pub use tidy::{float_rounding, straighten, unwrap_longitudes};
-pub use units::metres_per;
+pub use units::{Equivalence, metres_per};
 #[cfg(feature = "program")]
-pub use units::{FOOT, US_SURVEY_FOOT, is_same_unit};
+pub use units::{FOOT, SPEED_OF_LIGHT, US_SURVEY_FOOT, is_same_unit};
 pub use width::{GivenWidth, Width};

@@ -6,6 +6,7 @@
 mod bilateral;
 mod chain;
 pub mod diffusion;
+mod line;
 mod list;
 mod missing;
 mod operator;
@@ -15,16 +16,22 @@ mod spec;
 pub mod sphere;
 pub mod stencil;
 mod steps;
+mod sums;
 mod taps;
+mod uneven;
 pub mod variance;
 mod volume;
 pub mod wgsl;
 
+pub use line::Line;
 pub use list::build;
 pub use missing::Missing;
 pub use operator::{Leap, Operator, Program, Site, Workload};
 pub use properties::{Profile, Properties};
 pub use spec::Spec;
 pub use steps::{Credit, Kernel, LeapEnd, Mode, SeriesWatch, Steps};
+#[cfg(feature = "program")]
+pub use sums::Sums;
 pub use taps::{FWHM_PER_SIGMA, Taps};
+pub use uneven::{Cutoff, UnevenTaps};
 pub use volume::{Lead, Strided, Volume};

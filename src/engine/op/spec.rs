@@ -1,6 +1,6 @@
 //! A request whose dimensions have been looked up: what an operator is built from.
 
-use super::{Taps, Volume};
+use super::{Taps, UnevenTaps, Volume};
 use crate::engine::domain::{Axis, Domain, Quantity, Width};
 use crate::engine::request::Request;
 use crate::engine::{Axes, Boundary, Error, Result};
@@ -13,6 +13,8 @@ pub struct Spec<'a> {
     /// In cells, where one was given.
     pub radius: Axes<Option<usize>>,
     pub boundary: Axes<Option<Boundary>>,
+    /// The filters along those of the map's axes that go by uneven coordinates. Their `sigma` is 0.
+    pub uneven: Axes<Option<UnevenTaps>>,
     /// The filters along leading dimensions, if any is smoothed.
     pub volume: Option<Volume>,
     /// What the user should know about how the request was understood.

@@ -96,9 +96,8 @@ pub const SEAM_NOTICE: &str = "this grid goes round the globe";
 
 /// Whether `fixed` leaves nothing to change, in slices of `shape`. A free cell lies in the middle row or column, if any does.
 fn holds_every_cell(program: &Program, shape: Shape) -> bool {
-    let is_held = |lead: &Lead| lead.boundary.free_cells(lead.len, lead.taps.radius()).is_empty();
     let middle_row = (0..shape.cols).map(|col| (shape.rows / 2, col));
     let mut cross = middle_row.chain((0..shape.rows).map(|row| (row, shape.cols / 2)));
     program.has_edge(Boundary::Fixed)
-        && (program.leads().any(is_held) || cross.all(|(row, col)| program.holds(shape, row, col)))
+        && (program.leads().any(Lead::is_all_held) || cross.all(|(row, col)| program.holds(shape, row, col)))
 }

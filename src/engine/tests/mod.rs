@@ -11,6 +11,7 @@ mod realistic;
 mod requests;
 mod runs;
 mod sphere;
+mod uneven;
 mod volumes;
 
 use std::borrow::Cow;

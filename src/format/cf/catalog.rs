@@ -131,7 +131,7 @@ impl Reader for Catalog {
     }
 
     fn spacing(&self, variable: usize, axis: usize, indices: Range<usize>) -> Option<Spacing> {
-        coordinates::spacing(&self.header, self.header.coordinate(&self.declarations[variable], axis)?, indices)
+        super::spacing::spacing(&self.header, self.header.coordinate(&self.declarations[variable], axis)?, indices)
     }
 }
 

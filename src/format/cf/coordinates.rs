@@ -1,6 +1,5 @@
 //! Where a variable's cells lie, by its coordinate variables.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,7 +7,7 @@ use anyhow::Result;
 use super::header::{Declaration, Header};
 use super::packing::Packing;
 use crate::engine::domain::{
-    Axis, Frame, Grid, Placement, Positions, Spacing, float_rounding, metres_per, straighten, unwrap_longitudes,
+    Axis, Frame, Grid, Placement, Positions, float_rounding, metres_per, straighten, unwrap_longitudes,
 };
 use crate::engine::field::{Shape, Window};
 use crate::engine::limits::ensure_memory;
@@ -142,6 +141,10 @@ pub fn is_position(variable: &Declaration) -> bool {
     after_degrees(variable).is_some_and(|rest| ["north", "east", "n", "e"].contains(&rest.as_str()))
 }
 
+pub fn is_latitude(coordinate: &Declaration) -> bool {
+    Y.is_angle(coordinate)
+}
+
 /// Whether each cell has a longitude of its own, as on a curvilinear grid.
 pub fn has_own_positions(header: &Header, field: &Declaration) -> bool {
     header.named_by(field, "coordinates").iter().any(|named| named.rank() > 1 && X.is_angle(named))
@@ -241,7 +244,7 @@ fn counts_cells(coordinate: &Declaration, centres: &[f64]) -> bool {
     (is_integer || [0.0, 0.5, 1.0].contains(&lowest)) && centres.windows(2).all(|pair| (pair[1] - pair[0]).abs() == 1.0)
 }
 
-fn centres(header: &Header, variable: &Declaration) -> Result<Vec<f64>> {
+pub fn centres(header: &Header, variable: &Declaration) -> Result<Vec<f64>> {
     let whole = 0..variable.dimensions[0].len;
     ensure_memory((whole.len() as u64).saturating_mul(24), "the coordinates")?;
     let packing = Packing::of(variable);
@@ -257,14 +260,4 @@ fn centres(header: &Header, variable: &Declaration) -> Result<Vec<f64>> {
     }
     straighten(&mut centres, rounding);
     Ok(centres)
-}
-
-/// The step between a coordinate's values at `indices`, if it is even. A time's unit is what comes before its `since`.
-pub fn spacing(header: &Header, coordinate: &Declaration, indices: Range<usize>) -> Option<Spacing> {
-    let centres = centres(header, coordinate).ok()?;
-    let centres = centres.get(indices)?;
-    let largest = centres.iter().fold(0.0, |largest: f64, centre| largest.max(centre.abs()));
-    let rounding = if coordinate.sample? == Sample::F32 { largest * f64::from(f32::EPSILON) } else { 0.0 };
-    let units = coordinate.text("units").unwrap_or_default();
-    Spacing::of(centres, rounding, units.split(" since ").next()?)
 }

@@ -8,9 +8,10 @@ mod header;
 pub mod mapping;
 mod packing;
 mod quantity;
+mod spacing;
 
 pub use catalog::Catalog;
-#[cfg(feature = "python")]
-pub use coordinates::{map_axes, spacing};
 pub use header::{Attribute, Declaration, Header, enclosing};
 pub use packing::Packing;
+#[cfg(feature = "python")]
+pub use {coordinates::map_axes, spacing::spacing};

@@ -7,6 +7,7 @@ mod hdu;
 mod header;
 mod planes;
 mod read;
+mod spectral;
 mod tables;
 mod tiles;
 mod wcs;

@@ -135,7 +135,8 @@ impl Reader for Fits {
 
     fn spacing(&self, variable: usize, axis: usize, _indices: Range<usize>) -> Option<Spacing> {
         let axes = self.variables[variable].dimensions.len() + 2;
-        wcs::spacing(&self.images[variable].0.hdu().header, axes - axis)
+        let (header, n) = (&self.images[variable].0.hdu().header, axes - axis);
+        Some(Spacing { equivalence: super::spectral::equivalence(header, n), ..wcs::spacing(header, n)? })
     }
 
     fn beams(&self, variable: usize) -> Result<Vec<Option<Beam>>> {

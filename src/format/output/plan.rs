@@ -86,7 +86,7 @@ impl OutputPlan {
                 variable: selection.variable().clone(),
                 pick: selection.pick.clone(),
                 window: selection.window,
-                spacings: selection.leading().into_iter().map(|dimension| dimension.spacing).collect(),
+                spacings: selection.leading().iter().map(|dimension| dimension.even_spacing().cloned()).collect(),
                 metadata,
                 slice_facts,
                 beams: beams.clone(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::engine::domain::{Domain, GivenWidth, Quantity, Width};
 use crate::engine::field::{Axes, Boundary};
-use crate::engine::op::Program;
+use crate::engine::op::{Program, Sums};
 use crate::engine::request::{PerDimension, Request, Resolution, SEAM_NOTICE, resolve};
 use crate::engine::treatment::Treatment;
 use crate::engine::{Result, Strategy};
@@ -67,11 +67,16 @@ impl Smoothing {
 
     /// The request with this σ along the map, and the same as now along the other axes.
     pub fn with_sigma(&self, map: Axes<Option<GivenWidth>>) -> Request {
-        let in_slices = |sigma| Some(Width::of_cells(sigma).into());
-        let leading = Vec::from_iter(self.program.leads().map(|lead| (lead.name.clone(), in_slices(lead.sigma))));
+        let leading = Vec::from_iter(self.program.leads().map(|lead| (lead.name.clone(), Some(lead.width()))));
         let is_default = map.all(Option::is_none) && leading.is_empty();
         let sigma = (!is_default).then(|| PerDimension::of(map, leading, &self.domain));
         Request { sigma, fwhm: None, ..self.request.clone() }
+    }
+
+    /// σ along those axes of the map that go by uneven coordinates, where no number of cells means the same.
+    pub fn uneven_widths(&self) -> Axes<Option<GivenWidth>> {
+        let of_map = |sums: &Sums| sums.uneven.as_ref().map(|uneven| Some(uneven.as_ref()?.width.clone()));
+        self.program.downcast().map(of_map).unwrap_or_default()
     }
 
     pub fn with_boundary(&self, map: Axes<Boundary>) -> Request {

@@ -71,3 +71,14 @@ fn every_slice_means_every_map_wherever_the_file_has_its_axes() {
     common::succeed(&mut common::command(dir.path(), "run out.nc --slice all -n 0 -o out.npy"));
     assert_repeats(dir.path(), &printed[0], "out.npy");
 }
+
+#[test]
+fn a_width_along_uneven_steps_keeps_its_unit_when_the_maps_changes() {
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::copy(common::input("quirks/hours.nc"), dir.path().join("in.nc")).unwrap();
+    let mut tui = Tui::start(dir.path(), "in.nc --sigma x=1,y=1,time=6h --device cpu").ready();
+    let printed =
+        tui.press("p>n").wait_for("iteration 1 ").wait_for("parity ok").press("Wout.npy\r").wait_for("wrote").quit();
+    assert!(printed[0].contains("x=1.5,y=1.5,time=6h"), "{printed:?}");
+    assert_repeats(dir.path(), &printed[0], "out.npy");
+}

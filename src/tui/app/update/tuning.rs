@@ -87,6 +87,8 @@ impl App {
         let Some(next) = next else { return self.say(NO_FURTHER) };
         let scaled = sigma.map(|sigma| if sigma == widest { next } else { sigma * next / widest });
         let map = scaled.map(|sigma| (sigma != Taps::STANDARD_SIGMA).then(|| width(sigma).into()));
+        let in_its_unit = |given: GivenWidth| GivenWidth { value: given.value * next / widest, ..given };
+        let map = smoothing.uneven_widths().zip(map).map(|(uneven, width)| uneven.map(in_its_unit).or(width));
         self.edit_sigma(|smoothing| Ok(smoothing.with_sigma(map)));
     }
 
