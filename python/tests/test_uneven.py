@@ -135,6 +135,8 @@ def test_a_section_in_metres_with_uneven_depths():
     run("in.nc --sigma depth=40m,along=0.1km --check -o out.npy")
     wanted = along(weights(depths, 40), gaussian_filter1d(data.values, 2, 1))
     assert_near(np.load("out.npy"), wanted)
+    run("in.nc --sigma depth=40m,along=0.1km --window 6,2,5,4 -o part.npy")
+    assert_near(np.load("part.npy"), wanted[6:11, 2:6])
     assert_near(smooth(data, {"depth": "40m", "along": "0.1km"}), wanted)
 
 

@@ -151,10 +151,11 @@ impl<'a> Along<'a> {
     }
 
     /// Whether a Gaussian on a map goes by this axis's own coordinates. Other filters know the map's geometry.
-    fn is_uneven_on_a_flat_map(&self) -> Result<bool> {
+    fn is_uneven_on_a_flat_map(&self, direction: Axis) -> Result<bool> {
         let is_length = self.dimension().spacing.as_ref().is_some_and(|spacing| metres_per(&spacing.unit).is_some());
         Ok(self.goes_by_coordinates()
             && is_length
+            && self.domain.geo.grid.as_ref().is_some_and(|grid| grid.step(direction).is_none())
             && self.request.stencil.unwrap_or_default() == StencilKind::Gaussian
             && matches!(self.domain.surface()?, Surface::Flat))
     }
@@ -163,7 +164,7 @@ impl<'a> Along<'a> {
         // The two axes of a section have the units of their own coordinates.
         let has_own_units =
             !self.domain.geo.is_map() && (self.dimension().spacing.is_some() || self.dimension().len == 1);
-        if has_own_units && self.goes_by_coordinates() || self.is_uneven_on_a_flat_map()? {
+        if has_own_units && self.goes_by_coordinates() || self.is_uneven_on_a_flat_map(direction)? {
             return Ok(OnMap { sigma: Some(Width::of_cells(0.0)), radius: None, uneven: self.uneven_taps(boundary)? });
         }
         let option = self.request.width_option();

@@ -29,6 +29,7 @@ fn what_would_surprise_is_said() {
     assert!(folder.run("beams.fits --sigma x=0,y=0,z=1 -o a.fits").contains("beams of their own"));
     assert!(folder.run("ocean.nc --field u --sigma time=1 --boundary time=fixed").contains("nothing changes"));
     assert!(folder.run("hours.nc --sigma time=1").contains("not evenly spaced"));
+    assert!(!folder.run("hours.nc --sigma time=6h").contains("not evenly spaced"));
 }
 
 #[test]
