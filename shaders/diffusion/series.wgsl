@@ -34,7 +34,7 @@ var<immediate> params: Params;
 @group(0) @binding(0) var<storage, read_write> next_term: array<u32>;
 @group(0) @binding(1) var<storage, read> term: array<u32>;
 @group(0) @binding(2) var<storage, read_write> next_change: array<f32>;
-@group(0) @binding(3) var<storage, read> change: array<f32>;
+@group(0) @binding(3) var<storage, read> change: array<u32>;
 @group(0) @binding(4) var<storage, read_write> sum: array<u32>;
 // Along, across and per area for the rows, and then the same for the columns.
 @group(0) @binding(5) var<storage, read> faces: array<f32>;
@@ -77,8 +77,19 @@ fn is_turned(at: vec2i) -> bool {
 
 // The cell that a place stands for; negative beyond a closed edge. The twin of `Joins::source`.
 fn source(at: vec2i) -> vec2i {
+{% if negates %}
+    let period = params.cols - params.overlap_x;
+    if 2 * at.y == params.fold_rows && (2 * wrapped_x(at.x, params.cols) + 2 * period - params.fold_cols) % period == 0 {
+        return vec2(-1);
+    }
+{% endif %}
     let unfolded = select(at, vec2(params.fold_cols, params.fold_rows) - at, is_turned(at));
     return vec2(wrapped_x(unfolded.x, params.cols), wrapped_y(unfolded.y, params.rows));
+}
+
+// The bits of a value as they are seen from a place. See `Joins::sign`.
+fn signed(bits: u32, at: vec2i) -> u32 {
+    return {{ "bits ^ select(0u, 0x80000000u, is_turned(at))" if negates else "bits" }};
 }
 
 fn factor(which: i32, cell: vec2i) -> f32 {
@@ -107,8 +118,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) id: v
 {% for i in range(rows_each) %}
     let cell_{{ i }} = source(first + vec2(0, {{ i }}));
     let index_{{ i }} = max(cell_{{ i }}.y, 0) * params.pitch + max(cell_{{ i }}.x, 0);
-    let bits_{{ i }} = select(term[index_{{ i }}], MISSING, any(cell_{{ i }} < vec2(0)));
-    var change_{{ i }} = select(change[index_{{ i }}], 0.0, params.first_term == 0 || is_missing(bits_{{ i }}));
+    let bits_{{ i }} = select(signed(term[index_{{ i }}], first + vec2(0, {{ i }})), MISSING, any(cell_{{ i }} < vec2(0)));
+    var change_{{ i }} = bitcast<f32>(select(signed(change[index_{{ i }}], first + vec2(0, {{ i }})), 0u, params.first_term == 0 || is_missing(bits_{{ i }})));
 {% endfor %}
 {% for i in range(rows_each) %}
     tile[own + {{ i }} * SIZE.x] = bits_{{ i }};

@@ -165,7 +165,7 @@ impl Mesh {
         /// How far a cell may miss its place across a fold, in cells: to be joined, and to be a fold at all.
         const SNUG: f64 = 0.3;
         const LOOSE: f64 = 2.0;
-        let mut joins = Joins { overlap: [self.overlap(Axis::X), None], fold: None };
+        let mut joins = Joins { overlap: [self.overlap(Axis::X), None], ..Joins::default() };
         if joins.overlap[0].is_none() || self.shape.rows < 4 {
             return (joins, false);
         }
@@ -199,8 +199,9 @@ impl Mesh {
         let at =
             |row: usize, col: isize| self.at(order(row), joins.source(0, col, self.shape).map_or(0, |(_, col)| col));
         let mut best = (f64::INFINITY, [0; 2]);
-        // The fold lies beyond the last row, or so far before it that the last rows repeat others.
-        for rows in 2 * last - 2..=2 * last + 1 {
+        // The fold lies beyond the last row, or so far before it that the last rows repeat others: two of
+        // NEMO's V points do.
+        for rows in 2 * last - 3..=2 * last + 1 {
             let beyond = |col| [0, 1, 2].map(|i| 2.0 * at(last, col)[i] - at(last - 1, col)[i]);
             let (own, partners): (&dyn Fn(isize) -> Point, _) =
                 if rows > 2 * last { (&beyond, last) } else { (&|col| at(last, col), rows - last) };

@@ -48,16 +48,31 @@ pub struct Joins {
     /// A tripolar grid is folded onto itself at its last rows: a cell is the one whose row and column
     /// add up with its own to these.
     pub fold: Option<[isize; 2]>,
+    /// Whether the values change sign across the fold, as a vector's component along either axis does.
+    pub negates: bool,
 }
 
 impl Joins {
     /// The row and column that a place stands for; `None` beyond a closed edge.
     pub fn source(&self, row: isize, col: isize, shape: Shape) -> Option<(usize, usize)> {
         let (row, col) = match self.fold {
+            // A pivot is its own mirror image, and a component has no direction there.
+            Some([rows, cols]) if self.negates && 2 * row == rows && (2 * col - cols) % self.period(shape) == 0 => {
+                return None;
+            }
             Some([rows, cols]) if self.is_turned(row, col, shape) => (rows - row, cols - col),
             _ => (row, col),
         };
         Some((wrapped(row, shape.rows, self.overlap[1])?, wrapped(col, shape.cols, self.overlap[0])?))
+    }
+
+    /// What the value at a place is multiplied by, from that of its [`source`](Self::source).
+    pub fn sign(&self, row: isize, col: isize, shape: Shape) -> f32 {
+        if self.negates && self.is_turned(row, col, shape) { -1.0 } else { 1.0 }
+    }
+
+    fn period(&self, shape: Shape) -> isize {
+        (shape.cols - self.overlap[0].unwrap_or(0)) as isize
     }
 
     /// Whether `row` lies on the fold or beyond it.
@@ -69,7 +84,7 @@ impl Joins {
     /// after the pivot does.
     fn is_turned(&self, row: isize, col: isize, shape: Shape) -> bool {
         let Some([rows, cols]) = self.fold else { return false };
-        let period = (shape.cols - self.overlap[0].unwrap_or(0)) as isize;
+        let period = self.period(shape);
         2 * row > rows || 2 * row == rows && (1..period).contains(&(2 * col - cols).rem_euclid(2 * period))
     }
 
@@ -158,7 +173,7 @@ impl Metric {
             Axis::X => (Self::separable(rows, cols, [width, height]), [overlap, None]),
             Axis::Y => (Self::separable(cols.transposed(), rows.transposed(), [height, width]), [None, overlap]),
         };
-        (Self { joins: Joins { overlap, fold: None }, ..metric }, is_slowed)
+        (Self { joins: Joins { overlap, ..Joins::default() }, ..metric }, is_slowed)
     }
 
     fn separable(rows: Factors, cols: Factors, cell: [f64; 2]) -> Self {

@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use super::sphere::{Map, RADIUS_KM, banded_difference, placed, point, steps};
 use super::*;
-use crate::engine::domain::Coordinates;
+use crate::engine::domain::{Component, Coordinates, Quantity};
 use crate::engine::op::diffusion::Diffusion;
 
 fn in_cells(sigma: [f64; 2], boundary: [Boundary; 2]) -> Program {
@@ -30,7 +30,11 @@ fn curvilinear(shape: Shape, place: impl Fn(usize, usize) -> [f64; 2]) -> Geo {
 
 /// A cap of confocal ellipses around two poles, whose last of 60 rows lies `last` rows before the fold.
 fn tripolar_place(last: f64, row: usize, col: usize) -> [f64; 2] {
-    let (out, round) = (0.03 * (59.0 + last - row as f64), TAU * (col as f64 + 0.5) / 120.0);
+    around_two_poles(0.03 * (59.0 + last - row as f64), TAU * (col as f64 + 0.5) / 120.0)
+}
+
+/// The longitude and the latitude at elliptic coordinates. The fold is where `out` is 0.
+fn around_two_poles(out: f64, round: f64) -> [f64; 2] {
     let (x, y) = (0.3 * out.cosh() * round.cos(), 0.3 * out.sinh() * round.sin());
     [y.atan2(x).to_degrees(), 90.0 - 2.0 * x.hypot(y).atan().to_degrees()]
 }
@@ -151,6 +155,49 @@ fn each_kind_of_fold_is_joined() {
         let mut session = loaded(device, &field, &in_km(&geo, 50.0), Strategy::Auto);
         session.advance(1, &mut unwatched).unwrap();
         assert_parity(&mut session, &field, 2e-6);
+    }
+}
+
+#[test]
+fn a_lone_component_changes_sign_across_the_fold() {
+    // The last row's distance before the fold, the first column's from a pivot, and the repeated columns: the T, U and
+    // V points of NEMO's folds about a T point and about an F point, and of MOM's.
+    let nemo = [(-1.0, 0.0), (-1.0, 0.5), (-1.5, 0.0), (-0.5, 0.5), (-0.5, 0.0), (-1.0, 0.5)].map(|own| (own, 2));
+    let mom = [(0.5, 0.5), (0.5, 0.0), (0.0, 0.5)].map(|own| (own, 0));
+    for ((last, first), overlap) in nemo.into_iter().chain(mom) {
+        let (shape, unfolded) = (Shape::new(12, 40 + overlap), Shape::new(24, 40 + overlap));
+        let angles = |row: usize, col: usize| (0.1 * (11.0 + last - row as f64), TAU * (col as f64 + first) / 40.0);
+        let place = |row, col| {
+            let (out, round) = angles(row, col);
+            around_two_poles(out, round)
+        };
+        // It is odd about the fold, and all but constant on either side.
+        let value = |row, col| match angles(row, col) {
+            (out, round) if out.hypot(round.sin()) < 0.35 => f32::NAN,
+            (0.0, round) => round.sin() as f32,
+            (out, round) => (out.signum() * (5.0 + round.cos())) as f32,
+        };
+        // A grid that runs on beyond the fold needs no joining.
+        let wanted = diffused(cpu(), &Field::from_fn(unfolded, value), &in_km(&curvilinear(unfolded, place), 300.0));
+
+        let mut domain = Domain::of_shape(shape);
+        domain.geo = curvilinear(shape, place);
+        domain.quantity = Quantity::Component(Component { of: "a".into(), follows_grid: true, is_second: false });
+        let (program, field) = (program_on("stencil=diffusion sigma=300km", &domain), Field::from_fn(shape, value));
+        let result = diffused(cpu(), &field, &program);
+        for (found, wanted) in result.values().iter().zip(wanted.values()).filter(|(_, wanted)| !wanted.is_nan()) {
+            assert!((found - wanted).abs() < 1e-3, "{found} for {wanted} with the fold at {last}, {first}");
+        }
+
+        // With values at the pivots too.
+        let (program, field) = (program_on("stencil=diffusion sigma=60km", &domain), noise(shape.rows, shape.cols));
+        for device in devices("").take(if first == 0.0 && last == -1.0 { 2 } else { 1 }) {
+            let mut session = loaded(device, &field, &program, Strategy::Auto);
+            session.advance(2, &mut unwatched).unwrap();
+            assert_parity(&mut session, &field, 1e-5);
+        }
+        domain.has_partner = true;
+        assert!(program_on("stencil=diffusion sigma=60km", &domain).keeps_offset);
     }
 }
 

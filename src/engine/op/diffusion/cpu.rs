@@ -215,8 +215,9 @@ impl Pass<'_> {
             let Some(cell) = self.joins.source(row, col, shape) else { continue };
             let face =
                 |on, axis: usize| self.joins.face(row, col, on, shape).map_or(0.0, |cell| self.faces.at(cell)[axis]);
-            tile.term[at] = self.term.get(cell.0, cell.1);
-            tile.change[at] = self.change.map_or(0.0, |change| change.get(cell.0, cell.1));
+            let sign = self.joins.sign(row, col, shape);
+            tile.term[at] = sign * self.term.get(cell.0, cell.1);
+            tile.change[at] = self.change.map_or(0.0, |change| sign * change.get(cell.0, cell.1));
             tile.along[at] = face([0, 1], 0) as f32;
             tile.across[at] = face([1, 0], 1) as f32;
             tile.per_area[at] = self.faces.at(cell)[2] as f32;

@@ -63,7 +63,7 @@ impl Diffusion {
         let [x, y] = metric.joins.overlap;
         let overlap = [overlap(boundary.x, x)?, overlap(boundary.y, y)?];
         let fold = if matches!(overlap, [Some(_), None]) { metric.joins.fold } else { None };
-        let joins = Joins { overlap, fold };
+        let joins = Joins { overlap, fold, negates: false };
         let rates = sigma.map(|sigma| sigma * sigma / 2.0);
         let stiffness = 2.0 * (rates.x * metric.exchange[0] + rates.y * metric.exchange[1]);
         let diffusion = Self { metric, rates, first: Axes::both(0), boundary, missing, joins, stiffness };
@@ -75,6 +75,11 @@ impl Diffusion {
             ensure_affordable(stiffness)?;
         }
         Ok(diffusion)
+    }
+
+    /// The same for a vector's component along the grid, whose axes run backwards beyond a fold.
+    pub fn of_component(self) -> Self {
+        Self { joins: Joins { negates: self.joins.fold.is_some(), ..self.joins }, ..self }
     }
 
     /// `None` where σ is in cells.
@@ -121,7 +126,7 @@ impl Diffusion {
         let y = if stored.y.len() == shape.rows { y } else { None };
         let fold = self.joins.fold.map(|[rows, cols]| [rows - 2 * stored.y.start, cols]);
         let first = self.first.zip(stored).map(|(first, stored)| first + stored.start);
-        Self { first, joins: Joins { overlap: [x, y], fold }, ..self.clone() }
+        Self { first, joins: Joins { overlap: [x, y], fold, ..self.joins }, ..self.clone() }
     }
 
     /// For a field of `shape`.

@@ -22,6 +22,7 @@ pub struct DiffusionShader {
     depth: usize,
     wraps: Axes<bool>,
     folds: bool,
+    negates: bool,
 }
 
 impl DiffusionShader {
@@ -29,7 +30,8 @@ impl DiffusionShader {
     pub fn new(joins: Joins, invocations: u32) -> Self {
         let (block, depth) = if invocations >= 512 { ([64, 8], 8) } else { ([32, 4], 4) };
         let [x, y] = joins.overlap.map(|overlap| overlap.is_some());
-        Self { block, rows_each: ROWS_EACH, depth, wraps: Axes { x, y }, folds: joins.fold.is_some() }
+        let (folds, negates) = (joins.fold.is_some(), joins.negates);
+        Self { block, rows_each: ROWS_EACH, depth, wraps: Axes { x, y }, folds, negates }
     }
 
     fn groups(&self, own: Shape) -> [usize; 2] {
@@ -163,6 +165,6 @@ fn copy(context: &mut Context, from: &Plane, to: &Plane) {
 fn every_variant_translates() {
     let mut variants = crate::engine::device::gpu::tests::Variants::default();
     variants.add(&DiffusionShader::new(Joins::default(), 128));
-    variants.add(&DiffusionShader::new(Joins { overlap: [Some(0); 2], fold: Some([9, 9]) }, 1024));
+    variants.add(&DiffusionShader::new(Joins { overlap: [Some(0); 2], fold: Some([9, 9]), negates: true }, 1024));
     variants.assert_translate("diffusion");
 }

@@ -15,7 +15,7 @@ use super::{
     Volume, Workload,
 };
 use crate::engine::device::Backend;
-use crate::engine::domain::{Metric, Width};
+use crate::engine::domain::{Component, Metric, Quantity, Width};
 use crate::engine::request::StencilKind;
 use crate::engine::schedule::series::expand;
 use crate::engine::{
@@ -45,7 +45,11 @@ pub fn build(spec: &mut Spec) -> Result<Option<Program>> {
     };
     let [x, y] = metric.joins.overlap.map(|overlap| measured.is_some() && overlap.is_some());
     let boundary = spec.boundary(Axes { x, y }, Boundary::Reflect);
-    Ok(Some(Program::new(Diffusion::new(metric, sigma, boundary, missing)?)))
+    let diffusion = Diffusion::new(metric, sigma, boundary, missing)?;
+    // With its partner it is turned into Cartesian components, which keep their sign.
+    let is_lone_component = matches!(spec.quantity(), Quantity::Component(Component { follows_grid: true, .. }))
+        && !spec.domain.has_partner;
+    Ok(Some(Program::new(if is_lone_component { diffusion.of_component() } else { diffusion })))
 }
 
 impl Diffusion {
@@ -119,9 +123,9 @@ impl Operator for Diffusion {
             width: metres.map_or(sigma.map(Width::of_cells), |metres| metres.map(Width::of_metres)),
             profile: Profile::Gaussian,
             is_linear: true,
-            keeps_offset: true,
+            keeps_offset: !self.joins.negates,
             takes_scale: true,
-            stays_in_range: true,
+            stays_in_range: !self.joins.negates,
             is_uniform: metres.is_none(),
             can_be_cut: true,
             stops_at_holes: true,

@@ -8,18 +8,24 @@ use crate::engine::Shape;
 /// What one term takes at one cell, in seconds of one thread.
 const SECONDS_PER_TERM: f64 = 6e-9;
 
-/// A neighbour, and the rate at which a cell takes on its value.
+/// A neighbour, and the rate at which a cell takes on its value. The rate is negative where the value changes sign.
 type Link = (u32, f32);
 
 /// `iterations` on `start`, all at once. Every cell is held to 1e-10 of the range.
 pub fn diffuse(start: &[f64], shape: Shape, diffusion: &Diffusion, iterations: u64) -> Vec<f64> {
     let links = links(start, shape, diffusion);
-    let fastest = links.iter().map(|links| links.iter().map(|&(_, rate)| f64::from(rate)).sum()).fold(0.0, f64::max);
+    let fastest =
+        links.iter().map(|links| links.iter().map(|&(_, rate)| f64::from(rate.abs())).sum()).fold(0.0, f64::max);
 
     // A cell that repeats a valid one follows it.
     let original = |index: usize| {
-        let source = diffusion.joins.source((index / shape.cols) as isize, (index % shape.cols) as isize, shape);
-        source.map(|(row, col)| start[row * shape.cols + col]).filter(|cell| !cell.is_nan()).unwrap_or(start[index])
+        let (row, col) = ((index / shape.cols) as isize, (index % shape.cols) as isize);
+        let (source, sign) =
+            (diffusion.joins.source(row, col, shape), f64::from(diffusion.joins.sign(row, col, shape)));
+        source
+            .map(|(row, col)| sign * start[row * shape.cols + col])
+            .filter(|cell| !cell.is_nan())
+            .unwrap_or(start[index])
     };
     let mut term: Vec<f64> = (0..start.len()).map(original).collect();
     let mut before = term.clone();
@@ -27,7 +33,8 @@ pub fn diffuse(start: &[f64], shape: Shape, diffusion: &Diffusion, iterations: u
     let mut sum: Vec<f64> = start.iter().zip(&term).map(|(own, term)| 0.0 * own + weights[0] * term).collect();
     for (order, weight) in weights.iter().enumerate().skip(1) {
         (&mut before, &mut sum, &links, &term).into_par_iter().for_each(|(before, sum, links, &own)| {
-            let flow: f64 = links.iter().map(|&(other, rate)| f64::from(rate) * (term[other as usize] - own)).sum();
+            let gain = |&(other, rate): &Link| f64::from(rate) * term[other as usize] - f64::from(rate.abs()) * own;
+            let flow: f64 = links.iter().map(gain).sum();
             let stepped = own + flow / fastest;
             *before = if order == 1 { stepped } else { 2.0 * stepped - *before };
             *sum += 2.0 * weight * *before;
@@ -55,7 +62,7 @@ fn links(cells: &[f64], shape: Shape, diffusion: &Diffusion) -> Vec<[Link; 4]> {
                 let (own, other) = (valid(row, col)?, valid(row + rows, col + cols)?);
                 let face = joins.face(row + rows.min(0), col + cols.min(0), [rows.abs(), cols.abs()], shape)?;
                 let rate = faces.at(face)[rows.unsigned_abs()] * faces.at(own)[2];
-                Some(((other.0 * shape.cols + other.1) as u32, rate as f32))
+                Some(((other.0 * shape.cols + other.1) as u32, rate as f32 * joins.sign(row + rows, col + cols, shape)))
             };
             link().unwrap_or((index as u32, 0.0))
         })
