@@ -64,22 +64,34 @@ fn wrapped_{{ axis }}(index: i32, len: i32) -> i32 {
 }
 {% endfor %}
 
+{% if fold %}
+// The twins of `Fold::depth` and `Joins::along_the_fold`.
+fn depth(at: vec2i) -> i32 {
+    return {{ "-" if fold.is_at_start else "" }}(2 * at - vec2(params.fold_cols, params.fold_rows)).{{ fold.ends }};
+}
+
+fn along_the_fold(at: vec2i) -> vec2i {
+    let len = vec2(params.cols, params.rows).{{ fold.round }};
+    let period = len - params.overlap_{{ fold.round }};
+    let from_pivot = 2 * wrapped_{{ fold.round }}(at.{{ fold.round }}, len) - vec2(params.fold_cols, params.fold_rows).{{ fold.round }};
+    return vec2((from_pivot + 4 * period) % (2 * period), period);
+}
+{% endif %}
+
 fn is_turned(at: vec2i) -> bool {
-{% if folds %}
-    if 2 * at.y == params.fold_rows {
-        let period = params.cols - params.overlap_x;
-        let from_pivot = (2 * wrapped_x(at.x, params.cols) + 2 * period - params.fold_cols) % (2 * period);
-        return 0 < from_pivot && from_pivot < period;
+{% if fold %}
+    if depth(at) == 0 {
+        let along = along_the_fold(at);
+        return 0 < along.x && along.x < along.y;
     }
 {% endif %}
-    return {{ "2 * at.y > params.fold_rows" if folds else "false" }};
+    return {{ "depth(at) > 0" if fold else "false" }};
 }
 
 // The cell that a place stands for; negative beyond a closed edge. The twin of `Joins::source`.
 fn source(at: vec2i) -> vec2i {
 {% if negates %}
-    let period = params.cols - params.overlap_x;
-    if 2 * at.y == params.fold_rows && (2 * wrapped_x(at.x, params.cols) + 2 * period - params.fold_cols) % period == 0 {
+    if depth(at) == 0 && along_the_fold(at).x % along_the_fold(at).y == 0 {
         return vec2(-1);
     }
 {% endif %}
@@ -100,8 +112,16 @@ fn factor(which: i32, cell: vec2i) -> f32 {
 
 // The face from the place `at` to the next one along or across, given the bits of the two cells.
 fn face(which: i32, at: vec2i, own: u32, other: u32) -> f32 {
-    let owner = select(at, at + vec2(1 - which, which), is_turned(at));
-    return select(factor(which, source(owner)), 0.0, is_missing(own) || is_missing(other));
+{% if fold %}
+    // The twin of `Joins::face`.
+    let next = at + vec2(1 - which, which);
+    let cell = vec2(wrapped_x(at.x, params.cols), wrapped_y(at.y, params.rows));
+    let or_last = select(cell, vec2(params.cols, params.rows) - 1, cell < vec2(0));
+    let owner = select(or_last, source(next), is_turned(at) && is_turned(next));
+{% else %}
+    let owner = source(at);
+{% endif %}
+    return select(factor(which, owner), 0.0, is_missing(own) || is_missing(other));
 }
 
 @compute @workgroup_size({{ block[0] }}, {{ block[1] }})

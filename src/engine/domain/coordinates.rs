@@ -1,5 +1,6 @@
 //! The coordinates that a file gives, and what they measure.
 
+use super::cylinder::Cylinder;
 use super::positions::Positions;
 use super::sky::Sky;
 #[cfg(feature = "program")]
@@ -32,6 +33,8 @@ pub struct Geo {
     /// Row 0 is drawn at the bottom, whatever `grid` says.
     pub bottom_up: bool,
     pub ground: Ground,
+    /// A dimension that only lists cells, each of which has a position of its own.
+    pub list: Option<String>,
 }
 
 /// How the coordinates relate to lengths on the ground.
@@ -62,14 +65,16 @@ impl Ground {
 }
 
 /// How a map projection changes lengths.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(not(feature = "program"), expect(dead_code, reason = "files have more kinds"))]
 pub enum Stretch {
     /// Not enough to matter, as far as is known.
     #[default]
     Slight,
-    /// By the secant of the latitude, with y counted from the equator.
-    Mercator,
+    /// With the latitude alone.
+    Cylindrical(Cylinder),
+    /// More and more away from the equator and the central meridian, which cross at this x and y, in metres.
+    Sinusoidal([f64; 2]),
     /// By much, as on other maps of the whole world.
     Large,
 }
@@ -83,10 +88,16 @@ pub struct Grid {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(not(feature = "program"), expect(dead_code, reason = "files have more kinds"))]
 pub enum Placement {
     Affine(Affine),
     /// The centre of each column and of each row.
     Centres {
+        x: Vec<f64>,
+        y: Vec<f64>,
+    },
+    /// The same where each row has one x, and each column one y.
+    Transposed {
         x: Vec<f64>,
         y: Vec<f64>,
     },
@@ -127,6 +138,7 @@ impl Affine {
         [0, 1].map(|i| self.origin[i] + col * self.per_col[i] + row * self.per_row[i])
     }
 
+    #[cfg(feature = "program")]
     pub fn is_upright(&self) -> bool {
         self.per_col[1] == 0.0 && self.per_row[0] == 0.0
     }
@@ -146,45 +158,91 @@ impl Grid {
             Placement::Affine(Affine { origin, per_col, per_row }) => {
                 origin.iter_mut().chain(per_col).chain(per_row).for_each(scale);
             }
-            Placement::Centres { x, y } => x.iter_mut().chain(y).for_each(scale),
+            Placement::Centres { x, y } | Placement::Transposed { x, y } => x.iter_mut().chain(y).for_each(scale),
         }
     }
 
-    /// The same for a file that stores the map's y along its rows. The cells must be evenly spaced.
-    pub fn transposed(&self) -> Option<Self> {
-        let Affine { origin, per_col, per_row } = self.affine()?;
-        let [origin, per_col, per_row] = [origin, per_col, per_row].map(|[x, y]| [y, x]);
-        Some(Self { placement: Placement::Affine(Affine { origin, per_col, per_row }), ..self.clone() })
+    /// The same for a file that stores the map's y along its rows.
+    pub fn transposed(&self) -> Self {
+        let placement = match self.placement.clone() {
+            Placement::Affine(Affine { origin, per_col, per_row }) => {
+                let [origin, per_col, per_row] = [origin, per_col, per_row].map(|[x, y]| [y, x]);
+                Placement::Affine(Affine { origin, per_col, per_row })
+            }
+            Placement::Centres { x, y } => Placement::Transposed { x: y, y: x },
+            Placement::Transposed { x, y } => Placement::Centres { x: y, y: x },
+        };
+        Self { shape: self.shape, placement, frame: self.frame.clone() }
     }
 
     pub(super) fn is_on_a_globe(&self) -> bool {
         matches!(self.frame, Frame::LonLat | Frame::RotatedPole)
     }
 
-    /// The axis that runs most nearly east and west.
-    pub(super) fn eastward(&self) -> Axis {
-        match self.placement {
-            Placement::Affine(Affine { per_col: [x, y], .. }) if y.abs() > x.abs() => Axis::Y,
-            _ => Axis::X,
+    /// A point or a step in its coordinates, with the eastward one first. A sky may have its latitude first.
+    pub fn east_first(&self, [first, second]: [f64; 2]) -> [f64; 2] {
+        if matches!(&self.frame, Frame::Sky(sky) if sky.has_latitude_first()) {
+            [second, first]
+        } else {
+            [first, second]
         }
+    }
+
+    /// How far a step of 1 along `axis` goes east and north, each up to its sign.
+    pub(super) fn heading(&self, axis: Axis) -> [f64; 2] {
+        let [x, y] = match (&self.placement, axis) {
+            (Placement::Affine(affine), Axis::X) => self.east_first(affine.per_col),
+            (Placement::Affine(affine), Axis::Y) => self.east_first(affine.per_row),
+            (Placement::Centres { .. }, Axis::X) | (Placement::Transposed { .. }, Axis::Y) => [1.0, 0.0],
+            _ => [0.0, 1.0],
+        };
+        [x, y].map(|part| part.abs() / x.hypot(y))
+    }
+
+    /// The axis that runs most nearly east and west.
+    pub fn eastward(&self) -> Axis {
+        let [east, north] = self.heading(Axis::X);
+        if north > east { Axis::Y } else { Axis::X }
+    }
+
+    /// Whether one axis runs east or west, and the other north or south.
+    pub(super) fn is_aligned(&self) -> bool {
+        /// A quarter turn in a file's header is not exact.
+        const ROUNDING: f64 = 1e-9;
+        let eastward = self.eastward();
+        self.heading(eastward)[1] < ROUNDING && self.heading(eastward.other())[0] < ROUNDING
+    }
+
+    /// The x of the cells along the [`eastward`](Self::eastward) axis, and the y of those along the other.
+    pub(super) fn lines(&self) -> [Vec<f64>; 2] {
+        let eastward = self.eastward();
+        [(eastward, 0), (eastward.other(), 1)]
+            .map(|(axis, part)| self.along(axis).map(|centre| self.east_first(centre)[part]).collect())
+    }
+
+    /// The centres of the four outermost cells, eastward first.
+    pub(super) fn corners(&self) -> [[f64; 2]; 4] {
+        let (row, col) = (self.shape.rows - 1, self.shape.cols - 1);
+        [(0, 0), (0, col), (row, 0), (row, col)].map(|(row, col)| self.east_first(self.centre(row, col)))
     }
 
     pub fn centre(&self, row: usize, col: usize) -> [f64; 2] {
         match &self.placement {
             Placement::Affine(affine) => affine.at(row as f64 + 0.5, col as f64 + 0.5),
             Placement::Centres { x, y } => [x[col], y[row]],
+            Placement::Transposed { x, y } => [x[row], y[col]],
         }
     }
 
     /// The centres of the first row's cells, or of the first column's.
-    pub(super) fn along(&self, axis: Axis) -> impl Iterator<Item = [f64; 2]> {
+    fn along(&self, axis: Axis) -> impl Iterator<Item = [f64; 2]> {
         let len = if axis == Axis::X { self.shape.cols } else { self.shape.rows };
         (0..len).map(move |cell| if axis == Axis::X { self.centre(0, cell) } else { self.centre(cell, 0) })
     }
 
     /// Whether the steps differ by no more than rounding would make them.
     pub(super) fn is_exactly_even(&self) -> bool {
-        let Placement::Centres { x, y } = &self.placement else { return true };
+        let (Placement::Centres { x, y } | Placement::Transposed { x, y }) = &self.placement else { return true };
         [x, y].into_iter().all(|centres| {
             let steps = || centres.windows(2).map(|pair| pair[1] - pair[0]);
             even_step(centres).is_some_and(|mean| steps().all(|step| (step / mean - 1.0).abs() < 1e-5))
@@ -199,6 +257,10 @@ impl Grid {
                 let (dx, dy) = (even_step(x)?, even_step(y)?);
                 Some(Affine::upright([x[0] - dx / 2.0, y[0] - dy / 2.0], dx, dy))
             }
+            Placement::Transposed { x, y } => {
+                let (dx, dy) = (even_step(x)?, even_step(y)?);
+                Some(Affine { origin: [x[0] - dx / 2.0, y[0] - dy / 2.0], per_col: [0.0, dy], per_row: [dx, 0.0] })
+            }
         }
     }
 
@@ -207,8 +269,8 @@ impl Grid {
         let step = match (&self.placement, axis) {
             (Placement::Affine(Affine { per_col: [x, y], .. }), Axis::X)
             | (Placement::Affine(Affine { per_row: [x, y], .. }), Axis::Y) => x.hypot(*y),
-            (Placement::Centres { x, .. }, Axis::X) => even_step(x)?.abs(),
-            (Placement::Centres { y, .. }, Axis::Y) => even_step(y)?.abs(),
+            (Placement::Centres { x, .. }, Axis::X) | (Placement::Transposed { x, .. }, Axis::Y) => even_step(x)?.abs(),
+            (Placement::Centres { y, .. }, Axis::Y) | (Placement::Transposed { y, .. }, Axis::X) => even_step(y)?.abs(),
         };
         step.is_normal().then_some(step)
     }
@@ -272,27 +334,35 @@ impl Geo {
         Some(format!("{} × {}", side(Axis::X)?, side(Axis::Y)?))
     }
 
-    /// Whether the cells go once around the globe along `axis`, so that the last adjoins the first, or repeats it.
-    pub fn goes_round(&self, axis: Axis) -> bool {
-        self.cells_beyond_a_circle(axis).is_some_and(|excess| excess == 0.0 || excess == 1.0)
-    }
-
     /// Whether the length of a cell on the ground varies with latitude.
     #[cfg(feature = "program")]
     pub fn varies_with_latitude(&self) -> bool {
-        self.ground.stretch == Stretch::Mercator || self.grid.as_ref().is_some_and(Grid::is_on_a_globe)
+        self.cylinder().is_some()
     }
 
-    /// Whether the last column is the first one again, as with both -180° and 180°.
-    pub fn repeats_a_meridian(&self) -> bool {
-        self.cells_beyond_a_circle(Axis::X) == Some(1.0)
+    /// The projection, where the coordinates are those of a cylindrical one. Longitude and latitude are, too.
+    pub fn cylinder(&self) -> Option<Cylinder> {
+        match (&self.grid.as_ref()?.frame, self.ground.stretch) {
+            (Frame::LonLat | Frame::RotatedPole, _) => Some(Cylinder::DEGREES),
+            (Frame::Metres(unit), Stretch::Cylindrical(cylinder)) => Some(cylinder.in_unit(*unit)),
+            (Frame::Sky(sky), _) => sky.cylinder,
+            _ => None,
+        }
     }
 
-    /// How many more cells there are than a full circle takes. `None` unless `axis` runs east and west on a globe.
-    fn cells_beyond_a_circle(&self, axis: Axis) -> Option<f64> {
-        let grid = self.grid.as_ref().filter(|grid| grid.is_on_a_globe() && grid.eastward() == axis)?;
-        let len = if axis == Axis::X { grid.shape.cols } else { grid.shape.rows };
-        Some((len as f64 - 360.0 / grid.step(axis)?).round())
+    /// Whether distances are angles on the sky.
+    pub fn is_sky(&self) -> bool {
+        self.grid.as_ref().is_some_and(|grid| matches!(grid.frame, Frame::Sky(_)))
+    }
+
+    /// Tells whether the cell at a row and a column has no place on the sky. `None` where all have one.
+    #[cfg(feature = "program")]
+    pub fn off_sky(&self) -> Option<impl Fn(usize, usize) -> bool + Sync> {
+        let grid @ Grid { frame: Frame::Sky(Sky { outline: Some(outline), .. }), .. } = self.grid.as_ref()? else {
+            return None;
+        };
+        let is_off = |row, col| !outline.holds(grid.east_first(grid.centre(row, col)));
+        (!outline.holds_all_between(grid.corners())).then_some(is_off)
     }
 
     /// The same for the cells inside `window`.
@@ -305,6 +375,9 @@ impl Geo {
             match &mut grid.placement {
                 Placement::Affine(affine) => affine.origin = affine.at(window.row as f64, window.col as f64),
                 Placement::Centres { x, y } => (*x, *y) = (x[window.col_range()].into(), y[window.row_range()].into()),
+                Placement::Transposed { x, y } => {
+                    (*x, *y) = (x[window.row_range()].into(), y[window.col_range()].into())
+                }
             }
         }
         self
@@ -339,12 +412,10 @@ pub(super) mod tests {
     }
 
     #[test]
-    fn ascending_latitudes_flip_and_a_full_circle_is_global() {
+    fn ascending_latitudes_flip() {
         let centres = Placement::Centres { x: vec![-135.0, -45.0, 45.0, 135.0], y: vec![-30.0, 30.0] };
         let world = geo(Shape::new(2, 4), centres, Frame::LonLat);
-        assert!(world.flip_rows() && world.goes_round(Axis::X));
+        assert!(world.flip_rows());
         assert_eq!(world.coordinates(0, 1).unwrap(), "45°W 30°S");
-        assert!(!world.repeats_a_meridian());
-        assert!(!world.crop(Window::new(0..2, 0..3)).goes_round(Axis::X));
     }
 }

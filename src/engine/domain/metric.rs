@@ -3,14 +3,14 @@
 use std::f64::consts::TAU;
 
 use super::globe::bounds;
-use super::{Axis, Globe};
+use super::{Axis, Globe, Joins};
 use crate::engine::Shape;
 
 /// cos 85°. In a cell narrower than this share of its height, the exchange along the row is slowed to that
 /// of one so wide. The cost of diffusion grows as the narrowest cell shrinks, and at a pole it has no width.
 pub(super) const NARROWEST: f64 = 0.087_155_742_747_658;
-pub(super) const SLOWED: &str = "near a pole, where cells are narrower than cos 85° of their height, \
-                                 the exchange along each parallel is slowed, to keep the cost down";
+pub(super) const SLOWED: &str = "near a pole or a pinch, where cells are narrower than cos 85° of their height, \
+                                 the exchange between them is slowed, to keep the cost down";
 
 /// Three numbers for each of some cells, rows or columns.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -40,72 +40,8 @@ impl Factors {
     }
 }
 
-/// Which cells lie beyond a grid's edges. `source` in `shaders/diffusion/series.wgsl` is its twin.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Joins {
-    /// Along x and y. Where an axis wraps, this is how many of its cells only repeat others.
-    pub overlap: [Option<usize>; 2],
-    /// A tripolar grid is folded onto itself at its last rows: a cell is the one whose row and column
-    /// add up with its own to these.
-    pub fold: Option<[isize; 2]>,
-    /// Whether the values change sign across the fold, as a vector's component along either axis does.
-    pub negates: bool,
-}
-
-impl Joins {
-    /// The row and column that a place stands for; `None` beyond a closed edge.
-    pub fn source(&self, row: isize, col: isize, shape: Shape) -> Option<(usize, usize)> {
-        let (row, col) = match self.fold {
-            // A pivot is its own mirror image, and a component has no direction there.
-            Some([rows, cols]) if self.negates && 2 * row == rows && (2 * col - cols) % self.period(shape) == 0 => {
-                return None;
-            }
-            Some([rows, cols]) if self.is_turned(row, col, shape) => (rows - row, cols - col),
-            _ => (row, col),
-        };
-        Some((wrapped(row, shape.rows, self.overlap[1])?, wrapped(col, shape.cols, self.overlap[0])?))
-    }
-
-    /// What the value at a place is multiplied by, from that of its [`source`](Self::source).
-    pub fn sign(&self, row: isize, col: isize, shape: Shape) -> f32 {
-        if self.negates && self.is_turned(row, col, shape) { -1.0 } else { 1.0 }
-    }
-
-    fn period(&self, shape: Shape) -> isize {
-        (shape.cols - self.overlap[0].unwrap_or(0)) as isize
-    }
-
-    /// Whether `row` lies on the fold or beyond it.
-    pub fn reaches_fold(&self, row: isize) -> bool {
-        self.fold.is_some_and(|[rows, _]| 2 * row >= rows)
-    }
-
-    /// Whether a place lies beyond the fold, where both axes run backwards. Of a row on the fold, the half
-    /// after the pivot does.
-    fn is_turned(&self, row: isize, col: isize, shape: Shape) -> bool {
-        let Some([rows, cols]) = self.fold else { return false };
-        let period = self.period(shape);
-        2 * row > rows || 2 * row == rows && (1..period).contains(&(2 * col - cols).rem_euclid(2 * period))
-    }
-
-    /// The cell that has the factors of the face between a place and the one `[rows, cols]` further on.
-    pub fn face(&self, row: isize, col: isize, [rows, cols]: [isize; 2], shape: Shape) -> Option<(usize, usize)> {
-        if self.is_turned(row, col, shape) {
-            self.source(row + rows, col + cols, shape)
-        } else {
-            self.source(row, col, shape)
-        }
-    }
-}
-
-/// The cell that `index` stands for. With an overlap of two, the first and the last cell are the repeats.
-fn wrapped(index: isize, len: usize, overlap: Option<usize>) -> Option<usize> {
-    let Some(overlap) = overlap else { return usize::try_from(index).ok().filter(|&index| index < len) };
-    let lead = overlap / 2;
-    Some(lead + (index - lead as isize).rem_euclid((len - overlap) as isize) as usize)
-}
-
-/// A cell's numbers are the products of those in `rows` and those in `cols`. Lengths are in metres.
+/// A cell's numbers are the products of those in `rows` and those in `cols`. Lengths are in metres, or on the sky
+/// in degrees.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Metric {
     /// `None` where every cell is alike, and one row and one column stand for all.
@@ -114,6 +50,7 @@ pub struct Metric {
     /// For each column, or on a curvilinear grid for each cell.
     pub cols: Factors,
     pub is_curvilinear: bool,
+    pub is_sky: bool,
     /// As the coordinates show them.
     pub joins: Joins,
     /// Along x and y, the most that any cell's two faces add up to, over its area.
@@ -129,14 +66,11 @@ impl Metric {
         Self { shape: None, ..Self::separable(one(), one(), [1.0; 2]) }
     }
 
-    /// Rising centres on a map. A length on the map at each y is `scale` times as long on the ground.
-    pub(super) fn of_map(x: &[f64], y: &[f64], scale: impl Fn(f64) -> f64) -> Self {
+    /// Of columns and rows with these rising centres, on a flat map.
+    pub(super) fn of_map(x: &[f64], y: &[f64]) -> Self {
         let cols = spacings(x, None).map(|[width, step]| [1.0 / step, width, 1.0 / width]);
-        let rows = spacings(y, None).zip(y);
-        let rows = rows.map(|([height, step], &y)| [height, 1.0 / step, 1.0 / (height * scale(y).powi(2))]);
-        let middle = scale(y[y.len() / 2]);
-        let cell =
-            [x, y].map(|centres| middle * (centres[centres.len() - 1] - centres[0]) / (centres.len() - 1) as f64);
+        let rows = spacings(y, None).map(|[height, step]| [height, 1.0 / step, 1.0 / height]);
+        let cell = [x, y].map(|centres| (centres[centres.len() - 1] - centres[0]) / (centres.len() - 1) as f64);
         Self::separable(rows.collect(), cols.collect(), cell)
     }
 
@@ -173,7 +107,7 @@ impl Metric {
             Axis::X => (Self::separable(rows, cols, [width, height]), [overlap, None]),
             Axis::Y => (Self::separable(cols.transposed(), rows.transposed(), [height, width]), [None, overlap]),
         };
-        (Self { joins: Joins { overlap, ..Joins::default() }, ..metric }, is_slowed)
+        (Self { joins: Joins { overlap, ..Joins::default() }, is_sky: globe.is_sky, ..metric }, is_slowed)
     }
 
     fn separable(rows: Factors, cols: Factors, cell: [f64; 2]) -> Self {
@@ -191,6 +125,7 @@ impl Metric {
             rows,
             cols,
             is_curvilinear: false,
+            is_sky: false,
             joins: Joins::default(),
             cell,
         }

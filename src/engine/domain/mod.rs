@@ -2,12 +2,15 @@
 
 mod beam;
 mod coordinates;
+mod cylinder;
 mod description;
 mod given;
 mod globe;
+mod joins;
 pub mod markers;
 mod mesh;
 mod metric;
+mod order;
 mod positions;
 mod quantity;
 mod sky;
@@ -23,15 +26,19 @@ pub use beam::Beams;
 #[cfg(feature = "program")]
 pub use coordinates::{Affine, Grid, Ground, Placement, Stretch};
 pub use coordinates::{Axis, Frame, Geo};
+#[cfg(feature = "program")]
+pub use cylinder::{Cylinder, Parallels};
 pub use description::{Dimension, Domain, MERIDIANS_DIFFER, join_meridians};
 pub use given::Coordinates;
 pub use globe::{Globe, Parallel};
-pub use metric::{Factors, Joins, Metric};
+pub use joins::{Fold, Joins};
+pub use metric::{Factors, Metric};
+pub use order::Order;
 #[cfg(feature = "program")]
 pub use positions::Positions;
 pub use quantity::{Component, Noise, Quantity};
 #[cfg(feature = "program")]
-pub use sky::{Projection, Sky};
+pub use sky::{Outline, Projection, Sky};
 pub use spacing::Spacing;
 pub use surface::Surface;
 #[cfg(feature = "program")]

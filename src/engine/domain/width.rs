@@ -3,7 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::coordinates::{Frame, Grid, Ground, Stretch};
+use super::coordinates::{Frame, Grid};
+use super::cylinder::{Cylinder, Parallels};
 use super::units::FOOT;
 use super::{Axis, Geo};
 use crate::engine::text::number;
@@ -38,6 +39,10 @@ pub enum Mismatch {
     NoMap(String, String),
     #[error("the grid's central latitude is {0}°")]
     CentredOnPole(f64),
+    #[error(
+        "this map's projection distorts distances too much, unless it is first reprojected to longitude and latitude"
+    )]
+    Distorted,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -140,8 +145,14 @@ impl Width {
         if let Unit::Length(metres) = self.unit { Some(self.value * metres) } else { None }
     }
 
-    pub fn is_length(self) -> bool {
-        self.value > 0.0 && self.metres().is_some()
+    /// `None` unless it is an angle.
+    pub fn degrees(self) -> Option<f64> {
+        if let Unit::Angle(per_degree) = self.unit { Some(self.value / per_degree) } else { None }
+    }
+
+    /// In metres, or on the sky in degrees.
+    pub fn of_distance(distance: f64, is_sky: bool) -> Self {
+        if is_sky { Self { value: distance, unit: Unit::Angle(1.0) } } else { Self::of_metres(distance) }
     }
 
     /// A length in the unit that suits its size.
@@ -172,13 +183,24 @@ impl Width {
 }
 
 impl Geo {
+    /// `width` as a true distance: in metres, or on the sky in degrees. `None` for a width on the grid.
+    pub fn distance(&self, width: Width) -> Option<f64> {
+        if self.is_sky() { width.degrees() } else { width.metres() }
+    }
+
+    /// Refuses a distance that would be another one, and in another direction, at each cell.
+    pub fn ensure_measures(&self, width: Width) -> Result<(), WidthError> {
+        let misleads = self.distance(width).is_some_and(|distance| distance > 0.0) && self.is_distorted();
+        if misleads { Err(WidthError::Unusable { width, cause: Mismatch::Distorted }) } else { Ok(()) }
+    }
+
     /// `width` in cells along `axis`, with notices about what the conversion assumed.
     pub fn cells_for(&self, width: Width, axis: Axis) -> Result<(f64, Vec<String>), WidthError> {
         let (Some(measure), true) = (width.measure(), width.value != 0.0) else { return Ok((width.value, vec![])) };
         let cells = || {
             let grid = self.grid.as_ref().ok_or(Mismatch::NoCellSize)?;
             let step = grid.step(axis).ok_or(Mismatch::Uneven)?;
-            let (extent, notice) = in_frame(grid, self.ground, measure, axis)?;
+            let (extent, notice) = in_frame(self, grid, measure, axis)?;
             Ok((extent / step, Vec::from_iter(notice)))
         };
         cells().map_err(|cause| WidthError::Unusable { width, cause })
@@ -186,30 +208,25 @@ impl Geo {
 }
 
 /// `measure` in the unit of the grid's coordinates.
-fn in_frame(grid: &Grid, ground: Ground, measure: Measure, axis: Axis) -> Result<(f64, Option<String>), Mismatch> {
+fn in_frame(geo: &Geo, grid: &Grid, measure: Measure, axis: Axis) -> Result<(f64, Option<String>), Mismatch> {
+    /// Degrees from the centre of a projection of the sky, at which the usual ones stretch by a tenth.
+    const WIDE: f64 = 20.0;
     let taken_as = |unit| Some(format!("the file names no unit for its cell size, which is taken to be in {unit}"));
-    let degrees = |metres: f64| (metres / ground.mean_radius()).to_degrees();
+    let degrees = |metres: f64| (metres / geo.ground.mean_radius()).to_degrees();
+    let projected = |extent: f64| match geo.cylinder() {
+        Some(cylinder) => at_central_latitude(geo, grid, cylinder, extent, axis),
+        None => Ok((extent, None)),
+    };
     Ok(match (&grid.frame, measure) {
-        (Frame::Metres(unit), Measure::Metres(metres)) => match ground.stretch {
-            Stretch::Slight => (metres / unit, None),
-            Stretch::Mercator => {
-                let radius = ground.equatorial_radius();
-                let latitudes = |y: f64| (y * unit / radius).sinh().atan().to_degrees();
-                at_central_latitude(grid, metres / unit, latitudes, "on this Mercator map the width")?
-            }
-            Stretch::Large => {
-                let notice =
-                    "the width is measured on the map, whose projection can make it far from that on the ground";
-                (metres / unit, Some(notice.into()))
-            }
-        },
-        (Frame::LonLat | Frame::RotatedPole | Frame::Sky(_), Measure::Degrees(degrees)) => (degrees, None),
-        (Frame::LonLat | Frame::RotatedPole, Measure::Metres(metres)) if axis != grid.eastward() => {
-            (degrees(metres), None)
+        (Frame::Metres(unit), Measure::Metres(metres)) => projected(metres / unit)?,
+        (Frame::Sky(sky), Measure::Degrees(degrees)) if sky.cylinder.is_none() && sky.projection.is_some() => {
+            let notice =
+                "the width is measured in the plane of the projection, which stretches the sky far from its centre";
+            (degrees, grid.corners().iter().any(|[x, y]| x.hypot(*y) > WIDE).then(|| notice.into()))
         }
-        (Frame::LonLat | Frame::RotatedPole, Measure::Metres(metres)) => {
-            at_central_latitude(grid, degrees(metres), |y| y, "the east-west width")?
-        }
+        (Frame::Sky(_), Measure::Degrees(degrees)) => projected(degrees)?,
+        (Frame::LonLat | Frame::RotatedPole, Measure::Degrees(degrees)) => (degrees, None),
+        (Frame::LonLat | Frame::RotatedPole, Measure::Metres(metres)) => projected(degrees(metres))?,
         (Frame::Unnamed, Measure::Degrees(degrees)) if fits_the_globe(grid) => (degrees, taken_as("degrees")),
         (Frame::Unnamed, Measure::Metres(_)) if fits_the_globe(grid) && grid.step(axis) < Some(1.0) => {
             return Err(Mismatch::PerhapsDegrees);
@@ -221,39 +238,38 @@ fn in_frame(grid: &Grid, ground: Ground, measure: Measure, axis: Axis) -> Result
     })
 }
 
-fn corners(grid: &Grid) -> [[f64; 2]; 2] {
-    [grid.centre(0, 0), grid.centre(grid.shape.rows - 1, grid.shape.cols - 1)]
-}
-
 fn fits_the_globe(grid: &Grid) -> bool {
-    corners(grid).iter().all(|[x, y]| x.abs() <= 360.0 && y.abs() <= 90.0)
+    grid.corners().iter().all(|[x, y]| x.abs() <= 360.0 && y.abs() <= 90.0)
 }
 
-/// What spans the same ground at the central latitude as `extent` does at the equator. Meridians converge,
-/// so elsewhere it spans another length. `latitude` takes a y coordinate.
+/// What spans a true distance of `extent` along `axis` at the central latitude. Elsewhere it spans another.
 fn at_central_latitude(
+    geo: &Geo,
     grid: &Grid,
+    cylinder: Cylinder,
     extent: f64,
-    latitude: impl Fn(f64) -> f64,
-    what: &str,
+    axis: Axis,
 ) -> Result<(f64, Option<String>), Mismatch> {
-    let [first, last] = corners(grid).map(|[_, y]| y);
-    // Rounded, so that the equator prints as 0.
-    let [first, centre, last] = [first, (first + last) / 2.0, last].map(|y| (latitude(y) * 1e6).round() / 1e6);
-    if centre.abs() >= 90.0 {
-        return Err(Mismatch::CentredOnPole(centre));
+    let [[_, first], .., [_, last]] = grid.corners();
+    let (centre, [east, north]) = (first.midpoint(last), grid.heading(axis));
+    let shrink = |y: f64| (east * cylinder.shrink(y)[0]).hypot(north * cylinder.shrink(y)[1]);
+    if east == 0.0 && cylinder.parallels == Parallels::Even {
+        return Ok((extent, None));
     }
-    let shrink = |latitude: f64| latitude.to_radians().cos();
-    let end = |latitude: f64| {
-        format!("{:+.1} % at {}°", 100.0 * (shrink(latitude) / shrink(centre) - 1.0), number(latitude, 4))
-    };
+    // Rounded, so that the equator prints as 0.
+    let latitude = |y: f64| (cylinder.angles([0.0, y])[1].to_degrees() * 1e6).round() / 1e6;
+    if latitude(centre).abs() >= 90.0 {
+        return Err(Mismatch::CentredOnPole(latitude(centre)));
+    }
+    let end = |y: f64| format!("{:+.1} % at {}°", 100.0 * (shrink(y) / shrink(centre) - 1.0), number(latitude(y), 4));
     let notice = format!(
-        "{what} is converted at the central latitude, {}°; at the grid's ends it is off by {} and {}",
-        number(centre, 4),
+        "the {} width is converted at the central latitude, {}°; at the grid's ends it is off by {} and {}",
+        if axis == grid.eastward() { "east-west" } else { "north-south" },
+        number(latitude(centre), 4),
         end(first),
         end(last)
     );
-    Ok((extent / shrink(centre), Some(notice)))
+    Ok((extent / shrink(centre), (!geo.has_one_scale()).then_some(notice)))
 }
 
 #[cfg(test)]

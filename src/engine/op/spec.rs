@@ -25,14 +25,19 @@ impl Spec<'_> {
         self.request.quantity_of(self.domain)
     }
 
-    /// Whether σ is a length along either axis.
+    /// Whether σ is a length along either axis. On the sky, an angle is one.
     pub fn has_length(&self) -> bool {
-        !self.sigma.all(|width| width.is_none_or(|width| !width.is_length()))
+        !self.sigma.all(|width| width.is_none_or(|width| !self.is_length(width)))
+    }
+
+    pub fn is_length(&self, width: Width) -> bool {
+        self.domain.geo.distance(width).is_some_and(|distance| distance > 0.0)
     }
 
     /// `width` in cells along `axis`. `option` is where it came from.
     pub fn in_cells(&mut self, width: Width, axis: Axis, option: &str) -> Result<f64> {
-        let converted = self.domain.geo.cells_for(width, axis);
+        let geo = &self.domain.geo;
+        let converted = geo.ensure_measures(width).and_then(|()| geo.cells_for(width, axis));
         let (cells, notices) =
             converted.map_err(|error| Error::invalid(format!("{}: {error}", self.request.spell(option))))?;
         self.notices.extend(notices);
@@ -45,12 +50,12 @@ impl Spec<'_> {
         widths.try_map(|(width, axis)| width.map(|width| self.in_cells(width, axis, option)).transpose())
     }
 
-    /// A width that is no length is measured in cells of the usual size, which are `cell` metres wide.
-    pub fn sigma_in_metres(&mut self, cell: Axes<f64>) -> Result<Axes<f64>> {
+    /// In metres, or on the sky in degrees. Any other width is measured in cells of the usual size, which is `cell`.
+    pub fn sigma_as_distance(&mut self, cell: Axes<f64>) -> Result<Axes<f64>> {
         self.sigma.zip(Axis::BOTH).zip(cell).try_map(|((width, axis), cell)| {
             let width = width.unwrap_or(Width::of_cells(Taps::STANDARD_SIGMA));
-            match width.metres() {
-                Some(metres) => Ok(metres),
+            match self.domain.geo.distance(width) {
+                Some(distance) => Ok(distance),
                 None => Ok(self.in_cells(width, axis, self.request.width_option())? * cell),
             }
         })
@@ -73,8 +78,11 @@ impl Spec<'_> {
             .map(|(given, is_closed)| given.unwrap_or(if is_closed { Boundary::Wrap } else { usual }))
     }
 
-    /// The same on a flat map.
+    /// The same on a flat map. A user's kernel holds its edges on a globe too.
     pub fn flat_boundary(&self) -> Axes<Boundary> {
-        self.boundary(Axes::both(false), self.usual_boundary())
+        self.boundary(
+            if self.request.kernel.is_some() { Axes::both(false) } else { self.domain.closed() },
+            self.usual_boundary(),
+        )
     }
 }

@@ -15,7 +15,7 @@ pub use options::Spelling;
 pub use options::{Declaration, OPTIONS};
 #[cfg(feature = "program")]
 pub use per_dimension::PerDimension;
-pub use resolve::resolve;
 #[cfg(feature = "program")]
-pub use resolve::{Resolution, SEAM_NOTICE};
+pub use resolve::Resolution;
+pub use resolve::resolve;
 pub use value::{Given, Product, StatedQuantity, StencilKind, Value};

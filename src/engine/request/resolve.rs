@@ -2,14 +2,12 @@
 
 use super::axes::spec;
 use super::options::Request;
-#[cfg(feature = "program")]
-use crate::engine::domain::Width;
-use crate::engine::domain::{Axis, Beams, Domain};
+use super::value::StencilKind;
+use crate::engine::domain::{Beams, Domain, Order, Surface, Width};
 use crate::engine::error::require;
-#[cfg(feature = "program")]
-use crate::engine::field::Axes;
-use crate::engine::field::{Boundary, Shape};
-use crate::engine::op::{self, Lead, Program};
+use crate::engine::field::{Axes, Boundary, Shape};
+use crate::engine::op::{self, Lead, Program, Reordered, Spec};
+use crate::engine::text::printable;
 use crate::engine::treatment::{self, Chosen};
 use crate::engine::{Job, Result, Settings};
 
@@ -35,18 +33,79 @@ pub struct Resolution {
 pub fn resolve(request: &Request, domain: &Domain) -> Result<Resolution> {
     let [sigma, fwhm] = ["sigma", "fwhm"].map(|name| request.spell(name));
     require!(request.sigma.is_none() || request.fwhm.is_none(), "{sigma} and {fwhm} cannot both be given");
-    let resolution = resolve_on_every_column(request, domain)?;
-    let Job { settings, iterations, .. } = &resolution.job;
-    if settings.program.boundary.x != Boundary::Wrap || *iterations == 0 || !domain.geo.repeats_a_meridian() {
-        return Ok(resolution);
+    let spec_as_stored = spec(request, domain)?;
+    ensure_no_list_is_smoothed(&spec_as_stored)?;
+    let Axes { x, y } = orders(&spec_as_stored)?;
+    if x.repeats() != 1 || x.is_cut() || request.iterations == Some(0) {
+        return resolve_spec(spec_as_stored);
     }
-    // A length is measured on the columns that are left.
-    Ok(Resolution { skips_last_column: true, ..resolve_on_every_column(request, &domain.without_last_column())? })
+    // Sources and sinks leave this one column out themselves, so that it counts once in the statistics too.
+    let cropped = domain.arranged(&Axes { x, y: Order::as_stored(y.len) });
+    Ok(Resolution { skips_last_column: true, ..resolve_spec(spec(request, &cropped)?)? })
 }
 
-fn resolve_on_every_column(request: &Request, domain: &Domain) -> Result<Resolution> {
-    let mut spec = spec(request, domain)?;
-    let program = op::build(&mut spec)?;
+/// Neighbours in a list of cells lie anywhere.
+fn ensure_no_list_is_smoothed(spec: &Spec) -> Result<()> {
+    let Spec { request, domain, .. } = spec;
+    let Some(list) = &domain.geo.list else { return Ok(()) };
+    let is_listed = |axis: usize| domain.dimensions[axis].name == *list;
+    let spares_the_map = domain.map().zip(spec.sigma).all(|&(axis, width)| !is_listed(axis) || is_zero(width));
+    let spares_the_rest =
+        spec.volume.iter().flat_map(|volume| &volume.leads).all(|lead| lead.name != *list || lead.sigma == 0.0);
+    require!(
+        spares_the_map && spares_the_rest || request.iterations == Some(0),
+        "{} is a list of cells, as on an unstructured grid, and no map: its neighbours lie anywhere; \
+         regrid it, or name only other dimensions in {}",
+        printable(list),
+        request.spell(request.width_option())
+    );
+    Ok(())
+}
+
+fn is_zero(width: Option<Width>) -> bool {
+    width.is_some_and(|width| width.value == 0.0)
+}
+
+/// The order in which the cells along each axis are to be smoothed.
+fn orders(spec: &Spec) -> Result<Axes<Order>> {
+    let Spec { request, domain, .. } = spec;
+    let orders = domain.orders()?.clone();
+    let is_plain = orders.all(Order::is_as_stored) || spec.sigma.all(|&width| is_zero(width));
+    // A curvilinear metric has the repeated cells, and needs them to find a fold.
+    let is_measured = !is_plain && request.stencil == Some(StencilKind::Diffusion) && spec.has_length();
+    let is_joined = is_measured && matches!(domain.surface()?, Surface::Curvilinear(_));
+    Ok(orders.zip(spec.flat_boundary()).zip(spec.sigma).map(|((order, boundary), width)| {
+        let matters = match order.goes_round {
+            _ if order.is_cut() => true,
+            true => boundary == Boundary::Wrap && !is_zero(width) && !is_joined,
+            false => spec.has_length(),
+        };
+        if matters && !is_plain { order } else { Order::as_stored(order.len) }
+    }))
+}
+
+/// The program for the cells as they are stored. A user's kernel sees them so.
+fn build(stored: &mut Spec) -> Result<Program> {
+    /// Models repeat up to this many columns as a matter of course.
+    const USUAL_REPEATS: usize = 2;
+    let (request, orders) = (stored.request, orders(stored)?);
+    if orders.all(Order::is_as_stored) || request.kernel.is_some() {
+        return op::build(stored);
+    }
+    let domain = stored.domain.arranged(&orders);
+    let mut in_order = spec(request, &domain)?;
+    let program = op::build(&mut in_order)?;
+    stored.notices = in_order.notices;
+    let repeats = orders.as_ref().map(Order::repeats).max();
+    if repeats > USUAL_REPEATS {
+        stored.notices.push(format!("{repeats} meridians are stored twice; each counts once, and both get its result"));
+    }
+    Ok(Reordered::around(program, orders))
+}
+
+fn resolve_spec(mut spec: Spec) -> Result<Resolution> {
+    let (request, domain) = (spec.request, spec.domain);
+    let program = build(&mut spec)?;
     if request.kernel.is_some() {
         request.ensure_strategy_suits_a_kernel()?;
     }
@@ -56,13 +115,6 @@ fn resolve_on_every_column(request: &Request, domain: &Domain) -> Result<Resolut
 
     let Chosen { treatment, beams } = treatment::choose(&mut spec, program, iterations)?;
 
-    let swaps = domain.geo.goes_round(Axis::Y);
-    let is_open = spec.boundary.swapped_if(swaps).x.is_none() && program.boundary.swapped_if(swaps).x != Boundary::Wrap;
-    let meets_the_seam = is_open && program.radius.swapped_if(swaps).x > 0;
-    if (swaps || domain.geo.goes_round(Axis::X)) && meets_the_seam && request.kernel.is_none() {
-        let wrap = request.spell(&format!("boundary={}=wrap", domain.map_names().swapped_if(swaps).x));
-        spec.notices.push(format!("{SEAM_NOTICE}: {wrap} smooths across its seam"));
-    }
     if holds_every_cell(program, domain.shape()) {
         spec.notices
             .push("the boundary is fixed and every cell is within the radius of an edge, so nothing changes".into());
@@ -90,9 +142,6 @@ fn resolve_on_every_column(request: &Request, domain: &Domain) -> Result<Resolut
         notices,
     })
 }
-
-/// How the notice about a seam that is left open begins.
-pub const SEAM_NOTICE: &str = "this grid goes round the globe";
 
 /// Whether `fixed` leaves nothing to change, in slices of `shape`. A free cell lies in the middle row or column, if any does.
 fn holds_every_cell(program: &Program, shape: Shape) -> bool {

@@ -202,10 +202,50 @@ fn a_lone_component_changes_sign_across_the_fold() {
 }
 
 #[test]
-fn a_fold_at_the_first_row_is_closed_with_a_notice() {
-    let geo = curvilinear(Shape::new(60, 120), |row, col| tripolar_place(0.5, 59 - row, col));
-    let (metric, notices) = geo.metric(&geo.surface().unwrap()).unwrap().unwrap();
-    assert!(metric.joins.fold.is_none() && notices.iter().any(|notice| notice.contains("fold")), "{notices:?}");
+fn a_fold_is_joined_at_any_edge() {
+    for (last, overlap) in [(0.5, 0), (0.0, 0), (-1.0, 2)] {
+        let (shape, values) = (Shape::new(10, 24 + overlap), noise(10, 24));
+        let place =
+            |row: usize, col: usize| around_two_poles(0.15 * (9.0 + last - row as f64), TAU * col as f64 / 24.0);
+        let is_land = |row: usize, col: usize| row > 6 && matches!(col % 12, 0 | 1 | 11);
+        let value = |row, col| if is_land(row, col) { f32::NAN } else { values.get(row, col % 24) };
+        let wanted = diffused(cpu(), &Field::from_fn(shape, value), &in_km(&curvilinear(shape, place), 600.0));
+        for way in 1..8 {
+            let [is_transposed, rows_reversed, cols_reversed] = [1, 2, 4].map(|bit| way & bit != 0);
+            let Axes { x: cols, y: rows } = Axes::from(shape).swapped_if(is_transposed);
+            let upright = |row, col| {
+                let Axes { x, y } = Axes { x: col, y: row }.swapped_if(is_transposed);
+                (if rows_reversed { 9 - y } else { y }, if cols_reversed { shape.cols - 1 - x } else { x })
+            };
+            let stored = Shape::new(rows, cols);
+            let geo = curvilinear(stored, |row, col| place(upright(row, col).0, upright(row, col).1));
+            let field = Field::from_fn(stored, |row, col| value(upright(row, col).0, upright(row, col).1));
+            let wanted = Field::from_fn(stored, |row, col| wanted.get(upright(row, col).0, upright(row, col).1));
+            // A software adapter is slow to compile each variant.
+            let on_gpu = if way == 3 && last >= 0.0 { gpu("") } else { None };
+            for device in [cpu()].into_iter().chain(on_gpu) {
+                let found = diffused(device, &field, &in_km(&geo, 600.0));
+                let agrees = |(a, b): (&f32, &f32)| (a - b).abs() < 1e-4 || a.is_nan() && b.is_nan();
+                assert!(found.values().iter().zip(wanted.values()).all(agrees), "way {way}, with the fold at {last}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_few_pinched_cells_take_hardly_more_terms() {
+    let terms = |pinch: Axes<f64>| {
+        let squeezed = |cell: usize, by: f64| 27.0 + by * (cell as f64 - 27.0);
+        let place = |row: usize, col: usize| match (row, col) {
+            (27.., 27..) => [squeezed(col, pinch.x) + 0.1 * squeezed(row, pinch.y), squeezed(row, pinch.y) - 15.0],
+            _ => [col as f64 + 0.1 * row as f64, row as f64 - 15.0],
+        };
+        let program = in_km(&curvilinear(Shape::new(30, 30), place), 500.0);
+        program.downcast::<Diffusion>().unwrap().term_count(1.0)
+    };
+    for [x, y] in [[1.0, 1e-5], [1e-5, 1.0], [1e-3, 1e-3]] {
+        assert!(terms(Axes { x, y }) < 2.0 * terms(Axes::both(1.0)), "{x} by {y}");
+    }
 }
 
 #[test]

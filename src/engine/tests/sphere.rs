@@ -48,7 +48,7 @@ impl Map {
     pub fn transposed(&self) -> Geo {
         let geo =
             Coordinates::lon_lat(&self.lat, &self.lon).of_field(Shape::new(self.lon.len(), self.lat.len())).unwrap();
-        Geo { grid: geo.grid.as_ref().unwrap().transposed(), ..geo }
+        Geo { grid: geo.grid.as_ref().map(|grid| grid.transposed()), ..geo }
     }
 
     /// Of cells that are evenly spaced, and not centred on a pole.
@@ -102,6 +102,27 @@ fn every_cell_is_the_mean_by_great_circle_distance_and_area() {
             for ((found, wanted), start) in present(&mut session).values().iter().zip(&expected).zip(field.values()) {
                 assert!(if start.is_nan() { found.is_nan() } else { (f64::from(*found) - wanted).abs() < 3e-4 });
             }
+        }
+    }
+}
+
+#[test]
+fn cells_that_are_stored_out_of_order_agree_with_the_reference() {
+    let basin = Map { lon: [steps(5.0, 10.0, 4), steps(305.0, 10.0, 6)].concat(), lat: steps(-25.0, 10.0, 6) };
+    let repeated = |cols| Map { lon: steps(0.0, 30.0, cols), ..basin.clone() };
+    let cases = [
+        (basin.geo(), "sigma=1500km", 1),
+        (repeated(13).transposed(), "sigma=x=1,y=1,z=1", 3),
+        (repeated(14).geo(), "sigma=1 missing=fill", 1),
+    ];
+    for (geo, options, slices) in cases {
+        let Shape { rows, cols } = geo.grid.as_ref().unwrap().shape;
+        let (program, field) = (placed(options, &geo, slices), holed(slices * rows, cols));
+        assert!(program.downcast::<crate::engine::op::Reordered>().is_some());
+        for device in devices("") {
+            let mut session = loaded(device, &field, &program, Strategy::Auto);
+            session.advance(2, &mut unwatched).unwrap();
+            assert_parity(&mut session, &field, 1e-3);
         }
     }
 }

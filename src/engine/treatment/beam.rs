@@ -1,7 +1,7 @@
 //! Images of the sky, whose beam a smoothing widens. Values per beam grow with its area.
 
 use super::{Components, Place, Prospect, Treatment};
-use crate::engine::domain::{Beams, Domain, Frame};
+use crate::engine::domain::{Beams, Domain};
 use crate::engine::op::{FWHM_PER_SIGMA, Profile};
 use crate::engine::stream::Source;
 use crate::engine::{Axes, Error, Program, Result, require};
@@ -13,16 +13,16 @@ const FLATTEST: f64 = -0.25;
 #[derive(Clone, Debug)]
 pub struct Seen {
     pub beams: Beams,
-    /// From one column to the next, and one row to the next, in degrees east and north.
+    /// From one column to the next, and one row to the next, in degrees east and north at the middle of the image.
     steps: Option<Axes<[f64; 2]>>,
 }
 
 impl Seen {
     pub fn new(domain: &Domain) -> Self {
         let steps = domain.geo.grid.as_ref().and_then(|grid| {
-            let (Frame::Sky(sky), Some(affine)) = (&grid.frame, grid.affine()) else { return None };
-            let steps = Axes { x: affine.per_col, y: affine.per_row };
-            Some(steps.map(|[first, second]| if sky.has_latitude_first() { [second, first] } else { [first, second] }))
+            let (true, Some(affine)) = (domain.geo.is_sky(), grid.affine()) else { return None };
+            let ([east, north], steps) = (domain.geo.shrink(), Axes { x: affine.per_col, y: affine.per_row });
+            Some(steps.map(|step| grid.east_first(step)).map(|[x, y]| [x * east, y * north]))
         });
         Self { beams: domain.beams.clone(), steps }
     }
@@ -45,8 +45,11 @@ impl Seen {
         };
         require!(is_gaussian, "this smoothing is no Gaussian");
         let steps = self.steps.ok_or_else(|| Error::invalid("the file gives no cell size on the sky"))?;
-        let widths = program.sigma.map(|sigma| FWHM_PER_SIGMA * sigma * (iterations as f64).sqrt());
-        let Axes { x, y } = steps.zip(widths).map(|(step, width)| step.map(|degrees| degrees * width));
+        let Axes { x, y } = steps.zip(program.sigma.zip(program.width)).map(|(step, (cells, width))| {
+            // Where cells differ in size, σ is the same angle at each.
+            let cells = width.degrees().map_or(cells, |degrees| degrees / step[0].hypot(step[1]));
+            step.map(|degrees| degrees * cells * FWHM_PER_SIGMA * (iterations as f64).sqrt())
+        });
         let each = each.iter().map(|beam| beam.map(|beam| beam.blurred([x, y]))).collect();
         Ok(Beams { each, is_per_beam: *is_per_beam })
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Components, Place, Prospect, Treatment};
-use crate::engine::domain::{Component, Frame, Geo};
+use crate::engine::domain::{Axis, Component, Domain, Frame, Surface};
 use crate::engine::stream::Source;
 use crate::engine::{Axes, Result, Shape};
 
@@ -32,19 +32,19 @@ impl std::fmt::Debug for Vector {
 }
 
 impl Vector {
-    /// `None` where `geo` does not tell how the directions of `component` and its partner turn.
-    pub fn new(geo: &Geo, component: &Component) -> Result<Option<Self>> {
-        let basis = match (&geo.positions, &geo.grid) {
+    /// `None` where `domain` does not tell how the directions of `component` and its partner turn.
+    pub fn new(domain: &Domain, component: &Component) -> Result<Option<Self>> {
+        let geo = &domain.geo;
+        let is_flat = matches!(domain.surface()?, Surface::Flat);
+        let basis = match (&geo.positions, geo.grid.as_ref().zip(geo.cylinder())) {
             // A map's own axes are straight on it.
-            (_, Some(grid)) if component.follows_grid && matches!(grid.frame, Frame::Metres(_)) => return Ok(None),
+            _ if component.follows_grid && is_flat => return Ok(None),
             (Some(positions), _) => {
                 Basis::of_cells(positions.window.shape(), &(positions.read)(positions.window)?, component.follows_grid)
             }
-            (_, Some(grid))
-                if grid.frame == Frame::LonLat || grid.frame == Frame::RotatedPole && component.follows_grid =>
-            {
-                let is_transposed = grid.centre(0, 0)[0] != grid.centre(grid.shape.rows - 1, 0)[0];
-                let angle = |row, col, axis: usize| grid.centre(row, col)[axis].to_radians().sin_cos();
+            (_, Some((grid, cylinder))) if !is_flat && (grid.frame != Frame::RotatedPole || component.follows_grid) => {
+                let is_transposed = grid.eastward() == Axis::Y;
+                let angle = |row, col, axis: usize| cylinder.angles(grid.centre(row, col))[axis].sin_cos();
                 let angles = Axes {
                     x: (0..grid.shape.cols).map(|col| angle(0, col, usize::from(is_transposed))).collect(),
                     y: (0..grid.shape.rows).map(|row| angle(row, 0, usize::from(!is_transposed))).collect(),

@@ -110,7 +110,14 @@ impl Reader for Catalog {
             let is_unplaced = grid.as_ref().is_none_or(|grid| matches!(grid.frame, Frame::Other(_)));
             let bottom_up = is_unplaced && positions.as_ref().is_some_and(Positions::run_north);
             Ok(Metadata {
-                geo: Geo { grid, positions, bottom_up, ground, ..Geo::default() },
+                geo: Geo {
+                    grid,
+                    positions,
+                    bottom_up,
+                    ground,
+                    list: coordinates::list(header, field),
+                    ..Geo::default()
+                },
                 crs,
                 is_placed_otherwise: coordinates::has_own_positions(header, field),
                 nodata: packing.declared_fill,

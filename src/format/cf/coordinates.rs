@@ -150,21 +150,25 @@ pub fn has_own_positions(header: &Header, field: &Declaration) -> bool {
 /// The longitude and the latitude of each cell, where `field` names them or the file has only one such pair.
 pub fn positions(header: &Arc<Header>, field: &Declaration, shape: Shape) -> Option<Positions> {
     let map = field.dimensions.last_chunk::<2>()?;
+    let transposed = [map[1].clone(), map[0].clone()];
     let find = |names: &Names| {
-        let fits = |other: &&Declaration| other.dimensions.ends_with(map) && names.is_angle(other);
+        let fits = |other: &&Declaration| {
+            (other.dimensions.ends_with(map) || other.dimensions.ends_with(&transposed)) && names.is_angle(other)
+        };
         // By its name alone, `latent_heat` would be a latitude.
         let is_sure =
             |other: &&Declaration| after_degrees(other).is_some() || [names.short, names.long].contains(&other.name());
         let unnamed: Vec<&Declaration> = header.declarations.iter().filter(fits).filter(is_sure).collect();
         let named = header.named_by(field, "coordinates").into_iter().find(fits);
         let only = if unnamed.len() == 1 { Some(unnamed[0]) } else { None };
-        named.or(only).cloned()
+        named.or(only).map(|angle| (angle.clone(), !angle.dimensions.ends_with(map)))
     };
     let (angles, header) = ([find(&X)?, find(&Y)?], Arc::clone(header));
     let read = move |window: Window| {
         ensure_memory(POSITION_BYTES * window.shape().cells() as u64, "the longitudes and latitudes")?;
-        let [lon, lat] = angles.each_ref().map(|angle| {
-            degrees(&header, angle, window)
+        let [lon, lat] = angles.each_ref().map(|(angle, is_transposed)| {
+            let read = if *is_transposed { transposed_degrees } else { degrees };
+            read(&header, angle, window)
                 .map_err(|error| Error::new(ErrorKind::Io, format!("{}: {error:#}", angle.path)))
         });
         Ok(lon?.into_iter().zip(lat?).map(|(lon, lat)| [lon, lat]).collect())
@@ -182,6 +186,29 @@ fn degrees(header: &Header, variable: &Declaration, window: Window) -> Result<Ve
         if Some(value) == packing.declared_fill || degrees.abs() > 720.0 { f64::NAN } else { degrees }
     };
     Ok(stored.into_iter().map(angle).collect())
+}
+
+/// The same where they are stored with a row for each of the field's columns.
+fn transposed_degrees(header: &Header, variable: &Declaration, window: Window) -> Result<Vec<f64>> {
+    let stored = degrees(header, variable, Window::new(window.col_range(), window.row_range()))?;
+    Ok((0..stored.len()).map(|index| stored[index % window.cols * window.rows + index / window.cols]).collect())
+}
+
+/// The dimension of `field` that lists cells in no order: stations, or those of an unstructured grid. A track is in the
+/// order of its times, and a transect in that of its own coordinate.
+pub fn list(header: &Header, field: &Declaration) -> Option<String> {
+    let named = header.named_by(field, "coordinates");
+    let is_list = |axis: &usize| {
+        let dimension = &field.dimensions[*axis];
+        let along = || named.iter().filter(|own| own.rank() == 1 && own.dimensions[0].name == dimension.name);
+        let has = |names: &Names| along().any(|own| names.is_angle(own) || lower(own, "standard_name") == names.long);
+        let coordinate = header.coordinate(field, *axis);
+        let is_ordered = coordinate.and_then(|own| own.text("units")).is_some_and(|units| !["", "1"].contains(&units))
+            || along().any(|own| lower(own, "units").contains(" since "));
+        let is_gathered = coordinate.is_some_and(|own| own.text("compress").is_some());
+        dimension.len > 1 && (is_gathered || has(&X) && has(&Y) && !is_ordered)
+    };
+    (0..field.rank()).find(is_list).map(|axis| field.dimensions[axis].name.clone())
 }
 
 pub fn grid(header: &Header, field: &Declaration, shape: Shape, crs: Option<&Crs>) -> Result<Option<Grid>> {
@@ -204,10 +231,8 @@ pub fn grid(header: &Header, field: &Declaration, shape: Shape, crs: Option<&Crs
     };
     if is(1, Axis::Y) && is(2, Axis::X) {
         let frame = frame([across, along], true);
-        if !matches!(frame, Frame::Other(_))
-            && let Some(transposed) = grid.transposed()
-        {
-            return Ok(Some(Grid { frame, ..transposed }));
+        if !matches!(frame, Frame::Other(_)) {
+            return Ok(Some(Grid { frame, ..grid.transposed() }));
         }
     }
     Ok(Some(grid))

@@ -2,6 +2,7 @@
 
 mod datum;
 mod projection;
+mod stretch;
 mod system;
 mod wkt;
 

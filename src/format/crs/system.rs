@@ -1,9 +1,10 @@
 //! A coordinate reference system: its text, and what the text means for a grid.
 
 use super::datum::{DEGREE, Datum, is_in_degrees, unit_of};
-use super::projection::{Parameter, Projection, Role};
+use super::projection::{Parameter, Projection};
+use super::stretch::stretch;
 use super::wkt::{self, Node};
-use crate::engine::domain::{FOOT, Frame, Ground, Stretch, US_SURVEY_FOOT, is_same_unit, metres_per};
+use crate::engine::domain::{FOOT, Frame, Ground, US_SURVEY_FOOT, is_same_unit, metres_per};
 
 const GEOGRAPHIC: [&str; 6] = ["GEOGCS", "GEOGCRS", "GEOGRAPHICCRS", "GEODCRS", "BASEGEOGCRS", "BASEGEODCRS"];
 const PROJECTED: [&str; 3] = ["PROJCS", "PROJCRS", "PROJECTEDCRS"];
@@ -188,25 +189,10 @@ impl Crs {
     }
 
     pub fn ground(&self) -> Ground {
-        Ground { radius: self.datum.as_ref().map(|datum| datum.semi_major_axis), stretch: self.stretch() }
-    }
-
-    fn stretch(&self) -> Stretch {
-        const TRUE_AT_EQUATOR: [&str; 3] = ["pseudo mercator", "mercator auxiliary sphere", "world mercator"];
-        const WORLDWIDE: [&str; 8] =
-            ["cylindrical", "equirectangular", "plate", "robinson", "mollweide", "sinusoidal", "eckert", "equal earth"];
-        let Some(node) = &self.horizontal else { return Stretch::Slight };
-        let plain = |name: &str| name.to_lowercase().replace(['_', '-'], " ");
-        let method = node.find(&["PROJECTION", "METHOD"]).map_or(String::new(), |method| plain(method.name()));
-        let is_plain_mercator = matches!(&self.kind, Kind::Projected(_, Some(projection))
-            if projection.method.wkt == "Mercator_1SP" && projection.value(Role::Scale) == 1.0 && projection.value(Role::FalseNorthing) == 0.0);
-        let names = format!("{} {method}", plain(node.name()));
-        if is_plain_mercator || self.epsg == Some(3785) || TRUE_AT_EQUATOR.iter().any(|name| names.contains(name)) {
-            Stretch::Mercator
-        } else if method.starts_with("mercator") || WORLDWIDE.iter().any(|name| method.contains(name)) {
-            Stretch::Large
-        } else {
-            Stretch::Slight
+        let datum = self.datum.clone().unwrap_or_else(Datum::wgs84);
+        Ground {
+            radius: self.datum.as_ref().map(|datum| datum.semi_major_axis),
+            stretch: self.horizontal.as_ref().map(|system| stretch(system, &datum)).unwrap_or_default(),
         }
     }
 }

@@ -1,11 +1,14 @@
 //! The world coordinates of a FITS image.
 
+use std::f64::consts::SQRT_2;
 use std::sync::Arc;
 
 use fitskit::HeaderValue;
 
 use super::header::Header;
-use crate::engine::domain::{Affine, Frame, Grid, Placement, Projection, Sky, Spacing, metres_per};
+use crate::engine::domain::{
+    Affine, Cylinder, Frame, Grid, Outline, Parallels, Placement, Projection, Sky, Spacing, metres_per,
+};
 use crate::engine::field::Shape;
 use crate::format::model::Coordinate;
 
@@ -27,7 +30,9 @@ pub fn grid(header: &Header, shape: Shape) -> Option<Grid> {
         ([Some(x), Some(y)], _) => {
             let reference = [reference[0] * x, reference[1] * y];
             let projection = projection(header, types, reference);
-            (Frame::Sky(Sky { names, projection }), [x, y], [0.0; 2])
+            let sky = Sky { names, projection, cylinder: None, outline: None };
+            let (cylinder, outline) = layout(header, types[0], if sky.has_latitude_first() { 1 } else { 2 });
+            (Frame::Sky(Sky { cylinder, outline, ..sky }), [x, y], [0.0; 2])
         }
         (_, [Some(x), Some(y)]) if !names.iter().any(|name| name.contains("WAV")) => {
             (Frame::Metres(1.0), [x, y], [reference[0] * x, reference[1] * y])
@@ -112,6 +117,33 @@ fn degrees_per(unit: &str, is_celestial: bool) -> Option<f64> {
         "rad" => 1f64.to_degrees(),
         _ => return None,
     })
+}
+
+/// How the projection of the axis type `kind` lays the sky out in its plane, wherever its poles are. Its parameters
+/// are those of axis number `latitude`.
+fn layout(header: &Header, kind: &str, latitude: usize) -> (Option<Cylinder>, Option<Outline>) {
+    const RADIAN: f64 = 1f64.to_degrees();
+    let parameter = |number: usize, default: f64| header.number(&format!("PV{latitude}_{number}")).unwrap_or(default);
+    let cylinder = |parallels| Some(Cylinder { parallels, ..Cylinder::DEGREES });
+    let ellipse = |wide, high| Some(Outline::Ellipse([wide, high]));
+    match kind.get(5..).unwrap_or_default() {
+        "CAR" => (cylinder(Parallels::Even), ellipse(f64::INFINITY, 90.0)),
+        "MER" => (cylinder(Parallels::Mercator), None),
+        "CEA" if parameter(1, 1.0) > 0.0 => {
+            let north = parameter(1, 1.0).recip();
+            let cylinder = Cylinder { parallels: Parallels::EqualArea, scale: [1.0, north], ..Cylinder::DEGREES };
+            (Some(cylinder), ellipse(f64::INFINITY, RADIAN * north))
+        }
+        "AIT" | "MOL" => (None, ellipse(2.0 * SQRT_2 * RADIAN, SQRT_2 * RADIAN)),
+        "ZEA" => (None, ellipse(2.0 * RADIAN, 2.0 * RADIAN)),
+        "ARC" => (None, ellipse(180.0, 180.0)),
+        "SIN" => (None, Some(Outline::Orthographic([parameter(1, 0.0), parameter(2, 0.0)]))),
+        "SFL" => (None, Some(Outline::Sinusoidal)),
+        "GLS" if header.number(&format!("CRVAL{latitude}")).unwrap_or(0.0) == 0.0 => (None, Some(Outline::Sinusoidal)),
+        "PAR" => (None, Some(Outline::Parabolic)),
+        "HPX" if [parameter(1, 4.0), parameter(2, 3.0)] == [4.0, 3.0] => (None, Some(Outline::Healpix)),
+        _ => (None, None),
+    }
 }
 
 /// A projection whose "pixels" are degrees in the plane of projection.

@@ -6,7 +6,6 @@ use strum::{EnumMessage, VariantArray};
 use super::{App, Cycle, View};
 use crate::engine::Strategy;
 use crate::engine::device::DeviceInfo;
-use crate::engine::domain::Axis;
 use crate::engine::field::{Axes, Boundary};
 use crate::engine::op::Missing;
 use crate::engine::request::resolve;
@@ -118,10 +117,8 @@ impl App {
 
     /// A pair of rules that is worth offering comes after its rule for y.
     pub(super) fn boundary_cycle(&self) -> Vec<Axes<Boundary>> {
-        let round_the_globe = self.layer.as_ref().and_then(|layer| {
-            let swaps = layer.geo.goes_round(Axis::Y);
-            let is_global = swaps || layer.geo.goes_round(Axis::X) || layer.repeats_a_meridian;
-            is_global.then_some(Axes { x: Boundary::Wrap, y: Boundary::Reflect }.swapped_if(swaps))
+        let round_the_globe = self.smoothing.as_ref().map(|smoothing| {
+            smoothing.domain.closed().map(|is_closed| if is_closed { Boundary::Wrap } else { Boundary::Reflect })
         });
         let pairs =
             [self.given_boundary, round_the_globe, self.smoothing.as_ref().map(|smoothing| smoothing.boundary())];

@@ -27,8 +27,6 @@ pub struct LayerInfo {
     pub landmark: (usize, usize),
     pub first_probe: (usize, usize),
     pub is_elevation: bool,
-    /// Whether the file's last column repeats its first, be that column in the field or left out.
-    pub repeats_a_meridian: bool,
     /// Whether it is the luma of a colour picture whose channels have been read too.
     pub is_photo: bool,
     /// The slices that are smoothed together with it, and their cells.
@@ -48,7 +46,6 @@ impl LayerInfo {
             places: selection.places(),
             first_probe: if is_dull { landmark } else { middle },
             is_elevation: quantity == Quantity::Number && looks_like_elevation(&selection, &geo, &levels),
-            repeats_a_meridian: geo.repeats_a_meridian() || selection.shape() != selection.stored_shape(),
             selection,
             geo,
             quantity,

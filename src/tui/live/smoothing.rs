@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::engine::domain::{Domain, GivenWidth, Quantity, Width};
 use crate::engine::field::{Axes, Boundary};
 use crate::engine::op::Program;
-use crate::engine::request::{PerDimension, Request, Resolution, SEAM_NOTICE, resolve};
+use crate::engine::request::{PerDimension, Request, Resolution, resolve};
 use crate::engine::treatment::Treatment;
 use crate::engine::{Result, Strategy};
 use crate::format::Selection;
@@ -39,9 +39,7 @@ impl std::fmt::Debug for Smoothing {
 
 impl Smoothing {
     pub fn new(request: Request, domain: Arc<Domain>) -> Result<Arc<Self>> {
-        let Resolution { job, skips_last_column, sigma, mut notices, .. } = resolve(&request, &domain)?;
-        // The footer has its own tip about the seam.
-        notices.retain(|notice| !notice.starts_with(SEAM_NOTICE));
+        let Resolution { job, skips_last_column, sigma, notices, .. } = resolve(&request, &domain)?;
         let (program, treatment) = (job.settings.with_kernel(None).program, job.treatment);
         Ok(Arc::new(Self { request, domain, program, treatment, sigma, skips_last_column, notices }))
     }

@@ -2,8 +2,6 @@
 
 use super::pen::{Pen, Phrase, fitting, line, padded, phrase, rect, width};
 use super::words;
-use crate::engine::domain::Axis;
-use crate::engine::field::Boundary;
 use crate::tui::app::{App, Overlay, View, keys};
 
 /// Tips leave this much of the line to help, quit, run and step.
@@ -55,8 +53,6 @@ pub fn tips(app: &App) -> Vec<(&'static str, String)> {
     let is_too_fine = app.is_smoothing_too_fine();
     let too_fine = "zooms: smoothing is finer than a pixel";
     let is_unsmoothed = app.iteration() == 0 && !app.is_lab();
-    let is_cut = layer.geo.goes_round(Axis::X)
-        && app.smoothing.as_ref().is_some_and(|smoothing| smoothing.program.boundary.x == Boundary::Reflect);
     let has_held_pixels = app.graphics.as_ref().is_err_and(|none| none.is_held_by_tmux);
     let refit = format!("refits: {} is beyond the colour bar", words::percent(heatmap.beyond));
     let tips = [
@@ -66,7 +62,6 @@ pub fn tips(app: &App) -> Vec<(&'static str, String)> {
         (heatmap.beyond > MOSTLY, "a", refit.as_str()),
         (heatmap.beyond <= MOSTLY && heatmap.spread.is_some_and(|spread| spread < FLAT), "a", "stretches the colours"),
         (is_too_fine && app.iteration() > 0, "Z", too_fine),
-        (is_cut && is_unsmoothed, "o", "wraps the seam of this global grid"),
         (wants_shade, "S", "shades it: this looks like elevation"),
         (layer.places.len() == 1 && app.iteration() == 0, "[ ]", "slices"),
         (layer.places.len() > 1 && app.iteration() == 0, "[ ] { } D G", "move through the slices"),

@@ -167,12 +167,11 @@ fn the_command_for_the_whole_globe_keeps_a_windows_width() {
 }
 
 #[test]
-fn a_global_grid_is_offered_its_seam_and_keeps_its_coordinates_in_view() {
+fn a_global_grid_wraps_and_keeps_its_coordinates_in_view() {
     let dir = tempdir().unwrap();
     write_globe(dir.path());
     let mut tui = Tui::start(dir.path(), "globe.asc --device cpu").ready();
-    tui.wait_for("o wraps the seam").wait_for("n applies σ");
-    tui.press("o").wait_for("x=wrap,y=reflect").resize(64, 24);
+    tui.wait_for("n applies σ").wait_for("x=wrap,y=reflect").resize(64, 24);
     tui.wait_until("the coordinates", |tui| {
         let screen = tui.screen();
         screen.contains("5°E 5°S") && screen.contains("x=wrap,y=reflect")
@@ -228,7 +227,9 @@ fn a_file_of_several_fields_opens_the_picker() {
 #[test]
 fn a_repeated_meridian_follows_the_boundary_that_keys_choose() {
     let input = common::input("quirks/meridian-twice.nc");
-    for (options, keys, boundary) in [("", "o", "x=wrap,y=reflect"), ("--boundary wrap", "o", "zero")] {
+    for (options, keys, boundary) in
+        [("--boundary reflect", "o", "x=wrap,y=reflect"), ("", "o", "mirror"), ("--boundary wrap", "o", "zero")]
+    {
         let dir = tempdir().unwrap();
         fs::copy(&input, dir.path().join("in.nc")).unwrap();
         let mut tui = Tui::start(dir.path(), &format!("in.nc --device cpu {options}")).ready();

@@ -150,11 +150,10 @@ impl Pass<'_> {
         let runs = self.runs(left, tile.cols);
         tile.term.fill(f32::NAN);
         for (row, first) in (top..).zip((0..).step_by(PITCH)).take(tile.rows) {
-            if self.joins.reaches_fold(row) {
-                self.gather_turned(tile, row, left, first);
-            } else if let Some((row, _)) = self.joins.source(row, 0, self.term.shape()) {
+            if let Some((row, _)) = self.unfolded().source(row, 0, self.term.shape()) {
                 runs.iter().for_each(|(at, cols)| self.gather_run(tile, row, cols.clone(), first + at));
             }
+            self.gather_turned(tile, row, left, first);
         }
         let mut is_valid = vec![false; tile.term.len()];
         dispatch!(Level::new(), _simd => {
@@ -176,11 +175,15 @@ impl Pass<'_> {
         is_valid
     }
 
+    fn unfolded(&self) -> Joins {
+        Joins { fold: None, ..self.joins }
+    }
+
     /// The stretches of the field's columns that `count` places from `left` on stand for, each with where it starts.
     fn runs(&self, left: isize, count: usize) -> Vec<(usize, Range<usize>)> {
         let mut runs: Vec<(usize, Range<usize>)> = Vec::new();
         for at in 0..count {
-            let Some((_, col)) = self.joins.source(0, left + at as isize, self.term.shape()) else { continue };
+            let Some((_, col)) = self.unfolded().source(0, left + at as isize, self.term.shape()) else { continue };
             match runs.last_mut() {
                 Some((_, cols)) if cols.end == col => cols.end += 1,
                 _ => runs.push((at, col..col + 1)),
@@ -209,9 +212,15 @@ impl Pass<'_> {
         });
     }
 
+    /// Fills the places of one row anew that lie on the fold or beyond it.
     fn gather_turned(&self, tile: &mut Tile, row: isize, left: isize, first: usize) {
         let shape = self.term.shape();
-        for (col, at) in (left..).zip(first..first + tile.cols) {
+        let is_reached = |col: isize| self.joins.fold.is_some_and(|fold| fold.depth(row, col) >= 0);
+        if !is_reached(left) && !is_reached(left + tile.cols as isize) {
+            return;
+        }
+        for (col, at) in (left..).zip(first..first + tile.cols).filter(|&(col, _)| is_reached(col)) {
+            tile.term[at] = f32::NAN;
             let Some(cell) = self.joins.source(row, col, shape) else { continue };
             let face =
                 |on, axis: usize| self.joins.face(row, col, on, shape).map_or(0.0, |cell| self.faces.at(cell)[axis]);

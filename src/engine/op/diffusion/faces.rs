@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::engine::domain::{Factors, Joins, Metric};
+use crate::engine::domain::{Axis, Factors, Fold, Joins, Metric, Width};
 use crate::engine::limits::MAX_RADIUS;
 use crate::engine::{Axes, Boundary, Field, Missing, Result, Shape, require};
 
@@ -62,7 +62,7 @@ impl Diffusion {
         };
         let [x, y] = metric.joins.overlap;
         let overlap = [overlap(boundary.x, x)?, overlap(boundary.y, y)?];
-        let fold = if matches!(overlap, [Some(_), None]) { metric.joins.fold } else { None };
+        let fold = if overlap == metric.joins.overlap { metric.joins.fold } else { None };
         let joins = Joins { overlap, fold, negates: false };
         let rates = sigma.map(|sigma| sigma * sigma / 2.0);
         let stiffness = 2.0 * (rates.x * metric.exchange[0] + rates.y * metric.exchange[1]);
@@ -82,9 +82,9 @@ impl Diffusion {
         Self { joins: Joins { negates: self.joins.fold.is_some(), ..self.joins }, ..self }
     }
 
-    /// `None` where σ is in cells.
-    pub fn metres(&self) -> Option<Axes<f64>> {
-        self.metric.shape.map(|_| self.rates.map(|rate| (2.0 * rate).sqrt()))
+    /// σ, unless that is in cells.
+    pub fn distance(&self) -> Option<Axes<Width>> {
+        self.metric.shape.map(|_| self.rates.map(|rate| Width::of_distance((2.0 * rate).sqrt(), self.metric.is_sky)))
     }
 
     /// About how many terms `iterations` take.
@@ -101,7 +101,8 @@ impl Diffusion {
     /// The axes that a part must have whole, since some of their cells stand for others.
     pub fn uncuttable(&self) -> Axes<bool> {
         let [x, y] = self.joins.overlap.map(|overlap| overlap.is_some_and(|cells| cells > 0));
-        Axes { x: x || self.joins.fold.is_some(), y }
+        let ends = self.joins.fold.map(|fold| fold.ends);
+        Axes { x: x || ends == Some(Axis::Y), y: y || ends == Some(Axis::X) }
     }
 
     /// How far a halo must go for `iterations`. An axis that cannot be cut takes all of itself.
@@ -124,7 +125,10 @@ impl Diffusion {
         let [x, y] = self.joins.overlap;
         let x = if stored.x.len() == shape.cols { x } else { None };
         let y = if stored.y.len() == shape.rows { y } else { None };
-        let fold = self.joins.fold.map(|[rows, cols]| [rows - 2 * stored.y.start, cols]);
+        let fold = self
+            .joins
+            .fold
+            .map(|fold| Fold { sums: [fold.sums[0] - 2 * stored.y.start, fold.sums[1] - 2 * stored.x.start], ..fold });
         let first = self.first.zip(stored).map(|(first, stored)| first + stored.start);
         Self { first, joins: Joins { overlap: [x, y], fold, ..self.joins }, ..self.clone() }
     }
@@ -133,18 +137,29 @@ impl Diffusion {
     pub fn faces(&self, shape: Shape) -> Faces {
         let Metric { rows, cols, is_curvilinear, .. } = &*self.metric;
         let whole = self.metric.shape.unwrap_or(Shape::new(1, 1));
-        let row = |row: usize| (self.first.y + row as isize).rem_euclid(whole.rows as isize) as usize;
-        let col = |col: usize| (self.first.x + col as isize).rem_euclid(whole.cols as isize) as usize;
+        let row = |row: isize| (self.first.y + row).rem_euclid(whole.rows as isize) as usize;
+        let col = |col: isize| (self.first.x + col).rem_euclid(whole.cols as isize) as usize;
         // The faces stay near 1, so that no flux overflows.
         let rate = self.rates.x.max(self.rates.y).max(f64::MIN_POSITIVE);
         let scaled = |[along, across, per_area]: [f64; 3]| {
             [along * self.rates.x / rate, across * self.rates.y / rate, per_area * rate]
         };
         let (lines, pitch) = if *is_curvilinear { (shape.rows, whole.cols) } else { (1, 0) };
-        let line = |line: usize| (0..shape.cols).map(move |cell| cols.at(row(line) * pitch + col(cell)));
+        let face = |cell: isize, len: usize, axis| {
+            if cell + 1 == len as isize && self.joins.starts_folded(axis) { -1 } else { cell }
+        };
+        let factors = |line: isize, cell: isize| {
+            let at = |line, cell| cols.at(row(line) * pitch + col(cell));
+            [
+                at(line, face(cell, shape.cols, Axis::X))[0],
+                at(face(line, shape.rows, Axis::Y), cell)[1],
+                at(line, cell)[2],
+            ]
+        };
+        let line = |line: isize| (0..shape.cols as isize).map(move |cell| factors(line, cell));
         Faces {
-            rows: (0..shape.rows).map(|cell| scaled(rows.at(row(cell)))).collect(),
-            cols: (0..lines).flat_map(line).collect(),
+            rows: (0..shape.rows as isize).map(|cell| scaled(rows.at(row(cell)))).collect(),
+            cols: (0..lines as isize).flat_map(line).collect(),
             pitch: pitch.min(shape.cols),
         }
     }

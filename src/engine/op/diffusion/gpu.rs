@@ -6,7 +6,7 @@ use super::Diffusion;
 use super::faces::Faces;
 use crate::engine::device::gpu::grid::plane;
 use crate::engine::device::gpu::{Buffer, Context, Grid, Layout, Plane, Shader, halo_launches, parameters};
-use crate::engine::domain::Joins;
+use crate::engine::domain::{Axis, Joins};
 use crate::engine::{Axes, LeapEnd, Result, SeriesWatch, Shape, Span, Term};
 
 /// The cells of a column that one invocation keeps in registers.
@@ -21,8 +21,16 @@ pub struct DiffusionShader {
     /// Terms in a pass.
     depth: usize,
     wraps: Axes<bool>,
-    folds: bool,
+    fold: Option<FoldShader>,
     negates: bool,
+}
+
+/// See [`Fold`](crate::engine::domain::Fold).
+#[derive(Debug, Serialize)]
+struct FoldShader {
+    ends: &'static str,
+    round: &'static str,
+    is_at_start: bool,
 }
 
 impl DiffusionShader {
@@ -30,8 +38,11 @@ impl DiffusionShader {
     pub fn new(joins: Joins, invocations: u32) -> Self {
         let (block, depth) = if invocations >= 512 { ([64, 8], 8) } else { ([32, 4], 4) };
         let [x, y] = joins.overlap.map(|overlap| overlap.is_some());
-        let (folds, negates) = (joins.fold.is_some(), joins.negates);
-        Self { block, rows_each: ROWS_EACH, depth, wraps: Axes { x, y }, folds, negates }
+        let fold = joins.fold.map(|fold| {
+            let [ends, round] = if fold.ends == Axis::Y { ["y", "x"] } else { ["x", "y"] };
+            FoldShader { ends, round, is_at_start: fold.is_at_start }
+        });
+        Self { block, rows_each: ROWS_EACH, depth, wraps: Axes { x, y }, fold, negates: joins.negates }
     }
 
     fn groups(&self, own: Shape) -> [usize; 2] {
@@ -123,7 +134,7 @@ impl Diffuser {
                 let kernel = context.kernel(&slab.shader)?;
                 let own = part.own_local();
                 let [overlap_x, overlap_y] = slab.joins.overlap.map(Option::unwrap_or_default);
-                let [fold_rows, fold_cols] = slab.joins.fold.unwrap_or_default();
+                let [fold_rows, fold_cols] = slab.joins.fold.map_or([0; 2], |fold| fold.sums);
                 let parameters = parameters! {
                     rows: part.len,
                     cols: layout.shape.cols,
@@ -165,6 +176,9 @@ fn copy(context: &mut Context, from: &Plane, to: &Plane) {
 fn every_variant_translates() {
     let mut variants = crate::engine::device::gpu::tests::Variants::default();
     variants.add(&DiffusionShader::new(Joins::default(), 128));
-    variants.add(&DiffusionShader::new(Joins { overlap: [Some(0); 2], fold: Some([9, 9]), negates: true }, 1024));
+    for (ends, is_at_start) in [(Axis::Y, false), (Axis::X, true)] {
+        let fold = Some(crate::engine::domain::Fold { ends, is_at_start, sums: [9, 9] });
+        variants.add(&DiffusionShader::new(Joins { overlap: [Some(0); 2], fold, negates: is_at_start }, 1024));
+    }
     variants.assert_translate("diffusion");
 }

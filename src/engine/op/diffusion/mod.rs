@@ -39,12 +39,13 @@ pub fn build(spec: &mut Spec) -> Result<Option<Program>> {
         Some((metric, notices)) => {
             spec.notices.extend(notices.iter().cloned());
             let [x, y] = metric.cell;
-            (Arc::clone(metric), spec.sigma_in_metres(Axes { x, y })?)
+            (Arc::clone(metric), spec.sigma_as_distance(Axes { x, y })?)
         }
         None => (Arc::new(Metric::unit()), spec.sigma_in_cells()?.map(|sigma| sigma.unwrap_or(Taps::STANDARD_SIGMA))),
     };
-    let [x, y] = metric.joins.overlap.map(|overlap| measured.is_some() && overlap.is_some());
-    let boundary = spec.boundary(Axes { x, y }, Boundary::Reflect);
+    let [x, y] = metric.joins.overlap.map(|overlap| overlap.is_some());
+    let boundary =
+        spec.boundary(if measured.is_some() { Axes { x, y } } else { spec.domain.closed() }, Boundary::Reflect);
     let diffusion = Diffusion::new(metric, sigma, boundary, missing)?;
     // With its partner it is turned into Cartesian components, which keep their sign.
     let is_lone_component = matches!(spec.quantity(), Quantity::Component(Component { follows_grid: true, .. }))
@@ -112,7 +113,7 @@ impl Diffusion {
 
 impl Operator for Diffusion {
     fn properties(&self) -> Properties {
-        let (sigma, metres) = (self.sigma_in_cells(), self.metres());
+        let (sigma, distance) = (self.sigma_in_cells(), self.distance());
         Properties {
             name: Some("diffusion".into()),
             boundary: self.boundary,
@@ -120,13 +121,13 @@ impl Operator for Diffusion {
             volume: None,
             radius: self.halo(1),
             sigma,
-            width: metres.map_or(sigma.map(Width::of_cells), |metres| metres.map(Width::of_metres)),
+            width: distance.unwrap_or(sigma.map(Width::of_cells)),
             profile: Profile::Gaussian,
             is_linear: true,
             keeps_offset: !self.joins.negates,
             takes_scale: true,
             stays_in_range: !self.joins.negates,
-            is_uniform: metres.is_none(),
+            is_uniform: distance.is_none(),
             can_be_cut: true,
             stops_at_holes: true,
             tolerance: [1e-4; 2],

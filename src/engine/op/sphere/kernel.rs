@@ -6,7 +6,7 @@ use std::f64::consts::{FRAC_PI_2, PI, TAU};
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::engine::domain::{Axis, Globe, Parallel};
+use crate::engine::domain::{Axis, Globe, Parallel, Width};
 use crate::engine::limits::MAX_RADIUS;
 use crate::engine::{Axes, Boundary, Result, Shape, require};
 
@@ -29,8 +29,9 @@ pub struct Sphere {
     pub boundary: Axes<Boundary>,
     /// Whether the field's rows are meridians.
     pub is_transposed: bool,
-    /// Of the body, in metres.
+    /// See [`Globe`] for these two.
     body_radius: f64,
+    is_sky: bool,
     /// Whether the whole grid covers the globe, and has no edge.
     is_seamless: bool,
     /// In columns and rows, as far as [`Self::REACH`].
@@ -106,8 +107,8 @@ impl Sphere {
     /// Beyond this many σ the weights add up to 2e-11.
     pub const REACH: f64 = 7.0;
 
-    /// `metres` and `boundary` are for the field's own axes.
-    pub fn new(globe: &Globe, metres: Axes<f64>, boundary: Axes<Boundary>) -> Result<Self> {
+    /// `sigma`, in the unit of the globe's radius, and `boundary` are for the field's own axes.
+    pub fn new(globe: &Globe, sigma: Axes<f64>, boundary: Axes<Boundary>) -> Result<Self> {
         let step = globe.step.expect("a Gaussian's lengths are only measured between even meridians");
         let is_transposed = globe.eastward == Axis::Y;
         let mut boundary = boundary.swapped_if(is_transposed);
@@ -121,10 +122,11 @@ impl Sphere {
             cols,
             step,
             period: globe.circle.unwrap_or(cols),
-            sigma: metres.swapped_if(is_transposed).map(|metres| metres / globe.radius),
+            sigma: sigma.swapped_if(is_transposed).map(|sigma| sigma / globe.radius),
             boundary,
             is_transposed,
             body_radius: globe.radius,
+            is_sky: globe.is_sky,
             is_seamless: globe.poles == [true; 2] && globe.circle.is_some() && boundary.x == Boundary::Wrap,
             radius: Axes::both(0),
         };
@@ -163,8 +165,8 @@ impl Sphere {
     }
 
     /// σ along the field's own axes.
-    pub fn metres(&self) -> Axes<f64> {
-        self.sigma.map(|sigma| sigma * self.body_radius).swapped_if(self.is_transposed)
+    pub fn width(&self) -> Axes<Width> {
+        self.sigma.map(|sigma| Width::of_distance(sigma * self.body_radius, self.is_sky)).swapped_if(self.is_transposed)
     }
 
     /// The most iterations on a full field that one [`widened`](Self::widened) stands for, to 1e-3 of its range.

@@ -15,7 +15,7 @@ use super::{
     Credit, Kernel, Leap, LeapEnd, Missing, Operator, Profile, Program, Properties, Site, Spec, Steps, Volume, Workload,
 };
 use crate::engine::device::Backend;
-use crate::engine::domain::{Axis, Surface, Width};
+use crate::engine::domain::{Axis, Surface};
 use crate::engine::request::StencilKind;
 use crate::engine::{Axes, Device, Error, FieldId, FieldTraits, Result, Shape, Span, Window, Work, require, spans};
 
@@ -38,16 +38,18 @@ pub fn build(spec: &mut Spec) -> Result<Option<Program>> {
         _ => return Ok(None),
     };
     let is_transposed = globe.eastward == Axis::Y;
-    let Some(east_west) = spec.sigma.swapped_if(is_transposed).x else { return Ok(None) };
     let is_even = globe.step.is_some();
-    if !(east_west.is_length() || east_west.value == 0.0 && is_even) {
+    let east_west = spec.sigma.swapped_if(is_transposed).x;
+    if !(globe.stretches_northward
+        || east_west.is_some_and(|width| spec.is_length(width) || width.value == 0.0 && is_even))
+    {
         return Ok(None);
     }
     require!(is_even, "{sigma}: the longitudes are not evenly spaced; {diffusion} takes a length on such a grid");
     let [x, y] = globe.central_cell();
-    let metres = spec.sigma_in_metres(Axes { x, y }.swapped_if(is_transposed))?;
+    let sigma = spec.sigma_as_distance(Axes { x, y }.swapped_if(is_transposed))?;
     let closed = Axes { x: globe.circle.is_some(), y: false }.swapped_if(is_transposed);
-    let sphere = Sphere::new(globe, metres, spec.boundary(closed, spec.usual_boundary()))?;
+    let sphere = Sphere::new(globe, sigma, spec.boundary(closed, spec.usual_boundary()))?;
     Ok(Some(Program::new(GreatCircle { sphere, missing: spec.request.missing.unwrap_or_default() })))
 }
 
@@ -67,7 +69,7 @@ impl Operator for GreatCircle {
             volume: None,
             radius: sphere.radius(),
             sigma: sphere.sigma_in_cells(),
-            width: sphere.metres().map(Width::of_metres),
+            width: sphere.width(),
             profile: Profile::Gaussian,
             is_linear: true,
             keeps_offset: true,

@@ -1,5 +1,7 @@
 //! A mask: a field that makes another missing wherever it is 0 or missing itself. Quality bits do so where they are not 0.
 
+mod orientation;
+
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -7,12 +9,13 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
+use self::orientation::Orientation;
 use super::crs::Crs;
 use super::dataset::Dataset;
 use super::model::{ChunkCache, Coordinate, Dimension, Pick, ReadAhead, SliceWindow, Variable};
 use super::storage::{guarded, is_same_file, zeroed};
 use crate::engine::contain::locked;
-use crate::engine::domain::{Frame, Geo, Grid, Quantity};
+use crate::engine::domain::Quantity;
 use crate::engine::field::{CELLS_PER_TASK, Window};
 
 /// Cells of the mask that are read at a time.
@@ -27,6 +30,7 @@ pub struct Mask {
     is_in_input: bool,
     /// For each of its leading dimensions.
     pairings: Vec<Option<Pairing>>,
+    orientation: Orientation,
     cache: Arc<ChunkCache>,
     /// The band that was read last, which for a small field serves every slice.
     last: Arc<Mutex<Option<MaskRows>>>,
@@ -47,7 +51,15 @@ struct MaskRows {
 
 impl Mask {
     pub fn new(dataset: Dataset, variable: usize, is_in_input: bool) -> Self {
-        Self { dataset, variable, is_in_input, pairings: vec![], cache: Arc::default(), last: Arc::default() }
+        Self {
+            dataset,
+            variable,
+            is_in_input,
+            pairings: vec![],
+            orientation: Orientation::default(),
+            cache: Arc::default(),
+            last: Arc::default(),
+        }
     }
 
     pub fn unpacks_ahead(&self) -> bool {
@@ -92,16 +104,6 @@ impl Mask {
         let metadata = dataset.metadata(number, &field.index_of(0))?;
         let check = || {
             let own = self.variable();
-            let is_turned = (own.shape.rows, own.shape.cols) == (field.shape.cols, field.shape.rows);
-            let hint = if is_turned { "; it seems to be transposed" } else { "" };
-            ensure!(own.shape == field.shape, "its shape is {}, and the field's is {}{hint}", own.shape, field.shape);
-            if let (Some([rows, cols]), Some([field_rows, field_cols])) = (&own.axes, &field.axes) {
-                ensure!(
-                    rows == cols || (rows, cols) != (field_cols, field_rows),
-                    "its orientation differs: it is {rows} × {cols}, and the field is {field_rows} × {field_cols}; transpose it"
-                );
-            }
-
             let own_metadata = self.dataset.metadata(self.variable, &own.index_of(0))?;
             ensure!(
                 !own_metadata
@@ -111,9 +113,9 @@ impl Mask {
                     .is_some_and(|(own, other)| Crs::is_another_map(own, other)),
                 "its position differs: it is in another projection; put it on the field's grid"
             );
-            ensure_same_place(&own_metadata.geo, &metadata.geo)?;
+            let orientation = Orientation::between((own, &own_metadata.geo), (field, &metadata.geo))?;
             let pairings = (0..own.stacked_dimensions().len()).map(|axis| self.pairing(axis, dataset, number, pick));
-            Ok(Self { pairings: pairings.collect::<Result<_>>()?, ..self.clone() })
+            Ok(Self { pairings: pairings.collect::<Result<_>>()?, orientation, last: Arc::default(), ..self.clone() })
         };
         let field_name = self.field().map_or(String::new(), |name| format!("{name} in "));
         check().with_context(|| format!("the mask, {field_name}{}, does not fit", self.dataset.origin().name()))
@@ -198,6 +200,7 @@ impl Mask {
     /// A colour picture masks the cells where it is black.
     fn read(&self, index: &[usize], window: Window) -> Result<MaskRows> {
         let variable = self.variable();
+        let own = self.orientation.own_window(window, variable.shape);
         let mut values: Vec<f32> = zeroed(window.shape().cells() as u64, "the mask")?;
         let mut hides = vec![true; values.len()];
         let channels = if variable.is_colour { vec![Some(0), Some(1), Some(2)] } else { vec![None] };
@@ -205,7 +208,7 @@ impl Mask {
         let ahead = ReadAhead { slices: &slices, window: variable.shape.whole(), cache: &self.cache };
         for channel in channels {
             let index: Vec<usize> = index.iter().copied().chain(channel).collect();
-            let wanted = SliceWindow { ahead: Some(ahead), ..SliceWindow::new(self.variable, &index, window) };
+            let wanted = SliceWindow { ahead: Some(ahead), ..SliceWindow::new(self.variable, &index, own) };
             let done = guarded(|| self.dataset.reader.read(wanted, &mut values)).map(drop);
             self.dataset.ensure_unchanged().and(done).with_context(|| self.dataset.origin().cannot_read())?;
             let hides_zeros = variable.quantity != Quantity::QualityBits;
@@ -214,43 +217,6 @@ impl Mask {
                 .zip(&values)
                 .for_each(|(hides, value)| *hides &= (*value == 0.0) == hides_zeros || value.is_nan());
         }
-        Ok(MaskRows { index: index.to_vec(), window, hides })
+        Ok(MaskRows { index: index.to_vec(), window, hides: self.orientation.turn(hides, window.shape()) })
     }
-}
-
-/// Where both files place their cells, the corners must agree to within half a cell.
-fn ensure_same_place(mask: &Geo, field: &Geo) -> Result<()> {
-    let (Some(mut own), Some(other)) = (mask.grid.clone(), &field.grid) else { return Ok(()) };
-    match (&own.frame, &other.frame) {
-        (Frame::Metres(_), &Frame::Metres(unit)) => own.convert(unit),
-        (Frame::Other(_), _) | (_, Frame::Other(_)) if own.frame != other.frame => return Ok(()),
-        _ => {}
-    }
-    let (last_row, last_col) = (other.shape.rows - 1, other.shape.cols - 1);
-    let run = |grid: &Grid, row, col| [0, 1].map(|axis| grid.centre(row, col)[axis] - grid.centre(0, 0)[axis]);
-    let places = |row, col| {
-        let [mask, field] = [mask, field].map(|geo| geo.coordinates(row, col).unwrap_or_default());
-        format!("row {row}, column {col} is at {mask}, and the field's at {field}")
-    };
-    for (lines, row, col) in [("rows", last_row, 0), ("columns", 0, last_col)] {
-        let ([x, y], [other_x, other_y]) = (run(&own, row, col), run(other, row, col));
-        let agreement = x * other_x + y * other_y;
-        ensure!(agreement >= 0.0, "its orientation differs: its {lines} run the other way ({}); flip it", places(0, 0));
-    }
-    // A frame without a name may only count the cells, and a sky's is relative to a point of its own.
-    if own.frame != other.frame
-        && !matches!((&own.frame, &other.frame), (Frame::LonLat, Frame::Metres(_)) | (Frame::Metres(_), Frame::LonLat))
-    {
-        return Ok(());
-    }
-    let step = |row: usize, col: usize| run(other, row, col)[0].hypot(run(other, row, col)[1]) / (row + col) as f64;
-    let half_cell = step(last_row, 0).max(step(0, last_col)) / 2.0;
-    for (row, col) in [(0, 0), (last_row, 0), (0, last_col)] {
-        let [x, y] = [0, 1].map(|axis| own.centre(row, col)[axis] - other.centre(row, col)[axis]);
-        let x = if other.frame == Frame::LonLat { x - 360.0 * (x / 360.0).round() } else { x };
-        if x.abs().max(y.abs()) > 1.01 * half_cell {
-            bail!("its position or orientation differs: its {}; put it on the field's grid", places(row, col));
-        }
-    }
-    Ok(())
 }
