@@ -88,7 +88,9 @@ def _given_mask(array: Any, options: Options) -> Any:
         if name not in array.dims:
             raise ValueError(f"mask has the dimension {name!r}, which the data lacks")
         if name in mask.indexes and name in array.indexes and not _is_same_axis(mask[name].values, array[name].values):
-            raise ValueError(f"mask has other coordinates than the data along {name!r}")
+            mask = mask.isel({name: slice(None, None, -1)})
+            if not _is_same_axis(mask[name].values, array[name].values):
+                raise ValueError(f"mask has other coordinates than the data along {name!r}")
     for marker in markers_of(mask):
         mask = mask.where(mask != marker)
     return as_mask(mask.variable.set_dims(array.dims).data, array.shape)
@@ -125,9 +127,7 @@ def plan_of(array: Any, options: Options, uncertainties: tuple[str, ...] = ()) -
     if array.dtype.kind == "i" and str(array.attrs.get("_Unsigned")).lower() == "true":
         raise ValueError("the values are unsigned numbers that were not decoded; apply xarray.decode_cf first")
     plan = make_plan(array.shape, array.dims, options, map_of(array))
-    widths = [each for option, each in plan.call.options if option in ("sigma", "fwhm") and not isinstance(each, str)]
-    has_unit = any(width != "default" and not width[-1:].isdigit() for each in widths for _, width in each)
-    labels = (labels_of(in_order(array, plan), reads_positions=has_unit), name_of(array))
+    labels = (labels_of(in_order(array, plan), reads_positions=True), name_of(array))
     is_unpacked = not {"scale_factor", "add_offset"}.isdisjoint(array.encoding)
     call = plan.call._replace(labels=labels, is_unpacked=is_unpacked, uncertainties=uncertainties)
     markers = markers_of(array)

@@ -70,7 +70,7 @@ def test_a_file_and_the_dataset_opened_from_it_agree(line, order, sst, tmp_path)
                 warnings.simplefilter("always")
                 found = smooth(data, **keywords(line)).sst.values
             np.testing.assert_allclose(found, wanted.sst, rtol=0, atol=0.01)
-            assert any("seam" in str(notice.message) for notice in notices) == ("seam" in said)
+            assert bool(notices) == ("slowed" in said)
 
 
 def test_a_series_has_no_second_axis(sst, tmp_path):

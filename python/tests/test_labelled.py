@@ -156,6 +156,6 @@ def test_out_may_be_the_dataarray_itself(sst):
 
 
 def test_a_notice_is_a_warning_from_the_callers_line(sst):
-    with pytest.warns(UserWarning, match="round the globe") as caught:
-        smooth(sst, 2)
+    with pytest.warns(UserWarning, match="central latitude") as caught:
+        smooth(sst, "500km", radius=3)
     assert [warning.filename for warning in caught] == [__file__]

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::mask::Mask;
 use super::model::{Nodata, Overrides, Survey};
+use super::recognise::Format;
 use super::rows::LUMA;
 use super::selection::Selection;
 use crate::engine::domain::markers::Markers;
@@ -72,6 +73,22 @@ impl Selection {
         }
         let survey = self.survey_of_data()?;
         Ok(*self.guesses.spans_a_circle.get_or_init(|| survey.spans_a_circle()))
+    }
+
+    /// Makes those of `cells` missing that have no place on the sky. They are `window` of the file's slice at `index`.
+    pub(super) fn hide_off_sky(&self, index: &[usize], window: Window, cells: &mut [f32]) -> Result<()> {
+        if self.dataset().format != Format::Fits || !self.may_guess() || !self.variable().quantity.has_a_mean() {
+            return Ok(());
+        }
+        if let Some(is_off) = self.dataset().metadata(self.variable, index)?.geo.off_sky() {
+            window.for_each_line(cells, |row, line| {
+                line.iter_mut()
+                    .zip(window.col..)
+                    .filter(|(_, col)| is_off(row, *col))
+                    .for_each(|(cell, _)| *cell = f32::NAN);
+            });
+        }
+        Ok(())
     }
 
     /// Of the masks on whose land it is 0 throughout, the one that hides the most.

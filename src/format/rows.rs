@@ -162,6 +162,7 @@ impl SliceRows {
         for mask in selection.mask.as_deref().into_iter().chain(selection.land()?) {
             mask.apply(&index, window, cells)?;
         }
+        selection.hide_off_sky(&index, window, cells)?;
         if afterwards != 0.0 {
             cells.par_iter_mut().with_min_len(1 << 16).for_each(|cell| *cell = (f64::from(*cell) - afterwards) as f32);
         }

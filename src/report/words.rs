@@ -21,6 +21,7 @@ impl Properties {
         let (scale, unit) = match self.width.x.metres() {
             Some(_) if sigma.x.max(sigma.y) >= 1000.0 => (1000.0, "km"),
             Some(_) => (1.0, "m"),
+            None if self.width.x.degrees().is_some() => (1.0, "deg"),
             None => (1.0, "cells"),
         };
         (sigma.map(|sigma| number(sigma / scale, digits)), unit)

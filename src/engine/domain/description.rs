@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Beams, Geo, GivenWidth, Metric, Quantity, Spacing, Surface};
+use super::{Beams, Geo, GivenWidth, Metric, Order, Quantity, Spacing, Surface};
 use crate::engine::text::printable;
 use crate::engine::{Axes, Error, Result, Shape};
 
@@ -72,9 +72,10 @@ pub struct Domain {
     pub is_pattern: bool,
     /// The dimensions of the field that has the most, where several fields are smoothed together.
     pub beside: Vec<Dimension>,
-    /// These two are cached: they are slow to compute, and the TUI resolves many requests for one domain.
+    /// These are cached: they are slow to compute, and the TUI resolves many requests for one domain.
     surface: OnceLock<Arc<Result<Surface>>>,
     metric: OnceLock<Result<Measured>>,
+    orders: OnceLock<Result<Axes<Order>>>,
 }
 
 impl Domain {
@@ -109,11 +110,25 @@ impl Domain {
         Shape::new(y, x)
     }
 
-    pub fn without_last_column(&self) -> Self {
-        let mut dimensions = self.dimensions.clone();
-        dimensions[self.map().x].len -= 1;
-        let cropped = Self { dimensions, surface: OnceLock::new(), metric: OnceLock::new(), ..self.clone() };
-        Self { geo: self.geo.clone().crop(cropped.shape().whole()), ..cropped }
+    /// How the cells along each axis of a slice follow each other on the globe.
+    pub fn orders(&self) -> Result<&Axes<Order>> {
+        let of_section =
+            |axis: usize| Order::of_section(self.dimensions[axis].len, self.dimensions[axis].spacing.as_ref());
+        let find = || if self.geo.is_map() { self.geo.orders(self.shape()) } else { Ok(self.map().map(of_section)) };
+        self.orders.get_or_init(find).as_ref().map_err(Error::clone)
+    }
+
+    /// The axes that have no ends, since they go round the globe.
+    pub fn closed(&self) -> Axes<bool> {
+        self.orders().map_or(Axes::both(false), |orders| orders.as_ref().map(Order::is_closed))
+    }
+
+    /// The same with its cells in these `orders`.
+    pub fn arranged(&self, orders: &Axes<Order>) -> Self {
+        let (mut dimensions, geo) = (self.dimensions.clone(), self.geo.arranged(orders));
+        (dimensions[self.map().x].len, dimensions[self.map().y].len) = (orders.x.own.len(), orders.y.own.len());
+        let (surface, metric, orders) = Default::default();
+        Self { dimensions, geo, surface, metric, orders, ..self.clone() }
     }
 
     /// The dimension that is called `name`: by its own name, or as x, y or z. It is `None` if only another field has it.
@@ -142,6 +157,7 @@ impl Domain {
     }
 
     /// The names by which [`find`](Self::find) gives the columns and the rows: x and y where those will do.
+    #[cfg(feature = "program")]
     pub fn map_names(&self) -> Axes<String> {
         self.map().map(|axis| {
             let letter = ["x", "y"].into_iter().find(|letter| self.find(letter).is_ok_and(|found| found == Some(axis)));

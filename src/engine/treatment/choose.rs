@@ -61,7 +61,7 @@ pub fn choose(spec: &mut Spec, program: &Program, iterations: u64) -> Result<Cho
             Some(Arc::new(Direction { turn }))
         }
         Quantity::Component(component) if domain.has_partner && spec.has_length() && program.is_linear => {
-            Vector::new(&domain.geo, component)?.map(|vector| Arc::new(vector) as _)
+            Vector::new(domain, component)?.map(|vector| Arc::new(vector) as _)
         }
         Quantity::Mixed => {
             return Err(Error::invalid(format!("it holds {quantity}; take the bands apart with --slice")));

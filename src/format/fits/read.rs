@@ -128,9 +128,11 @@ impl Reader for Fits {
             // The offset that makes integers unsigned is a part of their type.
             let is_packed = self.variables[variable].is_packed;
             let grid = wcs::grid(self.placing(variable), self.variables[variable].shape);
+            let geo = Geo { grid, bottom_up: true, ..Geo::default() };
+            let is_masked = geo.off_sky().is_some() && self.variables[variable].quantity.has_a_mean();
             Ok(Metadata {
-                geo: Geo { grid, bottom_up: true, ..Geo::default() },
-
+                geo,
+                is_masked,
                 scaling: if is_packed { coding.scaling() } else { Default::default() },
                 blank: coding.nodata().first().map(|blank| if is_packed { *blank } else { blank + coding.offset }),
                 native: Native::new(image.clone()),

@@ -112,7 +112,7 @@ fn a_repeated_meridian_counts_once() {
     assert_eq!(folder.result(&format!("meridian-twice.nc {wrapped}")), expected);
     folder.run(&format!("meridian-twice.nc {wrapped} -o out.nc"));
     assert_eq!(folder.cells("out.nc"), expected);
-    assert!(folder.run("meridian-twice.nc").contains("x=wrap"));
+    assert_eq!(folder.result("meridian-twice.nc --sigma 1"), expected);
 }
 
 #[test]

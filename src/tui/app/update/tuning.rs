@@ -77,6 +77,10 @@ impl App {
                 (0..7).flat_map(|power| ROUND_LENGTHS.map(|metres| metres * 10f64.powi(power))).collect(),
                 Width::of_metres,
             ),
+            None if widths.x.degrees().is_some() => (
+                (-4..2).flat_map(|power| ROUND_LENGTHS.map(|degrees| degrees * 10f64.powi(power))).collect(),
+                |degrees| Width::of_distance(degrees, true),
+            ),
             None => (WIDTHS.into(), Width::of_cells),
         };
         let widest = sigma.x.max(sigma.y);
