@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::dataset::Dataset;
-use super::fields::Sorted;
+use super::fields::FieldRoles;
 use super::mask::Mask;
 use super::model::{Dimension, Nodata, Pick, Take, Variable};
 use super::origin::Origin;
@@ -107,7 +107,7 @@ impl Dataset {
     fn select_fields(&self, request: &Choice) -> Result<Fields> {
         let of_chips = self.masks_of_chips(request);
         let mask = if of_chips.is_empty() { self.mask(request)? } else { None };
-        let Sorted { maps, others, kept } = self.fields(request, mask.as_ref())?;
+        let FieldRoles { maps, others, kept } = self.fields(request, mask.as_ref())?;
 
         // `--slice` is read against the field with the most dimensions, and the others follow by the dimensions' names.
         let deepest = maps.iter().rev().map(|&number| &self.variables()[number]).max_by_key(|own| own.dimensions.len());
@@ -248,7 +248,7 @@ impl Dataset {
     }
 
     /// The variables that `request` names. A mask among them is no candidate.
-    fn fields(&self, request: &Choice, mask: Option<&Mask>) -> Result<Sorted> {
+    fn fields(&self, request: &Choice, mask: Option<&Mask>) -> Result<FieldRoles> {
         let mut candidates = self.choices();
         let mask = mask.filter(|mask| mask.lies_in(self) && candidates.len() > 1).map(Mask::variable);
         candidates.retain(|variable| Some(variable) != mask);
@@ -270,23 +270,23 @@ impl Dataset {
         let has_a_mean = |number: &usize| request.is_plain || self.variables()[*number].quantity.has_a_mean();
         let (maps, kept): (Vec<_>, Vec<_>) = numbers.iter().copied().partition(has_a_mean);
         Ok(if maps.is_empty() {
-            Sorted { maps: numbers, ..Sorted::default() }
+            FieldRoles { maps: numbers, ..FieldRoles::default() }
         } else {
-            Sorted { maps, kept, others: vec![] }
+            FieldRoles { maps, kept, others: vec![] }
         })
     }
 
     /// Of the variables that lie on no map, only those that have a dimension with a width are smoothed.
-    fn all_fields(&self, request: &Choice, mask: Option<&Variable>) -> Result<Sorted> {
-        let mut sorted = self.sort(mask)?;
+    fn all_fields(&self, request: &Choice, mask: Option<&Variable>) -> Result<FieldRoles> {
+        let mut roles = self.classify(mask)?;
         let deepest =
-            sorted.maps.iter().rev().map(|&number| &self.variables()[number]).max_by_key(|own| own.dimensions.len());
+            roles.maps.iter().rev().map(|&number| &self.variables()[number]).max_by_key(|own| own.dimensions.len());
         let z = deepest.and_then(|own| own.dimensions.iter().rfind(|own| own.len > 1)).map(|own| &own.name);
         let is_named = |own: &String| {
             request.named.iter().any(|name| name.eq_ignore_ascii_case(own) || name == "z" && Some(own) == z)
         };
-        sorted.others.retain(|&number| self.variables()[number].dimension_names().any(is_named));
-        Ok(sorted)
+        roles.others.retain(|&number| self.variables()[number].dimension_names().any(is_named));
+        Ok(roles)
     }
 
     /// A name may have a comma of its own, as `SCI,2` has, so the longest that the file knows counts.

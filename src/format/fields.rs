@@ -9,7 +9,7 @@ use crate::engine::field::Window;
 
 /// The numbers of a dataset's variables, by what `--field all` does with them.
 #[derive(Default)]
-pub struct Sorted {
+pub struct FieldRoles {
     /// They are smoothed.
     pub maps: Vec<usize>,
     /// They lie on no map, and are smoothed only along a dimension that is named.
@@ -20,8 +20,8 @@ pub struct Sorted {
 
 impl Dataset {
     /// Sorts all the variables but `mask`. Where nothing else is on offer, flags and the like count as maps.
-    pub(super) fn sort(&self, mask: Option<&Variable>) -> Result<Sorted> {
-        let (choices, mut sorted) = (self.choices(), Sorted::default());
+    pub(super) fn classify(&self, mask: Option<&Variable>) -> Result<FieldRoles> {
+        let (choices, mut roles) = (self.choices(), FieldRoles::default());
         let is_wanted = |own: &Variable| own.quantity.is_measured() && Some(own) != mask;
         let has_wanted = choices.iter().any(is_wanted);
         let (has_main, mut fields) = (!choices[0].is_auxiliary, vec![]);
@@ -36,7 +36,7 @@ impl Dataset {
                     has_grid || metadata.is_placed_otherwise || variable.misorder.is_some(),
                 ));
             } else if is_choice && Some(variable) != mask {
-                sorted.kept.push(number);
+                roles.kept.push(number);
             } else if is_wanted(variable)
                 && variable.line.as_ref().is_some_and(|line| variable.name.rsplit('/').next() != Some(line))
             {
@@ -49,12 +49,12 @@ impl Dataset {
         for (number, own, is_placed) in fields {
             let is_integer = !own.sample.is_float() && !own.is_packed;
             match is_placed || (own.shape, &own.axes) == (main.shape, &main.axes) {
-                true => sorted.maps.push(number),
-                false if is_integer => sorted.kept.push(number),
-                false => sorted.others.push(number),
+                true => roles.maps.push(number),
+                false if is_integer => roles.kept.push(number),
+                false => roles.others.push(number),
             }
         }
-        Ok(sorted)
+        Ok(roles)
     }
 
     /// The pairs among `numbers` that are the two components of one vector, at the same points.

@@ -10,7 +10,7 @@ use super::cf::derived::Derivation;
 use super::cf::{self, Catalog, Header, Packing};
 use super::choice::Choice;
 use super::dataset::Dataset;
-use super::fields::Sorted;
+use super::fields::FieldRoles;
 use super::model::Smoothed;
 use super::origin::Origin;
 use super::recognise::Format;
@@ -72,7 +72,7 @@ impl Labels {
 
     /// The names of those that `--field all` would smooth on their maps, of those on no map, and of the land masks.
     pub fn sort(&self) -> Result<[Vec<String>; 3]> {
-        let Sorted { maps, others, .. } = self.dataset.sort(None)?;
+        let FieldRoles { maps, others, .. } = self.dataset.classify(None)?;
         let masks = self.dataset.variables().iter().filter(|own| own.is_land_mask).map(|own| own.name.clone());
         Ok([self.names(maps), self.names(others), masks.collect()])
     }

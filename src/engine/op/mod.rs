@@ -12,6 +12,7 @@ mod missing;
 mod operator;
 mod pointwise;
 mod properties;
+mod reordered;
 mod spec;
 pub mod sphere;
 pub mod stencil;
@@ -28,6 +29,7 @@ pub use list::build;
 pub use missing::Missing;
 pub use operator::{Leap, Operator, Program, Site, Workload};
 pub use properties::{Profile, Properties};
+pub use reordered::Reordered;
 pub use spec::Spec;
 pub use steps::{Credit, Kernel, LeapEnd, Mode, SeriesWatch, Steps};
 #[cfg(feature = "program")]

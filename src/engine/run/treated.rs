@@ -10,7 +10,7 @@ use crate::engine::contain::locked;
 use crate::engine::request::Product;
 use crate::engine::stream::{Scratch, Sink, Source};
 use crate::engine::team::Team;
-use crate::engine::treatment::{Components, Place, Prospect, Treatment};
+use crate::engine::treatment::{Components, Place, PlannedRun, Treatment};
 use crate::engine::{Field, Job, Result, Settings, Shape, Summary, Verify, Window, limits};
 
 /// Cells that are split or joined at a time.
@@ -28,8 +28,8 @@ pub fn run(
     run_plain: RunPlain,
 ) -> Result<Report> {
     let Settings { program, strategy, .. } = &job.settings;
-    let prospect = Prospect { program, iterations: job.iterations, corner: job.corner };
-    let components = &*team.agree(treatment.prepare(prospect, source))?;
+    let planned = PlannedRun { program, iterations: job.iterations, corner: job.corner };
+    let components = &*team.agree(treatment.prepare(planned, source))?;
     let (fields, shape) = (treatment.fields(), source.shape());
     let split = Split {
         components,

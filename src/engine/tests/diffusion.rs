@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use super::sphere::{Map, RADIUS_KM, banded_difference, placed, point, steps};
 use super::*;
-use crate::engine::domain::Coordinates;
+use crate::engine::domain::{Component, Coordinates, Quantity};
 use crate::engine::op::diffusion::Diffusion;
 
 fn in_cells(sigma: [f64; 2], boundary: [Boundary; 2]) -> Program {
@@ -30,7 +30,11 @@ fn curvilinear(shape: Shape, place: impl Fn(usize, usize) -> [f64; 2]) -> Geo {
 
 /// A cap of confocal ellipses around two poles, whose last of 60 rows lies `last` rows before the fold.
 fn tripolar_place(last: f64, row: usize, col: usize) -> [f64; 2] {
-    let (out, round) = (0.03 * (59.0 + last - row as f64), TAU * (col as f64 + 0.5) / 120.0);
+    around_two_poles(0.03 * (59.0 + last - row as f64), TAU * (col as f64 + 0.5) / 120.0)
+}
+
+/// The longitude and the latitude at elliptic coordinates. The fold is where `out` is 0.
+fn around_two_poles(out: f64, round: f64) -> [f64; 2] {
     let (x, y) = (0.3 * out.cosh() * round.cos(), 0.3 * out.sinh() * round.sin());
     [y.atan2(x).to_degrees(), 90.0 - 2.0 * x.hypot(y).atan().to_degrees()]
 }
@@ -155,10 +159,93 @@ fn each_kind_of_fold_is_joined() {
 }
 
 #[test]
-fn a_fold_at_the_first_row_is_closed_with_a_notice() {
-    let geo = curvilinear(Shape::new(60, 120), |row, col| tripolar_place(0.5, 59 - row, col));
-    let (metric, notices) = geo.metric(&geo.surface().unwrap()).unwrap().unwrap();
-    assert!(metric.joins.fold.is_none() && notices.iter().any(|notice| notice.contains("fold")), "{notices:?}");
+fn a_lone_component_changes_sign_across_the_fold() {
+    // The last row's distance before the fold, the first column's from a pivot, and the repeated columns: the T, U and
+    // V points of NEMO's folds about a T point and about an F point, and of MOM's.
+    let nemo = [(-1.0, 0.0), (-1.0, 0.5), (-1.5, 0.0), (-0.5, 0.5), (-0.5, 0.0), (-1.0, 0.5)].map(|own| (own, 2));
+    let mom = [(0.5, 0.5), (0.5, 0.0), (0.0, 0.5)].map(|own| (own, 0));
+    for ((last, first), overlap) in nemo.into_iter().chain(mom) {
+        let (shape, unfolded) = (Shape::new(12, 40 + overlap), Shape::new(24, 40 + overlap));
+        let angles = |row: usize, col: usize| (0.1 * (11.0 + last - row as f64), TAU * (col as f64 + first) / 40.0);
+        let place = |row, col| {
+            let (out, round) = angles(row, col);
+            around_two_poles(out, round)
+        };
+        // It is odd about the fold, and all but constant on either side.
+        let value = |row, col| match angles(row, col) {
+            (out, round) if out.hypot(round.sin()) < 0.35 => f32::NAN,
+            (0.0, round) => round.sin() as f32,
+            (out, round) => (out.signum() * (5.0 + round.cos())) as f32,
+        };
+        // A grid that runs on beyond the fold needs no joining.
+        let wanted = diffused(cpu(), &Field::from_fn(unfolded, value), &in_km(&curvilinear(unfolded, place), 300.0));
+
+        let mut domain = Domain::of_shape(shape);
+        domain.geo = curvilinear(shape, place);
+        domain.quantity = Quantity::Component(Component { of: "a".into(), follows_grid: true, is_second: false });
+        let (program, field) = (program_on("stencil=diffusion sigma=300km", &domain), Field::from_fn(shape, value));
+        let result = diffused(cpu(), &field, &program);
+        for (found, wanted) in result.values().iter().zip(wanted.values()).filter(|(_, wanted)| !wanted.is_nan()) {
+            assert!((found - wanted).abs() < 1e-3, "{found} for {wanted} with the fold at {last}, {first}");
+        }
+
+        // With values at the pivots too.
+        let (program, field) = (program_on("stencil=diffusion sigma=60km", &domain), noise(shape.rows, shape.cols));
+        for device in devices("").take(if first == 0.0 && last == -1.0 { 2 } else { 1 }) {
+            let mut session = loaded(device, &field, &program, Strategy::Auto);
+            session.advance(2, &mut unwatched).unwrap();
+            assert_parity(&mut session, &field, 1e-5);
+        }
+        domain.has_partner = true;
+        assert!(program_on("stencil=diffusion sigma=60km", &domain).keeps_offset);
+    }
+}
+
+#[test]
+fn a_fold_is_joined_at_any_edge() {
+    for (last, overlap) in [(0.5, 0), (0.0, 0), (-1.0, 2)] {
+        let (shape, values) = (Shape::new(10, 24 + overlap), noise(10, 24));
+        let place =
+            |row: usize, col: usize| around_two_poles(0.15 * (9.0 + last - row as f64), TAU * col as f64 / 24.0);
+        let is_land = |row: usize, col: usize| row > 6 && matches!(col % 12, 0 | 1 | 11);
+        let value = |row, col| if is_land(row, col) { f32::NAN } else { values.get(row, col % 24) };
+        let wanted = diffused(cpu(), &Field::from_fn(shape, value), &in_km(&curvilinear(shape, place), 600.0));
+        for way in 1..8 {
+            let [is_transposed, rows_reversed, cols_reversed] = [1, 2, 4].map(|bit| way & bit != 0);
+            let Axes { x: cols, y: rows } = Axes::from(shape).swapped_if(is_transposed);
+            let upright = |row, col| {
+                let Axes { x, y } = Axes { x: col, y: row }.swapped_if(is_transposed);
+                (if rows_reversed { 9 - y } else { y }, if cols_reversed { shape.cols - 1 - x } else { x })
+            };
+            let stored = Shape::new(rows, cols);
+            let geo = curvilinear(stored, |row, col| place(upright(row, col).0, upright(row, col).1));
+            let field = Field::from_fn(stored, |row, col| value(upright(row, col).0, upright(row, col).1));
+            let wanted = Field::from_fn(stored, |row, col| wanted.get(upright(row, col).0, upright(row, col).1));
+            // A software adapter is slow to compile each variant.
+            let on_gpu = if way == 3 && last >= 0.0 { gpu("") } else { None };
+            for device in [cpu()].into_iter().chain(on_gpu) {
+                let found = diffused(device, &field, &in_km(&geo, 600.0));
+                let agrees = |(a, b): (&f32, &f32)| (a - b).abs() < 1e-4 || a.is_nan() && b.is_nan();
+                assert!(found.values().iter().zip(wanted.values()).all(agrees), "way {way}, with the fold at {last}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_few_pinched_cells_take_hardly_more_terms() {
+    let terms = |pinch: Axes<f64>| {
+        let squeezed = |cell: usize, by: f64| 27.0 + by * (cell as f64 - 27.0);
+        let place = |row: usize, col: usize| match (row, col) {
+            (27.., 27..) => [squeezed(col, pinch.x) + 0.1 * squeezed(row, pinch.y), squeezed(row, pinch.y) - 15.0],
+            _ => [col as f64 + 0.1 * row as f64, row as f64 - 15.0],
+        };
+        let program = in_km(&curvilinear(Shape::new(30, 30), place), 500.0);
+        program.downcast::<Diffusion>().unwrap().term_count(1.0)
+    };
+    for [x, y] in [[1.0, 1e-5], [1e-5, 1.0], [1e-3, 1e-3]] {
+        assert!(terms(Axes { x, y }) < 2.0 * terms(Axes::both(1.0)), "{x} by {y}");
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Treatment;
-use super::beam::{PerBeam, Seen, blurs};
+use super::beam::{PerBeam, SkyBeams, blurs};
 use super::direction::Direction;
 use super::footprint::{CHANNELS, WithAlpha};
 use super::noise::Propagated;
@@ -35,19 +35,19 @@ pub fn choose(spec: &mut Spec, program: &Program, iterations: u64) -> Result<Cho
         return Ok(Chosen { treatment: None, beams: domain.beams.clone() });
     }
 
-    let (seen, is_removed) = (Seen::new(domain), request.result == Some(Product::Removed));
+    let (sky, is_removed) = (SkyBeams::new(domain), request.result == Some(Product::Removed));
     let ensure_counted = || {
         require!(request.until.is_none(), "under {} the iterations are not known in advance", request.spell("until"));
         Ok(())
     };
-    let beams = match ensure_counted().and_then(|()| seen.after(program, iterations)) {
+    let beams = match ensure_counted().and_then(|()| sky.after(program, iterations)) {
         // What was removed has the fine detail, and so the input's beam.
         _ if is_removed || domain.beams == Beams::default() => Ok(domain.beams.clone()),
         after => after,
     };
     let treatment: Option<Arc<dyn Treatment>> = match &quantity {
         &Quantity::Noise(noise) => {
-            let propagated = Propagated { noise, seen, is_correlated: domain.is_correlated };
+            let propagated = Propagated { noise, sky, is_correlated: domain.is_correlated };
             let known = || {
                 require!(!is_removed, "that of {} is not worked out", request.spell("result=removed"));
                 ensure_counted().and_then(|()| propagated.program(program, iterations))
@@ -61,7 +61,7 @@ pub fn choose(spec: &mut Spec, program: &Program, iterations: u64) -> Result<Cho
             Some(Arc::new(Direction { turn }))
         }
         Quantity::Component(component) if domain.has_partner && spec.has_length() && program.is_linear => {
-            Vector::new(&domain.geo, component)?.map(|vector| Arc::new(vector) as _)
+            Vector::new(domain, component)?.map(|vector| Arc::new(vector) as _)
         }
         Quantity::Mixed => {
             return Err(Error::invalid(format!("it holds {quantity}; take the bands apart with --slice")));
@@ -78,7 +78,7 @@ pub fn choose(spec: &mut Spec, program: &Program, iterations: u64) -> Result<Cho
                     "its values are per beam, and the new beam is unknown: {cause}; {as_numbers}"
                 )));
             }
-            blurs(program).then(|| Arc::new(PerBeam(seen)) as _)
+            blurs(program).then(|| Arc::new(PerBeam(sky)) as _)
         }
         _ => None,
     };

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use rayon::prelude::*;
 
-use super::{Components, Place, Prospect, Treatment};
+use super::{Components, Place, PlannedRun, Treatment};
 use crate::engine::field::CELLS_PER_TASK;
 use crate::engine::stream::{Source, for_each_band};
 use crate::engine::{Result, Summary};
@@ -33,7 +33,7 @@ impl Treatment for Direction {
         "directions, smoothed by their sine and cosine".into()
     }
 
-    fn prepare(&self, _run: Prospect, input: &mut dyn Source) -> Result<Box<dyn Components>> {
+    fn prepare(&self, _run: PlannedRun, input: &mut dyn Source) -> Result<Box<dyn Components>> {
         let (mut summary, mut has_other_negatives) = (Summary::EMPTY, false);
         for slice in 0..input.slices() {
             for_each_band(input, slice, |_, values| {

@@ -1,6 +1,6 @@
 //! Colours with an opacity. One that is only ever 0 or full marks where the picture is, and stays as it is.
 
-use super::{Components, Place, Prospect, Treatment};
+use super::{Components, Place, PlannedRun, Treatment};
 use crate::engine::Result;
 use crate::engine::domain::markers::Extent;
 use crate::engine::stream::{Source, for_each_band};
@@ -23,7 +23,7 @@ impl Treatment for WithAlpha {
         "colours, channel by channel; an opacity that is only 0 or full stays as it is".into()
     }
 
-    fn prepare(&self, _run: Prospect, input: &mut dyn Source) -> Result<Box<dyn Components>> {
+    fn prepare(&self, _run: PlannedRun, input: &mut dyn Source) -> Result<Box<dyn Components>> {
         let mut opaque = Extent::default();
         for slice in (CHANNELS - 1..input.slices()).step_by(CHANNELS) {
             for_each_band(input, slice, |_, values| {

@@ -17,12 +17,12 @@ pub trait Treatment: Debug + Send + Sync {
     fn describe(&self) -> String;
 
     /// It may read all of `input`.
-    fn prepare(&self, run: Prospect, input: &mut dyn Source) -> Result<Box<dyn Components>>;
+    fn prepare(&self, run: PlannedRun, input: &mut dyn Source) -> Result<Box<dyn Components>>;
 }
 
 /// The run that a treatment gets ready for.
 #[derive(Clone, Copy)]
-pub struct Prospect<'a> {
+pub struct PlannedRun<'a> {
     pub program: &'a Program,
     pub iterations: u64,
     /// The column and the row of the whole field at which the input starts.

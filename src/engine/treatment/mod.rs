@@ -10,4 +10,4 @@ mod noise;
 mod vector;
 
 pub use choose::{Chosen, choose};
-pub use interface::{Components, Place, Prospect, Treatment};
+pub use interface::{Components, Place, PlannedRun, Treatment};

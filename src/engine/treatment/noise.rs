@@ -1,7 +1,7 @@
 //! The noise of an image, which smoothing lowers.
 
-use super::beam::{Seen, blurs};
-use super::{Components, Place, Prospect, Treatment};
+use super::beam::{SkyBeams, blurs};
+use super::{Components, Place, PlannedRun, Treatment};
 use crate::engine::domain::Noise;
 use crate::engine::domain::markers::Extent;
 use crate::engine::op::variance;
@@ -12,7 +12,7 @@ use crate::engine::{Program, Result, require};
 pub struct Propagated {
     pub noise: Noise,
     /// The image's beams, over which the noise is correlated.
-    pub seen: Seen,
+    pub sky: SkyBeams,
     /// By an earlier smoothing.
     pub is_correlated: bool,
 }
@@ -31,25 +31,24 @@ struct Variances {
 impl Propagated {
     /// The program for independent noise; `None` under a beam. Fails where the noise cannot be worked out.
     pub fn program(&self, program: &Program, iterations: u64) -> Result<Option<Program>> {
-        let beams = &self.seen.beams;
+        let beams = &self.sky.beams;
         if !(beams.are_known() || beams.is_per_beam) || !blurs(program) {
             require!(!self.is_correlated, "an earlier smoothing has correlated it; start from the original");
             return variance::of(program, iterations).map(Some);
         }
         require!(program.volume.is_none(), "it is correlated within a slice, but not from one slice to the next");
-        self.seen.after(program, iterations).map(|_| None)
+        self.sky.after(program, iterations).map(|_| None)
     }
 }
 
 impl Treatment for Propagated {
     #[cfg(feature = "program")]
     fn describe(&self) -> String {
-        let how =
-            if self.seen.beams.are_known() { "correlated over the beam" } else { "independent from cell to cell" };
+        let how = if self.sky.beams.are_known() { "correlated over the beam" } else { "independent from cell to cell" };
         format!("noise, propagated as {how}")
     }
 
-    fn prepare(&self, run: Prospect, input: &mut dyn Source) -> Result<Box<dyn Components>> {
+    fn prepare(&self, run: PlannedRun, input: &mut dyn Source) -> Result<Box<dyn Components>> {
         let (mut positive, mut has_others) = (Extent::default(), false);
         for slice in 0..input.slices() {
             for_each_band(input, slice, |_, values| {
@@ -62,9 +61,9 @@ impl Treatment for Propagated {
             })?;
         }
         let program = self.program(run.program, run.iterations)?;
-        let mut factors = if program.is_none() { self.seen.growth(run, input.slices())? } else { Vec::new() };
+        let mut factors = if program.is_none() { self.sky.growth(run, input.slices())? } else { Vec::new() };
         // The variance falls as the beam grows, but values per beam are then multiplied by that growth.
-        if !self.seen.beams.is_per_beam {
+        if !self.sky.beams.is_per_beam {
             factors.iter_mut().for_each(|factor| *factor = factor.recip());
         }
         Ok(Box::new(Variances {

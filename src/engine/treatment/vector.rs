@@ -1,10 +1,9 @@
 //! Vectors on a sphere: turned into three Cartesian components, smoothed, and projected back.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Components, Place, Prospect, Treatment};
-use crate::engine::domain::{Component, Frame, Geo};
+use super::{Components, Place, PlannedRun, Treatment};
+use crate::engine::domain::{Axis, Component, Domain, Frame, Positions, Surface};
 use crate::engine::stream::Source;
 use crate::engine::{Axes, Result, Shape};
 
@@ -23,7 +22,8 @@ enum Basis {
     },
 }
 
-pub struct Vector(Arc<Basis>);
+/// Makes the basis, which on a curvilinear grid is too large to keep for every pair of a file.
+pub struct Vector(Box<dyn Fn() -> Result<Basis> + Send + Sync>);
 
 impl std::fmt::Debug for Vector {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -32,28 +32,28 @@ impl std::fmt::Debug for Vector {
 }
 
 impl Vector {
-    /// `None` where `geo` does not tell how the directions of `component` and its partner turn.
-    pub fn new(geo: &Geo, component: &Component) -> Result<Option<Self>> {
-        let basis = match (&geo.positions, &geo.grid) {
+    /// `None` where `domain` does not tell how the directions of `component` and its partner turn.
+    pub fn new(domain: &Domain, component: &Component) -> Result<Option<Self>> {
+        let geo = &domain.geo;
+        let is_flat = matches!(domain.surface()?, Surface::Flat);
+        Ok(Some(Self(match (&geo.positions, geo.grid.as_ref().zip(geo.cylinder())) {
             // A map's own axes are straight on it.
-            (_, Some(grid)) if component.follows_grid && matches!(grid.frame, Frame::Metres(_)) => return Ok(None),
+            _ if component.follows_grid && is_flat => return Ok(None),
             (Some(positions), _) => {
-                Basis::of_cells(positions.window.shape(), &(positions.read)(positions.window)?, component.follows_grid)
+                let (Positions { window, read, .. }, follows_grid) = (positions.clone(), component.follows_grid);
+                Box::new(move || Ok(Basis::of_cells(window.shape(), &read(window)?, follows_grid)))
             }
-            (_, Some(grid))
-                if grid.frame == Frame::LonLat || grid.frame == Frame::RotatedPole && component.follows_grid =>
-            {
-                let is_transposed = grid.centre(0, 0)[0] != grid.centre(grid.shape.rows - 1, 0)[0];
-                let angle = |row, col, axis: usize| grid.centre(row, col)[axis].to_radians().sin_cos();
+            (_, Some((grid, cylinder))) if !is_flat && (grid.frame != Frame::RotatedPole || component.follows_grid) => {
+                let is_transposed = grid.eastward() == Axis::Y;
+                let angle = |row, col, axis: usize| cylinder.angles(grid.centre(row, col))[axis].sin_cos();
                 let angles = Axes {
                     x: (0..grid.shape.cols).map(|col| angle(0, col, usize::from(is_transposed))).collect(),
                     y: (0..grid.shape.rows).map(|row| angle(row, 0, usize::from(!is_transposed))).collect(),
                 };
-                Basis::Meridians { angles, is_transposed }
+                Box::new(move || Ok(Basis::Meridians { angles: angles.clone(), is_transposed }))
             }
             _ => return Ok(None),
-        };
-        Ok(Some(Self(Arc::new(basis))))
+        })))
     }
 }
 
@@ -125,7 +125,7 @@ fn step_at(places: &[Vector3], col: usize) -> Option<Vector3> {
 }
 
 struct Turned {
-    basis: Arc<Basis>,
+    basis: Basis,
     corner: Axes<isize>,
     has_half_vectors: AtomicBool,
 }
@@ -140,8 +140,8 @@ impl Treatment for Vector {
         "a component of a vector, smoothed with the other in three dimensions".into()
     }
 
-    fn prepare(&self, run: Prospect, _input: &mut dyn Source) -> Result<Box<dyn Components>> {
-        Ok(Box::new(Turned { basis: Arc::clone(&self.0), corner: run.corner, has_half_vectors: false.into() }))
+    fn prepare(&self, run: PlannedRun, _input: &mut dyn Source) -> Result<Box<dyn Components>> {
+        Ok(Box::new(Turned { basis: (self.0)()?, corner: run.corner, has_half_vectors: false.into() }))
     }
 }
 
