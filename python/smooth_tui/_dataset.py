@@ -16,7 +16,8 @@ Fields = dict[Hashable, tuple[Any, Options]]
 
 
 def smooth_dataset(dataset: Any, options: Options, smooth: Smooth, notices: list[str]) -> Any:
-    fields, results = fields_of(dataset, options, notices), {}
+    fields = fields_of(dataset, options, notices)
+    results: dict[Hashable, Any] = {}
     partners = {name: pair for pair in _vectors(fields) for name in pair}
     variables = {
         str(name): own.variable for name, own in dataset.data_vars.items() if own.ndim > 0 and _has_numbers(own)

@@ -64,7 +64,7 @@ pub fn choose(spec: &mut Spec, program: &Program, iterations: u64) -> Result<Cho
             Vector::new(domain, component)?.map(|vector| Arc::new(vector) as _)
         }
         Quantity::Mixed => {
-            return Err(Error::invalid(format!("it holds {quantity}; take the bands apart with --slice")));
+            return Err(Error::invalid(format!("it holds {quantity}; smooth those bands apart")));
         }
         Quantity::Colours => {
             let has_alpha = domain.leading().last().is_some_and(|last| last.is_colour && last.len == CHANNELS);

@@ -127,3 +127,8 @@ fn continuation(card: &Card) -> Option<String> {
     ordinary[..9].copy_from_slice(b"TEXT    =");
     Some(Keyword::parse(&ordinary).ok()?.value?.as_str()?.into())
 }
+
+/// One card, or several if the text is too long for one.
+pub fn card(name: &str, value: HeaderValue) -> Vec<Card> {
+    Keyword::with_value(name, value, None).to_cards()
+}

@@ -9,8 +9,7 @@ use fitskit::HeaderValue;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::header::{BLOCK, Card, Header};
-use super::write::card;
+use super::header::{BLOCK, Card, Header, card};
 use crate::format::model::{Draft, RawFile, Sample};
 use crate::format::storage::folder_for_scratch;
 

@@ -9,7 +9,7 @@ use fitskit::{HeaderValue, Keyword};
 use super::beam::{self, Form};
 use super::beam_table::{self, Planes};
 use super::hdu::{Hdu, Image};
-use super::header::{BLOCK, Card, Header};
+use super::header::{BLOCK, Card, Header, card};
 use super::{cards, pack, planes, tables, tiles};
 use crate::engine::domain::Quantity;
 use crate::format::model::{Description, Draft, Encoding, RawFile, Sample, Scaling};
@@ -281,11 +281,6 @@ fn packing(encoding: &Encoding) -> Vec<Card> {
     }
     cards.extend(encoding.fill.iter().flat_map(|fill| card("BLANK", HeaderValue::Integer((fill - shift) as i64))));
     cards
-}
-
-/// One card, or several if the text is too long for one.
-pub fn card(name: &str, value: HeaderValue) -> Vec<Card> {
-    Keyword::with_value(name, value, None).to_cards()
 }
 
 fn ascii(text: &str) -> String {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::common::{BINARY, files_in, skip, succeed};
+use crate::common::{BINARY, files_in, succeed};
 use crate::folder::{Folder, assert_near};
 
 /// Runs the commands under `heading`, after copying each input to its name in the recipe.
