@@ -26,7 +26,7 @@ fn a_masked_volume_gives_its_residual() {
 #[test]
 fn what_would_surprise_is_said() {
     let folder = Folder::new();
-    assert!(folder.run("beams.fits --sigma x=0,y=0,z=1 -o a.fits").contains("beams of their own"));
+    assert!(folder.run("beams.fits --sigma x=0,y=0,z=1 -o a.fits").contains("different beams are mixed"));
     assert!(folder.run("ocean.nc --field u --sigma time=1 --boundary time=fixed").contains("nothing changes"));
     assert!(folder.run("hours.nc --sigma time=1").contains("not evenly spaced"));
     assert!(!folder.run("hours.nc --sigma time=6h").contains("not evenly spaced"));
