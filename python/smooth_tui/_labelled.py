@@ -1,5 +1,6 @@
 """DataArrays."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -23,6 +24,12 @@ Smooth = Callable[[Any, Plan, Any], Any]
 
 
 def smooth_dataarray(array: Any, plan: Plan, options: Options, smooth: Smooth, notices: list[str]) -> Any:
+    mapping = array.attrs.get("grid_mapping")
+    has_length = any(re.search(r"\d ?k?m\b", str(options.get(width))) for width in ("sigma", "fwhm"))
+    if has_length and isinstance(mapping, str) and mapping.isidentifier() and mapping not in array.coords:
+        notices.append(
+            f'the grid mapping {mapping} is absent, so the map counts as flat; open with decode_coords="all"'
+        )
     return with_cells(array, smooth(array.data, plan, mask_of(array, options, notices)), plan)
 
 

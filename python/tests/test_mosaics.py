@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 import xarray as xr
 from rasterio.merge import merge
 from rasterio.transform import Affine
@@ -121,3 +122,50 @@ def test_a_window_of_a_globe_reads_across_the_seam(options, window):
     np.testing.assert_allclose(
         np.load("part.npy"), np.load("whole.npy")[:, row : row + rows, col : col + cols], atol=5e-3
     )
+
+
+def test_a_collar_of_missing_cells_takes_the_neighbours():
+    values = np.nan_to_num(ground(np.random.default_rng(0)), nan=50)
+    west, east = values[:, :30].copy(), values[:, 24:].copy()
+    west[:, 27:], east[:, :3] = np.nan, np.nan
+    run(f"{write('west.tif', west)} {write('east.tif', east, col=24)} --sigma 4m -o out/")
+    np.testing.assert_allclose(read("out/east.tif"), gaussian_filter(values, 2)[:, 24:], 1e-5)
+    with open("broken.tif", "wb") as file:
+        file.write(b"II*\0")
+    assert "broken.tif" in run("west.tif east.tif broken.tif -o other/", status=2)
+
+
+def test_tiles_meet_at_the_date_line():
+    values, place = ground(np.random.default_rng(0), 9, 20), ("EPSG:4326", Affine(1, 0, -180, 0, -1, 10))
+    run(f"{write('a.tif', values[:, :10], place, col=350)} {write('b.tif', values[:, 10:], place)} --sigma 1 -o out/")
+    np.testing.assert_allclose(read("out/b.tif"), gaussian_filter(values, 1)[:, 10:], 1e-5)
+
+
+@pytest.mark.parametrize("options", ["--sigma 300km", "--sigma 2"])
+@pytest.mark.parametrize("window", [(40, 0, 9, 7), (2, 100, 5, 7), (60, 170, 9, 11)])
+def test_a_window_takes_what_only_the_repeated_meridian_has(options, window):
+    values = np.random.default_rng(0).uniform(0, 9, (90, 181))
+    values[:, 0] = np.nan
+    xr.DataArray(values, {"lat": np.arange(-89.0, 90, 2), "lon": np.arange(0.0, 361, 2)}, name="v").to_netcdf("in.nc")
+    run(f"in.nc {options} -o whole.npy")
+    run(f"in.nc {options} --window {','.join(map(str, window))} -o part.npy")
+    row, col, rows, cols = window
+    want = np.load("whole.npy")[row : row + rows, col : col + cols]
+    np.testing.assert_allclose(np.load("part.npy"), want, atol=5e-3)
+
+
+def test_a_section_that_is_cut_at_greenwich():
+    values, lon = np.random.default_rng(0).uniform(0, 9, (4, 91)), np.r_[0:31.0, 300:360]
+    coordinates = {"time": np.arange(4), "lon": ("lon", lon, {"units": "degrees_east"})}
+    xr.DataArray(values, coordinates, ("time", "lon"), "v").to_netcdf("in.nc")
+    want = np.roll(gaussian_filter(np.roll(values, -31, 1), (0, 2)), 31, 1)
+    for width in ("2", "2deg"):
+        run(f"in.nc --sigma lon={width} -o out.npy")
+        np.testing.assert_allclose(np.load("out.npy"), want, atol=5e-3)
+
+
+def test_a_narrow_last_tile_in_another_format():
+    values = np.nan_to_num(ground(np.random.default_rng(0)), nan=50)
+    rasterio.shutil.copy(write("east.tif", values[:, 44:], col=44), "east.asc", driver="AAIGrid")
+    run(f"{write('west.tif', values[:, :49])} east.asc --sigma 4m -o out/")
+    np.testing.assert_allclose(read("out/west.tif"), gaussian_filter(values, 2)[:, :49], 1e-5)

@@ -109,16 +109,25 @@ impl Job {
         /// A leap may leave the tails uncut, and they matter up to 5.4 σ.
         const WITH_TAILS: f64 = 1.35;
         let Self { settings: Settings { program, .. }, iterations, .. } = self;
-        let reach = program.operator.reach(*iterations, FieldTraits { holes: true, faint: false });
+        let reach_of =
+            |program: &Program| program.operator.reach(*iterations, FieldTraits { holes: true, faint: false });
         let stretch = if program.operator.leap_is_approximate(*iterations) { WITH_TAILS } else { 1.0 };
         let part = |((cells, len), (reach, boundary)): ((_, usize), (usize, _))| {
             // `until` goes by the largest change anywhere.
-            let halo = if self.until.is_some() { len } else { len.min((reach as f64 * stretch).ceil() as usize) };
+            let halo = if self.until.is_some() || !program.can_be_cut {
+                len
+            } else {
+                len.min((reach as f64 * stretch).ceil() as usize)
+            };
             Part::new(cells, halo, len, boundary)
         };
         let axes = Axes { x: own.col_range(), y: own.row_range() }.zip(shape.into());
-        let parts = axes.zip(reach.zip(program.boundary)).map(part);
-        let volume = program.volume.clone().map(|volume| Volume { slice_rows: parts.y.len, ..volume });
+        let parts_for = |reach: Axes<usize>| axes.clone().zip(reach.zip(program.boundary)).map(part);
+        let (reach, rows) = (reach_of(program), parts_for(reach_of(program)).y);
+        let volume = program.volume.clone().map(|volume| Volume { slice_rows: rows.len, ..volume });
+        // On a globe, rows that are far from a pole reach fewer columns.
+        let band = program.operator.part(Axes { x: 0..shape.cols as isize, y: rows.stored() }, volume.clone());
+        let parts = parts_for(Axes { x: reach_of(&band).x, ..reach });
         let program = program.operator.part(parts.as_ref().map(Part::stored), volume);
         let (settings, corner) = (Settings { program, ..self.settings.clone() }, parts.as_ref().map(|part| part.first));
         Self { settings, corner, window: Some(parts), ..self.clone() }

@@ -87,7 +87,11 @@ impl Selection {
     fn dimension(&self, axis: usize, name: &str, indices: Range<usize>) -> Dimension {
         let len = indices.len();
         let spacing = guarded(|| Ok(self.dataset().reader.spacing(self.variable, axis, indices))).ok().flatten();
-        let is_no_depth = self.dataset().format == Format::Tiff && tiff::is_no_depth(name);
+        let is_no_depth = match self.dataset().format {
+            Format::Tiff => tiff::is_no_depth(name),
+            Format::Fits => name == "stokes",
+            _ => false,
+        };
         Dimension { spacing: if len > 1 { spacing } else { None }, is_no_depth, ..Dimension::new(name, len) }
     }
 }

@@ -48,7 +48,7 @@ impl Selection {
     /// Of all its cells, before any mask.
     fn survey(&self) -> Result<Survey> {
         let (mut survey, mut cells) = (Survey::default(), vec![]);
-        for (index, band) in self.bands(self.window) {
+        for (index, band) in self.bands(if self.is_piece { self.variable().shape.whole() } else { self.window }) {
             cells.resize(band.shape().cells(), 0.0);
             survey = survey.merge(self.read_as_stored(&index, band, self.overrides(), &mut cells)?);
         }

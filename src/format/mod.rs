@@ -53,7 +53,7 @@ mod whole;
 pub use choice::{Choice, ChoiceNeeded, Fields};
 pub use dataset::Dataset;
 pub use model::{Compression, Dtype, Nodata, Smoothed, StorageOptions, Variable};
-pub use mosaic::{Footprint, Mosaic};
+pub use mosaic::{Footprint, Mosaic, Outline};
 pub use origin::Origin;
 pub use output::{Output, OutputField, OutputOptions, RowWriter, keeps_colours, name_for_output};
 #[cfg(fuzzing)]

@@ -33,6 +33,8 @@ pub struct Selection {
     pub(super) cache: Arc<ChunkCache>,
     /// It lies on no map, and was chosen with fields that do.
     pub(super) is_off_map: bool,
+    /// It is a piece of a larger field, so what is guessed is guessed from all of its file.
+    pub(super) is_piece: bool,
     /// The user has said what the values are.
     pub(super) is_stated: bool,
     /// The user has asked for a colour picture's luma.
@@ -74,6 +76,7 @@ impl Selection {
             skips_last_column: false,
             cache: Arc::default(),
             is_off_map: false,
+            is_piece: false,
             is_stated: false,
             wants_luma: false,
             image: None,
@@ -94,7 +97,10 @@ impl Selection {
 
     /// Its `window`, to be read as `model` is.
     pub(super) fn read_like(mut self, model: &Self, window: Window) -> Self {
-        (self.window, self.skips_last_column, self.guesses) = (window, false, Arc::default());
+        if !self.is_piece {
+            self.guesses = Arc::default();
+        }
+        (self.window, self.skips_last_column, self.is_piece) = (window, false, true);
         (self.is_stated, self.cache) = (model.is_stated, Arc::new(model.cache.another()));
         self.with_image(model.image.is_some())
     }

@@ -23,7 +23,7 @@ pub struct Reading {
     shape: Shape,
     /// Stands for all the pieces in what they have in common.
     model: Selection,
-    /// Each with a window of it, and where that goes. The last that has a cell gives it, and one that none has is missing.
+    /// Each with a window of it, and where that goes. The last in which a cell is valid gives it.
     pieces: Vec<(Piece, Window, Window)>,
     /// The first slice, from when it is read ahead until it is asked for.
     first: Option<Field>,
@@ -66,7 +66,9 @@ impl Reading {
             col: from.col + cells.col - to.col,
             ..cells
         };
-        if let Some((piece, from, to)) = self.pieces.last_mut().filter(|(.., to)| window.is_within(*to)) {
+        if let [(piece, from, to)] = &mut self.pieces[..]
+            && window.is_within(*to)
+        {
             return piece.read(slice, within(window, *from, *to), offset, values);
         }
         values.fill(f32::NAN);
@@ -81,7 +83,8 @@ impl Reading {
                 for (line, read) in
                     values[(row - window.row) * window.cols..].chunks_mut(window.cols).zip(band.chunks(both.cols))
                 {
-                    line[both.col - window.col..][..both.cols].copy_from_slice(read);
+                    let cells = line[both.col - window.col..].iter_mut().zip(read);
+                    cells.for_each(|(cell, &read)| *cell = if read.is_nan() { *cell } else { read });
                 }
             }
         }

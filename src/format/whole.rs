@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
+use super::choice::Choice;
 use super::dataset::Dataset;
 use super::mosaic::{Mosaic, Tile};
 use super::piece::Piece;
@@ -20,15 +21,19 @@ pub struct Whole {
     mosaic: Option<(Arc<Mosaic>, usize)>,
     /// Where the selection lies in it.
     pub own: Window,
+    /// The bytes that the tiles around it may take in memory.
+    room: u64,
+    /// The last column, where it repeats the first meridian.
+    pub repeat: Option<usize>,
 }
 
 impl Whole {
     /// `None` where `selection` is all there is.
-    pub fn of(selection: &Selection, mosaic: Option<(Arc<Mosaic>, usize)>) -> Option<Self> {
+    pub fn of(selection: &Selection, mosaic: Option<(Arc<Mosaic>, usize)>, room: u64) -> Option<Self> {
         let Window { row, col, .. } =
             mosaic.as_ref().map_or(Shape::new(0, 0).whole(), |(mosaic, tile)| mosaic.tiles[*tile].place);
         let own = Window { row: row + selection.window.row, col: col + selection.window.col, ..selection.window };
-        (mosaic.is_some() || selection.whole().is_some()).then_some(Self { mosaic, own })
+        (mosaic.is_some() || selection.whole().is_some()).then_some(Self { mosaic, own, room, repeat: None })
     }
 
     pub fn is_mosaic(&self) -> bool {
@@ -41,19 +46,27 @@ impl Whole {
             let (map, grid) = (domain.map(), mosaic.grid.clone());
             (domain.dimensions[map.y].len, domain.dimensions[map.x].len) = (grid.shape.rows, grid.shape.cols);
             (domain.geo.grid, domain.geo.positions) = (Some(grid), None);
+            domain.quantity = mosaic.quantity.clone();
         }
         Ok(domain)
     }
 
-    /// Reads the cells that `parts` store. The tiles around `selection` are held in memory if they fit `room` bytes.
-    pub fn around(&self, selection: &Selection, parts: &Axes<Part>, room: u64) -> Result<Reading> {
-        let own_tile =
-            [Tile { file: 0, origin: selection.dataset().origin().clone(), place: selection.variable().shape.whole() }];
+    /// Reads the cells that `parts` store.
+    pub fn around(&self, selection: &Selection, parts: &Axes<Part>) -> Result<Reading> {
+        let own_tile = [Tile {
+            file: 0,
+            origin: selection.dataset().origin().clone(),
+            field: selection.variable().name.clone(),
+            place: selection.variable().shape.whole(),
+        }];
         let (tiles, own) = self.mosaic.as_ref().map_or((&own_tile[..], 0), |(mosaic, own)| (&mosaic.tiles, *own));
         // Each is a tile, a window of it, and where that goes. The selection's own come last, and so count first.
         let mut wanted = vec![];
         for (top, rows) in parts.y.runs() {
-            for (left, cols) in parts.x.runs() {
+            // A repeated meridian fills the gaps of the first.
+            let starts = parts.x.runs().filter(|(_, cols)| cols.start == 0);
+            let repeats = starts.filter_map(|(left, _)| self.repeat.map(|last| (left, last..last + 1)));
+            for (left, cols) in repeats.chain(parts.x.runs()) {
                 let run = Window::new(rows.clone(), cols);
                 for (number, Tile { place, .. }) in tiles.iter().enumerate() {
                     let Some(both) = place.intersection(run) else { continue };
@@ -64,18 +77,20 @@ impl Whole {
         }
         wanted.sort_by_key(|(number, ..)| *number == own);
 
+        let own_file = selection.clone().read_like(selection, selection.window);
         let open = |number: usize, window: Window| match &self.mosaic {
             Some((mosaic, _)) if number != own => {
-                let other = Dataset::open(&tiles[number].origin)?.select_maps(&mosaic.choice)?.selections.remove(0);
+                let choice = Choice { field: Some(tiles[number].field.clone()), ..mosaic.choice.clone() };
+                let other = Dataset::open(&tiles[number].origin)?.select_maps(&choice)?.selections.remove(0);
                 ensure!(other.variable().shape == tiles[number].place.shape(), "it has changed during the run");
                 Ok(Piece::new(other.read_like(selection, window)))
             }
-            _ => Ok(Piece::new(selection.clone().read_like(selection, window))),
+            _ => Ok(Piece::new(own_file.clone().read_like(selection, window))),
         };
         // Tiles come row by row, so the full width of each serves three in turn.
         let full_width = |number: usize, window: Window| Window { col: 0, cols: tiles[number].place.cols, ..window };
         let bytes: u64 = wanted.iter().map(|&(number, window, _)| full_width(number, window).shape().bytes()).sum();
-        let holder = self.mosaic.as_ref().filter(|_| bytes.saturating_mul(selection.slices() as u64) <= room);
+        let holder = self.mosaic.as_ref().filter(|_| bytes.saturating_mul(selection.slices() as u64) <= self.room);
         let mut earlier = holder.map_or(vec![], |(mosaic, _)| std::mem::take(&mut *locked(&mosaic.held)));
         earlier.retain(|(known, piece)| {
             wanted.iter().any(|&(number, window, _)| *known == number && window.is_within(piece.selection.window))
@@ -95,7 +110,9 @@ impl Whole {
             } else {
                 piece.with_context(|| format!("the tile {}", tiles[number].origin.name()))?
             };
-            holder.into_iter().for_each(|(mosaic, _)| locked(&mosaic.held).push((number, piece.clone())));
+            if let Some((mosaic, _)) = holder.filter(|_| own + 1 < tiles.len()) {
+                locked(&mosaic.held).push((number, piece.clone()));
+            }
             let Window { row, col, .. } = piece.selection.window;
             pieces.push((piece, Window { row: window.row - row, col: window.col - col, ..window }, to));
         }

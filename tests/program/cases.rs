@@ -71,6 +71,10 @@ fn every_reported_fault_is_absent() {
     {
         let place = format!("{} on {device}", case["name"]);
         let mut run = run(scratch.path(), &folder, case, device);
+        // Its grid goes round the globe, and so wraps by default, but its values were worked out with edges that reflect.
+        if case["name"] == "packed" {
+            run.args(["--boundary", "reflect"]);
+        }
         let Some(rows) = case["expect"].as_array() else {
             let message = refuse(&mut run).to_lowercase();
             assert!(

@@ -118,6 +118,11 @@ impl RunArgs {
         self.output.as_deref().is_some_and(|path| path == "-")
     }
 
+    /// Whether a window or a tile is smoothed with the cells around it.
+    pub fn reads_around(&self) -> bool {
+        !self.apart && self.smoothing.given.request.iterations != Some(0)
+    }
+
     /// How the cells of `input` are chosen, on their way to `output`.
     pub fn choice_for(&self, input: &Path, output: Option<&Path>) -> Choice {
         Choice {

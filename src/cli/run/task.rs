@@ -30,7 +30,7 @@ impl<'a> Task<'a> {
         request: &Request,
         selection: Selection,
         domain: &Domain,
-        whole: Option<Whole>,
+        mut whole: Option<Whole>,
     ) -> Result<Self> {
         let Resolution { mut job, beams, skips_last_column, mut notices, .. } = resolve(request, domain)?;
         let (selection, options) = (
@@ -49,8 +49,9 @@ impl<'a> Task<'a> {
         }
         let (smoothing, quantity) = (request.spelled_out(&job.settings.program, domain), request.quantity_of(domain));
         let smoothed = Smoothed::of(&job.settings.program, job.iterations, domain);
-        if let Some(whole) = &whole {
+        if let Some(whole) = &mut whole {
             let Shape { rows, cols } = domain.shape();
+            whole.repeat = skips_last_column.then(|| cols - 1);
             job = job.for_window(Shape::new(rows, cols - usize::from(skips_last_column)), whole.own);
         }
         Ok(Self { args, selection, smoothing, job, whole, quantity, beams, smoothed, notices })
@@ -59,14 +60,14 @@ impl<'a> Task<'a> {
     /// The cells that its job takes.
     pub fn source(&self) -> Result<Reading> {
         match self.whole.as_ref().zip(self.job.window.as_ref()) {
-            Some((whole, parts)) => whole.around(&self.selection, parts, room_for_tiles(self.args)),
+            Some((whole, parts)) => whole.around(&self.selection, parts),
             None => Ok(Reading::new(&self.selection)),
         }
     }
 }
 
-/// The bytes that the tiles around one may take. Two such sets are held at a time.
-fn room_for_tiles(args: &RunArgs) -> u64 {
+/// The bytes that the tiles around one may take, in all its fields. Two such sets are held at a time.
+pub fn room_for_tiles(args: &RunArgs) -> u64 {
     const USUAL: u64 = 512 << 20;
     args.memory_for_file().map_or(USUAL, |cap| USUAL.min(cap / 16))
 }

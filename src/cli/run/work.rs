@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::args::RunArgs;
 use super::progress::Progress;
-use super::task::Task;
+use super::task::{Task, room_for_tiles};
 use super::tiles::Tiles;
 use crate::engine::request::Product;
 use crate::engine::run::{Observer, Report};
@@ -57,8 +57,12 @@ impl<'a> FileRun<'a> {
         let mut work = Self { args, tasks: vec![], vectors: vec![], kept, dropped: vec![], path };
         for (place, selection) in selections.iter().enumerate() {
             let variable = selection.variable();
-            let whole = Whole::of(selection, tiles.get(&variable.name).cloned())
-                .filter(|_| !args.apart && request.iterations != Some(0));
+            let whole = Whole::of(
+                selection,
+                tiles.get(&variable.name).cloned(),
+                room_for_tiles(args) / selections.len() as u64,
+            )
+            .filter(|_| args.reads_around());
             let mut domain = whole.as_ref().map_or_else(|| selection.domain(), |whole| whole.domain(selection))?;
             domain.beside.clone_from(&deepest);
             domain.has_partner = vectors.iter().any(|pair| pair.contains(&place));

@@ -141,7 +141,10 @@ impl Domain {
     /// The same with its cells in these `orders`.
     pub fn arranged(&self, orders: &Axes<Order>) -> Self {
         let (mut dimensions, geo) = (self.dimensions.clone(), self.geo.arranged(orders));
-        (dimensions[self.map().x].len, dimensions[self.map().y].len) = (orders.x.own.len(), orders.y.own.len());
+        for (axis, order) in [(self.map().x, &orders.x), (self.map().y, &orders.y)] {
+            dimensions[axis].len = order.own.len();
+            dimensions[axis].spacing.iter_mut().for_each(|spacing| order.arrange(spacing));
+        }
         let (surface, metric, orders) = Default::default();
         Self { dimensions, geo, surface, metric, orders, ..self.clone() }
     }

@@ -8,7 +8,7 @@ use super::coordinates::Placement;
 use super::globe::{Graticule, circle};
 use super::mesh::{MOST_OVERLAP, Mesh};
 use super::positions::Positions;
-use super::{Axis, Geo, Spacing};
+use super::{Axis, Geo, Spacing, Uneven};
 use crate::engine::{Axes, Result, Shape, Window};
 
 /// A step this many times as long as any other is no step, but the gap between a basin's two edges.
@@ -36,11 +36,14 @@ impl Order {
     pub(super) fn of_section(len: usize, spacing: Option<&Spacing>) -> Self {
         let runs_east = |unit: String| unit.starts_with("degree") && (unit.ends_with("east") || unit.ends_with("_e"));
         match spacing.filter(|spacing| len > 1 && runs_east(spacing.unit.to_lowercase())) {
-            Some(spacing) => {
-                let step = spacing.step.to_radians();
+            Some(Spacing { step, uneven: None, .. }) => {
+                let step = step.to_radians();
                 Self::of_longitudes(&Vec::from_iter((0..len).map(|cell| cell as f64 * step)), Some(step))
             }
-            None => Self::as_stored(len),
+            Some(Spacing { step, uneven: Some(uneven), .. }) if uneven.first_out_of_order().is_none() => {
+                Self::of_longitudes(&Vec::from_iter(uneven.positions.iter().map(|own| own * step.to_radians())), None)
+            }
+            _ => Self::as_stored(len),
         }
     }
 
@@ -65,6 +68,16 @@ impl Order {
 
     fn cut_at(self, gap: Option<usize>) -> Self {
         Self { first: self.own.start + gap.unwrap_or(0), ..self }
+    }
+
+    /// The `spacing` of longitudes in this order.
+    pub(super) fn arrange(&self, spacing: &mut Spacing) {
+        let Some(Uneven { positions, extents }) = spacing.uneven.as_deref() else { return };
+        let cells = || (self.first..self.own.end).chain(self.own.start..self.first);
+        let turn = |cell: usize| if cell < self.first { 360.0 / spacing.step } else { 0.0 };
+        let positions = cells().map(|cell| positions[cell] + turn(cell) - positions[self.first]).collect();
+        let extents = extents.as_ref().map(|extents| cells().map(|cell| extents[cell]).collect());
+        spacing.uneven = Some(Arc::new(Uneven { positions, extents }));
     }
 
     /// Whether the axis has no ends.

@@ -29,7 +29,7 @@ impl Geo {
     }
 
     /// The cells' own positions, unless the grid's coordinates tell as much. An ocean model's are often only nominal.
-    pub(super) fn true_positions(&self) -> Result<Option<&Positions>> {
+    pub fn true_positions(&self) -> Result<Option<&Positions>> {
         let (Some(positions), Some(grid)) = (&self.positions, &self.grid) else { return Ok(self.positions.as_ref()) };
         let is_measured = match grid.frame {
             Frame::Metres(_) => !self.is_distorted(),
@@ -50,7 +50,7 @@ impl Geo {
     }
 
     /// Whether distances on the map are far from the true ones, in a way that no filter here follows.
-    pub(super) fn is_distorted(&self) -> bool {
+    pub fn is_distorted(&self) -> bool {
         /// A circle then becomes an ellipse whose axes are 2.5 % off.
         const MOST_SHEAR: f64 = 0.05;
         let Some(grid) = &self.grid else { return false };

@@ -37,6 +37,11 @@ pub fn spec<'a>(request: &'a Request, domain: &'a Domain) -> Result<Spec<'a>> {
     let leads = each[..map.y].iter().map(Along::lead).collect::<Result<_>>()?;
     spec.volume = Volume::new(domain.shape().rows, leads);
 
+    for along in each[..map.y].iter().filter(|along| along.dimension().len == 1) {
+        let name = printable(&along.dimension().name);
+        let has_width = along.sigma().is_some_and(|width| width.value > 0.0);
+        spec.notices.extend(has_width.then(|| format!("{name} has one slice, so there is nothing to smooth along it")));
+    }
     for along in each.iter().filter(|along| along.counts_uneven_slices()) {
         spec.notices.push(format!(
             "{} is not evenly spaced, but its slices count as if it were; give the width a unit",
@@ -155,6 +160,8 @@ impl<'a> Along<'a> {
         let is_length = self.dimension().spacing.as_ref().is_some_and(|spacing| metres_per(&spacing.unit).is_some());
         Ok(self.goes_by_coordinates()
             && is_length
+            && self.domain.geo.shrink() == [1.0; 2]
+            && !self.domain.geo.is_distorted()
             && self.domain.geo.grid.as_ref().is_some_and(|grid| grid.step(direction).is_none())
             && self.request.stencil.unwrap_or_default() == StencilKind::Gaussian
             && matches!(self.domain.surface()?, Surface::Flat))

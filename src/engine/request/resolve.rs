@@ -70,14 +70,15 @@ fn is_zero(width: Option<Width>) -> bool {
 fn orders(spec: &Spec) -> Result<Axes<Order>> {
     let Spec { request, domain, .. } = spec;
     let orders = domain.orders()?.clone();
-    let is_plain = orders.all(Order::is_as_stored) || spec.sigma.all(|&width| is_zero(width));
+    let is_idle = spec.sigma.zip(spec.uneven.as_ref()).map(|(width, uneven)| is_zero(width) && uneven.is_none());
+    let is_plain = orders.all(Order::is_as_stored) || is_idle.all(|&idle| idle);
     // A curvilinear metric has the repeated cells, and needs them to find a fold.
     let is_measured = !is_plain && request.stencil == Some(StencilKind::Diffusion) && spec.has_length();
     let is_joined = is_measured && matches!(domain.surface()?, Surface::Curvilinear(_));
-    Ok(orders.zip(spec.flat_boundary()).zip(spec.sigma).map(|((order, boundary), width)| {
+    Ok(orders.zip(spec.flat_boundary()).zip(is_idle).map(|((order, boundary), is_idle)| {
         let matters = match order.goes_round {
             _ if order.is_cut() => true,
-            true => boundary == Boundary::Wrap && !is_zero(width) && !is_joined,
+            true => boundary == Boundary::Wrap && !is_idle && !is_joined,
             false => spec.has_length(),
         };
         if matters && !is_plain { order } else { Order::as_stored(order.len) }

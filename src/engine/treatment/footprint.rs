@@ -1,4 +1,4 @@
-//! Colours with an opacity. One that is only ever 0 or full marks where the picture is, and stays as it is.
+//! Colours with an opacity. One that is only ever 0 or its maximum marks where the picture is, and stays as it is.
 
 use super::{Components, Place, PlannedRun, Treatment};
 use crate::engine::Result;
@@ -7,8 +7,6 @@ use crate::engine::stream::{Source, for_each_band};
 
 /// Red, green, blue and the opacity.
 pub const CHANNELS: usize = 4;
-/// A full opacity, as a float, in 8 bits and in 16.
-const FULL: [f64; 3] = [1.0, 255.0, 65535.0];
 
 #[derive(Debug)]
 pub struct WithAlpha;
@@ -20,7 +18,7 @@ struct Channels {
 impl Treatment for WithAlpha {
     #[cfg(feature = "program")]
     fn describe(&self) -> String {
-        "colours, channel by channel; an opacity that is only 0 or full stays as it is".into()
+        "colours, channel by channel; an opacity that is only 0 or its maximum stays as it is".into()
     }
 
     fn prepare(&self, _run: PlannedRun, input: &mut dyn Source) -> Result<Box<dyn Components>> {
@@ -30,9 +28,7 @@ impl Treatment for WithAlpha {
                 values.iter().filter(|&&alpha| alpha != 0.0).for_each(|&alpha| opaque.include(alpha.into()));
             })?;
         }
-        Ok(Box::new(Channels {
-            has_footprint: opaque.low >= opaque.high && opaque.ends().all(|alpha| FULL.contains(&alpha)),
-        }))
+        Ok(Box::new(Channels { has_footprint: opaque.low == opaque.high }))
     }
 }
 

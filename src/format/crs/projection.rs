@@ -102,7 +102,7 @@ const fn method(wkt: &'static str, geotiff: u16, cf: &'static str, parameters: &
 }
 
 /// Where two share a code or a name, the first that fits a file's parameters is used.
-pub static METHODS: [Method; 22] = [
+pub static METHODS: [Method; 24] = [
     method("Transverse_Mercator", 1, "transverse_mercator", TRANSVERSE),
     method("Hotine_Oblique_Mercator", 3, "", OBLIQUE),
     method("Hotine_Oblique_Mercator_Azimuth_Center", 9815, "", OBLIQUE),
@@ -120,10 +120,12 @@ pub static METHODS: [Method; 22] = [
     method("Equirectangular", 17, "", &[PARALLEL_1, LATITUDE, LONGITUDE, EASTING, NORTHING]),
     method("Cassini_Soldner", 18, "", NATURAL),
     method("Gnomonic", 19, "", NATURAL),
+    method("Miller_Cylindrical", 20, "", CENTRED),
     method("Orthographic", 21, "orthographic", NATURAL),
     method("Polyconic", 22, "", NATURAL),
     method("Robinson", 23, "", WORLDWIDE),
     method("Sinusoidal", 24, "sinusoidal", WORLDWIDE),
+    method("VanDerGrinten", 25, "", WORLDWIDE),
     method("Cylindrical_Equal_Area", 28, "lambert_cylindrical_equal_area", &[PARALLEL_1, MERIDIAN, EASTING, NORTHING]),
 ];
 

@@ -200,12 +200,13 @@ fn slice_facts(selection: &Selection, first: &Metadata) -> Result<(Vec<SliceFact
     let count = if selection.dataset().format.has_sidecars() { selection.slices() } else { 1 };
     // A raster that is known by its file's name alone would lose that.
     let is_direction = matches!(selection.quantity()?, Quantity::Direction { .. });
+    let guessed = first.nodata.filter(|_| selection.metadata().is_ok_and(|declared| declared.nodata.is_none()));
     let (mut facts, mut is_one_place) = (vec![], true);
     for slice in 0..count {
         let Metadata { scaling, nodata, native, geo, label, .. } = selection.metadata_of(slice)?;
         let label = label.or_else(|| is_direction.then(|| "azimuth".into()));
         is_one_place &= geo.grid == first.geo.grid;
-        facts.push(SliceFacts { scaling, nodata: nodata.or(first.nodata), units: geo.units, label, native });
+        facts.push(SliceFacts { scaling, nodata: nodata.or(guessed), units: geo.units, label, native });
     }
     Ok((facts, is_one_place))
 }

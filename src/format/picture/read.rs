@@ -110,10 +110,11 @@ pub fn open_png(blob: Blob) -> Result<Box<dyn Reader>> {
         profile: info.icc_profile.as_deref().map(Vec::from),
         ..Picture::new(blob.clone(), decode_png, shape, sample, is_colour)
     };
-    // An opacity with shades is a channel. One that is only 0 or full is a footprint.
+    // An opacity with shades is a channel. One that is only 0 or its maximum is a footprint.
     if picture.has_alpha && is_colour {
         let alpha = picture.pixels()?.alpha(shape.whole())?.unwrap_or_default();
-        if alpha.iter().any(|&alpha| alpha > 0.0 && f64::from(alpha) < sample.range()[1]) {
+        let most = alpha.iter().copied().fold(0.0, f32::max);
+        if alpha.iter().any(|&alpha| alpha > 0.0 && alpha < most) {
             picture.variable[0].dimensions[0].len = ALPHA + 1;
         }
     }

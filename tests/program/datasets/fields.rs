@@ -24,7 +24,7 @@ fn several_fields_are_each_smoothed_as_if_alone() {
         }
     }
     folder.run("extensions.fits --field DQ,SCI -o b.fits");
-    assert_eq!(folder.cells("b.fits --field DQ"), folder.result("extensions.fits --field DQ"));
+    assert_eq!(folder.cells("b.fits --field DQ"), folder.cells("extensions.fits --field DQ"));
     assert!(folder.refusal("ocean.nc --field u,v --slice 0 -o a.tif").contains("holds one field"));
 }
 
@@ -57,7 +57,7 @@ fn the_rest_is_kept_or_named() {
 
     assert!(folder.refusal("beams.fits --slice 0 --keep-rest -o a.nc").contains("HDU 1 (BEAMS) would be lost"));
     assert!(folder.run("ocean.nc --field u --slice 0 -o a.tif").contains("leaves out v, sst, sea"));
-    assert!(folder.run("ice.nc --field all --slice all").contains("passes over flags and positions: quality"));
+    assert_eq!(json(&mut folder.command("run ice.nc --field all --slice all --device cpu"))["kept"][0], "quality");
 
     folder.run("ocean.nc --field u,v --slice 0 -n 0 -o a.npz");
     folder.run("a.npz --field v --keep-rest --compress deflate -o b.npz");
@@ -85,8 +85,8 @@ fn a_mask_hides_cells_of_every_slice_if_it_fits() {
     folder.write("turned.txt", "1 1 1 1 1\n".repeat(6));
     assert!(folder.refusal("plain.tif --mask turned.txt").contains("transposed"));
     let by_ice = |name: &str| format!("ocean.nc --field u --slice all --mask {name} --mask-field heat");
-    assert!(folder.refusal(&by_ice("ice-reversed.nc")).contains("time runs from 2020-01-03 to 2020-01-01"));
-    assert!(folder.run(&by_ice("ice.nc")).contains("time runs from 2021-02-04"));
+    folder.run(&by_ice("ice-reversed.nc"));
+    assert!(folder.refusal(&by_ice("ice.nc")).contains("runs from 2021-02-04"));
     assert!(folder.refusal("masked.tif --mask next-zone.tif").contains("another projection"));
     folder.write("land.txt", "1 1 1 1 1 1\n".repeat(5));
     assert!(folder.refusal("plain.tif --mask land.txt -o land.txt").contains("is the mask"));

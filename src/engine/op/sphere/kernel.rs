@@ -208,13 +208,14 @@ impl Sphere {
     pub fn part(&self, stored: Axes<Range<isize>>) -> Self {
         let Axes { x, y } = stored.swapped_if(self.is_transposed);
         let rows = y.start as usize..y.end as usize;
-        Self {
+        let part = Self {
             edges: [self.edges[0] && rows.start == 0, self.edges[1] && rows.end == self.rows()],
             parallels: self.parallels[rows].into(),
             cols: x.len(),
             period: self.period.min(x.len()),
             ..self.clone()
-        }
+        };
+        Self { radius: Axes { x: part.measure_radius().x, ..self.radius }, ..part }
     }
 
     /// The latitude of `row`, which may lie beyond an edge.

@@ -67,6 +67,8 @@ impl App {
         if smoothing.program.is_uniform && layer.geo.varies_with_latitude() {
             (anywhere.sigma, anywhere.fwhm) =
                 (smoothing.with_sigma(smoothing.sigma.map(|width| width.map(Into::into))).sigma, None);
+            // The file may go round the globe, though the window does not.
+            anywhere.boundary.clone_from(&smoothing.request.boundary);
         }
         let selections = [
             (None, Some(shown.clone()), &request),
