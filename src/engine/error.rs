@@ -58,6 +58,10 @@ impl Error {
         Self::new(ErrorKind::InvalidInput, message)
     }
 
+    pub(crate) fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, "the smoothing was cancelled")
+    }
+
     pub(crate) fn unsupported(why: &str) -> Self {
         Self::new(ErrorKind::Unsupported, format!("the GPU cannot do this: {why}"))
     }

@@ -64,13 +64,16 @@ impl Floor {
     }
 }
 
-/// The magnitudes of a sample of the valid cells, with ∞ for 0.
-fn levels(values: &[f32]) -> impl Iterator<Item = f32> {
+/// The cells that are looked at, of a field that has `count`.
+pub fn sampled_cells(count: usize) -> impl Iterator<Item = usize> {
     // Steps of the golden ratio fall evenly on any pattern of rows and columns.
     const GOLDEN_RATIO: f64 = 0.618_033_988_749_894_9;
-    let (all, turns) = if values.len() <= SAMPLES { (values, 0) } else { (&[][..], SAMPLES) };
-    let scattered =
-        (0..turns).map(|turn| &values[((turn as f64 * GOLDEN_RATIO).fract() * values.len() as f64) as usize]);
-    let level = |&value: &f32| if value == 0.0 { f32::INFINITY } else { value.abs() };
-    all.iter().chain(scattered).filter(|value| !value.is_nan()).map(level)
+    let scattered = move |turn: usize| ((turn as f64 * GOLDEN_RATIO).fract() * count as f64) as usize;
+    (0..count.min(SAMPLES)).map(move |turn| if count <= SAMPLES { turn } else { scattered(turn) })
+}
+
+/// The magnitudes of a sample of the valid cells, with ∞ for 0.
+fn levels(values: &[f32]) -> impl Iterator<Item = f32> {
+    let level = |value: f32| if value == 0.0 { f32::INFINITY } else { value.abs() };
+    sampled_cells(values.len()).map(|cell| values[cell]).filter(|value| !value.is_nan()).map(level)
 }

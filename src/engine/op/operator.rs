@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use super::{Kernel, LeapEnd, Mode, Properties, SeriesWatch, Steps, Volume};
+use super::{Kernel, LeapEnd, Mode, OnePass, Properties, SeriesWatch, Steps, Volume};
 use crate::engine::{Axes, Device, FieldId, FieldTraits, Result, Shape, Slabs, Summary, Window};
 
 /// A field on a device.
@@ -93,6 +93,11 @@ pub trait Operator: AnyEq + Debug + Send + Sync {
 
     /// The cheapest leap towards the iterations of `workload`, if any is right. It may leave a remainder.
     fn leap(&self, _workload: Workload) -> Option<Leap> {
+        None
+    }
+
+    /// All of `workload` as one pass on the CPU, if it has such a way. Unless it `may_leap`, that is as exact as steps.
+    fn one_pass(&self, _workload: Workload, _may_leap: bool) -> Option<OnePass> {
         None
     }
 

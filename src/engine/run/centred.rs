@@ -35,7 +35,9 @@ impl Centred {
                 break;
             }
             let offset = found.offset + shift;
-            if is_finer && f32::EPSILON * found.cells.magnitude() > HARMLESS_STEP * (high - low) {
+            // A finer sink can give a cell its digits back only if it was rounded just once.
+            let is_harmful = f32::EPSILON * found.cells.magnitude() > HARMLESS_STEP * (high - low);
+            if is_finer && (is_harmful || locked(&io.sink).is_finer_than_f32()) {
                 found = Self { offset, cells: read(offset, values)? };
             } else {
                 io.phase("centre", || Normalization { offset: shift, ..Normalization::PLAIN }.to_kernel(values));
