@@ -15,6 +15,9 @@ pub const MAX_ITERATIONS: u64 = 1_000_000_000;
 /// Asking the system for its free memory takes longer than an allocation below this does.
 const UNCHECKED_BYTES: u64 = 16 << 20;
 
+/// Under `ulimit -v`, room that is kept for what no plan counts: small buffers, and the threads of readers and writers.
+const UNPLANNED_BYTES: u64 = 96 << 20;
+
 /// Bytes that this process can still allocate, under a container's limit and `ulimit -v` too.
 pub fn available_memory() -> u64 {
     let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
@@ -23,7 +26,23 @@ pub fn available_memory() -> u64 {
     let machine = system.as_ref().map(System::available_memory).filter(|&bytes| bytes > 0);
     let container =
         system.and_then(|system| system.cgroup_limits()).map(|group| group.total_memory.saturating_sub(group.rss));
-    [machine, container, address_space_left()].into_iter().flatten().min().unwrap_or(u64::MAX)
+    let address_space = address_space_left().map(|left| left - UNPLANNED_BYTES.min(left / 3));
+    [machine, container, address_space].into_iter().flatten().min().unwrap_or(u64::MAX)
+}
+
+/// Under `ulimit -v`, starts as many threads as that leaves room for, so that plans see what they have taken.
+/// Returns whether there is such a limit.
+#[cfg(feature = "program")]
+pub fn fit_threads_to_address_space() -> bool {
+    /// glibc sets 64 MiB aside for each thread that allocates, which is to be half of all at most.
+    const BYTES_FOR_A_THREAD: u64 = 128 << 20;
+    let Some(left) = address_space_left() else { return false };
+    let most = (left / BYTES_FOR_A_THREAD).max(1) as usize;
+    let is_tight = std::thread::available_parallelism().is_ok_and(|cores| cores.get() > most);
+    if rayon::ThreadPoolBuilder::new().num_threads(if is_tight { most } else { 0 }).build_global().is_ok() {
+        rayon::broadcast(|_| drop(std::hint::black_box(Box::new(0u8))));
+    }
+    true
 }
 
 #[cfg(target_os = "linux")]

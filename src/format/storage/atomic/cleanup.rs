@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, Once};
 use std::time::Duration;
 use std::{fs, io, thread};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGABRT, SIGINT, SIGTERM};
 use tempfile::TempPath;
 
 use crate::engine::contain::locked;
+use crate::engine::limits;
 
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 static CALLER_HANDLES_SIGNALS: AtomicBool = AtomicBool::new(false);
@@ -68,15 +69,8 @@ fn watch_signals() {
     static WATCHER: Once = Once::new();
     WATCHER.call_once(|| {
         let caught = Arc::new(AtomicUsize::new(0));
-        let signals = [SIGINT, SIGTERM].into_iter();
-        // Under nohup, which takes stderr off the terminal, a hang-up must stay ignored.
-        #[cfg(unix)]
-        let signals = signals.chain(io::IsTerminal::is_terminal(&io::stderr()).then_some(signal_hook::consts::SIGHUP));
-        for signal in signals {
-            // Without the handler the file is still written; only the clean-up is lost.
-            let _ = signal_hook::flag::register_usize(signal, caught.clone(), signal as usize);
-        }
-        thread::spawn(move || {
+        let flag = caught.clone();
+        let watch = move || {
             loop {
                 thread::sleep(Duration::from_millis(25));
                 if let signal @ 1.. = caught.swap(0, Ordering::Relaxed) {
@@ -87,8 +81,35 @@ fn watch_signals() {
                     }
                 }
             }
-        });
+        };
+        // Without the thread or a handler the file is still written; only the clean-up is lost.
+        if thread::Builder::new().spawn(watch).is_err() {
+            return;
+        }
+        let signals = [SIGINT, SIGTERM].into_iter();
+        #[cfg(unix)]
+        let signals = signals.chain((!ignores_hang_up()).then_some(signal_hook::consts::SIGHUP));
+        for signal in signals {
+            let _ = signal_hook::flag::register_usize(signal, flag.clone(), signal as usize);
+        }
     });
+}
+
+/// Under nohup a hang-up must stay ignored. Where the system does not tell, the sign is that stderr is no terminal.
+#[cfg(unix)]
+fn ignores_hang_up() -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u128::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    let has_hang_up = |signals: u128| signals & (1 << (signal_hook::consts::SIGHUP - 1)) != 0;
+    ignored.map_or_else(|| !io::IsTerminal::is_terminal(&io::stderr()), has_hang_up)
+}
+
+/// Makes the most of a limit on the address space. Large allocations are refused before they are made; a small one that
+/// fails says so and would abort the process, which then ends with `status` instead.
+pub fn survive_memory_limit(status: u8) {
+    if limits::fit_threads_to_address_space() {
+        let _ = signal_hook::flag::register_conditional_shutdown(SIGABRT, status.into(), Arc::new(true.into()));
+    }
 }
 
 /// Makes a write past `ulimit -f` an error to report, where it would end the process.
