@@ -90,6 +90,7 @@ pub fn run_command(arguments: Vec<OsString>) -> u8 {
     // This starts the clock of the spans.
     crate::engine::spans::now();
     quiet::hide_caught_panics();
+    crate::format::survive_memory_limit(2);
     let outcome = match Cli::try_parse_from(invocation::arguments()) {
         Ok(cli) => dispatch(cli),
         Err(help) if matches!(help.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => help.exit(),
