@@ -114,7 +114,7 @@ def with_nan(data: Array, markers: tuple[float, ...], mask: Any) -> Array:
         missing.append(_hidden_by(mask))
     if not missing:
         return values
-    return np.where(reduce(np.logical_or, missing), _exact_type(values.dtype).type("nan"), values)
+    return np.where(reduce(np.logical_or, missing), exact_type(values.dtype).type("nan"), values)
 
 
 def _equals(values: Array, marker: float) -> Array:
@@ -128,7 +128,7 @@ def _hidden_by(mask: Any) -> Array:
     return np.asarray((cells == 0) | ~np.isfinite(cells))
 
 
-def _exact_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+def exact_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The engine takes an offset off before it rounds to float32."""
     result_type(dtype)
     return _FLOAT32 if dtype.itemsize <= (4 if dtype.kind == "f" else 2) else _FLOAT64
@@ -136,16 +136,33 @@ def _exact_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def _apply(values: Array, out: Array, plan: Plan, first: tuple[int, ...]) -> list[str]:
     smoothing = smoothing_of(plan.call)
+    lengths = (1, 1, *out.shape)[min(out.ndim, 2) :]
+    if not values.flags.c_contiguous and (pair := _interleaved(values, out)) and not smoothing.needs_own_output:
+        return smoothing.notices + smoothing.apply(_bytes(pair[0]), _bytes(pair[1]), lengths, first, out.shape[-3])
     values = values if _suits_the_engine(values) else _converted(values)
-    target = out if _suits_the_engine(out) else np.empty(out.shape, _exact_type(out.dtype))
+    target = out
+    if not _suits_the_engine(out):
+        target = np.empty(out.shape, out.dtype if is_engine_type(out.dtype) else exact_type(out.dtype))
     source: tuple[Array, str] | None = _bytes(values)
     if np.may_share_memory(values, target):
         is_same = values.ctypes.data == target.ctypes.data and values.dtype == target.dtype
         source = None if is_same and not smoothing.needs_own_output else _bytes(values.copy())
-    notices = smoothing.apply(source, _bytes(target), (1, 1, *out.shape)[min(out.ndim, 2) :], first)
+    notices = smoothing.apply(source, _bytes(target), lengths, first)
     if target is not out:
         out[...] = target
     return smoothing.notices + notices
+
+
+def _interleaved(values: Array, out: Array) -> tuple[Array, Array] | None:
+    """Both as they lie in memory, if the last axis before the map is innermost there, as a picture's colours are."""
+    if values.ndim < 3 or values.shape[-3] > _core.Smoothing.MOST_INTERLEAVED or np.may_share_memory(values, out):
+        return None
+    pair = values.swapaxes(-3, -2).swapaxes(-2, -1), out.swapaxes(-3, -2).swapaxes(-2, -1)
+    return pair if all(map(_suits_the_engine, pair)) else None
+
+
+def is_engine_type(dtype: np.dtype[Any]) -> bool:
+    return dtype in _ENGINE_TYPES
 
 
 def _suits_the_engine(array: Array) -> bool:
@@ -158,8 +175,10 @@ def _bytes(array: Array) -> tuple[Array, str]:
 
 
 def _converted(values: Array) -> Array:
+    if is_engine_type(values.dtype):
+        return values.copy(order="C")
     try:
         with np.errstate(over="raise"):
-            return values.astype(_exact_type(values.dtype), order="C")
+            return values.astype(exact_type(values.dtype), order="C")
     except FloatingPointError:
         raise ValueError("a value is beyond the range of float32, in which the kernels compute") from None

@@ -138,12 +138,22 @@ def smooth(
     # Each keyword is an option of the same name.
     options = dict(locals())
     del options["data"], options["out"]
-    return smooth_anything(data, options, out)
-
-
-def smooth_anything(data: Any, options: Options, out: Any) -> Any:
-    """Its warnings point to the caller's caller."""
     notices: list[str] = []
+    smoothed = smooth_anything(data, options, out, notices)
+    warn_of(notices, stacklevel=2)
+    return smoothed
+
+
+def warn_of(notices: list[str], stacklevel: int) -> None:
+    for notice in dict.fromkeys(notices):
+        warnings.warn(notice, stacklevel=stacklevel + 1)
+
+
+def smooth_anything(data: Any, options: Options, out: Any, notices: list[str]) -> Any:
+    if type(data) is np.ndarray and out is None:
+        # The usual call, which on a small array takes less time than asking what else `data` might be.
+        plan = make_plan(data.shape, range(data.ndim), options)
+        return smooth_array(data, plan, as_mask(options.get("mask"), data.shape), None, notices)
 
     def smooth_cells(cells: Any, plan: Plan, mask: Any) -> Any:
         if (unit := unit_of(cells)) is not None:
@@ -184,6 +194,4 @@ def smooth_anything(data: Any, options: Options, out: Any) -> Any:
         result = smooth_cells(
             cells, make_plan(cells.shape, range(cells.ndim), options), as_mask(options.get("mask"), cells.shape)
         )
-    for notice in dict.fromkeys(notices):
-        warnings.warn(notice, stacklevel=3)
     return out if is_instance(out, "xarray", "DataArray") else result

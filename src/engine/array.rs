@@ -1,10 +1,12 @@
 //! An array in memory as a source or a sink.
 
 use std::ops::{Deref, Range};
+use std::sync::OnceLock;
 
 use super::cells::Cells;
+use super::domain::markers::{Extent, Markers};
 use super::domain::{MERIDIANS_DIFFER, join_meridians};
-use super::screen::FINITE;
+use super::screen::{FINITE, Screen};
 use super::stream::{Sink, Source};
 use super::{Result, Shape, Window};
 
@@ -13,26 +15,61 @@ pub struct Array<B> {
     /// Of each slice, as it is stored.
     pub stored: Shape,
     pub cells: Cells<B>,
+    /// The slices that alternate from cell to cell, as a picture's colours do.
+    pub interleaved: usize,
     /// Whether the last column is the first meridian again. It is then no part of the field, and is written as a copy.
     pub skips_last_column: bool,
-    /// Values outside this range are missing.
-    pub valid: [f64; 2],
+    /// Which numbers are missing.
+    pub screen: Screen,
+    /// What `screen` found. Looking takes a pass over the cells, so that waits until it is needed.
+    screened: OnceLock<([f64; 2], Markers)>,
     /// Whether those two columns have been seen to differ.
     meridians_differ: bool,
 }
 
 impl<B: Deref<Target = [u8]>> Array<B> {
     pub fn new(stored: Shape, cells: Cells<B>, skips_last_column: bool) -> Self {
-        Self { stored, cells, skips_last_column, valid: FINITE, meridians_differ: false }
+        let (screen, screened) = (Screen::within(FINITE), OnceLock::new());
+        Self { stored, cells, interleaved: 1, skips_last_column, screen, screened, meridians_differ: false }
     }
 
-    /// What the user should know about the cells read so far.
-    pub fn notice(&self) -> Option<String> {
-        self.meridians_differ.then(|| MERIDIANS_DIFFER.into())
+    /// What the user should know about the cells read so far. `spell` writes `nodata=VALUE` as the front end does.
+    pub fn notices(&self, spell: impl Fn(&str) -> String) -> Vec<String> {
+        let of_markers = self.screened.get().map(|(_, markers)| markers.notices(spell)).unwrap_or_default();
+        self.meridians_differ.then(|| MERIDIANS_DIFFER.into()).into_iter().chain(of_markers).collect()
     }
 
-    fn cells_of(&self, slices: Range<usize>) -> Range<usize> {
-        slices.start * self.stored.cells()..slices.end * self.stored.cells()
+    /// Values outside this range are missing.
+    fn valid(&self) -> [f64; 2] {
+        self.screened.get_or_init(|| self.screen.apply(self.cells.part(0..self.cells.count()))).0
+    }
+
+    /// Where whole `slices` lie, if they lie by themselves and have no column to spare.
+    fn cells_of(&self, slices: Range<usize>) -> Option<Range<usize>> {
+        let cells = self.stored.cells();
+        (self.interleaved == 1 && !self.skips_last_column).then(|| slices.start * cells..slices.end * cells)
+    }
+
+    /// The stretch that has `count` cells of `slice`, from its cell `first` on.
+    pub fn stretch(&self, slice: usize, first: usize, count: usize) -> Range<usize> {
+        let step = self.interleaved;
+        let start = (slice / step * self.stored.cells() + first) * step + slice % step;
+        start..start + (count - 1) * step + 1
+    }
+
+    fn read_window(&self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
+        let (cols, valid) = (self.stored.cols, self.valid());
+        if self.interleaved == 1 {
+            return self
+                .cells
+                .part(self.stretch(slice, 0, self.stored.cells()))
+                .read(cols, window, offset, valid, values);
+        }
+        let (mut words, whole_line) = (Vec::new(), Window::new(0..1, 0..window.cols));
+        window.row_range().zip(values.chunks_mut(window.cols)).try_for_each(|(row, values)| {
+            let cells = self.cells.part(self.stretch(slice, row * cols + window.col, window.cols));
+            cells.every(self.interleaved, &mut words).read(window.cols, whole_line, offset, valid, values)
+        })
     }
 }
 
@@ -46,11 +83,10 @@ impl Source for Array<&[u8]> {
     }
 
     fn read(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
-        let (cells, cols) = (self.cells.part(self.cells_of(slice..slice + 1)), self.stored.cols);
-        cells.read(cols, window, offset, self.valid, values)?;
+        self.read_window(slice, window, offset, values)?;
         if self.skips_last_column && window.col == 0 {
             let mut repeats = vec![0.0; window.rows];
-            cells.read(cols, Window { col: cols - 1, cols: 1, ..window }, offset, self.valid, &mut repeats)?;
+            self.read_window(slice, Window { col: self.stored.cols - 1, cols: 1, ..window }, offset, &mut repeats)?;
             self.meridians_differ |= join_meridians(values, &repeats);
         }
         Ok(())
@@ -61,20 +97,67 @@ impl Source for Array<&[u8]> {
     }
 
     fn lend(&self, slices: Range<usize>) -> Option<Cells<&[u8]>> {
-        (!self.skips_last_column && self.valid == FINITE).then(|| self.cells.part(self.cells_of(slices)))
+        let cells = self.cells_of(slices)?;
+        (self.valid() == FINITE).then(|| self.cells.part(cells))
+    }
+
+    fn all(&self) -> Option<(Cells<&[u8]>, usize)> {
+        (!self.skips_last_column).then_some((self.cells, self.interleaved))
+    }
+
+    fn are_valid(&self, extent: Extent) -> bool {
+        self.screen.passes(extent) || Screen::within(self.valid()).passes(extent)
+    }
+}
+
+impl Array<&mut [u8]> {
+    /// Writes `values` plus `offset` to `slice`, from its cell `first` on. `input` is what they were made from, and
+    /// lies as their [stretch](Self::stretch) does. See [`Cells::store`].
+    pub fn write_cells(
+        &mut self,
+        slice: usize,
+        first: usize,
+        offset: f64,
+        values: &[f32],
+        input: Option<Cells<&[u8]>>,
+    ) {
+        let (stretch, step) = (self.stretch(slice, first, values.len()), self.interleaved);
+        let mut cells = self.cells.part_mut(stretch);
+        if step == 1 {
+            return cells.write(offset, values, input);
+        }
+        let [mut own, mut old] = [Vec::new(), Vec::new()];
+        let input = input.map(|input| input.every(step, &mut old));
+        let mut results = cells.every(step, &mut own);
+        results.write(offset, values, input.as_ref().map(|input| input.part(0..values.len())));
+        cells.set_every(step, results.bytes);
+    }
+
+    /// As [`Sink::write`]. `input` is all that was smoothed, and lies as the array does.
+    fn write_rows(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32], input: Option<Cells<&[u8]>>) {
+        /// Cells that are interleaved at a time.
+        const PIECE_CELLS: usize = 1 << 14;
+        let (cols, skips) = (self.stored.cols, self.skips_last_column);
+        let piece = if self.interleaved > 1 { PIECE_CELLS } else { values.len() };
+        let mut write = |first: usize, values: &[f32]| {
+            let input = input.as_ref().map(|input| input.part(self.stretch(slice, first, values.len())));
+            self.write_cells(slice, first, offset, values, input);
+        };
+        if skips {
+            let lines = (first_row * cols..).step_by(cols).zip(values.chunks(cols - 1));
+            lines.for_each(|(first, line)| write(first, &[line, &line[..1]].concat()));
+        } else {
+            (first_row * cols..)
+                .step_by(piece)
+                .zip(values.chunks(piece))
+                .for_each(|(first, values)| write(first, values));
+        }
     }
 }
 
 impl Sink for Array<&mut [u8]> {
     fn write(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
-        let (first, cols) = (slice * self.stored.cells() + first_row * self.stored.cols, self.stored.cols);
-        if !self.skips_last_column {
-            self.cells.part_mut(first..first + values.len()).write(offset, values);
-            return Ok(());
-        }
-        for (start, line) in (first..).step_by(cols).zip(values.chunks(cols - 1)) {
-            self.cells.part_mut(start..start + cols).write(offset, &[line, &line[..1]].concat());
-        }
+        self.write_rows(slice, first_row, offset, values, None);
         Ok(())
     }
 
@@ -83,7 +166,38 @@ impl Sink for Array<&mut [u8]> {
     }
 
     fn room(&mut self, slices: Range<usize>) -> Option<Cells<&mut [u8]>> {
-        let cells = self.cells_of(slices);
-        (!self.skips_last_column).then(|| self.cells.part_mut(cells))
+        self.cells_of(slices).map(|cells| self.cells.part_mut(cells))
+    }
+
+    fn all(&mut self) -> Option<(Cells<&mut [u8]>, usize)> {
+        (!self.skips_last_column).then(|| (self.cells.all_mut(), self.interleaved))
+    }
+}
+
+/// An array that takes the result of `input`, which lies as it does. A cell that has not changed keeps all its digits.
+#[cfg(feature = "python")]
+pub struct ResultOf<'a> {
+    pub input: Cells<&'a [u8]>,
+    pub array: Array<&'a mut [u8]>,
+}
+
+#[cfg(feature = "python")]
+impl Sink for ResultOf<'_> {
+    fn write(&mut self, slice: usize, first_row: usize, offset: f64, values: &[f32]) -> Result<()> {
+        let input = self.is_finer_than_f32().then_some(self.input);
+        self.array.write_rows(slice, first_row, offset, values, input);
+        Ok(())
+    }
+
+    fn is_finer_than_f32(&self) -> bool {
+        self.array.is_finer_than_f32()
+    }
+
+    fn room(&mut self, slices: Range<usize>) -> Option<Cells<&mut [u8]>> {
+        self.array.room(slices)
+    }
+
+    fn all(&mut self) -> Option<(Cells<&mut [u8]>, usize)> {
+        self.array.all()
     }
 }

@@ -24,17 +24,32 @@ impl Default for Screen {
 }
 
 impl Screen {
+    /// Takes the values within `range` for valid, and no others.
+    pub fn within(range: [f64; 2]) -> Self {
+        Self { range, guesses: false, ..Self::default() }
+    }
+
+    /// Whether cells with this `extent` are sure to be valid. A marker between its ends lies among the data.
+    pub fn passes(&self, extent: Extent) -> bool {
+        let [low, high] = self.range;
+        extent.ends().all(|end| (low..=high).contains(&end) && !(self.guesses && may_be_marker(self.stored(end))))
+    }
+
+    fn stored(&self, value: f64) -> f64 {
+        self.packing.map_or(value, |[scale, offset]| ((value - offset) / scale).round())
+    }
+
     /// The range of the valid values among `cells`, and the markers that it leaves out.
     pub fn apply(&self, cells: Cells<&[u8]>) -> ([f64; 2], Markers) {
         let Self { range: [low, high], packing, .. } = *self;
         if !self.guesses || cells.kind == CellType::Uint8 {
             return (self.range, Markers::default());
         }
-        let stored = |value: f64| packing.map_or(value, |[scale, offset]| ((value - offset) / scale).round());
+        let stored = |value: f64| self.stored(value);
         let is_valid = |value: &f64| (low..=high).contains(value);
         let pieces = cells.survey(|extent: Extent, values| {
             let mut census = Census::default();
-            if extent.ends().all(|end| is_valid(&end) && !may_be_marker(stored(end))) {
+            if self.passes(extent) {
                 extent.ends().for_each(|end| census.include(stored(end)));
             } else {
                 values.filter(is_valid).for_each(|value| census.include(stored(value)));

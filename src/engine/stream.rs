@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::cells::Cells;
+use super::domain::markers::Extent;
 use super::field::copy_cells;
 use super::{Field, Result, Shape, Window};
 
@@ -34,6 +35,17 @@ pub trait Source: Send {
     /// The cells of `slices`, in their own type, where they lie in memory row by row. Some may be infinite.
     fn lend(&self, _slices: Range<usize>) -> Option<Cells<&[u8]>> {
         None
+    }
+
+    /// All its cells as they lie in memory, and how many slices alternate from cell to cell. Some may be missing
+    /// although they are numbers: see [`are_valid`](Self::are_valid).
+    fn all(&self) -> Option<(Cells<&[u8]>, usize)> {
+        None
+    }
+
+    /// Whether all the numbers of a slice that has this `extent` are valid.
+    fn are_valid(&self, _extent: Extent) -> bool {
+        false
     }
 
     fn read_field(&mut self, slice: usize, window: Window) -> Result<Field> {
@@ -76,6 +88,11 @@ pub trait Sink: Send {
 
     /// The memory for `slices` in its own type, where filling that is the same as writing them.
     fn room(&mut self, _slices: Range<usize>) -> Option<Cells<&mut [u8]>> {
+        None
+    }
+
+    /// All its memory, which lies as [`Source::all`] says.
+    fn all(&mut self) -> Option<(Cells<&mut [u8]>, usize)> {
         None
     }
 

@@ -12,7 +12,11 @@ use crate::engine::cells::{CellType, Cells};
 use crate::engine::contain::locked;
 use crate::engine::field::{Shape, Window};
 use crate::engine::limits::ensure_memory;
+use crate::engine::screen::Screen;
 use crate::engine::stream::{Sink, Source};
+
+/// Cells of a fine type that are written at a time, beside a copy from which those that have not changed keep their digits.
+const PIECE_CELLS: usize = 1 << 18;
 
 /// An array's bytes, and the name of its type.
 #[derive(FromPyObject)]
@@ -84,7 +88,7 @@ impl Source for InPlace<'_> {
             _ => (&*array.cells.bytes, slice),
         };
         let mut input = Array::new(self.shape, Cells { kind: self.kind, bytes }, false);
-        input.valid = self.valid;
+        input.screen = Screen::within(self.valid);
         input.read(slice, window, offset, values)
     }
 
@@ -103,7 +107,15 @@ impl Sink for InPlace<'_> {
             ensure_memory(input.len() as u64, "a copy of what is being written over")?;
             *kept = Some((volume, bytemuck::pod_collect_to_vec(input)));
         }
-        array.write(slice, first_row, offset, values)
+        if !self.kind.is_finer_than_f32() {
+            return array.write(slice, first_row, offset, values);
+        }
+        let mut words = Vec::new();
+        for (first, values) in (first_row * self.shape.cols..).step_by(PIECE_CELLS).zip(values.chunks(PIECE_CELLS)) {
+            let input = array.cells.part(array.stretch(slice, first, values.len())).every(1, &mut words);
+            array.write_cells(slice, first, offset, values, Some(input.part(0..values.len())));
+        }
+        Ok(())
     }
 
     fn is_finer_than_f32(&self) -> bool {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::errors::exception;
 use crate::engine::contain::locked;
-use crate::engine::device::cpu::Cpu;
+use crate::engine::device::cpu::{Cpu, tasks};
 use crate::engine::device::{self, DeviceChoice, DeviceInfo};
 use crate::engine::field::Summary;
 use crate::engine::run::Observer;
@@ -59,17 +59,21 @@ pub fn run(
     sink: &mut dyn Sink,
     is_forked: bool,
 ) -> PyResult<(Summary, Vec<String>)> {
-    let caller = Caller::new();
+    let caller = Arc::new(Caller::new());
+    let mut run_on = |engine: &mut Engine, job: &Job| {
+        let asked = caller.clone();
+        tasks::interruptible(move || asked.is_interrupted(), || engine.run(job, source, sink, &*caller, &Alone))
+    };
     let outcome = match if is_forked { None } else { take_turn(&job.device, &caller)? } {
         Some(mut shared) => {
             let engine = shared.get_or_insert_default();
-            let outcome = engine.run(job, source, sink, &caller, &Alone);
+            let outcome = run_on(engine, job);
             HAS_GPU.store(engine.has_gpu(), Relaxed);
             engine.free_large_fields();
             outcome
         }
         None if matches!(job.device, DeviceChoice::Auto | DeviceChoice::Cpu) => {
-            Engine::default().run(&Job { device: DeviceChoice::Cpu, ..job.clone() }, source, sink, &caller, &Alone)
+            run_on(&mut Engine::default(), &Job { device: DeviceChoice::Cpu, ..job.clone() })
         }
         None => {
             return Err(PyRuntimeError::new_err(
@@ -78,7 +82,8 @@ pub fn run(
             ));
         }
     };
-    let Seen { notices, interruption, .. } = caller.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let Seen { notices, interruption, .. } = &mut *caller.seen();
+    let (notices, interruption) = (std::mem::take(notices), interruption.take());
     if let Some(interruption) = interruption {
         return Err(interruption);
     }
@@ -148,14 +153,19 @@ impl Caller {
         self.seen().last_look = Instant::now();
         outcome.unwrap_or(Ok(()))
     }
+
+    /// Whether a signal's handler has raised an exception, now or before.
+    fn is_interrupted(&self) -> bool {
+        if let Err(error) = self.check_signals() {
+            self.seen().interruption = Some(error);
+        }
+        self.seen().interruption.is_some()
+    }
 }
 
 impl Observer for Caller {
     fn progress(&self, _slice: usize, _iterations: f64) -> ControlFlow<()> {
-        if let Err(error) = self.check_signals() {
-            self.seen().interruption = Some(error);
-        }
-        if self.seen().interruption.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     fn notice(&self, text: String) {

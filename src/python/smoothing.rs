@@ -7,8 +7,8 @@ use super::arrays::{self, Input, Output};
 use super::engines;
 use super::errors::exception;
 use super::labels::{self, GivenLabel};
-use crate::engine::array::Array;
-use crate::engine::cells::Cells;
+use crate::engine::array::{Array, ResultOf};
+use crate::engine::cells::MOST_INTERLEAVED;
 use crate::engine::domain::{Beams, Dimension, Domain, Geo, Quantity};
 use crate::engine::field::{Axes, Boundary, FieldTraits, Shape};
 use crate::engine::request::{Given, Product, Request, Resolution, resolve};
@@ -86,6 +86,10 @@ impl Smoothing {
         self.skips_last_column || self.job.treatment.is_some()
     }
 
+    /// The most slices that may alternate from cell to cell.
+    #[classattr]
+    const MOST_INTERLEAVED: usize = MOST_INTERLEAVED;
+
     /// Whether it takes a vector's two components together.
     #[getter]
     fn joins_fields(&self) -> bool {
@@ -120,7 +124,8 @@ impl Smoothing {
     }
 
     /// Smooths `values`, or else `out` itself, into `out`. They are a part of these `lengths`, which starts at `first`
-    /// along each axis, or at 0 where that is empty. Returns the notices.
+    /// along each axis, or at 0 where that is empty. So many slices of both are `interleaved`. Returns the notices.
+    #[pyo3(signature = (values, out, lengths, first, interleaved = 1))]
     fn apply(
         &self,
         py: Python<'_>,
@@ -128,26 +133,24 @@ impl Smoothing {
         mut out: Output,
         lengths: Vec<usize>,
         first: Vec<isize>,
+        interleaved: usize,
     ) -> PyResult<Vec<String>> {
         let (job, shape) = self.job_for(&lengths, &first).map_err(exception)?;
         let run = |source: &mut dyn Source, sink: &mut dyn Sink| {
             engines::detached(py, |is_forked| engines::run(&job, source, sink, is_forked))
         };
-        let screen = |cells: Cells<&[u8]>| {
-            let (valid, markers) = py.detach(|| self.screen.apply(cells));
-            (valid, markers.notices(|value| Request::default().spell(&format!("nodata={value}"))))
-        };
+        let spell = |value: &str| Request::default().spell(&format!("nodata={value}"));
         let Some(values) = values else {
             let cells = out.cells()?;
-            let (valid, notices) = screen(cells.part(0..cells.count()));
+            let (valid, markers) = py.detach(|| self.screen.apply(cells.part(0..cells.count())));
             let [mut source, mut sink] = arrays::in_place(cells, shape, job.settings.program.slices(), valid);
-            return Ok([notices, run(&mut source, &mut sink)?.1].concat());
+            return Ok([markers.notices(spell), run(&mut source, &mut sink)?.1].concat());
         };
         let mut source = Array::new(shape, values.cells()?, self.skips_last_column);
-        let (valid, of_markers) = screen(source.cells);
-        source.valid = valid;
-        let (input, mut notices) = run(&mut source, &mut Array::new(shape, out.cells()?, self.skips_last_column))?;
-        notices.extend(source.notice().into_iter().chain(of_markers));
+        let mut sink = ResultOf { input: source.cells, array: Array::new(shape, out.cells()?, self.skips_last_column) };
+        (source.screen, source.interleaved, sink.array.interleaved) = (self.screen, interleaved, interleaved);
+        let (input, mut notices) = run(&mut source, &mut sink)?;
+        notices.extend(source.notices(spell));
         if input.magnitude() < f32::MIN_POSITIVE && arrays::has_digits_below_f32(source.cells) {
             notices.push(
                 "all the values are too small for float32, in which the kernels compute; scale them first".into(),

@@ -7,9 +7,7 @@ use crate::engine::contain::locked;
 use crate::engine::request::Product;
 use crate::engine::session::Moment;
 use crate::engine::stream::{Sink, Source};
-use crate::engine::{
-    Error, ErrorKind, Field, FieldTraits, Job, Result, Session, Shape, Span, Summary, Window, Work, spans,
-};
+use crate::engine::{Error, Field, FieldTraits, Job, Result, Session, Shape, Span, Summary, Window, Work, spans};
 
 /// Receives a run's progress and notices.
 pub trait Observer: Sync {
@@ -162,7 +160,7 @@ impl SliceJob<'_, '_> {
 pub fn uncancelled(flow: ControlFlow<()>) -> Result<()> {
     match flow {
         ControlFlow::Continue(()) => Ok(()),
-        ControlFlow::Break(()) => Err(Error::new(ErrorKind::Cancelled, "the smoothing was cancelled")),
+        ControlFlow::Break(()) => Err(Error::cancelled()),
     }
 }
 

@@ -10,6 +10,7 @@ mod devices;
 mod driver;
 mod io;
 mod lent;
+mod one_pass;
 mod report;
 mod resident;
 mod stacked;
@@ -30,11 +31,13 @@ use self::devices::Devices;
 use self::driver::{OwnRows, own_rows};
 use self::io::{Finished, Io, SliceJob, buffer, uncancelled};
 use self::lent::Lent;
+use self::one_pass::OnePasses;
 use self::report::Smoothed;
 use self::stacked::Stacked;
 use self::store::{Retry, RowStore};
 use super::contain::locked;
 use super::device::Fallback;
+use super::device::cpu::Cpu;
 use super::limits::{self, format_bytes};
 use super::op::wgsl::Exam;
 use super::schedule::Plan;
@@ -55,6 +58,7 @@ const MEMORY_FOR_SMALL_SLICES: u64 = 256 << 20;
 #[derive(Default)]
 pub struct Engine {
     devices: Devices,
+    one_passes: OnePasses,
 }
 
 impl Engine {
@@ -97,7 +101,7 @@ impl Engine {
         );
         self.devices.choose(&job.device);
         let shape = Shape::new(own_rows(job, rows, team).len(), cols);
-        let facts = Facts {
+        let mut facts = Facts {
             shape,
             slices: source.slices(),
             is_shared: team.size() > 1,
@@ -105,16 +109,18 @@ impl Engine {
             traits: FieldTraits { holes: team.size() > 1, faint: false },
             is_lent: false,
             gpu: self.devices.gpu_state(),
-            host_memory: match shape.bytes() + sink.buffered_bytes() {
-                ..=SMALL_SLICE_BYTES => MEMORY_FOR_SMALL_SLICES,
-                _ => (limits::available_memory() as f64 * USABLE_MEMORY) as u64,
-            },
+            host_memory: MEMORY_FOR_SMALL_SLICES,
             device_memory: u64::MAX,
             obstacle: source.obstacle().or(sink.obstacle()),
             buffered_bytes: sink.buffered_bytes(),
         };
-        let io = Io::new(source, sink, observer);
+        let (passed, spans) = self.one_passes.run(job, &facts, &*source.inner, &mut *sink.inner, observer)?;
+        if passed.len() < facts.slices && shape.bytes() + facts.buffered_bytes > SMALL_SLICE_BYTES {
+            facts.host_memory = (limits::available_memory() as f64 * USABLE_MEMORY) as u64;
+        }
+        let io = Io { spans: spans.into(), ..Io::new(source, sink, observer) };
         let mut run = Run::new(job, &io, team, &mut self.devices, facts);
+        run.done.extend(passed.into_iter().map(|smoothed| (Cpu::describe(), smoothed)));
         while run.done.len() < io.slices {
             run.smooth_next()?;
         }

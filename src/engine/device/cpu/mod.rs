@@ -2,8 +2,11 @@
 
 #[cfg(feature = "program")]
 pub mod ceilings;
+pub mod flat;
 mod reduce;
 pub mod simd;
+pub mod symmetric;
+pub mod tasks;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -33,6 +36,7 @@ impl Grid {
 
     /// Replaces the field by what `kernel` writes from it.
     pub fn pass<T>(&mut self, kernel: impl FnOnce(&Field, &mut Field, &mut Cache) -> Result<T>) -> Result<T> {
+        tasks::uninterrupted()?;
         let mut target = self.take_spare()?;
         let outcome = kernel(&self.field, &mut target, &mut self.cache)?;
         self.spare = Some(std::mem::replace(&mut self.field, target));

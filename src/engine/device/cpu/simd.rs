@@ -21,17 +21,8 @@ impl Scratch {
         if self.0.len() < len + ALIGN {
             self.0 = vec![0.0; len + ALIGN];
         }
-        let skip = self.skip();
+        let skip = self.0.as_ptr().align_offset(4 * ALIGN).min(ALIGN);
         &mut self.0[skip..skip + len]
-    }
-
-    /// What [`cells`](Self::cells) last gave out, and perhaps more.
-    pub fn filled(&self) -> &[f32] {
-        &self.0[self.skip()..]
-    }
-
-    fn skip(&self) -> usize {
-        self.0.as_ptr().align_offset(4 * ALIGN).min(ALIGN)
     }
 }
 

@@ -33,13 +33,14 @@ impl Channel {
         }
     }
 
-    /// Fills `out` with `channel` of `cells`, or with them as they are; with `outside` where there are none.
-    pub fn copy(channel: Option<Self>, cells: Option<&[f32]>, outside: f32, out: &mut [f32]) {
-        match (cells, channel) {
-            (Some(cells), Some(channel)) => channel.extract(cells, out),
-            (Some(cells), None) => out.copy_from_slice(cells),
-            (None, _) => out.fill(outside),
-        }
+    pub fn extract_in_place(self, cells: &mut [f32]) {
+        // By its bits, since the compiler would use masked stores, which are very slow on AMD's cores.
+        let or_zero = |cell: f32| f32::from_bits(cell.to_bits() & u32::from(!cell.is_nan()).wrapping_neg());
+        dispatch!(Level::new(), _simd => match self {
+            Self::Values => for cell in cells { *cell = or_zero(*cell) },
+            Self::Mask => for cell in cells { *cell = Self::Mask.of(*cell) },
+            Self::Holes => for cell in cells { *cell = Self::Holes.of(*cell) },
+        });
     }
 
     pub fn extract(self, cells: &[f32], out: &mut [f32]) {
@@ -71,18 +72,44 @@ fn settle_line<S: Simd>(simd: S, rule: Missing, cells: &mut [f32], sums: &mut [f
     {
         let (old, sum, cover) =
             (S::f32s::from_slice(simd, cells), S::f32s::from_slice(simd, sums), S::f32s::from_slice(simd, covers));
-        // NaN times anything is NaN, which keeps a missing cell missing.
-        let new = match rule {
-            Missing::Normalize => cover.simd_gt(0.0).select(old.mul_add(0.0, sum / cover), old),
-            Missing::Conserve => old.mul_add(S::f32s::splat(simd, 1.0) - cover, sum),
-            Missing::Fill => cover.simd_gt(0.0).select(sum / cover, old),
-        };
+        let new = settle_vector(simd, rule, old, sum, cover);
         new.store_slice(cells);
         new.simd_eq(new).select(new, S::f32s::splat(simd, 0.0)).store_slice(sums);
     }
     for ((cell, sum), &cover) in rest.iter_mut().zip(&mut sums[whole..]).zip(&covers[whole..]) {
         *cell = settle_cell(rule, *cell, (*sum).into(), cover.into());
         *sum = Channel::Values.of(*cell);
+    }
+}
+
+/// Replaces each of `sums`, which are G(f), by the next value of its `old` cell.
+pub fn settle_sums(rule: Missing, old: &[f32], sums: &mut [f32], covers: &[f32]) {
+    dispatch!(Level::new(), simd => settle_sums_line(simd, rule, old, sums, covers));
+}
+
+#[inline(always)]
+fn settle_sums_line<S: Simd>(simd: S, rule: Missing, old: &[f32], sums: &mut [f32], covers: &[f32]) {
+    let lanes = S::f32s::LEN;
+    let whole = sums.len() / lanes * lanes;
+    for ((sums, old), covers) in
+        sums.chunks_exact_mut(lanes).zip(old.chunks_exact(lanes)).zip(covers.chunks_exact(lanes))
+    {
+        let (old, sum, cover) =
+            (S::f32s::from_slice(simd, old), S::f32s::from_slice(simd, sums), S::f32s::from_slice(simd, covers));
+        settle_vector(simd, rule, old, sum, cover).store_slice(sums);
+    }
+    for ((sum, &old), &cover) in sums[whole..].iter_mut().zip(&old[whole..]).zip(&covers[whole..]) {
+        *sum = settle_cell(rule, old, (*sum).into(), cover.into());
+    }
+}
+
+#[inline(always)]
+fn settle_vector<S: Simd>(simd: S, rule: Missing, old: S::f32s, sum: S::f32s, cover: S::f32s) -> S::f32s {
+    // NaN times anything is NaN, which keeps a missing cell missing.
+    match rule {
+        Missing::Normalize => cover.simd_gt(0.0).select(old.mul_add(0.0, sum / cover), old),
+        Missing::Conserve => old.mul_add(S::f32s::splat(simd, 1.0) - cover, sum),
+        Missing::Fill => cover.simd_gt(0.0).select(sum / cover, old),
     }
 }
 

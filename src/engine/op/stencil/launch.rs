@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::leap::tails::Tails;
 use super::leap::{Form, Planned, Way};
-use super::{AroundHoles, Filter, Series, Setup, Stencil, cpu, gpu};
+use super::{AroundHoles, Direct, Filter, Resampling, Series, Setup, Stencil, cpu, gpu};
 use crate::engine::device::Backend;
-use crate::engine::op::{Credit, Leap};
+use crate::engine::op::{Credit, Ends, Leap, OnePass};
 use crate::engine::{Axes, Device, FieldId, LeapEnd, Missing, Mode, Result, SeriesWatch, Shape, Slabs, Steps, Window};
 
 /// The rows near the top and the bottom, and the columns near the left and the right, during a leap.
@@ -30,10 +30,7 @@ pub fn leap(planned: Planned, stencil: Stencil) -> Leap {
             Way::Filter { filter, bands } => filter_and_edges(device, field, setup, steps, filter, *bands),
             Way::AroundHoles { filter, uncut } => {
                 let Form::TwoGrid(axes) = &filter.form else { return Ok(LeapEnd::Declined) };
-                let Mode { range, spread, scale, .. } = steps.mode;
-                // Only `normalize` can magnify the tails.
-                let magnifies = stencil.missing == Missing::Normalize;
-                let tails = magnifies.then(|| Tails::new(axes, *uncut, range, spread * scale));
+                let tails = tails(&stencil, axes, *uncut, steps.mode);
                 let leap = AroundHoles { setup, filter, axes, tails: tails.as_ref() };
                 match device.backend() {
                     Backend::Cpu(device) => cpu::around_holes(device, field, leap),
@@ -51,6 +48,35 @@ pub fn leap(planned: Planned, stencil: Stencil) -> Leap {
         }
     };
     Leap { run: Arc::new(run), iterations, repeats, cost, uncut, has_fixed_cost }
+}
+
+/// The leap that was `planned` as one filter, or else one step, for a `stencil` that fits a field of `shape`.
+pub fn one_pass(planned: Option<Planned>, stencil: Stencil, shape: Shape) -> OnePass {
+    let (leaps, uncut) = (planned.is_some(), planned.as_ref().is_some_and(|planned| planned.uncut));
+    let run = move |mut ends: Ends, mode: Mode| {
+        let setup = &Setup::new(&stencil, mode);
+        match planned.as_ref().map(|planned| &planned.way) {
+            Some(Way::Filter { filter, .. }) => return cpu::one_pass::filter(ends, stencil.slice_shape(shape), filter),
+            Some(Way::AroundHoles { filter: filter @ Filter { form: Form::TwoGrid(axes), .. }, uncut }) => {
+                let tails = tails(&stencil, axes, *uncut, mode);
+                if cpu::one_pass::around_holes(
+                    &mut ends,
+                    shape,
+                    AroundHoles { setup, filter, axes, tails: tails.as_ref() },
+                )? {
+                    return Ok(());
+                }
+            }
+            _ => {}
+        }
+        cpu::one_pass::direct(ends, stencil.slice_shape(shape), Direct::of(&stencil, shape), setup.missing())
+    };
+    OnePass { run: Arc::new(run), leaps, uncut }
+}
+
+/// Only `normalize` can magnify the tails.
+fn tails(stencil: &Stencil, axes: &Axes<Resampling>, uncut: Axes<Option<f64>>, mode: Mode) -> Option<Tails> {
+    (stencil.missing == Missing::Normalize).then(|| Tails::new(axes, uncut, mode.range, mode.spread * mode.scale))
 }
 
 /// Filters `field`, and steps its edges. The two ends of an axis are joined into one small field

@@ -16,9 +16,9 @@ pub use leap::compose::repeated;
 pub use weights::{Stencil, Weights};
 
 use self::leap::tails::Tails;
-use self::leap::{AroundHoles, Costs, Filter, Planner, Resampling, Series};
+use self::leap::{AroundHoles, Costs, Filter, Planned, Planner, Resampling, Series, Way};
 use self::weights::{Direct, LEAST_FILLING_WEIGHT, Setup};
-use super::{Kernel, Leap, Missing, Operator, Program, Properties, Site, Spec, Steps, Taps, Volume, Workload};
+use super::{Kernel, Leap, Missing, OnePass, Operator, Program, Properties, Site, Spec, Steps, Taps, Volume, Workload};
 use crate::engine::request::StencilKind;
 use crate::engine::{Axes, Boundary, Device, FieldId, FieldTraits, Result, Shape, Window, require};
 
@@ -68,6 +68,19 @@ impl Stencil {
     fn costs(&self, site: Site) -> Costs {
         let setup = &Setup::new(self, site.mode);
         site.device.gpu().map_or_else(|| cpu::costs(setup, site.shape), |device| gpu::costs(device, setup, site.shape))
+    }
+
+    /// The cheapest leap, and the stencil that it is for, fitted to the field.
+    fn plan(&self, Workload { site, iterations, patience, cuts_tails }: Workload) -> Option<(Planned, Self)> {
+        let weights = match &self.weights {
+            Weights::Gaussian(taps) if cuts_tails => Weights::Gaussian(taps.as_ref().map(Taps::cut)),
+            same => same.clone(),
+        };
+        let stencil = &Self::new(weights, self.boundary, self.missing, self.volume.clone());
+        let fitted = stencil.fitted(site.shape).into_owned();
+        let (shape, masked, costs) = (site.shape, site.mode.masked, &fitted.costs(site));
+        let coarsens_volumes = site.device.gpu().is_none();
+        Some((Planner { stencil, shape, masked, iterations, costs, coarsens_volumes, patience }.plan()?, fitted))
     }
 }
 
@@ -127,16 +140,34 @@ impl Operator for Stencil {
     }
 
     fn leap(&self, workload: Workload) -> Option<Leap> {
-        let Workload { site, iterations, patience, cuts_tails } = workload;
-        let weights = match &self.weights {
-            Weights::Gaussian(taps) if cuts_tails => Weights::Gaussian(taps.as_ref().map(Taps::cut)),
-            same => same.clone(),
-        };
-        let stencil = &Self::new(weights, self.boundary, self.missing, self.volume.clone());
-        let fitted = stencil.fitted(site.shape).into_owned();
-        let (shape, masked, costs) = (site.shape, site.mode.masked, &fitted.costs(site));
-        let planned = Planner { stencil, shape, masked, iterations, costs, patience }.plan()?;
+        let (planned, fitted) = self.plan(workload)?;
         Some(launch::leap(planned, fitted))
+    }
+
+    fn one_pass(&self, workload: Workload, may_leap: bool) -> Option<OnePass> {
+        /// Planning a leap takes about this long.
+        const PLANNING_SECONDS: f64 = 100e-6;
+        /// Two grids read a full field twice, where a direct filter reads it once.
+        const SECOND_READING: f64 = 1.5;
+        let Workload { site: Site { shape, mode, .. }, iterations, .. } = workload;
+        let Weights::Gaussian(taps) = &self.weights else { return None };
+        if iterations == 0 || self.has_edge(Boundary::Fixed) || (mode.masked && self.missing == Missing::Fill) {
+            return None;
+        }
+        let stepping = self.step_seconds(workload);
+        let handicap = if iterations == 1 && !mode.masked { SECOND_READING } else { 1.0 };
+        let is_worth_planning = match iterations {
+            1 => stepping > PLANNING_SECONDS && !taps.all(|taps| !taps.may_be_uncut()),
+            _ => self.is_periodic() && !mode.masked,
+        };
+        match (may_leap && is_worth_planning).then(|| self.plan(workload)).flatten() {
+            Some((planned, fitted)) if planned.cost * handicap < stepping => {
+                let is_one_pass = planned.is_one_filter() || matches!(planned.way, Way::AroundHoles { .. });
+                (is_one_pass && planned.iterations == iterations)
+                    .then(|| launch::one_pass(Some(planned), fitted, shape))
+            }
+            _ => (iterations == 1).then(|| launch::one_pass(None, self.fitted(shape).into_owned(), shape)),
+        }
     }
 
     #[cfg(feature = "program")]

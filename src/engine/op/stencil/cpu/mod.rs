@@ -4,7 +4,10 @@ mod around_holes;
 mod covers;
 mod lead;
 mod naive;
+pub mod one_pass;
 mod patch;
+mod planar;
+mod rows;
 mod series;
 mod sweep;
 mod tails;
@@ -12,10 +15,13 @@ mod tiles;
 mod two_grid;
 mod wide;
 
+use self::rows::{Input, Layout, Results};
 pub use self::tiles::is_wide;
+use self::two_grid::Grids;
 use self::wide::Wide;
 use super::leap::Form;
 use super::{AroundHoles, Costs, Direct, Filter, Series, Setup};
+use crate::engine::cells::Cells;
 use crate::engine::device::cpu::Cpu;
 use crate::engine::{Device, FieldId, Kernel, LeapEnd, Result, Shape, Span, Speeds, Steps, Work, spans};
 
@@ -47,15 +53,13 @@ pub fn step(cpu: &mut Cpu, field: FieldId, setup: &Setup, steps: Steps) -> Resul
     let passes = iterations.div_ceil(depth);
     for pass in 0..passes {
         let levels = depth.min(iterations - pass * depth) as usize;
+        // With no radius, `wide` is a copy, which changes no bit.
         cpu.grids[field].pass(|source, target, cache| {
-            match kernel {
+            match if stencil.radius.max() == 0 { Kernel::Wide } else { kernel } {
                 Kernel::Naive => naive::step(source, target, stencil, setup.missing()),
-                Kernel::Wide => {
-                    Wide::kept_in(cache)?.filter(source, target, Direct::of(stencil, shape), Some(setup))?
-                }
+                Kernel::Wide => Wide::kept_in(cache)?.filter(source, target, Direct::of(stencil, shape), Some(setup)),
                 _ => tiles::step(source, target, setup, levels),
             }
-            Ok(())
         })?;
     }
     let bytes = 2 * passes * shape.bytes();
@@ -73,7 +77,12 @@ pub fn filter(cpu: &mut Cpu, field: FieldId, filter: &Filter) -> Result<()> {
             "leap, direct"
         }
         Form::TwoGrid(axes) => {
-            two_grid::filter(&mut grid.field, axes, filter.boundary, filter.free)?;
+            let slice_rows = filter.volume.as_ref().map_or(shape.rows, |volume| volume.slice_rows);
+            let layout = Layout::plain(Shape::new(slice_rows, shape.cols));
+            let results = Results { input: None, layout, free: filter.free, missing: None, are_flat: false };
+            let grids = Grids { layout, axes };
+            let coarse = grids.first_half(Input::of(&grid.field), filter)?;
+            grids.second_half(&coarse, Cells::of_f32_mut(grid.field.values_mut()), results)?;
             "leap, two grids"
         }
     };
@@ -91,7 +100,7 @@ pub fn around_holes(cpu: &mut Cpu, field: FieldId, leap: AroundHoles) -> Result<
     let (start, shape) = (spans::now(), cpu.shape(field));
     let grid = &mut cpu.grids[field];
     let mut other = grid.take_spare()?;
-    let is_done = around_holes::filter(&grid.field, &mut other, leap)?;
+    let is_done = around_holes::filter(Input::of(&grid.field), shape, Cells::of_f32_mut(other.values_mut()), leap)?;
     if is_done {
         std::mem::swap(&mut grid.field, &mut other);
     }

@@ -2,12 +2,14 @@
 
 use std::ops::{AddAssign, Mul};
 
+use crate::engine::device::cpu::flat::{Neighbours, keep_flat};
+use crate::engine::device::cpu::tasks::uninterrupted;
 use crate::engine::field::extend_row;
 use crate::engine::op::missing::cpu::{Channel, settle_cell};
 use crate::engine::op::stencil::{Stencil, Weights};
-use crate::engine::{Field, Missing};
+use crate::engine::{Field, Missing, Result};
 
-pub fn step(source: &Field, target: &mut Field, stencil: &Stencil, missing: Option<Missing>) {
+pub fn step(source: &Field, target: &mut Field, stencil: &Stencil, missing: Option<Missing>) -> Result<()> {
     let (cols, free) = (source.shape().cols, stencil.free_cells(source.shape()));
     let weights = weights(stencil);
     let rounded = rounded(&weights);
@@ -18,16 +20,19 @@ pub fn step(source: &Field, target: &mut Field, stencil: &Stencil, missing: Opti
         }
         let Some(rule) = missing else {
             out[free.col_range()]
-                .copy_from_slice(&row_sums(source, row, stencil, &rounded, |cell| cell)[free.col_range()]);
+                .copy_from_slice(&row_sums(source, row, stencil, &rounded, |cell| cell)?[free.col_range()]);
+            keep_flat(out, Neighbours::of(source, row), 0, 1);
             continue;
         };
         // In `f64`, so that this also serves a `fill` whose weights are too small for `f32`.
         let [sums, covers] = [Channel::Values, Channel::Mask]
             .map(|channel| row_sums(source, row, stencil, &weights, |cell| channel.of(cell).into()));
+        let (sums, covers) = (sums?, covers?);
         for col in free.col_range() {
             out[col] = settle_cell(rule, out[col], sums[col], covers[col]);
         }
     }
+    Ok(())
 }
 
 /// The stencil, row by row.
@@ -54,7 +59,13 @@ fn rounded(weights: &[Vec<f64>]) -> Vec<Vec<f32>> {
 }
 
 /// The weighted sum of `term` around each cell of `row`.
-fn row_sums<T>(source: &Field, row: usize, stencil: &Stencil, weights: &[Vec<T>], term: impl Fn(f32) -> T) -> Vec<T>
+fn row_sums<T>(
+    source: &Field,
+    row: usize,
+    stencil: &Stencil,
+    weights: &[Vec<T>],
+    term: impl Fn(f32) -> T,
+) -> Result<Vec<T>>
 where
     T: Copy + Default + PartialEq + AddAssign + Mul<Output = T>,
 {
@@ -62,6 +73,7 @@ where
     let mut cells = vec![0.0; cols + 2 * radius.x];
     let (mut sums, mut line_sums) = (vec![T::default(); cols], vec![T::default(); cols]);
     for (at, line) in (row as isize - radius.y as isize..).zip(weights) {
+        uninterrupted()?;
         extend_row(source, at, -(radius.x as isize), stencil.boundary, &mut cells);
         // Summing each row of the stencil apart keeps a wide one's small weights.
         line_sums.fill(T::default());
@@ -70,5 +82,5 @@ where
         }
         sums.iter_mut().zip(&line_sums).for_each(|(sum, &line)| *sum += line);
     }
-    sums
+    Ok(sums)
 }

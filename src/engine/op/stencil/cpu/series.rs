@@ -11,7 +11,9 @@ use super::patch::{Extent, Patch};
 use super::sweep::{self, Sweep};
 use super::{Wide, tiles};
 use crate::engine::device::cpu::Grid;
+use crate::engine::device::cpu::flat::{Neighbours, ROUNDING};
 use crate::engine::device::cpu::simd::{Scratch, Store, combine};
+use crate::engine::device::cpu::tasks;
 use crate::engine::field::{CELLS_PER_TASK, copy_cells};
 use crate::engine::op::missing::cpu::{Channel, all_missing};
 use crate::engine::op::stencil::{Direct, Series, Setup};
@@ -21,6 +23,9 @@ use crate::engine::{Field, LeapEnd, Missing, Result, Term};
 const TILE_COLS: usize = 208;
 /// The field is worked through in about this many waves, and only one wave's results wait in memory.
 const WAVES: usize = 4;
+
+/// The change of a cell in a flat area, until its difference is more than rounding. No sum comes to −0.
+const AT_REST: f32 = -0.0;
 
 thread_local! {
     static SCRATCH: RefCell<[Scratch; 4]> = RefCell::default();
@@ -39,6 +44,13 @@ pub fn sum(grid: &mut Grid, setup: &Setup, Series { terms, watch, .. }: Series) 
     let (shape, sum) = (term.shape(), &mut grid.field);
     copy_cells(sum.values(), term.values_mut());
     let mut state = State { term, change: Field::zeros(shape)? };
+    shape.whole().for_each_line(state.change.values_mut(), |row, changes| {
+        let cells = Neighbours::of(sum, row);
+        changes
+            .iter_mut()
+            .enumerate()
+            .for_each(|(col, change)| *change = if cells.are_alike(col) { AT_REST } else { 0.0 });
+    });
     let depth = tiles::depth(setup.stencil, shape);
     let mut stepped = if depth == 0 { Some(Field::zeros(shape)?) } else { None };
     let mut idle_bands = Vec::new();
@@ -49,7 +61,7 @@ pub fn sum(grid: &mut Grid, setup: &Setup, Series { terms, watch, .. }: Series) 
                 wide.filter(&state.term, stepped, Direct::of(setup.stencil, shape), Some(setup))?;
                 add_term(sum, &mut state, stepped, pass[0]);
             }
-            None => tiled_pass(sum, &mut state, setup, pass, &mut idle_bands),
+            None => tiled_pass(sum, &mut state, setup, pass, &mut idle_bands)?,
         }
         done += pass.len();
         if watch(done as f64 / terms.len() as f64).is_break() {
@@ -69,7 +81,9 @@ fn add_term(sum: &mut Field, state: &mut State, stepped: &Field, Term { gain, we
     );
     planes.into_par_iter().for_each(|(sums, terms, changes, stepped)| {
         for (((sum, term), change), stepped) in sums.iter_mut().zip(terms).zip(changes).zip(stepped) {
-            *change += gain * (stepped - *term);
+            let difference = stepped - *term;
+            let rests = change.to_bits() == AT_REST.to_bits() && difference.abs() <= ROUNDING * term.abs();
+            *change = if rests { AT_REST } else { *change + gain * difference };
             *term += *change;
             *sum += weight * *change;
         }
@@ -85,7 +99,13 @@ struct NextRows {
 }
 
 /// The state is replaced in place, a band at a time, as soon as no other band needs the old rows.
-fn tiled_pass(sum: &mut Field, state: &mut State, setup: &Setup, terms: &[Term], idle: &mut Vec<NextRows>) {
+fn tiled_pass(
+    sum: &mut Field,
+    state: &mut State,
+    setup: &Setup,
+    terms: &[Term],
+    idle: &mut Vec<NextRows>,
+) -> Result<()> {
     let shape = sum.shape();
     // A band's halo then lies in the bands beside it.
     let band_rows = tiles::band_rows(shape).max(sweep::MAX_RADIUS);
@@ -95,18 +115,18 @@ fn tiled_pass(sum: &mut Field, state: &mut State, setup: &Setup, terms: &[Term],
         let pass = Pass { state, setup, terms, sweep: Sweep::new(&setup.stencil.weights) };
         let mut bands: Vec<NextRows> =
             sums.chunks(band_rows * shape.cols).map(|_| idle.pop().unwrap_or_default()).collect();
-        bands.par_iter_mut().zip(sums.par_chunks_mut(band_rows * shape.cols)).enumerate().for_each(
-            |(index, (band, sums))| {
-                band.top = (wave * wave_bands + index) * band_rows;
-                pass.band(band, sums);
-            },
-        );
+        let each = bands.iter_mut().zip(sums.chunks_mut(band_rows * shape.cols)).enumerate();
+        tasks::for_each(each.collect(), |(), (index, (band, sums))| {
+            band.top = (wave * wave_bands + index) * band_rows;
+            pass.band(band, sums);
+        })?;
         waiting.extend(bands);
         // The next wave reads the last band, and under `wrap` the last wave reads the first.
         let finished = 1..(waiting.len() - 1).max(1);
         idle.extend(waiting.drain(finished).inspect(|band| state.replace(band)));
     }
     idle.extend(waiting.into_iter().inspect(|band| state.replace(band)));
+    Ok(())
 }
 
 impl State {
@@ -164,6 +184,12 @@ impl Pass<'_> {
             tiles::covers(&self.sweep, &term, &mut cover, Some(&mut stepped));
             cover.zero_where_unchanging(&term, shape, stencil);
         }
+        let is_at_rest = |found: bool, (change, term): (&f32, &f32)| {
+            found | ((change.to_bits() == AT_REST.to_bits()) & !term.is_nan())
+        };
+        let may_rest = (0..extent.rows).any(
+            |row| dispatch!(Level::new(), _simd => change.row(row).iter().zip(term.row(row)).fold(false, is_at_rest)),
+        );
         stepped.extract(Channel::Values, &term);
         term.extract(Channel::Values, &stepped);
 
@@ -178,7 +204,7 @@ impl Pass<'_> {
             for row in 0..term.extent.rows {
                 let lines = [term.padded_row(row), change.padded_row(row), stepped.padded_row(row)];
                 let covers = rule.map(|rule| (rule, &*cover.padded_row(row)));
-                dispatch!(Level::new(), simd => advance_line(simd, lines, covers, gain));
+                dispatch!(Level::new(), simd => advance_line(simd, lines, covers, gain, may_rest));
             }
             for (row, first) in (halo..).zip(own_rows()) {
                 combine(&mut sums[own_cells(first)], &change.row(row)[halo..], 0, &[weight], Store::Add);
@@ -203,6 +229,7 @@ fn advance_line<S: Simd>(
     [terms, changes, stepped]: [&mut [f32]; 3],
     covers: Option<(Missing, &[f32])>,
     gain: f32,
+    may_rest: bool,
 ) {
     let lanes = S::f32s::LEN;
     let load = |cells: &[f32]| S::f32s::from_slice(simd, cells);
@@ -218,7 +245,12 @@ fn advance_line<S: Simd>(
                 cover.simd_gt(0.0).select(difference, zero)
             }
         };
-        let change = difference.mul_add(gain, load(changes));
+        let before = load(changes);
+        let mut change = difference.mul_add(gain, before);
+        if may_rest {
+            let is_rounding = difference.abs().simd_le(term.abs().mul_add(ROUNDING, 100.0 * sweep::FLOOR));
+            change = (is_rounding & before.bitcast::<S::u32s>().simd_eq(AT_REST.to_bits())).select(before, change);
+        }
         change.store_slice(changes);
         (term + change).store_slice(terms);
         (term + change).store_slice(stepped);

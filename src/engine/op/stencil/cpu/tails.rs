@@ -1,13 +1,12 @@
-//! The cells at which uncut tails would matter, and their direct sums. See `op/stencil/leap/tails.rs`.
+//! The cells at which uncut tails would matter. See `op/stencil/leap/tails.rs`.
 
 use fearless_simd::{Level, dispatch};
 
 use crate::engine::device::cpu::simd::{Store, combine};
-use crate::engine::field::{extend_line, extend_row};
-use crate::engine::op::missing::cpu::{Channel, settle};
+use crate::engine::field::extend_line;
 use crate::engine::op::stencil::Tails;
 use crate::engine::op::stencil::leap::tails::{FINE_SHARE, MARGIN, WIDENING};
-use crate::engine::{Axes, Boundary, Field, Missing, Window};
+use crate::engine::{Boundary, Field};
 
 /// The least G(m) that is safe at each sample of one coarse row. `shaders/stencil/tails.wgsl` is its twin.
 /// `coarse` has a row of G(f) and a row of G(m) in turn.
@@ -20,7 +19,7 @@ pub fn least_covers(coarse: &Field, tails: &Tails, row: usize) -> Vec<f32> {
         extend_line(coarse.row(row), along as isize, Boundary::Nearest, values);
         extend_line(coarse.row(row + 1), along as isize, Boundary::Nearest, masks);
     };
-    let Tails { sigma, distance, range: [low, high], allowed } = *tails;
+    let Tails { sigma, distance, range: [low, high], allowed, .. } = *tails;
 
     let [mut results, mut covers] = [vec![0.0; cols], vec![0.0; cols]];
     for (down, outer) in WIDENING {
@@ -52,29 +51,14 @@ pub fn least_covers(coarse: &Field, tails: &Tails, row: usize) -> Vec<f32> {
     least
 }
 
-/// One iteration of `normalize` on the cells of `tile`, by every weight. `shaders/stencil/direct.wgsl` is its twin.
-pub fn direct(source: &Field, tile: Window, weights: &Axes<Vec<f32>>, boundary: Axes<Boundary>) -> Field {
-    let radius = weights.as_ref().map(|weights| weights.len() / 2);
-    let top = tile.row as isize - radius.y as isize;
-    let left = tile.col as isize - radius.x as isize;
-    let mut cells = vec![0.0; tile.cols + 2 * radius.x];
-    let mut line = cells.clone();
-    let mut lines = [(); 2].map(|()| vec![0.0; (tile.rows + 2 * radius.y) * tile.cols]);
-    for row in 0..tile.rows + 2 * radius.y {
-        extend_row(source, top + row as isize, left, boundary, &mut cells);
-        for (channel, lines) in [Channel::Values, Channel::Mask].into_iter().zip(&mut lines) {
-            channel.extract(&cells, &mut line);
-            combine(&mut lines[row * tile.cols..][..tile.cols], &line, 1, &weights.x, Store::Replace);
-        }
-    }
-    let mut result = source.crop(tile);
-    let mut sums = [(); 2].map(|()| vec![0.0; tile.cols]);
-    for (row, out) in result.values_mut().chunks_mut(tile.cols).enumerate() {
-        for (sums, lines) in sums.iter_mut().zip(&lines) {
-            combine(sums, &lines[row * tile.cols..], tile.cols, &weights.y, Store::Replace);
-        }
-        let [values, covers] = &mut sums;
-        settle(Missing::Normalize, out, values, covers);
-    }
-    result
+/// The same where `coarse` has been through a mesh, whose weights have this `error` in all. Its samples show the result,
+/// unless the field `has_zero_edge`.
+pub fn least_covers_on_mesh(coarse: &Field, tails: &Tails, error: f64, has_zero_edge: bool, row: usize) -> Vec<f32> {
+    let (row, [low, high]) = (2 * row.min(coarse.shape().rows / 2 - 1), tails.range);
+    let share = tails.share_of(error);
+    let least = |(&value, &mask): (&f32, &f32)| {
+        let result = value / mask.max(f32::MIN_POSITIVE);
+        share * if has_zero_edge { high - low } else { (high - result).max(result - low) }
+    };
+    dispatch!(Level::new(), _simd => coarse.row(row).iter().zip(coarse.row(row + 1)).map(least).collect())
 }

@@ -3,15 +3,16 @@
 use std::cell::RefCell;
 
 use fearless_simd::{Level, dispatch};
-use rayon::prelude::*;
 
 use super::patch::{Extent, MAX_COLS, Patch};
 use super::sweep::{self, Sweep};
+use crate::engine::device::cpu::flat::{Neighbours, keep_flat};
 use crate::engine::device::cpu::simd::Scratch;
+use crate::engine::device::cpu::tasks;
 use crate::engine::field::rows_per_task;
 use crate::engine::op::missing::cpu::{Channel, refine_covers, settle};
 use crate::engine::op::stencil::{Setup, Stencil};
-use crate::engine::{Field, Missing, Shape};
+use crate::engine::{Field, Missing, Result, Shape};
 
 /// With its halo a tile is about 350 KiB, which fits the L2 cache of any recent core.
 const TILE_ROWS: usize = 128;
@@ -37,7 +38,7 @@ pub fn depth(stencil: &Stencil, shape: Shape) -> usize {
     }
 }
 
-pub fn step(source: &Field, target: &mut Field, setup: &Setup, count: usize) {
+pub fn step(source: &Field, target: &mut Field, setup: &Setup, count: usize) -> Result<()> {
     let (stencil, missing, shape) = (setup.stencil, setup.missing(), source.shape());
     let levels =
         Levels { source, stencil, precise_covers: setup.precise_covers, sweep: Sweep::new(&stencil.weights), count };
@@ -46,7 +47,8 @@ pub fn step(source: &Field, target: &mut Field, setup: &Setup, count: usize) {
     // Missing cells take three patches instead of one.
     let widest = if missing.is_some() { TILE_COLS / 2 } else { TILE_COLS };
     let tile_cols = shape.cols.div_ceil(shape.cols.div_ceil(widest));
-    target.values_mut().par_chunks_mut(band_rows * shape.cols).enumerate().for_each(|(band, out)| {
+    let bands = target.values_mut().chunks_mut(band_rows * shape.cols).enumerate();
+    tasks::for_each(bands.collect(), |(), (band, out)| {
         SCRATCH.with_borrow_mut(|[cells, sums, covers]| {
             for left in (0..shape.cols).step_by(tile_cols) {
                 let extent = Extent {
@@ -62,11 +64,13 @@ pub fn step(source: &Field, target: &mut Field, setup: &Setup, count: usize) {
                     _ => levels.full(&mut patch),
                 }
                 for (row, line) in out.chunks_mut(shape.cols).enumerate() {
-                    store_without_floor(patch.row(row), &mut line[left..]);
+                    let results = &mut line[left..][..patch.extent.cols];
+                    store_without_floor(patch.row(row), results);
+                    keep_flat(results, Neighbours::of(source, band * band_rows + row), left, count);
                 }
             }
         });
-    });
+    })
 }
 
 /// Rows in equal bands that keep every thread busy to the end, where that is worth its while.

@@ -1,29 +1,30 @@
 //! A separable filter of any width: along a volume's leading dimensions, across rows, and along them.
 
-use rayon::prelude::*;
-
 use super::covers::Covers;
-use super::lead;
+use super::lead::Leads;
+use super::planar::Planar;
+use super::rows::{Finish, Input, Layout, Sums, hold};
+use crate::engine::cells::Cells;
 use crate::engine::device::Cache;
-use crate::engine::device::cpu::simd::{self, Scratch, Store, combine};
-use crate::engine::field::extend_line;
-use crate::engine::op::missing::cpu::{Channel, refine_covers, settle};
+use crate::engine::device::cpu::flat::{Neighbours, keep_flat};
+use crate::engine::device::cpu::symmetric::Summation;
+use crate::engine::op::missing::cpu::{Channel, refine_covers, settle_sums};
 use crate::engine::op::stencil::{Direct, Setup};
-use crate::engine::{Axes, Boundary, Field, Missing, Result, Shape, Taps};
+use crate::engine::{Field, Result, Shape};
 
-/// Result rows that share one copy of the rows under them.
-const BAND_ROWS: usize = 32;
-/// Less work takes less time than waking another thread does.
-const FEWEST_BAND_CELLS: usize = 1 << 14;
-/// Columns filtered at a time, so that the rows under a result stay in the L1 cache.
-const STRIP_COLS: usize = 128;
+/// A volume goes in blocks along its outermost dimension, of which only one waits in memory. A block has at least
+/// this many cells, and at most this share of a larger volume.
+const FEWEST_BLOCK_CELLS: usize = 1 << 18;
+const FEWEST_BLOCKS: usize = 4;
+/// Each block also loads the slices around it, which matters little to one that is this long.
+const BLOCK_LEN: usize = 16;
 
 /// What the filter keeps from one iteration, or one slice, to the next.
 #[derive(Default)]
 pub struct Wide {
     covers: Option<Covers>,
     /// For the results along leading dimensions.
-    between: Vec<Field>,
+    idle: Vec<Field>,
 }
 
 impl Wide {
@@ -31,113 +32,69 @@ impl Wide {
         cache.get(&(), || Ok(Self::default()))
     }
 
-    /// Cells may be missing only as a `setup` says.
+    /// One of many iterations. Cells may be missing only as a `setup` says.
     pub fn filter(&mut self, source: &Field, target: &mut Field, direct: Direct, setup: Option<&Setup>) -> Result<()> {
-        let missing = setup.and_then(Setup::missing);
+        let (missing, shape) = (setup.and_then(Setup::missing), source.shape());
         let is_precise = setup.is_some_and(|setup| setup.precise_covers);
-        let mut sums = Sums { source, direct, between: &mut self.between };
+        let layout =
+            Layout::plain(Shape::new(direct.volume.map_or(shape.rows, |volume| volume.slice_rows), shape.cols));
+        let mut sum = |channel: Option<Channel>, out: &mut Field, finish: &(dyn Fn(&mut Sums, &mut [f32]) + Sync)| {
+            let input = channel.map_or(Input::of(source), |channel| Input::of(source).channel(channel));
+            let finish = &|sums: &mut Sums, out: Cells<&mut [u8]>| finish(sums, bytemuck::cast_slice_mut(out.bytes));
+            filter(&[input], layout, direct, Cells::of_f32_mut(out.values_mut()), &mut self.idle, finish)
+        };
         let make = |covers: &mut Field| {
-            sums.of(Some(Channel::Mask), covers, |_, sums, line| line.copy_from_slice(sums))?;
+            sum(Some(Channel::Mask), covers, &|sums, out| out.copy_from_slice(sums.values))?;
             if is_precise {
-                sums.of(Some(Channel::Holes), covers, |_, holes, line| refine_covers(line, holes))?;
+                sum(Some(Channel::Holes), covers, &|holes, out| refine_covers(out, holes.values))?;
             }
             Ok(())
         };
         let covers = missing.map(|rule| Covers::of(&mut self.covers, source, rule, is_precise, make)).transpose()?;
 
-        let (is_free, cols) = (direct.free_rows(source.shape().rows), direct.free.col_range());
-        let masked: Option<(Missing, &Field)> = missing.zip(covers);
-        sums.of(missing.map(|_| Channel::Values), target, |row, sums, line| {
-            line.copy_from_slice(source.row(row));
-            let (line, sums) = (&mut line[cols.clone()], &mut sums[cols.clone()]);
-            match masked {
-                _ if !is_free(row) => {}
-                Some((rule, covers)) => settle(rule, line, sums, &covers.row(row)[cols.clone()]),
-                None => line.copy_from_slice(sums),
+        let is_free = direct.free_rows(shape.rows);
+        sum(missing.map(|_| Channel::Values), target, &|&mut Sums { row, col, ref mut values, .. }, out| {
+            let old = &source.row(row)[col..col + out.len()];
+            if let Some((rule, covers)) = missing.zip(covers) {
+                settle_sums(rule, old, values, &covers.row(row)[col..]);
+                keep_flat(values, Neighbours::of(source, row), col, 1);
             }
+            hold(values, old, col, if is_free(row) { direct.free.col_range() } else { 0..0 });
+            out.copy_from_slice(values);
         })
     }
 }
 
-struct Sums<'a> {
-    source: &'a Field,
-    direct: Direct<'a>,
-    between: &'a mut Vec<Field>,
-}
+/// Makes `out` from the cells as they are, or from one or two of their channels. It works in the `idle` fields.
+pub fn filter(
+    inputs: &[Input],
+    layout: Layout,
+    direct: Direct,
+    mut out: Cells<&mut [u8]>,
+    idle: &mut Vec<Field>,
+    finish: Finish,
+) -> Result<()> {
+    let needs_differences = inputs[0].channel.is_none() && !out.kind.is_coarser_than_f32();
+    let summation = if needs_differences { Summation::Differences } else { Summation::Products };
+    let planar = Planar::new(layout, direct.taps.as_ref(), direct.boundary, summation);
+    let Some(volume) = direct.volume else { return planar.filter(inputs, out, finish) };
 
-impl Sums<'_> {
-    /// Filters `channel`, or else the cells as they are. `finish` takes a row's number and sums, and makes it in `out`.
-    fn of(
-        &mut self,
-        mut channel: Option<Channel>,
-        out: &mut Field,
-        finish: impl Fn(usize, &mut [f32], &mut [f32]) + Sync,
-    ) -> Result<()> {
-        let (Direct { taps, boundary, volume, .. }, shape) = (self.direct, self.source.shape());
-        // Beyond a `zero` edge the mask is 1.
-        let outside = channel.map_or(0.0, |channel| channel.of(0.0));
-        let mut latest: Option<Field> = None;
-        for axis in volume.iter().flat_map(|volume| volume.smoothed(shape.rows)) {
-            let mut next = self.between.pop().map_or_else(|| Field::zeros(shape), Ok)?;
-            lead::filter(latest.as_ref().unwrap_or(self.source), &mut next, axis, channel.take(), outside);
-            self.between.extend(latest.replace(next));
-        }
-
-        let shape = Shape::new(volume.map_or(shape.rows, |volume| volume.slice_rows), shape.cols);
-        let planar = Planar { shape, weights: taps.as_ref().map(Taps::full), boundary, channel, outside };
-        let slices = latest.as_ref().unwrap_or(self.source).values().par_chunks(shape.cells());
-        let band_rows = BAND_ROWS.max(FEWEST_BAND_CELLS / shape.cols);
-        let bands =
-            slices.zip(out.values_mut().par_chunks_mut(shape.cells())).enumerate().flat_map(|(slice, (cells, out))| {
-                let bands = out.par_chunks_mut(band_rows * shape.cols).enumerate();
-                bands.map(move |(band, out)| (slice, cells, band * band_rows, out))
-            });
-        bands.for_each_init(<[Scratch; 2]>::default, |[work, sums], (slice, cells, top, out)| {
-            let sums = sums.cells(out.len());
-            planar.band(cells, top, sums, work);
-            for (row, (sums, line)) in (top..).zip(sums.chunks_mut(shape.cols).zip(out.chunks_mut(shape.cols))) {
-                finish(slice * shape.rows + row, sums, line);
-            }
-        });
-        self.between.extend(latest);
-        Ok(())
+    let leads = Leads::new(volume, out.count() / layout.cells(), summation);
+    let outermost = leads.outermost();
+    let step_cells = outermost.stride * layout.width();
+    let block_len = (outermost.len / FEWEST_BLOCKS).min(BLOCK_LEN.max(outermost.taps.radius() / 4));
+    let block_len = block_len.max(FEWEST_BLOCK_CELLS.div_ceil(step_cells));
+    for first in (0..outermost.len).step_by(block_len) {
+        let block = first..outermost.len.min(first + block_len);
+        let across = inputs.iter().map(|&input| leads.filter(input, layout.shape, block.clone(), idle));
+        let across = across.collect::<Result<Vec<Field>>>()?;
+        let as_input = |(field, input): (_, &Input)| Input { outside: input.outside, ..Input::of(field) };
+        let out = out.part_mut(block.start * step_cells..block.end * step_cells);
+        planar.filter(&Vec::from_iter(across.iter().zip(inputs).map(as_input)), out, &|sums, out| {
+            sums.row += first * outermost.stride;
+            finish(sums, out);
+        })?;
+        idle.extend(across);
     }
-}
-
-/// The filter within a slice.
-struct Planar {
-    shape: Shape,
-    weights: Axes<Vec<f32>>,
-    boundary: Axes<Boundary>,
-    channel: Option<Channel>,
-    outside: f32,
-}
-
-impl Planar {
-    /// Filters the rows of `slice` from `top` on into `out`.
-    fn band(&self, slice: &[f32], top: usize, out: &mut [f32], scratch: &mut Scratch) {
-        let Shape { rows, cols } = self.shape;
-        let radius = self.weights.as_ref().map(|weights| weights.len() / 2);
-        let (pitch, strip_rows) = (simd::pitch(STRIP_COLS), out.len() / cols + 2 * radius.y);
-        let (strip, line) = scratch.cells(strip_rows * pitch + cols + 2 * radius.x).split_at_mut(strip_rows * pitch);
-
-        for left in (0..cols).step_by(STRIP_COLS) {
-            let width = STRIP_COLS.min(cols - left);
-            for (row, cells) in (top as isize - radius.y as isize..).zip(strip.chunks_mut(pitch)) {
-                let stored = self.boundary.y.source(row, rows).map(|row| &slice[row * cols + left..][..width]);
-                Channel::copy(self.channel, stored, self.outside, &mut cells[..width]);
-            }
-            for (i, result) in out.chunks_mut(cols).enumerate() {
-                combine(&mut result[left..left + width], &strip[i * pitch..], pitch, &self.weights.y, Store::Replace);
-            }
-        }
-        for result in out.chunks_mut(cols) {
-            extend_line(result, -(radius.x as isize), self.boundary.x, line);
-            if self.boundary.x == Boundary::Zero {
-                line[..radius.x].fill(self.outside);
-                line[radius.x + cols..].fill(self.outside);
-            }
-            combine(result, line, 1, &self.weights.x, Store::Replace);
-        }
-    }
+    Ok(())
 }

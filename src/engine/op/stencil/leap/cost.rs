@@ -90,7 +90,7 @@ impl Costs {
     }
 
     /// Seconds for a pass along an axis with each of `radii`.
-    fn direct(&self, radii: impl IntoIterator<Item = usize>, cells: usize) -> f64 {
+    pub(super) fn direct(&self, radii: impl IntoIterator<Item = usize>, cells: usize) -> f64 {
         radii
             .into_iter()
             .map(|radius| self.speeds.kernel(cells, 1.0, (2 * radius + 1) as f64 * self.speeds.wide_tap))

@@ -16,7 +16,7 @@ pub struct Filter {
     pub free: Window,
     /// The iterations that it stands for.
     pub iterations: u64,
-    /// Only a direct filter can have one.
+    /// Its leading dimensions are always filtered directly.
     pub volume: Option<Volume>,
 }
 
@@ -35,7 +35,8 @@ impl Filter {
             }
             Form::TwoGrid(Axes { x, y }) => {
                 let along = x.samples * x.down.len() + shape.cols * x.span;
-                y.samples * (shape.cols * y.down.len() + along) + shape.cells() * y.span
+                let slices = self.volume.as_ref().map_or(1, |volume| shape.rows / volume.slice_rows);
+                slices * y.samples * (shape.cols * y.down.len() + along) + shape.cells() * y.span
             }
         };
         2 * taps as u64

@@ -3,12 +3,14 @@
 pub(super) mod compose;
 mod cost;
 mod filter;
+mod mesh;
 mod resampling;
 
 pub mod tails;
 
 pub use cost::Costs;
 pub use filter::{Filter, Form};
+pub use mesh::Mesh;
 pub use resampling::Resampling;
 
 pub use tails::UNCUT_TOLERANCE;
@@ -79,6 +81,8 @@ pub struct Planner<'a> {
     pub masked: bool,
     pub iterations: u64,
     pub costs: &'a Costs,
+    /// Whether the device can filter a volume on two grids.
+    pub coarsens_volumes: bool,
     /// Seconds that a series may take. It shows no iteration between its start and its end.
     pub patience: f64,
 }
@@ -90,6 +94,7 @@ impl Planner<'_> {
         match (self.masked, self.iterations) {
             // The holes move from one iteration to the next.
             (true, _) if self.stencil.missing == Missing::Fill => None,
+            (false, 1) if self.stencil.volume.is_some() && self.coarsens_volumes => self.coarsened_volume(),
             (_, 1) if self.stencil.volume.is_some() => None,
             (false, _) if self.stencil.volume.is_some() => self.composed().or_else(|| self.series()),
             (true, 1) => self.around_holes(),
@@ -151,6 +156,29 @@ impl Planner<'_> {
         let filter = Filter { form: Form::Direct(taps), boundary: stencil.boundary, free, iterations, volume };
         let way = Way::Filter { filter, bands: Axes::default() };
         Some(Planned { way, iterations, repeats: 1, uncut: false, cost })
+    }
+
+    /// One iteration on a full volume whose slices take two grids. The leading dimensions see only the coarse one.
+    fn coarsened_volume(&self) -> Option<Planned> {
+        let Self { stencil, shape, .. } = *self;
+        if stencil.has_edge(Boundary::Fixed) {
+            return None;
+        }
+        let flat = Stencil::new(stencil.weights.clone(), stencil.boundary, stencil.missing, None);
+        let slice = stencil.slice_shape(shape);
+        let mut planned = Planner { stencil: &flat, shape: slice, ..*self }.filter()?;
+        let Way::Filter { filter: Filter { form: Form::TwoGrid(axes), volume, .. }, .. } = &mut planned.way else {
+            return None;
+        };
+        let (fitted, slices) = (stencil.fitted(shape), shape.rows / slice.rows);
+        // The coarse volume is held twice.
+        let coarse_cells = slices * axes.x.samples * axes.y.samples;
+        if coarse_cells > shape.cells() / 4 {
+            return None;
+        }
+        volume.clone_from(&fitted.volume);
+        let leads = self.costs.direct(fitted.leads().map(|lead| lead.taps.radius()), coarse_cells);
+        Some(Planned { cost: slices as f64 * planned.cost + leads, ..planned })
     }
 
     fn filter(&self) -> Option<Planned> {

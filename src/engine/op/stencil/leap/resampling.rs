@@ -40,7 +40,7 @@ impl Resampling {
         std::iter::successors(Some(widest), |stride| stride.checked_sub(1 + stride / 16))
             .take_while(|&stride| stride >= 2 && 2 * up.radius().max(down.radius()) < (Self::MAX_SPAN - 2) * stride)
             .map(|stride| Self::new(down, up, stride, len))
-            .find(|candidate| candidate.is_within(whole, allowed_error))
+            .find(|candidate| candidate.errors(whole).all(|error| error <= allowed_error))
     }
 
     /// How far before the axis's first cell the first sample is centred.
@@ -63,7 +63,7 @@ impl Resampling {
         &self.up[phase * self.span..][..self.span]
     }
 
-    fn new(down: &Taps, up: &Taps, stride: usize, len: usize) -> Self {
+    pub(super) fn new(down: &Taps, up: &Taps, stride: usize, len: usize) -> Self {
         let before = up.radius() / stride;
         let span = before + up.radius().div_ceil(stride) + 1;
         let phase_weights = |phase: usize| {
@@ -82,10 +82,10 @@ impl Resampling {
         }
     }
 
-    /// Compares the weights that a result really gets with `whole`, phase by phase. Beyond 256
+    /// How far the weights that a result really gets are from `whole`, phase by phase. Beyond 256
     /// phases neighbouring ones hardly differ, and an even sample of them is taken.
-    fn is_within(&self, whole: &Taps, allowed_error: f64) -> bool {
-        (0..self.stride).step_by(self.stride.div_ceil(256)).all(|phase| {
+    pub(super) fn errors(&self, whole: &Taps) -> impl Iterator<Item = f64> {
+        (0..self.stride).step_by(self.stride.div_ceil(256)).map(move |phase| {
             let mut actual = vec![0f64; self.down.len() + self.span * self.stride];
             for (k, &up) in self.up_weights(phase).iter().enumerate() {
                 for (sum, &down) in actual[k * self.stride..].iter_mut().zip(&self.down) {
@@ -98,7 +98,7 @@ impl Resampling {
                 error += (weight - wanted).abs();
                 seen += wanted;
             }
-            error + (1.0 - seen) <= allowed_error
+            error + (1.0 - seen)
         })
     }
 }

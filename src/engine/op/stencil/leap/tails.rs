@@ -28,6 +28,8 @@ pub const TILE: usize = 32;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tails {
+    /// σ in cells, along each axis whose filter is not cut.
+    pub uncut: Axes<Option<f64>>,
     /// σ in coarse samples; 0 on an axis whose filter is cut as it should be.
     pub sigma: Axes<i32>,
     /// From a coarse sample to the one that shows its tail.
@@ -48,15 +50,25 @@ impl Tails {
             })
         };
         let allowed = ((USABLE * UNCUT_TOLERANCE * spread / SIDE_WEIGHT) as f32).max(f32::MIN_POSITIVE);
-        Self { sigma: in_samples(1.0), distance: in_samples(TAIL_CENTRE), range, allowed }
+        Self { uncut, sigma: in_samples(1.0), distance: in_samples(TAIL_CENTRE), range, allowed }
+    }
+
+    /// The share of the allowed error that wrong weights of this sum take, for each unit by which the values differ.
+    pub fn share_of(&self, weights: f64) -> f32 {
+        (weights / SIDE_WEIGHT) as f32 / self.allowed
     }
 }
 
 /// Whether summing `count` tiles directly is quicker than filtering all `cells` so.
 pub fn are_few(count: usize, radius: Axes<usize>, cells: usize) -> bool {
+    count <= most_tiles(radius, cells, 2 * (radius.x + radius.y + 1))
+}
+
+/// The tiles whose direct sums take as long as so many `weights` at each of `cells`.
+pub fn most_tiles(radius: Axes<usize>, cells: usize, weights: usize) -> usize {
     /// A tile's sums make less use of the cache and the registers.
     const INEFFICIENCY: usize = 2;
     let taps = radius.map(|radius| 2 * radius + 1);
     let of_tile = TILE * (TILE + 2 * radius.y) * taps.x + TILE * TILE * taps.y;
-    (count * INEFFICIENCY) as f64 * of_tile as f64 <= cells as f64 * (taps.x + taps.y) as f64
+    (cells as f64 * weights as f64 / (INEFFICIENCY * of_tile) as f64) as usize
 }
