@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any, final
+from typing import Any, ClassVar, final
 
 from numpy.typing import NDArray
 
@@ -24,6 +24,7 @@ def has_channels_last(lengths: Sequence[int]) -> bool: ...
 
 @final
 class Smoothing:
+    MOST_INTERLEAVED: ClassVar[int]
     def __new__(cls, call: Call) -> Smoothing: ...
     @property
     def notices(self) -> list[str]: ...
@@ -43,4 +44,5 @@ class Smoothing:
         out: tuple[NDArray[Any], str],
         lengths: Sequence[int],
         first: Sequence[int],
+        interleaved: int = 1,
     ) -> list[str]: ...

@@ -294,15 +294,13 @@ impl Smoother {
         let values = options.with_missing_cells(values, shape)?;
         let mut source = Array::new(shape, Cells::of_f32(&values), resolution.skips_last_column);
         let mut sink = Array::new(shape, Cells::of_f32_mut(result), resolution.skips_last_column);
-        let screen =
+        source.screen =
             Screen { guesses: !options.keeps_markers, is_declared: options.nodata.is_some(), ..Screen::default() };
-        let (valid, markers) = screen.apply(source.cells);
-        source.valid = valid;
         let spell = |value: &str| if value == "none" { "keep_markers()".into() } else { format!("nodata({value})") };
-        self.notices = [resolution.notices, markers.notices(spell)].concat();
+        self.notices = resolution.notices;
         let caller = Caller { cancel: &options.cancel, notices: Mutex::new(&mut self.notices) };
         let report = self.engine.run(&resolution.job, &mut source, &mut sink, &caller, &Alone)?;
-        self.notices.extend(report.unreached().into_iter().chain(source.notice()));
+        self.notices.extend(report.unreached().into_iter().chain(source.notices(spell)));
         Ok(())
     }
 }

@@ -25,7 +25,7 @@ pub use preview::{bin, mean_line};
 pub use relief::Relief;
 pub use shape::{Shape, Window};
 pub use summary::Summary;
-pub use traits::{FieldTraits, Floor};
+pub use traits::{FieldTraits, Floor, sampled_cells};
 
 use std::ops::Range;
 
@@ -153,13 +153,4 @@ pub fn copy_cells(source: &[f32], target: &mut [f32]) {
         .par_chunks_mut(CELLS_PER_TASK)
         .zip(source.par_chunks(CELLS_PER_TASK))
         .for_each(|(to, from)| to.copy_from_slice(from));
-}
-
-/// The same, with `convert` applied to each cell.
-pub fn copy_converted<T: Send>(source: &[f32], target: &mut [T], convert: impl Fn(f32) -> T + Sync) {
-    target.par_chunks_mut(CELLS_PER_TASK).zip(source.par_chunks(CELLS_PER_TASK)).for_each(|(to, from)| {
-        fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => {
-            to.iter_mut().zip(from).for_each(|(cell, &value)| *cell = convert(value));
-        });
-    });
 }

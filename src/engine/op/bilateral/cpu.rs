@@ -2,19 +2,21 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
-use rayon::prelude::*;
 
 use super::weights::{Exponents, FAR};
 use crate::engine::device::cpu::simd::ALIGN;
+use crate::engine::device::cpu::tasks;
 use crate::engine::field::extend_row;
 use crate::engine::op::Properties;
-use crate::engine::{Axes, Field};
+use crate::engine::{Axes, Field, Result};
 
 const TILE: Axes<usize> = Axes { x: 256, y: 32 };
+/// A band of this many weights takes a tenth of a second, after which the work can be called off.
+const MOST_BAND_WEIGHTS: usize = 1 << 27;
 /// Vectors that are summed side by side, to cover the latency of the polynomial.
 const VECTORS: usize = 2;
 
-pub fn step(source: &Field, target: &mut Field, properties: &Properties, exponents: Exponents) {
+pub fn step(source: &Field, target: &mut Field, properties: &Properties, exponents: Exponents) -> Result<()> {
     let (shape, radius) = (source.shape(), properties.radius);
     let (free, pitch) = (properties.free_cells(shape), TILE.x + 2 * radius.x);
     let along = |radius: usize, falloff: f32| {
@@ -23,8 +25,10 @@ pub fn step(source: &Field, target: &mut Field, properties: &Properties, exponen
     let Axes { x, y } = radius.zip(exponents.falloff).map(|(radius, falloff)| along(radius, falloff));
     let spatial: Vec<Vec<f32>> = y.iter().map(|y| x.iter().map(|x| x + y).collect()).collect();
 
-    target.values_mut().par_chunks_mut(TILE.y * shape.cols).enumerate().for_each(|(band, results)| {
-        let top = band * TILE.y;
+    let band_rows = (MOST_BAND_WEIGHTS / (shape.cols * x.len() * y.len())).clamp(1, TILE.y);
+    let bands = target.values_mut().chunks_mut(band_rows * shape.cols).enumerate();
+    tasks::for_each(bands.collect(), |(), (band, results)| {
+        let top = band * band_rows;
         let mut tile = vec![0.0; (results.len() / shape.cols + 2 * radius.y) * pitch];
         let mut changes = [0.0; TILE.x];
         for left in (0..shape.cols).step_by(TILE.x) {
@@ -42,7 +46,7 @@ pub fn step(source: &Field, target: &mut Field, properties: &Properties, exponen
                 }
             }
         }
-    });
+    })
 }
 
 /// For each cell of a row, the weighted mean of its neighbours less itself. Their rows start at that of `tile`.

@@ -80,7 +80,7 @@ impl Operator for Bilateral {
             Backend::Cpu(cpu) => (0..steps.iterations).try_for_each(|_| {
                 cpu.grids[field].pass(|source, target, _| {
                     let start = spans::now();
-                    cpu::step(source, target, &self.properties, exponents);
+                    cpu::step(source, target, &self.properties, exponents)?;
                     cpu.spans.push(describe(Span::since(start, "bilateral", Work::Kernel)));
                     Ok(())
                 })

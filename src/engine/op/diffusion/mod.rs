@@ -15,6 +15,7 @@ use super::{
     Volume, Workload,
 };
 use crate::engine::device::Backend;
+use crate::engine::device::cpu::tasks::uninterrupted;
 use crate::engine::domain::{Component, Metric, Quantity, Width};
 use crate::engine::request::StencilKind;
 use crate::engine::schedule::series::expand;
@@ -149,8 +150,10 @@ impl Operator for Diffusion {
     fn step(&self, device: &mut dyn Device, field: FieldId, steps: Steps) -> Result<()> {
         let (stages, shape) = (self.stages(1.0), device.shape(field));
         let describe = |span, flops| steps.describe(span, 1, shape, flops);
+        let watch = &mut |_| uninterrupted().map_or(ControlFlow::Break(()), ControlFlow::Continue);
         for _ in 0..steps.iterations {
-            self.sum(device, field, &stages, describe, &mut |_| ControlFlow::Continue(()))?;
+            self.sum(device, field, &stages, describe, watch)?;
+            uninterrupted()?;
         }
         Ok(())
     }
