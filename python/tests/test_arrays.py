@@ -32,10 +32,120 @@ def test_gaussian_filter_gives_what_scipy_does(seed):
         "axes": tuple(int(axis) - values.ndim * (seed % 3 == 0) for axis in axes),
         **[{}, {"truncate": 2.0}, {"radius": list(random.integers(0, 9, len(axes)))}][random.integers(3)],
     }
-    found = gaussian_filter(values, **options)
-    assert found.dtype == (np.float64 if values.dtype.str[1:] == "f8" else np.float32)
+    cval = [0, 100, -2.5][seed % 5 % 3]
+    found = gaussian_filter(values, cval=cval, **options)
+    assert found.dtype == values.dtype.newbyteorder("=")
+    start = np.append(values, cval) if "constant" in options["mode"] else values
+    assert_nearest(found, ndimage.gaussian_filter(values.astype(float), cval=cval, **options), start)
+
+
+def assert_nearest(found, expected, start, tolerance=1e-5):
+    if found.dtype.kind == "f":
+        assert_close(found.astype(min(found.dtype, np.dtype(float))), expected, start, tolerance)
+    else:
+        assert np.abs(found - expected).max() <= 0.5 + tolerance * np.ptp(np.asarray(start, float))
+
+
+@pytest.mark.parametrize("seed", range(48))
+def test_one_pass_serves_every_type_layout_and_width(seed):
+    """The shapes are cut into several strips, bands or blocks, and the widths take each way of summing."""
+    random = np.random.default_rng(seed)
+    shape, sigma = [
+        ((70, 9000), (1, 3)),
+        ((150, 1100, 3), (2, 1, 0)),
+        ((2, 160, 170, 4), (0, 9, 14, 0)),
+        ((300, 333), (20, 0.6)),
+        ((170, 1500), (30, 7)),
+        ((40, 100, 110), (2, 1, 3)),
+        ((9, 200, 210), (30, 25, 25)),
+        ((5, 7, 90, 100), (1, 2, 0.5, 1)),
+    ][seed % 8]
+    dtype = np.dtype(["u1", "i2", "u2", "i4", "f4", "f8"][(seed + seed // 8) % 6])
+    values = (random.choice([0, 30000]) * (dtype.itemsize > 1) + 250 * random.random(shape)).astype(dtype)
+    options = {"mode": list(random.choice(MODES, len(shape))), "truncate": random.choice([4.0, 4.0, 3.0])}
+    found = gaussian_filter(values, sigma, **options)
+    assert found.dtype == dtype
     start = np.append(values, 0) if "constant" in options["mode"] else values
-    assert_close(found, ndimage.gaussian_filter(values.astype(float), **options), start)
+    tolerance = 3e-4 if max(sigma) >= 4 and options["truncate"] == 4 else 1e-5
+    assert_nearest(found, ndimage.gaussian_filter(values.astype(float), sigma, **options), start, tolerance)
+
+
+def test_colours_that_need_care_are_smoothed_each_by_itself():
+    values = np.random.default_rng(7).random((30, 40, 3)) + [0, 1e9, 5]
+    for hole in [0.5, np.nan, np.inf]:
+        values[3, 4, 0] = hole
+        found, expected = smooth(values, 2), exact.gaussian(values, (2, 2, 0))
+        for channel in range(3):
+            assert_close(found[..., channel], expected[..., channel], values[..., channel])
+
+
+@pytest.mark.parametrize(("sigma", "mode"), [(9, "reflect"), (16, "wrap"), (30, "constant"), ((24, 2), "nearest")])
+def test_an_anomaly_on_a_ragged_coast_keeps_the_bound_of_a_wide_filter(sigma, mode):
+    random = np.random.default_rng(8)
+    values, height = (ndimage.gaussian_filter(random.standard_normal((400, 500)), 14) for _ in range(2))
+    values[height > np.quantile(height, 0.55)] = np.nan
+    found = smooth(values, sigma, boundary=mode.replace("constant", "zero"))
+    assert_close(found, exact.gaussian(values, sigma, mode), values, 3e-4)
+
+
+@pytest.mark.parametrize("strategy", ["auto", "naive", "tiled", "fused", "leap"])
+@pytest.mark.parametrize(("sigma", "iterations"), [(0.7, 1), (1, 60), (2, 1), (2, 20), (6, 1)])
+@pytest.mark.parametrize("missing", [None, "normalize", "conserve"])
+def test_a_flat_area_comes_out_exactly_so(strategy, sigma, iterations, missing):
+    for seed, dtype in enumerate(["f4", "f8", "f4"]):
+        random = np.random.default_rng(seed)
+        values = np.empty((40, 400), dtype)
+        values[:, :200], values[:, 200:] = random.uniform(-1000, 1000, 2)
+        values[20, [0, -1]] = -5000, 5000
+        if missing:
+            values[random.random(values.shape) < 0.2] = np.nan
+        options = {"strategy": strategy, "iterations": iterations, "missing": missing or "normalize", "device": "cpu"}
+        far = np.s_[:, np.r_[85:115, 285:315]]
+        np.testing.assert_array_equal(smooth(values, sigma, **options)[far], values[far])
+
+
+def test_beads_on_an_even_background_are_its_only_peaks():
+    image = np.full((512, 512), 100, "f4")
+    image[[90, 250, 400], [120, 380, 200]] = 60000
+    for sigma in [2, 4, 5, 8, 20]:
+        found = gaussian_filter(image, sigma)
+        assert np.count_nonzero((found == ndimage.maximum_filter(found, 7)) & (found > 100)) == 3
+        assert found.min() == 100
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_no_width_changes_no_bit(dtype):
+    values = np.random.default_rng(9).standard_normal((16, 20)).astype(dtype)
+    values[0, :3] = -0.0, 1e-35, np.nan
+    for start in [values, 1000 + values, 5 + values / 2]:
+        own = start.copy()
+        found = [gaussian_filter(start, 0), smooth(own, 0, out=own), smooth(start, 1, iterations=0)]
+        found += [smooth(start, 0, strategy=strategy, device="cpu") for strategy in ["auto", "naive", "fused", "leap"]]
+        assert [result.tobytes() == start.tobytes() for result in found] == [True] * 7
+
+
+def test_gaussian_filter_keeps_any_type():
+    import dask.array as da
+
+    values = np.random.default_rng(10).integers(0, 2, (12, 13))
+    expected = ndimage.gaussian_filter(values.astype(float), 1)
+    for dtype in ["?", "i1", ">u2", "i8", "u8", "f2"]:
+        for given in [
+            values.astype(dtype),
+            np.ma.array(values, dtype, fill_value=0),
+            da.from_array(values.astype(dtype), 6),
+        ]:
+            found = gaussian_filter(given, 1)
+            assert (type(found), found.dtype) == (type(given), np.dtype(dtype).newbyteorder("="))
+            assert np.abs(np.asarray(found) - expected).max() <= (1e-3 if dtype == "f2" else 0.5001)
+    for greatest in [np.int32(2**31 - 1), np.uint32(2**32 - 1), np.uint8(255)]:
+        assert gaussian_filter(np.repeat([0 * greatest, greatest], 20), 1)[-10:].tolist() == [greatest] * 10
+    masked = np.ma.masked_equal(np.array([[4, 99, 4]], "u1"), 99)
+    assert gaussian_filter(masked, 1, mode="constant", cval=4).tolist() == [[4, None, 4]]
+    waves, options = values + 1j * values[::-1], {"mode": "constant", "cval": 1 - 2j}
+    np.testing.assert_allclose(
+        gaussian_filter(waves, 1, **options), ndimage.gaussian_filter(waves, 1, **options), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("seed", range(18))
@@ -180,7 +290,9 @@ def test_scipys_output_may_be_a_type_or_integers():
         (lambda a: smooth(a, out=a.astype(int)), TypeError, "floats"),
         (lambda a: smooth(a, out=np.broadcast_to(1.0, a.shape)), ValueError, "read-only"),
         (lambda a: gaussian_filter(a, 1, order=1), NotImplementedError, "order"),
-        (lambda a: gaussian_filter(a, 1, mode="constant", cval=1), NotImplementedError, "cval"),
+        (lambda a: gaussian_filter(a.astype("u1"), 1, mode="constant", cval=-9), ValueError, "cannot hold"),
+        (lambda a: gaussian_filter(a, [1, 2]), RuntimeError, "2 values for 3 axes"),
+        (lambda a: gaussian_filter(a, 1, mode="edge"), RuntimeError, "no mode"),
         (lambda a: gaussian_filter(a, 1, axes=3), ValueError, "out of range"),
         (lambda a: gaussian_filter(a * np.nan, 1, output=int), ValueError, "missing"),
     ],

@@ -58,6 +58,53 @@ def test_another_thread_runs_meanwhile_and_its_ctrl_c_cancels(device):
 
 
 @posix_only
+@pytest.mark.parametrize(
+    "call",
+    [
+        "smooth(holed, 400, missing='fill')",
+        "smooth(holed, 3, radius=200, missing='fill')",
+        "smooth(holed, 300, iterations=500)",
+        "smooth(holed, 1, iterations=10**7)",
+        "smooth(full, 400, radius=1500)",
+        "smooth(full, 10, preserve=1)",
+        "smooth(holed.reshape(4, 500, -1), (1, 300, 300), stencil='diffusion')",
+    ],
+)
+def test_ctrl_c_ends_one_long_iteration(call):
+    code = f"""
+        import functools, os, signal, threading, time, numpy, smooth_tui
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        smooth = functools.partial(smooth_tui.smooth, device="cpu")
+        full = numpy.random.default_rng(0).random((2000, 2000), "f4")
+        holed = numpy.where(full < 0.3, numpy.nan, full)
+        sent = []
+        threading.Timer(0.15, lambda: (sent.append(time.monotonic()), os.kill(os.getpid(), signal.SIGINT))).start()
+        try:
+            while True:
+                {call}
+        except KeyboardInterrupt:
+            print(time.monotonic() - sent[0])
+    """
+    # Half a second is the promise of an optimised build on an idle machine. Most of these calls take minutes here.
+    assert float(python(code)) < 5
+
+
+@posix_only
+@pytest.mark.parametrize("disposition", [signal.SIG_DFL, signal.SIG_IGN])
+def test_a_hang_up_leaves_no_unfinished_file_and_nohup_still_holds(disposition, tmp_path):
+    np.save(tmp_path / "in.npy", np.random.default_rng(0).random((2000, 2000), "f4"))
+    arguments = [COMMAND, "run", "in.npy", "--compress", "deflate", "--device", "cpu", "-o", "out.nc"]
+    before = signal.signal(signal.SIGHUP, disposition)
+    process = subprocess.Popen(arguments, cwd=tmp_path, stdout=subprocess.DEVNULL)
+    signal.signal(signal.SIGHUP, before)
+    while process.poll() is None and not any(tmp_path.glob(".smooth-tui-*")):
+        time.sleep(0.001)
+    process.send_signal(signal.SIGHUP)
+    expected = (0, ["in.npy", "out.nc"]) if disposition == signal.SIG_IGN else (-signal.SIGHUP, ["in.npy"])
+    assert (process.wait(PATIENCE), sorted(path.name for path in tmp_path.iterdir())) == expected
+
+
+@posix_only
 def test_a_forked_child_has_the_cpu_and_is_told_about_the_gpu(device):
     code = """
         import multiprocessing, sys, numpy, smooth_tui
