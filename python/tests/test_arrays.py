@@ -89,7 +89,7 @@ def test_an_anomaly_on_a_ragged_coast_keeps_the_bound_of_a_wide_filter(sigma, mo
 
 
 @pytest.mark.parametrize("strategy", ["auto", "naive", "tiled", "fused", "leap"])
-@pytest.mark.parametrize(("sigma", "iterations"), [(0.7, 1), (1, 60), (2, 1), (2, 20), (6, 1)])
+@pytest.mark.parametrize(("sigma", "iterations"), [(0.7, 1), (1, 120), (2, 1), (2, 20), (6, 1)])
 @pytest.mark.parametrize("missing", [None, "normalize", "conserve"])
 def test_a_flat_area_comes_out_exactly_so(strategy, sigma, iterations, missing):
     for seed, dtype in enumerate(["f4", "f8", "f4"]):
@@ -102,6 +102,13 @@ def test_a_flat_area_comes_out_exactly_so(strategy, sigma, iterations, missing):
         options = {"strategy": strategy, "iterations": iterations, "missing": missing or "normalize", "device": "cpu"}
         far = np.s_[:, np.r_[85:115, 285:315]]
         np.testing.assert_array_equal(smooth(values, sigma, **options)[far], values[far])
+
+
+def test_a_flat_area_of_the_globe_comes_out_exactly_so(sst):
+    field = sst.isel(time=0).where(lambda own: own.isnull() | (own.lat > 60), np.float32(271.35))
+    for given in [field, field.fillna(271.35)]:
+        south = {"lat": slice(-90, 20)}
+        np.testing.assert_array_equal(smooth(given, "400km", device="cpu").sel(south), given.sel(south))
 
 
 def test_beads_on_an_even_background_are_its_only_peaks():

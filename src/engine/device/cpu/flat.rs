@@ -7,6 +7,9 @@ use crate::engine::Field;
 
 /// How far one filter's rounding moves a flat area at most, relative to its value.
 pub const ROUNDING: f32 = 8.0 * f32::EPSILON;
+/// Neighbours that differ by no more than this share count as level. Otherwise one cell's rounding would free the next
+/// to be rounded too, and so run through a flat area.
+const LEVEL: f32 = 3.0 * f32::EPSILON;
 
 /// Puts back each of the `old` cells from which its result differs only by rounding. Repeated for every iteration,
 /// that would hold back a slow change; [`keep_flat`] does not.
@@ -52,19 +55,19 @@ impl<'a> Neighbours<'a> {
         Self { own: field.row(row), beside: [field.row(above), field.row(below)] }
     }
 
-    /// Whether no valid one of a cell's four neighbours differs from it.
+    /// Whether no valid one of a cell's four neighbours differs from it by more than this `share` of it.
     #[inline(always)]
-    pub fn are_alike(&self, col: usize) -> bool {
+    pub fn are_alike(&self, col: usize, share: f32) -> bool {
         let Self { own, beside: [above, below] } = *self;
         let others = [own[col.saturating_sub(1)], own[(col + 1).min(own.len() - 1)], above[col], below[col]];
-        others.iter().all(|&other| other == own[col] || other.is_nan())
+        others.iter().all(|&other| (other - own[col]).abs() <= share * own[col].abs() || other.is_nan())
     }
 }
 
 /// As [`keep_unchanged`], but only where a cell's neighbours are like it. `results` start at column `left`, and have
-/// had so many `iterations` to be rounded in.
-pub fn keep_flat(results: &mut [f32], old: Neighbours, left: usize, iterations: usize) {
-    let rounding = ROUNDING + (iterations - 1) as f32 * f32::EPSILON;
+/// been through so many `filters`.
+pub fn keep_flat(results: &mut [f32], old: Neighbours, left: usize, filters: usize) {
+    let rounding = ROUNDING + (filters - 1) as f32 * f32::EPSILON;
     dispatch!(Level::new(), simd => keep_flat_line(simd, results, old, left, rounding));
 }
 
@@ -74,7 +77,7 @@ fn keep_flat_line<S: Simd>(simd: S, results: &mut [f32], old: Neighbours, left: 
     for (col, results) in (left..).step_by(lanes).zip(results.chunks_mut(lanes)) {
         if results.len() < lanes || col == 0 || col + lanes >= own.len() {
             for (col, new) in (col..).zip(results) {
-                if (*new - own[col]).abs() <= own[col].abs() * rounding && old.are_alike(col) {
+                if (*new - own[col]).abs() <= own[col].abs() * rounding && old.are_alike(col, LEVEL) {
                     *new = own[col];
                 }
             }
@@ -85,7 +88,7 @@ fn keep_flat_line<S: Simd>(simd: S, results: &mut [f32], old: Neighbours, left: 
         if is_kept.any_true() {
             for others in [&own[col - 1..], &own[col + 1..], &above[col..], &below[col..]] {
                 let other = S::f32s::from_slice(simd, &others[..lanes]);
-                is_kept &= other.simd_eq(cell) | other.is_nan();
+                is_kept &= (other - cell).abs().simd_le(cell.abs() * LEVEL) | other.is_nan();
             }
             is_kept.select(cell, new).store_slice(results);
         }

@@ -49,7 +49,7 @@ pub fn sum(grid: &mut Grid, setup: &Setup, Series { terms, watch, .. }: Series) 
         changes
             .iter_mut()
             .enumerate()
-            .for_each(|(col, change)| *change = if cells.are_alike(col) { AT_REST } else { 0.0 });
+            .for_each(|(col, change)| *change = if cells.are_alike(col, 0.0) { AT_REST } else { 0.0 });
     });
     let depth = tiles::depth(setup.stencil, shape);
     let mut stepped = if depth == 0 { Some(Field::zeros(shape)?) } else { None };
