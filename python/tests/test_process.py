@@ -104,6 +104,20 @@ def test_a_hang_up_leaves_no_unfinished_file_and_nohup_still_holds(disposition, 
     assert (process.wait(PATIENCE), sorted(path.name for path in tmp_path.iterdir())) == expected
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs ulimit -v")
+def test_under_a_small_address_space_a_file_is_written_or_refused(tmp_path):
+    np.save(tmp_path / "in.npy", np.random.default_rng(0).random((4, 1000, 1000), "f4"))
+    start = int(python("import smooth_tui; print(open('/proc/self/statm').read().split()[0])")) * os.sysconf(
+        "SC_PAGESIZE"
+    )
+    statuses = []
+    for spare in [12, 25, 50, 100, 400]:
+        script = f'ulimit -v {(start >> 10) + (spare << 10)}; exec "$0" run in.npy --slice all --cog -o {spare}.tif'
+        statuses.append(subprocess.run(["sh", "-c", script, COMMAND], cwd=tmp_path, check=False).returncode)
+        assert (tmp_path / f"{spare}.tif").exists() == (statuses[-1] == 0)
+    assert set(statuses) <= {0, 2} and statuses[-1] == 0
+
+
 @posix_only
 def test_a_forked_child_has_the_cpu_and_is_told_about_the_gpu(device):
     code = """
