@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::Sphere;
 use super::nodes::{BLOCK, Banded, Lattice};
 use super::zones::{Zone, Zones};
+use crate::engine::device::cpu::flat::{Neighbours, keep_flat};
 use crate::engine::device::cpu::simd::{self, Scratch, Store, combine};
 use crate::engine::field::extend_line;
 use crate::engine::op::missing::cpu::{Channel, settle};
@@ -14,6 +15,8 @@ use crate::engine::{Boundary, Field, Missing, Result, Shape};
 
 /// Lines that are resampled together, and so share each load of a weight. With holes, every other one is a mask.
 const LINES: usize = 4;
+/// The stages of the sum round a flat area by as much as so many plain filters do.
+const ROUNDED_AS_FILTERS: usize = 24;
 /// The gap in a row with no valid cell.
 const FAR: u32 = u32::MAX / 2;
 
@@ -180,7 +183,12 @@ impl ZonePass<'_> {
         };
         out.copy_from_slice(self.field.row(row));
         let out = &mut out[free.clone()];
-        let Some(rule) = rule else { return sum(0, out) };
+        let keep_flat =
+            |out: &mut [f32]| keep_flat(out, Neighbours::of(self.field, row), free.start, ROUNDED_AS_FILTERS);
+        let Some(rule) = rule else {
+            sum(0, out);
+            return keep_flat(out);
+        };
         let (sums, covers) = scratch.cells(2 * simd::pitch(out.len())).split_at_mut(simd::pitch(out.len()));
         let (sums, covers) = (&mut sums[..out.len()], &mut covers[..out.len()]);
         sum(0, sums);
@@ -199,6 +207,7 @@ impl ZonePass<'_> {
             }
         }
         settle(rule, out, sums, covers);
+        keep_flat(out);
     }
 }
 
