@@ -112,7 +112,7 @@ def in_turns(*calls: Callable[[], object], seconds: float = 0.2) -> list[float]:
     while len(times[0]) < 3 or time.perf_counter() < deadline:
         for call, own in zip(calls, times, strict=True):
             turn: list[float] = []
-            while sum(turn) < 0.01:
+            while sum(turn) < 0.01 or (len(turn) < 3 and sum(turn) < 0.2):
                 start = time.perf_counter()
                 call()
                 turn.append(time.perf_counter() - start)

@@ -75,13 +75,14 @@ fn combine_block<S: Simd>(simd: S, out: &mut [f32], input: &[f32], stride: usize
 /// rounded the same way at every iteration, and that adds up to a drift.
 #[inline(always)]
 fn inwards(weights: &[f32], mut visit: impl FnMut(usize, f32)) {
-    let (left, rest) = weights.split_at(weights.len() / 2);
-    for (k, (&first, &last)) in left.iter().zip(rest.iter().rev()).enumerate() {
-        visit(k, first);
-        visit(weights.len() - 1 - k, last);
+    let (len, half) = (weights.len(), weights.len() / 2);
+    // Zipped iterators would take more instructions here than the sums do.
+    for k in 0..half {
+        visit(k, weights[k]);
+        visit(len - 1 - k, weights[len - 1 - k]);
     }
-    if rest.len() > left.len() {
-        visit(left.len(), rest[0]);
+    if len % 2 == 1 {
+        visit(half, weights[half]);
     }
 }
 

@@ -32,8 +32,8 @@ type LeastCovers<'a> = &'a (dyn Fn(usize) -> Vec<f32> + Sync);
 
 /// Writes the next iteration of a slice of `shape` to `out`. Returns false if too many cells need a direct sum.
 pub fn filter(input: Input, shape: Shape, mut out: Cells<&mut [u8]>, leap: AroundHoles) -> Result<bool> {
-    /// What the mesh costs, in weights of a direct filter.
-    const MESH_TAPS: usize = 40;
+    /// The tiles that take as long as the mesh does, in weights of a direct filter at every cell.
+    const MESH_TAPS: usize = 200;
     let AroundHoles { setup, axes, tails, .. } = leap;
     let (stencil, layout, inputs) = (setup.stencil, Layout::plain(shape), input.values_and_mask());
     let (free, missing) = (stencil.free_cells(shape), Some(stencil.missing));

@@ -105,7 +105,7 @@ fn filter_along(
         for left in (0..width).step_by(strip_cells) {
             let len = strip_cells.min(width - left);
             for (index, result) in results.iter_mut().enumerate() {
-                filter.apply(sums, len, &copy[left..], &starts[index..]);
+                filter.apply([&mut *sums], len, &copy[left..], &starts[index..]);
                 result[left..left + len].copy_from_slice(&sums[..len]);
             }
         }

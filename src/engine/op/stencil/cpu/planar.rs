@@ -18,7 +18,7 @@ const STRIP_RADII: usize = 16;
 const BLOCK_ROWS: usize = 32;
 const BLOCK_COLS: usize = 256;
 /// In pairs of weights: the work that is worth waking a thread for, and that which takes a twentieth of a second.
-const LEAST_WORK: usize = 3 << 19;
+const LEAST_WORK: usize = 1 << 19;
 const MOST_WORK: usize = 1 << 29;
 /// What reading and writing a cell costs, in the same unit.
 const WORK_OF_THE_ENDS: usize = 8;
@@ -94,7 +94,7 @@ impl Planar {
 
         let keeps_ring = (2 * radius + 1) * stored.len() <= 2 * RING_CELLS || stored.len() <= BLOCK_COLS;
         let (block_rows, block_cols) =
-            if keeps_ring { (1, stored.len()) } else { (BLOCK_ROWS.min(window.rows), BLOCK_COLS) };
+            if keeps_ring { (2, stored.len()) } else { (BLOCK_ROWS.min(window.rows), BLOCK_COLS) };
         let (slots, ring_pitch) = (2 * radius + block_rows, simd::pitch(block_cols));
         let down = Vec::from_iter((0..slots).chain(0..slots).map(|slot| slot * ring_pitch));
         let along = Vec::from_iter((0..=2 * filters.x.radius()).map(|tap| tap * layout.interleaved));
@@ -123,8 +123,15 @@ impl Planar {
                         let line = &mut ring[index % slots * ring_pitch..][..cols];
                         load_round(input, cells.map(|first| first..first + layout.width()), from, line);
                     }
-                    for (row, line) in (first..first + rows).zip(block.chunks_mut(line_pitch)) {
-                        filters.y.apply(&mut line[margin + left..], cols, ring, &down[row % slots..]);
+                    for (row, lines) in (first..).step_by(2).zip(block[..rows * line_pitch].chunks_mut(2 * line_pitch))
+                    {
+                        let ((upper, lower), starts) = (lines.split_at_mut(line_pitch), &down[row % slots..]);
+                        match lower.get_mut(margin + left..) {
+                            Some(lower) if !lower.is_empty() => {
+                                filters.y.apply([&mut upper[margin + left..], lower], cols, ring, starts)
+                            }
+                            _ => filters.y.apply([&mut upper[margin + left..]], cols, ring, starts),
+                        }
                     }
                 }
             }
@@ -134,7 +141,7 @@ impl Planar {
                 {
                     let line = &mut block[index * line_pitch + margin - before..];
                     edges.fill(line, input.outside);
-                    filters.x.apply(sums, window.cols, line, &along);
+                    filters.x.apply([sums], window.cols, line, &along);
                 }
                 let mut lines = sums.chunks_mut(sum_cells).map(|line| &mut line[..window.cols]);
                 let [values, covers, spare] = [(); 3].map(|()| lines.next().unwrap_or_default());
