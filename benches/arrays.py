@@ -132,9 +132,10 @@ def agrees(ours: Any, peers: Any, rounding: float = 0) -> bool:
     """`rounding` is what the peer's integers may be off by."""
     difference = float(np.abs(np.subtract(ours, peers, dtype=np.float32)).max())
     allowed = TOLERANCE_AROUND_LAND * float(peers.max()) + rounding * (ours.dtype.kind == "u")
-    if difference > allowed or ours.dtype != peers.dtype:
+    does_agree = bool(difference <= allowed and ours.dtype == peers.dtype)
+    if not does_agree:
         print(f"DISAGREES by {difference:.1e}, as {ours.dtype} and {peers.dtype}")
-    return difference <= allowed and ours.dtype == peers.dtype
+    return does_agree
 
 
 def beside_opencv() -> bool:

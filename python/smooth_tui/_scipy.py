@@ -59,7 +59,8 @@ def gaussian_filter(
       result by up to 3e-4 of the input's range. Any other value cuts exactly.
     - An `order` other than 0 raises NotImplementedError.
     """
-    data, arguments = cells_of(input), (sigma, order, mode, truncate, radius, axes)
+    data = cells_of(input)
+    arguments: tuple[Any, ...] = (sigma, order, mode, truncate, radius, axes)
     try:
         chosen = _filter_of(data.shape, *arguments)
     except TypeError:
