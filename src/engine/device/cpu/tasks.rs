@@ -17,7 +17,7 @@ thread_local! {
 
 /// Runs `work`, whose kernels fail as cancelled once `interruption` says so. An observer is heard only between
 /// iterations, and one wide iteration can take minutes.
-#[cfg(any(test, feature = "python"))]
+#[cfg(feature = "python")]
 pub fn interruptible<T>(interruption: impl Fn() -> bool + 'static, work: impl FnOnce() -> T) -> T {
     struct Outer(Option<Interruption>);
     impl Drop for Outer {
