@@ -117,6 +117,12 @@ pub trait Operator: AnyEq + Debug + Send + Sync {
         None
     }
 
+    /// Returns one iteration on `count` slices of `rows`, which lie one after the other in one buffer of a GPU and are
+    /// smoothed apart. `None` where its kernels cannot do that, or would be slow.
+    fn stacked(&self, _count: usize, _rows: usize) -> Option<Program> {
+        None
+    }
+
     /// Whether a `fixed` edge holds this cell of a slice, where the radius does not tell.
     fn holds(&self, _row: usize, _col: usize) -> Option<bool> {
         None

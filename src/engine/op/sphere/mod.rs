@@ -166,6 +166,10 @@ impl Operator for GreatCircle {
         self.sphere.longest_leap().min(iterations) > 1
     }
 
+    fn stacked(&self, _count: usize, _rows: usize) -> Option<Program> {
+        (self.missing != Missing::Fill).then(|| Program::new(self.clone()))
+    }
+
     fn holds(&self, row: usize, col: usize) -> Option<bool> {
         let Axes { x, y } = Axes { x: col, y: row }.swapped_if(self.sphere.is_transposed);
         Some(!self.sphere.free_cols(y).contains(&x))

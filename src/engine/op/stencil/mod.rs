@@ -79,8 +79,7 @@ impl Stencil {
         let stencil = &Self::new(weights, self.boundary, self.missing, self.volume.clone());
         let fitted = stencil.fitted(site.shape).into_owned();
         let (shape, masked, costs) = (site.shape, site.mode.masked, &fitted.costs(site));
-        let coarsens_volumes = site.device.gpu().is_none();
-        Some((Planner { stencil, shape, masked, iterations, costs, coarsens_volumes, patience }.plan()?, fitted))
+        Some((Planner { stencil, shape, masked, iterations, costs, patience }.plan()?, fitted))
     }
 }
 
@@ -177,6 +176,10 @@ impl Operator for Stencil {
 
     fn depth(&self, site: Site, kernel: Kernel) -> u64 {
         if kernel == Kernel::Fused { self.fitted(site.shape).costs(site).depth.max(1) as u64 } else { 1 }
+    }
+
+    fn stacked(&self, count: usize, rows: usize) -> Option<Program> {
+        gpu::stacked(self, count, rows).map(Program::new)
     }
 
     fn launch_halo(&self, shape: Shape) -> Option<usize> {

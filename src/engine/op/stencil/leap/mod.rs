@@ -81,8 +81,6 @@ pub struct Planner<'a> {
     pub masked: bool,
     pub iterations: u64,
     pub costs: &'a Costs,
-    /// Whether the device can filter a volume on two grids.
-    pub coarsens_volumes: bool,
     /// Seconds that a series may take. It shows no iteration between its start and its end.
     pub patience: f64,
 }
@@ -94,7 +92,7 @@ impl Planner<'_> {
         match (self.masked, self.iterations) {
             // The holes move from one iteration to the next.
             (true, _) if self.stencil.missing == Missing::Fill => None,
-            (false, 1) if self.stencil.volume.is_some() && self.coarsens_volumes => self.coarsened_volume(),
+            (false, 1) if self.stencil.volume.is_some() => self.coarsened_volume(),
             (_, 1) if self.stencil.volume.is_some() => None,
             (false, _) if self.stencil.volume.is_some() => self.composed().or_else(|| self.series()),
             (true, 1) => self.around_holes(),
@@ -166,7 +164,10 @@ impl Planner<'_> {
         }
         let flat = Stencil::new(stencil.weights.clone(), stencil.boundary, stencil.missing, None);
         let slice = stencil.slice_shape(shape);
-        let mut planned = Planner { stencil: &flat, shape: slice, ..*self }.filter()?;
+        // The slices share their launches.
+        let mut costs = *self.costs;
+        costs.speeds.launch *= slice.rows as f64 / shape.rows as f64;
+        let mut planned = Planner { stencil: &flat, shape: slice, costs: &costs, ..*self }.filter()?;
         let Way::Filter { filter: Filter { form: Form::TwoGrid(axes), volume, .. }, .. } = &mut planned.way else {
             return None;
         };
