@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._arrays import Array, cells_of, exact_type, is_engine_type, smooth_array, with_nan
+from ._card import smooth_on_card
+from ._libraries import is_on_card, type_name
 from ._plan import Options, Plan, is_one_value, make_plan
 from ._smooth import smooth_anything, warn_of
 
@@ -59,14 +61,17 @@ def gaussian_filter(
       result by up to 3e-4 of the input's range. Any other value cuts exactly.
     - An `order` other than 0 raises NotImplementedError.
     """
-    data = cells_of(input)
+    is_there = is_on_card(input)
+    data: Any = input if is_there else cells_of(input)
     arguments: tuple[Any, ...] = (sigma, order, mode, truncate, radius, axes)
     try:
         chosen = _filter_of(data.shape, *arguments)
     except TypeError:
         chosen = _filter_of(data.shape, *map(_hashable, arguments))
     notices: list[str] = []
-    if output is None and cval == 0 and _is_smoothed_as_it_is(data, data.dtype, chosen):
+    if is_there:
+        result = _filtered_on_card(data, chosen, cval, output, notices)
+    elif output is None and cval == 0 and _is_smoothed_as_it_is(data, data.dtype, chosen):
         result = smooth_array(data, chosen.plan, None, np.empty(data.shape, data.dtype), notices)
     else:
         result = _filtered(data, chosen, cval, *_output(data, output), notices)
@@ -177,6 +182,20 @@ def _filtered(
         result = np.ma.filled(result, np.nan)
     out[...] = result
     return out
+
+
+def _filtered_on_card(data: Any, chosen: _Filter, cval: complex, output: Any, notices: list[str]) -> Array:
+    out = output if hasattr(output, "__dlpack__") and not isinstance(output, type) else None
+    name = type_name(data if output is None else output)
+
+    def on_host(cells: Array) -> Array:
+        return _filtered(cells, chosen, cval, *_output(cells, "float32" if name == "bfloat16" else name), notices)
+
+    has_border = cval != 0 and bool(chosen.constant_axes)
+    result: Array = smooth_on_card(
+        data, None if has_border else chosen.options, chosen.plan, name, out, on_host, notices
+    )
+    return result
 
 
 def _smoothed(data: Any, chosen: _Filter, cval: float, notices: list[str]) -> Any:

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _dataset, _labelled
 from ._arrays import as_array, as_mask, cells_of, ensure_can_take, is_instance, smooth_array, unit_of, with_unit_of
+from ._card import on_host, smooth_on_card
+from ._libraries import is_on_card, type_name
 from ._plan import Options, Plan, make_plan
 
 if TYPE_CHECKING:
@@ -172,7 +174,17 @@ def smooth_anything(data: Any, options: Options, out: Any, notices: list[str]) -
             ensure_can_take(target, cells.shape)
         return smooth_array(as_array(cells), plan, mask, target, notices)
 
-    if is_instance(data, "xarray", "Dataset") or is_instance(data, "xarray", "DataTree"):
+    def smooth_plain(cells: Any, mask: Any) -> Any:
+        return smooth_cells(cells, make_plan(cells.shape, range(cells.ndim), options), as_mask(mask, cells.shape))
+
+    if is_on_card(data):
+        if out is not None and "float" not in type_name(out):
+            raise TypeError(f"out must be an array of floats, not {type_name(out)}")
+        target, out = out, None
+        result = smooth_on_card(
+            data, options, None, None, target, lambda cells: smooth_plain(cells, on_host(options.get("mask"))), notices
+        )
+    elif is_instance(data, "xarray", "Dataset") or is_instance(data, "xarray", "DataTree"):
         if out is not None:
             raise TypeError(f"a {type(data).__name__}'s result cannot go into out")
         each = _dataset.smooth_dataset if is_instance(data, "xarray", "Dataset") else _dataset.smooth_tree
@@ -190,8 +202,5 @@ def smooth_anything(data: Any, options: Options, out: Any, notices: list[str]) -
             _labelled.drop_packing(out.load())
         result = _labelled.smooth_dataarray(data, _labelled.plan_of(data, options), options, smooth_cells, notices)
     else:
-        cells = cells_of(data) if unit_of(data) is None else data
-        result = smooth_cells(
-            cells, make_plan(cells.shape, range(cells.ndim), options), as_mask(options.get("mask"), cells.shape)
-        )
+        result = smooth_plain(cells_of(data) if unit_of(data) is None else data, options.get("mask"))
     return out if is_instance(out, "xarray", "DataArray") else result

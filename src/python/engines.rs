@@ -91,6 +91,22 @@ pub fn run(
     Ok((report.input, notices.into_iter().chain(report.unreached()).collect()))
 }
 
+/// Runs `work` with the shared engine, once that is free. `device` names a GPU. Also returns the notices.
+#[cfg(target_os = "linux")]
+pub fn with_engine<T>(
+    device: &DeviceChoice,
+    work: impl FnOnce(&mut Engine, &dyn Observer) -> T,
+) -> PyResult<(T, Vec<String>)> {
+    let caller = Caller::new();
+    let mut shared = take_turn(device, &caller)?.expect("a call for a GPU waits for its turn");
+    let engine = shared.get_or_insert_default();
+    let outcome = work(engine, &caller);
+    HAS_GPU.store(engine.has_gpu(), Relaxed);
+    engine.free_large_fields();
+    let Seen { notices, interruption, .. } = &mut *caller.seen();
+    interruption.take().map_or(Ok((outcome, std::mem::take(notices))), Err)
+}
+
 /// The shared engine; `None` where it is busy, and the CPU does as well.
 fn take_turn(device: &DeviceChoice, caller: &Caller) -> PyResult<Option<MutexGuard<'static, Option<Engine>>>> {
     loop {

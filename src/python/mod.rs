@@ -1,6 +1,10 @@
 //! `smooth_tui._core`, the compiled half of the Python package. The other half is in `python/`.
 
 mod arrays;
+#[cfg(target_os = "linux")]
+mod card;
+#[cfg(target_os = "linux")]
+mod cuda;
 mod engines;
 mod errors;
 mod labels;
@@ -55,6 +59,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("OPTIONS", Vec::from_iter(OPTIONS.iter().map(|option| option.name)))?;
     module.add("CELL_TYPES", CellType::VARIANTS)?;
     module.add_class::<smoothing::Smoothing>()?;
+    #[cfg(target_os = "linux")]
+    module.add_class::<card::Card>()?;
     module.py().import("atexit")?.call_method1("register", (wrap_pyfunction!(engines::close, module)?,))?;
     Ok(())
 }

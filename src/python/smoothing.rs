@@ -64,7 +64,7 @@ pub struct Smoothing {
     lengths: Vec<usize>,
     /// The axis whose slices a treatment takes together.
     joined_axis: Option<usize>,
-    screen: Screen,
+    pub(super) screen: Screen,
     /// The attributes that are not true of the result, each with its new text or with `None`.
     #[pyo3(get)]
     changes: Vec<Change>,
@@ -203,7 +203,7 @@ impl Smoothing {
     }
 
     /// For a part with these `lengths`, which starts at `first`; and the shape of its slices.
-    fn job_for(&self, lengths: &[usize], first: &[isize]) -> Result<(Job, Shape)> {
+    pub(super) fn job_for(&self, lengths: &[usize], first: &[isize]) -> Result<(Job, Shape)> {
         let (leading, &[rows, cols]) = lengths.split_last_chunk().expect("a call has two axes at least");
         let (shape, mut job) = (Shape::checked(rows as u64, cols as u64)?, self.job.clone());
         if lengths != self.lengths {

@@ -1,13 +1,9 @@
-//! A slice that goes from the source's own memory to its device, and from there into the sink's.
+//! A slice that goes from the source's own memory to the CPU's session, and from there into the sink's.
 
 use super::{Io, Smoothed};
 use crate::engine::contain::locked;
 use crate::engine::request::Product;
-use crate::engine::{DeviceKind, FieldTraits, Job, Normalization, Result, Session, Summary, Verify};
-
-/// From this size on, the result's pages are touched during the upload. Page faults would triple the download's time.
-const CELLS_WORTH_MAPPING: usize = 4 << 20;
-const CELLS_IN_A_PAGE: usize = 1024;
+use crate::engine::{FieldTraits, Job, Normalization, Result, Session, Summary, Verify};
 
 /// What a lent slice holds.
 #[derive(Clone, Copy)]
@@ -39,24 +35,11 @@ impl Lent {
         let (source, mut sink) = (locked(&io.source), locked(&io.sink));
         let (cells, room) = source.lend(slice..slice + 1).zip(sink.room(slice..slice + 1)).expect(SURVEYED);
         let (cells, room) = cells.as_f32().zip(room.into_f32()).expect(SURVEYED);
-        std::thread::scope(|scope| {
-            if session.device().kind == DeviceKind::Discrete && room.len() >= CELLS_WORTH_MAPPING {
-                let threads = rayon::current_num_threads().div_ceil(2);
-                for part in room.chunks_mut(cells.len().div_ceil(threads)) {
-                    // Without a thread to spare, the download maps them.
-                    let _ = std::thread::Builder::new().spawn_scoped(scope, || map_pages(part));
-                }
-            }
-            session.load_cells(io.shape, cells, self.summary)?;
-            io.advance(session, job.iterations, None, |done| (slice, done as f64))
-        })?;
+        session.load_cells(io.shape, cells, self.summary)?;
+        io.advance(session, job.iterations, None, |done| (slice, done as f64))?;
         let result = session.deliver(room)?;
         io.collect(session)?;
         let (iterations, effort) = (job.iterations, session.effort());
         Ok(Smoothed { iterations, convergence: None, effort, input: self.summary, result, verdict: None })
     }
-}
-
-fn map_pages(room: &mut [f32]) {
-    room.iter_mut().step_by(CELLS_IN_A_PAGE).for_each(|cell| *cell = 0.0);
 }

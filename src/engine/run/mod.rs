@@ -10,13 +10,17 @@ mod devices;
 mod driver;
 mod io;
 mod lent;
+#[cfg(all(feature = "python", target_os = "linux"))]
+pub mod on_card;
 mod one_pass;
+mod relay;
 mod report;
 mod resident;
 mod stacked;
 mod store;
 mod tally;
 mod treated;
+pub mod typed;
 mod until;
 
 #[cfg(feature = "program")]
@@ -100,6 +104,8 @@ impl Engine {
             "{name} sees the field as one buffer, so ranks cannot share it"
         );
         self.devices.choose(&job.device);
+        self.devices.open_if_overdue(job);
+        let started = std::time::Instant::now();
         let shape = Shape::new(own_rows(job, rows, team).len(), cols);
         let mut facts = Facts {
             shape,
@@ -108,6 +114,7 @@ impl Engine {
             // Ranks cannot plan again one by one, so each allows for holes in the others' rows.
             traits: FieldTraits { holes: team.size() > 1, faint: false },
             is_lent: false,
+            relayed_bytes: relay::bytes_of_a_cell(job, source, sink).filter(|_| team.size() == 1),
             gpu: self.devices.gpu_state(),
             host_memory: MEMORY_FOR_SMALL_SLICES,
             device_memory: u64::MAX,
@@ -121,10 +128,12 @@ impl Engine {
         let io = Io { spans: spans.into(), ..Io::new(source, sink, observer) };
         let mut run = Run::new(job, &io, team, &mut self.devices, facts);
         run.done.extend(passed.into_iter().map(|smoothed| (Cpu::describe(), smoothed)));
+        run.relay()?;
         while run.done.len() < io.slices {
             run.smooth_next()?;
         }
         let exam = run.examine()?;
+        run.devices.count_missed_time(job, &run.facts, started.elapsed());
 
         let spans = std::mem::take(&mut *locked(&io.spans));
         let mut report = Report::new(&run.done, job.settings.strategy.stepping(), spans);
@@ -325,7 +334,7 @@ impl<'a, 'p> Run<'a, 'p> {
     }
 
     fn follow(&mut self, plan: Plan, slice: usize, mut input: Option<Taken>) -> Result<(), Retry> {
-        if plan.slices_at_once > 1 && matches!(input, Some(Taken::Lent(_))) {
+        if plan.on_gpu && matches!(input, Some(Taken::Lent(_))) {
             input = Some(Taken::Read(self.read(slice)?));
         }
         let Self { io, team, .. } = *self;

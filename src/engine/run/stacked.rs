@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::engine::cells::Cells;
+use crate::engine::domain::markers::Extent;
 use crate::engine::stream::{Scratch, Sink, Source};
 use crate::engine::{Result, Shape, Window};
 
@@ -52,6 +53,14 @@ impl Source for Stacked<&mut dyn Source> {
 
     fn lend(&self, volumes: Range<usize>) -> Option<Cells<&[u8]>> {
         self.inner.lend(volumes.start * self.count..volumes.end * self.count)
+    }
+
+    fn all(&self) -> Option<(Cells<&[u8]>, usize)> {
+        self.inner.all()
+    }
+
+    fn are_valid(&self, extent: Extent) -> bool {
+        self.inner.are_valid(extent)
     }
 }
 
