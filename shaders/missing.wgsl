@@ -38,5 +38,16 @@ fn precise_covers(covers: vec4f, holes: vec4f) -> vec4f {
 fn quotient(sum: f32, cover: f32) -> f32 {
     let reciprocal = 1.0 / cover;
     let rough = sum * reciprocal;
+{% if fuses_fma %}
     return fma(fma(-rough, cover, sum), reciprocal, rough);
+{% else %}
+    // The remainder is a small difference of mantissas, so its low 32 bits are all of it.
+    let bits = bitcast<vec3u>(vec3(sum, cover, rough));
+    let exponents = (bits >> vec3(23u)) & vec3(0xffu);
+    let mantissas = (bits & vec3(0x7fffffu)) | vec3(0x800000u);
+    let shift = (150u + exponents.x - exponents.y - exponents.z) & 31u;
+    let remainder = bitcast<i32>((mantissas.x << shift) - mantissas.y * mantissas.z);
+    let steps = i32(round(f32(remainder) / f32(mantissas.y)));
+    return bitcast<f32>(bits.z + select(0u, bitcast<u32>(steps), all(exponents > vec3(0u))));
+{% endif %}
 }

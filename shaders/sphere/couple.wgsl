@@ -12,6 +12,7 @@ struct Params {
     starts: i32,
     couplings: i32,
     weights: i32,
+    sources: i32,
 }
 
 var<immediate> params: Params;
@@ -29,7 +30,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     let end = select(whole_at(params.starts + at.y + 1), 0, at.x == params.nodes);
     for (var index = whole_at(params.starts + at.y); index < end; index++) {
         let coupling = params.couplings + 3 * index;
-        let centre = whole_at(coupling) * params.pitch + params.margin + at.x;
+        let centre = (at.z * params.sources + whole_at(coupling)) * params.pitch + params.margin + at.x;
         let weights = params.weights + whole_at(coupling + 1);
         var part = weight_at(weights) * source[centre];
         for (var k = whole_at(coupling + 2); k > 0; k--) {
@@ -37,5 +38,5 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         }
         sum += part;
     }
-    result[at.y * (params.nodes + 1) + at.x] = sum;
+    result[(at.z * params.lines + at.y) * (params.nodes + 1) + at.x] = sum;
 }

@@ -13,6 +13,7 @@ struct Params {
     starts: i32,
     shares: i32,
     totals: i32,
+    slice_cells: i32,
 }
 
 var<immediate> params: Params;
@@ -28,11 +29,12 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     }
     let is_outside = at.x == params.cols;
     var sum = {{ "vec2(0.0, weight_at(params.totals + 2 * at.y + i32(is_outside)))" if missing else "0.0" }};
+    let origin = at.z * params.slice_cells + at.x * params.eastward;
     let end = select(whole_at(params.starts + at.y + 1), 0, is_outside);
     for (var share = whole_at(params.starts + at.y); share < end; share++) {
-        let bits = source[whole_at(params.shares + 2 * share) * params.northward + at.x * params.eastward];
+        let bits = source[origin + whole_at(params.shares + 2 * share) * params.northward];
         let cell = {{ "vec2(values_of(vec4(bits)).x, mask_of(vec4(bits)).x)" if missing else "bitcast<f32>(bits)" }};
         sum += weight_at(params.shares + 2 * share + 1) * cell;
     }
-    result[at.y * (params.cols + 1) + at.x] = sum;
+    result[(at.z * params.lines + at.y) * (params.cols + 1) + at.x] = sum;
 }

@@ -16,7 +16,9 @@ fn whole_at(index: i32) -> i32 {
     return bitcast<i32>(table[index]);
 }
 
-// x runs along a parallel, and y counts the lines.
-fn place(id: vec3u) -> vec2i {
-    return vec2i(id.xy + params.first_group * vec2u({{ block[0] }}, {{ block[1] }}));
+// x runs along a parallel, y counts the lines, and z the globes of a stack. Each of those has whole workgroups.
+fn place(id: vec3u) -> vec3i {
+    let at = id.xy + params.first_group * vec2u({{ block[0] }}, {{ block[1] }});
+    let lines = u32(params.lines + {{ block[1] - 1 }}) / {{ block[1] }}u * {{ block[1] }}u;
+    return vec3i(vec3(at.x, at.y % lines, at.y / lines));
 }

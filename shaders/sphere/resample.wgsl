@@ -26,6 +26,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     if at.x >= params.outputs || at.y >= params.lines {
         return;
     }
+    let line = at.z * params.lines + at.y;
     let block = at.x / BLOCK;
     let first = params.first_input + whole_at(params.firsts + block);
     let weights = params.weights + block * params.width * BLOCK + at.x % BLOCK;
@@ -33,7 +34,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     for (var k = 0; k < params.width; k++) {
         // Beyond the nodes there are no weights, so the boundary only keeps the index within the line.
         let input = source_x(first + k, params.inputs);
-        sum += weight_at(weights + k * BLOCK) * source[at.y * (params.inputs + 1) + select(input, params.inputs, input < 0)];
+        sum += weight_at(weights + k * BLOCK) * source[line * (params.inputs + 1) + select(input, params.inputs, input < 0)];
     }
-    result[at.y * params.outputs + at.x] = sum;
+    result[line * params.outputs + at.x] = sum;
 }

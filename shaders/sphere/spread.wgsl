@@ -19,6 +19,8 @@ struct Params {
     free_cols: i32,
     reach_starts: i32,
     reaches: i32,
+    targets: i32,
+    slice_cells: i32,
 }
 
 var<immediate> params: Params;
@@ -46,14 +48,15 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         return;
     }
     var sum = Sum();
+    let origin = at.z * params.targets * params.pitch + at.x;
     for (var share = whole_at(params.starts + at.y); share < whole_at(params.starts + at.y + 1); share++) {
-        sum += weight_at(params.shares + 2 * share + 1) * targets[whole_at(params.shares + 2 * share) * params.pitch + at.x];
+        sum += weight_at(params.shares + 2 * share + 1) * targets[origin + whole_at(params.shares + 2 * share) * params.pitch];
     }
-    let index = (params.top + at.y) * params.northward + at.x * params.eastward;
+    let index = at.z * params.slice_cells + (params.top + at.y) * params.northward + at.x * params.eastward;
     let old = source[index];
     var is_free = at.x >= whole_at(params.free_cols + 2 * at.y) && at.x < whole_at(params.free_cols + 2 * at.y + 1);
 {% if missing == "fill" %}
-    is_free = is_free && sum.y > 0.0 && (!is_missing(old) || is_reached(at));
+    is_free = is_free && sum.y > 0.0 && (!is_missing(old) || is_reached(at.xy));
 {% elif missing == "normalize" %}
     is_free = is_free && sum.y > 0.0;
 {% endif %}

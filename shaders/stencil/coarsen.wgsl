@@ -9,7 +9,7 @@
 
 struct Params {
     first_group: vec2u,
-    // Of the whole field.
+    // Of the whole field, or of one slice of a volume.
     rows: i32,
     // In the columns of one invocation.
     pitch: i32,
@@ -59,10 +59,14 @@ fn main(@builtin(workgroup_id) group_id: vec3u, @builtin(local_invocation_index)
     let group = vec2i(group_id.xy + params.first_group);
     // Lanes past the end repeat the last columns, so that all take the same path.
     let place = min(64 * group.x + i32(lane), params.pitch - 1);
-    let first_sample = group.y * params.samples_each;
+    // The slices of a volume lie one after the other, and so do their samples.
+    let walks = (params.samples - 1) / params.samples_each + 1;
+    let slice = group.y / walks;
+    let origin = slice * params.rows * params.pitch + place;
+    let first_sample = group.y % walks * params.samples_each;
     let end_sample = min(first_sample + params.samples_each, params.samples);
     {% for k in range(span) %}var sum_{{ k }} = vec4(0.0); {% endfor +%}
-    var next = load(params.first + first_sample * params.stride, place);
+    var next = load(params.first + first_sample * params.stride, origin);
     for (var newest = first_sample; newest < end_sample + {{ span - 1 }}; newest++) {
 {% if long %}
         {% for k in range(span) %}var part_{{ k }} = vec4(0.0); {% endfor +%}
@@ -70,7 +74,7 @@ fn main(@builtin(workgroup_id) group_id: vec3u, @builtin(local_invocation_index)
         for (var phase = 0; phase < params.stride; phase += {{ group }}) {
             // The next rows load while these are summed. The weights past the stride's end are 0.
             let cells = next;
-            next = load(params.first + newest * params.stride + min(phase + {{ group }}, params.stride), place);
+            next = load(params.first + newest * params.stride + min(phase + {{ group }}, params.stride), origin);
 {% for g in range(group) %}
             let cells_{{ g }} = decode(cells[{{ g }}]);
 {% for k in range(span) %}
@@ -90,7 +94,7 @@ fn main(@builtin(workgroup_id) group_id: vec3u, @builtin(local_invocation_index)
             result[2 * oldest * params.pitch + place] = sum_{{ span - 1 }}.xy;
             result[(2 * oldest + 1) * params.pitch + place] = sum_{{ span - 1 }}.zw;
 {% else %}
-            result[oldest * params.pitch + place] = sum_{{ span - 1 }};
+            result[(slice * params.samples + oldest) * params.pitch + place] = sum_{{ span - 1 }};
 {% endif %}
         }
         {% for k in range(1, span) | reverse %}sum_{{ k }} = sum_{{ k - 1 }}; {% endfor +%}

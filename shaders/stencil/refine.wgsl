@@ -16,6 +16,9 @@ struct Params {
     first_sample: i32,
     samples: i32,
     samples_each: i32,
+    // Workgroups down one slice of a volume, and its rows.
+    walks: i32,
+    slice_rows: i32,
 }
 
 var<immediate> params: Params;
@@ -24,8 +27,8 @@ var<immediate> params: Params;
 // For each row of a stride, the weights of the coarse rows.
 @group(0) @binding(2) var<storage, read> weights: array<vec4f>;
 
-fn coarse(sample: i32, quad: i32) -> vec4f {
-    return source[min(sample, params.samples - 1) * params.pitch + quad];
+fn coarse(sample: i32, origin: i32) -> vec4f {
+    return source[min(sample, params.samples - 1) * params.pitch + origin];
 }
 
 @compute @workgroup_size(64)
@@ -36,12 +39,14 @@ fn main(@builtin(global_invocation_id) global_id: vec3u) {
     if !any(free) {
         return;
     }
-    let first = id.y * params.samples_each;
+    let slice = id.y / params.walks;
+    let origin = slice * params.samples * params.pitch + id.x;
+    let first = id.y % params.walks * params.samples_each;
 {% for k in range(span) %}
-    var row_{{ k }} = coarse(first + {{ k }}, id.x);
+    var row_{{ k }} = coarse(first + {{ k }}, origin);
 {% endfor %}
     for (var sample = first; sample < first + params.samples_each; sample++) {
-        let next = coarse(sample + {{ span }}, id.x);
+        let next = coarse(sample + {{ span }}, origin);
         let top = (params.first_sample + sample) * params.stride;
         for (var row = max(top, params.top); row < min(top + params.stride, params.bottom); row++) {
             var sum = vec4(0.0);
@@ -51,7 +56,7 @@ fn main(@builtin(global_invocation_id) global_id: vec3u) {
 {% endif %}
             sum = fma(row_{{ k }}, vec4(weights_{{ k // 4 }}[{{ k % 4 }}]), sum);
 {% endfor %}
-            let index = (row - params.stored_top) * params.pitch + id.x;
+            let index = (slice * params.slice_rows + row - params.stored_top) * params.pitch + id.x;
             if !all(free) {
                 sum = select(result[index], sum, free);
             }

@@ -35,6 +35,11 @@ pub trait Device: Any + Send {
     /// Frees every field and all working memory. Pipelines stay.
     fn clear(&mut self);
 
+    /// Forgets every field, but may keep its memory for the next ones.
+    fn recycle(&mut self) {
+        self.clear();
+    }
+
     /// Overwrites `field`. The CPU keeps `values` as it is, and any other device gives it back.
     fn hand_over(&mut self, field: FieldId, values: Field) -> Result<Option<Field>>;
 

@@ -109,6 +109,7 @@ impl<'a, 'p> Bands<'a, 'p> {
             session.configure(self.settings.for_part(band, io.shape.cols));
             session.load(Cow::Owned(field), centred.cells)?;
             session.set_horizon(job.iterations);
+            session.expect(job);
             let (change, left) = match outlet {
                 Outlet::Scratch { measured, .. } => {
                     (io.advance(&mut session, iterations, measured.then(|| band.own_local()), &progress)?, 0)

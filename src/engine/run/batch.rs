@@ -81,6 +81,7 @@ impl<'a, 'p> Batch<'a, 'p> {
         let spreads = all.clone().map(|cells| job.settings.program.spread(&cells)).filter(|&spread| spread > 0.0);
         session.configure(job.settings_for_pass(job.iterations, self.work.traits));
         session.load(Cow::Owned(self.field), all.fold(Summary::EMPTY, Summary::merge))?;
+        session.expect(job);
         spreads.for_each(|spread| session.narrow_spread(spread));
         let mut finished = self.work.finish(session, job.iterations, |iteration| {
             let position = (iteration * slices.len() as u64).saturating_sub(1);

@@ -1,11 +1,12 @@
 //! The devices that an engine keeps open between slices, and between runs.
 
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use crate::engine::device::cpu::Cpu;
 use crate::engine::device::{self, Fallback};
-use crate::engine::schedule::plan::GpuState;
-use crate::engine::{Device, DeviceChoice, Result, Session, Settings};
+use crate::engine::schedule::plan::{Facts, GPU_START_SECONDS, GpuState, misses_gpu};
+use crate::engine::{Device, DeviceChoice, Job, Result, Session, Settings};
 
 type Opened = Result<Option<Box<dyn Device>>>;
 
@@ -28,6 +29,8 @@ pub struct Devices {
     gpu: GpuSlot,
     /// Whether `gpu` was opened for an earlier choice, and is only kept in case that comes again.
     is_passed_over: bool,
+    /// What the CPU has spent on jobs that an open GPU would have taken.
+    missed_time: Duration,
 }
 
 impl Devices {
@@ -52,6 +55,28 @@ impl Devices {
             GpuSlot::Open(_) if self.is_passed_over => GpuState::Unusable,
             GpuSlot::Open(session) => GpuState::Open { kind: session.device().kind, slowdown: session.slowdown() },
             GpuSlot::Absent => GpuState::Unusable,
+        }
+    }
+
+    /// Takes note of a `job` that has taken so much `time`.
+    pub fn count_missed_time(&mut self, job: &Job, facts: &Facts, time: Duration) {
+        /// A shorter job gains little, and asking takes time too.
+        const SHORTEST: Duration = Duration::from_millis(20);
+        if time > SHORTEST
+            && facts.relayed_bytes.is_some()
+            && misses_gpu(job, &Facts { is_lent: true, ..facts.clone() })
+        {
+            self.missed_time += time;
+        }
+    }
+
+    /// Opens the GPU once jobs that were each too short for that have together taken as long as it does.
+    pub fn open_if_overdue(&mut self, job: &Job) {
+        let is_overdue = self.missed_time.as_secs_f64() > GPU_START_SECONDS && job.device == DeviceChoice::Auto;
+        if is_overdue && self.gpu_state() == GpuState::Closed {
+            self.missed_time = Duration::ZERO;
+            // The job is the CPU's if this fails.
+            let _ = self.finish_opening(0, &job.settings);
         }
     }
 

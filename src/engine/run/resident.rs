@@ -45,6 +45,7 @@ impl<'a, 'p> Resident<'a, 'p> {
         }
         session.configure(settings.for_part(&share, cols));
         session.load(Cow::Owned(field), centred.cells)?;
+        session.expect(work.job);
         Ok(Self { work, session, share, centred, on_host: None })
     }
 }

@@ -1,5 +1,6 @@
 //! How a program is carried out: on which device, in what parts, and by which series.
 
+pub mod loads;
 pub mod partition;
 pub mod passes;
 pub mod plan;

@@ -12,13 +12,17 @@ use crate::engine::{
 };
 
 /// About what it takes to load a GPU's driver, open it and compile a kernel.
-const GPU_START_SECONDS: f64 = 0.7;
+pub const GPU_START_SECONDS: f64 = 0.7;
 /// Submitting one slice's work to a GPU, and waiting for it and for its transfers.
 const GPU_VISIT_SECONDS: f64 = 0.5e-3;
 /// Bytes a second over the bus, in either direction.
 const BUS_RATE: f64 = 8e9;
 /// The same for a card that has measured at least half as fast as an H100, on which it is 26e9 up and 34e9 down.
 const FAST_BUS_RATE: f64 = 24e9;
+/// How much sooner a relay ends, in which the ways up and down overlap.
+const OVERLAP: f64 = 1.15;
+/// Up to this many bytes of a relay overlap with nothing, and count twice.
+const UNOVERLAPPED_BYTES: f64 = (128 << 20) as f64;
 /// What a GPU's driver and the staging buffers add to the resident size.
 const DRIVER_BYTES: u64 = 512 << 20;
 /// Larger bands gain nothing, and leave less for the file cache.
@@ -55,6 +59,8 @@ pub struct Facts {
     pub traits: FieldTraits,
     /// Whether the slice stays in the caller's memory, so that the CPU too must copy it in and out.
     pub is_lent: bool,
+    /// The bytes that each cell takes on the bus, there and back, where the caller's memory can be relayed as it is.
+    pub relayed_bytes: Option<usize>,
     pub gpu: GpuState,
     /// Bytes that the host can give.
     pub host_memory: u64,
@@ -169,6 +175,7 @@ impl Plan {
             is_shared: false,
             traits,
             is_lent: false,
+            relayed_bytes: None,
             gpu: GpuState::Unusable,
             host_memory,
             device_memory: u64::MAX,
@@ -200,6 +207,12 @@ impl Plan {
     }
 }
 
+/// Whether `auto` leaves `job` to the CPU only because no GPU is open yet.
+pub fn misses_gpu(job: &Job, facts: &Facts) -> bool {
+    let open = Facts { gpu: GpuState::Open { kind: DeviceKind::Discrete, slowdown: 1.0 }, ..facts.clone() };
+    facts.gpu == GpuState::Closed && job.memory.is_none() && takes_gpu(job, &open)
+}
+
 /// `auto` stays on the CPU for a job that ends there sooner.
 fn takes_gpu(job: &Job, facts: &Facts) -> bool {
     if facts.gpu == GpuState::Unusable || job.device == DeviceChoice::Cpu || job.iterations == 0 {
@@ -223,8 +236,18 @@ fn takes_gpu(job: &Job, facts: &Facts) -> bool {
         GpuState::Open { slowdown, .. } => (0.0, slowdown, if slowdown <= 2.0 { FAST_BUS_RATE } else { BUS_RATE }),
         _ => (GPU_START_SECONDS / facts.slices as f64, 1.0, BUS_RATE),
     };
-    let copies_on_cpu = if facts.is_lent { 2.0 * on_cpu.copy * facts.shape.cells() as f64 } else { 0.0 };
-    let overhead = start + GPU_VISIT_SECONDS + 2.0 * facts.shape.bytes() as f64 / bus_rate - copies_on_cpu;
+    let (cells, slices) = (facts.shape.cells() as f64, facts.slices as f64);
+    // The CPU scans lent cells and maps the result's pages, which takes about this long for each byte of the two.
+    let lending = if facts.is_lent { on_cpu.copy * 3.0 / 16.0 } else { 0.0 };
+    let moving = match facts.relayed_bytes.map(|bytes| bytes as f64 * cells) {
+        Some(bytes) => {
+            // Converting doubles the cost of a visit, but small slices share theirs.
+            let visit = 2.0 * GPU_VISIT_SECONDS / if job.iterations == 1 { slices } else { 1.0 };
+            visit + (bytes + bytes.min(UNOVERLAPPED_BYTES / slices)) / (OVERLAP * bus_rate) - lending * bytes
+        }
+        None => GPU_VISIT_SECONDS + 2.0 * facts.shape.bytes() as f64 * (bus_rate.recip() + lending),
+    };
+    let overhead = start + moving;
     let saved_share = 1.0 - Speeds::of_gpu(slowdown).tap / on_cpu.tap;
     let pays = |cpu_seconds: f64| cpu_seconds * saved_share > overhead;
 
@@ -265,9 +288,9 @@ impl Footprint {
         let parts = at_once as f64 * (1.0 + before_last);
         let (host, device) = match gpu {
             None => (working + travels + before_last, 0.0),
-            Some(DeviceKind::Discrete) => (parts, working),
+            Some(DeviceKind::Discrete) => (parts + travels, working),
             // This device's memory is the host's.
-            Some(_) => (parts + working, working),
+            Some(_) => (parts + travels + working, working),
         };
         Self { at_once, host, device }
     }
@@ -293,6 +316,7 @@ mod tests {
             is_shared: false,
             traits: FieldTraits::default(),
             is_lent: false,
+            relayed_bytes: None,
             gpu: GpuState::Closed,
             host_memory: 64 * GIB,
             device_memory: u64::MAX,
@@ -330,7 +354,8 @@ mod tests {
         let wide = gaussian([8.0; 2], [Boundary::Reflect; 2]);
         let job = Job { settings: Settings::new(wide, Strategy::Auto), ..job(1) };
         let open = GpuState::Open { kind: DeviceKind::Discrete, slowdown: 1.0 };
-        let on_gpu = |side, gpu| plan(&job, &Facts { gpu, is_lent: true, ..facts(side) }).on_gpu;
+        let on_gpu =
+            |side, gpu| plan(&job, &Facts { gpu, is_lent: true, relayed_bytes: Some(8), ..facts(side) }).on_gpu;
         assert_eq!([on_gpu(16384, open), on_gpu(64, open), on_gpu(16384, GpuState::Closed)], [true, false, false]);
     }
 

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use super::Session;
 use super::state::{PRESENT, Watch};
 use crate::engine::op::{Leap, Site, Workload};
-use crate::engine::{DeviceKind, Field, FieldId, Kernel, LeapEnd, Missing, Result, Span, Steps, Strategy, Work, spans};
+use crate::engine::{
+    DeviceKind, Field, FieldId, Job, Kernel, LeapEnd, Missing, Result, Span, Steps, Strategy, Work, spans,
+};
 
 /// Short enough for keys to stay live, and long enough to hide the wait between batches.
 const BATCH_TIME: Duration = Duration::from_millis(40);
@@ -19,6 +21,13 @@ const KEPT_LEAPS: usize = 16;
 const TRAVELLING: FieldId = FieldId("the uploaded field");
 
 impl Session {
+    /// Tells a session that has been loaded of the whole `job`. Where that is a few iterations, a GPU makes them with
+    /// the `wide` kernel, which reads its weights: compiling `fused` around them would take longer than it saves.
+    pub fn expect(&mut self, job: &Job) {
+        let is_few = job.settings.strategy == Strategy::Auto && job.iterations <= FEW_ITERATIONS;
+        self.is_brief = is_few && self.device.gpu().is_some();
+    }
+
     /// Runs `iterations` more, or until `watch` says stop, and waits for the device.
     pub fn advance(&mut self, iterations: u64, watch: Watch) -> Result<()> {
         let target = self.iteration + iterations;
@@ -75,6 +84,7 @@ impl Session {
         let asked = match self.settings.strategy {
             Strategy::Roundtrip | Strategy::Naive => Kernel::Naive,
             Strategy::Tiled => Kernel::Tiled,
+            _ if self.is_brief => Kernel::Wide,
             Strategy::Wide | Strategy::Fused | Strategy::Leap | Strategy::Auto | Strategy::Custom => Kernel::Fused,
         };
         self.program.operator.kernel(self.site(), asked)
@@ -103,13 +113,19 @@ impl Session {
         let earlier = self.spans.len();
         let result = work(self)?;
         let end = spans::now();
-        self.spans.extend(self.device.take_spans()?);
+        if !self.only_queues {
+            self.spans.extend(self.device.take_spans()?);
+        }
         let (host, device): (Vec<&Span>, Vec<&Span>) =
             self.spans[earlier..].iter().partition(|span| span.work == Work::Host);
         let start = device.iter().map(|span| span.start).filter(|&start| start >= called).min().unwrap_or(called);
         let preparing = host.iter().filter(|span| span.start >= start).map(|span| span.duration);
         self.effort.compute += end.saturating_sub(start + preparing.sum());
         Ok(result)
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        if self.only_queues { Ok(()) } else { self.device.finish() }
     }
 
     /// The leap to take towards `iterations`, if the strategy calls for one.
@@ -151,7 +167,7 @@ impl Session {
                     self.effort.uncut |= leap.uncut;
                 }
             }
-            self.device.finish()?;
+            self.wait()?;
             if watch(self.iteration).is_break() {
                 return Ok(ControlFlow::Break(()));
             }
@@ -167,7 +183,7 @@ impl Session {
             let count = self.batch.max(depth).min(target - self.iteration);
             let start = Instant::now();
             self.step(count)?;
-            self.device.finish()?;
+            self.wait()?;
             if count >= self.batch {
                 let growth = BATCH_TIME.div_duration_f64(start.elapsed()).min(MOST_BATCH_GROWTH);
                 self.batch = (count as f64 * growth) as u64 / depth * depth;

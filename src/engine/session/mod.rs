@@ -4,6 +4,7 @@ mod advance;
 #[cfg(feature = "program")]
 mod sample;
 mod state;
+mod typed;
 #[cfg(feature = "program")]
 mod view;
 

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use crate::engine::device::Backend;
+use crate::engine::device::gpu::flat;
 use crate::engine::op::Leap;
 use crate::engine::op::wgsl::{Exam, Wgsl};
 use crate::engine::{
@@ -79,10 +81,16 @@ pub struct Session {
     pub(super) page: Option<Window>,
     /// See [`set_horizon`](Self::set_horizon).
     pub(super) horizon: u64,
+    /// See [`expect`](Self::expect).
+    pub(super) is_brief: bool,
+    /// Whether an advance leaves its work queued, for a conversion to wait for.
+    pub(super) only_queues: bool,
 
     /// The iterations at which the checkpoints were taken.
     checkpoints: HashMap<Moment, u64>,
-    /// Host memory for the whole field, to download into.
+    /// The field as it was loaded, which a GPU has given back. The result is downloaded over it.
+    loaded: Option<Field>,
+    /// Where `roundtrip` keeps the field.
     pub(super) host: Option<Field>,
     /// The iteration that `roundtrip` left in `host`.
     pub(super) host_iteration: Option<u64>,
@@ -111,9 +119,12 @@ impl Session {
             normalization: Normalization::PLAIN,
             iteration: 0,
             horizon: 0,
+            is_brief: false,
+            only_queues: false,
             page: None,
 
             checkpoints: HashMap::new(),
+            loaded: None,
             host: None,
             host_iteration: None,
             batch: 0,
@@ -127,7 +138,8 @@ impl Session {
     /// After a change of program, [`load`](Self::load) must come next.
     pub fn configure(&mut self, settings: Settings) {
         if settings.program != self.settings.program {
-            self.clear();
+            self.device.recycle();
+            self.leaps.clear();
         }
         if settings != self.settings {
             self.batch = 0;
@@ -142,6 +154,7 @@ impl Session {
         self.device.clear();
 
         self.leaps.clear();
+        self.loaded = None;
         self.host = None;
         self.batch = 0;
     }
@@ -155,7 +168,7 @@ impl Session {
         }
         match field {
             Cow::Borrowed(field) => self.device.write(PRESENT, 0, field.values())?,
-            Cow::Owned(field) => self.host = self.device.hand_over(PRESENT, field)?,
+            Cow::Owned(field) => self.loaded = self.device.hand_over(PRESENT, field)?,
         }
         self.device.finish()?;
         self.prepare()
@@ -171,7 +184,7 @@ impl Session {
         self.prepare()
     }
 
-    fn prepare(&mut self) -> Result<()> {
+    pub(super) fn prepare(&mut self) -> Result<()> {
         if let Some(prepared) = self.program.operator.prepare(&mut *self.device, PRESENT, &self.input)? {
             // The cached leaps were planned for the program as it was prepared for another field.
             self.leaps.clear();
@@ -181,7 +194,7 @@ impl Session {
     }
 
     /// Gets ready for a new field, and makes room for it.
-    fn start_over(&mut self, shape: Shape, input: Summary) -> Result<()> {
+    pub(super) fn start_over(&mut self, shape: Shape, input: Summary) -> Result<()> {
         if shape != self.shape {
             self.clear();
         }
@@ -194,6 +207,8 @@ impl Session {
         self.checkpoints.clear();
         self.effort = Effort::default();
         self.horizon = 0;
+        self.is_brief = false;
+        self.only_queues = false;
         self.page = None;
         self.arrive_at(0);
 
@@ -286,7 +301,18 @@ impl Session {
     /// The present, in the memory that was loaded if that was owned. Rounding may have put a cell
     /// just outside the input's range. [`load`](Self::load) must come next.
     pub fn take_field(&mut self) -> Result<Field> {
-        let mut field = self.device.take_back(PRESENT, self.host.take())?;
+        let mut field = match (self.loaded.take(), self.device.backend()) {
+            (Some(mut field), Backend::Gpu(gpu)) if self.program.keeps_offset => {
+                let (whole, rounding) = (
+                    self.shape.whole(),
+                    flat::rounding(self.program.is_uniform, self.iteration, self.input.missing > 0),
+                );
+                let store = |inputs: &mut [f32], results: &[f32]| flat::store_changes(inputs, results, rounding);
+                gpu.grids[PRESENT].read_with(&mut gpu.context, whole, field.values_mut(), &store)?;
+                field
+            }
+            (room, _) => self.device.take_back(PRESENT, room)?,
+        };
         if !self.normalization.is_identity() {
             self.normalization.to_user(field.values_mut());
         }

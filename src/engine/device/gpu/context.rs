@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::buffer::{Staging, raw_buffer};
 use super::timer::Timer;
@@ -12,6 +12,12 @@ use super::{Buffer, Overrides, Pipeline, Tuning, adapters};
 use crate::engine::limits::{self, format_bytes};
 use crate::engine::text::duration;
 use crate::engine::{DeviceInfo, DeviceKind, Error, ErrorKind, Result, Span, Work, contain, spans};
+
+/// Waking a thread takes longer than a small filter does, so a short wait is spent awake.
+const BUSY_WAIT: Duration = Duration::from_millis(4);
+
+/// What it takes to convert cells that are finer than `f32`.
+pub const WIDE_NUMBERS: wgpu::Features = wgpu::Features::SHADER_F64.union(wgpu::Features::SHADER_INT64);
 
 /// A kernel that may never return, which the device has been given and has not been seen to finish.
 pub struct Suspect {
@@ -33,11 +39,13 @@ pub struct Context {
     pub kind: DeviceKind,
     pub adapter: wgpu::AdapterInfo,
     pub overrides: Overrides,
-    /// Whether buffers can be mapped where they are, so that transfers need no staging.
+    /// Whether buffers can be mapped where they are, so that uploads need no staging.
     pub shares_memory: bool,
     pub(super) staging: Staging,
     pub timer: Timer,
     pub(super) pipelines: HashMap<String, Pipeline>,
+    /// See [`weights`](Self::weights).
+    pub(super) weights: HashMap<Vec<u8>, Arc<Buffer>>,
     /// Stands in for the bindings that a kernel does not use.
     pub(super) unused: wgpu::Buffer,
     pub(super) encoder: Option<wgpu::CommandEncoder>,
@@ -59,6 +67,7 @@ impl Context {
         let mut wanted = wgpu::Features::IMMEDIATES | wgpu::Features::MAPPABLE_PRIMARY_BUFFERS;
         wanted.set(wgpu::Features::SUBGROUP, !overrides.no_subgroups);
         wanted.set(wgpu::Features::TIMESTAMP_QUERY, !overrides.no_timestamps);
+        wanted.set(WIDE_NUMBERS, adapter.get_info().backend == wgpu::Backend::Vulkan);
         let features = wanted & adapter.features();
         let request = wgpu::DeviceDescriptor {
             required_features: features,
@@ -94,6 +103,7 @@ impl Context {
             staging: Staging::default(),
             kind: info.kind,
             pipelines: HashMap::new(),
+            weights: HashMap::new(),
             encoder: None,
             unsubmitted_launches: 0,
             suspect: None,
@@ -132,7 +142,10 @@ impl Context {
 
     /// A storage buffer with undefined contents. It reuses an idle one if it can, since allocating is slow.
     pub fn used_buffer(&mut self, label: &str, bytes: u64) -> Result<Buffer> {
-        self.idle.pop_if(|buffer| buffer.size() == bytes).map_or_else(|| self.buffer(label, bytes), Ok)
+        match self.idle.iter().position(|buffer| buffer.size() == bytes) {
+            Some(index) => Ok(self.idle.swap_remove(index)),
+            None => self.buffer(label, bytes),
+        }
     }
 
     /// A storage buffer of zeros.
@@ -142,7 +155,7 @@ impl Context {
             self.finish()?;
         }
         let mut usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
-        usage.set(wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::MAP_WRITE, self.shares_memory);
+        usage.set(wgpu::BufferUsages::MAP_WRITE, self.shares_memory);
         let bytes = bytes.max(16).next_multiple_of(16);
         let total = self.in_use.load(Ordering::Relaxed) + bytes;
         // An integrated or software GPU uses the host's memory, and the system kills a process that takes too much.
@@ -156,10 +169,31 @@ impl Context {
         Ok(Buffer::counted(self.checked_buffer(label, bytes, usage)?, &self.in_use))
     }
 
+    /// Takes a buffer that was made outside wgpu.
+    #[cfg(all(feature = "python", target_os = "linux"))]
+    pub fn adopt(&self, buffer: wgpu::Buffer) -> Buffer {
+        Buffer::counted(buffer, &self.in_use)
+    }
+
     /// A small buffer that holds `values`.
     pub fn table<T: bytemuck::Pod>(&mut self, label: &str, values: &[T]) -> Result<Buffer> {
         let buffer = self.buffer(label, size_of_val(values) as u64)?;
         self.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(values));
+        Ok(buffer)
+    }
+
+    /// A [`table`](Self::table) that is only read. The last few are kept, since making one takes longer than a filter.
+    pub fn weights<T: bytemuck::Pod>(&mut self, values: &[T]) -> Result<Arc<Buffer>> {
+        const MOST_KEPT: usize = 32;
+        let bytes: &[u8] = bytemuck::cast_slice(values);
+        if let Some(buffer) = self.weights.get(bytes) {
+            return Ok(Arc::clone(buffer));
+        }
+        if self.weights.len() >= MOST_KEPT {
+            self.weights.clear();
+        }
+        let buffer = Arc::new(self.table("weights", values)?);
+        self.weights.insert(bytes.to_vec(), Arc::clone(&buffer));
         Ok(buffer)
     }
 
@@ -204,7 +238,19 @@ impl Context {
         self.ensure_alive()?;
         let timeout = self.suspect.as_ref().and_then(|suspect| suspect.patience);
         // wgpu reports some losses of the device by panicking.
-        let polled = contain::panics(|| self.device.poll(wgpu::PollType::Wait { submission_index, timeout }));
+        let polled = contain::panics(|| {
+            let poll = |timeout| {
+                self.device.poll(wgpu::PollType::Wait { submission_index: submission_index.clone(), timeout })
+            };
+            let start = Instant::now();
+            while self.kind == DeviceKind::Discrete && start.elapsed() < BUSY_WAIT {
+                match poll(Some(Duration::ZERO)) {
+                    Err(wgpu::PollError::Timeout) => std::thread::yield_now(),
+                    ended => return ended,
+                }
+            }
+            poll(timeout)
+        });
         if let (Ok(Err(wgpu::PollError::Timeout)), Some(suspect), Some(waited)) = (&polled, &self.suspect, timeout) {
             // Closing the device would wait for the kernel too.
             std::mem::forget((self.device.clone(), self.queue.clone()));

@@ -1,6 +1,6 @@
 //! A field on the device, and copies into, out of and between such fields.
 
-use super::transfer::Rows;
+use super::transfer::{Rows, StoreLine};
 use super::{Buffer, Context, Dispatch, Layout, Plain, layout, parameters};
 use crate::engine::{Result, Shape, Span, Window, Work};
 
@@ -37,7 +37,7 @@ pub struct Corner<'a> {
 }
 
 pub fn plane(context: &mut Context, layout: &Layout, label: &str) -> Result<Plane> {
-    layout.slabs().iter().map(|_| context.buffer(label, layout.slab_bytes())).collect()
+    layout.slabs().iter().map(|_| context.used_buffer(label, layout.slab_bytes())).collect()
 }
 
 pub fn copy_rectangle(context: &mut Context, from: Corner, to: Corner, shape: Shape) -> Result<Dispatch> {
@@ -121,12 +121,16 @@ impl Grid {
     }
 
     pub fn read(&self, context: &mut Context, window: Window, values: &mut [f32]) -> Result<()> {
+        self.read_with(context, window, values, &<[f32]>::copy_from_slice)
+    }
+
+    pub fn read_with(&self, context: &mut Context, window: Window, values: &mut [f32], store: StoreLine) -> Result<()> {
         for (index, _, rows) in self.layout.partition.owners(window.row_range()) {
             let values = &mut values[(rows.start - window.row) * window.cols..][..rows.len() * window.cols];
             let from = self.corner(index, rows.start, window.col);
-            if context.shares_memory || 2 * window.cols > self.layout.pitch {
+            if 2 * window.cols > self.layout.pitch {
                 let rows = Rows { buffer: from.buffer, pitch: from.pitch, first: from.row, cols: window.col_range() };
-                context.download(rows, values)?;
+                context.download(rows, values, store)?;
                 continue;
             }
             // Whole rows would be mostly waste, so the window is gathered on the device first.
@@ -135,7 +139,7 @@ impl Grid {
             let shape = Shape::new(rows.len(), window.cols);
             let launch = copy_rectangle(context, from, Corner { buffer: &buffer, pitch, row: 0, col: 0 }, shape)?;
             context.run(Span { bytes: 2 * shape.bytes(), ..Span::pending("copy", Work::Support) }, [&launch])?;
-            context.download(Rows { buffer: &buffer, pitch, first: 0, cols: 0..window.cols }, values)?;
+            context.download(Rows { buffer: &buffer, pitch, first: 0, cols: 0..window.cols }, values, store)?;
         }
         Ok(())
     }

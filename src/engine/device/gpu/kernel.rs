@@ -25,7 +25,16 @@ pub struct Dispatch {
 
 impl Context {
     pub fn kernel(&mut self, shader: &impl Shader) -> Result<Pipeline> {
-        self.compile(&format!("{} {shader:?}", shader.name()), shader.block(), || shader.wgsl())
+        // naga writes `mad` for HLSL, and Metal compiles with fast math.
+        let fuses_fma = self.adapter.backend == wgpu::Backend::Vulkan && !self.overrides.no_fma;
+        self.compile(&key(shader), shader.block(), || shader.wgsl(fuses_fma))
+    }
+
+    /// Chooses among `variants` that give the same results, the fastest first. Compiling takes far longer than a faster
+    /// variant saves, so one that is compiled already is preferred.
+    pub fn readiest<S: Shader>(&self, variants: impl IntoIterator<Item = S>) -> S {
+        let ready = variants.into_iter().min_by_key(|variant| !self.pipelines.contains_key(&key(variant)));
+        ready.expect("there is a variant")
     }
 
     /// Compiles `source` once for each `key`, whose first word names it. See [`Pipeline::new`].
@@ -180,6 +189,10 @@ impl Context {
         }
         Ok(())
     }
+}
+
+fn key(shader: &impl Shader) -> String {
+    format!("{} {shader:?}", shader.name())
 }
 
 /// The fields of a shader's `Params`, by name and in order.

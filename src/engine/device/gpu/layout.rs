@@ -30,12 +30,17 @@ pub fn pitch(cols: usize) -> usize {
     cols.next_multiple_of(8)
 }
 
+/// The most rows that a slab of `max_bytes` stores.
+pub fn capacity(cols: usize, max_bytes: u64) -> usize {
+    let all_rows = (max_bytes as usize / QUAD_BYTES).saturating_sub(BUSY_LANES + MOST_LANES) / (pitch(cols) / 4);
+    all_rows.saturating_sub(SPARE_ROWS_OF_A_WALK) * ROWS_PER_SPARE_ROW / (ROWS_PER_SPARE_ROW + 1)
+}
+
 impl Layout {
     /// `None` where `max_bytes` does not hold a useful slab with `halo` rows on each side.
     pub fn new(shape: Shape, boundary: Boundary, halo: usize, max_bytes: u64, max_own: usize) -> Option<Self> {
         let pitch = pitch(shape.cols);
-        let all_rows = (max_bytes as usize / QUAD_BYTES).saturating_sub(BUSY_LANES + MOST_LANES) / (pitch / 4);
-        let capacity = all_rows.saturating_sub(SPARE_ROWS_OF_A_WALK) * ROWS_PER_SPARE_ROW / (ROWS_PER_SPARE_ROW + 1);
+        let capacity = capacity(shape.cols, max_bytes);
         if shape.rows <= capacity.min(max_own) {
             return Some(Self { shape, pitch, halo, boundary, partition: Partition::new(shape.rows, 1, 0, boundary) });
         }

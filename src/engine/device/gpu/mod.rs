@@ -5,8 +5,9 @@ pub mod buffer;
 #[cfg(feature = "program")]
 pub mod ceilings;
 pub mod context;
+pub mod convert;
+pub mod flat;
 pub mod grid;
-
 pub mod kernel;
 pub mod layout;
 mod overrides;
@@ -17,6 +18,7 @@ mod preview;
 mod reduce;
 pub mod shaders;
 mod speed_trial;
+pub mod staged;
 #[cfg(test)]
 pub mod tests;
 mod timer;
@@ -27,6 +29,8 @@ mod visible;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+#[cfg(all(feature = "python", target_os = "linux"))]
+pub use adapters::adapter;
 pub use adapters::adapters;
 #[cfg(feature = "program")]
 pub use adapters::wrap_loading;
@@ -62,6 +66,8 @@ pub struct Gpu {
     pub prepared: Cache,
     /// For a pipeline that an operator makes by itself. It outlives the fields.
     pub compiled: Cache,
+    /// For the buffers that hold a caller's cells in their own types.
+    pub cell_buffers: Cache,
     /// `None` once no tuned kernel can be trusted.
     pub tuning: Option<Tuning>,
     /// The tuned kernels that have passed their trial.
@@ -89,6 +95,7 @@ impl Gpu {
             pool: Pool::default(),
             prepared: Cache::default(),
             compiled: Cache::default(),
+            cell_buffers: Cache::default(),
             tuning: Some(context.tuning()),
             trusted: HashSet::new(),
             slowdown,
@@ -137,10 +144,20 @@ impl Device for Gpu {
     fn clear(&mut self) {
         self.grids.0.clear();
         self.prepared = Cache::default();
+        self.cell_buffers = Cache::default();
         self.context.idle.clear();
+        self.context.weights.clear();
         self.pool = Pool::default();
         // A failure here is remembered, and the next call reports it.
         let _ = self.context.finish();
+    }
+
+    fn recycle(&mut self) {
+        let planes = self.grids.0.drain().flat_map(|(_, grid)| {
+            [Some(grid.cells), grid.spare, grid.covers.map(|covers| covers.plane)].into_iter().flatten()
+        });
+        self.context.idle = planes.flatten().collect();
+        self.prepared = Cache::default();
     }
 
     fn hand_over(&mut self, field: FieldId, values: Field) -> Result<Option<Field>> {

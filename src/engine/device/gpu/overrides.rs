@@ -8,6 +8,8 @@ use crate::engine::{Error, Result};
 pub struct Overrides {
     /// Rows that a slab may own.
     pub slab_rows: Option<usize>,
+    /// Bytes of a caller's array that visit the device at once.
+    pub load_bytes: Option<usize>,
     /// Bytes of device memory.
     pub memory: Option<u64>,
     /// Registers for the running sums of `fused`.
@@ -20,7 +22,9 @@ pub struct Overrides {
     pub slowdown: Option<f64>,
     pub no_subgroups: bool,
     pub no_timestamps: bool,
-    /// Transfer through staging buffers although the device shares the host's memory.
+    /// Do without a fused `fma`, as on Metal and DX12.
+    pub no_fma: bool,
+    /// Upload through staging buffers although the device shares the host's memory.
     pub staging: bool,
     /// Let `auto` take a software adapter as it would a real GPU.
     pub as_hardware: bool,
@@ -48,6 +52,7 @@ impl Overrides {
             let number = || value.parse::<u64>().map_err(|_| format!("write {name}:N"));
             match name {
                 "slab-rows" => self.slab_rows = Some(number()?.max(1) as usize),
+                "load-bytes" => self.load_bytes = Some(number()?.max(1) as usize),
                 "memory" => self.memory = Some(number()?),
                 "registers" => self.registers = Some(number()? as usize),
                 "tuning" => self.tuning = Some(Tuning::typical(value).ok_or("write tuning:VENDOR")?),
@@ -55,6 +60,7 @@ impl Overrides {
                 "slowdown" => self.slowdown = Some(number()? as f64),
                 "no-subgroups" => self.no_subgroups = true,
                 "no-timestamps" => self.no_timestamps = true,
+                "no-fma" => self.no_fma = true,
                 "staging" => self.staging = true,
                 "as-hardware" => self.as_hardware = true,
                 "lose-device" => self.lose_device = Some(number()?),

@@ -11,17 +11,17 @@ use crate::engine::device::BINS;
 pub const RESULTS: &str = "results";
 pub const LANES: usize = 128;
 /// The most workgroups in a scan of one slab.
-const MAX_GROUPS: usize = 4096;
+pub const MAX_GROUPS: usize = 4096;
 
 pub const SUMMARY: Plain = Plain { name: "summary", block: [LANES as u32, 1] };
 #[cfg(feature = "program")]
 pub const HISTOGRAM: Plain = Plain { name: "histogram", block: [LANES as u32, 1] };
 pub const CHANGE: Plain = Plain { name: spans::CHANGE, block: [LANES as u32, 1] };
 
-/// `Subtotal` in `shaders/summary.wgsl`.
+/// `Subtotal` in `shaders/subtotal.wgsl`.
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-struct Subtotal {
+pub struct Subtotal {
     low: f32,
     high: f32,
     sum: f32,
@@ -36,8 +36,12 @@ pub fn summarize(context: &mut Context, pool: &mut Pool, grid: &Grid) -> Result<
         parts - groups
     };
     Scan::new(SUMMARY, grid, &pool[RESULTS]).run(context, next_output)?;
-    let parts = context.read_back::<Subtotal>(&pool[RESULTS], parts)?.into_iter().filter(|part| part.valid > 0);
-    let summaries = parts.map(|part| Summary {
+    Ok(total(&context.read_back(&pool[RESULTS], parts)?, grid.layout.shape.cells()))
+}
+
+/// The statistics of so many `cells`, whose valid ones `parts` have counted.
+pub fn total(parts: &[Subtotal], cells: usize) -> Summary {
+    let summaries = parts.iter().filter(|part| part.valid > 0).map(|part| Summary {
         valid: part.valid.into(),
         missing: 0,
         min: part.low,
@@ -45,7 +49,7 @@ pub fn summarize(context: &mut Context, pool: &mut Pool, grid: &Grid) -> Result<
         sum: part.sum.into(),
     });
     let summary = summaries.fold(Summary::EMPTY, Summary::merge);
-    Ok(Summary { missing: grid.layout.shape.cells() as u64 - summary.valid, ..summary })
+    Summary { missing: cells as u64 - summary.valid, ..summary }
 }
 
 #[cfg(feature = "program")]
@@ -66,6 +70,13 @@ pub fn largest_change(context: &mut Context, pool: &mut Pool, grid: &Grid, rows:
     pool.reserve_zeroed(context, RESULTS, size_of::<f32>() as u64)?;
     Scan { rows, with_previous: true, ..Scan::new(CHANGE, grid, &pool[RESULTS]) }.run(context, |_| 0)?;
     Ok(context.read_back(&pool[RESULTS], 1)?[0])
+}
+
+/// The workgroups that share a scan of so many `quads`.
+pub fn groups_for(context: &Context, quads: usize) -> usize {
+    // A software driver pays dearly for each workgroup's barriers.
+    let quads_each = if context.kind == DeviceKind::Software { 64 } else { 4 };
+    quads.div_ceil(LANES * quads_each).min(MAX_GROUPS)
 }
 
 /// A kernel built on `shaders/scan.wgsl`.
@@ -90,10 +101,8 @@ impl<'a> Scan<'a> {
         let layout = &self.grid.layout;
         let kernel = context.kernel(&self.shader)?;
         let pitch = layout.pitch / 4;
-        // A software driver pays dearly for each workgroup's barriers.
-        let quads_each = if context.kind == DeviceKind::Software { 64 } else { 4 };
         let launches = layout.partition.owners(self.rows.clone()).map(|(index, slab, rows)| {
-            let groups = (rows.len() * pitch).div_ceil(LANES * quads_each).min(MAX_GROUPS);
+            let groups = groups_for(context, rows.len() * pitch);
             let parameters = parameters! {
                 cols: layout.shape.cols,
                 pitch: pitch,

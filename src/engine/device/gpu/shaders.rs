@@ -25,9 +25,17 @@ pub trait Shader: Serialize + std::fmt::Debug {
     /// The size of its workgroups.
     fn block(&self) -> [u32; 2];
 
-    fn wgsl(&self) -> String {
+    /// `fuses_fma` is whether the device's `fma` is sure to round only once.
+    fn wgsl(&self, fuses_fma: bool) -> String {
+        #[derive(Serialize)]
+        struct Names<S> {
+            #[serde(flatten)]
+            variant: S,
+            fuses_fma: bool,
+        }
         let template = TEMPLATES.get_template(&format!("{}.wgsl", self.name())).expect("the shader is embedded");
-        template.render(minijinja::value::Serde(self)).expect("the variant has what the shader uses")
+        let names = minijinja::value::Serde(Names { variant: self, fuses_fma });
+        template.render(names).expect("the variant has what the shader uses")
     }
 }
 

@@ -5,9 +5,12 @@ use std::collections::BTreeSet;
 use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rayon::prelude::*;
+use strum::VariantNames;
 
+use super::convert::ConvertShader;
 use super::shaders::FILES;
 use super::{Shader, grid, preview, reduce};
+use crate::engine::cells::CellType;
 
 /// Shaders by their names and their sources.
 #[derive(Default)]
@@ -15,7 +18,7 @@ pub struct Variants(BTreeSet<(&'static str, String)>);
 
 impl Variants {
     pub fn add(&mut self, shader: &impl Shader) {
-        self.0.insert((shader.name(), shader.wgsl()));
+        self.0.extend([true, false].map(|fuses_fma| (shader.name(), shader.wgsl(fuses_fma))));
     }
 
     /// Each must translate, and every shader in `folder` that has an entry point must be among them.
@@ -36,16 +39,25 @@ impl Variants {
 
 fn translate(wgsl: &str) -> Result<(), Box<dyn std::error::Error>> {
     let module = naga::front::wgsl::parse_str(wgsl).map_err(|error| error.emit_to_string(wgsl))?;
-    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::IMMEDIATES | Capabilities::SUBGROUP);
+    let capabilities =
+        Capabilities::IMMEDIATES | Capabilities::SUBGROUP | Capabilities::FLOAT64 | Capabilities::SHADER_INT64;
+    let mut validator = Validator::new(ValidationFlags::all(), capabilities);
     let info = validator.validate(&module).map_err(|error| error.emit_to_string(wgsl))?;
     spv::write_vec(&module, &info, &spv::Options { lang_version: (1, 3), ..Default::default() }, None)?;
+    // Only Vulkan is given numbers of 64 bits.
+    if module.types.iter().any(|(_, kind)| kind.inner.scalar_width() == Some(8)) {
+        return Ok(());
+    }
 
     let options = msl::Options { lang_version: (2, 4), ..Default::default() };
     let (_, metal) = msl::write_string(&module, &info, &options, &Default::default())?;
     metal.entry_point_names.into_iter().try_for_each(|name| name.map(drop))?;
 
     let immediates_target = Some(Default::default());
-    let options = hlsl::Options { shader_model: hlsl::ShaderModel::V6_0, immediates_target, ..Default::default() };
+    // Without a newer compiler's library DX12 falls back to FXC, which has no subgroups.
+    let has_subgroups = Validator::new(ValidationFlags::all(), Capabilities::IMMEDIATES).validate(&module).is_err();
+    let shader_model = if has_subgroups { hlsl::ShaderModel::V6_0 } else { hlsl::ShaderModel::V5_1 };
+    let options = hlsl::Options { shader_model, immediates_target, ..Default::default() };
     let directx = hlsl::Writer::new(String::new(), &options, &Default::default()).write(&module, &info, None)?;
     directx.entry_point_names.into_iter().try_for_each(|name| name.map(drop))?;
     Ok(())
@@ -56,10 +68,16 @@ fn every_variant_translates() {
     let mut variants = Variants::default();
     let reductions = [preview::PREVIEW, reduce::SUMMARY, reduce::HISTOGRAM, reduce::CHANGE, preview::HILLSHADE];
     [grid::COPY, grid::SHIFT].iter().chain(&reductions).for_each(|shader| variants.add(shader));
+    let kinds = || CellType::VARIANTS.iter().map(|name| name.parse().unwrap());
+    for (input, is_aligned) in kinds().flat_map(|kind| [(kind, true), (kind, false)]) {
+        for output in [None, Some(input), Some(CellType::Float32), Some(CellType::Uint8)] {
+            variants.add(&ConvertShader::new(input, output, is_aligned, true));
+        }
+    }
     variants.assert_translate("");
 }
 
 #[test]
 fn an_invalid_shader_is_refused() {
-    assert!(translate(&grid::COPY.wgsl().replace("cells.x;", "1.5;")).is_err());
+    assert!(translate(&grid::COPY.wgsl(true).replace("cells.x;", "1.5;")).is_err());
 }

@@ -1,7 +1,8 @@
 //! Moving rows between the host and a buffer.
 //!
 //! Large transfers go through a small ring of reused staging buffers: the host's cores fill one
-//! while the bus carries another. Where the device shares the host's memory they go directly.
+//! while the bus carries another. Where the device shares the host's memory, uploads go directly.
+//! Downloads never do: on Metal and DX12 a buffer that the host may write is not cached, and is very slow to read.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -16,6 +17,9 @@ use crate::engine::{Error, Result, Span, Work, spans};
 const RING: usize = 3;
 /// Larger ones take so long to allocate that 1 GiB moves at half the speed.
 const CHUNK_BYTES: usize = 16 << 20;
+
+/// Stores a downloaded line in the host's.
+pub type StoreLine<'a> = &'a (dyn Fn(&mut [f32], &[f32]) + Sync);
 
 /// Some rows of a buffer, of which the host has only the columns `cols`.
 #[derive(Clone)]
@@ -52,10 +56,10 @@ impl Rows<'_> {
         });
     }
 
-    fn unpack(&self, mapped: &[u8], values: &mut [f32]) {
+    fn unpack(&self, mapped: &[u8], values: &mut [f32], store: StoreLine) {
         let lines = values.par_chunks_mut(self.cols.len()).zip(mapped.par_chunks(4 * self.pitch));
         lines.with_min_len(rows_per_task(self.pitch) * 2).for_each(|(line, bytes)| {
-            bytemuck::cast_slice_mut(line).copy_from_slice(&bytes[4 * self.cols.start..4 * self.cols.end]);
+            store(line, &bytemuck::cast_slice(bytes)[self.cols.clone()]);
         });
     }
 }
@@ -77,17 +81,10 @@ impl Context {
         Ok(())
     }
 
-    pub fn download(&mut self, from: Rows, values: &mut [f32]) -> Result<()> {
+    pub fn download(&mut self, from: Rows, values: &mut [f32], store: StoreLine) -> Result<()> {
         self.finish()?;
         let start = spans::now();
-        if self.shares_memory {
-            let range = from.bytes(from.first)..from.bytes(from.first + values.len() / from.cols.len());
-            self.map(from.buffer, MapMode::Read, range.clone(), None)?;
-            from.unpack(&from.buffer.get_mapped_range(range).map_err(lost)?, values);
-            from.buffer.unmap();
-        } else {
-            self.download_staged(&from, values)?;
-        }
+        self.download_staged(&from, values, store)?;
         self.timer.record(Span { bytes: 4 * values.len() as u64, ..Span::since(start, "download", Work::Download) });
         Ok(())
     }
@@ -104,7 +101,11 @@ impl Context {
     }
 
     pub fn fetch(&mut self, buffer: &wgpu::Buffer, words: &mut [f32]) -> Result<()> {
-        self.download_staged(&Rows { buffer, pitch: words.len(), first: 0, cols: 0..words.len() }, words)
+        self.download_staged(
+            &Rows { buffer, pitch: words.len(), first: 0, cols: 0..words.len() },
+            words,
+            &<[f32]>::copy_from_slice,
+        )
     }
 
     fn upload_staged(&mut self, to: &Rows, values: &[f32]) -> Result<()> {
@@ -126,7 +127,7 @@ impl Context {
         self.wait(None)
     }
 
-    fn download_staged(&mut self, from: &Rows, values: &mut [f32]) -> Result<()> {
+    fn download_staged(&mut self, from: &Rows, values: &mut [f32], store: StoreLine) -> Result<()> {
         let mut chunks = values.chunks_mut(from.chunk_rows() * from.cols.len()).enumerate();
         let mut under_way = VecDeque::new();
         loop {
@@ -139,25 +140,30 @@ impl Context {
             }
             let Some((staging, bytes, chunk, submission)) = under_way.pop_front() else { return Ok(()) };
             self.map(&staging, MapMode::Read, 0..bytes, submission)?;
-            from.unpack(&staging.get_mapped_range(..bytes).map_err(lost)?, chunk);
+            from.unpack(&staging.get_mapped_range(..bytes).map_err(lost)?, chunk, store);
             staging.unmap();
             self.staging.down.push(staging);
         }
     }
 
-    fn staging_buffer(&mut self, mode: MapMode, bytes: u64) -> Result<wgpu::Buffer> {
+    pub(super) fn staging_buffer(&mut self, mode: MapMode, bytes: u64) -> Result<wgpu::Buffer> {
         let (idle, usage) = match mode {
             MapMode::Read => (&mut self.staging.down, BufferUsages::MAP_READ | BufferUsages::COPY_DST),
             MapMode::Write => (&mut self.staging.up, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC),
         };
-        match idle.pop().filter(|buffer| buffer.size() >= bytes) {
-            Some(buffer) => Ok(buffer),
-            None => self.checked_buffer("staging", bytes.next_multiple_of(1 << 16), usage),
+        idle.sort_by_key(wgpu::Buffer::size);
+        if let Some(index) = idle.iter().position(|buffer| buffer.size() >= bytes) {
+            return Ok(idle.remove(index));
         }
+        if idle.len() >= RING {
+            idle.remove(0);
+        }
+        // With some room for a transfer that is a little larger.
+        self.checked_buffer("staging", bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(1 << 16)), usage)
     }
 
     /// Maps a buffer that no work after `last_use` touches. A failure shows when it is viewed.
-    fn map(
+    pub(super) fn map(
         &self,
         buffer: &wgpu::Buffer,
         mode: MapMode,
@@ -169,6 +175,6 @@ impl Context {
     }
 }
 
-fn lost(error: wgpu::MapRangeError) -> Error {
+pub(super) fn lost(error: wgpu::MapRangeError) -> Error {
     Error::device_lost(&error.to_string())
 }

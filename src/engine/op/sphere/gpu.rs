@@ -6,7 +6,7 @@ use super::Sphere;
 use super::nodes::{BLOCK, Banded};
 use super::zones::{Zone, Zones};
 use crate::engine::device::gpu::{Buffer, Context, Dispatch, Grid, Layout, Pool, Shader, parameters};
-use crate::engine::{Axes, Boundary, DeviceKind, Error, Missing, Result, Span};
+use crate::engine::{Axes, Boundary, DeviceKind, Error, Missing, Part, Result, Span};
 
 const WORKGROUP: [u32; 2] = [64, 2];
 /// lavapipe leaves a kernel's loops after 65,535 turns in all.
@@ -66,6 +66,9 @@ struct Slab {
     of_lattices: Vec<[Table<2>; 2]>,
     /// Cells from one parallel to the next, and from one meridian to the next.
     strides: [usize; 2],
+    /// The globes that lie one after the other in it, and the cells from one to the next.
+    slices: usize,
+    slice_cells: usize,
 }
 
 pub struct Summation(Vec<Slab>);
@@ -73,7 +76,9 @@ pub struct Summation(Vec<Slab>);
 impl Summation {
     pub fn new(context: &mut Context, sphere: &Sphere, layout: &Layout, missing: Missing) -> Result<Self> {
         let mut slabs = Vec::new();
-        for part in layout.slabs() {
+        let slice_rows = if sphere.is_transposed { sphere.cols } else { sphere.rows() };
+        let (slices, one_slice) = (layout.shape.rows / slice_rows, [Part::whole_at(slice_rows, 0, slice_rows)]);
+        for part in if slices > 1 { &one_slice } else { layout.slabs() } {
             let sphere = sphere.part(Axes { x: 0..layout.shape.cols as isize, y: part.stored() });
             let rows = if sphere.is_transposed { 0..sphere.rows() } else { part.own_local() };
             let zones = Zones::new(&sphere, rows, missing == Missing::Fill);
@@ -85,7 +90,15 @@ impl Summation {
             let of_lattices = zones.lattices.iter().map(|lattice| Ok([matrix(&lattice.down)?, matrix(&lattice.up)?]));
             let of_lattices = of_lattices.collect::<Result<_>>()?;
             let strides = if sphere.is_transposed { [1, layout.pitch] } else { [layout.pitch, 1] };
-            slabs.push(Slab { sphere, zones, of_zones, of_lattices, strides });
+            slabs.push(Slab {
+                sphere,
+                zones,
+                of_zones,
+                of_lattices,
+                strides,
+                slices,
+                slice_cells: slice_rows * layout.pitch,
+            });
         }
         Ok(Self(slabs))
     }
@@ -153,7 +166,7 @@ impl Slab {
         let cells = |zone: &Zone| {
             let lattice = &self.zones.lattices[zone.lattice];
             let longest = lattice.down.outputs().max(lattice.up.outputs()) + 1;
-            longest * zone.gather.count().max(zone.couplings.count())
+            self.slices * longest * zone.gather.count().max(zone.couplings.count())
         };
         let sum_bytes = if rule.is_some() { 8 } else { 4 };
         let bytes = sum_bytes * self.zones.zones.iter().map(cells).max().unwrap_or(0) as u64;
@@ -177,7 +190,8 @@ impl Slab {
         let mut launch =
             |shader: &SphereShader, buffers: &[&Buffer], parameters: &[(&str, i64)], [cols, lines]: [usize; 2]| {
                 let kernel = context.kernel(shader)?;
-                let groups = [cols.div_ceil(WORKGROUP[0] as usize), lines.div_ceil(WORKGROUP[1] as usize)];
+                let groups =
+                    [cols.div_ceil(WORKGROUP[0] as usize), self.slices * lines.div_ceil(WORKGROUP[1] as usize)];
                 launches.push(context.dispatch(&kernel, buffers, parameters, groups));
                 Ok::<_, Error>(())
             };
@@ -208,6 +222,7 @@ impl Slab {
                 starts: at[0],
                 shares: at[1],
                 totals: at[2],
+                slice_cells: self.slice_cells,
             };
             launch(&gather, &[a, from, table], parameters, [cols + 1, sources])?;
             let parameters = resampling(&lattice.down, down, sources, cols, lattice.first_col);
@@ -220,6 +235,7 @@ impl Slab {
                 starts: at[3],
                 couplings: at[4],
                 weights: at[5],
+                sources: sources,
             };
             launch(&couple, &[a, b, table], parameters, [lattice.nodes + 1, targets])?;
             let parameters = resampling(&lattice.up, up, targets, lattice.nodes, 0);
@@ -237,6 +253,8 @@ impl Slab {
                 free_cols: at[8],
                 reach_starts: at[9],
                 reaches: at[10],
+                targets: targets,
+                slice_cells: self.slice_cells,
             };
             launch(&spread, &[to, from, table, b, &pool[GAPS]], parameters, [sphere.cols, zone.rows.len()])?;
         }

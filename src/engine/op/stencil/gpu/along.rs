@@ -1,5 +1,7 @@
 //! Filters along rows, as the matrices that `shaders/stencil/along.wgsl` applies.
 
+use std::sync::Arc;
+
 use crate::engine::device::gpu::{Buffer, Context, Dispatch, Pipeline, layout, parameters, shader};
 use crate::engine::op::stencil::Resampling;
 use crate::engine::{Axes, Boundary, Result, Taps};
@@ -53,7 +55,7 @@ pub struct Lines<'a> {
 }
 
 pub struct Along {
-    weights: Buffer,
+    weights: Arc<Buffer>,
     /// These three count quads.
     first: isize,
     stride: usize,
@@ -97,7 +99,7 @@ impl Along {
         let results = 4 * phases;
         let table: Vec<f32> =
             (0..4 * matrices * results).map(|i| weight(i % results, i / results).copied().unwrap_or(0.0)).collect();
-        Ok(Self { weights: context.table("weights", &table)?, first, stride, matrices, phases })
+        Ok(Self { weights: context.weights(&table)?, first, stride, matrices, phases })
     }
 
     pub fn launch(&self, context: &Context, kernel: &Pipeline, from: Lines, to: Lines, rows: usize) -> Dispatch {

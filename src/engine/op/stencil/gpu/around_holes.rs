@@ -1,7 +1,7 @@
 //! One wide iteration on a field with holes: the two-grid filter of the values and of the mask.
 //! See `op/stencil/leap/tails.rs` for the cells that are then summed directly.
 
-use super::two_grid::{COARSE, LANES, MIDDLE, REFINED_ROWS, TwoGrid, rows_at_once};
+use super::two_grid::{COARSE, LANES, MIDDLE, REFINED_ROWS, TwoGrid, walks};
 use crate::engine::device::gpu::{
     Buffer, Context, Dispatch, Gpu, Grid, Layout, Plane, Pool, Shader, layout, parameters, shader,
 };
@@ -125,18 +125,17 @@ impl AroundHoles<'_> {
     fn refine(&self, context: &mut Context, two_grid: &TwoGrid, grid: &Grid, next: &Plane) -> Result<Vec<Dispatch>> {
         let (layout, pool, stride) = (&grid.layout, two_grid.pool, self.axes.y.stride);
         let outside = self.setup.weights_outside(layout.shape);
-        let (span, weights) = two_grid.up_weights(context)?;
         let missing = self.setup.stencil.missing.name();
-        let shader = RefineHolesShader {
+        let shader = context.readiest(walks(self.axes.y.span, stride).map(|(span, group)| RefineHolesShader {
             span,
-            group: rows_at_once(stride),
+            group,
             missing,
             tails: self.tails.is_some(),
             outside: outside.is_some(),
             tile: TILE,
-        };
-        let kernel = context.kernel(&shader)?;
-        let frame = context.table("a leap's frame", &self.frame(layout, outside))?;
+        }));
+        let (kernel, weights) = (context.kernel(&shader)?, two_grid.up_weights(context, shader.span)?);
+        let frame = context.weights(&self.frame(layout, outside))?;
         let samples_each = (2 * REFINED_ROWS).div_ceil(stride);
         two_grid.refine_with(context, 0..layout.shape.rows, |context, stretch| {
             let parameters = parameters! {
@@ -184,8 +183,8 @@ impl AroundHoles<'_> {
         let (layout, stencil, free) = (&grid.layout, self.setup.stencil, self.filter.free);
         let Weights::Gaussian(taps) = &stencil.weights else { unreachable!("only a Gaussian has two grids") };
         let padded = |taps: &Taps| [vec![0.0; TILE], taps.full(), vec![0.0; TILE + MOST_DIRECT_LANES]].concat();
-        let along = context.table("weights", &padded(&taps.x))?;
-        let across = context.table("weights", &padded(&taps.y))?;
+        let along = context.weights(&padded(&taps.x))?;
+        let across = context.weights(&padded(&taps.y))?;
         let kernel = context.kernel(&DirectShader::new(stencil.boundary, taps.x.radius()))?;
         let tiles = tiles(layout);
         let launches = layout.partition.owners(free.row_range()).map(|(index, slab, rows)| {

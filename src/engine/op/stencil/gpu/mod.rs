@@ -16,9 +16,12 @@ use self::fused::{Fused, FusedShader};
 use self::series::SeriesState;
 use self::wide::Wide;
 use super::leap::Form;
-use super::{Costs, Direct, Filter, Series, Setup, Weights};
+use super::{Costs, Direct, Filter, Series, Setup, Stencil, Weights};
 use crate::engine::device::gpu::Gpu;
-use crate::engine::{Device, Error, FieldId, Kernel, LeapEnd, Result, Shape, Slabs, Span, Steps, Work};
+use crate::engine::op::Lead;
+use crate::engine::{
+    Boundary, Device, Error, FieldId, Kernel, LeapEnd, Result, Shape, Slabs, Span, Steps, Volume, Work,
+};
 
 pub fn costs(gpu: &Gpu, setup: &Setup, shape: Shape) -> Costs {
     let is_wide = kernel(gpu, setup, Kernel::Tiled) == Kernel::Wide;
@@ -37,9 +40,21 @@ pub fn kernel(gpu: &Gpu, setup: &Setup, asked: Kernel) -> Kernel {
     let widest = if asked == Kernel::Naive { step::MAX_NAIVE_RADIUS } else { step::MAX_TILED_RADIUS };
     match asked {
         _ if setup.stencil.radius.max() > widest || setup.stencil.volume.is_some() => Kernel::Wide,
+        Kernel::Wide if setup.stencil.weights == Weights::Laplace => kernel(gpu, setup, Kernel::Fused),
         Kernel::Fused if fused_depth(gpu, setup).is_none() => Kernel::Tiled,
         _ => asked,
     }
+}
+
+/// A stack is a volume whose leading dimension is not smoothed.
+pub fn stacked(stencil: &Stencil, count: usize, slice_rows: usize) -> Option<Stencil> {
+    /// A volume takes every weight. Up to this radius, that is still quicker than the bus.
+    const WIDEST: usize = 128;
+    if stencil.weights == Weights::Laplace || stencil.volume.is_some() || stencil.radius.max() > WIDEST {
+        return None;
+    }
+    let leads = vec![Lead::new("slice", count, 0.0, None, Boundary::Reflect).ok()?];
+    Some(Stencil::new(stencil.weights.clone(), stencil.boundary, stencil.missing, Some(Volume { slice_rows, leads })))
 }
 
 fn fused(gpu: &Gpu, setup: &Setup) -> Option<Fused> {

@@ -1,6 +1,7 @@
 //! A separable filter of any width: along rows, along a volume's leading dimensions, and across rows.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::along::{Along, AlongShader, Decode, Lines};
 use crate::engine::device::gpu::{
@@ -45,7 +46,7 @@ shader!(AcrossShader, "stencil/across", BLOCK.map(|side| side as u32));
 
 /// A filter across rows, or across whole slices.
 struct Across {
-    weights: Buffer,
+    weights: Arc<Buffer>,
     radius: usize,
     rows_each: usize,
     boundary: Boundary,
@@ -57,7 +58,7 @@ impl Across {
         let rows_each = if radius < RADIUS_FOR_MORE_ROWS { 8 } else { 16 };
         let weight = |i: usize| (i / rows_each).checked_sub(i % rows_each).and_then(|tap| full.get(tap));
         let table = (0..(full.len() + rows_each - 1) * rows_each).map(|i| weight(i).copied().unwrap_or(0.0));
-        Ok(Self { weights: context.table("weights", &table.collect::<Vec<_>>())?, radius, rows_each, boundary })
+        Ok(Self { weights: context.weights(&table.collect::<Vec<_>>())?, radius, rows_each, boundary })
     }
 
     fn shader(&self, purpose: Purpose, missing: Option<Missing>, down_first: bool) -> AcrossShader {
@@ -96,6 +97,20 @@ impl Across {
         let groups = if shader.down_first { [down, along] } else { [along, down] };
         Ok(context.dispatch(&kernel, buffers, parameters, groups))
     }
+}
+
+/// Filters so many `blocks` along a leading dimension, one step along which is `quads` long. The result's buffer is first.
+pub fn filter_lead(
+    context: &mut Context,
+    axis: Strided,
+    [result, source]: [&Buffer; 2],
+    blocks: usize,
+    quads: usize,
+) -> Result<Dispatch> {
+    let across = Across::new(context, axis.taps, axis.boundary)?;
+    let blocks = Blocks { which: 0..blocks, rows: axis.len, quads, own: 0..axis.len, ..Blocks::default() };
+    let shader = across.shader(Purpose::Partial, None, true);
+    across.launch(context, &shader, blocks, &[result, source, &across.weights], (Term::IDLE, 0))
 }
 
 /// A buffer seen as blocks of `rows` rows of `quads` each, which are filtered apart.
@@ -146,7 +161,8 @@ impl<'a> Wide<'a> {
         for axis in direct.volume.iter().flat_map(|volume| volume.smoothed(layout.shape.rows)) {
             leads.push((axis, Across::new(context, axis.taps, axis.boundary)?));
         }
-        for name in LINES.into_iter().take(1 + leads.len()) {
+        let reads_result = setup.is_some_and(|setup| setup.precise_covers);
+        for name in LINES.into_iter().take(if reads_result { 1 + leads.len() } else { 1 }) {
             pool.reserve(context, name, layout.slab_bytes())?;
         }
         Ok(Self {
@@ -227,7 +243,12 @@ impl<'a> Wide<'a> {
             (_, None) => (Decode::Plain, None),
         };
         let (slab, quads) = (&self.layout.slabs()[visit.slab], self.layout.pitch / 4);
-        let sums = |pass: usize| &self.pool[LINES[pass % 2]];
+        // The last sums are in the pool, and the buffers take turns before that. A result that is not read can be one.
+        let is_result_free = matches!(purpose, Purpose::Step | Purpose::Mask);
+        let sums = |pass: usize| match (self.leads.len() - pass) % 2 {
+            1 if is_result_free => result,
+            turn => &self.pool[LINES[turn]],
+        };
         let lines = |buffer| Lines { buffer, row: 0, cols: self.layout.shape.cols };
         let along = context.kernel(&AlongShader::new(self.direct.boundary.x, decode))?;
         let mut launches = vec![self.along.launch(context, &along, lines(source), lines(sums(0)), slab.len)];
