@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _dataset, _labelled
 from ._arrays import as_array, as_mask, cells_of, ensure_can_take, is_instance, smooth_array, unit_of, with_unit_of
+from ._card import on_host, smooth_on_card
+from ._libraries import is_on_card, type_name
 from ._plan import Options, Plan, make_plan
 
 if TYPE_CHECKING:
@@ -138,12 +140,22 @@ def smooth(
     # Each keyword is an option of the same name.
     options = dict(locals())
     del options["data"], options["out"]
-    return smooth_anything(data, options, out)
-
-
-def smooth_anything(data: Any, options: Options, out: Any) -> Any:
-    """Its warnings point to the caller's caller."""
     notices: list[str] = []
+    smoothed = smooth_anything(data, options, out, notices)
+    warn_of(notices, stacklevel=2)
+    return smoothed
+
+
+def warn_of(notices: list[str], stacklevel: int) -> None:
+    for notice in dict.fromkeys(notices):
+        warnings.warn(notice, stacklevel=stacklevel + 1)
+
+
+def smooth_anything(data: Any, options: Options, out: Any, notices: list[str]) -> Any:
+    if type(data) is np.ndarray and out is None:
+        # The usual call, which on a small array takes less time than asking what else `data` might be.
+        plan = make_plan(data.shape, range(data.ndim), options)
+        return smooth_array(data, plan, as_mask(options.get("mask"), data.shape), None, notices)
 
     def smooth_cells(cells: Any, plan: Plan, mask: Any) -> Any:
         if (unit := unit_of(cells)) is not None:
@@ -162,7 +174,17 @@ def smooth_anything(data: Any, options: Options, out: Any) -> Any:
             ensure_can_take(target, cells.shape)
         return smooth_array(as_array(cells), plan, mask, target, notices)
 
-    if is_instance(data, "xarray", "Dataset") or is_instance(data, "xarray", "DataTree"):
+    def smooth_plain(cells: Any, mask: Any) -> Any:
+        return smooth_cells(cells, make_plan(cells.shape, range(cells.ndim), options), as_mask(mask, cells.shape))
+
+    if is_on_card(data):
+        if out is not None and "float" not in type_name(out):
+            raise TypeError(f"out must be an array of floats, not {type_name(out)}")
+        target, out = out, None
+        result = smooth_on_card(
+            data, options, None, None, target, lambda cells: smooth_plain(cells, on_host(options.get("mask"))), notices
+        )
+    elif is_instance(data, "xarray", "Dataset") or is_instance(data, "xarray", "DataTree"):
         if out is not None:
             raise TypeError(f"a {type(data).__name__}'s result cannot go into out")
         each = _dataset.smooth_dataset if is_instance(data, "xarray", "Dataset") else _dataset.smooth_tree
@@ -180,10 +202,5 @@ def smooth_anything(data: Any, options: Options, out: Any) -> Any:
             _labelled.drop_packing(out.load())
         result = _labelled.smooth_dataarray(data, _labelled.plan_of(data, options), options, smooth_cells, notices)
     else:
-        cells = cells_of(data) if unit_of(data) is None else data
-        result = smooth_cells(
-            cells, make_plan(cells.shape, range(cells.ndim), options), as_mask(options.get("mask"), cells.shape)
-        )
-    for notice in dict.fromkeys(notices):
-        warnings.warn(notice, stacklevel=3)
+        result = smooth_plain(cells_of(data) if unit_of(data) is None else data, options.get("mask"))
     return out if is_instance(out, "xarray", "DataArray") else result

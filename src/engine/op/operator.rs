@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use super::{Kernel, LeapEnd, Mode, Properties, SeriesWatch, Steps, Volume};
+use super::{Kernel, LeapEnd, Mode, OnePass, Properties, SeriesWatch, Steps, Volume};
 use crate::engine::{Axes, Device, FieldId, FieldTraits, Result, Shape, Slabs, Summary, Window};
 
 /// A field on a device.
@@ -96,6 +96,11 @@ pub trait Operator: AnyEq + Debug + Send + Sync {
         None
     }
 
+    /// All of `workload` as one pass on the CPU, if it has such a way. Unless it `may_leap`, that is as exact as steps.
+    fn one_pass(&self, _workload: Workload, _may_leap: bool) -> Option<OnePass> {
+        None
+    }
+
     /// Whether a leap over `iterations` may differ from steps by more than rounding.
     #[cfg(feature = "program")]
     fn leap_is_approximate(&self, _iterations: u64) -> bool {
@@ -109,6 +114,12 @@ pub trait Operator: AnyEq + Debug + Send + Sync {
 
     /// The rows beyond its own that one launch reads, where that is not the radius.
     fn launch_halo(&self, _shape: Shape) -> Option<usize> {
+        None
+    }
+
+    /// Returns one iteration on `count` slices of `rows`, which lie one after the other in one buffer of a GPU and are
+    /// smoothed apart. `None` where its kernels cannot do that, or would be slow.
+    fn stacked(&self, _count: usize, _rows: usize) -> Option<Program> {
         None
     }
 
