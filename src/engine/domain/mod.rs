@@ -34,7 +34,6 @@ pub use globe::{Globe, Parallel};
 pub use joins::{Fold, Joins};
 pub use metric::{Factors, Metric};
 pub use order::Order;
-#[cfg(feature = "program")]
 pub use positions::Positions;
 pub use quantity::{Component, Noise, Quantity};
 #[cfg(feature = "program")]

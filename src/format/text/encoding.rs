@@ -41,7 +41,10 @@ pub fn decode(bytes: Vec<u8>) -> Result<String> {
 /// The refusal of a `cell` that should have been a number.
 pub fn not_a_number(line: usize, column: usize, cell: &str) -> String {
     let advice = if cell.contains(is_garbled) { "; unless the file is damaged, save it as UTF-8" } else { "" };
-    format!("line {line}, column {column}: {} is not a number{advice}", excerpt(&cell.replace(is_garbled, "\u{fffd}")))
+    let is_binary =
+        cell.contains(is_garbled) && cell.contains(|c: char| c.is_control() && !c.is_whitespace() && c != '\0');
+    let what = if is_binary { "binary data".into() } else { excerpt(&cell.replace(is_garbled, "\u{fffd}")) };
+    format!("line {line}, column {column}: {what} is not a number{advice}")
 }
 
 /// A few characters of `text`, in quotes, for a message.
