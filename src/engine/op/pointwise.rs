@@ -1,4 +1,4 @@
-//! The arithmetic between filters, cell by cell. `shaders/pointwise.wgsl` is its twin.
+//! The arithmetic between filters, cell by cell. `shaders/pointwise/apply.wgsl` is its twin.
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -60,7 +60,7 @@ struct PointwiseShader {
     block: [u32; 2],
 }
 
-shader!(PointwiseShader, "pointwise", BLOCK);
+shader!(PointwiseShader, "pointwise/apply", BLOCK);
 
 /// The three fields have one shape, and lie in the same slabs.
 pub fn apply(device: &mut dyn Device, function: Pointwise, field: FieldId, others: [FieldId; 2]) -> Result<()> {

@@ -5,8 +5,10 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::io::{buffer, uncancelled};
-use super::{Centred, Delivery, Finished, Retry, RowStore, SliceJob};
+use super::centred::Centred;
+use super::delivery::Delivery;
+use super::io::{Finished, SliceJob, buffer, uncancelled};
+use super::store::{Retry, RowStore};
 use crate::engine::contain::locked;
 use crate::engine::schedule::{Partition, Plan};
 use crate::engine::stream::Scratch;

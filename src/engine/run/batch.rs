@@ -7,8 +7,12 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::io::{buffer, uncancelled};
-use super::{Centred, Delivery, OwnRows, Retry, SliceJob, Smoothed};
+use super::centred::Centred;
+use super::delivery::Delivery;
+use super::driver::OwnRows;
+use super::io::{SliceJob, buffer, uncancelled};
+use super::report::Smoothed;
+use super::store::Retry;
 use crate::engine::team::Alone;
 use crate::engine::{Effort, Field, FieldTraits, Normalization, Part, Result, Session, Shape, Summary};
 

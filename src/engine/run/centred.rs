@@ -1,6 +1,6 @@
 //! Reading rows with their offset taken off, before a source's finer values are rounded to `f32`.
 
-use super::Io;
+use super::io::Io;
 use crate::engine::contain::locked;
 use crate::engine::{Normalization, Program, Result, Summary, normalization};
 

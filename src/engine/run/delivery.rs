@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::{Centred, Finished, SliceJob};
+use super::centred::Centred;
+use super::io::{Finished, SliceJob};
 use crate::engine::check::{Budget, Check, Difference, Verdict};
 use crate::engine::contain::locked;
 use crate::engine::field::CELLS_PER_TASK;

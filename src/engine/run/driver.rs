@@ -7,10 +7,13 @@ use std::ops::Range;
 use std::time::Instant;
 
 use super::bands::Bands;
-use super::io::uncancelled;
+use super::centred::Centred;
+use super::delivery::Delivery;
+use super::io::{Io, SliceJob, uncancelled};
+use super::report::Smoothed;
 use super::resident::Resident;
+use super::store::{Retry, RowStore};
 use super::until::{Converging, converge};
-use super::{Centred, Delivery, Io, Retry, RowStore, SliceJob, Smoothed};
 use crate::engine::field::Floor;
 use crate::engine::schedule::{Partition, Plan, partition, passes};
 use crate::engine::team::Team;

@@ -1,6 +1,7 @@
 //! A slice that goes from the source's own memory to the CPU's session, and from there into the sink's.
 
-use super::{Io, Smoothed};
+use super::io::Io;
+use super::report::Smoothed;
 use crate::engine::contain::locked;
 use crate::engine::request::Product;
 use crate::engine::{FieldTraits, Job, Normalization, Result, Session, Summary, Verify};

@@ -4,8 +4,8 @@
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use super::Run;
 use super::io::uncancelled;
+use super::slices::Run;
 use super::typed::{Visit, extent, is_plain};
 use crate::engine::contain::locked;
 use crate::engine::device::gpu::Buffer;

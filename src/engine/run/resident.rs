@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{Centred, Delivery, Finished, Retry, RowStore, SliceJob};
+use super::centred::Centred;
+use super::delivery::Delivery;
+use super::io::{Finished, SliceJob};
+use super::store::{Retry, RowStore};
 use crate::engine::session::Moment;
 use crate::engine::{Effort, Field, Part, Result, Session, Settings, Shape, Summary, Window};
 

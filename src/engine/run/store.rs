@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Delivery;
+use super::delivery::Delivery;
 use crate::engine::{Effort, Error, Field, FieldTraits, Result, Summary};
 
 /// Rows are counted among those of the rank's share, halos included.

@@ -3,8 +3,8 @@
 use std::ops::{ControlFlow, Range};
 use std::time::Duration;
 
-use super::Smoothed;
 use super::io::{Observer, uncancelled};
+use super::report::Smoothed;
 use crate::engine::cells::CellType;
 use crate::engine::device::gpu::convert::{InOut, MAX_SEGMENTS, Segment, Typed, can_hold};
 use crate::engine::device::gpu::{flat, layout};

@@ -68,7 +68,7 @@ fn a_window_is_also_offered_for_the_whole_file() {
     write_field(&dir.path().join("big.npy"), &[40, 40]);
     let printed =
         Tui::start(dir.path(), "big.npy --window 5,5,10,20 --device cpu -n 2").wait_for("iteration 2 ").quit();
-    assert_eq!(printed[0], "smooth-tui run big.npy --window 5,5,10,20 --boundary reflect -n 2");
+    assert_eq!(printed[0], "smooth-tui run big.npy --window 5,5,10,20 --apart --boundary reflect -n 2");
     assert_eq!(printed[2], "smooth-tui run big.npy --boundary reflect -n 2");
 }
 
@@ -127,7 +127,7 @@ fn a_width_keeps_its_unit_until_it_is_stepped() {
     for (keys, shown, option) in [("n", "FWHM 30deg", "--fwhm 30deg"), (">n", "σ 1.5 cells a step", "--sigma 1.5")] {
         let mut tui = Tui::start(dir.path(), "globe.asc --fwhm 30deg --device cpu").ready();
         let printed = tui.press(keys).wait_for(shown).wait_for("iteration 1 ").quit();
-        assert_eq!(printed, [format!("smooth-tui run globe.asc {option} --boundary reflect -n 1")]);
+        assert_eq!(printed, [format!("smooth-tui run globe.asc {option} --boundary x=wrap,y=reflect -n 1")]);
     }
 }
 

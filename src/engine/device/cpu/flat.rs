@@ -55,12 +55,13 @@ impl<'a> Neighbours<'a> {
         Self { own: field.row(row), beside: [field.row(above), field.row(below)] }
     }
 
-    /// Whether no valid one of a cell's four neighbours differs from it by more than this `share` of it.
+    /// Whether no valid one of a cell's eight neighbours differs from it by more than this `share` of it.
     #[inline(always)]
     pub fn are_alike(&self, col: usize, share: f32) -> bool {
         let Self { own, beside: [above, below] } = *self;
-        let others = [own[col.saturating_sub(1)], own[(col + 1).min(own.len() - 1)], above[col], below[col]];
-        others.iter().all(|&other| (other - own[col]).abs() <= share * own[col].abs() || other.is_nan())
+        let cols = col.saturating_sub(1)..own.len().min(col + 2);
+        let mut others = [above, own, below].into_iter().flat_map(|row| &row[cols.clone()]);
+        others.all(|&other| (other - own[col]).abs() <= share * own[col].abs() || other.is_nan())
     }
 }
 
@@ -86,9 +87,12 @@ fn keep_flat_line<S: Simd>(simd: S, results: &mut [f32], old: Neighbours, left: 
         let (new, cell) = (S::f32s::from_slice(simd, results), S::f32s::from_slice(simd, &own[col..][..lanes]));
         let mut is_kept = (new - cell).abs().simd_le(cell.abs() * rounding);
         if is_kept.any_true() {
-            for others in [&own[col - 1..], &own[col + 1..], &above[col..], &below[col..]] {
-                let other = S::f32s::from_slice(simd, &others[..lanes]);
-                is_kept &= (other - cell).abs().simd_le(cell.abs() * LEVEL) | other.is_nan();
+            // Between holes, a cell's only neighbour may lie across a corner.
+            for row in [above, own, below] {
+                for first in col - 1..col + 2 {
+                    let other = S::f32s::from_slice(simd, &row[first..][..lanes]);
+                    is_kept &= (other - cell).abs().simd_le(cell.abs() * LEVEL) | other.is_nan();
+                }
             }
             is_kept.select(cell, new).store_slice(results);
         }
