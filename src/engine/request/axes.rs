@@ -39,7 +39,7 @@ pub fn spec<'a>(request: &'a Request, domain: &'a Domain) -> Result<Spec<'a>> {
 
     for along in each[..map.y].iter().filter(|along| along.dimension().len == 1) {
         let name = printable(&along.dimension().name);
-        let has_width = along.sigma().is_some_and(|width| width.value > 0.0);
+        let has_width = along.sigma().is_some_and(|width| width.value > 0.0 && !width.is_in_cells());
         spec.notices.extend(has_width.then(|| format!("{name} has one slice, so there is nothing to smooth along it")));
     }
     for along in each.iter().filter(|along| along.counts_uneven_slices()) {

@@ -38,8 +38,8 @@ use self::stacked::Stacked;
 use super::contain::locked;
 use super::device::Fallback;
 use super::device::cpu::Cpu;
-use super::schedule::Plan;
-use super::schedule::plan::{Facts, GpuState};
+
+use super::schedule::plan::Facts;
 use super::stream::{Sink, Source};
 use super::team::Team;
 use super::{DeviceChoice, FieldTraits, Job, Result, Shape, limits, require};
@@ -167,7 +167,12 @@ impl Engine {
             let field = source.read_field(slice / count, source.shape().whole())?;
             let summary = field.summary();
             let traits = FieldTraits::of(field.values(), &summary);
-            let plan = Plan::of_replay(job, field.shape(), traits, limits::available_memory() + field.shape().bytes())?;
+            let plan = super::schedule::Plan::of_replay(
+                job,
+                field.shape(),
+                traits,
+                limits::available_memory() + field.shape().bytes(),
+            )?;
             let settings = job.with_strategy(plan.strategy).settings_for_pass(job.iterations, traits);
             let session = devices.session(on_gpu, &settings);
             session.configure(settings);
@@ -197,6 +202,6 @@ impl Engine {
 
     #[cfg(feature = "python")]
     pub fn has_gpu(&self) -> bool {
-        matches!(self.devices.gpu_state(), GpuState::Open { .. })
+        matches!(self.devices.gpu_state(), super::schedule::plan::GpuState::Open { .. })
     }
 }

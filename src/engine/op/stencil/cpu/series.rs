@@ -26,6 +26,9 @@ const WAVES: usize = 4;
 /// The change of a cell in a flat area, until its difference is more than rounding. No sum comes to −0.
 const AT_REST: f32 = -0.0;
 
+/// A tile's filter has few weights, and rounds less. A cell that rests longer than it must falls behind.
+const NARROW_ROUNDING: f32 = 0.75 * ROUNDING;
+
 thread_local! {
     static SCRATCH: RefCell<[Scratch; 4]> = RefCell::default();
 }
@@ -247,7 +250,7 @@ fn advance_line<S: Simd>(
         let before = load(changes);
         let mut change = difference.mul_add(gain, before);
         if may_rest {
-            let is_rounding = difference.abs().simd_le(term.abs().mul_add(ROUNDING, 100.0 * sweep::FLOOR));
+            let is_rounding = difference.abs().simd_le(term.abs().mul_add(NARROW_ROUNDING, 100.0 * sweep::FLOOR));
             change = (is_rounding & before.bitcast::<S::u32s>().simd_eq(AT_REST.to_bits())).select(before, change);
         }
         change.store_slice(changes);
