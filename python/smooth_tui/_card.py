@@ -72,17 +72,18 @@ def _smooth_there(
     card, name, shape = _core.Card(ordinal), type_name(data), tuple(data.shape)
     wanted = wanted or ("float64" if name == "float64" else "float32")
     stored, made = _WIDENED.get(name, name), _WIDENED.get(wanted, wanted)
-    # The host refuses what these integers cannot hold, which a cast would not.
-    may_overflow = wanted in ("bool", "int64", "uint64") and wanted != name
+    # The host refuses or clips what these integers cannot hold, which a cast would not.
+    may_overflow = wanted in ("int64", "uint64") or wanted == "bool" != name
     if options is None or may_overflow or stored not in _core.CELL_TYPES or made not in _core.CELL_TYPES:
         raise BufferError("these types or options need the cells there")
     plan = plan or make_plan(shape, range(len(shape)), options)
     if 0 in shape:
         return library.empty(shape, made)
     smoothing = smoothing_of(plan.call)
-    values = _with_nan(
-        library, data if stored == name else library.cast(data, stored), plan.markers, options.get("mask")
-    )
+    # A marker is compared in the array's own type, which may have rounded it.
+    values = _with_nan(library, data, plan.markers, options.get("mask"))
+    if type_name(values) in _WIDENED:
+        values = library.cast(values, stored)
     is_turned = plan.order != tuple(range(len(shape)))
     values = library.contiguous(library.permuted(values, plan.order) if is_turned else values)
     result = library.empty(tuple(values.shape), made)
@@ -97,8 +98,8 @@ def _with_nan(library: Library, values: Any, markers: tuple[float, ...], mask: A
     if not markers and mask is None:
         return values
     xp, name = library.xp, type_name(values)
-    if "int" in name:
-        values = library.cast(values, "float64" if "32" in name else "float32")
+    if "float" not in name:
+        values = library.cast(values, "float64" if name.endswith(("32", "64")) else "float32")
     for marker in markers:
         values = xp.where(values == marker, float("nan"), values)
     if mask is not None:

@@ -187,13 +187,15 @@ def _filtered(
 def _filtered_on_card(data: Any, chosen: _Filter, cval: complex, output: Any, notices: list[str]) -> Array:
     out = output if hasattr(output, "__dlpack__") and not isinstance(output, type) else None
     name = type_name(data if output is None else output)
+    if "complex" in type_name(data) and "complex" not in name:
+        raise RuntimeError("the output must be complex, as the input is")
 
     def on_host(cells: Array) -> Array:
         return _filtered(cells, chosen, cval, *_output(cells, "float32" if name == "bfloat16" else name), notices)
 
-    has_border = cval != 0 and bool(chosen.constant_axes)
+    needs_host = chosen.changes_nothing or (cval != 0 and bool(chosen.constant_axes))
     result: Array = smooth_on_card(
-        data, None if has_border else chosen.options, chosen.plan, name, out, on_host, notices
+        data, None if needs_host else chosen.options, chosen.plan, name, out, on_host, notices
     )
     return result
 

@@ -133,6 +133,13 @@ impl Job {
         Self { settings, corner, window: Some(parts), ..self.clone() }
     }
 
+    /// Whether a built-in filter makes the result straight from the cells, and nothing else needs them.
+    pub(super) fn is_plain(&self) -> bool {
+        let is_smoothing =
+            self.result == Product::Smooth && self.treatment.is_none() && self.settings.kernel().is_none();
+        is_smoothing && self.until.is_none() && self.verify == Verify::No
+    }
+
     /// The job as it is run. A user's kernel needs an adapter, of any kind, and cannot do every job.
     pub(super) fn settled(&self) -> Result<Self> {
         let Some(wgsl @ Wgsl { kernel, .. }) = self.settings.program.downcast() else { return Ok(self.clone()) };

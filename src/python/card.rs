@@ -67,7 +67,7 @@ impl Card {
             engines::with_engine(&job.device, |engine, caller| engine.run_on_card(&job, arrays, &mut shared, caller))
         })?;
         let input = outcome.map_err(refusal)?;
-        if kinds.input.bytes() > 1 && !smoothing.screen.passes(extent(&input)) {
+        if !smoothing.screen.passes(extent(&input)) {
             return Err(PyBufferError::new_err(
                 "it may hold a marker for missing cells; give nodata as that, or as 'none'",
             ));

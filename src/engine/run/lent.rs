@@ -3,8 +3,7 @@
 use super::io::Io;
 use super::report::Smoothed;
 use crate::engine::contain::locked;
-use crate::engine::request::Product;
-use crate::engine::{FieldTraits, Job, Normalization, Result, Session, Summary, Verify};
+use crate::engine::{FieldTraits, Job, Normalization, Result, Session, Summary};
 
 /// What a lent slice holds.
 #[derive(Clone, Copy)]
@@ -16,8 +15,7 @@ pub struct Lent {
 impl Lent {
     /// `None` where the job, the source or the sink needs the slice in a copy.
     pub fn survey(job: &Job, io: &Io, slice: usize) -> Option<Self> {
-        let is_plain = job.until.is_none() && job.verify == Verify::No && job.result == Product::Smooth;
-        if !is_plain || job.settings.kernel().is_some() {
+        if !job.is_plain() {
             return None;
         }
         locked(&io.sink).room(slice..slice + 1)?.into_f32()?;

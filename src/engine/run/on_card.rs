@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::typed::{Visit, is_plain};
+use super::typed::Visit;
 use super::{Engine, Observer};
 use crate::engine::cells::CellType;
 use crate::engine::device::gpu::convert::{InOut, Typed};
@@ -44,7 +44,7 @@ impl Engine {
         shared: &mut dyn SharedBuffers,
         observer: &dyn Observer,
     ) -> Result<Summary> {
-        if !is_plain(job) {
+        if !job.is_plain() {
             return Err(Error::unsupported("these options need the cells on the host"));
         }
         self.devices.choose(&job.device);

@@ -6,13 +6,12 @@ use crate::engine::cells::{CellType, Cells, Survey};
 use crate::engine::device::cpu::Cpu;
 use crate::engine::field::sampled_cells;
 use crate::engine::op::{Ends, OnePass, Site, Workload};
-use crate::engine::request::Product;
 use crate::engine::schedule::Plan;
 use crate::engine::schedule::plan::Facts;
 use crate::engine::stream::{Sink, Source};
 use crate::engine::{
-    Effort, ErrorKind, FieldTraits, Job, Mode, Normalization, Program, Result, Shape, Span, Strategy, Summary, Verify,
-    Work, normalization, spans,
+    Effort, ErrorKind, FieldTraits, Job, Mode, Normalization, Program, Result, Shape, Span, Strategy, Summary, Work,
+    normalization, spans,
 };
 
 /// Interleaved fields share an offset. One that lies this many times its spread from that would lose digits.
@@ -36,14 +35,15 @@ impl OnePasses {
         sink: &mut dyn Sink,
         observer: &dyn Observer,
     ) -> Result<(Vec<Smoothed>, Vec<Span>)> {
-        let is_plain = job.until.is_none() && job.verify == Verify::No && job.result == Product::Smooth;
         let is_free_to_choose = job.settings.strategy == Strategy::Auto && job.memory.is_none() && !facts.is_shared;
         let (Some((input, interleaved)), Some((mut result, alike))) = (source.all(), sink.all()) else {
             return Ok(Default::default());
         };
         let program = &job.settings.program;
         let lies_well = interleaved == alike && (interleaved == 1 || program.volume.is_none());
-        if !(is_plain && is_free_to_choose && lies_well) || self.pass(job, facts, FieldTraits::default()).is_none() {
+        if !(job.is_plain() && is_free_to_choose && lies_well)
+            || self.pass(job, facts, FieldTraits::default()).is_none()
+        {
             return Ok(Default::default());
         }
 
@@ -62,7 +62,7 @@ impl OnePasses {
             if !can_interleave || !source.are_valid(all.extent) {
                 break;
             }
-            let Some(pass) = self.pass_for(job, facts, input, &summary) else { break };
+            let Some(pass) = self.pass_for(job, facts, input, &summary, interleaved) else { break };
 
             let Normalization { offset, scale, range } = normalization;
             let spread = program.spread(&summary).max(program.spread(&all.summary(offset)));
@@ -88,12 +88,21 @@ impl OnePasses {
     }
 
     /// Whether `cells` have faint parts is asked only if that matters.
-    fn pass_for(&mut self, job: &Job, facts: &Facts, cells: Cells<&[u8]>, summary: &Summary) -> Option<OnePass> {
+    fn pass_for(
+        &mut self,
+        job: &Job,
+        facts: &Facts,
+        cells: Cells<&[u8]>,
+        summary: &Summary,
+        channels: usize,
+    ) -> Option<OnePass> {
         let pass = self.pass(job, facts, FieldTraits { holes: summary.missing > 0, faint: false })?;
         if !pass.leaps {
             return Some(pass);
         }
-        self.pass(job, facts, FieldTraits::of(&cells.pick(sampled_cells(cells.count())), summary))
+        // One faint channel is a smaller share of them all.
+        let traits_of = if channels > 1 { FieldTraits::of_part } else { FieldTraits::of };
+        self.pass(job, facts, traits_of(&cells.pick(sampled_cells(cells.count())), summary))
     }
 
     /// `None` where the operator has none for a field with these `traits`, or where a GPU would be quicker.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::io::uncancelled;
 use super::slices::Run;
-use super::typed::{Visit, extent, is_plain};
+use super::typed::{Visit, extent};
 use crate::engine::contain::locked;
 use crate::engine::device::gpu::Buffer;
 use crate::engine::device::gpu::convert::{InOut, Typed};
@@ -37,7 +37,7 @@ struct Turn<'a> {
 /// What each cell takes on the bus, both ways together, if `job` can be relayed between these ends.
 pub fn bytes_of_a_cell(job: &Job, source: &dyn Source, sink: &mut dyn Sink) -> Option<usize> {
     let ((cells, interleaved), room) = source.all().zip(sink.room(0..source.slices()))?;
-    (interleaved == 1 && is_plain(job)).then(|| cells.kind.bytes() + room.kind.bytes())
+    (interleaved == 1 && job.is_plain()).then(|| cells.kind.bytes() + room.kind.bytes())
 }
 
 impl Run<'_, '_> {

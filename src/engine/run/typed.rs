@@ -9,10 +9,9 @@ use crate::engine::cells::CellType;
 use crate::engine::device::gpu::convert::{InOut, MAX_SEGMENTS, Segment, Typed, can_hold};
 use crate::engine::device::gpu::{flat, layout};
 use crate::engine::domain::markers::Extent;
-use crate::engine::request::Product;
 use crate::engine::schedule::loads::{Limits, Load, Loads};
 use crate::engine::{
-    Effort, FieldTraits, Job, Normalization, Result, Session, Settings, Shape, Summary, Verify, normalization,
+    Effort, FieldTraits, Job, Normalization, Result, Session, Settings, Shape, Summary, normalization,
 };
 
 /// Each offset gains 24 bits, so two leave an `f32` all that an `f64` has.
@@ -21,12 +20,6 @@ const MOST_OFFSETS: usize = 2;
 const LEAST_MAGNITUDE: f32 = 1e-30;
 /// A scale and its inverse must be normal as `f32`.
 const LARGEST_SCALE: f64 = 1e37;
-
-/// Whether all that `job` needs of its cells can be done on the GPU.
-pub fn is_plain(job: &Job) -> bool {
-    let is_smoothing = job.result == Product::Smooth && job.treatment.is_none() && job.settings.kernel().is_none();
-    is_smoothing && job.until.is_none() && job.verify == Verify::No
-}
 
 pub fn extent(cells: &Summary) -> Extent {
     Extent { low: cells.min.into(), high: cells.max.into() }

@@ -9,7 +9,9 @@ use crate::engine::device::cpu::flat::ROUNDING;
 /// The largest change, relative to the cell, that is taken for the rounding of so many `iterations`. Among `holes`
 /// each cell rounds in its own way, and that adds up as a random walk does.
 pub fn rounding(is_uniform: bool, iterations: u64, holes: bool) -> f32 {
-    let growth = if holes { (iterations as f32).sqrt() / 2.0 } else { 0.0 };
+    /// Any cell may be put back, flat or not, so this bounds the error that is added: 8e-6 of the cell.
+    const MOST_GROWTH: f32 = 8.0;
+    let growth = if holes { MOST_GROWTH.min((iterations as f32).sqrt() / 2.0) } else { 0.0 };
     // An operator that varies from place to place sums in several stages.
     ROUNDING * growth.max(if is_uniform { 1.0 } else { 4.0 })
 }
