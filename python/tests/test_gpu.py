@@ -60,7 +60,21 @@ def test_quotients_need_no_fused_multiply_add(tmp_path):
     values = np.random.default_rng(0).uniform(-1, 1, (30, 40)).astype("f4")
     values[np.random.default_rng(1).random(values.shape) < 0.5] = np.nan
     np.save(tmp_path / "in.npy", values)
-    command = ["smooth-tui", "run", "in.npy", "-o", "out.npy", "-n", "300", "--sigma", "0.6", "--strategy", "tiled"]
+    command = [
+        sys.executable,
+        "-m",
+        "smooth_tui",
+        "run",
+        "in.npy",
+        "-o",
+        "out.npy",
+        "-n",
+        "300",
+        "--sigma",
+        "0.6",
+        "--strategy",
+        "tiled",
+    ]
     environment = {**os.environ, "SMOOTH_TUI_GPU": "no-fma"}
     subprocess.run([*command, "--device", "gpu"], cwd=tmp_path, env=environment, check=True)
     wanted = values.astype("f8")
@@ -145,7 +159,9 @@ def test_flat_areas_come_out_exactly(tmp_path, strategy, sigma, iterations, has_
 
     np.save(tmp_path / "in.npy", image)
     flags = [f"--{name}={value}" for name, value in options.items()]
-    subprocess.run(["smooth-tui", "run", "in.npy", "-o", "out.npy", *flags], cwd=tmp_path, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "smooth_tui", "run", "in.npy", "-o", "out.npy", *flags], cwd=tmp_path, check=True
+    )
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy")[is_flat], image[is_flat])
 
 
