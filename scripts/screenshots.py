@@ -32,6 +32,14 @@ DARK, LIGHT = ("#d8dade", "#14161b"), ("#1c1e22", "#ffffff")
 BLOCKS = {"▀": (0, 4)} | {block: (7 - i, 8) for i, block in enumerate("▁▂▃▄▅▆▇█")}
 # The sides of a character that a line reaches: left, right, up, down.
 LINES = {"─": "lr", "│": "ud", "╭": "rd", "╮": "ld", "╰": "ru", "╯": "lu"}
+# Lines between points of a character, in halves of its width and height.
+JOINTS = {
+    "├": [((1, 0.5), (1, 1.5)), ((1, 1), (2, 1))],
+    "┤": [((1, 0.5), (1, 1.5)), ((0, 1), (1, 1))],
+    "┬": [((0, 1), (2, 1)), ((1, 1), (1, 2))],
+}
+# The column and the row of the dot that each bit of a Braille character stands for.
+DOTS = [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3)]
 
 
 @cache
@@ -40,7 +48,7 @@ def font(bold: bool) -> ImageFont.FreeTypeFont:
 
 
 def draw_character(pen: ImageDraw.ImageDraw, x: int, y: int, glyph: str, ink: str, bold: bool) -> None:
-    """Blocks and lines are drawn to fill the character, as terminals do."""
+    """Blocks, lines and dots are drawn to fill the character, as terminals do."""
     if glyph in BLOCKS:
         top, bottom = (y + HEIGHT * eighths // 8 for eighths in BLOCKS[glyph])
         pen.rectangle((x, top, x + WIDTH - 1, bottom - 1), fill=ink)
@@ -60,6 +68,14 @@ def draw_character(pen: ImageDraw.ImageDraw, x: int, y: int, glyph: str, ink: st
         }
         first, last = LINES[glyph][0], LINES[glyph][1]
         pen.line([ends[first], near[first], near[last], ends[last]], fill=ink)
+    elif glyph in JOINTS:
+        for line in JOINTS[glyph]:
+            pen.line([(x + dx * (WIDTH - 1) / 2 + 0.5, y + dy * (HEIGHT - 1) / 2 + 0.5) for dx, dy in line], fill=ink)
+    elif "\u2800" <= glyph <= "\u28ff":
+        for bit, (col, row) in enumerate(DOTS):
+            if ord(glyph) >> bit & 1:
+                left, top = x + 1 + col * WIDTH // 2, y + 1 + row * HEIGHT // 4
+                pen.rectangle((left, top, left + 1, top + 1), fill=ink)
     elif glyph.strip():
         pen.text((x, y), glyph, font=font(bold), fill=ink)
 

@@ -12,7 +12,7 @@ use crate::engine::request::Product;
 use crate::format::Origin;
 use crate::report::color::GivenLook;
 use crate::tui::app::Options;
-use crate::tui::live::{Config, Pace};
+use crate::tui::live::Config;
 use crate::tui::term::GraphicsChoice;
 use crate::tui::ui::{ColorChoice, Theme};
 use crate::tui::{self, KernelFile, Launch};
@@ -63,6 +63,8 @@ pub fn main(args: TuiArgs) -> Result<Outcome> {
     let (mut request, first_iteration) = (given.of_one_iteration(), given.iterations.unwrap_or(0));
     let is_untuned = request.entries().is_empty() && given.until.is_none();
     let is_bare = is_untuned && !is_field_given;
+    // The other results are views.
+    request.result = given.result.filter(|result| !matches!(result, Product::Smooth | Product::Removed));
     let kernel = asked.kernel.as_deref().map(KernelFile::open).transpose()?;
     if let Some(file) = &kernel {
         given.ensure_strategy_suits_a_kernel()?;
@@ -78,13 +80,13 @@ pub fn main(args: TuiArgs) -> Result<Outcome> {
         origin,
         request,
         showcases_patterns: is_untuned,
+        // Iterations, strategies and workgroups are asked for with the usual stencil in mind.
+        picks_widths: is_untuned && given.iterations.is_none() && given.strategy.is_none() && asked.workgroup.is_none(),
         is_origin_named: !is_bare,
         shows_removed: given.result == Some(Product::Removed),
         choice: args.input.choice.choice().under(given),
         colors: args.colors,
         first_iteration,
-        // At the usual pace the terrain would lose its detail in a blink.
-        pace: if is_bare && is_untuned { Pace::default().slower() } else { Pace::default() },
         check: asked.check,
         has_workgroup: asked.workgroup.is_some(),
         names_graphics: args.graphics != GraphicsChoice::Auto,
@@ -98,6 +100,7 @@ pub fn main(args: TuiArgs) -> Result<Outcome> {
         workgroup: asked.workgroup,
         tolerance: asked.tolerance,
         until: given.until,
+        checks_once: is_bare && is_untuned,
     };
     tui::run(Launch {
         options,

@@ -104,7 +104,7 @@ impl Dataset {
         self.file.as_ref().map(Blob::len)
     }
 
-    pub(super) fn ensure_unchanged(&self) -> Result<()> {
+    pub fn ensure_unchanged(&self) -> Result<()> {
         self.file.as_ref().map_or(Ok(()), Blob::ensure_unchanged)
     }
 }

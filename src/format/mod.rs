@@ -64,7 +64,10 @@ pub use rows::{LUMA, Slice};
 pub use selection::Selection;
 pub use slices::SliceChoice;
 pub use stack::Place;
-pub use storage::{AtomicFile, folder_for_scratch, is_same_file, leave_signals_to_caller, survive_memory_limit};
+pub use storage::{
+    AtomicFile, folder_for_scratch, is_same_file, leave_signals_to_caller, remove_unfinished_files,
+    survive_memory_limit,
+};
 pub use stream::{Reading, Writing};
 pub use table::{Separator, TableOptions};
 pub use text::cell::Mark;

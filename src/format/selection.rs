@@ -289,6 +289,11 @@ impl Selection {
         self.geo_of(0)
     }
 
+    /// How a viewer turns the stored rows, as EXIF's code from 1 to 8.
+    pub fn orientation(&self) -> Result<Option<u16>> {
+        Ok(self.metadata()?.orientation)
+    }
+
     pub(super) fn geo_of(&self, slice: usize) -> Result<Geo> {
         Ok(self.metadata_of(slice)?.geo.crop(self.shape().whole()))
     }

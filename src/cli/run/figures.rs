@@ -18,7 +18,7 @@ use crate::engine::team::Alone;
 use crate::engine::{Engine, Job, Verify, limits, text};
 use crate::format::{AtomicFile, Reading, Writing};
 use crate::report::color::{Colormap, Levels, Look, Preview, Sampler, Scale, Shade, Shading, Stretch};
-use crate::report::figure::{self, Figure, GifRecorder, Panel};
+use crate::report::figure::{self, Figure, GifRecorder, Orientation, Panel};
 use crate::report::previews::{BandPreview, FirstSlices, Previewed, levels_of};
 
 const FRAMES: u64 = 40;
@@ -28,6 +28,7 @@ const CHANNELS: usize = 3;
 pub struct Figures<'a> {
     task: &'a Task<'a>,
     geo: Geo,
+    orientation: Orientation,
     look: Look,
     shading: Option<Shading>,
     png: Option<AtomicFile>,
@@ -62,7 +63,8 @@ impl<'a> Figures<'a> {
         let is_shaded = look.shade == Shade::Hill && (task.args.png.is_some() || task.args.gif.is_some());
         let levels = is_shaded.then(|| levels_of(&mut Reading::new(&task.selection))).transpose()?;
         let shading = levels.and_then(|levels| look.shading(&geo, &levels));
-        let mut figures = Self { task, geo, look, shading, png: png?, gif: gif?, after: None };
+        let orientation = Orientation::of(&geo, task.selection.orientation()?);
+        let mut figures = Self { task, geo, orientation, look, shading, png: png?, gif: gif?, after: None };
         figures.after = figures.png.is_some().then(|| figures.blank_preview(task.job.result));
         Ok(figures)
     }
@@ -229,7 +231,7 @@ impl<'a> Figures<'a> {
 
     fn panel<'p>(&self, preview: &'p Preview, scale: Scale, title: &str) -> Panel<'p> {
         let window: Window = self.task.args.input.choice.window.unwrap_or(self.task.selection.shape().whole());
-        Panel { preview, window, scale, title: title.to_owned(), flip_rows: self.geo.flip_rows() }
+        Panel { preview, window, scale, title: title.to_owned(), orientation: self.orientation }
     }
 
     fn figure<'p>(&self, iteration: u64, panels: Vec<Panel<'p>>) -> Figure<'p> {

@@ -52,6 +52,12 @@ macro_rules! options {
                 Ok(())
             }
 
+            /// Takes the option `name` away again.
+            #[cfg(feature = "program")]
+            pub fn unset(&mut self, name: &str) {
+                $(self.$name.take_if(|_| name == stringify!($name));)*
+            }
+
             /// The options that were given, as [`set`](Self::set) takes them.
             #[cfg(feature = "program")]
             pub fn entries(&self) -> Vec<(&'static str, Given)> {

@@ -11,7 +11,10 @@ mod shuffle;
 mod transpose;
 
 pub use array::{FileArray, reserve, write_all_at};
-pub use atomic::{AtomicFile, cannot_write, folder_for_scratch, leave_signals_to_caller, survive_memory_limit};
+pub use atomic::{
+    AtomicFile, cannot_write, folder_for_scratch, leave_signals_to_caller, remove_unfinished_files,
+    survive_memory_limit,
+};
 pub use blob::{Blob, Cursor, DEFLATE_RATIO, MAX_UNPACKED, read_exact_at, zeroed};
 pub use deflate::{DEFLATE_LEVEL, deflate, pieces_at_once};
 pub use guard::guarded;

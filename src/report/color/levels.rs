@@ -52,6 +52,16 @@ impl Levels {
         Some((below + (above - below) * rank.fract()) as f32)
     }
 
+    /// Whether the values lie on both sides of 0, as anomalies and velocities do. A sky whose noise dips below 0 is
+    /// not signed, nor is a sea at −2 °C.
+    pub fn is_signed(&self) -> bool {
+        let is_balanced = |percent: f64, least_share: f32| {
+            let ends = self.percentile(percent).zip(self.percentile(100.0 - percent));
+            ends.is_some_and(|(low, high)| high.min(-low) > least_share * high.max(-low))
+        };
+        is_balanced(1.0, 0.2) && is_balanced(0.0, 0.1)
+    }
+
     pub fn least_positive(&self) -> Option<f32> {
         let least = self.extremes.map(|(min, _)| min).filter(|&min| min > 0.0);
         least.or_else(|| self.sorted.get(self.sorted.partition_point(|&value| value <= 0.0)).copied())

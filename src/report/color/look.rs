@@ -77,6 +77,19 @@ impl GivenLook {
         let range = if stretch == Stretch::Asinh || at(2.0) == at(98.0) { ROBUST_FOR_ASINH } else { ROBUST };
         Look { range: RangeMode::Given(range), stretch, ..look }
     }
+
+    /// The same, but signed values get the diverging map with 0 in its middle, unless another look was given.
+    pub fn centred_look(&self, start: &Levels) -> Look {
+        let look = self.robust_look(start);
+        let is_free = matches!(self.colormap, None | Some(Colormap::Diverging))
+            && self.range.is_none()
+            && look.stretch != Stretch::Log;
+        if !is_free || !start.is_signed() {
+            return look;
+        }
+        let ends = look.scale_of(start).range();
+        Look { map: Colormap::Diverging, range: RangeMode::Given(GivenRange::centred(ends.hi.max(-ends.lo))), ..look }
+    }
 }
 
 /// The whole circle, in radians or in degrees, that holds these angles.
@@ -195,6 +208,18 @@ mod tests {
         assert_eq!([opening(&ramp), opening(&impulse)], [(RangeMode::Locked, Stretch::Linear); 2]);
         assert_eq!(opening(&hot_pixel), (RangeMode::Given(ROBUST), Stretch::Linear));
         assert_eq!(opening(&stars), (RangeMode::Given(ROBUST_FOR_ASINH), Stretch::Asinh));
+    }
+
+    #[test]
+    fn only_signed_values_are_centred_on_zero() {
+        let opening = |low: i32, high: i32, outlier: f32| {
+            let values = Vec::from_iter((10 * low..=10 * high).map(|value| value as f32 / 10.0).chain([outlier]));
+            let scale = GivenLook::default().centred_look(&levels(&values)).scale_of(&levels(&values));
+            (scale.map == Colormap::Diverging).then(|| scale.range().to_string())
+        };
+        assert_eq!(opening(-20, 50, 51.234).as_deref(), Some("-51.3,51.3"));
+        // A sea's temperature, and noise with a star.
+        assert_eq!([opening(-2, 30, 0.0), opening(-30, 30, 5e3)], [None, None]);
     }
 
     #[test]

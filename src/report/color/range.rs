@@ -67,6 +67,14 @@ impl GivenRange {
         Self([End::Percentile(lo), End::Percentile(hi)])
     }
 
+    /// From −`most` to `most`, which is rounded up to three digits.
+    pub fn centred(most: f64) -> Self {
+        let step = 10f64.powf(most.log10().floor() - 2.0);
+        // The slack keeps a round value that was stored as `f32`.
+        let most = number((most / step - 1e-4).ceil() * step, 3).parse().unwrap_or(most).min(f32::MAX.into());
+        Self([End::Value(-most), End::Value(most)])
+    }
+
     /// Where percentiles meet or cross the other end, as on a field that is mostly one value, they become extremes.
     pub fn resolve(self, levels: &Levels) -> Option<(f64, f64)> {
         let at = |end, instead: Option<f64>| match end {

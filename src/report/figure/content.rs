@@ -1,6 +1,7 @@
 //! What a figure shows.
 
-use crate::engine::field::Window;
+use super::Orientation;
+use crate::engine::field::{Shape, Window};
 use crate::report::color::{Preview, Scale};
 
 /// One heatmap.
@@ -13,8 +14,14 @@ pub struct Panel<'a> {
     pub scale: Scale,
     /// May be empty.
     pub title: String,
-    /// Draws the first row at the bottom, to put north up.
-    pub flip_rows: bool,
+    pub orientation: Orientation,
+}
+
+impl Panel<'_> {
+    /// Its cells, down and across.
+    pub(super) fn shape(&self) -> Shape {
+        self.orientation.shape(self.window.shape())
+    }
 }
 
 /// One or two panels under a heading. Panels with equal scales share a colour bar.

@@ -1,5 +1,7 @@
 //! Drawing a panel with its axes, and a colour bar.
 
+use std::ops::Range;
+
 use super::Panel;
 use super::canvas::{Anchor, Canvas, FAINT_INK, Pen, Rect};
 use super::style::Style;
@@ -18,8 +20,17 @@ fn offset(position: f64, length: i32) -> i32 {
     ((position * f64::from(length)) as i32).min(length - 1)
 }
 
+/// The name and the cells of an axis.
+type Axis = (&'static str, Range<usize>);
+
+/// Down and across.
+fn axes(panel: &Panel) -> (Axis, Axis) {
+    panel.orientation.swap((("row", panel.window.row_range()), ("column", panel.window.col_range())))
+}
+
 fn row_label_width(panel: &Panel, style: Style) -> i32 {
-    tick_pen(style).width(&(panel.window.row_range().end - 1).to_string())
+    let ((_, cells), _) = axes(panel);
+    tick_pen(style).width(&(cells.end - 1).to_string())
 }
 
 /// The room that the row axis takes, left of the heatmap.
@@ -28,11 +39,14 @@ pub fn row_axis_width(panel: &Panel, style: Style) -> i32 {
 }
 
 pub fn draw_panel(canvas: &mut Canvas, panel: &Panel, area: Rect, style: Style) {
-    let (pixels, brush) = (panel.preview.values.shape(), Brush::new(panel.preview, panel.scale));
+    let (orientation, brush) = (panel.orientation, Brush::new(panel.preview, panel.scale));
+    let pixels = orientation.shape(panel.preview.values.shape());
+    let middle = |at: usize, len: i32| (at as f64 + 0.5) / f64::from(len);
     canvas.paint(area, |x, y| {
-        let row = y * pixels.rows / area.height as usize;
-        let row = if panel.flip_rows { pixels.rows - 1 - row } else { row };
-        brush.color(row, x * pixels.cols / area.width as usize)
+        let down = orientation.down(middle(y, area.height)) * pixels.rows as f64;
+        let across = orientation.across(middle(x, area.width)) * pixels.cols as f64;
+        let (row, col) = orientation.swap((down as usize, across as usize));
+        brush.color(row, col)
     });
     canvas.outline(area, FAINT_INK);
     let title = style.pen().shortened(&panel.title, area.width.max(16 * style.em));
@@ -43,24 +57,26 @@ pub fn draw_panel(canvas: &mut Canvas, panel: &Panel, area: Rect, style: Style) 
 
 fn draw_row_axis(canvas: &mut Canvas, panel: &Panel, area: Rect, style: Style) {
     let (em, length) = (style.em, tick_length(style));
-    for tick in index_ticks(panel.window.row_range(), (area.height / (3 * em)).clamp(2, 9) as usize) {
-        let y = area.y + offset(if panel.flip_rows { 1.0 - tick.position } else { tick.position }, area.height);
+    let ((name, cells), _) = axes(panel);
+    for tick in index_ticks(cells, (area.height / (3 * em)).clamp(2, 9) as usize) {
+        let y = area.y + offset(panel.orientation.down(tick.position), area.height);
         canvas.fill(Rect::new(area.x - length, y, length, 1), FAINT_INK);
         canvas.text((area.x - length - em / 4, y), Anchor::End, tick_pen(style), &tick.label);
     }
     let x = area.x - row_label_width(panel, style) - 3 * em / 2;
-    canvas.text((x, area.centre().1), Anchor::Upright, style.pen(), "row");
+    canvas.text((x, area.centre().1), Anchor::Upright, style.pen(), name);
 }
 
 fn draw_column_axis(canvas: &mut Canvas, panel: &Panel, area: Rect, style: Style) {
     let (em, length) = (style.em, tick_length(style));
-    let widest = tick_pen(style).width(&panel.window.col_range().end.to_string());
-    for tick in index_ticks(panel.window.col_range(), (area.width / (widest + 2 * em)).min(9) as usize) {
-        let x = area.x + offset(tick.position, area.width);
+    let (_, (name, cells)) = axes(panel);
+    let widest = tick_pen(style).width(&cells.end.to_string());
+    for tick in index_ticks(cells, (area.width / (widest + 2 * em)).min(9) as usize) {
+        let x = area.x + offset(panel.orientation.across(tick.position), area.width);
         canvas.fill(Rect::new(x, area.bottom(), 1, length), FAINT_INK);
         canvas.text((x, area.bottom() + em), Anchor::Middle, tick_pen(style), &tick.label);
     }
-    canvas.text((area.centre().0, area.bottom() + 12 * em / 5), Anchor::Middle, style.pen(), "column");
+    canvas.text((area.centre().0, area.bottom() + 12 * em / 5), Anchor::Middle, style.pen(), name);
 }
 
 fn bar_ticks(scale: &Scale, bar: Rect, style: Style) -> Vec<Tick> {

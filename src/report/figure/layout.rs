@@ -32,12 +32,12 @@ pub struct Sheet {
 impl Sheet {
     pub fn new(figure: &Figure, style: Style) -> Self {
         let em = style.em;
-        let stacked = figure.panels.iter().all(|panel| panel.window.cols >= 2 * panel.window.rows);
+        let stacked = figure.panels.iter().all(|panel| panel.shape().cols >= 2 * panel.shape().rows);
         let titled = figure.panels.iter().any(|panel| !panel.title.is_empty());
         let (mut left, mut top) = (0, 9 * em / 2);
         let mut layout = Self { style, width: 26 * em, height: top, slots: Vec::new() };
         for (index, panel) in figure.panels.iter().enumerate() {
-            let size = style.image_shape(panel.window.shape(), style.bounds);
+            let size = style.image_shape(panel.shape(), style.bounds);
             let (width, height) = (size.cols as i32, size.rows as i32);
             let title_overhang = (style.pen().width(&panel.title).min(16 * em) - width).max(0) / 2;
             let x = left + (em + heatmap::row_axis_width(panel, style)).max(title_overhang + em);
@@ -84,9 +84,9 @@ impl Sheet {
 
     fn fit(&self, panel: &Panel, slot: Rect) -> Rect {
         let room = Shape::new(slot.height as usize, slot.width as usize);
-        let mut size = self.style.image_shape(panel.window.shape(), self.style.bounds);
+        let mut size = self.style.image_shape(panel.shape(), self.style.bounds);
         if size.rows > room.rows || size.cols > room.cols {
-            size = self.style.image_shape(panel.window.shape(), room);
+            size = self.style.image_shape(panel.shape(), room);
         }
         let (width, height) = (size.cols as i32, size.rows as i32);
         Rect::new(slot.x + (slot.width - width) / 2, slot.y + (slot.height - height) / 2, width, height)

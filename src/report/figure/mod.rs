@@ -6,6 +6,7 @@ mod content;
 mod gif;
 mod heatmap;
 mod layout;
+mod orientation;
 mod style;
 
 use std::io::Write;
@@ -18,6 +19,7 @@ pub use self::{
     chart::{Chart, Curve, write_charts},
     content::{Figure, Panel},
     gif::GifRecorder,
+    orientation::Orientation,
 };
 use super::color::Shading;
 use super::words::x_by_y;
@@ -78,7 +80,8 @@ mod tests {
 
     fn figure(preview: &Preview, flip_rows: bool) -> Figure<'_> {
         let scale = Scale::linear(Colormap::Viridis, 0.0, 1.0);
-        let panel = Panel { preview, window: preview.values.shape().whole(), scale, title: String::new(), flip_rows };
+        let orientation = Orientation { flips_down: flip_rows, ..Orientation::default() };
+        let panel = Panel { preview, window: preview.values.shape().whole(), scale, title: String::new(), orientation };
         Figure { title: "höhe 高.tif".into(), iteration: 12, panels: vec![panel], ..Figure::default() }
     }
 

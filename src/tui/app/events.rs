@@ -9,6 +9,7 @@ use super::{Entry, Export, Graphics, Loaded, NoGraphics, UserInput};
 use crate::engine::op::wgsl::UserKernel;
 use crate::engine::request::Request;
 use crate::format::{Choice, Dataset, Origin, Selection};
+use crate::tui::live::gallery::{Delivery, Order};
 use crate::tui::live::{Command, Update};
 
 /// Numbers a read, so that the late answer to a cancelled one can be ignored.
@@ -23,7 +24,14 @@ pub struct Wanted {
     pub request: Request,
     /// Is used instead of `request` if that is refused for this layer.
     pub fallback: Option<Request>,
+    /// Whether the last of those two is to get a width that shows on this layer.
+    pub picks_width: bool,
 }
+
+/// Why a layer of the file with this name could not be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{0} has changed since it was opened; Ctrl-R reloads it")]
+pub struct FileChanged(pub String);
 
 pub enum Event {
     Input(UserInput),
@@ -39,6 +47,7 @@ pub enum Event {
     /// The user's kernel, at the launch and after each save.
     KernelRead(Result<Arc<UserKernel>>),
     Engine(Update),
+    Tile(Box<Delivery>),
     /// Answers one [`Effect::Export`], with what there is to say about it.
     Exported(Result<Option<String>>),
 }
@@ -55,6 +64,8 @@ pub enum Effect {
     /// To be answered by [`Event::Loaded`].
     Load(Ticket, Box<Wanted>),
     Export(Box<Export>),
+    /// To be answered by an [`Event::Tile`] for each width. `None` says that the gallery is closed.
+    Gallery(Option<Box<Order>>),
     Suspend,
     /// Exports that are under way are to be completed first, unless it is `at_once`.
     Quit {

@@ -9,6 +9,7 @@ use crate::tui::live::Check;
 
 #[derive(Clone, Debug, Default)]
 pub struct Parity {
+    /// Whether checks go on. The showcase has one of its first step without that.
     pub enabled: bool,
     /// The check that came nearest to its tolerance, or furthest beyond it. A failure thus stays in view.
     pub worst: Option<Check>,
@@ -50,10 +51,10 @@ impl Parity {
 
     pub fn label(&self) -> &'static str {
         match (self.enabled, self.passed()) {
-            (false, _) => "parity off",
+            (false, None) => "parity off",
             (true, None) => "parity …",
-            (true, Some(true)) => "parity ok",
-            (true, Some(false)) => "parity FAIL",
+            (_, Some(true)) => "parity ok",
+            (_, Some(false)) => "parity FAIL",
         }
     }
 }

@@ -40,6 +40,7 @@ pub enum Action {
     Probe(i8, i8),
     Pan(i8, i8),
     View(Turn),
+    Divider(Turn),
     ColorMap,
     RangeMode,
     Stretch,
@@ -49,12 +50,15 @@ pub enum Action {
     Page(Turn),
     Sigma(Turn),
     AskSigma,
+    Gallery,
+    AskOptions,
     Boundary,
     MissingRule,
     Strategy,
     Device,
     Parity,
     Open,
+    Reload,
     PickField,
     Slice(Turn),
     StepAlong(Turn),
@@ -68,6 +72,22 @@ pub enum Action {
     Suspend,
     Quit,
     Interrupt,
+}
+
+impl Action {
+    /// Whether the keys after it are text, up to Enter or Esc.
+    pub fn takes_text(self) -> bool {
+        use Action::*;
+        matches!(self, AskIteration | AskSigma | AskOptions | AskSlice | AskFileName | Open)
+    }
+
+    /// Whether it makes as much sense with six widths on screen.
+    pub fn keeps_the_gallery(self) -> bool {
+        use Action::*;
+        let moves = matches!(self, ZoomIn | ZoomOut | Fit | Pan(..));
+        let colors = matches!(self, ColorMap | RangeMode | Stretch | Shade | RealPixels | WholeScreen);
+        moves || colors || matches!(self, Help | Suspend | Quit | Interrupt)
+    }
 }
 
 /// One line of the help: related keys, and what each does.
@@ -92,7 +112,7 @@ const fn bind(keys: &'static [(Key, Action)], help: &'static str) -> Binding {
     Binding { keys, help, hint: None }
 }
 
-use Action::{Page, Pan, Probe, Sigma, Slice, StepAlong, View};
+use Action::{Divider, Page, Pan, Probe, Sigma, Slice, StepAlong, View};
 use Turn::{Next, Previous};
 
 pub const GROUPS: [(&str, &[Binding]); 5] = [
@@ -101,11 +121,11 @@ pub const GROUPS: [(&str, &[Binding]); 5] = [
         &[
             bind(&[(Char(' '), Action::RunOrPause)], "run or pause").hinted("run", 2),
             bind(&[(Char('n'), Action::Step)], "one iteration on").hinted("step", 3),
-            bind(&[(Char('b'), Action::Back)], "one iteration back").hinted("back", 14),
-            bind(&[(Char('g'), Action::AskIteration)], "go to an iteration").hinted("go to", 15),
-            bind(&[(Char('r'), Action::Rewind)], "back to iteration 0").hinted("reset", 16),
+            bind(&[(Char('b'), Action::Back)], "one iteration back").hinted("back", 16),
+            bind(&[(Char('g'), Action::AskIteration)], "go to an iteration").hinted("go to", 17),
+            bind(&[(Char('r'), Action::Rewind)], "back to iteration 0").hinted("reset", 18),
             bind(&[(Char('+'), Action::Pace(Next)), (Char('-'), Action::Pace(Previous))], "faster, slower")
-                .hinted("speed", 12),
+                .hinted("speed", 15),
             bind(&[(Escape, Action::Cancel)], "cancel long work"),
         ],
     ),
@@ -114,6 +134,8 @@ pub const GROUPS: [(&str, &[Binding]); 5] = [
         &[
             bind(&[(Char('<'), Sigma(Previous)), (Char('>'), Sigma(Next))], "narrower, wider σ").hinted("σ", 13),
             bind(&[(Char('i'), Action::AskSigma)], "type σ"),
+            bind(&[(Char('C'), Action::Gallery)], "choose among six widths").hinted("widths", 5),
+            bind(&[(Char(':'), Action::AskOptions)], "type any option").hinted("options", 7),
             bind(&[(Char('o'), Action::Boundary)], "next boundary").hinted("boundary", 20),
             bind(&[(Char('m'), Action::MissingRule)], "next missing-cell rule"),
             bind(&[(Char('s'), Action::Strategy)], "next strategy").hinted("strategy", 18),
@@ -125,11 +147,12 @@ pub const GROUPS: [(&str, &[Binding]); 5] = [
         "Look",
         &[
             bind(&[(Char('v'), View(Next)), (Char('V'), View(Previous))], "next, previous view").hinted("view", 4),
+            bind(&[(Char('('), Divider(Previous)), (Char(')'), Divider(Next))], "before/after divider"),
             bind(
                 &[(Char('z'), Action::ZoomIn), (Char('x'), Action::ZoomOut), (Char('0'), Action::Fit)],
                 "zoom in, out, fit",
             )
-            .hinted("zoom", 10),
+            .hinted("zoom", 11),
             bind(&[(Char('Z'), Action::ZoomToSmoothing)], "zoom to the smoothing"),
             bind(
                 &[(Left, Probe(-1, 0)), (Down, Probe(0, 1)), (Up, Probe(0, -1)), (Right, Probe(1, 0))],
@@ -151,23 +174,24 @@ pub const GROUPS: [(&str, &[Binding]); 5] = [
             bind(&[(Char('c'), Action::ColorMap)], "next colour map").hinted("colours", 17),
             bind(&[(Char('a'), Action::RangeMode)], "next range mode").hinted("range", 21),
             bind(&[(Char('t'), Action::Stretch)], "next stretch").hinted("stretch", 22),
-            bind(&[(Char('S'), Action::Shade)], "hillshade on or off").hinted("shade", 11),
+            bind(&[(Char('S'), Action::Shade)], "hillshade on or off").hinted("shade", 14),
             bind(&[(Char('P'), Action::RealPixels)], "real pixels or half blocks"),
-            bind(&[(Char('F'), Action::WholeScreen)], "picture on the whole screen").hinted("full", 9),
-            bind(&[(Tab, Page(Next))], "next panel page").hinted("panels", 8),
+            bind(&[(Char('F'), Action::WholeScreen)], "picture on the whole screen").hinted("full", 12),
+            bind(&[(Tab, Page(Next))], "next panel page").hinted("panels", 10),
             bind(&[(BackTab, Page(Previous))], "previous panel page"),
         ],
     ),
     (
         "Files",
         &[
-            bind(&[(Char('O'), Action::Open)], "open a pattern or a file").hinted("open", 5),
+            bind(&[(Char('O'), Action::Open)], "open a pattern or a file").hinted("open", 8),
+            bind(&[(Ctrl('r'), Action::Reload)], "reload the file"),
             bind(&[(Char('f'), Action::PickField)], "pick a field"),
             bind(&[(Char('['), Slice(Previous)), (Char(']'), Slice(Next))], "previous, next slice"),
             bind(&[(Char('{'), StepAlong(Previous)), (Char('}'), StepAlong(Next))], "step along one dimension"),
             bind(&[(Char('D'), Action::Dimension)], "next dimension for that"),
             bind(&[(Char('G'), Action::AskSlice)], "go to a slice"),
-            bind(&[(Char('e'), Action::ExportFigure)], "export the view as a PNG").hinted("export", 7),
+            bind(&[(Char('e'), Action::ExportFigure)], "export the view as a PNG").hinted("export", 9),
             bind(&[(Char('w'), Action::WriteValues)], "write the values").hinted("write", 23),
             bind(&[(Char('W'), Action::AskFileName)], "write them under a name"),
             bind(&[(Char('R'), Action::Record)], "start or end a GIF"),

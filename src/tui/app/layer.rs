@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use anyhow::Result;
+
 use super::elevation::looks_like_elevation;
-use crate::engine::domain::{Geo, Quantity};
+use super::ruler::Ruler;
+use crate::engine::domain::{Frame, Geo, Grid, Placement, Quantity};
 use crate::engine::field::{Field, Shape, Summary};
 use crate::format::{Origin, Place, Selection};
 use crate::report::color::Levels;
+use crate::report::figure::Orientation;
 use crate::tui::live::{Smoothing, Start};
 
 /// The probe does not start on a row that spans less than this share of the field's range.
@@ -16,6 +20,8 @@ const DULL_ROW: f64 = 1e-3;
 pub struct LayerInfo {
     pub selection: Selection,
     pub geo: Geo,
+    pub orientation: Orientation,
+    pub ruler: Ruler,
     pub quantity: Quantity,
     pub summary: Summary,
     /// Whether it, or its volume, has missing cells.
@@ -34,7 +40,7 @@ pub struct LayerInfo {
 }
 
 impl LayerInfo {
-    pub fn new(selection: Selection, geo: Geo, quantity: Quantity, start: &Start) -> Self {
+    pub fn new(selection: Selection, geo: Geo, quantity: Quantity, start: &Start) -> Result<Self> {
         let field = &*start.field;
         let summary = field.summary();
         let levels = Levels::of(field, &summary).with_channels(field, start.red_and_blue.as_ref());
@@ -42,7 +48,9 @@ impl LayerInfo {
         let middle = (field.shape().rows / 2, field.shape().cols / 2);
         let span = |summary: &Summary| summary.range().map_or(0.0, |(min, max)| f64::from(max) - f64::from(min));
         let is_dull = span(&Summary::of(field.row(middle.0))) < DULL_ROW * span(&summary);
-        Self {
+        Ok(Self {
+            orientation: Orientation::of(&geo, selection.orientation()?),
+            ruler: Ruler::of(&geo),
             places: selection.places(),
             first_probe: if is_dull { landmark } else { middle },
             is_elevation: quantity == Quantity::Number && looks_like_elevation(&selection, &geo, &levels),
@@ -55,7 +63,34 @@ impl LayerInfo {
             landmark,
             is_photo: start.red_and_blue.is_some(),
             volume: None,
-        }
+        })
+    }
+
+    /// Whether its range can be held for `other`, a slice of the same field. An empty or a constant slice has none to
+    /// hold, and options that were just typed may have hidden cells or made them directions.
+    pub fn sets_a_range_for(&self, other: &Self, is_edited: bool) -> bool {
+        let is_changed =
+            self.quantity != other.quantity || (self.places == other.places && self.levels != other.levels);
+        self.levels.extremes.is_some_and(|(min, max)| min < max) && !(is_edited && is_changed)
+    }
+
+    /// The coordinates, where axes tell more than a scale bar:
+    /// on a section, and on a map that spans so many latitudes that it has no one scale.
+    pub fn axes(&self) -> Option<&Grid> {
+        const WIDE: f64 = 15.0;
+        let grid = self.geo.grid.as_ref()?;
+        let is_upright = match &grid.placement {
+            Placement::Affine(affine) => affine.is_upright(),
+            Placement::Centres { .. } => true,
+            Placement::Transposed { .. } => false,
+        };
+        let has_no_scale = match grid.frame {
+            Frame::LonLat | Frame::RotatedPole => {
+                (grid.centre(grid.shape.rows - 1, 0)[1] - grid.centre(0, 0)[1]).abs() > WIDE
+            }
+            _ => !self.geo.is_map(),
+        };
+        (is_upright && has_no_scale).then_some(grid)
     }
 
     /// What is smoothed: this slice, or its whole volume.
@@ -106,7 +141,6 @@ fn landmark(field: &Field) -> (usize, usize) {
 pub struct Loaded {
     pub layer: LayerInfo,
     pub start: Start,
-
     pub smoothing: Arc<Smoothing>,
     pub notices: Vec<String>,
 }

@@ -6,6 +6,7 @@
 //! │ pictures      │╰─────────────────────╯
 //! │ colour bar    │╭ panel ──╮╭ panel ───╮
 //! ╰───────────────╯╰─────────╯╰──── tabs ╯
+//!  strip, in place of the panels
 //!  status
 //!  footer
 //! ```
@@ -21,6 +22,18 @@ const ONE_LINE_PANEL: u16 = 3;
 const ONE_LINE_HEADER: u16 = 36;
 /// Panels that nobody asked for must leave the picture this share of the width that it could have.
 const PICTURE_KEEPS: f64 = 0.76;
+
+/// Left of the picture, for the labels of an axis.
+const AXIS_WIDTH: u16 = 7;
+/// From this height on, the strip has a box and two lines.
+const ROOMY: u16 = 30;
+
+/// What tells the size of things in the picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    ScaleBar,
+    Axes,
+}
 
 /// How the screen is divided between the picture and the panels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,8 +51,13 @@ pub enum Room {
 pub struct Needs {
     /// No panels are shown until a field is loaded.
     pub field: Option<Shape>,
-    /// How many stand side by side.
+    /// Several have a line above each, and the screen to themselves.
     pub pictures: u16,
+    /// Whether the picture has a before and an after to be named.
+    pub is_divided: bool,
+    pub measure: Option<Measure>,
+    /// The entries of a list to choose from, which goes under the picture.
+    pub listed: usize,
     /// The most characters across and down that the terminal takes in one picture.
     pub largest_picture: (u16, u16),
     /// Whether the colour bar cannot be read from its two ends alone.
@@ -52,6 +70,13 @@ pub struct Needs {
     pub empty: Vec<Panel>,
 }
 
+impl Needs {
+    /// Characters across the field for each line down it. A character is two pixels high.
+    fn aspect(&self) -> Option<f64> {
+        self.field.map(|field| 2.0 * field.cols as f64 / field.rows as f64)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Layout {
     pub header: Area,
@@ -60,7 +85,12 @@ pub struct Layout {
     /// The line that names the pictures: the top of the box, or one of its own.
     pub titles: Area,
     pub pictures: Vec<Area>,
+    /// What there is room for, of what was needed. It has the line under the picture.
+    pub measure: Option<Measure>,
     pub color_bar: Area,
+    /// The times and the parity in brief, where there are no panels beside the picture.
+    pub strip: Area,
+    pub list: Area,
     pub panels: Vec<(Panel, Area)>,
     /// The line on which the pages are named.
     tab_line: Area,
@@ -77,13 +107,21 @@ impl Layout {
             status: body.cut_bottom(u16::from(rows >= 4)),
             ..Self::default()
         };
-        let has_ticks =
-            if needs.needs_ticks { body.height >= 12 } else { body.height >= 30 && needs.room != Room::Picture };
+        if needs.listed > 0 {
+            layout.list = body.cut_bottom((needs.listed + 2).min((body.height / 3).max(5).into()) as u16);
+        }
+        let is_whole = needs.room == Room::Picture;
+        let has_ticks = if needs.needs_ticks { body.height >= 12 } else { body.height >= ROOMY && !is_whole };
         let bar_height = u16::from(body.height >= 6) + u16::from(has_ticks);
-        if needs.room == Room::Picture {
-            layout.titles = body.cut_top(u16::from(needs.pictures > 1 && body.height >= 6));
+        if is_whole {
+            layout.titles = body.cut_top(u16::from(needs.is_divided && body.height >= 6));
         } else {
-            layout.place_panels(&mut body, needs, bar_height);
+            if body.height >= 12 && body.width >= FIELD_WIDTH {
+                layout.measure = needs.measure;
+            }
+            if needs.pictures == 1 {
+                layout.place_panels(&mut body, needs, bar_height);
+            }
             if body.width >= 12 && body.height >= 8 {
                 layout.border = body;
                 layout.titles = Area { height: 1, ..body };
@@ -91,23 +129,38 @@ impl Layout {
             }
         }
         layout.color_bar = body.cut_bottom(bar_height);
-        let width = body.width.saturating_sub(needs.pictures - 1) / needs.pictures;
+        let (left, below) = layout.margins();
+        body.cut_bottom(below);
+        let body = body.cut_right(body.width.saturating_sub(left));
+        let pictures = if needs.pictures == 1 { vec![body] } else { tiles(body, needs) };
         let (widest, highest) = needs.largest_picture;
-        let picture = |index| Area { x: body.x + index * (width + 1), width, ..body }.at_most(widest, highest);
-        layout.pictures = (0..needs.pictures).map(picture).filter(|picture| !picture.is_empty()).collect();
+        layout.pictures =
+            pictures.iter().map(|area| area.at_most(widest, highest)).filter(|area| !area.is_empty()).collect();
         layout
     }
 
+    /// The columns left of the picture and the lines under it that its measure takes.
+    pub fn margins(&self) -> (u16, u16) {
+        (if self.measure == Some(Measure::Axes) { AXIS_WIDTH } else { 0 }, self.measure.is_some().into())
+    }
+
+    pub fn pictures_abreast(&self) -> usize {
+        self.pictures.iter().take_while(|area| area.y == self.pictures[0].y).count()
+    }
+
     fn place_panels(&mut self, body: &mut Area, needs: &Needs, bar_height: u16) {
-        let Some(field) = needs.field else { return };
-        // A character is two pixels high.
-        let aspect = field.cols as f64 / field.rows as f64 * f64::from(needs.pictures) * 2.0;
-        let wanted = f64::from(body.height.saturating_sub(2 + bar_height)) * aspect + f64::from(needs.pictures + 1);
+        let Some(aspect) = needs.aspect() else { return };
+        let (left, below) = self.margins();
+        let (beside, under) = (2 + left, 2 + bar_height + below);
+        let wanted = f64::from(body.height.saturating_sub(under)) * aspect + f64::from(beside);
         let side = body.cut_right(side_width(*body, wanted as u16, needs));
+        if side.is_empty() && body.width >= FIELD_WIDTH {
+            self.strip = body.cut_bottom(if body.height >= ROOMY { 4 } else { u16::from(body.height >= 10) });
+        }
 
         // A field that is wider than its box leaves room for the transect right under it.
-        let used = (f64::from(body.width.saturating_sub(2)) / aspect).ceil() as u16;
-        let spare = body.height.saturating_sub(used.saturating_add(2 + bar_height));
+        let used = (f64::from(body.width.saturating_sub(beside)) / aspect).ceil() as u16;
+        let spare = body.height.saturating_sub(used.saturating_add(under));
         let (least, _) = Panel::Transect.heights(body.width);
         if spare >= least && body.width >= FIELD_WIDTH {
             self.panels.push((Panel::Transect, body.cut_bottom(spare.min(body.height / 3).max(least))));
@@ -181,6 +234,25 @@ impl Layout {
     }
 }
 
+/// Equal places for several pictures, in the rows and columns that make them largest.
+fn tiles(body: Area, needs: &Needs) -> Vec<Area> {
+    /// A narrower tile could not be labelled.
+    const LABEL_WIDTH: f64 = 16.0;
+    let (count, aspect) = (needs.pictures, needs.aspect().unwrap_or(1.0));
+    let size = |abreast: u16| {
+        (((body.width + 1) / abreast).saturating_sub(1), (body.height / (count / abreast)).saturating_sub(1))
+    };
+    let worth = |&abreast: &u16| {
+        let (width, height) = (f64::from(size(abreast).0), f64::from(size(abreast).1));
+        (width >= LABEL_WIDTH, width.min(height * aspect).to_bits())
+    };
+    let abreast = (1..=count).filter(|&abreast| count.is_multiple_of(abreast)).max_by_key(worth).unwrap_or(1);
+    let (width, height) = size(abreast);
+    let body = body.at_most(abreast * (width + 1) - 1, count / abreast * (height + 1));
+    let (x, y) = (|index| body.x + index % abreast * (width + 1), |index| body.y + index / abreast * (height + 1) + 1);
+    (0..count).map(|index| Area { x: x(index), y: y(index), width, height }).collect()
+}
+
 /// The width of the panels beside a box of pictures that would like to be `wanted` wide.
 fn side_width(body: Area, wanted: u16, needs: &Needs) -> u16 {
     let cols = body.width;
@@ -205,6 +277,9 @@ mod tests {
         Needs {
             field: Some(Shape::new(1000, 1000)),
             pictures: 1,
+            is_divided: false,
+            measure: None,
+            listed: 0,
             largest_picture: (u16::MAX, u16::MAX),
             needs_ticks: false,
             page: Page::Overview,
@@ -239,10 +314,19 @@ mod tests {
         };
         let wide = || Needs { field: Some(Shape::new(90, 180)), ..square() };
         assert_eq!(widths(60, square()), (false, 58));
-        assert_eq!(widths(80, Needs { pictures: 2, ..square() }), (false, 38));
+        assert_eq!(widths(80, Needs { pictures: 6, ..square() }), (false, 25));
         assert_eq!(widths(80, wide()), (false, 78));
         assert_eq!(widths(80, Needs { room: Room::Panels, ..wide() }), (true, 36));
         assert_eq!(widths(80, Needs { room: Room::Picture, ..square() }), (false, 80));
+    }
+
+    #[test]
+    fn without_panels_a_strip_has_the_times_and_the_picture_keeps_most_of_the_screen() {
+        for (cols, rows) in [(80, 24), (120, 40)] {
+            let layout = Layout::new(cols, rows, &Needs { field: Some(Shape::new(320, 640)), ..square() });
+            assert!(!layout.has_side_panels() && layout.strip.width == cols && layout.strip.height > 0);
+            assert!(3 * layout.pictures[0].height > 2 * rows);
+        }
     }
 
     #[test]

@@ -7,7 +7,6 @@ use crate::engine::field::{Boundary, Shape};
 use crate::engine::request::{PerDimension, Request};
 use crate::format::{Choice, Origin};
 use crate::report::color::GivenLook;
-use crate::tui::live::Pace;
 
 pub struct Options {
     pub origin: Origin,
@@ -17,12 +16,13 @@ pub struct Options {
     pub request: Request,
     /// Whether patterns are shown off with a wider smoothing, as they are when no option says how to smooth.
     pub showcases_patterns: bool,
+    /// Whether a file gets a width that shows on it, in place of the default.
+    pub picks_widths: bool,
     /// Whether the user chose `origin`, which is then no showcase.
     pub is_origin_named: bool,
     pub shows_removed: bool,
     pub colors: GivenLook,
     pub first_iteration: u64,
-    pub pace: Pace,
     pub check: bool,
     /// The file of a user's kernel.
     pub kernel: Option<PathBuf>,

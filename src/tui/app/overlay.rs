@@ -12,6 +12,7 @@ use crate::format::{Dataset, Variable};
 pub enum Question {
     Iteration,
     Sigma,
+    Options,
     Slice,
     FileName,
 }
@@ -22,6 +23,7 @@ impl Question {
         match self {
             Self::Iteration => ("go to", "an iteration, such as 250 or 1e5"),
             Self::Sigma => ("σ of one iteration", "2, 5km or x=2,y=0"),
+            Self::Options => (":", ""),
             Self::Slice => ("go to slice", "an index from 0, such as 3, 3,1 or time=3"),
             Self::FileName => ("write to", "the extension picks the format"),
         }
@@ -29,9 +31,20 @@ impl Question {
 }
 
 pub enum Overlay {
-    Help { scroll: usize },
-    Prompt { question: Question, answer: String },
-    Picker { source: Dataset, choices: Vec<Variable>, selected: usize },
+    Help {
+        scroll: usize,
+    },
+    /// `selected` is among the completions, where the question has any.
+    Prompt {
+        question: Question,
+        answer: String,
+        selected: usize,
+    },
+    Picker {
+        source: Dataset,
+        choices: Vec<Variable>,
+        selected: usize,
+    },
     Browser(Browser),
 }
 

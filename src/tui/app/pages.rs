@@ -20,7 +20,7 @@ impl Panel {
     pub(super) fn heights(self, width: u16) -> (u16, u16) {
         match self {
             Self::Timings => (9, 11),
-            Self::Parity => (5, 8),
+            Self::Parity => (5, 6),
             Self::Tried => (7, 8),
             Self::Transect | Self::Histogram | Self::Change => (7, 40),
             Self::Profile => (10, 16),

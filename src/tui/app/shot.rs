@@ -14,9 +14,16 @@ pub enum ExportKind {
     Figure,
     /// To this file, or to a new one that is named after the iteration.
     Values(Option<PathBuf>),
+    FirstGifFrame,
     GifFrame,
     /// Ends the recording, after this frame if it shows anything new.
     LastGifFrame,
+}
+
+impl ExportKind {
+    pub fn is_gif_frame(&self) -> bool {
+        matches!(self, Self::FirstGifFrame | Self::GifFrame | Self::LastGifFrame)
+    }
 }
 
 /// How the screen was set when an export was asked for.
@@ -40,7 +47,7 @@ pub struct Export {
 #[derive(Default)]
 pub struct Exports {
     pub capturing: VecDeque<Shot>,
-    pub writing: usize,
+    pub writing: VecDeque<ExportKind>,
     /// While recording: the view, which a GIF keeps throughout, and when its last frame was taken of what.
     pub recording: Option<(View, Duration, Option<Stage>)>,
 }

@@ -4,21 +4,39 @@ use std::sync::Arc;
 
 use super::shot::Exports;
 use super::{
-    Changes, Coloring, Cycle, Effect, Graphics, Heatmap, Key, Lab, LayerInfo, Layout, Needs, NoGraphics, Options,
-    Overlay, Page, Panel, Parity, Room, ScreenSize, Ticket, Timings, Trial, View, Viewport,
+    Changes, Coloring, Cycle, Effect, Gallery, Graphics, Heatmap, Key, Lab, LayerInfo, Layout, Measure, Needs,
+    NoGraphics, Options, Overlay, Page, Panel, Parity, Room, ScreenSize, Ticket, Timings, Trial, View, Viewport,
 };
 use crate::engine::device::DeviceInfo;
 use crate::engine::field::{Axes, Boundary, Shape};
-use crate::format::Selection;
+use crate::engine::request::Request;
+use crate::format::{Choice, Origin, Selection};
 use crate::report::color::{GivenRange, Stretch};
 use crate::report::profile::Ceilings;
-use crate::tui::live::{Command, Frame, Pace, Sight, Smoothing};
+use crate::tui::live::{Command, Frame, Pace, Sight, Smoothing, Start};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
     Plain,
     Notice,
     Error,
+}
+
+/// What the mouse button is held for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Drag {
+    Divider,
+    Held { from: (u16, u16), has_moved: bool },
+}
+
+/// What the options that were typed after `:` come to.
+pub struct Edit {
+    pub request: Request,
+    pub choice: Choice,
+    /// Each of these is `None` where no option changes it.
+    pub view: Option<View>,
+    pub iteration: Option<u64>,
+    pub until: Option<Option<f64>>,
 }
 
 pub struct App {
@@ -43,9 +61,17 @@ pub struct App {
     pub(super) ticket: Ticket,
     /// The smoothing to go back to, while the layer is being read again for another.
     pub(super) smoothing_before: Option<Arc<Smoothing>>,
+    /// Waits for the layer to be read under it.
+    pub(super) edit: Option<Edit>,
+    /// In place of the command line's, for the input on show.
+    pub(super) edited_choice: Option<Choice>,
+    /// The slice that could not be read since its file has changed, and the one for which it is being opened again.
+    pub(super) unread: Option<Selection>,
+    pub(super) reloading: Option<Selection>,
     /// The notices already shown for this field, so that another slice does not repeat them.
     pub(super) notices_shown: Vec<String>,
     pub layer: Option<Arc<LayerInfo>>,
+    pub(super) start: Option<Start>,
     pub(super) loads: u64,
     /// Which of the layer's places `{` and `}` move along.
     pub dimension: usize,
@@ -74,8 +100,10 @@ pub struct App {
     pub viewport: Viewport,
     /// Row and column.
     pub probe: (usize, usize),
-    /// Where the mouse button is held, and whether it has moved since it went down.
-    pub(super) drag: Option<((u16, u16), bool)>,
+    /// Where before meets after, as a share of the picture's width.
+    pub(super) divider: f64,
+    pub gallery: Option<Gallery>,
+    pub(super) drag: Option<Drag>,
     pub(super) sight: Option<Sight>,
 
     /// The newest frame, and the layer that it is of.
@@ -117,6 +145,11 @@ impl App {
             load_next: None,
             ticket: Ticket::default(),
             smoothing_before: None,
+            edit: None,
+            edited_choice: None,
+            unread: None,
+            reloading: None,
+            start: None,
             notices_shown: Vec::new(),
             layer: None,
             loads: 0,
@@ -124,10 +157,9 @@ impl App {
             early_keys: Vec::new(),
             smoothing: None,
             smoothing_is_edited: false,
-
             given_boundary: None,
             running: false,
-            pace: options.pace,
+            pace: Pace::default(),
             parity: Parity::new(options.check),
             lab: Lab::default(),
             coloring: Coloring {
@@ -136,6 +168,8 @@ impl App {
             },
             viewport: Viewport::FIT,
             probe: (0, 0),
+            divider: 0.5,
+            gallery: None,
             drag: None,
             sight: None,
             shown: None,
@@ -184,6 +218,18 @@ impl App {
         self.layer.as_ref().map(|layer| layer.selection.shape())
     }
 
+    /// Whether `origin` is the input on show, and is not being opened anew.
+    pub(super) fn is_on_show(&self, origin: &Origin) -> bool {
+        !self.is_opening && self.layer.as_ref().is_some_and(|layer| layer.origin() == origin)
+    }
+
+    pub(super) fn choice_for(&self, origin: &Origin) -> Choice {
+        match self.edit.as_ref().map(|edit| &edit.choice).or(self.edited_choice.as_ref()) {
+            Some(edited) if self.is_on_show(origin) => edited.clone(),
+            _ => self.options.choice_for(origin),
+        }
+    }
+
     /// The file's row and column of a cell, which differ from the field's under `--window`.
     pub fn in_file(&self, (row, col): (usize, usize)) -> (usize, usize) {
         let window = self.layer.as_ref().and_then(|layer| self.options.choice_for(layer.origin()).window);
@@ -199,15 +245,22 @@ impl App {
     pub(super) fn layout_for(&self, room: Room) -> Layout {
         let empty = [
             (Panel::Timings, self.timings.kernel.last().is_none() && self.timings.leap.is_none()),
-            (Panel::Parity, !self.parity.enabled),
+            (Panel::Parity, !self.parity.enabled && self.parity.worst.is_none()),
             (Panel::Tried, !self.is_lab() && self.trials.len() < if room == Room::Panels { 1 } else { 2 }),
             (Panel::Change, self.iteration() == 0),
         ];
         let (across, down) = self.density();
         let largest = self.real_pixels().map_or((u16::MAX, u16::MAX), |graphics| graphics.largest);
         let needs = Needs {
-            field: self.shape(),
-            pictures: self.coloring.view.titles().len() as u16,
+            field: self.layer.as_ref().map(|layer| layer.orientation.shape(layer.selection.shape())),
+            pictures: self.gallery.as_ref().map_or(1, |gallery| gallery.shown().len() as u16),
+            is_divided: self.coloring.view == View::Compare,
+            measure: match &self.layer {
+                Some(layer) if layer.axes().is_some() && self.gallery.is_none() => Some(Measure::Axes),
+                Some(layer) if !layer.origin().is_pattern() && layer.axes().is_none() => Some(Measure::ScaleBar),
+                _ => None,
+            },
+            listed: if let Some(Overlay::Picker { choices, .. }) = &self.overlay { choices.len() } else { 0 },
             largest_picture: ((largest.0 / across as u16).max(1), (largest.1 / down as u16).max(1)),
             needs_ticks: self.coloring.look.wanted_stretch() != Stretch::Linear,
             page: self.page,

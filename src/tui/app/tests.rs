@@ -16,7 +16,7 @@ use crate::format::{Choice, Dataset, Origin};
 use crate::report::color::{GivenLook, Preview, Scale};
 use crate::report::profile::Ceilings;
 use crate::tui::live::{
-    Check, Command, Frame, Histogram, Pace, Picture, Setup, Smoothing, Spent, Stage, Start, StartAndNow, Update,
+    Check, Command, Frame, Histogram, Picture, Setup, Smoothing, Spent, Stage, Start, StartAndNow, Update, envelope,
 };
 
 pub struct Rig {
@@ -36,7 +36,6 @@ impl Rig {
             choice: Choice::default(),
             colors: GivenLook::default(),
             first_iteration: 0,
-            pace: Pace::default(),
             check: false,
             kernel: None,
             has_workgroup: false,
@@ -45,6 +44,7 @@ impl Rig {
             home: Some("/home/user".into()),
             request: Request::default(),
             showcases_patterns: false,
+            picks_widths: false,
             is_origin_named: true,
             shows_removed: false,
         };
@@ -83,7 +83,7 @@ impl Rig {
         &self.app
     }
 
-    fn mouse(&mut self, kind: Mouse, x: u16, y: u16) {
+    pub fn mouse(&mut self, kind: Mouse, x: u16, y: u16) {
         self.send(Event::Input(UserInput::Mouse { kind, x, y }));
     }
 
@@ -110,7 +110,7 @@ impl Rig {
 
     fn loaded(&self, wanted: &Wanted) -> Box<Loaded> {
         let start = Start { field: self.start.clone(), red_and_blue: None, volume: None };
-        let layer = LayerInfo::new(wanted.selection.clone(), self.geo.clone(), Default::default(), &start);
+        let layer = LayerInfo::new(wanted.selection.clone(), self.geo.clone(), Default::default(), &start).unwrap();
         let smoothing = Smoothing::new(wanted.request.clone(), Domain::of_shape(self.start.shape()).into()).unwrap();
         Box::new(Loaded { layer, start, smoothing, notices: Vec::new() })
     }
@@ -143,10 +143,8 @@ impl Rig {
         let values = reference(start, &smoothing.program, self.iteration);
         let now = Field::new(start.shape(), values.into_iter().map(|value| value as f32).collect());
         let (window, pixels, (row, col)) = (sight.framing.window, sight.framing.pixels, sight.probe);
-        let previews = |window, pixels| StartAndNow {
-            start: Arc::new(start.preview(window, pixels)),
-            now: Arc::new(now.preview(window, pixels)),
-        };
+        let along_row =
+            |field: &Field| envelope(&field.row(row)[window.col_range()], window.cols.min(sight.transect.unwrap_or(1)));
         let shares = |field: &Field, scale: Scale| {
             let mut shares = [0.0; 256];
             for position in field.values().iter().filter_map(|&value| scale.position(value)) {
@@ -181,7 +179,7 @@ impl Rig {
             probe_removed: None,
             probe: (sight.probe, StartAndNow { start: start.get(row, col), now: now.get(row, col) }),
             probe_error: Some(2e-6),
-            transect: Some(previews(Window { row, rows: 1, ..window }, Shape::new(1, window.cols))),
+            transect: Some(StartAndNow { start: along_row(start), now: along_row(&now) }),
             summary: now.summary(),
             histogram: sight.histogram.map(|scale| Histogram {
                 scale,

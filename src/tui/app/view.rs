@@ -26,7 +26,7 @@ impl View {
         }
     }
 
-    /// The title of each of its pictures.
+    /// The title of each of its pictures. The screen shows two as one, with a divider.
     pub fn titles(self) -> &'static [&'static str] {
         match self {
             Self::Field => &["field"],
@@ -39,7 +39,7 @@ impl View {
     pub fn meaning(self) -> &'static str {
         match self {
             Self::Field => "The present iteration",
-            Self::Compare => "Iteration 0 beside the present, on one scale",
+            Self::Compare => "Iteration 0 left of the present; drag the divider, or move it with ( and )",
             Self::Removed => "What the smoothing has taken away",
             Self::Error => "Where the device differs from the CPU's reference",
         }

@@ -1,6 +1,9 @@
 //! Which cells are on screen, and where.
 
+use std::ops::Range;
+
 use crate::engine::field::{Shape, Window};
+use crate::report::figure::Orientation;
 
 /// The zoom and the centre of the view.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,8 +20,7 @@ pub struct Surface {
     pub pixels: Shape,
     /// Pixels across a character and down it.
     pub density: (usize, usize),
-    /// Whether the last row is drawn at the top, to put north up.
-    pub flipped: bool,
+    pub orientation: Orientation,
 }
 
 /// A window of cells, laid on a surface.
@@ -27,7 +29,7 @@ pub struct Placement {
     pub window: Window,
     /// The part of the surface that it covers.
     pub pixels: Window,
-    pub flipped: bool,
+    pub orientation: Orientation,
 }
 
 /// At the closest zoom a cell is this many characters wide, which is room for its value.
@@ -56,9 +58,12 @@ impl Viewport {
             let margin = (room - covered) / 2 / density * density;
             (first..first + shown, margin..margin + covered)
         };
-        let (rows, down) = axis(field.rows, surface.pixels.rows, self.centre.0, surface.density.1);
-        let (cols, across) = axis(field.cols, surface.pixels.cols, self.centre.1, surface.density.0);
-        Placement { window: Window::new(rows, cols), pixels: Window::new(down, across), flipped: surface.flipped }
+        let orientation = surface.orientation;
+        let (shown, centre) = (orientation.shape(field), orientation.swap(self.centre));
+        let (cells_down, down) = axis(shown.rows, surface.pixels.rows, centre.0, surface.density.1);
+        let (cells_across, across) = axis(shown.cols, surface.pixels.cols, centre.1, surface.density.0);
+        let (rows, cols) = orientation.swap((cells_down, cells_across));
+        Placement { window: Window::new(rows, cols), pixels: Window::new(down, across), orientation }
     }
 
     /// Zooms in or out by a power of two, keeping `anchor` (row, column) where it is on screen.
@@ -93,15 +98,13 @@ impl Viewport {
     /// Moves the view by `pixels` to the right and down, as far as the field goes.
     pub fn pan(&mut self, pixels: (f64, f64), field: Shape, surface: Surface) {
         let (scale, window) = (self.scale(field, surface), self.place(field, surface).window);
-        let down = if surface.flipped { -pixels.1 } else { pixels.1 };
+        let (rows, cols) = surface.orientation.step(pixels.0, pixels.1);
         let axis = |centre: f64, by: f64, shown: usize, cells: usize| {
             let (least, most) = (shown as f64 / 2.0, cells as f64 - shown as f64 / 2.0);
             (centre.clamp(least, most) + by / scale).clamp(least, most)
         };
-        self.centre = (
-            axis(self.centre.0, down, window.rows, field.rows),
-            axis(self.centre.1, pixels.0, window.cols, field.cols),
-        );
+        self.centre =
+            (axis(self.centre.0, rows, window.rows, field.rows), axis(self.centre.1, cols, window.cols, field.cols));
     }
 
     /// Moves the view just far enough to show the cell at `row`, `col`.
@@ -114,6 +117,7 @@ impl Viewport {
 }
 
 fn fit_scale(field: Shape, surface: Surface) -> f64 {
+    let field = surface.orientation.shape(field);
     (surface.pixels.rows as f64 / field.rows as f64).min(surface.pixels.cols as f64 / field.cols as f64)
 }
 
@@ -122,40 +126,56 @@ fn middle(window: Window) -> (f64, f64) {
 }
 
 impl Placement {
-    /// The column, with its fraction, at `x` pixels from the surface's left edge.
-    pub fn col_at(&self, x: f64) -> Option<f64> {
-        let along = (x - self.pixels.col as f64) / self.pixels.cols as f64;
-        (0.0..1.0).contains(&along).then_some(self.window.col as f64 + along * self.window.cols as f64)
+    /// The cells that run down the picture, and those that run across it.
+    fn spans(&self) -> (Range<usize>, Range<usize>) {
+        self.orientation.swap((self.window.row_range(), self.window.col_range()))
     }
 
-    /// The row, with its fraction, at `y` pixels from the surface's top edge.
-    pub fn row_at(&self, y: f64) -> Option<f64> {
-        let down = (y - self.pixels.row as f64) / self.pixels.rows as f64;
-        let down = if self.flipped { 1.0 - down } else { down };
-        (0.0..1.0).contains(&down).then_some(self.window.row as f64 + down * self.window.rows as f64)
+    /// The column, or the row of a turned picture, at `x` pixels from the surface's left edge. It has a fraction.
+    pub fn across_at(&self, x: f64) -> Option<f64> {
+        cell_at(self.orientation.across((x - self.pixels.col as f64) / self.pixels.cols as f64), self.spans().1)
+    }
+
+    /// The same of the other axis, at `y` pixels from the surface's top edge.
+    pub fn down_at(&self, y: f64) -> Option<f64> {
+        cell_at(self.orientation.down((y - self.pixels.row as f64) / self.pixels.rows as f64), self.spans().0)
+    }
+
+    /// Row and column.
+    pub fn cell_at(&self, x: f64, y: f64) -> Option<(f64, f64)> {
+        Some(self.orientation.swap((self.down_at(y)?, self.across_at(x)?)))
     }
 
     /// The pixel, x and y, at the middle of a cell that is in view.
-    pub fn pixel_of(&self, (row, col): (usize, usize)) -> Option<(usize, usize)> {
-        if !self.window.row_range().contains(&row) || !self.window.col_range().contains(&col) {
-            return None;
-        }
-        let along = ((col - self.window.col) as f64 + 0.5) / self.window.cols as f64;
-        let down = ((row - self.window.row) as f64 + 0.5) / self.window.rows as f64;
-        let down = if self.flipped { 1.0 - down } else { down };
-        let x = self.pixels.col + (along * self.pixels.cols as f64) as usize;
-        Some((x, self.pixels.row + (down * self.pixels.rows as f64) as usize))
+    pub fn pixel_of(&self, cell: (usize, usize)) -> Option<(usize, usize)> {
+        let share = |at: usize, span: Range<usize>| {
+            span.contains(&at).then(|| ((at - span.start) as f64 + 0.5) / span.len() as f64)
+        };
+        let ((down, across), spans) = (self.orientation.swap(cell), self.spans());
+        let x = self.orientation.across(share(across, spans.1)?) * self.pixels.cols as f64;
+        let y = self.orientation.down(share(down, spans.0)?) * self.pixels.rows as f64;
+        Some((self.pixels.col + x as usize, self.pixels.row + y as usize))
     }
 
     /// The size of preview that shows all the detail there is room for.
     pub fn resolution(&self) -> Shape {
-        Shape::new(self.pixels.rows.min(self.window.rows), self.pixels.cols.min(self.window.cols))
+        let pixels = self.orientation.shape(self.pixels.shape());
+        Shape::new(pixels.rows.min(self.window.rows), pixels.cols.min(self.window.cols))
     }
 
-    /// Cells under a pixel; less than 1 where cells are magnified.
-    pub fn cells_per_pixel(&self) -> f64 {
-        (self.window.cols as f64 / self.pixels.cols as f64).max(self.window.rows as f64 / self.pixels.rows as f64)
+    /// Cells under a pixel, across the picture; less than 1 where cells are magnified.
+    pub fn cells_across_a_pixel(&self) -> f64 {
+        self.spans().1.len() as f64 / self.pixels.cols as f64
     }
+
+    /// The same along the axis that has more.
+    pub fn cells_per_pixel(&self) -> f64 {
+        self.cells_across_a_pixel().max(self.spans().0.len() as f64 / self.pixels.rows as f64)
+    }
+}
+
+fn cell_at(share: f64, span: Range<usize>) -> Option<f64> {
+    (0.0..1.0).contains(&share).then_some(span.start as f64 + share * span.len() as f64)
 }
 
 #[cfg(test)]
@@ -165,7 +185,8 @@ mod tests {
 
     use super::*;
 
-    const SURFACE: Surface = Surface { pixels: Shape::new(40, 60), density: (1, 2), flipped: false };
+    const UPRIGHT: Orientation = Orientation { is_transposed: false, flips_across: false, flips_down: false };
+    const SURFACE: Surface = Surface { pixels: Shape::new(40, 60), density: (1, 2), orientation: UPRIGHT };
 
     #[test]
     fn a_fitted_field_keeps_its_cells_square() {
@@ -200,11 +221,12 @@ mod tests {
         #[test]
         fn the_view_stays_inside_field_and_surface(
             (rows, cols, height, width) in (1..5000usize, 1..5000usize, 1..70usize, 1..250usize),
-            flipped: bool,
+            (is_transposed, flips_across, flips_down) in any::<(bool, bool, bool)>(),
             moves in prop::collection::vec((any::<bool>(), -99.0..99.0, 0.0..1.0f64), 0..20),
         ) {
             let field = Shape::new(rows, cols);
-            let surface = Surface { pixels: Shape::new(2 * height, width), flipped, ..SURFACE };
+            let orientation = Orientation { is_transposed, flips_across, flips_down };
+            let surface = Surface { pixels: Shape::new(2 * height, width), orientation, ..SURFACE };
             let mut view = Viewport::FIT;
             prop_assert_eq!(view.place(field, surface).window, field.whole());
             for (closer, shift, at) in moves {

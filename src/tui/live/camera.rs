@@ -7,13 +7,13 @@ use anyhow::Result;
 use super::channels::Channels;
 use super::explorer::Explorer;
 use super::parity::Checker;
-use super::{Framing, Histogram, Picture, Sight, StartAndNow, histogram};
-use crate::engine::field::{Field, Relief, Shape, Summary, Window};
+use super::{Envelope, Framing, Histogram, Picture, Sight, StartAndNow, histogram};
+use crate::engine::field::{Field, Relief, Shape, Summary, Window, bin};
 use crate::engine::session::Moment;
 use crate::report::color::{Preview, Scale};
 
-/// Enough for the picture with its light and channels, the transect and a recording, of the start and of the present.
-const KEPT_PREVIEWS: usize = 18;
+/// Enough for the picture with its light and channels, and a recording, of the start and of the present.
+const KEPT_PREVIEWS: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 enum PreviewKind {
@@ -36,6 +36,8 @@ struct PreviewKey {
 pub struct Camera {
     /// The most recently used come last.
     previews: Vec<(PreviewKey, Arc<Field>)>,
+    /// Of the start, and of the present.
+    envelopes: [Option<(PreviewKey, Envelope)>; 2],
     summary: Option<(u64, Summary)>,
     histogram: Option<(u64, Histogram)>,
 }
@@ -111,7 +113,7 @@ impl Camera {
     }
 
     pub fn probe(explorer: &mut Explorer, (row, col): (usize, usize)) -> Result<StartAndNow<f32>> {
-        let now = explorer.read(Window::new(row..row + 1, col..col + 1))?.get(0, 0);
+        let now = explorer.read(Moment::Present, Window::new(row..row + 1, col..col + 1))?.get(0, 0);
         Ok(StartAndNow { start: explorer.start().get(row, col), now })
     }
 
@@ -120,12 +122,21 @@ impl Camera {
         Ok(explorer.preview_removed(cell, cell.shape())?.map(|removed| removed.get(0, 0)))
     }
 
-    pub fn transect(&mut self, explorer: &mut Explorer, sight: &Sight) -> Result<Option<StartAndNow<Arc<Field>>>> {
-        let Some(points) = sight.transect else { return Ok(None) };
+    /// The row is read in full, since a mean would flatten its peaks.
+    pub fn transect(&mut self, explorer: &mut Explorer, sight: &Sight) -> Result<Option<StartAndNow<Envelope>>> {
+        let Some(stretches) = sight.transect else { return Ok(None) };
         let window = Window { row: sight.probe.0, rows: 1, ..sight.framing.window };
-        let pixels = Shape::new(1, points.clamp(1, window.cols));
-        let start = self.values(explorer, Moment::Start, window, pixels)?;
-        Ok(Some(StartAndNow { start, now: self.values(explorer, Moment::Present, window, pixels)? }))
+        let pixels = Shape::new(1, stretches.clamp(1, window.cols));
+        let mut of = |moment: Moment, known: &mut Option<(PreviewKey, Envelope)>| {
+            let wanted = PreviewKey::new(PreviewKind::Values, moment, explorer.iteration(), window, pixels);
+            let envelope = match known.take() {
+                Some((key, envelope)) if key == wanted => envelope,
+                _ => envelope(explorer.read(moment, window)?.values(), pixels.cols),
+            };
+            anyhow::Ok(known.insert((wanted, envelope)).1.clone())
+        };
+        let [start, now] = &mut self.envelopes;
+        Ok(Some(StartAndNow { start: of(Moment::Start, start)?, now: of(Moment::Present, now)? }))
     }
 
     /// Without `refresh`, a cached result from an earlier iteration may be returned.
@@ -155,4 +166,12 @@ impl Camera {
         let now = if iteration == 0 { start.clone() } else { count(Moment::Present)? };
         Ok(self.histogram.insert((iteration, Histogram { scale, start, now })).1.clone())
     }
+}
+
+pub fn envelope(row: &[f32], stretches: usize) -> Envelope {
+    let extremes = |cells: &[f32]| {
+        let valid = cells.iter().filter(|cell| !cell.is_nan()).map(|&cell| (cell, cell));
+        valid.reduce(|(least, greatest), (cell, _)| (least.min(cell), greatest.max(cell)))
+    };
+    (0..stretches).map(|stretch| extremes(&row[bin(stretch, stretches, row.len())])).collect()
 }

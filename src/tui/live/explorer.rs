@@ -12,6 +12,7 @@ use super::{Setup, Start, Version};
 use crate::engine::device::cpu::Cpu;
 use crate::engine::device::{Device, DeviceInfo};
 use crate::engine::field::{Field, FieldTraits, Shape, Summary, Window};
+use crate::engine::op::Profile;
 use crate::engine::op::wgsl::UserKernel;
 use crate::engine::request::Product;
 use crate::engine::session::{Moment, ParitySample, Watch, unwatched};
@@ -20,6 +21,9 @@ use crate::engine::{Error, ErrorKind, Result, Session, Settings, Strategy};
 
 /// The longest time for one leap. Keys wait for it to end, but longer leaps are much more efficient.
 const LONGEST_LEAP: Duration = Duration::from_millis(250);
+
+/// Beyond this radius, in cells, a leap makes even one iteration several times as fast as a step does.
+const WIDEST_STEP: usize = 32;
 
 /// Every method that meets a failing GPU moves to the CPU, replays to the same iteration, leaves a
 /// notice and tries again. A user's kernel that cannot go on gives way to a built-in one likewise.
@@ -33,6 +37,8 @@ pub struct Explorer {
     treated: Option<Treated>,
     /// As the user chose it. The session's differs while it seeks, and for `auto`.
     strategy: Strategy,
+    /// Whether `auto` leaps through single iterations too.
+    is_too_wide_to_step: bool,
     history: History,
     samples_taken: usize,
     notices: Vec<String>,
@@ -55,6 +61,7 @@ impl Explorer {
     ) -> Result<Self> {
         let mut explorer = Self {
             strategy: settings.strategy,
+            is_too_wide_to_step: false,
             session: Session::new(device, settings),
             history: History::new(start.shape()),
             start_summary: start.summary(),
@@ -65,7 +72,7 @@ impl Explorer {
             notices: Vec::new(),
             dropped: None,
         };
-        explorer.session.set_strategy(explorer.strategy.rung());
+        explorer.choose_rung();
         explorer.guarded(0, Self::load_start)?;
         Ok(explorer)
     }
@@ -74,9 +81,22 @@ impl Explorer {
         self.session.device()
     }
 
-    /// As it was chosen, which may be `auto`.
+    /// As it was chosen. That may be `auto`, unless `auto` comes to a leap.
     pub fn strategy(&self) -> Strategy {
-        self.strategy
+        if self.strategy == Strategy::Auto && self.is_too_wide_to_step { Strategy::Leap } else { self.strategy }
+    }
+
+    fn fastest_strategy(&self) -> Strategy {
+        Strategy::Auto.on(FieldTraits::of(self.start.values(), &self.start_summary))
+    }
+
+    fn choose_rung(&mut self) {
+        let program = &self.session.settings().program;
+        let is_wide = matches!(program.profile, Profile::Separable(_)) && program.radius.max() > WIDEST_STEP;
+        self.is_too_wide_to_step = is_wide && self.fastest_strategy().may_leap();
+        if self.kernel().is_none() {
+            self.session.set_strategy(self.strategy().rung());
+        }
     }
 
     /// What [`advance`](Self::advance) really runs.
@@ -86,7 +106,7 @@ impl Explorer {
 
     /// Assumes that a strategy other than `auto` runs as it was asked for. The first step corrects that.
     pub fn setup(&self, version: Option<&Version>) -> Setup {
-        let strategy = self.strategy;
+        let strategy = self.strategy();
         let stepping = if strategy == Strategy::Auto { self.strategy_used() } else { strategy };
         let version = self.kernel().and(version).cloned();
         Setup { device: self.device().clone(), strategy, stepping, version }
@@ -161,6 +181,7 @@ impl Explorer {
             self.start_summary = start.summary();
             self.shown = None;
         }
+        self.choose_rung();
         self.rewind()
     }
 
@@ -187,8 +208,9 @@ impl Explorer {
 
     fn use_built_in(&mut self, strategy: Strategy) {
         self.strategy = strategy;
-        self.session
-            .configure(Settings { strategy: strategy.rung(), ..self.session.settings().clone() }.with_kernel(None));
+        self.session.configure(
+            Settings { strategy: self.strategy().rung(), ..self.session.settings().clone() }.with_kernel(None),
+        );
     }
 
     /// Moves the field, at its iteration, to another device. After an error it is where it was.
@@ -229,10 +251,7 @@ impl Explorer {
     /// `window` at `pixels`, reduced on the device. See [`Field::preview`].
     pub fn preview(&mut self, moment: Moment, window: Window, pixels: Shape) -> Result<Field> {
         if self.treated.as_ref().is_some_and(Treated::is_cyclic) {
-            let cells = self.in_volume(window);
-            return Ok(self
-                .look(moment, |session, moment| session.read(moment, cells))?
-                .sampled(window.shape().whole(), pixels));
+            return Ok(self.read(moment, window)?.sampled(window.shape().whole(), pixels));
         }
         self.look(moment, |session, moment| session.preview(moment, window, pixels))
     }
@@ -243,10 +262,10 @@ impl Explorer {
         view.map(|view| view.preview(Moment::Present, window, pixels)).transpose()
     }
 
-    /// The exact cells of the present iteration.
-    pub fn read(&mut self, window: Window) -> Result<Field> {
+    /// The exact cells.
+    pub fn read(&mut self, moment: Moment, window: Window) -> Result<Field> {
         let cells = self.in_volume(window);
-        self.look(Moment::Present, |session, moment| session.read(moment, cells))
+        self.look(moment, |session, moment| session.read(moment, cells))
     }
 
     /// The exact cells of the whole field, or of the whole volume.
@@ -296,7 +315,7 @@ impl Explorer {
         if self.kernel().is_some() {
             return self.rewind_for(target).and_then(|()| self.run_to(target, watch));
         }
-        self.session.set_strategy(Strategy::Auto.on(FieldTraits::of(self.start.values(), &self.start_summary)));
+        self.session.set_strategy(self.fastest_strategy());
         let arrived = self.rewind_for(target).and_then(|()| self.run_to(target, watch));
         self.use_built_in(self.strategy);
         arrived

@@ -43,6 +43,8 @@ pub enum Command {
     NextDevice,
     Run(bool),
     SetPace(Pace),
+    /// Running pauses once no cell changes by this much.
+    SetUntil(Option<f64>),
     Step,
     Back,
     GoTo(u64),
@@ -74,7 +76,7 @@ pub struct Sight {
     pub framing: Framing,
     /// Row and column.
     pub probe: (usize, usize),
-    /// Points along the probe's row, across the window.
+    /// The most stretches into which to divide the probe's row, across the window.
     pub transect: Option<usize>,
     /// The scale along which to count the cells.
     pub histogram: Option<Scale>,
@@ -105,6 +107,9 @@ pub struct StartAndNow<T> {
     pub start: T,
     pub now: T,
 }
+
+/// The least and the greatest valid value in each of some equal stretches of a row.
+pub type Envelope = Arc<[Option<(f32, f32)>]>;
 
 /// The shares of the valid cells in equal steps along a scale. The outer steps also take what lies beyond.
 #[derive(Clone, Debug)]
@@ -162,7 +167,7 @@ pub struct Frame {
     pub probe_error: Option<f32>,
     /// What has been removed there, where that is on show and is not just the start less the present.
     pub probe_removed: Option<f32>,
-    pub transect: Option<StartAndNow<Arc<Field>>>,
+    pub transect: Option<StartAndNow<Envelope>>,
     /// While running, these two may be a few frames old.
     pub summary: Summary,
     pub histogram: Option<Histogram>,

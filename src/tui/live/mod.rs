@@ -4,6 +4,7 @@ mod camera;
 mod channels;
 mod chores;
 mod explorer;
+pub mod gallery;
 mod histogram;
 mod history;
 mod itinerary;
@@ -18,9 +19,11 @@ mod worker;
 
 use std::sync::mpsc;
 
+#[cfg(test)]
+pub use camera::envelope;
 pub use messages::{
-    Capture, Check, Command, Frame, Framing, Histogram, Picture, Setup, Sight, Spent, Stage, Start, StartAndNow,
-    Subject, Update, Version,
+    Capture, Check, Command, Envelope, Frame, Framing, Histogram, Picture, Setup, Sight, Spent, Stage, Start,
+    StartAndNow, Subject, Update, Version,
 };
 pub use pace::Pace;
 pub use smoothing::Smoothing;

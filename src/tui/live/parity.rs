@@ -23,6 +23,9 @@ pub struct Comparison {
 
 pub struct Checker {
     pub enabled: bool,
+    /// Whether each set-up gets one sample once it has stepped, though the check is not enabled.
+    pub checks_once: bool,
+    is_sampled: bool,
     tolerance: Option<f64>,
     /// Apart from the global pool, in which the CPU backend would queue behind the reference.
     judges: ThreadPool,
@@ -47,6 +50,8 @@ impl Checker {
         let threads = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
         Ok(Self {
             enabled: false,
+            checks_once: false,
+            is_sampled: false,
             tolerance,
             judges: ThreadPoolBuilder::new().num_threads(threads).build()?,
             outbox: Arc::new(outbox),
@@ -68,6 +73,7 @@ impl Checker {
 
     pub fn reset(&mut self) {
         self.round += 1;
+        self.is_sampled = false;
         self.is_examined = false;
         self.shows_exam = false;
         self.throttle = Throttle::default();
@@ -100,14 +106,15 @@ impl Checker {
             self.lap = (explorer.iteration(), Vec::new(), false);
         }
         let is_early = running && !self.throttle.is_due(began);
-        if !self.enabled || self.judging || self.lap.2 || is_early || self.shows_exam {
+        let is_wanted = self.enabled || (self.checks_once && !self.is_sampled && explorer.iteration() > 0);
+        if !is_wanted || self.judging || self.lap.2 || is_early || self.shows_exam {
             return Ok(());
         }
         let sample = explorer.parity_sample(self.tolerance)?;
         self.throttle.spend(began, spans::now());
         self.lap.2 = self.lap.1.contains(&sample.window) || sample.window.shape() == explorer.start().shape();
         self.lap.1.push(sample.window);
-        self.judging = true;
+        (self.judging, self.is_sampled) = (true, true);
         let (round, outbox) = (self.round, self.outbox.clone());
         self.judges.spawn(move || {
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::engine::domain::{Domain, GivenWidth, Quantity, Width};
 use crate::engine::field::{Axes, Boundary};
-use crate::engine::op::{Program, Sums};
+use crate::engine::op::{FWHM_PER_SIGMA, Lead, Program, Sums};
 use crate::engine::request::{PerDimension, Request, Resolution, resolve};
 
 use crate::engine::treatment::Treatment;
@@ -13,7 +13,7 @@ use crate::format::Selection;
 
 #[derive(Clone)]
 pub struct Smoothing {
-    /// Holds only the options that define one iteration.
+    /// Holds only the options that define one iteration, and a `result` that is no view of its own.
     pub request: Request,
     /// Of the slice on show, or of the volume that it is smoothed with.
     pub domain: Arc<Domain>,
@@ -64,9 +64,27 @@ impl Smoothing {
             .map(|(axis, used)| each.get(axis).copied().flatten().copied().unwrap_or(used))
     }
 
+    /// What the values have become, where they are no longer on the input's scale, such as `slope`.
+    pub fn derived(&self) -> Option<&'static str> {
+        self.request.result.map(Into::into)
+    }
+
+    /// σ along each dimension that was given a width, in the unit that it was given in.
+    pub fn given_sigma(&self) -> Vec<Option<GivenWidth>> {
+        let factor = if self.request.fwhm.is_some() { FWHM_PER_SIGMA.recip() } else { 1.0 };
+        let each = self.request.widths().and_then(|widths| widths.for_each(&self.domain).ok()).unwrap_or_default();
+        let sigma = |width: GivenWidth| GivenWidth { value: width.value * factor, ..width };
+        each.into_iter().map(|width| width.cloned().flatten().map(sigma)).collect()
+    }
+
     /// The request with this σ along the map, and the same as now along the other axes.
     pub fn with_sigma(&self, map: Axes<Option<GivenWidth>>) -> Request {
-        let leading = Vec::from_iter(self.program.leads().map(|lead| (lead.name.clone(), Some(lead.width()))));
+        let given = self.given_sigma();
+        let width = |lead: &Lead| {
+            let axis = self.domain.leading().iter().position(|dimension| dimension.name == lead.name);
+            axis.and_then(|axis| given.get(axis)?.clone()).unwrap_or_else(|| lead.width())
+        };
+        let leading = Vec::from_iter(self.program.leads().map(|lead| (lead.name.clone(), Some(width(lead)))));
         let is_default = map.all(Option::is_none) && leading.is_empty();
         let sigma = (!is_default).then(|| PerDimension::of(map, leading, &self.domain));
         Request { sigma, fwhm: None, ..self.request.clone() }
@@ -94,6 +112,11 @@ impl Smoothing {
         let may_differ = !matches!(stepping, Strategy::Leap | Strategy::Custom)
             && self.program.operator.leap_is_approximate(iterations);
         let request = self.request.spelled_out(&self.program, &self.domain);
-        Request { iterations: Some(iterations), strategy: may_differ.then_some(Strategy::Fused), ..request }
+        Request {
+            iterations: Some(iterations),
+            strategy: may_differ.then_some(Strategy::Fused),
+            result: self.request.result,
+            ..request
+        }
     }
 }

@@ -7,6 +7,7 @@ use super::explorer::Explorer;
 use crate::engine::device::{Device, DeviceKind};
 use crate::engine::field::{Boundary, Field};
 use crate::engine::op::stencil;
+use crate::engine::session::Moment;
 use crate::engine::tests::{cpu, devices, gpu, holed, noise, reference};
 use crate::engine::{Settings, Strategy};
 
@@ -19,7 +20,7 @@ fn explorer(device: Box<dyn Device>, start: &Field, strategy: Strategy) -> Explo
 fn assert_at(explorer: &mut Explorer, start: &Field, iteration: u64) {
     assert_eq!(explorer.iteration(), iteration);
     let wanted = reference(start, &stencil::standard(Boundary::Reflect), iteration);
-    let found = explorer.read(start.shape().whole()).unwrap();
+    let found = explorer.read(Moment::Present, start.shape().whole()).unwrap();
     let allowed = (2e-7 * iteration as f64).max(1e-5) * f64::from(start.summary().magnitude());
     let agree = |(&found, wanted): (&f32, f64)| {
         (f64::from(found) - wanted).abs() < allowed || (found.is_nan() && wanted.is_nan())

@@ -31,9 +31,17 @@ struct Recording {
     last: Option<Stage>,
 }
 
+impl Recording {
+    fn finish(self) -> Result<String> {
+        ensure!(self.gif.frames() > 0, "nothing was recorded: {UNCHECKED}");
+        let frames = count(self.gif.frames(), "frame");
+        Ok(format!("recorded {}, {frames}", commit(self.gif.finish()?)?.display()))
+    }
+}
+
 #[derive(Default)]
 pub struct Exporter {
-    /// A recording that has failed keeps its error until it is ended.
+    /// A recording that has failed keeps its error until the next begins, so that its late frames start none.
     recording: Option<Result<Recording>>,
 }
 
@@ -48,7 +56,8 @@ impl Exporter {
                 Ok(Some(format!("exported {}", commit(file)?.display())))
             }
             ExportKind::Values(path) => write_values(export, path.as_deref()).map(Some),
-            ExportKind::GifFrame => {
+            kind @ (ExportKind::FirstGifFrame | ExportKind::GifFrame) => {
+                self.recording.take_if(|_| *kind == ExportKind::FirstGifFrame);
                 let had_failed = matches!(self.recording, Some(Err(_)));
                 let recording = self.record(export);
                 match self.recording.insert(recording) {
@@ -56,13 +65,13 @@ impl Exporter {
                     _ => Ok(None),
                 }
             }
-            ExportKind::LastGifFrame => {
-                let gif = self.record(export)?.gif;
-                ensure!(gif.frames() > 0, "nothing was recorded: {UNCHECKED}");
-                let frames = count(gif.frames(), "frame");
-                Ok(Some(format!("recorded {}, {frames}", commit(gif.finish()?)?.display())))
-            }
+            ExportKind::LastGifFrame => self.record(export)?.finish().map(Some),
         }
+    }
+
+    /// Completes a recording that is under way with the frames that it has. Returns a line for the user.
+    pub fn finish(self) -> Option<Result<String>> {
+        Some(self.recording?.ok()?.finish())
     }
 
     fn record(&mut self, export: &Export) -> Result<Recording> {
@@ -104,7 +113,7 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     let path = AtomicFile::free_name(&path);
     let (stage, is_removed) = (&export.capture.stage, export.shot.coloring.view == View::Removed);
     let request = Request {
-        result: is_removed.then_some(Product::Removed),
+        result: if is_removed { Some(Product::Removed) } else { stage.smoothing.request.result },
         kernel: stage.setup.version.as_ref().map(|version| version.kernel.clone()),
         ..stage.smoothing.for_run(stage.iteration, stage.setup.stepping)
     };
@@ -150,8 +159,8 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         preview,
         window,
         scale: heatmap.scale,
-        title: if view == View::Field { String::new() } else { title.to_owned() },
-        flip_rows: layer.geo.flip_rows(),
+        title: if view == View::Field { stage.smoothing.derived().unwrap_or_default() } else { title }.to_owned(),
+        orientation: layer.orientation,
     });
     let (smoothing, program) = (&stage.smoothing, &stage.smoothing.program);
     let parameters = [
@@ -177,7 +186,7 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         title: words::title(layer, shot.coloring.is_photo() && view.shows_values()),
         caption: figure::caption(&settings, stage.iteration, shading) + &clipping,
         iteration: stage.iteration,
-        units: layer.geo.units.clone().unwrap_or_default(),
+        units: words::units(layer, smoothing).unwrap_or_default().to_owned(),
         panels: panels.collect(),
         parameters: parameters.map(|(key, value)| (key.to_owned(), value)).into(),
     })

@@ -9,7 +9,7 @@ use crate::engine::field::{Field, Shape};
 use crate::engine::request::Request;
 use crate::engine::stream::Source;
 use crate::format::{Choice, Reading, Selection, Slice, SliceChoice};
-use crate::tui::app::{Entry, LayerInfo, Loaded, Wanted};
+use crate::tui::app::{Entry, FileChanged, LayerInfo, Loaded, Wanted, with_first_width};
 use crate::tui::live::{Smoothing, Start};
 
 /// The endings of the files that are listed. Any other can still be typed.
@@ -22,7 +22,19 @@ const LARGEST_PHOTO: usize = 1 << 26;
 
 /// Reads a layer and resolves its request. If the layer shown `before` has the same volume, its cells are reused.
 pub fn read(wanted: Wanted, before: Option<&LayerInfo>) -> Result<Box<Loaded>> {
-    let Wanted { selection, choice, request, fallback } = wanted;
+    let dataset = wanted.selection.dataset().clone();
+    read_layer(wanted, before).map_err(|error| match dataset.ensure_unchanged() {
+        Err(_) if before.is_some() => FileChanged(dataset.origin().name()).into(),
+        _ => error,
+    })
+}
+
+fn read_layer(wanted: Wanted, before: Option<&LayerInfo>) -> Result<Box<Loaded>> {
+    let Wanted { selection, choice, mut request, mut fallback, picks_width } = wanted;
+    if picks_width {
+        let given = fallback.as_mut().unwrap_or(&mut request);
+        *given = with_first_width(given, &selection.domain()?);
+    }
     // An option that does not suit the file is refused before the long read.
     let mut refusal = None;
     let (smoothing, stack) = match (resolve_for(&selection, &choice, request), fallback) {
@@ -48,7 +60,7 @@ pub fn read(wanted: Wanted, before: Option<&LayerInfo>) -> Result<Box<Loaded>> {
         notices.retain(|notice| of_channel.contains(notice) || !of_picture.contains(notice));
     }
     let mut start = Start { field: Arc::new(field), red_and_blue, volume: None };
-    let mut layer = LayerInfo::new(selection, geo, smoothing.quantity(), &start);
+    let mut layer = LayerInfo::new(selection, geo, smoothing.quantity(), &start)?;
     if let Some((stack, place)) = stack {
         let known = before.and_then(|layer| layer.volume.clone()).filter(|(known, _)| known.is_same(&stack));
         let cells = known.map_or_else(|| volume(&stack, &mut notices), |(_, cells)| Ok(cells))?;

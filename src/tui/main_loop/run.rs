@@ -15,7 +15,7 @@ use super::{load, shell};
 use crate::engine::text::printable;
 use crate::format::{self, Dataset, Origin};
 use crate::tui::app::{self, App, Effect, Export, Ticket, Tone, UserInput};
-use crate::tui::live::{self, Remote};
+use crate::tui::live::{self, Remote, gallery};
 use crate::tui::term::{self, Terminal};
 
 /// The shortest time between two screens.
@@ -26,6 +26,8 @@ const ENGINE_GRACE: Duration = Duration::from_millis(15);
 const MOMENT: Duration = Duration::from_millis(2500);
 /// How long the exit waits for the engine to close its device.
 const ENGINE_PATIENCE: Duration = Duration::from_millis(250);
+/// How long an abrupt end waits for a recording to be completed.
+const RECORDING_PATIENCE: Duration = Duration::from_secs(5);
 
 enum Ending {
     Quit { at_once: bool },
@@ -43,7 +45,7 @@ struct MainLoop {
     outbox: Outbox,
     engine: Remote,
     exporter: Sender<Export>,
-
+    gallery: Sender<Option<gallery::Order>>,
     moment_ends: Option<Instant>,
 }
 
@@ -66,8 +68,10 @@ pub fn run(launch: Launch) -> Result<()> {
 
     open(Ticket::default(), origin, &outbox);
     let (engine, engine_thread) = start_engine(config, &outbox);
-    let exporter = start_exporter(&outbox);
-    let mut main_loop = MainLoop { app, terminal: Some(terminal), inbox, outbox, engine, exporter, moment_ends: None };
+    let (exporter, exporter_thread) = start_exporter(&outbox);
+    let (gallery, gallery_thread) = start_gallery(&outbox);
+    let mut main_loop =
+        MainLoop { app, terminal: Some(terminal), inbox, outbox, engine, exporter, gallery, moment_ends: None };
 
     let mut ending = main_loop.interact();
     let (commands, request) = (main_loop.app.repeat_arguments(), main_loop.app.shown_request());
@@ -75,7 +79,13 @@ pub fn run(launch: Launch) -> Result<()> {
     if let Ending::Quit { at_once: false } = ending {
         ending = main_loop.finish_exports().unwrap_or(ending);
     }
+    let has_gif = main_loop.app.has_unfinished_gif();
     drop(main_loop);
+    // Unlike other exports, a recording cannot be made again.
+    if has_gif {
+        ends_within(&exporter_thread, RECORDING_PATIENCE);
+    }
+    format::remove_unfinished_files();
 
     let outcome = match ending {
         Ending::Signal(signal) => term::die_of(signal),
@@ -89,16 +99,20 @@ pub fn run(launch: Launch) -> Result<()> {
         Ending::Crashed(panic) => Err(anyhow!("this is a fault in smooth-tui: {}", panic.replace('\n', " "))),
         Ending::Failed(error) => Err(error),
     };
-    let deadline = Instant::now() + ENGINE_PATIENCE;
-    while !engine_thread.is_finished() {
-        if Instant::now() > deadline {
-            term::exit_now(outcome.inspect_err(|error| tell("error", &format!("{error:#}"))).map_or(2, |_| 0));
-        }
-        thread::sleep(Duration::from_millis(2));
+    if ![engine_thread, gallery_thread].iter().all(|thread| ends_within(thread, ENGINE_PATIENCE)) {
+        term::exit_now(outcome.inspect_err(|error| tell("error", &format!("{error:#}"))).map_or(2, |_| 0));
     }
     // Only now can no driver print any more.
     term::restore_streams();
     outcome
+}
+
+fn ends_within(thread: &JoinHandle<()>, patience: Duration) -> bool {
+    let deadline = Instant::now() + patience;
+    while !thread.is_finished() && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(2));
+    }
+    thread.is_finished()
 }
 
 fn tell(label: &str, text: &str) {
@@ -123,13 +137,24 @@ fn start_engine(config: live::Config, outbox: &Outbox) -> (Remote, JoinHandle<()
     (remote, outbox.spawn("engine", |_| body()))
 }
 
-fn start_exporter(outbox: &Outbox) -> Sender<Export> {
+fn start_exporter(outbox: &Outbox) -> (Sender<Export>, JoinHandle<()>) {
     let (sender, exports) = mpsc::channel();
-    outbox.spawn("export", move |outbox| {
+    let thread = outbox.spawn("export", move |outbox| {
         let mut exporter = Exporter::default();
         exports.iter().for_each(|export| outbox.send(app::Event::Exported(exporter.write(&export))));
+        match exporter.finish() {
+            Some(Ok(news)) => tell("note", &news),
+            Some(Err(error)) => tell("error", &format!("{error:#}")),
+            None => {}
+        }
     });
-    sender
+    (sender, thread)
+}
+
+fn start_gallery(outbox: &Outbox) -> (Sender<Option<gallery::Order>>, JoinHandle<()>) {
+    let (sender, orders) = mpsc::channel();
+    let serve = |outbox: Outbox| gallery::serve(orders, |tile| outbox.send(app::Event::Tile(Box::new(tile))));
+    (sender, outbox.spawn("gallery", serve))
 }
 
 impl MainLoop {
@@ -228,6 +253,7 @@ impl MainLoop {
                 }
                 Effect::StartMoment => self.moment_ends = Some(Instant::now() + MOMENT),
                 Effect::Export(export) => drop(self.exporter.send(*export)),
+                Effect::Gallery(order) => drop(self.gallery.send(order.map(|order| *order))),
                 Effect::Suspend => ending = ending.or(self.suspend(true)),
                 Effect::Quit { at_once } => ending = Some(Ending::Quit { at_once }),
                 Effect::Fail(error) => ending = Some(Ending::Failed(error)),

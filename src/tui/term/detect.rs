@@ -23,7 +23,7 @@ pub enum GraphicsChoice {
     Kitty,
     /// Real pixels, in foot, xterm, Windows Terminal and others
     Sixel,
-    /// Real pixels, in iTerm2 and WezTerm
+    /// Real pixels, in iTerm2, WezTerm and Warp
     Iterm2,
 }
 
@@ -174,6 +174,8 @@ fn by_name(name: &str) -> Option<Protocol> {
         ("ghostty", Protocol::Kitty),
         ("iterm", Protocol::Iterm2),
         ("wezterm", Protocol::Iterm2),
+        // It answers the question about kitty's graphics, but cannot place them by characters.
+        ("warp", Protocol::Iterm2),
         ("foot", Protocol::Sixel),
     ];
     known.into_iter().find(|(word, _)| name.to_lowercase().contains(word)).map(|(_, protocol)| protocol)
@@ -207,6 +209,14 @@ mod tests {
             None
         );
         assert_eq!(protocol(GraphicsChoice::Blocks, &[SIXEL]), None);
+    }
+
+    #[test]
+    fn warp_is_sent_no_placeholders() {
+        let by_variable = found(GraphicsChoice::Auto, &[("TERM_PROGRAM", "WarpTerminal")], &[Answer::KittyGraphics]);
+        let by_answer =
+            found(GraphicsChoice::Auto, &[], &[Answer::Name("Warp(v0.2025)".into()), Answer::KittyGraphics]);
+        assert_eq!([by_variable, by_answer].map(|found| found.unwrap().protocol), [Protocol::Iterm2; 2]);
     }
 
     #[test]

@@ -27,6 +27,7 @@ const PIECE: usize = 1024;
 
 static ACTIVE: AtomicBool = AtomicBool::new(false);
 static MOUSE: AtomicBool = AtomicBool::new(false);
+static CLEAN_UP: Mutex<String> = Mutex::new(String::new());
 static WRITING: Mutex<()> = Mutex::new(());
 
 pub fn enter(mouse: bool) -> io::Result<()> {
@@ -42,6 +43,11 @@ pub fn enter(mouse: bool) -> io::Result<()> {
     tty::write([ENTER, if mouse { MOUSE_ON } else { "" }].concat().as_bytes())
 }
 
+/// Has `sequence` written when the screen is left, to free what the terminal holds for it.
+pub fn clean_up_with(sequence: String) {
+    *locked(&CLEAN_UP) = sequence;
+}
+
 /// Restores every mode, but not the streams, to which a driver may yet print. It is safe to repeat, and never waits long.
 pub fn leave() {
     if !ACTIVE.swap(false, Ordering::SeqCst) {
@@ -51,7 +57,8 @@ pub fn leave() {
     let (done, written) = mpsc::channel();
     let write = move || {
         let _turn = locked(&WRITING);
-        let _ = done.send(tty::write([END_STRING, if mouse { MOUSE_OFF } else { "" }, LEAVE].concat().as_bytes()));
+        let sequences = [END_STRING, &locked(&CLEAN_UP), if mouse { MOUSE_OFF } else { "" }, LEAVE].concat();
+        let _ = done.send(tty::write(sequences.as_bytes()));
     };
     if thread::Builder::new().spawn(write.clone()).is_err() {
         write();

@@ -50,6 +50,7 @@ impl Painter {
                     return send(Event::Closed);
                 }
                 let Some(screen) = screen else { continue };
+                modes::clean_up_with(mirror.bitmaps.iter().chain(&screen.bitmaps).map(encode::delete).collect());
                 let began = Instant::now();
                 let overtaken = || began.elapsed() > TURN && inbox.mailbox().screen.is_some();
                 if mirror.paint(screen, &mut modes::write, overtaken).is_err() {
@@ -105,11 +106,12 @@ impl Mirror {
         overtaken: impl Fn() -> bool,
     ) -> io::Result<()> {
         let resized = buffer.area != self.shown.area;
+        let mut wiping = String::new();
         if resized {
             self.shown = Buffer::empty(buffer.area);
-            self.bitmaps.clear();
+            wiping.extend(self.bitmaps.drain(..).map(|old| encode::delete(&old)));
         }
-        let wiping = self.make_room(&bitmaps, &mut buffer);
+        wiping += &self.make_room(&bitmaps, &mut buffer);
         let (mut picture, text): (Vec<Change>, Vec<Change>) =
             self.shown.diff(&buffer).into_iter().partition(|(_, _, cell)| cell.bg != Color::Reset);
         if picture.is_empty() && text.is_empty() && !resized && bitmaps == self.bitmaps {
@@ -137,8 +139,8 @@ impl Mirror {
             // The last pictures are still up, so the text need not wait for the next to be encoded.
             write(&[END_UPDATE, BEGIN_UPDATE].concat())?;
         }
-        for (index, bitmap) in bitmaps.iter().enumerate().filter(|(_, bitmap)| !self.bitmaps.contains(bitmap)) {
-            write(&encode::bitmap(bitmap, index)?)?;
+        for bitmap in bitmaps.iter().filter(|bitmap| !self.bitmaps.contains(bitmap)) {
+            write(&encode::bitmap(bitmap)?)?;
         }
         self.bitmaps = bitmaps;
         write(END_UPDATE)

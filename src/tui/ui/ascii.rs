@@ -2,13 +2,16 @@
 
 use ratatui::buffer::Buffer;
 
+/// The bits of the upper half of a Braille character.
+const UPPER_DOTS: u32 = 0b0001_1011;
+
 pub fn convert(buffer: &mut Buffer) {
     for cell in buffer.content.iter_mut().filter(|cell| !cell.symbol().is_ascii()) {
         cell.set_char(match cell.symbol().chars().next().unwrap_or(' ') {
             '─' | '–' | '−' | '━' => '-',
             '±' => '+',
             '│' | '‖' => '|',
-            '╭' | '╮' | '╰' | '╯' => '+',
+            '╭' | '╮' | '╰' | '╯' | '├' | '┤' | '┬' | '◆' => '+',
             '▁' | '▂' => '_',
             '▃' | '▄' | '▀' => '=',
             '▅' | '▆' | '▇' | '█' | '▌' | '■' => '#',
@@ -24,6 +27,13 @@ pub fn convert(buffer: &mut Buffer) {
             'µ' => 'u',
             '°' => 'd',
             '≈' => '~',
+            '′' => '\'',
+            '″' => '"',
+            dots @ '⠁'..='⣿' => match (dots as u32 & UPPER_DOTS, dots as u32 & !UPPER_DOTS & 0xff) {
+                (0, _) => '.',
+                (_, 0) => '\'',
+                _ => ':',
+            },
             _ => '?',
         });
     }

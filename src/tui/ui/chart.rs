@@ -1,14 +1,14 @@
-//! Small charts from block characters, which every font has.
+//! Small charts: bars of block characters, and lines of Braille dots or real pixels.
 
 use ratatui::layout::Rect;
-use ratatui::style::Color;
+use ratatui::symbols::braille::BRAILLE;
 
+use super::bitmap::{Bitmap, Content};
+use super::curve::{Curve, Point};
 use super::pen::{Pen, line, phrase, rest, width};
 use super::theme::Ink;
 use crate::report::color::Tick;
 
-/// A pale orange, since inks that suit both black and white have no contrast with each other.
-const ON_BAR: Color = Color::Indexed(223);
 const EIGHTHS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 /// One bar for each column, of a height from 0 to 1. Even the lowest shows; `None` does not.
@@ -22,20 +22,35 @@ pub fn bars(pen: &mut Pen, area: Rect, heights: impl IntoIterator<Item = Option<
     }
 }
 
-/// A second series as one dot in each column, laid over [`bars`] of the ink `under`.
-pub fn dots(pen: &mut Pen, area: Rect, heights: impl IntoIterator<Item = Option<f64>>, ink: Ink, under: Ink) {
+/// `curves` with the last on top, over a line at the height `zero`. `number` tells the plots of a screen apart.
+pub fn lines(pen: &mut Pen, area: Rect, number: u8, curves: Vec<(Curve, Ink)>, zero: Option<f64>) {
     if area.is_empty() {
         return;
     }
-    for (x, height) in (area.left()..area.right()).zip(heights) {
-        let Some(height) = height else { continue };
-        let y = area.bottom() - 1 - ((height.clamp(0.0, 1.0) * f64::from(area.height)) as u16).min(area.height - 1);
-        let mut style = pen.theme.style(ink);
-        let is_on_bar = pen.buffer.cell((x, y)).is_some_and(|cell| matches!(cell.symbol(), "▅" | "▆" | "▇" | "█"));
-        if is_on_bar && !pen.theme.uses_ramp() {
-            (style.fg, style.bg) = (Some(ON_BAR), pen.theme.style(under).fg);
+    let (columns, rows) = (2 * usize::from(area.width), 4 * usize::from(area.height));
+    let row_of = |y: f64| (((1.0 - y) * rows as f64) as usize).min(rows - 1);
+    if let Some(zero) = zero {
+        let y = area.y + (row_of(zero) / 4) as u16;
+        (area.left()..area.right()).for_each(|x| pen.put(x, y, '·', pen.theme.style(Ink::Border)));
+    }
+    // A character has one colour, so it shows only the topmost curve that passes through it.
+    for (curve, ink) in &curves {
+        for (x, pair) in (area.left()..).zip(curve.spans(columns).chunks(2)) {
+            let mut patterns = vec![0; area.height.into()];
+            for (side, span) in pair.iter().enumerate() {
+                let dots = span.iter().flat_map(|&(low, high)| row_of(high)..=row_of(low));
+                dots.for_each(|row| patterns[row / 4] |= 1 << (2 * (row % 4) + side));
+            }
+            for (y, pattern) in (area.top()..).zip(patterns).filter(|&(_, pattern)| pattern > 0) {
+                pen.put(x, y, BRAILLE[pattern], pen.theme.style(*ink));
+            }
         }
-        pen.put(x, y, '•', style);
+    }
+    if let Some((graphics, density)) = pen.real_pixels {
+        let level = |y| Curve { thickness: 1.0, ..Curve::new([0.0, 1.0].map(|x| Some(Point::at(x, y)))) };
+        let all = zero.map(|y| (level(y), Ink::Border)).into_iter().chain(curves);
+        let content = Content::Plot(all.map(|(curve, ink)| (curve, pen.theme.rgb(ink))).collect());
+        pen.bitmaps.push(Bitmap { area, slot: Bitmap::FIRST_PLOT_SLOT + number, graphics, density, content });
     }
 }
 

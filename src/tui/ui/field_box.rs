@@ -16,14 +16,14 @@ pub fn draw(pen: &mut Pen, app: &App) {
         pen.panel(border, &[], &[]);
     }
     titles(pen, app);
-    if !border.is_empty() && app.layer.is_some() {
+    if !border.is_empty() && app.layer.is_some() && app.gallery.is_none() {
         let (reading, times) = base_line(app, border.width - BORDER_TRIM);
         pen.label_border(line(border, border.height - 1), &reading, &times);
     }
 }
 
 fn titles(pen: &mut Pen, app: &App) {
-    let (area, titles) = (rect(app.layout.titles), app.coloring.view.titles());
+    let mut area = rect(app.layout.titles);
     if area.is_empty() {
         return;
     }
@@ -31,13 +31,36 @@ fn titles(pen: &mut Pen, app: &App) {
         Some(placed) if !app.viewport.is_fitted() => format!(" {}", placed.window.shape()),
         _ => String::new(),
     };
-    for (index, title) in titles.iter().enumerate() {
-        let own = if index == 0 { area } else { rest(area, (area.width / 2).saturating_sub(1), 0) };
-        let title = phrase![Strong title, Faint if index == 0 { &zoom } else { "" }];
-        let room = own.width.saturating_sub(width(&title) + BORDER_TRIM);
-        let look = if index + 1 == titles.len() { look(app, !pen.theme.uses_ramp(), room) } else { Phrase::new() };
-        pen.label_border(Rect { height: 1, ..own }, &title, &look);
+    let derived = app.frame().and_then(|frame| frame.stage.smoothing.derived());
+    let name = match (app.coloring.view, app.divider_column()) {
+        _ if app.gallery.is_some() => "six widths",
+        (View::Field, _) if let Some(derived) = derived => derived,
+        (view, None) => view.titles()[0],
+        (_, Some(column)) => {
+            area = around_divider(pen, area, column, zoom.trim());
+            ""
+        }
+    };
+    let title = if name.is_empty() { Phrase::new() } else { phrase![Strong name, Faint zoom] };
+    let room = area.width.saturating_sub(width(&title) + BORDER_TRIM);
+    pen.label_border(area, &title, &look(app, !pen.theme.uses_ramp(), room));
+}
+
+/// Names the two sides of the divider at `column`. Returns the rest of the line, on their right.
+fn around_divider(pen: &mut Pen, area: Rect, column: u16, zoom: &str) -> Rect {
+    let [before, after] = [0, 1].map(|side| phrase![Strong format!(" {} ", View::Compare.titles()[side])]);
+    let (left, right) = (Rect { width: column - area.x, ..area }, rest(area, column + 1 - area.x, 0));
+    if left.width > width(&before) + width(&phrase![Plain zoom]) + 3 {
+        pen.label_border(left, &phrase![Faint zoom], &[]);
     }
+    if left.width > width(&before) {
+        pen.right(left, &before);
+    }
+    if right.width > width(&after) {
+        pen.left(right, &after);
+    }
+    pen.left(Rect { x: column, width: 1, ..area }, &phrase![Strong "┬"]);
+    rest(right, width(&after) - 1, 0)
 }
 
 /// The colour map, the range, the stretch and the shading, as fully as `room` allows.
@@ -100,14 +123,15 @@ fn range(app: &App) -> (String, String) {
     }
 }
 
-/// The probe's reading, and beside it the times if their panel is not on screen.
+/// The probe's reading, and beside it the times if nothing else has them.
 pub fn base_line(app: &App, room: u16) -> (Phrase, Phrase) {
-    let times = if app.layout.shows(Panel::Timings) { Phrase::new() } else { timings::brief(app, room / 2) };
+    let are_shown = app.layout.shows(Panel::Timings) || !app.layout.strip.is_empty();
+    let times = if are_shown { Phrase::new() } else { timings::brief(app, room / 2) };
     let reading = reading(app, (room + 3).saturating_sub(if times.is_empty() { 0 } else { width(&times) + 3 }));
     (reading, times)
 }
 
-/// The probe's cell and its exact value.
+/// The probe's cell and its value.
 fn reading(app: &App, room: u16) -> Phrase {
     let (row, col) = app.in_file(app.probe);
     let place = phrase![Faint "row ", Plain row, Faint " col ", Plain col];
@@ -121,12 +145,18 @@ fn reading(app: &App, room: u16) -> Phrase {
         (View::Error, None) if !values.now.is_nan() => return [place, phrase![Faint " not checked"]].concat(),
         _ => (" = ", values.now),
     };
-    let units = if value.is_nan() { None } else { layer.geo.units.as_deref().or(layer.is_photo.then_some("luma")) };
+    let units = if value.is_nan() {
+        None
+    } else {
+        words::units(layer, &frame.stage.smoothing).or(layer.is_photo.then_some("luma"))
+    };
     let units = units.map(|units| phrase![Plain format!(" {units}")]).unwrap_or_default();
-    let value = phrase![Faint label, Strong words::exact(value)];
+    let span = layer.summary.range().map_or(0.0, |(min, max)| f64::from(max) - f64::from(min));
+    let value = phrase![Faint label, Strong words::cell(value, span)];
     let was = match (frame.stage.iteration, app.coloring.view) {
         (0, _) | (_, View::Error) => Phrase::new(),
-        _ => phrase![Faint format!(", was {}", words::exact(values.start))],
+        _ if frame.stage.smoothing.derived().is_some() => Phrase::new(),
+        _ => phrase![Faint format!(", was {}", words::cell(values.start, span))],
     };
     let brief = phrase![Plain format!("{row},{col}")];
     let choices = [

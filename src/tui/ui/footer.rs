@@ -2,7 +2,7 @@
 
 use super::pen::{Pen, Phrase, fitting, line, padded, phrase, rect, width};
 use super::words;
-use crate::tui::app::{App, Overlay, View, keys};
+use crate::tui::app::{App, Overlay, Question, View, keys};
 
 /// Tips leave this much of the line to help, quit, run and step.
 const KEYS_WIDTH: u16 = 33;
@@ -19,9 +19,13 @@ pub fn draw(pen: &mut Pen, app: &App) {
     let area = padded(rect(app.layout.footer));
     let choices = if app.message.is_none() { app.cycling.and_then(|cycle| app.choices(cycle)) } else { None };
     let mut hints = match (&app.overlay, choices.filter(|choices| !choices.meaning.is_empty())) {
+        (Some(Overlay::Prompt { question: Question::Options, .. }), _) => {
+            let keys = [hint("Tab", "complete"), hint("Enter", "apply"), hint("Esc", "cancel")].concat();
+            [keys, phrase![Faint "with no value, an option is unset"]].concat()
+        }
         (Some(Overlay::Prompt { .. }), _) => [hint("Enter", "accept"), hint("Esc", "cancel")].concat(),
         (Some(Overlay::Picker { .. }), _) => {
-            [hint("↑ ↓", "choose"), hint("Enter", "open"), hint("Esc", "cancel")].concat()
+            [hint("↑ ↓", "choose"), hint("Enter", "open"), hint("Esc", "close")].concat()
         }
         (Some(Overlay::Browser(_)), _) => {
             [hint("↑ ↓", "choose"), hint("Enter", "open"), hint("Backspace", "up a folder"), hint("Esc", "cancel")]
@@ -29,6 +33,10 @@ pub fn draw(pen: &mut Pen, app: &App) {
         }
         (Some(Overlay::Help { .. }), _) => [hint("Esc", "close"), hint("↑ ↓", "scroll"), hint("q", "quit")].concat(),
         (None, Some(choices)) => phrase![Faint choices.meaning],
+        (None, None) if app.gallery.is_some() => {
+            let take = [hint("1–6 Enter", "take one"), hint("← →", "choose"), hint("< >", "narrower, wider")];
+            [take.concat(), hint("z x", "zoom"), hint("Esc", "back")].concat()
+        }
         (None, None) => {
             let mut shown = Phrase::new();
             for (key, text) in tips(app) {

@@ -5,18 +5,25 @@ mod bitmap;
 mod chart;
 mod chrome;
 mod color_bar;
+mod curve;
 mod device;
 mod field_box;
 mod footer;
+mod gallery;
 mod heatmap;
+mod help;
 mod lab;
+mod measure;
+mod option_line;
 mod overlay;
 mod palette;
 mod parity;
 mod pen;
 mod plots;
 mod profiler;
+mod raster;
 mod status;
+mod strip;
 #[cfg(test)]
 mod tests;
 mod theme;
@@ -38,11 +45,17 @@ pub struct Screen {
 
 pub fn draw(app: &App, theme: Theme) -> Screen {
     let mut buffer = Buffer::empty(Rect::new(0, 0, app.size.cols, app.size.rows));
-    let pen = &mut Pen { buffer: &mut buffer, theme };
+    let real_pixels = app.real_pixels().map(|graphics| (graphics, app.density()));
+    let pen = &mut Pen { buffer: &mut buffer, theme, real_pixels, bitmaps: Vec::new() };
     chrome::header(pen, app);
     field_box::draw(pen, app);
-    let mut bitmaps = heatmap::draw(pen, app);
+    match &app.gallery {
+        Some(widths) => gallery::draw(pen, app, widths),
+        None => heatmap::draw(pen, app),
+    }
+    measure::draw(pen, app);
     color_bar::draw(pen, app);
+    strip::draw(pen, app);
     for &(panel, area) in &app.layout.panels {
         let draw = match panel {
             Panel::Timings => timings::per_iteration,
@@ -63,7 +76,8 @@ pub fn draw(app: &App, theme: Theme) -> Screen {
     chrome::tabs(pen, app);
     footer::draw(pen, app);
     let covered = [lab::trouble::draw(pen, app), status::draw(pen, app), overlay::draw(pen, app)];
-    // Text cannot be laid over a bitmap, so the half blocks under it show for a while.
+    let mut bitmaps = std::mem::take(&mut pen.bitmaps);
+    // Text cannot be laid over a bitmap, so the characters under it show for a while.
     bitmaps.retain(|bitmap| covered.iter().all(|cover| cover.is_empty() || !cover.intersects(bitmap.area)));
     if theme.ascii {
         ascii::convert(&mut buffer);

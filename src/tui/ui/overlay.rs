@@ -1,16 +1,14 @@
-//! The help, the picker of fields and the list of things to open, over the middle of the screen.
+//! What takes the keys for a while. The picker of fields and the list of things to open are drawn here.
 
 use clap::ValueEnum;
 use ratatui::layout::Rect;
 use ratatui::style::Modifier;
 
-use super::pen::{Pen, Phrase, line, phrase, rest};
+use super::pen::{Pen, centred, line, phrase, rect, rest};
 use super::theme::Ink;
+use super::{help, option_line};
 use crate::format::Variable;
-use crate::tui::app::{App, Browser, Entry, Overlay, keys};
-
-const HELP_COLUMN: u16 = 38;
-const MOUSE_HELP: [(&str, &str); 3] = [("click", "probe"), ("drag", "pan"), ("wheel", "zoom")];
+use crate::tui::app::{App, Browser, Entry, Overlay, Question};
 
 /// Returns the area that it covered.
 pub fn draw(pen: &mut Pen, app: &App) -> Rect {
@@ -18,8 +16,15 @@ pub fn draw(pen: &mut Pen, app: &App) -> Rect {
     let room = Rect::new(0, header, app.size.cols, app.size.rows - header - app.layout.footer.height);
     match &app.overlay {
         _ if room.width < 6 || room.height < 3 => Rect::ZERO,
-        Some(Overlay::Help { scroll }) => help(pen, room, *scroll),
-        Some(Overlay::Picker { choices, selected, .. }) => picker(pen, room, choices, *selected),
+        Some(Overlay::Help { scroll }) => help::draw(pen, room, *scroll),
+        Some(Overlay::Picker { choices, selected, .. }) => picker(pen, rect(app.layout.list), choices, *selected),
+        Some(Overlay::Prompt { question: Question::Options, answer, selected }) => option_line::draw(
+            pen,
+            app,
+            Rect { height: room.height - app.layout.status.height, ..room },
+            answer,
+            *selected,
+        ),
         Some(Overlay::Browser(browser)) => {
             // A folder that cannot be listed is reported on the status line.
             browse(pen, Rect { height: room.height - app.layout.status.height, ..room }, browser)
@@ -28,44 +33,7 @@ pub fn draw(pen: &mut Pen, app: &App) -> Rect {
     }
 }
 
-fn centred(room: Rect, width: u16, height: usize) -> Rect {
-    let (width, height) = (width.min(room.width), height.min(room.height.into()) as u16);
-    Rect::new(room.x + (room.width - width) / 2, room.y + (room.height - height) / 2, width, height)
-}
-
-fn help(pen: &mut Pen, room: Rect, scroll: usize) -> Rect {
-    let entry = |keys: &str, help: &str| phrase![Key format!("{keys:>9}"), Plain format!("  {help}")];
-    let heading = |name: &str| phrase![Strong format!("{:11}{name}", "")];
-    let group = |(name, bindings): &(&str, &[keys::Binding])| -> Vec<Phrase> {
-        [heading(name)]
-            .into_iter()
-            .chain(bindings.iter().map(|binding| entry(&binding.label(), binding.help)))
-            .collect()
-    };
-    let [step, smooth, mut look, files, program] = keys::GROUPS.each_ref().map(group);
-    look.extend(MOUSE_HELP.map(|(keys, help)| entry(keys, help)));
-    let columns = match (room.width - 4) / HELP_COLUMN {
-        3.. => vec![vec![step, smooth], vec![look], vec![files, program]],
-        2 => vec![vec![step, smooth, files], vec![look, program]],
-        _ => vec![vec![step, smooth, look, files, program]],
-    };
-    let is_roomy = room.height >= 32 || columns.len() != 2;
-    let columns: Vec<Vec<Phrase>> =
-        columns.iter().map(|groups| if is_roomy { groups.join(&Phrase::new()) } else { groups.concat() }).collect();
-    let height = columns.iter().map(Vec::len).max().unwrap_or(0);
-
-    let area = centred(room, HELP_COLUMN * columns.len() as u16 + 4, height + 2);
-    let hidden = (height + 2).saturating_sub(area.height.into());
-    let more = if scroll < hidden { "↓ more" } else { "" };
-    let inside = pen.panel(area, &phrase![Strong "keys"], &phrase![Faint more]);
-    for (index, column) in (0..).zip(&columns) {
-        pen.lines(rest(inside, index * HELP_COLUMN, 0), column.get(scroll.min(hidden)..).unwrap_or_default());
-    }
-    area
-}
-
-fn picker(pen: &mut Pen, room: Rect, choices: &[Variable], selected: usize) -> Rect {
-    let area = centred(room, 80, choices.len() + 2);
+fn picker(pen: &mut Pen, area: Rect, choices: &[Variable], selected: usize) -> Rect {
     let place = format!("{} of {}", selected + 1, choices.len());
     let inside = pen.panel(area, &phrase![Strong "pick a field"], &phrase![Faint place]);
     let height = usize::from(inside.height);

@@ -10,12 +10,12 @@ use crate::engine::text::number;
 use crate::report::words::count;
 use crate::tui::app::App;
 
-fn ink(app: &App) -> Ink {
+pub fn ink(app: &App) -> Ink {
     match (app.parity.enabled, app.parity.passed()) {
-        (false, _) => Ink::Faint,
+        (false, None) => Ink::Faint,
         (true, None) => Ink::Warm,
-        (true, Some(true)) => Ink::Good,
-        (true, Some(false)) => Ink::Bad,
+        (_, Some(true)) => Ink::Good,
+        (_, Some(false)) => Ink::Bad,
     }
 }
 
@@ -25,7 +25,11 @@ pub fn verdict(app: &App) -> Phrase {
 
 pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
     let parity = &app.parity;
-    let checks = if parity.count > 0 { count(parity.count, "check") } else { String::new() };
+    let checks = match parity.count {
+        0 => String::new(),
+        _ if !parity.enabled => "once; p checks on".to_owned(),
+        checks => count(checks, "check"),
+    };
     let inside = pen.panel(area, &verdict(app), &phrase![Faint checks]);
     let (Some(worst), Some(latest)) = (parity.worst, parity.latest) else {
         let text = if parity.enabled { "the CPU is computing the reference" } else { "p compares with the CPU in f64" };
@@ -47,7 +51,7 @@ pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
     pen.lines(inside, &lines);
     // With no line to itself, the history goes beside the place.
     let room = match inside.height {
-        4.. => rest(inside, 0, 3),
+        4.. => super::pen::line(inside, 3),
         _ => rest(super::pen::line(inside, 1), super::pen::width(&lines[1]) + 2, 0),
     };
     chart::sparkline(pen, room, &parity.errors.latest(room.width.into()), ink(app));

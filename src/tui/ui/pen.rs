@@ -6,10 +6,11 @@ use ratatui::style::Style;
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
+use super::bitmap::Bitmap;
 use super::theme::{Ink, Theme};
 use super::words::shorten;
 use crate::engine::text::printable;
-use crate::tui::app::Area;
+use crate::tui::app::{Area, Graphics};
 
 /// A line of text, in pieces.
 pub type Phrase = Vec<(Ink, String)>;
@@ -50,6 +51,11 @@ pub fn padded(area: Rect) -> Rect {
     area.inner(Margin::new(u16::from(area.width >= 40), 0))
 }
 
+pub fn centred(room: Rect, width: u16, height: usize) -> Rect {
+    let (width, height) = (width.min(room.width), height.min(room.height.into()) as u16);
+    Rect::new(room.x + (room.width - width) / 2, room.y + (room.height - height) / 2, width, height)
+}
+
 /// Line `index` of `area`; empty beyond its end.
 pub fn line(area: Rect, index: u16) -> Rect {
     if index < area.height { Rect { y: area.y + index, height: 1, ..area } } else { Rect::ZERO }
@@ -64,6 +70,10 @@ pub fn rest(area: Rect, left: u16, top: u16) -> Rect {
 pub struct Pen<'a> {
     pub buffer: &'a mut Buffer,
     pub theme: Theme,
+    /// Where the terminal has them: how, and how many across a character and down it.
+    pub real_pixels: Option<(Graphics, (usize, usize))>,
+    /// What is to be shown in place of the characters under it.
+    pub bitmaps: Vec<Bitmap>,
 }
 
 impl Pen<'_> {

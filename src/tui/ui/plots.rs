@@ -2,53 +2,72 @@
 
 use ratatui::layout::Rect;
 
-use super::pen::{Pen, Phrase, phrase};
+use super::curve::{Curve, Point};
+use super::pen::{Pen, Phrase, line, phrase};
 use super::theme::Ink;
 use super::{chart, words};
-use crate::engine::field::{Field, Summary, bin};
 use crate::engine::text::number;
 use crate::report::color::{decade_ticks, index_ticks};
 use crate::tui::app::App;
+use crate::tui::live::Envelope;
 
-/// Characters for a label on the vertical axis. It is fixed, since the labels depend on the plot's width.
+/// The least room for a label on the vertical axis. With it, a running plot seldom moves.
 const VALUE_WIDTH: usize = 6;
+const START: Ink = Ink::Warm;
+const NOW: Ink = Ink::Accent;
 
-fn legend() -> Phrase {
-    phrase![Warm "• ", Faint "start ", Accent "■ ", Faint "now"]
+#[derive(Clone, Copy)]
+enum Plot {
+    Transect,
+    Histogram,
+    Change,
 }
 
-/// A dot takes a whole character, so the start is left out where it is too near the present to be told from it.
-fn start_and_now<H: Iterator<Item = Option<f64>> + Clone>(pen: &mut Pen, plot: Rect, start: H, now: H) {
-    let is_apart = |start: f64, now: f64| (start - now).abs() * f64::from(plot.height) >= 0.75;
-    let apart = start.zip(now.clone()).map(|(start, now)| start.filter(|&start| is_apart(start, now.unwrap_or(0.0))));
-    chart::bars(pen, plot, now, Ink::Accent);
-    chart::dots(pen, plot, apart, Ink::Warm, Ink::Accent);
+/// At iteration 0 there is only one curve.
+fn legend(app: &App) -> Phrase {
+    let key = |ink, name: &str| [(ink, "━ ".to_owned()), (Ink::Faint, name.to_owned())];
+    if app.iteration() > 0 { [key(START, "start "), key(NOW, "now")].concat() } else { Phrase::new() }
 }
 
-/// The parts of `values` that fall on each of `columns`.
-fn spread<T>(values: &[T], columns: u16) -> impl Iterator<Item = &[T]> {
-    (0..columns.into()).map(move |column| &values[bin(column, columns.into(), values.len())])
+fn start_and_now(app: &App, start: Curve, now: Curve) -> Vec<(Curve, Ink)> {
+    (app.iteration() > 0)
+        .then_some((Curve { thickness: 1.0, ..start }, START))
+        .into_iter()
+        .chain([(now, NOW)])
+        .collect()
 }
 
 pub fn transect(pen: &mut Pen, app: &App, area: Rect) {
     let (row, _) = app.in_file(app.frame().map_or(app.probe, |frame| frame.probe.0));
-    let inside = pen.panel(area, &phrase![Strong "values", Faint format!(" along row {row}")], &legend());
-    let Some((frame, transect)) = app.frame().and_then(|frame| Some((frame, frame.transect.as_ref()?))) else { return };
-    let columns = inside.width.saturating_sub(VALUE_WIDTH as u16 + 1).max(1);
-    let means =
-        |line: &Field| -> Vec<_> { spread(line.values(), columns).map(|part| Summary::of(part).mean()).collect() };
-    let (start, now) = (means(&transect.start), means(&transect.now));
-    let valid = || start.iter().chain(&now).flatten().copied();
-    let Some((low, high)) = valid().reduce(f64::min).zip(valid().reduce(f64::max)) else {
+    let inside = pen.panel(area, &phrase![Strong "values", Faint format!(" along row {row}")], &legend(app));
+    let Some((frame, layer)) = &app.shown else { return };
+    let Some(transect) = &frame.transect else { return };
+    let extremes = transect.start.iter().chain(transect.now.iter()).flatten().copied();
+    let Some((low, high)) = extremes.reduce(|all, own| (all.0.min(own.0), all.1.max(own.1))) else {
         return pen.placeholder(inside, "every cell of this row is missing");
     };
-    let label = |value| {
-        let fitting = (1..=5).rev().map(|digits| number(value, digits)).find(|label| label.len() <= VALUE_WIDTH);
-        format!("{:>VALUE_WIDTH$}", fitting.unwrap_or_default())
-    };
+    let (low, high) = if layer.levels.is_signed() { (low.min(0.0), high.max(0.0)) } else { (low, high) };
+    let (low, high) = (f64::from(low), f64::from(high));
+    let label = |value| format!("{:>VALUE_WIDTH$}", words::among(value, high - low));
     let (plot, axis) = chart::frame(pen, inside, &label(low), &label(high));
-    let height = |mean: &Option<f64>| mean.map(|mean| if high > low { (mean - low) / (high - low) } else { 0.5 });
-    start_and_now(pen, plot, start.iter().map(height), now.iter().map(height));
+    let height = |value: f32| if high > low { (f64::from(value) - low) / (high - low) } else { 0.5 };
+    let curve = |envelope: &Envelope| {
+        let x = |index: usize| (index as f64 + 0.5) / envelope.len() as f64;
+        let point = |index, (low, high)| Point { x: x(index), low: height(low), high: height(high) };
+        Curve::new(envelope.iter().enumerate().map(|(index, extremes)| Some(point(index, (*extremes)?))))
+    };
+    let zero = (low < 0.0 && 0.0 <= high).then(|| height(0.0));
+    let zero_line = zero.map_or(0, |zero| ((1.0 - zero) * f64::from(plot.height)) as u16);
+    if (1..plot.height.saturating_sub(1)).contains(&zero_line) {
+        pen.right(Rect { width: plot.x - inside.x - 1, ..line(inside, zero_line) }, &phrase![Faint "0"]);
+    }
+    chart::lines(
+        pen,
+        plot,
+        Plot::Transect as u8,
+        start_and_now(app, curve(&transect.start), curve(&transect.now)),
+        zero,
+    );
 
     let window = frame.picture.window;
     let (_, first) = app.in_file((window.row, window.col));
@@ -62,7 +81,7 @@ pub fn transect(pen: &mut Pen, app: &App, area: Rect) {
 }
 
 pub fn histogram(pen: &mut Pen, app: &App, area: Rect) {
-    let inside = pen.panel(area, &phrase![Strong "histogram"], &legend());
+    let inside = pen.panel(area, &phrase![Strong "histogram"], &legend(app));
     let Some((frame, layer)) = &app.shown else { return };
     let Some((low, high)) = layer.summary.range().map(|(low, high)| (f64::from(low), f64::from(high))) else {
         return pen.placeholder(inside, "every cell is missing");
@@ -71,21 +90,22 @@ pub fn histogram(pen: &mut Pen, app: &App, area: Rect) {
         return pen.placeholder(inside, &format!("every cell started as {}", number(low, 6)));
     }
     let Some(counts) = &frame.histogram else { return };
-    let columns = inside.width.saturating_sub(VALUE_WIDTH as u16 + 1);
-    // Columns take unequal numbers of steps, so each shows their mean, scaled to a column's share of the whole.
-    let shares = |steps: &[f64]| -> Vec<f64> {
-        let each = steps.len() as f64 / f64::from(columns.max(1));
-        spread(steps, columns).map(|part| part.iter().sum::<f64>() / part.len() as f64 * each).collect()
-    };
+    // Each bin takes a whole number of steps, and a character or two, so that it is not all noise.
+    let steps_in_a_bin = (counts.now.len() / usize::from(inside.width.max(1))).max(2).next_power_of_two();
+    let shares = |steps: &[f64]| Vec::from_iter(steps.chunks(steps_in_a_bin).map(|bin| bin.iter().sum::<f64>()));
     let (start, now) = (shares(&counts.start), shares(&counts.now));
-    let top = start.iter().chain(&now).copied().fold(0.0, f64::max);
+    let top = start.iter().chain(&now).copied().fold(f64::MIN_POSITIVE, f64::max);
     let (plot, axis) = chart::frame(pen, inside, "0", &format!("{:>VALUE_WIDTH$}", words::percent(top.min(1.0))));
-    let height = |&share: &f64| (share > 0.0).then_some(share / top);
-    start_and_now(pen, plot, start.iter().map(height), now.iter().map(height));
+    let curve = |shares: &[f64]| {
+        let point =
+            |(bin, share): (usize, &f64)| Some(Point::at((bin as f64 + 0.5) / shares.len() as f64, share / top));
+        Curve::new(shares.iter().enumerate().map(point))
+    };
+    chart::lines(pen, plot, Plot::Histogram as u8, start_and_now(app, curve(&start), curve(&now)), None);
     chart::axis(pen, axis, &counts.scale.ticks(usize::from(axis.width / 8)));
 }
 
-/// Both axes are logarithmic, on which diffusion is a straight line.
+/// Both axes are logarithmic, on which diffusion is a straight line. Only iterations that follow each other are joined.
 pub fn change(pen: &mut Pen, app: &App, area: Rect) {
     let changes = app.changes.up_to(app.iteration());
     let latest = changes
@@ -96,8 +116,8 @@ pub fn change(pen: &mut Pen, app: &App, area: Rect) {
         })
         .unwrap_or_default();
     let inside = pen.panel(area, &phrase![Strong "change", Faint " per step, largest"], &latest);
-    let points: Vec<(f64, f64)> = (changes.iter().filter(|(_, change)| change.is_normal()))
-        .map(|&(iteration, change)| ((iteration as f64).log10(), change.log10()))
+    let points: Vec<(u64, f64)> = (changes.iter().filter(|(_, change)| change.is_normal()))
+        .map(|&(iteration, change)| (iteration, change.log10()))
         .collect();
     let Some(&(end, _)) = points.last() else {
         let version = app.frame().and_then(|frame| frame.stage.setup.version.as_ref());
@@ -111,19 +131,12 @@ pub fn change(pen: &mut Pen, app: &App, area: Rect) {
         return pen.placeholder(inside, text);
     };
     let (low, high) = points.iter().fold((f64::MAX, f64::MIN), |(low, high), &(_, y)| (low.min(y), high.max(y)));
-    let (low, high, end) = (low.floor().min(high.ceil() - 1.0), high.ceil(), end.max(1.0));
+    let (low, high, end) = (low.floor().min(high.ceil() - 1.0), high.ceil(), (end as f64).log10().max(1.0));
     let (plot, axis) = chart::frame(pen, inside, &number(10f64.powf(low), 1), &number(10f64.powf(high), 1));
-    let step = end / f64::from(plot.width.max(2) - 1);
-    let height = |column: u16| {
-        let x = f64::from(column) * step;
-        let after = points.partition_point(|point| point.0 < x - step / 2.0);
-        let y = match (after.checked_sub(1).map(|before| points[before]), *points.get(after)?) {
-            (_, (at, y)) if at <= x + step / 2.0 => y,
-            (Some((x0, y0)), (x1, y1)) => y0 + (y1 - y0) * (x - x0) / (x1 - x0),
-            (None, _) => return None,
-        };
-        Some((y - low) / (high - low))
-    };
-    chart::bars(pen, plot, (0..plot.width).map(height), Ink::Good);
+    let point =
+        |&(iteration, y): &(u64, f64)| Some(Point::at((iteration as f64).log10() / end, (y - low) / (high - low)));
+    let runs = points.chunk_by(|before, after| before.0 + 1 == after.0);
+    let curve = Curve::new(runs.flat_map(|run| run.iter().map(point).chain([None])));
+    chart::lines(pen, plot, Plot::Change as u8, vec![(curve, Ink::Good)], None);
     chart::axis(pen, axis, &decade_ticks(1.0, 10f64.powf(end), usize::from(axis.width / 6)));
 }

@@ -13,7 +13,8 @@ use crate::engine::request::StencilKind;
 use crate::engine::text::{number, printable};
 use crate::report::color::Stretch;
 use crate::report::words::count;
-use crate::tui::app::{App, Choices, Overlay, Room, Tone};
+use crate::tui::app::{App, Choices, Overlay, Question, Room, Tone};
+use crate::tui::live::{Pace, Smoothing};
 
 /// The most lines that a message may take from the panels.
 const MESSAGE_LINES: usize = 4;
@@ -27,12 +28,13 @@ pub fn draw(pen: &mut Pen, app: &App) -> Rect {
     if area.is_empty() {
         return area;
     }
-    if let Some(Overlay::Prompt { question, answer }) = &app.overlay {
+    if let Some(Overlay::Prompt { question, answer, .. }) = &app.overlay {
         let (words, example) = question.wording();
         // The end of a long answer is the part being typed.
         let room = usize::from(area.width).saturating_sub(words.len() + 4);
         let tail: String = answer.chars().skip(answer.chars().count().saturating_sub(room)).collect();
-        let typed = phrase![Key format!("{words} › "), Strong tail, Accent "█"];
+        let mark = if *question == Question::Options { "" } else { " › " };
+        let typed = phrase![Key format!("{words}{mark}"), Strong tail, Accent "█"];
         pen.left(area, &fitting(area.width, [[typed.clone(), phrase![Faint format!("  {example}")]].concat(), typed]));
     } else if let Some((from, to)) = app.frame().and_then(|frame| frame.journey).filter(|(from, to)| to > &(from + 1)) {
         let label = phrase![Plain format!("going to {to}  "), Key "Esc", Faint " cancels  "];
@@ -43,6 +45,11 @@ pub fn draw(pen: &mut Pen, app: &App) -> Rect {
         return message(pen, app, *tone, text);
     } else if let Some(choices) = app.cycling.and_then(|cycle| app.choices(cycle)) {
         list(pen, area, &choices);
+    } else if let Some(gallery) = &app.gallery {
+        let width = &gallery.shown()[gallery.chosen].stop.width;
+        let unit = if width.is_in_cells() { " cells" } else { "" };
+        let chosen = phrase![Key "Enter", Plain " takes ", Strong format!("σ {}{unit}", words::length(width))];
+        pen.left(area, &[chosen, phrase![Faint " · each % is the share of the variance that is removed"]].concat());
     } else if app.room == Room::Picture && app.layer.is_some() {
         under_whole_picture(pen, app, area);
     } else {
@@ -132,7 +139,7 @@ fn settings(app: &App) -> Vec<Phrase> {
         return vec![if keys > 0 { phrase![Faint format!("{} waiting", count(keys, "key"))] } else { Phrase::new() }];
     };
     let (program, (size, is_in_cells)) = (&smoothing.program, words::given_width(smoothing));
-    let size = size + &program.leading_widths_after(1, 3);
+    let size = size + &words::leading_widths(smoothing);
     let total = app.frame().filter(|frame| frame.stage.iteration > 1 && frame.stage.setup.version.is_none() && app.size.cols < chrome::WIDE_HEADER).map(|frame| {
         let (reached, unit) = words::sigma_reached(&frame.stage);
         phrase![Faint ", ", Plain reached, Faint if is_in_cells { " in all".to_owned() } else { format!(" {unit} in all") }]
@@ -159,10 +166,17 @@ fn settings(app: &App) -> Vec<Phrase> {
         let edges = phrase![Faint "edges: ", Plain words::boundary(smoothing)];
         let has_rule = layer.has_holes && !program.stops_at_holes && (in_full || program.missing != Missing::default());
         let missing = has_rule.then(|| phrase![Faint "missing: ", Plain program.missing.name()]);
-        let pace = ((in_full && app.running) || app.pace != app.options.pace).then(|| phrase![Plain app.pace]);
-        joined([stencil, edges].into_iter().chain(missing).chain(pace))
+        let pace = ((in_full && app.running) || app.pace != Pace::default()).then(|| phrase![Plain app.pace]);
+        joined([stencil].into_iter().chain(other_options(smoothing)).chain([edges]).chain(missing).chain(pace))
     };
     vec![form(true, true), form(false, true), form(false, false)]
+}
+
+/// The options that the settings have no words of their own for.
+fn other_options(smoothing: &Smoothing) -> impl Iterator<Item = Phrase> {
+    const WORDED: [&str; 6] = ["sigma", "fwhm", "stencil", "preserve", "boundary", "missing"];
+    let others = smoothing.request.entries().into_iter().filter(|(name, _)| !WORDED.contains(name));
+    others.map(|(name, value)| phrase![Faint format!("{name}: "), Plain value])
 }
 
 /// Work under way, which takes the remark's place.
@@ -185,23 +199,25 @@ fn remarks(app: &App) -> Vec<(Phrase, bool)> {
         [true, false].map(|with_count| Some(phrase![Strong stack(with_count).or(channel.clone())?]));
     let indices = stack(false).map(|_| phrase![Strong words::indices(&layer.places)]);
     let place = layer.geo.coordinates(app.probe.0, app.probe.1).map(|place| phrase![Plain place]);
-    let statistics = |digits| {
+    let statistics = |is_brief: bool| {
         let ((min, max), mean) = frame.summary.range().zip(frame.summary.mean())?;
-        let [min, max, mean] = [min.into(), max.into(), mean].map(|value| number(value, digits));
+        let write =
+            |value| if is_brief { number(value, 2) } else { words::among(value, f64::from(max) - f64::from(min)) };
+        let [min, max, mean] = [min.into(), max.into(), mean].map(write);
         let is_direction = matches!(frame.stage.smoothing.quantity(), Quantity::Direction { .. });
         let mean = if is_direction { Phrase::new() } else { phrase![Faint " mean ", Plain mean] };
         Some([phrase![Faint "min ", Plain min, Faint " max ", Plain max], mean].concat())
     };
     let all = |parts: &[&Option<Phrase>]| joined(parts.iter().copied().flatten().cloned());
     let choices = [
-        (all(&[&slice, &place, &statistics(6)]), false),
+        (all(&[&slice, &place, &statistics(false)]), false),
         (all(&[&slice, &place]), true),
         (all(&[&slice]), true),
         (all(&[&brief_slice]), true),
         (all(&[&indices]), true),
         (all(&[&place]), true),
-        (all(&[&statistics(4)]), false),
-        (all(&[&statistics(2)]), false),
+        (all(&[&statistics(false)]), false),
+        (all(&[&statistics(true)]), false),
     ];
     choices.into_iter().filter(|(choice, _)| width(choice) > 0).collect()
 }

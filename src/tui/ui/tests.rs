@@ -8,7 +8,7 @@ use crate::engine::domain::Geo;
 use crate::engine::field::{Field, Shape};
 use crate::report::color::Colormap;
 use crate::tui::app::tests::Rig;
-use crate::tui::app::{Event, ScreenSize, UserInput};
+use crate::tui::app::{Event, Mouse, ScreenSize, UserInput};
 
 fn theme(color: ColorChoice) -> Theme {
     Theme::choose(color, false, |_| None)
@@ -33,6 +33,8 @@ fn screens() {
         ("removed", 80, 24, "g30\rvv"),
         ("cells", 80, 24, "zzzzzz"),
         ("choices", 80, 24, "no"),
+        ("options", 80, 24, ":--sigma 2 --boundary "),
+        ("widths", 80, 24, "C"),
         ("whole", 80, 24, "nnpF"),
         ("open", 80, 24, "Oe"),
         ("help", 80, 24, "?"),
@@ -68,6 +70,28 @@ fn cells_have_the_maps_colours_and_missing_ones_their_own() {
 }
 
 #[test]
+fn the_divider_is_dragged_between_the_start_and_the_present() {
+    let mut rig = Rig::new(80, 24);
+    let line = |app: &App| Vec::from_iter((1..37).map(|x| draw(app, theme(ColorChoice::True)).buffer[(x, 10)].bg));
+    let (start, now) = (line(&rig.app), line(rig.keys("g200\r")));
+    rig.keys("v");
+    for (kind, x) in [(Mouse::Press, 19), (Mouse::Drag, 12), (Mouse::Release, 12)] {
+        rig.mouse(kind, x, 8);
+    }
+    let divided = line(&rig.app);
+    assert_eq!((&divided[..11], &divided[12..]), (&start[..11], &now[12..]));
+    assert!(start[..11] != now[..11] && start[12..] != now[12..]);
+}
+
+#[test]
+fn a_peak_of_one_cell_has_its_height_in_the_plot_of_its_row() {
+    let field = Field::from_fn(Shape::new(3, 3000), |_, col| if col == 1234 { 1000.0 } else { 0.0 });
+    let screen = text(&Rig::opening(80, 24, field, Geo::default()).open().app, theme(ColorChoice::Never));
+    let top = screen.lines().skip_while(|line| !line.contains("along row")).nth(1).unwrap();
+    assert!(top.contains(" 1000 ") && top.contains(['⡇', '⢸', '⣿']), "{screen}");
+}
+
+#[test]
 fn what_was_removed_is_centred_on_zero() {
     let mut rig = Rig::new(80, 24);
     let scale = rig.keys("nvv").heatmap.as_ref().unwrap().scale;
@@ -78,7 +102,7 @@ fn what_was_removed_is_centred_on_zero() {
 fn plain_terminals_get_no_colour_and_ascii_ones_nothing_else() {
     let mut rig = Rig::new(130, 50);
     let ascii = Theme::choose(ColorChoice::True, true, |_| None);
-    for keys in ["nnp", "\t", "\t", "\t", "v", "v", "v", "?", "?a", "S", "O", "\x1bg"] {
+    for keys in ["nnp", "\t", "\t", "\t", "v", "v", "v", "?", "?a", "S", "O", "\x1bg", "\x1b:", "\x1bC"] {
         let app = rig.keys(keys);
         let screen = text(app, ascii);
         assert!(screen.is_ascii() && screen.matches('?').count() <= 1, "{screen}");
@@ -98,9 +122,20 @@ fn control_characters_in_metadata_are_spelled_out() {
 fn every_size_shows_the_iteration_and_the_parity_if_they_fit() {
     let widths = (0..14).chain([15, 16, 20, 35, 36, 41, 42, 75, 76, 77, 84, 110, 168]);
     let heights = (0..14).chain([24, 33]);
-    for keys in
-        ["nnp", "nnp\tv", "nnp\t\tvv", "nnp\t\t\tvvv", "nnpzzzzzzi1", "nnp?", "nnpFvSt", "nnpO", "nnpa", "nnpgx\r"]
-    {
+    for keys in [
+        "nnp",
+        "nnp\tv",
+        "nnp\t\tvv",
+        "nnp\t\t\tvvv",
+        "nnpzzzzzzi1",
+        "nnp?",
+        "nnpFvSt",
+        "nnpO",
+        "nnpa",
+        "nnpgx\r",
+        "nnpC",
+        "nnp:",
+    ] {
         let field = Field::from_fn(Shape::new(9, 14), |row, col| (row * col) as f32);
         let mut rig = Rig::opening(80, 24, field, Geo::default()).open();
         rig.keys(keys);

@@ -101,6 +101,11 @@ impl Theme {
         pick(ramp, position)
     }
 
+    /// The colour of `ink` in real pixels. The terminal's own is not known, so a grey stands for it.
+    pub fn rgb(self, ink: Ink) -> Rgb {
+        if let Some(Color::Indexed(index)) = self.style(ink).fg { palette::rgb(index) } else { [128; 3] }
+    }
+
     /// Mid-tones from the fixed part of the palette, each with a contrast of 3.5 or more on black and on white.
     pub fn style(self, ink: Ink) -> Style {
         let index = match ink {

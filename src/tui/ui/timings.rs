@@ -17,14 +17,29 @@ fn gcells_per_s(app: &App, seconds: f64) -> f64 {
     app.shape().map_or(0.0, |shape| shape.cells() as f64) / seconds / 1e9
 }
 
-pub fn per_iteration(pen: &mut Pen, app: &App, area: Rect) {
-    let timings = &app.timings;
-    let clock = match timings.clock {
+fn clock(app: &App) -> &'static str {
+    match app.timings.clock {
         Some(Clock::Device) => "GPU timestamps",
         Some(Clock::Wall) => "wall clock",
         None => "",
-    };
-    let inside = pen.panel(area, &phrase![Strong "time per iteration"], &phrase![Faint clock]);
+    }
+}
+
+/// The rates and the clock, as far as they fit.
+pub fn pace(app: &App, room: u16) -> Phrase {
+    let Some(seconds) = app.timings.kernel.median() else { return rates(app, room).swap_remove(0) };
+    let rate = phrase![Plain number(gcells_per_s(app, seconds), 3), Faint " Gcell/s"];
+    let run = app.timings.rates().map(|rates| {
+        let (iterations, frames) = (number(rates.iterations_per_s, 3), number(rates.frames_per_s, 2));
+        phrase![Plain iterations, Faint " iterations/s · ", Plain frames, Faint " fps"]
+    });
+    let parts = [rate, run.unwrap_or_default(), phrase![Faint clock(app)]];
+    fitting(room, (0..=parts.len()).rev().map(|count| joined(parts[..count].iter().cloned())))
+}
+
+pub fn per_iteration(pen: &mut Pen, app: &App, area: Rect) {
+    let timings = &app.timings;
+    let inside = pen.panel(area, &phrase![Strong "time per iteration"], &phrase![Faint clock(app)]);
     if timings.kernel.last().is_none() {
         return pen.lines(inside, &rates(app, inside.width));
     }
@@ -54,7 +69,7 @@ pub fn per_iteration(pen: &mut Pen, app: &App, area: Rect) {
     pen.lines(rest(inside, 0, 5), &rates(app, inside.width));
 }
 
-/// The kernel's time and rate and the worst parity error, for a screen without their panels.
+/// The kernel's time and rate and the worst parity error, for a screen with neither their panels nor the strip.
 pub fn brief(app: &App, room: u16) -> Phrase {
     let seconds = app.timings.kernel.median();
     let time = seconds.map(|seconds| phrase![Faint "kernel ", Plain brief_seconds(seconds)]).unwrap_or_default();

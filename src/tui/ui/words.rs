@@ -36,6 +36,15 @@ pub fn given_width(smoothing: &Smoothing) -> (String, bool) {
     (format!("{} {}", if request.fwhm.is_some() { "FWHM" } else { "σ" }, smoothing.spell_on_map(texts)), is_in_cells)
 }
 
+/// The widths of one iteration along the other axes as they were given, such as ` (z 0.4um)`.
+pub fn leading_widths(Smoothing { request, domain, .. }: &Smoothing) -> String {
+    let each = request.widths().and_then(|widths| widths.for_each(domain).ok()).unwrap_or_default();
+    let named =
+        domain.leading().iter().zip(each).filter_map(|(dimension, width)| Some((&dimension.name, width?.clone()?)));
+    let widths = Vec::from_iter(named.map(|(name, width)| format!("{name} {}", rounded(Some(width), 4))));
+    if widths.is_empty() { String::new() } else { format!(" ({})", widths.join(", ")) }
+}
+
 /// Of all the iterations so far, and its unit.
 pub fn sigma_reached(stage: &Stage) -> (String, &'static str) {
     let program = &stage.smoothing.program;
@@ -99,13 +108,45 @@ pub fn percent(share: f64) -> String {
     format!("{} %", number(100.0 * share, if share < 0.995 { 2 } else { 3 }))
 }
 
-/// A cell's value with the fewest digits that tell it from any other `f32`.
-pub fn exact(value: f32) -> String {
-    match value.abs() {
-        _ if value.is_nan() => "missing".to_owned(),
-        0.0 | 1e-4..1e9 => format!("{}", value + 0.0),
-        _ => format!("{value:e}"),
+/// Those of the values on screen.
+pub fn units<'a>(layer: &'a LayerInfo, smoothing: &Smoothing) -> Option<&'a str> {
+    layer.geo.units.as_deref().filter(|_| smoothing.derived().is_none())
+}
+
+/// Such as `300 km`, `2 µm` or `5″`.
+pub fn length(GivenWidth { value, unit }: &GivenWidth) -> String {
+    let value = number(*value, 4);
+    match unit.as_str() {
+        "" => value,
+        "um" => format!("{value} µm"),
+        "deg" => format!("{value}°"),
+        "arcmin" => format!("{value}′"),
+        "arcsec" => format!("{value}″"),
+        unit => format!("{value} {unit}"),
     }
+}
+
+/// The digits of `value` down to the place of `step`'s first.
+fn digits_down_to(value: f64, step: f64) -> f64 {
+    value.abs().log10().floor() - step.log10().floor() + 1.0
+}
+
+/// `value` to about a thousandth of the `span` of the values that it stands among, but with all its whole digits.
+pub fn among(value: f64, span: f64) -> String {
+    let step = if (1e2..1e7).contains(&span) { (span / 200.0).min(1.0) } else { span / 200.0 };
+    number(value, if span > 0.0 { digits_down_to(value, step).clamp(1.0, 8.0) as usize } else { 6 })
+}
+
+/// A cell's value to six digits. It has more, up to all of an `f32`'s, if it is whole or the field's `span` is narrow.
+pub fn cell(value: f32, span: f64) -> String {
+    /// Results are good to this share of the span.
+    const ACCURACY: f64 = 1e-5;
+    if value.is_nan() {
+        return "missing".to_owned();
+    }
+    let shortest: f64 = value.to_string().parse().unwrap_or(value.into());
+    let step = if value.abs() < 1e8 { (ACCURACY * span).min(1.0) } else { ACCURACY * span };
+    number(shortest, digits_down_to(shortest, step).clamp(6.0, 9.0) as usize)
 }
 
 /// A time in six characters at most.
@@ -162,8 +203,13 @@ mod tests {
     }
 
     #[test]
-    fn values_are_exact_and_times_brief() {
-        assert_eq!([1432.6172, -0.0, 1e-30, f32::NAN].map(exact), ["1432.6172", "0", "1e-30", "missing"]);
+    fn numbers_have_the_digits_that_mean_something() {
+        assert_eq!(
+            [1432.6172, -0.0, 1e-30, f32::NAN].map(|value| cell(value, 3e3)),
+            ["1432.62", "0", "1e-30", "missing"]
+        );
+        assert_eq!([cell(1000.0001, 0.01), cell(1234567.0, 5e6), cell(0.1, 0.0)], ["1000.0001", "1234567", "0.1"]);
+        assert_eq!([among(1910.2, 1906.0), among(3.7416, 1906.0), among(288.1537, 2.0)], ["1910", "4", "288.15"]);
         assert_eq!([0.0, 9.999e-6, 1.234e-3, 0.25].map(brief_seconds), ["0", "10.0µs", "1.23ms", "250ms"]);
     }
 }

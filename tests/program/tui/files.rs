@@ -200,16 +200,30 @@ fn quitting_completes_exports_and_the_recording() {
 }
 
 #[test]
+fn a_hang_up_completes_the_recording() {
+    let dir = tempdir().unwrap();
+    let mut tui = Tui::start(dir.path(), SMALL).ready();
+    // Exports are written in turn, so the figure shows that the two frames are.
+    tui.press("R").wait_for("REC").press("n").wait_for("iteration 1 ").press("e").wait_for("exported");
+    tui.signal(rustix::process::Signal::HUP);
+    assert!(!tui.wait_for_exit().success());
+    let gif = gif::Decoder::new(fs::File::open(dir.path().join("smooth-000000.gif")).unwrap()).unwrap();
+    assert_eq!((gif.into_iter().map(Result::unwrap).count(), dir.path().read_dir().unwrap().count()), (2, 2));
+}
+
+#[test]
 fn a_failed_export_is_a_status_line() {
     let dir = tempdir().unwrap();
     let mut tui = Tui::start(dir.path(), SMALL).ready();
     tui.press("Wnowhere/a.npy\r").wait_for("cannot write nowhere/a.npy");
     fs::remove_dir(dir.path()).unwrap();
+    tui.press("R").wait_for("the recording has failed").wait_until("its end", |tui| !tui.screen().contains("REC"));
+    tui.press("G").wait_for("only one slice");
     tui.press("e").wait_for("cannot write smooth-000000.png").press("n").wait_for("iteration 1 ").quit();
 }
 
 #[test]
-fn a_file_of_several_fields_opens_the_picker() {
+fn a_file_of_several_fields_shows_the_first_beside_the_picker() {
     let dir = tempdir().unwrap();
     let mut archive = zip::ZipWriter::new(fs::File::create(dir.path().join("two.npz")).unwrap());
     for (name, shape) in [("depth.npy", [8, 9]), ("speed.npy", [6, 7])] {
@@ -219,7 +233,11 @@ fn a_file_of_several_fields_opens_the_picker() {
     }
     archive.finish().unwrap();
     let mut tui = Tui::start(dir.path(), "two.npz --device cpu");
-    tui.wait_for("pick a field").press("j\r").wait_for("two.npz speed 7×6");
+    tui.wait_for("pick a field")
+        .wait_for("two.npz depth 9×8")
+        .wait_for(" = ")
+        .press("j\r")
+        .wait_for("two.npz speed 7×6");
     tui.press("nnfk\r").wait_for("two.npz depth 9×8").wait_for("iteration 2 ");
     assert_eq!(tui.quit(), ["smooth-tui run two.npz --field depth --boundary reflect -n 2"]);
 }

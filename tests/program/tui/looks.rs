@@ -36,7 +36,8 @@ fn one_step_of_a_bare_launch_changes_a_fifth_of_the_picture_at_80_by_24() {
     let dir = tempdir().unwrap();
     let mut tui = Tui::start_sized(dir.path(), "--device cpu", 80, 24).ready();
     let before = tui.wait_for("terrain").wait_for("shaded").wait_for("n applies σ 5").pixels();
-    let after = tui.press("n").wait_for("iteration 1 ").wait_for("kernel").pixels();
+    let after = tui.press("n").wait_for("iteration 1 ").wait_for("parity ok").pixels();
+    assert!(["kernel ", "readback ", "upload "].iter().all(|name| tui.screen().contains(name)));
     let changed = before.iter().zip(&after).filter(|(a, b)| difference(**a, **b) > 12).count();
     eprintln!("{changed} of {} pixels changed", before.len());
     assert!(before.len() == after.len() && before.len() > 2000 && 5 * changed > before.len());

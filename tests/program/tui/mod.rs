@@ -1,5 +1,6 @@
 //! The interactive view, through a pseudo-terminal.
 
+mod choosing;
 mod exploring;
 mod files;
 mod lab;

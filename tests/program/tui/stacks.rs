@@ -82,3 +82,13 @@ fn a_width_along_uneven_steps_keeps_its_unit_when_the_maps_changes() {
     assert!(printed[0].contains("x=1.5,y=1.5,time=6h"), "{printed:?}");
     assert_repeats(dir.path(), &printed[0], "out.npy");
 }
+
+#[test]
+fn a_file_that_has_changed_is_reloaded_at_the_slice_that_was_asked_for() {
+    let dir = tempfile::tempdir().unwrap();
+    let write = |values: &[f32]| common::write_npy(&dir.path().join("days.npy"), &[values.len() as u64, 1, 1], values);
+    write(&[1.0, 2.0]);
+    let mut tui = Tui::start(dir.path(), "days.npy --device cpu").ready();
+    write(&[10.0, 20.0, 30.0]);
+    tui.press("]").wait_for("Ctrl-R reloads").press("\x12").wait_for("= 20").press("]").wait_for("= 30");
+}

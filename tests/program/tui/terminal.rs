@@ -181,3 +181,17 @@ fn a_driver_that_is_still_opening_adds_nothing_to_the_last_line() {
     let printed = Tui::start_with(dir.path(), vec!["--size=50"], &chatty).wait_for("iteration 0").quit();
     assert!(printed.iter().all(|line| line.starts_with("smooth-tui run ")), "{printed:?}");
 }
+
+#[test]
+fn kitty_gets_every_column_of_a_wide_picture_and_keeps_no_image() {
+    let dir = tempdir().unwrap();
+    let mut tui =
+        Tui::start_sized(dir.path(), "--pattern noise --size 400x4 --device cpu --graphics kitty", 400, 8).ready();
+    let placeholders = |line: &str| line.matches('\u{10eeee}').count();
+    tui.wait_until("400 columns", |tui| tui.screen().lines().any(|line| placeholders(line) == 400));
+    tui.resize(100, 8).press("n").wait_for("iteration 1 ").quit();
+    let output = tui.output();
+    let (_, last) = output.rsplit_once("a=T").unwrap();
+    let id = output[..output.len() - last.len()].rsplit_once("i=").unwrap().1.split(',').next().unwrap();
+    assert!(last.contains(&format!("a=d,d=I,i={id},")));
+}

@@ -15,9 +15,17 @@ use crate::engine::limits;
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 static CALLER_HANDLES_SIGNALS: AtomicBool = AtomicBool::new(false);
 
-/// For a caller that ends the process itself on a signal: unfinished files are then only removed.
+/// For a caller that ends the process itself on a signal, after [`remove_unfinished_files`].
 pub fn leave_signals_to_caller() {
     CALLER_HANDLES_SIGNALS.store(true, Ordering::Relaxed);
+}
+
+pub fn remove_unfinished_files() {
+    remove(&unfinished());
+}
+
+fn remove(paths: &[PathBuf]) {
+    paths.iter().for_each(|path| drop(fs::remove_file(path)));
 }
 
 fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
@@ -67,6 +75,9 @@ impl Drop for Temporary {
 /// A polled flag is the one way to hear of a signal that works on every platform.
 fn watch_signals() {
     static WATCHER: Once = Once::new();
+    if CALLER_HANDLES_SIGNALS.load(Ordering::Relaxed) {
+        return;
+    }
     WATCHER.call_once(|| {
         let caught = Arc::new(AtomicUsize::new(0));
         let flag = caught.clone();
@@ -75,10 +86,8 @@ fn watch_signals() {
                 thread::sleep(Duration::from_millis(25));
                 if let signal @ 1.. = caught.swap(0, Ordering::Relaxed) {
                     let unfinished = unfinished();
-                    unfinished.iter().for_each(|path| drop(fs::remove_file(path)));
-                    if !CALLER_HANDLES_SIGNALS.load(Ordering::Relaxed) {
-                        let _ = signal_hook::low_level::emulate_default_handler(signal as i32);
-                    }
+                    remove(&unfinished);
+                    let _ = signal_hook::low_level::emulate_default_handler(signal as i32);
                 }
             }
         };

@@ -4,7 +4,7 @@ mod cleanup;
 #[cfg(target_os = "linux")]
 mod unnamed;
 
-pub use cleanup::{leave_signals_to_caller, survive_memory_limit};
+pub use cleanup::{leave_signals_to_caller, remove_unfinished_files, survive_memory_limit};
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, IsTerminal, Seek, Write};

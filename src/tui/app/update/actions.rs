@@ -17,18 +17,27 @@ impl App {
         if !is_urgent && self.overlay_takes(key) {
             return;
         }
-        let needs_field = !is_urgent && !matches!(action, Some(Action::Quit | Action::Help | Action::Page(_)));
-        let is_changing = self.is_opening || self.smoothing_before.is_some();
+        let is_changing =
+            self.is_opening || self.smoothing_before.is_some() || self.edit.is_some() || self.reloading.is_some();
         let awaits_field = self.layer.is_none() || (is_changing && action != Some(Action::Cancel));
-        if awaits_field && needs_field {
+        let needs_no_field = matches!(action, Some(Action::Quit | Action::Help | Action::Page(_)));
+        if awaits_field && !is_urgent && (!needs_no_field || self.is_typing_early()) {
             if self.early_keys.len() < MOST_EARLY_KEYS {
                 self.early_keys.push(key);
             }
-        } else if let Some(action) = action {
+        } else if !self.gallery_takes(key, action)
+            && let Some(action) = action
+        {
             self.message = None;
             self.cycling = None;
             self.act(action);
         }
+    }
+
+    /// Whether the early keys end within an answer, where a `q` is a letter.
+    fn is_typing_early(&self) -> bool {
+        let last_line = self.early_keys.rsplit(|key| matches!(key, Key::Enter | Key::Escape)).next();
+        last_line.unwrap_or_default().iter().any(|&key| keys::action(key).is_some_and(Action::takes_text))
     }
 
     fn act(&mut self, action: Action) {
@@ -43,7 +52,7 @@ impl App {
                 self.timings.restart_rates();
                 self.command(Command::SetPace(self.pace));
             }
-            Action::Cancel if self.is_opening || self.loading.is_some() => {
+            Action::Cancel if self.is_opening || self.loading.is_some() || self.reloading.is_some() => {
                 self.give_up_opening();
                 self.say("cancelled");
             }
@@ -60,6 +69,7 @@ impl App {
             Action::Pan(right, down) => self.pan_by_key(right, down),
             Action::ZoomToSmoothing => self.zoom_to_smoothing(),
             Action::View(turn) => self.turn_view(turn),
+            Action::Divider(turn) => self.move_divider(turn),
             Action::ColorMap => self.next_colors(),
             Action::RangeMode => self.next_range(),
             Action::Stretch => self.next_stretch(),
@@ -70,6 +80,8 @@ impl App {
 
             Action::Sigma(turn) => self.step_sigma(turn),
             Action::AskSigma => self.ask(Question::Sigma),
+            Action::Gallery => self.open_gallery(),
+            Action::AskOptions => self.ask(Question::Options),
             Action::Boundary => self.next_boundary(),
             Action::MissingRule => self.next_missing_rule(),
             Action::Strategy => self.compute_otherwise(Command::NextStrategy, Cycle::Strategy),
@@ -80,11 +92,12 @@ impl App {
             }
 
             Action::Open => self.browse(PathBuf::new()),
+            Action::Reload => self.reload(),
             Action::PickField => self.open_picker(),
             Action::Slice(turn) => self.turn_slice(turn),
             Action::StepAlong(turn) => self.step_along(turn),
             Action::Dimension => self.next_dimension(),
-            Action::AskSlice => self.ask(Question::Slice),
+            Action::AskSlice => self.ask_for_slice(),
             Action::ExportFigure => self.export_figure(),
             Action::WriteValues => self.write_values(None),
             Action::AskFileName => self.ask(Question::FileName),

@@ -24,7 +24,7 @@ const PARITY_IS_OFF: &str = "there is no parity error to export: press p first";
 
 /// The request with which `run` gives the values that `view` shows at `stage`.
 fn request_for(stage: &Stage, view: View) -> Request {
-    let result = (view == View::Removed).then_some(request::Product::Removed);
+    let result = if view == View::Removed { Some(request::Product::Removed) } else { stage.smoothing.request.result };
     Request { result, ..stage.smoothing.for_run(stage.iteration, stage.setup.stepping) }
 }
 
@@ -51,7 +51,7 @@ impl App {
     pub fn repeat_arguments(&self) -> Vec<(Option<&'static str>, Vec<OsString>)> {
         let (Some((frame, layer)), Some(anchor)) = (&self.shown, &self.anchor) else { return Vec::new() };
         let look = self.coloring.arguments(&frame.picture, &anchor.levels, layer);
-        let choice = self.options.choice_for(layer.origin());
+        let choice = self.choice_for(layer.origin());
         let is_all_asked = choice.slice.as_ref().is_some_and(SliceChoice::is_stack);
         let field = Some(layer.selection.variable().name.clone());
         let slice = if is_all_asked { choice.slice.clone() } else { Some(SliceChoice::All) };
@@ -88,11 +88,16 @@ impl App {
     }
 
     pub fn exports_under_way(&self) -> usize {
-        self.exports.capturing.len() + self.exports.writing
+        self.exports.capturing.len() + self.exports.writing.len()
     }
 
     pub fn is_recording(&self) -> bool {
         self.exports.recording.is_some()
+    }
+
+    pub fn has_unfinished_gif(&self) -> bool {
+        let mut kinds = self.exports.capturing.iter().map(|shot| &shot.kind).chain(&self.exports.writing);
+        self.is_recording() || kinds.any(ExportKind::is_gif_frame)
     }
 
     fn shoot(&mut self, kind: ExportKind, view: View) {
@@ -108,8 +113,8 @@ impl App {
         };
         self.command(Command::Capture(match kind {
             ExportKind::Figure => picture(figure::preview_shape),
-            ExportKind::GifFrame | ExportKind::LastGifFrame => picture(figure::gif_preview_shape),
             ExportKind::Values(_) => Subject::Values,
+            _ => picture(figure::gif_preview_shape),
         }));
         self.exports.capturing.push_back(Shot { kind, layer, anchor, coloring, corner: self.in_file((0, 0)) });
     }
@@ -146,7 +151,7 @@ impl App {
         } else {
             self.exports.recording =
                 Some((self.coloring.view, Duration::ZERO, self.frame().map(|frame| frame.stage.clone())));
-            self.shoot(ExportKind::GifFrame, self.coloring.view);
+            self.shoot(ExportKind::FirstGifFrame, self.coloring.view);
             self.say("recording: step or run, then press R again");
         }
     }
@@ -174,15 +179,21 @@ impl App {
                 let request = request_for(&capture.stage, shot.coloring.view);
                 let arguments =
                     self.run_arguments(shot.layer.smoothed(), &capture.stage, &request, &look.unwrap_or_default());
-                self.exports.writing += 1;
+                self.exports.writing.push_back(shot.kind.clone());
                 self.effects.push(Effect::Export(Box::new(Export { shot, capture, arguments })));
             }
-            Err(error) => self.complain(&error.context("cannot export")),
+            Err(error) => {
+                self.exports.recording.take_if(|_| shot.kind == ExportKind::FirstGifFrame);
+                self.complain(&error.context("cannot export"));
+            }
         }
     }
 
     pub(super) fn on_exported(&mut self, outcome: Result<Option<String>>) {
-        self.exports.writing -= 1;
+        let kind = self.exports.writing.pop_front();
+        if outcome.is_err() && matches!(kind, Some(ExportKind::FirstGifFrame | ExportKind::GifFrame)) {
+            self.exports.recording = None;
+        }
         match outcome {
             Ok(news) => news.into_iter().for_each(|news| self.say(news)),
             Err(error) => self.complain(&error),

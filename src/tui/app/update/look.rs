@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use crate::engine::field::Pattern;
 use crate::format::Origin;
-use crate::report::color::{Colormap, Look, RangeMode, Shade, Stretch};
+use crate::report::color::{Colormap, Levels, Look, RangeMode, Shade, Stretch};
 use crate::tui::app::keys::Turn;
 use crate::tui::app::{App, Cycle, Effect, Graphics, LayerInfo, NoGraphics, Page, Room, View};
+use crate::tui::live::Frame;
 
 impl App {
     pub(super) fn show_choices(&mut self, cycle: Cycle) {
@@ -26,6 +27,8 @@ impl App {
                 let is_deep = layer.selection.variable().sample.bytes() > 1;
                 Look { map: Colormap::Photo, ..if is_deep { given.robust_look(&layer.levels) } else { given.look() } }
             }
+            // Heights below the sea are no other kind of value.
+            (Origin::File { .. }, _) if !layer.is_elevation => given.centred_look(&layer.levels),
             _ => given.robust_look(&layer.levels),
         };
         let former_range = self.opening_range.take().map(RangeMode::Given);
@@ -38,6 +41,22 @@ impl App {
             self.coloring.look.range = look.range;
         }
         self.anchor = Some(layer.clone());
+    }
+
+    /// A result that is not on the input's scale, such as a slope, gets a range that follows it.
+    pub(super) fn suit_look_to(&mut self, frame: &Frame, layer: &Arc<LayerInfo>) {
+        self.look_is_edited = false;
+        self.open_look(layer);
+        let given = self.options.colors_for(layer.origin());
+        if frame.stage.smoothing.derived().is_some() && given.range.is_none() {
+            let pixels = &frame.picture.now.values;
+            let (map, range) = match Levels::of(pixels, &pixels.summary()).is_signed() {
+                true => (Colormap::Diverging, RangeMode::Symmetric),
+                false => (Colormap::default(), RangeMode::Following),
+            };
+            self.coloring.look = Look { map: given.colormap.unwrap_or(map), range, ..given.look() };
+            self.look_is_edited = true;
+        }
     }
 
     pub(super) fn recolor(&mut self) {
@@ -59,6 +78,15 @@ impl App {
     pub(super) fn turn_view(&mut self, turn: Turn) {
         self.coloring.view = turn.among(&View::ALL, self.coloring.view);
         self.show_choices(Cycle::View);
+        self.recolor();
+    }
+
+    /// Shows before and after, if that is not the view yet.
+    pub(super) fn move_divider(&mut self, turn: Turn) {
+        const STEP: f64 = 1.0 / 16.0;
+        if std::mem::replace(&mut self.coloring.view, View::Compare) == View::Compare {
+            self.divider = (self.divider + if turn == Turn::Next { STEP } else { -STEP }).clamp(0.0, 1.0);
+        }
         self.recolor();
     }
 

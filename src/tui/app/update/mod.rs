@@ -2,8 +2,11 @@
 
 mod actions;
 mod browse;
+mod edit;
 mod exports;
+mod gallery;
 mod lab;
+mod loading;
 mod look;
 mod navigate;
 mod overlay;
@@ -29,6 +32,7 @@ impl App {
             Event::Loaded(_, loaded) => self.on_loaded(loaded),
             Event::KernelRead(kernel) => self.on_kernel_read(kernel),
             Event::Engine(report) => self.on_report(report),
+            Event::Tile(delivery) => self.on_tile(*delivery),
             Event::Exported(outcome) => self.on_exported(outcome),
         }
         self.settle();
@@ -38,7 +42,9 @@ impl App {
     /// Brings the layout up to date, and asks the engine for whatever the screen now needs.
     pub(super) fn settle(&mut self) {
         self.layout = self.layout_for(self.room);
-        if let Some(sight) = self.wanted_sight().filter(|sight| Some(*sight) != self.sight) {
+        if self.gallery.is_some() {
+            self.order_tiles();
+        } else if let Some(sight) = self.wanted_sight().filter(|sight| Some(*sight) != self.sight) {
             self.sight = Some(sight);
             self.command(Command::Look(sight));
         }

@@ -2,7 +2,7 @@
 
 use crate::engine::field::Shape;
 use crate::report::color::{Colormap, Scale};
-use crate::tui::app::{App, Mouse, Overlay, Panel, Placement, Protocol, Surface};
+use crate::tui::app::{App, Area, Drag, Mouse, Overlay, Panel, Placement, Protocol, Surface, View};
 use crate::tui::live::Sight;
 
 /// The font's size in pixels, where the terminal has not published it.
@@ -29,7 +29,7 @@ impl App {
         Surface {
             pixels: Shape::new(usize::from(area.height.max(1)) * density.1, usize::from(area.width.max(1)) * density.0),
             density,
-            flipped: self.layer.as_ref().is_some_and(|layer| layer.geo.flip_rows()),
+            orientation: self.layer.as_ref().map(|layer| layer.orientation).unwrap_or_default(),
         }
     }
 
@@ -37,13 +37,30 @@ impl App {
         Some(self.viewport.place(self.shape()?, self.surface()))
     }
 
+    /// The characters that the field covers in picture number `index`.
+    pub fn covered(&self, index: usize) -> Option<Area> {
+        let (area, pixels, (across, down)) =
+            (self.layout.pictures.get(index)?, self.placement()?.pixels, self.density());
+        let (x, y) = (area.x + (pixels.col / across) as u16, area.y + (pixels.row / down) as u16);
+        Some(Area { x, y, width: pixels.cols.div_ceil(across) as u16, height: pixels.rows.div_ceil(down) as u16 })
+    }
+
+    /// The column of the screen between before and after, in that view.
+    pub fn divider_column(&self) -> Option<u16> {
+        let area = self.covered(0).filter(|_| self.coloring.view == View::Compare)?;
+        Some(area.x + (self.divider * f64::from(area.width - 1)).round() as u16)
+    }
+
     pub(super) fn wanted_sight(&self) -> Option<Sight> {
         let placement = self.placement()?;
         Some(Sight {
             framing: self.coloring.framing(placement.window, placement.resolution()),
             probe: self.probe,
-            // Several points a character, so that the plot can average them evenly.
-            transect: self.layout.area_of(Panel::Transect).map(|area| 4 * usize::from(area.width)),
+            // At least one for each column of dots or of pixels.
+            transect: self
+                .layout
+                .area_of(Panel::Transect)
+                .map(|area| self.density().0.max(4) * usize::from(area.width)),
             histogram: self.histogram_scale(),
             change: self.layout.shows(Panel::Change),
         })
@@ -66,7 +83,7 @@ impl App {
     }
 
     /// In cells, along the wider axis: that of all iterations so far, or of the first if there has been none.
-    fn sigma_to_see(&self) -> Option<f64> {
+    pub(super) fn sigma_to_see(&self) -> Option<f64> {
         let sigma = self.smoothing.as_ref()?.program.sigma;
         Some(sigma.x.max(sigma.y) * (self.iteration().max(1) as f64).sqrt()).filter(|&sigma| sigma > 0.0)
     }
@@ -106,10 +123,10 @@ impl App {
     /// Moves by one pixel of the half blocks, or by one cell where cells are larger.
     pub(super) fn move_probe(&mut self, right: i8, down: i8) {
         let (Some(shape), Some(placement), surface) = (self.shape(), self.placement(), self.surface()) else { return };
-        let stride = (placement.cells_per_pixel() * surface.density.0 as f64).round().max(1.0) as isize;
-        let down = if surface.flipped { -down } else { down };
-        let moved = |at: usize, by: i8, len: usize| at.saturating_add_signed(isize::from(by) * stride).min(len - 1);
-        self.probe = (moved(self.probe.0, down, shape.rows), moved(self.probe.1, right, shape.cols));
+        let stride = (placement.cells_per_pixel() * surface.density.0 as f64).round().max(1.0);
+        let (rows, cols) = surface.orientation.step(right.into(), down.into());
+        let moved = |at: usize, by: f64, len: usize| at.saturating_add_signed((by * stride) as isize).min(len - 1);
+        self.probe = (moved(self.probe.0, rows, shape.rows), moved(self.probe.1, cols, shape.cols));
         self.viewport.reveal(self.probe, shape, surface);
     }
 
@@ -140,8 +157,7 @@ impl App {
     fn position_under(&self, x: u16, y: u16) -> Option<(f64, f64)> {
         let area = self.layout.pictures.iter().find(|area| area.contains(x, y))?;
         let (placement, (across, down)) = (self.placement()?, self.surface().density);
-        let row = placement.row_at((f64::from(y - area.y) + 0.25) * down as f64)?;
-        Some((row, placement.col_at((f64::from(x - area.x) + 0.5) * across as f64)?))
+        placement.cell_at((f64::from(x - area.x) + 0.5) * across as f64, (f64::from(y - area.y) + 0.25) * down as f64)
     }
 
     pub(super) fn on_mouse(&mut self, kind: Mouse, x: u16, y: u16) {
@@ -151,29 +167,46 @@ impl App {
         let under = self.position_under(x, y);
         match (kind, self.drag) {
             (Mouse::WheelUp | Mouse::WheelDown, _) if under.is_some() => self.zoom(kind == Mouse::WheelUp, under),
-            (Mouse::Press, _) => {
-                self.drag = under.map(|_| ((x, y), false));
-                self.page =
-                    self.layout.tabs().find(|(_, area)| area.contains(x, y)).map_or(self.page, |(page, _)| page);
-                // Until the view is zoomed there is nothing to pan, and the probe follows the button.
-                if self.viewport.is_fitted() {
-                    self.probe_at(under);
-                }
+            (Mouse::Press, _) => self.press(x, y, under),
+            (Mouse::Drag, Some(Drag::Divider)) => self.drag_divider(x),
+            // Until the view is zoomed there is nothing to pan, so the divider or the probe follows the button.
+            (Mouse::Drag, Some(_)) if self.viewport.is_fitted() && self.divider_column().is_some() => {
+                self.drag = Some(Drag::Divider);
+                self.drag_divider(x);
             }
             (Mouse::Drag, Some(_)) if self.viewport.is_fitted() => self.probe_at(under),
-            (Mouse::Drag, Some(((from_x, from_y), _))) => {
+            (Mouse::Drag, Some(Drag::Held { from: (from_x, from_y), .. })) => {
                 let (across, down) = self.surface().density;
                 let moved = |from: u16, to: u16, density: usize| (f64::from(from) - f64::from(to)) * density as f64;
                 self.pan((moved(from_x, x, across), moved(from_y, y, down)));
-                self.drag = Some(((x, y), true));
+                self.drag = Some(Drag::Held { from: (x, y), has_moved: true });
             }
-            (Mouse::Release, Some((_, has_moved))) => {
+            (Mouse::Release, Some(drag)) => {
                 self.drag = None;
-                if !has_moved {
+                if matches!(drag, Drag::Held { has_moved: false, .. }) {
                     self.probe_at(under);
                 }
             }
             _ => {}
+        }
+    }
+
+    fn press(&mut self, x: u16, y: u16, under: Option<(f64, f64)>) {
+        self.page = self.layout.tabs().find(|(_, area)| area.contains(x, y)).map_or(self.page, |(page, _)| page);
+        if let Some(gallery) = &mut self.gallery {
+            gallery.chosen = self.layout.pictures.iter().position(|area| area.contains(x, y)).unwrap_or(gallery.chosen);
+        }
+        let is_on_divider = self.divider_column().is_some_and(|column| column.abs_diff(x) <= 1);
+        self.drag =
+            under.map(|_| if is_on_divider { Drag::Divider } else { Drag::Held { from: (x, y), has_moved: false } });
+        if self.viewport.is_fitted() && self.divider_column().is_none() {
+            self.probe_at(under);
+        }
+    }
+
+    fn drag_divider(&mut self, x: u16) {
+        if let Some(area) = self.covered(0) {
+            self.divider = (f64::from(x.saturating_sub(area.x)) / f64::from(area.width.max(2) - 1)).min(1.0);
         }
     }
 

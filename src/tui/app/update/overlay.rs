@@ -2,15 +2,17 @@
 
 use crate::engine::request::Value;
 use crate::format::{Choice, Dataset};
-use crate::tui::app::{App, Key, Mouse, Overlay, Question, keys};
+use crate::tui::app::{App, Completions, Key, Mouse, Overlay, Question, keys};
 use crate::tui::live::Command;
 
 /// Longer than any path.
 const LONGEST_ANSWER: usize = 4096;
+/// The most lines of the help that are no binding.
+const HELP_BESIDE_KEYS: usize = 24;
 
 impl App {
     pub(super) fn ask(&mut self, question: Question) {
-        self.overlay = Some(Overlay::Prompt { question, answer: String::new() });
+        self.overlay = Some(Overlay::Prompt { question, answer: String::new(), selected: 0 });
     }
 
     pub(super) fn open_picker(&mut self) {
@@ -39,28 +41,45 @@ impl App {
             |at: usize, count: usize| (at + usize::from(is_down)).saturating_sub(usize::from(is_up)).min(count - 1);
         match (&mut overlay, key) {
             // With no field chosen there is nothing to go back to.
-            (Overlay::Picker { .. }, Key::Escape) if self.layer.is_none() => self.quit(),
+            (Overlay::Picker { .. }, Key::Escape) if self.layer.is_none() && self.loading.is_none() => self.quit(),
             (_, Key::Escape) | (Overlay::Help { .. }, Key::Char('?') | Key::Enter) => return true,
-            (Overlay::Help { scroll }, _) if is_up || is_down => *scroll = moved(*scroll, keys::bindings().count()),
+            (Overlay::Help { scroll }, _) if is_up || is_down => {
+                *scroll = moved(*scroll, keys::bindings().count() + HELP_BESIDE_KEYS)
+            }
             // A key read in the help can be tried at once.
             (Overlay::Help { .. }, _) => return false,
 
-            (Overlay::Prompt { question, answer }, Key::Enter) => {
+            (Overlay::Prompt { question, answer, .. }, Key::Enter) => {
                 self.answer(*question, answer.trim());
                 return true;
             }
             (Overlay::Prompt { question: Question::Iteration, .. }, Key::Char('q')) => return false,
-            (Overlay::Prompt { answer, .. }, Key::Char(c)) if answer.len() < LONGEST_ANSWER => answer.push(c),
-            (Overlay::Prompt { answer, .. }, Key::Backspace) => drop(answer.pop()),
-            (Overlay::Prompt { answer, .. }, Key::Ctrl('u')) => answer.clear(),
-            (Overlay::Prompt { .. } | Overlay::Browser(_), _) => {}
+            (Overlay::Prompt { question: Question::Options, answer, selected }, Key::Up | Key::Down) => {
+                *selected = moved(*selected, Completions::of(answer).offers.len().max(1));
+            }
+            (Overlay::Prompt { question, answer, selected }, _) => {
+                match key {
+                    Key::Char(c) if answer.len() < LONGEST_ANSWER => answer.push(c),
+                    Key::Backspace => drop(answer.pop()),
+                    Key::Ctrl('u') => answer.clear(),
+                    Key::Tab if *question == Question::Options => Completions::of(answer).complete(answer, *selected),
+                    _ => {}
+                }
+                *selected = 0;
+            }
+            (Overlay::Browser(_), _) => {}
 
             (Overlay::Picker { source, choices, selected }, Key::Enter) => {
                 self.pick(source, &choices[*selected].name);
                 return true;
             }
+            (Overlay::Picker { choices, selected, .. }, _) if is_up || is_down => {
+                *selected = moved(*selected, choices.len())
+            }
+            // Any other key is for the field that shows meanwhile.
+            (Overlay::Picker { .. }, _) if self.layer.is_some() || self.loading.is_some() => return false,
             (Overlay::Picker { .. }, Key::Char('q')) => return false,
-            (Overlay::Picker { choices, selected, .. }, _) => *selected = moved(*selected, choices.len()),
+            (Overlay::Picker { .. }, _) => {}
         }
         self.overlay = Some(overlay);
         true
@@ -85,13 +104,14 @@ impl App {
                 Err(error) => self.complain(&anyhow::anyhow!("cannot go to {answer}: {error}")),
             },
             Question::Sigma => self.type_sigma(answer),
+            Question::Options => self.type_options(answer),
             Question::Slice => self.go_to_slice(answer),
             Question::FileName => self.write_values(Some(answer.into())),
         }
     }
 
-    fn pick(&mut self, source: &Dataset, name: &str) {
-        let choice = Choice { field: Some(name.to_owned()), ..self.options.choice_for(source.origin()) };
+    pub(super) fn pick(&mut self, source: &Dataset, name: &str) {
+        let choice = Choice { field: Some(name.to_owned()), ..self.choice_for(source.origin()) };
         // The slice on the command line may have been meant for a field of other dimensions.
         let first_slice = |_| source.select_one(&Choice { slice: None, ..choice.clone() });
         match source.select_one(&choice).or_else(first_slice) {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::format::{Choice, Place, Selection, SliceChoice};
 use crate::tui::app::keys::Turn;
-use crate::tui::app::{App, Cycle};
+use crate::tui::app::{App, Cycle, Question};
 
 const ONE_SLICE: &str = "this field has only one slice";
 
@@ -46,9 +46,16 @@ impl App {
         }
     }
 
+    pub(super) fn ask_for_slice(&mut self) {
+        match self.latest_selection() {
+            Some(selection) if selection.variable().slices() > 1 => self.ask(Question::Slice),
+            _ => self.say(ONE_SLICE),
+        }
+    }
+
     pub(super) fn go_to_slice(&mut self, answer: &str) {
         let (Some(layer), Some(latest)) = (&self.layer, self.latest_selection()) else { return };
-        let choice = self.options.choice_for(layer.origin());
+        let choice = self.choice_for(layer.origin());
         match slice_at(latest, &layer.places, self.dimension, choice, answer) {
             Ok(selection) => self.load(selection),
             Err(error) => self.complain(&error.context(format!("cannot go to slice {answer}"))),

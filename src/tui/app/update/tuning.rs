@@ -4,21 +4,21 @@ use anyhow::Result;
 use strum::VariantArray;
 
 use crate::engine::domain::{GivenWidth, Width};
+use crate::engine::field::Axes;
 use crate::engine::op::{Missing, Taps};
 use crate::engine::request::{PerDimension, Request, Value};
 use crate::tui::app::keys::Turn;
+use crate::tui::app::ruler::{FINE, Ruler};
 use crate::tui::app::{App, Cycle};
 use crate::tui::live::{Command, Smoothing};
 
 /// The widths that the keys go through.
 const WIDTHS: [f64; 19] =
     [0.3, 0.5, Taps::STANDARD_SIGMA, 1., 1.5, 2., 3., 4., 6., 8., 12., 16., 24., 32., 48., 64., 96., 128., 256.];
-/// Times powers of ten, in metres.
-const ROUND_LENGTHS: [f64; 6] = [1., 1.5, 2., 3., 5., 7.];
 const NO_FURTHER: &str = "that is as far as these keys go; i takes any σ";
 
 impl App {
-    fn edit_smoothing(&mut self, edit: impl FnOnce(&Smoothing) -> Result<Request>) {
+    pub(super) fn edit_smoothing(&mut self, edit: impl FnOnce(&Smoothing) -> Result<Request>) {
         let Some(before) = self.smoothing.clone() else { return };
         let edited = match edit(&before).and_then(|request| Ok(Smoothing::new(request, before.domain.clone())?)) {
             Ok(edited) if edited == before => return,
@@ -49,48 +49,42 @@ impl App {
 
     /// `text` is what `--sigma` takes. If it names only the map, the other axes stay as they are.
     pub(super) fn type_sigma(&mut self, text: &str) {
-        self.edit_sigma(|smoothing| {
-            let (typed, domain) = (PerDimension::<Option<GivenWidth>>::parse(text)?, &smoothing.domain);
-            let each = typed.for_each(domain).map_err(|error| anyhow::anyhow!("σ names {error}"))?;
-            if let Some((dimension, _)) =
-                domain.leading().iter().zip(&each).find(|(own, width)| own.is_sliced && width.is_some())
-            {
-                anyhow::bail!(
-                    "one slice of {0} is loaded; start with --sigma {0}=… to smooth along it",
-                    dimension.name
-                );
-            }
-            if smoothing.program.volume.is_none() || each[..domain.leading().len()].iter().any(Option::is_some) {
-                return Ok(Request { sigma: Some(typed), fwhm: None, ..smoothing.request.clone() });
-            }
-            Ok(smoothing.with_sigma(typed.on_map(domain)?))
-        });
+        let Some(domain) = self.smoothing.as_ref().map(|smoothing| smoothing.domain.clone()) else { return };
+        let typed = match PerDimension::<Option<GivenWidth>>::parse(text) {
+            Ok(typed) => typed,
+            Err(error) => return self.complain(&error.into()),
+        };
+        if typed.for_each(&domain).is_ok_and(|each| each[..domain.leading().len()].iter().all(Option::is_none)) {
+            self.edit_sigma(|smoothing| Ok(smoothing.with_sigma(typed.on_map(&domain)?)));
+        } else {
+            self.type_options(&format!("--sigma {}", shlex::try_quote(text).unwrap_or_default()));
+        }
     }
 
-    /// The wider axis goes to the next of [`WIDTHS`] or of the round lengths, and the other keeps its proportion.
+    /// The wider axis goes to the next of [`WIDTHS`] or of the round distances, and the other keeps its proportion.
     pub(super) fn step_sigma(&mut self, turn: Turn) {
         let Some(smoothing) = &self.smoothing else { return };
-        let widths = smoothing.sigma.map(|width| width.unwrap_or(Width::of_cells(Taps::STANDARD_SIGMA)));
-        let sigma = widths.map(|width| width.metres().unwrap_or(width.value));
-        let (stops, width): (Vec<f64>, fn(f64) -> Width) = match widths.x.metres() {
-            Some(_) => (
-                (0..7).flat_map(|power| ROUND_LENGTHS.map(|metres| metres * 10f64.powi(power))).collect(),
-                Width::of_metres,
+        let (sigma, stops): (_, Vec<(f64, GivenWidth)>) = match distances(smoothing) {
+            Some(distances) => {
+                let stops = Ruler::of_distance(1.0, smoothing.domain.geo.is_sky()).stops(FINE);
+                (distances, stops.into_iter().map(|stop| (stop.cells, stop.width)).collect())
+            }
+            None => (
+                smoothing.sigma.map(|width| width.map_or(Taps::STANDARD_SIGMA, |width| width.value)),
+                WIDTHS.map(|cells| (cells, Width::of_cells(cells).into())).into(),
             ),
-            None if widths.x.degrees().is_some() => (
-                (-4..2).flat_map(|power| ROUND_LENGTHS.map(|degrees| degrees * 10f64.powi(power))).collect(),
-                |degrees| Width::of_distance(degrees, true),
-            ),
-            None => (WIDTHS.into(), Width::of_cells),
         };
-        let widest = sigma.x.max(sigma.y);
+        // The slack is for the rounding of units.
+        let (widest, slack) = (sigma.x.max(sigma.y), 1.0 + 1e-9);
         let next = match turn {
-            Turn::Next => stops.into_iter().find(|&stop| stop > widest),
-            Turn::Previous => stops.into_iter().rfind(|&stop| stop < widest),
+            Turn::Next => stops.into_iter().find(|(stop, _)| *stop > widest * slack),
+            Turn::Previous => stops.into_iter().rfind(|(stop, _)| *stop * slack < widest),
         };
-        let Some(next) = next else { return self.say(NO_FURTHER) };
-        let scaled = sigma.map(|sigma| if sigma == widest { next } else { sigma * next / widest });
-        let map = scaled.map(|sigma| (sigma != Taps::STANDARD_SIGMA).then(|| width(sigma).into()));
+        let Some((next, width)) = next else { return self.say(NO_FURTHER) };
+        let map = sigma.map(|sigma| {
+            let value = if sigma == widest { width.value } else { width.value * sigma / widest };
+            (value != Taps::STANDARD_SIGMA).then(|| GivenWidth { value, unit: width.unit.clone() })
+        });
         let in_its_unit = |given: GivenWidth| GivenWidth { value: given.value * next / widest, ..given };
         let map = smoothing.uneven_widths().zip(map).map(|(uneven, width)| uneven.map(in_its_unit).or(width));
         self.edit_sigma(|smoothing| Ok(smoothing.with_sigma(map)));
@@ -115,4 +109,18 @@ impl App {
             Ok(Request { missing: (rule != Missing::default()).then_some(rule), ..smoothing.request.clone() })
         });
     }
+}
+
+/// σ along the map in metres, or on the sky in degrees, where it was given or is computed as a distance.
+fn distances(smoothing: &Smoothing) -> Option<Axes<f64>> {
+    let (geo, given) = (&smoothing.domain.geo, smoothing.given_sigma());
+    let as_given = |axis: usize| match given.get(axis)? {
+        Some(width) if width.value > 0.0 => geo.distance(width.on_map().ok()?),
+        _ => Some(0.0),
+    };
+    let as_computed = |width: Option<Width>| geo.distance(width?);
+    let both = |Axes { x, y }: Axes<Option<f64>>| Some(Axes { x: x?, y: y? }).filter(|both| both.x.max(both.y) > 0.0);
+    let is_flat_map = geo.is_map() && smoothing.uneven_widths().all(Option::is_none);
+    both(smoothing.sigma.map(as_computed))
+        .or_else(|| both(smoothing.domain.map().map(as_given)).filter(|_| is_flat_map))
 }

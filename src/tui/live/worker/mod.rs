@@ -40,6 +40,8 @@ pub struct Config {
     pub tolerance: Option<f64>,
     /// Running pauses once no cell changes by this much.
     pub until: Option<f64>,
+    /// Whether the first step of each set-up is checked, until the user turns the check on or off.
+    pub checks_once: bool,
 }
 
 pub enum Message {
@@ -146,6 +148,7 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
         changes: Vec::new(),
         spent: Spent::default(),
     };
+    worker.checker.checks_once = worker.config.checks_once;
     worker.restart_channels();
     worker.spent.loading = worker.take_spans()?;
     while worker.receive().is_continue() {
@@ -225,7 +228,7 @@ impl Worker<'_> {
         }
         if self.itinerary.goal.is_none() && self.sight.is_some() {
             if let Some(shortage) = shortage_in(self.check())? {
-                self.checker.enabled = false;
+                (self.checker.enabled, self.checker.checks_once) = (false, false);
                 (self.report)(Update::CheckEnded(format!("cannot check parity: {shortage}")));
             }
             self.notice_recovery();
@@ -266,7 +269,15 @@ impl Worker<'_> {
                 self.red_and_blue = start.red_and_blue.clone();
                 self.stage.loads += 1;
                 self.sight = None;
-                self.restart(Some(&start), smoothing)?;
+                let is_same_shape = start.field.shape() == self.explorer.start().shape()
+                    && smoothing.program.slices() == self.stage.smoothing.program.slices();
+                match self.restart(Some(&start), smoothing) {
+                    Err(error) if is_same_shape => {
+                        (self.report)(Update::Refused(error));
+                        self.restart(Some(&start), self.stage.smoothing.clone())?;
+                    }
+                    outcome => outcome?,
+                }
             }
             Command::SetSmoothing(smoothing) => {
                 if let Err(error) = self.restart(None, smoothing) {
@@ -291,6 +302,7 @@ impl Worker<'_> {
                 self.pace = pace;
                 self.next_beat = spans::now();
             }
+            Command::SetUntil(until) => (self.config.until, self.converged) = (until, false),
             Command::Step => self.head_for(destination + stride, true),
             Command::Back => self.head_for(destination.saturating_sub(1), false),
             Command::GoTo(iteration) => {
@@ -302,6 +314,7 @@ impl Worker<'_> {
             Command::Cancel => self.has_jumped = false,
             Command::Parity(enabled) => {
                 self.checker.enabled = enabled;
+                self.checker.checks_once &= !enabled;
                 self.forget_checks();
             }
             Command::Look(sight) => self.sight = Some(sight),

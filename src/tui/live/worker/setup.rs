@@ -23,7 +23,7 @@ impl Worker<'_> {
         }
         let is_at_hand = start.is_some_and(|start| start.volume.is_some() && self.explorer.holds(start.cells()));
         let is_other_program = smoothing.program != self.stage.smoothing.program;
-        if !is_at_hand || is_other_program {
+        if !is_at_hand || smoothing != self.stage.smoothing {
             self.itinerary.head_for(self.itinerary.destination(self.explorer.iteration()), 0, false);
             self.explorer.start_over(start.map(Start::cells), &smoothing)?;
         }
