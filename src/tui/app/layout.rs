@@ -238,6 +238,9 @@ impl Layout {
 fn tiles(body: Area, needs: &Needs) -> Vec<Area> {
     /// A narrower tile could not be labelled.
     const LABEL_WIDTH: f64 = 16.0;
+    const FULL_LABEL_WIDTH: f64 = 26.0;
+    /// Leaves a thin field room to be zoomed.
+    const LEAST_HEIGHT: f64 = 6.0;
     let (count, aspect) = (needs.pictures, needs.aspect().unwrap_or(1.0));
     let size = |abreast: u16| {
         (((body.width + 1) / abreast).saturating_sub(1), (body.height / (count / abreast)).saturating_sub(1))
@@ -248,6 +251,9 @@ fn tiles(body: Area, needs: &Needs) -> Vec<Area> {
     };
     let abreast = (1..=count).filter(|&abreast| count.is_multiple_of(abreast)).max_by_key(worth).unwrap_or(1);
     let (width, height) = size(abreast);
+    // Pictures that lie close together are easier to compare.
+    let width = width.min((f64::from(height) * aspect).ceil().max(FULL_LABEL_WIDTH) as u16);
+    let height = height.min((f64::from(width) / aspect).ceil().max(LEAST_HEIGHT) as u16);
     let body = body.at_most(abreast * (width + 1) - 1, count / abreast * (height + 1));
     let (x, y) = (|index| body.x + index % abreast * (width + 1), |index| body.y + index / abreast * (height + 1) + 1);
     (0..count).map(|index| Area { x: x(index), y: y(index), width, height }).collect()

@@ -31,8 +31,8 @@ pub fn header(pen: &mut Pen, app: &App) {
             match frame.stage.iteration {
                 0 => phrase![Plain "unsmoothed"],
                 _ => {
-                    let (reached, unit) = words::sigma_reached(&frame.stage);
-                    phrase![Faint "total σ ", Plain reached, Faint format!(" {unit}")]
+                    let [reached, unit, leading] = words::sigma_reached(&frame.stage);
+                    phrase![Faint "total σ ", Plain reached, Faint format!(" {unit}"), Plain leading]
                 }
             }
         });

@@ -84,9 +84,10 @@ impl Curve {
             }
         }
         for Point { x, low, high } in self.lone_points() {
-            let x = (x * width as f64) as usize;
-            (x.saturating_sub(1)..(x + 2).min(width))
-                .for_each(|x| stroke(x, down(high) - DOT_RADIUS, down(low) + DOT_RADIUS));
+            let first = ((x * width as f64 - DOT_RADIUS) as usize).min(width.saturating_sub(2 * DOT_RADIUS as usize));
+            for x in (first..width).take(2 * DOT_RADIUS as usize) {
+                stroke(x, down(high) - DOT_RADIUS, down(low) + DOT_RADIUS);
+            }
         }
     }
 }

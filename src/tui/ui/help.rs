@@ -8,7 +8,7 @@ use crate::tui::app::keys;
 const HELP_COLUMN: u16 = 38;
 const MOUSE_HELP: [(&str, &str); 3] = [("click", "probe"), ("drag", "pan, or move the divider"), ("wheel", "zoom")];
 const WORDS: [(&str, &str); 3] = [
-    ("σ", "the width of one iteration's Gaussian; N of them make σ × √N"),
+    ("σ", "the width of one iteration's Gaussian; four iterations double it"),
     ("strategy", "how the device computes an iteration; all give the same result"),
     ("parity", "whether that result matches a plain f64 loop on the CPU"),
 ];

@@ -38,7 +38,11 @@ pub fn draw(pen: &mut Pen, app: &App) {
 /// Of the round lengths from about an eighth to a third of the picture, the one that whole characters fit best.
 fn scale_bar(pen: &mut Pen, area: Rect, ruler: Ruler, cells_a_character: f64, picture_width: u16) {
     let longest = f64::from(picture_width / 3).max(10.0);
-    let stops = ruler.stops(COARSE).into_iter().map(|stop| (stop.cells / cells_a_character, stop.width));
+    let stops = ruler
+        .stops(COARSE)
+        .into_iter()
+        .filter(|stop| stop.width.value >= 1.0)
+        .map(|stop| (stop.cells / cells_a_character, stop.width));
     let misfit = |&(length, _): &(f64, _)| (length.round() / length - 1.0).abs().to_bits();
     let Some((length, distance)) =
         stops.filter(|(length, _)| (longest / 2.6..=longest).contains(length)).min_by_key(misfit)

@@ -139,10 +139,10 @@ fn settings(app: &App) -> Vec<Phrase> {
         return vec![if keys > 0 { phrase![Faint format!("{} waiting", count(keys, "key"))] } else { Phrase::new() }];
     };
     let (program, (size, is_in_cells)) = (&smoothing.program, words::given_width(smoothing));
-    let size = size + &words::leading_widths(smoothing);
+    let size = size + &words::leading_widths(smoothing, 1);
     let total = app.frame().filter(|frame| frame.stage.iteration > 1 && frame.stage.setup.version.is_none() && app.size.cols < chrome::WIDE_HEADER).map(|frame| {
-        let (reached, unit) = words::sigma_reached(&frame.stage);
-        phrase![Faint ", ", Plain reached, Faint if is_in_cells { " in all".to_owned() } else { format!(" {unit} in all") }]
+        let [reached, unit, leading] = words::sigma_reached(&frame.stage);
+        phrase![Faint ", ", Plain reached, Faint if is_in_cells { String::new() } else { format!(" {unit}") }, Plain leading, Faint " in all"]
     });
     let form = |in_full: bool, with_total: bool| {
         let unit = if is_in_cells && in_full { " cells" } else { "" };

@@ -17,6 +17,11 @@ fn gcells_per_s(app: &App, seconds: f64) -> f64 {
     app.shape().map_or(0.0, |shape| shape.cells() as f64) / seconds / 1e9
 }
 
+/// Leading zeros take the place of digits.
+fn rate_figure(gcells_per_s: f64) -> String {
+    number(gcells_per_s, if gcells_per_s < 1.0 { 2 } else { 3 })
+}
+
 fn clock(app: &App) -> &'static str {
     match app.timings.clock {
         Some(Clock::Device) => "GPU timestamps",
@@ -28,7 +33,7 @@ fn clock(app: &App) -> &'static str {
 /// The rates and the clock, as far as they fit.
 pub fn pace(app: &App, room: u16) -> Phrase {
     let Some(seconds) = app.timings.kernel.median() else { return rates(app, room).swap_remove(0) };
-    let rate = phrase![Plain number(gcells_per_s(app, seconds), 3), Faint " Gcell/s"];
+    let rate = phrase![Plain rate_figure(gcells_per_s(app, seconds)), Faint " Gcell/s"];
     let run = app.timings.rates().map(|rates| {
         let (iterations, frames) = (number(rates.iterations_per_s, 3), number(rates.frames_per_s, 2));
         phrase![Plain iterations, Faint " iterations/s · ", Plain frames, Faint " fps"]
@@ -73,7 +78,7 @@ pub fn per_iteration(pen: &mut Pen, app: &App, area: Rect) {
 pub fn brief(app: &App, room: u16) -> Phrase {
     let seconds = app.timings.kernel.median();
     let time = seconds.map(|seconds| phrase![Faint "kernel ", Plain brief_seconds(seconds)]).unwrap_or_default();
-    let rate = seconds.map(|seconds| phrase![Plain number(gcells_per_s(app, seconds), 3), Faint " Gcell/s"]);
+    let rate = seconds.map(|seconds| phrase![Plain rate_figure(gcells_per_s(app, seconds)), Faint " Gcell/s"]);
     let error = app.parity.worst.map(|check| phrase![Faint "parity error ", Plain number(check.verdict.max_error, 2)]);
     let frames = if app.running { app.timings.rates() } else { None };
     let frames = frames.map(|rates| phrase![Plain number(rates.frames_per_s, 2), Faint " fps"]);
@@ -86,7 +91,7 @@ fn rates(app: &App, room: u16) -> Vec<Phrase> {
     let is_leaping = app.frame().is_some_and(|frame| frame.stage.setup.stepping == Strategy::Leap);
     let throughput = match timings.kernel.median() {
         Some(seconds) => phrase![
-            Key format!("{} Gcell/s", number(gcells_per_s(app, seconds), 3)),
+            Key format!("{} Gcell/s", rate_figure(gcells_per_s(app, seconds))),
             Faint if is_leaping { " equivalent, by leaps" } else { " in the kernel" },
         ],
         None if app.iteration() > 0 => phrase![Key "n", Faint " or ", Key "space", Faint " times this set-up"],
@@ -136,7 +141,7 @@ pub fn tried(pen: &mut Pen, app: &App, area: Rect) {
         let ink = if is_present(trial) { Ink::Strong } else { Ink::Plain };
         let label =
             vec![(Ink::Faint, format!("{device:<8} ")), (ink, format!("{:<9} {time:>6} ", trial.setup.stepping))];
-        let (area, figure) = (line(inside, index), vec![(ink, format!(" {:>7}", number(rate(&trial.iteration), 3)))]);
+        let (area, figure) = (line(inside, index), vec![(ink, format!(" {:>7}", rate_figure(rate(&trial.iteration))))]);
         pen.left(area, &label);
         pen.right(area, &figure);
         let room = rest(Rect { width: area.width.saturating_sub(width(&figure)), ..area }, width(&label), 0);

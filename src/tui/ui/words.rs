@@ -3,7 +3,8 @@
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::engine::Strategy;
-use crate::engine::domain::{GivenWidth, Width};
+use crate::engine::domain::{Dimension, GivenWidth, Width};
+use crate::engine::field::Axes;
 use crate::engine::op::Taps;
 use crate::engine::text::number;
 use crate::format::Place;
@@ -36,20 +37,30 @@ pub fn given_width(smoothing: &Smoothing) -> (String, bool) {
     (format!("{} {}", if request.fwhm.is_some() { "FWHM" } else { "σ" }, smoothing.spell_on_map(texts)), is_in_cells)
 }
 
-/// The widths of one iteration along the other axes as they were given, such as ` (z 0.4um)`.
-pub fn leading_widths(Smoothing { request, domain, .. }: &Smoothing) -> String {
-    let each = request.widths().and_then(|widths| widths.for_each(domain).ok()).unwrap_or_default();
-    let named =
-        domain.leading().iter().zip(each).filter_map(|(dimension, width)| Some((&dimension.name, width?.clone()?)));
-    let widths = Vec::from_iter(named.map(|(name, width)| format!("{name} {}", rounded(Some(width), 4))));
+/// σ along the other axes after so many `iterations`, in the units that were given, such as ` (z 0.4um)`.
+pub fn leading_widths(smoothing: &Smoothing, iterations: u64) -> String {
+    let named = smoothing.domain.leading().iter().zip(smoothing.given_sigma());
+    let describe = |(dimension, width): (&Dimension, Option<GivenWidth>)| {
+        let GivenWidth { value, unit } = width.filter(|width| width.value > 0.0)?;
+        Some(format!("{} {}{unit}", dimension.name, number(value * (iterations as f64).sqrt(), 3)))
+    };
+    let widths = Vec::from_iter(named.filter_map(describe));
     if widths.is_empty() { String::new() } else { format!(" ({})", widths.join(", ")) }
 }
 
-/// Of all the iterations so far, and its unit.
-pub fn sigma_reached(stage: &Stage) -> (String, &'static str) {
-    let program = &stage.smoothing.program;
-    let (sigma, unit) = program.width_after(stage.iteration, 3);
-    (stage.smoothing.spell_on_map(sigma) + &program.leading_widths_after(stage.iteration, 3), unit)
+/// Of all the iterations so far: along the map, its unit, and along the other axes.
+pub fn sigma_reached(Stage { smoothing, iteration, .. }: &Stage) -> [String; 3] {
+    let given = smoothing.given_sigma();
+    let (sigma, unit) = match smoothing.domain.map().map(|axis| given.get(axis).cloned().flatten()) {
+        Axes { x: Some(x), y: Some(y) } if x.unit == y.unit && !x.unit.is_empty() => {
+            (Axes { x: x.value, y: y.value }.map(|sigma| number(sigma * (*iteration as f64).sqrt(), 3)), x.unit)
+        }
+        _ => {
+            let (sigma, unit) = smoothing.program.width_after(*iteration, 3);
+            (sigma, unit.to_owned())
+        }
+    };
+    [smoothing.spell_on_map(sigma), unit, leading_widths(smoothing, *iteration)]
 }
 
 /// Such as `time 3, level 1`.
@@ -134,7 +145,7 @@ fn digits_down_to(value: f64, step: f64) -> f64 {
 /// `value` to about a thousandth of the `span` of the values that it stands among, but with all its whole digits.
 pub fn among(value: f64, span: f64) -> String {
     let step = if (1e2..1e7).contains(&span) { (span / 200.0).min(1.0) } else { span / 200.0 };
-    number(value, if span > 0.0 { digits_down_to(value, step).clamp(1.0, 8.0) as usize } else { 6 })
+    number(value, if span > 0.0 { digits_down_to(value, step).clamp(2.0, 8.0) as usize } else { 6 })
 }
 
 /// A cell's value to six digits. It has more, up to all of an `f32`'s, if it is whole or the field's `span` is narrow.
@@ -209,7 +220,7 @@ mod tests {
             ["1432.62", "0", "1e-30", "missing"]
         );
         assert_eq!([cell(1000.0001, 0.01), cell(1234567.0, 5e6), cell(0.1, 0.0)], ["1000.0001", "1234567", "0.1"]);
-        assert_eq!([among(1910.2, 1906.0), among(3.7416, 1906.0), among(288.1537, 2.0)], ["1910", "4", "288.15"]);
+        assert_eq!([among(1910.2, 1906.0), among(3.7416, 1906.0), among(288.1537, 2.0)], ["1910", "3.7", "288.15"]);
         assert_eq!([0.0, 9.999e-6, 1.234e-3, 0.25].map(brief_seconds), ["0", "10.0µs", "1.23ms", "250ms"]);
     }
 }

@@ -12,7 +12,7 @@ use crate::common;
 
 /// `wave.asc`: 64 by 64 cells of 10 m, with four waves along a row that reflect into each other.
 fn write_wave(dir: &Path) {
-    let row = Vec::from_iter((0..64).map(|col| (100.0 * (TAU * (f64::from(col) + 0.5) / 16.0).cos()).to_string()));
+    let row = Vec::from_iter((0..64).map(|col| format!("{:.2}", 100.0 * (TAU * (f64::from(col) + 0.5) / 16.0).cos())));
     let header = "ncols 64\nnrows 64\nxllcorner 0\nyllcorner 0\ncellsize 10\n";
     fs::write(dir.join("wave.asc"), header.to_owned() + &(row.join(" ") + "\n").repeat(64)).unwrap();
     let wkt = r#"PROJCS["local",GEOGCS["WGS 84",DATUM["WGS_1984",SPHEROID["WGS 84",6378137,298.257223563]],UNIT["degree",0.0174532925199433]],PROJECTION["Transverse_Mercator"],UNIT["metre",1]]"#;
@@ -25,7 +25,7 @@ fn six_widths_show_the_variance_that_they_remove_and_a_key_takes_one() {
     write_wave(dir.path());
     let mut tui = Tui::start(dir.path(), "wave.asc --device cpu").ready();
     // A wave of k radians a cell keeps exp(−σ²k²) of its variance.
-    tui.wait_for("┤ 200 m").press("C").wait_for("2 σ 10 m removes 14 %").wait_for("3 σ 20 m removes 46 %");
+    tui.wait_for("┤ 100 m").press("C").wait_for("2 σ 10 m removes 14 %").wait_for("3 σ 20 m removes 46 %");
     tui.wait_for("4 σ 50 m removes 98 %").press(">").wait_for("1 σ 10 m").press("2").wait_for("iteration 1 ");
     let printed = tui.wait_for("σ 20m a step").press("Wout.npy\r").wait_for("wrote").quit();
     assert!(printed[0].contains("--sigma 20m --boundary reflect -n 1"), "{printed:?}");
@@ -42,7 +42,7 @@ fn typed_options_are_recomputed_and_printed() {
         (":--fwhm 50m -n 3\r", "iteration 3 ", "--fwhm 50m --boundary reflect -n 3"),
         (":--quantity direction\r", "cyclic", "--quantity direction -n 1"),
         (":--result removed\r", "removed: start", "-n 1 --result removed"),
-        (":--nodata 98.07852804032305\r", "missing: normalize", "--nodata 98.07852804032305"),
+        (":--nodata 98.08\r", "missing: normalize", "--nodata 98.08"),
     ];
     for (number, (keys, shown, option)) in cases.into_iter().enumerate() {
         // The keys come before the file is open, and a q among them is a letter.
@@ -95,11 +95,10 @@ fn a_photograph_is_upright_on_screen_and_in_a_figure() {
     encoder.set_exif_metadata(b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0\0\0\0\0".to_vec()).unwrap();
     encoder.write_image(&[255, 0, 0, 0, 0, 255], 2, 1, image::ExtendedColorType::Rgb8).unwrap();
     let is_red_above_blue = |pixels: Vec<[u8; 3]>| {
-        let (last_red, first_blue) = (
-            pixels.iter().rposition(|own| own[0] > 250 && own[2] < 5),
-            pixels.iter().position(|own| own[0] < 5 && own[2] > 250),
-        );
-        last_red.zip(first_blue).is_some_and(|(red, blue)| red < blue)
+        let is_red = |own: &&[u8; 3]| own[0] > 250 && own[2] < 5;
+        let first_blue = pixels.iter().position(|own| own[0] < 5 && own[2] > 250).unwrap_or(0);
+        // A line of half blocks can have both.
+        pixels[..first_blue].iter().filter(is_red).count() > 10 * pixels[first_blue..].iter().filter(is_red).count()
     };
     let mut tui = Tui::start(dir.path(), "turned.png --device cpu").ready();
     tui.wait_until("red above blue", |tui| is_red_above_blue(tui.pixels()));

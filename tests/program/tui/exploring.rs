@@ -134,8 +134,8 @@ fn the_mouse_probes_exact_values_and_zooms() {
     common::write_npy(&dir.path().join("ramp.npy"), &[64, 64], &values);
     let mut tui = Tui::start(dir.path(), "ramp.npy --device cpu");
     tui.wait_for("row 32 col 32 = 2080.25").press("\x1b[C\x1b[A").wait_for("row 31 col 33 = 2017.25");
-    tui.press("\x1b[<0;2;3M\x1b[<0;2;3m").wait_for("row 0 col 0 = 0.25");
-    tui.press(&"\x1b[<64;2;3M".repeat(5)).wait_for("field 6×6").wait_for(" 65.25 ");
+    tui.press("\x1b[<0;3;3M\x1b[<0;3;3m").wait_for("row 0 col 0 = 0.25");
+    tui.press(&"\x1b[<64;3;3M".repeat(5)).wait_for("field 6×5").wait_for(" 65.25 ");
     tui.press("0").wait_for("╭ field ─");
 }
 

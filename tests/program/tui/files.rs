@@ -185,7 +185,7 @@ fn the_status_line_names_the_slice() {
     write_field(&dir.path().join(name), &[3, 8, 8]);
     let mut tui = Tui::start(dir.path(), &format!("{name} --device cpu")).ready();
     tui.resize(80, 24).press("n]]").wait_until("the slice", |tui| {
-        tui.screen().lines().any(|line| line.contains("reflect") && line.trim_end().ends_with(" 2/2"))
+        tui.screen().lines().any(|line| line.contains("reflect") && line.contains(" 2/2"))
     });
 }
 

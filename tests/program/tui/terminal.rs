@@ -185,8 +185,12 @@ fn a_driver_that_is_still_opening_adds_nothing_to_the_last_line() {
 #[test]
 fn kitty_gets_every_column_of_a_wide_picture_and_keeps_no_image() {
     let dir = tempdir().unwrap();
-    let mut tui =
-        Tui::start_sized(dir.path(), "--pattern noise --size 400x4 --device cpu --graphics kitty", 400, 8).ready();
+    let mut tui = Tui::start_sized(
+        dir.path(),
+        "--pattern noise --size 400x4 --boundary wrap --device cpu --graphics kitty",
+        400,
+        8,
+    );
     let placeholders = |line: &str| line.matches('\u{10eeee}').count();
     tui.wait_until("400 columns", |tui| tui.screen().lines().any(|line| placeholders(line) == 400));
     tui.resize(100, 8).press("n").wait_for("iteration 1 ").quit();
