@@ -15,8 +15,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 END_OF_SCREEN = "\x1b[?2026l"
-# Colours, pictures, and the questions to the terminal, which this one leaves unanswered.
-IGNORED = re.compile(r"\x1b\[[0-9;]*m|\x1b\[>0q|\x1b[_P][^\x1b]*\x1b\\|\x1b][^\x07]*\x07")
+# Colours, pictures, the saved cursor, and the questions to the terminal, which this one leaves unanswered.
+IGNORED = re.compile(r"\x1b\[[0-9;]*m|\x1b\[>0q|\x1b[78]|\x1b[_P][^\x1b]*\x1b\\|\x1b][^\x07]*\x07")
 # How a picture in real pixels begins: as sixels, for kitty, or for iTerm2.
 PICTURE = re.compile(r"\x1bP|\x1b_G[^;]*a=T|\x1b]1337")
 CONTROL = re.compile(r"\x1b\[([0-9;?]*)([A-Za-z])")
@@ -88,7 +88,8 @@ class Tui:
         written = self.pending + self.decoder.decode(data)
         *screens, self.pending = written.split(END_OF_SCREEN)
         for screen in screens:
-            self.pictures += len(PICTURE.findall(screen))
+            # The heatmap and the plots of one screen count as one.
+            self.pictures += PICTURE.search(screen) is not None
             self._apply(IGNORED.sub("", screen))
             self.on_screen()
 

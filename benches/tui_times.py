@@ -24,7 +24,7 @@ from tui_pty import Tui
 
 Start = Callable[..., Tui]
 FULL_SPEED = "+++++ "
-COLOUR_MAP = re.compile("viridis|magma|cividis|diverging|grey|earth")
+COLOUR_MAP = re.compile("viridis|magma|cividis|diverging|grey|earth|cyclic")
 PROBE_VALUE = re.compile(r"col \d+ = ")
 
 

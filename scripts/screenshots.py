@@ -3,7 +3,7 @@
 
     scripts/screenshots.py target/release/smooth-tui
 
-makes assets/screen.png from what tmux holds, and assets/demo.gif from an xterm. Needs tmux, xterm,
+makes assets/screen.png from what tmux holds, and demo.gif and widths.png from an xterm. Needs tmux, xterm,
 Xvfb, xdotool, pyte, Pillow and the DejaVu Sans Mono fonts. `Terminal` serves for any other picture.
 """
 
@@ -183,23 +183,23 @@ def make_screen(binary: str, folder: Path) -> None:
     """The half blocks that any terminal shows, with the panels."""
     with closing(Terminal([binary], 200, 55, folder)) as terminal:
         terminal.wait_for(" = ")
-        terminal.press("p")
-        for iteration in range(1, 4):
+        terminal.press("p(")
+        for iteration in range(1, 7):
             terminal.press("n")
             terminal.wait_for(f"iteration {iteration} ")
-        terminal.press("r")
-        terminal.wait_for("iteration 0 ")
         terminal.wait_for("parity ok")
         terminal.picture().save(ASSETS / "screen.png", optimize=True)
 
 
 def make_demo(binary: str, folder: Path) -> None:
     """Keys, and the milliseconds for which the screen after them shows. The run is sampled by single steps."""
-    script = [("", 2200), ("p", 500), ("n", 900), ("n", 300), ("n", 200)]
-    script += [("n" * count, 200) for count in (2, 3, 5, 8)] + [("n" * 12, 900)]
-    script += [("rnv", 1200), ("zz", 2200), ("0v", 2000)]
-    with closing(Xterm(binary, 110, 35, folder)) as xterm:
-        first, *others = (xterm.picture_after(keys).quantize(255) for keys, _ in script)
+    script = [("", 2000), ("n", 900), ("n", 300), ("n", 200)]
+    script += [("n" * count, 200) for count in (2, 3, 5)] + [("n" * 8, 900)]
+    script += [("C", 2600), ("3(", 900), ("))", 250), ("))", 700), ("((((", 250), ("((", 1200), ("\t", 2600)]
+    with closing(Xterm(binary, 120, 40, folder)) as xterm:
+        pictures = [xterm.picture_after(keys) for keys, _ in script]
+    pictures[[keys for keys, _ in script].index("C")].save(ASSETS / "widths.png", optimize=True)
+    first, *others = (picture.quantize(255) for picture in pictures)
     durations = [milliseconds for _, milliseconds in script]
     first.save(ASSETS / "demo.gif", save_all=True, append_images=others, duration=durations, loop=0)
 

@@ -42,7 +42,7 @@ fn typed_options_are_recomputed_and_printed() {
         (":--fwhm 50m -n 3\r", "iteration 3 ", "--fwhm 50m --boundary reflect -n 3"),
         (":--quantity direction\r", "cyclic", "--quantity direction -n 1"),
         (":--result removed\r", "removed: start", "-n 1 --result removed"),
-        (":--nodata 98.08\r", "missing: normalize", "--nodata 98.08"),
+        (":--nodata 98.08\r", "= missing", "--nodata 98.08"),
     ];
     for (number, (keys, shown, option)) in cases.into_iter().enumerate() {
         // The keys come before the file is open, and a q among them is a letter.
