@@ -134,7 +134,7 @@ fn fill_keeps_the_ratios_of_the_smallest_weights() {
 #[test]
 fn reductions_on_the_device_match_the_hosts() {
     let start = holed(131, 203);
-    for device in [gpu("slab-rows:40,staging"), gpu("")].into_iter().flatten() {
+    for device in [gpu("slab-rows:40,staging"), gpu(""), gpu("slab-rows:40,software-kernels")].into_iter().flatten() {
         let mut session = loaded(device, &start, &standard(Boundary::Wrap), Strategy::Fused);
         let (found, wanted) = (session.summary().unwrap(), start.summary());
         assert_eq!((found.missing, found.range()), (wanted.missing, wanted.range()));

@@ -10,6 +10,7 @@ mod quantities;
 mod realistic;
 mod requests;
 mod runs;
+mod software;
 mod sphere;
 mod uneven;
 mod volumes;
@@ -34,6 +35,7 @@ use super::session::{Moment, unwatched};
 use super::{Session, Settings, Strategy};
 
 /// The best adapter with `switches` applied, where there is one. In CI there must be.
+/// A software adapter runs a GPU's kernels here, since CI has nothing else to test those on.
 pub fn gpu(switches: &str) -> Option<Box<dyn Device>> {
     static ADAPTER: LazyLock<Option<DeviceInfo>> = LazyLock::new(|| {
         let adapter = DeviceChoice::Gpu.resolve(Fallback::Software).ok();
@@ -43,7 +45,7 @@ pub fn gpu(switches: &str) -> Option<Box<dyn Device>> {
         }
         adapter
     });
-    let mut overrides = Overrides::default();
+    let mut overrides = Overrides { gpu_kernels: true, ..Overrides::default() };
     overrides.apply(switches).unwrap();
     Some(Box::new(Gpu::open(ADAPTER.as_ref()?, overrides).unwrap()))
 }

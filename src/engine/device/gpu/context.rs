@@ -134,6 +134,11 @@ impl Context {
         }
     }
 
+    /// Whether to use the kernels that suit a software adapter, where those differ from a GPU's.
+    pub fn takes_software_kernels(&self) -> bool {
+        self.kind == DeviceKind::Software && !self.overrides.gpu_kernels && !self.overrides.as_hardware
+    }
+
     /// The largest buffer that a kernel can bind and index.
     pub fn max_buffer_bytes(&self) -> u64 {
         let limits = self.device.limits();

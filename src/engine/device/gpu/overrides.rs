@@ -26,6 +26,8 @@ pub struct Overrides {
     pub no_fma: bool,
     /// Upload through staging buffers although the device shares the host's memory.
     pub staging: bool,
+    /// Give a software adapter the kernels that a GPU has.
+    pub gpu_kernels: bool,
     /// Let `auto` take a software adapter as it would a real GPU.
     pub as_hardware: bool,
     /// Submissions after which the device is lost.
@@ -62,6 +64,7 @@ impl Overrides {
                 "no-timestamps" => self.no_timestamps = true,
                 "no-fma" => self.no_fma = true,
                 "staging" => self.staging = true,
+                "gpu-kernels" | "software-kernels" => self.gpu_kernels = name == "gpu-kernels",
                 "as-hardware" => self.as_hardware = true,
                 "lose-device" => self.lose_device = Some(number()?),
                 "allocation" => self.allocation = Some(number()?),

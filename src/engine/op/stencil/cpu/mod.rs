@@ -33,6 +33,7 @@ pub fn costs(setup: &Setup, shape: Shape) -> Costs {
         series_depth: Some(depth),
         max_direct_radius: usize::MAX,
         max_coarse_cells: usize::MAX,
+        walked_radius: None,
     }
 }
 

@@ -10,6 +10,7 @@ mod step;
 mod tests;
 mod trial;
 mod two_grid;
+mod walk;
 mod wide;
 
 use self::fused::{Fused, FusedShader};
@@ -31,6 +32,7 @@ pub fn costs(gpu: &Gpu, setup: &Setup, shape: Shape) -> Costs {
         depth: fused_depth(gpu, setup).unwrap_or(usize::from(!is_wide)),
         series_depth: fused(gpu, setup).map(|fused| fused.series_depth).or(is_wide.then_some(0)),
         max_direct_radius: gpu.layout(shape, slabs).map_or(0, |layout| layout.widest_radius()),
+        walked_radius: gpu.context.takes_software_kernels().then_some(walk::MAX_RADIUS),
         // The coarse field's rows are padded.
         max_coarse_cells: gpu.context.max_buffer_bytes() as usize / 5,
     }

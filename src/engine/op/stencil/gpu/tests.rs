@@ -9,6 +9,7 @@ use super::fused::CoverSource;
 use super::iteration::Iteration;
 use super::step::CellShader;
 use super::two_grid::{CoarsenShader, RefineShader};
+use super::walk::{Walk, WalkAcrossShader, WalkAlongShader};
 use super::wide::{AcrossShader, Purpose};
 use crate::engine::device::gpu::Tuning;
 use crate::engine::device::gpu::tests::Variants;
@@ -70,6 +71,8 @@ fn every_variant_translates() {
         for purpose in [Purpose::Partial, Purpose::Mask, Purpose::Holes] {
             variants.add(&across(purpose, None));
         }
+        variants.add(&WalkAlongShader::new(Walk::new(3 * turn), edge, Decode::Values));
+        variants.add(&WalkAcrossShader { walk: Walk::new(3 * turn), variant: across(Purpose::Step, None) });
         variants.add(&DirectShader::new(Axes::both(edge), 30 * turn));
         let span = [1, 16, 36][turn % 3];
         variants.add(&CoarsenShader { boundary, span, group: 1 + turn % 5, long: turn % 2 == 0, holes: turn < 3 });

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::along::{Along, AlongShader, Decode, Lines};
+use super::walk::{Walk, WalkAcrossShader, WalkAlongShader};
 use crate::engine::device::gpu::{
     Buffer, Context, Covers, Dispatch, Grid, Layout, Plane, Pool, halo_launches, parameters, shader,
 };
 use crate::engine::op::stencil::{Direct, Setup};
-use crate::engine::{Axes, Boundary, Missing, Result, Span, Strided, Taps, Term, Work};
+use crate::engine::{Axes, Boundary, Missing, Result, Shape, Span, Strided, Taps, Term, Work};
 
 /// Invocations of `shaders/stencil/across.wgsl` in a workgroup: along a row, and down the rows.
 const BLOCK: [usize; 2] = [32, 4];
@@ -50,15 +51,19 @@ struct Across {
     radius: usize,
     rows_each: usize,
     boundary: Boundary,
+    walk: Option<Walk>,
 }
 
 impl Across {
     fn new(context: &mut Context, taps: &Taps, boundary: Boundary) -> Result<Self> {
         let (full, radius) = (taps.full(), taps.radius());
         let rows_each = if radius < RADIUS_FOR_MORE_ROWS { 8 } else { 16 };
+        if let Some((walk, weights)) = Walk::of(context, taps)? {
+            return Ok(Self { weights, radius, rows_each: 0, boundary, walk: Some(walk) });
+        }
         let weight = |i: usize| (i / rows_each).checked_sub(i % rows_each).and_then(|tap| full.get(tap));
         let table = (0..(full.len() + rows_each - 1) * rows_each).map(|i| weight(i).copied().unwrap_or(0.0));
-        Ok(Self { weights: context.weights(&table.collect::<Vec<_>>())?, radius, rows_each, boundary })
+        Ok(Self { weights: context.weights(&table.collect::<Vec<_>>())?, radius, rows_each, boundary, walk: None })
     }
 
     fn shader(&self, purpose: Purpose, missing: Option<Missing>, down_first: bool) -> AcrossShader {
@@ -91,6 +96,11 @@ impl Across {
             gain: term.gain.to_bits(),
             weight: term.weight.to_bits(),
         };
+        if let Some(walk) = self.walk {
+            let kernel = context.kernel(&WalkAcrossShader { walk, variant: shader })?;
+            let groups = Walk::groups(blocks.quads, blocks.own.len(), blocks.which.len());
+            return Ok(context.dispatch(&kernel, buffers, parameters, groups));
+        }
         let walks = blocks.own.len().div_ceil(self.rows_each) * blocks.which.len();
         let [along, down] = [blocks.quads.div_ceil(BLOCK[0]), walks.div_ceil(BLOCK[1])];
         let kernel = context.kernel(shader)?;
@@ -125,12 +135,18 @@ struct Blocks {
     free_cols: Range<usize>,
 }
 
+/// A filter along rows.
+enum AlongRows {
+    Matrices(Along),
+    Walk(Walk, Arc<Buffer>),
+}
+
 pub struct Wide<'a> {
     layout: Layout,
     direct: Direct<'a>,
     missing: Option<Missing>,
     are_covers_precise: bool,
-    along: Along,
+    along: AlongRows,
     leads: Vec<(Strided<'a>, Across)>,
     across: Across,
     pool: &'a Pool,
@@ -170,7 +186,10 @@ impl<'a> Wide<'a> {
             direct,
             missing: setup.and_then(Setup::missing),
             are_covers_precise: setup.is_some_and(|setup| setup.precise_covers),
-            along: Along::direct(context, &direct.taps.x)?,
+            along: match Walk::of(context, &direct.taps.x)? {
+                Some((walk, weights)) => AlongRows::Walk(walk, weights),
+                None => AlongRows::Matrices(Along::direct(context, &direct.taps.x)?),
+            },
             leads,
             across: Across::new(context, &direct.taps.y, direct.boundary.y)?,
             pool,
@@ -249,9 +268,18 @@ impl<'a> Wide<'a> {
             1 if is_result_free => result,
             turn => &self.pool[LINES[turn]],
         };
-        let lines = |buffer| Lines { buffer, row: 0, cols: self.layout.shape.cols };
-        let along = context.kernel(&AlongShader::new(self.direct.boundary.x, decode))?;
-        let mut launches = vec![self.along.launch(context, &along, lines(source), lines(sums(0)), slab.len)];
+        let (cols, boundary) = (self.layout.shape.cols, self.direct.boundary.x);
+        let mut launches = vec![match &self.along {
+            AlongRows::Matrices(along) => {
+                let kernel = context.kernel(&AlongShader::new(boundary, decode))?;
+                let [from, to] = [source, sums(0)].map(|buffer| Lines { buffer, row: 0, cols });
+                along.launch(context, &kernel, from, to, slab.len)
+            }
+            AlongRows::Walk(walk, weights) => {
+                let shader = WalkAlongShader::new(*walk, boundary, decode);
+                shader.launch(context, [sums(0), source, weights], Shape::new(slab.len, cols))?
+            }
+        }];
 
         for (pass, (axis, across)) in self.leads.iter().enumerate() {
             // Both store their sums as they are, but the mask is 1 beyond a `zero` edge.

@@ -4,6 +4,9 @@ use super::{Form, Resampling};
 use crate::engine::op::stencil::Stencil;
 use crate::engine::{Axes, Shape, Speeds};
 
+/// On a software adapter, a filter that loads cells again and again takes so many times as long as its speeds say.
+const RELOADING: f64 = 8.0;
+
 /// A device's speeds and limits.
 #[derive(Clone, Copy, Debug)]
 pub struct Costs {
@@ -15,6 +18,8 @@ pub struct Costs {
     /// The widest direct filter across rows.
     pub max_direct_radius: usize,
     pub max_coarse_cells: usize,
+    /// On a software adapter, the widest filter that loads each cell once.
+    pub walked_radius: Option<usize>,
 }
 
 impl Costs {
@@ -65,7 +70,8 @@ impl Costs {
                     2.0 * self.speeds.kernel(cells, 0.5 + 0.5 / axis.stride as f64, taps * tap)
                 };
                 let across = pass(middle * y.stride, y, self.speeds.tap);
-                fits.then(|| across + pass(y.samples * x.samples * x.stride, x, self.speeds.wide_tap))
+                let along = pass(y.samples * x.samples * x.stride, x, self.speeds.wide_tap);
+                fits.then(|| (across + along) * self.walked_radius.map_or(1.0, |_| RELOADING))
             }
         }
     }
@@ -91,9 +97,11 @@ impl Costs {
 
     /// Seconds for a pass along an axis with each of `radii`.
     pub(super) fn direct(&self, radii: impl IntoIterator<Item = usize>, cells: usize) -> f64 {
-        radii
-            .into_iter()
-            .map(|radius| self.speeds.kernel(cells, 1.0, (2 * radius + 1) as f64 * self.speeds.wide_tap))
-            .sum()
+        let tap = |radius: usize| match self.walked_radius {
+            None => self.speeds.wide_tap,
+            Some(widest) if radius <= widest => self.speeds.tap,
+            Some(_) => RELOADING * self.speeds.wide_tap,
+        };
+        radii.into_iter().map(|radius| self.speeds.kernel(cells, 1.0, (2 * radius + 1) as f64 * tap(radius))).sum()
     }
 }
