@@ -14,6 +14,8 @@ const SHORT_LAUNCH: Duration = Duration::from_micros(15);
 /// Operations per byte at which devices turn from memory-bound to arithmetic-bound, roughly.
 /// It stands in for measured ceilings.
 const TYPICAL_BALANCE: f64 = 10.0;
+/// Of a ceiling: kernels that reach more keep the device busy.
+const HIGH_SHARE: f64 = 0.5;
 
 /// The best rates that simple kernels reached on a device.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,11 +28,20 @@ pub struct Ceilings {
     pub download_gb_per_s: Option<f64>,
 }
 
+/// The part of `ceiling` that a rate reaches. One beyond it has none, since the ceiling does not apply to it: ceilings
+/// are measured on fields too large for the caches, and a kernel may do less than it is credited with.
+pub fn share_of(achieved: f64, ceiling: f64) -> Option<f64> {
+    /// A ceiling is measured quickly, and may be low by so much.
+    const NOISE: f64 = 1.05;
+    (achieved <= NOISE * ceiling).then(|| (achieved / ceiling).min(1.0))
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bound {
     Transfers,
     Launches,
     Memory,
+    Caches,
     Arithmetic,
     SoftwareAdapter,
 }
@@ -49,6 +60,7 @@ impl fmt::Display for Advice {
             Bound::Transfers => "Bound by transfers",
             Bound::Launches => "Bound by launches",
             Bound::Memory => "Bound by memory",
+            Bound::Caches => "Bound by the caches",
             Bound::Arithmetic => "Bound by arithmetic",
             Bound::SoftwareAdapter => "This is a software adapter",
         };
@@ -150,7 +162,7 @@ impl Profile {
                 "fetch each cell once and share it; near the copy kernel's rate, only STEPS gains more"
             }
             _ if self.ran("naive") => "try --strategy tiled, which fetches each cell once and shares it",
-            Bound::Memory if self.ran("tiled") => {
+            Bound::Memory | Bound::Caches if self.ran("tiled") => {
                 "try --strategy fused, which does several iterations per trip to memory"
             }
             _ => "stepping goes no faster, but a Gaussian with no missing cell and no --until can use --strategy leap",
@@ -159,7 +171,8 @@ impl Profile {
 }
 
 fn launch_advice(kernels: Totals, ceilings: Option<&Ceilings>) -> Option<Advice> {
-    let busy = ceilings.map(|ceilings| shares(kernels, ceilings)).is_some_and(|(a, b)| a.max(b) > 0.5);
+    let is_high = |share: Option<f64>| share.is_none_or(|share| share > HIGH_SHARE);
+    let busy = ceilings.is_some_and(|ceilings| shares(kernels, ceilings).into_iter().any(is_high));
     (kernels.mean() < SHORT_LAUNCH && !busy).then(|| Advice {
         bound: Bound::Launches,
         evidence: format!("a kernel lasts only {}, too short to fill the device", duration(kernels.mean())),
@@ -168,11 +181,9 @@ fn launch_advice(kernels: Totals, ceilings: Option<&Ceilings>) -> Option<Advice>
 }
 
 /// The parts of the memory ceiling and of the arithmetic ceiling that were reached.
-fn shares(kernels: Totals, ceilings: &Ceilings) -> (f64, f64) {
-    (
-        kernels.gb_per_s().unwrap_or(0.0) / ceilings.memory_gb_per_s,
-        kernels.gflop_per_s().unwrap_or(0.0) / ceilings.gflop_per_s,
-    )
+fn shares(kernels: Totals, ceilings: &Ceilings) -> [Option<f64>; 2] {
+    [(kernels.gb_per_s(), ceilings.memory_gb_per_s), (kernels.gflop_per_s(), ceilings.gflop_per_s)]
+        .map(|(achieved, ceiling)| share_of(achieved.unwrap_or(0.0), ceiling))
 }
 
 /// The ceiling that the kernels come nearer to, and the figures that say so.
@@ -182,7 +193,7 @@ fn roofline(kernels: Totals, ceilings: Option<&Ceilings>) -> (Bound, String) {
     let intensity = kernels.flops as f64 / kernels.bytes.max(1) as f64;
     let guessed = |rate| format!("so it seems from {} operations a byte, at {rate}", number(intensity, 2));
     match ceilings.map(|ceilings| shares(kernels, ceilings)) {
-        Some((memory, flops)) => (
+        Some([Some(memory), Some(flops)]) => (
             if memory >= flops { Bound::Memory } else { Bound::Arithmetic },
             format!(
                 "the kernels reach {:.0} % of this device's bandwidth and {:.0} % of its arithmetic",
@@ -190,6 +201,16 @@ fn roofline(kernels: Totals, ceilings: Option<&Ceilings>) -> (Bound, String) {
                 100.0 * flops
             ),
         ),
+        Some([None, Some(flops)]) => (
+            if flops > HIGH_SHARE { Bound::Arithmetic } else { Bound::Caches },
+            format!(
+                "at {bandwidth} the field must be in this device's caches, and the kernels reach {:.0} % of its arithmetic",
+                100.0 * flops
+            ),
+        ),
+        Some([_, None]) => {
+            (Bound::Arithmetic, format!("the kernels are credited with {arithmetic}, more than a simple one reached"))
+        }
         None if intensity < TYPICAL_BALANCE => (Bound::Memory, guessed(bandwidth)),
         None => (Bound::Arithmetic, guessed(arithmetic)),
     }
@@ -238,6 +259,16 @@ mod tests {
             (Bound::Arithmetic, "one core does it all, at 12 GFLOP/s")
         );
         assert_eq!(Profile::default().advice(DeviceKind::Discrete, None), None);
+    }
+
+    #[test]
+    fn a_rate_beyond_a_ceiling_is_no_share_of_it() {
+        // 10,000 GB/s, which is four times the memory's.
+        let profile = run("tiled", 200, FIELD, 1, 0);
+        let advice = profile.advice(DeviceKind::Discrete, Some(&CEILINGS)).unwrap();
+        let table = profile.table(Some(&CEILINGS));
+        assert!(advice.bound == Bound::Caches && !advice.evidence.contains("400"), "{advice}");
+        assert!(table.contains("10000 GB/s (from the caches; memory gives 2500), 10000 GFLOP/s (20 % of"), "{table}");
     }
 
     #[test]

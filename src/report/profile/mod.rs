@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-pub use advice::Ceilings;
+pub use advice::{Ceilings, share_of};
 pub use bus::Traffic;
 pub use table::{COLUMNS, align};
 

@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Ceilings, Profile, Row, Totals, Track};
+use super::{Ceilings, Profile, Row, Totals, Track, share_of};
 use crate::engine::device::{DeviceInfo, DeviceKind};
 use crate::engine::limits::format_bytes;
 use crate::engine::spans::{Clock, Work};
@@ -66,21 +66,38 @@ impl Profile {
     }
 
     fn rates(&self, ceilings: Option<&Ceilings>) -> String {
-        let rate = |achieved: Option<f64>, unit: &str, ceiling: Option<f64>| {
-            let of_ceiling =
-                |ceiling| Some(format!(" ({:.0} % of {})", 100.0 * achieved? / ceiling, number(ceiling, 3)));
-            Some(format!("{} {unit}{}", number(achieved?, 3), ceiling.and_then(of_ceiling).unwrap_or_default()))
+        // `beyond` leads to the ceiling, where a rate is above it.
+        let rate = |achieved: Option<f64>, unit: &str, ceiling: Option<f64>, beyond: &str| {
+            let achieved = achieved?;
+            let of_ceiling = ceiling.map(|ceiling| match share_of(achieved, ceiling) {
+                Some(share) => format!(" ({:.0} % of {})", 100.0 * share, number(ceiling, 3)),
+                None => format!(" ({beyond} {})", number(ceiling, 3)),
+            });
+            Some(format!("{} {unit}{}", number(achieved, 3), of_ceiling.unwrap_or_default()))
         };
         let kernels = |name: &str, noun: &str, totals: Totals| {
             let parts = [
                 (totals.calls > 0).then(|| format!("{} in {}", count(totals.iterations, noun), duration(totals.time))),
-                rate(totals.gb_per_s(), "GB/s", ceilings.map(|ceilings| ceilings.memory_gb_per_s)),
-                rate(totals.gflop_per_s(), "GFLOP/s", ceilings.map(|ceilings| ceilings.gflop_per_s)),
+                rate(
+                    totals.gb_per_s(),
+                    "GB/s",
+                    ceilings.map(|ceilings| ceilings.memory_gb_per_s),
+                    "from the caches; memory gives",
+                ),
+                rate(
+                    totals.gflop_per_s(),
+                    "GFLOP/s",
+                    ceilings.map(|ceilings| ceilings.gflop_per_s),
+                    "above the measured",
+                ),
             ];
             vec![name.to_owned(), parts.into_iter().flatten().collect::<Vec<_>>().join(", ")]
         };
         let transfers = |name: &str, work, ceiling| {
-            vec![name.to_owned(), rate(self.totals(work).gb_per_s(), "GB/s", ceiling).unwrap_or_default()]
+            vec![
+                name.to_owned(),
+                rate(self.totals(work).gb_per_s(), "GB/s", ceiling, "a large field gets").unwrap_or_default(),
+            ]
         };
         let mut lines = vec![
             kernels("stepping", "iteration", self.stepping()),

@@ -9,6 +9,7 @@ use super::theme::Ink;
 use super::{chart, words};
 use crate::engine::spans::{Span, Work};
 use crate::engine::text::{duration, number};
+use crate::report::profile::share_of;
 use crate::tui::app::App;
 
 /// Columns of the timeline for each frame.
@@ -67,8 +68,17 @@ pub fn ceilings(pen: &mut Pen, app: &App, area: Rect) {
         let figure = achieved.map_or("–".to_owned(), |achieved| number(achieved, 3));
         pen.left(line(inside, index), &phrase![Plain name]);
         pen.right(line(inside, index), &phrase![Strong figure, Faint format!(" of {} {unit}", number(ceiling, 3))]);
-        let (bar, share) = (line(inside, index + 1), achieved.map(|achieved| achieved / ceiling));
-        chart::gauge(pen, Rect { width: bar.width.saturating_sub(8), ..bar }, share.unwrap_or(0.0), ink);
-        pen.right(bar, &phrase![Plain share.map(words::percent).unwrap_or_default()]);
+        let (bar, share) = (line(inside, index + 1), achieved.map(|achieved| share_of(achieved, ceiling)));
+        chart::gauge(
+            pen,
+            Rect { width: bar.width.saturating_sub(8), ..bar },
+            share.map_or(0.0, |share| share.unwrap_or(1.0)),
+            ink,
+        );
+        let beyond = || if name == "memory" { "cached" } else { "above" }.to_owned();
+        pen.right(
+            bar,
+            &phrase![Plain share.map(|share| share.map_or_else(beyond, words::percent)).unwrap_or_default()],
+        );
     }
 }

@@ -1,11 +1,11 @@
 //! The kernels that were timed, under the device's two ceilings.
 
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 
 use crate::engine::text::number;
 use crate::tui::app::{App, Trial};
 use crate::tui::ui::chart;
-use crate::tui::ui::pen::{Pen, phrase, width};
+use crate::tui::ui::pen::{Pen, Phrase, phrase, width};
 use crate::tui::ui::theme::Ink;
 
 /// Each kernel's useful operations a second, against its operations per byte. Both axes are logarithmic.
@@ -44,21 +44,54 @@ pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
         let (x, y) = place(intensity, ceilings.gflop_per_s.min(intensity * ceilings.memory_gb_per_s));
         pen.put(x, y, '·', pen.theme.style(Ink::Faint));
     }
-    // Labels that would fall together stand side by side, and the latest version has its own place.
-    let mut taken: Vec<Rect> = Vec::new();
-    for &(trial, intensity, rate) in points.iter().rev() {
-        let label = match &trial.setup.version {
-            Some(version) => {
-                vec![(if trial.may_rank() { Ink::Key } else { Ink::Bad }, format!("•#{}", version.number))]
-            }
-            None => phrase![Plain format!("•{}", trial.setup.stepping)],
+    let marks = points.iter().rev().map(|&(trial, intensity, rate)| {
+        let name = match &trial.setup.version {
+            Some(version) => (if trial.may_rank() { Ink::Key } else { Ink::Bad }, format!("#{}", version.number)),
+            None => (Ink::Plain, trial.setup.stepping.to_string()),
         };
-        let (x, y) = place(intensity, rate);
-        let mut spot = Rect::new(x, y, width(&label), 1);
-        while let Some(other) = taken.iter().find(|other| other.intersects(spot)) {
-            spot.x = other.right();
+        (Position::from(place(intensity, rate)), name)
+    });
+    draw_marks(pen, plot, marks);
+}
+
+/// Each dot stays in its place, and points that coincide share it. Their names go beside it, the first one nearest.
+fn draw_marks(pen: &mut Pen, plot: Rect, marks: impl Iterator<Item = (Position, (Ink, String))>) {
+    let mut dots: Vec<(Position, Phrase)> = Vec::new();
+    for (place, (ink, name)) in marks {
+        match dots.iter_mut().find(|(taken, _)| *taken == place) {
+            Some((_, names)) => names.push((ink, format!(",{name}"))),
+            None => dots.push((place, vec![(ink, name)])),
         }
-        pen.left(spot.intersection(plot), &label);
+    }
+    let mut taken: Vec<Rect> = dots.iter().map(|(place, _)| Rect::new(place.x, place.y, 1, 1)).collect();
+    for (Position { x, y }, names) in dots {
+        pen.put(x, y, '•', pen.theme.style(names[0].0));
+        let (in_row, needed) = (|| taken.iter().filter(|other| other.y == y), width(&names));
+        let right = in_row().map(|other| other.x).filter(|&start| start > x).fold(plot.right(), u16::min) - x - 1;
+        let left = x - in_row().map(|other| other.right()).filter(|&end| end <= x).fold(plot.x, u16::max);
+        let spot = match right >= needed || right >= left {
+            true => Rect::new(x + 1, y, needed.min(right), 1),
+            false => Rect::new(x - needed.min(left), y, needed.min(left), 1),
+        };
+        pen.left(spot, &names);
         taken.push(spot);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ratatui::buffer::Buffer;
+
+    use super::*;
+    use crate::tui::ui::{ColorChoice, Theme};
+
+    #[test]
+    fn no_dot_leaves_its_place_for_a_name() {
+        let mut buffer = Buffer::empty(Rect::new(0, 0, 24, 1));
+        let (plot, theme) = (buffer.area, Theme::choose(ColorChoice::default(), false, |_| None));
+        let marks = [(12, "#3"), (10, "naive"), (12, "#2"), (23, "#1")];
+        let marks = marks.map(|(x, name)| (Position::new(x, 0), (Ink::Plain, name.to_owned())));
+        draw_marks(&mut Pen { buffer: &mut buffer, theme }, plot, marks.into_iter());
+        assert_eq!(buffer.content.iter().map(|cell| cell.symbol()).collect::<String>(), "     naive• •#3,#2   #1•");
     }
 }
