@@ -138,7 +138,12 @@ impl BenchArgs {
 }
 
 pub fn main(args: BenchArgs) -> Result<Outcome> {
-    let benchmark = args.benchmark()?;
+    let tell_script = |error: &anyhow::Error| {
+        if args.json && args.kernel.is_some() {
+            output::error_as_json(error);
+        }
+    };
+    let benchmark = args.benchmark().inspect_err(tell_script)?;
     let png = args.png.as_deref().map(AtomicFile::create).transpose()?;
 
     if cfg!(debug_assertions) {
@@ -150,7 +155,7 @@ pub fn main(args: BenchArgs) -> Result<Outcome> {
     let report =
         benchmark.measure(&|subject| status.set_message(format!("timing {}", crate::engine::text::printable(subject))));
     status.finish_and_clear();
-    let report = report?;
+    let report = report.inspect_err(tell_script)?;
 
     if args.json {
         output::print_json(&report.json())?;

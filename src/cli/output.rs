@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
+use serde_json::json;
 
 use crate::engine::{self, ErrorKind};
 
@@ -50,6 +51,18 @@ pub fn error(error: &anyhow::Error) {
         diagnostic.excerpt.iter().for_each(|excerpt| aside(&excerpt.lines(EXCERPT_WIDTH).join("\n")));
         diagnostic.notes.iter().for_each(notice);
     }
+}
+
+/// For a script that marks kernels. Where the kernel is to blame, `parity` has the reason too, as it has a wrong one's.
+pub fn error_as_json(error: &anyhow::Error) {
+    let message = format!("{error:#}");
+    let mut object = json!({"error": message});
+    if let Some(diagnostic) = error.downcast_ref::<engine::Error>().and_then(engine::Error::diagnostic) {
+        let lines: Vec<_> = diagnostic.excerpt.iter().map(|excerpt| excerpt.line).collect();
+        object["parity"] = json!({"passed": false, "faults": ["invalid"], "finding": message, "lines": lines});
+    }
+    // The error itself follows on stderr.
+    let _ = print(object);
 }
 
 fn to_stderr(label: &str, text: &str) {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::request::{RequestArgs, Takes};
+use super::run::progress::Progress;
 use super::{Outcome, output};
 use crate::engine::array::Array;
 use crate::engine::cells::Cells;
@@ -93,11 +94,11 @@ pub fn main(args: SmootherArgs) -> Result<Outcome> {
 
 /// The result, the device that made it, and the work that it took.
 fn smooth(start: &Field, job: &Job) -> Result<(Field, DeviceInfo, Vec<Span>)> {
-    let shape = start.shape();
+    let (shape, progress) = (start.shape(), Progress::of_one_field(job.iterations));
     let naive_on = (job.settings.strategy == Strategy::Naive).then(|| job.device.resolve(Fallback::Cpu)).transpose()?;
     if let Some(cpu) = naive_on.filter(|device| device.kind == DeviceKind::Cpu) {
         let began = spans::now();
-        let result = classic::smooth(start, job.iterations)?;
+        let result = classic::smooth(start, job.iterations, |done| _ = progress.progress(0, done as f64))?;
         let span = Span {
             calls: job.iterations,
             iterations: job.iterations,
@@ -110,14 +111,6 @@ fn smooth(start: &Field, job: &Job) -> Result<(Field, DeviceInfo, Vec<Span>)> {
     let mut result = Field::zeros(shape)?;
     let mut source = Array::new(shape, Cells::of_f32(start.values()), false);
     let mut sink = Array::new(shape, Cells::of_f32_mut(result.values_mut()), false);
-    let report = Engine::default().run(job, &mut source, &mut sink, &Notices, &Alone)?;
+    let report = Engine::default().run(job, &mut source, &mut sink, &progress, &Alone)?;
     Ok((result, report.device, report.spans))
-}
-
-struct Notices;
-
-impl Observer for Notices {
-    fn notice(&self, text: String) {
-        output::notice(text);
-    }
 }

@@ -5,6 +5,7 @@ pub mod bench;
 pub mod classic;
 pub mod color;
 pub mod figure;
+pub mod marking;
 mod parity;
 pub mod previews;
 pub mod profile;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::engine::check::Verdict;
 use crate::engine::op::wgsl::Exam;
-use crate::engine::op::wgsl::fault::Fault;
+use crate::engine::op::wgsl::fault::Symptoms;
 use crate::engine::run::Report;
 use crate::engine::text::number;
 
@@ -12,8 +12,17 @@ impl Report {
     /// Labels and their lines. There are none without a check.
     pub fn parity_lines(&self) -> Vec<(&'static str, String)> {
         let Some(verdict) = &self.verdict else { return Vec::new() };
-        let mut lines = vec![("parity", parity_line(verdict, self.failed_only_exam))];
+        let fault = self.exam.as_ref().and_then(|exam| exam.fault.as_ref());
+        let line = match fault {
+            Some(fault) if self.failed_only_exam && fault.symptoms.is_none() => {
+                "FAIL: every cell came out right on this device, but the kernel has a fault".to_owned()
+            }
+            _ => parity_line(verdict, self.failed_only_exam),
+        };
+        let mut lines = vec![("parity", line)];
         lines.extend(self.exam.as_ref().and_then(Exam::finding).map(|finding| ("kernel", finding)));
+        lines.extend(self.exam.iter().flat_map(Exam::quoted_lines).map(|quoted| ("", quoted)));
+        lines.extend(fault.and_then(|fault| worst_cell_line(fault.symptoms.as_ref()?)).map(|line| ("noise", line)));
         lines
     }
 
@@ -37,10 +46,22 @@ impl Report {
 
 impl Exam {
     pub fn add_to(&self, object: &mut Value) {
-        let elsewhere = self.elsewhere.iter().map(|_| "other-sizes");
-        object["faults"] = json!(self.fault.iter().flat_map(Fault::kinds).chain(elsewhere).collect::<Vec<_>>());
+        object["faults"] = json!(self.kinds());
         object["finding"] = json!(self.finding());
+        object["lines"] = json!(self.excerpts().iter().map(|excerpt| excerpt.line).collect::<Vec<_>>());
     }
+
+    /// The lines of source that the finding names, each after its number.
+    pub fn quoted_lines(&self) -> Vec<String> {
+        const WIDTH: usize = 110;
+        self.excerpts().iter().map(|excerpt| excerpt.lines(WIDTH)).map(|[text, _carets]| text).collect()
+    }
+}
+
+fn worst_cell_line(symptoms: &Symptoms) -> Option<String> {
+    let (row, col) = symptoms.worst_cell()?;
+    let [found, expected] = [&symptoms.found, &symptoms.expected].map(|field| number(field.get(row, col).into(), 6));
+    Some(format!("the worst cell, at row {row} col {col}, holds {found} and should hold {expected}"))
 }
 
 fn parity_line(verdict: &Verdict, is_of_exam: bool) -> String {

@@ -16,7 +16,7 @@ const HEAD: &str = "struct Params { rows: u32, cols: u32, radius: u32, iteration
 ";
 
 /// `k.wgsl`, with `declarations` on line 6 and `body` on line 10.
-fn write_kernel(dir: &Path, declarations: &str, body: &str) {
+pub fn write_kernel(dir: &Path, declarations: &str, body: &str) {
     let main = "@compute @workgroup_size(16, 16) fn main(@builtin(global_invocation_id) cell: vec3u) {
     if cell.x >= params.cols || cell.y >= params.rows { return; }
     let here = cell.y * params.cols + cell.x;";
@@ -24,7 +24,7 @@ fn write_kernel(dir: &Path, declarations: &str, body: &str) {
 }
 
 /// A folder with each starter under its own name.
-fn starters() -> TempDir {
+pub fn starters() -> TempDir {
     let dir = tempdir().unwrap();
     for line in succeed(&mut command(dir.path(), "kernel list")).lines() {
         let name = line.split(' ').next().unwrap();
@@ -33,7 +33,7 @@ fn starters() -> TempDir {
     dir
 }
 
-fn failed_parity(dir: &Path, args: &str) -> Value {
+pub fn failed_parity(dir: &Path, args: &str) -> Value {
     let output = command(dir, &format!("run --check --json {args}")).output().unwrap();
     assert_eq!(output.status.code(), Some(1), "{args}: {}", stderr(&output));
     let parity = serde_json::from_slice::<Value>(&output.stdout).unwrap()["parity"].clone();
@@ -42,12 +42,16 @@ fn failed_parity(dir: &Path, args: &str) -> Value {
 }
 
 #[test]
-fn a_new_kernel_never_replaces_a_file() {
+fn a_new_kernel_replaces_a_file_only_by_force() {
     let dir = tempdir().unwrap();
     succeed(&mut command(dir.path(), "kernel new mine.wgsl"));
     assert!(refuse(&mut command(dir.path(), "kernel new mine.wgsl --from tiled")).contains("exists"));
     assert!(fs::read_to_string(dir.path().join("mine.wgsl")).unwrap().contains("What to do next"));
     assert!(refuse(&mut command(dir.path(), "kernel new other.wgsl --from best")).contains("no-barrier"));
+    succeed(&mut command(dir.path(), "kernel new mine.wgsl --from tiled --force"));
+    let printed = succeed(&mut command(dir.path(), "kernel new - --from tiled"));
+    assert!(printed.contains("workgroupBarrier") && common::files_in(dir.path()) == ["mine.wgsl"]);
+    assert_eq!(fs::read_to_string(dir.path().join("mine.wgsl")).unwrap().trim_end(), printed.trim_end());
 }
 
 #[test]
@@ -151,7 +155,8 @@ fn unwritten_and_unsteady_cells_are_told_apart() {
     );
     fs::write(dir.path().join("k.wgsl"), racing).unwrap();
     if std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1) {
-        let is_unsteady = |_| failed_parity(dir.path(), &job.replace("200", "1000"))["faults"][0] == "unsteady";
+        let is_unsteady =
+            |_| failed_parity(dir.path(), &job.replace("200", "1000"))["faults"].to_string().contains("unsteady");
         assert!((0..5).any(is_unsteady));
     }
 }
@@ -254,6 +259,7 @@ fn nothing_in_the_file_crashes_the_program_or_blames_the_gpu() {
         ("override STEPS = 2u;", copy, "STEPS must"),
         ("const CELLS = 4u;", copy, "k.wgsl:6:7: CELLS"),
         ("@group(1) @binding(0) var<storage> more: array<f32>;", copy, "k.wgsl:6"),
+        ("@group(0) @binding(4) var<storage, read_write> change: f32;", copy, "change: atomic<u32>"),
         ("@compute @workgroup_size(1) fn other() {}", copy, "2 entry points"),
         ("", "var many: array<f32, 50000000>; many[here] = 1.0; result[here] = many[cell.x];", "k.wgsl:10"),
         ("var<workgroup> tile: array<f32, 900000>;", "tile[here] = 1.0; result[here] = tile[0];", "k.wgsl:6"),

@@ -184,7 +184,7 @@ fn each_library_stays_in_its_own_folders() {
     let homes: [(&str, &[&str]); 7] = [
         ("anyhow", &["format", "report", "tui", "cli", "python"]),
         ("pyo3", &["python"]),
-        ("wgpu", &["engine/device/gpu", "engine/op/wgsl/gpu", "python/cuda"]),
+        ("wgpu", &["engine/device/gpu", "engine/op/wgsl/gpu", "engine/op/wgsl/pipeline", "python/cuda"]),
         ("ratatui", &["tui/ui", "tui/term"]),
         ("crossterm", &["tui/term"]),
         ("mpi", &["engine/team/ranks"]),

@@ -14,6 +14,7 @@ mod front_ends;
 mod kernel;
 mod layers;
 mod library;
+mod marking;
 mod profile;
 mod quirks;
 mod run;

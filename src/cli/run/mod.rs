@@ -4,7 +4,7 @@ mod args;
 mod figures;
 mod launcher;
 mod many;
-mod progress;
+pub(super) mod progress;
 mod summary;
 mod task;
 mod tiles;
@@ -19,7 +19,7 @@ use self::figures::Figures;
 use self::progress::Progress;
 use self::summary::Printer;
 use self::work::{Destination, FileRun};
-use super::Outcome;
+use super::{Outcome, output};
 use crate::engine::run::Observer;
 use crate::engine::spans::host_phase;
 use crate::engine::team::Team;
@@ -27,15 +27,23 @@ use crate::engine::{self, Engine, ErrorKind};
 use crate::format::Output;
 
 pub fn main(args: RunArgs) -> Result<Outcome> {
-    let team = launcher::team(&args)?;
+    let outcome = start(&args);
+    if args.json && args.smoothing.kernel.is_some() && !args.writes_to_stdout() {
+        outcome.as_ref().err().into_iter().for_each(output::error_as_json);
+    }
+    outcome
+}
+
+fn start(args: &RunArgs) -> Result<Outcome> {
+    let team = launcher::team(args)?;
     if args.is_of_many() && team.size() == 1 {
-        return many::run(&args);
+        return many::run(args);
     }
     if team.rank() == 0 {
-        return lead(&args, &*team);
+        return lead(args, &*team);
     }
     // Rank 0 reports every failure, and the launcher must not end the job before it has.
-    let _ = follow(&args, &*team);
+    let _ = follow(args, &*team);
     Ok(Outcome::Done)
 }
 

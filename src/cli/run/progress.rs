@@ -54,6 +54,12 @@ impl Progress {
         Self { bar, is_silent: false, files, now: Mutex::default(), said: Mutex::default() }
     }
 
+    /// For so many `iterations` of one field, which is no file's.
+    pub fn of_one_field(iterations: u64) -> Self {
+        let now = Mutex::new(Place { fields: 1, slices: 1, iterations, ..Place::default() });
+        Self { now, ..Self::new(1, false) }
+    }
+
     pub fn silent() -> Self {
         Self { is_silent: true, ..Self::new(1, false) }
     }

@@ -91,6 +91,11 @@ pub trait Operator: AnyEq + Debug + Send + Sync {
         Ok(None)
     }
 
+    /// The largest change that the last step made in `rows` of `field`.
+    fn largest_change(&self, device: &mut dyn Device, field: FieldId, rows: Range<usize>) -> Result<f32> {
+        device.largest_change(field, rows)
+    }
+
     /// The cheapest leap towards the iterations of `workload`, if any is right. It may leave a remainder.
     fn leap(&self, _workload: Workload) -> Option<Leap> {
         None

@@ -65,7 +65,8 @@ impl Session {
                 session.step(1)?;
             }
             let stepped = session.step(1)?;
-            let change = f64::from(session.device.largest_change(stepped, rows)?) / session.normalization.scale;
+            let change = session.program.operator.largest_change(&mut *session.device, stepped, rows)?;
+            let change = f64::from(change) / session.normalization.scale;
             Ok(watch(session.iteration).is_continue().then_some(change))
         })
     }

@@ -26,8 +26,8 @@ pub fn does(program: &Program) -> bool {
 /// sums in `f64`, so a speed-up over that would flatter every rung.
 pub fn measure(budget: Budget) -> Result<Rung> {
     let start = Pattern::Noise.generate(SHAPE)?;
-    let result = classic::smooth(&start, ITERATIONS)?;
-    let timing = Timing::measure(budget.sampling, || timed(|| classic::smooth(&start, ITERATIONS).map(drop)))?;
+    let result = classic::smooth(&start, ITERATIONS, drop)?;
+    let timing = Timing::measure(budget.sampling, || timed(|| classic::smooth(&start, ITERATIONS, drop).map(drop)))?;
     let check = Check::new(&stencil::standard(Boundary::Fixed), SHAPE, ITERATIONS, start.summary());
     let (worst, _) = check.compare(SHAPE.whole(), &start, &result);
     Ok(Rung {

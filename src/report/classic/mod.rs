@@ -24,7 +24,8 @@ fn weights() -> [[f32; WIDTH]; WIDTH] {
 }
 
 /// The original's serial loop, operation for operation. It drifts, so only `smoother` uses it.
-pub fn smooth(start: &Field, iterations: u64) -> Result<Field> {
+/// `watch` is told how many iterations are done.
+pub fn smooth(start: &Field, iterations: u64, watch: impl Fn(u64)) -> Result<Field> {
     let shape = start.shape();
     let copy = || {
         Field::zeros(shape).map(|mut copy| {
@@ -37,7 +38,7 @@ pub fn smooth(start: &Field, iterations: u64) -> Result<Field> {
         return Ok(field);
     }
     let weights = weights();
-    for _ in 0..iterations {
+    for done in 1..=iterations {
         for row in RADIUS..shape.rows - RADIUS {
             let sums = &mut next.values_mut()[row * shape.cols..][RADIUS..shape.cols - RADIUS];
             sums.fill(0.0);
@@ -49,6 +50,7 @@ pub fn smooth(start: &Field, iterations: u64) -> Result<Field> {
             }
         }
         mem::swap(&mut field, &mut next);
+        watch(done);
     }
     Ok(field)
 }

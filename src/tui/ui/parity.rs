@@ -64,7 +64,8 @@ fn finding(exam: &Exam, width: usize, size: Phrase, place: Phrase) -> Vec<Phrase
         return [size].into_iter().chain(wrapped(Ink::Warm, &exam.finding().unwrap_or_default())).collect();
     };
     let place = [place, phrase![Faint " of noise"]].concat();
-    let hint = wrapped(Ink::Warm, fault.hint());
+    let (headline, hint) = fault.headline();
+    let hint = wrapped(Ink::Warm, hint);
     let view = phrase![Key "V", Faint " shows where, and ", Key "z", Faint " zooms in"];
-    wrapped(Ink::Strong, &fault.to_string()).chain([size, place]).chain(hint).chain([view]).collect()
+    wrapped(Ink::Strong, &headline).chain([size, place]).chain(hint).chain([view]).collect()
 }

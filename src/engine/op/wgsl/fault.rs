@@ -1,11 +1,13 @@
-//! What kind of fault a kernel has, from the cells that one dispatch got wrong.
+//! A kernel's fault, and what kind it is by the cells that one dispatch got wrong.
 
 use std::fmt;
 use std::sync::Arc;
 
 use super::UserKernel;
+use super::change::WrongChange;
+use super::hazard::Hazard;
 use crate::engine::text::number;
-use crate::engine::{Axes, Program, Shape};
+use crate::engine::{Axes, Field, Program, Shape};
 
 /// Seams are blamed only where chance would put all the wrong cells on them less often than this.
 const COINCIDENCE: f64 = 1e-4;
@@ -17,12 +19,25 @@ pub enum Place {
     Seams,
 }
 
+/// All that one trial found wrong with a kernel. It has at least one of the first three.
 #[derive(Clone, Debug)]
 #[cfg_attr(not(feature = "program"), expect(dead_code, reason = "the program shows it"))]
 pub struct Fault {
-    /// Beyond the tolerance in any run, of so many `cells`.
+    pub hazard: Option<Hazard>,
+    pub symptoms: Option<Symptoms>,
+    pub wrong_change: Option<WrongChange>,
+    pub kernel: Arc<UserKernel>,
+    /// What it was meant to compute.
+    pub meant: Program,
+}
+
+/// How the cells of a dispatch on noise are wrong.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "program"), expect(dead_code, reason = "the program shows it"))]
+pub struct Symptoms {
+    /// The cells that are off by more than is `allowed`, in any run.
     pub wrong: usize,
-    pub cells: usize,
+    pub allowed: f32,
     pub unwritten: usize,
     /// Whether it stores past the end of its result.
     pub overruns: bool,
@@ -35,9 +50,28 @@ pub struct Fault {
     pub reads_result: bool,
     /// Whether it is right at iteration 0.
     pub is_late: bool,
-    pub kernel: Arc<UserKernel>,
-    /// What it was meant to compute.
-    pub meant: Program,
+    /// What each cell held in its worst run. One that was never written is NaN.
+    pub found: Field,
+    pub expected: Field,
+}
+
+#[cfg(feature = "program")]
+impl Symptoms {
+    /// Infinite for a cell that was never written, and 0 for one that is right.
+    pub fn error_at(&self, row: usize, col: usize) -> f32 {
+        match (self.found.get(row, col) - self.expected.get(row, col)).abs() {
+            error if error.is_nan() => f32::INFINITY,
+            error if error > self.allowed => error,
+            _ => 0.0,
+        }
+    }
+
+    /// The row and the column of the first cell with the largest error.
+    pub fn worst_cell(&self) -> Option<(usize, usize)> {
+        let Shape { rows, cols } = self.found.shape();
+        let cells = (0..rows).flat_map(|row| (0..cols).map(move |col| ((row, col), self.error_at(row, col))));
+        cells.filter(|&(_, error)| error > 0.0).min_by(|(_, a), (_, b)| b.total_cmp(a)).map(|(cell, _)| cell)
+    }
 }
 
 impl Place {
@@ -65,12 +99,13 @@ impl Place {
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for Symptoms {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let all = self.found.shape().cells();
         let cells = |count: usize| match count {
             1 => "1 cell".to_owned(),
-            _ if count * 10 >= self.cells => {
-                format!("{} % of cells", number(100.0 * count as f64 / self.cells as f64, 2))
+            _ if count * 10 >= all => {
+                format!("{} % of cells", number(100.0 * count as f64 / all as f64, 2))
             }
             _ => format!("{count} cells"),
         };

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use super::UserKernel;
 use super::kernel::{BINDING_NAMES, PARAMS_BYTES, on_deep_stack};
-use super::loops::{FLAG_BINDING, guard_loops, stuck_line};
+use super::loops::{guard_loops, stuck_line};
+use super::pipeline::{bind_group_layout, compile, ensure_within_limits};
 use crate::engine::device::gpu::buffer::raw_buffer;
 use crate::engine::device::gpu::context::Suspect;
 use crate::engine::device::gpu::{Buffer, Context, Corner, Grid, Layout, Plane, Pool, copy_rectangle};
@@ -14,7 +15,7 @@ use crate::engine::limits::format_bytes;
 use crate::engine::spans::{self, Launch};
 use crate::engine::{DeviceKind, Result, Shape, Span, Steps, Work, require};
 
-/// Launches in one submission. Each has a `Params` of its own, this far from the next, which suits every device.
+/// Launches in one submission. Each has a `Params` and a `change` of its own, this far from the next, which suits every device.
 const SLOTS: u64 = 64;
 const SLOT_BYTES: u64 = 256;
 /// Turns of its loops after which an invocation counts as stuck. A GPU makes them in well under the two
@@ -48,6 +49,9 @@ pub struct Compiled {
     guarded: Option<wgpu::ComputePipeline>,
     is_always_guarded: bool,
     params: wgpu::Buffer,
+    changes: Buffer,
+    /// The slot of the latest launch.
+    last_slot: u64,
     flag: Buffer,
     weights: Option<(Vec<f32>, Buffer)>,
     /// The shapes on which its loops have ended with these weights, and how long that first launch took. A kernel
@@ -87,6 +91,8 @@ impl Compiled {
         Ok(Self {
             kernel: Arc::clone(kernel),
             params: raw_buffer(&device, "params", SLOTS * SLOT_BYTES, usage),
+            changes: context.buffer("a kernel's changes", SLOTS * SLOT_BYTES)?,
+            last_slot: 0,
             flag: context.buffer("a flag", 4)?,
             weights: None,
             tried: Vec::new(),
@@ -138,6 +144,7 @@ impl Compiled {
             let iteration = steps.first + first * self.kernel.steps;
             let patience = trial.map(|trial| PATIENCE + trial * (calls as u32 + PATIENCE_IN_TRIALS));
             self.submit(context, &self.pipeline, &launches, iteration, span, patience)?;
+            self.last_slot = calls - 1;
             if self.is_always_guarded {
                 context.aside("watch loops", |context| self.ensure_not_stuck(context))?;
             }
@@ -153,6 +160,12 @@ impl Compiled {
         Ok(())
     }
 
+    /// What the latest launch left in `change`.
+    pub fn change(&self, context: &mut Context) -> Result<f32> {
+        let word = (self.last_slot * SLOT_BYTES) as usize / size_of::<f32>();
+        Ok(context.read_back(&self.changes, word + 1)?[word])
+    }
+
     fn ensure_fits(&self, context: &Context, job: &KernelJob, shape: Shape) -> Result<()> {
         let (kernel, name) = (&self.kernel, &self.kernel.name);
         let [needed, most] = [shape.bytes(), context.max_buffer_bytes()];
@@ -162,7 +175,7 @@ impl Compiled {
             format_bytes(needed),
             format_bytes(most)
         );
-        let [across, down] = workgroups(kernel, shape);
+        let [across, down] = kernel.workgroups(shape);
         let most = context.device.limits().max_compute_workgroups_per_dimension;
         if across.max(down) > most {
             let message = format!(
@@ -184,10 +197,10 @@ impl Compiled {
         let told = Shape::new(shape.rows - job.hidden_rows.unwrap_or(0), shape.cols);
         let (_, weights) = self.weights.as_ref().expect("the weights are on the device");
         let bind = |source: &Buffer, result: &Buffer| {
-            let buffers: [&wgpu::Buffer; 5] = [&self.params, weights, source, result, &self.flag];
+            let buffers: [&wgpu::Buffer; 6] = [&self.params, weights, source, result, &self.changes, &self.flag];
             // Exact sizes, so that `arrayLength` is true and a store past the end spoils nothing else.
-            let [params, weights, source, _] = binding_bytes(job, told);
-            let sizes = [params, weights, source, shape.bytes(), 4];
+            let [params, weights, source, _, change] = binding_bytes(job, told);
+            let sizes = [params, weights, source, shape.bytes(), change, 4];
             let entry = |(binding, (buffer, size))| wgpu::BindGroupEntry {
                 binding,
                 resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
@@ -202,7 +215,7 @@ impl Compiled {
         };
         Launches {
             bindings: [bind(first, second), bind(second, first)],
-            grid: workgroups(&self.kernel, told),
+            grid: self.kernel.workgroups(told),
             params: [told.rows, told.cols, job.weights.len() / 2].map(|count| count as u32),
         }
     }
@@ -266,11 +279,14 @@ impl Compiled {
             slot[3] = (iteration + call * self.kernel.steps) as u32;
         }
         context.queue.write_buffer(&self.params, 0, bytemuck::cast_slice(slots.as_flattened()));
+        if self.kernel.reports_change {
+            context.encoder().clear_buffer(&self.changes, 0, None);
+        }
         context.suspect = Some(Suspect { name: self.kernel.name.clone(), patience });
         context.timed_pass(span, |pass| {
             pass.set_pipeline(pipeline);
             for call in 0..calls {
-                pass.set_bind_group(0, &launches.bindings[call as usize % 2], &[(call * SLOT_BYTES) as u32]);
+                pass.set_bind_group(0, &launches.bindings[call as usize % 2], &[(call * SLOT_BYTES) as u32; 2]);
                 pass.dispatch_workgroups(launches.grid[0], launches.grid[1], 1);
             }
         })?;
@@ -281,83 +297,12 @@ impl Compiled {
     }
 }
 
-fn ensure_within_limits(kernel: &UserKernel, limits: &wgpu::Limits) -> Result<()> {
-    let ([x, y], most) = (kernel.block.map(u64::from), limits.max_compute_invocations_per_workgroup);
-    if x * y > u64::from(most) {
-        let place = kernel.source.rfind("@workgroup_size").map(|start| start..start + "@workgroup_size".len());
-        let message = format!("a workgroup of {x}×{y} has {} invocations, and this device allows {most}", x * y);
-        return Err(kernel.diagnostic(place, message, Vec::new()));
-    }
-    let ((bytes, place), most) = (kernel.shared.clone(), u64::from(limits.max_compute_workgroup_storage_size));
-    if bytes > most {
-        let [bytes, most] = [bytes, most].map(format_bytes);
-        let message = format!("the workgroup memory comes to {bytes}, and this device allows {most}");
-        return Err(kernel.diagnostic(place, message, Vec::new()));
-    }
-    Ok(())
-}
-
 fn most_turns(context: &Context) -> u32 {
     if context.kind == DeviceKind::Software { MOST_TURNS_IN_SOFTWARE } else { MOST_TURNS }
 }
 
-fn workgroups(kernel: &UserKernel, shape: Shape) -> [u32; 2] {
-    let groups = kernel.tile().zip(shape.into()).map(|(tile, len)| len.div_ceil(tile) as u32);
-    [groups.x, groups.y]
-}
-
-fn binding_bytes(job: &KernelJob, shape: Shape) -> [u64; 4] {
-    [PARAMS_BYTES, 4 * job.weights.len() as u64, shape.bytes(), shape.bytes()]
-}
-
-fn bind_group_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
-    let entry = |binding| {
-        let ty = match binding {
-            0 => wgpu::BufferBindingType::Uniform,
-            _ => wgpu::BufferBindingType::Storage { read_only: binding < 3 },
-        };
-        let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset: binding == 0, min_binding_size: None };
-        wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }
-    };
-    let entries: Vec<_> = (0..=FLAG_BINDING).map(entry).collect();
-    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
-}
-
-/// What this device or its driver refuses is the kernel's fault, and leaves the device as it was.
-fn compile(
-    device: &wgpu::Device,
-    layout: &wgpu::BindGroupLayout,
-    kernel: &UserKernel,
-    source: &str,
-) -> Result<wgpu::ComputePipeline> {
-    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-    let scopes = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
-    let source = wgpu::ShaderSource::Wgsl(source.into());
-    let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
-    let layout = wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: &[Some(layout)], immediate_size: 0 };
-    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-        label: None,
-        layout: Some(&device.create_pipeline_layout(&layout)),
-        module: &module,
-        entry_point: Some(&kernel.entry_point),
-        compilation_options: Default::default(),
-        cache: None,
-    });
-    let errors: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
-    let Some(error) = errors.last() else { return Ok(pipeline) };
-    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |&cause| cause.source());
-    let said = pollster::block_on(module.get_compilation_info()).messages.into_iter().next();
-    let place =
-        said.as_ref().and_then(|said| said.location).map(|at| at.offset as usize..(at.offset + at.length) as usize);
-    let cause = match said.as_ref().and_then(|said| said.message.split_once("error: ")) {
-        // Its own excerpt follows on further lines.
-        Some((_, text)) if place.is_some() && !text.starts_with('\n') => {
-            text.lines().next().unwrap_or_default().to_owned()
-        }
-        _ => causes.last().map(ToString::to_string).unwrap_or_default(),
-    };
-    let cause = cause.split_whitespace().collect::<Vec<_>>().join(" ");
-    Err(kernel.diagnostic(place, format!("this device cannot run it: {cause}"), Vec::new()))
+fn binding_bytes(job: &KernelJob, shape: Shape) -> [u64; 5] {
+    [PARAMS_BYTES, 4 * job.weights.len() as u64, shape.bytes(), shape.bytes(), 4]
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -6,10 +6,10 @@ use std::ops::Range;
 use crate::engine::device::Fallback;
 use crate::engine::diagnostic::{Diagnostic, Excerpt};
 use crate::engine::op::stencil::{Stencil, Weights};
-use crate::engine::{Axes, DeviceChoice, Error, ErrorKind, Kernel, Program, Result, contain, require};
+use crate::engine::{Axes, DeviceChoice, Error, ErrorKind, Kernel, Program, Result, Shape, contain, require};
 
 /// In the order of their numbers.
-pub const BINDING_NAMES: [&str; 4] = ["params", "weights", "source", "result"];
+pub const BINDING_NAMES: [&str; 5] = ["params", "weights", "source", "result", "change"];
 pub const PARAMS_BYTES: u64 = 16;
 
 /// WGSL that is valid, and has the contract's entry point and bindings.
@@ -28,14 +28,14 @@ pub struct UserKernel {
     pub max_radius: Option<usize>,
     /// `PARITY`: whether it means to compute the smoothing that the options describe.
     pub seeks_parity: bool,
-    /// Whether it has workgroup memory, and no barrier for that.
-    pub lacks_barrier: bool,
+    /// Whether it binds `change`, and so must leave its largest change there.
+    pub reports_change: bool,
     /// The bytes of its workgroup memory, and where the first of it is declared.
     pub shared: (u64, Option<Range<usize>>),
     /// Whether it asks for the length of `result`.
     pub measures_result: bool,
-    /// What each binding must hold for the type that it is declared with.
-    pub least_bytes: [u64; 4],
+    /// What each binding must hold for the type that it is declared with; 0 for one that is left out.
+    pub least_bytes: [u64; 5],
 }
 
 impl UserKernel {
@@ -43,6 +43,17 @@ impl UserKernel {
     pub fn tile(&self) -> Axes<usize> {
         let side = |axis: usize| self.block[axis] as usize * self.cells[axis] as usize;
         Axes { x: side(0), y: side(1) }
+    }
+
+    /// The workgroups across and down a field of `shape`.
+    pub fn workgroups(&self, shape: Shape) -> [u32; 2] {
+        let groups = self.tile().zip(shape.into()).map(|(tile, len)| len.div_ceil(tile) as u32);
+        [groups.x, groups.y]
+    }
+
+    #[cfg(feature = "program")]
+    pub fn binds_weights(&self) -> bool {
+        self.least_bytes[1] > 0
     }
 
     /// What the `weights` binding holds for `program`, if it can say that.

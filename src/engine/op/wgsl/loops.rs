@@ -4,7 +4,7 @@
 //! which counts the turns of its loops, leaves them after too many, and notes the line of the one that turned most.
 
 /// One `u32`, which stays 0 while no loop is stuck.
-pub const FLAG_BINDING: u32 = 4;
+pub const FLAG_BINDING: u32 = 5;
 /// The flag has the line in these bits, under the logarithm of that loop's turns.
 const LINE_BITS: u32 = 24;
 

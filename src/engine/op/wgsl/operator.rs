@@ -38,6 +38,13 @@ impl Wgsl {
         let compiled = gpu.compiled.get(&self.kernel, || Compiled::new(&mut gpu.context, &self.kernel))?;
         compiled.step(&mut gpu.context, &mut gpu.pool, &mut gpu.grids[field], &job)
     }
+
+    /// What the latest launch left in `change`, if the kernel binds that.
+    pub(super) fn reported_change(&self, device: &mut dyn Device) -> Result<Option<f32>> {
+        let (Backend::Gpu(gpu), true) = (device.backend(), self.kernel.reports_change) else { return Ok(None) };
+        let compiled = gpu.compiled.get(&self.kernel, || Compiled::new(&mut gpu.context, &self.kernel))?;
+        compiled.change(&mut gpu.context).map(Some)
+    }
 }
 
 impl Operator for Wgsl {
@@ -69,6 +76,14 @@ impl Operator for Wgsl {
     fn step(&self, device: &mut dyn Device, field: FieldId, steps: Steps) -> Result<()> {
         self.kernel.ensure_divides(steps.iterations)?;
         self.launch(device, field, steps, None)
+    }
+
+    /// Bits that are no distance are no sign of convergence.
+    fn largest_change(&self, device: &mut dyn Device, field: FieldId, rows: Range<usize>) -> Result<f32> {
+        match self.reported_change(device)? {
+            Some(change) => Ok(if change >= 0.0 { change } else { f32::INFINITY }),
+            None => device.largest_change(field, rows),
+        }
     }
 
     fn step_seconds(&self, workload: Workload) -> f64 {

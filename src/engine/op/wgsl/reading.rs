@@ -1,14 +1,11 @@
 //! From WGSL text to a [`UserKernel`], with an error at its line for whatever breaks the language or the contract.
 
-use std::error::Error as _;
 use std::ops::RangeInclusive;
 
-use naga::back::pipeline_constants::process_overrides;
 use naga::front::wgsl;
-use naga::valid::{Capabilities, ValidationError, ValidationFlags, Validator};
 use naga::{
-    AddressSpace, Barrier, Block, Expression, Function, Literal, Module, ShaderStage, Span, Statement, StorageAccess,
-    WithSpan,
+    AddressSpace, Block, Expression, Function, Literal, Module, Scalar, ShaderStage, Span, Statement, StorageAccess,
+    TypeInner,
 };
 
 use super::UserKernel;
@@ -24,11 +21,12 @@ const MAX_INLINED_EXPRESSIONS: usize = 100_000;
 /// Of `STEPS`, and of each side of `CELLS`.
 const COUNTS: RangeInclusive<u32> = 1..=4096;
 
-const DECLARATIONS: [&str; 4] = [
+const DECLARATIONS: [&str; 5] = [
     "var<uniform> params: Params",
     "var<storage, read> weights: array<f32>",
     "var<storage, read> source: array<f32>",
     "var<storage, read_write> result: array<f32>",
+    "var<storage, read_write> change: atomic<u32>",
 ];
 
 impl UserKernel {
@@ -43,7 +41,7 @@ impl UserKernel {
     }
 
     fn read(&self) -> Result<Self> {
-        let module = self.module()?;
+        let (module, _) = self.module()?;
         let [entry] = &module.entry_points[..] else {
             let count = module.entry_points.len();
             let message = format!("a kernel has one `@compute` entry point, and this file has {count} entry points");
@@ -57,6 +55,7 @@ impl UserKernel {
         let shared = || module.global_variables.iter().filter(|(_, global)| global.space == AddressSpace::WorkGroup);
         let count = |name, expression| Ok(self.constant(name, expression, COUNTS)?.unwrap_or(1));
         let functions = || module.functions.iter().map(|(_, function)| function).chain([&entry.function]);
+        let least_bytes = self.binding_sizes(&module)?;
         Ok(Self {
             name: self.name.clone(),
             source: self.source.clone(),
@@ -67,60 +66,30 @@ impl UserKernel {
             steps: count("STEPS", "STEPS | 0")?.into(),
             max_radius: self.constant("MAX_RADIUS", "MAX_RADIUS | 0", 0..=u32::MAX)?.map(|radius| radius as usize),
             seeks_parity: self.constant("PARITY", "PARITY", 0..=1)? != Some(0),
-            lacks_barrier: shared().next().is_some()
-                && !functions().flat_map(|function| statements(&function.body)).any(|(own, _)| is_barrier(own)),
+            reports_change: least_bytes[4] > 0,
             shared: (
                 shared().map(|(_, global)| bytes(&module, global.ty)).sum(),
                 shared().next().and_then(|(handle, _)| module.global_variables.get_span(handle).to_range()),
             ),
             measures_result: functions().any(|function| measures_result(&module, function)),
-            least_bytes: self.binding_sizes(&module)?,
+            least_bytes,
         })
     }
 
-    /// Valid, and with each `override` at its default.
-    fn module(&self) -> Result<Module> {
-        let module = wgsl::parse_str(&self.source).map_err(|error| {
-            let (place, label) = error.labels().next().unwrap_or_default();
-            let notes = [label].into_iter().chain(error.notes()).filter(|note| !error.message().contains(note));
-            let place = place.to_range().map(|place| match self.source.get(..place.start) {
-                // The parser misses it at the next statement, but it belongs after the last.
-                Some(before) if error.message().starts_with("expected `;`") => {
-                    let end = before.trim_end().len();
-                    end..end
-                }
-                _ => place,
-            });
-            self.diagnostic(place, error.message(), notes.map(String::from).collect())
-        })?;
-        let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
-        let info = validator.validate(&module).map_err(|error| self.invalidity(&error))?;
-        let settled = process_overrides(&module, &info, None, &Default::default());
-        let (settled, _) = settled.map_err(|error| self.objection(Span::UNDEFINED, error))?;
-        Ok(settled.into_owned())
-    }
-
-    /// The validator goes from the function down to the expression, and the last that it names is the cause.
-    fn invalidity(&self, error: &WithSpan<ValidationError>) -> Error {
-        let causes = std::iter::successors(error.as_inner().source(), |&cause| cause.source());
-        let message = causes.last().map_or_else(|| error.to_string(), ToString::to_string);
-        let place = error.spans().filter_map(|(span, _)| span.to_range()).min_by_key(ExactSizeIterator::len);
-        self.diagnostic(place, message, Vec::new())
-    }
-
-    fn binding_sizes(&self, module: &Module) -> Result<[u64; 4]> {
+    fn binding_sizes(&self, module: &Module) -> Result<[u64; 5]> {
         let readable = AddressSpace::Storage { access: StorageAccess::LOAD };
         let writable = AddressSpace::Storage { access: StorageAccess::LOAD | StorageAccess::STORE };
-        let spaces = [AddressSpace::Uniform, readable, readable, writable];
-        let mut sizes = [0; 4];
+        let spaces = [AddressSpace::Uniform, readable, readable, writable, writable];
+        let mut sizes = [0; 5];
         for (handle, global) in module.global_variables.iter() {
             let Some(binding) = &global.binding else { continue };
             let (number, span) = (binding.binding as usize, module.global_variables.get_span(handle));
             if binding.group != 0 || number >= spaces.len() {
                 let names = BINDING_NAMES.join(", ");
-                return Err(self.objection(span, format!("the only bindings are 0 to 3 of group 0: {names}")));
+                return Err(self.objection(span, format!("the only bindings are 0 to 4 of group 0: {names}")));
             }
-            if global.space != spaces[number] {
+            let is_atomic = module.types[global.ty].inner == TypeInner::Atomic(Scalar::U32);
+            if global.space != spaces[number] || (BINDING_NAMES[number] == "change" && !is_atomic) {
                 return Err(self.objection(span, format!("binding {number} must be `{}`", DECLARATIONS[number])));
             }
             sizes[number] = sizes[number].max(bytes(module, global.ty));
@@ -241,14 +210,6 @@ fn statements(block: &Block) -> Vec<(&Statement, Span)> {
         }
     }
     found
-}
-
-/// `storageBarrier()` does not order workgroup memory.
-fn is_barrier(statement: &Statement) -> bool {
-    match statement {
-        Statement::ControlBarrier(memory) => memory.contains(Barrier::WORK_GROUP),
-        other => matches!(other, Statement::WorkGroupUniformLoad { .. }),
-    }
 }
 
 fn measures_result(module: &Module, function: &Function) -> bool {

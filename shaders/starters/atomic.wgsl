@@ -1,0 +1,29 @@
+// Laplace's iteration, for `--stencil laplace`, and the largest change that it makes, for `--until`.
+// Every cell offers its change to one word of device memory, so the invocations queue there.
+
+struct Params { rows: u32, cols: u32, radius: u32, iteration: u32 }
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(2) var<storage, read> source: array<f32>;  // row by row
+@group(0) @binding(3) var<storage, read_write> result: array<f32>;  // every cell must be written
+@group(0) @binding(4) var<storage, read_write> change: atomic<u32>;  // 0 before each dispatch
+
+// Makes one cell, and returns how far it moved.
+fn relax(row: u32, col: u32) -> f32 {
+    let here = row * params.cols + col;
+    var next = source[here];
+    // The `fixed` boundary: the outermost cells keep their values.
+    if row > 0u && col > 0u && row + 1u < params.rows && col + 1u < params.cols {
+        next = 0.25 * (source[here - 1u] + source[here + 1u] + source[here - params.cols] + source[here + params.cols]);
+    }
+    result[here] = next;
+    return abs(next - source[here]);
+}
+
+@compute @workgroup_size(16, 16)
+fn main(@builtin(global_invocation_id) cell: vec3u) {
+    if cell.y < params.rows && cell.x < params.cols {
+        // Atomics take only integers. The bits of floats that are not negative are in the same order as the floats.
+        let bits = bitcast<u32>(relax(cell.y, cell.x));
+        atomicMax(&change, bits);
+    }
+}
