@@ -25,7 +25,7 @@ pub use engine::{
     Error, ErrorKind, Strategy,
     api::{Cancel, Options, Smoother, smooth},
     device::DeviceChoice as Device,
-    domain::Coordinates,
+    domain::{Beam, Coordinates},
     field::Boundary,
     op::Missing,
     request::{Product, StatedQuantity as Quantity, StencilKind as Stencil},

@@ -42,6 +42,12 @@ pub struct ChoiceArgs {
     /// The mask's variable, key or HDU: in the input, unless --mask names a file
     #[arg(long, value_name = "NAME", help_heading = "Input")]
     pub mask_field: Option<String>,
+    /// A field of the same shape that gives each cell a weight, such as 1/variance or an exposure
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath, help_heading = "Input")]
+    pub weights: Option<PathBuf>,
+    /// The weights' variable, key or HDU: in the input, unless --weights names a file
+    #[arg(long, value_name = "NAME", help_heading = "Input")]
+    pub weights_field: Option<String>,
     /// Only this part of the field; run reads the cells around it too
     #[arg(long, value_name = "ROW,COL,HEIGHT,WIDTH", help_heading = "Input")]
     pub window: Option<Window>,
@@ -75,8 +81,8 @@ impl ChoiceArgs {
     }
 
     pub fn choice(&self) -> Choice {
-        let Self { field, slice, nodata, window, mask, mask_field, .. } = self.clone();
-        Choice { field, slice, nodata, window, mask, mask_field, ..Choice::default() }
+        let Self { field, slice, nodata, window, mask, mask_field, weights, weights_field, .. } = self.clone();
+        Choice { field, slice, nodata, window, mask, mask_field, weights, weights_field, ..Choice::default() }
     }
 }
 

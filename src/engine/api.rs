@@ -7,20 +7,23 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::array::Array;
+use super::array::{Array, weights_of};
 use super::cells::Cells;
 use super::contain::locked;
 use super::device::DeviceChoice;
-use super::domain::{Coordinates, Dimension, Domain};
+use super::domain::{Beam, Beams, Coordinates, Dimension, Domain, Geo};
 use super::error::require;
 use super::field::{Boundary, Shape, allocate};
 use super::limits::ensure_memory;
 use super::op::{FWHM_PER_SIGMA, Missing};
-use super::request::{Given, Product, Request, StatedQuantity, StencilKind, Value, resolve};
+use super::request::{Given, Product, Request, Resolution, StatedQuantity, StencilKind, Value, VoidLimit, resolve};
 use super::run::Observer;
 use super::screen::Screen;
 use super::team::Alone;
 use super::{Engine, Error, Strategy};
+
+/// The options of which one says how wide an iteration is.
+const WIDTHS: [&str; 3] = ["sigma", "fwhm", "beam"];
 
 /// How to smooth. The default is one iteration of the 5×5 stencil exp(−(i² + j²)), with
 /// reflecting edges, on the device that will finish first.
@@ -37,6 +40,9 @@ pub struct Options {
     nodata: Option<f32>,
     keeps_markers: bool,
     mask: Option<Arc<[bool]>>,
+    weights: Option<Arc<[f32]>>,
+    /// With the size of a cell in degrees.
+    sky: Option<(Beams, [f64; 2])>,
     cancel: Cancel,
 }
 
@@ -53,7 +59,7 @@ impl Options {
 
     /// In place of any earlier width.
     fn with_width(mut self, name: &'static str, widths: [f64; 2], unit: &str) -> Self {
-        self.given.retain(|&given, _| given != "sigma" && given != "fwhm");
+        self.given.retain(|given, _| !WIDTHS.contains(given));
         self.with_each(name, widths.map(|width| format!("{width}{unit}")))
     }
 
@@ -138,6 +144,50 @@ impl Options {
         Self { mask: Some(is_valid.into()), ..self }
     }
 
+    /// Makes each iteration G(w·f) ÷ G(w). There is a weight for each cell of one slice, or of them all.
+    pub fn weights(self, weights: &[f32]) -> Self {
+        Self { weights: Some(weights.into()), ..self }
+    }
+
+    /// First fills each void of at most so many `cells` with the solution of Δf = 0. `u64::MAX` fills them all.
+    pub fn inpaint(self, cells: u64) -> Self {
+        self.with("inpaint", VoidLimit(cells))
+    }
+
+    /// Takes the input, smoothed once with this σ in cells, from the result.
+    pub fn background(self, x: f64, y: f64) -> Self {
+        self.with_each("background", [x, y].map(|cells| cells.to_string()))
+    }
+
+    /// The same with σ as a length, on cells that have [`coordinates`](Self::coordinates).
+    pub fn background_in_metres(self, x: f64, y: f64) -> Self {
+        self.with_each("background", [x, y].map(|metres| format!("{metres}m")))
+    }
+
+    /// Says where the cells lie. A gradient is then per metre, and blocks and voids go by the cells' true sizes.
+    pub fn coordinates(self, coordinates: &Coordinates) -> Self {
+        Self { coordinates: Some(coordinates.clone()), ..self }
+    }
+
+    /// Gives the means of blocks of so many columns and rows. A last, partial block counts.
+    pub fn coarsen(self, x: usize, y: usize) -> Self {
+        self.with_each("coarsen", [x, y].map(|cells| cells.to_string()))
+    }
+
+    /// Says that the values are a sky with these `beams`: one for all slices, or one for each. A column lies
+    /// `degrees[0]` east of the one before, and a row `degrees[1]` north. Values that are `per_beam` are rescaled.
+    pub fn sky(self, beams: &[Beam], degrees: [f64; 2], per_beam: bool) -> Self {
+        let each = beams.iter().map(|beam| Beam::new(beam.major, beam.minor, beam.angle)).collect();
+        Self { sky: Some((Beams { each, is_per_beam: per_beam }, degrees)), ..self }
+    }
+
+    /// In place of a width, brings each slice of a [`sky`](Self::sky) to this beam. See [`Beam::common`].
+    pub fn beam(mut self, Beam { major, minor, angle }: Beam) -> Self {
+        self.given.retain(|given, _| !WIDTHS.contains(given));
+        self.given.insert("beam", Given::Text(format!("{major}deg,{minor}deg,{angle}deg")));
+        self
+    }
+
     /// What is given. The default is the smoothed field.
     pub fn result(self, result: Product) -> Self {
         self.with("result", result)
@@ -156,6 +206,32 @@ impl Options {
     /// Lets `cancel` stop the work, from any thread.
     pub fn cancel_with(self, cancel: &Cancel) -> Self {
         Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// For `values` that have `cols` cells to a row: the shape of a slice, and what is to be done.
+    fn resolve(&self, values: &[f32], cols: usize) -> Result<(Shape, Resolution), Error> {
+        let Shape { rows, cols } = shape_of(values, cols)?;
+        let slices = self.leading.iter().fold(1, |slices: usize, &(len, ..)| slices.saturating_mul(len));
+        require!(rows.is_multiple_of(slices), "{rows} rows are no whole number of rows for each of {slices} slices");
+        let shape = Shape::new(rows / slices, cols);
+        let (request, mut domain) = self.request_and_domain(shape)?;
+        if let Some(weights) = &self.weights {
+            let (count, cells) = (weights.len(), shape.cells());
+            require!(
+                [cells, values.len()].contains(&count),
+                "there are {count} weights, and a slice has {cells} cells"
+            );
+            domain.is_weighted = true;
+        }
+        if let Some((beams, degrees)) = &self.sky {
+            require!(
+                [1, slices].contains(&beams.each.len()),
+                "there are {} beams for {slices} slices",
+                beams.each.len()
+            );
+            (domain.beams, domain.geo) = (beams.clone(), Geo::of_sky(shape, *degrees)?);
+        }
+        Ok((shape, resolve(&request, &domain)?))
     }
 
     /// For slices of `shape`.
@@ -184,13 +260,18 @@ impl Options {
         Ok((request, Domain::new(dimensions, geo.unwrap_or_default())))
     }
 
-    /// `values` with NaN where the mask or `nodata` says that they are missing.
-    fn with_missing_cells<'a>(&self, values: &'a [f32], slice: Shape) -> Result<Cow<'a, [f32]>, Error> {
-        if self.mask.is_none() && self.nodata.is_none() {
+    /// `values` with NaN where `mask` or `nodata` says that they are missing.
+    fn with_missing_cells<'a>(
+        &self,
+        values: &'a [f32],
+        slice: Shape,
+        mask: Option<&[bool]>,
+    ) -> Result<Cow<'a, [f32]>, Error> {
+        if mask.is_none() && self.nodata.is_none_or(|nodata| !values.contains(&nodata)) {
             return Ok(Cow::Borrowed(values));
         }
-        let mask = self.mask.as_deref().unwrap_or(&[true]);
-        let fits = self.mask.is_none() || [slice.cells(), values.len()].contains(&mask.len());
+        let fits = mask.is_none_or(|mask| [slice.cells(), values.len()].contains(&mask.len()));
+        let mask = mask.unwrap_or(&[true]);
         require!(fits, "the mask has {} cells, and a slice has {}", mask.len(), slice.cells());
         ensure_memory(size_of_val(values) as u64, "a copy with the missing cells marked")?;
         let cell =
@@ -274,7 +355,7 @@ impl Smoother {
     ///
     /// # Errors
     ///
-    /// As [`smooth`], or if `result` is not as long as `values`. After an error, `result` may hold
+    /// As [`smooth`], or if `result` has not the length of the result. After an error, `result` may hold
     /// some finished rows, and the smoother can be used again.
     pub fn smooth_into(
         &mut self,
@@ -284,16 +365,30 @@ impl Smoother {
         result: &mut [f32],
     ) -> Result<(), Error> {
         self.notices.clear();
-        let Shape { rows, cols } = shape_of(values, cols)?;
-        let slices = options.leading.iter().fold(1, |slices: usize, &(len, ..)| slices.saturating_mul(len));
-        require!(rows.is_multiple_of(slices), "{rows} rows are no whole number of rows for each of {slices} slices");
-        let shape = Shape::new(rows / slices, cols);
-        require!(result.len() == values.len(), "there is room for {} results of {}", result.len(), values.len());
-        let (request, domain) = options.request_and_domain(shape)?;
-        let resolution = resolve(&request, &domain)?;
-        let values = options.with_missing_cells(values, shape)?;
-        let mut source = Array::new(shape, Cells::of_f32(&values), resolution.skips_last_column);
-        let mut sink = Array::new(shape, Cells::of_f32_mut(result), resolution.skips_last_column);
+        let (shape, resolution) = options.resolve(values, cols)?;
+        self.run(values, shape, resolution, options, result)
+    }
+
+    fn run(
+        &mut self,
+        values: &[f32],
+        shape: Shape,
+        resolution: Resolution,
+        options: &Options,
+        result: &mut [f32],
+    ) -> Result<(), Error> {
+        let (slices, result_shape) = (values.len() / shape.cells(), resolution.shape_of_result(shape));
+        let count = slices * result_shape.cells();
+        require!(result.len() == count, "there is room for {} results of {count}", result.len());
+        let unmasked = options.with_missing_cells(values, shape, None)?;
+        let masked = options.with_missing_cells(&unmasked, shape, options.mask.as_deref())?;
+        let mut source = Array::new(shape, Cells::of_f32(&masked), resolution.skips_last_column);
+        source.unmasked = Some(Cells::of_f32(&unmasked));
+        source.weights = options.weights.clone().map(|weights| {
+            let count = weights.len() / shape.cells();
+            weights_of(weights, shape, move |slice| slice % count)
+        });
+        let mut sink = Array::new(result_shape, Cells::of_f32_mut(result), resolution.repeats_first_column());
         source.screen =
             Screen { guesses: !options.keeps_markers, is_declared: options.nodata.is_some(), ..Screen::default() };
         let spell = |value: &str| if value == "none" { "keep_markers()".into() } else { format!("nodata({value})") };
@@ -334,9 +429,13 @@ fn shape_of(values: &[f32], cols: usize) -> Result<Shape, Error> {
 /// If `values` is not a whole number of rows, an option is out of range, memory is short, or a
 /// device that was asked for is absent or fails. [`Error::kind`] says which.
 pub fn smooth(values: &[f32], cols: usize, options: &Options) -> Result<Vec<f32>, Error> {
-    let mut result = allocate(shape_of(values, cols)?, |cells| bytemuck::allocation::try_zeroed_vec(cells).ok())?;
+    let (shape, resolution) = options.resolve(values, cols)?;
+    let Shape { rows, cols } = resolution.shape_of_result(shape);
+    let mut result = allocate(Shape::new(values.len() / shape.cells() * rows, cols), |cells| {
+        bytemuck::allocation::try_zeroed_vec(cells).ok()
+    })?;
     let mut smoother = Smoother::new();
-    smoother.smooth_into(values, cols, options, &mut result)?;
+    smoother.run(values, shape, resolution, options, &mut result)?;
     for notice in smoother.notices() {
         let _ = writeln!(std::io::stderr(), "smooth-tui: {notice}");
     }

@@ -1,13 +1,13 @@
 //! An array in memory as a source or a sink.
 
 use std::ops::{Deref, Range};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::cells::Cells;
 use super::domain::markers::{Extent, Markers};
 use super::domain::{MERIDIANS_DIFFER, join_meridians};
 use super::screen::{FINITE, Screen};
-use super::stream::{Sink, Source};
+use super::stream::{CellWeights, Sink, Source};
 use super::{Result, Shape, Window};
 
 /// Slices that lie one after the other, row by row.
@@ -19,6 +19,9 @@ pub struct Array<B> {
     pub interleaved: usize,
     /// Whether the last column is the first meridian again. It is then no part of the field, and is written as a copy.
     pub skips_last_column: bool,
+    /// The same cells before the caller's mask made some NaN, where that matters.
+    pub unmasked: Option<Cells<B>>,
+    pub weights: Option<CellWeights>,
     /// Which numbers are missing.
     pub screen: Screen,
     /// What `screen` found. Looking takes a pass over the cells, so that waits until it is needed.
@@ -30,7 +33,17 @@ pub struct Array<B> {
 impl<B: Deref<Target = [u8]>> Array<B> {
     pub fn new(stored: Shape, cells: Cells<B>, skips_last_column: bool) -> Self {
         let (screen, screened) = (Screen::within(FINITE), OnceLock::new());
-        Self { stored, cells, interleaved: 1, skips_last_column, screen, screened, meridians_differ: false }
+        Self {
+            stored,
+            cells,
+            interleaved: 1,
+            skips_last_column,
+            unmasked: None,
+            weights: None,
+            screen,
+            screened,
+            meridians_differ: false,
+        }
     }
 
     /// What the user should know about the cells read so far. `spell` writes `nodata=VALUE` as the front end does.
@@ -90,6 +103,17 @@ impl Source for Array<&[u8]> {
             self.meridians_differ |= join_meridians(values, &repeats);
         }
         Ok(())
+    }
+
+    fn read_unmasked(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
+        let Some(cells) = self.unmasked else { return self.read(slice, window, offset, values) };
+        let mut whole = Self::new(self.stored, cells, self.skips_last_column);
+        (whole.interleaved, whole.screened) = (self.interleaved, (self.valid(), Markers::default()).into());
+        whole.read(slice, window, offset, values)
+    }
+
+    fn weights(&self) -> Option<CellWeights> {
+        self.weights.clone()
     }
 
     fn is_finer_than_f32(&self) -> bool {
@@ -172,6 +196,19 @@ impl Sink for Array<&mut [u8]> {
     fn all(&mut self) -> Option<(Cells<&mut [u8]>, usize)> {
         (!self.skips_last_column).then(|| (self.cells.all_mut(), self.interleaved))
     }
+}
+
+/// The weights of slices of `shape`. `values` has one or more slices of them, and `number` says which goes with each
+/// slice of the input.
+pub fn weights_of(
+    values: Arc<[f32]>,
+    shape: Shape,
+    number: impl Fn(usize) -> usize + Send + Sync + 'static,
+) -> CellWeights {
+    Arc::new(move |slice, window, weights| {
+        let cells = Cells::of_f32(&values[number(slice) * shape.cells()..][..shape.cells()]);
+        cells.read(shape.cols, window, 0.0, FINITE, weights)
+    })
 }
 
 /// An array that takes the result of `input`, which lies as it does. A cell that has not changed keeps all its digits.

@@ -7,6 +7,7 @@
 
 pub mod api;
 pub mod array;
+mod beyond;
 pub mod cells;
 pub mod check;
 pub mod contain;
@@ -33,6 +34,7 @@ pub mod tests;
 pub mod text;
 pub mod treatment;
 
+pub use beyond::Beyond;
 pub use device::{Device, DeviceChoice, DeviceInfo, DeviceKind, FieldId, Slabs, Speeds};
 use error::require;
 pub use error::{Error, ErrorKind, Result};

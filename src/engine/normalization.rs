@@ -45,6 +45,11 @@ impl Normalization {
         Self { offset, scale: 1.0, range: range.unwrap_or(Self::PLAIN.range) }
     }
 
+    /// Between the user's values and the results that `program` makes of cells which were normalized so.
+    pub fn of_result(self, program: &Program) -> Self {
+        Self { offset: self.offset * program.constant_gain, ..self }
+    }
+
     /// Whether a kernel sees the user's own values.
     pub fn is_identity(&self) -> bool {
         self.offset == 0.0 && self.scale == 1.0

@@ -4,11 +4,15 @@
 //! sink; a file is another.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::cells::Cells;
 use super::domain::markers::Extent;
 use super::field::copy_cells;
-use super::{Field, Result, Shape, Window};
+use super::{Field, Result, Shape, Window, limits};
+
+/// Fills the values with the weights of a window of a slice, with NaN where it has none.
+pub type CellWeights = Arc<dyn Fn(usize, Window, &mut [f32]) -> Result<()> + Send + Sync>;
 
 /// Any window of any slice can be read, and read again.
 pub trait Source: Send {
@@ -21,6 +25,16 @@ pub trait Source: Send {
 
     /// Fills `values` with the cells of `window`, less `offset`. Each is finite, or NaN where missing.
     fn read(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()>;
+
+    /// As [`read`](Self::read), with the cells that the user's mask hides.
+    fn read_unmasked(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
+        self.read(slice, window, offset, values)
+    }
+
+    /// Those of the user's input, by its slices.
+    fn weights(&self) -> Option<CellWeights> {
+        None
+    }
 
     /// Whether its values can have more digits than an `f32`. It then takes the offset off before it rounds.
     fn is_finer_than_f32(&self) -> bool {
@@ -99,6 +113,25 @@ pub trait Sink: Send {
     /// Room for one slice, like that which the result goes to.
     fn scratch(&self, shape: Shape) -> Result<Box<dyn Scratch>> {
         Ok(Box::new(Field::zeros(shape)?))
+    }
+}
+
+/// Room for one of so many `copies` of `shape`: in memory if there is plenty and no `cap`, and otherwise the sink's.
+pub fn scratch_for(cap: Option<u64>, shape: Shape, copies: u64, sink: &dyn Sink) -> Result<Box<dyn Scratch>> {
+    let is_small = cap.is_none() && shape.bytes().saturating_mul(8 * copies) < limits::available_memory();
+    if is_small { Ok(Box::new(Field::zeros(shape)?)) } else { sink.scratch(shape) }
+}
+
+/// Takes no rows, but has the scratch room of a sink.
+pub struct Discarded<'a>(pub &'a mut dyn Sink);
+
+impl Sink for Discarded<'_> {
+    fn write(&mut self, _slice: usize, _first_row: usize, _offset: f64, _values: &[f32]) -> Result<()> {
+        Ok(())
+    }
+
+    fn scratch(&self, shape: Shape) -> Result<Box<dyn Scratch>> {
+        self.0.scratch(shape)
     }
 }
 

@@ -8,9 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::dataset::Dataset;
 use super::fields::FieldRoles;
-use super::mask::Mask;
 use super::model::{Dimension, Nodata, Pick, Take, Variable};
 use super::origin::Origin;
+use super::overlay::{Overlay, Role};
 use super::selection::Selection;
 use super::slices::{SliceChoice, expected};
 
@@ -27,6 +27,9 @@ pub struct Choice {
     /// The file of a mask, where that is not the dataset's own.
     pub mask: Option<PathBuf>,
     pub mask_field: Option<String>,
+    /// The same for the cells' weights.
+    pub weights: Option<PathBuf>,
+    pub weights_field: Option<String>,
     /// A colour picture whose channel is not chosen gives all its channels, and not its luma.
     pub keeps_colours: bool,
     /// The noise of a chosen image is chosen too.
@@ -106,8 +109,10 @@ impl Dataset {
     /// The slices that `request` names, of each field that it names. Nothing is guessed: see [`ChoiceNeeded`].
     fn select_fields(&self, request: &Choice) -> Result<Fields> {
         let of_chips = self.masks_of_chips(request);
-        let mask = if of_chips.is_empty() { self.mask(request)? } else { None };
-        let FieldRoles { maps, others, kept } = self.fields(request, mask.as_ref())?;
+        let mask =
+            if of_chips.is_empty() { self.overlay(Role::Mask, &request.mask, &request.mask_field)? } else { None };
+        let weights = self.overlay(Role::Weights, &request.weights, &request.weights_field)?;
+        let FieldRoles { maps, others, kept } = self.fields(request, mask.iter().chain(&weights))?;
 
         // `--slice` is read against the field with the most dimensions, and the others follow by the dimensions' names.
         let deepest = maps.iter().rev().map(|&number| &self.variables()[number]).max_by_key(|own| own.dimensions.len());
@@ -122,6 +127,8 @@ impl Dataset {
             let image = variable.image.as_ref().unwrap_or(&variable.name);
             let mask = of_chips.iter().find(|own| own.variable().image.as_ref() == Some(image)).or(mask.as_ref());
             let mut selection = Selection::new(self.clone(), number, pick, request.window, request.nodata, mask)?;
+            selection.weights =
+                weights.as_ref().map(|own| own.fitted(self, number, &selection.pick)).transpose()?.map(Box::new);
             selection.wants_luma = request.slice.as_ref().is_some_and(SliceChoice::names_luma);
             Ok(selection)
         };
@@ -220,45 +227,49 @@ impl Dataset {
     }
 
     /// Where the mask's name is that of several images' quality bits, as DQ is in a file of two chips, each of them.
-    fn masks_of_chips(&self, request: &Choice) -> Vec<Mask> {
+    fn masks_of_chips(&self, request: &Choice) -> Vec<Overlay> {
         let name = request.mask_field.as_deref().filter(|_| request.mask.is_none());
         let planes = name.map(|name| self.matching(name)).unwrap_or_default();
         let has_image = |&plane: &usize| self.variables()[plane].image.is_some();
         if planes.len() < 2 || !planes.iter().all(has_image) {
             return vec![];
         }
-        planes.into_iter().map(|plane| Mask::new(self.clone(), plane, true)).collect()
+        planes.into_iter().map(|plane| Overlay::new(Role::Mask, self.clone(), plane, true)).collect()
     }
 
-    fn mask(&self, request: &Choice) -> Result<Option<Mask>> {
-        let dataset = match (&request.mask, &request.mask_field) {
+    fn overlay(&self, role: Role, path: &Option<PathBuf>, field: &Option<String>) -> Result<Option<Overlay>> {
+        let dataset = match (path, field) {
             (None, None) => return Ok(None),
             (None, Some(_)) => self.clone(),
             (Some(path), _) => Self::open(&Origin::File { path: path.clone(), table: Default::default() })?,
         };
         let dataset = if self.is_by_map && !dataset.is_by_map { dataset.by_map()? } else { dataset };
-        let number = dataset.find(request.mask_field.as_deref()).map_err(|error| match error.downcast() {
+        let number = dataset.find(field.as_deref()).map_err(|error| match error.downcast() {
             Ok(ChoiceNeeded::Field { file, choices }) => {
-                anyhow::anyhow!("{file} holds several fields; choose the mask with --mask-field: {}", list(&choices))
+                anyhow::anyhow!(
+                    "{file} holds several fields; choose the {role} with --{role}-field: {}",
+                    list(&choices)
+                )
             }
             Ok(other) => other.into(),
-            Err(other) => other.context("the mask"),
+            Err(other) => other.context(format!("the {role}")),
         })?;
-        Ok(Some(Mask::new(dataset, number, request.mask.is_none())))
+        Ok(Some(Overlay::new(role, dataset, number, path.is_none())))
     }
 
-    /// The variables that `request` names. A mask among them is no candidate.
-    fn fields(&self, request: &Choice, mask: Option<&Mask>) -> Result<FieldRoles> {
+    /// The variables that `request` names. The `overlays` among them are no candidates.
+    fn fields<'a>(&self, request: &Choice, overlays: impl Iterator<Item = &'a Overlay>) -> Result<FieldRoles> {
         let mut candidates = self.choices();
-        let mask = mask.filter(|mask| mask.lies_in(self) && candidates.len() > 1).map(Mask::variable);
-        candidates.retain(|variable| Some(variable) != mask);
+        let overlays =
+            Vec::from_iter(overlays.filter(|own| own.lies_in(self) && candidates.len() > 1).map(Overlay::variable));
+        candidates.retain(|variable| !overlays.contains(&variable));
         let mut numbers = match request.field.as_deref() {
             None => match (&candidates[..], &Vec::from_iter(candidates.iter().filter(|own| !own.is_companion))[..]) {
                 ([only], _) | (_, &[only]) => vec![self.find(Some(&only.name))?],
                 _ => bail!(ChoiceNeeded::Field { file: self.origin().name(), choices: candidates }),
             },
             Some(name) if !self.matching(name).is_empty() => vec![self.find(Some(name))?],
-            Some(name) if name.trim().eq_ignore_ascii_case("all") => return self.all_fields(request, mask),
+            Some(name) if name.trim().eq_ignore_ascii_case("all") => return self.all_fields(request, &overlays),
             Some(names) => self.listed(names)?,
         };
         let is_unchosen_noise =
@@ -277,8 +288,8 @@ impl Dataset {
     }
 
     /// Of the variables that lie on no map, only those that have a dimension with a width are smoothed.
-    fn all_fields(&self, request: &Choice, mask: Option<&Variable>) -> Result<FieldRoles> {
-        let mut roles = self.classify(mask)?;
+    fn all_fields(&self, request: &Choice, overlays: &[&Variable]) -> Result<FieldRoles> {
+        let mut roles = self.classify(overlays)?;
         let deepest =
             roles.maps.iter().rev().map(|&number| &self.variables()[number]).max_by_key(|own| own.dimensions.len());
         let z = deepest.and_then(|own| own.dimensions.iter().rfind(|own| own.len > 1)).map(|own| &own.name);

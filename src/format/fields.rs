@@ -19,10 +19,10 @@ pub struct FieldRoles {
 }
 
 impl Dataset {
-    /// Sorts all the variables but `mask`. Where nothing else is on offer, flags and the like count as maps.
-    pub(super) fn classify(&self, mask: Option<&Variable>) -> Result<FieldRoles> {
+    /// Sorts all the variables but the `overlays`. Where nothing else is on offer, flags and the like count as maps.
+    pub(super) fn classify(&self, overlays: &[&Variable]) -> Result<FieldRoles> {
         let (choices, mut roles) = (self.choices(), FieldRoles::default());
-        let is_wanted = |own: &Variable| own.quantity.is_measured() && Some(own) != mask;
+        let is_wanted = |own: &Variable| own.quantity.is_measured() && !overlays.contains(&own);
         let has_wanted = choices.iter().any(is_wanted);
         let (has_main, mut fields) = (!choices[0].is_auxiliary, vec![]);
         for (number, variable) in self.variables().iter().enumerate() {
@@ -35,7 +35,7 @@ impl Dataset {
                     variable,
                     has_grid || metadata.is_placed_otherwise || variable.misorder.is_some(),
                 ));
-            } else if is_choice && Some(variable) != mask {
+            } else if is_choice && !overlays.contains(&variable) {
                 roles.kept.push(number);
             } else if is_wanted(variable)
                 && variable.line.as_ref().is_some_and(|line| variable.name.rsplit('/').next() != Some(line))

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::mask::Mask;
 use super::model::{Nodata, Overrides, Survey};
+use super::overlay::{Overlay, Role};
 use super::recognise::Format;
 use super::rows::LUMA;
 use super::selection::Selection;
@@ -92,13 +92,13 @@ impl Selection {
     }
 
     /// Of the masks on whose land it is 0 throughout, the one that hides the most.
-    pub(super) fn land(&self) -> Result<Option<&Mask>> {
+    pub(super) fn land(&self) -> Result<Option<&Overlay>> {
         if let Some(known) = self.guesses.land.get() {
             return Ok(known.as_ref());
         }
         let mut best = (0, None);
         for number in self.dataset().land_masks(self.variable).into_iter().filter(|_| self.may_guess()) {
-            let mask = Mask::new(self.dataset().clone(), number, true).by_names(self.variable());
+            let mask = Overlay::new(Role::Mask, self.dataset().clone(), number, true).by_names(self.variable());
             let zeros = self.zeros_on_land(&mask)?;
             mask.release();
             if zeros > best.0 {
@@ -109,13 +109,13 @@ impl Selection {
     }
 
     /// 0 if it has another value there, or its first slice has only missing cells there.
-    fn zeros_on_land(&self, mask: &Mask) -> Result<usize> {
+    fn zeros_on_land(&self, mask: &Overlay) -> Result<usize> {
         let (whole, mut zeros, mut cells) = (self.variable().shape.whole(), 0, vec![]);
         for (index, band) in self.bands(whole) {
             cells.resize(band.shape().cells(), 0.0);
             self.read_as_stored(&index, band, self.overrides(), &mut cells)?;
             let mut at_sea = cells.clone();
-            mask.apply(&index, band, &mut at_sea)?;
+            mask.hide(&index, band, &mut at_sea)?;
             for (value, _) in cells.iter().zip(at_sea).filter(|(value, at_sea)| at_sea.is_nan() && !value.is_nan()) {
                 if *value != 0.0 {
                     return Ok(0);

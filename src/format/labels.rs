@@ -72,7 +72,7 @@ impl Labels {
 
     /// The names of those that `--field all` would smooth on their maps, of those on no map, and of the land masks.
     pub fn sort(&self) -> Result<[Vec<String>; 3]> {
-        let FieldRoles { maps, others, .. } = self.dataset.classify(None)?;
+        let FieldRoles { maps, others, .. } = self.dataset.classify(&[])?;
         let masks = self.dataset.variables().iter().filter(|own| own.is_land_mask).map(|own| own.name.clone());
         Ok([self.names(maps), self.names(others), masks.collect()])
     }
@@ -115,8 +115,8 @@ impl Labels {
 
     /// What makes the attributes of `field` true of its result, which is not packed. `uncertainties` are the names of
     /// those of its ancillary variables that are such.
-    pub fn changes(&self, field: &str, smoothed: &Smoothed, is_removed: bool, uncertainties: &[&str]) -> Vec<Change> {
-        let derivation = Derivation { smoothed, is_removed, keeps_packing: false, uncertainties };
+    pub fn changes(&self, field: &str, smoothed: &Smoothed, uncertainties: &[&str]) -> Vec<Change> {
+        let derivation = Derivation { smoothed, keeps_packing: false, uncertainties };
         self.header.get(field).map_or(vec![], |field| derivation.changes(&field.attributes))
     }
 

@@ -35,10 +35,10 @@ mod foreign;
 mod guesses;
 #[cfg(feature = "python")]
 pub mod labels;
-mod mask;
 mod mosaic;
 mod origin;
 mod output;
+mod overlay;
 mod piece;
 mod recognise;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::rows::SliceRows;
-use super::selection::Selection;
+use super::selection::{Reads, Selection};
 use crate::engine::field::{Field, Shape, Window};
 
 #[derive(Clone)]
@@ -22,6 +22,13 @@ pub struct Piece {
 impl Piece {
     pub fn new(selection: Selection) -> Self {
         Self { open: (0, selection.rows(0)), selection, notices: Vec::new(), held: None }
+    }
+
+    /// The same cells, of which it `reads` something else.
+    pub(super) fn reading(&self, reads: Reads) -> Self {
+        let mut selection = self.selection.clone();
+        selection.reads = reads;
+        Self::new(selection)
     }
 
     /// Reads all its cells now.

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::model::{Overrides, Pick, ReadAhead, SliceWindow, Survey, Take};
-use super::selection::Selection;
+use super::selection::{Reads, Selection};
 use super::storage::{guarded, zeroed};
 use crate::engine::domain::{Geo, MERIDIANS_DIFFER, Quantity, join_meridians};
 use crate::engine::field::{Field, Window};
@@ -143,6 +143,10 @@ impl SliceRows {
 
     fn read_channel(&self, channel: Option<usize>, window: Window, offset: f64, cells: &mut [f32]) -> Result<Survey> {
         let (selection, index) = (&self.selection, Vec::from_iter(self.index.iter().copied().chain(channel)));
+        if let Some(weights) = selection.weights.as_ref().filter(|_| selection.reads == Reads::Weights) {
+            cells.copy_from_slice(&weights.values(&index, window)?);
+            return Ok(Survey::default());
+        }
         // Where an f32 holds every stored value, the quicker plain read loses nothing.
         let afterwards = if selection.is_finer_than_f32() { 0.0 } else { offset };
         let mut read = || {
@@ -159,8 +163,9 @@ impl SliceRows {
             survey = read()?;
         }
         survey.ensure_within_f32()?;
-        for mask in selection.mask.as_deref().into_iter().chain(selection.land()?) {
-            mask.apply(&index, window, cells)?;
+        let given = selection.mask.as_deref().filter(|_| selection.reads == Reads::Values);
+        for mask in given.into_iter().chain(selection.land()?) {
+            mask.hide(&index, window, cells)?;
         }
         selection.hide_off_sky(&index, window, cells)?;
         if afterwards != 0.0 {

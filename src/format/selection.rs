@@ -7,9 +7,9 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, bail};
 
 use super::dataset::Dataset;
-use super::mask::Mask;
 use super::model::{ChunkCache, Metadata, Nodata, Pick, Take, Variable};
 use super::origin::Origin;
+use super::overlay::Overlay;
 use super::recognise::Format;
 use super::table::TableOptions;
 use crate::engine::domain::Geo;
@@ -29,7 +29,10 @@ pub struct Selection {
     pub(super) ignores_nodata: bool,
     /// The last column repeats the first meridian, and is left out of the field.
     pub(super) skips_last_column: bool,
-    pub(super) mask: Option<Box<Mask>>,
+    pub(super) mask: Option<Box<Overlay>>,
+    pub(super) weights: Option<Box<Overlay>>,
+    /// What reading it gives.
+    pub(super) reads: Reads,
     pub(super) cache: Arc<ChunkCache>,
     /// It lies on no map, and was chosen with fields that do.
     pub(super) is_off_map: bool,
@@ -44,12 +47,20 @@ pub struct Selection {
     pub(super) guesses: Arc<Guesses>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reads {
+    Values,
+    /// With those that the user's mask hides.
+    Unmasked,
+    Weights,
+}
+
 /// What the file does not declare. Each takes a look at all the chosen cells, so it is
 /// worked out only when it is needed.
 #[derive(Default)]
 pub(super) struct Guesses {
     pub markers: OnceLock<Markers>,
-    pub land: OnceLock<Option<Mask>>,
+    pub land: OnceLock<Option<Overlay>>,
     pub spans_a_circle: OnceLock<bool>,
 }
 
@@ -60,7 +71,7 @@ impl Selection {
         pick: Pick,
         window: Option<Window>,
         nodata: Option<Nodata>,
-        mask: Option<&Mask>,
+        mask: Option<&Overlay>,
     ) -> Result<Self> {
         let shape = dataset.variables()[variable].shape;
         let window = window.unwrap_or(shape.whole());
@@ -72,6 +83,8 @@ impl Selection {
             pick,
             window,
             nodata,
+            weights: None,
+            reads: Reads::Values,
             ignores_nodata: false,
             skips_last_column: false,
             cache: Arc::default(),
@@ -117,10 +130,14 @@ impl Selection {
 
     /// Limits its chunk caches to `room` bytes of memory. What does not fit goes to a scratch file in `folder`.
     pub fn with_room(self, room: u64, folder: PathBuf) -> Self {
-        let caches =
-            usize::from(self.unpacks_ahead()) + usize::from(self.mask.as_deref().is_some_and(Mask::unpacks_ahead));
+        let caches = usize::from(self.unpacks_ahead()) + self.overlays().filter(|own| own.unpacks_ahead()).count();
         let cache = || ChunkCache::new(room / caches.max(1) as u64, folder.clone());
-        Self { cache: Arc::new(cache()), mask: self.mask.map(|mask| Box::new(mask.with_cache(cache()))), ..self }
+        let [mask, weights] = [self.mask, self.weights].map(|own| own.map(|own| Box::new(own.with_cache(cache()))));
+        Self { cache: Arc::new(cache()), mask, weights, ..self }
+    }
+
+    pub(super) fn overlays(&self) -> impl Iterator<Item = &Overlay> {
+        self.mask.as_deref().into_iter().chain(self.weights.as_deref())
     }
 
     fn unpacks_ahead(&self) -> bool {
@@ -130,14 +147,14 @@ impl Selection {
     /// Gives back the memory and the disk space of what was unpacked early.
     pub fn release(&self) {
         self.cache.clear();
-        self.mask.as_deref().into_iter().chain(self.guesses.land.get().into_iter().flatten()).for_each(Mask::release);
+        self.overlays().chain(self.guesses.land.get().into_iter().flatten()).for_each(Overlay::release);
         self.image.iter().for_each(|image| image.cache.clear());
     }
 
     /// The memory that reading takes at its peak, beside the cells.
     pub fn buffered_bytes(&self) -> u64 {
-        let of_mask = self.mask.as_deref().filter(|mask| mask.unpacks_ahead()).map_or(0, |mask| mask.cache().room());
-        2 * (of_mask + if self.unpacks_ahead() { self.cache.room() } else { 0 })
+        let of_overlays: u64 = self.overlays().filter(|own| own.unpacks_ahead()).map(|own| own.cache().room()).sum();
+        2 * (of_overlays + if self.unpacks_ahead() { self.cache.room() } else { 0 })
     }
 
     /// The shape of each slice in the input and in an output.
@@ -257,13 +274,16 @@ impl Selection {
             ("--slice", slice),
             ("--nodata", self.nodata.map(|given| given.value().map_or("none".into(), |value| format!("{value:?}")))),
             ("--window", self.whole().map(|_| self.window.to_string())),
-            ("--mask-field", self.mask.as_deref().and_then(Mask::field).map(String::from)),
         ];
         for (flag, value) in options {
             arguments.extend(value.into_iter().flat_map(|value| [flag.into(), value.into()]));
         }
-        if let Some(path) = self.mask.as_deref().and_then(Mask::path) {
-            arguments.extend(["--mask".into(), as_argument(path)]);
+        for overlay in self.overlays() {
+            let role = overlay.role;
+            arguments
+                .extend(overlay.field().into_iter().flat_map(|name| [format!("--{role}-field").into(), name.into()]));
+            arguments
+                .extend(overlay.path().into_iter().flat_map(|path| [format!("--{role}").into(), as_argument(path)]));
         }
         arguments
     }

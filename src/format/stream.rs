@@ -1,15 +1,17 @@
 //! A selection as the engine's source, and an output as its sink.
 
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
 use super::output::RowWriter;
 use super::piece::Piece;
-use super::selection::Selection;
+use super::selection::{Reads, Selection};
 use super::storage::ScratchFile;
+use crate::engine::contain::locked;
 use crate::engine::field::{Field, Shape, Window};
-use crate::engine::stream::{Scratch, Sink, Source};
+use crate::engine::stream::{CellWeights, Scratch, Sink, Source};
 use crate::engine::{self, ErrorKind};
 
 /// Cells of a piece that are held at a time, on their way to their place.
@@ -44,6 +46,15 @@ impl Reading {
     /// With the slices of `next`, which has as many of the same shape, after its own.
     pub fn followed_by(self, next: Self) -> Self {
         Self { next: Some(Box::new(next)), ..self }
+    }
+
+    /// The same cells, of which it `reads` something else.
+    fn reading(&self, reads: Reads) -> Self {
+        let pieces = self.pieces.iter().map(|(piece, from, to)| (piece.reading(reads), *from, *to));
+        Self {
+            next: self.next.as_ref().map(|next| Box::new(next.reading(reads))),
+            ..Self::of_pieces(self.shape, pieces.collect(), &self.model)
+        }
     }
 
     /// Reads the first slice now, if that takes no more than `room` bytes, so that a run finds it ready.
@@ -113,6 +124,16 @@ impl Source for Reading {
             return Ok(());
         }
         for_engine(self.read_pieces(slice, window, offset, values))
+    }
+
+    fn read_unmasked(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> engine::Result<()> {
+        self.reading(Reads::Unmasked).read(slice, window, offset, values)
+    }
+
+    fn weights(&self) -> Option<CellWeights> {
+        self.model.weights.as_ref()?;
+        let reading = Mutex::new(self.reading(Reads::Weights));
+        Some(Arc::new(move |slice, window, values| locked(&reading).read(slice, window, 0.0, values)))
     }
 
     fn is_finer_than_f32(&self) -> bool {

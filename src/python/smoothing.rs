@@ -11,7 +11,7 @@ use crate::engine::array::{Array, ResultOf};
 use crate::engine::cells::MOST_INTERLEAVED;
 use crate::engine::domain::{Beams, Dimension, Domain, Geo, Quantity};
 use crate::engine::field::{Axes, Boundary, FieldTraits, Shape};
-use crate::engine::request::{Given, Product, Request, Resolution, resolve};
+use crate::engine::request::{Given, Request, Resolution, resolve};
 use crate::engine::screen::Screen;
 use crate::engine::stream::{Sink, Source};
 use crate::engine::{Job, Volume};
@@ -187,9 +187,9 @@ impl Smoothing {
         domain.geo.units = call.units.or(domain.geo.units);
         let Resolution { job, skips_last_column, notices, .. } = resolve(&request, &domain)?;
         let changes = |(labels, field): (Labels, String)| {
-            let smoothed = Smoothed::of(&job.settings.program, job.iterations, &domain);
+            let smoothed = Smoothed::of(&job, &domain);
             let uncertainties = Vec::from_iter(call.uncertainties.iter().map(String::as_str));
-            labels.changes(&field, &smoothed, job.result == Product::Removed, &uncertainties)
+            labels.changes(&field, &smoothed, &uncertainties)
         };
         Ok(Self {
             changes: labels.map(changes).unwrap_or_default(),

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::color::{Levels, Preview, Sampler};
 use crate::engine::Result;
 use crate::engine::field::{Field, Relief, Shape, Summary, Window, bin, mean_line};
-use crate::engine::stream::{Scratch, Sink, Source, for_each_band};
+use crate::engine::stream::{CellWeights, Scratch, Sink, Source, for_each_band};
 
 /// A preview built from bands. A row of pixels that spans two bands averages only its cells in the first.
 pub struct BandPreview {
@@ -144,5 +144,9 @@ impl Source for FirstSlices<'_> {
 
     fn read(&mut self, slice: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
         self.source.read(slice / self.count * self.of + slice % self.count, window, offset, values)
+    }
+
+    fn weights(&self) -> Option<CellWeights> {
+        self.source.weights()
     }
 }

@@ -120,7 +120,8 @@ impl RunArgs {
 
     /// Whether a window or a tile is smoothed with the cells around it.
     pub fn reads_around(&self) -> bool {
-        !self.apart && self.smoothing.given.request.iterations != Some(0)
+        let request = &self.smoothing.given.request;
+        !self.apart && (request.iterations != Some(0) || request.goes_beyond_a_mean())
     }
 
     /// How the cells of `input` are chosen, on their way to `output`.
@@ -142,7 +143,7 @@ impl RunArgs {
             let files: HashSet<&Path> = self.input.file.iter().chain(&self.more_files).map(PathBuf::as_path).collect();
             let (mut parts, mut part) = ([String::new(), String::new()], 0);
             for pair in crate::cli::invocation::arguments().windows(2) {
-                let is_value = ["--mask", "-o", "--output"].iter().any(|flag| pair[0] == *flag);
+                let is_value = ["--mask", "--weights", "-o", "--output"].iter().any(|flag| pair[0] == *flag);
                 if files.contains(Path::new(&pair[1])) && !is_value {
                     part = 1;
                 } else {

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use super::task::Task;
 use super::work::FileRun;
 use crate::engine::domain::{Geo, Quantity};
-use crate::engine::field::{FieldTraits, Relief, Shape, Summary, Window};
+use crate::engine::field::{FieldTraits, Shape, Summary, Window};
 use crate::engine::request::Product;
 use crate::engine::run::Report;
 use crate::engine::schedule::plan::Plan;
@@ -16,7 +16,7 @@ use crate::engine::spans::{Span, host_phase};
 use crate::engine::stream::Source;
 use crate::engine::team::Alone;
 use crate::engine::{Engine, Job, Verify, limits, text};
-use crate::format::{AtomicFile, Reading, Writing};
+use crate::format::{AtomicFile, Reading, Smoothed, Writing};
 use crate::report::color::{Colormap, Levels, Look, Preview, Sampler, Scale, Shade, Shading, Stretch};
 use crate::report::figure::{self, Figure, GifRecorder, Orientation, Panel};
 use crate::report::previews::{BandPreview, FirstSlices, Previewed, levels_of};
@@ -65,7 +65,7 @@ impl<'a> Figures<'a> {
         let shading = levels.and_then(|levels| look.shading(&geo, &levels));
         let orientation = Orientation::of(&geo, task.selection.orientation()?);
         let mut figures = Self { task, geo, orientation, look, shading, png: png?, gif: gif?, after: None };
-        figures.after = figures.png.is_some().then(|| figures.blank_preview(task.job.result));
+        figures.after = figures.png.is_some().then(|| figures.blank_preview(&task.smoothed));
         Ok(figures)
     }
 
@@ -76,17 +76,18 @@ impl<'a> Figures<'a> {
         if self.look.map == Colormap::Photo && has_channels { CHANNELS } else { 1 }
     }
 
-    fn blank_preview(&self, of: Product) -> BandPreview {
-        let shape = self.task.selection.shape();
-        let (slices, relief) = match of {
-            Product::Smooth => (self.slices(), self.shading.map(|shading| shading.relief)),
-            Product::Removed => (1, None),
-        };
-        self.preview_at(figure::preview_shape(shape), slices, relief)
+    /// For values that have been `smoothed` so.
+    fn blank_preview(&self, smoothed: &Smoothed) -> BandPreview {
+        let shape = self.task.selection.shape().in_blocks(smoothed.block_sides());
+        if !smoothed.is_on_scale() {
+            return BandPreview::new(shape, figure::preview_shape(shape), 1, None);
+        }
+        self.preview_at(shape, figure::preview_shape(shape), smoothed.blocks.is_none())
     }
 
-    fn preview_at(&self, pixels: Shape, slices: usize, relief: Option<Relief>) -> BandPreview {
-        let mut preview = BandPreview::new(self.task.selection.shape(), pixels, slices, relief);
+    fn preview_at(&self, shape: Shape, pixels: Shape, is_shaded: bool) -> BandPreview {
+        let relief = self.shading.filter(|_| is_shaded).map(|shading| shading.relief);
+        let mut preview = BandPreview::new(shape, pixels, self.slices(), relief);
         preview.is_cyclic = matches!(self.task.quantity, Quantity::Direction { .. });
         preview
     }
@@ -102,7 +103,8 @@ impl<'a> Figures<'a> {
         if let Some(after) = self.after.take() {
             engine.free_fields();
             host_phase(spans, "figure", || {
-                let (mut before, mut sampler) = (self.blank_preview(Product::Smooth), Sampler::new(source.shape()));
+                let (mut before, mut sampler) =
+                    (self.blank_preview(&Smoothed::default()), Sampler::new(source.shape()));
                 before.read(source, &mut sampler)?;
                 let scale = self.look.scale_of(&sampler.finish(&self.first_input(source, report)?));
                 self.compare(&before.finish(), &after.finish(), scale, report)
@@ -117,19 +119,28 @@ impl<'a> Figures<'a> {
     /// The statistics of the input slice that is drawn. The report's may be of a volume, a component, or the cells around a window.
     fn first_input(&self, source: &mut dyn Source, report: &Report) -> Result<Summary> {
         let job = &self.task.job;
-        if job.settings.program.volume.is_none() && job.treatment.is_none() && job.window.is_none() {
+        if job.settings.program.volume.is_none() && job.is_one_session() {
             return Ok(report.first_input);
         }
         Ok(source.read_field(0, source.shape().whole())?.summary())
     }
 
     fn compare(&mut self, before: &Preview, after: &Preview, scale: Scale, report: &Report) -> Result<()> {
-        let second = match self.task.job.result {
-            Product::Smooth => self.panel(after, scale, "after"),
-            Product::Removed => {
-                let most = f64::from(after.values.summary().magnitude());
-                self.panel(after, Scale::linear(Colormap::Diverging, -most, most), "removed")
+        let (smoothed, summary) = (&self.task.smoothed, after.values.summary());
+        let most = f64::from(summary.magnitude());
+        let second = match smoothed.derivative {
+            Some(measure) => {
+                let is_signed = measure.product == Product::Laplacian;
+                let (map, least) = if is_signed { (Colormap::Diverging, -most) } else { (Colormap::Magma, 0.0) };
+                let units =
+                    smoothed.units(self.geo.units.as_deref()).map_or(String::new(), |units| format!(" ({units})"));
+                self.panel(after, Scale::linear(map, least, most), &text::printable(&(measure.title(None) + &units)))
             }
+            None if smoothed.is_difference => {
+                let title = if self.task.job.result == Product::Removed { "removed" } else { "band-pass" };
+                self.panel(after, Scale::linear(Colormap::Diverging, -most, most), title)
+            }
+            None => self.panel(after, scale, "after"),
         };
         let panels = vec![self.panel(before, scale, "before"), second];
         let mut figure = self.figure(report.first_iterations, panels);
@@ -164,7 +175,7 @@ impl<'a> Figures<'a> {
         let mut recorder = GifRecorder::new(BufWriter::new(&mut file));
         let mut record =
             |stop: u64, preview: Preview| recorder.add(&self.figure(stop, vec![self.panel(&preview, scale, "")]));
-        if self.task.job.treatment.is_some() || self.task.job.window.is_some() {
+        if !self.task.job.is_one_session() {
             stops.into_iter().try_for_each(|stop| record(stop, self.run_to(stop, engine, work, pixels)?))?;
         } else {
             self.replay(&stops, engine, report, pixels, record)?;
@@ -206,12 +217,12 @@ impl<'a> Figures<'a> {
         Ok(())
     }
 
-    /// A session holds only one component of a quantity, and nothing around a window, so each frame is then a run.
+    /// Where a session cannot step the job, each frame is a run.
     fn run_to(&self, stop: u64, engine: &mut Engine, work: &FileRun, pixels: Shape) -> Result<Preview> {
         let (selection, job) = (&self.task.selection, self.task.job.for_replay(stop));
         let count = job.settings.program.slices().max(selection.variable().bands()).min(selection.slices());
         let mut source = FirstSlices { source: &mut work.source(0, None)?, of: selection.slices(), count };
-        let mut preview = self.preview_at(pixels, self.slices(), self.shading.map(|shading| shading.relief));
+        let mut preview = self.preview_at(selection.shape(), pixels, true);
         let mut nowhere = Writing {
             cells: None,
             fields: &[],

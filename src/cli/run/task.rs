@@ -1,11 +1,11 @@
 //! A run's request, resolved for one field of its input.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::args::RunArgs;
 use crate::engine::domain::{Beams, Domain, Quantity};
 use crate::engine::request::{Request, Resolution, resolve};
-use crate::engine::{Job, Shape, Verify};
+use crate::engine::{Job, Part, Shape, Verify};
 use crate::format::{Reading, Selection, Smoothed, Whole};
 
 pub struct Task<'a> {
@@ -48,11 +48,16 @@ impl<'a> Task<'a> {
             notices.push("--workgroup has no effect without --strategy roundtrip, naive or tiled".to_owned());
         }
         let (smoothing, quantity) = (request.spelled_out(&job.settings.program, domain), request.quantity_of(domain));
-        let smoothed = Smoothed::of(&job.settings.program, job.iterations, domain);
+        let smoothed = Smoothed::of(&job, domain);
         if let Some(whole) = &mut whole {
             let Shape { rows, cols } = domain.shape();
             whole.repeat = skips_last_column.then(|| cols - 1);
-            job = job.for_window(Shape::new(rows, cols - usize::from(skips_last_column)), whole.own);
+            let shape = Shape::new(rows, cols - usize::from(skips_last_column));
+            ensure!(
+                smoothed.blocks.is_none() || whole.own.is_within(shape.whole()),
+                "the last column repeats the first meridian, and is in no block of --coarsen; end --window before it"
+            );
+            job = for_window(&job, shape, whole, &selection)?;
         }
         Ok(Self { args, selection, smoothing, job, whole, quantity, beams, smoothed, notices })
     }
@@ -63,6 +68,24 @@ impl<'a> Task<'a> {
             Some((whole, parts)) => whole.around(&self.selection, parts),
             None => Ok(Reading::new(&self.selection)),
         }
+    }
+}
+
+/// `job` for the cells of `selection` in a `whole` of `shape`, with a margin that holds the voids around them.
+fn for_window(job: &Job, shape: Shape, whole: &Whole, selection: &Selection) -> Result<Job> {
+    const FIRST_MARGIN: usize = 32;
+    let Some(inpainting) = &job.beyond.inpainting else { return Ok(job.for_window(shape, whole.own, 0)) };
+    let mut margin = FIRST_MARGIN.min(inpainting.reach());
+    loop {
+        let part = job.for_window(shape, whole.own, margin);
+        let parts = part.window.as_ref().expect("it is for a window");
+        let stored = parts.as_ref().map(Part::stored);
+        if margin == inpainting.reach()
+            || !inpainting.is_cut_by(&stored, margin, &mut whole.around(selection, parts)?)?
+        {
+            return Ok(part);
+        }
+        margin = inpainting.reach().min(4 * margin);
     }
 }
 

@@ -9,7 +9,7 @@ use super::args::RunArgs;
 use super::progress::Progress;
 use super::task::{Task, room_for_tiles};
 use super::tiles::Tiles;
-use crate::engine::request::Product;
+
 use crate::engine::run::{Observer, Report};
 use crate::engine::team::Team;
 use crate::engine::{Engine, Job};
@@ -116,7 +116,7 @@ impl<'a> FileRun<'a> {
             force: args.force,
             command,
             keeps_rest: args.keep_rest,
-            is_removed: self.tasks[0].job.result == Product::Removed,
+
             copied: self.kept.iter().map(|variable| variable.name.clone()).collect(),
             dropped: self.dropped.iter().map(|(name, _)| name.clone()).collect(),
             dtype: args.dtype,

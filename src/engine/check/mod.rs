@@ -30,7 +30,7 @@ impl Difference {
     }
 }
 
-/// The outcome of a check. Errors and tolerances are relative to max|f| of the input.
+/// The outcome of a check. Errors and tolerances are relative to max|f| of the input, or of a derivative itself.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Verdict {
     pub max_error: f64,
@@ -76,6 +76,8 @@ pub struct Check {
     pub uncut: bool,
     /// Whether any iteration was made outside a leap.
     pub stepped: bool,
+    /// The largest magnitude of the result, which a derivative's errors are relative to.
+    pub largest_result: f64,
 
     /// The input's spread, if the result is delivered without its offset. `input` has the offset in, so its `f32`
     /// extremes may be too coarse to give the spread.
@@ -95,6 +97,7 @@ impl Check {
             tolerance: None,
             uncut: false,
             stepped: true,
+            largest_result: 0.0,
 
             finer_spread: None,
         }
@@ -183,7 +186,8 @@ impl Check {
 
     pub fn verdict(&self, worst: Difference) -> Verdict {
         let magnitude = self.input.magnitude();
-        let unit = if magnitude > 0.0 { f64::from(magnitude) } else { 1.0 };
+        let unit = self.program.amplification.map_or(magnitude.into(), |_| self.largest_result);
+        let unit = if unit > 0.0 { unit } else { 1.0 };
         // A leap of a full field between periodic boundaries rounds only once, which `least` allows for.
         let rounds_once = !self.stepped && !self.masked && self.program.is_periodic();
         let roundings = if rounds_once { 0 } else { self.iterations };
@@ -191,7 +195,10 @@ impl Check {
         let spread = if self.program.keeps_offset { self.program.spread(&self.input) } else { magnitude.into() };
         let least = self.program.tolerance[usize::from(self.iterations > 1)];
         let (spread, rounded) = self.finer_spread.map_or((spread, magnitude), |spread| (spread, spread as f32));
-        let allowed = tolerance::allowed_error(roundings, self.uncut, least, spread, rounded);
+        let allowed = match self.program.amplification {
+            Some(amplification) => tolerance::of_derivative(self.largest_result, amplification * spread),
+            None => tolerance::allowed_error(roundings, self.uncut, least, spread, rounded),
+        };
         Verdict {
             max_error: worst.error / unit,
             tolerance: self.tolerance.unwrap_or(allowed / unit),

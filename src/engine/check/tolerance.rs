@@ -16,3 +16,9 @@ pub fn allowed_error(roundings: u64, uncut: bool, least: f64, spread: f64, magni
     let step_above = f64::from(magnitude.next_up().min(f32::MAX)) - f64::from(magnitude);
     (rounding + tails).min(MOST) * spread + step.max(step_above)
 }
+
+/// For a derivative with this `largest` magnitude. `amplified` is what it would make of an error as large as the
+/// field's spread: where it is nearly 0 throughout, as on a plane, it shows only the field's rounding.
+pub fn of_derivative(largest: f64, amplified: f64) -> f64 {
+    (MOST * largest).max(PER_ITERATION * amplified)
+}

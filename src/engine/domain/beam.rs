@@ -1,11 +1,13 @@
 //! The resolution of an image of the sky.
 
-/// An elliptical Gaussian. All three are in degrees, and the widths are full widths at half maximum.
+/// The resolution of an image of the sky: an elliptical Gaussian.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Beam {
+    /// The full width at half maximum along the longer axis, in degrees.
     pub major: f64,
+    /// The same along the shorter.
     pub minor: f64,
-    /// Of the major axis, from north through east.
+    /// Of the major axis, in degrees from north through east.
     pub angle: f64,
 }
 
@@ -49,21 +51,54 @@ impl Beams {
 
 impl Beam {
     /// `None` unless it has a size.
-    #[cfg(feature = "program")]
-    pub fn new(major: f64, minor: f64, angle: f64) -> Option<Self> {
+    pub(crate) fn new(major: f64, minor: f64, angle: f64) -> Option<Self> {
         // CASA gives a flagged channel the least width that there is.
         let has_size = [major, minor].iter().all(|width| (1e-20..1e3).contains(width));
         (has_size && angle.is_finite()).then_some(Self { major, minor, angle })
     }
 
     /// In proportion to its solid angle.
-    pub fn area(self) -> f64 {
+    pub(crate) fn area(self) -> f64 {
         self.major * self.minor
     }
 
+    /// The smallest beam that each of `beams` can be smoothed to; `None` if there are none.
+    #[must_use]
+    pub fn common(beams: &[Self]) -> Option<Self> {
+        let widest = *beams.iter().max_by(|a, b| a.area().total_cmp(&b.area()))?;
+        let outside = |beam: &&Self| beam.shortfall(widest) > 1.0;
+        let all = Vec::from_iter(beams.iter().filter(outside).chain([&widest]).map(|beam| beam.moments()));
+        if all.len() == 1 {
+            return Some(widest);
+        }
+        // An ellipse of this shape is scaled until it holds them all. Its area then has one minimum.
+        let holding = |stretch: f64, tilt: f64| {
+            let shape = [1.0 + stretch, 1.0 - stretch, tilt];
+            let scale = all.iter().map(|&own| largest_ratio(own, shape)).fold(0.0, f64::max);
+            shape.map(|moment| moment * scale)
+        };
+        let best_tilt =
+            |stretch: f64| least_within((1.0 - stretch * stretch).sqrt(), |tilt| determinant(holding(stretch, tilt)));
+        let stretch = least_within(1.0, |stretch| determinant(holding(stretch, best_tilt(stretch))));
+        Some(widest.with_moments(holding(stretch, best_tilt(stretch))))
+    }
+
+    /// The factor by which `other` must be widened for this one to be smoothed to it; 1 or less if it need not.
+    pub(crate) fn shortfall(self, other: Self) -> f64 {
+        largest_ratio(self.moments(), other.moments()).sqrt()
+    }
+
+    pub(crate) fn moments(self) -> Moments {
+        moments(self.axes())
+    }
+
     /// After blurs along `lines`, each a full width in degrees east and north.
-    pub fn blurred(self, lines: [[f64; 2]; 2]) -> Self {
-        let [east, north, cross] = moments(self.axes().into_iter().chain(lines));
+    pub(crate) fn blurred(self, lines: [[f64; 2]; 2]) -> Self {
+        self.with_moments(moments(self.axes().into_iter().chain(lines)))
+    }
+
+    /// A round one keeps this one's angle.
+    pub(crate) fn with_moments(self, [east, north, cross]: Moments) -> Self {
         let mean = (east + north) / 2.0;
         let excess = ((north - east) / 2.0).hypot(cross);
         let is_round = excess < 1e-9 * mean;
@@ -72,7 +107,7 @@ impl Beam {
     }
 
     /// Whether the two differ by less than about 1 % in area.
-    pub fn is_like(self, other: Self) -> bool {
+    pub(crate) fn is_like(self, other: Self) -> bool {
         let [own, others] = [self, other].map(|beam| moments(beam.axes()));
         own.iter().zip(others).all(|(own, other)| (own - other).abs() <= 0.01 * self.area())
     }
@@ -84,12 +119,34 @@ impl Beam {
     }
 }
 
-/// The second moments of blurs along `lines`, which add up under convolution: east, north, and their product.
-fn moments(lines: impl IntoIterator<Item = [f64; 2]>) -> [f64; 3] {
+/// The second moments of a blur, which add up under convolution: east, north, and their product.
+pub type Moments = [f64; 3];
+
+fn determinant([east, north, cross]: Moments) -> f64 {
+    east * north - cross * cross
+}
+
+/// The most that `own` is of `other` in any direction.
+fn largest_ratio(own: Moments, other: Moments) -> f64 {
+    let half_trace = (own[0] * other[1] + own[1] * other[0]) / 2.0 - own[2] * other[2];
+    (half_trace + (half_trace.powi(2) - determinant(own) * determinant(other)).max(0.0).sqrt()) / determinant(other)
+}
+
+/// Where `cost`, which has one minimum between −`end` and `end`, is least.
+fn least_within(end: f64, cost: impl Fn(f64) -> f64) -> f64 {
+    let (mut low, mut high) = (-end, end);
+    while high - low > 1e-7 * end {
+        let [left, right] = [0.49, 0.51].map(|share| low + share * (high - low));
+        if cost(left) < cost(right) { high = right } else { low = left }
+    }
+    low.midpoint(high)
+}
+
+/// Of blurs along `lines`.
+fn moments(lines: impl IntoIterator<Item = [f64; 2]>) -> Moments {
     lines.into_iter().fold([0.0; 3], |[east, north, cross], [e, n]| [east + e * e, north + n * n, cross + e * n])
 }
 
-#[cfg(feature = "program")]
 impl std::fmt::Display for Beam {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         use crate::engine::text::number;

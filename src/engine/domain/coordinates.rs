@@ -235,7 +235,7 @@ impl Grid {
     }
 
     /// The centres of the first row's cells, or of the first column's.
-    fn along(&self, axis: Axis) -> impl Iterator<Item = [f64; 2]> {
+    pub(super) fn along(&self, axis: Axis) -> impl Iterator<Item = [f64; 2]> {
         let len = if axis == Axis::X { self.shape.cols } else { self.shape.rows };
         (0..len).map(move |cell| if axis == Axis::X { self.centre(0, cell) } else { self.centre(cell, 0) })
     }

@@ -58,6 +58,8 @@ pub struct Domain {
     pub beams: Beams,
     /// Whether it is the noise of an image that has been smoothed before.
     pub is_correlated: bool,
+    /// Whether the source gives each cell a weight.
+    pub is_weighted: bool,
     /// Whether the map's x runs across the rows, as in a file that stores (lon, lat).
     pub is_transposed: bool,
     /// Whether it lies on no map, beside fields that do. x and y are then theirs.

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::Geo;
-use super::coordinates::{Frame, Grid, Placement};
+use super::coordinates::{Affine, Frame, Grid, Placement};
 use super::positions::Positions;
+use super::sky::Sky;
 use super::tidy::{float_rounding, straighten, unwrap_longitudes};
 use crate::engine::{Result, Shape, Window, require};
 
@@ -100,5 +101,22 @@ impl Coordinates {
             }
         }
         Ok(geo)
+    }
+}
+
+impl Geo {
+    /// A small patch of the sky, whose columns and rows lie so many `degrees` apart, towards the east and the north.
+    pub(crate) fn of_sky(shape: Shape, [east, north]: [f64; 2]) -> Result<Self> {
+        require!(east.is_normal() && north.is_normal(), "the cells of a sky must have a size");
+        let names = ["RA", "DEC"].map(String::from);
+        let frame = Frame::Sky(Sky {
+            names,
+            projection: None,
+            cylinder: None,
+            #[cfg(feature = "program")]
+            outline: None,
+        });
+        let placement = Placement::Affine(Affine::upright([0.0; 2], east, north));
+        Ok(Self { grid: Some(Grid { shape, placement, frame }), ..Self::default() })
     }
 }

@@ -45,11 +45,11 @@ fn cross(a: Point, b: Point) -> Point {
     [[1, 2], [2, 0], [0, 1]].map(|[i, j]| a[i] * b[j] - a[j] * b[i])
 }
 
-fn from_to(a: Point, b: Point) -> Point {
+pub(super) fn from_to(a: Point, b: Point) -> Point {
     [0, 1, 2].map(|i| b[i] - a[i])
 }
 
-fn dot(a: Point, b: Point) -> f64 {
+pub(super) fn dot(a: Point, b: Point) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
@@ -94,7 +94,7 @@ impl Mesh {
         let shape = self.shape;
         let (joins, has_closed_fold) = self.joins();
         let place = |index: usize| ((index / shape.cols) as isize, (index % shape.cols) as isize);
-        let sizes: Vec<[f64; 3]> = (0..shape.cells()).into_par_iter().map(|i| self.size(&joins, place(i))).collect();
+        let sizes = self.sizes_with(&joins);
         let known = || sizes.iter().filter(|size| size[2] > 0.0);
         let usual = [0, 1].map(|side| median(known().map(|size| size[side])));
         if !usual.iter().all(|side| side.is_finite()) {
@@ -157,6 +157,16 @@ impl Mesh {
         Some((metric, [slowed.contains(&true).then_some(SLOWED), has_closed_fold.then_some(CLOSED_FOLD)]))
     }
 
+    /// Each cell's width, height and area on the unit sphere.
+    pub(super) fn sizes(&self) -> Vec<[f64; 3]> {
+        self.sizes_with(&self.joins().0)
+    }
+
+    fn sizes_with(&self, joins: &Joins) -> Vec<[f64; 3]> {
+        let place = |index: usize| ((index / self.shape.cols) as isize, (index % self.shape.cols) as isize);
+        (0..self.shape.cells()).into_par_iter().map(|index| self.size(joins, place(index))).collect()
+    }
+
     /// The step to each cell of a single row from the one before. The first is from the last.
     pub(super) fn steps_round(&self) -> Vec<f64> {
         let before = self.points.iter().cycle().skip(self.points.len() - 1);
@@ -168,7 +178,7 @@ impl Mesh {
         if axis == Axis::X { self.at(line, cell) } else { self.at(cell, line) }
     }
 
-    fn at(&self, row: usize, col: usize) -> Point {
+    pub(super) fn at(&self, row: usize, col: usize) -> Point {
         self.points[row * self.shape.cols + col]
     }
 

@@ -13,16 +13,16 @@ mod metric;
 mod order;
 mod positions;
 mod quantity;
+pub mod sizes;
 mod sky;
 mod spacing;
 mod surface;
+mod table;
 mod tidy;
 mod units;
 mod width;
 
-#[cfg(feature = "program")]
-pub use beam::Beam;
-pub use beam::Beams;
+pub use beam::{Beam, Beams, Moments};
 #[cfg(feature = "program")]
 pub use coordinates::{Affine, Grid, Ground, Placement, Stretch};
 pub use coordinates::{Axis, Frame, Geo};
@@ -41,6 +41,7 @@ pub use sky::{Outline, Projection, Sky};
 pub use spacing::{Spacing, Uneven};
 
 pub use surface::Surface;
+pub use table::{Table, stored_cells};
 #[cfg(feature = "program")]
 pub use tidy::{float_rounding, straighten, unwrap_longitudes};
 pub use units::{Equivalence, metres_per};

@@ -71,6 +71,14 @@ impl Geo {
         cylinder.shrink(first.midpoint(last))
     }
 
+    /// From one column to the next, and one row to the next, in degrees east and north at the middle of the sky.
+    pub fn sky_steps(&self) -> Option<Axes<[f64; 2]>> {
+        let grid = self.grid.as_ref().filter(|_| self.is_sky())?;
+        let (affine, [east, north]) = (grid.affine()?, self.shrink());
+        let steps = Axes { x: affine.per_col, y: affine.per_row };
+        Some(steps.map(|step| grid.east_first(step)).map(|[x, y]| [x * east, y * north]))
+    }
+
     /// The metric, with notices about it. `None` where all cells are alike, or their sizes are unknown.
     pub fn metric(&self, surface: &Surface) -> Result<Option<(Metric, Vec<String>)>> {
         let (metric, notices) = match surface {

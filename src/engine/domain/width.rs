@@ -22,6 +22,13 @@ pub enum WidthError {
     Unusable { width: Width, cause: Mismatch },
 }
 
+impl WidthError {
+    /// Without the width and the advice.
+    pub fn cause(&self) -> String {
+        if let Self::Unusable { cause, .. } = self { cause.to_string() } else { self.to_string() }
+    }
+}
+
 /// Why a grid gives a length or an angle no size in cells.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Mismatch {

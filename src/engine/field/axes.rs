@@ -1,7 +1,5 @@
 //! A pair of values, for the two axes of a field.
 
-use super::Shape;
-
 /// One value for each axis. x runs along a row, y across rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct Axes<T> {
@@ -46,11 +44,5 @@ impl<T> Axes<T> {
 
     pub fn all(&self, mut test: impl FnMut(&T) -> bool) -> bool {
         test(&self.x) && test(&self.y)
-    }
-}
-
-impl From<Shape> for Axes<usize> {
-    fn from(shape: Shape) -> Self {
-        Self { x: shape.cols, y: shape.rows }
     }
 }

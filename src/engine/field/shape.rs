@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
+use super::Axes;
 use crate::engine::limits::{MAX_CELLS, MAX_SIDE};
 use crate::engine::{Error, Result, require};
 
@@ -38,6 +39,11 @@ impl Shape {
         self.cells() as u64 * 4
     }
 
+    /// With a cell for each block of these `sides`. A last, partial block counts.
+    pub fn in_blocks(self, sides: Axes<usize>) -> Self {
+        Self::new(self.rows.div_ceil(sides.y), self.cols.div_ceil(sides.x))
+    }
+
     /// The window that covers every cell.
     pub fn whole(self) -> Window {
         Window::new(0..self.rows, 0..self.cols)
@@ -49,6 +55,12 @@ impl Shape {
         let scale = (bounds.rows as f64 / self.rows as f64).min(bounds.cols as f64 / self.cols as f64).min(1.0);
         let side = |cells: usize| ((cells as f64 * scale).round() as usize).max(1);
         Shape::new(side(self.rows), side(self.cols))
+    }
+}
+
+impl From<Shape> for Axes<usize> {
+    fn from(shape: Shape) -> Self {
+        Self { x: shape.cols, y: shape.rows }
     }
 }
 

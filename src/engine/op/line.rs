@@ -13,12 +13,19 @@ pub struct Line<'a> {
     pub taps: &'a Taps,
     /// In place of `taps`.
     pub uneven: Option<&'a UnevenTaps>,
+    /// A second filter. A variance is then summed with the products of the two, and not with the squares.
+    pub paired: Option<&'a Taps>,
     pub boundary: Boundary,
 }
 
 impl Line<'_> {
     pub fn radius(&self) -> usize {
         self.uneven.map_or(self.taps.radius(), UnevenTaps::radius)
+    }
+
+    /// The same axis with the second filter, if there is one.
+    pub fn partner(&self) -> Option<Self> {
+        Some(Self { taps: self.paired?, paired: None, ..*self })
     }
 
     /// The most cells that one sums.
@@ -47,7 +54,9 @@ impl Line<'_> {
 
     pub fn sees_beyond_an_end(&self, index: usize) -> bool {
         let (first, last) = self.offsets(index).into_inner();
-        first.unsigned_abs() > index || index + last.unsigned_abs() >= self.len
+        first.unsigned_abs() > index
+            || index + last.unsigned_abs() >= self.len
+            || self.partner().is_some_and(|other| other.sees_beyond_an_end(index))
     }
 
     /// Whether a `fixed` edge holds cell `index`.

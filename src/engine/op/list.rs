@@ -9,6 +9,7 @@ type Build = fn(&mut Spec) -> Result<Option<Program>>;
 
 /// The first that takes a request does it. The last takes any.
 const OPERATORS: &[Build] = &[
+    super::beam::build,
     super::sums::build,
     super::bilateral::build,
     super::diffusion::build,

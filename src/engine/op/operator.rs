@@ -5,7 +5,9 @@ use std::fmt::Debug;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use super::{Kernel, LeapEnd, Mode, OnePass, Properties, SeriesWatch, Steps, Volume};
+use super::{Kernel, Lead, LeapEnd, Mode, OnePass, Properties, SeriesWatch, Steps, Volume};
+use crate::engine::domain::stored_cells;
+use crate::engine::stream::CellWeights;
 use crate::engine::{Axes, Device, FieldId, FieldTraits, Result, Shape, Slabs, Summary, Window};
 
 /// A field on a device.
@@ -14,6 +16,40 @@ pub struct Site<'a> {
     pub device: &'a dyn Device,
     pub shape: Shape,
     pub mode: Mode,
+}
+
+/// Which of a source's slices a field is made of.
+#[derive(Clone)]
+pub struct Slices {
+    pub numbers: Vec<usize>,
+    /// The slice of the whole array at which the source starts.
+    pub first: usize,
+    pub weights: Option<CellWeights>,
+}
+
+impl PartialEq for Slices {
+    fn eq(&self, other: &Self) -> bool {
+        let address = |slices: &Self| slices.weights.as_ref().map(|weights| Arc::as_ptr(weights).addr());
+        (&self.numbers, self.first, address(self)) == (&other.numbers, other.first, address(other))
+    }
+}
+
+impl Debug for Slices {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.numbers.fmt(f)
+    }
+}
+
+impl Slices {
+    /// Those that are left where the `part` of `whole` is cut out.
+    pub fn part(&self, whole: Option<&Volume>, part: Option<&Volume>) -> Self {
+        let Some((whole, part)) = whole.zip(part) else { return self.clone() };
+        let places = whole.leads.iter().zip(&part.leads).fold(vec![0], |outer, (whole, part)| {
+            let inner = stored_cells(part.stored(), whole.len);
+            outer.iter().flat_map(|outer| inner.iter().map(move |inner| outer * whole.len + inner)).collect()
+        });
+        Self { numbers: places.into_iter().map(|place| self.numbers[place]).collect(), ..self.clone() }
+    }
 }
 
 /// Iterations whose cost is to be estimated.
@@ -107,7 +143,6 @@ pub trait Operator: AnyEq + Debug + Send + Sync {
     }
 
     /// Whether a leap over `iterations` may differ from steps by more than rounding.
-    #[cfg(feature = "program")]
     fn leap_is_approximate(&self, _iterations: u64) -> bool {
         false
     }
@@ -125,6 +160,11 @@ pub trait Operator: AnyEq + Debug + Send + Sync {
     /// Returns one iteration on `count` slices of `rows`, which lie one after the other in one buffer of a GPU and are
     /// smoothed apart. `None` where its kernels cannot do that, or would be slow.
     fn stacked(&self, _count: usize, _rows: usize) -> Option<Program> {
+        None
+    }
+
+    /// Returns this operator for certain slices of a source, if it is not the same in each.
+    fn bind(&self, _slices: &Slices) -> Option<Program> {
         None
     }
 
@@ -180,7 +220,7 @@ impl Program {
         let all = |len: usize| 0..len as isize;
         match &self.volume {
             None if !self.is_uniform => self.operator.part(Axes { x: all(cols), y: stored }, None),
-            Some(volume) if volume.leads[0].uneven.is_some() => {
+            Some(volume) if volume.leads[0].uneven.is_some() || !self.is_same_in_each_slice => {
                 let stride = volume.outer_stride() as isize;
                 let inner = volume.leads[1..].iter().map(|lead| all(lead.len));
                 let slices = std::iter::once(stored.start / stride..stored.end / stride).chain(inner);
@@ -189,6 +229,23 @@ impl Program {
             }
             _ => self.clone(),
         }
+    }
+
+    /// For the `stored` columns and rows, and the `slices` along the innermost leading dimensions. Others stay whole.
+    pub fn part(&self, stored: &Axes<Range<isize>>, slices: &[Range<isize>]) -> Self {
+        let volume = self.volume.as_ref().map(|volume| {
+            let along = |(depth, lead): (usize, &Lead)| match (slices.len() + depth).checked_sub(volume.leads.len()) {
+                Some(axis) => slices[axis].clone(),
+                None => 0..lead.len as isize,
+            };
+            volume.part(volume.leads.iter().enumerate().map(along), stored.y.len())
+        });
+        self.operator.part(stored.clone(), volume)
+    }
+
+    /// For these `slices` of a source.
+    pub fn bound_to(&self, slices: &Slices) -> Self {
+        self.operator.bind(slices).unwrap_or_else(|| self.clone())
     }
 
     /// The halo that a part needs for `iterations`, in the steps of its [`cut`](Properties::cut).

@@ -29,6 +29,19 @@ pub enum Pointwise {
     Settle(Missing),
     /// The variance of that, where the two are Σw²v and Σw. The cell stays as it is where Σw is not above 0.
     Variance(Missing),
+    /// These four are missing where either of the two is.
+    Product,
+    GeometricMean,
+    Hypotenuse,
+    /// The sum of the two, each times its factor.
+    Sum([f32; 2]),
+    /// The second where the first is valid.
+    Masked,
+    /// The first over the second, or over its square. The cell stays as it is unless the second is above `least`.
+    Quotient {
+        least: f32,
+        is_squared: bool,
+    },
 }
 
 impl Pointwise {
@@ -43,6 +56,25 @@ impl Pointwise {
             Self::AddOutside | Self::ZeroWhereMissing => own,
             Self::Settle(rule) => settle_cell(rule, own, first.into(), second.max(0.0).into()),
             Self::Variance(rule) => settle_cell(rule, own, first.into(), f64::from(second.max(0.0)).powi(2)),
+            Self::Product => first * second,
+            Self::GeometricMean => first.abs().sqrt() * second.abs().sqrt(),
+            Self::Hypotenuse => (f64::from(first).powi(2) + f64::from(second).powi(2)).sqrt() as f32,
+            Self::Sum([a, b]) => a * first + b * second,
+            Self::Masked if first.is_nan() => first,
+            Self::Masked => second,
+            Self::Quotient { least, is_squared } if second > least && !first.is_nan() => {
+                first / second / if is_squared { second } else { 1.0 }
+            }
+            Self::Quotient { .. } => own,
+        }
+    }
+
+    /// `first` and `second` in the shader's parameters.
+    fn numbers(self) -> [f32; 2] {
+        match self {
+            Self::Sum(factors) => factors,
+            Self::Quotient { least, is_squared } => [least, is_squared.into()],
+            _ => [0.0; 2],
         }
     }
 
@@ -97,7 +129,8 @@ fn launch(gpu: &mut Gpu, function: Pointwise, field: FieldId, others: [FieldId; 
     let mut launches = Vec::new();
     for (index, slab) in layout.slabs().iter().enumerate() {
         let [own, first, second] = [field, others[0], others[1]].map(|id| &gpu.grids[id].cells[index]);
-        let parameters = parameters!(rows: slab.len, pitch: layout.pitch);
+        let [a, b] = function.numbers().map(f32::to_bits);
+        let parameters = parameters!(rows: slab.len, pitch: layout.pitch, first: a, second: b);
         let groups = [layout.pitch.div_ceil(BLOCK[0] as usize), slab.len.div_ceil(BLOCK[1] as usize)];
         launches.push(gpu.context.dispatch(&kernel, &[&next[index], own, first, second], parameters, groups));
     }
@@ -113,6 +146,7 @@ fn every_variant_translates() {
     [Values, Mask, Holes, AddOutside, ZeroWhereMissing, Variance(Missing::Normalize), Variance(Missing::Fill)]
         .into_iter()
         .chain(rules)
+        .chain([Product, GeometricMean, Hypotenuse, Sum([1.0; 2]), Masked, Quotient { least: 0.0, is_squared: false }])
         .for_each(|own| variants.add(&own.shader()));
     variants.assert_translate("pointwise");
 }

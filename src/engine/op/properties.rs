@@ -33,14 +33,20 @@ pub struct Properties {
     /// Whether it is a weighted mean whose weights do not depend on the values. Only then can it leap, join a chain,
     /// or be checked over many iterations, and only then is its largest change sure never to grow.
     pub is_linear: bool,
-    /// Whether adding a constant to the field adds it to the result. The engine then takes a large offset off.
+    /// Whether adding a constant to the field adds `constant_gain` times that to the result. The engine then takes a
+    /// large offset off.
     pub keeps_offset: bool,
+    pub constant_gain: f64,
+    /// Where the result is in other units than the field: the most that it makes of an error of 1 in a usual cell.
+    pub amplification: Option<f64>,
     /// Whether its kernels can work on scaled cells. The engine then scales a field near the ends of `f32`.
     pub takes_scale: bool,
     /// Whether no result lies outside the input's range. The engine then clamps what rounding has put there.
     pub stays_in_range: bool,
     /// Whether it is the same at every cell of a slice, so that parts and slices can lie anywhere in a field.
     pub is_uniform: bool,
+    /// Whether it is the same in each slice, so that it need not be told which those are.
+    pub is_same_in_each_slice: bool,
     /// Whether a part with a halo can be smoothed as a field of its own.
     pub can_be_cut: bool,
     /// Whether nothing passes through a missing cell. Otherwise such a cell only has a weight of 0.
@@ -108,10 +114,15 @@ impl Properties {
         width.min(input.magnitude().into())
     }
 
+    /// Whether a flat area comes out as it went in.
+    pub fn keeps_constants(&self) -> bool {
+        self.keeps_offset && self.constant_gain == 1.0
+    }
+
     /// How far `iterations` reach along a leading dimension.
     pub fn reach_along(&self, lead: &Lead, iterations: u64, traits: FieldTraits) -> usize {
-        // Counted in uneven slices, the walk can drift.
-        let traits = if lead.uneven.is_some() { FieldTraits::ROUGHEST } else { traits };
+        // Counted in slices that differ, the walk can drift.
+        let traits = if lead.uneven.is_some() || !self.is_same_in_each_slice { FieldTraits::ROUGHEST } else { traits };
         self.walk(lead.radius(), lead.taps.variance().sqrt(), iterations, traits)
     }
 

@@ -243,7 +243,6 @@ impl Operator for Reordered {
         Some(Leap { run: Arc::new(run), ..leap })
     }
 
-    #[cfg(feature = "program")]
     fn leap_is_approximate(&self, iterations: u64) -> bool {
         self.inner.operator.leap_is_approximate(iterations)
     }

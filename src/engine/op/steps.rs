@@ -4,6 +4,9 @@ use std::ops::ControlFlow;
 
 use crate::engine::{Shape, Span};
 
+/// Up to this many iterations, neither the rounding of G(m) nor a kernel that is tuned to its weights matters.
+pub const FEW_ITERATIONS: u64 = 8;
+
 /// The ways to step. An operator has some of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -50,6 +53,8 @@ pub struct Steps {
     /// The iteration that they start from.
     pub first: u64,
     pub credit: Credit,
+    /// Whether an iteration that is made of many may leap over those.
+    pub may_leap: bool,
 }
 
 /// What some steps count as in the timings.
@@ -66,7 +71,7 @@ pub enum Credit {
 
 impl Steps {
     pub fn new(mode: Mode, kernel: Kernel, iterations: u64) -> Self {
-        Self { mode, kernel, iterations, first: 0, credit: Credit::Iterations }
+        Self { mode, kernel, iterations, first: 0, credit: Credit::Iterations, may_leap: false }
     }
 
     /// Adds to `span` what `iterations` of these steps amount to on a field of `shape`.

@@ -9,13 +9,15 @@ const UNCUT_FROM_SIGMA: f64 = 4.0;
 /// A Gaussian's full width at half maximum, in σ: 2·√(2·ln 2).
 pub const FWHM_PER_SIGMA: f64 = 2.354_820_045_030_949_3;
 
-/// A symmetric filter that sums to 1.
+/// A symmetric filter that sums to 1, unless it is a derivative.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Taps {
     /// From the centre outwards.
     half: Vec<f64>,
     /// σ, where the radius is the default one and so stands for a whole Gaussian.
     uncut_sigma: Option<f64>,
+    /// Whether the weights before the centre have the other sign.
+    is_odd: bool,
 }
 
 impl Taps {
@@ -58,12 +60,22 @@ impl Taps {
     pub fn normalized(mut half: Vec<f64>) -> Self {
         let total = half[0] + 2.0 * half[1..].iter().sum::<f64>();
         half.iter_mut().for_each(|weight| *weight /= total);
-        Self { half, uncut_sigma: None }
+        Self { half, uncut_sigma: None, is_odd: false }
+    }
+
+    /// The derivative of that `order` of the [`sampled`](Self::sampled) Gaussian, as SciPy has it. Even ones do not
+    /// quite sum to 0.
+    #[cfg(feature = "python")]
+    pub fn derivative(sigma: f64, radius: usize, order: usize) -> Self {
+        let hermite = |x: f64| (0..order).fold((0.0, 1.0), |(before, own), n| (own, x * own - n as f64 * before)).1;
+        let gaussian = Self::sampled(sigma, radius).half.into_iter().enumerate();
+        let half = gaussian.map(|(i, weight)| weight * hermite(i as f64 / sigma) / sigma.powi(order as i32)).collect();
+        Self { half, uncut_sigma: None, is_odd: order % 2 == 1 }
     }
 
     /// A copy that is always cut at its radius, even by a leap.
     pub fn cut(&self) -> Self {
-        Self { half: self.half.clone(), uncut_sigma: None }
+        Self { uncut_sigma: None, ..self.clone() }
     }
 
     pub fn radius(&self) -> usize {
@@ -90,7 +102,8 @@ impl Taps {
 
     /// The weight at `offset` from the centre; 0 beyond the radius.
     pub fn at(&self, offset: isize) -> f64 {
-        self.half.get(offset.unsigned_abs()).copied().unwrap_or(0.0)
+        let weight = self.half.get(offset.unsigned_abs()).copied().unwrap_or(0.0);
+        if self.is_odd && offset < 0 { -weight } else { weight }
     }
 
     /// For each of `len` cells, the weight that falls beyond the ends of the axis.

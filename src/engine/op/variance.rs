@@ -3,15 +3,21 @@
 //! w is the whole run's weight on a cell. Near an edge a cell and its reflections count as one, so that their weights
 //! are added before they are squared.
 
+use super::composed::{Composed, Link};
 use super::sums::Sums;
+use super::weighted::Weighted;
 use super::{Missing, Profile, Program, Properties, Taps, stencil};
-use crate::engine::{Axes, Error, Result, require};
+use crate::engine::{Axes, Boundary, Error, Result, require};
 
 /// Each cell within the radius of an edge has weights of its own, so their number grows with its square.
 const MAX_RADIUS: usize = 2000;
 
 /// The program of which one iteration propagates a variance through `iterations` of `program`.
 pub fn of(program: &Program, iterations: u64) -> Result<Program> {
+    if let Some(weighted) = program.downcast::<Weighted>() {
+        require!(iterations == 1, "with weights it is worked out for one iteration only");
+        return Ok(weighted.of_variance(of(&weighted.mean.program, 1)?));
+    }
     let name = program.name.as_deref().unwrap_or("a Gaussian on the sphere");
     let (taps, uneven) = match (program.downcast::<Sums>(), &program.profile) {
         (Some(sums), _) => (&sums.taps, sums.uneven.clone()),
@@ -38,4 +44,30 @@ pub fn of(program: &Program, iterations: u64) -> Result<Program> {
         lead.taps = whole(&lead.taps)?;
     }
     Ok(Sums::variance(taps, uneven, Properties { volume, ..Properties::clone(program) }))
+}
+
+/// The same for what is left where the `second` smoothing, of so many iterations, is taken from the `first`.
+/// That is Σ(w − u)²v, with each filter's weights divided by their sum.
+pub fn of_difference([first, second]: [(&Program, u64); 2]) -> Result<Program> {
+    let taps = |(program, iterations): (&Program, u64)| {
+        require!(program.downcast::<Weighted>().is_none(), "that of a difference is not worked out with weights");
+        let is_plain = program.missing == Missing::Normalize && !program.has_edge(Boundary::Fixed);
+        require!(is_plain, "that of a difference is worked out only with normalize, and no fixed edge");
+        if iterations == 0 {
+            return Ok(Axes::both(Taps::identity()));
+        }
+        let variance = of(program, iterations)?;
+        require!(
+            variance.is_uniform && variance.volume.is_none(),
+            "that of a difference is worked out only on an even map"
+        );
+        Ok(variance.downcast::<Sums>().expect("a variance is made of sums").taps.clone())
+    };
+    let (own, other, properties) = (taps(first)?, taps(second)?, Properties::clone(second.0));
+    let terms = [
+        (1.0, Sums::variance(own.clone(), Axes::default(), properties.clone())),
+        (-2.0, Sums::covariance(own, other.clone(), properties.clone())),
+        (1.0, Sums::variance(other, Axes::default(), properties)),
+    ];
+    Ok(Composed::of(terms.map(|(factor, program)| (factor, Link::once(program))).into(), Vec::new()))
 }

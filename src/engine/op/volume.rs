@@ -13,6 +13,8 @@ use crate::engine::{Boundary, Result};
 pub struct Lead {
     pub name: String,
     pub len: usize,
+    /// Where it starts along the dimension that it was last cut from.
+    pub first: isize,
     /// In slices; in mean steps, where it goes by uneven coordinates.
     pub sigma: f64,
     pub taps: Taps,
@@ -24,12 +26,23 @@ pub struct Lead {
 impl Lead {
     pub fn new(name: &str, len: usize, sigma: f64, radius: Option<usize>, boundary: Boundary) -> Result<Self> {
         let taps = Taps::gaussian(Some(sigma), radius)?;
-        Ok(Self { name: name.to_owned(), len, sigma, taps, uneven: None, boundary })
+        Ok(Self { name: name.to_owned(), len, first: 0, sigma, taps, uneven: None, boundary })
     }
 
     pub fn uneven(name: &str, taps: UnevenTaps) -> Self {
         let (len, sigma, boundary) = (taps.len(), taps.sigma, taps.boundary);
-        Self { name: name.to_owned(), len, sigma, taps: Taps::identity(), uneven: Some(taps), boundary }
+        Self { name: name.to_owned(), len, first: 0, sigma, taps: Taps::identity(), uneven: Some(taps), boundary }
+    }
+
+    /// For an operator that has weights of its own along the dimension. Its `taps` only show how far those `reach`.
+    pub fn reaching(name: &str, len: usize, reach: usize, boundary: Boundary) -> Self {
+        let taps = Taps::normalized(vec![1.0; reach.min(len) + 1]);
+        Self { name: name.to_owned(), len, first: 0, sigma: 0.0, taps, uneven: None, boundary }
+    }
+
+    /// Its cells along the dimension that it was last cut from.
+    pub fn stored(&self) -> Range<isize> {
+        self.first..self.first + self.len as isize
     }
 
     /// σ as a request gives it: in slices, unless it goes by uneven coordinates.
@@ -49,7 +62,7 @@ impl Lead {
     }
 
     fn line(&self, rows: usize, len: usize) -> Line<'_> {
-        Line { rows, len, taps: &self.taps, uneven: self.uneven.as_ref(), boundary: self.boundary }
+        Line { rows, len, taps: &self.taps, uneven: self.uneven.as_ref(), paired: None, boundary: self.boundary }
     }
 }
 
@@ -131,6 +144,7 @@ impl Volume {
     pub fn part(&self, stored: impl IntoIterator<Item = Range<isize>>, slice_rows: usize) -> Self {
         let part = |(lead, stored): (&Lead, Range<isize>)| Lead {
             len: stored.len(),
+            first: stored.start,
             uneven: lead.uneven.as_ref().map(|uneven| uneven.part(stored)),
             ..lead.clone()
         };

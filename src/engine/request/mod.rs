@@ -13,9 +13,6 @@ pub use options::Request;
 pub use options::Spelling;
 #[cfg(feature = "program")]
 pub use options::{Declaration, OPTIONS};
-#[cfg(feature = "program")]
 pub use per_dimension::PerDimension;
-#[cfg(feature = "program")]
-pub use resolve::Resolution;
-pub use resolve::resolve;
-pub use value::{Given, Product, StatedQuantity, StencilKind, Value};
+pub use resolve::{Resolution, resolve};
+pub use value::{Given, Product, StatedQuantity, StencilKind, TargetBeam, Value, VoidLimit};

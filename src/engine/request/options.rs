@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::per_dimension::PerDimension;
-use super::value::{Given, Product, StatedQuantity, StencilKind, Value};
+use super::value::{BlockSide, Given, Product, StatedQuantity, StencilKind, TargetBeam, Value, VoidLimit};
 use crate::engine::device::DeviceChoice;
 use crate::engine::domain::{Domain, GivenWidth, Noise, Quantity};
 use crate::engine::error::require;
@@ -34,6 +34,8 @@ macro_rules! options {
             /// A user's kernel, which the front end has read.
             pub kernel: Option<Arc<UserKernel>>,
             pub spelling: Spelling,
+            /// Whether `sigma` stands for another request's `background`, and is called so in refusals.
+            pub is_for_background: bool,
         }
 
         #[cfg(feature = "program")]
@@ -73,6 +75,9 @@ options! {
     sigma "S": Widths,
     /// The width as full width at half maximum, which is 2.355 σ
     fwhm "F": Widths,
+    /// In place of a width: bring each plane of a sky to this beam, as in 7arcsec or 9arcsec,6arcsec,70deg;
+    /// common is the smallest that all can reach
+    beam "BEAM": TargetBeam,
     /// The operator [default: gaussian]
     stencil "STENCIL": StencilKind,
     /// Keep steps higher than H, in the field's units: a bilateral filter
@@ -96,8 +101,14 @@ options! {
     iterations "N": u64,
     /// Stop once no cell changes by TOL in one iteration; -n is then the cap [default cap: 1000000]
     until "TOL": f64,
+    /// First fill every void, or those of at most so many cells, smoothly from their rims
+    inpaint "all|CELLS": VoidLimit,
+    /// Take the input, smoothed once at this σ, from the result: a band-pass
+    background "S": Widths,
     /// What is given [default: smooth]
     result "RESULT": Product,
+    /// Give the means of blocks of K×K cells; per axis as x=4,y=2
+    coarsen "K": PerDimension<BlockSide>,
     /// auto, cpu, gpu, or an index or a name from `smooth-tui devices` [default: auto]
     device "DEVICE": DeviceChoice,
     /// How iterations are computed [default: auto]
@@ -161,10 +172,11 @@ impl Request {
     /// The names that widths are given for.
     #[cfg(feature = "program")]
     pub fn named_axes(&self) -> Vec<String> {
-        match self.widths() {
-            Some(PerDimension::Named(each)) => each.iter().map(|(name, _)| name.clone()).collect(),
-            _ => Vec::new(),
-        }
+        let named = self.widths().into_iter().chain(&self.background).filter_map(|widths| match widths {
+            PerDimension::Named(each) => Some(each),
+            PerDimension::One(_) => None,
+        });
+        named.flatten().map(|(name, _)| name.clone()).collect()
     }
 
     /// The options that say what one iteration is.
@@ -184,6 +196,35 @@ impl Request {
     }
 
     pub fn width_option(&self) -> &'static str {
-        if self.fwhm.is_some() { "fwhm" } else { "sigma" }
+        match self.fwhm {
+            Some(_) => "fwhm",
+            None if self.is_for_background => "background",
+            None => "sigma",
+        }
+    }
+
+    /// Whether it changes cells even with no iterations.
+    pub fn goes_beyond_a_mean(&self) -> bool {
+        self.inpaint.is_some()
+            || self.background.is_some()
+            || self.coarsen.is_some()
+            || self.result.is_some_and(Product::is_derivative)
+    }
+
+    /// The request for the smoothing that `background` takes away.
+    pub fn of_background(&self) -> Option<Self> {
+        let stencil = self.stencil.filter(|&own| own == StencilKind::Diffusion);
+        let sigma = Some(self.background.clone()?);
+        Some(Self {
+            sigma,
+            stencil,
+            is_for_background: true,
+            fwhm: None,
+            radius: None,
+            preserve: None,
+            beam: None,
+            kernel: None,
+            ..self.clone()
+        })
     }
 }

@@ -1,15 +1,19 @@
 //! What a request means for some data.
 
+use std::sync::Arc;
+
 use super::axes::spec;
 use super::options::Request;
 use super::value::StencilKind;
 use crate::engine::domain::{Beams, Domain, Order, Surface, Width};
 use crate::engine::error::require;
 use crate::engine::field::{Axes, Boundary, Shape};
-use crate::engine::op::{self, Lead, Program, Reordered, Spec};
+use crate::engine::op::inpaint::Inpainting;
+use crate::engine::op::weighted::Weighted;
+use crate::engine::op::{self, Lead, Program, Reordered, Spec, blocks, differences};
 use crate::engine::text::printable;
 use crate::engine::treatment::{self, Chosen};
-use crate::engine::{Job, Result, Settings};
+use crate::engine::{Beyond, Job, Result, Settings};
 
 /// The iterations that `until` may take where no count is given.
 const UNTIL_CAP: u64 = 1_000_000;
@@ -29,6 +33,19 @@ pub struct Resolution {
     pub notices: Vec<String>,
 }
 
+impl Resolution {
+    /// Whether the result has the first meridian again as its last column.
+    pub fn repeats_first_column(&self) -> bool {
+        self.skips_last_column && self.job.beyond.blocks.is_none()
+    }
+
+    /// For slices that are `stored` so.
+    pub fn shape_of_result(&self, stored: Shape) -> Shape {
+        let is_dropped = self.skips_last_column && !self.repeats_first_column();
+        Shape::new(stored.rows, stored.cols - usize::from(is_dropped)).in_blocks(self.job.beyond.block_sides())
+    }
+}
+
 /// The job that `request` means for `domain`, or a refusal. It reads no cells and opens no device.
 pub fn resolve(request: &Request, domain: &Domain) -> Result<Resolution> {
     let [sigma, fwhm] = ["sigma", "fwhm"].map(|name| request.spell(name));
@@ -36,7 +53,7 @@ pub fn resolve(request: &Request, domain: &Domain) -> Result<Resolution> {
     let spec_as_stored = spec(request, domain)?;
     ensure_no_list_is_smoothed(&spec_as_stored)?;
     let Axes { x, y } = orders(&spec_as_stored)?;
-    if x.repeats() != 1 || x.is_cut() || request.iterations == Some(0) {
+    if x.repeats() != 1 || x.is_cut() || request.iterations == Some(0) && !request.goes_beyond_a_mean() {
         return resolve_spec(spec_as_stored);
     }
     // Sources and sinks leave this one column out themselves, so that it counts once in the statistics too.
@@ -53,7 +70,7 @@ fn ensure_no_list_is_smoothed(spec: &Spec) -> Result<()> {
     let spares_the_rest =
         spec.volume.iter().flat_map(|volume| &volume.leads).all(|lead| lead.name != *list || lead.sigma == 0.0);
     require!(
-        spares_the_map && spares_the_rest || request.iterations == Some(0),
+        spares_the_map && spares_the_rest || request.iterations == Some(0) && !request.goes_beyond_a_mean(),
         "{} is a list of cells, as on an unstructured grid, and no map: its neighbours lie anywhere; \
          regrid it, or name only other dimensions in {}",
         printable(list),
@@ -106,7 +123,7 @@ fn build(stored: &mut Spec) -> Result<Program> {
 
 fn resolve_spec(mut spec: Spec) -> Result<Resolution> {
     let (request, domain) = (spec.request, spec.domain);
-    let program = build(&mut spec)?;
+    let program = Weighted::around(build(&mut spec)?, &spec)?;
     if request.kernel.is_some() {
         request.ensure_strategy_suits_a_kernel()?;
     }
@@ -114,33 +131,66 @@ fn resolve_spec(mut spec: Spec) -> Result<Resolution> {
     let program = &settings.program;
     let iterations = request.iterations.unwrap_or(if request.until.is_some() { UNTIL_CAP } else { settings.stride() });
 
-    let Chosen { treatment, beams } = treatment::choose(&mut spec, program, iterations)?;
+    if iterations == 0 {
+        spec.notices.clear();
+    }
+    let mut beyond = beyond(&mut spec, program)?;
+    let Chosen { treatment, of_blocks, beams, result } = treatment::choose(&mut spec, program, iterations, &beyond)?;
+    beyond.treatment = of_blocks;
 
-    if holds_every_cell(program, domain.shape()) {
+    if iterations > 0 && holds_every_cell(program, domain.shape()) {
         spec.notices
             .push("the boundary is fixed and every cell is within the radius of an edge, so nothing changes".into());
     }
     let mut notices = Vec::new();
     for notice in std::mem::take(&mut spec.notices) {
-        if iterations > 0 && !notices.contains(&notice) {
+        if !notices.contains(&notice) {
             notices.push(notice);
         }
     }
     Ok(Resolution {
         #[cfg(feature = "program")]
-        sigma: match program.is_uniform {
+        sigma: match program.is_uniform && request.beam.is_none() {
             true => spec.sigma_in_cells()?.map(|cells| cells.map(Width::of_cells)),
             false => program.width.map(Some),
         },
         job: Job {
             treatment,
             until: request.until,
-            result: request.result.unwrap_or_default(),
+            result,
+            beyond,
             ..Job::new(settings, request.device.clone().unwrap_or_default(), iterations)
         },
         skips_last_column: false,
         beams,
         notices,
+    })
+}
+
+/// The steps around the iterations of `program`.
+fn beyond(spec: &mut Spec, program: &Program) -> Result<Beyond> {
+    let (request, domain) = (spec.request, spec.domain);
+    let mut background = None;
+    if let Some(own) = request.of_background() {
+        require!(
+            request.kernel.is_none(),
+            "{} does not go with {}",
+            request.spell("background"),
+            request.spell("kernel")
+        );
+        let mut own = self::spec(&own, domain)?;
+        ensure_no_list_is_smoothed(&own)?;
+        background = Some(Weighted::around(build(&mut own)?, &own)?);
+        spec.notices.extend(own.notices);
+    }
+    let smoothed = Vec::from_iter([program].into_iter().chain(&background).flat_map(|own| own.leads()));
+    let derivative = differences::build(spec, &smoothed)?;
+    Ok(Beyond {
+        inpainting: Inpainting::of(spec)?.map(Arc::new),
+        derivative,
+        blocks: blocks::build(spec)?.map(Arc::new),
+        background,
+        treatment: None,
     })
 }
 

@@ -3,12 +3,12 @@
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use crate::engine::device::DeviceChoice;
-use crate::engine::domain::GivenWidth;
+use crate::engine::domain::{Beam, GivenWidth};
 use crate::engine::field::Boundary;
-use crate::engine::limits::MAX_ITERATIONS;
+use crate::engine::limits::{MAX_ITERATIONS, MAX_SIDE};
 use crate::engine::op::Missing;
 use crate::engine::text::printable;
-use crate::engine::{Error, Result, Strategy};
+use crate::engine::{Error, Result, Strategy, require};
 
 /// What one iteration does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumMessage, IntoStaticStr, VariantArray)]
@@ -34,6 +34,33 @@ pub enum Product {
     Smooth,
     /// The input minus the smoothed field
     Removed,
+    /// The magnitude of its gradient: per metre on the ground, per a microscope's unit, or else per cell
+    Gradient,
+    /// The angle of that gradient, in degrees, for heights
+    Slope,
+    /// Its Laplacian
+    Laplacian,
+}
+
+impl Product {
+    pub(crate) fn is_derivative(self) -> bool {
+        !matches!(self, Self::Smooth | Self::Removed)
+    }
+}
+
+/// The cells of the largest void that is filled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct VoidLimit(pub u64);
+
+/// In cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BlockSide(pub usize);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TargetBeam {
+    Common,
+    /// With the text that gave it.
+    Given(Beam, String),
 }
 
 /// What the values are, where the caller says so.
@@ -170,5 +197,59 @@ impl Value for Option<GivenWidth> {
 
     fn given(&self) -> Given {
         Given::Text(self.as_ref().map_or("default".into(), ToString::to_string))
+    }
+}
+
+/// A whole number from 1 on, which may be written as a float.
+fn count(text: &str) -> Option<u64> {
+    text.replace('_', "")
+        .parse()
+        .ok()
+        .filter(|count: &f64| count.fract() == 0.0 && *count >= 1.0)
+        .map(|count| count as u64)
+}
+
+impl Value for VoidLimit {
+    fn parse(text: &str) -> Result<Self> {
+        let cells = if text.eq_ignore_ascii_case("all") { Some(u64::MAX) } else { count(text) };
+        cells.map(Self).ok_or_else(|| Error::invalid("expected all, or the cells of the largest void to fill"))
+    }
+
+    fn given(&self) -> Given {
+        Given::Text(if self.0 == u64::MAX { "all".into() } else { self.0.to_string() })
+    }
+}
+
+impl Value for BlockSide {
+    fn parse(text: &str) -> Result<Self> {
+        let side = count(text).filter(|&side| side <= MAX_SIDE as u64).map(|side| Self(side as usize));
+        side.ok_or_else(|| Error::invalid("expected a whole number of cells, 1 or more"))
+    }
+
+    fn given(&self) -> Given {
+        Given::Text(self.0.to_string())
+    }
+}
+
+impl Value for TargetBeam {
+    fn parse(text: &str) -> Result<Self> {
+        if text.eq_ignore_ascii_case("common") {
+            return Ok(Self::Common);
+        }
+        let width = |text: &str| text.trim().parse::<GivenWidth>().ok()?.on_map().ok()?.degrees();
+        let angle = |text: &str| text.trim().trim_end_matches(['°', ' ']).trim_end_matches("deg").trim().parse().ok();
+        let beam = || match Vec::from_iter(text.split(','))[..] {
+            [round] => Beam::new(width(round)?, width(round)?, 0.0),
+            [major, minor, turn] => Beam::new(width(major)?, width(minor)?, angle(turn)?),
+            _ => None,
+        };
+        let expected = "expected common, one width such as 7arcsec, or two and an angle such as 9arcsec,6arcsec,70deg";
+        let beam = beam().ok_or_else(|| Error::invalid(expected))?;
+        require!(beam.major >= beam.minor, "the major axis comes first, and cannot be the shorter");
+        Ok(Self::Given(beam, text.into()))
+    }
+
+    fn given(&self) -> Given {
+        Given::Text(if let Self::Given(_, text) = self { text.clone() } else { "common".into() })
     }
 }

@@ -48,7 +48,8 @@ impl Centred {
         Ok(found)
     }
 
+    /// Of the result.
     pub fn normalization(&self, program: &Program) -> Normalization {
-        Normalization::less(self.offset, &self.cells, program)
+        Normalization::less(self.offset, &self.cells, program).of_result(program)
     }
 }

@@ -1,39 +1,29 @@
 //! A run of a window with the cells around it, of which only the window is written.
 
+use super::call::{Call, Next};
 use super::report::Report;
-use super::tally::Tally;
+use super::tally::Tallied;
 use crate::engine::stream::{Scratch, Sink};
-use crate::engine::team::Team;
-use crate::engine::treatment::Place;
-use crate::engine::{Axes, Job, Normalization, Part, Result, Shape, Summary, Window};
+use crate::engine::{Axes, Job, Part, Result, Shape};
 
-/// Passes on the cells that `parts` own.
-pub struct Cropped<'a> {
-    sink: &'a mut dyn Sink,
-    parts: &'a Axes<Part>,
-    /// Of each field, and of a volume.
-    slices: usize,
-    depth: usize,
-    tallies: Vec<Tally>,
+pub fn run(mut call: Call, next: Next) -> Result<Report> {
+    let Some(parts) = &call.job.window else { return next(call) };
+    let job = &Job { window: None, ..call.job.clone() };
+    let Call { source, sink, observer, team, .. } = call.with(job);
+    let mut tallied = Tallied::new(sink, job, source.slices(), parts.x.own.len());
+    let report = next(Call { job, source, sink: &mut Cropped { sink: &mut tallied, parts }, observer, team })?;
+    let mut report = tallied.amend(report, team);
+    if let Some(verdict) = &mut report.verdict {
+        let within = |part: &Part, place: usize| place.saturating_sub(part.own_local().start).min(part.own.len() - 1);
+        (verdict.row, verdict.col) = (within(&parts.y, verdict.row), within(&parts.x, verdict.col));
+    }
+    Ok(report)
 }
 
-impl<'a> Cropped<'a> {
-    /// For a source of so many `slices`.
-    pub fn new(sink: &'a mut dyn Sink, parts: &'a Axes<Part>, job: &Job, slices: usize) -> Self {
-        let (fields, depth) = (job.fields(), job.settings.program.slices());
-        Self { sink, parts, slices: slices / fields, depth, tallies: vec![Tally::default(); fields] }
-    }
-
-    /// Makes `report` that of the window.
-    pub fn amend(&self, mut report: Report, team: &dyn Team) -> Report {
-        report.results = self.tallies.iter().map(|tally| team.merge_summaries(tally.total())).collect();
-        if let Some(verdict) = &mut report.verdict {
-            let within =
-                |part: &Part, place: usize| place.saturating_sub(part.own_local().start).min(part.own.len() - 1);
-            (verdict.row, verdict.col) = (within(&self.parts.y, verdict.row), within(&self.parts.x, verdict.col));
-        }
-        report
-    }
+/// Passes on the cells that `parts` own.
+struct Cropped<'a> {
+    sink: &'a mut dyn Sink,
+    parts: &'a Axes<Part>,
 }
 
 impl Sink for Cropped<'_> {
@@ -48,11 +38,7 @@ impl Sink for Cropped<'_> {
         for top in rows.clone().step_by(piece_rows) {
             let lines = values[(top - first_row) * x.len..].chunks(x.len).take(piece_rows.min(rows.end - top));
             let piece = lines.flat_map(|line| cols.clone().map(|run| &line[run])).collect::<Vec<_>>().concat();
-            let row = top - y.own_local().start;
-            let window = Window::new(row..row + piece.len() / x.own.len(), 0..x.own.len());
-            let summary = Normalization { offset, ..Normalization::PLAIN }.user_summary(Summary::of(&piece));
-            self.tallies[slice / self.slices].add(Place { slice, window }, self.depth, summary);
-            self.sink.write(slice, row, offset, &piece)?;
+            self.sink.write(slice, top - y.own_local().start, offset, &piece)?;
         }
         Ok(())
     }

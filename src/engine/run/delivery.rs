@@ -10,7 +10,7 @@ use crate::engine::field::CELLS_PER_TASK;
 use crate::engine::request::Product;
 use crate::engine::stream::Source;
 use crate::engine::team::Team;
-use crate::engine::{Effort, Field, Normalization, Part, Result, Summary, Verify, Window, require};
+use crate::engine::{Effort, Field, Job, Normalization, Part, Result, Summary, Verify, Window, require};
 
 /// What a run may spend on the reference before it settles for samples.
 const CHECK_SECONDS: f64 = 25.0;
@@ -25,6 +25,8 @@ pub struct Delivery<'a, 'p> {
     budget: Budget,
     result: Summary,
     worst: Difference,
+    /// Of the program's own result.
+    largest: f32,
 }
 
 impl<'a, 'p> Delivery<'a, 'p> {
@@ -40,7 +42,7 @@ impl<'a, 'p> Delivery<'a, 'p> {
             }
         };
         let budget = Budget { seconds: 0.0, bytes: spare_bytes };
-        Self { work, check, budget, result: Summary::EMPTY, worst: Difference::default() }
+        Self { work, check, budget, result: Summary::EMPTY, worst: Difference::default(), largest: 0.0 }
     }
 
     /// Takes the rows that `part` owns. `finished` holds all that it stores, and came from `input`.
@@ -54,18 +56,16 @@ impl<'a, 'p> Delivery<'a, 'p> {
         if pending != 0.0
             && let Some(check) = &mut self.check
         {
-            let [low, high] = normalization.range;
+            let [low, high] = job.settings.program.range(&input.cells).unwrap_or_default();
             check.finer_spread = Some(f64::from(high - low).max(check.finer_spread.unwrap_or(0.0)));
         }
         self.compare(part, finished, input.offset, restoring.offset)?;
+        self.largest = self.largest.max(summary.magnitude());
         let (top, values) = (part.own.start, finished.field.rows_mut(part.own_local()));
-        let (summary, pending) = match job.result {
-            Product::Smooth => {
-                (Normalization { offset: pending, ..Normalization::PLAIN }.user_summary(summary), pending)
-            }
-            Product::Removed => {
-                (io.phase("read", || take_from_input(*locked(&io.source), slice, top, pending, values))?, 0.0)
-            }
+        let (summary, pending) = if job.result == Product::Removed {
+            (io.phase("read", || take_from_input(job, *locked(&io.source), slice, top, pending, values))?, 0.0)
+        } else {
+            (Normalization { offset: pending, ..Normalization::PLAIN }.user_summary(summary), pending)
         };
         self.result = self.result.merge(summary);
         io.phase("write", || locked(&io.sink).write(slice, top, pending, values))
@@ -82,7 +82,8 @@ impl<'a, 'p> Delivery<'a, 'p> {
                 col: col as usize,
                 cells: cells as usize,
             });
-            Check { input, uncut: effort.uncut, stepped: effort.stepped, ..check }
+            let largest_result = team.largest(self.largest.into());
+            Check { input, largest_result, uncut: effort.uncut, stepped: effort.stepped, ..check }
                 .verdict(differences.fold(Difference::default(), Difference::merge))
         });
         (team.merge_summaries(self.result), verdict)
@@ -129,6 +130,7 @@ impl<'a, 'p> Delivery<'a, 'p> {
 
 /// Replaces whole rows of a result, less `offset`, by what the smoothing removed from them. Returns their statistics.
 pub fn take_from_input(
+    job: &Job,
     source: &mut dyn Source,
     slice: usize,
     top: usize,
@@ -142,11 +144,26 @@ pub fn take_from_input(
     let mut input = Vec::new();
     for (row, band) in (top..).step_by(band_rows).zip(values.chunks_mut(band_rows * cols)) {
         input.resize(band.len(), 0.0);
-        source.read(slice, Window::new(row..row + band.len() / cols, 0..cols), offset, &mut input)?;
+        read_original(job, source, slice, Window::new(row..row + band.len() / cols, 0..cols), offset, &mut input)?;
         let cells = band.par_iter_mut().zip(&input).with_min_len(CELLS_PER_TASK);
         cells.for_each(|(smoothed, input)| *smoothed = input - *smoothed);
     }
     let summary = Summary::of(values);
     require!(summary.magnitude().is_finite(), "what was removed is beyond the range of f32; scale the values down");
     Ok(summary)
+}
+
+/// Reads what `removed` is taken from. Cells that were masked in order to be inpainted are part of that.
+pub fn read_original(
+    job: &Job,
+    source: &mut dyn Source,
+    slice: usize,
+    window: Window,
+    offset: f64,
+    values: &mut [f32],
+) -> Result<()> {
+    match job.beyond.inpainting {
+        Some(_) => source.read_unmasked(slice, window, offset, values),
+        None => source.read(slice, window, offset, values),
+    }
 }

@@ -2,12 +2,16 @@
 
 mod bands;
 mod batch;
+mod call;
 mod centred;
+mod coarse;
+mod composed;
 #[cfg(feature = "program")]
 mod cropped;
 mod delivery;
 mod devices;
 mod driver;
+mod inpainted;
 mod io;
 mod lent;
 #[cfg(all(feature = "python", target_os = "linux"))]
@@ -18,6 +22,7 @@ mod report;
 mod resident;
 mod slices;
 mod stacked;
+mod stages;
 mod store;
 mod tally;
 mod treated;
@@ -29,6 +34,7 @@ pub use delivery::take_from_input;
 pub use io::Observer;
 pub use report::Report;
 
+use self::call::{Call, Layer};
 use self::devices::Devices;
 use self::driver::own_rows;
 use self::io::Io;
@@ -50,6 +56,17 @@ const USABLE_MEMORY: f64 = 0.9;
 const SMALL_SLICE_BYTES: u64 = 1 << 20;
 const MEMORY_FOR_SMALL_SLICES: u64 = 256 << 20;
 
+/// From the outside in. Each turns a job into simpler ones, until only one program on plain numbers is left.
+const LAYERS: &[Layer] = &[
+    coarse::run,
+    #[cfg(feature = "program")]
+    cropped::run,
+    stages::run,
+    treated::run,
+    inpainted::run,
+    composed::run,
+];
+
 /// Runs jobs, and keeps its devices and their pipelines from one to the next.
 #[derive(Default)]
 pub struct Engine {
@@ -67,18 +84,17 @@ impl Engine {
         observer: &dyn Observer,
         team: &dyn Team,
     ) -> Result<Report> {
-        #[cfg(feature = "program")]
-        if let Some(parts) = &job.window {
-            let mut cropped = cropped::Cropped::new(sink, parts, job, source.slices());
-            let report = self.run(&Job { window: None, ..job.clone() }, source, &mut cropped, observer, team)?;
-            return Ok(cropped.amend(report, team));
+        self.run_through(LAYERS, Call { job, source, sink, observer, team })
+    }
+
+    fn run_through(&mut self, layers: &[Layer], call: Call) -> Result<Report> {
+        match layers {
+            [outer, inner @ ..] => outer(call, &mut |call| self.run_through(inner, call)),
+            [] => self.run_program(call),
         }
-        if let Some(treatment) = job.treatment.as_deref().filter(|_| job.iterations > 0) {
-            let plain = &mut |job: &Job, source: &mut dyn Source, sink: &mut dyn Sink, observer: &dyn Observer| {
-                self.run(job, source, sink, observer, team)
-            };
-            return treated::run(treatment, job, (source, sink), observer, team, plain);
-        }
+    }
+
+    fn run_program(&mut self, Call { job, source, sink, observer, team }: Call) -> Result<Report> {
         // The slices of a volume are taken together, as one tall field.
         let (slice_shape, count) = (source.shape(), job.settings.program.slices());
         if job.settings.program.volume.is_some() {

@@ -44,7 +44,8 @@ impl Engine {
         shared: &mut dyn SharedBuffers,
         observer: &dyn Observer,
     ) -> Result<Summary> {
-        if !job.is_plain() {
+        let (is_one_program, job) = (job.is_one_program() && job.beyond.blocks.is_none(), &job.composed());
+        if !is_one_program || !job.is_plain() {
             return Err(Error::unsupported("these options need the cells on the host"));
         }
         self.devices.choose(&job.device);

@@ -83,6 +83,14 @@ impl Report {
         }
     }
 
+    /// With the work and the check of a `later` run, which started from this one's result.
+    pub(super) fn followed_by(mut self, later: Self) -> Self {
+        self.spans.extend(later.spans);
+        let verdict = self.verdict.into_iter().chain(later.verdict).reduce(Verdict::worse);
+        let device = if self.iterations > 0 { self.device } else { later.device };
+        Self { device, compute: self.compute + later.compute, verdict, results: later.results, ..self }
+    }
+
     /// The statistics of all that was written.
     pub fn result(&self) -> Summary {
         self.results.iter().copied().fold(Summary::EMPTY, Summary::merge)

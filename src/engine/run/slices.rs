@@ -7,6 +7,7 @@ use super::io::{Io, SliceJob, buffer, uncancelled};
 use super::lent::Lent;
 use super::report::Smoothed;
 use super::store::Retry;
+use crate::engine::contain::locked;
 use crate::engine::limits::format_bytes;
 use crate::engine::op::wgsl::Exam;
 use crate::engine::schedule::Plan;
@@ -146,7 +147,7 @@ impl<'a, 'p> Run<'a, 'p> {
             input = Some(Taken::Read(self.read(slice)?));
         }
         let Self { io, team, .. } = *self;
-        let job = &self.job.with_strategy(plan.strategy);
+        let job = &self.job.with_strategy(plan.strategy).bound_to(slice, || locked(&io.source).weights());
         let session = self.devices.session(plan.on_gpu, &job.settings);
         let device = session.device().clone();
         if job.iterations > 0

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::engine::cells::Cells;
 use crate::engine::domain::markers::Extent;
-use crate::engine::stream::{Scratch, Sink, Source};
+use crate::engine::stream::{CellWeights, Scratch, Sink, Source};
 use crate::engine::{Result, Shape, Window};
 
 pub struct Stacked<T> {
@@ -26,6 +26,25 @@ impl<T> Stacked<T> {
     }
 }
 
+impl Stacked<&mut dyn Source> {
+    fn read_with(
+        &mut self,
+        volume: usize,
+        window: Window,
+        mut values: &mut [f32],
+        read: impl Fn(&mut dyn Source, usize, Window, &mut [f32]) -> Result<()>,
+    ) -> Result<()> {
+        self.pieces(volume, window).try_for_each(|(slice, piece)| {
+            read(
+                self.inner,
+                slice,
+                piece,
+                values.split_off_mut(..piece.shape().cells()).expect("the values fill the window"),
+            )
+        })
+    }
+}
+
 impl Source for Stacked<&mut dyn Source> {
     fn shape(&self) -> Shape {
         Shape::new(self.count * self.shape.rows, self.shape.cols)
@@ -35,12 +54,18 @@ impl Source for Stacked<&mut dyn Source> {
         self.inner.slices() / self.count
     }
 
-    fn read(&mut self, volume: usize, window: Window, offset: f64, mut values: &mut [f32]) -> Result<()> {
-        for (slice, piece) in self.pieces(volume, window) {
-            let cells = values.split_off_mut(..piece.shape().cells()).expect("the values fill the window");
-            self.inner.read(slice, piece, offset, cells)?;
-        }
-        Ok(())
+    fn read(&mut self, volume: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
+        self.read_with(volume, window, values, |inner, slice, piece, cells| inner.read(slice, piece, offset, cells))
+    }
+
+    fn read_unmasked(&mut self, volume: usize, window: Window, offset: f64, values: &mut [f32]) -> Result<()> {
+        self.read_with(volume, window, values, |inner, slice, piece, cells| {
+            inner.read_unmasked(slice, piece, offset, cells)
+        })
+    }
+
+    fn weights(&self) -> Option<CellWeights> {
+        self.inner.weights()
     }
 
     fn is_finer_than_f32(&self) -> bool {

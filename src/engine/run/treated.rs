@@ -3,61 +3,63 @@
 use std::ops::{ControlFlow, Range};
 use std::sync::Mutex;
 
+use super::call::{Call, Next};
+use super::delivery::read_original;
 use super::io::Observer;
 use super::report::Report;
 use super::tally::Tally;
 use crate::engine::contain::locked;
 use crate::engine::request::Product;
-use crate::engine::stream::{Scratch, Sink, Source};
-use crate::engine::team::Team;
-use crate::engine::treatment::{Components, Place, PlannedRun, Treatment};
-use crate::engine::{Field, Job, Result, Settings, Shape, Summary, Verify, Window, limits};
+use crate::engine::stream::{CellWeights, Discarded, Scratch, Sink, Source, scratch_for};
+use crate::engine::treatment::{Components, Place, PlannedRun};
+use crate::engine::{Beyond, Field, Job, Result, Settings, Shape, Summary, Verify, Window};
 
 /// Cells that are split or joined at a time.
 const PIECE_CELLS: usize = 1 << 19;
 
-/// Smooths plain numbers.
-pub type RunPlain<'a> = &'a mut dyn FnMut(&Job, &mut dyn Source, &mut dyn Sink, &dyn Observer) -> Result<Report>;
-
-pub fn run(
-    treatment: &dyn Treatment,
-    job: &Job,
-    (source, sink): (&mut dyn Source, &mut dyn Sink),
-    observer: &dyn Observer,
-    team: &dyn Team,
-    run_plain: RunPlain,
-) -> Result<Report> {
-    let Settings { program, strategy, .. } = &job.settings;
-    let planned = PlannedRun { program, iterations: job.iterations, corner: job.corner };
+pub fn run(mut call: Call, next: Next) -> Result<Report> {
+    let job = call.job;
+    let Some(treatment) = job.treatment.as_deref().filter(|_| job.iterations > 0 || !job.beyond.is_empty()) else {
+        return next(call);
+    };
+    let Call { source, sink, observer, team, .. } = call.with(job);
+    let (Settings { program, strategy, .. }, background) = (&job.settings, job.beyond.background.as_ref());
+    let planned = PlannedRun {
+        program,
+        iterations: job.iterations,
+        background,
+        first_slice: job.first_slice,
+        corner: job.corner,
+    };
     let components = &*team.agree(treatment.prepare(planned, source))?;
     let (fields, shape) = (treatment.fields(), source.shape());
     let split = Split {
         components,
         shape,
         slices: source.slices() / fields,
-        depth: program.slices(),
+        depth: job.whole().0.slices(),
         observer,
         input: Mutex::new(source),
     };
-    let mut plain = Job { treatment: None, result: Product::Smooth, ..job.clone() };
+    let mut plain = Job { treatment: None, result: Product::Smooth, components: components.count(), ..job.clone() };
     if let Some(program) = components.program() {
-        plain = Job { settings: Settings::new(program, *strategy), iterations: 1, ..plain };
+        plain = Job { settings: Settings::new(program, *strategy), iterations: 1, beyond: Beyond::default(), ..plain };
     }
 
     // Components must have had the same number of iterations, so a first run finds that.
     let mut convergence = None;
     if job.until.is_some() && components.count() > 1 {
-        let trial = run_plain(&Job { verify: Verify::No, ..plain.clone() }, &mut &split, &mut Discarded(sink), &split)?;
+        let trial = Job { verify: Verify::No, ..plain.clone() };
+        let trial =
+            next(Call { job: &trial, source: &mut &split, sink: &mut Discarded(sink), observer: &split, team })?;
         (plain.until, plain.iterations, convergence) = (None, trial.iterations, trial.convergence);
     }
 
     let volume = Shape::new(split.depth * shape.rows, shape.cols);
-    let is_small =
-        job.memory.is_none() && volume.bytes() * 8 * (components.count() as u64 - 1) < limits::available_memory();
-    let room = |_| if is_small { Ok(Box::new(Field::zeros(volume)?) as _) } else { sink.scratch(volume) };
+    let room = |_| scratch_for(job.memory, volume, components.count() as u64 - 1, sink);
     let waiting = team.agree((1..components.count()).map(room).collect())?;
-    let mut join = Join { split: &split, sink, waiting, product: job.result, tallies: vec![Tally::default(); fields] };
-    let mut report = run_plain(&plain, &mut &split, &mut join, &split)?;
+    let mut join = Join { split: &split, sink, waiting, job, tallies: vec![Tally::default(); fields] };
+    let mut report = next(Call { job: &plain, source: &mut &split, sink: &mut join, observer: &split, team })?;
 
     report.results = join.tallies.iter().map(|tally| team.merge_summaries(tally.total())).collect();
     report.convergence = report.convergence.or(convergence);
@@ -119,6 +121,10 @@ impl Source for &Split<'_> {
         Ok(())
     }
 
+    fn weights(&self) -> Option<CellWeights> {
+        locked(&self.input).weights()
+    }
+
     fn obstacle(&self) -> Option<String> {
         locked(&self.input).obstacle()
     }
@@ -144,7 +150,7 @@ struct Join<'a, 'p> {
     sink: &'a mut dyn Sink,
     /// All but the last component of the volume in hand.
     waiting: Vec<Box<dyn Scratch>>,
-    product: Product,
+    job: &'a Job,
     /// One for each field.
     tallies: Vec<Tally>,
 }
@@ -160,8 +166,19 @@ impl Join<'_, '_> {
         components.join(*locked(&self.split.input), place, &mut values)?;
         for (field, values) in values.iter_mut().enumerate().take(self.tallies.len()) {
             let own = Place { slice: place.slice + field * self.split.slices, ..place };
-            if self.product == Product::Removed {
+            if self.job.iterations == 0 && self.job.beyond.inpainting.is_some() && self.job.beyond.background.is_none()
+            {
+                // Splitting and joining would round the cells that were not filled.
                 let input = own.read(*locked(&self.split.input))?;
+                values
+                    .iter_mut()
+                    .zip(input.values())
+                    .filter(|(_, own)| !own.is_nan())
+                    .for_each(|(value, own)| *value = *own);
+            }
+            if self.job.result == Product::Removed {
+                let mut input = Field::zeros(own.window.shape())?;
+                read_original(self.job, *locked(&self.split.input), own.slice, own.window, 0.0, input.values_mut())?;
                 values
                     .iter_mut()
                     .zip(input.values())
@@ -196,18 +213,5 @@ impl Sink for Join<'_, '_> {
 
     fn scratch(&self, shape: Shape) -> Result<Box<dyn Scratch>> {
         self.sink.scratch(shape)
-    }
-}
-
-/// Takes no rows, but has the scratch room of a sink.
-struct Discarded<'a>(&'a mut dyn Sink);
-
-impl Sink for Discarded<'_> {
-    fn write(&mut self, _slice: usize, _first_row: usize, _offset: f64, _values: &[f32]) -> Result<()> {
-        Ok(())
-    }
-
-    fn scratch(&self, shape: Shape) -> Result<Box<dyn Scratch>> {
-        self.0.scratch(shape)
     }
 }

@@ -87,7 +87,8 @@ impl<'a> Visit<'a> {
         let inputs = segments.iter().zip(inputs).filter(|(segment, _)| own.contains(&segment.rows.start));
         let inputs = Vec::from_iter(inputs.map(|(_, input)| input));
         segments.retain(|segment| own.contains(&segment.rows.start));
-        let rounding = (job.settings.program.keeps_offset && may_be_flat)
+        segments.iter_mut().for_each(|segment| segment.normalization = segment.normalization.of_result(&loads.program));
+        let rounding = (job.settings.program.keeps_constants() && may_be_flat)
             .then(|| flat::rounding(loads.program.is_uniform, job.iterations, cells.missing > 0));
         let results = self.session.converter(typed).pack(&segments, rounding)?;
         let mut effort = self.session.effort();

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::Session;
 use super::state::{PRESENT, Watch};
-use crate::engine::op::{Leap, Site, Workload};
+use crate::engine::op::{FEW_ITERATIONS, Leap, Site, Workload};
 use crate::engine::{
     DeviceKind, Field, FieldId, Job, Kernel, LeapEnd, Missing, Result, Span, Steps, Strategy, Work, spans,
 };
@@ -14,8 +14,7 @@ use crate::engine::{
 const BATCH_TIME: Duration = Duration::from_millis(40);
 /// A short batch is mostly overhead, and says little about one that is longer by more than this.
 const MOST_BATCH_GROWTH: f64 = 16.0;
-/// Up to this many iterations, the rounding of G(m) adds up to nothing that matters.
-const FEW_ITERATIONS: u64 = 8;
+
 const KEPT_LEAPS: usize = 16;
 /// What `roundtrip` uploads each iteration.
 const TRAVELLING: FieldId = FieldId("the uploaded field");
@@ -93,7 +92,8 @@ impl Session {
 
     /// So many `iterations` from the present one.
     pub(super) fn steps(&self, iterations: u64) -> Steps {
-        Steps { first: self.iteration, ..Steps::new(self.mode, self.kernel(), iterations) }
+        let may_leap = self.settings.strategy.may_leap();
+        Steps { first: self.iteration, may_leap, ..Steps::new(self.mode, self.kernel(), iterations) }
     }
 
     pub(super) fn stepping_strategy(&self) -> Strategy {

@@ -202,7 +202,9 @@ impl Session {
         self.input = input;
         self.program = self.settings.program.clone();
         self.normalization = Normalization::new(&input, &self.program);
-        let Normalization { scale, range, .. } = self.normalization;
+        let Normalization { offset, scale, range } = self.normalization;
+        let range =
+            self.program.range(&input).map_or(range, |ends| ends.map(|end| ((f64::from(end) - offset) * scale) as f32));
         self.mode = Mode { scale, range, spread: self.program.spread(&input), precise_covers: true, ..self.mode };
         self.checkpoints.clear();
         self.effort = Effort::default();
@@ -290,19 +292,19 @@ impl Session {
     /// Fills `values` with the result of what [`load_cells`](Self::load_cells) began, and returns its statistics.
     /// A load must come next.
     pub fn deliver(&mut self, values: &mut [f32]) -> Result<Summary> {
-        let summary = self.device.summarize(PRESENT)?;
-        if !self.normalization.leave_as_is(&summary) {
-            self.device.shift(PRESENT, self.normalization.range, self.normalization.offset as f32)?;
+        let (summary, normalization) = (self.device.summarize(PRESENT)?, self.normalization.of_result(&self.program));
+        if !normalization.leave_as_is(&summary) {
+            self.device.shift(PRESENT, normalization.range, normalization.offset as f32)?;
         }
         self.device.read(PRESENT, self.shape.whole(), values)?;
-        Ok(self.normalization.user_summary(summary))
+        Ok(normalization.user_summary(summary))
     }
 
     /// The present, in the memory that was loaded if that was owned. Rounding may have put a cell
     /// just outside the input's range. [`load`](Self::load) must come next.
     pub fn take_field(&mut self) -> Result<Field> {
         let mut field = match (self.loaded.take(), self.device.backend()) {
-            (Some(mut field), Backend::Gpu(gpu)) if self.program.keeps_offset => {
+            (Some(mut field), Backend::Gpu(gpu)) if self.program.keeps_constants() => {
                 let (whole, rounding) = (
                     self.shape.whole(),
                     flat::rounding(self.program.is_uniform, self.iteration, self.input.missing > 0),
@@ -314,7 +316,7 @@ impl Session {
             (room, _) => self.device.take_back(PRESENT, room)?,
         };
         if !self.normalization.is_identity() {
-            self.normalization.to_user(field.values_mut());
+            self.normalization.of_result(&self.program).to_user(field.values_mut());
         }
         Ok(field)
     }

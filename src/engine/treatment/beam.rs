@@ -1,7 +1,8 @@
 //! Images of the sky, whose beam a smoothing widens. Values per beam grow with its area.
 
 use super::{Components, Place, PlannedRun, Treatment};
-use crate::engine::domain::{Beams, Domain};
+use crate::engine::domain::{Beam, Beams, Domain};
+use crate::engine::op::beam::ToBeam;
 use crate::engine::op::{FWHM_PER_SIGMA, Profile};
 use crate::engine::stream::Source;
 use crate::engine::{Axes, Error, Program, Result, require};
@@ -19,12 +20,7 @@ pub struct SkyBeams {
 
 impl SkyBeams {
     pub fn new(domain: &Domain) -> Self {
-        let steps = domain.geo.grid.as_ref().and_then(|grid| {
-            let (true, Some(affine)) = (domain.geo.is_sky(), grid.affine()) else { return None };
-            let ([east, north], steps) = (domain.geo.shrink(), Axes { x: affine.per_col, y: affine.per_row });
-            Some(steps.map(|step| grid.east_first(step)).map(|[x, y]| [x * east, y * north]))
-        });
-        Self { beams: domain.beams.clone(), steps }
+        Self { beams: domain.beams.clone(), steps: domain.geo.sky_steps() }
     }
 
     /// The beams after `iterations` of `program`, or why they are not known.
@@ -35,7 +31,17 @@ impl SkyBeams {
             let are_alike = stated.next().is_none_or(|first| stated.all(|other| first.is_like(*other)));
             require!(are_alike, "slices with different beams are mixed");
         }
-        if !blurs(program) {
+        if let Some(&ToBeam { target, .. }) = program.downcast().filter(|_| iterations > 0) {
+            // Each iteration adds what the first does.
+            let moment =
+                |own: Beam, i: usize| own.moments()[i] + iterations as f64 * (target.moments()[i] - own.moments()[i]);
+            let widened = each.iter().map(|own| own.map(|own| target.with_moments([0, 1, 2].map(|i| moment(own, i)))));
+            return Ok(Beams {
+                each: if iterations == 1 { vec![Some(target)] } else { widened.collect() },
+                ..self.beams
+            });
+        }
+        if !blurs(program) || iterations == 0 {
             return Ok(self.beams.clone());
         }
         require!(self.beams.are_known(), "the file gives no beam");
@@ -59,7 +65,7 @@ impl SkyBeams {
         let after = self.after(run.program, run.iterations)?;
         let growth =
             |slice| self.beams.of(slice).zip(after.of(slice)).map_or(f64::NAN, |(old, new)| new.area() / old.area());
-        Ok((0..slices).map(growth).collect())
+        Ok((run.first_slice..run.first_slice + slices).map(growth).collect())
     }
 }
 

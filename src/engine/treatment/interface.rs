@@ -25,6 +25,10 @@ pub trait Treatment: Debug + Send + Sync {
 pub struct PlannedRun<'a> {
     pub program: &'a Program,
     pub iterations: u64,
+    /// What is taken from the smoothed field.
+    pub background: Option<&'a Program>,
+    /// The slice of the whole array at which the input starts.
+    pub first_slice: usize,
     /// The column and the row of the whole field at which the input starts.
     pub corner: Axes<isize>,
 }
@@ -40,7 +44,7 @@ pub struct Place {
 pub trait Components: Send + Sync {
     fn count(&self) -> usize;
 
-    /// The program that each goes through once, where that is not the job's own.
+    /// The program that each goes through once, in place of the job's iterations and its background.
     fn program(&self) -> Option<Program> {
         None
     }

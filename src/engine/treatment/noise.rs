@@ -6,7 +6,7 @@ use crate::engine::domain::Noise;
 use crate::engine::domain::markers::Extent;
 use crate::engine::op::variance;
 use crate::engine::stream::{Source, for_each_band};
-use crate::engine::{Program, Result, require};
+use crate::engine::{Error, Program, Result, require};
 
 #[derive(Debug)]
 pub struct Propagated {
@@ -15,6 +15,8 @@ pub struct Propagated {
     pub sky: SkyBeams,
     /// By an earlier smoothing.
     pub is_correlated: bool,
+    /// Whether the image's result is what the smoothing removed.
+    pub is_removed: bool,
 }
 
 struct Variances {
@@ -29,12 +31,25 @@ struct Variances {
 }
 
 impl Propagated {
-    /// The program for independent noise; `None` under a beam. Fails where the noise cannot be worked out.
-    pub fn program(&self, program: &Program, iterations: u64) -> Result<Option<Program>> {
-        let beams = &self.sky.beams;
-        if !(beams.are_known() || beams.is_per_beam) || !blurs(program) {
+    /// The program for independent noise; `None` under a beam, or with no smoothing.
+    /// Fails where the noise cannot be worked out.
+    pub fn program(&self, run: PlannedRun) -> Result<Option<Program>> {
+        let (PlannedRun { program, iterations, background, .. }, beams) = (run, &self.sky.beams);
+        let is_under_a_beam = beams.are_known() || beams.is_per_beam;
+        if self.is_removed || background.is_some() || iterations == 0 {
+            require!(!is_under_a_beam, "it is correlated over the beam");
+        }
+        if !is_under_a_beam || !blurs(program) {
             require!(!self.is_correlated, "an earlier smoothing has correlated it; start from the original");
-            return variance::of(program, iterations).map(Some);
+            return match (self.is_removed, background) {
+                (false, None) if iterations == 0 => Ok(None),
+                (false, None) => variance::of(program, iterations).map(Some),
+                (false, Some(background)) => {
+                    variance::of_difference([(program, iterations), (background, 1)]).map(Some)
+                }
+                (true, None) => variance::of_difference([(program, 0), (program, iterations)]).map(Some),
+                (true, Some(_)) => Err(Error::invalid("that of what a band-pass removes is not worked out")),
+            };
         }
         require!(program.volume.is_none(), "it is correlated within a slice, but not from one slice to the next");
         self.sky.after(program, iterations).map(|_| None)
@@ -60,8 +75,9 @@ impl Treatment for Propagated {
                 }
             })?;
         }
-        let program = self.program(run.program, run.iterations)?;
-        let mut factors = if program.is_none() { self.sky.growth(run, input.slices())? } else { Vec::new() };
+        let program = self.program(run)?;
+        let mut factors =
+            if program.is_none() && run.iterations > 0 { self.sky.growth(run, input.slices())? } else { Vec::new() };
         // The variance falls as the beam grows, but values per beam are then multiplied by that growth.
         if !self.sky.beams.is_per_beam {
             factors.iter_mut().for_each(|factor| *factor = factor.recip());

@@ -51,8 +51,7 @@ const BEFORE_SMOOTHING: &str = ", before smoothing";
 #[derive(Clone, Copy)]
 pub struct Derivation<'a> {
     pub smoothed: &'a Smoothed,
-    /// The result is what the smoothing removed.
-    pub is_removed: bool,
+
     /// The result has the variable's type, scale and offset.
     pub keeps_packing: bool,
     /// Those of its ancillary variables for which [`is_uncertainty`] holds, as it spells them.
@@ -63,23 +62,19 @@ pub struct Derivation<'a> {
 pub type Change = (String, Option<String>);
 
 impl Derivation<'_> {
-    pub fn changes_values(&self) -> bool {
-        self.is_removed || !self.smoothed.dimensions.is_empty()
-    }
-
     /// What makes the variable's `attributes` true of the result. `_FillValue` and `missing_value` are left to
     /// whoever stores it.
     pub fn changes(&self, attributes: &[(String, Attribute)]) -> Vec<Change> {
-        let Self { is_removed, keeps_packing, .. } = *self;
-        let is_changed = self.changes_values();
+        let Self { smoothed, keeps_packing, .. } = *self;
+        let (is_changed, is_off_scale) = (smoothed.changes_values(), !smoothed.is_on_scale());
         // Flags are stored numbers, and floats have no bits to test.
         let needs_packing = ["flag_masks", "scale_factor", "add_offset"].iter().any(|key| has(attributes, key));
         let is_false = |name: &str| match name {
             "scale_factor" | "add_offset" | "_Unsigned" => !keeps_packing,
             // A difference has no reason to lie in the range of the values.
-            "valid_range" | "valid_min" | "valid_max" | "unpacked_valid_range" => !keeps_packing || is_removed,
+            "valid_range" | "valid_min" | "valid_max" | "unpacked_valid_range" => !keeps_packing || is_off_scale,
             "flag_values" | "flag_masks" | "flag_meanings" => is_changed || needs_packing && !keeps_packing,
-            "standard_name" | "cell_methods" => is_removed,
+            "standard_name" | "cell_methods" => is_off_scale,
             _ if is_quantization(name) => is_changed || !keeps_packing,
             // Even a plain copy may be a part, or be rounded.
             _ => is_summary(name),
@@ -87,8 +82,10 @@ impl Derivation<'_> {
         let change = |(name, value): &(String, Attribute)| {
             let text = match (name.as_str(), value) {
                 _ if is_false(name) => None,
-                ("cell_methods", Attribute::Text(methods)) if is_changed => Some(with_mean(methods, self.smoothed)),
-                ("units_metadata", Attribute::Text(text)) if is_removed && text.contains("on_scale") => {
+                ("cell_methods", Attribute::Text(methods)) if !smoothed.dimensions.is_empty() => {
+                    Some(with_mean(methods, smoothed))
+                }
+                ("units_metadata", Attribute::Text(text)) if is_off_scale && text.contains("on_scale") => {
                     Some(text.replace("on_scale", "difference"))
                 }
                 ("ancillary_variables", Attribute::Text(list)) if is_changed && !self.uncertainties.is_empty() => {
@@ -99,7 +96,13 @@ impl Derivation<'_> {
             };
             Some((name.clone(), text))
         };
-        attributes.iter().filter_map(change).collect()
+        let mut changes = Vec::from_iter(attributes.iter().filter_map(change));
+        if let Some(measure) = smoothed.derivative {
+            let title = text(attributes, "long_name").or(text(attributes, "standard_name"));
+            changes.push(("long_name".into(), Some(measure.title(title))));
+            changes.push(("units".into(), measure.units(text(attributes, "units"))));
+        }
+        changes
     }
 }
 
@@ -192,7 +195,11 @@ mod tests {
     use super::*;
 
     fn along(names: &str, within_slices: bool) -> Smoothed {
-        Smoothed { dimensions: names.split_whitespace().map(String::from).collect(), within_slices }
+        Smoothed {
+            dimensions: names.split_whitespace().map(String::from).collect(),
+            within_slices,
+            ..Smoothed::default()
+        }
     }
 
     fn texts(pairs: &[(&str, &str)]) -> Vec<(String, Attribute)> {
@@ -219,8 +226,9 @@ mod tests {
         let names = "units standard_name cell_methods scale_factor valid_range flag_values quantization_nsb \
             _QuantizeBitRoundNumberOfSignificantBits STATISTICS_MEAN data_md5 missing_value";
         let attributes = texts(&Vec::from_iter(names.split(' ').map(|name| (name, "a"))));
-        let kept = |smoothed: &Smoothed, is_removed, keeps_packing| {
-            let changes = Derivation { smoothed, is_removed, keeps_packing, uncertainties: &[] }.changes(&attributes);
+        let kept = |smoothed: &Smoothed, is_difference, keeps_packing| {
+            let smoothed = &Smoothed { is_difference, ..smoothed.clone() };
+            let changes = Derivation { smoothed, keeps_packing, uncertainties: &[] }.changes(&attributes);
             let kept = names.split(' ').filter(|name| changes.iter().all(|(own, _)| own != name));
             kept.collect::<Vec<_>>().join(" ")
         };

@@ -39,8 +39,7 @@ pub struct Description {
     /// Those of the result.
     pub beams: Beams,
     pub smoothed: Smoothed,
-    /// The values are what the smoothing removed.
-    pub is_removed: bool,
+
     pub storage: StorageOptions,
     /// The command that made the values.
     pub history: String,
@@ -61,7 +60,7 @@ pub struct Description {
 impl Description {
     /// The shape of each slice.
     pub fn shape(&self) -> Shape {
-        self.window.shape()
+        self.window.shape().in_blocks(self.smoothed.block_sides())
     }
 
     /// The dimensions in front of the rows and columns.
@@ -71,7 +70,7 @@ impl Description {
 
     /// Those of [`Self::dimensions`], and then the rows and the columns.
     pub fn lengths(&self) -> Vec<usize> {
-        self.dimensions().iter().map(|dimension| dimension.len).chain([self.window.rows, self.window.cols]).collect()
+        self.dimensions().iter().map(|dimension| dimension.len).chain([self.shape().rows, self.shape().cols]).collect()
     }
 
     /// For each of [`Self::lengths`], its place in the order that the input had.
@@ -182,7 +181,7 @@ impl Description {
             return None;
         }
         let fill = encoding.fill?;
-        if self.is_removed && fill == (-encoding.scaling.offset / encoding.scaling.scale).round() {
+        if self.smoothed.is_difference && fill == (-encoding.scaling.offset / encoding.scaling.scale).round() {
             return Some(format!(
                 "the nodata value, {fill}, is where a residual of 0 would be stored, so such cells move by one step; --dtype f32 keeps them"
             ));

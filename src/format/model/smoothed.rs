@@ -1,30 +1,60 @@
-//! Along which dimensions a run has mixed the values.
+//! What a run has done to the values, as far as their labels and their places go.
 
 use crate::engine::domain::Domain;
-use crate::engine::op::Properties;
+use crate::engine::op::differences::Measure;
+use crate::engine::request::Product;
+use crate::engine::{Axes, Job};
 
 /// The default is a run that changes no value.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Smoothed {
-    /// Their names, the slowest first.
+    /// The names of the dimensions along which values were mixed, the slowest first.
     pub dimensions: Vec<String>,
     /// Whether the rows or the columns are among them.
     pub within_slices: bool,
+    /// The values are a difference in the input's unit: what was removed, or a band-pass.
+    pub is_difference: bool,
+    pub derivative: Option<Measure>,
+    /// The sides of the blocks that have a cell each.
+    pub blocks: Option<Axes<usize>>,
+    pub is_inpainted: bool,
 }
 
 impl Smoothed {
-    pub fn of(program: &Properties, iterations: u64, domain: &Domain) -> Self {
-        if iterations == 0 {
-            return Self::default();
-        }
-        let (map, radius) = (domain.map(), program.radius);
-        let axes = [(map.y, radius.y), (map.x, radius.x)].into_iter().filter(|&(_, radius)| radius > 0);
+    pub fn of(job: &Job, domain: &Domain) -> Self {
+        let (beyond, map) = (&job.beyond, domain.map());
+        let program = (job.iterations > 0).then_some(&job.settings.program);
+        let (radius, sides) = (program.map_or(Axes::both(0), |program| program.radius), beyond.block_sides());
+        let axes = [(map.y, radius.y > 0 || sides.y > 1), (map.x, radius.x > 0 || sides.x > 1)];
+        let names = axes.into_iter().filter(|&(_, is_mixed)| is_mixed).map(|(axis, _)| &domain.dimensions[axis].name);
         // The one row of a line has no name, and is no dimension.
-        let names = axes.map(|(axis, _)| &domain.dimensions[axis].name).filter(|name| !name.is_empty());
-        let within: Vec<&String> = names.collect();
+        let within = Vec::from_iter(names.filter(|name| !name.is_empty()));
+        let leads = program.into_iter().flat_map(|program| program.leads()).map(|lead| &lead.name);
         Self {
             within_slices: !within.is_empty(),
-            dimensions: program.leads().map(|lead| &lead.name).chain(within).cloned().collect(),
+            dimensions: leads.chain(within).cloned().collect(),
+            is_difference: job.result == Product::Removed || beyond.background.is_some(),
+            derivative: beyond.derivative.as_ref().map(|(_, measure)| *measure),
+            blocks: beyond.blocks.as_ref().map(|blocks| blocks.sides),
+            is_inpainted: beyond.inpainting.is_some(),
         }
+    }
+
+    /// Whether the values are still of the input's kind, and in its range.
+    pub fn is_on_scale(&self) -> bool {
+        !self.is_difference && self.derivative.is_none()
+    }
+
+    pub fn changes_values(&self) -> bool {
+        !self.is_on_scale() || !self.dimensions.is_empty() || self.is_inpainted
+    }
+
+    pub fn block_sides(&self) -> Axes<usize> {
+        self.blocks.unwrap_or(Axes::both(1))
+    }
+
+    /// Of the result, given the input's.
+    pub fn units(&self, own: Option<&str>) -> Option<String> {
+        self.derivative.map_or(own.map(String::from), |measure| measure.units(own))
     }
 }

@@ -145,14 +145,10 @@ impl<'a> Copier<'a> {
                 .filter_map(|name| Some((name, header.find(declared, name)?)))
                 .filter(|(_, named)| derived::is_uncertainty(named.name(), &named.attributes))
                 .unzip();
-            let derivation = Derivation {
-                smoothed: &field.smoothed,
-                is_removed: field.is_removed,
-                keeps_packing: field.keeps_type(),
-                uncertainties: &spellings,
-            };
+            let derivation =
+                Derivation { smoothed: &field.smoothed, keeps_packing: field.keeps_type(), uncertainties: &spellings };
             self.changes.entry(entry.path.clone()).or_default().extend(derivation.changes(&declared.attributes));
-            if derivation.changes_values() {
+            if field.smoothed.changes_values() {
                 for named in
                     uncertainties.into_iter().filter(|named| self.entries.iter().all(|own| own.path != named.path))
                 {

@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::writers;
 use crate::engine::domain::{Beams, Quantity};
-use crate::format::mask::Mask;
+use crate::engine::field::Window;
+
 use crate::format::model::{
     Description, Draft, Dtype, Metadata, Sample, SliceFacts, Smoothed, StorageOptions, Variable,
 };
@@ -28,8 +29,7 @@ pub struct OutputOptions {
     pub shared: bool,
     /// Copy whatever else the input's file holds.
     pub keeps_rest: bool,
-    /// The values are what the smoothing removed.
-    pub is_removed: bool,
+
     /// The names of other variables that are to be copied as they are, and of those that must not be.
     pub copied: Arc<[String]>,
     pub dropped: Vec<String>,
@@ -59,8 +59,14 @@ impl OutputPlan {
         let replaces = |input: Option<&Path>| input.is_some_and(|input| is_same_file(input, path));
         let replaces_input = replaces(first.dataset().origin().path());
         ensure!(options.force || !replaces_input, "{} is the input; add --force to write over it", path.display());
-        let replaces_mask = replaces(first.mask.as_deref().and_then(Mask::path));
-        ensure!(options.force || !replaces_mask, "{} is the mask; add --force to write over it", path.display());
+        for overlay in first.overlays() {
+            ensure!(
+                options.force || !replaces(overlay.path()),
+                "{} is the {}; add --force to write over it",
+                path.display(),
+                overlay.role
+            );
+        }
 
         let mut descriptions = vec![];
         let (mut are_scattered, mut has_mixed_units) = (false, false);
@@ -89,13 +95,17 @@ impl OutputPlan {
             descriptions.push(Description {
                 variable: selection.variable().clone(),
                 pick: selection.pick.clone(),
-                window: selection.window,
+                // A repeated meridian is in no block.
+                window: Window {
+                    cols: if smoothed.blocks.is_some() { selection.shape().cols } else { selection.window.cols },
+                    ..selection.window
+                },
                 spacings: selection.leading().iter().map(|dimension| dimension.even_spacing().cloned()).collect(),
                 metadata,
                 slice_facts,
                 beams: beams.clone(),
                 smoothed: smoothed.clone(),
-                is_removed: options.is_removed,
+
                 storage: StorageOptions { dtype, ..options.storage },
                 copied: options.copied.clone(),
                 dropped: options.dropped.clone(),

@@ -33,10 +33,10 @@ pub(super) struct Conversion {
 impl Conversion {
     pub(super) fn of_each(fields: &[OutputField], plan: &OutputPlan) -> Vec<Self> {
         let conversion = |i: usize| Self {
-            cols: fields[i].selection.shape().cols,
+            cols: fields[i].selection.shape().in_blocks(fields[i].smoothed.block_sides()).cols,
 
             is_finer_than_f32: plan.descriptions[i].is_finer_than_f32(),
-            repeats_first_column: fields[i].selection.skips_last_column,
+            repeats_first_column: fields[i].selection.skips_last_column && fields[i].smoothed.blocks.is_none(),
         };
         (0..fields.len()).map(conversion).collect()
     }

@@ -92,7 +92,7 @@ fn imagej_text(description: &Description, tags: &Tags, bands: usize) -> String {
     let applied = applied_calibration(description, tags);
     changes.extend(applied.iter().flat_map(|_| calibration::KEYS).map(|key| (key, None)));
     // The display range is that of the first channel.
-    if !description.keeps_rest || description.is_removed || picked_channels(description).start > 0 {
+    if !description.keeps_rest || !description.smoothed.is_on_scale() || picked_channels(description).start > 0 {
         changes.extend([("min", None), ("max", None)]);
     } else if let (Some(applied), Some(min), Some(max)) =
         (applied, notes.imagej_number("min"), notes.imagej_number("max"))

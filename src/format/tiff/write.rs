@@ -313,7 +313,7 @@ impl<'a> Pages<'a> {
         let (mut settings, lacks_some) =
             if description.is_whole() { (settings, false) } else { settings.of_part(picked_channels(description)) };
         self.lost.extend(lacks_some.then(|| "ImageJ's labels and regions".into()));
-        if description.is_removed {
+        if !description.smoothed.is_on_scale() {
             settings.drop_ranges();
         }
         if let Some(calibration) = applied_calibration(description, tags) {
@@ -323,8 +323,8 @@ impl<'a> Pages<'a> {
     }
 }
 
-fn has_classes(Description { variable, smoothed, is_removed, .. }: &Description) -> bool {
-    variable.quantity == Quantity::Classes && smoothed.dimensions.is_empty() && !is_removed
+fn has_classes(Description { variable, smoothed, .. }: &Description) -> bool {
+    variable.quantity == Quantity::Classes && !smoothed.changes_values()
 }
 
 /// Whether the output is a map of classes with their palette, which needs their own integers.

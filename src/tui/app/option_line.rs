@@ -16,7 +16,7 @@ struct ReadingOption {
     set: fn(&mut Choice, Option<&str>) -> Result<()>,
 }
 
-const READING: [ReadingOption; 3] = [
+const READING: [ReadingOption; 5] = [
     ReadingOption {
         name: "nodata",
         placeholder: "V|none",
@@ -38,6 +38,24 @@ const READING: [ReadingOption; 3] = [
         help: "The mask's variable, key or HDU",
         set: |choice, value| {
             choice.mask_field = value.map(Into::into);
+            Ok(())
+        },
+    },
+    ReadingOption {
+        name: "weights",
+        placeholder: "FILE",
+        help: "A field that gives each cell a weight",
+        set: |choice, value| {
+            choice.weights = value.map(Into::into);
+            Ok(())
+        },
+    },
+    ReadingOption {
+        name: "weights_field",
+        placeholder: "NAME",
+        help: "The weights' variable, key or HDU",
+        set: |choice, value| {
+            choice.weights_field = value.map(Into::into);
             Ok(())
         },
     },

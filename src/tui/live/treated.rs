@@ -33,7 +33,13 @@ impl Treated {
         let Some(treatment) = &smoothing.treatment else { return Ok(None) };
         let shape = smoothing.program.slice_shape(start.shape());
         let mut source = Array::new(shape, Cells::of_f32(start.values()), false);
-        let run = PlannedRun { program: &smoothing.program, iterations: 1, corner: Default::default() };
+        let run = PlannedRun {
+            program: &smoothing.program,
+            iterations: 1,
+            background: None,
+            first_slice: 0,
+            corner: Default::default(),
+        };
         let (components, mut first) = (treatment.prepare(run, &mut source)?, Field::zeros(start.shape())?);
         for (slice, values) in first.values_mut().chunks_mut(shape.cells()).enumerate() {
             components.split(&mut source, Place { slice, window: shape.whole() }, 0, values)?;

@@ -121,8 +121,8 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     let selection = in_colour.as_ref().unwrap_or(selection);
     let domain = if in_colour.is_some() { &selection.domain()? } else { &*stage.smoothing.domain };
     let Resolution { job, beams, .. } = resolve(&request, domain)?;
-    let options = OutputOptions { command: shell::run_command(&export.arguments), is_removed, ..Default::default() };
-    let smoothed = &Smoothed::of(&stage.smoothing.program, stage.iteration, domain);
+    let options = OutputOptions { command: shell::run_command(&export.arguments), ..Default::default() };
+    let smoothed = &Smoothed::of(&job, domain);
     let mut output = Output::create(&path, &[OutputField { selection, beams: &beams, smoothed }], &options)?;
 
     let (cells, slices, scratch_folder) = (Some(output.cells()), selection.slices(), folder_for_scratch(Some(&path)));
@@ -136,7 +136,7 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
         {
             let mut values = Cow::Borrowed(values);
             if is_removed {
-                take_from_input(&mut input, slice, 0, 0.0, values.to_mut())?;
+                take_from_input(&job, &mut input, slice, 0, 0.0, values.to_mut())?;
             }
             sink.write(slice, 0, 0.0, &values)?;
         }

@@ -125,7 +125,12 @@ impl Device for Gpu {
     }
 
     fn allocate(&mut self, field: FieldId, shape: Shape, slabs: Slabs) -> Result<()> {
-        if self.grids.0.get(&field).is_some_and(|grid| grid.layout.shape == shape) {
+        // The links of one program use the same working fields in turn, each with its own halos.
+        let has_halos = |layout: &Layout| match slabs {
+            Slabs::WithHalo { halo, .. } => layout.slabs().len() == 1 || layout.halo == halo.max(layout::LEAST_HALO),
+            Slabs::Never => true,
+        };
+        if self.grids.0.get(&field).is_some_and(|grid| grid.layout.shape == shape && has_halos(&grid.layout)) {
             return Ok(());
         }
         if self.grids.0.remove(&field).is_some() {

@@ -169,7 +169,6 @@ impl Operator for Stencil {
         }
     }
 
-    #[cfg(feature = "program")]
     fn leap_is_approximate(&self, _iterations: u64) -> bool {
         matches!(&self.weights, Weights::Gaussian(taps) if taps.x.may_be_uncut() || taps.y.may_be_uncut())
     }

@@ -4,12 +4,12 @@
 
 mod cpu;
 mod gpu;
-mod reference;
+pub(super) mod reference;
 mod weights;
 
 use std::ops::Range;
 
-use self::weights::Summand;
+pub(super) use self::weights::Summand;
 use super::pointwise::{self, Pointwise, apply};
 use super::{
     Kernel, Line, Missing, Operator, Profile, Program, Properties, Site, Spec, Steps, Taps, UnevenTaps, Volume,
@@ -23,6 +23,7 @@ use crate::engine::{Axes, Boundary, Device, FieldId, FieldTraits, Result, Shape,
 /// Working fields: the sums of the cells, and those of the mask.
 const SUMS: FieldId = FieldId("the sums along each axis");
 const COVERS: FieldId = FieldId("the covers along each axis");
+const PAIRED_COVERS: FieldId = FieldId("the second filter's covers");
 
 /// `fill` divides by a product of weights, which must be over this for `f32`.
 const LEAST_FILLING_WEIGHT: f64 = 1e-30;
@@ -32,6 +33,8 @@ pub struct Sums {
     pub taps: Axes<Taps>,
     /// In place of `taps`.
     pub uneven: Axes<Option<UnevenTaps>>,
+    /// For a covariance, the second filter.
+    paired: Option<Axes<Taps>>,
     /// What the cells are summed as.
     summand: Summand,
     properties: Properties,
@@ -90,6 +93,14 @@ impl Sums {
         Program::new(Self::new(taps, uneven, Summand::Variances, properties))
     }
 
+    /// Σw·u·v ÷ (Σw·Σu), where `taps` are the weights w and `paired` the weights u.
+    pub fn covariance(taps: Axes<Taps>, paired: Axes<Taps>, properties: Properties) -> Program {
+        let radius = taps.as_ref().zip(paired.as_ref()).map(|(own, other)| own.radius().max(other.radius()));
+        let variance = Self::variance(taps, Axes::default(), properties);
+        let sums = variance.downcast::<Self>().expect("a variance is made of sums").clone();
+        Program::new(Self { paired: Some(paired), properties: Properties { radius, ..sums.properties }, ..sums })
+    }
+
     /// `even` are the properties that `taps` alone give.
     fn new(taps: Axes<Taps>, uneven: Axes<Option<UnevenTaps>>, summand: Summand, even: Properties) -> Self {
         let (own, is_uniform) = (uneven.as_ref().map(Option::as_ref), uneven.all(Option::is_none));
@@ -101,7 +112,7 @@ impl Sums {
             is_uniform,
             ..even
         };
-        Self { taps, uneven, summand, properties }
+        Self { taps, uneven, paired: None, summand, properties }
     }
 
     /// The axes that are smoothed, in a field of `shape`.
@@ -109,14 +120,16 @@ impl Sums {
         let leads = self.properties.volume.iter().flat_map(|volume| volume.lines(shape.rows));
         let extents = Axes { x: (0, shape.cols), y: (1, self.properties.slice_shape(shape).rows) };
         let axes = self.taps.as_ref().zip(self.uneven.as_ref()).zip(self.properties.boundary).zip(extents);
-        let Axes { x, y } = axes.map(|(((taps, uneven), boundary), (rows, len))| Line {
+        let paired = self.paired.as_ref().map_or(Axes::both(None), |paired| paired.as_ref().map(Some));
+        let Axes { x, y } = axes.zip(paired).map(|((((taps, uneven), boundary), (rows, len)), paired)| Line {
+            paired,
             rows,
             len,
             taps,
             uneven: uneven.as_ref(),
             boundary,
         });
-        leads.chain([y, x]).filter(|line| line.radius() > 0).collect()
+        leads.chain([y, x]).filter(|line| line.partner().unwrap_or(*line).radius().max(line.radius()) > 0).collect()
     }
 
     /// A field that will do where only the filters of the [`lines`](Self::lines) matter.
@@ -140,7 +153,7 @@ impl Sums {
 }
 
 /// Replaces `field`, which has no missing cell, by its sums along `line`. `describe` makes its span.
-fn pass(
+pub(super) fn pass(
     device: &mut dyn Device,
     field: FieldId,
     line: Line,
@@ -199,6 +212,14 @@ impl Operator for Sums {
                 if !self.needs_no_covers(masked) {
                     sum(device, COVERS, Summand::Mask)?;
                 }
+                if self.paired.is_some() && masked {
+                    device.allocate(PAIRED_COVERS, shape, slabs)?;
+                    apply(device, Pointwise::Mask, PAIRED_COVERS, [field; 2])?;
+                    for line in lines.iter().filter_map(Line::partner) {
+                        pass(device, PAIRED_COVERS, line, Summand::Mask, |span| span)?;
+                    }
+                    apply(device, Pointwise::GeometricMean, COVERS, [COVERS, PAIRED_COVERS])?;
+                }
             }
             apply(device, Pointwise::Values, SUMS, [field; 2])?;
             sum(device, SUMS, self.summand)?;
@@ -216,7 +237,7 @@ impl Operator for Sums {
 
     fn working_fields(&self, _on_gpu: bool, masked: bool, _leaps_over: Option<u64>) -> f64 {
         // The sums and the covers, each with its spare.
-        if self.is_one_pass(masked) { 0.0 } else { 4.0 }
+        if self.is_one_pass(masked) { 0.0 } else { 4.0 + 2.0 * f64::from(self.paired.is_some()) }
     }
 
     fn reference(&self, cells: Vec<f64>, shape: Shape, iterations: u64, _wanted: Window) -> Vec<f64> {
@@ -232,7 +253,9 @@ impl Operator for Sums {
     fn holds(&self, row: usize, col: usize) -> Option<bool> {
         // Only an uneven axis knows its own length.
         let along = |(((uneven, taps), boundary), index): (((&Option<UnevenTaps>, _), _), _)| match uneven {
-            Some(own) => Some(Line { rows: 0, len: own.len(), taps, uneven: Some(own), boundary }.holds(index)),
+            Some(own) => {
+                Some(Line { rows: 0, len: own.len(), taps, uneven: Some(own), paired: None, boundary }.holds(index))
+            }
             None => (boundary != Boundary::Fixed || taps.radius() == 0).then_some(false),
         };
         let axes = self.uneven.as_ref().zip(self.taps.as_ref()).zip(self.properties.boundary);

@@ -52,7 +52,8 @@ impl Weights {
     }
 
     fn new(line: Line, summand: Summand, indices: Range<usize>) -> Self {
-        let wraps_once = line.boundary == Boundary::Wrap && 2 * line.radius() < line.len;
+        let radius = line.radius().max(line.partner().map_or(0, |other| other.radius()));
+        let wraps_once = line.boundary == Boundary::Wrap && 2 * radius < line.len;
         let is_shared = |index: usize| line.uneven.is_none() && (wraps_once || !line.sees_beyond_an_end(index));
         let of_cell = |index| (!is_shared(index)).then(|| of_one(line, summand, index));
         let own: Vec<_> = indices.clone().into_par_iter().with_min_len(64).map(of_cell).collect();
@@ -72,11 +73,12 @@ impl Weights {
     }
 }
 
-/// The weights of cell `index`. Those that fall on the same cell are added up.
-fn of_one(line: Line, summand: Summand, index: usize) -> (Cell, Vec<f32>) {
+/// The weights of cell `index`, where those that fall on the same cell are added up. Also the step to the first, and
+/// the weight beyond a `zero` edge.
+fn totals(line: Line, index: usize) -> (isize, Vec<f64>, f64) {
     let (offsets, weights) = (line.offsets(index), line.weights(index));
     let wraps_once = line.boundary == Boundary::Wrap && weights.len() <= line.len;
-    let (first, totals, outside) = if wraps_once || !line.sees_beyond_an_end(index) {
+    if wraps_once || !line.sees_beyond_an_end(index) {
         (*offsets.start(), weights, 0.0)
     } else {
         let sources = offsets.map(|offset| line.boundary.source(index as isize + offset, line.len));
@@ -87,10 +89,19 @@ fn of_one(line: Line, summand: Summand, index: usize) -> (Cell, Vec<f32>) {
             *source.map_or(&mut outside, |source| &mut totals[source - low]) += weight;
         }
         (low as isize - index as isize, totals, outside)
+    }
+}
+
+fn of_one(line: Line, summand: Summand, index: usize) -> (Cell, Vec<f32>) {
+    let (first, totals, outside) = self::totals(line, index);
+    let products = || {
+        let (other_first, others, _) = self::totals(line.partner().unwrap_or(line), index);
+        let other = |offset: isize| others.get((offset - other_first).rem_euclid(line.len as isize) as usize);
+        (first..).zip(&totals).map(|(offset, own)| (own * other(offset).unwrap_or(&0.0)) as f32).collect()
     };
     let (constant, values) = match summand {
         Summand::Values => (0.0, rounded(&totals)),
-        Summand::Variances => (0.0, totals.iter().map(|total| (total * total) as f32).collect()),
+        Summand::Variances => (0.0, products()),
         Summand::Mask => (if line.holds(index) { HELD } else { outside as f32 }, rounded(&totals)),
     };
     (Cell { first: first as i32, start: 0, count: values.len() as u32, constant }, values)

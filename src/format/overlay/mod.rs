@@ -1,4 +1,4 @@
-//! A mask: a field that makes another missing wherever it is 0 or missing itself. Quality bits do so where they are not 0.
+//! A field that lies on another, cell for cell, as its mask or its weights.
 
 mod orientation;
 
@@ -21,9 +21,18 @@ use crate::engine::field::{CELLS_PER_TASK, Window};
 /// Cells of the mask that are read at a time.
 const BAND_CELLS: usize = 1 << 22;
 
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Role {
+    /// Makes the other missing wherever it is 0 or missing itself. Quality bits do so where they are not 0.
+    Mask,
+    Weights,
+}
+
 /// Clones share what has been read.
 #[derive(Clone)]
-pub struct Mask {
+pub struct Overlay {
+    pub role: Role,
     dataset: Dataset,
     variable: usize,
     /// It is a variable of the input's own file.
@@ -49,9 +58,10 @@ struct MaskRows {
     hides: Vec<bool>,
 }
 
-impl Mask {
-    pub fn new(dataset: Dataset, variable: usize, is_in_input: bool) -> Self {
+impl Overlay {
+    pub fn new(role: Role, dataset: Dataset, variable: usize, is_in_input: bool) -> Self {
         Self {
+            role,
             dataset,
             variable,
             is_in_input,
@@ -98,7 +108,7 @@ impl Mask {
         self.path().is_none_or(|own| dataset.origin().path().is_some_and(|other| is_same_file(own, other)))
     }
 
-    /// The mask for the slices `pick` of variable `number` of `dataset`. One that does not match it cell for cell is refused.
+    /// The overlay for the slices `pick` of variable `number` of `dataset`. One that does not match it cell for cell is refused.
     pub fn fitted(&self, dataset: &Dataset, number: usize, pick: &Pick) -> Result<Self> {
         let field = &dataset.variables()[number];
         let metadata = dataset.metadata(number, &field.index_of(0))?;
@@ -118,7 +128,10 @@ impl Mask {
             Ok(Self { pairings: pairings.collect::<Result<_>>()?, orientation, last: Arc::default(), ..self.clone() })
         };
         let field_name = self.field().map_or(String::new(), |name| format!("{name} in "));
-        check().with_context(|| format!("the mask, {field_name}{}, does not fit", self.dataset.origin().name()))
+        check().with_context(|| {
+            let verb = if let Role::Mask = self.role { "does" } else { "do" };
+            format!("the {}, {field_name}{}, {verb} not fit", self.role, self.dataset.origin().name())
+        })
     }
 
     /// The mask for a `field` of its own file. Along a dimension that the field lacks, its first slice serves.
@@ -177,12 +190,25 @@ impl Mask {
         Ok(Some(Pairing { axis, indices }))
     }
 
-    /// Makes `cells` missing where it hides them. They are `window` of the field's slice at `index`.
-    pub fn apply(&self, index: &[usize], window: Window, cells: &mut [f32]) -> Result<()> {
+    /// Its own slice for the field's at `index`.
+    fn index_for(&self, index: &[usize]) -> Result<Vec<usize>> {
         let own = |pairing: &Option<Pairing>| pairing.as_ref().map_or(Some(0), |own| own.indices[index[own.axis]]);
-        let index: Vec<usize> =
-            self.pairings.iter().map(own).collect::<Option<_>>().context("the mask has no such slice")?;
-        let mut last = locked(&self.last);
+        self.pairings
+            .iter()
+            .map(own)
+            .collect::<Option<_>>()
+            .with_context(|| format!("there is no such slice of the {}", self.role))
+    }
+
+    /// Its values for `window` of the field's slice at `index`.
+    pub fn values(&self, index: &[usize], window: Window) -> Result<Vec<f32>> {
+        ensure!(!self.variable().is_colour, "the {} are a colour picture; give a grey one", self.role);
+        Ok(self.orientation.turn(self.read_own(&self.index_for(index)?, window)?, window.shape()))
+    }
+
+    /// Makes `cells` missing where it hides them. They are `window` of the field's slice at `index`.
+    pub fn hide(&self, index: &[usize], window: Window, cells: &mut [f32]) -> Result<()> {
+        let (index, mut last) = (self.index_for(index)?, locked(&self.last));
         let band_rows = BAND_CELLS.div_ceil(window.cols);
         for (i, cells) in cells.chunks_mut(band_rows * window.cols).enumerate() {
             let window = Window { row: window.row + i * band_rows, rows: cells.len() / window.cols, ..window };
@@ -200,17 +226,10 @@ impl Mask {
     /// A colour picture masks the cells where it is black.
     fn read(&self, index: &[usize], window: Window) -> Result<MaskRows> {
         let variable = self.variable();
-        let own = self.orientation.own_window(window, variable.shape);
-        let mut values: Vec<f32> = zeroed(window.shape().cells() as u64, "the mask")?;
-        let mut hides = vec![true; values.len()];
+        let mut hides = vec![true; window.shape().cells()];
         let channels = if variable.is_colour { vec![Some(0), Some(1), Some(2)] } else { vec![None] };
-        let slices: Vec<Range<usize>> = variable.dimensions.iter().map(|dimension| 0..dimension.len).collect();
-        let ahead = ReadAhead { slices: &slices, window: variable.shape.whole(), cache: &self.cache };
         for channel in channels {
-            let index: Vec<usize> = index.iter().copied().chain(channel).collect();
-            let wanted = SliceWindow { ahead: Some(ahead), ..SliceWindow::new(self.variable, &index, own) };
-            let done = guarded(|| self.dataset.reader.read(wanted, &mut values)).map(drop);
-            self.dataset.ensure_unchanged().and(done).with_context(|| self.dataset.origin().cannot_read())?;
+            let values = self.read_own(&Vec::from_iter(index.iter().copied().chain(channel)), window)?;
             let hides_zeros = variable.quantity != Quantity::QualityBits;
             hides
                 .iter_mut()
@@ -218,5 +237,18 @@ impl Mask {
                 .for_each(|(hides, value)| *hides &= (*value == 0.0) == hides_zeros || value.is_nan());
         }
         Ok(MaskRows { index: index.to_vec(), window, hides: self.orientation.turn(hides, window.shape()) })
+    }
+
+    /// The cells of its own slice at `index` that lie on the field's `window`, as it stores them.
+    fn read_own(&self, index: &[usize], window: Window) -> Result<Vec<f32>> {
+        let variable = self.variable();
+        let own = self.orientation.own_window(window, variable.shape);
+        let mut values: Vec<f32> = zeroed(window.shape().cells() as u64, &format!("the {}", self.role))?;
+        let slices: Vec<Range<usize>> = variable.dimensions.iter().map(|dimension| 0..dimension.len).collect();
+        let ahead = ReadAhead { slices: &slices, window: variable.shape.whole(), cache: &self.cache };
+        let wanted = SliceWindow { ahead: Some(ahead), ..SliceWindow::new(self.variable, index, own) };
+        let done = guarded(|| self.dataset.reader.read(wanted, &mut values)).map(drop);
+        self.dataset.ensure_unchanged().and(done).with_context(|| self.dataset.origin().cannot_read())?;
+        Ok(values)
     }
 }

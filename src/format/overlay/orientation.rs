@@ -142,7 +142,7 @@ impl Orientation {
     }
 
     /// The mask's `cells` over a window of `shape`, in the field's order.
-    pub fn turn(self, cells: Vec<bool>, shape: Shape) -> Vec<bool> {
+    pub fn turn<T: Copy>(self, cells: Vec<T>, shape: Shape) -> Vec<T> {
         if !self.is_transposed && self.is_reversed == Axes::both(false) {
             return cells;
         }
