@@ -21,7 +21,7 @@ from pathlib import Path
 from tui_pty import Tui
 
 # Every key but those that quit or suspend, and those that ask for text.
-KEYS = [*" nnnbr+-<<>omsdpvVzzx0hjklHJKLca\tf[]ewR?\rZtSPF{}D", "\x1b[A", "\x1b[C", "\x1b[Z"]
+KEYS = [*" nnnbr+-<<>omsdpvVzzx0hjklHJKLca\tf[]ewR?\rZtSPF{}DC()3", "\x1b[A", "\x1b[C", "\x1b[Z"]
 ANSWERS = [
     "g7\r",
     "g3000\r",

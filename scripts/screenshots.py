@@ -21,13 +21,14 @@ from functools import cache
 from pathlib import Path
 
 import pyte
-from PIL import Image, ImageDraw, ImageFont, ImageGrab
+from PIL import Image, ImageColor, ImageDraw, ImageFont, ImageGrab
 
 ASSETS = Path(__file__).resolve().parent.parent / "assets"
 WIDTH, HEIGHT, MARGIN = 8, 16, 10
 # An xterm cannot be asked what it shows, so it is given this long.
 START_SECONDS, SETTLE_SECONDS = 3.0, 1.5
 DARK, LIGHT = ("#d8dade", "#14161b"), ("#1c1e22", "#ffffff")
+INKS = [*DARK, "#0087d7", "#00875f", "#d75f00", "#808080", "#6c6c6c"]
 # The part of a character that a block covers, in eighths from its top.
 BLOCKS = {"▀": (0, 4)} | {block: (7 - i, 8) for i, block in enumerate("▁▂▃▄▅▆▇█")}
 # The sides of a character that a line reaches: left, right, up, down.
@@ -191,6 +192,14 @@ def make_screen(binary: str, folder: Path) -> None:
         terminal.picture().save(ASSETS / "screen.png", optimize=True)
 
 
+def in_few_colours(picture: Image.Image) -> Image.Image:
+    """The inks of text and plots cover too few pixels to win colours of their own, so they are given them."""
+    own = picture.quantize(255 - len(INKS)).getpalette() or []
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([*own[: 3 * (255 - len(INKS))], *(part for ink in INKS for part in ImageColor.getrgb(ink))])
+    return picture.quantize(palette=palette, dither=Image.Dither.NONE)
+
+
 def make_demo(binary: str, folder: Path) -> None:
     """Keys, and the milliseconds for which the screen after them shows. The run is sampled by single steps."""
     script = [("", 2000), ("n", 900), ("n", 300), ("n", 200)]
@@ -199,7 +208,7 @@ def make_demo(binary: str, folder: Path) -> None:
     with closing(Xterm(binary, 120, 40, folder)) as xterm:
         pictures = [xterm.picture_after(keys) for keys, _ in script]
     pictures[[keys for keys, _ in script].index("C")].save(ASSETS / "widths.png", optimize=True)
-    first, *others = (picture.quantize(255) for picture in pictures)
+    first, *others = map(in_few_colours, pictures)
     durations = [milliseconds for _, milliseconds in script]
     first.save(ASSETS / "demo.gif", save_all=True, append_images=others, duration=durations, loop=0)
 

@@ -19,7 +19,7 @@ impl Panel {
     /// The least height, with the border, and the height beyond which it gains nothing.
     pub(super) fn heights(self, width: u16) -> (u16, u16) {
         match self {
-            Self::Timings => (9, 11),
+            Self::Timings => (9, 10),
             Self::Parity => (5, 6),
             Self::Tried => (7, 8),
             Self::Transect | Self::Histogram | Self::Change => (7, 40),

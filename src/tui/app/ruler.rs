@@ -81,8 +81,11 @@ pub fn with_first_width(request: &Request, domain: &Domain) -> Request {
         let width = stops[nearest(&stops, cells)].width.clone();
         Request { sigma: Some(PerDimension::One(Some(width))), ..request.clone() }
     };
-    let mut widened = [Ruler::of(&domain.geo), Ruler::Cells].into_iter().map(measured_by);
-    widened.find(|request| resolve(request, domain).is_ok()).unwrap_or_else(|| request.clone())
+    // A length on a globe would bring another operator, which is slower and takes fewer options.
+    let is_plain = |request: &Request| resolve(request, domain).is_ok_and(|own| own.job.settings.program.is_uniform);
+    let in_unit = Some(measured_by(Ruler::of(&domain.geo))).filter(is_plain);
+    let widened = in_unit.unwrap_or_else(|| measured_by(Ruler::Cells));
+    if resolve(&widened, domain).is_ok() { widened } else { request.clone() }
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 
 use super::pen::{Pen, Phrase, fitting, joined, line, phrase, rect, rest, width};
 use super::{timings, words};
+use crate::engine::text::number;
 use crate::report::color::{RangeMode, Stretch};
 use crate::tui::app::{App, Panel, View};
 
@@ -152,7 +153,9 @@ fn reading(app: &App, room: u16) -> Phrase {
     };
     let units = units.map(|units| phrase![Plain format!(" {units}")]).unwrap_or_default();
     let span = layer.summary.range().map_or(0.0, |(min, max)| f64::from(max) - f64::from(min));
-    let value = phrase![Faint label, Strong words::cell(value, span)];
+    let is_error = app.coloring.view == View::Error && !value.is_nan();
+    let figure = if is_error { number(value.into(), 2) } else { words::cell(value, span) };
+    let value = phrase![Faint label, Strong figure];
     let was = match (frame.stage.iteration, app.coloring.view) {
         (0, _) | (_, View::Error) => Phrase::new(),
         _ if frame.stage.smoothing.derived().is_some() => Phrase::new(),

@@ -8,21 +8,15 @@ use super::{heatmap, words};
 use crate::tui::app::{App, Candidate, Gallery};
 
 const FORMS: usize = 3;
-const LABEL_WIDTH: u16 = 25;
 
 pub fn draw(pen: &mut Pen, app: &App, gallery: &Gallery) {
-    let lines = (0..).map_while(|index| {
-        let (area, covered) = (rect(*app.layout.pictures.get(index)?), app.covered(index)?);
-        // The label starts where its picture does, unless that leaves it too little room.
-        let x = covered.x.min(area.right().saturating_sub(LABEL_WIDTH)).max(area.x);
-        Some(Rect::new(x, covered.y - 1, area.right() - x, 1))
-    });
-    let lines = Vec::from_iter(lines);
+    let covered = Vec::from_iter((0..).map_while(|index| app.covered(index).map(rect)));
+    let room = app.layout.pictures.first().map_or(0, |area| area.width);
     // All labels take the same form.
     let forms = Vec::from_iter(gallery.shown().iter().enumerate().map(|(index, candidate)| labels(index, candidate)));
-    let fits = |&form: &usize| forms.iter().zip(&lines).all(|(own, line)| width(&own[form]) <= line.width);
-    let form = (0..FORMS).find(fits).unwrap_or(FORMS - 1);
-    for (index, (candidate, line)) in gallery.shown().iter().zip(lines).enumerate() {
+    let widest = |form: usize| forms.iter().map(|own| width(&own[form])).max().unwrap_or(0);
+    let form = (0..FORMS).find(|&form| widest(form) <= room).unwrap_or(FORMS - 1);
+    for (index, (candidate, covered)) in gallery.shown().iter().zip(covered).enumerate() {
         let area = rect(app.layout.pictures[index]);
         match (&candidate.tile, &app.heatmap) {
             (Some(Ok(tile)), Some(heatmap)) => {
@@ -31,14 +25,13 @@ pub fn draw(pen: &mut Pen, app: &App, gallery: &Gallery) {
             (Some(Err(error)), _) => pen.placeholder(area, &error.to_string()),
             _ => pen.placeholder(area, "working…"),
         }
-        let label = &forms[index][form];
+        // A label starts where its picture does, or hangs over it on both sides.
+        let length = widest(form).max(covered.width).min(room);
+        let x = covered.x.saturating_sub((length - covered.width) / 2).clamp(area.x, area.right() - length);
+        let (line, label) = (Rect::new(x, covered.y - 1, length, 1), &forms[index][form]);
         if index == gallery.chosen {
             let text: String = label.iter().map(|(_, text)| text.as_str()).collect();
-            let line = Rect {
-                width: width(label).max(app.covered(index).map_or(0, |area| area.width)).min(line.width),
-                ..line
-            };
-            pen.left(line, &phrase![Key format!("{text:0$}", line.width.into())]);
+            pen.left(line, &phrase![Key format!("{text:0$}", length.into())]);
             pen.buffer.set_style(line, Modifier::REVERSED);
         } else {
             pen.left(line, label);

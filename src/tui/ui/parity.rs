@@ -27,7 +27,7 @@ pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
     let parity = &app.parity;
     let checks = match parity.count {
         0 => String::new(),
-        _ if !parity.enabled => "once; p checks on".to_owned(),
+        _ if !parity.enabled => "once; p checks more".to_owned(),
         checks => count(checks, "check"),
     };
     let inside = pen.panel(area, &verdict(app), &phrase![Faint checks]);

@@ -98,7 +98,7 @@ fn checked(app: &App) -> Gauge<'_> {
     let error = [vec![state], phrase![Faint ": error ", Strong number(worst.max_error, 2)]].concat();
     let remark = match check.enabled {
         true => phrase![Faint format!(", {} allowed", number(worst.tolerance, 2))],
-        false => phrase![Faint " in one step; ", Key "p", Faint " checks on"],
+        false => phrase![Faint " in one step; ", Key "p", Faint " checks more"],
     };
     let readings = vec![[error.clone(), remark].concat(), error, vec![(ink, number(worst.max_error, 2))]];
     Gauge { name: "parity", readings, history: check.enabled.then_some((&check.errors, ink)) }

@@ -61,6 +61,16 @@ pub fn per_iteration(pen: &mut Pen, app: &App, area: Rect) {
         ("readback", &timings.readback, Ink::Warm),
     ];
     for (index, (name, series, ink)) in (1..).zip(series) {
+        if let ("upload", Some((bytes, time))) = (name, timings.load)
+            && series.max() == Some(0.0)
+        {
+            let (name, last, _) = row(name, [brief_seconds(time.as_secs_f64()), String::new(), String::new()]);
+            pen.left(
+                line(inside, index),
+                &phrase![Plain name, Strong last, Faint format!(" for {}, once", format_bytes(bytes))],
+            );
+            continue;
+        }
         let times = [series.last(), series.median(), series.max()];
         let (name, last, others) =
             row(name, times.map(|time| time.filter(|&time| time > 0.0).map_or("–".into(), brief_seconds)));
@@ -105,9 +115,6 @@ fn rates(app: &App, room: u16) -> Vec<Phrase> {
         };
         fitting(room, [say(" iterations/s · ", " of the device's time"), say(" it/s · ", ""), say("/s · ", "")])
     });
-    let load = timings
-        .load
-        .map(|(bytes, time)| phrase![Faint format!("loaded {} in {}", format_bytes(bytes), duration(time))]);
     let leap =
         timings.leap.map(|(count, time)| phrase![Faint format!("leap: {count} equivalent in {}", duration(time))]);
     let is_software = app.frame().is_some_and(|frame| frame.stage.setup.device.kind == DeviceKind::Software);
@@ -119,7 +126,7 @@ fn rates(app: &App, room: u16) -> Vec<Phrase> {
             [say(" moved an iteration, estimated ", " on a usual bus"), say(" moved, estimate ", " on a bus")],
         )
     });
-    [Some(throughput), bus, pace, leap, load].into_iter().flatten().collect()
+    [Some(throughput), bus, pace, leap].into_iter().flatten().collect()
 }
 
 pub fn tried(pen: &mut Pen, app: &App, area: Rect) {

@@ -150,8 +150,8 @@ pub fn among(value: f64, span: f64) -> String {
 
 /// A cell's value to six digits. It has more, up to all of an `f32`'s, if it is whole or the field's `span` is narrow.
 pub fn cell(value: f32, span: f64) -> String {
-    /// Results are good to this share of the span.
-    const ACCURACY: f64 = 1e-5;
+    /// The last digit is worth this share of the span at most, and a tenth of that at least, which results are good to.
+    const ACCURACY: f64 = 1e-4;
     if value.is_nan() {
         return "missing".to_owned();
     }

@@ -143,7 +143,7 @@ fn the_mouse_probes_exact_values_and_zooms() {
 fn random_keys_clicks_and_resizes_break_nothing() {
     let dir = tempdir().unwrap();
     let mut tui = Tui::start(dir.path(), "--pattern noise --size 33x21").ready();
-    let keys: Vec<char> = " nnbr+-<<>omsdpvVzzx0hjklHJKLca\tf[]w?\rZtSPF{}D".chars().collect();
+    let keys: Vec<char> = " nnbr+-<<>omsdpvVzzx0hjklHJKLca\tf[]w?\rZtSPF{}DC()".chars().collect();
     let mut state = 0x2545_f491_4f6c_dd1du64;
     let mut roll = |sides: usize| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
