@@ -2,7 +2,7 @@
 
 use super::LayerInfo;
 use crate::engine::field::{Field, Shape, Window};
-use crate::report::color::{Colormap, Levels, Look, Preview, Scale, Shading, Stretch};
+use crate::report::color::{Colormap, GivenRange, Levels, Look, Preview, RangeMode, Scale, Shading, Stretch};
 use crate::tui::live::{Framing, Picture};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -127,10 +127,16 @@ impl Coloring {
         Some(Heatmap { window: picture.window, previews, scale, spread, beyond })
     }
 
-    /// Centred on 0. Outliers that the field's range leaves out are left out here too.
+    /// The percentiles that the colour bar spans. What was removed has its outliers left out if the field has.
+    pub fn percentiles(self) -> Option<GivenRange> {
+        let is_clipped = self.view == View::Removed && matches!(self.look.range, RangeMode::Given(_));
+        self.look.percentiles().or(is_clipped.then_some(GivenRange::percentiles(0.5, 99.5)))
+    }
+
+    /// Centred on 0.
     fn scale_of_removed(self, removed: &Field) -> Scale {
         let summary = removed.summary();
-        let bulk = self.look.percentiles().and_then(|range| range.resolve(&Levels::of(removed, &summary)));
+        let bulk = self.percentiles().and_then(|range| range.resolve(&Levels::of(removed, &summary)));
         let most = bulk.map_or(summary.magnitude().into(), |(lo, hi)| hi.max(-lo));
         let stretch = if self.look.wanted_stretch() == Stretch::Linear { Stretch::Linear } else { Stretch::Asinh };
         Scale::linear(Colormap::Diverging, -most, most).stretched(stretch)

@@ -16,7 +16,7 @@ use crate::engine::{Engine, Settings};
 use crate::format::{
     AtomicFile, Output, OutputField, OutputOptions, Reading, Smoothed, Writing, folder_for_scratch, keeps_colours,
 };
-use crate::report::color::Shade;
+use crate::report::color::{Look, RangeMode, Shade};
 use crate::report::figure::{self, Figure, GifRecorder, Panel};
 use crate::report::words::count;
 use crate::tui::app::{Export, ExportKind, Heatmap, View};
@@ -181,7 +181,9 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
     ];
     let kernel = stage.setup.version.as_ref().map(|version| version.kernel.clone());
     let settings = Settings::new(program.clone(), stage.setup.strategy).with_kernel(kernel);
-    let clipping = if view == View::Error { String::new() } else { shot.coloring.look.clipping() };
+    let percentiles = if view == View::Error { None } else { shot.coloring.percentiles() };
+    let clipping =
+        Look { range: percentiles.map_or(RangeMode::Locked, RangeMode::Given), ..shot.coloring.look }.clipping();
     draw(&Figure {
         title: words::title(layer, shot.coloring.is_photo() && view.shows_values()),
         caption: figure::caption(&settings, stage.iteration, shading) + &clipping,

@@ -45,6 +45,11 @@ pub fn lines(pen: &mut Pen, area: Rect, number: u8, curves: Vec<(Curve, Ink)>, z
                 pen.put(x, y, BRAILLE[pattern], pen.theme.style(*ink));
             }
         }
+        // One dot of Braille is easily missed.
+        for point in curve.lone_points().filter(|point| point.low == point.high) {
+            let x = ((point.x * f64::from(area.width)) as u16).min(area.width - 1);
+            pen.put(area.x + x, area.y + (row_of(point.low) / 4) as u16, '•', pen.theme.style(*ink));
+        }
     }
     if let Some((graphics, density)) = pen.real_pixels {
         let level = |y| Curve { thickness: 1.0, ..Curve::new([0.0, 1.0].map(|x| Some(Point::at(x, y)))) };

@@ -56,7 +56,7 @@ impl Curve {
     }
 
     /// The points that no line leads to.
-    fn lone_points(&self) -> impl Iterator<Item = Point> {
+    pub fn lone_points(&self) -> impl Iterator<Item = Point> {
         self.points.split(Option::is_none).filter_map(|run| if let [lone] = run { *lone } else { None })
     }
 

@@ -73,7 +73,7 @@ fn look(app: &App, in_color: bool, room: u16) -> Phrase {
         Stretch::Linear => "",
         stretch => stretch.name(),
     };
-    let percentiles = coloring.look.percentiles().map(|range| range.label()).unwrap_or_default();
+    let percentiles = coloring.percentiles().map(|range| range.label()).unwrap_or_default();
     if coloring.view == View::Removed {
         return joined([phrase![Faint percentiles], phrase![Faint stretch]]);
     }

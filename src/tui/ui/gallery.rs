@@ -8,6 +8,8 @@ use super::{heatmap, words};
 use crate::tui::app::{App, Candidate, Gallery};
 
 const FORMS: usize = 3;
+/// By how much a label may be longer than its picture, if there is a shorter one.
+const OVERHANG: u16 = 4;
 
 pub fn draw(pen: &mut Pen, app: &App, gallery: &Gallery) {
     let covered = Vec::from_iter((0..).map_while(|index| app.covered(index).map(rect)));
@@ -15,7 +17,8 @@ pub fn draw(pen: &mut Pen, app: &App, gallery: &Gallery) {
     // All labels take the same form.
     let forms = Vec::from_iter(gallery.shown().iter().enumerate().map(|(index, candidate)| labels(index, candidate)));
     let widest = |form: usize| forms.iter().map(|own| width(&own[form])).max().unwrap_or(0);
-    let form = (0..FORMS).find(|&form| widest(form) <= room).unwrap_or(FORMS - 1);
+    let over_a_picture = covered.first().map_or(0, |area| area.width + OVERHANG).min(room);
+    let form = (0..FORMS).find(|&form| widest(form) <= over_a_picture).unwrap_or(FORMS - 1);
     for (index, (candidate, covered)) in gallery.shown().iter().zip(covered).enumerate() {
         let area = rect(app.layout.pictures[index]);
         match (&candidate.tile, &app.heatmap) {

@@ -90,8 +90,8 @@ pub fn histogram(pen: &mut Pen, app: &App, area: Rect) {
         return pen.placeholder(inside, &format!("every cell started as {}", number(low, 6)));
     }
     let Some(counts) = &frame.histogram else { return };
-    // Each bin takes a whole number of steps, and a character or two, so that it is not all noise.
-    let steps_in_a_bin = (counts.now.len() / usize::from(inside.width.max(1))).max(2).next_power_of_two();
+    // Each bin takes a whole number of steps, and a character at least, so that it is not all noise.
+    let steps_in_a_bin = (counts.now.len() / usize::from(inside.width.max(1))).max(4).next_power_of_two();
     let shares = |steps: &[f64]| Vec::from_iter(steps.chunks(steps_in_a_bin).map(|bin| bin.iter().sum::<f64>()));
     let (start, now) = (shares(&counts.start), shares(&counts.now));
     let top = start.iter().chain(&now).copied().fold(f64::MIN_POSITIVE, f64::max);

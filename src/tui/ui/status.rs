@@ -67,7 +67,7 @@ fn under_whole_picture(pen: &mut Pen, app: &App, area: Rect) {
     let slice = app.shown.as_ref().map(|(_, layer)| phrase![Strong words::places(&layer.places, false)]);
     let pending = (app.iteration() == 0).then(|| phrase![Key "n", Plain " smooths"]);
     let stretch = app.heatmap.as_ref().map(|heatmap| heatmap.scale.stretch()).filter(|&own| own != Stretch::Linear);
-    let range = app.coloring.look.percentiles().map(|range| phrase![Faint range.label()]);
+    let range = app.coloring.percentiles().map(|range| phrase![Faint range.label()]);
     let tip = footer::tips(app).into_iter().next().map(|(key, text)| phrase![Key key, Warm format!(" {text}")]);
     let mut parts = Vec::new();
     for part in [slice, pending, range, stretch.map(|stretch| phrase![Faint stretch.name()]), tip].into_iter().flatten()

@@ -17,9 +17,7 @@ impl App {
         if !is_urgent && self.overlay_takes(key) {
             return;
         }
-        let is_changing =
-            self.is_opening || self.smoothing_before.is_some() || self.edit.is_some() || self.reloading.is_some();
-        let awaits_field = self.layer.is_none() || (is_changing && action != Some(Action::Cancel));
+        let awaits_field = self.layer.is_none() || (self.is_changing() && action != Some(Action::Cancel));
         let needs_no_field = matches!(action, Some(Action::Quit | Action::Help | Action::Page(_)));
         if awaits_field && !is_urgent && (!needs_no_field || self.is_typing_early()) {
             if self.early_keys.len() < MOST_EARLY_KEYS {
@@ -32,6 +30,14 @@ impl App {
             self.cycling = None;
             self.act(action);
         }
+    }
+
+    /// Whether another field or other cells are on their way, which the keys that follow are meant for.
+    fn is_changing(&self) -> bool {
+        let on_show = self.layer.as_ref().map(|layer| &layer.selection.variable().name);
+        let is_other_field = self.latest_selection().map(|selection| &selection.variable().name) != on_show;
+        let is_read_again = self.smoothing_before.is_some() || self.edit.is_some() || self.reloading.is_some();
+        self.is_opening || is_other_field || is_read_again
     }
 
     /// Whether the early keys end within an answer, where a `q` is a letter.
