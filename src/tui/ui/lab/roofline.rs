@@ -91,7 +91,11 @@ mod tests {
         let (plot, theme) = (buffer.area, Theme::choose(ColorChoice::default(), false, |_| None));
         let marks = [(12, "#3"), (10, "naive"), (12, "#2"), (23, "#1")];
         let marks = marks.map(|(x, name)| (Position::new(x, 0), (Ink::Plain, name.to_owned())));
-        draw_marks(&mut Pen { buffer: &mut buffer, theme }, plot, marks.into_iter());
+        draw_marks(
+            &mut Pen { buffer: &mut buffer, theme, real_pixels: None, bitmaps: Vec::new() },
+            plot,
+            marks.into_iter(),
+        );
         assert_eq!(buffer.content.iter().map(|cell| cell.symbol()).collect::<String>(), "     naive• •#3,#2   #1•");
     }
 }
