@@ -59,9 +59,10 @@ impl Exam {
 }
 
 fn worst_cell_line(symptoms: &Symptoms) -> Option<String> {
-    let (row, col) = symptoms.worst_cell()?;
+    let (row, col) = symptoms.worst?;
     let [found, expected] = [&symptoms.found, &symptoms.expected].map(|field| number(field.get(row, col).into(), 6));
-    Some(format!("the worst cell, at row {row} col {col}, holds {found} and should hold {expected}"))
+    let state = if symptoms.is_unwritten(row, col) { "is never written".to_owned() } else { format!("holds {found}") };
+    Some(format!("the worst cell, at row {row} col {col}, {state}, and should hold {expected}"))
 }
 
 fn parity_line(verdict: &Verdict, is_of_exam: bool) -> String {

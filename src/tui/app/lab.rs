@@ -6,6 +6,16 @@ use crate::engine::device::DeviceInfo;
 use crate::engine::op::wgsl::UserKernel;
 use crate::tui::live::Version;
 
+/// How closely the fault view looks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FaultZoom {
+    Whole,
+    #[default]
+    Workgroups,
+    Cells,
+    Values,
+}
+
 #[derive(Default)]
 pub struct Lab {
     /// The last version that the engine accepted.
@@ -20,4 +30,7 @@ pub struct Lab {
     pub(super) is_edited: bool,
     /// The copy kernel's seconds on this field.
     pub copy_times: Vec<(DeviceInfo, f64)>,
+    /// The row and the column that the fault view is on, once that is not the worst cell.
+    pub(super) cursor: Option<(usize, usize)>,
+    pub zoom: FaultZoom,
 }

@@ -33,7 +33,7 @@ pub use gallery::{Candidate, Gallery};
 pub use graphics::{Graphics, NoGraphics, Protocol};
 pub use history::{Changes, Parity};
 pub use input::{Key, Mouse, ScreenSize, UserInput};
-pub use lab::Lab;
+pub use lab::{FaultZoom, Lab};
 pub use layer::{LayerInfo, Loaded};
 pub use layout::{Layout, Measure, Needs, Room};
 pub use option_line::Completions;

@@ -75,7 +75,8 @@ pub fn draw(app: &App, theme: Theme) -> Screen {
     }
     chrome::tabs(pen, app);
     footer::draw(pen, app);
-    let covered = [lab::trouble::draw(pen, app), status::draw(pen, app), overlay::draw(pen, app)];
+    let covered =
+        [lab::fault::draw(pen, app), lab::trouble::draw(pen, app), status::draw(pen, app), overlay::draw(pen, app)];
     let mut bitmaps = std::mem::take(&mut pen.bitmaps);
     // Text cannot be laid over a bitmap, so the characters under it show for a while.
     bitmaps.retain(|bitmap| covered.iter().all(|cover| cover.is_empty() || !cover.intersects(bitmap.area)));

@@ -6,6 +6,7 @@ use super::pen::{Pen, Phrase, fitting, phrase, rest};
 use super::theme::Ink;
 use super::{chart, words};
 use crate::engine::op::wgsl::Exam;
+use crate::engine::op::wgsl::fault::Fault;
 use crate::engine::text::number;
 use crate::report::words::count;
 use crate::tui::app::App;
@@ -45,7 +46,7 @@ pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
     let covered = [format!("{cells}{tails}, {steps}"), format!("{cells}{tails}")].map(|text| phrase![Faint text]);
     let size = fitting(inside.width, [size(" of the largest value, "), size(" of max|f|, "), size(", ")]);
     if let Some(exam) = parity.exam.as_ref().filter(|exam| exam.finding().is_some()) {
-        return pen.lines(inside, &finding(exam, inside.width.into(), size, place));
+        return pen.lines(inside, &finding(exam, inside));
     }
     let lines = [size, place, fitting(inside.width, covered)];
     pen.lines(inside, &lines);
@@ -57,15 +58,16 @@ pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
     chart::sparkline(pen, room, &parity.errors.latest(room.width.into()), ink(app));
 }
 
-/// What an exam found comes before the figures.
-fn finding(exam: &Exam, width: usize, size: Phrase, place: Phrase) -> Vec<Phrase> {
-    let wrapped = |ink, text: &str| words::wrap(text, width).into_iter().map(move |line| vec![(ink, line)]);
-    let Some(fault) = &exam.fault else {
-        return [size].into_iter().chain(wrapped(Ink::Warm, &exam.finding().unwrap_or_default())).collect();
+/// What an exam found. The fault view has room for all of it.
+fn finding(exam: &Exam, area: Rect) -> Vec<Phrase> {
+    let wrapped = |ink, text: &str| words::wrap(text, area.width.into()).into_iter().map(move |line| vec![(ink, line)]);
+    let mut lines: Vec<Phrase> = match exam.fault.as_ref().map(Fault::headline) {
+        Some((headline, hint)) => wrapped(Ink::Strong, &headline).chain(wrapped(Ink::Warm, hint)).collect(),
+        None => wrapped(Ink::Warm, &exam.finding().unwrap_or_default()).collect(),
     };
-    let place = [place, phrase![Faint " of noise"]].concat();
-    let (headline, hint) = fault.headline();
-    let hint = wrapped(Ink::Warm, hint);
-    let view = phrase![Key "V", Faint " shows where, and ", Key "z", Faint " zooms in"];
-    wrapped(Ink::Strong, &headline).chain([size, place]).chain(hint).chain([view]).collect()
+    if exam.any_fault().is_some() {
+        lines.truncate(usize::from(area.height.max(3) - 1));
+        lines.push(phrase![Key "V", Faint " shows the fault"]);
+    }
+    lines
 }

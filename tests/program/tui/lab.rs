@@ -55,6 +55,28 @@ fn each_save_starts_again_and_is_judged_and_ranked() {
 }
 
 #[test]
+fn the_fault_view_opens_on_the_worst_cell_among_its_workgroups() {
+    let dir = tempdir().unwrap();
+    if !common::has_gpu() {
+        return;
+    }
+    // With σ = 0 a copy is right, so this has one wrong cell.
+    let slip = "= select(source[here], 7.0, row == 37u && col == 50u)";
+    save(dir.path(), "blank", |text| text.replace("= source[here]", slip));
+    common::succeed(&mut common::command(dir.path(), "run --pattern noise --size 90x70 -n 0 -o noise.npy"));
+    let should_hold = common::read_npy(&dir.path().join("noise.npy")).1[37 * 90 + 50];
+    let mut tui = Tui::start_sized(dir.path(), "--kernel mine.wgsl --size 90x70 --sigma 0", 80, 24);
+    tui.wait_for("V shows the fault").press("V");
+    tui.wait_for("worst cell: row 37 col 50 · workgroup (3, 2) · invocation (2, 5)").wait_for("┼─↓(3, 2)─");
+    tui.wait_for(&format!("holds 7, and should hold {:.5}", should_hold.to_string()));
+    tui.press("hK").wait_for("row 21 col 49 · workgroup (3, 1)").wait_for("as it should");
+    tui.press("Zzz").wait_for(" 7.0000").wait_for(&format!("{should_hold:.4}"));
+
+    save(dir.path(), "no-barrier", |text| text);
+    tui.wait_for("a race on `along").wait_for("| along[y][local.x] = sum;").quit();
+}
+
+#[test]
 fn a_wrong_kernels_field_is_not_handed_to_a_built_in_rung() {
     let dir = tempdir().unwrap();
     if !common::has_gpu() {

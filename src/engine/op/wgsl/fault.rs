@@ -38,6 +38,8 @@ pub struct Symptoms {
     /// The cells that are off by more than is `allowed`, in any run.
     pub wrong: usize,
     pub allowed: f32,
+    /// The row and the column of the first of them with the largest error.
+    pub worst: Option<(usize, usize)>,
     pub unwritten: usize,
     /// Whether it stores past the end of its result.
     pub overruns: bool,
@@ -66,11 +68,8 @@ impl Symptoms {
         }
     }
 
-    /// The row and the column of the first cell with the largest error.
-    pub fn worst_cell(&self) -> Option<(usize, usize)> {
-        let Shape { rows, cols } = self.found.shape();
-        let cells = (0..rows).flat_map(|row| (0..cols).map(move |col| ((row, col), self.error_at(row, col))));
-        cells.filter(|&(_, error)| error > 0.0).min_by(|(_, a), (_, b)| b.total_cmp(a)).map(|(cell, _)| cell)
+    pub fn is_unwritten(&self, row: usize, col: usize) -> bool {
+        self.unwritten > 0 && self.found.get(row, col).is_nan()
     }
 }
 

@@ -26,6 +26,16 @@ impl Exam {
         }
     }
 
+    /// In this job, or else in another.
+    pub fn any_fault(&self) -> Option<&Fault> {
+        self.fault.as_ref().or(self.elsewhere.as_ref().and_then(|(_, trouble)| trouble.as_ref().ok()))
+    }
+
+    /// The job in which the kernel went wrong, if that is not its own.
+    pub fn variation(&self) -> Option<Variation> {
+        self.found_at.or(self.elsewhere.as_ref().map(|&(variation, _)| variation))
+    }
+
     /// What is wrong with the kernel, if anything, and a question that may lead to the cause.
     pub fn finding(&self) -> Option<String> {
         let own = match self.elsewhere {
@@ -39,16 +49,16 @@ impl Exam {
 
     /// The fault, in this job or in another.
     pub fn trouble(&self) -> Option<String> {
-        let (variation, trouble) = match (&self.fault, &self.elsewhere) {
-            (Some(fault), _) => (self.found_at, fault.describe(None)),
-            (None, Some((variation, Err(error)))) => (Some(*variation), error.to_string()),
-            (None, Some((variation, Ok(fault)))) => {
-                let hint = "does it go by params.radius, or declare its MAX_RADIUS?";
-                (Some(*variation), fault.describe(matches!(variation, Variation::Radius(_)).then_some(hint)))
+        let trouble = match (&self.fault, &self.elsewhere) {
+            (Some(fault), _) => fault.describe(None),
+            (None, Some((_, Err(error)))) => error.to_string(),
+            (None, Some((Variation::Size(_), Ok(fault)))) => fault.describe(None),
+            (None, Some((Variation::Radius(_), Ok(fault)))) => {
+                fault.describe(Some("does it go by params.radius, or declare its MAX_RADIUS?"))
             }
             (None, None) => return None,
         };
-        Some(variation.map(|variation| format!("at {variation}: ")).unwrap_or_default() + &trouble)
+        Some(self.variation().map(|variation| format!("at {variation}: ")).unwrap_or_default() + &trouble)
     }
 
     /// For scripts, the most telling first.
@@ -62,7 +72,7 @@ impl Exam {
 
     /// The lines of source that the finding names.
     pub fn excerpts(&self) -> Vec<Excerpt> {
-        let fault = self.fault.as_ref().or(self.elsewhere.as_ref().and_then(|(_, trouble)| trouble.as_ref().ok()));
+        let fault = self.any_fault();
         let Some((Fault { kernel, .. }, hazard)) = fault.zip(fault.and_then(Fault::telling_hazard)) else {
             return Vec::new();
         };

@@ -145,8 +145,10 @@ impl Wgsl {
         let wrong: Vec<_> = wrong.map(|(index, _)| (index / shape.cols, index % shape.cols)).collect();
         let differs = |(a, b): (&f32, &f32)| (a - b).abs() > allowed || a.is_nan() != b.is_nan();
         let expected = self.meant.operator.reference(noise.to_f64(), shape, kernel.steps, shape.whole());
+        let error_at = |&(row, col): &(usize, usize)| errors.get(row, col);
         let symptoms = Symptoms {
             wrong: wrong.len(),
+            worst: wrong.iter().copied().min_by(|a, b| error_at(b).total_cmp(&error_at(a))),
             unwritten,
             overruns: !overruns.is_empty(),
             is_unsteady: results[1..RUNS]

@@ -48,6 +48,7 @@ impl App {
 
     fn act(&mut self, action: Action) {
         match action {
+            _ if self.fault_view_takes(action) => {}
             Action::RunOrPause => self.set_running(!self.running),
             Action::Step => self.travel(Command::Step),
             Action::Back => self.travel(Command::Back),

@@ -90,7 +90,7 @@ impl App {
 
     pub fn is_smoothing_too_fine(&self) -> bool {
         let (Some(sigma), Some(placement)) = (self.sigma_to_see(), self.placement()) else { return false };
-        placement.cells_per_pixel() > (SIGMAS_IN_A_PIXEL * sigma).max(1.0)
+        self.fault_on_view().is_none() && placement.cells_per_pixel() > (SIGMAS_IN_A_PIXEL * sigma).max(1.0)
     }
 
     /// Zooms in on the probe, or on a spot with much detail if the probe has not been moved.

@@ -10,19 +10,20 @@ use crate::tui::ui::theme::Ink;
 use crate::tui::ui::words;
 
 /// In a narrower box over the picture, a line of source would be cut short.
-const LEAST_TROUBLE_WIDTH: u16 = 64;
+const LEAST_WIDTH: u16 = 64;
 
-/// The compiler's error, over the bottom of the picture. Returns the area that it covered.
-pub fn draw(pen: &mut Pen, app: &App) -> Rect {
-    let Some(error) = &app.lab.trouble else { return Rect::ZERO };
+/// The picture's box, or where that is narrow, all between the header and the status line.
+pub(super) fn room(app: &App) -> Option<Rect> {
     let (layout, cols) = (&app.layout, app.size.cols);
     let height = app.size.rows - layout.header.height - layout.status.height - layout.footer.height;
     let border = rect(layout.border);
-    let room =
-        if border.width >= LEAST_TROUBLE_WIDTH { border } else { Rect::new(0, layout.header.height, cols, height) };
-    if room.width < 8 || room.height < 3 {
-        return Rect::ZERO;
-    }
+    let room = if border.width >= LEAST_WIDTH { border } else { Rect::new(0, layout.header.height, cols, height) };
+    (room.width >= 8 && room.height >= 3).then_some(room)
+}
+
+/// The compiler's error, over the bottom of the picture. Returns the area that it covered.
+pub fn draw(pen: &mut Pen, app: &App) -> Rect {
+    let (Some(error), Some(room)) = (&app.lab.trouble, room(app)) else { return Rect::ZERO };
     let inner = usize::from(room.width - 4);
     let wrapped = |ink, text: &str| -> Vec<Phrase> {
         words::wrap(&printable(text), inner).into_iter().take(4).map(|line| vec![(ink, line)]).collect()
