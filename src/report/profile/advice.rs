@@ -204,7 +204,8 @@ fn roofline(kernels: Totals, ceilings: Option<&Ceilings>) -> (Bound, String) {
         Some([None, Some(flops)]) => (
             if flops > HIGH_SHARE { Bound::Arithmetic } else { Bound::Caches },
             format!(
-                "at {bandwidth} the field must be in this device's caches, and the kernels reach {:.0} % of its arithmetic",
+                "at {bandwidth} the kernels outrun this device's memory, so the field is in its caches or they skip \
+                 cells, and they reach {:.0} % of its arithmetic",
                 100.0 * flops
             ),
         ),
@@ -268,7 +269,7 @@ mod tests {
         let advice = profile.advice(DeviceKind::Discrete, Some(&CEILINGS)).unwrap();
         let table = profile.table(Some(&CEILINGS));
         assert!(advice.bound == Bound::Caches && !advice.evidence.contains("400"), "{advice}");
-        assert!(table.contains("10000 GB/s (from the caches; memory gives 2500), 10000 GFLOP/s (20 % of"), "{table}");
+        assert!(table.contains("10000 GB/s (beyond the caches, a copy gets 2500), 10000 GFLOP/s (20 % of"), "{table}");
     }
 
     #[test]

@@ -82,7 +82,7 @@ impl Profile {
                     totals.gb_per_s(),
                     "GB/s",
                     ceilings.map(|ceilings| ceilings.memory_gb_per_s),
-                    "from the caches; memory gives",
+                    "beyond the caches, a copy gets",
                 ),
                 rate(
                     totals.gflop_per_s(),

@@ -75,10 +75,9 @@ pub fn ceilings(pen: &mut Pen, app: &App, area: Rect) {
             share.map_or(0.0, |share| share.unwrap_or(1.0)),
             ink,
         );
-        let beyond = || if name == "memory" { "cached" } else { "above" }.to_owned();
         pen.right(
             bar,
-            &phrase![Plain share.map(|share| share.map_or_else(beyond, words::percent)).unwrap_or_default()],
+            &phrase![Plain share.map(|share| share.map_or("above".to_owned(), words::percent)).unwrap_or_default()],
         );
     }
 }
