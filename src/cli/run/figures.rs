@@ -137,7 +137,7 @@ impl<'a> Figures<'a> {
                 self.panel(after, Scale::linear(map, least, most), &text::printable(&(measure.title(None) + &units)))
             }
             None if smoothed.is_difference => {
-                let title = if self.task.job.result == Product::Removed { "removed" } else { "band-pass" };
+                let title = smoothed.name().unwrap_or_default();
                 self.panel(after, Scale::linear(Colormap::Diverging, -most, most), title)
             }
             None => self.panel(after, scale, "after"),

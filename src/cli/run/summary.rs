@@ -180,7 +180,10 @@ impl<'a> Results<'a> {
                 None => format!(", σ {sigma} in all{tails}"),
             };
             lines.push(("smoothed", count(iterations, "iteration") + &how));
-            lines.push(("device", format!("{}, {}", report.device, report.strategy)));
+            }
+lines.extend(steps_beyond(task));
+if iterations > 0 || !task.job.beyond.is_empty() {
+lines.push(("device", format!("{}, {}", report.device, report.strategy)));
             let rate = if report.strategy == Strategy::Leap { "equivalent Gcell-updates/s" } else { "Gcell-updates/s" };
             let mut time =
                 format!("{} computing ({} {rate})", duration(report.compute), number(report.gcells_per_s(), 3));
@@ -190,20 +193,21 @@ impl<'a> Results<'a> {
             }
             lines.push(("time", format!("{time}, {} in all", duration(spans::now()))));
         }
-        let label = if task.job.result == Product::Removed { "removed" } else { "result" };
+        let label = task.smoothed.name().unwrap_or("result");
         for (task, own) in work.tasks.iter().zip(&self.fields) {
             let name =
                 if work.tasks.len() > 1 { format!("{}: ", task.selection.variable().label()) } else { String::new() };
             lines.extend(treatment_of(task).map(|text| ("as", format!("{name}{text}"))));
             lines.extend(task.beams.summary().map(|text| ("beam", format!("{name}{text}"))));
-            lines.push((label, name + &values_line(task, &own.result())));
+            let unit = task.smoothed.derivative.map_or(String::new(), |measure| format!("; {}", measure.per()));
+lines.push((label, name + &values_line(task, &own.result()) + &unit));
         }
         lines.extend(work.kept.iter().map(|own| ("left", format!("{}: {}, not smoothed", own.label(), own.quantity))));
         lines.extend(check_lines(report));
         let args = work.args;
         let written = [&args.output, &args.png, &args.gif, &args.stats, &args.trace].into_iter().flatten();
         lines.extend(written.filter(|path| *path != "-").map(|path| ("wrote", path.display().to_string())));
-        lines.iter().map(|(label, text)| format!("{label:<9}{}", printable(text))).collect::<Vec<_>>().join("\n")
+        lines.iter().map(|(label, text)| format!("{label:<8} {}", printable(text))).collect::<Vec<_>>().join("\n")
     }
 }
 
@@ -218,6 +222,8 @@ fn report_json(task: &Task, report: &Report) -> Value {
         "rows": shape.rows,
         "cols": shape.cols,
         "slices": task.selection.slices(),
+        "coarsened": task.smoothed.blocks.map(|sides| task.selection.shape().in_blocks(sides)).map(|own| json!({"rows": own.rows, "cols": own.cols})),
+        "result": task.smoothed.name().unwrap_or("smooth"),
         "quantity": task.quantity.name(),
         "treatment": treatment_of(task),
         "iterations": report.iterations,
@@ -234,11 +240,28 @@ fn report_json(task: &Task, report: &Report) -> Value {
     })
 }
 
+/// A line for each step besides the iterations and the derivative.
+fn steps_beyond(task: &Task) -> impl Iterator<Item = (&'static str, String)> {
+    let beyond = &task.job.beyond;
+    let filled = beyond.inpainting.as_ref().map(|own| match own.limit {
+        u64::MAX => ("filled", "every void, first".to_owned()),
+        cells => ("filled", format!("voids of up to {}, first", count(cells, "cell"))),
+    });
+    let background = beyond.background.as_ref().map(|own| {
+        let (sigma, unit) = own.width_after(1, 4);
+        ("less", format!("a background of σ {} {unit}{}", x_by_y(sigma), own.leading_widths_after(1, 4)))
+    });
+    let blocks = task.smoothed.blocks.map(|sides| {
+        ("blocks", format!("means of {}×{} cells, which leaves {}", sides.x, sides.y, task.selection.shape().in_blocks(sides)))
+    });
+    [filled, background, blocks].into_iter().flatten()
+}
+
 /// What was done to a field that is no plain number.
 fn treatment_of(task: &Task) -> Option<String> {
     match (&task.job.treatment, &task.quantity) {
         (Some(treatment), _) => Some(treatment.describe()),
-        _ if task.job.iterations == 0 => None,
+        _ if task.job.iterations == 0 && task.job.beyond.is_empty() => None,
         (_, Quantity::Colours) if task.selection.slices() > 1 => Some("colours, channel by channel".into()),
         (_, Quantity::Component(_)) => Some(format!("{}, smoothed by itself", task.quantity)),
         _ => None,

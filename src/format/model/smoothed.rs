@@ -14,6 +14,7 @@ pub struct Smoothed {
     pub within_slices: bool,
     /// The values are a difference in the input's unit: what was removed, or a band-pass.
     pub is_difference: bool,
+ pub has_background: bool,
     pub derivative: Option<Measure>,
     /// The sides of the blocks that have a cell each.
     pub blocks: Option<Axes<usize>>,
@@ -34,7 +35,8 @@ impl Smoothed {
             within_slices: !within.is_empty(),
             dimensions: leads.chain(within).cloned().collect(),
             is_difference: job.result == Product::Removed || beyond.background.is_some(),
-            derivative: beyond.derivative.as_ref().map(|(_, measure)| *measure),
+            has_background: beyond.background.is_some(),
+derivative: beyond.derivative.as_ref().map(|(_, measure)| *measure),
             blocks: beyond.blocks.as_ref().map(|blocks| blocks.sides),
             is_inpainted: beyond.inpainting.is_some(),
         }
@@ -43,6 +45,11 @@ impl Smoothed {
     /// Whether the values are still of the input's kind, and in its range.
     pub fn is_on_scale(&self) -> bool {
         !self.is_difference && self.derivative.is_none()
+    }
+
+    /// What values that are not on the input's scale are called.
+    pub fn name(&self) -> Option<&'static str> {
+        self.derivative.map(|measure| measure.product.into()).or(self.is_difference.then_some(if self.has_background { "band-pass" } else { "removed" }))
     }
 
     pub fn changes_values(&self) -> bool {

@@ -109,7 +109,7 @@ impl Rig {
     }
 
     fn loaded(&self, wanted: &Wanted) -> Box<Loaded> {
-        let start = Start { field: self.start.clone(), red_and_blue: None, volume: None };
+        let start = Start { field: self.start.clone(), red_and_blue: None, volume: None, extras: Default::default() };
         let layer = LayerInfo::new(wanted.selection.clone(), self.geo.clone(), Default::default(), &start).unwrap();
         let smoothing = Smoothing::new(wanted.request.clone(), Domain::of_shape(self.start.shape()).into()).unwrap();
         Box::new(Loaded { layer, start, smoothing, notices: Vec::new() })

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::history::History;
+
 use super::smoothing::Smoothing;
 use super::treated::Treated;
 use super::{Setup, Start, Version};
@@ -33,7 +34,7 @@ pub struct Explorer {
     start_summary: Summary,
     /// Where `start` is a volume, the slice that is on show.
     shown: Option<ShownSlice>,
-    /// Where the values are no plain numbers.
+    /// Where the session's own field is not the result.
     treated: Option<Treated>,
     /// As the user chose it. The session's differs while it seeks, and for `auto`.
     strategy: Strategy,
@@ -53,12 +54,7 @@ struct ShownSlice {
 }
 
 impl Explorer {
-    pub fn new(
-        device: Box<dyn Device>,
-        start: Arc<Field>,
-        settings: Settings,
-        treated: Option<Treated>,
-    ) -> Result<Self> {
+    pub fn new(device: Box<dyn Device>, start: Arc<Field>, settings: Settings, treated: Option<Treated>) -> Result<Self> {
         let mut explorer = Self {
             strategy: settings.strategy,
             is_too_wide_to_step: false,
@@ -66,8 +62,7 @@ impl Explorer {
             history: History::new(start.shape()),
             start_summary: start.summary(),
             start,
-            shown: None,
-            treated,
+            shown: None, treated,
             samples_taken: 0,
             notices: Vec::new(),
             dropped: None,
@@ -170,8 +165,9 @@ impl Explorer {
     }
 
     /// Goes to iteration 0 under `smoothing`, of another field if there is a `start`.
-    pub fn start_over(&mut self, start: Option<&Arc<Field>>, smoothing: &Arc<Smoothing>) -> Result<()> {
-        self.treated = Treated::new(smoothing, start.unwrap_or(&self.start))?;
+    pub fn start_over(&mut self, start: Option<&Start>, smoothing: &Arc<Smoothing>) -> Result<()> { let extras = start.map(|start| &start.extras).or(self.treated.as_ref().map(|treated| &treated.extras));
+let (start, extras) = (start.map(Start::cells), extras.cloned().unwrap_or_default());
+self.treated = Treated::new(smoothing, start.unwrap_or(&self.start), &extras)?;
         let (program, kernel) = (smoothing.program.clone(), self.kernel().cloned());
         self.session.configure(Settings { program, ..self.session.settings().clone() }.with_kernel(kernel));
         if let Some(start) = start
@@ -231,14 +227,15 @@ impl Explorer {
         moment: Moment,
         mut question: impl FnMut(&mut Session, Moment) -> Result<T>,
     ) -> Result<T> {
-        let iterations = if moment == Moment::Start { 0 } else { self.iteration() };
+        if moment == Moment::Start && self.treated.as_ref().is_some_and(Treated::starts_as_read) { return self.ask(|session| question(session, moment)); }
+let iterations = if moment == Moment::Start { 0 } else { self.iteration() };
         match self.view(iterations, Product::Smooth)? {
             Some(view) => question(view, Moment::Present),
             None => self.ask(|session| question(session, moment)),
         }
     }
 
-    /// `None` for plain numbers. A result that cannot be had gives way to the start, with a notice.
+    /// `None` where the session has it. A result that cannot be had gives way to the start, with a notice.
     fn view(&mut self, iterations: u64, product: Product) -> Result<Option<&mut Session>> {
         let Some(treated) = &mut self.treated else { return Ok(None) };
         let refusal = treated.view(&self.session, iterations, product).err();
@@ -304,7 +301,7 @@ impl Explorer {
 
     fn load_start(&mut self) -> Result<()> {
         self.session.set_patience(LONGEST_LEAP);
-        let component = self.treated.as_ref().map(|treated| (&treated.component.0, treated.component.1));
+        let component = self.treated.as_ref().and_then(|treated| treated.component.as_ref()).map(|(cells, summary)| (cells, *summary));
         let (start, summary) = component.unwrap_or((&self.start, self.start_summary));
         self.session.load(Cow::Borrowed(start), summary)?;
         self.session.set_page(self.shown.as_ref().map_or(0, |shown| shown.number));

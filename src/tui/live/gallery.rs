@@ -7,14 +7,14 @@ use std::sync::{Arc, Weak};
 use rayon::prelude::*;
 
 use super::{Framing, Smoothing, Start};
-use crate::engine::array::Array;
-use crate::engine::cells::Cells;
+
+
 use crate::engine::device::DeviceChoice;
 use crate::engine::domain::Quantity;
 use crate::engine::field::{Field, Window};
 use crate::engine::request::{Request, resolve};
 use crate::engine::run::Observer;
-use crate::engine::team::Alone;
+
 use crate::engine::{Engine, Result, limits};
 use crate::report::color::Preview;
 
@@ -96,12 +96,7 @@ impl Order {
     fn smooth(&self, engine: &mut Engine, request: &Request) -> Result<Smoothed> {
         let request = Request { iterations: Some(1), device: self.device.clone(), kernel: None, ..request.clone() };
         let (job, shape) = (resolve(&request, &self.smoothing.domain)?.job, self.start.field.shape());
-        let mut run = |cells: &Field| {
-            let mut result = Field::zeros(cells.shape())?;
-            let mut source = Array::new(shape, Cells::of_f32(cells.values()), false);
-            let mut sink = Array::new(shape, Cells::of_f32_mut(result.values_mut()), false);
-            engine.run(&job, &mut source, &mut sink, &self.gallery, &Alone).map(|_| result)
-        };
+        let mut run = |cells: &Field| self.start.extras.run(engine, &job, cells, shape, &self.gallery);
         let mut values = run(self.start.cells())?;
         if let Some((_, slice)) = self.start.volume {
             values = Field::new(shape, values.values()[slice * shape.cells()..][..shape.cells()].to_vec());

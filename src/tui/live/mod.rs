@@ -11,6 +11,7 @@ mod itinerary;
 mod messages;
 mod pace;
 mod parity;
+mod rerun;
 mod smoothing;
 #[cfg(test)]
 mod tests;
@@ -27,6 +28,7 @@ pub use messages::{
 };
 pub use pace::Pace;
 pub use smoothing::Smoothing;
+pub use rerun::Extras;
 pub use worker::Config;
 
 use self::worker::Message;

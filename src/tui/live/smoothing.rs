@@ -9,7 +9,7 @@ use crate::engine::request::{PerDimension, Request, Resolution, resolve};
 
 use crate::engine::treatment::Treatment;
 use crate::engine::{Result, Strategy};
-use crate::format::Selection;
+use crate::format::{Selection, Smoothed};
 
 #[derive(Clone)]
 pub struct Smoothing {
@@ -20,7 +20,10 @@ pub struct Smoothing {
     pub program: Program,
     /// `None` for plain numbers.
     pub treatment: Option<Arc<dyn Treatment>>,
-    /// See [`Resolution`] for these two.
+    /// Whether the result takes more than stepping `program`.
+ pub is_beyond_a_session: bool,
+ pub smoothed: Smoothed,
+/// See [`Resolution`] for these two.
     pub sigma: Axes<Option<Width>>,
     pub skips_last_column: bool,
     pub notices: Vec<String>,
@@ -41,8 +44,10 @@ impl std::fmt::Debug for Smoothing {
 impl Smoothing {
     pub fn new(request: Request, domain: Arc<Domain>) -> Result<Arc<Self>> {
         let Resolution { job, skips_last_column, sigma, notices, .. } = resolve(&request, &domain)?;
-        let (program, treatment) = (job.settings.with_kernel(None).program, job.treatment);
-        Ok(Arc::new(Self { request, domain, program, treatment, sigma, skips_last_column, notices }))
+        let is_beyond_a_session = !job.beyond.is_empty() || !job.settings.program.is_same_in_each_slice;
+let smoothed = Smoothed::of(&job, &domain);
+let (program, treatment) = (job.settings.with_kernel(None).program, job.treatment);
+        Ok(Arc::new(Self { request, domain, program, treatment, is_beyond_a_session, smoothed, sigma, skips_last_column, notices }))
     }
 
     /// `selection` as it is to be read.
@@ -66,7 +71,7 @@ impl Smoothing {
 
     /// What the values have become, where they are no longer on the input's scale, such as `slope`.
     pub fn derived(&self) -> Option<&'static str> {
-        self.request.result.map(Into::into)
+        self.smoothed.name()
     }
 
     /// σ along each dimension that was given a width, in the unit that it was given in.

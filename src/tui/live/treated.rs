@@ -1,51 +1,64 @@
-//! What the screen shows of a quantity that is no plain number.
+//! What the screen shows where a session cannot make it: a quantity that is no plain number, or more than a mean.
 //!
-//! The explorer's session steps one of its components, for the timings and for parity. What is shown is the result of
-//! the run that the printed command would make, from the start to the present iteration.
+//! The explorer's session steps the cells, or one component, for the timings and for parity. What is shown is the result
+//! of the run that the printed command would make, from the start to the present iteration.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::rerun::Extras;
 use super::smoothing::Smoothing;
-use crate::engine::array::Array;
-use crate::engine::cells::Cells;
+
+
 use crate::engine::device::cpu::Cpu;
 use crate::engine::device::{DeviceChoice, DeviceKind};
 use crate::engine::domain::Quantity;
 use crate::engine::request::{Product, Request, resolve};
-use crate::engine::team::Alone;
-use crate::engine::treatment::{Place, PlannedRun};
+
+use crate::engine::treatment::{Place, PlannedRun, Treatment};
 use crate::engine::{Engine, Field, Result, Session, Settings, Strategy, Summary};
 
 pub struct Treated {
     smoothing: Arc<Smoothing>,
     start: Arc<Field>,
-    /// What the session steps, and its statistics.
-    pub component: (Field, Summary),
+    pub extras: Extras,
+/// What the session steps, unless that is the start, and its statistics.
+pub component: Option<(Field, Summary)>,
     engine: Engine,
     /// Results that are on show, each in a session of the CPU, which makes the previews.
     views: Vec<(Request, Session)>,
 }
 
 impl Treated {
-    /// `None` for plain numbers.
-    pub fn new(smoothing: &Arc<Smoothing>, start: &Arc<Field>) -> Result<Option<Self>> {
-        let Some(treatment) = &smoothing.treatment else { return Ok(None) };
-        let shape = smoothing.program.slice_shape(start.shape());
-        let mut source = Array::new(shape, Cells::of_f32(start.values()), false);
-        let run = PlannedRun {
-            program: &smoothing.program,
-            iterations: 1,
-            background: None,
-            first_slice: 0,
-            corner: Default::default(),
-        };
-        let (components, mut first) = (treatment.prepare(run, &mut source)?, Field::zeros(start.shape())?);
-        for (slice, values) in first.values_mut().chunks_mut(shape.cells()).enumerate() {
-            components.split(&mut source, Place { slice, window: shape.whole() }, 0, values)?;
+    /// `None` where the session's own field is the result.
+    pub fn new(smoothing: &Arc<Smoothing>, start: &Arc<Field>, extras: &Extras) -> Result<Option<Self>> {
+        if smoothing.treatment.is_none() && !smoothing.is_beyond_a_session {
+            return Ok(None);
         }
-        let (smoothing, start, summary) = (Arc::clone(smoothing), Arc::clone(start), first.summary());
-        Ok(Some(Self { smoothing, start, component: (first, summary), engine: Engine::default(), views: Vec::new() }))
+        let first_component = |treatment: &Arc<dyn Treatment>| {
+            let shape = smoothing.program.slice_shape(start.shape());
+            let mut source = extras.source(start, shape);
+            let run = PlannedRun { program: &smoothing.program, iterations: 1, background: None, first_slice: 0, corner: Default::default() };
+            let (components, mut first) = (treatment.prepare(run, &mut source)?, Field::zeros(start.shape())?);
+            for (slice, values) in first.values_mut().chunks_mut(shape.cells()).enumerate() {
+                components.split(&mut source, Place { slice, window: shape.whole() }, 0, values)?;
+            }
+            let summary = first.summary();
+            Result::Ok((first, summary))
+        };
+        Ok(Some(Self {
+            component: smoothing.treatment.as_ref().map(first_component).transpose()?,
+            smoothing: Arc::clone(smoothing),
+            start: Arc::clone(start),
+            extras: extras.clone(),
+            engine: Engine::default(),
+            views: Vec::new(),
+        }))
+    }
+
+    /// Whether the session's start is what the result is compared with.
+    pub fn starts_as_read(&self) -> bool {
+        self.component.is_none() && self.smoothing.derived().is_none()
     }
 
     pub fn is_cyclic(&self) -> bool {
@@ -55,7 +68,7 @@ impl Treated {
     /// A session whose present is `product` after so many `iterations` of the `stepping` session.
     pub fn view(&mut self, stepping: &Session, iterations: u64, product: Product) -> Result<&mut Session> {
         let request = Request {
-            result: Some(product),
+            result: self.smoothing.request.result.filter(|_| product == Product::Smooth).or(Some(product)),
             device: (stepping.device().kind == DeviceKind::Cpu).then_some(DeviceChoice::Cpu),
             kernel: stepping.settings().kernel().cloned(),
             ..self.smoothing.for_run(iterations, stepping.strategy_used())
@@ -78,11 +91,7 @@ impl Treated {
     }
 
     fn run(&mut self, request: &Request) -> Result<Field> {
-        let (job, mut result) = (resolve(request, &self.smoothing.domain)?.job, Field::zeros(self.start.shape())?);
-        let shape = self.smoothing.program.slice_shape(self.start.shape());
-        let mut source = Array::new(shape, Cells::of_f32(self.start.values()), false);
-        let mut sink = Array::new(shape, Cells::of_f32_mut(result.values_mut()), false);
-        self.engine.run(&job, &mut source, &mut sink, &(), &Alone)?;
-        Ok(result)
+        let (job, shape) = (resolve(request, &self.smoothing.domain)?.job, self.smoothing.program.slice_shape(self.start.shape()));
+        self.extras.run(&mut self.engine, &job, &self.start, shape, &())
     }
 }

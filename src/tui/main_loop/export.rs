@@ -129,7 +129,8 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     let (mut input, mut sink) =
         (Reading::new(selection), Writing { cells, fields: &[0], slices, buffered_bytes: 0, scratch_folder });
     // The screen's device holds neither a photograph's channels, nor the digits of an f64, nor what a quantity has lost.
-    if in_colour.is_some() || sink.is_finer_than_f32() || is_removed && stage.smoothing.treatment.is_some() {
+    let is_lost = is_removed && stage.smoothing.treatment.is_some();
+if in_colour.is_some() || sink.is_finer_than_f32() || is_lost || stage.smoothing.is_beyond_a_session {
         Engine::default().run(&job, &mut input, &mut sink, &(), &Alone)?;
     } else {
         for (slice, values) in export.capture.picture.now.values.values().chunks(selection.shape().cells()).enumerate()
@@ -188,7 +189,7 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         title: words::title(layer, shot.coloring.is_photo() && view.shows_values()),
         caption: figure::caption(&settings, stage.iteration, shading) + &clipping,
         iteration: stage.iteration,
-        units: words::units(layer, smoothing).unwrap_or_default().to_owned(),
+        units: words::units(layer, smoothing).unwrap_or_default(),
         panels: panels.collect(),
         parameters: parameters.map(|(key, value)| (key.to_owned(), value)).into(),
     })

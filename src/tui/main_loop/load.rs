@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::engine::field::{Field, Shape};
+use crate::engine;
+use crate::engine::field::{Field, Shape, Window};
 use crate::engine::request::Request;
 use crate::engine::stream::Source;
 use crate::format::{Choice, Reading, Selection, Slice, SliceChoice};
 use crate::tui::app::{Entry, FileChanged, LayerInfo, Loaded, Wanted, with_first_width};
-use crate::tui::live::{Smoothing, Start};
+use crate::tui::live::{Extras, Smoothing, Start};
 
 /// The endings of the files that are listed. Any other can still be typed.
 const EXTENSIONS: [&str; 22] = [
@@ -50,7 +51,7 @@ fn read_layer(wanted: Wanted, before: Option<&LayerInfo>) -> Result<Box<Loaded>>
     let Slice { field, geo, mut notices } = selection.read(0)?;
     notices.extend(smoothing.notices.iter().cloned().chain(refusal));
     // Green follows from the luma, red and blue only where the smoothing is linear.
-    let has_colours = stack.is_none() && smoothing.program.is_linear;
+    let has_colours = stack.is_none() && smoothing.program.is_linear && !smoothing.is_beyond_a_session;
     let red_and_blue = if has_colours { red_and_blue(&selection, &field)? } else { None };
     if red_and_blue.is_some()
         && let Some([red, ..]) = selection.channels()
@@ -59,7 +60,7 @@ fn read_layer(wanted: Wanted, before: Option<&LayerInfo>) -> Result<Box<Loaded>>
         let (of_picture, of_channel) = (selection.notices(), red.notices());
         notices.retain(|notice| of_channel.contains(notice) || !of_picture.contains(notice));
     }
-    let mut start = Start { field: Arc::new(field), red_and_blue, volume: None };
+    let mut start = Start { field: Arc::new(field), red_and_blue, volume: None, extras: Extras::default() };
     let mut layer = LayerInfo::new(selection, geo, smoothing.quantity(), &start)?;
     if let Some((stack, place)) = stack {
         let known = before.and_then(|layer| layer.volume.clone()).filter(|(known, _)| known.is_same(&stack));
@@ -68,7 +69,8 @@ fn read_layer(wanted: Wanted, before: Option<&LayerInfo>) -> Result<Box<Loaded>>
         layer.has_holes = cells.summary().missing > 0;
         layer.volume = Some((stack, cells));
     }
-    Ok(Box::new(Loaded { layer, start, smoothing, notices }))
+    start.extras = extras(layer.smoothed(), &choice, &smoothing)?;
+Ok(Box::new(Loaded { layer, start, smoothing, notices }))
 }
 
 /// The slices that are smoothed together with one, and its place among them.
@@ -95,16 +97,29 @@ fn resolve_for(slice: &Selection, choice: &Choice, request: Request) -> Result<(
 }
 
 /// The slices of `stack`, one below the other.
-fn volume(stack: &Selection, notices: &mut Vec<String>) -> Result<Arc<Field>> {
+fn stacked(stack: &Selection, mut read: impl FnMut(usize, Window, &mut [f32]) -> engine::Result<()>) -> Result<Arc<Field>> {
     let shape = stack.shape();
     let rows = (stack.slices() as u64).saturating_mul(shape.rows as u64);
     let mut cells = Field::zeros(Shape::checked(rows, shape.cols as u64)?)?;
-    let mut source = Reading::new(stack);
     for (slice, values) in cells.values_mut().chunks_mut(shape.cells()).enumerate() {
-        source.read(slice, shape.whole(), 0.0, values)?;
+        read(slice, shape.whole(), values)?;
     }
-    notices.extend(source.notices());
     Ok(Arc::new(cells))
+}
+
+fn volume(stack: &Selection, notices: &mut Vec<String>) -> Result<Arc<Field>> {
+    let mut source = Reading::new(stack);
+    let cells = stacked(stack, |slice, window, values| source.read(slice, window, 0.0, values))?;
+    notices.extend(source.notices());
+    Ok(cells)
+}
+
+fn extras(stack: &Selection, choice: &Choice, smoothing: &Smoothing) -> Result<Extras> {
+    let mut source = Reading::new(stack);
+    let weights = source.weights().map(|read| stacked(stack, &*read)).transpose()?;
+    let fills_a_mask = smoothing.request.inpaint.is_some() && (choice.mask.is_some() || choice.mask_field.is_some());
+    let unmasked = fills_a_mask.then(|| stacked(stack, |slice, window, values| source.read_unmasked(slice, window, 0.0, values)));
+    Ok(Extras { weights, unmasked: unmasked.transpose()? })
 }
 
 /// The two channels that give a colour picture's `luma` its colours, missing where it is.

@@ -149,7 +149,7 @@ fn reading(app: &App, room: u16) -> Phrase {
     let units = if value.is_nan() {
         None
     } else {
-        words::units(layer, &frame.stage.smoothing).or(layer.is_photo.then_some("luma"))
+        words::units(layer, &frame.stage.smoothing).or(layer.is_photo.then(|| "luma".into()))
     };
     let units = units.map(|units| phrase![Plain format!(" {units}")]).unwrap_or_default();
     let span = layer.summary.range().map_or(0.0, |(min, max)| f64::from(max) - f64::from(min));

@@ -120,8 +120,8 @@ pub fn percent(share: f64) -> String {
 }
 
 /// Those of the values on screen.
-pub fn units<'a>(layer: &'a LayerInfo, smoothing: &Smoothing) -> Option<&'a str> {
-    layer.geo.units.as_deref().filter(|_| smoothing.derived().is_none())
+pub fn units(layer: &LayerInfo, smoothing: &Smoothing) -> Option<String> {
+smoothing.smoothed.units(layer.geo.units.as_deref())
 }
 
 /// Such as `300 km`, `2 µm` or `5″`.

@@ -83,11 +83,22 @@ impl Measure {
     /// Such as `gradient of sst, per m`.
     #[cfg(feature = "program")]
     pub fn title(&self, of: Option<&str>) -> String {
-        let (of, length) = (of.map_or(String::new(), |of| format!(" of {of}")), self.length().unwrap_or("cell".into()));
+        let of = of.map_or(String::new(), |of| format!(" of {of}"));
         match self.product {
             Product::Slope => format!("slope{of}"),
-            Product::Laplacian => format!("Laplacian{of}, per square {length}"),
-            _ => format!("gradient{of}, per {length}"),
+            Product::Laplacian => format!("Laplacian{of}, {}", self.per()),
+            _ => format!("gradient{of}, {}", self.per()),
+        }
+    }
+
+    /// Such as `per m`.
+    #[cfg(feature = "program")]
+    pub fn per(&self) -> String {
+        let length = self.length().unwrap_or("cell".into());
+        match self.product {
+            Product::Slope => "in degrees".into(),
+            Product::Laplacian => format!("per square {length}"),
+            _ => format!("per {length}"),
         }
     }
 

@@ -25,7 +25,7 @@ impl Worker<'_> {
         let is_other_program = smoothing.program != self.stage.smoothing.program;
         if !is_at_hand || smoothing != self.stage.smoothing {
             self.itinerary.head_for(self.itinerary.destination(self.explorer.iteration()), 0, false);
-            self.explorer.start_over(start.map(Start::cells), &smoothing)?;
+            self.explorer.start_over(start, &smoothing)?;
         }
         if let Some(start) = start {
             self.explorer.show(start);
