@@ -2,7 +2,7 @@
 """Time the Python package from array to array, beside each peer that is installed.
 
     benches/arrays.py cpu                 # all of the parts below
-    benches/arrays.py cpu opencv land     # or some: opencv, scipy, volume, land, others
+    benches/arrays.py cpu opencv land     # or some: opencv, scipy, derivatives, volume, land, others
     benches/arrays.py gpu                 # CuPy, from and to the host
 
 Each side makes a new result, of the input's type. The sides take turns, and times are medians after a warm-up, so a
@@ -182,6 +182,20 @@ def beside_scipy() -> bool:
     return beside_scipy_on((4096, 4096), "float32", 8) & beside_scipy_on((32, 32), "float32", 1)
 
 
+def derivatives_beside_scipy() -> bool:
+    from scipy import ndimage
+
+    field, passed = noise((4096, 4096), "float32"), True
+    print("\n4096 x 4096 float32, sigma 3", flush=True)
+    for name in ["gaussian_laplace", "gaussian_gradient_magnitude"]:
+        ours, peer = (partial(getattr(module, name), field, 3) for module in (smooth_tui, ndimage))
+        passed &= agrees(ours(), peer())
+        our_seconds, seconds = in_turns(ours, peer)
+        print_row(name, our_seconds)
+        print_row(f"SciPy {name}", seconds, f"{seconds / our_seconds:>6.2f} x ours")
+    return passed
+
+
 VOLUME = (64, 512, 512)
 
 
@@ -238,6 +252,7 @@ def beside_others() -> bool:
 CPU_PARTS = {
     "opencv": beside_opencv,
     "scipy": beside_scipy,
+    "derivatives": derivatives_beside_scipy,
     "volume": on_a_volume,
     "land": around_land,
     "others": beside_others,

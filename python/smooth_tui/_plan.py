@@ -23,6 +23,17 @@ PER_AXIS = ("sigma", "fwhm", "radius", "boundary")
 _ZERO = re.compile(r"[0.]+\D*")
 
 
+class Derivatives(NamedTuple):
+    """SciPy's derivatives of a Gaussian, in place of the smoothing."""
+
+    gaussians: tuple[tuple[float, int, str], ...]
+    """σ, the radius and the boundary along each of a call's dimensions."""
+    orders: tuple[tuple[int, ...], ...]
+    """For each term, its order along each dimension."""
+    is_magnitude: bool
+    """Whether the result is the root of the sum of the terms' squares, and not their sum."""
+
+
 class Call(NamedTuple):
     """A request, and the data that it is for. It is plain data, so it can be sent to another process."""
 
@@ -42,6 +53,7 @@ class Call(NamedTuple):
     units: str | None = None
     uncertainties: tuple[str, ...] = ()
     """The names of the variables that say how far off a field may be."""
+    derivatives: Derivatives | None = None
 
 
 class Plan(NamedTuple):

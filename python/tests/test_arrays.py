@@ -136,7 +136,7 @@ def test_gaussian_filter_keeps_any_type():
 
     values = np.random.default_rng(10).integers(0, 2, (12, 13))
     expected = ndimage.gaussian_filter(values.astype(float), 1)
-    for dtype in ["?", "i1", ">u2", "i8", "u8", "f2"]:
+    for dtype in ["?", "i1", ">u2", "i8", "u8"]:
         for given in [
             values.astype(dtype),
             np.ma.array(values, dtype, fill_value=0),
@@ -144,7 +144,8 @@ def test_gaussian_filter_keeps_any_type():
         ]:
             found = gaussian_filter(given, 1)
             assert (type(found), found.dtype) == (type(given), np.dtype(dtype).newbyteorder("="))
-            assert np.abs(np.asarray(found) - expected).max() <= (1e-3 if dtype == "f2" else 0.5001)
+            assert np.abs(np.asarray(found) - expected).max() <= 0.5001
+    np.testing.assert_allclose(gaussian_filter(values.astype("f2"), 1, output="f4"), expected, atol=1e-6)
     for greatest in [np.int32(2**31 - 1), np.uint32(2**32 - 1), np.uint8(255)]:
         assert gaussian_filter(np.repeat([0 * greatest, greatest], 20), 1)[-10:].tolist() == [greatest] * 10
     masked = np.ma.masked_equal(np.array([[4, 99, 4]], "u1"), 99)
@@ -296,7 +297,6 @@ def test_scipys_output_may_be_a_type_or_integers():
         (lambda a: smooth(a, out=a[0]), ValueError, "shape"),
         (lambda a: smooth(a, out=a.astype(int)), TypeError, "floats"),
         (lambda a: smooth(a, out=np.broadcast_to(1.0, a.shape)), ValueError, "read-only"),
-        (lambda a: gaussian_filter(a, 1, order=1), NotImplementedError, "order"),
         (lambda a: gaussian_filter(a.astype("u1"), 1, mode="constant", cval=-9), ValueError, "cannot hold"),
         (lambda a: gaussian_filter(a, [1, 2]), RuntimeError, "2 values for 3 axes"),
         (lambda a: gaussian_filter(a, 1, mode="edge"), RuntimeError, "no mode"),

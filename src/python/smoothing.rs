@@ -11,10 +11,11 @@ use crate::engine::array::{Array, ResultOf};
 use crate::engine::cells::MOST_INTERLEAVED;
 use crate::engine::domain::{Beams, Dimension, Domain, Geo, Quantity};
 use crate::engine::field::{Axes, Boundary, FieldTraits, Shape};
-use crate::engine::request::{Given, Request, Resolution, resolve};
+use crate::engine::op::derivatives::{Derivatives, Gaussian};
+use crate::engine::request::{Given, Request, Resolution, Value, resolve};
 use crate::engine::screen::Screen;
 use crate::engine::stream::{Sink, Source};
-use crate::engine::{Job, Volume};
+use crate::engine::{Job, Program, Volume};
 use crate::format::Smoothed;
 use crate::format::labels::{Change, Labels};
 
@@ -33,6 +34,25 @@ struct Call {
     has_partner: bool,
     units: Option<String>,
     uncertainties: Vec<String>,
+    derivatives: Option<GivenDerivatives>,
+}
+
+/// `_plan.Derivatives`.
+#[derive(FromPyObject)]
+struct GivenDerivatives {
+    gaussians: Vec<(f64, usize, String)>,
+    orders: Vec<Vec<usize>>,
+    is_magnitude: bool,
+}
+
+impl GivenDerivatives {
+    fn program(&self, domain: &Domain) -> Result<Program> {
+        let gaussian = |&(sigma, radius, ref boundary): &(f64, usize, String)| {
+            Ok(Gaussian { sigma, radius, boundary: <Boundary as Value>::parse(boundary)? })
+        };
+        let gaussians = self.gaussians.iter().map(gaussian).collect::<Result<Vec<_>>>()?;
+        Ok(Derivatives::of(&gaussians, &self.orders, self.is_magnitude, domain)?)
+    }
 }
 
 #[derive(FromPyObject)]
@@ -185,7 +205,10 @@ impl Smoothing {
         domain.has_partner = call.has_partner;
         domain.beams.is_per_beam |= call.units.as_deref().is_some_and(Beams::is_in_unit);
         domain.geo.units = call.units.or(domain.geo.units);
-        let Resolution { job, skips_last_column, notices, .. } = resolve(&request, &domain)?;
+        let Resolution { mut job, skips_last_column, notices, .. } = resolve(&request, &domain)?;
+        if let Some(derivatives) = &call.derivatives {
+            job.settings.program = derivatives.program(&domain)?;
+        }
         let changes = |(labels, field): (Labels, String)| {
             let smoothed = Smoothed::of(&job, &domain);
             let uncertainties = Vec::from_iter(call.uncertainties.iter().map(String::as_str));

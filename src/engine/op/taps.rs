@@ -67,10 +67,24 @@ impl Taps {
     /// quite sum to 0.
     #[cfg(feature = "python")]
     pub fn derivative(sigma: f64, radius: usize, order: usize) -> Self {
+        /// The Gaussian is 2e-22 of its peak at this many σ. Further out its weights would be denormal in `f32`.
+        const FURTHEST: f64 = 10.0;
+        let radius = radius.min((FURTHEST * sigma) as usize + 1);
         let hermite = |x: f64| (0..order).fold((0.0, 1.0), |(before, own), n| (own, x * own - n as f64 * before)).1;
         let gaussian = Self::sampled(sigma, radius).half.into_iter().enumerate();
         let half = gaussian.map(|(i, weight)| weight * hermite(i as f64 / sigma) / sigma.powi(order as i32)).collect();
         Self { half, uncut_sigma: None, is_odd: order % 2 == 1 }
+    }
+
+    #[cfg(feature = "python")]
+    pub fn is_odd(&self) -> bool {
+        self.is_odd
+    }
+
+    /// What it makes of a line of ones.
+    #[cfg(feature = "python")]
+    pub fn gain(&self) -> f64 {
+        self.at(0) + (1..=self.radius() as isize).map(|step| self.at(step) + self.at(-step)).sum::<f64>()
     }
 
     /// A copy that is always cut at its radius, even by a leap.

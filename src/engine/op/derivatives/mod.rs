@@ -13,7 +13,7 @@ use super::pointwise::{Pointwise, apply};
 use super::sums::{self, Summand};
 use super::{
     Credit, Kernel, Lead, Line, Missing, OnePass, Operator, Profile, Program, Properties, Site, Steps, Taps, Volume,
-    Workload,
+    Workload, stencil,
 };
 use crate::engine::domain::{Dimension, Domain};
 use crate::engine::{Axes, Boundary, Device, FieldId, FieldTraits, Result, Shape, Span, Window, Work};
@@ -23,6 +23,14 @@ const FILLED: FieldId = FieldId("the cells to differentiate");
 const TERM: FieldId = FieldId("a derivative");
 const TOTAL: FieldId = FieldId("the derivatives together");
 const COPY: FieldId = FieldId("the filler's copy");
+
+/// Along one dimension. A `sigma` of 0 leaves that alone, whatever the order.
+#[derive(Clone, Copy)]
+pub struct Gaussian {
+    pub sigma: f64,
+    pub radius: usize,
+    pub boundary: Boundary,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Derivatives {
@@ -35,19 +43,19 @@ pub struct Derivatives {
 }
 
 impl Derivatives {
-    /// Each of `terms` has a filter for each dimension of `domain`, as `boundaries` has a rule.
-    pub fn of(
-        mut terms: Vec<Vec<Taps>>,
-        is_magnitude: bool,
-        boundaries: &[Boundary],
-        filler: Program,
-        domain: &Domain,
-    ) -> Program {
+    /// There is one of `gaussians` for each dimension of `domain`, and each term has one of its `orders` for each.
+    pub fn of(gaussians: &[Gaussian], orders: &[Vec<usize>], is_magnitude: bool, domain: &Domain) -> Result<Program> {
+        let taps = |(own, &order): (&Gaussian, &usize)| match own.sigma > 0.0 {
+            true => Taps::derivative(own.sigma, own.radius, order),
+            false => Taps::identity(),
+        };
+        let mut terms = Vec::from_iter(orders.iter().map(|term| Vec::from_iter(gaussians.iter().zip(term).map(taps))));
+        let filler = filler(gaussians, domain)?;
         let reach = |axis: usize| terms.iter().map(|term| term[axis].radius()).max().unwrap_or(0);
         let is_used = |axis: usize| terms.iter().any(|term| term[axis] != Taps::identity());
         // A gap's neighbours have neighbours of their own.
         let lead = |(axis, own): (usize, &Dimension)| {
-            Lead::reaching(&own.name, own.len, (2 * reach(axis)).max(is_used(axis).into()), boundaries[axis])
+            Lead::reaching(&own.name, own.len, (2 * reach(axis)).max(is_used(axis).into()), gaussians[axis].boundary)
         };
         let volume = Volume::new(domain.shape().rows, domain.leading().iter().enumerate().map(lead).collect());
         let radius = domain.map().map(reach);
@@ -58,7 +66,7 @@ impl Derivatives {
             |term: &Vec<Taps>| term.iter().map(|taps| weights(taps).map(f64::abs).sum::<f64>()).product::<f64>();
         let properties = Properties {
             name: Some("a derivative of a Gaussian".into()),
-            boundary: domain.map().map(|axis| boundaries[axis]),
+            boundary: domain.map().map(|axis| gaussians[axis].boundary),
             missing: Missing::Normalize,
             volume,
             radius,
@@ -70,7 +78,7 @@ impl Derivatives {
             stays_in_range: false,
             ..Properties::clone(&filler)
         };
-        Program::new(Self { terms, is_magnitude, filler: Link::once(filler), properties })
+        Ok(Program::new(Self { terms, is_magnitude, filler: Link::once(filler), properties }))
     }
 
     /// The axes along which `term` does anything, in a field of `shape`.
@@ -101,9 +109,29 @@ fn weights(taps: &Taps) -> impl Iterator<Item = f64> {
 
 /// What a `term` makes of a field of ones.
 fn gain(term: &[Taps]) -> f64 {
-    let sum =
-        |taps: &Taps| taps.at(0) + (1..=taps.radius() as isize).map(|step| taps.at(step) + taps.at(-step)).sum::<f64>();
-    term.iter().map(sum).product()
+    term.iter().map(Taps::gain).product()
+}
+
+/// The mean of the valid cells under `gaussians`, at every cell that a valid one weighs.
+fn filler(gaussians: &[Gaussian], domain: &Domain) -> Result<Program> {
+    /// Filling divides by the weight in a corner, which must suit `f32`. It lies this many σ out at most.
+    const CORNER: f64 = 9.0;
+    let furthest = CORNER / (gaussians.iter().filter(|own| own.sigma > 0.0).count().max(3) as f64).sqrt();
+    let narrowed = |axis: usize| {
+        let Gaussian { sigma, radius, boundary } = gaussians[axis];
+        let radius = radius.min((furthest * sigma).ceil() as usize);
+        // The zeros beyond an edge are no part of the data.
+        let boundary = if boundary == Boundary::Zero { Boundary::Reflect } else { boundary };
+        (sigma.max(radius as f64 / furthest), Some(radius), boundary)
+    };
+    let lead = |(axis, own): (usize, &Dimension)| {
+        let (sigma, radius, boundary) = narrowed(axis);
+        Lead::new(&own.name, own.len, sigma, radius, boundary)
+    };
+    let leads = domain.leading().iter().enumerate().map(lead).collect::<Result<_>>()?;
+    let map = domain.map().map(narrowed);
+    let taps = map.try_map(|(sigma, radius, _)| Taps::gaussian(Some(sigma), radius))?;
+    stencil::gaussian(taps, map.map(|(.., boundary)| boundary), Missing::Fill, Volume::new(domain.shape().rows, leads))
 }
 
 impl Operator for Derivatives {
@@ -174,12 +202,9 @@ impl Operator for Derivatives {
         if site.mode.masked || self.properties.volume.is_some() || self.terms.len() > 2 {
             return None;
         }
-        let (terms, is_magnitude, boundary, shape) =
-            (self.terms.clone(), self.is_magnitude, self.properties.boundary, site.shape);
-        let terms = Vec::from_iter(terms.iter().map(|term| cpu::Term {
-            weights: Axes { x: &term[1], y: &term[0] }.map(|taps| weights(taps).map(|weight| weight as f32).collect()),
-            gain: gain(term),
-        }));
+        let (is_magnitude, boundary, shape) = (self.is_magnitude, self.properties.boundary, site.shape);
+        let terms =
+            Vec::from_iter(self.terms.iter().map(|term| Axes { x: &term[1], y: &term[0] }.map(cpu::Filter::new)));
         let run = move |ends: super::Ends, _| cpu::filter(ends, shape, &terms, boundary, is_magnitude);
         Some(OnePass { run: Arc::new(run), leaps: false, uncut: false })
     }
