@@ -54,7 +54,12 @@ struct ShownSlice {
 }
 
 impl Explorer {
-    pub fn new(device: Box<dyn Device>, start: Arc<Field>, settings: Settings, treated: Option<Treated>) -> Result<Self> {
+    pub fn new(
+        device: Box<dyn Device>,
+        start: Arc<Field>,
+        settings: Settings,
+        treated: Option<Treated>,
+    ) -> Result<Self> {
         let mut explorer = Self {
             strategy: settings.strategy,
             is_too_wide_to_step: false,
@@ -62,7 +67,8 @@ impl Explorer {
             history: History::new(start.shape()),
             start_summary: start.summary(),
             start,
-            shown: None, treated,
+            shown: None,
+            treated,
             samples_taken: 0,
             notices: Vec::new(),
             dropped: None,
@@ -165,9 +171,10 @@ impl Explorer {
     }
 
     /// Goes to iteration 0 under `smoothing`, of another field if there is a `start`.
-    pub fn start_over(&mut self, start: Option<&Start>, smoothing: &Arc<Smoothing>) -> Result<()> { let extras = start.map(|start| &start.extras).or(self.treated.as_ref().map(|treated| &treated.extras));
-let (start, extras) = (start.map(Start::cells), extras.cloned().unwrap_or_default());
-self.treated = Treated::new(smoothing, start.unwrap_or(&self.start), &extras)?;
+    pub fn start_over(&mut self, start: Option<&Start>, smoothing: &Arc<Smoothing>) -> Result<()> {
+        let extras = start.map(|start| &start.extras).or(self.treated.as_ref().map(|treated| &treated.extras));
+        let (start, extras) = (start.map(Start::cells), extras.cloned().unwrap_or_default());
+        self.treated = Treated::new(smoothing, start.unwrap_or(&self.start), &extras)?;
         let (program, kernel) = (smoothing.program.clone(), self.kernel().cloned());
         self.session.configure(Settings { program, ..self.session.settings().clone() }.with_kernel(kernel));
         if let Some(start) = start
@@ -227,8 +234,10 @@ self.treated = Treated::new(smoothing, start.unwrap_or(&self.start), &extras)?;
         moment: Moment,
         mut question: impl FnMut(&mut Session, Moment) -> Result<T>,
     ) -> Result<T> {
-        if moment == Moment::Start && self.treated.as_ref().is_some_and(Treated::starts_as_read) { return self.ask(|session| question(session, moment)); }
-let iterations = if moment == Moment::Start { 0 } else { self.iteration() };
+        if moment == Moment::Start && self.treated.as_ref().is_some_and(Treated::starts_as_read) {
+            return self.ask(|session| question(session, moment));
+        }
+        let iterations = if moment == Moment::Start { 0 } else { self.iteration() };
         match self.view(iterations, Product::Smooth)? {
             Some(view) => question(view, Moment::Present),
             None => self.ask(|session| question(session, moment)),
@@ -301,7 +310,11 @@ let iterations = if moment == Moment::Start { 0 } else { self.iteration() };
 
     fn load_start(&mut self) -> Result<()> {
         self.session.set_patience(LONGEST_LEAP);
-        let component = self.treated.as_ref().and_then(|treated| treated.component.as_ref()).map(|(cells, summary)| (cells, *summary));
+        let component = self
+            .treated
+            .as_ref()
+            .and_then(|treated| treated.component.as_ref())
+            .map(|(cells, summary)| (cells, *summary));
         let (start, summary) = component.unwrap_or((&self.start, self.start_summary));
         self.session.load(Cow::Borrowed(start), summary)?;
         self.session.set_page(self.shown.as_ref().map_or(0, |shown| shown.number));

@@ -8,7 +8,6 @@ use rayon::prelude::*;
 
 use super::{Framing, Smoothing, Start};
 
-
 use crate::engine::device::DeviceChoice;
 use crate::engine::domain::Quantity;
 use crate::engine::field::{Field, Window};

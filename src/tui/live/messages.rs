@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::rerun::Extras;
 use super::{Pace, Smoothing};
 use crate::engine::Strategy;
 use crate::engine::check::Verdict;
-use super::rerun::Extras;
 use crate::engine::device::DeviceInfo;
 use crate::engine::field::{Field, Relief, Shape, Summary, Window};
 use crate::engine::op::wgsl::{Exam, Mark, UserKernel};
@@ -22,7 +22,7 @@ pub struct Start {
     pub red_and_blue: Option<[Arc<Field>; 2]>,
     /// Where the field is one of several slices that are smoothed together: them all, and its place among them.
     pub volume: Option<(Arc<Field>, usize)>,
- pub extras: Extras,
+    pub extras: Extras,
 }
 
 impl Start {

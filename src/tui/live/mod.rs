@@ -27,8 +27,8 @@ pub use messages::{
     StartAndNow, Subject, Update, Version,
 };
 pub use pace::Pace;
-pub use smoothing::Smoothing;
 pub use rerun::Extras;
+pub use smoothing::Smoothing;
 pub use worker::Config;
 
 use self::worker::Message;

@@ -26,7 +26,14 @@ impl Extras {
     }
 
     /// The result of `job` in the shape of `cells`. The mean of a block is in all its cells.
-    pub fn run(&self, engine: &mut Engine, job: &Job, cells: &Field, shape: Shape, observer: &dyn Observer) -> Result<Field> {
+    pub fn run(
+        &self,
+        engine: &mut Engine,
+        job: &Job,
+        cells: &Field,
+        shape: Shape,
+        observer: &dyn Observer,
+    ) -> Result<Field> {
         let (sides, slices) = (job.beyond.block_sides(), cells.shape().rows / shape.rows);
         let blocks = shape.in_blocks(sides);
         let mut result = Field::zeros(Shape::new(slices * blocks.rows, blocks.cols))?;

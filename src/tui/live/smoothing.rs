@@ -21,9 +21,9 @@ pub struct Smoothing {
     /// `None` for plain numbers.
     pub treatment: Option<Arc<dyn Treatment>>,
     /// Whether the result takes more than stepping `program`.
- pub is_beyond_a_session: bool,
- pub smoothed: Smoothed,
-/// See [`Resolution`] for these two.
+    pub is_beyond_a_session: bool,
+    pub smoothed: Smoothed,
+    /// See [`Resolution`] for these two.
     pub sigma: Axes<Option<Width>>,
     pub skips_last_column: bool,
     pub notices: Vec<String>,
@@ -45,9 +45,19 @@ impl Smoothing {
     pub fn new(request: Request, domain: Arc<Domain>) -> Result<Arc<Self>> {
         let Resolution { job, skips_last_column, sigma, notices, .. } = resolve(&request, &domain)?;
         let is_beyond_a_session = !job.beyond.is_empty() || !job.settings.program.is_same_in_each_slice;
-let smoothed = Smoothed::of(&job, &domain);
-let (program, treatment) = (job.settings.with_kernel(None).program, job.treatment);
-        Ok(Arc::new(Self { request, domain, program, treatment, is_beyond_a_session, smoothed, sigma, skips_last_column, notices }))
+        let smoothed = Smoothed::of(&job, &domain);
+        let (program, treatment) = (job.settings.with_kernel(None).program, job.treatment);
+        Ok(Arc::new(Self {
+            request,
+            domain,
+            program,
+            treatment,
+            is_beyond_a_session,
+            smoothed,
+            sigma,
+            skips_last_column,
+            notices,
+        }))
     }
 
     /// `selection` as it is to be read.

@@ -9,7 +9,6 @@ use std::sync::Arc;
 use super::rerun::Extras;
 use super::smoothing::Smoothing;
 
-
 use crate::engine::device::cpu::Cpu;
 use crate::engine::device::{DeviceChoice, DeviceKind};
 use crate::engine::domain::Quantity;
@@ -22,8 +21,8 @@ pub struct Treated {
     smoothing: Arc<Smoothing>,
     start: Arc<Field>,
     pub extras: Extras,
-/// What the session steps, unless that is the start, and its statistics.
-pub component: Option<(Field, Summary)>,
+    /// What the session steps, unless that is the start, and its statistics.
+    pub component: Option<(Field, Summary)>,
     engine: Engine,
     /// Results that are on show, each in a session of the CPU, which makes the previews.
     views: Vec<(Request, Session)>,
@@ -38,7 +37,13 @@ impl Treated {
         let first_component = |treatment: &Arc<dyn Treatment>| {
             let shape = smoothing.program.slice_shape(start.shape());
             let mut source = extras.source(start, shape);
-            let run = PlannedRun { program: &smoothing.program, iterations: 1, background: None, first_slice: 0, corner: Default::default() };
+            let run = PlannedRun {
+                program: &smoothing.program,
+                iterations: 1,
+                background: None,
+                first_slice: 0,
+                corner: Default::default(),
+            };
             let (components, mut first) = (treatment.prepare(run, &mut source)?, Field::zeros(start.shape())?);
             for (slice, values) in first.values_mut().chunks_mut(shape.cells()).enumerate() {
                 components.split(&mut source, Place { slice, window: shape.whole() }, 0, values)?;
@@ -91,7 +96,8 @@ impl Treated {
     }
 
     fn run(&mut self, request: &Request) -> Result<Field> {
-        let (job, shape) = (resolve(request, &self.smoothing.domain)?.job, self.smoothing.program.slice_shape(self.start.shape()));
+        let (job, shape) =
+            (resolve(request, &self.smoothing.domain)?.job, self.smoothing.program.slice_shape(self.start.shape()));
         self.extras.run(&mut self.engine, &job, &self.start, shape, &())
     }
 }

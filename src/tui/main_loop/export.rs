@@ -130,7 +130,7 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
         (Reading::new(selection), Writing { cells, fields: &[0], slices, buffered_bytes: 0, scratch_folder });
     // The screen's device holds neither a photograph's channels, nor the digits of an f64, nor what a quantity has lost.
     let is_lost = is_removed && stage.smoothing.treatment.is_some();
-if in_colour.is_some() || sink.is_finer_than_f32() || is_lost || stage.smoothing.is_beyond_a_session {
+    if in_colour.is_some() || sink.is_finer_than_f32() || is_lost || stage.smoothing.is_beyond_a_session {
         Engine::default().run(&job, &mut input, &mut sink, &(), &Alone)?;
     } else {
         for (slice, values) in export.capture.picture.now.values.values().chunks(selection.shape().cells()).enumerate()

@@ -70,7 +70,7 @@ fn read_layer(wanted: Wanted, before: Option<&LayerInfo>) -> Result<Box<Loaded>>
         layer.volume = Some((stack, cells));
     }
     start.extras = extras(layer.smoothed(), &choice, &smoothing)?;
-Ok(Box::new(Loaded { layer, start, smoothing, notices }))
+    Ok(Box::new(Loaded { layer, start, smoothing, notices }))
 }
 
 /// The slices that are smoothed together with one, and its place among them.
@@ -97,7 +97,10 @@ fn resolve_for(slice: &Selection, choice: &Choice, request: Request) -> Result<(
 }
 
 /// The slices of `stack`, one below the other.
-fn stacked(stack: &Selection, mut read: impl FnMut(usize, Window, &mut [f32]) -> engine::Result<()>) -> Result<Arc<Field>> {
+fn stacked(
+    stack: &Selection,
+    mut read: impl FnMut(usize, Window, &mut [f32]) -> engine::Result<()>,
+) -> Result<Arc<Field>> {
     let shape = stack.shape();
     let rows = (stack.slices() as u64).saturating_mul(shape.rows as u64);
     let mut cells = Field::zeros(Shape::checked(rows, shape.cols as u64)?)?;
@@ -118,7 +121,8 @@ fn extras(stack: &Selection, choice: &Choice, smoothing: &Smoothing) -> Result<E
     let mut source = Reading::new(stack);
     let weights = source.weights().map(|read| stacked(stack, &*read)).transpose()?;
     let fills_a_mask = smoothing.request.inpaint.is_some() && (choice.mask.is_some() || choice.mask_field.is_some());
-    let unmasked = fills_a_mask.then(|| stacked(stack, |slice, window, values| source.read_unmasked(slice, window, 0.0, values)));
+    let unmasked =
+        fills_a_mask.then(|| stacked(stack, |slice, window, values| source.read_unmasked(slice, window, 0.0, values)));
     Ok(Extras { weights, unmasked: unmasked.transpose()? })
 }
 

@@ -121,7 +121,7 @@ pub fn percent(share: f64) -> String {
 
 /// Those of the values on screen.
 pub fn units(layer: &LayerInfo, smoothing: &Smoothing) -> Option<String> {
-smoothing.smoothed.units(layer.geo.units.as_deref())
+    smoothing.smoothed.units(layer.geo.units.as_deref())
 }
 
 /// Such as `300 km`, `2 µm` or `5″`.

@@ -17,9 +17,9 @@ use super::channels::Channels;
 use super::chores::Chores;
 use super::explorer::Explorer;
 use super::itinerary::Itinerary;
-use super::treated::Treated;
 use super::pace::{Batches, Throttle};
 use super::parity::{Checker, Comparison};
+use super::treated::Treated;
 
 use super::{Command, Pace, Sight, Spent, Stage, Update, Version};
 use crate::engine::device::cpu::Cpu;
@@ -115,9 +115,9 @@ pub fn run(config: Config, inbox: Receiver<Message>, outbox: Sender<Message>, re
     };
     let settings =
         Settings { workgroup: config.workgroup, ..Settings::new(smoothing.program.clone(), config.strategy) };
-    
+
     let treated = Treated::new(&smoothing, start.cells(), &start.extras)?;
-let mut explorer = Explorer::new(device, Arc::clone(start.cells()), settings, treated)?;
+    let mut explorer = Explorer::new(device, Arc::clone(start.cells()), settings, treated)?;
     explorer.show(&start);
     let mut worker = Worker {
         stage: Stage { loads: 1, iteration: 0, smoothing, setup: explorer.setup(None) },
