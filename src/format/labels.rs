@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
+use super::cf::blocks::InBlocks;
 use super::cf::derived::Derivation;
 use super::cf::{self, Catalog, Header, Packing};
 use super::choice::Choice;
@@ -19,6 +20,7 @@ use super::storage::FileArray;
 pub use super::{
     cf::{
         Attribute, Declaration,
+        blocks::{geo_transform_in_blocks, is_resolution},
         derived::{Change, as_before_smoothing, is_summary},
     },
     model::{Dimension, Sample},
@@ -118,6 +120,15 @@ impl Labels {
     pub fn changes(&self, field: &str, smoothed: &Smoothed, uncertainties: &[&str]) -> Vec<Change> {
         let derivation = Derivation { smoothed, keeps_packing: false, uncertainties };
         self.header.get(field).map_or(vec![], |field| derivation.changes(&field.attributes))
+    }
+
+    /// The values of `name` for blocks that have these `sides` along its dimensions; `None` where it is left out.
+    pub fn in_blocks(&self, name: &str, sides: &[usize]) -> Result<Option<Vec<f64>>> {
+        let variable = self.header.get(name).context("there is no such variable")?;
+        let lengths = || variable.dimensions.iter().map(|own| own.len);
+        let blocks = Vec::from_iter(lengths().zip(sides).map(|(len, &side)| 0..len.div_ceil(side)));
+        let coarse = InBlocks::new(&self.header, variable, lengths().map(|len| 0..len).collect(), sides.into())?;
+        coarse.map(|coarse| coarse.read(&self.header, &blocks)).transpose()
     }
 
     fn number(&self, name: &str) -> Result<usize> {

@@ -180,10 +180,10 @@ impl<'a> Results<'a> {
                 None => format!(", σ {sigma} in all{tails}"),
             };
             lines.push(("smoothed", count(iterations, "iteration") + &how));
-            }
-lines.extend(steps_beyond(task));
-if iterations > 0 || !task.job.beyond.is_empty() {
-lines.push(("device", format!("{}, {}", report.device, report.strategy)));
+        }
+        lines.extend(steps_beyond(task));
+        if iterations > 0 || !task.job.beyond.is_empty() {
+            lines.push(("device", format!("{}, {}", report.device, report.strategy)));
             let rate = if report.strategy == Strategy::Leap { "equivalent Gcell-updates/s" } else { "Gcell-updates/s" };
             let mut time =
                 format!("{} computing ({} {rate})", duration(report.compute), number(report.gcells_per_s(), 3));
@@ -200,7 +200,7 @@ lines.push(("device", format!("{}, {}", report.device, report.strategy)));
             lines.extend(treatment_of(task).map(|text| ("as", format!("{name}{text}"))));
             lines.extend(task.beams.summary().map(|text| ("beam", format!("{name}{text}"))));
             let unit = task.smoothed.derivative.map_or(String::new(), |measure| format!("; {}", measure.per()));
-lines.push((label, name + &values_line(task, &own.result()) + &unit));
+            lines.push((label, name + &values_line(task, &own.result()) + &unit));
         }
         lines.extend(work.kept.iter().map(|own| ("left", format!("{}: {}, not smoothed", own.label(), own.quantity))));
         lines.extend(check_lines(report));
@@ -252,7 +252,10 @@ fn steps_beyond(task: &Task) -> impl Iterator<Item = (&'static str, String)> {
         ("less", format!("a background of σ {} {unit}{}", x_by_y(sigma), own.leading_widths_after(1, 4)))
     });
     let blocks = task.smoothed.blocks.map(|sides| {
-        ("blocks", format!("means of {}×{} cells, which leaves {}", sides.x, sides.y, task.selection.shape().in_blocks(sides)))
+        (
+            "blocks",
+            format!("means of {}×{} cells, which leaves {}", sides.x, sides.y, task.selection.shape().in_blocks(sides)),
+        )
     });
     [filled, background, blocks].into_iter().flatten()
 }

@@ -141,6 +141,15 @@ pub fn is_position(variable: &Declaration) -> bool {
     after_degrees(variable).is_some_and(|rest| ["north", "east", "n", "e"].contains(&rest.as_str()))
 }
 
+/// Whether it holds longitudes. By its name alone, `long_wave` would.
+pub fn is_longitude(variable: &Declaration) -> bool {
+    X.is_angle(variable)
+        && (variable.rank() == 1 || after_degrees(variable).is_some() || [X.short, X.long].contains(&variable.name()))
+        || ["nav_lon", "glam", "tlong", "ulong", "geolon", "lon_"]
+            .iter()
+            .any(|start| variable.name().to_lowercase().starts_with(start))
+}
+
 pub fn is_latitude(coordinate: &Declaration) -> bool {
     Y.is_angle(coordinate)
 }

@@ -1,5 +1,6 @@
 //! Which attributes of a variable are still true of a result that is derived from it.
 
+use super::blocks::is_resolution;
 use super::header::Attribute;
 use crate::format::model::Smoothed;
 
@@ -75,6 +76,7 @@ impl Derivation<'_> {
             "valid_range" | "valid_min" | "valid_max" | "unpacked_valid_range" => !keeps_packing || is_off_scale,
             "flag_values" | "flag_masks" | "flag_meanings" => is_changed || needs_packing && !keeps_packing,
             "standard_name" | "cell_methods" => is_off_scale,
+            _ if is_resolution(name) => smoothed.blocks.is_some(),
             _ if is_quantization(name) => is_changed || !keeps_packing,
             // Even a plain copy may be a part, or be rounded.
             _ => is_summary(name),

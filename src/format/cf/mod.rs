@@ -1,5 +1,6 @@
 //! The CF conventions, read from plain names and attributes. A NetCDF file and xarray both supply those.
 
+pub mod blocks;
 mod calendar;
 mod catalog;
 mod coordinates;

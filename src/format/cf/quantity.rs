@@ -79,6 +79,31 @@ impl<'a> Conventions<'a> {
             || variable.text("standard_name") == Some("sea_binary_mask")
     }
 
+    /// Whether it gives each cell's place, by its attributes or by the name that an ocean model has for it.
+    pub fn is_position(&self, variable: &Declaration) -> bool {
+        let name = variable.name().to_lowercase();
+        let is_named = ["lat_", "nav_lat", "gphi", "tlat", "ulat", "geolat", "x_", "y_"]
+            .iter()
+            .any(|start| name.starts_with(start));
+        coordinates::is_position(variable)
+            || is_named && is_among(GRID_NAMES, variable)
+            || variable.text("standard_name").is_some_and(|name| name.ends_with("itude") && OF_A_CELL.contains(&name))
+    }
+
+    /// Whether it gives each cell's area or volume.
+    pub fn is_area(&self, variable: &Declaration) -> bool {
+        let title = variable.text("long_name").unwrap_or_default().to_lowercase();
+        matches!(variable.text("standard_name"), Some("cell_area" | "ocean_volume"))
+            || CELL_TITLES.iter().any(|words| title.starts_with(words) || title.ends_with(words))
+            || is_among("tarea uarea areacello volcello", variable)
+            || self.is_ocean_model && is_among("area_t ra raw ras raz", variable)
+    }
+
+    pub fn is_mask(&self, variable: &Declaration) -> bool {
+        let names = [variable.text("standard_name"), variable.text("long_name"), Some(variable.name())];
+        names.into_iter().flatten().any(|name| name.to_lowercase().ends_with("mask"))
+    }
+
     pub fn quantity(&self, variable: &Declaration) -> Quantity {
         let name = variable.text("standard_name").unwrap_or_default();
         let title = variable.text("long_name").unwrap_or_default().to_lowercase();
@@ -87,7 +112,7 @@ impl<'a> Conventions<'a> {
             || OF_A_CELL.contains(&name)
             || name.ends_with("_binary_mask")
             || name.starts_with("angle_of_rotation_from_east")
-            || CELL_TITLES.iter().any(|words| title.starts_with(words) || title.ends_with(words))
+            || self.is_area(variable)
             || coordinates::is_position(variable)
             || is_among(LAND_MASKS, variable)
             || is_among(GRID_NAMES, variable)
@@ -96,12 +121,12 @@ impl<'a> Conventions<'a> {
         let is_integer = !coding.sample.is_float() && !coding.is_packed();
         // A modifier follows a space. A direction's standard error is a plain number.
         let is_direction = !name.contains(' ') && (name.ends_with("_direction") || name.contains("_direction_at_"));
-        let is_mask = [&title, &variable.name().to_lowercase()].iter().any(|own| own.ends_with("mask"));
+
         // ECMWF's soil and vegetation have only long names.
         let is_type = title.ends_with(" type") || title.starts_with("type of ");
         if has_flags || is_type || name == "region" || name.ends_with("_type") || name.ends_with("flag") {
             Quantity::Classes
-        } else if is_grid || is_integer && (is_mask || variable.rank() < 2) {
+        } else if is_grid || is_integer && (self.is_mask(variable) || variable.rank() < 2) {
             Quantity::Grid
         } else if self.ancillaries.contains(&*variable.path) && is_uncertainty(variable.name(), &variable.attributes) {
             Quantity::Uncertainty

@@ -8,6 +8,7 @@ mod header;
 mod pack;
 mod planes;
 mod read;
+mod regrid;
 mod spectral;
 mod tables;
 mod tiles;

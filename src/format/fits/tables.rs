@@ -31,6 +31,15 @@ fn is_distortion(image: &Header, hdu: &Hdu) -> bool {
     is_the_only_one || image.values.iter().any(points_to_it)
 }
 
+/// `image` with no word of tables of distortions; `None` if it has none.
+pub fn without_distortions(image: &Header) -> Option<Header> {
+    let is_one = |key: &str| {
+        let is_numbered = stem(key) != key && ["DP", "DQ", "CPDIS", "CQDIS", "CPERR", "CQERR"].contains(&stem(key));
+        is_numbered || key.starts_with("D2IM") || key == "AXISCORR"
+    };
+    image.cards_where(is_one).next().map(|_| Header::of(image.cards_where(|key| !is_one(key)).collect()))
+}
+
 /// The bytes of `hdu`, to go with a part of `image` that starts `skipped` pixels along each axis.
 pub fn bytes(image: &Header, hdu: &Hdu, skipped: &[usize]) -> Vec<Blob> {
     let mut stored_header = hdu.stored_header.clone();

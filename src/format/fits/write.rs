@@ -10,7 +10,7 @@ use super::beam::{self, Form};
 use super::beam_table::{self, Planes};
 use super::hdu::{Hdu, Image};
 use super::header::{BLOCK, Card, Header, card};
-use super::{cards, pack, planes, tables, tiles};
+use super::{cards, pack, planes, regrid, tables, tiles};
 use crate::engine::domain::Quantity;
 use crate::format::model::{Description, Draft, Encoding, RawFile, Sample, Scaling};
 use crate::format::storage::FileArray;
@@ -44,6 +44,7 @@ struct Builder {
     raw: RawFile,
     notices: Vec<String>,
     left_out: Vec<String>,
+    lost: Vec<String>,
     /// The images that are to be compressed.
     packed: Vec<pack::Plain>,
 }
@@ -55,16 +56,17 @@ pub fn draft(fields: &[Description]) -> Result<Draft> {
         Some(images) => builder.add_from_fits(fields, images)?,
         None => builder.add_from_elsewhere(fields)?,
     }
-    let Builder { raw, notices, left_out, packed } = builder;
+    let Builder { raw, notices, left_out, lost, packed } = builder;
     let draft = if packed.is_empty() { Draft::raw(raw) } else { pack::draft(raw, packed) };
-    Ok(Draft { notices, left_out, copies_fields: images.is_some(), ..draft })
+    Ok(Draft { notices, left_out, lost, copies_fields: images.is_some(), ..draft })
 }
 
 impl Builder {
     fn add_from_elsewhere(&mut self, fields: &[Description]) -> Result<()> {
         for (number, field) in fields.iter().enumerate() {
             let name = (fields.len() > 1).then_some(&field.variable.name);
-            let texts = [("EXTNAME", name), ("BUNIT", field.metadata.geo.units.as_ref())];
+            let title = field.smoothed.title(None);
+            let texts = [("EXTNAME", name), ("BUNIT", field.metadata.geo.units.as_ref()), ("BTYPE", title.as_ref())];
             let cards = texts.into_iter().filter_map(|(key, text)| Some(card(key, HeaderValue::String(ascii(text?)))));
             let carried = Header { cards: cards.flatten().collect(), ..Header::default() };
             let axes = field.lengths().into_iter().rev().collect();
@@ -81,8 +83,9 @@ impl Builder {
     fn add_from_fits(&mut self, fields: &[Description], images: &[Arc<Image>]) -> Result<()> {
         let (file, Description { keeps_rest, copied, dropped, .. }) = (&images[0].file, &fields[0]);
         let keeps_places = *keeps_rest || fields.len() > 1 || !copied.is_empty();
-        let output =
-            |(number, (field, image)): (_, (_, &Arc<Image>))| OutputImage::of(number, field, image, keeps_places);
+        let output = |(number, (field, image)): (_, (_, &Arc<Image>))| {
+            OutputImage::of(number, field, image, keeps_places, &mut self.notices)
+        };
         let outputs: Vec<OutputImage> = fields.iter().zip(images).enumerate().map(output).collect();
         let user_of = |hdu: &Hdu| outputs.iter().find(|output| tables::is_needed(&output.carried, hdu));
         let beam_table = outputs.iter().find_map(|output| output.beam_table.clone());
@@ -93,6 +96,8 @@ impl Builder {
         for (number, hdu) in file.iter().enumerate() {
             let (user, name) = (if number > 0 { user_of(hdu) } else { None }, number.to_string());
             let own = Image { file: file.clone(), number };
+            let is_wanted = (*keeps_rest || copied.contains(&name)) && !dropped.contains(&name);
+            let is_too_fine = is_wanted && model_of(hdu, fields)?.is_some_and(|field| field.smoothed.blocks.is_some());
             match images.iter().position(|image| image.number == number) {
                 Some(field) if keeps_places => self.add_image(&outputs[field], false)?,
                 Some(_) => {}
@@ -104,14 +109,16 @@ impl Builder {
                         .into_iter()
                         .for_each(|piece| self.raw.push_bytes(piece));
                 }
-                None if (*keeps_rest || copied.contains(&name)) && !dropped.contains(&name) => {
+                None if is_wanted && !is_too_fine => {
                     self.add_copy(&own, fields, images.iter().any(|image| image.number == 0))?;
                 }
                 None => {
                     if number == 0 && keeps_places {
                         self.add_header([structure(Position::First, Sample::U8, &[]), cards::own(&own).cards].concat());
                     }
-                    if (number > 0 || hdu.data.len() > 0) && !dropped.contains(&name) {
+                    if is_too_fine {
+                        self.lost.push(format!("{}, which has the pixels of the input", hdu.label(number)));
+                    } else if (number > 0 || hdu.data.len() > 0) && !dropped.contains(&name) {
                         self.left_out.push(hdu.label(number));
                     }
                 }
@@ -124,10 +131,9 @@ impl Builder {
     fn add_copy(&mut self, image: &Image, fields: &[Description], is_primary_written: bool) -> Result<()> {
         let hdu = image.hdu();
         let (lengths, mut header) = (if hdu.is_image() { hdu.axes()? } else { vec![] }, hdu.header.clone());
-        let model =
-            fields.iter().find(|field| lengths.starts_with(&[field.variable.shape.cols, field.variable.shape.rows]));
+
         let mut region = Vec::from_iter(lengths.iter().map(|&len| 0..len));
-        if let Some(field) = model {
+        if let Some(field) = model_of(hdu, fields)? {
             let has_same_planes = field.variable.dimensions.iter().rev().map(|own| &own.len).eq(&lengths[2..]);
             let shared = if has_same_planes { lengths.len() } else { 2 };
             region[..shared].clone_from_slice(&ranges(field)[..shared]);
@@ -136,7 +142,7 @@ impl Builder {
         if axes != lengths {
             let position = if self.raw.len == 0 { Position::First } else { Position::Extension };
             let coding = hdu.header.cards_where(|key| ["BSCALE", "BZERO", "BLANK", "INHERIT"].contains(&key)).collect();
-            let carried = cards::shifted(&cards::own(image), &skipped, axes[..2] != lengths[..2]);
+            let carried = regrid::shifted(&cards::own(image), &skipped, axes[..2] != lengths[..2]);
             header = Header::of([structure(position, hdu.sample()?, &axes), coding, carried.cards].concat());
         }
         if is_primary_written && hdu.is_image() {
@@ -196,6 +202,12 @@ impl Builder {
     }
 }
 
+/// The first of the `fields` that has the pixels of `hdu`.
+fn model_of<'a>(hdu: &Hdu, fields: &'a [Description]) -> Result<Option<&'a Description>> {
+    let lengths = if hdu.is_image() { hdu.axes()? } else { vec![] };
+    Ok(fields.iter().find(|field| lengths.starts_with(&[field.variable.shape.cols, field.variable.shape.rows])))
+}
+
 fn has_beam_table(image: &Image) -> bool {
     matches!(beam_table::of(image), Ok(Some(_)))
 }
@@ -209,12 +221,27 @@ fn ranges(field: &Description) -> Vec<Range<usize>> {
 }
 
 impl<'a> OutputImage<'a> {
-    fn of(number: usize, field: &'a Description, image: &Image, keeps_place: bool) -> Self {
+    fn of(number: usize, field: &'a Description, image: &Image, keeps_place: bool, notices: &mut Vec<String>) -> Self {
         // One plane of a cube keeps its other axes, with length 1, and so its place along them.
-        let (axes, skipped): (Vec<usize>, Vec<usize>) =
+        let (mut axes, skipped): (Vec<usize>, Vec<usize>) =
             ranges(field).iter().map(|range| (range.len(), range.start)).unzip();
         let carried = if keeps_place { cards::own(image) } else { cards::with_inherited(image) };
-        let carried = cards::shifted(&carried, &skipped, field.is_cropped());
+        let mut carried = regrid::shifted(&carried, &skipped, field.has_other_cells());
+        if let Some(sides) = field.smoothed.blocks {
+            if let Some(plain) = tables::without_distortions(&carried) {
+                notices.push("the tables of distortions are left out, since they are for the input's pixels".into());
+                carried = plain;
+            }
+            carried = regrid::in_blocks(carried, [sides.x, sides.y]);
+            axes[..2].copy_from_slice(&[field.shape().cols, field.shape().rows]);
+        }
+        if let Some(title) = field.smoothed.title(carried.text("BTYPE")) {
+            let texts = [("BTYPE", Some(&title)), ("BUNIT", field.metadata.geo.units.as_ref())];
+            let new = texts.into_iter().filter_map(|(key, text)| Some(card(key, HeaderValue::String(ascii(text?)))));
+            carried = Header::of(
+                carried.cards_where(|key| !["BTYPE", "BUNIT"].contains(&key)).chain(new.flatten()).collect(),
+            );
+        }
 
         let (beams, planes) = (&field.beams.each, Planes::of(&carried, &axes));
         let form = match beams.len() {

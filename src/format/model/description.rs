@@ -32,7 +32,7 @@ pub struct Description {
     pub window: Window,
     /// Along each dimension that `pick` takes from.
     pub spacings: Vec<Option<Spacing>>,
-    /// Of the first slice, within the window.
+    /// Of the result's first slice.
     pub metadata: Metadata,
     /// Of each slice, or of the first alone where it stands for all.
     pub slice_facts: Vec<SliceFacts>,
@@ -94,13 +94,14 @@ impl Description {
         self.slices() == self.variable.slices()
     }
 
-    pub fn is_cropped(&self) -> bool {
-        self.window != self.variable.shape.whole()
+    /// Whether the cells are a window of the input's, or blocks of them.
+    pub fn has_other_cells(&self) -> bool {
+        self.window != self.variable.shape.whole() || self.smoothed.blocks.is_some()
     }
 
     /// Whether the result has every cell of every slice that the input had.
     pub fn is_whole(&self) -> bool {
-        !self.is_cropped() && self.has_every_slice()
+        !self.has_other_cells() && self.has_every_slice()
     }
 
     pub fn ensure_one_slice(&self) -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::coding::Scaling;
 use crate::engine::domain::{Affine, Frame, Geo, Grid, Placement};
-use crate::engine::field::Shape;
+use crate::engine::field::{Axes, Shape};
 use crate::format::crs::Crs;
 
 /// What goes with a slice into an output file.
@@ -41,6 +41,24 @@ impl Metadata {
         self.geo.grid = Some(Grid { shape, placement: Placement::Affine(affine), frame });
         self.geo.ground = crs.as_ref().map(Crs::ground).unwrap_or_default();
         self.crs = crs;
+    }
+
+    /// Places blocks of these `sides` where the cells were. An even grid stays even, though its last blocks be partial.
+    pub fn coarsen(&mut self, sides: Axes<usize>) {
+        let Some(grid) = &mut self.geo.grid else { return };
+        let means = |centres: &[f64], side| {
+            centres.chunks(side).map(|block: &[f64]| block.iter().sum::<f64>() / block.len() as f64).collect()
+        };
+        grid.placement = match (grid.affine(), &grid.placement) {
+            (Some(affine), _) | (_, &Placement::Affine(affine)) => Placement::Affine(Affine {
+                per_col: affine.per_col.map(|step| step * sides.x as f64),
+                per_row: affine.per_row.map(|step| step * sides.y as f64),
+                ..affine
+            }),
+            (_, Placement::Centres { x, y }) => Placement::Centres { x: means(x, sides.x), y: means(y, sides.y) },
+            (_, Placement::Transposed { x, y }) => Placement::Transposed { x: means(x, sides.y), y: means(y, sides.x) },
+        };
+        grid.shape = grid.shape.in_blocks(sides);
     }
 }
 

@@ -14,7 +14,7 @@ pub struct Smoothed {
     pub within_slices: bool,
     /// The values are a difference in the input's unit: what was removed, or a band-pass.
     pub is_difference: bool,
- pub has_background: bool,
+    pub has_background: bool,
     pub derivative: Option<Measure>,
     /// The sides of the blocks that have a cell each.
     pub blocks: Option<Axes<usize>>,
@@ -36,7 +36,7 @@ impl Smoothed {
             dimensions: leads.chain(within).cloned().collect(),
             is_difference: job.result == Product::Removed || beyond.background.is_some(),
             has_background: beyond.background.is_some(),
-derivative: beyond.derivative.as_ref().map(|(_, measure)| *measure),
+            derivative: beyond.derivative.as_ref().map(|(_, measure)| *measure),
             blocks: beyond.blocks.as_ref().map(|blocks| blocks.sides),
             is_inpainted: beyond.inpainting.is_some(),
         }
@@ -49,7 +49,16 @@ derivative: beyond.derivative.as_ref().map(|(_, measure)| *measure),
 
     /// What values that are not on the input's scale are called.
     pub fn name(&self) -> Option<&'static str> {
-        self.derivative.map(|measure| measure.product.into()).or(self.is_difference.then_some(if self.has_background { "band-pass" } else { "removed" }))
+        self.derivative.map(|measure| measure.product.into()).or(self.is_difference.then_some(if self.has_background {
+            "band-pass"
+        } else {
+            "removed"
+        }))
+    }
+
+    /// What a derivative is called, given what the input is.
+    pub fn title(&self, of: Option<&str>) -> Option<String> {
+        self.derivative.map(|measure| measure.title(of))
     }
 
     pub fn changes_values(&self) -> bool {

@@ -8,10 +8,12 @@ use anyhow::{Result, bail, ensure};
 use netcdf_reader::{NcAttrValue, NcAttribute, NcDimension, NcType};
 
 use super::attributes::{apply, as_text, of_text};
+use super::coarse;
 use super::file::{Entry, File, InputVariable, dimensions, groups};
 use super::links::{self, LISTS};
 use super::outline::{Array, Content, Outline, split};
 use super::values::{can_be_copied, is_own_type};
+use crate::format::cf::blocks::{self, InBlocks};
 use crate::format::cf::derived::{self, Change, Derivation};
 use crate::format::cf::{Declaration, enclosing};
 use crate::format::model::Description;
@@ -32,6 +34,7 @@ pub fn outline(
         keeps_groups: keeps_rest || fields.len() > 1 && inputs.iter().any(|input| input.path.contains('/')),
         defined: dimensions(&all_groups, file.hdf5.as_ref()),
         parts: HashMap::new(),
+        sides: HashMap::new(),
         changes: HashMap::new(),
         outline: Outline::default(),
     };
@@ -54,11 +57,16 @@ pub fn outline(
     } else {
         left_out.extend(others.iter().map(|entry| entry.path.clone()));
     }
+    let mut in_blocks = copier.coarsen(&mut entries, notices)?;
     let kept: HashSet<&str> = entries.iter().map(|entry| &*entry.path).collect();
     // The field's first dimension is defined first, since a classic file lets only that one be unlimited.
     copier.dimensions_of(copier.entries[0]);
     for entry in entries {
-        copier.add(entry, &kept, notices);
+        let mut array = copier.array(entry, &kept, notices);
+        if let Some(blocks) = in_blocks.remove(&entry.path) {
+            coarse::fill(&mut array, file, blocks);
+        }
+        copier.outline.variables.push(array);
     }
     let is_needed = |prefix: &str| {
         keeps_rest || prefix.is_empty() || copier.outline.variables.iter().any(|array| array.path.starts_with(prefix))
@@ -81,6 +89,8 @@ struct Copier<'a> {
     defined: Vec<(String, &'a NcDimension)>,
     /// What is kept of the fields' own dimensions, by their paths.
     parts: HashMap<String, Range<usize>>,
+    /// The cells in a block, along those that are coarsened.
+    sides: HashMap<String, usize>,
     /// What the smoothing does to the attributes of variables, by their paths.
     changes: HashMap<String, Vec<Change>>,
     outline: Outline,
@@ -101,12 +111,19 @@ impl<'a> Copier<'a> {
             let mut parts = field.pick.ranges();
             parts.extend((entry.variable.ndim() > 1).then_some(field.window.row_range()));
             parts.push(field.window.col_range());
+            let (rank, sides) = (parts.len(), field.smoothed.block_sides());
             for (i, part) in parts.into_iter().enumerate() {
                 let dimension =
                     &entry.variable.dimensions[field.variable.stored_axes.as_ref().map_or(i, |axes| axes[i])];
-                let earlier = self.parts.insert(self.dimension_path(entry, dimension), part.clone());
+                let (path, side) =
+                    (self.dimension_path(entry, dimension), [sides.x, sides.y].get(rank - 1 - i).copied().unwrap_or(1));
                 ensure!(
-                    earlier.is_none_or(|earlier| earlier == part),
+                    self.sides.insert(path.clone(), side).is_none_or(|earlier| earlier == side),
+                    "the dimension {} is used twice, so its blocks must be the same on both",
+                    dimension.name
+                );
+                ensure!(
+                    self.parts.insert(path, part.clone()).is_none_or(|earlier| earlier == part),
                     "the dimension {} is used twice, so its window must be the same on both",
                     dimension.name
                 );
@@ -132,8 +149,36 @@ impl<'a> Copier<'a> {
             .collect()
     }
 
+    fn side(&self, path: &str) -> usize {
+        self.sides.get(path).copied().unwrap_or(1)
+    }
+
+    fn sides_of(&self, entry: &Entry) -> Vec<usize> {
+        entry.variable.dimensions.iter().map(|dimension| self.side(&self.dimension_path(entry, dimension))).collect()
+    }
+
+    /// The values of those `entries` that lie on the fields' blocks, by their paths. It removes those that can have none.
+    fn coarsen(&self, entries: &mut Vec<&Entry>, notices: &mut Vec<String>) -> Result<HashMap<String, InBlocks>> {
+        let (mut found, mut lost) = (HashMap::new(), vec![]);
+        for entry in entries.iter().filter(|entry| self.entries.iter().all(|field| field.path != entry.path)) {
+            let sides = self.sides_of(entry);
+            if sides.iter().any(|&side| side > 1) {
+                match InBlocks::new(&self.file.header, self.file.declaration(entry), self.part_of(entry), sides)? {
+                    Some(blocks) => drop(found.insert(entry.path.clone(), blocks)),
+                    None => lost.push(entry.path.clone()),
+                }
+            }
+        }
+        entries.retain(|entry| !lost.contains(&entry.path));
+        if !lost.is_empty() {
+            notices.push(format!("the output leaves out {}, which only the input's cells have", lost.join(", ")));
+        }
+        Ok(found)
+    }
+
     fn is_cut(&self, entry: &Entry) -> bool {
-        self.part_of(entry).iter().zip(entry.variable.shape()).any(|(part, len)| part.len() as u64 != len)
+        self.sides_of(entry).iter().any(|&side| side > 1)
+            || self.part_of(entry).iter().zip(entry.variable.shape()).any(|(part, len)| part.len() as u64 != len)
     }
 
     fn derive_attributes(&mut self) {
@@ -191,12 +236,12 @@ impl<'a> Copier<'a> {
         others.iter().try_for_each(|entry| self.file.ensure_unpackable(entry))?;
         let cut: Vec<&str> = others.iter().filter(|entry| self.is_cut(entry)).map(|entry| &*entry.path).collect();
         Ok((!cut.is_empty())
-            .then(|| format!("cut to the same slices and window, since they share dimensions: {}", cut.join(", "))))
+            .then(|| format!("cut to the same slices and cells, since they share dimensions: {}", cut.join(", "))))
     }
 
     /// Defines a dimension when it is first met, and returns its place.
     fn dimension(&mut self, path: &str, dimension: &NcDimension, may_be_unlimited: bool) -> usize {
-        let len = self.part(path, dimension).len();
+        let len = self.part(path, dimension).len().div_ceil(self.side(path));
         let mut path = if self.keeps_groups { path.to_owned() } else { dimension.name.clone() };
         loop {
             match self.outline.dimensions.iter().position(|own| own.path == path) {
@@ -215,26 +260,30 @@ impl<'a> Copier<'a> {
             .collect()
     }
 
-    fn add(&mut self, entry: &Entry, kept: &HashSet<&str>, notices: &mut Vec<String>) {
+    fn array(&mut self, entry: &Entry, kept: &HashSet<&str>, notices: &mut Vec<String>) -> Array {
         let field = self.entries.iter().position(|field| field.path == entry.path);
-        let (is_cut, Description { window, keeps_rest, .. }) = (self.is_cut(entry), &self.fields[0]);
+        let (is_cut, Description { window, keeps_rest, smoothed, .. }) = (self.is_cut(entry), &self.fields[0]);
         let is_stale = |name: &str| match name {
             // A field's markers are declared with its encoding.
             "_FillValue" | "missing_value" if field.is_some() => true,
             "_FillValue" => entry.variable.dtype == NcType::String,
             "GeoTransform" => (window.row, window.col) != (0, 0),
-            _ => is_cut && derived::is_summary(name),
+            _ => is_cut && derived::is_summary(name) || smoothed.blocks.is_some() && blocks::is_resolution(name),
         };
         let mut attributes = writable(entry, &entry.variable.attributes, notices);
         attributes.retain(|attribute| !is_stale(&attribute.name));
         apply(&mut attributes, self.changes.get(&entry.path).into_iter().flatten().cloned());
-        if field.is_some() || !keeps_rest {
+        if let (Some(sides), Some(own)) = (smoothed.blocks, attributes.iter().find(|own| own.name == "GeoTransform")) {
+            let scaled = as_text(&own.value).and_then(|text| blocks::geo_transform_in_blocks(&text, sides));
+            apply(&mut attributes, [("GeoTransform".into(), scaled)]);
+        }
+        if field.is_some() || !keeps_rest || smoothed.blocks.is_some() {
             self.relink(entry, &mut attributes, kept);
         }
         if is_own_type(&entry.variable.dtype) {
             notices.push("the types that the input defines are kept, but are named after their variables".into());
         }
-        let array = Array {
+        Array {
             path: self.path_in_output(entry),
             dtype: entry.variable.dtype.clone(),
             dimensions: self.dimensions_of(entry),
@@ -243,8 +292,7 @@ impl<'a> Copier<'a> {
                 Some(number) => Content::Field(number),
                 None => Content::Copied(self.file.clone(), Box::new(entry.clone()), self.part_of(entry)),
             },
-        };
-        self.outline.variables.push(array);
+        }
     }
 
     fn group_attributes(
@@ -266,7 +314,8 @@ impl<'a> Copier<'a> {
         attributes.retain(|NcAttribute { name, .. }| {
             let is_extent = name.starts_with("geospatial_")
                 && (name.ends_with("_min") || name.ends_with("_max") || name.ends_with("_bounds"));
-            !(is_extent && description.is_cropped()
+            !(is_extent && description.has_other_cells()
+                || blocks::is_resolution(name) && description.smoothed.blocks.is_some()
                 || name.starts_with("time_coverage_") && is_one_of_several
                 || derived::is_summary(name))
         });

@@ -72,7 +72,8 @@ pub fn outline(fields: &[Description], notices: &mut Vec<String>) -> Result<Outl
         {
             name.push('_');
         }
-        let attributes = field.metadata.geo.units.iter().map(|units| of_text("units", units)).chain(shared.clone());
+        let texts = [("long_name", field.smoothed.title(None)), ("units", field.metadata.geo.units.clone())];
+        let attributes = texts.into_iter().filter_map(|(key, text)| Some(of_text(key, &text?))).chain(shared.clone());
         outline.variables.push(array(
             &name,
             NcType::Float,

@@ -28,7 +28,7 @@ pub fn storage(outline: &Outline, array: &Array, fields: &[Description]) -> Stor
             _ => Stored { chunk: Some(bands(&shape, &stored_axes(&fields[*field], shape.len()))), ..Stored::default() },
         },
         Content::Copied(file, entry, _) => file.storage(entry),
-        Content::Bytes(_) => Stored::default(),
+        Content::Blocks(..) | Content::Bytes(_) => Stored::default(),
     };
     let is_large = shape.len() > 1 || matches!(array.content, Content::Field(_));
     if fields[0].storage.deflates() && stored.level.is_none() && is_large {

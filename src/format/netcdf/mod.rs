@@ -3,6 +3,7 @@
 mod attributes;
 mod chunks;
 mod classic;
+mod coarse;
 mod copy;
 mod describe;
 mod file;

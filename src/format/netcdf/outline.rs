@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use netcdf_reader::{NcAttribute, NcType};
 
 use super::chunks::convenient_lengths;
 use super::file::{Entry, File, sample};
-use super::values::read_bytes;
+use super::values::{read_bytes, with_number_type};
+use crate::format::cf::blocks::InBlocks;
 use crate::format::model::{Region, cut};
 
 /// Names are paths from the root group.
@@ -40,6 +41,8 @@ pub enum Content {
     Field(usize),
     /// A part of a variable of the input, read when it is written.
     Copied(Arc<File>, Box<Entry>, Vec<Range<usize>>),
+    /// The same with a value for each block of cells.
+    Blocks(Arc<File>, Box<InBlocks>),
     /// Numbers in this machine's byte order, along one dimension at most.
     Bytes(Vec<u8>),
 }
@@ -68,6 +71,14 @@ impl Array {
             Content::Copied(file, entry, kept) => {
                 let shifted = part.iter().zip(kept).map(|(part, kept)| kept.start + part.start..kept.start + part.end);
                 read_bytes(file, entry, &shifted.collect::<Vec<_>>())
+            }
+            Content::Blocks(file, blocks) => {
+                let values = blocks.read(&file.header, part)?.into_iter();
+                with_number_type!(
+                    self.dtype,
+                    Number => Ok(values.flat_map(|value| (value as Number).to_ne_bytes()).collect()),
+                    bail!("{} holds no numbers", self.path)
+                )
             }
             Content::Bytes(bytes) => {
                 let size = self.dtype.size()?;

@@ -84,13 +84,19 @@ impl OutputPlan {
                     metadata.nodata = selection.markers()?.missing.first().copied();
                 }
             }
-            let (slice_facts, is_one_place) = slice_facts(selection, &metadata)?;
+            ensure!(
+                dtype != Dtype::Same || selection.variable().sample.is_float() || smoothed.derivative.is_none(),
+                "a derivative does not fit the input's integers, as --dtype same asks; write --dtype f32"
+            );
+            let (mut slice_facts, is_one_place) = slice_facts(selection, &metadata)?;
 
             are_scattered |= !is_one_place;
             if slice_facts.iter().any(|facts| facts.units != metadata.geo.units) {
                 metadata.geo.units = None;
                 has_mixed_units = true;
             }
+
+            relabel(&mut metadata, &mut slice_facts, smoothed);
 
             descriptions.push(Description {
                 variable: selection.variable().clone(),
@@ -221,6 +227,25 @@ fn slice_facts(selection: &Selection, first: &Metadata) -> Result<(Vec<SliceFact
     Ok((facts, is_one_place))
 }
 
+/// Turns what the input says of its cells into what holds for the result's.
+fn relabel(metadata: &mut Metadata, slices: &mut [SliceFacts], smoothed: &Smoothed) {
+    /// A marker nearer to 0, such as 0 or 255, could well be a slope.
+    const LEAST_MARKER: f64 = 9999.0;
+    if let Some(sides) = smoothed.blocks {
+        metadata.coarsen(sides);
+    }
+    if smoothed.derivative.is_none() {
+        return;
+    }
+    metadata.geo.units = smoothed.units(metadata.geo.units.as_deref());
+    metadata.nodata.take_if(|marker| marker.abs() < LEAST_MARKER);
+    for facts in slices {
+        facts.units = smoothed.units(facts.units.as_deref());
+        facts.label = smoothed.title(facts.label.as_deref());
+        facts.nodata.take_if(|marker| marker.abs() < LEAST_MARKER);
+    }
+}
+
 fn ensure_all_is_replaced(description: &Description) -> Result<()> {
     let rest = if description.variable.is_colour { "colours" } else { "other slices" };
     ensure!(
@@ -228,7 +253,11 @@ fn ensure_all_is_replaced(description: &Description) -> Result<()> {
         "it is the input, whose {rest} would be lost; take --slice all, or write to another file"
     );
     ensure!(
-        !description.is_cropped(),
+        description.smoothed.blocks.is_none(),
+        "it is the input, whose cells would be lost in the blocks of --coarsen; write to another file"
+    );
+    ensure!(
+        !description.has_other_cells(),
         "it is the input, whose cells outside --window would be lost; write to another file"
     );
     Ok(())

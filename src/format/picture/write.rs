@@ -38,10 +38,11 @@ pub fn draft(description: &Description) -> Result<Draft> {
         Sample::Bool | Sample::U8 => (BitDepth::Eight, 255.0),
         _ => (BitDepth::Sixteen, 65535.0),
     };
+    let alpha = metadata.native.get::<Pixels>().map(|pixels| pixels.alpha(description.window)).transpose()?.flatten();
     let png = Png {
         depth,
         top,
-        alpha: metadata.native.get::<Pixels>().map(|pixels| pixels.alpha(description.window)).transpose()?.flatten(),
+        alpha: alpha.map(|alpha| opacity_of_blocks(alpha, description)),
         nodata: metadata.nodata.unwrap_or(0.0) as f32,
         had_fractions: variable.sample.is_float(),
         orientation: metadata.orientation,
@@ -64,6 +65,18 @@ pub fn draft(description: &Description) -> Result<Draft> {
         _ => draft.notices.extend(description.lost_coordinates()),
     }
     Ok(draft)
+}
+
+/// The mean of each block's pixels that show at all, since the others have no part in its value.
+fn opacity_of_blocks(alpha: Vec<f32>, description: &Description) -> Vec<f32> {
+    let Some(sides) = description.smoothed.blocks else { return alpha };
+    let (cols, shape) = (description.window.cols, description.shape());
+    let mut sums = vec![(0.0, 0.0_f64); shape.cells()];
+    for (i, opacity) in alpha.into_iter().enumerate().filter(|&(_, opacity)| opacity > 0.0) {
+        let (sum, count) = &mut sums[i / cols / sides.y * shape.cols + i % cols / sides.x];
+        (*sum, *count) = (*sum + f64::from(opacity), *count + 1.0);
+    }
+    sums.into_iter().map(|(sum, count)| (sum / count.max(1.0)) as f32).collect()
 }
 
 fn read_whole(spool: &Spool) -> Result<Vec<Field>> {

@@ -8,7 +8,7 @@ use super::header::{Entries, Value};
 use super::keys::Keys;
 use super::notes::Notes;
 use crate::engine::domain::{Affine, Frame, Grid, Placement, metres_per};
-use crate::engine::field::{Shape, Window};
+use crate::engine::field::{Axes, Shape, Window};
 
 const RPC_COEFFICIENTS: Tag = Tag::Unknown(50844);
 /// A value of the resolution's unit.
@@ -91,21 +91,35 @@ impl GeoTags {
         self
     }
 
-    /// The same for the cells inside `window`.
-    pub fn crop(mut self, window: Window) -> Self {
-        let (row, col) = (window.row as f64, window.col as f64);
-        if let ([dx, dy, ..], [_, _, _, x, y, _]) = (&self.scale[..], &mut self.tiepoints[..]) {
-            (*x, *y) = (*x + col * dx, *y - row * dy);
+    /// The same for blocks of these `sides`, which start at the corner of `window`.
+    pub fn regrid(mut self, window: Window, sides: Axes<usize>) -> Self {
+        let sides = [sides.x, sides.y].map(|side| side as f64);
+        let corner = [window.col, window.row].map(|first| first as f64);
+        let centre = [0, 1].map(|axis| corner[axis] + (sides[axis] - 1.0) / 2.0);
+        // Where the new pixels are counted from, in the old ones.
+        let [col, row] = if self.keys.pixel_is_point() { centre } else { corner };
+        let [across, down] = sides;
+        if let ([dx, dy, ..], [i, j, _, x, y, _]) = (&mut self.scale[..], &mut self.tiepoints[..]) {
+            (*x, *y) = (*x + (col + (across - 1.0) * *i) * *dx, *y - (row + (down - 1.0) * *j) * *dy);
         } else {
             for [i, j, ..] in self.tiepoints.as_chunks_mut::<6>().0 {
-                (*i, *j) = (*i - col, *j - row);
+                (*i, *j) = ((*i - col) / across, (*j - row) / down);
             }
         }
+        self.scale.iter_mut().zip(sides).for_each(|(step, side)| *step *= side);
         for [per_col, per_row, _, origin] in self.matrix.as_chunks_mut::<4>().0 {
             *origin += col * *per_col + row * *per_row;
+            (*per_col, *per_row) = (*per_col * across, *per_row * down);
         }
-        if let [_, _, line_offset, sample_offset, ..] = &mut self.rpc[..] {
-            (*line_offset, *sample_offset) = (*line_offset - row, *sample_offset - col);
+        if let [_, _, line, sample, _, _, _, line_scale, sample_scale, ..] = &mut self.rpc[..] {
+            (*line, *sample) = ((*line - centre[1]) / down, (*sample - centre[0]) / across);
+            (*line_scale, *sample_scale) = (*line_scale / down, *sample_scale / across);
+        }
+        for ([pixels, units], side) in self.resolution.iter_mut().flat_map(|(ratios, _)| ratios).zip(sides) {
+            match units.checked_mul(side as u32) {
+                Some(longer) => *units = longer,
+                None => *pixels = (f64::from(*pixels) / side).round() as u32,
+            }
         }
         self
     }

@@ -6,6 +6,9 @@ use super::gdal::Item;
 use super::tags::Tags;
 use crate::format::model::{Description, Encoding, SliceFacts, Take};
 
+/// The ends of the names of GDAL's items that say what the values are, as it copies them from NetCDF.
+const OF_THE_QUANTITY: [&str; 4] = ["units", "standard_name", "long_name", "valid_range"];
+
 /// The chosen indices along the input's last leading dimension; none for a luma.
 pub fn picked_bands(Description { variable, pick, .. }: &Description) -> std::ops::Range<usize> {
     pick.0.get(variable.dimensions.len().wrapping_sub(1)).map_or(0..0, Take::range)
@@ -81,14 +84,17 @@ fn imagej_text(description: &Description, tags: &Tags, bands: usize) -> String {
     }
     // The origin counts pixels and slices.
     let depth = variable.dimensions.iter().zip(&pick.0).find(|(own, _)| ["z", "page"].contains(&&*own.name));
+    let sides = description.smoothed.block_sides();
     let starts = [
-        ("xorigin", window.col),
-        ("yorigin", window.row),
-        ("zorigin", depth.map_or(0, |(_, take)| take.range().start)),
+        ("xorigin", window.col, sides.x),
+        ("yorigin", window.row, sides.y),
+        ("zorigin", depth.map_or(0, |(_, take)| take.range().start), 1),
     ];
-    for (key, start) in starts.into_iter().filter(|&(_, start)| start > 0) {
-        changes.push((key, Some(notes.imagej_number(key).unwrap_or(0.0) - start as f64)));
+    for (key, start, side) in starts {
+        let own = notes.imagej_number(key).filter(|_| side > 1 || start > 0).or((start > 0).then_some(0.0));
+        changes.extend(own.map(|own| (key, Some((own - start as f64) / side as f64))));
     }
+    changes.extend(description.smoothed.derivative.map(|_| ("vunit", None)));
     let applied = applied_calibration(description, tags);
     changes.extend(applied.iter().flat_map(|_| calibration::KEYS).map(|key| (key, None)));
     // The display range is that of the first channel.
@@ -119,6 +125,8 @@ pub fn gdal_items(
             && !item.name.starts_with("STATISTICS_")
             && !item.name.eq_ignore_ascii_case("actual_range")
             && !item.is_named("NODATA_VALUES")
+            && !(description.smoothed.derivative.is_some()
+                && OF_THE_QUANTITY.iter().any(|name| item.name.ends_with(name)))
             && item.domain.as_deref() != Some("IMAGE_STRUCTURE")
     });
     if tags.is_some_and(|tags| tags.bands > 1 && picked_bands(description).len() < tags.bands) {

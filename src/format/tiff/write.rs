@@ -362,7 +362,9 @@ fn nodata_text(nodata: f64, sample: Sample) -> String {
 
 /// The tags that place the output, and an .aux.xml file for a coordinate system that they cannot hold.
 fn place(description: &Description, tags: Option<&Tags>, notices: &mut Vec<String>) -> (GeoTags, Option<String>) {
-    let mut geo = tags.map(|tags| tags.geo.clone().crop(description.window).unpacked()).unwrap_or_default();
+    let mut geo = tags
+        .map(|tags| tags.geo.clone().regrid(description.window, description.smoothed.block_sides()).unpacked())
+        .unwrap_or_default();
     if tags.is_some() && !description.metadata.is_placed_by_sidecar {
         return (geo, None);
     }

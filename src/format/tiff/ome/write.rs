@@ -69,7 +69,7 @@ fn edited(document: &Document, fields: &[Field], lost: &mut Vec<String>) -> Stri
     changes.extend(others.values().copied().chain(links).map(|node| removal(node.range())));
     lost.extend((!others.is_empty()).then(|| "the OME metadata of other images".into()));
     // Regions are drawn in the pixels of the whole image.
-    if fields[0].description.is_cropped() && children(root, "ROI").next().is_some() {
+    if fields[0].description.has_other_cells() && children(root, "ROI").next().is_some() {
         let regions = root.descendants().filter(|node| node.has_tag_name("ROI") || node.has_tag_name("ROIRef"));
         changes.extend(regions.map(|node| removal(node.range())));
         lost.push("OME's regions".into());
@@ -96,6 +96,11 @@ impl Field<'_> {
             "Type" | "PixelType" => format!(r#"{}="{}""#, attribute.name(), self.type_name()),
             "SizeX" => format!(r#"SizeX="{}""#, self.description.shape().cols),
             "SizeY" => format!(r#"SizeY="{}""#, self.description.shape().rows),
+            "PhysicalSizeX" | "PhysicalSizeY" => {
+                let sides = self.description.smoothed.blocks?;
+                let side = if attribute.name().ends_with('X') { sides.x } else { sides.y };
+                format!(r#"{}="{}""#, attribute.name(), attribute.value().trim().parse::<f64>().ok()? * side as f64)
+            }
             "SignificantBits" | "BigEndian" => String::new(),
             _ => return None,
         })
@@ -135,7 +140,13 @@ impl Field<'_> {
             let (Frame::Metres(metres), affine) = (&grid.frame, grid.affine()?) else { return None };
             Some([affine.per_col, affine.per_row].map(|[x, y]| Spacing::new(x.hypot(y), &format!("{metres} m"))))
         };
-        let [x, y] = sides().or(self.stack.map(|stack| stack.sides.clone())).unwrap_or_default();
+        let stated = || {
+            let ([x, y], blocks) = (self.stack?.sides.clone(), self.description.smoothed.block_sides());
+            let widened =
+                |(own, side): (Option<Spacing>, usize)| own.map(|own| Spacing { step: own.step * side as f64, ..own });
+            Some([(x, blocks.x), (y, blocks.y)].map(widened))
+        };
+        let [x, y] = sides().or_else(stated).unwrap_or_default();
         let [z, time] = [z, time].map(|axis| self.description.spacings[axis?].clone());
         let attribute = |(key, spacing, units): (&str, Option<Spacing>, &[&str])| {
             let spacing = spacing?;
