@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time whole calls on an NVIDIA GPU beside CuPy's `gaussian_filter`, and check that the answers agree.
 
-    benches/card.py [host] [globes] [slider] [card]
+    benches/card.py [host] [globes] [slider] [card] [gradient]
 
 Each call goes from an array to a new one of the same type, and a time is the median of several. The GPU is opened
 first, and the device is then left to `auto`. The exit status is 1 if an answer is wrong.
@@ -106,8 +106,23 @@ def slider() -> bool:
     return True
 
 
+def gradient() -> bool:
+    """What a gradient adds to its smoothing, in copies of the array on the card."""
+    there, agreed = noise(LARGE, "float32"), True
+    copy = warm_seconds(partial(cupy.copyto, cupy.empty_like(there), there))
+    for sigma in (2, 8):
+        # With a radius, the smoothing is cut where a gradient's is.
+        call = partial(smooth_tui.smooth, there, sigma, radius=4 * sigma)
+        plain, whole = warm_seconds(call), warm_seconds(partial(call, result="gradient"))
+        wanted = cupy.hypot(*cupy.gradient(ndimage.gaussian_filter(there, sigma)))
+        agreed &= bool(abs(call(result="gradient") - wanted).max() <= 1e-2 * wanted.max())
+        name, added = f"card, 16384 x 16384, gradient at sigma {sigma}", (whole - plain) / copy
+        print(f"{name:<46}{whole * 1e3:9.2f} ms, {added:.1f} copies of {copy * 1e3:.2f} ms more than its smoothing")
+    return agreed
+
+
 def main() -> int:
-    parts = {part.__name__: part for part in (slider, host, globes, card)}
+    parts = {part.__name__: part for part in (slider, host, globes, card, gradient)}
     smooth_tui.smooth(np.ones((8, 8), "float32"), 1, device="gpu")
     agreed = [parts[name]() for name in sys.argv[1:] or parts]
     return 0 if all(agreed) else 1

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrays import Array, as_array, as_mask
+from ._arrays import Array, as_array, as_overlay
 from ._libraries import Library, is_on_card, library_of, type_name
 from ._plan import Options, Plan, make_plan, smoothing_of
 
@@ -34,8 +34,11 @@ def smooth_on_card(
     if out is not None:
         if not is_on_card(out) or out.__dlpack_device__() != data.__dlpack_device__():
             raise TypeError("the output must be on the same GPU as the data")
-        if tuple(out.shape) != tuple(data.shape):
-            raise ValueError(f"the output has the shape {tuple(out.shape)}, and the data {tuple(data.shape)}")
+        shape = tuple(data.shape)
+        if options is not None:
+            shape = (plan or make_plan(shape, range(len(shape)), options)).shape_of_result(shape)
+        if tuple(out.shape) != shape:
+            raise ValueError(f"the output has the shape {tuple(out.shape)}, and the result {shape}")
         result_name = type_name(out)
     with library.on_device():
         try:
@@ -78,7 +81,7 @@ def _smooth_there(
         raise BufferError("these types or options need the cells there")
     plan = plan or make_plan(shape, range(len(shape)), options)
     if 0 in shape:
-        return library.empty(shape, made)
+        return library.empty(plan.shape_of_result(shape), made)
     smoothing = smoothing_of(plan.call)
     # A marker is compared in the array's own type, which may have rounded it.
     values = _with_nan(library, data, plan.markers, options.get("mask"))
@@ -104,8 +107,8 @@ def _with_nan(library: Library, values: Any, markers: tuple[float, ...], mask: A
         values = xp.where(values == marker, float("nan"), values)
     if mask is not None:
         if is_on_card(mask):
-            as_mask(np.broadcast_to(0, tuple(mask.shape)), tuple(values.shape))
+            as_overlay("mask", np.broadcast_to(0, tuple(mask.shape)), tuple(values.shape))
         else:
-            mask = library.from_host(np.ma.filled(as_array(as_mask(mask, tuple(values.shape))), 0))
+            mask = library.from_host(np.ma.filled(as_array(as_overlay("mask", mask, tuple(values.shape))), 0))
         values = xp.where((mask == 0) | ~xp.isfinite(mask), float("nan"), values)
     return values

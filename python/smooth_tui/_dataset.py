@@ -5,19 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _labels
-from ._labelled import Smooth, change_attributes, map_of, mask_of, named_mask, plan_of, smooth_dataarray, with_cells
-from ._plan import PER_AXIS, Axes, Options, Plan, is_one_value, smoothing_of
+from . import _coarse, _core, _labels
+from ._arrays import Overlays
+from ._labelled import Smooth, change_attributes, map_of, named_by, overlays_of, plan_of, smooth_variable, with_cells
+from ._plan import OVERLAYS, PER_AXIS, Axes, Options, Plan, is_one_value, smoothing_of
 
-_HIDING = ("mask", "nodata")
+_CHANGING = ("mask", "nodata", "inpaint", "coarsen", "beam")
+"""As in the command, these options change every map, even one that is not smoothed."""
 
 Fields = dict[Hashable, tuple[Any, Options]]
 """Variables by name, each with the options that concern its dimensions."""
 
 
-def smooth_dataset(dataset: Any, options: Options, smooth: Smooth, notices: list[str]) -> Any:
+def smooth_dataset(dataset: Any, options: Options, smooth: Smooth, notices: list[str]) -> tuple[Any, _coarse.Grid]:
+    """Also returns how its dimensions were coarsened."""
     fields = fields_of(dataset, options, notices)
     results: dict[Hashable, Any] = {}
+    grid: _coarse.Grid = {}
     partners = {name: pair for pair in _vectors(fields) for name in pair}
     variables = {
         str(name): own.variable for name, own in dataset.data_vars.items() if own.ndim > 0 and _has_numbers(own)
@@ -25,14 +29,14 @@ def smooth_dataset(dataset: Any, options: Options, smooth: Smooth, notices: list
     uncertainties = tuple(name for name, kind in _quantities(variables, {}).items() if kind == "uncertainty")
     for name, (field, own) in fields.items():
         try:
+            plan = plan_of(field, own, uncertainties)
+            grid |= _coarse.grid_of(field, plan)
             if name in partners and name not in results:
                 pair = [fields[each][0] for each in partners[name]]
                 plans = [plan_of(each, own, uncertainties) for each in pair]
                 results |= _smooth_vector(pair, plans, own, smooth, notices)
             if name not in results:
-                results[name] = smooth_dataarray(
-                    field, plan_of(field, own, uncertainties), own, smooth, notices
-                ).variable
+                results[name] = smooth_variable(field, plan, own, smooth, notices)
         except ValueError as error:
             raise ValueError(f"the variable {name}: {error}") from None
     named = [str(field.attrs.get("ancillary_variables")).split() for field, _ in fields.values()]
@@ -41,16 +45,17 @@ def smooth_dataset(dataset: Any, options: Options, smooth: Smooth, notices: list
             results[name] = variables[name].copy(deep=False)
             (label,) = _labels.encode({name: variables[name]}, {}, reads_positions=False)
             change_attributes(results[name], _core.as_before_smoothing(label))
-    result = dataset.assign(results)
+    result = _coarse.dataset_in_blocks(dataset, results, grid, notices) if grid else dataset.assign(results)
     change_attributes(result, [(key, None) for key in dataset.attrs if _core.is_summary(str(key))])
-    return result
+    return result, grid
 
 
 def smooth_tree(tree: Any, options: Options, smooth: Smooth, notices: list[str]) -> Any:
     """Each node that has a map to smooth is a Dataset."""
     dimensions = {dimension for node in tree.subtree for dimension in node.dims}
-    result = tree.copy()
-    for node, target in zip(tree.subtree, result.subtree, strict=True):
+    results: dict[str, Any] = {}
+    grids: dict[str, _coarse.Grid] = {}
+    for node in tree.subtree:
         dataset = node.to_dataset()
         maps = {
             str(name): own.variable for name, own in dataset.data_vars.items() if own.ndim > 1 and _has_numbers(own)
@@ -65,10 +70,15 @@ def smooth_tree(tree: Any, options: Options, smooth: Smooth, notices: list[str])
             for name, value in options.items()
         }
         try:
-            smoothed = smooth_dataset(dataset, own, smooth, notices)
+            results[node.path], grids[node.path] = smooth_dataset(dataset, own, smooth, notices)
         except ValueError as error:
             raise ValueError(f"{node.path}: {error}") from None
-        target.update({name: smoothed.variables[name] for name in dataset.data_vars})
+    if any(grids.values()):
+        return _coarse.tree_in_blocks(tree, results, grids, notices)
+    result = tree.copy()
+    for node, target in zip(tree.subtree, result.subtree, strict=True):
+        if node.path in results:
+            target.update({name: results[node.path].variables[name] for name in node.data_vars})
     return result
 
 
@@ -101,28 +111,28 @@ def _smooth_vector(
     call = call._replace(dimensions=(("component", 2), *call.dimensions), has_partner=True)
     if not smoothing_of(call).joins_fields:
         return {}
-    # Each has markers and a mask of its own, which a run of no iterations turns into NaN.
+    # Each has markers and land of its own, which a run of no iterations turns into NaN.
     converting = {"iterations": 0, "nodata": options.get("nodata")}
+    overlays = [overlays_of(field, options, notices) for field in pair]
     cells = [
-        smooth(field.data, plan_of(field, converting)._replace(written_marker=None), mask_of(field, options, notices))
-        for field in pair
+        smooth(field.data, plan_of(field, converting)._replace(written_marker=None), Overlays(sea=own.sea))
+        for field, own in zip(pair, overlays, strict=True)
     ]
-    both = Plan((0, *(axis + 1 for axis in order)), call._replace(markers="none"))
-    results = smooth(np.stack(cells), both, None)
+    both = Plan((0, *(axis + 1 for axis in order)), call._replace(markers="none"), coarsens=plans[0].coarsens)
+    results = smooth(np.stack(cells), both, overlays[0]._replace(sea=None))
     marked = [
         own if plan.written_marker is None else np.where(np.isnan(own), plan.written_marker, own)
         for own, plan in zip(results, plans, strict=True)
     ]
-    return {
-        field.name: with_cells(field, own, plan).variable for field, own, plan in zip(pair, marked, plans, strict=True)
-    }
+    return {field.name: with_cells(field, own, plan) for field, own, plan in zip(pair, marked, plans, strict=True)}
 
 
 def fields_of(dataset: Any, options: Options, notices: list[str]) -> Fields:
     """The variables to smooth."""
-    if isinstance(name := options.get("mask"), str):
-        options = {**options, "mask": named_mask(dataset, name)}
-        dataset = dataset.set_coords(name)
+    for option in OVERLAYS:
+        if isinstance(name := options.get(option), str):
+            options = {**options, option: named_by(option, dataset, name)}
+            dataset = dataset.set_coords(name)
     maps, others = _sort_variables(dataset)
     deepest = _axes_of(max(maps, key=lambda field: field.ndim))
 
@@ -146,14 +156,20 @@ def fields_of(dataset: Any, options: Options, notices: list[str]) -> Fields:
 
     width = "sigma" if options.get("fwhm") is None else "fwhm"
     if isinstance(options.get(width), Mapping):
-        # As in the command, these options change every map, even one that is not smoothed.
-        changes_maps = options.get("result") == "removed" or any(options.get(own) is not None for own in _HIDING)
-        chosen = [(field, own) for field in maps if (own := options_for(field))[width] or changes_maps]
-        # A mask lies on the map, so it says nothing of the other quantities.
-        chosen += [(field, {**own, "mask": None}) for field in others if (own := options_for(field))[width]]
+        is_other = options.get("result") not in (None, "smooth")
+        changes_maps = is_other or any(options.get(own) is not None for own in _CHANGING)
+        chosen = [
+            (field, own)
+            for field in maps
+            if (own := options_for(field))[width] or own["background"] not in (None, {}) or changes_maps
+        ]
+        # These lie on the map, so they say nothing of the other quantities.
+        of_the_map = dict.fromkeys((*OVERLAYS, "coarsen"))
+        chosen += [(field, {**own, **of_the_map}) for field in others if (own := options_for(field))[width]]
         return {field.name: (field, own) for field, own in chosen}
     if left := [str(field.name) for field in others if field.ndim > 1]:
-        notices.append(f"these are not on the map, and are kept as they are: {', '.join(left)}")
+        kept = "kept as they are" if options.get("coarsen") is None else "not smoothed"
+        notices.append(f"these are not on the map, and are {kept}: {', '.join(left)}")
     return {field.name: (field, options_for(field)) for field in maps}
 
 

@@ -14,13 +14,15 @@ from typing import Any
 import numpy as np
 
 from . import _core, _dataset, _labelled, _labels
-from ._arrays import as_array, as_mask, cells_of, is_instance, result_type, with_nan
+from ._arrays import Overlays, as_array, cells_of, is_instance, overlays_of, result_type, weights_in_order, with_nan
 from ._plan import PER_AXIS, Call, Given, Options, Plan, make_plan, smoothing_of
 
 _DEFAULTS = {"sigma": None, "boundary": None, "missing": "normalize", "stencil": "gaussian"}
 # The screen says nothing of these, unless a strategy is needed to repeat what it showed.
-_PASSED_ON = ("mask", "nodata", "strategy", "device")
+_PASSED_ON = ("mask", "weights", "nodata", "strategy", "device")
 _DECODING = ("valid_range", "valid_min", "valid_max", "scale_factor", "add_offset")
+_COUNTS = ("iterations", "inpaint", "coarsen")
+_WEIGHTS = "cell_weights"
 _SCREEN = ("slice", "check", "colormap", "range", "stretch", "shade", "graphics", "color", "ascii")
 
 
@@ -53,6 +55,8 @@ def explore(data: Any, **options: Any) -> dict[str, Any]:
         file, request = Path(folder, "data.nc"), Path(folder, "request.json")
         plan, names = _write(file, data, start)
         arguments = [str(file), *_smoothing_flags(plan.call), *_screen_flags(options), f"--request-to={request}"]
+        if plan.call.is_weighted:
+            arguments.append(f"--weights-field={_WEIGHTS}")
         if is_instance(data, "xarray", "DataArray") and data.ndim == 1:
             # A file's series are read only when they are named.
             arguments.append(f"--field={_stored_name(data)}")
@@ -77,7 +81,7 @@ def _write(file: Path, data: Any, options: Options) -> tuple[Plan, Sequence[Hash
         smoothing_of(plan.call)
         dimensions = plan.call.dimensions[-cells.ndim :]
         label = _labels.Label(_labelled.FIELD, dimensions, (), result_type(cells.dtype).name, None)
-        _write_cells(file, (label,), [(cells, plan, as_mask(options.get("mask"), cells.shape))])
+        _write_cells(file, (label,), [(cells, plan, overlays_of(options, cells.shape))])
         return plan, range(cells.ndim)
 
     plans = {name: _labelled.plan_of(field, own) for name, (field, own) in fields.items()}
@@ -86,7 +90,7 @@ def _write(file: Path, data: Any, options: Options) -> tuple[Plan, Sequence[Hash
     labels = _labels.encode({name: _as_smoothed(field.variable) for name, field in ordered.items()}, coordinates, True)
     (first, _), plan = next(iter(fields.values())), next(iter(plans.values()))
     smoothing_of(plan.call)
-    cells = [(field.data, plans[name], _labelled.mask_of(field, own, [])) for name, (field, own) in fields.items()]
+    cells = [(field.data, plans[name], _labelled.overlays_of(field, own, [])) for name, (field, own) in fields.items()]
     _write_cells(file, labels, cells)
     return plan, first.dims
 
@@ -105,19 +109,30 @@ def _as_smoothed(variable: Any) -> Any:
     return plain
 
 
-def _write_cells(file: Path, labels: _labels.Labels, fields: Sequence[tuple[Any, Plan, Any]]) -> None:
-    """Each of `fields` is cells, their plan and their mask."""
+def _write_cells(file: Path, labels: _labels.Labels, fields: Sequence[tuple[Any, Plan, Overlays]]) -> None:
+    """Each of `fields` is cells, their plan and what lies on them."""
+    _, plan, overlays = fields[0]
+    weights = np.empty(0)
+    if overlays.weights is not None:
+        weights, dimensions = weights_in_order(overlays.weights, plan), plan.call.dimensions
+        leading = [own for own, length in zip(dimensions[:-2], weights.shape, strict=False) if length > 1]
+        weights = np.broadcast_to(weights, (*weights.shape[:-2], dimensions[-2][1], dimensions[-1][1]))
+        stored = tuple(own for own in (*leading, *dimensions[-2:]) if own[0])
+        labels = (*labels, _labels.Label(_WEIGHTS, stored, (), "float32", None))
     with file.open("wb") as stream:
         stream.write(_labels.netcdf_start(labels))
-        for field, plan, mask in fields:
+        for field, plan, overlays in fields:
             dtype = result_type(field.dtype).newbyteorder(">")
             low, high = np.array(smoothing_of(plan.call).valid_range)
-            masks = np.broadcast_to(np.ma.filled(as_array(True if mask is None else mask), 0), field.shape)
-            arrays = [array.transpose(plan.order) for array in (field, masks)]
-            for piece, own_mask in zip(*arrays, strict=True) if field.ndim > 2 else [arrays]:
+            given = (np.ma.filled(as_array(own), 0) for own in (overlays.mask, overlays.sea) if own is not None)
+            arrays = [
+                own.transpose(plan.order) for own in (field, *(np.broadcast_to(own, field.shape) for own in given))
+            ]
+            for piece, *masks in zip(*arrays, strict=True) if field.ndim > 2 else [arrays]:
                 cells = as_array(piece.compute() if hasattr(piece, "compute") else piece)
-                values = with_nan(cells, plan.markers, own_mask).astype(dtype)
+                values = with_nan(cells, plan.markers, *masks).astype(dtype)
                 np.where((values < low) | (values > high), dtype.type("nan"), values).astype(dtype).tofile(stream)
+        weights.astype(">f4").tofile(stream)
 
 
 def _smoothing_flags(call: Call) -> list[str]:
@@ -145,11 +160,14 @@ def _chosen(entries: list[list[Any]], plan: Plan, names: Sequence[Hashable]) -> 
     is_map_last = sorted(plan.order[-2:]) == list(range(len(own)))[-2:]
 
     def keyword(option: str, given: Any) -> Any:
+        def value(text: str) -> Any:
+            return int(text) if option in _COUNTS and text.isdigit() else _number_if_bare(text)
+
         if not isinstance(given, str):
-            return {called[name]: _number_if_bare(value) for name, value in given if name in called}
+            return {called[name]: value(text) for name, text in given if name in called}
         if option in PER_AXIS and option != "boundary" and not is_map_last:
-            return dict.fromkeys(own[-2:], _number_if_bare(given))
-        return int(given) if option == "iterations" else _number_if_bare(given)
+            return dict.fromkeys(own[-2:], value(given))
+        return value(given)
 
     return {option: keyword(option, given) for option, given in entries}
 

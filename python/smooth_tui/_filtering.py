@@ -146,7 +146,7 @@ def _values(data: Any, chosen: Filter, cval: complex, notices: list[str]) -> Any
     # One cell of `cval` beyond each end, which `nearest` repeats.
     border = [(int(axis in chosen.constant_axes),) * 2 for axis in range(data.ndim)]
     repeating = [own._replace(boundary=own.boundary.replace("zero", "nearest")) for own in chosen.gaussians]
-    cells = with_nan(cells, (), None) if isinstance(data, np.ndarray) else cells
+    cells = with_nan(cells, ()) if isinstance(data, np.ndarray) else cells
     padded = np.pad(cells, border, constant_values=cval.real)
     inside = tuple(slice(width, -width or None) for width, _ in border)
     result = _applied(padded, of_gaussians(padded.shape, repeating).plan, notices)[inside]

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _labels
-from ._arrays import as_mask
-from ._plan import Options, Plan, make_plan, smoothing_of
+from . import _coarse, _core, _labels
+from ._arrays import Overlays, as_overlay
+from ._plan import OVERLAYS, Options, Plan, make_plan, smoothing_of
 
 FIELD = "data"
 """What a DataArray is called among its labels, unless it has a name that will do."""
@@ -19,29 +19,46 @@ _MARKERS = ("_FillValue", "missing_value", "nodata")
 _PACKING = ("dtype", "scale_factor", "add_offset", "_Unsigned", *_MARKERS)
 _QUANTIZING = ("least_significant_digit", "significant_digits", "quantize_mode")
 
-Smooth = Callable[[Any, Plan, Any], Any]
-"""Takes cells, their plan and their mask."""
+Smooth = Callable[[Any, Plan, Overlays], Any]
+"""Takes cells, their plan and what lies on them."""
 
 
 def smooth_dataarray(array: Any, plan: Plan, options: Options, smooth: Smooth, notices: list[str]) -> Any:
+    variable = smooth_variable(array, plan, options, smooth, notices)
+    if grid := _coarse.grid_of(array, plan):
+        variables = {**array.coords.variables, name_of(array): array.variable}
+        coordinates = _coarse.in_blocks(variables, array.coords, grid, notices)
+        result = type(array)(variable, coordinates, name=array.name)
+    else:
+        result = array.copy(deep=False, data=variable.data)
+    result.attrs, result.encoding = variable.attrs, variable.encoding
+    return result
+
+
+def smooth_variable(array: Any, plan: Plan, options: Options, smooth: Smooth, notices: list[str]) -> Any:
+    """The result for a DataArray, without its coordinates."""
     mapping = array.attrs.get("grid_mapping")
-    has_length = any(re.search(r"\d ?k?m\b", str(options.get(width))) for width in ("sigma", "fwhm"))
+    has_length = any(re.search(r"\d ?k?m\b", str(options.get(width))) for width in ("sigma", "fwhm", "background"))
     if has_length and isinstance(mapping, str) and mapping.isidentifier() and mapping not in array.coords:
         notices.append(
             f'the grid mapping {mapping} is absent, so the map counts as flat; open with decode_coords="all"'
         )
-    return with_cells(array, smooth(array.data, plan, mask_of(array, options, notices)), plan)
+    if options.get("result") == "slope" and array.attrs.get("scale_factor", 1) != 1:
+        raise ValueError("a slope needs the heights, and these are still packed; apply xarray.decode_cf first")
+    return with_cells(array, smooth(array.data, plan, overlays_of(array, options, notices)), plan)
 
 
 def with_cells(array: Any, cells: Any, plan: Plan) -> Any:
-    """`array` with the `cells` that `plan` made of its own, and the attributes that hold for those."""
-    result = array.copy(deep=False, data=cells)
+    """A Variable of the `cells` that `plan` made of those of `array`, with the attributes that hold for them."""
+    result = _coarse.like(array.variable, cells) if plan.blocks() else array.variable.copy(deep=False, data=cells)
     drop_packing(result)
     if plan.call.labels is not None:
         # A scale that is still among the attributes has not been applied, and holds for the result too.
         change_attributes(result, [own for own in smoothing_of(plan.call).changes if own[0] not in _labels.STORAGE])
-    if ("result", "removed") in plan.call.options and "add_offset" in result.attrs:
-        result.attrs["add_offset"] = 0 * result.attrs["add_offset"]
+        if "add_offset" in result.attrs and not smoothing_of(plan.call).is_on_scale:
+            result.attrs["add_offset"] = 0 * result.attrs["add_offset"]
+        if "scale_factor" in result.attrs and ("result", "gradient") in plan.call.options:
+            result.attrs["scale_factor"] = abs(result.attrs["scale_factor"])
     for key in _MARKERS:
         # A large integer is rounded in the result.
         if plan.written_marker is not None and _labels.numbers_in(result.attrs.get(key)):
@@ -55,15 +72,14 @@ def change_attributes(variable: Any, changes: Iterable[tuple[str, str | None]]) 
     variable.attrs = {key: value for key, value in changed.items() if value is not None or key not in new}
 
 
-def mask_of(array: Any, options: Options, notices: list[str]) -> Any:
-    """The cells of the option `mask` and of an ocean model's sea, with axes that broadcast to those of `array`."""
-    given = _given_mask(array, options)
+def overlays_of(array: Any, options: Options, notices: list[str]) -> Overlays:
+    """With axes that broadcast to those of `array`."""
+    mask, weights = (_overlay(array, option, options.get(option)) for option in OVERLAYS)
     land = None if isinstance(options.get("nodata"), str) else _land_mask(array)
     if land is None:
-        return given
+        return Overlays(mask, weights)
     notices.append(f'{array.name} is 0 on all the land of {land}, which is taken for missing; nodata="none" keeps it')
-    sea = _given_mask(array, {"mask": land})
-    return sea if given is None else np.where(sea > 0, given, 0)
+    return Overlays(mask, weights, _overlay(array, "mask", land) > 0)
 
 
 def _land_mask(array: Any) -> str | None:
@@ -84,28 +100,28 @@ def _land_mask(array: Any) -> str | None:
     return max(hiding, key=lambda name: (counts[name], array.coords[name].ndim), default=None)
 
 
-def _given_mask(array: Any, options: Options) -> Any:
-    mask: Any = options.get("mask")
-    if isinstance(mask, str):
-        mask = named_mask(array.coords, mask)
-    if not hasattr(mask, "dims"):
-        return as_mask(mask, array.shape)
-    mask = mask.squeeze([name for name in mask.dims if name not in array.dims and mask.sizes[name] == 1], drop=True)
-    for name in mask.dims:
+def _overlay(array: Any, option: str, given: Any) -> Any:
+    if isinstance(given, str):
+        given = named_by(option, array.coords, given)
+    if not hasattr(given, "dims"):
+        return as_overlay(option, given, array.shape)
+    given = given.squeeze([name for name in given.dims if name not in array.dims and given.sizes[name] == 1], drop=True)
+    for name in given.dims:
         if name not in array.dims:
-            raise ValueError(f"mask has the dimension {name!r}, which the data lacks")
-        if name in mask.indexes and name in array.indexes and not _is_same_axis(mask[name].values, array[name].values):
-            mask = mask.isel({name: slice(None, None, -1)})
-            if not _is_same_axis(mask[name].values, array[name].values):
-                raise ValueError(f"mask has other coordinates than the data along {name!r}")
-    for marker in markers_of(mask):
-        mask = mask.where(mask != marker)
-    return as_mask(mask.variable.set_dims(array.dims).data, array.shape)
+            raise ValueError(f"{option} has the dimension {name!r}, which the data lacks")
+        is_indexed = name in given.indexes and name in array.indexes
+        if is_indexed and not _is_same_axis(given[name].values, array[name].values):
+            given = given.isel({name: slice(None, None, -1)})
+            if not _is_same_axis(given[name].values, array[name].values):
+                raise ValueError(f"{option} has other coordinates than the data along {name!r}")
+    for marker in markers_of(given):
+        given = given.where(given != marker)
+    return as_overlay(option, given.variable.set_dims(array.dims).data, array.shape)
 
 
-def named_mask(variables: Any, name: str) -> Any:
+def named_by(option: str, variables: Any, name: str) -> Any:
     if name not in variables:
-        raise ValueError(f"mask names {name!r}, which the data lacks; it has {', '.join(map(str, variables))}")
+        raise ValueError(f"{option} names {name!r}, which the data lacks; it has {', '.join(map(str, variables))}")
     return variables[name]
 
 
@@ -138,7 +154,7 @@ def plan_of(array: Any, options: Options, uncertainties: tuple[str, ...] = ()) -
     is_unpacked = not {"scale_factor", "add_offset"}.isdisjoint(array.encoding)
     call = plan.call._replace(labels=labels, is_unpacked=is_unpacked, uncertainties=uncertainties)
     markers = markers_of(array)
-    return Plan(plan.order, call, markers + plan.markers, next(iter(markers), None))
+    return plan._replace(call=call, markers=markers + plan.markers, written_marker=next(iter(markers), None))
 
 
 def markers_of(array: Any) -> tuple[float, ...]:

@@ -41,7 +41,7 @@ def encode(fields: Mapping[str, Any], coordinates: Mapping[Hashable, Any], reads
         if variable.ndim > 2:
             # As in a file, positions that have further dimensions are those of the first slice.
             variable = variable[(0,) * (variable.ndim - 2)]
-        values, attributes = _numbers(variable, is_read=variable.ndim < 2 or reads_positions)
+        values, attributes = as_numbers(variable, is_read=variable.ndim < 2 or reads_positions)
         if values is not None:
             dtype = "int64" if values.dtype.kind in "biu" else "float32" if values.itemsize <= 4 else "float64"
             stored = values.astype(np.float64).tobytes() if values.shape == variable.shape else None
@@ -60,6 +60,13 @@ def encode(fields: Mapping[str, Any], coordinates: Mapping[Hashable, Any], reads
     return tuple(labels)
 
 
+def declaration(name: Hashable, variable: Any, attributes: Mapping[Any, Any]) -> Label:
+    """Of a Variable as it is now, without its values, but with the names of others that decoding has moved into its encoding."""
+    named = {key: variable.encoding.get(key) for key in ("bounds", "cell_measures", "formula_terms", "grid_mapping")}
+    dtype = _stored_type(variable).name if variable.dtype.kind in "biuf" else "float64"
+    return _label(name, variable, {**named, **attributes}, dtype, None)
+
+
 def with_bounds(field: Any, dataset: Any) -> Any:
     """`field`, with the bounds that `dataset` has for its dimensions where `encode` finds them."""
     field = field.copy(deep=False)
@@ -76,7 +83,7 @@ def _bounds_of(coordinate: Any, centres: Array) -> Label | None:
     if _BOUNDS not in coordinate.encoding or np.unique(np.diff(centres)).size < 2:
         return None
     name, bounds = coordinate.encoding[_BOUNDS]
-    values, _ = _numbers(bounds, is_read=True)
+    values, _ = as_numbers(bounds, is_read=True)
     return None if values is None else _label(name, bounds, {}, "float64", values.astype(np.float64).tobytes())
 
 
@@ -115,7 +122,7 @@ def numbers_in(attribute: Any) -> list[Any]:
     return [np.asarray(part)[()] for part in parts] if are_numbers else []
 
 
-def _numbers(variable: Any, is_read: bool) -> tuple[Array | None, Mapping[Any, Any]]:
+def as_numbers(variable: Any, is_read: bool) -> tuple[Array | None, Mapping[Any, Any]]:
     """A coordinate's values and attributes, with times counted in seconds. Text has no values."""
     if not is_read or variable.ndim == 0:
         return np.zeros(()) if variable.dtype.kind in "biuf" or variable.ndim == 0 else None, variable.attrs

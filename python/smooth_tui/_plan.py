@@ -19,8 +19,12 @@ Options: TypeAlias = Mapping[str, Any]
 Given: TypeAlias = str | tuple[tuple[str, str], ...]
 """An option's value as the command takes it, or one for each of some dimensions."""
 
-PER_AXIS = ("sigma", "fwhm", "radius", "boundary")
-_ZERO = re.compile(r"[0.]+\D*")
+PER_AXIS = ("sigma", "fwhm", "radius", "boundary", "background", "coarsen")
+OVERLAYS = ("mask", "weights")
+"""The options that are arrays."""
+_FOLLOWING = ("background", "coarsen")
+"""One value of these is for the map that the other options choose."""
+_ZERO, _ONE = re.compile(r"[0.]+\D*"), re.compile(r"1(\.0*)?")
 
 
 class Derivatives(NamedTuple):
@@ -50,10 +54,22 @@ class Call(NamedTuple):
     """Whether the last dimension before the map counts a picture's channels."""
     has_partner: bool = False
     """Whether the first dimension counts the two components of a vector."""
+    is_weighted: bool = False
     units: str | None = None
     uncertainties: tuple[str, ...] = ()
     """The names of the variables that say how far off a field may be."""
     derivatives: Derivatives | None = None
+
+
+class Blocks(NamedTuple):
+    """How an axis is coarsened."""
+
+    side: int
+    drops_last: bool
+    """Whether its last cell is its first again, and lies in no block."""
+
+    def count_in(self, length: int) -> int:
+        return -(-(length - self.drops_last) // self.side)
 
 
 class Plan(NamedTuple):
@@ -64,6 +80,20 @@ class Plan(NamedTuple):
     """Values that mean missing in the input."""
     written_marker: float | None = None
     """What the result has in place of NaN."""
+    coarsens: bool = False
+    """Whether the call has the option `coarsen`."""
+
+    def blocks(self) -> dict[int, Blocks]:
+        """By the array's axes: y and x, or none."""
+        if not self.coarsens or (sides := (smoothing := smoothing_of(self.call)).block_sides) is None:
+            return {}
+        each = [Blocks(sides[0], False), Blocks(sides[1], smoothing.drops_last_column)]
+        return dict(zip(self.order[-2:], each[-len(self.order) :], strict=False))
+
+    def shape_of_result(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        if not (blocks := self.blocks()):
+            return shape
+        return tuple(blocks[axis].count_in(length) if axis in blocks else length for axis, length in enumerate(shape))
 
 
 class Axes(NamedTuple):
@@ -107,7 +137,9 @@ def make_plan(
     shape: tuple[int, ...], names: Sequence[Hashable], options: Options, map_axes: tuple[int, ...] | None = None
 ) -> Plan:
     """`map_axes` are y and x, where the coordinates tell. Otherwise they are the last two that are smoothed."""
-    given = {name: value for name, value in options.items() if value is not None and name != "mask"}
+    given = {name: value for name, value in options.items() if value is not None and name not in OVERLAYS}
+    if options.get("weights") is not None:
+        given["weights"] = "given"
     # Planning takes as long as smoothing a small array does, so the usual calls are remembered.
     is_plain = set(map(type, given.values())) <= {int, float, str}
     return (_remembered_plan if is_plain else _plan)(shape, names, map_axes, **given)
@@ -125,11 +157,19 @@ def _plan(shape: tuple[int, ...], names: Sequence[Hashable], map_axes: tuple[int
     if not keeps_markers and (not is_one_value(nodata) or isinstance(nodata, str)):
         raise TypeError(f'nodata must be one number or "none", not {nodata!r}')
     markers = () if nodata is None or keeps_markers else (np.asarray(nodata).item(),)
-    each = {name: _per_axis(name, given.pop(name), axes) for name in PER_AXIS if name in given}
-    widths = each.get("fwhm", each.get("sigma", {}))
-    smoothed = sorted(axis for axis, width in widths.items() if not _ZERO.fullmatch(width))
-    if map_axes is None and len(smoothed) >= 2:
-        axes = axes._replace(plane=tuple(smoothed[-2:]))
+    is_weighted = given.pop("weights", None) is not None
+    per_axis = {name: given.pop(name) for name in PER_AXIS if name in given}
+    each = {name: _per_axis(name, value, axes) for name, value in per_axis.items()}
+    names_the_map = any(
+        key in ("x", "y") and key not in names for own in per_axis.values() if isinstance(own, Mapping) for key in own
+    )
+    if map_axes is None and not names_the_map and (plane := _worked_on(each, per_axis)) and plane != axes.plane:
+        axes = axes._replace(plane=plane)
+        each |= {
+            name: _per_axis(name, own, axes)
+            for name, own in per_axis.items()
+            if name in _FOLLOWING and is_one_value(own)
+        }
     entries: list[tuple[str, Given]] = [(name, _text(name, value)) for name, value in given.items()]
     for name, values in each.items():
         entries.append((name, tuple((axes.text(axis), value) for axis, value in values.items())))
@@ -138,8 +178,19 @@ def _plan(shape: tuple[int, ...], names: Sequence[Hashable], map_axes: tuple[int
         tuple(entries),
         markers="none" if keeps_markers else "declared" if markers else "guessed",
         has_channels=is_picture and axes.plane == last_axes,
+        is_weighted=is_weighted,
     )
-    return Plan(axes.order(), call, markers)
+    return Plan(axes.order(), call, markers, coarsens="coarsen" in each)
+
+
+def _worked_on(each: Mapping[str, dict[int, str]], given: Options) -> tuple[int, ...] | None:
+    """The last two axes that are coarsened, or else smoothed, where the options name two."""
+    for name in ("coarsen", "fwhm", "sigma", "background"):
+        idle = _ONE if name == "coarsen" else _ZERO
+        used = sorted(axis for axis, value in each.get(name, {}).items() if not idle.fullmatch(value))
+        if len(used) >= 2 and not (name in _FOLLOWING and is_one_value(given[name])):
+            return tuple(used[-2:])
+    return None
 
 
 _remembered_plan: Callable[..., Plan] = lru_cache(maxsize=16, typed=True)(_plan)
@@ -163,7 +214,7 @@ def _per_axis(option: str, given: Any, axes: Axes) -> dict[int, str]:
             raise ValueError(f"{option} has {len(values)} values for {rank} axes")
     else:
         raise TypeError(f"{option} must be one value, a sequence or a dict, not {type(given).__name__}")
-    if option == "boundary":
+    if option in ("boundary", "coarsen"):
         return {axis: _text(option, value) for axis, value in values.items() if value is not None}
     return {axis: _width(value) for axis, value in values.items()}
 
@@ -179,9 +230,19 @@ def _width(given: Any) -> str:
 def _text(option: str, given: Any) -> str:
     if option == "boundary" and not isinstance(given, str):
         raise TypeError(f"a boundary is a name, such as 'reflect', not {given!r}")
+    if option == "beam":
+        return _beam(given)
     if getattr(given, "ndim", None) == 0:
         given = np.asarray(given).item()
     try:
         return str(operator.index(given) if option == "iterations" else given)
     except TypeError:
         raise TypeError(f"{option} must be an integer, not {given!r}") from None
+
+
+def _beam(given: Any) -> str:
+    """Angles may be astropy's."""
+    if all(hasattr(given, name) for name in ("major", "minor", "pa")):
+        given = (given.major, given.minor, given.pa)
+    parts = given if isinstance(given, (tuple, list)) else [given]
+    return ",".join(f"{part.to_value('deg')}deg" if hasattr(part, "to_value") else str(part) for part in parts)

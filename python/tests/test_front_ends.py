@@ -21,18 +21,22 @@ ON_A_GLOBE = [
     "--stencil diffusion --fwhm lon=900km,lat=900km,time=1",
     "--sigma lat=1 --mask-field sea",
     "--sigma 1",
+    "--sigma 400km --background 900km --coarsen lon=4,lat=7",
+    "--sigma 1 --weights-field sea --inpaint 400",
+    "--sigma x=400km,y=400km,time=3d --result gradient --coarsen 2",
+    "--iterations 0 --inpaint all --result laplacian",
 ]
 
 
-def keywords(request, mask=None):
+def keywords(request, arrays=()):
     def value(text):
         if "=" in text:
             return {name: value(own) for name, own in (pair.split("=") for pair in text.split(","))}
         return int(text) if text.isdigit() else float(text) if text.replace(".", "").isdigit() else text
 
-    words = request.replace("--mask-field", "--mask").split()
+    words = request.replace("-field", "").split()
     pairs = zip(words[::2], words[1::2], strict=True)
-    return {flag[2:]: mask if text == "mask.npy" else value(text) for flag, text in pairs}
+    return {flag[2:]: arrays[text] if text in arrays else value(text) for flag, text in pairs}
 
 
 def run(folder, arguments):
@@ -42,19 +46,20 @@ def run(folder, arguments):
 
 def test_every_option_is_a_keyword_and_is_in_the_table():
     assert set(_core.OPTIONS) <= set(inspect.signature(smooth).parameters)
-    assert set(_core.OPTIONS) <= {name for request in TABLE for name in keywords(request)}
+    # A beam needs a sky, which `test_beyond.py` has.
+    assert set(_core.OPTIONS) - {"beam"} <= {name for request in TABLE for name in keywords(request)}
 
 
 @pytest.mark.parametrize("line", TABLE)
 def test_arrays_give_what_the_command_does(line, tmp_path):
     index = np.arange(6 * 20 * 30).reshape(6, 20, 30)
     values = np.where(index % 37 < 3, np.nan, index**2 % 23).astype("f4")
-    mask = index[0] % 11 != 0
-    np.save(tmp_path / "a.npy", values)
-    np.save(tmp_path / "mask.npy", mask)
+    arrays = {"mask.npy": index[0] % 11 != 0, "weights.npy": index[0] % 7}
+    for name, array in {"a.npy": values, **arrays}.items():
+        np.save(tmp_path / name, array)
     run(tmp_path, f"a.npy {line} -o b.npy")
     for data in [values, xr.DataArray(values), da.from_array(values, (2, 9, 11))]:
-        found = np.asarray(smooth(data, **keywords(line, mask)))
+        found = np.asarray(smooth(data, **keywords(line, arrays)))
         np.testing.assert_allclose(found, np.load(tmp_path / "b.npy"), rtol=0, atol=1e-4)
 
 
@@ -68,8 +73,10 @@ def test_a_file_and_the_dataset_opened_from_it_agree(line, order, sst, tmp_path)
         with xr.open_dataset(tmp_path / "a.nc", chunks=chunks) as data, xr.open_dataset(tmp_path / "b.nc") as wanted:
             with warnings.catch_warnings(record=True) as notices:
                 warnings.simplefilter("always")
-                found = smooth(data, **keywords(line)).sst.values
-            np.testing.assert_allclose(found, wanted.sst, rtol=0, atol=0.01)
+                found = smooth(data, **keywords(line)).sst.compute()
+            spread = float(wanted.sst.max() - wanted.sst.min())
+            xr.testing.assert_allclose(found, wanted.sst, rtol=0, atol=3e-4 * spread)
+            assert found.attrs == wanted.sst.attrs
             assert bool(notices) == ("slowed" in said)
 
 

@@ -209,6 +209,19 @@ def test_the_stand_in_keeps_the_kind_and_the_type():
     np.testing.assert_allclose(found.cells, gaussian_filter(1.0 * values, 2), atol=0.501)
 
 
+def test_weights_blocks_and_derivatives_come_back_as_the_same_kind():
+    values, weights = np.random.default_rng(0).random((2, 20, 30), "f4")
+    out = Elsewhere(np.zeros((10, 15), "f4"))
+    with pytest.warns(UserWarning, match="went through the host"):
+        assert smooth_tui.smooth(Elsewhere(values), 2, weights=Elsewhere(weights), coarsen=2, out=out) is out
+    with pytest.warns(UserWarning, match="went through the host"):
+        found = smooth_tui.gaussian_laplace(Elsewhere(values), 2)
+    means = gaussian_filter(values * weights, 2) / gaussian_filter(weights, 2)
+    np.testing.assert_allclose(out.cells, means.reshape(10, 2, 15, 2).mean((1, 3)), atol=1e-6)
+    wanted = gaussian_filter(values, 2, (2, 0)) + gaussian_filter(values, 2, (0, 2))
+    np.testing.assert_allclose(found.cells, wanted, atol=1e-6)
+
+
 def test_the_output_of_an_array_on_a_gpu_must_be_there_too():
     with pytest.raises(TypeError, match="same GPU"):
         smooth_tui.smooth(Elsewhere(np.ones((4, 4))), 1, out=np.ones((4, 4)))

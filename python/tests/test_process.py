@@ -238,13 +238,14 @@ def test_explore_keeps_coordinates_and_names(sst, tmp_path):
     code = f"""
         import xarray, smooth_tui
         sst = xarray.open_dataarray({str(tmp_path / "sst.nc")!r})
-        for start in [{{"sigma": "400km"}}, {{"sigma": {{"time": "4d", "lon": 1}}, "boundary": {{"lon": "wrap"}}}}]:
+        beyond = dict(sigma=1, weights=sst.lat + 90, inpaint=50, background="900km", result="gradient", coarsen=2)
+        for start in [{{"sigma": "400km"}}, {{"sigma": {{"time": "4d", "lon": 1}}, "boundary": {{"lon": "wrap"}}}}, beyond]:
             options = smooth_tui.explore(sst, device="cpu", graphics="blocks", **start)
             print("agrees", smooth_tui.smooth(sst, **options).equals(smooth_tui.smooth(sst, device="cpu", **start)))
             input()
     """
     with terminal(code) as press:
-        for keys in ["", "\r"]:
+        for keys in ["", "\r", "\r"]:
             press(keys, "2020-01-01")
             press("n", "iteration 1")
             press("q", "agrees True")

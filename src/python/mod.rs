@@ -1,12 +1,14 @@
 //! `smooth_tui._core`, the compiled half of the Python package. The other half is in `python/`.
 
 mod arrays;
+mod call;
 #[cfg(target_os = "linux")]
 mod card;
 #[cfg(target_os = "linux")]
 mod cuda;
 mod engines;
 mod errors;
+mod halos;
 mod labels;
 mod smoothing;
 
@@ -52,8 +54,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(labels::find_quantities, module)?)?;
     module.add_function(wrap_pyfunction!(labels::find_vectors, module)?)?;
     module.add_function(wrap_pyfunction!(labels::find_land_masks, module)?)?;
-    module.add_function(wrap_pyfunction!(smoothing::has_channels_last, module)?)?;
-    module.add_function(wrap_pyfunction!(smoothing::find_axis, module)?)?;
+    module.add_function(wrap_pyfunction!(call::has_channels_last, module)?)?;
+    module.add_function(wrap_pyfunction!(call::find_axis, module)?)?;
     module.add_function(wrap_pyfunction!(labels::as_before_smoothing, module)?)?;
     module.add_function(wrap_pyfunction!(labels::is_summary, module)?)?;
     module.add("OPTIONS", Vec::from_iter(OPTIONS.iter().map(|option| option.name)))?;

@@ -20,8 +20,9 @@ fn per_axis(text: &str) -> [Option<&str>; 3] {
     ["x=", "y=", "z="].map(|axis| text.split(',').find_map(|part| part.strip_prefix(axis)))
 }
 
-fn options(request: &str, mask: &[bool]) -> Options {
+fn options(request: &str, mask: &[bool], weights: &[f32]) -> Options {
     use Boundary::{Fixed, Mirror, Nearest, Reflect, Wrap, Zero};
+    use Product::{Gradient, Laplacian, Removed, Slope};
     let (mut options, mut sigma_z, mut boundary_z) = (Options::default(), 0.0, Reflect);
     for pair in Vec::from_iter(request.split(' ')).chunks(2) {
         let value = pair[1];
@@ -46,10 +47,14 @@ fn options(request: &str, mask: &[bool]) -> Options {
             "--until" => options.until(x),
             "--nodata" => options.nodata(x as f32),
             "--mask" => options.mask(mask),
+            "--weights" => options.weights(weights),
+            "--inpaint" => options.inpaint(value.parse().unwrap_or(u64::MAX)),
+            "--background" => options.background(x, y),
+            "--coarsen" => options.coarsen(x as usize, y as usize),
             "--missing" => options.missing(named(&[Missing::Conserve, Missing::Fill], value)),
             "--stencil" => options.stencil(named(&[Stencil::Laplace, Stencil::Diffusion], value)),
             "--quantity" => options.quantity(named(&[Quantity::Direction, Quantity::Error], value)),
-            "--result" => options.result(named(&[Product::Removed], value)),
+            "--result" => options.result(named(&[Removed, Gradient, Slope, Laplacian], value)),
             "--strategy" => options.strategy(named(&[Strategy::Naive, Strategy::Fused], value)),
             "--device" => options.device(Device::Cpu),
             other => panic!("the library lacks {other}"),
@@ -70,8 +75,10 @@ fn the_library_gives_what_the_command_does() {
         &SHAPE.map(|len| len as u64)[1..],
         &Vec::from_iter(mask.iter().map(|&own| f32::from(own))),
     );
+    let weights = Vec::from_iter((0..mask.len()).map(|index| (index % 7) as f32));
+    write_npy(&folder.path("weights.npy"), &SHAPE.map(|len| len as u64)[1..], &weights);
     for request in include_str!("../requests.txt").lines() {
-        let found = smooth(&values, SHAPE[2], &options(request, &mask)).unwrap();
+        let found = smooth(&values, SHAPE[2], &options(request, &mask, &weights)).unwrap();
         let found = Vec::from_iter(found.into_iter().map(|cell| (!cell.is_nan()).then_some(cell)));
         assert_near(
             &found,
