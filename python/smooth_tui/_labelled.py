@@ -66,8 +66,8 @@ def with_cells(array: Any, cells: Any, plan: Plan) -> Any:
     return result
 
 
-def change_attributes(variable: Any, changes: Iterable[tuple[str, str | None]]) -> None:
-    """Each is a name, with its new text or with None."""
+def change_attributes(variable: Any, changes: Iterable[tuple[str, object]]) -> None:
+    """Each is a name, with its new value or with None."""
     changed = {**variable.attrs, **(new := dict(changes))}
     variable.attrs = {key: value for key, value in changed.items() if value is not None or key not in new}
 
@@ -152,7 +152,12 @@ def plan_of(array: Any, options: Options, uncertainties: tuple[str, ...] = ()) -
     plan = make_plan(array.shape, array.dims, options, map_of(array))
     labels = (labels_of(in_order(array, plan), reads_positions=True), name_of(array))
     is_unpacked = not {"scale_factor", "add_offset"}.isdisjoint(array.encoding)
-    call = plan.call._replace(labels=labels, is_unpacked=is_unpacked, uncertainties=uncertainties)
+    call = plan.call._replace(
+        labels=labels,
+        is_unpacked=is_unpacked,
+        is_in_order=plan.order == tuple(range(array.ndim)),
+        uncertainties=uncertainties,
+    )
     markers = markers_of(array)
     return plan._replace(call=call, markers=markers + plan.markers, written_marker=next(iter(markers), None))
 

@@ -55,6 +55,8 @@ class Call(NamedTuple):
     has_partner: bool = False
     """Whether the first dimension counts the two components of a vector."""
     is_weighted: bool = False
+    is_in_order: bool = False
+    """Whether the dimensions are in the array's own order, which a FITS header among its attributes goes by."""
     units: str | None = None
     uncertainties: tuple[str, ...] = ()
     """The names of the variables that say how far off a field may be."""

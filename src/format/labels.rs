@@ -23,6 +23,7 @@ pub use super::{
         blocks::{geo_transform_in_blocks, is_resolution},
         derived::{Change, as_before_smoothing, is_summary},
     },
+    fits::attributes::SkyAttributes,
     model::{Dimension, Sample},
 };
 
@@ -123,12 +124,18 @@ impl Labels {
     }
 
     /// The values of `name` for blocks that have these `sides` along its dimensions; `None` where it is left out.
-    pub fn in_blocks(&self, name: &str, sides: &[usize]) -> Result<Option<Vec<f64>>> {
+    /// Also whether they are some of its own numbers.
+    pub fn in_blocks(&self, name: &str, sides: &[usize]) -> Result<Option<(Vec<f64>, bool)>> {
         let variable = self.header.get(name).context("there is no such variable")?;
         let lengths = || variable.dimensions.iter().map(|own| own.len);
         let blocks = Vec::from_iter(lengths().zip(sides).map(|(len, &side)| 0..len.div_ceil(side)));
         let coarse = InBlocks::new(&self.header, variable, lengths().map(|len| 0..len).collect(), sides.into())?;
-        coarse.map(|coarse| coarse.read(&self.header, &blocks)).transpose()
+        coarse.map(|coarse| Ok((coarse.read(&self.header, &blocks)?, coarse.keeps_numbers()))).transpose()
+    }
+
+    /// The attributes of `field`, if they are a FITS header that places `domain` on the sky.
+    pub fn sky(&self, field: &str, domain: &Domain) -> Option<SkyAttributes> {
+        SkyAttributes::of(self.header.get(field)?, domain)
     }
 
     fn number(&self, name: &str) -> Result<usize> {

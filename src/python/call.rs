@@ -10,7 +10,7 @@ use crate::engine::op::derivatives::{Derivatives, Gaussian};
 use crate::engine::request::{Given, Request, Value};
 use crate::engine::screen::Screen;
 use crate::engine::{Boundary, Program};
-use crate::format::labels::Labels;
+use crate::format::labels::{Labels, SkyAttributes};
 
 /// `_plan.Call`.
 #[derive(FromPyObject)]
@@ -23,6 +23,7 @@ pub struct Call {
     has_channels: bool,
     has_partner: bool,
     is_weighted: bool,
+    is_in_order: bool,
     units: Option<String>,
     pub uncertainties: Vec<String>,
     pub derivatives: Option<GivenDerivatives>,
@@ -67,12 +68,16 @@ impl Call {
         self.labels.as_ref().map(|(labels, field)| Ok((labels::read(labels)?, field.as_str()))).transpose()
     }
 
-    pub fn describe(&self, labels: Option<&(Labels, &str)>) -> Result<(Domain, Screen)> {
+    pub fn describe(&self, labels: Option<&(Labels, &str)>) -> Result<(Domain, Screen, Option<SkyAttributes>)> {
         let dimensions = dimensions(&self.dimensions);
         let (mut domain, mut screen) = match labels {
             Some((labels, field)) => (labels.domain(field, dimensions)?, labels.screen(field, self.is_unpacked)?),
             None => (Domain::new(dimensions, Geo::default()), Screen::default()),
         };
+        let sky = labels.filter(|_| self.is_in_order).and_then(|(labels, field)| labels.sky(field, &domain));
+        if let Some(sky) = &sky {
+            domain = sky.domain(domain);
+        }
         screen.guesses = self.markers != "none";
         screen.is_declared |= self.markers == "declared";
         if let Some(axis) = self.channel_axis() {
@@ -82,7 +87,7 @@ impl Call {
         (domain.has_partner, domain.is_weighted) = (self.has_partner, self.is_weighted);
         domain.beams.is_per_beam |= self.units.as_deref().is_some_and(Beams::is_in_unit);
         domain.geo.units = self.units.clone().or(domain.geo.units);
-        Ok((domain, screen))
+        Ok((domain, screen, sky))
     }
 
     fn channel_axis(&self) -> Option<usize> {

@@ -1,10 +1,12 @@
 //! Names, attributes and coordinates from xarray.
 
 use anyhow::{Result, bail};
+use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use super::errors::exception;
+use crate::engine::Axes;
 use crate::format::labels::{self, Attribute, Change, Declaration, Dimension, Label, Labels, Sample};
 
 /// `_labels.Label`.
@@ -15,6 +17,26 @@ pub struct GivenLabel {
     attributes: Vec<(String, GivenAttribute)>,
     dtype: String,
     values: Option<PyBackedBytes>,
+}
+
+/// An attribute's new value.
+#[derive(Clone, IntoPyObject)]
+pub enum NewValue {
+    Text(String),
+    Integer(i64),
+    Float(f64),
+    Floats(Vec<f64>),
+}
+
+impl From<Attribute> for NewValue {
+    fn from(value: Attribute) -> Self {
+        match value {
+            Attribute::Text(text) => Self::Text(text),
+            Attribute::Integers(all) if all.len() == 1 => Self::Integer(all[0] as i64),
+            Attribute::Floats(all) if all.len() == 1 => Self::Float(all[0]),
+            Attribute::Integers(all) | Attribute::Floats(all) => Self::Floats(all),
+        }
+    }
 }
 
 #[derive(FromPyObject)]
@@ -95,4 +117,28 @@ pub fn as_before_smoothing(label: GivenLabel) -> PyResult<Vec<Change>> {
 #[pyfunction]
 pub fn is_summary(name: &str) -> bool {
     labels::is_summary(name)
+}
+
+/// Whether the attribute `name` states the size of a map's cells.
+#[pyfunction]
+pub fn is_resolution(name: &str) -> bool {
+    labels::is_resolution(name)
+}
+
+/// See [`Labels::in_blocks`].
+#[pyfunction]
+pub fn in_blocks<'py>(
+    py: Python<'py>,
+    labels: Vec<GivenLabel>,
+    name: &str,
+    sides: Vec<usize>,
+) -> PyResult<Option<(Bound<'py, PyArray1<f64>>, bool)>> {
+    let found = py.detach(|| read(&labels)?.in_blocks(name, &sides)).map_err(exception)?;
+    Ok(found.map(|(values, keeps_numbers)| (PyArray1::from_vec(py, values), keeps_numbers)))
+}
+
+/// GDAL's six numbers for blocks of `x` columns and `y` rows.
+#[pyfunction]
+pub fn geo_transform_in_blocks(text: &str, x: usize, y: usize) -> Option<String> {
+    labels::geo_transform_in_blocks(text, Axes { x, y })
 }

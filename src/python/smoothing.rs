@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use super::arrays::{self, Input, Output};
 use super::call::Call;
 use super::errors::exception;
+use super::labels::NewValue;
 use super::{engines, halos};
 use crate::engine::Job;
 use crate::engine::array::{Array, ResultOf, weights_of};
@@ -16,7 +17,7 @@ use crate::engine::request::{Request, Resolution, resolve};
 use crate::engine::screen::Screen;
 use crate::engine::stream::{Sink, Source};
 use crate::format::Smoothed;
-use crate::format::labels::{Change, Labels};
+use crate::format::labels::{Attribute, Labels};
 
 /// `_arrays.Part`.
 #[derive(FromPyObject)]
@@ -38,9 +39,9 @@ pub struct Smoothing {
     /// For each axis, the halo that a part needs, and whether that goes round the ends.
     #[pyo3(get)]
     halos: Vec<(usize, bool)>,
-    /// The attributes that are not true of the result, each with its new text or with `None`.
+    /// The attributes that are not true of the result, each with its new value or with `None`.
     #[pyo3(get)]
-    changes: Vec<Change>,
+    changes: Vec<(String, Option<NewValue>)>,
 }
 
 #[pymethods]
@@ -148,7 +149,7 @@ impl Smoothing {
 impl Smoothing {
     fn resolve(call: &Call) -> Result<Self> {
         let (request, labels) = (call.request()?, call.labels()?);
-        let (domain, screen) = call.describe(labels.as_ref())?;
+        let (domain, screen, sky) = call.describe(labels.as_ref())?;
         let mut resolution = resolve(&request, &domain)?;
         if let Some(derivatives) = &call.derivatives {
             resolution.job.settings.program = derivatives.program(&domain)?;
@@ -157,8 +158,10 @@ impl Smoothing {
         let changes = |(labels, field): &(Labels, &str)| {
             labels.changes(field, &smoothed, &Vec::from_iter(call.uncertainties.iter().map(String::as_str)))
         };
+        let texts = labels.iter().flat_map(changes).map(|(name, text)| (name, text.map(Attribute::Text)));
+        let cards = sky.iter().flat_map(|sky| sky.changes(&smoothed, &resolution.beams));
         Ok(Self {
-            changes: labels.as_ref().map(changes).unwrap_or_default(),
+            changes: texts.chain(cards).map(|(name, value)| (name, value.map(NewValue::from))).collect(),
             halos: halos::of(&resolution, &domain, call.joined_axis()),
             lengths: domain.dimensions.iter().map(|dimension| dimension.len).collect(),
             is_weighted: domain.is_weighted,

@@ -9,7 +9,7 @@ use super::hdu::Image;
 use super::header::{Header, name, stem};
 use crate::engine::domain::Beam;
 
-const KEYS: [&str; 3] = ["BMAJ", "BMIN", "BPA"];
+pub const KEYS: [&str; 3] = ["BMAJ", "BMIN", "BPA"];
 
 /// One for all the planes of `image`, or one for each, or none.
 pub fn read(image: &Image) -> Result<Vec<Option<Beam>>> {
@@ -17,11 +17,16 @@ pub fn read(image: &Image) -> Result<Vec<Option<Beam>>> {
     if let Some(beams) = beam_table::of(image)? {
         return Ok(beams);
     }
-    if is_numbered(&header) {
+    Ok(of_cards(&header, &planes))
+}
+
+/// The same from the cards alone.
+pub fn of_cards(header: &Header, planes: &Planes) -> Vec<Option<Beam>> {
+    if is_numbered(header) {
         let numbered = |(channel, _)| of_numbers(KEYS.map(|key| header.number(&format!("{key}{}", channel + 1))));
-        return Ok(planes.each().map(numbered).collect());
+        return planes.each().map(numbered).collect();
     }
-    Ok(Vec::from_iter(single(&header).map(Some)))
+    Vec::from_iter(single(header).map(Some))
 }
 
 fn is_numbered(header: &Header) -> bool {
@@ -32,7 +37,7 @@ fn single(header: &Header) -> Option<Beam> {
     of_numbers(if header.has("BMAJ") { KEYS.map(|key| header.number(key)) } else { from_history(header) })
 }
 
-fn of_numbers([major, minor, angle]: [Option<f64>; 3]) -> Option<Beam> {
+pub fn of_numbers([major, minor, angle]: [Option<f64>; 3]) -> Option<Beam> {
     Beam::new(major?, minor.or(major)?, angle.unwrap_or(0.0))
 }
 

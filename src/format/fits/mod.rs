@@ -1,5 +1,7 @@
 //! FITS: the primary image, image extensions and tile-compressed images.
 
+#[cfg(feature = "python")]
+pub mod attributes;
 mod beam;
 mod beam_table;
 mod cards;
