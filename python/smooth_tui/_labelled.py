@@ -68,7 +68,8 @@ def with_cells(array: Any, cells: Any, plan: Plan) -> Any:
 
 def change_attributes(variable: Any, changes: Iterable[tuple[str, object]]) -> None:
     """Each is a name, with its new value or with None."""
-    changed = {**variable.attrs, **(new := dict(changes))}
+    new = {key: np.array(value) if isinstance(value, list) else value for key, value in changes}
+    changed = {**variable.attrs, **new}
     variable.attrs = {key: value for key, value in changed.items() if value is not None or key not in new}
 
 

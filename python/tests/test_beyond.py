@@ -52,7 +52,7 @@ def holed(cells):
 
 
 def mean(cells, sigma, weights=1.0, mode="reflect"):
-    weights = np.where(np.isnan(cells), 0, weights)
+    weights = np.where(np.isnan(cells), 0.0, weights)
     sums, covers = (
         ndimage.gaussian_filter(own, sigma, mode=mode, axes=(-2, -1))
         for own in (np.nan_to_num(cells) * weights, weights)
