@@ -147,6 +147,11 @@ pub trait Operator: AnyEq + Debug + Send + Sync {
         false
     }
 
+    /// Whether, on a full field, it gives the same before an operator with these properties as after it.
+    fn commutes_with(&self, _other: &Properties) -> bool {
+        false
+    }
+
     /// Iterations that one launch of `kernel` makes. Multiples of it run fastest.
     fn depth(&self, _site: Site, _kernel: Kernel) -> u64 {
         1

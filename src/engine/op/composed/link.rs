@@ -121,9 +121,13 @@ impl Link {
 
     /// Only the results in `wanted` need be right.
     pub fn reference(&self, cells: Vec<f64>, shape: Shape, whole: Whole, wanted: Window) -> Vec<f64> {
+        // An idle link may be for a deeper volume than the whole.
+        if self.iterations == 0 {
+            return cells;
+        }
         let of_piece = |(window, program): (Window, Program)| {
             let own = cells[window.row * shape.cols..][..window.shape().cells()].to_vec();
-            match within(wanted, window).filter(|_| self.iterations > 0) {
+            match within(wanted, window) {
                 Some(wanted) => program.operator.reference(own, window.shape(), self.iterations, wanted),
                 None => own,
             }
@@ -132,8 +136,11 @@ impl Link {
     }
 
     pub fn reference_seconds(&self, shape: Shape, masked: bool, whole: Whole, wanted: Window) -> f64 {
+        if self.iterations == 0 {
+            return 0.0;
+        }
         let of_piece = |(window, program): (Window, Program)| {
-            let wanted = within(wanted, window).filter(|_| self.iterations > 0)?;
+            let wanted = within(wanted, window)?;
             Some(program.operator.reference_seconds(window.shape(), masked, self.iterations, wanted))
         };
         self.pieces(shape, whole).into_iter().filter_map(of_piece).sum()

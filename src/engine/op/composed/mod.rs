@@ -148,6 +148,12 @@ impl Operator for Composed {
     fn step(&self, device: &mut dyn Device, field: FieldId, steps: Steps) -> Result<()> {
         let (shape, uncounted) = (device.shape(field), Steps { credit: Credit::Nothing, ..steps });
         let (mut factor, first, others) = (self.terms[0].0, &self.terms[0].1, &self.terms[1..]);
+        // A derivative magnifies the rounding of a smooth field, so it goes first where the result is the same.
+        let commutes =
+            |link: &Link| self.terms.iter().all(|(_, term)| link.program.operator.commutes_with(&term.program));
+        let (early, late) =
+            self.then.split_at(usize::from(!steps.mode.masked && self.then.first().is_some_and(commutes)));
+        early.iter().try_for_each(|link| link.run(device, [field, COPY], self.whole(), uncounted))?;
         for term in TERMS.into_iter().take(others.len()) {
             device.allocate(term, shape, Program::new(self.clone()).slabs(shape))?;
             device.copy(field, shape.whole(), term, 0, 0)?;
@@ -157,7 +163,7 @@ impl Operator for Composed {
             link.run(device, [term, COPY], self.whole(), uncounted)?;
             apply(device, Pointwise::Sum([std::mem::replace(&mut factor, 1.0), *own_factor]), field, [field, term])?;
         }
-        self.then.iter().try_for_each(|link| link.run(device, [field, COPY], self.whole(), uncounted))
+        late.iter().try_for_each(|link| link.run(device, [field, COPY], self.whole(), uncounted))
     }
 
     fn step_seconds(&self, Workload { site, .. }: Workload) -> f64 {

@@ -157,6 +157,26 @@ impl Operator for Differences {
         })
     }
 
+    /// On an even grid the Laplacian is a convolution too, with edges that reflect or wrap.
+    fn commutes_with(&self, other: &Properties) -> bool {
+        let is_even = |sides: [&Vec<f32>; 2]| {
+            let mut factors = sides.into_iter().flatten().filter(|&&factor| factor > 0.0);
+            factors.next().is_none_or(|first| factors.all(|factor| factor == first))
+        };
+        let is_even_map = self.factors.all(|[before, after]| {
+            before.pitch == 0 && is_even([&before.rows, &after.rows]) && is_even([&before.cols, &after.cols])
+        });
+        let has_its_edges = |lead: &Lead| matches!(lead.boundary, Boundary::Reflect | Boundary::Wrap);
+        self.form == Form::Laplacian
+            && is_even_map
+            && self.depths.iter().flatten().all(|depth| is_even(depth.each_ref()))
+            && other.is_linear
+            && other.is_uniform
+            && matches!(other.profile, Profile::Separable(_))
+            && other.boundary == self.properties.boundary
+            && other.leads().all(|lead| lead.uneven.is_none() && has_its_edges(lead))
+    }
+
     fn kernel(&self, _site: Site, _asked: Kernel) -> Kernel {
         Kernel::Wide
     }
