@@ -132,9 +132,8 @@ impl<'a> Figures<'a> {
             Some(measure) => {
                 let is_signed = measure.product == Product::Laplacian;
                 let (map, least) = if is_signed { (Colormap::Diverging, -most) } else { (Colormap::Magma, 0.0) };
-                let units =
-                    smoothed.units(self.geo.units.as_deref()).map_or(String::new(), |units| format!(" ({units})"));
-                self.panel(after, Scale::linear(map, least, most), &text::printable(&(measure.title(None) + &units)))
+                let units = smoothed.units(self.geo.units.as_deref()).map(|units| text::printable(&units));
+                Panel { units, ..self.panel(after, Scale::linear(map, least, most), &measure.title(None)) }
             }
             None if smoothed.is_difference => {
                 let title = smoothed.name().unwrap_or_default();
@@ -242,7 +241,7 @@ impl<'a> Figures<'a> {
 
     fn panel<'p>(&self, preview: &'p Preview, scale: Scale, title: &str) -> Panel<'p> {
         let window: Window = self.task.args.input.choice.window.unwrap_or(self.task.selection.shape().whole());
-        Panel { preview, window, scale, title: title.to_owned(), orientation: self.orientation }
+        Panel { preview, window, scale, title: title.to_owned(), orientation: self.orientation, units: None }
     }
 
     fn figure<'p>(&self, iteration: u64, panels: Vec<Panel<'p>>) -> Figure<'p> {

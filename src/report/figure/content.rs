@@ -15,6 +15,8 @@ pub struct Panel<'a> {
     /// May be empty.
     pub title: String,
     pub orientation: Orientation,
+    /// Of its values, where they are not the figure's.
+    pub units: Option<String>,
 }
 
 impl Panel<'_> {

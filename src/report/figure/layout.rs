@@ -73,7 +73,8 @@ impl Sheet {
         for (panel, slot) in figure.panels.iter().zip(&self.slots) {
             heatmap::draw_panel(&mut canvas, panel, self.fit(panel, slot.image), self.style);
             if let Some(bar) = slot.bar {
-                heatmap::draw_bar(&mut canvas, &panel.scale, &figure.units, bar, self.style);
+                let units = panel.units.as_ref().unwrap_or(&figure.units);
+                heatmap::draw_bar(&mut canvas, &panel.scale, units, bar, self.style);
                 if any_missing {
                     heatmap::draw_missing_key(&mut canvas, panel.scale.map, bar, self.style);
                 }

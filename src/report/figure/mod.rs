@@ -81,7 +81,14 @@ mod tests {
     fn figure(preview: &Preview, flip_rows: bool) -> Figure<'_> {
         let scale = Scale::linear(Colormap::Viridis, 0.0, 1.0);
         let orientation = Orientation { flips_down: flip_rows, ..Orientation::default() };
-        let panel = Panel { preview, window: preview.values.shape().whole(), scale, title: String::new(), orientation };
+        let panel = Panel {
+            preview,
+            window: preview.values.shape().whole(),
+            scale,
+            title: String::new(),
+            orientation,
+            units: None,
+        };
         Figure { title: "höhe 高.tif".into(), iteration: 12, panels: vec![panel], ..Figure::default() }
     }
 

@@ -162,6 +162,7 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         scale: heatmap.scale,
         title: if view == View::Field { stage.smoothing.derived().unwrap_or_default() } else { title }.to_owned(),
         orientation: layer.orientation,
+        units: None,
     });
     let (smoothing, program) = (&stage.smoothing, &stage.smoothing.program);
     let parameters = [
