@@ -93,7 +93,9 @@ pub fn run_command(arguments: Vec<OsString>) -> u8 {
     crate::format::survive_memory_limit(2);
     let outcome = match Cli::try_parse_from(invocation::arguments()) {
         Ok(cli) => dispatch(cli),
-        Err(help) if matches!(help.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => help.exit(),
+        Err(help) if matches!(help.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => {
+            brief_help().unwrap_or(help).exit()
+        }
         Err(mistake) => Err(anyhow!(one_line(&mistake))),
     };
     match outcome {
@@ -104,6 +106,15 @@ pub fn run_command(arguments: Vec<OsString>) -> u8 {
             2
         }
     }
+}
+
+/// What `-h` prints, if that is how help was asked for.
+fn brief_help() -> Option<clap::Error> {
+    let arguments = invocation::arguments();
+    if !arguments.iter().any(|argument| argument == "-h") {
+        return None;
+    }
+    Cli::command().mut_subcommand("run", run::brief::abridged).try_get_matches_from(arguments).err()
 }
 
 /// clap's message and tips, without its usage text.

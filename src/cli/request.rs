@@ -30,7 +30,7 @@ fn flag(option: &Declaration) -> Arg {
     let flag = Arg::new(name).long(name).value_name(option.placeholder).help(help);
     let flag = match name {
         "iterations" => flag.short('n').help_heading(None),
-        "result" => flag.help_heading(None),
+        "inpaint" | "background" | "result" | "coarsen" => flag.help_heading("Before and after the smoothing"),
         "device" | "strategy" => flag.help_heading("Computing"),
         _ => flag.help_heading("Smoothing"),
     };

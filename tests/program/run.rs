@@ -226,6 +226,15 @@ fn the_manual_and_the_completions_cover_every_command() {
     assert!(help.contains("d c b a | a b c d") && help.contains("Examples:"));
 }
 
+#[test]
+fn the_brief_help_fits_two_small_screens() {
+    let brief = succeed(&mut command(Path::new("."), "run -h"));
+    assert!(brief.lines().count() <= 2 * 25 && brief.lines().all(|line| line.chars().count() <= 80), "{brief}");
+    let first = brief.lines().find(|line| line.trim_start().starts_with('-')).unwrap();
+    assert!(first.contains("--sigma") && brief.contains("--coarsen") && !brief.contains("--workgroup"), "{brief}");
+    assert!(succeed(&mut command(Path::new("."), "run --help")).contains("--workgroup"));
+}
+
 /// A sinusoid of height 1 changes by gainⁿ⁻¹·(1 − gain) in iteration n.
 #[test]
 fn a_signal_finer_than_f32_is_smoothed_until_it_settles() {

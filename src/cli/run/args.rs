@@ -19,7 +19,10 @@ Examples:
   smooth-tui run sst.nc --field sst --slice all -n 20 --boundary x=wrap -o smooth.nc
   smooth-tui run dem.tif --sigma 500m --result removed --cog --compress deflate -o relief.tif
   smooth-tui run days/*.nc --field u,v --keep-rest --dtype same -o smooth/
-  smooth-tui run tiles/*.tif --sigma 20m --result removed -o relief/
+  smooth-tui run tiles/*.tif --inpaint all --sigma 4m --result slope -o slope/
+  smooth-tui run sst.nc --slice all --sigma 25km --result gradient --coarsen 4 -o fronts.nc
+  smooth-tui run cube.fits --slice all --beam common -o common.fits
+  smooth-tui run image.fits --field all --sigma 1.5 --background 25 -o sources.fits
   smooth-tui run --pattern noise --size 4096 -n 1000 --check --profile
   smooth-tui run --pattern plate --size 256 --stencil laplace --until 1e-6 --png plate.png
   smooth-tui run mosaic.npy -n 100 --memory 2G -o smooth.npy";

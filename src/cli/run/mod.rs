@@ -1,6 +1,7 @@
 //! The `run` command: the TUI's work without a screen.
 
 mod args;
+pub mod brief;
 mod figures;
 mod launcher;
 mod many;

@@ -97,17 +97,17 @@ options! {
     missing "RULE": Missing,
     /// What the chosen fields are [default: what the file says]
     quantity "KIND": StatedQuantity,
-    /// Iterations; 0 only converts [default: 1]
+    /// Iterations; 0 leaves the smoothing out, and by itself only converts [default: 1]
     iterations "N": u64,
     /// Stop once no cell changes by TOL in one iteration; -n is then the cap [default cap: 1000000]
     until "TOL": f64,
     /// First fill every void, or those of at most so many cells, smoothly from their rims
     inpaint "all|CELLS": VoidLimit,
-    /// Take the input, smoothed once at this σ, from the result: a band-pass
+    /// Take the input, smoothed once at this σ, from the result: a band-pass. S has the forms of --sigma
     background "S": Widths,
-    /// What is given [default: smooth]
+    /// What to make of the smoothed field [default: smooth]
     result "RESULT": Product,
-    /// Give the means of blocks of K×K cells; per axis as x=4,y=2
+    /// Last, take the means of blocks of K×K cells, by area; per axis as x=4,y=2
     coarsen "K": PerDimension<BlockSide>,
     /// auto, cpu, gpu, or an index or a name from `smooth-tui devices` [default: auto]
     device "DEVICE": DeviceChoice,
