@@ -1,4 +1,5 @@
-//! Each recipe of the manual, run as it is printed, on small files of the same names.
+//! Each recipe of the manual, run as it is printed, on small files of the same names. Those with a picture are in
+//! `python/tests/test_recipes.py`.
 
 use std::path::Path;
 use std::process::Command;
@@ -50,8 +51,8 @@ fn a_relief_model() {
 #[test]
 fn a_band_pass() {
     let folder = cook("A band-pass", &[("masked.tif", "dem.tif")]);
-    folder.run("dem.tif --sigma 1 -o fine.npy");
-    assert_near(&folder.cells("band.npy"), &folder.result("fine.npy --sigma 8 --result removed"), 1e-4);
+    let pairs = folder.result("dem.tif --sigma 30m").into_iter().zip(folder.result("dem.tif --sigma 240m"));
+    assert_near(&folder.cells("band.tif"), &Vec::from_iter(pairs.map(|(fine, wide)| Some(fine? - wide?))), 1e-4);
 }
 
 #[test]
