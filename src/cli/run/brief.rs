@@ -78,7 +78,8 @@ pub fn abridged(run: Command) -> Command {
     let lines = SECTIONS.iter().flat_map(|&(heading, lines)| lines.iter().map(move |&(id, line)| (heading, id, line)));
     lines.enumerate().fold(run.mut_args(hide).after_help(END), |run, (place, (heading, id, line))| {
         run.mut_arg(id, |option| {
-            option.hide(false).help(line).hide_possible_values(true).help_heading(heading).display_order(place)
+            let has_value = option.get_action().takes_values();
+            option.hide(false).help(line).hide_possible_values(has_value).help_heading(heading).display_order(place)
         })
     })
 }

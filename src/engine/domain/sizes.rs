@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::coordinates::Frame;
 use super::mesh::{Mesh, distance, dot, from_to};
-use super::{Axis, Dimension, Domain, Geo, Globe, Order, Surface, Table, Width};
+use super::{Axis, Domain, Geo, Globe, Order, Surface, Table, Width};
 use crate::engine::{Axes, Boundary, Result, Shape};
 
 /// The cell before each along an axis, and the one after it. A cell that has none is its own.
@@ -238,9 +238,7 @@ pub fn extents([before, after]: &[Vec<f64>; 2]) -> Vec<f64> {
     before.iter().zip(after).map(extent).collect()
 }
 
-impl Dimension {
-    /// The neighbours of its slices.
-    pub fn neighbours(&self, wraps: bool) -> Neighbours {
-        neighbours(&Order::as_stored(self.len), wraps)
-    }
+/// The neighbours of `len` cells that are stored in order.
+pub fn in_line(len: usize, wraps: bool) -> Neighbours {
+    neighbours(&Order::as_stored(len), wraps)
 }

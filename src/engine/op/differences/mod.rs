@@ -110,7 +110,7 @@ fn depth(spec: &mut Spec, dimension: &Dimension, boundary: Boundary, measure: &M
     };
     let positions = dimension.uneven().filter(|_| length.is_some()).map(|uneven| &uneven.positions);
     let after = |slice: usize| step * positions.map_or(1.0, |positions| positions[slice + 1] - positions[slice]);
-    let steps = sizes::steps(&dimension.neighbours(boundary == Boundary::Wrap), after);
+    let steps = sizes::steps(&sizes::in_line(dimension.len, boundary == Boundary::Wrap), after);
     let extents = sizes::extents(&steps);
     let factor = |(step, extent): (f64, &f64)| match form {
         Form::Laplacian if step > 0.0 => (step * extent).recip() as f32,
@@ -138,18 +138,22 @@ impl Operator for Differences {
     fn part(&self, stored: Axes<Range<isize>>, volume: Option<Volume>) -> Program {
         let cells =
             stored.clone().zip(self.neighbours.as_ref()).map(|(stored, own)| stored_cells(stored, own[0].len()));
-        let cut = |(stored, own): (Range<isize>, &Neighbours)| match stored == (0..own[0].len() as isize) {
-            true => own.clone(),
-            false => [-1, 1].map(|step| stored_cells(step..stored.len() as isize + step, stored.len())),
+        // Where it is cut, a part has the edges of the whole, as the smoothing has that it commutes with.
+        let in_line = |len: usize, boundary: Boundary| sizes::in_line(len, boundary == Boundary::Wrap);
+        let cut = |((stored, boundary), own): ((Range<isize>, Boundary), &Neighbours)| {
+            if stored == (0..own[0].len() as isize) { own.clone() } else { in_line(stored.len(), boundary) }
         };
         let depth = |(depth, lead): (&Option<Depth>, &Lead)| {
-            let pick =
-                |all: &Vec<f32>| stored_cells(lead.stored(), all.len()).into_iter().map(|slice| all[slice]).collect();
-            depth.as_ref().map(|depth| depth.each_ref().map(pick))
+            let (depth, neighbours) = (depth.as_ref()?, in_line(lead.len, lead.boundary));
+            let slices = stored_cells(lead.stored(), depth[0].len());
+            Some([0, 1].map(|side| {
+                let factor = |place| if neighbours[side][place] == place { 0.0 } else { depth[side][slices[place]] };
+                (0..lead.len).map(factor).collect()
+            }))
         };
         Program::new(Self {
             form: self.form,
-            neighbours: stored.zip(self.neighbours.as_ref()).map(cut),
+            neighbours: stored.zip(self.properties.boundary).zip(self.neighbours.as_ref()).map(cut),
             factors: self.factors.as_ref().map(|tables| tables.each_ref().map(|table| table.pick(&cells))),
             skews: self.skews.pick(&cells),
             depths: self.depths.iter().zip(volume.iter().flat_map(|volume| &volume.leads)).map(depth).collect(),
