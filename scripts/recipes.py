@@ -161,7 +161,7 @@ def main() -> None:
             if not sys.argv[2:]:
                 picture = Image.open(folder / f"{job}.png").convert("RGB")
                 picture = picture.resize((WIDTH, WIDTH * picture.height // picture.width), Image.Resampling.LANCZOS)
-                picture.quantize(256, dither=Image.Dither.NONE).save(ROOT / f"assets/recipe-{job}.png", optimize=True)
+                picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(ROOT / f"assets/recipe-{job}.png", optimize=True)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def to_one_degree(field):
 
 
 def test_eddies_and_fronts(follow):
-    """The sums are for a part with a coast, which the grid's edges do not reach."""
+    """The sums are for parts that the grid's edges do not reach."""
     follow("fronts")
     ocean, inner = xr.load_dataset("ocean.nc").isel(time=1), np.s_[24:52, 28:60]
     (up, east, north), eddies = on_the_sphere(ocean), xr.load_dataset("eddies.nc").isel(time=1)
@@ -65,9 +65,10 @@ def test_eddies_and_fronts(follow):
     assert_near(eddies.u[inner], (removed * east[inner]).sum(-1), 2e-3)
     assert_near(eddies.v[inner], (removed * north[inner]).sum(-1), 2e-3)
 
-    sst = ocean.sst[inner]
+    coast = np.s_[36:68, 4:36]
+    sst = ocean.sst[coast]
     steps = EARTH * np.radians(0.25) * np.array([np.ones(sst.lat.size), np.cos(np.radians(sst.lat))])[..., None]
-    smooth = means(ocean.sst.values[..., None], up, 25e3, inner)[..., 0]
+    smooth = means(ocean.sst.values[..., None], up, 25e3, coast)[..., 0]
     want = to_one_degree(sst.copy(data=gradient(smooth, steps)))[1:-1, 1:-1]
     fronts = xr.load_dataset("fronts.nc").sst
     assert fronts.shape == (2, 18, 24) and fronts.units == "K m-1" and want.isnull().any()
