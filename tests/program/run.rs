@@ -229,7 +229,7 @@ fn the_manual_and_the_completions_cover_every_command() {
 #[test]
 fn the_brief_help_fits_two_small_screens() {
     let brief = succeed(&mut command(Path::new("."), "run -h"));
-    assert!(brief.lines().count() <= 2 * 25 && brief.lines().all(|line| line.chars().count() <= 80), "{brief}");
+    assert!(brief.lines().count() <= 2 * 24 && brief.lines().all(|line| line.chars().count() <= 80), "{brief}");
     let first = brief.lines().find(|line| line.trim_start().starts_with('-')).unwrap();
     assert!(first.contains("--sigma") && brief.contains("--coarsen") && !brief.contains("--workgroup"), "{brief}");
     assert!(succeed(&mut command(Path::new("."), "run --help")).contains("--workgroup"));

@@ -19,7 +19,6 @@ const SECTIONS: &[(Option<&str>, &[(&str, &str)])] = &[
             ("field", "A variable, key or HDU; A,B; or all"),
             ("slice", "Which times, levels or bands, from 0"),
             ("mask", "Cells are missing where this is 0"),
-            ("nodata", "One more value that means missing"),
         ],
     ),
     (
@@ -50,21 +49,13 @@ const SECTIONS: &[(Option<&str>, &[(&str, &str)])] = &[
             ("keep_rest", "Copy the input's other variables too"),
         ],
     ),
-    (
-        Some("Computing"),
-        &[
-            ("device", "auto, cpu or gpu"),
-            ("memory", "Stay under SIZE, such as 4G"),
-            ("check", "Verify against a plain f64 computation"),
-        ],
-    ),
+    (Some("Computing"), &[("device", "auto, cpu or gpu"), ("memory", "Stay under SIZE, such as 4G")]),
 ];
 
 const END: &str = "\
 Examples:
   smooth-tui run dem.tif --sigma 90m -o smooth.tif
   smooth-tui run tiles/*.tif --inpaint all --sigma 4m --result slope -o slope/
-  smooth-tui run sst.nc --slice all --sigma 50km --coarsen 4 -o coarse.nc
 
 `smooth-tui run --help` has every option, with its default.";
 
