@@ -78,7 +78,27 @@ impl GivenLook {
         Look { range: RangeMode::Given(range), stretch, ..look }
     }
 
-    /// The same, but signed values get the diverging map with 0 in its middle, unless another look was given.
+    /// A robust look for values that outgrow their start, whose range follows them unless one was given.
+    pub fn following_look(&self, start: &Levels) -> Look {
+        let look = self.robust_look(start);
+        match look.range {
+            _ if self.range.is_some() => look,
+            RangeMode::Given(_) => Look { range: RangeMode::Percentile, ..look },
+            _ => Look { range: RangeMode::Following, ..look },
+        }
+    }
+
+    /// For a derivative or a band-pass, in the colours that `run` draws it in. Smoothing shrinks its values many
+    /// times over, so its range follows them.
+    pub fn derived_look(&self, start: &Levels) -> Look {
+        let (map, range) = match start.extremes {
+            Some((min, _)) if min < 0.0 => (Colormap::Diverging, RangeMode::Symmetric),
+            _ => (Colormap::Magma, RangeMode::Following),
+        };
+        Look { map: self.colormap.unwrap_or(map), range: self.range.map_or(range, RangeMode::Given), ..self.look() }
+    }
+
+    /// A robust look, in which signed values get the diverging map with 0 in its middle, unless another look was given.
     pub fn centred_look(&self, start: &Levels) -> Look {
         let look = self.robust_look(start);
         let is_free = matches!(self.colormap, None | Some(Colormap::Diverging))

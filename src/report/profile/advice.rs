@@ -54,17 +54,27 @@ pub struct Advice {
     remedy: &'static str,
 }
 
-impl fmt::Display for Advice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verdict = match self.bound {
+impl Advice {
+    fn verdict(&self) -> &'static str {
+        match self.bound {
             Bound::Transfers => "Bound by transfers",
             Bound::Launches => "Bound by launches",
             Bound::Memory => "Bound by memory",
             Bound::Caches => "Bound by the caches",
             Bound::Arithmetic => "Bound by arithmetic",
             Bound::SoftwareAdapter => "This is a software adapter",
-        };
-        write!(f, "{verdict}: {}; {}.", self.evidence, self.remedy)
+        }
+    }
+
+    /// Without the evidence.
+    pub fn in_brief(&self) -> String {
+        format!("{}: {}.", self.verdict(), self.remedy)
+    }
+}
+
+impl fmt::Display for Advice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}; {}.", self.verdict(), self.evidence, self.remedy)
     }
 }
 

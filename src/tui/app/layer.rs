@@ -23,6 +23,9 @@ pub struct LayerInfo {
     pub orientation: Orientation,
     pub ruler: Ruler,
     pub quantity: Quantity,
+    /// What the values on show are called, where they are not on the input's scale, such as `slope`.
+    pub derived: Option<&'static str>,
+    /// Of the values on show at iteration 0, as the levels are.
     pub summary: Summary,
     /// Whether it, or its volume, has missing cells.
     pub has_holes: bool,
@@ -33,6 +36,8 @@ pub struct LayerInfo {
     pub landmark: (usize, usize),
     pub first_probe: (usize, usize),
     pub is_elevation: bool,
+    /// Whether its values are per beam, and so grow as the beam is widened.
+    pub is_per_beam: bool,
     /// Whether it is the luma of a colour picture whose channels have been read too.
     pub is_photo: bool,
     /// The slices that are smoothed together with it, and their cells.
@@ -54,6 +59,7 @@ impl LayerInfo {
             places: selection.places(),
             first_probe: if is_dull { landmark } else { middle },
             is_elevation: quantity == Quantity::Number && looks_like_elevation(&selection, &geo, &levels),
+            is_per_beam: quantity == Quantity::Number && selection.beams()?.is_per_beam,
             selection,
             geo,
             quantity,
@@ -63,7 +69,15 @@ impl LayerInfo {
             landmark,
             is_photo: start.red_and_blue.is_some(),
             volume: None,
+            derived: None,
         })
+    }
+
+    /// Makes it the layer of a result called `name`, whose iteration 0 is `start`.
+    pub fn derive(&mut self, name: &'static str, start: &Field) {
+        self.summary = start.summary();
+        self.levels = Levels::of(start, &self.summary);
+        (self.derived, self.is_elevation) = (Some(name), false);
     }
 
     /// Whether its range can be held for `other`, a slice of the same field. An empty or a constant slice has none to

@@ -99,8 +99,8 @@ impl Coloring {
     pub fn heatmap(self, picture: &Picture, start: &Levels) -> Option<Heatmap> {
         let now = &picture.now;
         let (previews, scale) = match self.view {
-            View::Field => (vec![now.clone()], self.look.scale(start, &now.values)),
-            View::Compare => (vec![picture.start.clone()?, now.clone()], self.look.scale(start, &now.values)),
+            View::Field => (vec![now.clone()], self.scale_of_values(picture, start)),
+            View::Compare => (vec![picture.start.clone()?, now.clone()], self.scale_of_values(picture, start)),
             View::Removed => {
                 let pairs = picture.start.as_ref()?.values.values().iter().zip(now.values.values());
                 let difference = pairs.map(|(start, now)| (start - now).clamp(f32::MIN, f32::MAX));
@@ -133,6 +133,18 @@ impl Coloring {
         self.look.percentiles().or(is_clipped.then_some(GivenRange::percentiles(0.5, 99.5)))
     }
 
+    /// A range that follows the view takes in both sides of the divider.
+    fn scale_of_values(self, picture: &Picture, start: &Levels) -> Scale {
+        let now = &picture.now.values;
+        match &picture.start {
+            Some(before) if self.view == View::Compare && self.look.range.follows() => {
+                let both = Shape::new(2 * now.shape().rows, now.shape().cols);
+                self.look.scale(start, &Field::new(both, [before.values.values(), now.values()].concat()))
+            }
+            _ => self.look.scale(start, now),
+        }
+    }
+
     /// Centred on 0.
     fn scale_of_removed(self, removed: &Field) -> Scale {
         let summary = removed.summary();
@@ -142,9 +154,13 @@ impl Coloring {
         Scale::linear(Colormap::Diverging, -most, most).stretched(stretch)
     }
 
-    /// The options that give a figure of `layer` the look that the field has in `picture`.
+    /// The options that give a figure of `layer` the look that the field has in `picture`. Those of `run` are for
+    /// the input's scale, so a result on another has none.
     pub fn arguments(self, picture: &Picture, start: &Levels, layer: &LayerInfo) -> Vec<String> {
-        let scale = self.look.scale(start, &picture.now.values);
+        if layer.derived.is_some() {
+            return Vec::new();
+        }
+        let scale = self.scale_of_values(picture, start);
         self.look.arguments(&scale, self.shading, &layer.geo, &layer.levels)
     }
 }

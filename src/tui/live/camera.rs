@@ -144,7 +144,7 @@ impl Camera {
         let iteration = explorer.iteration();
         let summary = match self.summary {
             Some((of, summary)) if of == iteration || !refresh => return Ok(summary),
-            _ if iteration == 0 => *explorer.start_summary(),
+            _ if iteration == 0 && !explorer.is_treated() => *explorer.start_summary(),
             _ => explorer.look(Moment::Present, |session, _| session.summary())?,
         };
         Ok(self.summary.insert((iteration, summary)).1)

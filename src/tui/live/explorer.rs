@@ -140,6 +140,11 @@ impl Explorer {
         self.shown.as_ref().map_or(&self.start_summary, |shown| &shown.summary)
     }
 
+    /// Whether what is shown comes from a run, and not from the session.
+    pub fn is_treated(&self) -> bool {
+        self.treated.is_some()
+    }
+
     pub fn holds(&self, cells: &Arc<Field>) -> bool {
         Arc::ptr_eq(cells, &self.start)
     }

@@ -11,7 +11,7 @@ use super::{Framing, Smoothing, Start};
 use crate::engine::device::DeviceChoice;
 use crate::engine::domain::Quantity;
 use crate::engine::field::{Field, Window};
-use crate::engine::request::{Request, resolve};
+use crate::engine::request::Request;
 use crate::engine::run::Observer;
 
 use crate::engine::{Engine, Result, limits};
@@ -94,17 +94,14 @@ impl Order {
 
     fn smooth(&self, engine: &mut Engine, request: &Request) -> Result<Smoothed> {
         let request = Request { iterations: Some(1), device: self.device.clone(), kernel: None, ..request.clone() };
-        let (job, shape) = (resolve(&request, &self.smoothing.domain)?.job, self.start.field.shape());
-        let mut run = |cells: &Field| self.start.extras.run(engine, &job, cells, shape, &self.gallery);
-        let mut values = run(self.start.cells())?;
-        if let Some((_, slice)) = self.start.volume {
-            values = Field::new(shape, values.values()[slice * shape.cells()..][..shape.cells()].to_vec());
-        }
+        let mut run = |start: &Start| start.result(engine, &self.smoothing, &request, &self.gallery);
+        let values = run(&self.start)?;
+        let channel = |cells: &Arc<Field>| Start { field: Arc::clone(cells), ..self.start.clone() };
         let red_and_blue = match &self.start.red_and_blue {
-            Some([red, blue]) => Some([run(red)?, run(blue)?]),
+            Some([red, blue]) => Some([run(&channel(red))?, run(&channel(blue))?]),
             None => None,
         };
-        let is_comparable = !self.is_cyclic() && self.smoothing.derived().is_none();
+        let is_comparable = self.smoothing.removes_variance();
         let removed = is_comparable.then(|| 1.0 - variance(&values) / variance(&self.start.field));
         Ok(Smoothed { values, red_and_blue, removed: removed.filter(|share| share.is_finite()) })
     }

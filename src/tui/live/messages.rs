@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::rerun::Extras;
-use super::{Pace, Smoothing};
+use super::{Pace, Smoothing, Start};
 use crate::engine::Strategy;
 use crate::engine::check::Verdict;
 use crate::engine::device::DeviceInfo;
@@ -13,24 +12,6 @@ use crate::engine::op::wgsl::{Exam, Mark, UserKernel};
 use crate::engine::spans::Span;
 use crate::report::color::{Preview, Scale};
 use crate::report::profile::Ceilings;
-
-/// Iteration 0.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Start {
-    pub field: Arc<Field>,
-    /// Where the field is the luma of a photograph, two of its channels.
-    pub red_and_blue: Option<[Arc<Field>; 2]>,
-    /// Where the field is one of several slices that are smoothed together: them all, and its place among them.
-    pub volume: Option<(Arc<Field>, usize)>,
-    pub extras: Extras,
-}
-
-impl Start {
-    /// What goes on the device.
-    pub fn cells(&self) -> &Arc<Field> {
-        self.volume.as_ref().map_or(&self.field, |(cells, _)| cells)
-    }
-}
 
 /// Commands take effect in the order in which they were sent.
 #[derive(Clone, Debug, PartialEq)]

@@ -13,6 +13,7 @@ mod pace;
 mod parity;
 mod rerun;
 mod smoothing;
+mod start;
 #[cfg(test)]
 mod tests;
 mod treated;
@@ -23,12 +24,13 @@ use std::sync::mpsc;
 #[cfg(test)]
 pub use camera::envelope;
 pub use messages::{
-    Capture, Check, Command, Envelope, Frame, Framing, Histogram, Picture, Setup, Sight, Spent, Stage, Start,
-    StartAndNow, Subject, Update, Version,
+    Capture, Check, Command, Envelope, Frame, Framing, Histogram, Picture, Setup, Sight, Spent, Stage, StartAndNow,
+    Subject, Update, Version,
 };
 pub use pace::Pace;
 pub use rerun::Extras;
 pub use smoothing::Smoothing;
+pub use start::Start;
 pub use worker::Config;
 
 use self::worker::Message;

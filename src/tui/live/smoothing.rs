@@ -84,6 +84,13 @@ impl Smoothing {
         self.smoothed.name()
     }
 
+    /// Whether the result's variance is what is left of the input's.
+    pub fn removes_variance(&self) -> bool {
+        let is_rescaled = self.treatment.is_some() && self.domain.beams.is_per_beam;
+        let is_plain = !matches!(self.quantity(), Quantity::Direction { .. } | Quantity::Noise(_));
+        is_plain && !is_rescaled && self.derived().is_none()
+    }
+
     /// σ along each dimension that was given a width, in the unit that it was given in.
     pub fn given_sigma(&self) -> Vec<Option<GivenWidth>> {
         let factor = if self.request.fwhm.is_some() { FWHM_PER_SIGMA.recip() } else { 1.0 };
@@ -102,7 +109,7 @@ impl Smoothing {
         let leading = Vec::from_iter(self.program.leads().map(|lead| (lead.name.clone(), Some(width(lead)))));
         let is_default = map.all(Option::is_none) && leading.is_empty();
         let sigma = (!is_default).then(|| PerDimension::of(map, leading, &self.domain));
-        Request { sigma, fwhm: None, ..self.request.clone() }
+        Request { sigma, fwhm: None, beam: None, ..self.request.clone() }
     }
 
     /// σ along those axes of the map that go by uneven coordinates, where no number of cells means the same.

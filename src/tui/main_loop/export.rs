@@ -190,7 +190,7 @@ fn with_figure(Export { shot, capture, arguments }: &Export, draw: impl FnOnce(&
         title: words::title(layer, shot.coloring.is_photo() && view.shows_values()),
         caption: figure::caption(&settings, stage.iteration, shading) + &clipping,
         iteration: stage.iteration,
-        units: words::units(layer, smoothing).unwrap_or_default(),
+        units: words::units(layer, smoothing, view).unwrap_or_default(),
         panels: panels.collect(),
         parameters: parameters.map(|(key, value)| (key.to_owned(), value)).into(),
     })

@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::engine;
+use crate::engine::device::DeviceChoice;
+use crate::engine::domain::Beam;
 use crate::engine::field::{Field, Shape, Window};
-use crate::engine::request::Request;
+use crate::engine::request::{Request, TargetBeam, Value};
 use crate::engine::stream::Source;
+use crate::engine::text::number;
+use crate::engine::{self, Engine, Strategy};
 use crate::format::{Choice, Reading, Selection, Slice, SliceChoice};
 use crate::tui::app::{Entry, FileChanged, LayerInfo, Loaded, Wanted, with_first_width};
 use crate::tui::live::{Extras, Smoothing, Start};
@@ -70,7 +73,33 @@ fn read_layer(wanted: Wanted, before: Option<&LayerInfo>) -> Result<Box<Loaded>>
         layer.volume = Some((stack, cells));
     }
     start.extras = extras(layer.smoothed(), &choice, &smoothing)?;
+    let after = |iterations| {
+        let request = Request { device: Some(DeviceChoice::Cpu), ..smoothing.for_run(iterations, Strategy::Leap) };
+        start.result(&mut Engine::default(), &smoothing, &request, &())
+    };
+    if start.extras.weights.is_some() {
+        // Only a run finds a bad weight, and here a refusal leaves the screen as it is.
+        after(1)?;
+    }
+    if let Some(name) = smoothing.derived() {
+        layer.derive(name, &after(0)?);
+    }
     Ok(Box::new(Loaded { layer, start, smoothing, notices }))
+}
+
+/// The screen smooths one plane at a time, so the beam that is common to all planes is spelled out for it.
+fn with_common_beam(mut request: Request, slice: &Selection, choice: &Choice) -> Result<Request> {
+    if request.beam != Some(TargetBeam::Common) {
+        return Ok(request);
+    }
+    let slices = choice.slice.clone().filter(SliceChoice::is_stack).or(Some(SliceChoice::All));
+    let all = Choice { field: Some(slice.variable().name.clone()), slice: slices, ..choice.clone() };
+    let beams = Vec::from_iter(slice.dataset().select(&all)?.beams()?.each.into_iter().flatten());
+    if let Some(Beam { major, minor, angle }) = Beam::common(&beams) {
+        let [major, minor, angle] = [3600.0 * major, 3600.0 * minor, angle].map(|value| number(value, 6));
+        request.beam = Some(TargetBeam::parse(&format!("{major}arcsec,{minor}arcsec,{angle}deg"))?);
+    }
+    Ok(request)
 }
 
 /// The slices that are smoothed together with one, and its place among them.
@@ -78,7 +107,7 @@ type Stack = (Selection, usize);
 
 /// What `request` means for `slice`, which is one of those that `choice` chooses.
 fn resolve_for(slice: &Selection, choice: &Choice, request: Request) -> Result<(Arc<Smoothing>, Option<Stack>)> {
-    let (mut stack, mut place) = (slice.clone(), 0);
+    let (request, mut stack, mut place) = (with_common_beam(request, slice, choice)?, slice.clone(), 0);
     if let Some(widths) = request.widths()
         && request.names_a_dimension()
     {

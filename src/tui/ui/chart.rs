@@ -27,35 +27,44 @@ pub fn lines(pen: &mut Pen, area: Rect, number: u8, curves: Vec<(Curve, Ink)>, z
     if area.is_empty() {
         return;
     }
-    let (columns, rows) = (2 * usize::from(area.width), 4 * usize::from(area.height));
-    let row_of = |y: f64| (((1.0 - y) * rows as f64) as usize).min(rows - 1);
     if let Some(zero) = zero {
-        let y = area.y + (row_of(zero) / 4) as u16;
+        let y = area.y + (row_of_dots(area, zero) / 4) as u16;
         (area.left()..area.right()).for_each(|x| pen.put(x, y, '·', pen.theme.style(Ink::Border)));
     }
     // A character has one colour, so it shows only the topmost curve that passes through it.
     for (curve, ink) in &curves {
-        for (x, pair) in (area.left()..).zip(curve.spans(columns).chunks(2)) {
-            let mut patterns = vec![0; area.height.into()];
-            for (side, span) in pair.iter().enumerate() {
-                let dots = span.iter().flat_map(|&(low, high)| row_of(high)..=row_of(low));
-                dots.for_each(|row| patterns[row / 4] |= 1 << (2 * (row % 4) + side));
-            }
-            for (y, pattern) in (area.top()..).zip(patterns).filter(|&(_, pattern)| pattern > 0) {
-                pen.put(x, y, BRAILLE[pattern], pen.theme.style(*ink));
-            }
-        }
-        // One dot of Braille is easily missed.
-        for point in curve.lone_points().filter(|point| point.low == point.high) {
-            let x = ((point.x * f64::from(area.width)) as u16).min(area.width - 1);
-            pen.put(area.x + x, area.y + (row_of(point.low) / 4) as u16, '•', pen.theme.style(*ink));
-        }
+        in_dots(pen, area, curve, *ink);
     }
     if let Some((graphics, density)) = pen.real_pixels {
         let level = |y| Curve { thickness: 1.0, ..Curve::new([0.0, 1.0].map(|x| Some(Point::at(x, y)))) };
         let all = zero.map(|y| (level(y), Ink::Border)).into_iter().chain(curves);
         let content = Content::Plot(all.map(|(curve, ink)| (curve, pen.theme.rgb(ink))).collect());
         pen.bitmaps.push(Bitmap { area, slot: Bitmap::FIRST_PLOT_SLOT + number, graphics, density, content });
+    }
+}
+
+fn row_of_dots(area: Rect, y: f64) -> usize {
+    let rows = 4 * usize::from(area.height);
+    (((1.0 - y) * rows as f64) as usize).min(rows - 1)
+}
+
+/// `curve` in Braille, which text can be written over. `area` is not empty.
+pub fn in_dots(pen: &mut Pen, area: Rect, curve: &Curve, ink: Ink) {
+    let (columns, row_of) = (2 * usize::from(area.width), |y| row_of_dots(area, y));
+    for (x, pair) in (area.left()..).zip(curve.spans(columns).chunks(2)) {
+        let mut patterns = vec![0; area.height.into()];
+        for (side, span) in pair.iter().enumerate() {
+            let dots = span.iter().flat_map(|&(low, high)| row_of(high)..=row_of(low));
+            dots.for_each(|row| patterns[row / 4] |= 1 << (2 * (row % 4) + side));
+        }
+        for (y, pattern) in (area.top()..).zip(patterns).filter(|&(_, pattern)| pattern > 0) {
+            pen.put(x, y, BRAILLE[pattern], pen.theme.style(ink));
+        }
+    }
+    // One dot of Braille is easily missed.
+    for point in curve.lone_points().filter(|point| point.low == point.high) {
+        let x = ((point.x * f64::from(area.width)) as u16).min(area.width - 1);
+        pen.put(area.x + x, area.y + (row_of(point.low) / 4) as u16, '•', pen.theme.style(ink));
     }
 }
 

@@ -21,7 +21,8 @@ pub fn draw(pen: &mut Pen, app: &App) {
     let (scale, range) = (&heatmap.scale, heatmap.scale.range());
     // Enough digits to tell the two ends apart.
     let digits = (range.lo.abs().max(range.hi.abs()) / (range.hi - range.lo)).log10().max(0.0) as usize + 3;
-    let units = words::units(layer, &frame.stage.smoothing).filter(|units| units.len() <= usize::from(area.width / 4));
+    let units = words::units(layer, &frame.stage.smoothing, app.coloring.view)
+        .filter(|units| units.len() <= usize::from(area.width / 4));
     let low = phrase![Plain number(range.lo, digits), Plain " "];
     let high = phrase![Plain " ", Plain number(range.hi, digits), Faint units.map(|units| format!(" {units}")).unwrap_or_default()];
 

@@ -96,7 +96,7 @@ fn look(app: &App, in_color: bool, room: u16) -> Phrase {
         [map, telling_range, stretch, shaded],
         ["", telling_range, stretch, shaded],
         ["", telling_range, "", ""],
-        ["", if is_usual { "" } else { "range held" }, "", ""],
+        ["", if is_usual || coloring.look.range.follows() { "" } else { "range held" }, "", ""],
     ];
     fitting(room, forms.map(|parts| joined(parts.map(|part| phrase![Faint part]))))
 }
@@ -149,12 +149,17 @@ fn reading(app: &App, room: u16) -> Phrase {
     let units = if value.is_nan() {
         None
     } else {
-        words::units(layer, &frame.stage.smoothing).or(layer.is_photo.then(|| "luma".into()))
+        words::units(layer, &frame.stage.smoothing, app.coloring.view).or(layer.is_photo.then(|| "luma".into()))
     };
     let units = units.map(|units| phrase![Plain format!(" {units}")]).unwrap_or_default();
     let span = layer.summary.range().map_or(0.0, |(min, max)| f64::from(max) - f64::from(min));
-    let is_error = app.coloring.view == View::Error && !value.is_nan();
-    let figure = if is_error { number(value.into(), 2) } else { words::cell(value, span) };
+    let figure = match app.coloring.view {
+        _ if value.is_nan() => words::cell(value, span),
+        View::Error => number(value.into(), 2),
+        // Differences of neighbours keep few of their digits.
+        View::Field | View::Compare if frame.stage.smoothing.smoothed.derivative.is_some() => number(value.into(), 3),
+        _ => words::cell(value, span),
+    };
     let value = phrase![Faint label, Strong figure];
     let was = match (frame.stage.iteration, app.coloring.view) {
         (0, _) | (_, View::Error) => Phrase::new(),

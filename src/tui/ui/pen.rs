@@ -52,7 +52,10 @@ pub fn padded(area: Rect) -> Rect {
 }
 
 pub fn centred(room: Rect, width: u16, height: usize) -> Rect {
-    let (width, height) = (width.min(room.width), height.min(room.height.into()) as u16);
+    // A narrow margin would show only scraps of the borders behind.
+    let fit =
+        |wanted: usize, room: u16, margin: usize| if wanted + margin > room.into() { room } else { wanted as u16 };
+    let (width, height) = (fit(width.into(), room.width, 6), fit(height, room.height, 3));
     Rect::new(room.x + (room.width - width) / 2, room.y + (room.height - height) / 2, width, height)
 }
 

@@ -54,6 +54,8 @@ pub fn advice(pen: &mut Pen, app: &App, area: Rect) {
     let ceilings = app.device_ceilings().and_then(|ceilings| ceilings.as_ref().ok());
     let advice = app.frame().and_then(|frame| app.timings.profile.advice(frame.stage.setup.device.kind, ceilings));
     let Some(advice) = advice else { return pen.placeholder(inside, "step or run to have something to judge") };
-    let lines = words::wrap(&advice.to_string(), inside.width.into());
+    let [in_full, in_brief] =
+        [advice.to_string(), advice.in_brief()].map(|text| words::wrap(&text, inside.width.into()));
+    let lines = if in_full.len() <= inside.height.into() { in_full } else { in_brief };
     pen.lines(inside, &lines.iter().map(|line| phrase![Plain line]).collect::<Vec<_>>());
 }

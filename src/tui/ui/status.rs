@@ -9,7 +9,7 @@ use super::theme::Ink;
 use super::{chrome, field_box, footer, words};
 use crate::engine::domain::Quantity;
 use crate::engine::op::Missing;
-use crate::engine::request::StencilKind;
+use crate::engine::request::{StencilKind, TargetBeam};
 use crate::engine::text::{number, printable};
 use crate::report::color::Stretch;
 use crate::report::words::count;
@@ -49,7 +49,9 @@ pub fn draw(pen: &mut Pen, app: &App) -> Rect {
         let width = &gallery.shown()[gallery.chosen].stop.width;
         let unit = if width.is_in_cells() { " cells" } else { "" };
         let chosen = phrase![Key "Enter", Plain " takes ", Strong format!("σ {}{unit}", words::length(width))];
-        pen.left(area, &[chosen, phrase![Faint " · each % is the share of the variance that is removed"]].concat());
+        let has_shares = app.smoothing.as_ref().is_some_and(|smoothing| smoothing.removes_variance());
+        let legend = if has_shares { " · each % is the share of the variance that is removed" } else { "" };
+        pen.left(area, &[chosen, phrase![Faint legend]].concat());
     } else if app.room == Room::Picture && app.layer.is_some() {
         under_whole_picture(pen, app, area);
     } else {
@@ -139,7 +141,7 @@ fn settings(app: &App) -> Vec<Phrase> {
         return vec![if keys > 0 { phrase![Faint format!("{} waiting", count(keys, "key"))] } else { Phrase::new() }];
     };
     let (program, (size, is_in_cells)) = (&smoothing.program, words::given_width(smoothing));
-    let size = size + &words::leading_widths(smoothing, 1);
+    let leading = words::leading_widths(smoothing, 1);
     let total = app.frame().filter(|frame| frame.stage.iteration > 1 && frame.stage.setup.version.is_none() && app.size.cols < chrome::WIDE_HEADER).map(|frame| {
         let [reached, unit, leading] = words::sigma_reached(&frame.stage);
         phrase![Faint ", ", Plain reached, Faint if is_in_cells { String::new() } else { format!(" {unit}") }, Plain leading, Faint " in all"]
@@ -148,14 +150,18 @@ fn settings(app: &App) -> Vec<Phrase> {
         let unit = if is_in_cells && in_full { " cells" } else { "" };
         let stencil = match &program.name {
             _ if smoothing.request.stencil == Some(StencilKind::Laplace) => phrase![Plain "laplace"],
-            Some(name) => phrase![Plain name, Plain " ", Plain size, Plain unit],
-            None => phrase![Plain size, Plain unit],
+            _ if let Some(TargetBeam::Given(beam, _)) = &smoothing.request.beam => {
+                phrase![Plain format!("beam {beam}")]
+            }
+            Some(name) => phrase![Plain name, Plain " ", Plain size, Plain unit, Plain leading],
+            None => phrase![Plain size, Plain unit, Plain leading],
         };
         let stencil = match app.iteration() {
             _ if let Some(version) = app.frame().and_then(|frame| frame.stage.setup.version.as_ref()) => {
                 [phrase![Strong version.kernel.name, Faint " for "], stencil].concat()
             }
             0 => [phrase![Key "n", Plain " applies "], stencil].concat(),
+            1 if smoothing.request.beam.is_some() => stencil,
             _ => [
                 stencil,
                 phrase![Faint " a step"],
@@ -174,9 +180,10 @@ fn settings(app: &App) -> Vec<Phrase> {
 
 /// The options that the settings have no words of their own for.
 fn other_options(smoothing: &Smoothing) -> impl Iterator<Item = Phrase> {
-    const WORDED: [&str; 6] = ["sigma", "fwhm", "stencil", "preserve", "boundary", "missing"];
+    const WORDED: [&str; 7] = ["sigma", "fwhm", "beam", "stencil", "preserve", "boundary", "missing"];
     let others = smoothing.request.entries().into_iter().filter(|(name, _)| !WORDED.contains(name));
-    others.map(|(name, value)| phrase![Faint format!("{name}: "), Plain value])
+    let weighted = smoothing.domain.is_weighted.then(|| phrase![Plain "weighted"]);
+    others.map(|(name, value)| phrase![Faint format!("{name}: "), Plain value]).chain(weighted)
 }
 
 /// Work under way, which takes the remark's place.

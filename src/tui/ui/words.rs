@@ -6,9 +6,10 @@ use crate::engine::Strategy;
 use crate::engine::domain::{Dimension, GivenWidth, Width};
 use crate::engine::field::Axes;
 use crate::engine::op::Taps;
+use crate::engine::request::Product;
 use crate::engine::text::number;
 use crate::format::Place;
-use crate::tui::app::LayerInfo;
+use crate::tui::app::{LayerInfo, View};
 use crate::tui::live::{Setup, Smoothing, Stage};
 
 pub fn boundary(smoothing: &Smoothing) -> String {
@@ -119,9 +120,16 @@ pub fn percent(share: f64) -> String {
     format!("{} %", number(100.0 * share, if share < 0.995 { 2 } else { 3 }))
 }
 
-/// Those of the values on screen.
-pub fn units(layer: &LayerInfo, smoothing: &Smoothing) -> Option<String> {
-    smoothing.smoothed.units(layer.geo.units.as_deref())
+/// Those of the values in `view`. What was removed and the parity error are of the smoothing, before any derivative.
+pub fn units(layer: &LayerInfo, smoothing: &Smoothing, view: View) -> Option<String> {
+    let own = layer.geo.units.as_deref();
+    match smoothing.smoothed.derivative {
+        Some(measure) if view.shows_values() => Some(match measure.product {
+            Product::Slope => "degrees".to_owned(),
+            _ => format!("{} {}", own.unwrap_or_default(), measure.per()).trim().to_owned(),
+        }),
+        _ => own.map(String::from),
+    }
 }
 
 /// Such as `300 km`, `2 µm` or `5″`.

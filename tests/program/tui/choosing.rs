@@ -11,7 +11,7 @@ use super::pty::Tui;
 use crate::common;
 
 /// `wave.asc`: 64 by 64 cells of 10 m, with four waves along a row that reflect into each other.
-fn write_wave(dir: &Path) {
+pub fn write_wave(dir: &Path) {
     let row = Vec::from_iter((0..64).map(|col| format!("{:.2}", 100.0 * (TAU * (f64::from(col) + 0.5) / 16.0).cos())));
     let header = "ncols 64\nnrows 64\nxllcorner 0\nyllcorner 0\ncellsize 10\n";
     fs::write(dir.join("wave.asc"), header.to_owned() + &(row.join(" ") + "\n").repeat(64)).unwrap();
@@ -27,6 +27,7 @@ fn six_widths_show_the_variance_that_they_remove_and_a_key_takes_one() {
     // A wave of k radians a cell keeps exp(−σ²k²) of its variance.
     tui.wait_for("┤ 100 m").press("C").wait_for("2 σ 10 m removes 14 %").wait_for("3 σ 20 m removes 46 %");
     tui.wait_for("4 σ 50 m removes 98 %").press(">").wait_for("1 σ 10 m").press("2").wait_for("iteration 1 ");
+    tui.wait_for("Gcell/s");
     let printed = tui.wait_for("σ 20m a step").press("Wout.npy\r").wait_for("wrote").quit();
     assert!(printed[0].contains("--sigma 20m --boundary reflect -n 1"), "{printed:?}");
     assert_repeats(dir.path(), &printed[0], "out.npy");
@@ -68,7 +69,7 @@ fn a_width_along_a_stack_can_be_typed_and_keeps_its_unit() {
     let dir = tempdir().unwrap();
     fs::copy(common::input("quirks/z.ome.tif"), dir.path().join("z.ome.tif")).unwrap();
     let mut tui = Tui::start(dir.path(), "z.ome.tif --device cpu").ready();
-    tui.press(":--sigma x=1,y=1,z=0.4um\r>n").wait_for("σ 1.5 (z 0.4um)").wait_for("iteration 1 ");
+    tui.press(":--sigma x=1,y=1,z=0.4um\r>n").wait_for("σ 1.5 ").wait_for(" (z 0.4um) a step").wait_for("iteration 1 ");
     let printed = tui.press("Wout.npy\r").wait_for("wrote").quit();
     assert!(printed[0].contains("--sigma x=1.5,y=1.5,z=0.4um"), "{printed:?}");
     assert_repeats(dir.path(), &printed[0], "out.npy");

@@ -128,3 +128,9 @@ fn a_kernel_that_never_returns_is_named_and_the_next_save_runs() {
     tui.press("\t\t\t").wait_for("roofline").wait_for("•#3");
     tui.quit();
 }
+
+#[test]
+fn the_classic_program_shows_the_progress_of_a_long_run() {
+    let dir = tempdir().unwrap();
+    Tui::start(dir.path(), "smoother 300 1000000 --device cpu --strategy naive").wait_for("%  iteration ");
+}

@@ -1,5 +1,6 @@
 //! The interactive view, through a pseudo-terminal.
 
+mod beyond;
 mod choosing;
 mod exploring;
 mod files;

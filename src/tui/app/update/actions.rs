@@ -96,6 +96,9 @@ impl App {
             Action::Parity => {
                 self.parity = Parity::new(!self.parity.enabled);
                 self.command(Command::Parity(self.parity.enabled));
+                if self.parity.enabled && self.smoothing.as_ref().is_some_and(|own| own.is_beyond_a_session) {
+                    self.say("parity and the times are of the plain smoothing; run --check checks the whole result");
+                }
             }
 
             Action::Open => self.browse(PathBuf::new()),

@@ -23,9 +23,9 @@ impl App {
         };
         let has = |name: &str| settings.iter().any(|setting| setting.name == name);
         let (mut request, mut choice) = (before.request.clone(), self.choice_for(latest.dataset().origin()));
-        // As with `i`, a new width replaces the old one, and its radius.
+        // As with `i`, a new width replaces the old one with its radius, or a beam.
         if has("sigma") || has("fwhm") {
-            request = without_width(request);
+            request = Request { beam: None, ..without_width(request) };
         }
         settings.iter().try_for_each(|setting| setting.apply(&mut request, &mut choice))?;
         let (iteration, until) = (request.iterations.take(), has("until").then(|| request.until.take()));

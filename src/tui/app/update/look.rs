@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use crate::engine::field::Pattern;
 use crate::format::Origin;
-use crate::report::color::{Colormap, Levels, Look, RangeMode, Shade, Stretch};
+use crate::report::color::{Colormap, Look, RangeMode, Shade, Stretch};
 use crate::tui::app::keys::Turn;
 use crate::tui::app::{App, Cycle, Effect, Graphics, LayerInfo, NoGraphics, Page, Room, View};
-use crate::tui::live::Frame;
 
 impl App {
     pub(super) fn show_choices(&mut self, cycle: Cycle) {
@@ -18,7 +17,9 @@ impl App {
     /// Chooses a look for a field that has just been opened. What the user has set by keys stays.
     pub(super) fn open_look(&mut self, layer: &Arc<LayerInfo>) {
         let given = self.options.colors_for(layer.origin()).for_quantity(&layer.quantity);
+        self.look_is_edited &= self.anchor.as_ref().is_some_and(|anchor| anchor.derived == layer.derived);
         let look = match (layer.origin(), given.colormap) {
+            _ if layer.derived.is_some() => given.derived_look(&layer.levels),
             (Origin::Pattern(Pattern::Terrain, _), map) => {
                 Look { map: map.unwrap_or(Colormap::Earth), shade: given.shade.unwrap_or(Shade::Hill), ..given.look() }
             }
@@ -27,6 +28,7 @@ impl App {
                 let is_deep = layer.selection.variable().sample.bytes() > 1;
                 Look { map: Colormap::Photo, ..if is_deep { given.robust_look(&layer.levels) } else { given.look() } }
             }
+            _ if layer.is_per_beam => given.following_look(&layer.levels),
             // Heights below the sea are no other kind of value.
             (Origin::File { .. }, _) if !layer.is_elevation => given.centred_look(&layer.levels),
             _ => given.robust_look(&layer.levels),
@@ -43,27 +45,13 @@ impl App {
         self.anchor = Some(layer.clone());
     }
 
-    /// A result that is not on the input's scale, such as a slope, gets a range that follows it.
-    pub(super) fn suit_look_to(&mut self, frame: &Frame, layer: &Arc<LayerInfo>) {
-        self.look_is_edited = false;
-        self.open_look(layer);
-        let given = self.options.colors_for(layer.origin());
-        if frame.stage.smoothing.derived().is_some() && given.range.is_none() {
-            let pixels = &frame.picture.now.values;
-            let (map, range) = match Levels::of(pixels, &pixels.summary()).is_signed() {
-                true => (Colormap::Diverging, RangeMode::Symmetric),
-                false => (Colormap::default(), RangeMode::Following),
-            };
-            self.coloring.look = Look { map: given.colormap.unwrap_or(map), range, ..given.look() };
-            self.look_is_edited = true;
-        }
-    }
-
     pub(super) fn recolor(&mut self) {
         let Some(anchor) = &self.anchor else { return };
         self.coloring.shading = self.coloring.look.shading(&anchor.geo, &anchor.levels);
         // Until the first frame of another field comes, the last one keeps its colours.
-        if let Some((frame, _)) = self.shown.as_ref().filter(|(_, layer)| layer.is_same_field(anchor)) {
+        if let Some((frame, _)) =
+            self.shown.as_ref().filter(|(_, layer)| layer.is_same_field(anchor) && layer.derived == anchor.derived)
+        {
             self.heatmap = self.coloring.heatmap(&frame.picture, &anchor.levels);
         }
     }

@@ -53,12 +53,6 @@ impl App {
         if before.as_ref().is_none_or(|before| before.setup != stage.setup) {
             self.warn_of_idle_workgroup(&stage.setup);
         }
-        let is_same_field = self.shown.as_ref().is_some_and(|(_, shown)| shown.is_same_field(&layer));
-        let derived_before =
-            if is_same_field { before.as_ref().and_then(|before| before.smoothing.derived()) } else { None };
-        if derived_before != stage.smoothing.derived() {
-            self.suit_look_to(&frame, &layer);
-        }
         if let Some(before) = before {
             let is_other_problem = (before.loads, &before.smoothing.program) != (stage.loads, &stage.smoothing.program);
             if is_other_problem {

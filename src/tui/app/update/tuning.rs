@@ -82,7 +82,7 @@ impl App {
         };
         let Some((next, width)) = next else { return self.say(NO_FURTHER) };
         let map = sigma.map(|sigma| {
-            let value = if sigma == widest { width.value } else { width.value * sigma / widest };
+            let value = if sigma * slack >= widest { width.value } else { width.value * sigma / widest };
             (value != Taps::STANDARD_SIGMA).then(|| GivenWidth { value, unit: width.unit.clone() })
         });
         let in_its_unit = |given: GivenWidth| GivenWidth { value: given.value * next / widest, ..given };

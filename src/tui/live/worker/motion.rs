@@ -34,7 +34,8 @@ impl Worker<'_> {
     pub(super) fn travel(&mut self, goal: Goal) -> Result<()> {
         let present = self.explorer.iteration();
         let seek_to = goal.to - u64::from(goal.is_measured);
-        if goal.by_steps && goal.to > present {
+        // No way to the first iteration is faster than a step, which leaves its times on screen.
+        if (goal.by_steps || goal.to == 1) && goal.to > present {
             self.advance(self.batch_size().min(goal.to - present), true)?;
         } else if seek_to != present {
             let (began, mut lowest) = (spans::now(), goal.from);

@@ -5,6 +5,7 @@ use ratatui::layout::{Position, Rect};
 use crate::engine::text::number;
 use crate::tui::app::{App, Trial};
 use crate::tui::ui::chart;
+use crate::tui::ui::curve::{Curve, Point};
 use crate::tui::ui::pen::{Pen, Phrase, phrase, width};
 use crate::tui::ui::theme::Ink;
 
@@ -33,17 +34,18 @@ pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
     }
     pen.left(axis, &phrase![Faint number(left, 2)]);
     pen.right(axis, &phrase![Faint number(right, 2)]);
-    let step = |value: f64, from: f64, to: f64, steps: u16| {
-        ((value / from).ln() / (to / from).ln() * f64::from(steps - 1)).round().min(f64::from(steps - 1)) as u16
-    };
+    // On these axes the roof is two straight lines.
+    let share = |value: f64, from: f64, to: f64| (value / from).ln() / (to / from).ln();
+    let roof = [left, ridge, right].map(|intensity| {
+        let rate = ceilings.gflop_per_s.min(intensity * ceilings.memory_gb_per_s);
+        Some(Point::at(share(intensity, left, right), share(rate, low, high)))
+    });
+    chart::in_dots(pen, plot, &Curve::new(roof), Ink::Faint);
+    let step = |share: f64, steps: u16| ((share * f64::from(steps)) as u16).min(steps - 1);
     let place = |intensity, rate| {
-        (plot.x + step(intensity, left, right, plot.width), plot.bottom() - 1 - step(rate, low, high, plot.height))
+        let (across, down) = (share(intensity, left, right), 1.0 - share(rate, low, high));
+        (plot.x + step(across, plot.width), plot.y + step(down, plot.height))
     };
-    for column in 0..plot.width {
-        let intensity = left * (right / left).powf(f64::from(column) / f64::from(plot.width.max(2) - 1));
-        let (x, y) = place(intensity, ceilings.gflop_per_s.min(intensity * ceilings.memory_gb_per_s));
-        pen.put(x, y, '·', pen.theme.style(Ink::Faint));
-    }
     let marks = points.iter().rev().map(|&(trial, intensity, rate)| {
         let name = match &trial.setup.version {
             Some(version) => (if trial.may_rank() { Ink::Key } else { Ink::Bad }, format!("#{}", version.number)),
