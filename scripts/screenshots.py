@@ -192,6 +192,12 @@ def make_screen(binary: str, folder: Path) -> None:
         terminal.picture().save(ASSETS / "screen.png", optimize=True)
 
 
+def make_widths(binary: str, folder: Path) -> None:
+    """In a terminal that three pictures abreast fill."""
+    with closing(Xterm(binary, 140, 31, folder)) as xterm:
+        xterm.picture_after("C").save(ASSETS / "widths.png", optimize=True)
+
+
 def in_few_colours(picture: Image.Image) -> Image.Image:
     """The inks of text and plots cover too few pixels to win colours of their own, so they are given them."""
     own = picture.quantize(255 - len(INKS)).getpalette() or []
@@ -207,7 +213,6 @@ def make_demo(binary: str, folder: Path) -> None:
     script += [("C", 2600), ("3(", 900), ("))", 250), ("))", 700), ("((((", 250), ("((", 1200), ("\t", 2600)]
     with closing(Xterm(binary, 120, 40, folder)) as xterm:
         pictures = [xterm.picture_after(keys) for keys, _ in script]
-    pictures[[keys for keys, _ in script].index("C")].save(ASSETS / "widths.png", optimize=True)
     first, *others = map(in_few_colours, pictures)
     durations = [milliseconds for _, milliseconds in script]
     first.save(ASSETS / "demo.gif", save_all=True, append_images=others, duration=durations, loop=0)
@@ -219,6 +224,7 @@ def main() -> None:
     binary = str(parser.parse_args().binary.resolve())
     with tempfile.TemporaryDirectory() as folder:
         make_screen(binary, Path(folder))
+        make_widths(binary, Path(folder))
         make_demo(binary, Path(folder))
 
 
