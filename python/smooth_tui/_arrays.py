@@ -141,7 +141,9 @@ def smooth_array(
             unmasked = with_nan(data, plan.markers, sea).transpose(plan.order)
             part = part._replace(unmasked=_bytes(_converted(unmasked)))
         if weights is not None:
-            part = part._replace(weights=_slices_of(weights_in_order(weights, plan), part.lengths))
+            weights = weights_in_order(weights, plan)
+            weights = weights.copy() if np.may_share_memory(weights, plain) else weights
+            part = part._replace(weights=_slices_of(weights, part.lengths))
         notices += _apply(values, plain.transpose(plan.order), plan, part)
     if isinstance(out, np.ma.MaskedArray):
         out.mask = np.isnan(plain)

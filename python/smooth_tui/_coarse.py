@@ -33,7 +33,7 @@ def dataset_in_blocks(dataset: Any, results: Mapping[Hashable, Any], grid: Grid,
     variables = {**dataset.variables, **results}
     coarse = in_blocks(variables, variables, grid, notices, dataset.coords)
     fields, coordinates = ({name: coarse[name] for name in own if name in coarse} for own in (dataset, dataset.coords))
-    attributes = {key: value for key, value in dataset.attrs.items() if not _core.is_resolution(str(key))}
+    attributes = {key: value for key, value in dataset.attrs.items() if not _core.is_of_the_cells(str(key))}
     result = type(dataset)(fields, coordinates, attributes)
     result.encoding = dict(dataset.encoding)
     return result
@@ -105,7 +105,7 @@ def _variable_in_blocks(name: Hashable, variable: Any, labels: Mapping[Hashable,
     result.attrs = {
         key: value
         for key, value in result.attrs.items()
-        if key not in stale and not _core.is_summary(str(key)) and not _core.is_resolution(str(key))
+        if key not in stale and not _core.is_summary(str(key)) and not _core.is_of_the_cells(str(key))
     }
     return result
 

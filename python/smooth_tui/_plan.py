@@ -172,6 +172,8 @@ def _plan(shape: tuple[int, ...], names: Sequence[Hashable], map_axes: tuple[int
             for name, own in per_axis.items()
             if name in _FOLLOWING and is_one_value(own)
         }
+    if "coarsen" in each and any(shape[axis] == 0 for axis in axes.plane):
+        raise ValueError(f"coarsen needs a map with cells, and the data has the shape {shape}")
     entries: list[tuple[str, Given]] = [(name, _text(name, value)) for name, value in given.items()]
     for name, values in each.items():
         entries.append((name, tuple((axes.text(axis), value) for axis, value in values.items())))

@@ -142,6 +142,14 @@ def test_out_takes_the_result_and_may_be_the_input():
     assert_near(out, block_means(mean(ground, 1), 2, 2))
     wanted = mean(ground, 1) - mean(ground, 3)
     assert_near(smooth(ground, 1, background=3, out=ground), wanted, 1e-4)
+    wanted = mean(out.astype("f8"), 1, out)
+    assert_near(smooth(out, 1, weights=out, out=out), wanted)
+
+
+def test_an_empty_stack_is_coarsened_and_an_empty_map_refused():
+    assert smooth(np.ones((0, 5, 6)), coarsen=2).shape == (0, 3, 3)
+    with pytest.raises(ValueError, match="a map with cells"):
+        smooth(np.ones((0, 5)), coarsen=2)
 
 
 def test_chunks_stay_apart_where_they_can():
@@ -197,7 +205,7 @@ def test_all_of_a_dataset_follows_the_blocks(sst, chunks):
     data = xr.Dataset({"sst": sst, "area": area, "flags": flags, "zonal": sst.mean("lon")})
     data["lat_bnds"] = ("lat", "side"), sst.lat.values[:, None] + [-1.5, 1.5]
     data.lat.attrs["bounds"] = "lat_bnds"
-    data.attrs = {"title": "SST", "spatial_resolution": "3 degrees"}
+    data.attrs = {"title": "SST", "spatial_resolution": "3 degrees", "geospatial_lat_min": -88.5}
     with pytest.warns(UserWarning, match="not smoothed: zonal"):
         found = smooth(data.chunk(chunks) if chunks else data, iterations=0, coarsen=3)
     assert all((found[name].chunks is None) == (chunks is None) for name in data)

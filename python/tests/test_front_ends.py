@@ -80,6 +80,19 @@ def test_a_file_and_the_dataset_opened_from_it_agree(line, order, sst, tmp_path)
             assert bool(notices) == ("slowed" in said)
 
 
+@pytest.mark.parametrize("blocks", ["4", "x=2,y=7", "lat=3"])
+def test_a_quantity_beside_the_maps_follows_their_blocks(blocks, sst, tmp_path):
+    data = xr.Dataset({"sst": sst, "zonal": sst.mean("lon")})
+    data.to_netcdf(tmp_path / "a.nc")
+    line = f"--sigma time=1 --coarsen {blocks}"
+    run(tmp_path, f"a.nc --field all {line} -o b.nc")
+    wanted = data.zonal.copy(data=ndimage.gaussian_filter1d(data.zonal, 1, 0)).coarsen(
+        lat=int(blocks[-1]), boundary="pad"
+    )
+    for found in [xr.load_dataset(tmp_path / "b.nc"), smooth(data, **keywords(line))]:
+        xr.testing.assert_allclose(found.zonal, wanted.mean())
+
+
 def test_a_series_has_no_second_axis(sst, tmp_path):
     series = sst.isel(lat=30, lon=30, drop=True).fillna(1)
     series.to_netcdf(tmp_path / "a.nc")

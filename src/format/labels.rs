@@ -21,7 +21,7 @@ pub use super::{
     cf::{
         Attribute, Declaration,
         blocks::{geo_transform_in_blocks, is_resolution},
-        derived::{Change, as_before_smoothing, is_summary},
+        derived::{Change, as_before_smoothing, is_extent, is_summary},
     },
     fits::attributes::SkyAttributes,
     model::{Dimension, Sample},

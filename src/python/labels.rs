@@ -119,10 +119,10 @@ pub fn is_summary(name: &str) -> bool {
     labels::is_summary(name)
 }
 
-/// Whether the attribute `name` states the size of a map's cells.
+/// Whether the attribute `name` states the size of a map's cells, or how far they reach.
 #[pyfunction]
-pub fn is_resolution(name: &str) -> bool {
-    labels::is_resolution(name)
+pub fn is_of_the_cells(name: &str) -> bool {
+    labels::is_resolution(name) || labels::is_extent(name)
 }
 
 /// See [`Labels::in_blocks`].

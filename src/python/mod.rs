@@ -58,7 +58,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(call::find_axis, module)?)?;
     module.add_function(wrap_pyfunction!(labels::as_before_smoothing, module)?)?;
     module.add_function(wrap_pyfunction!(labels::is_summary, module)?)?;
-    module.add_function(wrap_pyfunction!(labels::is_resolution, module)?)?;
+    module.add_function(wrap_pyfunction!(labels::is_of_the_cells, module)?)?;
     module.add_function(wrap_pyfunction!(labels::in_blocks, module)?)?;
     module.add_function(wrap_pyfunction!(labels::geo_transform_in_blocks, module)?)?;
     module.add("OPTIONS", Vec::from_iter(OPTIONS.iter().map(|option| option.name)))?;

@@ -65,6 +65,9 @@ impl<'a> FileRun<'a> {
             .filter(|_| args.reads_around());
             let mut domain = whole.as_ref().map_or_else(|| selection.domain(), |whole| whole.domain(selection))?;
             domain.beside.clone_from(&deepest);
+            if domain.is_off_map {
+                domain.map_beside = Some(selections[0].domain()?.into());
+            }
             domain.has_partner = vectors.iter().any(|pair| pair.contains(&place));
             let is_noise_beside =
                 selections.iter().any(|other| Some(&other.variable().name) == variable.image.as_ref());

@@ -64,6 +64,8 @@ pub struct Domain {
     pub is_transposed: bool,
     /// Whether it lies on no map, beside fields that do. x and y are then theirs.
     pub is_off_map: bool,
+    /// One of those fields, whose blocks it then follows.
+    pub map_beside: Option<Arc<Domain>>,
     /// Whether it is a built-in pattern, whose edges are part of the problem.
     pub is_pattern: bool,
     /// The dimensions of the field that has the most, where several fields are smoothed together.

@@ -117,6 +117,11 @@ pub fn is_summary(name: &str) -> bool {
         || has_word(&name, &CHECKSUMS)
 }
 
+/// Whether the attribute `name` says how far a file's cells reach.
+pub fn is_extent(name: &str) -> bool {
+    name.starts_with("geospatial_") && ["_min", "_max", "_bounds"].iter().any(|end| name.ends_with(end))
+}
+
 /// CF's attributes, netCDF's, and those of netCDF4-python and NCO.
 fn is_quantization(name: &str) -> bool {
     let starts = ["quantization", "_Quantize", "Quantize", "least_significant_digit", "number_of_significant_"];

@@ -312,9 +312,7 @@ impl<'a> Copier<'a> {
         }
         let is_one_of_several = !description.has_every_slice();
         attributes.retain(|NcAttribute { name, .. }| {
-            let is_extent = name.starts_with("geospatial_")
-                && (name.ends_with("_min") || name.ends_with("_max") || name.ends_with("_bounds"));
-            !(is_extent && description.has_other_cells()
+            !(derived::is_extent(name) && description.has_other_cells()
                 || blocks::is_resolution(name) && description.smoothed.blocks.is_some()
                 || name.starts_with("time_coverage_") && is_one_of_several
                 || derived::is_summary(name))

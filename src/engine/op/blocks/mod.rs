@@ -13,8 +13,7 @@ pub use layout::Blocks;
 use super::{Kernel, Operator, Profile, Program, Properties, Site, Spec, Steps, Taps, Volume, Workload, stencil};
 use crate::engine::device::Backend;
 use crate::engine::domain::sizes::Sizes;
-use crate::engine::domain::{Quantity, stored_cells};
-use crate::engine::request::PerDimension;
+use crate::engine::domain::{Dimension, Quantity, stored_cells};
 use crate::engine::text::printable;
 use crate::engine::{
     Axes, Boundary, Device, Error, FieldId, FieldTraits, Missing, Result, Shape, Span, Window, Work, require, spans,
@@ -26,9 +25,13 @@ const MAX_SIDE: usize = 30_000;
 /// `None` unless `spec` asks for blocks of several cells.
 pub fn build(spec: &Spec) -> Result<Option<Blocks>> {
     let (request, domain, option) = (spec.request, spec.domain, spec.request.spell("coarsen"));
-    let given = request.coarsen.as_ref().filter(|given| !(domain.is_off_map && matches!(given, PerDimension::One(_))));
-    let Some(given) = given else { return Ok(None) };
-    let each = given.for_each(domain).map_err(|error| Error::invalid(format!("{option} names {error}")))?;
+    let Some(given) = &request.coarsen else { return Ok(None) };
+    let map = domain.map_beside.as_deref().unwrap_or(domain);
+    let mut each = given.for_each(map).map_err(|error| Error::invalid(format!("{option} names {error}")))?;
+    if domain.map_beside.is_some() {
+        let side = |own: &Dimension| each[map.dimensions.iter().position(|other| other.name == own.name)?];
+        each = domain.dimensions.iter().map(side).collect();
+    }
     for (dimension, side) in domain.leading().iter().zip(&each) {
         let name = printable(&dimension.name);
         require!(side.is_none_or(|side| side.0 == 1), "{option} works on the map, and not along {name}");
