@@ -211,7 +211,21 @@ def test_a_void_across_the_seam_of_a_globe():
     globe(values, lat, lon).to_netcdf("in.nc")
     assert_near(result("in.nc -n 0 --inpaint all"), want, 1e-4)
     assert_near(result("in.nc -n 0 --inpaint all --window 20,0,10,10"), want[20:30, :10], 3e-4)
+    areas = np.cos(np.radians(lat[20:30, None]))
+    assert_near(
+        result("in.nc -n 0 --inpaint all --coarsen 2 --window 20,0,10,10"), blocks(want[20:30, :10], 2, 2, areas), 3e-4
+    )
     assert np.isnan(result("in.nc -n 0 --inpaint 1000")).sum() == 30 * 45
+
+
+def test_a_window_of_a_basin_that_is_stored_across_greenwich():
+    lat, lon = np.arange(-0.1, 0.1, 0.01), np.arange(-0.6, 0.6, 0.01)
+    values = hills(lat.size, lon.size)
+    values[5:12, 52:66] = np.nan
+    globe(np.roll(values, 60, 1), lat, np.roll(lon.round(2) % 360, 60)).to_netcdf("in.nc")
+    want = blocks(inpainted(values)[:, 60:70], 2, 2)
+    assert_near(result("in.nc -n 0 --inpaint all --coarsen 2 --window 0,0,20,10"), want, 1e-4)
+    assert not result("in.nc -n 0 --result removed --coarsen 2 --window 0,10,20,10").any()
 
 
 def test_on_a_curvilinear_grid(device):
@@ -329,6 +343,8 @@ def test_errors_follow_their_image(options, does):
         ("in.tif --weights negative.npy", "negative"),
         ("in.tif --weights small.npy", "weights.* not fit"),
         ("in.tif --weights in.tif --preserve 3", "--weights does not go with --preserve"),
+        ("in.nc --sigma 900km --boundary wrap --result gradient", "--boundary wrap would join the two poles"),
+        ("in.nc --sigma 1 --boundary wrap --background 900km", "--boundary wrap would join the two poles"),
         ("in.tif --beam common", "own beam"),
         ("in.fits --slice all --coarsen z=2", "works on the map"),
         ("in.fits --slice all --beam common --sigma 2", "--beam does not go with --sigma"),
@@ -339,6 +355,7 @@ def test_errors_follow_their_image(options, does):
 def test_what_has_no_meaning_is_refused_by_name(arguments, cause):
     write("in.tif", hills(20, 20), units="K")
     write_cube([(6, 6, 0), (4, 4, 0)], (20, 20))
+    globe(hills(18, 36), np.arange(-85.0, 90, 10), np.arange(0.0, 360, 10)).to_netcdf("in.nc")
     np.save("negative.npy", 1 - 2 * np.eye(20))
     np.save("small.npy", np.eye(3))
     assert re.search(cause, run(f"{arguments} -o out.npy", status=2))

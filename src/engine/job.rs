@@ -178,7 +178,15 @@ impl Job {
             Part::new(cells, halo, len, boundary)
         };
         let axes = Axes { x: own.col_range(), y: own.row_range() }.zip(shape.into());
-        let parts_for = |reach: Axes<usize>| axes.clone().zip(reach.zip(program.boundary)).map(part);
+        // An axis that is stored out of order is read whole, also for an idle smoothing or for voids.
+        let mut least = self.settings.program.operator.reach(0, FieldTraits::default());
+        if let Some(inpainting) = &self.beyond.inpainting {
+            least = least.zip(inpainting.least_halo(program.boundary)).map(|(one, other)| one.max(other));
+        }
+        let parts_for = |reach: Axes<usize>| {
+            let reach = reach.zip(least).map(|(reach, least)| reach.max(least));
+            axes.clone().zip(reach.zip(program.boundary)).map(part)
+        };
         let (reach, rows) = (reach_of(&program), parts_for(reach_of(&program)).y);
         // On a globe, rows that are far from a pole reach fewer columns.
         let band = program.part(&Axes { x: 0..shape.cols as isize, y: rows.stored() }, &[]);

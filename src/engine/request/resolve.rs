@@ -185,6 +185,16 @@ fn beyond(spec: &mut Spec, program: &Program) -> Result<Beyond> {
     }
     let smoothed = Vec::from_iter([program].into_iter().chain(&background).flat_map(|own| own.leads()));
     let derivative = differences::build(spec, &smoothed)?;
+    // The steps are cut into the same parts. Only a length on a whole globe overrules a boundary that is given.
+    let wraps = |own: &Program| own.boundary.map(|own| own == Boundary::Wrap);
+    let mut others = background.iter().chain(derivative.iter().map(|(own, _)| own));
+    require!(
+        request.boundary.is_none()
+            || others.all(|own| wraps(own) == wraps(program))
+            || !matches!(domain.surface(), Ok(Surface::Globe(globe)) if globe.poles == [true; 2]),
+        "{} would join the two poles in some steps and not in others; leave it out, since the longitudes wrap anyway",
+        request.spell("boundary=wrap")
+    );
     Ok(Beyond {
         inpainting: Inpainting::of(spec)?.map(Arc::new),
         derivative,

@@ -82,6 +82,18 @@ impl Inpainting {
         self.limit.min(u32::MAX.into()) as usize + 1
     }
 
+    /// All of an axis along which a part that is cut under `boundary` would lack some cell's neighbours, or else 0.
+    #[cfg(feature = "program")]
+    pub fn least_halo(&self, boundary: Axes<Boundary>) -> Axes<usize> {
+        use crate::engine::domain::sizes::in_line;
+
+        self.neighbours.as_ref().zip(boundary).map(|(own, boundary)| {
+            let len = own[0].len();
+            let is_in_line = [false, boundary == Boundary::Wrap].into_iter().any(|wraps| *own == in_line(len, wraps));
+            if is_in_line { 0 } else { len }
+        })
+    }
+
     /// Whether `source`, which has the `stored` columns and rows, lacks a part of a void that may be filled and that
     /// reaches more than `margin` cells into it.
     #[cfg(feature = "program")]
