@@ -2,8 +2,10 @@
 
 use clap::{Arg, Command};
 
-/// Under each heading, the options' ids with their lines. The first has clap's own heading.
-const SECTIONS: &[(Option<&str>, &[(&str, &str)])] = &[
+/// A heading, or `None` for clap's own, and the options' ids with their lines.
+type Section = (Option<&'static str>, &'static [(&'static str, &'static str)]);
+
+const SECTIONS: &[Section] = &[
     (
         None,
         &[
