@@ -30,6 +30,13 @@ pub struct Graphics {
     pub colors: u16,
 }
 
+impl Graphics {
+    /// The columns and lines of the largest picture, where a character has so many pixels across and down.
+    pub fn largest_in_characters(self, (across, down): (usize, usize)) -> (u16, u16) {
+        ((self.largest.0 / across as u16).max(1), (self.largest.1 / down as u16).max(1))
+    }
+}
+
 /// Why there are only half blocks.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NoGraphics {

@@ -11,8 +11,9 @@ pub const COARSE: &[f64] = &[1., 2., 5.];
 type Unit = (&'static str, f64, f64);
 
 const LENGTHS: &[Unit] = &[("nm", 1e-9, 1e3), ("um", 1e-6, 1e3), ("mm", 1e-3, 1e3), ("m", 1., 1e3), ("km", 1e3, 1e5)];
+/// 50 of one unit would be nearly 1 of the next.
 const ANGLES: &[Unit] =
-    &[("mas", 1. / 3.6e6, 1e3), ("arcsec", 1. / 3600., 60.), ("arcmin", 1. / 60., 60.), ("deg", 1., 180.)];
+    &[("mas", 1. / 3.6e6, 1e3), ("arcsec", 1. / 3600., 50.), ("arcmin", 1. / 60., 50.), ("deg", 1., 180.)];
 
 /// The size of a cell along a row, in the middle of the map.
 #[derive(Clone, Copy, Debug, PartialEq)]

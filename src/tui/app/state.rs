@@ -249,8 +249,7 @@ impl App {
             (Panel::Tried, !self.is_lab() && self.trials.len() < if room == Room::Panels { 1 } else { 2 }),
             (Panel::Change, self.iteration() == 0),
         ];
-        let (across, down) = self.density();
-        let largest = self.real_pixels().map_or((u16::MAX, u16::MAX), |graphics| graphics.largest);
+        let largest = self.real_pixels().map(|graphics| graphics.largest_in_characters(self.density()));
         let needs = Needs {
             field: self.layer.as_ref().map(|layer| layer.orientation.shape(layer.selection.shape())),
             pictures: self.gallery.as_ref().map_or(1, |gallery| gallery.shown().len() as u16),
@@ -261,7 +260,7 @@ impl App {
                 _ => None,
             },
             listed: if let Some(Overlay::Picker { choices, .. }) = &self.overlay { choices.len() } else { 0 },
-            largest_picture: ((largest.0 / across as u16).max(1), (largest.1 / down as u16).max(1)),
+            largest_picture: largest.unwrap_or((u16::MAX, u16::MAX)),
             needs_ticks: self.coloring.look.wanted_stretch() != Stretch::Linear,
             page: self.page,
             room,

@@ -106,11 +106,16 @@ pub fn axis(pen: &mut Pen, area: Rect, ticks: &[Tick]) {
 /// Labels the top and the bottom of a plot on its left. Returns the plot and the line under it.
 pub fn frame(pen: &mut Pen, area: Rect, bottom: &str, top: &str) -> (Rect, Rect) {
     let (bottom, top) = (phrase![Faint bottom], phrase![Faint top]);
+    // xterm drops a picture that is larger than it allows.
+    let largest = pen.real_pixels.map(|(graphics, density)| graphics.largest_in_characters(density));
+    let (widest, highest) = largest.unwrap_or((area.width, area.height));
+    let area = Rect { height: area.height.min(highest.saturating_add(1)), ..area };
     // A margin that seldom changes keeps a running plot from jumping about.
     let margin = Rect { width: width(&bottom).max(width(&top)).max(5).min(area.width), ..area };
     pen.right(line(margin, area.height.saturating_sub(2)), &bottom);
     pen.right(line(margin, 0), &top);
     let inside = rest(area, margin.width + 1, 0);
+    let inside = Rect { width: inside.width.min(widest), ..inside };
     let height = inside.height.saturating_sub(1);
     (Rect { height, ..inside }, line(inside, height))
 }

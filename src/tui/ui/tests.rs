@@ -8,7 +8,7 @@ use crate::engine::domain::Geo;
 use crate::engine::field::{Field, Shape};
 use crate::report::color::Colormap;
 use crate::tui::app::tests::Rig;
-use crate::tui::app::{Event, Mouse, ScreenSize, UserInput};
+use crate::tui::app::{Event, Graphics, Mouse, Protocol, ScreenSize, UserInput};
 
 fn theme(color: ColorChoice) -> Theme {
     Theme::choose(color, false, |_| None)
@@ -158,4 +158,20 @@ fn in_256_colours_level_ground_has_the_colour_of_the_bar() {
         let plain = corners(&rig.app, ColorChoice::Palette)[0];
         assert_eq!(corners(rig.keys("S"), ColorChoice::Palette)[0], plain, "{top}");
     }
+}
+
+#[test]
+fn no_picture_or_plot_is_larger_than_the_terminal_allows() {
+    let mut rig = Rig::new(250, 70);
+    let sixel = Graphics {
+        protocol: Protocol::Sixel,
+        tmux_corner: None,
+        font: Some((10, 20)),
+        largest: (300, 100),
+        colors: 256,
+    };
+    rig.send(Event::Graphics(Ok(sixel)));
+    let bitmaps = draw(rig.keys("nnn\t"), theme(ColorChoice::default())).bitmaps;
+    let sizes = Vec::from_iter(bitmaps.iter().map(|bitmap| (bitmap.area.width, bitmap.area.height)));
+    assert!(sizes.len() > 1 && sizes.iter().all(|&(cols, rows)| cols <= 30 && rows <= 5), "{sizes:?}");
 }
