@@ -34,7 +34,7 @@ BLOCKS = {"▀": (0, 4)} | {block: (7 - i, 8) for i, block in enumerate("▁▂�
 # The sides of a character that a line reaches: left, right, up, down.
 LINES = {"─": "lr", "│": "ud", "╭": "rd", "╮": "ld", "╰": "ru", "╯": "lu"}
 # Lines between points of a character, in halves of its width and height.
-JOINTS = {
+JOINTS: dict[str, list[tuple[tuple[float, float], ...]]] = {
     "├": [((1, 0.5), (1, 1.5)), ((1, 1), (2, 1))],
     "┤": [((1, 0.5), (1, 1.5)), ((0, 1), (1, 1))],
     "┬": [((0, 1), (2, 1)), ((1, 1), (1, 2))],
