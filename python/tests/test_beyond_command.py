@@ -218,13 +218,14 @@ def test_a_void_across_the_seam_of_a_globe():
     assert np.isnan(result("in.nc -n 0 --inpaint 1000")).sum() == 30 * 45
 
 
-def test_a_window_of_a_basin_that_is_stored_across_greenwich():
+def test_a_basin_that_is_stored_across_greenwich():
     lat, lon = np.arange(-0.1, 0.1, 0.01), np.arange(-0.6, 0.6, 0.01)
     values = hills(lat.size, lon.size)
     values[5:12, 52:66] = np.nan
     globe(np.roll(values, 60, 1), lat, np.roll(lon.round(2) % 360, 60)).to_netcdf("in.nc")
     want = blocks(inpainted(values)[:, 60:70], 2, 2)
     assert_near(result("in.nc -n 0 --inpaint all --coarsen 2 --window 0,0,20,10"), want, 1e-4)
+    assert_near(result("in.nc --sigma 2 --background 4"), np.roll(mean(values, 2) - mean(values, 4), 60, 1), 1e-3)
     assert not result("in.nc -n 0 --result removed --coarsen 2 --window 0,10,20,10").any()
 
 

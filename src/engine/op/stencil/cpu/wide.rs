@@ -10,7 +10,8 @@ use crate::engine::device::cpu::flat::{Neighbours, keep_flat};
 use crate::engine::device::cpu::symmetric::Summation;
 use crate::engine::op::missing::cpu::{Channel, refine_covers, settle_sums};
 use crate::engine::op::stencil::{Direct, Setup};
-use crate::engine::{Field, Result, Shape};
+use crate::engine::op::{Taps, Volume};
+use crate::engine::{Axes, Boundary, Field, Result, Shape};
 
 /// A volume goes in blocks along its outermost dimension, of which only one waits in memory. A block has at least
 /// this many cells, and at most this share of a larger volume.
@@ -23,6 +24,8 @@ const BLOCK_LEN: usize = 16;
 #[derive(Default)]
 pub struct Wide {
     covers: Option<Covers>,
+    /// The filter that they are of. Two can take turns on one working field, as a smoothing and its background do.
+    covers_of: Option<(Axes<Taps>, Axes<Boundary>, Option<Volume>)>,
     /// For the results along leading dimensions.
     idle: Vec<Field>,
 }
@@ -36,6 +39,12 @@ impl Wide {
     pub fn filter(&mut self, source: &Field, target: &mut Field, direct: Direct, setup: Option<&Setup>) -> Result<()> {
         let (missing, shape) = (setup.and_then(Setup::missing), source.shape());
         let is_precise = setup.is_some_and(|setup| setup.precise_covers);
+        if missing.is_some() {
+            let own = Some((direct.taps.clone(), direct.boundary, direct.volume.cloned()));
+            if self.covers_of != own {
+                (self.covers, self.covers_of) = (None, own);
+            }
+        }
         let layout =
             Layout::plain(Shape::new(direct.volume.map_or(shape.rows, |volume| volume.slice_rows), shape.cols));
         let mut sum = |channel: Option<Channel>, out: &mut Field, finish: &(dyn Fn(&mut Sums, &mut [f32]) + Sync)| {
