@@ -117,6 +117,8 @@ def _overlay(array: Any, option: str, given: Any) -> Any:
                 raise ValueError(f"{option} has other coordinates than the data along {name!r}")
     for marker in markers_of(given):
         given = given.where(given != marker)
+    if option == "weights" and not {"scale_factor", "add_offset"}.isdisjoint(given.attrs):
+        given = given * given.attrs.get("scale_factor", 1) + given.attrs.get("add_offset", 0)
     return as_overlay(option, given.variable.set_dims(array.dims).data, array.shape)
 
 

@@ -278,3 +278,51 @@ def test_each_plane_goes_from_its_own_beam_to_the_common_one(chunks):
     np.testing.assert_allclose(smooth(cube, fwhm="3arcsec").BMAJ * 3600, np.hypot(widths, 3), rtol=1e-3)
     with pytest.raises(ValueError, match="own beam"):
         smooth(cube[1:3], beam="common")
+
+
+def globe(lat, values):
+    lon = np.arange(0, 360, 2.0)
+    coordinates = {"lat": ("lat", lat, {"units": "degrees_north"}), "lon": ("lon", lon, {"units": "degrees_east"})}
+    return xr.DataArray(values(np.radians(lat)[:, None], np.radians(lon)).astype("f4"), coordinates, ("lat", "lon"))
+
+
+@pytest.mark.parametrize("lat", [np.arange(-89.0, 90, 2), np.arange(90.0, -91, -2)])
+def test_a_laplacian_holds_up_to_the_poles(lat, device):
+    """A spherical harmonic of degree 1 keeps its shape, and its Laplacian is -2/R² times itself."""
+    wave = globe(lat, lambda north, east: np.cos(north) * np.cos(east) + np.sin(north))
+    found = smooth(wave, "600km", result="laplacian", device=device) * 6371008.8**2
+    np.testing.assert_allclose(found, -2 * np.exp(-((600 / 6371) ** 2)) * wave, atol=0.02)
+
+
+def test_a_sliver_at_a_pole_has_no_laplacian(device):
+    wave = globe(np.arange(90.0, -91, -2), lambda north, east: np.cos(north) * np.cos(east))
+    found = smooth(wave, iterations=0, result="laplacian", device=device) * 6371008.8**2
+    assert found[[0, -1]].isnull().all()
+    np.testing.assert_allclose(found[5:-5], -2 * wave[5:-5], atol=0.02)
+
+
+def test_weights_that_a_globe_cannot_resolve_are_refused():
+    noise = globe(np.arange(-89.0, 90, 2), lambda north, east: np.sin(40 * north * east))
+    weights = xr.ones_like(noise)
+    weights[40, 40] = 1e7
+    with pytest.raises(ValueError, match="of the largest"):
+        smooth(noise, "600km", weights=weights)
+
+
+def test_packed_weights_are_unpacked():
+    cells, stored = hills(20, 30), np.random.default_rng(0).integers(-1000, 1000, (20, 30)).astype("i2")
+    weights = xr.DataArray(stored, attrs={"scale_factor": 0.001, "add_offset": 2})
+    assert_near(smooth(xr.DataArray(cells), 2, weights=weights).values, mean(cells, 2, stored * 0.001 + 2))
+
+
+@pytest.mark.parametrize("name", ["time", "t", "frame", "month"])
+def test_time_is_no_part_of_a_gradient(name):
+    ramp = xr.DataArray(np.arange(9.0)[:, None, None] * np.ones((8, 8)), dims=(name, "y", "x"))
+    assert abs(smooth(ramp, {name: 1, "x": 1, "y": 1}, result="gradient")).max() < 1e-5
+
+
+def test_a_rate_is_no_height():
+    rain = globe(np.arange(-89.0, 90, 2), np.add).assign_attrs(units="mm per day")
+    with pytest.raises(ValueError, match="is for heights"):
+        smooth(rain, 1, result="slope")
+    assert smooth(rain.assign_attrs(units="m a.s.l."), 1, result="gradient").units == "m m-1"

@@ -10,6 +10,7 @@ import rioxarray
 import tifffile
 import xarray as xr
 from astropy.io import fits
+from astropy.units import Unit
 from astropy.wcs import WCS
 from PIL import Image
 from rasterio.control import GroundControlPoint
@@ -205,6 +206,27 @@ def test_a_curvilinear_grid_follows(corners):
         np.testing.assert_allclose(out[name], place(3 * row + 1.5, 4 * col + 2)[name])
         want = np.dstack([place(3 * (row + j), 4 * (col + i))[name] for j, i in corners])
         np.testing.assert_allclose(out[f"{name}_bnds"], want)
+
+
+def test_a_block_by_the_pole_lies_amid_its_cells():
+    def place(x, y):
+        return {"lon": np.degrees(np.arctan2(y, x)), "lat": 90 - np.degrees(np.hypot(x, y))}
+
+    y, x = (np.mgrid[:9, :12] - 4.3) * 1e-3
+    units = {"lon": "degrees_east", "lat": "degrees_north"}
+    coordinates = {name: (("j", "i"), own, {"units": units[name]}) for name, own in place(x, y).items()}
+    xr.Dataset({"v": (("j", "i"), VALUES[:9, :12])}, coordinates).to_netcdf("in.nc")
+    run(f"in.nc {BLOCKS} -o out.nc")
+    out, want = xr.load_dataset("out.nc"), place(means(x), means(y))
+    np.testing.assert_allclose(out.lat, want["lat"], atol=1e-5, rtol=0)
+    np.testing.assert_allclose(out.lon % 360, want["lon"] % 360, atol=1e-3, rtol=0)
+
+
+def test_a_flux_per_pixel_is_kept():
+    fits.writeto("in.fits", VALUES[:21, :28], fits.Header({"BUNIT": "Jy/pixel"}))
+    run(f"in.fits {BLOCKS} -o out.fits")
+    cells, header = fits.getdata("out.fits", header=True)
+    assert Unit(header["BUNIT"]).to("Jy/pixel", cells.sum()) == pytest.approx(VALUES[:21, :28].sum())
 
 
 def test_gdal_s_transform_follows_in_netcdf():

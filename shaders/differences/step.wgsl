@@ -76,10 +76,10 @@ fn next_cell(row: u32, col: u32, others: vec2u, of_column: Factors) -> u32 {
     var other = rows[entry + 1u];
     let y = along(own, vec2(source[other.z + col], source[other.w + col]), factors.across * bitcast<vec2f>(other.xy));
     var least_step = min(x.y, y.y);
+    let skew = factors.skew * bitcast<f32>(own_row.z);
 {% if form == "laplacian" %}
     var sum = x.x + y.x;
 {% else %}
-    let skew = factors.skew * bitcast<f32>(own_row.z);
     let upright = slope(y) - skew * slope(x);
     var sum = slope(x) * slope(x) + upright * upright / (1.0 - skew * skew);
 {% endif %}
@@ -96,7 +96,7 @@ fn next_cell(row: u32, col: u32, others: vec2u, of_column: Factors) -> u32 {
 {% elif form == "slope" %}
     sum = params.degrees * arctangent(sqrt(sum) * params.after);
 {% endif %}
-    return select(bitcast<u32>(sum), MISSING, is_missing(bits) || least_step == 0.0);
+    return select(bitcast<u32>(sum), MISSING, is_missing(bits) || least_step == 0.0 || skew == 1.0);
 }
 
 @compute @workgroup_size({{ block[0] }}, {{ block[1] }})

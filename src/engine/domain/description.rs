@@ -31,6 +31,12 @@ impl Dimension {
         Self { name: name.into(), len, ..Self::default() }
     }
 
+    pub fn is_named_as_time(name: &str) -> bool {
+        const NAMES: [&str; 9] = ["t", "frame", "step", "hour", "day", "date", "month", "season", "year"];
+        let name = name.to_lowercase();
+        name.contains("time") || NAMES.contains(&name.trim_end_matches('s'))
+    }
+
     /// Where its slices lie, if they are not evenly spaced.
     pub fn uneven(&self) -> Option<&Arc<Uneven>> {
         self.spacing.as_ref()?.uneven.as_ref()

@@ -12,6 +12,8 @@ pub type Neighbours = [Vec<usize>; 2];
 
 /// Stands for the distance between two cells at a pole, which have no difference to measure.
 const ENDLESS: f64 = 1e25;
+/// The cosine of a latitude that is 90° but for rounding.
+const AT_POLE: f64 = 1e-6;
 
 /// Lengths are in metres, or on the sky in degrees, or else in cells.
 pub struct Sizes<'a> {
@@ -66,7 +68,7 @@ impl<'a> Sizes<'a> {
         [0, 1].map(|side| match &self.cells {
             Cells::Regular(grid) => {
                 let steps = along(&grid.steps, axis)[side].clone();
-                let shrinks = grid.shrinks.iter().map(|&shrink| if shrink > 1e-6 { shrink } else { ENDLESS });
+                let shrinks = grid.shrinks.iter().map(|&shrink| if shrink > AT_POLE { shrink } else { ENDLESS });
                 match axis == grid.eastward {
                     true => grid.table(steps, shrinks.collect()),
                     false => grid.table(vec![1.0; grid.widths().len()], steps),
@@ -87,8 +89,9 @@ impl<'a> Sizes<'a> {
                 let extents = extents(along(&grid.steps, axis.other()));
                 // A cell at a pole is as wide as it is on average.
                 let shrinks = grid.shrinks.iter().zip(&grid.heights).zip(&extents);
-                let lengths = shrinks
-                    .map(|((&shrink, height), extent)| extent / if shrink > 1e-6 { shrink } else { height / extent });
+                let lengths = shrinks.map(|((&shrink, height), extent)| {
+                    extent / if shrink > AT_POLE { shrink } else { height / extent }
+                });
                 grid.table(
                     along(&grid.steps, axis)[side].iter().map(|&step| over(1.0, step)).collect(),
                     lengths.collect(),
@@ -133,6 +136,13 @@ impl<'a> Sizes<'a> {
                 Some(dot(x, y) / (dot(x, x) * dot(y, y)).sqrt()).filter(|cosine| cosine.abs() < MOST).unwrap_or(0.0)
             }),
         }
+    }
+
+    /// 1 for the cells that are centred on a pole and 0 for the others, if there are any such.
+    pub fn poles(&self) -> Option<Table> {
+        let Cells::Regular(grid) = &self.cells else { return None };
+        let marks = Vec::from_iter(grid.shrinks.iter().map(|&shrink| f64::from(shrink <= AT_POLE)));
+        marks.contains(&1.0).then(|| grid.table(vec![1.0; grid.widths().len()], marks))
     }
 
     fn neighbour(&self, axis: Axis, side: usize, row: usize, col: usize) -> (usize, usize) {

@@ -147,9 +147,9 @@ pub trait Operator: AnyEq + Debug + Send + Sync {
         false
     }
 
-    /// Whether, on a full field, it gives the same before an operator with these properties as after it.
-    fn commutes_with(&self, _other: &Properties) -> bool {
-        false
+    /// What gives the same on a full field before operators with these properties as it does after them.
+    fn ahead_of(&self, _others: &[&Properties]) -> Option<Program> {
+        None
     }
 
     /// Iterations that one launch of `kernel` makes. Multiples of it run fastest.

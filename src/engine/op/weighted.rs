@@ -74,6 +74,14 @@ impl Weighted {
         let (least, most) = weights.summary().range().unwrap_or_default();
         require!(least >= 0.0, "a weight is {least}, and none may be negative");
         weights.values_mut().iter_mut().for_each(|weight| *weight = if *weight > 0.0 { *weight / most } else { 0.0 });
+        /// Weights that taper off have a few cells that are too light to count.
+        const MOST_SHARE_LOST: f32 = 0.02;
+        let count = |least: f32| weights.values().iter().filter(|&&weight| weight > least).count() as f32;
+        let resolved = 10.0 * self.least_cover();
+        require!(
+            self.mean.program.profile != Profile::Gaussian || count(resolved) >= (1.0 - MOST_SHARE_LOST) * count(0.0),
+            "many weights are under {resolved:.0e} of the largest, {most}, which is too little for a length on a globe or for diffusion; cap the weights, set the least to 0, or give the width in cells"
+        );
         Ok(weights)
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::coordinates::is_longitude;
+use super::coordinates::{is_latitude, is_longitude};
 use super::header::{Declaration, Header};
 use super::packing::Packing;
 use super::quantity::Conventions;
@@ -38,6 +38,8 @@ pub struct InBlocks {
     region: Region,
     sides: Vec<usize>,
     summary: Summary,
+    /// Where it is the longitude or the latitude of each cell, those two.
+    angles: Option<[Declaration; 2]>,
 }
 
 impl InBlocks {
@@ -66,7 +68,11 @@ impl InBlocks {
             Quantity::Grid | Quantity::Direction { .. } => return Ok(None),
             _ => Summary::Mean,
         };
-        Ok(Some(Self { variable: variable.clone(), region, sides, summary }))
+        let alike = || header.declarations.iter().filter(|own| own.rank() > 1 && own.dimensions == variable.dimensions);
+        let latitude = alike().find(|own| !is_longitude(own) && is_latitude(own) && conventions.is_position(own));
+        let angles = alike().find(|own| is_longitude(own)).zip(latitude).map(|(lon, lat)| [lon.clone(), lat.clone()]);
+        let angles = angles.filter(|pair| pair.iter().any(|own| own.path == variable.path) && !is_named_as("bounds"));
+        Ok(Some(Self { variable: variable.clone(), region, sides, summary, angles }))
     }
 
     /// Whether its values are some of the stored numbers. Otherwise they are unpacked, and NaN where missing.
@@ -88,16 +94,42 @@ impl InBlocks {
                 kept.start + blocks.start * side..kept.end.min(kept.start + blocks.end * side)
             });
             let cells = Vec::from_iter(cells);
+            let first = values.len();
             self.summarise(&cells, (header.read_values)(&self.variable, &cells)?, &mut values);
+            self.mend_near_poles(header, &cells, &mut values[first..])?;
         }
         Ok(values)
+    }
+
+    /// Where a block spans many meridians, its centre is not at the mean longitude and latitude.
+    fn mend_near_poles(&self, header: &Header, cells: &[Range<usize>], values: &mut [f64]) -> Result<()> {
+        const WIDEST: f64 = 5.0;
+        let Some([lon, lat]) = &self.angles else { return Ok(()) };
+        let (lons, lats) =
+            (unpacked(lon, (header.read_values)(lon, cells)?), unpacked(lat, (header.read_values)(lat, cells)?));
+        let lengths = Vec::from_iter(cells.iter().map(Range::len));
+        for (block, value) in cut(&Vec::from_iter(lengths.iter().map(|&len| 0..len)), &self.sides).iter().zip(values) {
+            let all = places(block, &lengths).into_iter().map(|place| [lons[place], lats[place]]);
+            let valid = Vec::from_iter(all.filter(|[lon, lat]| !(lon + lat).is_nan()));
+            if valid.iter().all(|[lon, _]| turn(lon - valid[0][0]).abs() < WIDEST) {
+                continue;
+            }
+            let [x, y, z] = valid.iter().map(|own| own.map(f64::to_radians)).fold([0.0; 3], |[x, y, z], [lon, lat]| {
+                [x + lat.cos() * lon.cos(), y + lat.cos() * lon.sin(), z + lat.sin()]
+            });
+            *value = match self.summary {
+                Summary::MeanLongitude => *value + turn(y.atan2(x).to_degrees() - *value),
+                _ => z.atan2(x.hypot(y)).to_degrees(),
+            };
+        }
+        Ok(())
     }
 
     fn summarise(&self, cells: &[Range<usize>], mut stored: Vec<f64>, values: &mut Vec<f64>) {
         let packing = Packing::of(&self.variable);
         let is_missing = |number: f64| number.is_nan() || packing.coding.nodata().contains(&packing.stored(number));
         if !self.keeps_numbers() {
-            stored.iter_mut().for_each(|own| *own = if is_missing(*own) { f64::NAN } else { packing.unpack(*own) });
+            stored = unpacked(&self.variable, stored);
         }
         let lengths = Vec::from_iter(cells.iter().map(Range::len));
         let whole = Vec::from_iter(lengths.iter().map(|&len| 0..len));
@@ -129,6 +161,13 @@ impl InBlocks {
             });
         }
     }
+}
+
+/// With NaN where missing.
+fn unpacked(variable: &Declaration, stored: Vec<f64>) -> Vec<f64> {
+    let packing = Packing::of(variable);
+    let is_missing = |number: f64| packing.coding.nodata().contains(&packing.stored(number));
+    stored.into_iter().map(|number| if is_missing(number) { f64::NAN } else { packing.unpack(number) }).collect()
 }
 
 /// The places of the cells of `block` in an array of these `lengths`.

@@ -102,7 +102,10 @@ impl Derivation<'_> {
         if let Some(measure) = smoothed.derivative {
             let title = text(attributes, "long_name").or(text(attributes, "standard_name"));
             changes.push(("long_name".into(), Some(measure.title(title))));
-            changes.push(("units".into(), measure.units(text(attributes, "units"))));
+        }
+        let units = smoothed.units(text(attributes, "units"));
+        if units.as_deref() != text(attributes, "units") {
+            changes.push(("units".into(), units));
         }
         changes
     }

@@ -235,12 +235,10 @@ impl<'a> OutputImage<'a> {
             carried = regrid::in_blocks(carried, [sides.x, sides.y]);
             axes[..2].copy_from_slice(&[field.shape().cols, field.shape().rows]);
         }
-        if let Some(title) = field.smoothed.title(carried.text("BTYPE")) {
-            let texts = [("BTYPE", Some(&title)), ("BUNIT", field.metadata.geo.units.as_ref())];
-            let new = texts.into_iter().filter_map(|(key, text)| Some(card(key, HeaderValue::String(ascii(text?)))));
-            carried = Header::of(
-                carried.cards_where(|key| !["BTYPE", "BUNIT"].contains(&key)).chain(new.flatten()).collect(),
-            );
+        let units = field.smoothed.units(carried.text("BUNIT")).filter(|units| Some(&**units) != carried.text("BUNIT"));
+        for (key, text) in [("BTYPE", field.smoothed.title(carried.text("BTYPE"))), ("BUNIT", units)] {
+            let Some(new) = text.map(|text| card(key, HeaderValue::String(ascii(&text)))) else { continue };
+            carried = Header::of(carried.cards_where(|own| own != key).chain(new).collect());
         }
 
         let (beams, planes) = (&field.beams.each, Planes::of(&carried, &axes));

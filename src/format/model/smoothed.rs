@@ -71,6 +71,14 @@ impl Smoothed {
 
     /// Of the result, given the input's.
     pub fn units(&self, own: Option<&str>) -> Option<String> {
+        // A block's mean is still for each of the input's pixels, of which the result's pixel has several.
+        let is_per_pixel = |own: &&str| {
+            let own = own.to_lowercase().replace(' ', "");
+            ["/pix", "/pixel", "/px", "pix-1", "pixel-1"].iter().any(|end| own.ends_with(end))
+        };
+        let scaled =
+            own.filter(is_per_pixel).zip(self.blocks).map(|(own, sides)| format!("{} {own}", sides.x * sides.y));
+        let own = scaled.as_deref().or(own);
         self.derivative.map_or(own.map(String::from), |measure| measure.units(own))
     }
 }

@@ -235,8 +235,11 @@ impl<'a> Copier<'a> {
         }
         others.iter().try_for_each(|entry| self.file.ensure_unpackable(entry))?;
         let cut: Vec<&str> = others.iter().filter(|entry| self.is_cut(entry)).map(|entry| &*entry.path).collect();
-        Ok((!cut.is_empty())
-            .then(|| format!("cut to the same slices and cells, since they share dimensions: {}", cut.join(", "))))
+        let how = match self.fields[0].smoothed.blocks {
+            Some(_) => "put on the same blocks, unsmoothed and with no regard to the cells' areas",
+            None => "cut to the same slices and window",
+        };
+        Ok((!cut.is_empty()).then(|| format!("{how}, since they share dimensions: {}", cut.join(", "))))
     }
 
     /// Defines a dimension when it is first met, and returns its place.

@@ -234,15 +234,13 @@ fn relabel(metadata: &mut Metadata, slices: &mut [SliceFacts], smoothed: &Smooth
     if let Some(sides) = smoothed.blocks {
         metadata.coarsen(sides);
     }
-    if smoothed.derivative.is_none() {
-        return;
-    }
+    let could_be_a_value = |marker: &mut f64| smoothed.derivative.is_some() && marker.abs() < LEAST_MARKER;
     metadata.geo.units = smoothed.units(metadata.geo.units.as_deref());
-    metadata.nodata.take_if(|marker| marker.abs() < LEAST_MARKER);
+    metadata.nodata.take_if(could_be_a_value);
     for facts in slices {
         facts.units = smoothed.units(facts.units.as_deref());
-        facts.label = smoothed.title(facts.label.as_deref());
-        facts.nodata.take_if(|marker| marker.abs() < LEAST_MARKER);
+        facts.label = smoothed.title(facts.label.as_deref()).or(facts.label.take());
+        facts.nodata.take_if(could_be_a_value);
     }
 }
 

@@ -15,6 +15,7 @@ use super::dataset::Dataset;
 use super::model::{ChunkCache, Coordinate, Dimension, Pick, ReadAhead, SliceWindow, Variable};
 use super::storage::{guarded, is_same_file, zeroed};
 use crate::engine::contain::locked;
+use crate::engine::domain;
 use crate::engine::domain::Quantity;
 use crate::engine::field::{CELLS_PER_TASK, Window};
 
@@ -140,7 +141,7 @@ impl Overlay {
         let pairing = |own: &Dimension| {
             // NEMO calls the levels `nav_lev` or `z` in its masks, and `deptht` in its fields.
             let is_level = |last: &Dimension| {
-                owns.last() == Some(own) && last.len == own.len && !last.name.to_lowercase().contains("time")
+                owns.last() == Some(own) && last.len == own.len && !domain::Dimension::is_named_as_time(&last.name)
             };
             let level = field.dimensions.last().filter(|last| is_level(last)).map(|_| field.dimensions.len() - 1);
             let axis = field.dimensions.iter().position(|other| other == own).or(level)?;

@@ -117,7 +117,7 @@ impl Orientation {
                     [mask.coordinates(own_row, own_col), field.coordinates(row, col)].map(Option::unwrap_or_default);
                 bail!(
                     "its position or orientation differs: the field's row {row}, column {col} is at {other}, \
-                     and the mask has {own} there; put it on the field's grid"
+                     and this is at {own} there; put it on the field's grid"
                 );
             }
         }

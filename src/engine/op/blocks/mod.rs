@@ -13,7 +13,7 @@ pub use layout::Blocks;
 use super::{Kernel, Operator, Profile, Program, Properties, Site, Spec, Steps, Taps, Volume, Workload, stencil};
 use crate::engine::device::Backend;
 use crate::engine::domain::sizes::Sizes;
-use crate::engine::domain::{Dimension, Quantity, stored_cells};
+use crate::engine::domain::{Axis, Dimension, Quantity, Surface, stored_cells};
 use crate::engine::text::printable;
 use crate::engine::{
     Axes, Boundary, Device, Error, FieldId, FieldTraits, Missing, Result, Shape, Span, Window, Work, require, spans,
@@ -23,7 +23,7 @@ use crate::engine::{
 const MAX_SIDE: usize = 30_000;
 
 /// `None` unless `spec` asks for blocks of several cells.
-pub fn build(spec: &Spec) -> Result<Option<Blocks>> {
+pub fn build(spec: &mut Spec) -> Result<Option<Blocks>> {
     let (request, domain, option) = (spec.request, spec.domain, spec.request.spell("coarsen"));
     let Some(given) = &request.coarsen else { return Ok(None) };
     let map = domain.map_beside.as_deref().unwrap_or(domain);
@@ -51,6 +51,13 @@ pub fn build(spec: &Spec) -> Result<Option<Blocks>> {
         !is_cut.x && !is_cut.y,
         "a block of {option} would join the two edges of this basin; put its longitudes in order"
     );
+
+    if let Surface::Globe(globe) = domain.surface()?
+        && let Some(circle) = globe.circle
+        && !circle.is_multiple_of(if globe.eastward == Axis::X { sides.x } else { sides.y })
+    {
+        spec.notices.push(format!("{option} does not divide the {circle} meridians, so the last block is narrower, and the result is no even globe"));
+    }
 
     let mut areas = Sizes::of(domain, spec.flat_boundary())?.areas();
     for factors in [&mut areas.rows, &mut areas.cols] {

@@ -149,11 +149,14 @@ impl Operator for Composed {
         let (shape, uncounted) = (device.shape(field), Steps { credit: Credit::Nothing, ..steps });
         let (mut factor, first, others) = (self.terms[0].0, &self.terms[0].1, &self.terms[1..]);
         // A derivative magnifies the rounding of a smooth field, so it goes first where the result is the same.
-        let commutes =
-            |link: &Link| self.terms.iter().all(|(_, term)| link.program.operator.commutes_with(&term.program));
-        let (early, late) =
-            self.then.split_at(usize::from(!steps.mode.masked && self.then.first().is_some_and(commutes)));
-        early.iter().try_for_each(|link| link.run(device, [field, COPY], self.whole(), uncounted))?;
+        let smoothings = Vec::from_iter(self.terms.iter().map(|(_, term)| &*term.program));
+        let may_go_first = !steps.mode.masked && self.terms.iter().all(|(_, term)| term.iterations > 0);
+        let early =
+            self.then.first().filter(|_| may_go_first).and_then(|link| link.program.operator.ahead_of(&smoothings));
+        let late = &self.then[usize::from(early.is_some())..];
+        early
+            .into_iter()
+            .try_for_each(|program| Link::once(program).run(device, [field, COPY], self.whole(), uncounted))?;
         for term in TERMS.into_iter().take(others.len()) {
             device.allocate(term, shape, Program::new(self.clone()).slabs(shape))?;
             device.copy(field, shape.whole(), term, 0, 0)?;

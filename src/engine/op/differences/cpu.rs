@@ -54,7 +54,10 @@ pub fn step(operator: &Differences, source: &Field, target: &mut Field, scales: 
                 })
             });
             if operator.form == Form::Laplacian {
-                out.iter_mut().zip(own).for_each(|(out, own)| *out = own * 0.0);
+                let (skews, factor) = (operator.skews.line(in_slice), operator.skews.rows[in_slice]);
+                for ((out, own), skew) in out.iter_mut().zip(own).zip(skews) {
+                    *out = if skew * factor == 1.0 { f32::NAN } else { own * 0.0 };
+                }
                 [along].into_iter().chain(across).flatten().for_each(|side| add_flux(out, own, side));
                 continue;
             }

@@ -16,6 +16,13 @@ pub struct Measure {
     pub metres: Option<f64>,
 }
 
+/// The `m` of `m above sea level`, and other `units` as they are.
+fn plain_length(units: &str) -> &str {
+    let is_compound = units.contains(['/', '-', '^']) || units.contains(" per ") || units.ends_with(char::is_numeric);
+    let first_word = units.split([' ', '(', '_']).next().filter(|word| !is_compound && metres_per(word).is_some());
+    first_word.filter(|_| metres_per(units).is_none()).unwrap_or(units)
+}
+
 impl Measure {
     /// `None` unless `spec` asks for a derivative.
     pub(super) fn of(spec: &mut Spec) -> Result<Option<Self>> {
@@ -51,9 +58,8 @@ impl Measure {
             }
             return Ok(unit / metres);
         };
-        // Such as `m above sea level`, and geopotential metres.
-        let first_word = units.split([' ', '(', '_']).next().filter(|_| !units.contains(['/', '-']));
-        let height = metres_per(units).or(first_word.and_then(metres_per)).or((units == "gpm").then_some(1.0));
+        // Geopotential metres are near enough.
+        let height = metres_per(plain_length(units)).or((units == "gpm").then_some(1.0));
         height.map(|height| height / metres).ok_or_else(|| {
             let [slope, gradient] = ["result=slope", "result=gradient"].map(|option| spec.request.spell(option));
             Error::invalid(format!(
@@ -75,7 +81,7 @@ impl Measure {
         let per_length = format!("{length}-{power}");
         match own.map(str::trim) {
             Some("" | "1") => Some(per_length),
-            Some(own) => Some(format!("{own} {per_length}")),
+            Some(own) => Some(format!("{} {per_length}", plain_length(own))),
             None => None,
         }
     }

@@ -14,7 +14,7 @@ use self::stencil::{Depth, Differences, Form};
 use super::{Kernel, Lead, Operator, Profile, Program, Properties, Site, Spec, Steps, Taps, Volume, Workload};
 use crate::engine::device::Backend;
 use crate::engine::domain::sizes::{self, Neighbours, Sizes};
-use crate::engine::domain::{Axis, Dimension, Table, metres_per, stored_cells};
+use crate::engine::domain::{Axis, Dimension, Surface, Table, metres_per, stored_cells};
 use crate::engine::request::Product;
 use crate::engine::text::printable;
 use crate::engine::{Axes, Boundary, Device, FieldId, FieldTraits, Missing, Result, Shape, Span, Window, Work, spans};
@@ -80,8 +80,9 @@ pub fn build(spec: &mut Spec, smoothed: &[&Lead]) -> Result<Option<(Program, Mea
         volume,
         ..Properties::clone(&plain)
     };
-    let differences =
-        Differences { form, factors, skews: sizes.skews(), neighbours: sizes.neighbours, depths, properties };
+    let skews = sizes.poles().filter(|_| form == Form::Laplacian).unwrap_or_else(|| sizes.skews());
+    let is_closed = matches!(domain.surface()?, Surface::Globe(globe) if globe.circle.is_some() && globe.poles == [true; 2] && !globe.is_sky);
+    let differences = Differences { form, factors, skews, is_closed, neighbours: sizes.neighbours, depths, properties };
     Ok(Some((Program::new(differences), measure)))
 }
 
@@ -92,7 +93,7 @@ fn times(mut table: Table, factor: f64) -> Table {
 
 /// The factors along a smoothed leading `dimension`, if it is measured as the map is.
 fn depth(spec: &mut Spec, dimension: &Dimension, boundary: Boundary, measure: &Measure, form: Form) -> Option<Depth> {
-    let is_other = dimension.is_colour || dimension.is_no_depth || dimension.name.to_lowercase().contains("time");
+    let is_other = dimension.is_colour || dimension.is_no_depth || Dimension::is_named_as_time(&dimension.name);
     let length = dimension.spacing.as_ref().and_then(|spacing| Some(spacing.step * metres_per(&spacing.unit)?));
     let is_bare = dimension.spacing.as_ref().is_none_or(|spacing| spacing.unit.is_empty());
     let step = match (length, measure.metres) {
@@ -153,6 +154,7 @@ impl Operator for Differences {
         };
         Program::new(Self {
             form: self.form,
+            is_closed: self.is_closed,
             neighbours: stored.zip(self.properties.boundary).zip(self.neighbours.as_ref()).map(cut),
             factors: self.factors.as_ref().map(|tables| tables.each_ref().map(|table| table.pick(&cells))),
             skews: self.skews.pick(&cells),
@@ -161,8 +163,9 @@ impl Operator for Differences {
         })
     }
 
-    /// On an even grid the Laplacian is a convolution too, with edges that reflect or wrap.
-    fn commutes_with(&self, other: &Properties) -> bool {
+    /// On an even grid the Laplacian is a convolution too, with edges that reflect or wrap. On a closed globe it and the
+    /// sphere's Gaussian are each the same however the globe is turned.
+    fn ahead_of(&self, others: &[&Properties]) -> Option<Program> {
         let is_even = |sides: [&Vec<f32>; 2]| {
             let mut factors = sides.into_iter().flatten().filter(|&&factor| factor > 0.0);
             factors.next().is_none_or(|first| factors.all(|factor| factor == first))
@@ -171,14 +174,22 @@ impl Operator for Differences {
             before.pitch == 0 && is_even([&before.rows, &after.rows]) && is_even([&before.cols, &after.cols])
         });
         let has_its_edges = |lead: &Lead| matches!(lead.boundary, Boundary::Reflect | Boundary::Wrap);
-        self.form == Form::Laplacian
-            && is_even_map
+        let commutes = |other: &&Properties| {
+            let is_alike = match other.profile {
+                Profile::Separable(_) => is_even_map && other.is_uniform && other.boundary == self.properties.boundary,
+                // Diffusion, which has a name, is not exact enough for the large differences next to a pole.
+                Profile::Gaussian => {
+                    self.is_closed && other.name.is_none() && !other.boundary.all(|own| *own != Boundary::Wrap)
+                }
+                Profile::Other => false,
+            };
+            is_alike && other.is_linear && other.leads().all(|lead| lead.uneven.is_none() && has_its_edges(lead))
+        };
+        let is_first = self.form == Form::Laplacian
             && self.depths.iter().flatten().all(|depth| is_even(depth.each_ref()))
-            && other.is_linear
-            && other.is_uniform
-            && matches!(other.profile, Profile::Separable(_))
-            && other.boundary == self.properties.boundary
-            && other.leads().all(|lead| lead.uneven.is_none() && has_its_edges(lead))
+            && others.iter().all(commutes);
+        // The smoothing puts a pole's slivers together.
+        is_first.then(|| Program::new(Self { skews: times(self.skews.clone(), 0.0), ..self.clone() }))
     }
 
     fn kernel(&self, _site: Site, _asked: Kernel) -> Kernel {

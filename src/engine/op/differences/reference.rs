@@ -24,6 +24,9 @@ pub fn step(operator: &Differences, cells: &[f64], shape: Shape) -> Vec<f64> {
         let or_itself =
             |(value, factor): (f64, f64)| if value.is_nan() || factor == 0.0 { (own, 0.0) } else { (value, factor) };
         if operator.form == Form::Laplacian {
+            if operator.skews.at(in_slice, col) == 1.0 {
+                return f64::NAN;
+            }
             return axes.concat().into_iter().map(or_itself).map(|(value, factor)| factor * (value - own)).sum();
         }
         let slope = |sides: [(f64, f64); 2]| {

@@ -39,8 +39,11 @@ pub struct Differences {
     pub form: Form,
     pub neighbours: Axes<Neighbours>,
     pub factors: Axes<[Table; 2]>,
-    /// The cosine of the angle between the two axes.
+    /// The cosine of the angle between the two axes. The Laplacian heeds only a 1, which marks a pole: the cells there
+    /// are slivers of one cap, and each alone has no Laplacian.
     pub skews: Table,
+    /// The grid is a globe with no edge.
+    pub is_closed: bool,
     /// For each of the volume's dimensions, if it counts.
     pub depths: Vec<Option<Depth>>,
     pub properties: Properties,
