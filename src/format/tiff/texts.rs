@@ -125,10 +125,11 @@ pub fn gdal_items(
             && !item.name.starts_with("STATISTICS_")
             && !item.name.eq_ignore_ascii_case("actual_range")
             && !item.is_named("NODATA_VALUES")
-            && !(description.smoothed.derivative.is_some()
-                && OF_THE_QUANTITY.iter().any(|name| item.name.ends_with(name)))
             && item.domain.as_deref() != Some("IMAGE_STRUCTURE")
     });
+    if description.smoothed.derivative.is_some() {
+        items.retain(|item| !OF_THE_QUANTITY.iter().any(|name| item.name.ends_with(name)));
+    }
     if tags.is_some_and(|tags| tags.bands > 1 && picked_bands(description).len() < tags.bands) {
         let picked = picked_bands(description);
         items.retain(|item| item.band.is_none_or(|band| picked.contains(&band)));
