@@ -12,13 +12,11 @@ use super::bench;
 use crate::engine::device::{self, DeviceInfo, Fallback};
 use crate::engine::domain::Domain;
 use crate::engine::field::{Field, Pattern, Shape};
-use crate::engine::op::wgsl::{Exam, Mark, UserKernel, Variation};
+use crate::engine::op::wgsl::{Exam, Mark, Rigour, UserKernel};
 use crate::engine::request::{Request, resolve};
 use crate::engine::text::{number, printable};
 use crate::engine::{self, Kernel, Session, Settings};
 
-/// Beyond an exam's own: a field that is smaller than a tile, and radii that a halo of 2 or 4 does not suit.
-const VARIATIONS: [Variation; 3] = [Variation::Size(Shape::new(7, 11)), Variation::Radius(1), Variation::Radius(6)];
 const SAMPLING: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
@@ -87,7 +85,7 @@ impl Marker {
         let Self { session, noise, .. } = self;
         session.configure(self.settings.clone().with_kernel(Some(kernel)));
         session.load(Cow::Borrowed(noise), noise.summary())?;
-        let exam = session.examine_with(None, &VARIATIONS)?.context("there is no kernel to examine")?;
+        let exam = session.examine_with(None, Rigour::Thorough)?.context("there is no kernel to examine")?;
         let is_right = exam.mark() == Mark::Right;
         let timed = if is_right { session.time_kernel(Kernel::Custom, SAMPLING)? } else { None };
         Ok(Marked {
@@ -100,6 +98,11 @@ impl Marker {
 }
 
 impl Marked {
+    /// Whether it is right as far as is known, but may have a race.
+    pub fn is_unsearched(&self) -> bool {
+        self.verdict == Verdict::Right && self.exam.as_ref().is_some_and(|exam| exam.unsearched.is_some())
+    }
+
     pub fn json(&self, file: &str) -> Value {
         let verdict: &str = self.verdict.into();
         let mut object = json!({"file": file, "verdict": verdict, "faults": [], "finding": null, "lines": []});

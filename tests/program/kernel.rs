@@ -274,6 +274,7 @@ fn nothing_in_the_file_crashes_the_program_or_blames_the_gpu() {
     let sound = fs::read_to_string(dir.path().join("k.wgsl")).unwrap();
     let edits = [
         ("(16, 16)", "(64, 64)", "k.wgsl:7:10: a workgroup of 64×64 has 4096"),
+        ("(16, 16)", "(16, 16, 64)", "k.wgsl:7:10: a workgroup of 16×16×64 has 16384"),
         ("struct", "enable f16; struct", "k.wgsl:1:8"),
         ("read> source", "read_write> source", "k.wgsl:4"),
         ("weights: array<f32>", "weights: array<f32, 99>", "396 bytes"),

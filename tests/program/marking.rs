@@ -38,6 +38,72 @@ fn a_race_fails_even_where_every_cell_comes_out_right() {
 }
 
 #[test]
+fn a_race_that_only_another_size_has_fails_too() {
+    let dir = starters();
+    if !has_gpu() {
+        return;
+    }
+    // Only invocations beyond the last row get here, and their second layer shares a word with the first.
+    let racing = "    if row >= params.rows { spare = cell.z; let seen = spare; }\n    if cell.z > 0u { return; }\n";
+    edit(dir.path(), "k", "naive", "    // The last workgroups hang over the edge.\n", racing);
+    edit(
+        dir.path(),
+        "k",
+        "k",
+        "@compute @workgroup_size(16, 16)",
+        "var<workgroup> spare: u32;\n@compute @workgroup_size(8, 8, 2)",
+    );
+    let parity = failed_parity(dir.path(), "--kernel k.wgsl --size 32");
+    let finding = parity["finding"].as_str().unwrap();
+    assert_eq!(parity["faults"], json!(["race"]), "{parity}");
+    assert!(finding.starts_with("at ") && finding.contains(", 0) ") && finding.contains(", 1) "), "{finding}");
+
+    let report = json(&mut command(dir.path(), "run --kernel no-bounds.wgsl --size 32 --check"));
+    let faults = report["parity"]["faults"].as_array().unwrap();
+    assert!(faults[0] == "overrun" && faults.contains(&json!("other-sizes")), "{faults:?}");
+}
+
+#[test]
+fn check_says_where_races_were_not_ruled_out() {
+    let dir = starters();
+    if !has_gpu() {
+        return;
+    }
+    let slow = "var spun = here;
+        if here + 1u == params.rows * params.cols { for (var i = 0u; i < 20000u; i++) { spun = spun * spun + i; } }
+        result[here] =";
+    edit(dir.path(), "k", "laplace", "result[here] =", slow);
+    let mark = json(&mut command(dir.path(), "kernel check k.wgsl --stencil laplace"));
+    assert_eq!((&mark["verdict"], &mark["faults"]), (&json!("right"), &json!(["unsearched"])), "{mark}");
+    let table = succeed(&mut command(dir.path(), "kernel check k.wgsl --stencil laplace"));
+    assert!(table.contains("1 right (1 with races not ruled out), 0 wrong"), "{table}");
+}
+
+#[test]
+fn check_tries_the_same_radii_whichever_is_assigned() {
+    let dir = starters();
+    if !has_gpu() {
+        return;
+    }
+    edit(dir.path(), "k", "naive", "result[here] = sum", "result[here] = sum + f32(r == 2u)");
+    let output = command(dir.path(), "kernel check k.wgsl --radius 1").output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("wrong    at radius 2"), "{output:?}");
+}
+
+#[test]
+fn a_binding_that_is_never_used_does_not_count() {
+    let dir = starters();
+    if !has_gpu() {
+        return;
+    }
+    let unused = "@group(0) @binding(4) var<storage, read_write> change: atomic<u32>;
+        fn never_called() { atomicMax(&change, 1u); }\n@compute";
+    edit(dir.path(), "k", "naive", "@compute", unused);
+    let report = json(&mut command(dir.path(), "run --kernel k.wgsl --size 32 --check"));
+    assert_eq!(report["parity"]["faults"], json!([]), "{report}");
+}
+
+#[test]
 fn a_change_that_misses_a_cell_fails_parity() {
     let dir = starters();
     if !has_gpu() {

@@ -50,20 +50,22 @@ pub fn main(args: &CheckArgs) -> Result<Outcome> {
     let width = names.iter().map(|name| printable(name).width()).max().unwrap_or(0);
     // It has no ticker: a thread that redraws would disturb the timings.
     let status = ProgressBar::new_spinner();
-    let mut verdicts = Vec::new();
+    let (mut verdicts, mut unsearched) = (Vec::new(), 0);
     for (file, name) in args.files.iter().zip(&names) {
         status.set_message(format!("marking {}, {} of {}", printable(name), verdicts.len() + 1, names.len()));
         let marked = marker.mark(wgsl::read_kernel(file)).inspect_err(|_| status.finish_and_clear())?;
         let text = if args.json { marked.json(name).to_string() } else { marked.text(name, width) };
         status.suspend(|| output::print(text))?;
         verdicts.push(marked.verdict);
+        unsearched += usize::from(marked.is_unsearched());
     }
     status.finish_and_clear();
     let [right, wrong, invalid] = [Verdict::Right, Verdict::Wrong, Verdict::Invalid]
         .map(|wanted| verdicts.iter().filter(|&&verdict| verdict == wanted).count());
     if !args.json {
         let (all, setting) = (count(verdicts.len() as u64, "kernel"), marker.setting());
-        output::print(format_args!("\n{all}: {right} right, {wrong} wrong, {invalid} invalid; {setting}"))?;
+        let doubt = if unsearched > 0 { format!(" ({unsearched} with races not ruled out)") } else { String::new() };
+        output::print(format_args!("\n{all}: {right} right{doubt}, {wrong} wrong, {invalid} invalid; {setting}"))?;
     }
     Ok(if right == verdicts.len() { Outcome::Done } else { Outcome::CheckFailed })
 }

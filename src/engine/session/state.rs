@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::engine::device::Backend;
 use crate::engine::device::gpu::flat;
 use crate::engine::op::Leap;
-use crate::engine::op::wgsl::{Exam, Variation, Wgsl};
+use crate::engine::op::wgsl::{Exam, Rigour, Wgsl};
 use crate::engine::{
     Device, DeviceInfo, Field, FieldId, Mode, Normalization, Program, Result, Settings, Shape, Span, Strategy, Summary,
     Window,
@@ -353,13 +353,13 @@ impl Session {
 
     /// Examines the user's kernel, if one steps. The present stays as it is.
     pub fn examine(&mut self, tolerance: Option<f64>) -> Result<Option<Exam>> {
-        self.examine_with(tolerance, &[])
+        self.examine_with(tolerance, Rigour::Usual)
     }
 
-    /// The same, and also in `more` jobs than usual.
-    pub fn examine_with(&mut self, tolerance: Option<f64>, more: &[Variation]) -> Result<Option<Exam>> {
+    /// The same, with a choice of `rigour`.
+    pub fn examine_with(&mut self, tolerance: Option<f64>, rigour: Rigour) -> Result<Option<Exam>> {
         let Some(wgsl) = self.program.downcast::<Wgsl>().cloned() else { return Ok(None) };
-        self.off_the_record(|session| wgsl.examine(&mut *session.device, session.shape, tolerance, more).map(Some))
+        self.off_the_record(|session| wgsl.examine(&mut *session.device, session.shape, tolerance, rigour).map(Some))
     }
 
     /// Forgets what was known of the present, which is about to be replaced.

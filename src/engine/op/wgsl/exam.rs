@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Wgsl;
 use super::fault::Fault;
-use super::hazard::Cause;
+use super::interpreter::{FEWEST_WORKGROUPS, Obstacle};
 use super::trial::Trial;
 use crate::engine::check::Verdict;
 use crate::engine::op::stencil::{self, Stencil, Weights};
@@ -14,6 +14,20 @@ use crate::engine::{Axes, Device, Field, Result, Shape, Taps};
 const SIDE: usize = 1024;
 /// Two primes, so that no tile fits it.
 const AWKWARD: Shape = Shape::new(131, 211);
+
+/// Smaller than a tile.
+const SMALL: Shape = Shape::new(7, 11);
+/// In the order in which they are tried. A halo of 2 or 4 does not suit them all.
+const RADII: [usize; 4] = [3, 2, 1, 6];
+
+/// How many other jobs an exam tries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rigour {
+    /// One other size, and one other radius.
+    Usual,
+    /// Also a small field, and all the [`RADII`].
+    Thorough,
+}
 
 /// Another job that a kernel must get right.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,8 +57,8 @@ pub struct Exam {
     pub found_at: Option<Variation>,
     /// For a kernel that is right in this job: another in which it is not, and how.
     pub elsewhere: Option<(Variation, Result<Fault>)>,
-    /// Why no search for races came to its end.
-    pub unsearched: Option<String>,
+    /// Why races were not ruled out.
+    pub unsearched: Option<Obstacle>,
 }
 
 impl Exam {
@@ -63,13 +77,13 @@ impl Exam {
 }
 
 impl Wgsl {
-    /// For a field of `shape`. Beside one other size and one other radius, it tries those in `more`.
+    /// For a field of `shape`.
     pub fn examine(
         &self,
         device: &mut dyn Device,
         shape: Shape,
         tolerance: Option<f64>,
-        more: &[Variation],
+        rigour: Rigour,
     ) -> Result<Exam> {
         let reach = self.reach()?;
         let shortened = |len: usize| len.min((4 * reach + 1).next_multiple_of(SIDE) + len % SIDE);
@@ -78,44 +92,45 @@ impl Wgsl {
         if exam.fault.is_some() {
             return Ok(exam);
         }
-        for variation in self.variations(more)? {
+        let mut searches = vec![(shape, exam.unsearched)];
+        for variation in self.variations(rigour)? {
             let trouble = match self.try_variation(device, variation, tolerance) {
+                // WGSL forbids a race or a divergent barrier in any job.
+                Ok(trial) if trial.fault.as_ref().and_then(Fault::telling_hazard).is_some() => {
+                    return Ok(Exam::new(trial, Some(variation)));
+                }
                 Ok(trial) => {
-                    // WGSL forbids a divergent barrier at any size. And this may be the first search to get so far.
-                    let hazard = trial.fault.as_ref().and_then(|fault| fault.hazard.as_ref());
-                    if hazard.is_some_and(|hazard| hazard.cause == Cause::DivergentBarrier || exam.unsearched.is_some())
-                    {
-                        return Ok(Exam::new(trial, Some(variation)));
-                    }
-                    exam.unsearched = trial.unsearched.and(exam.unsearched);
+                    searches.push((trial.errors.shape(), trial.unsearched));
                     trial.fault.map(Ok)
                 }
                 Err(error) if error.diagnostic().is_some() => Some(Err(error)),
                 Err(error) => return Err(error),
             };
             if let Some(trouble) = trouble {
-                return Ok(Exam { elsewhere: Some((variation, trouble)), ..exam });
+                exam.elsewhere = Some((variation, trouble));
+                break;
             }
         }
-        Ok(exam)
+        Ok(Exam { unsearched: self.obstacle(&searches), ..exam })
+    }
+
+    /// A search that is too long at a wide radius is made up for by one that ends, on a field of several workgroups.
+    fn obstacle(&self, searches: &[(Shape, Option<Obstacle>)]) -> Option<Obstacle> {
+        let is_ample = |shape| self.kernel.workgroups(shape).iter().product::<u32>() as usize >= FEWEST_WORKGROUPS;
+        let is_made_up_for = searches.iter().any(|&(shape, obstacle)| obstacle.is_none() && is_ample(shape));
+        let mut obstacles = searches.iter().filter_map(|&(_, obstacle)| obstacle);
+        obstacles.find(|&obstacle| obstacle != Obstacle::TooLong || !is_made_up_for)
     }
 
     /// Those that the kernel claims to be able to do. Laplace has only one radius.
-    fn variations(&self, more: &[Variation]) -> Result<Vec<Variation>> {
+    fn variations(&self, rigour: Rigour) -> Result<Vec<Variation>> {
         let (own, most) = (self.weights()?.len() / 2, self.kernel.max_radius.unwrap_or(usize::MAX));
         let is_gaussian = self.meant.downcast::<Stencil>().is_some_and(|stencil| stencil.weights != Weights::Laplace);
-        let reach = self.reach()?;
-        let size = (reach < SIDE).then(|| Variation::Size(awkward(reach)));
-        let radius = [3, 2, 1].into_iter().find(|&radius| radius != own && radius <= most).map(Variation::Radius);
-        let mut chosen = Vec::new();
-        for variation in size.into_iter().chain(radius).chain(more.iter().copied()) {
-            let variation = match variation {
-                Variation::Radius(radius) if is_gaussian && radius.min(most) != own => {
-                    Variation::Radius(radius.min(most))
-                }
-                Variation::Radius(_) => continue,
-                size => size,
-            };
+        let (reach, is_thorough) = (self.reach()?, rigour == Rigour::Thorough);
+        let sizes = [(reach < SIDE).then(|| awkward(reach)), is_thorough.then_some(SMALL)];
+        let mut chosen: Vec<_> = sizes.into_iter().flatten().map(Variation::Size).collect();
+        let radii = RADII.into_iter().map(|radius| radius.min(most)).filter(|&radius| is_gaussian && radius != own);
+        for variation in radii.take(if is_thorough { RADII.len() } else { 1 }).map(Variation::Radius) {
             if !chosen.contains(&variation) {
                 chosen.push(variation);
             }

@@ -57,6 +57,14 @@ pub struct Symptoms {
     pub expected: Field,
 }
 
+impl Fault {
+    /// Beside stores beyond the edges, two stores to one cell are only their consequence.
+    pub(super) fn telling_hazard(&self) -> Option<&Hazard> {
+        let overruns = self.symptoms.as_ref().is_some_and(|symptoms| symptoms.overruns);
+        self.hazard.as_ref().filter(|hazard| !(overruns && hazard.is_double_store()))
+    }
+}
+
 #[cfg(feature = "program")]
 impl Symptoms {
     /// Infinite for a cell that was never written, and 0 for one that is right.

@@ -3,7 +3,7 @@
 use super::Exam;
 use super::exam::Variation;
 use super::fault::{Fault, Place, Symptoms};
-use super::hazard::{Cause, Hazard};
+use super::hazard::Cause;
 use crate::engine::diagnostic::Excerpt;
 use crate::engine::op::stencil::{Stencil, Weights};
 use crate::engine::{Axes, Boundary};
@@ -43,20 +43,17 @@ impl Exam {
             Some((Variation::Radius(_), _)) => "right at this radius, but not ",
             None => "",
         };
-        let unsearched = || self.unsearched.as_ref().map(|reason| format!("races were not ruled out, since {reason}"));
+        let unsearched = || self.unsearched.map(|reason| format!("races were not ruled out, since {reason}"));
         self.trouble().map(|trouble| format!("{own}{trouble}")).or_else(unsearched)
     }
 
     /// The fault, in this job or in another.
     pub fn trouble(&self) -> Option<String> {
-        let trouble = match (&self.fault, &self.elsewhere) {
-            (Some(fault), _) => fault.describe(None),
-            (None, Some((_, Err(error)))) => error.to_string(),
-            (None, Some((Variation::Size(_), Ok(fault)))) => fault.describe(None),
-            (None, Some((Variation::Radius(_), Ok(fault)))) => {
-                fault.describe(Some("does it go by params.radius, or declare its MAX_RADIUS?"))
-            }
-            (None, None) => return None,
+        let is_other_radius = matches!(self.variation(), Some(Variation::Radius(_)));
+        let hint = is_other_radius.then_some("does it go by params.radius, or declare its MAX_RADIUS?");
+        let trouble = match &self.elsewhere {
+            Some((_, Err(error))) => error.to_string(),
+            _ => self.any_fault()?.describe(hint),
         };
         Some(self.variation().map(|variation| format!("at {variation}: ")).unwrap_or_default() + &trouble)
     }
@@ -67,7 +64,8 @@ impl Exam {
             Variation::Size(_) => "other-sizes",
             Variation::Radius(_) => "other-radii",
         });
-        self.fault.iter().flat_map(Fault::kinds).chain(elsewhere).collect()
+        let unsearched = self.unsearched.map(|_| "unsearched");
+        self.any_fault().into_iter().flat_map(Fault::kinds).chain(elsewhere).chain(unsearched).collect()
     }
 
     /// The lines of source that the finding names.
@@ -109,17 +107,14 @@ impl Fault {
         }
     }
 
-    /// Beside stores beyond the edges, two stores to one cell are only their consequence.
-    fn telling_hazard(&self) -> Option<&Hazard> {
-        let overruns = self.symptoms.as_ref().is_some_and(|symptoms| symptoms.overruns);
-        self.hazard.as_ref().filter(|hazard| !(overruns && hazard.is_double_store()))
-    }
-
     /// With a `hint` of the caller's for wrong cells.
     fn describe(&self, hint: Option<&str>) -> String {
         let (headline, own_hint) = self.headline();
         match (self.telling_hazard(), &self.symptoms) {
-            (Some(_), Some(symptoms)) => format!("{headline}; {own_hint}; one dispatch on noise leaves {symptoms}"),
+            (Some(_), Some(symptoms)) => {
+                let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
+                format!("{headline}; {own_hint}; one dispatch on noise leaves {symptoms}{hint}")
+            }
             (None, Some(_)) => format!("one dispatch on noise leaves {headline}; {}", hint.unwrap_or(own_hint)),
             (_, None) => format!("{headline}; {own_hint}"),
         }
@@ -141,9 +136,7 @@ impl Fault {
             _ if symptoms.is_unsteady => "is a barrier missing, or a cell written twice?",
             Some(Place::Seams) => "is the halo whole?",
             None if is_laplace => "does it implement Laplace, the mean of four neighbours?",
-            None if !self.kernel.binds_weights() => {
-                "it does not bind the weights: is it meant for the laplace stencil?"
-            }
+            None if !self.kernel.uses_weights() => "it does not use the weights: is it meant for the laplace stencil?",
             None if self.kernel.steps > 1 => "does one dispatch make all its STEPS?",
             None => "are the weights right, and is each index row * cols + col?",
         }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::UserKernel;
-use super::kernel::{BINDING_NAMES, PARAMS_BYTES, on_deep_stack};
+use super::bindings::{self, CHANGE, FLAG, PARAMS, PARAMS_BYTES, RESULT, SOURCE, WEIGHTS};
+use super::kernel::on_deep_stack;
 use super::loops::{guard_loops, stuck_line};
 use super::pipeline::{bind_group_layout, compile, ensure_within_limits};
 use crate::engine::device::gpu::buffer::raw_buffer;
@@ -184,7 +185,8 @@ impl Compiled {
             );
             return Err(kernel.diagnostic(None, message, Vec::new()));
         }
-        for ((binding, held), least) in BINDING_NAMES.iter().zip(binding_bytes(job, shape)).zip(kernel.least_bytes) {
+        for (binding, least) in (0..).zip(kernel.least_bytes) {
+            let (binding, held) = (bindings::name(binding), binding_bytes(binding, job, shape));
             if held < least {
                 let message = format!("the type of `{binding}` takes {least} bytes, and that binding has {held}");
                 return Err(kernel.diagnostic(None, message, Vec::new()));
@@ -197,19 +199,23 @@ impl Compiled {
         let told = Shape::new(shape.rows - job.hidden_rows.unwrap_or(0), shape.cols);
         let (_, weights) = self.weights.as_ref().expect("the weights are on the device");
         let bind = |source: &Buffer, result: &Buffer| {
-            let buffers: [&wgpu::Buffer; 6] = [&self.params, weights, source, result, &self.changes, &self.flag];
+            let buffers: [(u32, &wgpu::Buffer); _] = [
+                (PARAMS, &self.params),
+                (WEIGHTS, weights),
+                (SOURCE, source),
+                (RESULT, result),
+                (CHANGE, &self.changes),
+                (FLAG, &self.flag),
+            ];
             // Exact sizes, so that `arrayLength` is true and a store past the end spoils nothing else.
-            let [params, weights, source, _, change] = binding_bytes(job, told);
-            let sizes = [params, weights, source, shape.bytes(), change, 4];
-            let entry = |(binding, (buffer, size))| wgpu::BindGroupEntry {
+            let entries = buffers.map(|(binding, buffer)| wgpu::BindGroupEntry {
                 binding,
                 resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
                     buffer,
                     offset: 0,
-                    size: NonZero::new(size),
+                    size: NonZero::new(binding_bytes(binding, job, if binding == RESULT { shape } else { told })),
                 }),
-            };
-            let entries: Vec<_> = (0..).zip(buffers.into_iter().zip(sizes)).map(entry).collect();
+            });
             let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &self.layout, entries: &entries };
             context.device.create_bind_group(&descriptor)
         };
@@ -301,8 +307,13 @@ fn most_turns(context: &Context) -> u32 {
     if context.kind == DeviceKind::Software { MOST_TURNS_IN_SOFTWARE } else { MOST_TURNS }
 }
 
-fn binding_bytes(job: &KernelJob, shape: Shape) -> [u64; 5] {
-    [PARAMS_BYTES, 4 * job.weights.len() as u64, shape.bytes(), shape.bytes(), 4]
+fn binding_bytes(binding: u32, job: &KernelJob, shape: Shape) -> u64 {
+    match binding {
+        PARAMS => PARAMS_BYTES,
+        WEIGHTS => 4 * job.weights.len() as u64,
+        SOURCE | RESULT => shape.bytes(),
+        _ => 4,
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -6,7 +6,7 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Actor {
     /// Its `local_invocation_id`.
-    pub invocation: [u32; 2],
+    pub invocation: [u32; 3],
     pub workgroup: [u32; 2],
     pub line: usize,
 }
@@ -38,11 +38,12 @@ pub enum Cause {
 pub struct Hazard {
     pub cause: Cause,
     pub actors: [Actor; 2],
+    /// How many of an invocation's coordinates are shown.
+    pub axes: usize,
 }
 
 impl Hazard {
     /// Whether it is two stores to one cell of a buffer, as a missing bounds check makes.
-    #[cfg(feature = "program")]
     pub fn is_double_store(&self) -> bool {
         matches!(self.cause, Cause::Race { is_in_storage: true, conflict: Conflict::WriteWrite, .. })
     }
@@ -71,9 +72,10 @@ impl Hazard {
 impl fmt::Display for Hazard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let pair = |[x, y]: [u32; 2]| format!("({x}, {y})");
+        let id = |actor: Actor| format!("({})", actor.invocation.map(|at| at.to_string())[..self.axes].join(", "));
         let [first, second] = self.actors.map(|actor| match self.spans_workgroups() {
-            true => format!("invocation {} of workgroup {}", pair(actor.invocation), pair(actor.workgroup)),
-            false => format!("invocation {}", pair(actor.invocation)),
+            true => format!("invocation {} of workgroup {}", id(actor), pair(actor.workgroup)),
+            false => format!("invocation {}", id(actor)),
         });
         let [line, other_line] = self.actors.map(|actor| actor.line);
         let Cause::Race { cell, conflict, .. } = &self.cause else {

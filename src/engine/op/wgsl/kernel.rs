@@ -3,14 +3,11 @@
 use std::fmt::Display;
 use std::ops::Range;
 
+use super::bindings;
 use crate::engine::device::Fallback;
 use crate::engine::diagnostic::{Diagnostic, Excerpt};
 use crate::engine::op::stencil::{Stencil, Weights};
 use crate::engine::{Axes, DeviceChoice, Error, ErrorKind, Kernel, Program, Result, Shape, contain, require};
-
-/// In the order of their numbers.
-pub const BINDING_NAMES: [&str; 5] = ["params", "weights", "source", "result", "change"];
-pub const PARAMS_BYTES: u64 = 16;
 
 /// WGSL that is valid, and has the contract's entry point and bindings.
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
@@ -20,6 +17,8 @@ pub struct UserKernel {
     pub source: String,
     pub entry_point: String,
     pub block: [u32; 2],
+    /// The workgroup's size along z, which covers no further cells.
+    pub layers: u32,
     /// `CELLS`: the columns and rows that an invocation covers.
     pub cells: [u32; 2],
     /// `STEPS`: the iterations that a dispatch makes.
@@ -28,14 +27,14 @@ pub struct UserKernel {
     pub max_radius: Option<usize>,
     /// `PARITY`: whether it means to compute the smoothing that the options describe.
     pub seeks_parity: bool,
-    /// Whether it binds `change`, and so must leave its largest change there.
+    /// Whether it uses `change`, and so must leave its largest change there.
     pub reports_change: bool,
     /// The bytes of its workgroup memory, and where the first of it is declared.
     pub shared: (u64, Option<Range<usize>>),
     /// Whether it asks for the length of `result`.
     pub measures_result: bool,
-    /// What each binding must hold for the type that it is declared with; 0 for one that is left out.
-    pub least_bytes: [u64; 5],
+    /// What each binding must hold for the type that it is declared with; 0 for one that is not used.
+    pub least_bytes: [u64; bindings::COUNT as usize],
 }
 
 impl UserKernel {
@@ -45,6 +44,11 @@ impl UserKernel {
         Axes { x: side(0), y: side(1) }
     }
 
+    /// The axes by which its invocations are told apart: z only if it has several layers.
+    pub fn axes(&self) -> usize {
+        if self.layers > 1 { 3 } else { 2 }
+    }
+
     /// The workgroups across and down a field of `shape`.
     pub fn workgroups(&self, shape: Shape) -> [u32; 2] {
         let groups = self.tile().zip(shape.into()).map(|(tile, len)| len.div_ceil(tile) as u32);
@@ -52,8 +56,8 @@ impl UserKernel {
     }
 
     #[cfg(feature = "program")]
-    pub fn binds_weights(&self) -> bool {
-        self.least_bytes[1] > 0
+    pub fn uses_weights(&self) -> bool {
+        self.least_bytes[bindings::WEIGHTS as usize] > 0
     }
 
     /// What the `weights` binding holds for `program`, if it can say that.

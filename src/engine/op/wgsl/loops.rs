@@ -3,8 +3,8 @@
 //! A GPU cannot be interrupted. So a kernel's first launch (on a software adapter, every launch) is of this copy,
 //! which counts the turns of its loops, leaves them after too many, and notes the line of the one that turned most.
 
-/// One `u32`, which stays 0 while no loop is stuck.
-pub const FLAG_BINDING: u32 = 5;
+use super::bindings::FLAG;
+
 /// The flag has the line in these bits, under the logarithm of that loop's turns.
 const LINE_BITS: u32 = 24;
 
@@ -28,7 +28,7 @@ pub fn guard_loops(source: &str, most_turns: u32) -> Option<String> {
     // Once one invocation is stuck the others give up too, or a large field would take minutes.
     let support = format!(
         "
-@group(0) @binding({FLAG_BINDING}) var<storage, read_write> smooth_tui_flag: atomic<u32>;
+@group(0) @binding({FLAG}) var<storage, read_write> smooth_tui_flag: atomic<u32>;
 var<private> smooth_tui_turns: u32;
 fn smooth_tui_stuck(own_turns: u32, line: u32) -> bool {{
     smooth_tui_turns++;

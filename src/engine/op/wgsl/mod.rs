@@ -1,5 +1,6 @@
 //! A user's own kernel, which steps in place of a stencil. `docs/offload.md` has the contract.
 
+mod bindings;
 mod change;
 mod exam;
 pub mod fault;
@@ -17,7 +18,7 @@ mod pipeline;
 mod reading;
 mod trial;
 
-pub use exam::{Exam, Variation};
+pub use exam::{Exam, Rigour};
 #[cfg(feature = "program")]
 pub use finding::Mark;
 pub use kernel::UserKernel;

@@ -39,7 +39,7 @@ impl Wgsl {
         compiled.step(&mut gpu.context, &mut gpu.pool, &mut gpu.grids[field], &job)
     }
 
-    /// What the latest launch left in `change`, if the kernel binds that.
+    /// What the latest launch left in `change`, if the kernel uses that.
     pub(super) fn reported_change(&self, device: &mut dyn Device) -> Result<Option<f32>> {
         let (Backend::Gpu(gpu), true) = (device.backend(), self.kernel.reports_change) else { return Ok(None) };
         let compiled = gpu.compiled.get(&self.kernel, || Compiled::new(&mut gpu.context, &self.kernel))?;

@@ -1,15 +1,18 @@
 //! Compiling a user's kernel for one device.
 
 use super::UserKernel;
-use super::loops::FLAG_BINDING;
+use super::bindings::{self, CHANGE, FLAG, PARAMS};
 use crate::engine::Result;
 use crate::engine::limits::format_bytes;
 
 pub fn ensure_within_limits(kernel: &UserKernel, limits: &wgpu::Limits) -> Result<()> {
-    let ([x, y], most) = (kernel.block.map(u64::from), limits.max_compute_invocations_per_workgroup);
-    if x * y > u64::from(most) {
+    let (sides, most) =
+        ([kernel.block[0], kernel.block[1], kernel.layers], limits.max_compute_invocations_per_workgroup);
+    let invocations: u64 = sides.into_iter().map(u64::from).product();
+    if invocations > u64::from(most) {
         let place = kernel.source.rfind("@workgroup_size").map(|start| start..start + "@workgroup_size".len());
-        let message = format!("a workgroup of {x}×{y} has {} invocations, and this device allows {most}", x * y);
+        let size = sides.map(|side| side.to_string())[..kernel.axes()].join("×");
+        let message = format!("a workgroup of {size} has {invocations} invocations, and this device allows {most}");
         return Err(kernel.diagnostic(place, message, Vec::new()));
     }
     let ((bytes, place), most) = (kernel.shared.clone(), u64::from(limits.max_compute_workgroup_storage_size));
@@ -24,13 +27,17 @@ pub fn ensure_within_limits(kernel: &UserKernel, limits: &wgpu::Limits) -> Resul
 pub fn bind_group_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
     let entry = |binding| {
         let ty = match binding {
-            0 => wgpu::BufferBindingType::Uniform,
-            _ => wgpu::BufferBindingType::Storage { read_only: binding < 3 },
+            PARAMS => wgpu::BufferBindingType::Uniform,
+            _ => wgpu::BufferBindingType::Storage { read_only: bindings::is_read_only(binding) },
         };
-        let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset: matches!(binding, 0 | 4), min_binding_size: None };
+        let ty = wgpu::BindingType::Buffer {
+            ty,
+            has_dynamic_offset: matches!(binding, PARAMS | CHANGE),
+            min_binding_size: None,
+        };
         wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }
     };
-    let entries: Vec<_> = (0..=FLAG_BINDING).map(entry).collect();
+    let entries: Vec<_> = (0..=FLAG).map(entry).collect();
     device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
 }
 

@@ -3,13 +3,15 @@
 use std::ops::RangeInclusive;
 
 use naga::front::wgsl;
+use naga::valid::FunctionInfo;
 use naga::{
     AddressSpace, Block, Expression, Function, Literal, Module, Scalar, ShaderStage, Span, Statement, StorageAccess,
     TypeInner,
 };
 
 use super::UserKernel;
-use super::kernel::{BINDING_NAMES, PARAMS_BYTES, on_deep_stack};
+use super::bindings::{self, CHANGE, PARAMS, PARAMS_BYTES};
+use super::kernel::on_deep_stack;
 use crate::engine::limits::format_bytes;
 use crate::engine::{Error, Result};
 
@@ -20,14 +22,6 @@ const MAX_VARIABLE_BYTES: u64 = 64 << 10;
 const MAX_INLINED_EXPRESSIONS: usize = 100_000;
 /// Of `STEPS`, and of each side of `CELLS`.
 const COUNTS: RangeInclusive<u32> = 1..=4096;
-
-const DECLARATIONS: [&str; 5] = [
-    "var<uniform> params: Params",
-    "var<storage, read> weights: array<f32>",
-    "var<storage, read> source: array<f32>",
-    "var<storage, read_write> result: array<f32>",
-    "var<storage, read_write> change: atomic<u32>",
-];
 
 impl UserKernel {
     /// `name` stands for `source` in messages.
@@ -41,7 +35,7 @@ impl UserKernel {
     }
 
     fn read(&self) -> Result<Self> {
-        let (module, _) = self.module()?;
+        let (module, info) = self.module()?;
         let [entry] = &module.entry_points[..] else {
             let count = module.entry_points.len();
             let message = format!("a kernel has one `@compute` entry point, and this file has {count} entry points");
@@ -52,21 +46,24 @@ impl UserKernel {
         }
         self.ensure_small_variables(&module)?;
         self.ensure_small_when_inlined(&module, &entry.function)?;
-        let shared = || module.global_variables.iter().filter(|(_, global)| global.space == AddressSpace::WorkGroup);
+        let uses = info.get_entry_point(0);
+        let used = || module.global_variables.iter().filter(|&(handle, _)| !uses[handle].is_empty());
+        let shared = || used().filter(|(_, global)| global.space == AddressSpace::WorkGroup);
         let count = |name, expression| Ok(self.constant(name, expression, COUNTS)?.unwrap_or(1));
         let functions = || module.functions.iter().map(|(_, function)| function).chain([&entry.function]);
-        let least_bytes = self.binding_sizes(&module)?;
+        let least_bytes = self.binding_sizes(&module, uses)?;
         Ok(Self {
             name: self.name.clone(),
             source: self.source.clone(),
             entry_point: entry.name.clone(),
             block: [entry.workgroup_size[0], entry.workgroup_size[1]],
+            layers: entry.workgroup_size[2],
             // An `|` takes only integers.
             cells: [count("CELLS", "CELLS.x | 0")?, count("CELLS", "CELLS.y | 0")?],
             steps: count("STEPS", "STEPS | 0")?.into(),
             max_radius: self.constant("MAX_RADIUS", "MAX_RADIUS | 0", 0..=u32::MAX)?.map(|radius| radius as usize),
             seeks_parity: self.constant("PARITY", "PARITY", 0..=1)? != Some(0),
-            reports_change: least_bytes[4] > 0,
+            reports_change: least_bytes[CHANGE as usize] > 0,
             shared: (
                 shared().map(|(_, global)| bytes(&module, global.ty)).sum(),
                 shared().next().and_then(|(handle, _)| module.global_variables.get_span(handle).to_range()),
@@ -76,25 +73,29 @@ impl UserKernel {
         })
     }
 
-    fn binding_sizes(&self, module: &Module) -> Result<[u64; 5]> {
-        let readable = AddressSpace::Storage { access: StorageAccess::LOAD };
-        let writable = AddressSpace::Storage { access: StorageAccess::LOAD | StorageAccess::STORE };
-        let spaces = [AddressSpace::Uniform, readable, readable, writable, writable];
-        let mut sizes = [0; 5];
+    /// Every declaration must keep the contract, but only those that the entry point `uses` have a size.
+    fn binding_sizes(&self, module: &Module, uses: &FunctionInfo) -> Result<[u64; bindings::COUNT as usize]> {
+        let mut sizes = [0; bindings::COUNT as usize];
         for (handle, global) in module.global_variables.iter() {
             let Some(binding) = &global.binding else { continue };
-            let (number, span) = (binding.binding as usize, module.global_variables.get_span(handle));
-            if binding.group != 0 || number >= spaces.len() {
-                let names = BINDING_NAMES.join(", ");
-                return Err(self.objection(span, format!("the only bindings are 0 to 4 of group 0: {names}")));
+            let (number, span) = (binding.binding, module.global_variables.get_span(handle));
+            if binding.group != 0 || number >= bindings::COUNT {
+                let names: Vec<_> = (0..bindings::COUNT).map(bindings::name).collect();
+                let (last, names) = (names.len() - 1, names.join(", "));
+                return Err(self.objection(span, format!("the only bindings are 0 to {last} of group 0: {names}")));
             }
             let is_atomic = module.types[global.ty].inner == TypeInner::Atomic(Scalar::U32);
-            if global.space != spaces[number] || (BINDING_NAMES[number] == "change" && !is_atomic) {
-                return Err(self.objection(span, format!("binding {number} must be `{}`", DECLARATIONS[number])));
+            if global.space != bindings::space(number) || (number == CHANGE && !is_atomic) {
+                return Err(
+                    self.objection(span, format!("binding {number} must be `{}`", bindings::declaration(number)))
+                );
             }
-            sizes[number] = sizes[number].max(bytes(module, global.ty));
-            if sizes[0] > PARAMS_BYTES {
+            let size = bytes(module, global.ty);
+            if number == PARAMS && size > PARAMS_BYTES {
                 return Err(self.objection(span, "`Params` has four `u32`, and no more: rows, cols, radius, iteration"));
+            }
+            if !uses[handle].is_empty() {
+                sizes[number as usize] = size.max(sizes[number as usize]);
             }
         }
         Ok(sizes)

@@ -8,7 +8,7 @@ use super::Wgsl;
 use super::change::{WrongChange, spiked_fields};
 use super::fault::{Fault, Place, Symptoms};
 use super::gpu::UNWRITTEN;
-use super::interpreter::{Dispatch, Search, search};
+use super::interpreter::{Dispatch, Obstacle, Search, search};
 use crate::engine::check::{Check, Verdict};
 use crate::engine::field::Pattern;
 use crate::engine::{Device, Field, FieldId, Kernel, Mode, Program, Result, Shape, Steps};
@@ -24,7 +24,7 @@ pub struct Trial {
     pub verdict: Verdict,
     pub fault: Option<Fault>,
     pub errors: Field,
-    pub unsearched: Option<String>,
+    pub unsearched: Option<Obstacle>,
 }
 
 /// What one dispatch left.

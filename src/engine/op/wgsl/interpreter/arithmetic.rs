@@ -2,7 +2,10 @@
 //!
 //! An operand is its first component in every lane, then its second, and so on. A scalar is repeated to fit a vector.
 
+use half::f16;
 use naga::{BinaryOperator, Literal, MathFunction, ScalarKind, UnaryOperator};
+
+use super::packing::{self, extract_bits};
 
 fn float(bits: u32) -> f32 {
     f32::from_bits(bits)
@@ -125,7 +128,26 @@ pub fn matrix_product(left: &[u32], rows: usize, right: &[u32], lanes: usize) ->
     pairs.flat_map(|(line, column)| dot(ScalarKind::Float, line, column, lanes)).collect()
 }
 
-/// `None` for the few that only graphics needs. `kind` is that of the first operand, which stands in for absent ones.
+/// By expansion along the first column of a square `matrix` with so many `rows`.
+fn determinant(matrix: &[u32], rows: usize, lanes: usize) -> Vec<u32> {
+    if rows == 1 {
+        return matrix.to_vec();
+    }
+    let (first, rest) = matrix.split_at(rows * lanes);
+    first.chunks(lanes).enumerate().fold(vec![0; lanes], |sum, (row, factor)| {
+        let others = rest.chunks(lanes).enumerate().filter(|(index, _)| index % rows != row);
+        let minor: Vec<u32> = others.flat_map(|(_, element)| element).copied().collect();
+        let sign = if row % 2 == 0 { 1.0 } else { -1.0 };
+        each_float([&sum, factor, &determinant(&minor, rows - 1, lanes)], |[sum, x, minor]| sum + sign * x * minor)
+    })
+}
+
+/// The power of two that leaves a fraction from ½ to 1. As an `f64`, no `f32` is subnormal.
+fn exponent(x: f32) -> i32 {
+    if x == 0.0 || !x.is_finite() { 0 } else { (f64::from(x.abs()).to_bits() >> 52) as i32 - 1022 }
+}
+
+/// `None` for one that WGSL does not have. `kind` is that of the first operand, which stands in for absent ones.
 pub fn math(function: MathFunction, kind: ScalarKind, [a, b, c, d]: [&[u32]; 4], lanes: usize) -> Option<Vec<u32>> {
     use MathFunction::*;
     let (is_float, is_signed) = (kind == ScalarKind::Float, kind == ScalarKind::Sint);
@@ -164,6 +186,11 @@ pub fn math(function: MathFunction, kind: ScalarKind, [a, b, c, d]: [&[u32]; 4],
         Fract => of_float(|x| x - x.floor()),
         Trunc => of_float(f32::trunc),
         Modf => [of_float(f32::fract), of_float(f32::trunc)].concat(),
+        Frexp => {
+            let fraction = of_float(|x| (f64::from(x) * 2f64.powi(-exponent(x))) as f32);
+            [fraction, of_bits(|x| exponent(float(x)) as u32)].concat()
+        }
+        QuantizeToF16 => of_float(|x| f16::from_f32(x).to_f32()),
         Ldexp => each([a, b], |[x, power]| (float(x) * 2f32.powi(power as i32)).to_bits()),
         Exp => of_float(f32::exp),
         Exp2 => of_float(f32::exp2),
@@ -183,6 +210,22 @@ pub fn math(function: MathFunction, kind: ScalarKind, [a, b, c, d]: [&[u32]; 4],
         Length => length(a),
         Distance => length(&each_float([a, b], |[a, b]| a - b)),
         Normalize => each_float([a, &length(a)], |[x, length]| x / length),
+        Cross => {
+            let turned = |vector: &[u32], by: usize| [&vector[by * lanes..], &vector[..by * lanes]].concat();
+            each_float([&turned(a, 1), &turned(b, 2), &turned(a, 2), &turned(b, 1)], |[p, q, r, s]| p * q - r * s)
+        }
+        FaceForward => each_float([a, &dot(kind, b, c, lanes)], |[x, along]| if along < 0.0 { x } else { -x }),
+        Reflect => each_float([a, b, &dot(kind, a, b, lanes)], |[x, normal, along]| x - 2.0 * along * normal),
+        Refract => each_float([a, b, c, &dot(kind, a, b, lanes)], |[x, normal, ratio, along]| {
+            let square = 1.0 - ratio * ratio * (1.0 - along * along);
+            if square < 0.0 { 0.0 } else { ratio * x - (ratio * along + square.sqrt()) * normal }
+        }),
+        Determinant => determinant(a, (a.len() / lanes).isqrt(), lanes),
+        Dot4I8Packed | Dot4U8Packed => {
+            let bytes =
+                |word| packing::convert(if function == Dot4I8Packed { Unpack4xI8 } else { Unpack4xU8 }, word, lanes);
+            dot(kind, &bytes(a)?, &bytes(b)?, lanes)
+        }
         CountTrailingZeros => of_bits(u32::trailing_zeros),
         CountLeadingZeros => of_bits(u32::leading_zeros),
         CountOneBits => of_bits(u32::count_ones),
@@ -191,12 +234,10 @@ pub fn math(function: MathFunction, kind: ScalarKind, [a, b, c, d]: [&[u32]; 4],
         FirstLeadingBit => {
             each([a], |[x]| if is_signed && (x as i32) < 0 { !x } else { x }.checked_ilog2().unwrap_or(u32::MAX))
         }
-        ExtractBits if !is_signed => {
-            each([a, b, c], |[x, offset, count]| (x & mask(offset, count)).wrapping_shr(offset))
-        }
+        ExtractBits => each([a, b, c], |[x, offset, count]| extract_bits(x, offset, count, is_signed)),
         InsertBits => each([a, b, c, d], |[x, new, offset, count]| {
             (x & !mask(offset, count)) | (new.wrapping_shl(offset) & mask(offset, count))
         }),
-        _ => return None,
+        _ => packing::convert(function, a, lanes)?,
     })
 }

@@ -2,13 +2,15 @@
 
 use naga::{AddressSpace, ArraySize, GlobalVariable, Handle, Module, Type, TypeInner};
 
+use crate::engine::op::wgsl::bindings;
+
 /// A pointer has its region above these bits, and its word in them. A binding's region is its number.
 const OFFSET_BITS: u32 = 29;
-pub const WORKGROUP: u32 = 5;
+pub const WORKGROUP: u32 = bindings::COUNT;
 /// An invocation's own variables.
-pub const PRIVATE: u32 = 6;
+pub const PRIVATE: u32 = WORKGROUP + 1;
 /// Points beyond a buffer, where loads give 0 and stores are dropped.
-pub const NOWHERE: u32 = 7 << OFFSET_BITS;
+pub const NOWHERE: u32 = (PRIVATE + 1) * (1 << OFFSET_BITS);
 
 pub fn pointer(region: u32, offset: usize) -> u32 {
     (region << OFFSET_BITS) | offset as u32

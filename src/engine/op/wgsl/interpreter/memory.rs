@@ -5,14 +5,37 @@
 
 use std::collections::HashMap;
 
-use naga::{Barrier, Span};
+use naga::{AtomicFunction, Barrier, Span};
 
 use super::layout::{WORKGROUP, offset, region};
+use crate::engine::op::wgsl::bindings::{CHANGE, PARAMS, RESULT, SOURCE, WEIGHTS};
 use crate::engine::op::wgsl::hazard::Conflict;
 
-/// The bindings before this one are only read.
-const RESULT: u32 = 3;
-const CHANGE: u32 = 4;
+/// The bindings that are only read.
+pub struct Inputs<'a> {
+    pub params: &'a [u32],
+    pub weights: &'a [u32],
+    pub source: &'a [u32],
+}
+
+impl Inputs<'_> {
+    fn get(&self, region: u32) -> Option<&[u32]> {
+        match region {
+            PARAMS => Some(self.params),
+            WEIGHTS => Some(self.weights),
+            SOURCE => Some(self.source),
+            _ => None,
+        }
+    }
+}
+
+/// An atomic operation that reads a word and replaces it.
+#[derive(Clone, Copy)]
+pub struct Update {
+    pub function: AtomicFunction,
+    /// Whether the kernel goes by the value that was there.
+    pub is_observed: bool,
+}
 
 /// Who accesses memory, and where in the source.
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +62,8 @@ struct Access {
     value: u32,
     /// Whether it is a plain write that no later one is sure to have replaced.
     may_be_last: bool,
+    /// Its function, if it is an update that is not observed.
+    blind_update: Option<AtomicFunction>,
 }
 
 impl Access {
@@ -75,6 +100,12 @@ impl History {
         self.writes.iter().rfind(|write| !write.is_unordered_with(reader))
     }
 
+    /// What an update by `function` finds if it comes before the last ones of its kind, where none can tell.
+    fn value_before_blind(&self, function: AtomicFunction, update: &Access) -> u32 {
+        let can_wait = |write: &&Access| write.blind_update == Some(function) && write.is_unordered_with(update);
+        self.writes.iter().rfind(|write| !can_wait(write)).map_or(0, |write| write.value)
+    }
+
     /// Another write that might have come after `last`.
     fn rival_of(&self, last: &Access) -> Option<&Access> {
         self.writes.iter().find(|write| write.may_be_last && write.conflicts_with(last))
@@ -91,22 +122,21 @@ impl History {
 }
 
 pub struct Memory<'a> {
-    /// `params`, `weights` and `source`.
-    inputs: [&'a [u32]; 3],
+    inputs: Inputs<'a>,
     words: HashMap<u32, History>,
     workgroup_epoch: u32,
     storage_epoch: u32,
-    /// Whether an `atomicLoad` sees only the writes that it is sure to.
+    /// Whether an atomic operation sees as few of the others' writes as WGSL allows.
     loads_are_stale: bool,
     pub race: Option<Race>,
-    /// Atomic operations that nothing orders. They are a race only if the outcome depends on their order.
-    pub suspect: Option<Race>,
+    /// The first of each kind, from the likeliest cause to the least: see [`Self::note_suspect`].
+    suspects: [Option<Race>; 4],
     /// The records that have been looked through, as a measure of time.
     pub effort: usize,
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(inputs: [&'a [u32]; 3], loads_are_stale: bool) -> Self {
+    pub fn new(inputs: Inputs<'a>, loads_are_stale: bool) -> Self {
         let words = HashMap::new();
         Self {
             inputs,
@@ -115,7 +145,7 @@ impl<'a> Memory<'a> {
             storage_epoch: 0,
             loads_are_stale,
             race: None,
-            suspect: None,
+            suspects: [None; 4],
             effort: 0,
         }
     }
@@ -123,11 +153,10 @@ impl<'a> Memory<'a> {
     /// The words in a region. Those of a variable are never indexed beyond it.
     pub fn len(&self, region: u32) -> usize {
         match region {
-            ..RESULT => self.inputs[region as usize].len(),
-            RESULT => self.inputs[2].len(),
+            RESULT => self.inputs.source.len(),
             CHANGE => 1,
             WORKGROUP => usize::MAX,
-            _ => 0,
+            _ => self.inputs.get(region).map_or(0, <[u32]>::len),
         }
     }
 
@@ -141,7 +170,7 @@ impl<'a> Memory<'a> {
     }
 
     pub fn load(&mut self, pointer: u32, origin: Origin) -> u32 {
-        if let Some(input) = self.inputs.get(region(pointer) as usize) {
+        if let Some(input) = self.inputs.get(region(pointer)) {
             return input.get(offset(pointer)).copied().unwrap_or(0);
         }
         let Some((history, mut read)) = self.begin(pointer, origin, 0) else { return 0 };
@@ -178,7 +207,7 @@ impl<'a> Memory<'a> {
         let suspect = write.map(|write| race(pointer, Conflict::WriteRead, write, &read));
         let effort = history.writes.len();
         history.reads.push(read);
-        self.suspect(suspect);
+        self.note_suspect(suspect, false);
         self.end(None, effort);
         read.value
     }
@@ -195,38 +224,55 @@ impl<'a> Memory<'a> {
         history.writes.push(write);
         history.atomic_stores.push(write);
         let effort = history.writes.len() + history.reads.len();
-        self.suspect(suspect);
+        self.note_suspect(suspect, false);
         self.end(race, effort);
     }
 
-    /// Replaces a word by `update` of it, and returns what it was. An `exchange` takes no account of that.
-    pub fn atomic_update(&mut self, pointer: u32, origin: Origin, exchange: bool, update: impl Fn(u32) -> u32) -> u32 {
+    /// Replaces a word by what `apply` makes of it, and returns the value that the update found.
+    pub fn atomic_update(&mut self, pointer: u32, origin: Origin, update: Update, apply: impl Fn(u32) -> u32) -> u32 {
+        let (Update { function, is_observed }, is_stale) = (update, self.loads_are_stale && update.is_observed);
         let Some((history, mut write)) = self.begin(pointer, origin, 0) else { return 0 };
-        let old = history.value();
-        write.value = update(old);
-        let with = |other: &Access| race(pointer, Conflict::WriteWrite, other, &write);
-        let race = history.atomic_stores.iter().find(|store| store.conflicts_with(&write)).map(with);
-        let suspect = history.writes.last().filter(|last| exchange && last.conflicts_with(&write)).map(with);
+        let mut found = history.value();
+        write.value = apply(found);
+        write.blind_update = (!is_observed).then_some(function);
+        let effort = history.atomic_stores.len() + if is_observed { history.writes.len() } else { 0 };
+        if is_stale {
+            // One that would have changed nothing is a load, and can be as stale as any.
+            let seen = history.seen_by(&write).map_or(0, |seen| seen.value);
+            if apply(seen) == seen {
+                self.end(None, effort);
+                return seen;
+            }
+            found = history.value_before_blind(function, &write);
+        }
+        let store = history.atomic_stores.iter().find(|store| store.conflicts_with(&write));
+        let other = is_observed.then(|| history.writes.iter().rfind(|other| other.is_unordered_with(&write)));
+        let suspect = other.flatten().map(|other| race(pointer, Conflict::WriteRead, other, &write));
+        let race = store.map(|store| race(pointer, Conflict::WriteWrite, store, &write));
         history.writes.push(write);
-        let effort = history.atomic_stores.len();
-        self.suspect(suspect);
+        self.note_suspect(suspect, true);
         self.end(race, effort);
-        old
+        found
     }
 
-    pub fn change(&self) -> u32 {
-        self.words.get(&super::layout::pointer(CHANGE, 0)).map_or(0, History::value)
+    /// Two atomic operations that nothing orders. They are a race only if the outcome depends on their order.
+    pub fn suspect(&self) -> Option<Race> {
+        self.suspects.into_iter().flatten().next()
     }
 
-    /// The words of the buffers that were written, in order, as the host reads them after the dispatch.
-    pub fn read_back(&mut self) -> Vec<u32> {
+    /// What the host would read now: `change`, and the words of `result` that were written. With them, two writes of
+    /// which either may be the one that it reads.
+    pub fn read_back(&self) -> (Vec<u32>, Option<Race>) {
         let mut written: Vec<_> = self.words.iter().filter(|&(&pointer, _)| region(pointer) != WORKGROUP).collect();
         written.sort_unstable_by_key(|&(&pointer, _)| pointer);
-        self.race = self.race.or(written.iter().find_map(|&(&pointer, history)| {
+        let race = written.iter().find_map(|&(&pointer, history)| {
             let last = history.writes.last()?;
             Some(race(pointer, Conflict::WriteWrite, history.rival_of(last)?, last))
-        }));
-        written.iter().filter_map(|(_, history)| Some(history.writes.last()?.value)).collect()
+        });
+        let change = self.words.get(&super::layout::pointer(CHANGE, 0)).map_or(0, History::value);
+        let result = written.iter().filter(|&&(&pointer, _)| region(pointer) == RESULT);
+        let result = result.filter_map(|(_, history)| Some(history.writes.last()?.value));
+        (std::iter::once(change).chain(result).collect(), race)
     }
 
     /// `None` beyond the end of a buffer.
@@ -240,7 +286,7 @@ impl<'a> Memory<'a> {
         if region(pointer) == WORKGROUP && history.reads.last().is_some_and(|read| read.epoch != epoch) {
             history.reads.clear();
         }
-        Some((history, Access { origin, epoch, value, may_be_last: false }))
+        Some((history, Access { origin, epoch, value, may_be_last: false, blind_update: None }))
     }
 
     /// A lost update shows only at the second store, and says more than the race that the first has made.
@@ -254,10 +300,12 @@ impl<'a> Memory<'a> {
         self.effort += LOOKUP + effort;
     }
 
-    /// Workgroup memory is the likelier cause: a look at `change` before its update is a usual saving.
-    fn suspect(&mut self, suspect: Option<Race>) {
-        let both = self.suspect.into_iter().chain(suspect);
-        self.suspect = both.min_by_key(|race| region(race.pointer) != WORKGROUP);
+    /// Only one suspect is named, so the usual sound ones come last: a load of `change` that saves an update of it,
+    /// and an update that draws a ticket.
+    fn note_suspect(&mut self, suspect: Option<Race>, is_update: bool) {
+        let Some(suspect) = suspect else { return };
+        let is_in_storage = region(suspect.pointer) != WORKGROUP;
+        self.suspects[2 * usize::from(is_in_storage) + usize::from(is_update)].get_or_insert(suspect);
     }
 }
 

@@ -1,18 +1,20 @@
 //! Which workgroups are interpreted, in which orders, and what is made of the outcome.
 
+use std::fmt;
+
 use naga::valid::ModuleInfo;
 use naga::{AddressSpace, Binding, BuiltIn, Handle, Span, Type, TypeInner};
 
 use super::layout::{Layout, WORKGROUP, region};
 use super::machine::{Machine, Outcome, Stop, Value};
-use super::memory::{Memory, Origin};
+use super::memory::{Inputs, Memory, Origin};
 use crate::engine::op::wgsl::UserKernel;
 use crate::engine::op::wgsl::hazard::{Actor, Cause, Hazard};
 use crate::engine::op::wgsl::kernel::on_deep_stack;
 use crate::engine::{Field, Result};
 
 /// So many workgroups are always begun, and further ones only while the effort is less than this.
-const FEWEST_WORKGROUPS: usize = 3;
+pub const FEWEST_WORKGROUPS: usize = 3;
 const USUAL_EFFORT: usize = 6_000_000;
 /// Sums that are made in another order may differ by this much.
 const ROUNDING: f32 = 1e-3;
@@ -29,8 +31,23 @@ pub struct Dispatch<'a> {
 pub enum Search {
     Found(Hazard),
     Clear,
-    /// Not even one workgroup came to its end, for this reason.
-    Unfinished(String),
+    /// It found nothing, but did not get far enough to rule races out.
+    Unfinished(Obstacle),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    UnknownOperation { line: usize },
+    TooLong,
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::UnknownOperation { line } => write!(f, "line {line} has an operation that the search does not know"),
+            Self::TooLong => f.write_str("a workgroup does too much"),
+        }
+    }
 }
 
 /// One of the orders that WGSL allows for atomic operations.
@@ -42,20 +59,17 @@ struct Schedule {
 
 /// What the workgroups did under one schedule.
 struct Trace {
-    /// `change` after each workgroup that came to its end.
-    changes: Vec<u32>,
-    /// What they left in the buffers, or why one stopped.
-    end: Outcome<Vec<u32>>,
+    /// What the buffers held after each workgroup that came to its end.
+    buffers: Vec<Vec<u32>>,
+    end: Outcome<()>,
     suspect: Option<Stop>,
 }
 
 impl Trace {
+    /// As far as both got.
     fn differs_from(&self, other: &Self) -> bool {
         let differ = |(&a, &b): (&u32, &u32)| (f32::from_bits(a) - f32::from_bits(b)).abs() > ROUNDING;
-        let any_differ = |own: &[u32], others: &[u32]| own.iter().zip(others).any(differ);
-        let have_same_workgroups = self.changes.len() == other.changes.len();
-        any_differ(&self.changes, &other.changes)
-            || matches!((&self.end, &other.end), (Ok(own), Ok(others)) if have_same_workgroups && any_differ(own, others))
+        self.buffers.iter().zip(&other.buffers).any(|(own, others)| own.iter().zip(others).any(differ))
     }
 }
 
@@ -77,21 +91,32 @@ struct Searcher<'a> {
 impl Searcher<'_> {
     fn search(&self) -> Search {
         let first = self.trace(Schedule { loads_are_stale: false, is_reversed: false });
-        let hazard_in = |trace: &Trace| self.hazard(*trace.end.as_ref().err()?);
-        let confirmed = || {
-            let suspect = first.suspect?;
-            [false, true].into_iter().find_map(|is_reversed| {
+        if let Some(hazard) = self.hazard_in(&first) {
+            return Search::Found(hazard);
+        }
+        let mut obstacle = self.obstacle_in(&first);
+        if let Some(suspect) = first.suspect {
+            for is_reversed in [false, true] {
                 let other = self.trace(Schedule { loads_are_stale: true, is_reversed });
-                hazard_in(&other).or_else(|| if other.differs_from(&first) { self.hazard(suspect) } else { None })
-            })
-        };
-        match (hazard_in(&first).or_else(confirmed), &first.end) {
-            (Some(hazard), _) => Search::Found(hazard),
-            _ if !first.changes.is_empty() => Search::Clear,
-            (None, Err(Stop::Unsupported(span))) => {
-                Search::Unfinished(format!("line {} has an operation that the search does not know", self.line(*span)))
+                let confirmed = || self.hazard(suspect).filter(|_| other.differs_from(&first));
+                if let Some(hazard) = self.hazard_in(&other).or_else(confirmed) {
+                    return Search::Found(hazard);
+                }
+                obstacle = obstacle.or(self.obstacle_in(&other));
             }
-            (None, _) => Search::Unfinished("one workgroup does too much".to_owned()),
+        }
+        obstacle.map_or(Search::Clear, Search::Unfinished)
+    }
+
+    fn hazard_in(&self, trace: &Trace) -> Option<Hazard> {
+        self.hazard(trace.end.err()?)
+    }
+
+    fn obstacle_in(&self, trace: &Trace) -> Option<Obstacle> {
+        match trace.end {
+            Err(Stop::Unsupported(span)) => Some(Obstacle::UnknownOperation { line: self.line(span) }),
+            Err(Stop::TooLong) if trace.buffers.len() < FEWEST_WORKGROUPS => Some(Obstacle::TooLong),
+            _ => None,
         }
     }
 
@@ -114,7 +139,11 @@ impl Searcher<'_> {
     fn trace(&self, Schedule { loads_are_stale, is_reversed }: Schedule) -> Trace {
         let Dispatch { source, weights, subgroup_size } = self.dispatch;
         let params = [source.shape().rows, source.shape().cols, weights.len() / 2, 0].map(|count| count as u32);
-        let inputs = [&params[..], bytemuck::cast_slice(weights), bytemuck::cast_slice(source.values())];
+        let inputs = Inputs {
+            params: &params,
+            weights: bytemuck::cast_slice(weights),
+            source: bytemuck::cast_slice(source.values()),
+        };
         let lanes = self.block().iter().product::<u32>() as usize;
         let mut machine = Machine {
             layout: &self.layout,
@@ -128,19 +157,24 @@ impl Searcher<'_> {
             parted_at: vec![Span::UNDEFINED; lanes],
             effort: 0,
         };
-        let mut changes = Vec::new();
-        let mut end = Ok(());
+        let (mut buffers, mut last_race, mut end) = (Vec::new(), None, Ok(()));
         for workgroup in self.workgroups() {
-            if end.is_err() || (changes.len() >= FEWEST_WORKGROUPS && machine.effort() > USUAL_EFFORT) {
+            end = self.run(&mut machine, workgroup);
+            if end.is_err() {
                 break;
             }
-            end = self.run(&mut machine, workgroup).map(|()| changes.push(machine.memory.change()));
+            // After each, since the next may stop with its stores half made.
+            let words;
+            (words, last_race) = machine.memory.read_back();
+            buffers.push(words);
+            if buffers.len() >= FEWEST_WORKGROUPS && machine.effort() > USUAL_EFFORT {
+                break;
+            }
         }
-        let end = end.and_then(|()| {
-            let written = machine.memory.read_back();
-            machine.memory.race.map_or(Ok(written), |race| Err(Stop::Race(race)))
-        });
-        Trace { changes, end, suspect: machine.memory.suspect.map(Stop::Race) }
+        if !matches!(end, Err(Stop::Race(_) | Stop::Divergence(_))) {
+            end = machine.memory.race.or(last_race).map_or(end, |race| Err(Stop::Race(race)));
+        }
+        Trace { buffers, end, suspect: machine.memory.suspect().map(Stop::Race) }
     }
 
     fn run(&self, machine: &mut Machine, workgroup: [u32; 2]) -> Outcome<()> {
@@ -208,10 +242,11 @@ impl Searcher<'_> {
             Stop::Divergence(origins) => (Cause::DivergentBarrier, origins),
             Stop::Unsupported(_) | Stop::TooLong => return None,
         };
-        let actor = |Origin { workgroup, lane, span }| {
-            let [x, y, _] = self.local_id(lane as u32);
-            Actor { invocation: [x, y], workgroup, line: self.line(span) }
+        let actor = |Origin { workgroup, lane, span }| Actor {
+            invocation: self.local_id(lane as u32),
+            workgroup,
+            line: self.line(span),
         };
-        Some(Hazard { cause, actors: origins.map(actor) })
+        Some(Hazard { cause, actors: origins.map(actor), axes: self.kernel.axes() })
     }
 }

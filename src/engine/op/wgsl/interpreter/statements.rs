@@ -8,6 +8,7 @@ use naga::{
 use super::arithmetic::{greatest, least};
 use super::layout::{PRIVATE, pointer};
 use super::machine::{Frame, Lanes, Machine, Outcome, Stop, Value};
+use super::memory::Update;
 
 /// The lanes that have left a block by `break` and by `continue`.
 #[derive(Default)]
@@ -179,7 +180,10 @@ impl<'a> Machine<'a> {
                 (result, self.call(&module.functions[function], &info[function], arguments, active.to_vec())?)
             }
             Statement::Atomic { pointer, fun, value, result } => {
-                (result, self.atomic(frame, fun, [pointer, value], span, active)?)
+                // What an exchange leaves depends on the order even if its result is dropped.
+                let is_observed = matches!(fun, AtomicFunction::Exchange { .. })
+                    || result.is_some_and(|result| frame.info[result].ref_count > 0);
+                (result, self.atomic(frame, Update { function: fun, is_observed }, [pointer, value], span, active)?)
             }
             Statement::SubgroupBallot { result, predicate } => {
                 let votes = predicate.map(|predicate| self.value(frame, predicate)).transpose()?;
@@ -212,7 +216,7 @@ impl<'a> Machine<'a> {
     fn atomic(
         &mut self,
         frame: &mut Frame<'a>,
-        function: AtomicFunction,
+        update @ Update { function, .. }: Update,
         [pointer, operand]: [Handle<Expression>; 2],
         span: Span,
         active: &[usize],
@@ -223,12 +227,11 @@ impl<'a> Machine<'a> {
             AtomicFunction::Exchange { compare: Some(expected) } => Some(self.value(frame, expected)?),
             _ => None,
         };
-        let is_exchange = matches!(function, AtomicFunction::Exchange { compare: None });
         let mut olds = vec![0; self.lanes];
         for turn in 0..active.len() {
             let lane = active[if self.is_reversed { active.len() - 1 - turn } else { turn }];
             let operand = operands[lane];
-            let update = |old: u32| match function {
+            let apply = |old: u32| match function {
                 AtomicFunction::Add => old.wrapping_add(operand),
                 AtomicFunction::Subtract => old.wrapping_sub(operand),
                 AtomicFunction::And => old & operand,
@@ -239,7 +242,7 @@ impl<'a> Machine<'a> {
                 _ if expected.as_ref().is_some_and(|expected| expected[lane] != old) => old,
                 AtomicFunction::Exchange { .. } => operand,
             };
-            olds[lane] = self.memory.atomic_update(pointers[lane], self.origin(lane, span), is_exchange, update);
+            olds[lane] = self.memory.atomic_update(pointers[lane], self.origin(lane, span), update, apply);
         }
         let exchanged =
             expected.iter().flat_map(|expected| olds.iter().zip(&**expected).map(|(a, b)| u32::from(a == b)));

@@ -1,6 +1,6 @@
 //! Small kernels that are sound or not, by WGSL's rules. No GPU is needed.
 
-use super::{Dispatch, Search, search};
+use super::{Dispatch, Obstacle, Search, search};
 use crate::engine::Shape;
 use crate::engine::field::Pattern;
 use crate::engine::op::wgsl::UserKernel;
@@ -59,6 +59,15 @@ fn sound_kernels_are_not_accused() {
         "loop { let old = atomicLoad(&change);
              if old >= bits || atomicCompareExchangeWeak(&change, old, bits).exchanged { break; } }",
         "let ticket = atomicAdd(&most, 1u); tile[ticket / 8u][ticket % 8u] = own; wait(); let x = tile[l.y][l.x];",
+        "let ticket = atomicAdd(&most, 1u); tile[ticket / 8u][ticket % 8u] = own; wait();
+             var sum = 0.0; for (var i = 0u; i < 64u; i++) { sum += tile[i / 8u][i % 8u]; }
+             if g.x < 20u && g.y < 20u { result[here] = sum; }",
+        "if atomicOr(&most, 1u) == 0u { one = source[3]; } wait(); result[here] = one;",
+        "if bits > atomicMax(&most, bits) { atomicMax(&change, bits); }",
+        "atomicMax(&most, bits); wait(); if me == 0u { atomicMax(&change, atomicOr(&most, 0u)); }",
+        "var held = bits; loop { let old = atomicExchange(&change, held); if old <= held { break; } held = old; }",
+        "var old = 0u; while old < bits { let tried = atomicCompareExchangeWeak(&change, old, bits);
+             if tried.exchanged { break; } old = tried.old_value; }",
     ];
     for body in sound {
         assert_eq!(outcome(body), Search::Clear, "{body}");
@@ -89,6 +98,13 @@ fn a_race_is_named_by_its_cell_lines_and_invocations() {
         ("if me == 0u { atomicStore(&most, 0u); }\natomicMax(&most, bits);", "`most`"),
         ("atomicMax(&most, bits);\nif me == 0u { atomicMax(&change, atomicLoad(&most)); }", "reads it at line 11"),
         ("atomicMax(&most, bits);\nif me == 63u { atomicMax(&change, atomicLoad(&most)); }", "reads it at line 11"),
+        ("let old = atomicMax(&most, bits); if me == 63u { atomicMax(&change, max(old, bits)); }", "`most`"),
+        ("atomicMax(&most, bits);\nif me == 63u { atomicMax(&change, atomicOr(&most, 0u)); }", "reads it at line 11"),
+        ("if me > 0u { atomicAdd(&most, 1u); }\nif me == 0u { result[here] = f32(atomicAdd(&most, 1u)); }", "line 11"),
+        ("atomicCompareExchangeWeak(&change, 0u, bits);", "`change`"),
+        // A later workgroup that cannot be followed does not hide it.
+        ("if g.y > 15u { let x = u64(me); } result[here / 2u] = own;", "one owner"),
+        ("while g.y > 15u { var large: array<f32, 9000>; } result[here / 2u] = own;", "one owner"),
     ];
     for (body, expected) in racy {
         assert!(finding(body).contains(expected), "{body}: {}", finding(body));
@@ -128,6 +144,15 @@ fn expressions_have_the_values_that_wgsl_gives_them() {
         "twice(&v) == 6.0 && v.x == 2.0 && array(4, 5, 6)[n + 1] == 6 && P(u, 2u).cols == 2u",
         "clamp(-5 * n, -2, 3) == -2 && select(1, 2, x > 0.0) == 2 && any(v > vec2(2.0)) && round(2.5 * x) == 2.0",
         "arrayLength(&source) == 400u && source[400u * u] == 0.0 && firstLeadingBit(12u * u) == 3u",
+        "frexp(-12.0 * x).fract == -0.75 && frexp(-12.0 * x).exp == 4 && all(frexp(v - 1.0).exp == vec2(0, 2))",
+        "extractBits(0xe0 * n, 4u, 4u) == -2 && extractBits(0xe0u * u, 4u, 4u) == 14u && extractBits(-n, 32u * u, u) == 0",
+        "all(cross(m[0], m[1]) == vec3(-3.0, 6, -3)) && determinant(mat3x3(m[0], m[1], vec3(7.0, 8, 10))) == -3.0",
+        "all(reflect(v, vec2(0.0, 1)) == vec2(1.0, -3)) && all(faceForward(v, v, v) == -v)",
+        "distance(refract(vec2(0.8 * x, -0.6), vec2(0.0, 1), 0.75), vec2(0.6, -0.8)) < 1e-6",
+        "pack2x16float(v) == 0x42003c00u && unpack2x16float(0xc0000000u * u).y == -2.0 && quantizeToF16(2049 * x) == 2048",
+        "pack4x8snorm(vec4(v, -1, 0)) == 0x817f7fu && pack2x16unorm(vec2(0.5 * x, 2)) == 0xffff8000u",
+        "unpack4x8snorm(0x8000u * u).y == -1.0 && unpack4x8unorm(255u * u).x == 1.0 && unpack4xI8(0xfe00u * u).y == -2",
+        "pack4xI8Clamp(vec4(-300, 300, n, -1)) == 0xff017f80u && dot4I8Packed(0x02ffu * u, 0x0304u) == 2",
         "subgroupExclusiveAdd(u) == l.x && subgroupShuffleXor(me, 1u) == (me ^ 1u) && subgroupBallot(l.x < 2u).x == 3u",
     ];
     for claim in claims {
@@ -137,7 +162,13 @@ fn expressions_have_the_values_that_wgsl_gives_them() {
 
 #[test]
 fn a_search_that_cannot_finish_says_so() {
-    let unknown = Search::Unfinished("line 11 has an operation that the search does not know".to_owned());
-    assert_eq!(outcome("\nlet x = pack2x16float(vec2(own));"), unknown);
-    assert!(matches!(outcome("while own == own { var large: array<f32, 9000>; }"), Search::Unfinished(_)));
+    // The first workgroup is in the middle, the second at the bottom, and the fourth at the top.
+    let endless = "{ loop { var large: array<f32, 9000>; if own != own { break; } } }";
+    for place in ["true", "g.y > 15u"] {
+        let unknown = Search::Unfinished(Obstacle::UnknownOperation { line: 11 });
+        assert_eq!(outcome(&format!("if {place} {{\nlet x = u64(me); }}")), unknown);
+        assert_eq!(outcome(&format!("if {place} {endless}")), Search::Unfinished(Obstacle::TooLong));
+    }
+    assert!(matches!(outcome("if g.y < 8u { let x = u64(me); }"), Search::Unfinished(_)));
+    assert_eq!(outcome(&format!("if g.y < 8u {endless}")), Search::Clear);
 }
