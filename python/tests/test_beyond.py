@@ -326,3 +326,30 @@ def test_a_rate_is_no_height():
     with pytest.raises(ValueError, match="is for heights"):
         smooth(rain, 1, result="slope")
     assert smooth(rain.assign_attrs(units="m a.s.l."), 1, result="gradient").units == "m m-1"
+
+
+@pytest.mark.parametrize("sigma", [1, 5, 10])
+def test_a_flat_area_stays_flat_under_weights(sigma, device):
+    cells = np.full((150, 150), 100.1, "f4")
+    cells[10, 10] = 5000
+    weights = np.random.default_rng(0).random(cells.shape) + 0.1
+    assert np.array_equal(smooth(cells, sigma, weights=weights, device=device)[60:, 60:], cells[60:, 60:])
+
+
+def test_a_depth_counts_however_small_its_width():
+    coordinates = {name: (name, np.arange(6) * 10.0, {"units": "m"}) for name in ("depth", "y", "x")}
+    ramp = xr.DataArray(np.arange(6.0)[:, None, None] * np.full((6, 6), 10), coordinates)
+    assert_near(smooth(ramp, {"x": "10m", "y": "10m", "depth": "1m"}, result="gradient").values, np.ones((6, 6, 6)))
+
+
+@pytest.mark.parametrize(
+    ("options", "notice"),
+    [
+        ({"coarsen": 2}, "iterations=0 leaves that out"),
+        ({"sigma": 3, "background": 2}, "no wider than the smoothing"),
+        ({"sigma": 1, "result": "slope"}, "1 wide"),
+    ],
+)
+def test_a_likely_mistake_has_a_notice(options, notice):
+    with pytest.warns(UserWarning, match=notice):
+        smooth(hills(20, 30), **options)

@@ -360,3 +360,15 @@ def test_what_has_no_meaning_is_refused_by_name(arguments, cause):
     np.save("negative.npy", 1 - 2 * np.eye(20))
     np.save("small.npy", np.eye(3))
     assert re.search(cause, run(f"{arguments} -o out.npy", status=2))
+
+
+@pytest.mark.parametrize(
+    ("crs", "rise"),
+    [("EPSG:26918+6360", 1200 / 3937), ("EPSG:2263+5703", 3937 / 1200), ("EPSG:26918+8228", 0.3048)],
+)
+def test_heights_are_in_the_unit_of_their_vertical_system(crs, rise):
+    """One unit of height for each unit of the map."""
+    profile = {"crs": crs, "transform": PLACE, "dtype": "float32"}
+    with rasterio.open("in.tif", "w", "GTiff", 9, 9, 1, **profile) as file:
+        file.write(np.tile(np.arange(9, dtype="f4") * STEPS[1], (9, 1)), 1)
+    np.testing.assert_allclose(result("in.tif -n 0 --result slope"), np.degrees(np.arctan(rise)), rtol=1e-5)

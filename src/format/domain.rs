@@ -29,7 +29,7 @@ impl Selection {
         domain.is_transposed = variable.is_transposed;
         domain.is_pattern = self.dataset().origin().is_pattern();
         domain.is_off_map = self.is_off_map;
-        domain.is_weighted = self.weights.is_some();
+        domain.is_weighted = self.is_weighted();
         domain.quantity = self.quantity()?;
         domain.beams = self.beams()?;
         domain.is_correlated = variable.is_correlated;

@@ -304,6 +304,10 @@ impl Selection {
         Ok(metadata)
     }
 
+    pub fn is_weighted(&self) -> bool {
+        self.weights.is_some()
+    }
+
     /// The coordinates, which all slices share, without reading any cells.
     pub fn geo(&self) -> Result<Geo> {
         self.geo_of(0)

@@ -257,7 +257,8 @@ fn steps_beyond(task: &Task) -> impl Iterator<Item = (&'static str, String)> {
             format!("means of {}×{} cells, which leaves {}", sides.x, sides.y, task.selection.shape().in_blocks(sides)),
         )
     });
-    [filled, background, blocks].into_iter().flatten()
+    let weights = task.selection.is_weighted().then(|| ("weighted", "each cell by its own weight".to_owned()));
+    [filled, weights, background, blocks].into_iter().flatten()
 }
 
 /// What was done to a field that is no plain number.

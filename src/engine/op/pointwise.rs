@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::engine::device::Backend;
+use crate::engine::device::cpu::flat::ROUNDING;
 use crate::engine::device::gpu::{Gpu, parameters, shader};
 use crate::engine::field::CELLS_PER_TASK;
 use crate::engine::op::missing::cpu::{Channel, settle_cell};
@@ -41,6 +42,8 @@ pub enum Pointwise {
     Quotient {
         least: f32,
         is_squared: bool,
+        /// A cell that would change only by rounding stays. A GPU sees to that as the result leaves it.
+        keeps_flat: bool,
     },
 }
 
@@ -62,8 +65,9 @@ impl Pointwise {
             Self::Sum([a, b]) => a * first + b * second,
             Self::Masked if first.is_nan() => first,
             Self::Masked => second,
-            Self::Quotient { least, is_squared } if second > least && !first.is_nan() => {
-                first / second / if is_squared { second } else { 1.0 }
+            Self::Quotient { least, is_squared, keeps_flat } if second > least && !first.is_nan() => {
+                let quotient = first / second / if is_squared { second } else { 1.0 };
+                if keeps_flat && (quotient - own).abs() <= ROUNDING * own.abs() { own } else { quotient }
             }
             Self::Quotient { .. } => own,
         }
@@ -73,7 +77,7 @@ impl Pointwise {
     fn numbers(self) -> [f32; 2] {
         match self {
             Self::Sum(factors) => factors,
-            Self::Quotient { least, is_squared } => [least, is_squared.into()],
+            Self::Quotient { least, is_squared, .. } => [least, is_squared.into()],
             _ => [0.0; 2],
         }
     }
@@ -146,7 +150,14 @@ fn every_variant_translates() {
     [Values, Mask, Holes, AddOutside, ZeroWhereMissing, Variance(Missing::Normalize), Variance(Missing::Fill)]
         .into_iter()
         .chain(rules)
-        .chain([Product, GeometricMean, Hypotenuse, Sum([1.0; 2]), Masked, Quotient { least: 0.0, is_squared: false }])
+        .chain([
+            Product,
+            GeometricMean,
+            Hypotenuse,
+            Sum([1.0; 2]),
+            Masked,
+            Quotient { least: 0.0, is_squared: false, keeps_flat: false },
+        ])
         .for_each(|own| variants.add(&own.shader()));
     variants.assert_translate("pointwise");
 }

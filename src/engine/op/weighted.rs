@@ -172,7 +172,9 @@ impl Operator for Weighted {
                 apply(device, Pointwise::Product, SUMS, [SUMS, WEIGHTS])?;
             }
             self.variance.as_ref().unwrap_or(&self.mean).run(device, [SUMS, COPY], self.whole(), exact)?;
-            let quotient = Pointwise::Quotient { least: self.least_cover(), is_squared };
+            // Over many iterations that would hold back a slow change.
+            let keeps_flat = !is_squared && !steps.mode.precise_covers;
+            let quotient = Pointwise::Quotient { least: self.least_cover(), is_squared, keeps_flat };
             let describe = |span| steps.describe(Span { work: Work::Kernel, ..span }, 1, shape, 1.0);
             pointwise::apply_as(device, quotient, field, [SUMS, COVERS], describe)?;
         }

@@ -135,6 +135,7 @@ fn resolve_spec(mut spec: Spec) -> Result<Resolution> {
         spec.notices.clear();
     }
     let mut beyond = beyond(&mut spec, program)?;
+    spec.notices.extend(likely_mistake(request, program, iterations, &beyond));
     let Chosen { treatment, of_blocks, beams, result } = treatment::choose(&mut spec, program, iterations, &beyond)?;
     beyond.treatment = of_blocks;
 
@@ -165,6 +166,35 @@ fn resolve_spec(mut spec: Spec) -> Result<Resolution> {
         beams,
         notices,
     })
+}
+
+/// A notice where the steps are all as asked, but are unlikely to be what was meant.
+fn likely_mistake(request: &Request, program: &Program, iterations: u64, beyond: &Beyond) -> Option<String> {
+    let is_smoothing_asked = request.widths().is_some()
+        || request.beam.is_some()
+        || request.kernel.is_some()
+        || request.iterations.is_some()
+        || request.until.is_some()
+        || request.stencil.is_some();
+    let is_no_wider = |background: &Program| {
+        let widths = background.sigma.zip(program.sigma);
+        background.leads().next().is_none() && widths.all(|&(own, other)| own <= other * (iterations as f64).sqrt())
+    };
+    if !is_smoothing_asked && (beyond.inpainting.is_some() || beyond.blocks.is_some()) {
+        Some(format!(
+            "with no width, the field is also smoothed by the 5×5 stencil; {} leaves that out",
+            request.spell("iterations=0")
+        ))
+    } else if request.beam.is_some() && iterations > 1 {
+        Some(format!("one iteration reaches {}, and each further one widens the beam again", request.spell("beam")))
+    } else if beyond.background.as_ref().is_some_and(is_no_wider) {
+        Some(format!(
+            "{} is no wider than the smoothing, so the result is 0 or has the opposite sign",
+            request.spell("background")
+        ))
+    } else {
+        None
+    }
 }
 
 /// The steps around the iterations of `program`.

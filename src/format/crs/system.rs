@@ -44,6 +44,8 @@ pub struct Crs {
     /// The horizontal system, where the text is understood.
     horizontal: Option<Node>,
     pub has_heights_in_text: bool,
+    /// The unit of the heights in metres, where the file spells it out.
+    pub height_unit: Option<f64>,
 }
 
 impl Crs {
@@ -64,7 +66,20 @@ impl Crs {
         crs.text = Some(text.into());
         crs.vertical_epsg = vertical.and_then(Node::epsg);
         crs.has_heights_in_text = vertical.is_some();
+        crs.height_unit = vertical.and_then(unit_of);
         crs
+    }
+
+    /// What the values are measured in, if the system has heights.
+    pub fn unit_of_heights(&self) -> Option<String> {
+        let metres = self.height_unit.or(self.vertical_epsg.map(|code| match code {
+            5614 | 5754 | 6130..=6132 | 8050 | 8051 | 8228 | 8897 => FOOT,
+            5702 | 6358..=6360 | 8052 | 8053 => US_SURVEY_FOOT,
+            _ => 1.0,
+        }))?;
+        let names = [("metre", 1.0), ("foot", FOOT), ("US survey foot", US_SURVEY_FOOT)];
+        let known = names.into_iter().find(|&(_, size)| is_same_unit(size, metres));
+        Some(known.map_or(format!("{metres} m"), |(name, _)| name.into()))
     }
 
     pub fn of_epsg(code: u16) -> Self {

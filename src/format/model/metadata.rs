@@ -39,6 +39,7 @@ impl Metadata {
     pub fn place(&mut self, shape: Shape, affine: Affine, crs: Option<Crs>) {
         let frame = crs.as_ref().map_or(Frame::Unnamed, Crs::frame);
         self.geo.grid = Some(Grid { shape, placement: Placement::Affine(affine), frame });
+        self.geo.units = self.geo.units.take().or_else(|| crs.as_ref()?.unit_of_heights());
         self.geo.ground = crs.as_ref().map(Crs::ground).unwrap_or_default();
         self.crs = crs;
     }

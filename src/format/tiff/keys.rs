@@ -25,6 +25,7 @@ const CENTRE_EASTING: u16 = 3090;
 const CENTRE_NORTHING: u16 = 3091;
 const AZIMUTH: u16 = 3094;
 const VERTICAL_SYSTEM: u16 = 4096;
+const VERTICAL_UNIT: u16 = 4099;
 
 // Where a key's value is: in the key itself, or in one of two tags.
 const IN_KEY: u16 = 0;
@@ -105,6 +106,8 @@ impl Keys {
             _ => Crs::local(self.unit()?),
         };
         crs.vertical_epsg = self.code(VERTICAL_SYSTEM).or(crs.vertical_epsg);
+        let unit = LINEAR_UNITS.iter().find(|(code, _)| Some(*code) == self.short(VERTICAL_UNIT));
+        crs.height_unit = unit.map(|&(_, metres)| metres).or(crs.height_unit);
         Some(crs)
     }
 

@@ -58,7 +58,10 @@ pub fn build(spec: &mut Spec) -> Result<Option<Program>> {
         require!(!is_given, "{option} does not go with {}", request.spell(other));
     }
     let known = Vec::from_iter(domain.beams.each.iter().flatten().copied());
-    require!(!known.is_empty(), "{option} needs the input's own beam, and it gives none");
+    require!(
+        !known.is_empty(),
+        "{option} needs the input's own beam, and it has no BMAJ, nor a table of beams; a plain smoothing needs none"
+    );
     let steps = domain
         .geo
         .sky_steps()

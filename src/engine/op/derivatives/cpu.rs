@@ -3,6 +3,8 @@
 //! A filter is its gain times the middle cell, plus a weighted sum of differences. Those are 0 on a flat area and do
 //! not change with an offset, and only they are summed in `f32`.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
@@ -11,10 +13,15 @@ use crate::engine::device::cpu::simd::{self, ALIGN, Scratch};
 use crate::engine::device::cpu::tasks;
 use crate::engine::field::overlap;
 use crate::engine::op::{Ends, Taps};
-use crate::engine::{Axes, Boundary, Normalization, Result, Shape, require};
+use crate::engine::{Axes, Boundary, Error, Normalization, Result, Shape, require};
 
 /// The rows under one result stay in the first cache.
 const TILE: Axes<usize> = Axes { x: 256, y: 128 };
+
+/// So that a row of a tile soon ends, however wide the filter.
+const WIDEST_TILE: usize = 1 << 13;
+/// From this many weights on a band takes so long that it must be called off within.
+const MANY_WEIGHTS: usize = 64;
 
 pub struct Filter {
     /// After the centre, outwards.
@@ -91,11 +98,12 @@ pub fn filter(
     require!(matches!(kind, CellType::Float32 | CellType::Float64), "a derivative is made of floats");
     let radius = terms[0].as_ref().map(|filter| filter.weights.len());
     let (cols, margin) = (shape.cols * interleaved, radius.x * interleaved);
-    let tile_cols = cols.min(TILE.x.max(4 * margin));
+    let tile_cols = cols.min((4 * margin).clamp(TILE.x, WIDEST_TILE));
     let pitch = simd::pitch(tile_cols + 2 * margin + ALIGN);
     let band_rows = TILE.y.min(shape.rows.div_ceil(2 * rayon::current_num_threads())).max(16);
     let bands = (0..).step_by(band_rows).zip(bytes.chunks_mut(band_rows * cols * kind.bytes()));
     let gains = [0, 1].map(|term| terms.get(term).map_or(0.0, |term| term.x.gain * term.y.gain));
+    let (is_slow, is_called_off) = (radius.x + radius.y >= MANY_WEIGHTS, AtomicBool::new(false));
     tasks::for_each(bands.collect(), |scratch: &mut Scratch, (top, results): (isize, &mut [u8])| {
         let rows = results.len() / (cols * kind.bytes());
         let (lines, tile) = scratch.cells((4 + rows + 2 * radius.y) * pitch).split_at_mut(4 * pitch);
@@ -113,6 +121,9 @@ pub fn filter(
                 }
             }
             for (row, out) in results.chunks_mut(cols * kind.bytes()).enumerate() {
+                if is_slow && (is_called_off.load(Relaxed) || tasks::uninterrupted().is_err()) {
+                    return is_called_off.store(true, Relaxed);
+                }
                 let centre = (row + radius.y) * pitch;
                 for (Axes { x, y }, sums) in terms.iter().zip(sums.chunks_mut(pitch)) {
                     y.differences(&mut changes[..all], tile, centre, pitch);
@@ -125,7 +136,8 @@ pub fn filter(
                 store(out, [sums, &sums[pitch..], &tile[centre + margin..]], gains, normalization, is_magnitude);
             }
         }
-    })
+    })?;
+    if is_called_off.into_inner() { Err(Error::cancelled()) } else { Ok(()) }
 }
 
 fn add(sums: &mut [f32], factor: f64, cells: &[f32]) {

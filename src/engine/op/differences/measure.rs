@@ -45,6 +45,18 @@ impl Measure {
                 Some(1.0)
             }
         };
+        match geo.grid.as_ref().map(|grid| &grid.frame) {
+            Some(Frame::Other([x, y])) if metres.is_none() => spec.notices.push(format!(
+                "{} and {} are no map, so the {} goes by cells, and not by their coordinates",
+                printable(y),
+                printable(x),
+                <&str>::from(product)
+            )),
+            _ if metres.is_none() && product == Product::Slope => {
+                spec.notices.push("the cells have no size on the ground, so the slope takes them to be 1 wide".into());
+            }
+            _ => {}
+        }
         Ok(Some(Self { product, metres }))
     }
 

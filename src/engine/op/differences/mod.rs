@@ -49,10 +49,14 @@ pub fn build(spec: &mut Spec, smoothed: &[&Lead]) -> Result<Option<(Program, Mea
     }
 
     let (mut leads, mut depths) = (Vec::new(), Vec::new());
-    for dimension in domain.leading() {
-        let lead = smoothed.iter().find(|lead| lead.name == dimension.name && dimension.len > 1);
-        let depth = lead.and_then(|lead| depth(spec, dimension, lead.boundary, &measure, form));
+    let widths = spec.request.widths().map(|widths| widths.for_each(domain)).transpose()?.unwrap_or_default();
+    for (axis, dimension) in domain.leading().iter().enumerate() {
+        let lead = smoothed.iter().find(|lead| lead.name == dimension.name);
+        // A width counts even where it is too small to reach the next slice.
+        let has_width = matches!(widths.get(axis), Some(Some(Some(width))) if width.value > 0.0);
         let boundary = lead.map_or(Boundary::Reflect, |lead| lead.boundary);
+        let counts = dimension.len > 1 && (lead.is_some() || has_width);
+        let depth = if counts { depth(spec, dimension, boundary, &measure, form) } else { None };
         leads.push(Lead::reaching(&dimension.name, dimension.len, depth.is_some().into(), boundary));
         depths.push(depth);
     }

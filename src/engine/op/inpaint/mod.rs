@@ -10,6 +10,7 @@ pub use voids::Voids;
 use self::multigrid::{Equations, add, dot};
 use self::voids::BAND_CELLS;
 use super::Spec;
+use crate::engine::device::cpu::tasks::uninterrupted;
 use crate::engine::domain::markers::Extent;
 use crate::engine::domain::sizes::{Neighbours, Sizes};
 use crate::engine::domain::{Axis, Table, stored_cells};
@@ -159,6 +160,7 @@ impl Inpainting {
         let (mut equations, mut sources) = (Equations::with_room(cells), Vec::with_capacity(cells));
         let (mut band, mut values, mut rim) = (0..0, Vec::new(), Extent::default());
         for own in runs.chunk_by(|one, other| one.0 == other.0) {
+            uninterrupted()?;
             let row = own[0].0;
             if band.end < rows.min(row + 2) {
                 band = row.saturating_sub(1)..rows.min(row + 2 + BAND_CELLS / columns.len()).min(bounds.y.end + 1);

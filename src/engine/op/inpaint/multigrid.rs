@@ -121,7 +121,7 @@ impl Equations {
 
     /// The values for which the equations give `sources`, to within `tolerance`.
     pub fn solve(&self, sources: Vec<f64>, tolerance: f64) -> Result<Vec<f64>> {
-        let (mut coarser, mut residuals) = (Level::below(self), sources);
+        let (mut coarser, mut residuals) = (Level::below(self)?, sources);
         let [mut values, mut errors, mut direction, mut image] = [(); 4].map(|()| vec![0.0; self.len()]);
         let mut energy = 1.0;
         for _ in 0..MOST_ITERATIONS {
@@ -157,17 +157,19 @@ struct Level {
 }
 
 impl Level {
-    fn below(finer: &Equations) -> Option<Box<Self>> {
+    fn below(finer: &Equations) -> Result<Option<Box<Self>>> {
+        uninterrupted()?;
         let (mut groups, half) = finer.paired();
+        uninterrupted()?;
         let (outer, equations) = half.paired();
         drop(half);
         groups.iter_mut().filter(|group| **group != NO_GROUP).for_each(|group| *group = outer[*group as usize]);
         let len = equations.len();
         if len == 0 || len == finer.len() {
-            return None;
+            return Ok(None);
         }
-        let (work, coarser) = ([(); 5].map(|()| vec![0.0; len]), Self::below(&equations));
-        Some(Box::new(Self { groups, equations, is_small: 5 * len < 2 * finer.len(), work, coarser }))
+        let (work, coarser) = ([(); 5].map(|()| vec![0.0; len]), Self::below(&equations)?);
+        Ok(Some(Box::new(Self { groups, equations, is_small: 5 * len < 2 * finer.len(), work, coarser })))
     }
 
     /// Up to two steps of conjugate gradients, from the sources in the first of `work` to the values in the second.
