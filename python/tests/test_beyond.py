@@ -154,7 +154,7 @@ def test_an_empty_stack_is_coarsened_and_an_empty_map_refused():
 
 def test_chunks_stay_apart_where_they_can():
     lazy = da.zeros((400, 400), chunks=100)
-    for options in [{"result": "slope"}, {"weights": lazy}, {"inpaint": 20}, {"background": 3}]:
+    for options in [{"result": "gradient"}, {"weights": lazy}, {"inpaint": 20}, {"background": 3}]:
         assert not any(name.startswith("rechunk") for name in smooth(lazy, 1, **options).dask.layers)
     assert smooth(lazy, 1, coarsen=4).chunks == ((25,) * 4,) * 2
 
@@ -195,7 +195,8 @@ def test_a_raster_keeps_its_place(chunks, tmp_path):
 def test_a_quantity_has_the_unit_of_what_it_holds():
     heights = np.tile(np.arange(9.0), (9, 1)) * units.m
     assert smooth(heights, 1, result="gradient").unit == units.m
-    assert units.allclose(smooth(heights, iterations=0, result="slope"), 45 * units.deg)
+    with pytest.warns(UserWarning, match="1 wide"):
+        assert units.allclose(smooth(heights, iterations=0, result="slope"), 45 * units.deg)
 
 
 @pytest.mark.parametrize("chunks", [None, {"time": 2, "lat": 25, "lon": 50}])

@@ -50,6 +50,7 @@ def test_every_option_is_a_keyword_and_is_in_the_table():
     assert set(_core.OPTIONS) - {"beam"} <= {name for request in TABLE for name in keywords(request)}
 
 
+@pytest.mark.filterwarnings("ignore:the cells have no size")
 @pytest.mark.parametrize("line", TABLE)
 def test_arrays_give_what_the_command_does(line, tmp_path):
     index = np.arange(6 * 20 * 30).reshape(6, 20, 30)

@@ -88,7 +88,6 @@ pub struct Grid {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(not(feature = "program"), expect(dead_code, reason = "files have more kinds"))]
 pub enum Placement {
     Affine(Affine),
     /// The centre of each column and of each row.

@@ -13,6 +13,7 @@ pub use options::Request;
 pub use options::Spelling;
 #[cfg(feature = "program")]
 pub use options::{Declaration, OPTIONS};
+#[cfg(feature = "program")]
 pub use per_dimension::PerDimension;
 pub use resolve::{Resolution, resolve};
 pub use value::{Given, Product, StatedQuantity, StencilKind, TargetBeam, Value, VoidLimit};

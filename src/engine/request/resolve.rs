@@ -175,7 +175,7 @@ fn likely_mistake(request: &Request, program: &Program, iterations: u64, beyond:
         || request.kernel.is_some()
         || request.iterations.is_some()
         || request.until.is_some()
-        || request.stencil.is_some();
+        || request.stencil.unwrap_or_default() != StencilKind::Gaussian;
     let is_no_wider = |background: &Program| {
         let widths = background.sigma.zip(program.sigma);
         background.leads().next().is_none() && widths.all(|&(own, other)| own <= other * (iterations as f64).sqrt())

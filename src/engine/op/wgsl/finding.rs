@@ -95,7 +95,8 @@ impl Fault {
             (shows(|own| own.place == Some(Place::Seams)), "seams"),
             (self.wrong_change.is_some(), "change"),
         ];
-        kinds.into_iter().filter_map(|(applies, kind)| applies.then_some(kind)).collect()
+        let kinds = Vec::from_iter(kinds.into_iter().filter_map(|(applies, kind)| applies.then_some(kind)));
+        if kinds.is_empty() { vec!["values"] } else { kinds }
     }
 
     /// The likeliest cause of all that is wrong, and a question that leads to it.
