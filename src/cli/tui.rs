@@ -100,7 +100,7 @@ pub fn main(args: TuiArgs) -> Result<Outcome> {
         workgroup: asked.workgroup,
         tolerance: asked.tolerance,
         until: given.until,
-        checks_once: is_bare && is_untuned,
+        checks_once: options.opens_the_showcase(),
     };
     tui::run(Launch {
         options,

@@ -9,8 +9,10 @@ use crate::tui::live::Check;
 
 #[derive(Clone, Debug, Default)]
 pub struct Parity {
-    /// Whether checks go on. The showcase has one of its first step without that.
+    /// Whether checks go on.
     pub enabled: bool,
+    /// Whether the first step is checked without that, as the showcase's is.
+    pub checks_once: bool,
     /// The check that came nearest to its tolerance, or furthest beyond it. A failure thus stays in view.
     pub worst: Option<Check>,
     pub latest: Option<Check>,
@@ -23,6 +25,10 @@ pub struct Parity {
 impl Parity {
     pub fn new(enabled: bool) -> Self {
         Self { enabled, ..Self::default() }
+    }
+
+    pub fn forget_checks(&mut self) {
+        *self = Self { checks_once: self.checks_once, ..Self::new(self.enabled) };
     }
 
     pub fn record(&mut self, check: Check) {
@@ -49,10 +55,11 @@ impl Parity {
         self.worst.map(|check| check.verdict.passed())
     }
 
-    pub fn label(&self) -> &'static str {
+    pub fn label(&self, iteration: u64) -> &'static str {
         match (self.enabled, self.passed()) {
-            (false, None) => "parity off",
-            (true, None) => "parity …",
+            (false, None) if !self.checks_once => "parity off",
+            (false, None) if iteration == 0 => "parity at step 1",
+            (_, None) => "parity …",
             (_, Some(true)) => "parity ok",
             (_, Some(false)) => "parity FAIL",
         }
@@ -94,12 +101,12 @@ mod tests {
         let verdict = Verdict { max_error: 1e-7, tolerance: 1e-5, row: 0, col: 0, coverage: 1.0, uncut: false };
         let good = Check { verdict, from: 0, iterations: 1 };
         let mut parity = Parity::new(true);
-        assert_eq!(parity.label(), "parity …");
+        assert_eq!(parity.label(1), "parity …");
         parity.record(good);
-        assert_eq!(parity.label(), "parity ok");
+        assert_eq!(parity.label(1), "parity ok");
         parity.record(Check { verdict: Verdict { max_error: f64::INFINITY, row: 7, ..verdict }, ..good });
         parity.record(good);
-        assert_eq!((parity.label(), parity.worst.unwrap().verdict.row), ("parity FAIL", 7));
+        assert_eq!((parity.label(1), parity.worst.unwrap().verdict.row), ("parity FAIL", 7));
     }
 
     #[test]

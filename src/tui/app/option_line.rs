@@ -1,4 +1,5 @@
-//! The line after `:`, which takes options as the command spells them. All that it knows of them is in [`OPTIONS`].
+//! The line after `:`, which takes options as the command spells them: those in [`OPTIONS`] that are not [`KEYED`],
+//! and those in [`READING`].
 
 use anyhow::{Context, Result, bail};
 
@@ -64,7 +65,7 @@ const READING: [ReadingOption; 5] = [
 /// An option's name, and its value unless it is to be taken away.
 pub struct Setting {
     pub name: &'static str,
-    value: Option<String>,
+    pub value: Option<String>,
 }
 
 /// An option or a value that could stand at the end of a line.
@@ -93,7 +94,7 @@ pub fn parse(line: &str) -> Result<Vec<Setting>> {
     while let Some(word) = words.next() {
         let (option, value) =
             word.split_once('=').map_or((&*word, None), |(option, value)| (option, Some(value.into())));
-        let Some(name) = name_of(option) else { bail!("{option} is no option that : takes; it lists those") };
+        let Some(name) = name_of(option) else { bail!("unknown option {option}; press : to see the list") };
         if let Some((_, key)) = KEYED.iter().find(|(keyed, _)| *keyed == name) {
             bail!("the key {key} changes the {name}");
         }

@@ -35,6 +35,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn opens_the_showcase(&self) -> bool {
+        self.showcases_patterns && !self.is_origin_named
+    }
+
     pub fn choice_for(&self, origin: &Origin) -> Choice {
         if *origin == self.origin { self.choice.clone() } else { Choice::default() }
     }

@@ -37,6 +37,8 @@ pub struct Edit {
     pub view: Option<View>,
     pub iteration: Option<u64>,
     pub until: Option<Option<f64>>,
+    /// Whether iteration 0 would show nothing of it.
+    pub needs_a_step: bool,
 }
 
 pub struct App {
@@ -160,7 +162,7 @@ impl App {
             given_boundary: None,
             running: false,
             pace: Pace::default(),
-            parity: Parity::new(options.check),
+            parity: Parity { checks_once: options.opens_the_showcase(), ..Parity::new(options.check) },
             lab: Lab::default(),
             coloring: Coloring {
                 view: if options.shows_removed { View::Removed } else { View::Field },

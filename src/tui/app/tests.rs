@@ -118,6 +118,7 @@ impl Rig {
     fn obey(&mut self, command: &Command) -> Option<Event> {
         match *command {
             Command::Step => self.iteration += 1,
+            Command::LeaveStart => self.iteration = self.iteration.max(1),
             Command::GoTo(iteration) => self.iteration = iteration,
             Command::Parity(true) => {
                 let verdict =
@@ -297,4 +298,19 @@ fn an_input_that_was_given_up_is_not_shown_when_it_comes() {
     rig.keys("Oplate\r");
     rig.send(Event::Opened(given_up, other()));
     assert_eq!((rig.app.layer.as_ref().unwrap().origin().name().as_str(), rig.app.iteration()), ("checker", 2));
+}
+
+#[test]
+fn taking_away_one_kind_of_width_leaves_the_other() {
+    let mut rig = Rig::new(80, 24);
+    assert_eq!(rig.keys("i2\r:--fwhm\r").smoothing.as_ref().unwrap().request.arguments(), ["--sigma", "2"]);
+}
+
+#[test]
+fn no_width_is_offered_whose_fixed_rim_holds_most_of_the_field() {
+    let mut rig =
+        Rig::opening(80, 24, Field::from_fn(Shape::new(360, 600), |row, _| row as f32), Geo::default()).open();
+    // A rim of 4σ holds 47 % at σ 15, and 59 % at σ 20.
+    assert_eq!(rig.keys("C>>").gallery.as_ref().unwrap().shown()[5].stop.cells, 15.0);
+    assert!(matches!(&Rig::new(80, 24).keys("C").message, Some((Tone::Error, text)) if text.contains("fixed edges")));
 }

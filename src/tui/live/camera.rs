@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::channels::Channels;
 use super::explorer::Explorer;
@@ -154,7 +155,10 @@ impl Camera {
     pub fn histogram(&mut self, explorer: &mut Explorer, scale: Scale, refresh: bool) -> Result<Histogram> {
         let iteration = explorer.iteration();
         let mut count = |moment| {
-            histogram::along(scale, |low, high| {
+            let is_whole = |value: &f32| value.is_nan() || value.fract() == 0.0;
+            let is_as_read = moment == Moment::Start && !explorer.is_treated();
+            let are_whole = is_as_read && explorer.start().values().par_iter().all(is_whole);
+            histogram::along(scale, are_whole, |low, high| {
                 Ok(explorer.look(moment, |session, moment| session.histogram(moment, low, high))?)
             })
         };

@@ -95,7 +95,11 @@ impl Order {
     fn smooth(&self, engine: &mut Engine, request: &Request) -> Result<Smoothed> {
         let request = Request { iterations: Some(1), device: self.device.clone(), kernel: None, ..request.clone() };
         let mut run = |start: &Start| start.result(engine, &self.smoothing, &request, &self.gallery);
-        let values = run(&self.start)?;
+        let mut values = run(&self.start)?;
+        // Values that grew with their beams could share no colour scale.
+        if let Some(gain) = self.smoothing.beam_gain(&request)? {
+            values.values_mut().par_iter_mut().for_each(|value| *value = (f64::from(*value) / gain) as f32);
+        }
         let channel = |cells: &Arc<Field>| Start { field: Arc::clone(cells), ..self.start.clone() };
         let red_and_blue = match &self.start.red_and_blue {
             Some([red, blue]) => Some([run(&channel(red))?, run(&channel(blue))?]),

@@ -31,7 +31,9 @@ impl Itinerary {
     pub fn add(&mut self, command: Command) {
         if command == Command::Cancel {
             let before = self.waiting.len();
-            self.waiting.retain(|command| !matches!(command, Command::Step | Command::Back | Command::GoTo(_)));
+            self.waiting.retain(|command| {
+                !matches!(command, Command::Step | Command::LeaveStart | Command::Back | Command::GoTo(_))
+            });
             self.answered += (before - self.waiting.len()) as u64;
             self.goal = None;
         }

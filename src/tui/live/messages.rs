@@ -29,6 +29,8 @@ pub enum Command {
     /// Running pauses once no cell changes by this much.
     SetUntil(Option<f64>),
     Step,
+    /// A step, unless the field has left iteration 0 or is about to.
+    LeaveStart,
     Back,
     GoTo(u64),
     /// Stays at whichever iteration has been reached.

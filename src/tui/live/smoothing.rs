@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::engine::domain::{Domain, GivenWidth, Quantity, Width};
+use crate::engine::domain::{Beams, Domain, GivenWidth, Quantity, Width};
 use crate::engine::field::{Axes, Boundary};
 use crate::engine::op::{FWHM_PER_SIGMA, Lead, Program, Sums};
-use crate::engine::request::{PerDimension, Request, Resolution, resolve};
+use crate::engine::request::{PerDimension, Product, Request, Resolution, resolve};
 
 use crate::engine::treatment::Treatment;
 use crate::engine::{Result, Strategy};
@@ -89,6 +89,21 @@ impl Smoothing {
         let is_rescaled = self.treatment.is_some() && self.domain.beams.is_per_beam;
         let is_plain = !matches!(self.quantity(), Quantity::Direction { .. } | Quantity::Noise(_));
         is_plain && !is_rescaled && self.derived().is_none()
+    }
+
+    /// By how much `request` widens the beam's area, where the values are per beam and so grow by that.
+    pub fn beam_gain(&self, request: &Request) -> Result<Option<f64>> {
+        if !self.domain.beams.is_per_beam || self.quantity() != Quantity::Number {
+            return Ok(None);
+        }
+        let area = |beams: &Beams| beams.each.iter().flatten().next().map(|beam| beam.area());
+        let after = resolve(request, &self.domain)?.beams;
+        Ok(area(&after).zip(area(&self.domain.beams)).map(|(new, old)| new / old))
+    }
+
+    /// The `result` that gives the values on show, or in their place what was removed.
+    pub fn result(&self, is_removed: bool) -> Option<Product> {
+        if is_removed { Some(Product::Removed) } else { self.request.result }
     }
 
     /// σ along each dimension that was given a width, in the unit that it was given in.

@@ -73,7 +73,7 @@ impl Treated {
     /// A session whose present is `product` after so many `iterations` of the `stepping` session.
     pub fn view(&mut self, stepping: &Session, iterations: u64, product: Product) -> Result<&mut Session> {
         let request = Request {
-            result: self.smoothing.request.result.filter(|_| product == Product::Smooth).or(Some(product)),
+            result: self.smoothing.result(product == Product::Removed),
             device: (stepping.device().kind == DeviceKind::Cpu).then_some(DeviceChoice::Cpu),
             kernel: stepping.settings().kernel().cloned(),
             ..self.smoothing.for_run(iterations, stepping.strategy_used())

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::shell;
 use crate::engine::field::Window;
-use crate::engine::request::{Product, Request, Resolution, Value, resolve};
+use crate::engine::request::{Request, Resolution, Value, resolve};
 use crate::engine::run::take_from_input;
 use crate::engine::stream::Sink;
 use crate::engine::team::Alone;
@@ -113,7 +113,7 @@ fn write_values(export: &Export, path: Option<&Path>) -> Result<String> {
     let path = AtomicFile::free_name(&path);
     let (stage, is_removed) = (&export.capture.stage, export.shot.coloring.view == View::Removed);
     let request = Request {
-        result: if is_removed { Some(Product::Removed) } else { stage.smoothing.request.result },
+        result: stage.smoothing.result(is_removed),
         kernel: stage.setup.version.as_ref().map(|version| version.kernel.clone()),
         ..stage.smoothing.for_run(stage.iteration, stage.setup.stepping)
     };

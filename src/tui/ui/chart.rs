@@ -31,7 +31,7 @@ pub fn lines(pen: &mut Pen, area: Rect, number: u8, curves: Vec<(Curve, Ink)>, z
         let y = area.y + (row_of_dots(area, zero) / 4) as u16;
         (area.left()..area.right()).for_each(|x| pen.put(x, y, '·', pen.theme.style(Ink::Border)));
     }
-    // A character has one colour, so it shows only the topmost curve that passes through it.
+    // A character has one colour, which is that of the topmost curve that passes through it.
     for (curve, ink) in &curves {
         in_dots(pen, area, curve, *ink);
     }
@@ -48,7 +48,7 @@ fn row_of_dots(area: Rect, y: f64) -> usize {
     (((1.0 - y) * rows as f64) as usize).min(rows - 1)
 }
 
-/// `curve` in Braille, which text can be written over. `area` is not empty.
+/// Adds `curve` to the Braille that is there. Text can be written over it. `area` is not empty.
 pub fn in_dots(pen: &mut Pen, area: Rect, curve: &Curve, ink: Ink) {
     let (columns, row_of) = (2 * usize::from(area.width), |y| row_of_dots(area, y));
     for (x, pair) in (area.left()..).zip(curve.spans(columns).chunks(2)) {
@@ -58,7 +58,9 @@ pub fn in_dots(pen: &mut Pen, area: Rect, curve: &Curve, ink: Ink) {
             dots.for_each(|row| patterns[row / 4] |= 1 << (2 * (row % 4) + side));
         }
         for (y, pattern) in (area.top()..).zip(patterns).filter(|&(_, pattern)| pattern > 0) {
-            pen.put(x, y, BRAILLE[pattern], pen.theme.style(ink));
+            let there = pen.buffer.cell((x, y)).and_then(|cell| cell.symbol().chars().next());
+            let earlier = BRAILLE.iter().position(|&glyph| Some(glyph) == there).unwrap_or(0);
+            pen.put(x, y, BRAILLE[pattern | earlier], pen.theme.style(ink));
         }
     }
     // One dot of Braille is easily missed.

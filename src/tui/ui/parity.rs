@@ -21,7 +21,7 @@ pub fn ink(app: &App) -> Ink {
 }
 
 pub fn verdict(app: &App) -> Phrase {
-    vec![(ink(app), app.parity.label().to_owned())]
+    vec![(ink(app), app.parity.label(app.iteration()).to_owned())]
 }
 
 pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
@@ -33,7 +33,11 @@ pub fn draw(pen: &mut Pen, app: &App, area: Rect) {
     };
     let inside = pen.panel(area, &verdict(app), &phrase![Faint checks]);
     let (Some(worst), Some(latest)) = (parity.worst, parity.latest) else {
-        let text = if parity.enabled { "the CPU is computing the reference" } else { "p compares with the CPU in f64" };
+        let text = match (parity.enabled, parity.checks_once) {
+            (true, _) => "the CPU is computing the reference",
+            (false, true) => "the first step is compared with the CPU in f64",
+            (false, false) => "p compares with the CPU in f64",
+        };
         return pen.placeholder(inside, text);
     };
     let (error, tolerance) = (number(worst.verdict.max_error, 2), number(worst.verdict.tolerance, 2));

@@ -47,10 +47,15 @@ pub fn draw(pen: &mut Pen, app: &App) -> Rect {
         list(pen, area, &choices);
     } else if let Some(gallery) = &app.gallery {
         let width = &gallery.shown()[gallery.chosen].stop.width;
-        let unit = if width.is_in_cells() { " cells" } else { "" };
-        let chosen = phrase![Key "Enter", Plain " takes ", Strong format!("σ {}{unit}", words::length(width))];
+        let length = words::length(width);
+        let unit = if width.is_in_cells() { words::cells_after(&length) } else { "" };
+        let chosen = phrase![Key "Enter", Plain " takes ", Strong format!("σ {length}{unit}")];
         let has_shares = app.smoothing.as_ref().is_some_and(|smoothing| smoothing.removes_variance());
-        let legend = if has_shares { " · each % is the share of the variance that is removed" } else { "" };
+        let legend = match &app.layer {
+            Some(layer) if layer.is_per_beam => " · all six are per the original beam, to share one scale",
+            _ if has_shares => " · each % is the share of the variance that is removed",
+            _ => "",
+        };
         pen.left(area, &[chosen, phrase![Faint legend]].concat());
     } else if app.room == Room::Picture && app.layer.is_some() {
         under_whole_picture(pen, app, area);
@@ -147,7 +152,9 @@ fn settings(app: &App) -> Vec<Phrase> {
         phrase![Faint ", ", Plain reached, Faint if is_in_cells { String::new() } else { format!(" {unit}") }, Plain leading, Faint " in all"]
     });
     let form = |in_full: bool, with_total: bool| {
-        let unit = if is_in_cells && in_full { " cells" } else { "" };
+        // On a globe a bare number would be read as degrees.
+        let has_unit = is_in_cells && (in_full || layer.geo.varies_with_latitude());
+        let unit = if has_unit { words::cells_after(&size) } else { "" };
         let stencil = match &program.name {
             _ if smoothing.request.stencil == Some(StencilKind::Laplace) => phrase![Plain "laplace"],
             _ if let Some(TargetBeam::Given(beam, _)) = &smoothing.request.beam => {

@@ -85,10 +85,13 @@ fn upload(app: &App) -> Gauge<'_> {
 
 fn checked(app: &App) -> Gauge<'_> {
     let (check, ink) = (&app.parity, parity::ink(app));
-    let state = (ink, check.label().trim_start_matches("parity ").to_owned());
+    let state = (ink, check.label(app.iteration()).trim_start_matches("parity ").to_owned());
     let Some(worst) = check.worst.map(|worst| worst.verdict) else {
-        let advice =
-            if check.enabled { Phrase::new() } else { phrase![Faint ": ", Key "p", Faint " compares with the CPU"] };
+        let advice = if check.enabled || check.checks_once {
+            Phrase::new()
+        } else {
+            phrase![Faint ": ", Key "p", Faint " compares with the CPU"]
+        };
         return Gauge {
             name: "parity",
             readings: vec![[vec![state.clone()], advice].concat(), vec![state]],

@@ -34,7 +34,7 @@ fn screens() {
         ("cells", 80, 24, "zzzzzz"),
         ("choices", 80, 24, "no"),
         ("options", 80, 24, ":--sigma 2 --boundary "),
-        ("widths", 80, 24, "C"),
+        ("widths", 80, 24, "oC"),
         ("whole", 80, 24, "nnpF"),
         ("open", 80, 24, "Oe"),
         ("help", 80, 24, "?"),
@@ -45,6 +45,20 @@ fn screens() {
     for (name, cols, rows, keys) in cases {
         insta::assert_snapshot!(name, text(Rig::new(cols, rows).keys(keys), theme(ColorChoice::Never)));
     }
+}
+
+#[test]
+fn the_row_plot_keeps_a_trough_that_shares_a_character_with_the_present() {
+    let spikes = |row, col| match (row, col) {
+        (4, 777) => 1000.0,
+        (4, 1500) => -300.0,
+        _ => 0.0,
+    };
+    let mut rig = Rig::opening(80, 24, Field::from_fn(Shape::new(8, 2000), spikes), Geo::default()).open();
+    let screen = text(rig.keys("\ti3\rn"), theme(ColorChoice::Never));
+    let lowest = screen.lines().find_map(|line| line.split_once(" -300 ")).expect(&screen).1;
+    // Dots 7 and 8 are a character's lowest.
+    assert!(lowest.chars().any(|glyph| ('\u{2840}'..='\u{28ff}').contains(&glyph)), "{screen}");
 }
 
 /// Low at the top left, high at the top right, missing at the bottom left.

@@ -21,6 +21,11 @@ fn rounded(width: Option<GivenWidth>, digits: usize) -> String {
     number(value, digits) + &unit
 }
 
+/// The unit after `text`, which ends in a number of cells.
+pub fn cells_after(text: &str) -> &'static str {
+    if text.rsplit(' ').next() == Some("1") { " cell" } else { " cells" }
+}
+
 /// Of one iteration, in cells or with its unit. The Laplace stencil spreads as far as the default Gaussian does.
 pub fn sigma(smoothing: &Smoothing, digits: usize) -> String {
     smoothing.spell_on_map(smoothing.sigma.map(|width| rounded(width.map(Into::into), digits)))
@@ -61,7 +66,9 @@ pub fn sigma_reached(Stage { smoothing, iteration, .. }: &Stage) -> [String; 3] 
             (sigma, unit.to_owned())
         }
     };
-    [smoothing.spell_on_map(sigma), unit, leading_widths(smoothing, *iteration)]
+    let sigma = smoothing.spell_on_map(sigma);
+    let unit = if unit == "cells" { cells_after(&sigma).trim_start().to_owned() } else { unit };
+    [sigma, unit, leading_widths(smoothing, *iteration)]
 }
 
 /// Such as `time 3, level 1`.

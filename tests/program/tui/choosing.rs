@@ -69,7 +69,7 @@ fn a_width_along_a_stack_can_be_typed_and_keeps_its_unit() {
     let dir = tempdir().unwrap();
     fs::copy(common::input("quirks/z.ome.tif"), dir.path().join("z.ome.tif")).unwrap();
     let mut tui = Tui::start(dir.path(), "z.ome.tif --device cpu").ready();
-    tui.press(":--sigma x=1,y=1,z=0.4um\r>n").wait_for("σ 1.5 ").wait_for(" (z 0.4um) a step").wait_for("iteration 1 ");
+    tui.press(":--sigma x=1,y=1,z=0.4um\r>").wait_for("σ 1.5 ").wait_for(" (z 0.4um) a step").wait_for("iteration 1 ");
     let printed = tui.press("Wout.npy\r").wait_for("wrote").quit();
     assert!(printed[0].contains("--sigma x=1.5,y=1.5,z=0.4um"), "{printed:?}");
     assert_repeats(dir.path(), &printed[0], "out.npy");
@@ -106,4 +106,23 @@ fn a_photograph_is_upright_on_screen_and_in_a_figure() {
     tui.wait_for("row 0 col 1").press("k").wait_for("row 0 col 0").press("e").wait_for("exported");
     let figure = image::open(dir.path().join("smooth-000000.png")).unwrap().to_rgb8();
     assert!(is_red_above_blue(figure.pixels().map(|pixel| pixel.0).collect()));
+}
+
+#[test]
+fn a_typed_smoothing_leaves_iteration_0_and_no_other() {
+    let dir = tempdir().unwrap();
+    write_wave(dir.path());
+    let cases =
+        [(":--preserve 20\r", 1), ("nnn:--preserve 20\r", 3), (":--preserve 20 -n 0\r", 0), (":--coarsen 2\r", 0)];
+    for (keys, iteration) in cases {
+        let mut tui = Tui::start(dir.path(), "wave.asc --device cpu");
+        tui.press(keys).press("w").wait_for(&format!("wrote smooth-00000{iteration}")).quit();
+    }
+}
+
+#[test]
+fn the_six_widths_wait_for_a_slice_that_is_on_its_way() {
+    let mut tui = Tui::start(&common::input("stacks"), "ocean.nc --device cpu").ready();
+    tui.press("]C").wait_for("Enter takes").wait_for("removes").press("2").wait_for("iteration 1 ");
+    assert!(tui.quit()[0].contains("--slice 0,1 --sigma "));
 }

@@ -35,7 +35,8 @@ fn run_printed(dir: &Path, command: &str, more: &str) {
 fn one_step_of_a_bare_launch_changes_a_fifth_of_the_picture_at_80_by_24() {
     let dir = tempdir().unwrap();
     let mut tui = Tui::start_sized(dir.path(), "--device cpu", 80, 24).ready();
-    let before = tui.wait_for("terrain").wait_for("shaded").wait_for("n applies σ 5").pixels();
+    let before =
+        tui.wait_for("terrain").wait_for("shaded").wait_for("n applies σ 5").wait_for("parity at step 1").pixels();
     let after = tui.press("n").wait_for("iteration 1 ").wait_for("parity ok").pixels();
     assert!(["kernel ", "readback ", "upload "].iter().all(|name| tui.screen().contains(name)));
     let changed = before.iter().zip(&after).filter(|(a, b)| difference(**a, **b) > 12).count();

@@ -17,7 +17,10 @@ impl App {
         if !is_urgent && self.overlay_takes(key) {
             return;
         }
-        let awaits_field = self.layer.is_none() || (self.is_changing() && action != Some(Action::Cancel));
+        // A slice that arrives closes the gallery, so that waits for it, and so do the keys after it.
+        let awaits_slice = self.loading.is_some() && (action == Some(Action::Gallery) || !self.early_keys.is_empty());
+        let is_early = self.is_changing() || awaits_slice;
+        let awaits_field = self.layer.is_none() || (is_early && action != Some(Action::Cancel));
         let needs_no_field = matches!(action, Some(Action::Quit | Action::Help | Action::Page(_)));
         if awaits_field && !is_urgent && (!needs_no_field || self.is_typing_early()) {
             if self.early_keys.len() < MOST_EARLY_KEYS {

@@ -10,6 +10,9 @@ use crate::tui::live::{Command, Smoothing};
 
 use super::loading::reselect;
 
+/// These show at iteration 0, or leave the smoothing as it is.
+const NEED_NO_STEP: [&str; 8] = ["result", "inpaint", "coarsen", "mask", "mask_field", "nodata", "until", "iterations"];
+
 impl App {
     pub(super) fn type_options(&mut self, line: &str) {
         if let Err(error) = option_line::parse(line).and_then(|settings| self.begin_edit(&settings)) {
@@ -22,21 +25,24 @@ impl App {
             return Ok(());
         };
         let has = |name: &str| settings.iter().any(|setting| setting.name == name);
+        let gives = |name: &str| settings.iter().any(|setting| setting.name == name && setting.value.is_some());
         let (mut request, mut choice) = (before.request.clone(), self.choice_for(latest.dataset().origin()));
         // As with `i`, a new width replaces the old one with its radius, or a beam.
-        if has("sigma") || has("fwhm") {
+        if gives("sigma") || gives("fwhm") {
             request = Request { beam: None, ..without_width(request) };
         }
         settings.iter().try_for_each(|setting| setting.apply(&mut request, &mut choice))?;
         let (iteration, until) = (request.iterations.take(), has("until").then(|| request.until.take()));
         let result = request.result.take_if(|result| matches!(result, Product::Smooth | Product::Removed));
         let view = has("result").then(|| if result == Some(Product::Removed) { View::Removed } else { View::Field });
-        if !has("sigma") && !has("fwhm") && !has("radius") && rules_out_a_width(&request, &before) {
+        if !gives("sigma") && !gives("fwhm") && !gives("radius") && rules_out_a_width(&request, &before) {
             request = without_width(request);
         }
 
-        let edit = Edit { request, choice, view, iteration, until };
-        if edit.request == before.request && !settings.iter().any(Setting::is_for_reading) {
+        let is_same = request == before.request && !settings.iter().any(Setting::is_for_reading);
+        let needs_a_step = !is_same && settings.iter().any(|setting| !NEED_NO_STEP.contains(&setting.name));
+        let edit = Edit { request, choice, view, iteration, until, needs_a_step };
+        if is_same {
             self.finish_edit(edit);
             return Ok(());
         }
@@ -47,7 +53,7 @@ impl App {
     }
 
     /// Does what is left once the layer has been read.
-    pub(super) fn finish_edit(&mut self, Edit { choice, view, iteration, until, .. }: Edit) {
+    pub(super) fn finish_edit(&mut self, Edit { choice, view, iteration, until, needs_a_step, .. }: Edit) {
         self.edited_choice = Some(choice);
         self.coloring.view = view.unwrap_or(self.coloring.view);
         self.recolor();
@@ -57,6 +63,8 @@ impl App {
         }
         if let Some(iteration) = iteration {
             self.travel(Command::GoTo(iteration));
+        } else if needs_a_step && !self.running {
+            self.command(Command::LeaveStart);
         }
     }
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::engine::Strategy;
 use crate::engine::field::Shape;
-use crate::engine::request::{self, Request};
+use crate::engine::request::Request;
 use crate::format::{Choice, Selection, SliceChoice};
 use crate::report::color::Colormap;
 use crate::report::figure;
@@ -24,7 +24,7 @@ const PARITY_IS_OFF: &str = "there is no parity error to export: press p first";
 
 /// The request with which `run` gives the values that `view` shows at `stage`.
 fn request_for(stage: &Stage, view: View) -> Request {
-    let result = if view == View::Removed { Some(request::Product::Removed) } else { stage.smoothing.request.result };
+    let result = stage.smoothing.result(view == View::Removed);
     Request { result, ..stage.smoothing.for_run(stage.iteration, stage.setup.stepping) }
 }
 

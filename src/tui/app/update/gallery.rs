@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::engine::device::DeviceChoice;
-use crate::engine::field::Axes;
+use crate::engine::field::{Axes, Boundary, Shape};
+use crate::engine::op::Program;
 use crate::engine::request::{Request, resolve};
 use crate::tui::app::gallery::WIDTHS;
 use crate::tui::app::keys::{Action, Turn};
-use crate::tui::app::ruler::{COARSE, Ruler, Stop};
+use crate::tui::app::ruler::{COARSE, FINE, Ruler, Stop};
 use crate::tui::app::{App, Effect, Gallery, Key, View};
 use crate::tui::live::gallery::{Delivery, Order};
 use crate::tui::live::{Command, Smoothing};
@@ -18,13 +19,16 @@ use crate::tui::live::{Command, Smoothing};
 const WIDEST: f64 = 1.0 / 14.0;
 /// In cells. A narrower σ does nothing.
 const NARROWEST: f64 = 0.4;
+/// The share of the cells that the rim of `fixed` edges may hold.
+const MOST_HELD: f64 = 0.5;
 
 impl App {
     pub(super) fn open_gallery(&mut self) {
         let (Some(smoothing), Some(placement)) = (self.smoothing.clone(), self.placement()) else { return };
+        let Some(shape) = self.shape() else { return };
         let longest = placement.window.rows.max(placement.window.cols) as f64;
         let present = self.sigma_to_see().unwrap_or(NARROWEST);
-        let measured_by = |ruler| gallery(&smoothing, ruler, WIDEST * longest, present);
+        let measured_by = |ruler| gallery(&smoothing, shape, ruler, WIDEST * longest, present);
         match measured_by(Ruler::of(&smoothing.domain.geo)).or_else(|_| measured_by(Ruler::Cells)) {
             Ok(gallery) => {
                 self.set_running(false);
@@ -38,6 +42,7 @@ impl App {
     pub(super) fn close_gallery(&mut self) {
         if self.gallery.take().is_some() {
             self.effects.push(Effect::Gallery(None));
+            self.recolor();
         }
     }
 
@@ -110,14 +115,37 @@ impl App {
             && let Some(candidate) = own.candidate_mut(&request)
         {
             candidate.tile = Some(tile);
+            self.recolor();
         }
     }
 }
 
-fn gallery(smoothing: &Smoothing, ruler: Ruler, widest: f64, present: f64) -> Result<Gallery> {
-    let stops = ruler.stops(COARSE).into_iter().filter(|stop| stop.cells >= NARROWEST).collect();
+fn gallery(smoothing: &Smoothing, shape: Shape, ruler: Ruler, widest: f64, present: f64) -> Result<Gallery> {
     let request = |stop: &Stop| Request { radius: None, ..smoothing.with_sigma(Axes::both(Some(stop.width.clone()))) };
-    let Some(gallery) = Gallery::new(stops, widest, present, request) else { anyhow::bail!("the cells are too large") };
+    let has_rim = !smoothing.boundary().all(|&boundary| boundary != Boundary::Fixed);
+    let is_mostly_held = |stop: &Stop| {
+        has_rim
+            && resolve(&request(stop), &smoothing.domain)
+                .is_ok_and(|own| held(&own.job.settings.program, shape) > MOST_HELD)
+    };
+    let in_steps = |digits| {
+        let stops = ruler.stops(digits).into_iter().filter(|stop| stop.cells >= NARROWEST);
+        Gallery::new(stops.take_while(|stop| !is_mostly_held(stop)).collect(), widest, present, request)
+    };
+    let Some(gallery) = in_steps(COARSE).or_else(|| in_steps(FINE)) else {
+        bail!(if has_rim {
+            "fixed edges would hold most of this field; o changes them"
+        } else {
+            "the cells are too large"
+        })
+    };
     resolve(&gallery.shown()[0].request, &smoothing.domain)?;
     Ok(gallery)
+}
+
+/// The share of the cells that `program` leaves as they are, by the middle row and column.
+fn held(program: &Program, shape: Shape) -> f64 {
+    let free_cols = (0..shape.cols).filter(|&col| !program.holds(shape, shape.rows / 2, col)).count();
+    let free_rows = (0..shape.rows).filter(|&row| !program.holds(shape, row, shape.cols / 2)).count();
+    1.0 - (free_rows * free_cols) as f64 / shape.cells() as f64
 }

@@ -54,6 +54,12 @@ impl App {
         {
             self.heatmap = self.coloring.heatmap(&frame.picture, &anchor.levels);
         }
+        // The tiles are per the beam of iteration 0, and the picture behind them may not be.
+        if let (Some(gallery), Some(heatmap), true) = (&self.gallery, &mut self.heatmap, anchor.is_per_beam)
+            && let Some(Ok(narrowest)) = &gallery.shown()[0].tile
+        {
+            heatmap.scale = self.coloring.look.scale(&anchor.levels, &narrowest.preview.values);
+        }
     }
 
     fn edit_look(&mut self, cycle: Cycle, look: Look) {

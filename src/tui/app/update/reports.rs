@@ -13,7 +13,7 @@ impl App {
         match report {
             Update::Frame(frame) => self.on_frame(frame),
             Update::Checked(Some(check)) => self.parity.record(check),
-            Update::Checked(None) => self.parity = Parity::new(self.parity.enabled),
+            Update::Checked(None) => self.parity.forget_checks(),
             Update::Examined(exam) if self.parity.enabled => {
                 self.parity.record_exam(exam, self.lab.version.as_ref().map_or(1, |version| version.kernel.steps));
             }

@@ -305,7 +305,8 @@ impl Worker<'_> {
                 self.next_beat = spans::now();
             }
             Command::SetUntil(until) => (self.config.until, self.converged) = (until, false),
-            Command::Step => self.head_for(destination + stride, true),
+            Command::LeaveStart if destination > 0 => {}
+            Command::Step | Command::LeaveStart => self.head_for(destination + stride, true),
             Command::Back => self.head_for(destination.saturating_sub(1), false),
             Command::GoTo(iteration) => {
                 if !iteration.is_multiple_of(stride) {
