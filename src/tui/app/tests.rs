@@ -311,6 +311,8 @@ fn no_width_is_offered_whose_fixed_rim_holds_most_of_the_field() {
     let mut rig =
         Rig::opening(80, 24, Field::from_fn(Shape::new(360, 600), |row, _| row as f32), Geo::default()).open();
     // A rim of 4σ holds 47 % at σ 15, and 59 % at σ 20.
-    assert_eq!(rig.keys("C>>").gallery.as_ref().unwrap().shown()[5].stop.cells, 15.0);
-    assert!(matches!(&Rig::new(80, 24).keys("C").message, Some((Tone::Error, text)) if text.contains("fixed edges")));
+    assert_eq!(rig.keys(":--boundary fixed -n 0\rC>>").gallery.as_ref().unwrap().shown()[5].stop.cells, 15.0);
+    assert!(
+        matches!(&Rig::new(80, 24).keys(":--boundary fixed\rC").message, Some((Tone::Error, text)) if text.contains("fixed edges"))
+    );
 }

@@ -37,6 +37,17 @@ fn start_and_now(app: &App, start: Curve, now: Curve) -> Vec<(Curve, Ink)> {
         .collect()
 }
 
+/// Moves an end outwards where the line at 0 would run through the row of its label, though well clear of it.
+fn with_room_for_zero(low: f64, high: f64, rows: u16) -> (f64, f64) {
+    // Of the height, a little over one row.
+    let share = 1.02 / f64::from(rows);
+    let widened = |end: f64, other: f64| {
+        let is_crowded = rows >= 3 && (share / 2.0..share).contains(&(end / (end - other)));
+        if is_crowded { -other * share / (1.0 - share) } else { end }
+    };
+    (widened(low, high), widened(high, low))
+}
+
 pub fn transect(pen: &mut Pen, app: &App, area: Rect) {
     let (row, _) = app.in_file(app.frame().map_or(app.probe, |frame| frame.probe.0));
     let inside = pen.panel(area, &phrase![Strong "values", Faint format!(" along row {row}")], &legend(app));
@@ -47,7 +58,7 @@ pub fn transect(pen: &mut Pen, app: &App, area: Rect) {
         return pen.placeholder(inside, "every cell of this row is missing");
     };
     let (low, high) = if layer.levels.is_signed() { (low.min(0.0), high.max(0.0)) } else { (low, high) };
-    let (low, high) = (f64::from(low), f64::from(high));
+    let (low, high) = with_room_for_zero(low.into(), high.into(), inside.height.saturating_sub(1));
     let label = |value| format!("{:>VALUE_WIDTH$}", words::among(value, high - low));
     let (plot, axis) = chart::frame(pen, inside, &label(low), &label(high));
     let height = |value: f32| if high > low { (f64::from(value) - low) / (high - low) } else { 0.5 };

@@ -34,7 +34,7 @@ fn screens() {
         ("cells", 80, 24, "zzzzzz"),
         ("choices", 80, 24, "no"),
         ("options", 80, 24, ":--sigma 2 --boundary "),
-        ("widths", 80, 24, "oC"),
+        ("widths", 80, 24, "C"),
         ("whole", 80, 24, "nnpF"),
         ("open", 80, 24, "Oe"),
         ("help", 80, 24, "?"),
@@ -48,7 +48,7 @@ fn screens() {
 }
 
 #[test]
-fn the_row_plot_keeps_a_trough_that_shares_a_character_with_the_present() {
+fn the_row_plot_keeps_a_trough_under_its_line_at_zero() {
     let spikes = |row, col| match (row, col) {
         (4, 777) => 1000.0,
         (4, 1500) => -300.0,
@@ -56,7 +56,8 @@ fn the_row_plot_keeps_a_trough_that_shares_a_character_with_the_present() {
     };
     let mut rig = Rig::opening(80, 24, Field::from_fn(Shape::new(8, 2000), spikes), Geo::default()).open();
     let screen = text(rig.keys("\ti3\rn"), theme(ColorChoice::Never));
-    let lowest = screen.lines().find_map(|line| line.split_once(" -300 ")).expect(&screen).1;
+    // The line at 0 has a row of its own, and the trough lies under it.
+    let lowest = screen.lines().skip_while(|line| !line.contains("      0 ⣀")).nth(1).expect(&screen);
     // Dots 7 and 8 are a character's lowest.
     assert!(lowest.chars().any(|glyph| ('\u{2840}'..='\u{28ff}').contains(&glyph)), "{screen}");
 }
