@@ -92,11 +92,8 @@ fn checked(app: &App) -> Gauge<'_> {
         } else {
             phrase![Faint ": ", Key "p", Faint " compares with the CPU"]
         };
-        return Gauge {
-            name: "parity",
-            readings: vec![[vec![state.clone()], advice].concat(), vec![state]],
-            history: None,
-        };
+        let brief = (ink, state.1.trim_start_matches("at ").to_owned());
+        return Gauge { name: "parity", readings: vec![[vec![state], advice].concat(), vec![brief]], history: None };
     };
     let error = [vec![state], phrase![Faint ": error ", Strong number(worst.max_error, 2)]].concat();
     let remark = match check.enabled {
