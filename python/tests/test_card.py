@@ -44,7 +44,7 @@ def test_the_same_kind_comes_back(library, dtype):
         {"sigma": 1, "preserve": 20},
         {"sigma": 0},
         {"sigma": 2, "result": "gradient"},
-        {"sigma": (1, 2, 2), "result": "laplacian", "background": 5},
+        {"sigma": 2, "result": "laplacian", "background": 5},
     ],
 )
 def test_options_mean_what_they_do_on_the_host(library, options):
@@ -75,12 +75,21 @@ def test_derivatives_are_made_on_the_card(library, name, cells):
     np.testing.assert_allclose(to_host(found), getattr(ndimage, name)(cells, 2), atol=1e-4)
 
 
-@pytest.mark.parametrize("options", [{"coarsen": 4}, {"inpaint": "all", "mask": NOISE > 9}, {"weights": NOISE[0]}])
-def test_blocks_voids_and_weights_go_through_the_host(options):
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"coarsen": 4},
+        {"inpaint": "all", "mask": NOISE > 9},
+        {"weights": NOISE[0]},
+        {"sigma": (1, 2, 2), "result": "laplacian"},
+    ],
+)
+def test_blocks_voids_weights_and_a_volumes_differences_go_through_the_host(options):
+    options = {"sigma": 1} | options
     there = {name: cupy.asarray(own) if isinstance(own, np.ndarray) else own for name, own in options.items()}
     with pytest.warns(UserWarning, match="went through the host"):
-        found = smooth_tui.smooth(cupy.asarray(NOISE), 1, **there)
-    np.testing.assert_allclose(found.get(), smooth_tui.smooth(NOISE, 1, **options, device="cpu"), atol=1e-3)
+        found = smooth_tui.smooth(cupy.asarray(NOISE), **there)
+    np.testing.assert_allclose(found.get(), smooth_tui.smooth(NOISE, **options, device="cpu"), atol=1e-3)
 
 
 def test_a_result_goes_into_out_and_what_needs_the_host_says_so():
