@@ -107,14 +107,18 @@ def _overlay(array: Any, option: str, given: Any) -> Any:
     if not hasattr(given, "dims"):
         return as_overlay(option, given, array.shape)
     given = given.squeeze([name for name in given.dims if name not in array.dims and given.sizes[name] == 1], drop=True)
+    plane = _map_dims(array)
+    # Two files may call the axes of one map differently.
+    if plane and not set(given.dims) <= set(array.dims) and (own := _map_dims(given)):
+        given = given.rename({old: new for old, new in zip(own, plane, strict=True) if new not in given.dims})
     for name in given.dims:
         if name not in array.dims:
             raise ValueError(f"{option} has the dimension {name!r}, which the data lacks")
-        is_indexed = name in given.indexes and name in array.indexes
-        if is_indexed and not _is_same_axis(given[name].values, array[name].values):
-            given = given.isel({name: slice(None, None, -1)})
-            if not _is_same_axis(given[name].values, array[name].values):
+        if name in given.indexes and name in array.indexes:
+            matching = _matching(given[name].values, array[name].values, is_on_map=name in plane)
+            if matching is None:
                 raise ValueError(f"{option} has other coordinates than the data along {name!r}")
+            given = given.isel({name: matching})
     for marker in markers_of(given):
         given = given.where(given != marker)
     if option == "weights" and not {"scale_factor", "add_offset"}.isdisjoint(given.attrs):
@@ -128,11 +132,26 @@ def named_by(option: str, variables: Any, name: str) -> Any:
     return variables[name]
 
 
-def _is_same_axis(one: Any, other: Any) -> bool:
-    """One may have been rounded to float32."""
-    if one.shape == other.shape and one.dtype.kind == other.dtype.kind == "f":
-        return bool(np.allclose(one, other, rtol=1e-6, atol=0))
-    return bool(np.array_equal(one, other))
+def _map_dims(array: Any) -> list[Any]:
+    return [array.dims[axis] for axis in map_of(array) or ()]
+
+
+def _matching(own: Any, wanted: Any, is_on_map: bool) -> slice | list[int] | None:
+    """Which of an overlay's `own` coordinates are the `wanted` ones. As for a file, a map's may be half a cell off,
+    and slices are found by their coordinates, of which one set may have been rounded to float32.
+    """
+    are_numbers = {own.dtype.kind, wanted.dtype.kind} <= set("iuf")
+    slack = np.abs(np.diff(wanted.astype("f8"))).min() / 2 if is_on_map and are_numbers and wanted.size > 1 else 0
+    rounding = 1e-6 if own.dtype.kind == wanted.dtype.kind == "f" else 0
+
+    def is_same(one: Any) -> bool:
+        return bool(np.allclose(one, wanted, rounding, slack) if are_numbers else np.array_equal(one, wanted))
+
+    for order in (slice(None), slice(None, None, -1)):
+        if own.shape == wanted.shape and is_same(own[order]):
+            return order
+    places = {value: place for place, value in enumerate(own)}
+    return None if is_on_map or not all(value in places for value in wanted) else [places[value] for value in wanted]
 
 
 def drop_packing(result: Any) -> None:

@@ -116,3 +116,24 @@ def test_a_mask_and_a_residual_reach_every_map_of_a_dataset(sst):
 def test_a_number_may_be_an_xarray_scalar_and_nodata_is_masked():
     found = smooth(np.ma.array([[1, 2, -999.0]]), 1, nodata=xr.DataArray(-999), until=xr.DataArray(9.0))
     assert found.mask.tolist() == [[False, False, True]]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda weights: weights,
+        lambda weights: weights.isel(time=[5, 3, 2, 0, 1]),
+        lambda weights: weights.assign_coords(lon=weights.lon.copy(data=weights.lon + 1e-3)),
+        lambda weights: weights.rename(lat="latitude", lon="longitude").isel(latitude=slice(None, None, -1)),
+    ],
+)
+def test_weights_are_matched_as_a_files_are(change, sst, tmp_path):
+    days, weights = sst[1:4], sst.copy(data=np.random.default_rng(1).uniform(0, 1, sst.shape).astype("f4"))
+    days.to_netcdf(tmp_path / "a.nc")
+    change(weights).to_netcdf(tmp_path / "w.nc")
+    run(tmp_path, "a.nc --sigma 2 --weights w.nc -o b.npy")
+    wanted = smooth(days, 2, weights=weights.values[1:4])
+    np.testing.assert_allclose(np.load(tmp_path / "b.npy"), wanted, rtol=1e-6)
+    np.testing.assert_array_equal(smooth(days, 2, weights=change(weights)), wanted)
+    with pytest.raises(ValueError, match="other coordinates"):
+        smooth(days, 2, weights=weights.assign_coords(lon=weights.lon + 2))
