@@ -165,7 +165,7 @@ pub(super) fn pass(
     match device.backend() {
         Backend::Gpu(gpu) => gpu::sum(&mut gpu.context, &mut gpu.grids[field], line, summand, span()),
         Backend::Cpu(cpu) => cpu.grids[field].pass(|source, target, _| {
-            cpu::sum(source, target, line, summand);
+            cpu::sum(source, target, line, summand)?;
             cpu.spans.push(span());
             Ok(())
         }),
