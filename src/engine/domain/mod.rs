@@ -43,7 +43,7 @@ pub use spacing::{Spacing, Uneven};
 pub use surface::Surface;
 pub use table::{Table, stored_cells};
 #[cfg(feature = "program")]
-pub use tidy::{float_rounding, straighten, unwrap_longitudes};
+pub use tidy::{float_rounding, shorter_turn, straighten, unwrap_longitudes};
 pub use units::{Equivalence, metres_per};
 #[cfg(feature = "program")]
 pub use units::{FOOT, SPEED_OF_LIGHT, US_SURVEY_FOOT, is_same_unit};

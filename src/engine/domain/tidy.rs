@@ -7,6 +7,12 @@ pub fn float_rounding(values: &[f64]) -> f64 {
     if were_f32 { largest * f64::from(f32::EPSILON) } else { 0.0 }
 }
 
+/// A difference in longitude, the shorter way round.
+#[cfg(feature = "program")]
+pub fn shorter_turn(degrees: f64) -> f64 {
+    degrees - 360.0 * (degrees / 360.0).round()
+}
+
 /// Makes longitudes run on past the date line, or past 360°: 179, -179 becomes 179, 181.
 pub fn unwrap_longitudes(centres: &mut [f64]) {
     if centres.is_sorted() || centres.iter().rev().is_sorted() {

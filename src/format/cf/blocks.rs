@@ -9,7 +9,7 @@ use super::header::{Declaration, Header};
 use super::packing::Packing;
 use super::quantity::Conventions;
 use crate::engine::Axes;
-use crate::engine::domain::Quantity;
+use crate::engine::domain::{Quantity, shorter_turn};
 use crate::format::model::{Region, cut};
 
 /// The input's values that are read at a time, unless one block has more.
@@ -111,14 +111,14 @@ impl InBlocks {
         for (block, value) in cut(&Vec::from_iter(lengths.iter().map(|&len| 0..len)), &self.sides).iter().zip(values) {
             let all = places(block, &lengths).into_iter().map(|place| [lons[place], lats[place]]);
             let valid = Vec::from_iter(all.filter(|[lon, lat]| !(lon + lat).is_nan()));
-            if valid.iter().all(|[lon, _]| turn(lon - valid[0][0]).abs() < WIDEST) {
+            if valid.iter().all(|[lon, _]| shorter_turn(lon - valid[0][0]).abs() < WIDEST) {
                 continue;
             }
             let [x, y, z] = valid.iter().map(|own| own.map(f64::to_radians)).fold([0.0; 3], |[x, y, z], [lon, lat]| {
                 [x + lat.cos() * lon.cos(), y + lat.cos() * lon.sin(), z + lat.sin()]
             });
             *value = match self.summary {
-                Summary::MeanLongitude => *value + turn(y.atan2(x).to_degrees() - *value),
+                Summary::MeanLongitude => *value + shorter_turn(y.atan2(x).to_degrees() - *value),
                 _ => z.atan2(x.hypot(y)).to_degrees(),
             };
         }
@@ -151,7 +151,9 @@ impl InBlocks {
                 }
                 _ if valid.is_empty() => stored[all[0]],
                 Summary::Mean => valid.iter().sum::<f64>() / count,
-                Summary::MeanLongitude => valid[0] + valid.iter().map(|own| turn(own - valid[0])).sum::<f64>() / count,
+                Summary::MeanLongitude => {
+                    valid[0] + valid.iter().map(|own| shorter_turn(own - valid[0])).sum::<f64>() / count
+                }
                 Summary::Sum => valid.iter().sum(),
                 Summary::Greatest => valid.into_iter().fold(f64::MIN, f64::max),
                 Summary::Commonest => {
@@ -175,11 +177,6 @@ fn places(block: &[Range<usize>], lengths: &[usize]) -> Vec<usize> {
     block.iter().zip(lengths).fold(vec![0], |places, (range, len)| {
         places.into_iter().flat_map(|place| range.clone().map(move |index| place * len + index)).collect()
     })
-}
-
-/// The shorter way round, in degrees.
-fn turn(difference: f64) -> f64 {
-    difference - 360.0 * (difference / 360.0).round()
 }
 
 /// Models number a cell's vertices in many ways. One lies at the far end if the next cell has it too.

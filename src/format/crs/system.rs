@@ -77,9 +77,7 @@ impl Crs {
             5702 | 6358..=6360 | 8052 | 8053 => US_SURVEY_FOOT,
             _ => 1.0,
         }))?;
-        let names = [("metre", 1.0), ("foot", FOOT), ("US survey foot", US_SURVEY_FOOT)];
-        let known = names.into_iter().find(|&(_, size)| is_same_unit(size, metres));
-        Some(known.map_or(format!("{metres} m"), |(name, _)| name.into()))
+        Some(unit_name(metres).map_or(format!("{metres} m"), String::from))
     }
 
     pub fn of_epsg(code: u16) -> Self {
@@ -219,9 +217,13 @@ fn pole(system: &Node) -> Option<Pole> {
     Some([latitude?, longitude?, turn.unwrap_or(0.0)])
 }
 
-fn unit_wkt(metres: f64) -> String {
+fn unit_name(metres: f64) -> Option<&'static str> {
     let known = [("metre", 1.0), ("kilometre", 1e3), ("foot", FOOT), ("US survey foot", US_SURVEY_FOOT)];
-    let name = known.into_iter().find(|&(_, size)| is_same_unit(size, metres)).map_or("unknown", |(name, _)| name);
+    known.into_iter().find(|&(_, size)| is_same_unit(size, metres)).map(|(name, _)| name)
+}
+
+fn unit_wkt(metres: f64) -> String {
+    let name = unit_name(metres).unwrap_or("unknown");
     format!(r#"UNIT["{name}",{metres}]"#)
 }
 

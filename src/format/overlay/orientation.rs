@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use crate::engine::domain::{Frame, Geo, Grid, Positions};
+use crate::engine::domain::{Frame, Geo, Grid, Positions, shorter_turn};
 use crate::engine::field::{Axes, Shape, Window};
 use crate::format::model::Variable;
 
@@ -62,7 +62,7 @@ impl Orientation {
                 let orientation = Self { is_transposed, is_reversed: Axes { x, y } };
                 let agrees = |probe: usize| {
                     let found = read(own, orientation.own_cell(probes[probe], other.window.shape()));
-                    found.map(|[lon, lat]| around(lon - wanted[probe][0]).hypot(lat - wanted[probe][1]) < SAME)
+                    found.map(|[lon, lat]| shorter_turn(lon - wanted[probe][0]).hypot(lat - wanted[probe][1]) < SAME)
                 };
                 if agrees(0)? && agrees(1)? {
                     return Ok(Some(orientation));
@@ -110,7 +110,7 @@ impl Orientation {
         let half_cell = step(last_row, 0).max(step(0, last_col)) / 2.0;
         for (row, col) in [(0, 0), (last_row, 0), (0, last_col)] {
             let [x, y] = from_to(other.centre(row, col), own_centre(self, row, col));
-            let x = if other.frame == Frame::LonLat { around(x) } else { x };
+            let x = if other.frame == Frame::LonLat { shorter_turn(x) } else { x };
             if x.abs().max(y.abs()) > 1.01 * half_cell {
                 let (own_row, own_col) = self.own_cell((row, col), other.shape);
                 let [own, other] =
@@ -150,9 +150,4 @@ impl Orientation {
         let own = (0..cells.len()).map(|index| self.own_cell((index / shape.cols, index % shape.cols), shape));
         own.map(|(row, col)| cells[row * pitch + col]).collect()
     }
-}
-
-/// A difference in longitude, the shorter way round.
-fn around(degrees: f64) -> f64 {
-    degrees - 360.0 * (degrees / 360.0).round()
 }
